@@ -1,0 +1,185 @@
+package lang
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/clone"
+	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/route"
+)
+
+// A document is JSON both as it is spelled and as expr needs it: maps, slices, ints and floats.
+// Nothing edits it.
+type document struct {
+	root jsondoc.Value
+	tree any
+}
+
+func parseDocument(text string, maxDepth int) (*document, error) {
+	root, err := jsondoc.Parse(text, maxDepth)
+	if err != nil {
+		return nil, err
+	}
+	return &document{root, decode(root)}, nil
+}
+
+func decode(v jsondoc.Value) any {
+	switch v.Kind() {
+	case jsondoc.Object:
+		members := map[string]any{}
+		for child := range v.Children() {
+			members[child.Key()] = decode(child)
+		}
+		return members
+	case jsondoc.Array:
+		elements := []any{}
+		for child := range v.Children() {
+			elements = append(elements, decode(child))
+		}
+		return elements
+	case jsondoc.String:
+		return v.Text()
+	case jsondoc.Number:
+		return number(v.Raw())
+	case jsondoc.Bool:
+		return v.Raw() == "true"
+	default:
+		return nil
+	}
+}
+
+func number(text string) any {
+	if n, err := strconv.Atoi(text); err == nil {
+		return n
+	}
+	f, _ := strconv.ParseFloat(text, 64) // out of range gives an infinity, which orders rightly
+	return f
+}
+
+// export turns an expression's result into a value that shares nothing with the exchange, and in
+// which whatever came from a document is spelled as it was there.
+func (e *evaluation) export(result any) (any, error) {
+	switch result.(type) {
+	case float64, map[string]any, []any:
+	default:
+		return clone.Value(result), nil
+	}
+	s := spellings{}
+	for _, doc := range e.documents {
+		s.learn(doc.root, doc.tree)
+	}
+	var out strings.Builder
+	if err := s.write(&out, result); err != nil {
+		return nil, err
+	}
+	if f, ok := result.(float64); ok {
+		if out.String() == route.Text(f) {
+			return f, nil
+		}
+		return json.Number(out.String()), nil
+	}
+	return route.JSON(out.String()), nil
+}
+
+// spellings finds the text that a float, a map or a slice was decoded from.
+type spellings map[identity]string
+
+type identity struct {
+	float   float64
+	address uintptr
+	length  int
+}
+
+// ambiguous stands for two different numbers that round to one float.
+const ambiguous = "?"
+
+func identify(v any) (identity, bool) {
+	switch v := v.(type) {
+	case float64:
+		return identity{float: v}, true
+	case map[string]any, []any:
+		r := reflect.ValueOf(v)
+		return identity{address: r.Pointer(), length: r.Len()}, r.Len() > 0
+	}
+	return identity{}, false
+}
+
+func (s spellings) learn(v jsondoc.Value, decoded any) {
+	if id, ok := identify(decoded); ok {
+		if other, seen := s[id]; !seen {
+			s[id] = v.Raw()
+		} else if v.Kind() == jsondoc.Number && digits(other) != digits(v.Raw()) {
+			s[id] = ambiguous
+		}
+	}
+	switch decoded := decoded.(type) {
+	case []any:
+		for i, child := range slices.Collect(v.Children()) {
+			s.learn(child, decoded[i])
+		}
+	case map[string]any:
+		last := map[string]jsondoc.Value{} // of repeated names, only the last was decoded
+		for child := range v.Children() {
+			last[child.Key()] = child
+		}
+		for child := range v.Children() {
+			if last[child.Key()] == child {
+				s.learn(child, decoded[child.Key()])
+			}
+		}
+	}
+}
+
+// digits returns the significant digits of a number.
+func digits(number string) string {
+	mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
+	return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
+}
+
+func (s spellings) write(out *strings.Builder, v any) error {
+	if id, ok := identify(v); ok && s[id] == ambiguous {
+		return errors.New("the result has a number with more digits than an expression can tell from another; select the object that holds it")
+	} else if ok && s[id] != "" {
+		out.WriteString(s[id])
+		return nil
+	}
+	var errs []error
+	switch v := v.(type) {
+	case []any:
+		out.WriteByte('[')
+		for i, element := range v {
+			out.WriteString(comma(i))
+			errs = append(errs, s.write(out, element))
+		}
+		out.WriteByte(']')
+	case map[string]any:
+		out.WriteByte('{')
+		for i, key := range slices.Sorted(maps.Keys(v)) {
+			out.WriteString(comma(i) + jsondoc.Quote(key) + ":")
+			errs = append(errs, s.write(out, v[key]))
+		}
+		out.WriteByte('}')
+	case string:
+		out.WriteString(jsondoc.Quote(v))
+	default:
+		text, err := json.Marshal(v)
+		if err != nil {
+			return errors.New("the result cannot be written as JSON")
+		}
+		out.Write(text)
+	}
+	return errors.Join(errs...)
+}
+
+func comma(index int) string {
+	if index == 0 {
+		return ""
+	}
+	return ","
+}

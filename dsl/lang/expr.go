@@ -1,0 +1,74 @@
+// Package lang compiles the expressions of a route: expr, which is Sakia's own language, and the
+// templates of Camel's Simple.
+//
+// An expression never changes the exchange, and its errors give the expression and the place but
+// never a value. Start with [Expr].
+package lang
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/vm"
+
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Expr compiles an expression in the expr language. It sees body, headers, properties and variables.
+//
+// A body that is a JSON object or array is decoded when the expression reads it; any other is text.
+// A field that is missing is nil, and a comparison that would fail on nil is false. Objects and
+// arrays are returned as [route.JSON], spelled as they were in the body.
+func Expr(source string) (route.Expression, error) {
+	rewriter := &rewriter{}
+	program, err := expr.Compile(source, append(functions(), expr.Env(&evaluation{}), expr.Patch(rewriter))...)
+	if err = errors.Join(rewriter.err, compileError(err)); err != nil {
+		return nil, fmt.Errorf("expr %q: %w", source, err)
+	}
+	return exprProgram{source, program}, nil
+}
+
+func compileError(err error) error {
+	at, ok := errors.AsType[*file.Error](err)
+	if !ok {
+		return err
+	}
+	if name, ok := strings.CutPrefix(at.Message, "unknown name "); ok {
+		return fmt.Errorf("column %d: %w", at.Column+1, option.Unknown("name", name, knownNames()))
+	}
+	return fmt.Errorf("column %d: %s", at.Column+1, at.Message)
+}
+
+type exprProgram struct {
+	source  string
+	program *vm.Program
+}
+
+func (p exprProgram) Evaluate(_ context.Context, ex *route.Exchange) (any, error) {
+	e := &evaluation{ex: ex}
+	result, err := expr.Run(p.program, e)
+	if err != nil {
+		return nil, route.Permanent(p.explain(err, e.unreadable))
+	}
+	if result, err = e.export(result); err != nil {
+		return nil, route.Permanent(fmt.Errorf("expr %q: %w", p.source, err))
+	}
+	return result, nil
+}
+
+// explain leaves out expr's own text, which quotes the values involved.
+func (p exprProgram) explain(err, unreadable error) error {
+	if unreadable != nil {
+		return fmt.Errorf("expr %q: %w", p.source, unreadable)
+	}
+	column := 1
+	if at, ok := errors.AsType[*file.Error](err); ok {
+		column += at.Column
+	}
+	return fmt.Errorf("expr %q: column %d: a value is missing, or has a type or form that does not fit here", p.source, column)
+}

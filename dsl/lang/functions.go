@@ -1,0 +1,146 @@
+package lang
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/vm/runtime"
+
+	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/route"
+)
+
+// An evaluation is the environment of one run of an expression.
+type evaluation struct {
+	ex         *route.Exchange
+	documents  []*document // all that it has read
+	unreadable error       // why the body could not be parsed
+}
+
+// functions declares what the rewriter turns names, members and comparisons into.
+func functions() []expr.Option {
+	reader := func(name string, read func(*evaluation) (any, error)) expr.Option {
+		return expr.Function(name, func(args ...any) (any, error) { return read(args[0].(*evaluation)) })
+	}
+	return []expr.Option{
+		reader("$body", (*evaluation).body),
+		reader("$document", (*evaluation).document),
+		reader("$text", (*evaluation).text),
+		reader("$headers", (*evaluation).headers),
+		reader("$properties", func(e *evaluation) (any, error) { return e.values(e.ex.Properties()), nil }),
+		reader("$variables", func(e *evaluation) (any, error) { return e.values(e.ex.Variables()), nil }),
+		expr.Function("$header", func(args ...any) (any, error) {
+			e := args[0].(*evaluation)
+			return e.value(e.ex.Headers.Get(route.Text(args[1]))), nil
+		}),
+		expr.Function("$member", func(args ...any) (any, error) { return member(args[0], args[1]), nil }),
+		expr.Function("$like", func(args ...any) (any, error) { return like(args[0], args[1]), nil }),
+	}
+}
+
+// body is the body where it may be anything.
+func (e *evaluation) body() (any, error) {
+	if jsondoc.IsContainer(e.ex.Text()) {
+		return e.document()
+	}
+	return e.text()
+}
+
+// text is the body where text is expected, so that JSON can be searched and "[INFO] up" is no error.
+func (e *evaluation) text() (any, error) {
+	v := e.ex.Value()
+	if j, ok := v.(route.JSON); ok && jsondoc.IsContainer(string(j)) {
+		return string(j), nil
+	}
+	return e.value(v), nil
+}
+
+// document is the body where it has to be JSON.
+func (e *evaluation) document() (any, error) {
+	if e.ex.IsNull() {
+		return nil, nil
+	}
+	doc, err := route.Parsed(e.ex, func(ex *route.Exchange) (*document, error) {
+		return parseDocument(ex.Text(), ex.Limits().Depth)
+	})
+	if err != nil {
+		e.unreadable = fmt.Errorf("body: %w", err)
+		return nil, err
+	}
+	e.documents = append(e.documents, doc)
+	return doc.tree, nil
+}
+
+func (e *evaluation) headers() (any, error) {
+	all := make(map[string]any, len(e.ex.Headers))
+	for _, h := range e.ex.Headers {
+		all[h.Name] = e.value(h.Value)
+	}
+	return all, nil
+}
+
+func (e *evaluation) values(m map[string]any) map[string]any {
+	all := make(map[string]any, len(m))
+	for name, v := range m {
+		all[name] = e.value(v)
+	}
+	return all
+}
+
+// value converts the types that expr would not see through.
+func (e *evaluation) value(v any) any {
+	switch v := v.(type) {
+	case []byte:
+		return string(v)
+	case json.Number:
+		return e.value(route.JSON(v))
+	case route.JSON:
+		doc, err := parseDocument(string(v), e.ex.Limits().Depth)
+		if err != nil {
+			return string(v)
+		}
+		e.documents = append(e.documents, doc)
+		return doc.tree
+	}
+	return v
+}
+
+// member returns a field or an element, or nil if from has none of that name.
+func member(from, key any) any {
+	_, named := key.(string)
+	switch from := from.(type) {
+	case nil, bool, int, float64:
+		return nil
+	case map[string]any:
+		return from[route.Text(key)]
+	case string:
+		if named {
+			return nil
+		}
+	case []any:
+		if i, ok := key.(int); named || ok && (i >= len(from) || i < -len(from)) {
+			return nil
+		}
+	}
+	return runtime.Fetch(from, key)
+}
+
+// like returns v as a number if it is numeric text that is to be ordered against a number. Kafka's
+// headers are all text, and expr alone would fail on headers.attempts > 3.
+func like(v, other any) any {
+	text, ok := v.(string)
+	if !ok {
+		return v
+	}
+	switch other.(type) {
+	case int, float64:
+		text = strings.TrimSpace(text)
+		if _, err := strconv.ParseFloat(text, 64); err == nil {
+			return number(text)
+		}
+	}
+	return v
+}

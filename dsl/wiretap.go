@@ -1,0 +1,80 @@
+package dsl
+
+import (
+	"errors"
+
+	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/processors/wiretap"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Tap is a chain whose last step is a wire tap. Its steps go on with the original message, and
+// [Tap.Copy] opens the steps that only the copy takes.
+type Tap struct {
+	*Chain
+	copy Copy
+}
+
+// Copy is the steps of a tap's copy, until [Copy.End] or [Copy.To] closes them.
+type Copy struct {
+	main  *Chain
+	steps []*Chain
+	open  string // the place of the call that opened it
+}
+
+// WireTap sends a copy of each exchange to uri, which may be dynamic as in [Chain.ToD]. The chain
+// goes on with the original.
+func (c *Chain) WireTap(uri string, options ...wiretap.Option) *Tap {
+	t := &Tap{Chain: c, copy: Copy{main: c}}
+	c.add("wireTap "+label(uri), func(s *route.Scope) (route.Processor, error) {
+		observer, sendErr := send(s, uri, true)
+		steps, stepsErr := t.copy.build(s)
+		tap, err := wiretap.New(s, route.Step{Name: label(uri), Processor: observer}, steps, options...)
+		return tap, errors.Join(sendErr, err, stepsErr)
+	})
+	return t
+}
+
+// Copy opens the steps that only the copy takes, on its way to the tap's own URI.
+//
+// From(a).WireTap(b).Copy().Process(p).To(c) sends p's result to b and the untouched original to c.
+func (t *Tap) Copy(steps ...*Chain) *Copy {
+	t.copy.steps, t.copy.open = append(t.copy.steps, steps...), caller(1)
+	return &t.copy
+}
+
+// Process runs p on the copy alone.
+func (c *Copy) Process(p route.Processor) *Copy {
+	c.steps = append(c.steps, Steps().At(caller(1)).Process(p))
+	return c
+}
+
+// End closes the copy's steps. The chain goes on with the original.
+func (c *Copy) End() *Chain {
+	c.open = ""
+	return c.main
+}
+
+// To closes the copy's steps and sends the ORIGINAL message to uri. It is End().To(uri): the copy
+// goes to the URI that was given to WireTap, and nothing done to it, such as redaction, applies here.
+func (c *Copy) To(uri string) *Chain { return c.End().add("to "+label(uri), sender(uri, false)) }
+
+func (c *Copy) build(s *route.Scope) ([]route.Step, error) {
+	var nodes []node
+	var errs []error
+	if c.open != "" {
+		errs = append(errs, route.At(c.open, errors.New("this Copy is left open; close it with End or To")))
+	}
+	for _, chain := range c.steps {
+		nodes, errs = append(nodes, chain.nodes...), append(errs, chain.expect(kindSteps))
+	}
+	steps, err := buildNodes(s, nodes, guardCopy)
+	return steps, errors.Join(append(errs, err)...)
+}
+
+// guardCopy makes a chained filter stop the copy. The rest of its chain includes the send to the
+// observer: otherwise a copy that skipped a redacting step would go out as it was.
+func guardCopy(s *route.Scope, filter node, rest []route.Step) []route.Step {
+	stopUnless := processors.Choice(processors.Branch{When: filter.guard, Steps: s.Sequence()}, processors.Branch{Steps: processors.Stop()})
+	return append([]route.Step{{Name: filter.name, Processor: stopUnless}}, rest...)
+}

@@ -1,0 +1,33 @@
+// Package backoff paces retries.
+package backoff
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	first   = 50 * time.Millisecond
+	longest = 5 * time.Second
+)
+
+// Delay is a wait that doubles each time, from 50 ms up to 5 s. The zero value is ready to use.
+type Delay struct{ last time.Duration }
+
+// Wait sleeps for the next delay. It returns the context's error if that ends first.
+func (d *Delay) Wait(ctx context.Context) error {
+	d.last = min(max(2*d.last, first), longest)
+	return Sleep(ctx, d.last)
+}
+
+// Sleep waits for d. It returns the context's error if that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

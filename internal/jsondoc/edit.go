@@ -1,0 +1,82 @@
+package jsondoc
+
+import "strings"
+
+// Editor collects changes to one document and writes it out with all else as it was.
+type Editor struct {
+	doc   *document
+	state []state // by node
+	texts map[int32]string
+}
+
+type state uint8
+
+const (
+	kept state = iota
+	replaced
+	removed
+)
+
+// Edit starts a set of changes to the document that v belongs to.
+func Edit(v Value) *Editor {
+	return &Editor{doc: v.doc, state: make([]state, len(v.doc.nodes))}
+}
+
+// Replace puts the JSON text raw in the place of v.
+func (e *Editor) Replace(v Value, raw string) {
+	if e.texts == nil {
+		e.texts = map[int32]string{}
+	}
+	e.state[v.index], e.texts[v.index] = replaced, raw
+}
+
+// Remove takes v, with its name and comma, out of its object or array.
+func (e *Editor) Remove(v Value) { e.state[v.index] = removed }
+
+// String returns the changed document.
+func (e *Editor) String() string {
+	var b strings.Builder
+	b.Grow(len(e.doc.text) + 32)
+	root := e.doc.nodes[0]
+	b.WriteString(e.doc.text[:root.start])
+	e.write(&b, Value{doc: e.doc})
+	b.WriteString(e.doc.text[root.end:])
+	return b.String()
+}
+
+func (e *Editor) write(b *strings.Builder, v Value) {
+	if e.state[v.index] == replaced {
+		b.WriteString(e.texts[v.index])
+		return
+	}
+	text, n := e.doc.text, v.node()
+	from, wrote := n.start, false
+	for child := range v.Children() {
+		c := child.node()
+		if from == n.start {
+			b.WriteString(text[from:c.keyStart]) // the bracket, and the space after it
+		}
+		if e.state[child.index] != removed {
+			if !wrote {
+				from = c.keyStart // no comma before the first child that is left
+			}
+			b.WriteString(text[from:c.start])
+			e.write(b, child)
+			wrote = true
+		}
+		from = c.end
+	}
+	b.WriteString(text[from:n.end])
+}
+
+// Prepend returns the document of the object v with a new first member, whose value is the JSON
+// text raw. It is indented like the member that was first.
+func Prepend(v Value, key, raw string) string {
+	text, at := v.doc.text, v.node().start+1
+	member := Quote(key) + ":" + raw
+	for first := range v.Children() {
+		member = text[at:first.node().keyStart] + member + ","
+		break
+	}
+	return text[:at] + member + text[at:]
+}

@@ -1,0 +1,227 @@
+package jsondoc
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const byteOrderMark = "\ufeff"
+
+// Parse indexes text, which must hold one JSON value nested no deeper than maxDepth. A byte order
+// mark may lead; after that of UTF-16 the document is converted to UTF-8. An error gives the line
+// and column, and never quotes the text.
+func Parse(text string, maxDepth int) (Value, error) {
+	if isUTF16(text) {
+		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().String(text)
+	}
+	if len(text) > math.MaxInt32 {
+		return Value{}, errors.New("JSON of more than 2 GiB cannot be read")
+	}
+	p := parser{document: document{text: text, nodes: make([]node, 0, min(len(text)/24+4, 4096))}, maxDepth: maxDepth}
+	if strings.HasPrefix(text, byteOrderMark) {
+		p.at = len(byteOrderMark)
+	}
+	p.skipSpace()
+	if err := p.value(node{keyStart: int32(p.at)}, 0); err != nil {
+		return Value{}, err
+	}
+	if p.skipSpace(); p.at < len(text) {
+		return Value{}, p.expected("the end of the text")
+	}
+	return Value{doc: &p.document}, nil
+}
+
+// IsContainer reports whether text starts as a JSON object or array does.
+func IsContainer(text string) bool {
+	text = strings.TrimPrefix(text, byteOrderMark)
+	blank := " \t\r\n"
+	if isUTF16(text) {
+		text, blank = text[2:], blank+"\x00"
+	}
+	text = strings.TrimLeft(text, blank)
+	return text != "" && (text[0] == '{' || text[0] == '[')
+}
+
+func isUTF16(text string) bool {
+	return strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")
+}
+
+type parser struct {
+	document
+	at, maxDepth int
+}
+
+// value reads the value at p.at into n, which already has the span of its key.
+func (p *parser) value(n node, depth int) (err error) {
+	index := len(p.nodes)
+	p.nodes = append(p.nodes, n)
+	n.start = int32(p.at)
+	switch c := p.peek(); {
+	case c == '"':
+		n.kind = String
+		n.escaped, err = p.string()
+	case c == '{':
+		n.kind, err = Object, p.container('}', depth+1)
+	case c == '[':
+		n.kind, err = Array, p.container(']', depth+1)
+	case c == '-' || isDigit(c):
+		n.kind, err = Number, p.number()
+	case p.skip("true") || p.skip("false"):
+		n.kind = Bool
+	case p.skip("null"):
+		n.kind = Null
+	default:
+		err = p.expected("a value")
+	}
+	n.end, n.next = int32(p.at), int32(len(p.nodes))
+	p.nodes[index] = n
+	return err
+}
+
+func (p *parser) container(closer byte, depth int) error {
+	if depth > p.maxDepth {
+		return fmt.Errorf("JSON at %s is nested deeper than the limit of %d levels", p.place(), p.maxDepth)
+	}
+	p.at++
+	p.skipSpace()
+	for first := true; !p.skipByte(closer); first = false {
+		if !first && !p.skipByte(',') {
+			return p.expected(fmt.Sprintf("a comma or %c", closer))
+		}
+		p.skipSpace()
+		child := node{keyStart: int32(p.at)}
+		if closer == '}' {
+			if err := p.key(&child); err != nil {
+				return err
+			}
+		}
+		if err := p.value(child, depth); err != nil {
+			return err
+		}
+		p.skipSpace()
+	}
+	return nil
+}
+
+func (p *parser) key(n *node) (err error) {
+	if p.peek() != '"' {
+		return p.expected("a name in double quotes")
+	}
+	if n.keyEscaped, err = p.string(); err != nil {
+		return err
+	}
+	n.keyEnd = int32(p.at)
+	if p.skipSpace(); !p.skipByte(':') {
+		return p.expected("a colon")
+	}
+	p.skipSpace()
+	return nil
+}
+
+func (p *parser) string() (escaped bool, err error) {
+	text := p.text
+	for i := p.at + 1; i < len(text); i++ {
+		switch c := text[i]; {
+		case c > '"' && c != '\\':
+		case c == '"':
+			p.at = i + 1
+			return escaped, nil
+		case c == '\\':
+			n := escapeLength(text[i:])
+			if n == 0 {
+				p.at = i
+				return false, p.expected("a valid escape")
+			}
+			escaped, i = true, i+n-1
+		case c < ' ':
+			p.at = i
+			return false, p.expected("a closing quote")
+		}
+	}
+	p.at = len(text)
+	return false, p.expected("a closing quote")
+}
+
+// escapeLength returns the length of the escape that s starts with, or 0 if it is not a valid one.
+func escapeLength(s string) int {
+	switch {
+	case len(s) >= 2 && strings.IndexByte(`"\/bfnrt`, s[1]) >= 0:
+		return 2
+	case len(s) >= 6 && s[1] == 'u' && strings.Trim(s[2:6], "0123456789abcdefABCDEF") == "":
+		return 6
+	}
+	return 0
+}
+
+func (p *parser) number() error {
+	p.skipByte('-')
+	ok := p.skipByte('0') || p.skipDigits()
+	if ok && p.skipByte('.') {
+		ok = p.skipDigits()
+	}
+	if ok && (p.skipByte('e') || p.skipByte('E')) {
+		_ = p.skipByte('+') || p.skipByte('-')
+		ok = p.skipDigits()
+	}
+	if !ok {
+		return p.expected("a digit")
+	}
+	return nil
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func (p *parser) peek() byte {
+	if p.at < len(p.text) {
+		return p.text[p.at]
+	}
+	return 0
+}
+
+func (p *parser) skipByte(c byte) bool {
+	found := p.peek() == c
+	if found {
+		p.at++
+	}
+	return found
+}
+
+func (p *parser) skip(word string) bool {
+	found := strings.HasPrefix(p.text[p.at:], word)
+	if found {
+		p.at += len(word)
+	}
+	return found
+}
+
+func (p *parser) skipDigits() bool {
+	start := p.at
+	for isDigit(p.peek()) {
+		p.at++
+	}
+	return p.at > start
+}
+
+func (p *parser) skipSpace() {
+	text, i := p.text, p.at
+	for i < len(text) && (text[i] == ' ' || text[i] == '\n' || text[i] == '\r' || text[i] == '\t') {
+		i++
+	}
+	p.at = i
+}
+
+func (p *parser) expected(what string) error {
+	if p.at >= len(p.text) {
+		return fmt.Errorf("not valid JSON: it ends at %s, before %s", p.place(), what)
+	}
+	return fmt.Errorf("not valid JSON at %s: expected %s", p.place(), what)
+}
+
+func (p *parser) place() string {
+	before := p.text[:p.at]
+	return fmt.Sprintf("line %d, column %d", strings.Count(before, "\n")+1, p.at-strings.LastIndexByte(before, '\n'))
+}

@@ -1,0 +1,149 @@
+// Package option fills tagged structs from text, for URI options and YAML keys alike.
+//
+// A field's tag gives its name; `doc`, `default`, `env`, `enum` and `min` describe it further.
+package option
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Field is one option of a struct.
+type Field struct {
+	// Name and Role are the parts of the tag before and after its comma.
+	Name, Role string
+	reflect.StructTag
+	index []int
+}
+
+// Fields lists the fields of struct type t that have the tag key, those of embedded structs too.
+func Fields(t reflect.Type, key string) []Field {
+	var fields []Field
+	for _, f := range reflect.VisibleFields(t) {
+		if tag, ok := f.Tag.Lookup(key); ok {
+			name, role, _ := strings.Cut(tag, ",")
+			fields = append(fields, Field{Name: name, Role: role, StructTag: f.Tag, index: f.Index})
+		}
+	}
+	return fields
+}
+
+// Names lists the names of the fields that have one.
+func Names(fields []Field) []string {
+	var names []string
+	for _, f := range fields {
+		if f.Name != "" {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
+// Find returns the field with the given name, which may be in kebab case.
+func Find(fields []Field, name string) (Field, bool) {
+	name = CamelCase(name)
+	i := slices.IndexFunc(fields, func(f Field) bool { return f.Name != "" && CamelCase(f.Name) == name })
+	if i < 0 {
+		return Field{}, false
+	}
+	return fields[i], true
+}
+
+// CamelCase turns set-header into setHeader. Camel's files use both forms.
+func CamelCase(name string) string {
+	words := strings.Split(name, "-")
+	for i, word := range words[1:] {
+		if word != "" {
+			words[i+1] = strings.ToUpper(word[:1]) + word[1:]
+		}
+	}
+	return strings.Join(words, "")
+}
+
+// In returns the field within a struct.
+func (f Field) In(owner reflect.Value) reflect.Value { return owner.FieldByIndex(f.index) }
+
+// Set parses text into the field of owner. Its error reads on from the option's name and value.
+func (f Field) Set(owner reflect.Value, text string) error {
+	if enum := f.Get("enum"); enum != "" {
+		choices := strings.Split(enum, ",")
+		i := slices.IndexFunc(choices, func(c string) bool { return strings.EqualFold(c, strings.TrimSpace(text)) })
+		if i < 0 {
+			return errors.New("use " + OneOf(choices))
+		}
+		text = choices[i]
+	}
+	var err error
+	switch p := f.In(owner).Addr().Interface().(type) {
+	case encoding.TextUnmarshaler:
+		err = p.UnmarshalText([]byte(text))
+	case *string:
+		*p = text
+	case *[]string:
+		*p = list(text)
+	case *bool:
+		*p, err = Bool(text)
+	case *time.Duration:
+		*p, err = Duration(text)
+	case *int:
+		*p, err = f.integer(text)
+	default:
+		panic(fmt.Sprintf("option: field %q has the unsupported type %T", f.Name, p))
+	}
+	return err
+}
+
+func (f Field) integer(text string) (int, error) {
+	least, _ := strconv.Atoi(f.Get("min"))
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil || n < least {
+		return 0, fmt.Errorf("use a whole number, %d or more", least)
+	}
+	return n, nil
+}
+
+func list(text string) []string {
+	var items []string
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// Bool parses a switch as people write it.
+func Bool(text string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "yes", "on", "enabled":
+		return true, nil
+	case "false", "no", "off", "disabled":
+		return false, nil
+	}
+	return false, errors.New("use true or false")
+}
+
+// Duration parses Camel's forms: a bare number of milliseconds, 5s, 1h30m or 2d.
+func Duration(text string) (time.Duration, error) {
+	text = strings.TrimSpace(text)
+	if _, err := strconv.ParseUint(text, 10, 64); err == nil {
+		text += "ms"
+	}
+	var whole time.Duration
+	if days, rest, ok := strings.Cut(text, "d"); ok {
+		if n, err := strconv.ParseUint(days, 10, 16); err == nil {
+			whole, text = time.Duration(n)*24*time.Hour, "0s"+rest
+		}
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, errors.New("use milliseconds, or a duration such as 5s or 1h30m")
+	}
+	return whole + d, nil
+}

@@ -1,0 +1,53 @@
+package option
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Unknown returns the error for a name that is not among the valid ones. It suggests the nearest,
+// or lists them all when none is near.
+func Unknown(kind, name string, valid []string) error {
+	best, least := "", len(name)/3+2
+	for _, candidate := range valid {
+		if d := distance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
+			best, least = candidate, d
+		}
+	}
+	switch {
+	case best != "":
+		return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, best)
+	case len(valid) == 0:
+		return fmt.Errorf("unknown %s %q; there is none to choose here", kind, name)
+	default:
+		return fmt.Errorf("unknown %s %q; use %s", kind, name, OneOf(slices.Sorted(slices.Values(valid))))
+	}
+}
+
+// OneOf lists choices as "a, b or c".
+func OneOf(choices []string) string {
+	if len(choices) < 2 {
+		return strings.Join(choices, "")
+	}
+	return strings.Join(choices[:len(choices)-1], ", ") + " or " + choices[len(choices)-1]
+}
+
+// distance is Levenshtein's edit distance.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,22 @@
+package processors
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// Log writes the value of message to the logger. It prints what its author asks for, a body too.
+func Log(logger *slog.Logger, level slog.Level, message route.Expression) route.Processor {
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		if !logger.Enabled(ctx, level) {
+			return nil
+		}
+		v, err := message.Evaluate(ctx, ex)
+		if err == nil {
+			logger.Log(ctx, level, route.Text(v))
+		}
+		return err
+	})
+}

@@ -1,0 +1,46 @@
+package processors
+
+import (
+	"context"
+	"sync"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// destinationsKept bounds a ToD's memory of destinations. Forgetting one costs little, since
+// connections belong to the engine and not to an endpoint.
+const destinationsKept = 1000
+
+// ToD sends each exchange to the URI that where gives for it. open returns the step for a URI.
+func ToD(where func(context.Context, *route.Exchange) (route.URI, error), open func(route.URI) (route.Processor, error)) route.Processor {
+	var (
+		mu    sync.Mutex
+		known = map[string]route.Processor{}
+	)
+	destination := func(u route.URI) (to route.Processor, err error) {
+		key := u.Encode()
+		mu.Lock()
+		defer mu.Unlock()
+		if to = known[key]; to != nil {
+			return to, nil
+		}
+		if len(known) >= destinationsKept {
+			clear(known)
+		}
+		if to, err = open(u); err == nil {
+			known[key] = to
+		}
+		return to, err
+	}
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		u, err := where(ctx, ex)
+		if err != nil {
+			return err
+		}
+		to, err := destination(u)
+		if err != nil {
+			return err
+		}
+		return to.Process(ctx, ex)
+	})
+}

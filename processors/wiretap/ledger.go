@@ -1,0 +1,82 @@
+package wiretap
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+type outcome int
+
+const (
+	pending outcome = iota
+	delivered
+	filtered
+	sampledOut
+	dropped
+	failed
+	outcomes
+)
+
+// calm is how long a tap must go without losing a copy before its problem counts as over.
+const calm = 5 * time.Second
+
+// A ledger moves each arrival from pending to one other outcome, under one lock, so that it adds up
+// whenever it is read.
+type ledger struct {
+	scope *route.Scope
+
+	mu       sync.Mutex
+	seen     int64
+	counts   [outcomes]int64
+	closed   bool
+	lastLoss time.Time
+}
+
+func (l *ledger) arrive() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.seen++
+	if l.closed {
+		l.counts[dropped]++
+	} else {
+		l.counts[pending]++
+	}
+}
+
+// settle records what became of a copy, and reports cause if there is one.
+func (l *ledger) settle(result outcome, cause error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return // a copy whose observer hung past the shutdown has been counted as dropped
+	}
+	l.counts[pending]--
+	l.counts[result]++
+	switch {
+	case cause != nil && time.Since(l.lastLoss) > time.Second:
+		l.lastLoss = time.Now()
+		l.scope.Advise("copies", fmt.Errorf("%d failed and %d dropped so far: %w", l.counts[failed], l.counts[dropped], cause))
+	case result == delivered && !l.lastLoss.IsZero() && time.Since(l.lastLoss) > calm:
+		l.lastLoss = time.Time{}
+		l.scope.Advise("copies", nil)
+	}
+}
+
+func (l *ledger) Ledger() route.Ledger {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return route.Ledger{
+		Seen: l.seen, Delivered: l.counts[delivered], Filtered: l.counts[filtered], SampledOut: l.counts[sampledOut],
+		Dropped: l.counts[dropped], Failed: l.counts[failed], Pending: l.counts[pending],
+	}
+}
+
+func (l *ledger) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.counts[dropped] += l.counts[pending]
+	l.counts[pending], l.closed = 0, true
+}

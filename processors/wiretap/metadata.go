@@ -1,0 +1,78 @@
+package wiretap
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/route"
+)
+
+// The headers that carry a copy's metadata.
+const (
+	IDHeader                = "tap_id"
+	SourceChannelHeader     = "tap_source_channel"
+	CapturedAtHeader        = "tap_captured_at"
+	OriginalMessageIDHeader = "tap_original_message_id"
+)
+
+const (
+	timeLayout     = "2006-01-02T15:04:05.000Z"
+	metadataMember = "tap_metadata"
+)
+
+func isMetadata(header string) bool {
+	return header == IDHeader || header == SourceChannelHeader || header == CapturedAtHeader || header == OriginalMessageIDHeader
+}
+
+// stamp adds the metadata as headers. They come before redaction, which must cover them.
+func (t *tap) stamp(ctx context.Context, cp *route.Exchange, now time.Time) error {
+	if t.metadata == NoMetadata {
+		return nil
+	}
+	id := cp.Origin.ID
+	if t.messageID != nil {
+		v, err := t.messageID.Evaluate(ctx, cp)
+		if err != nil {
+			return err
+		}
+		if v != nil {
+			id = route.Text(v)
+		}
+	}
+	cp.Headers.Set(IDHeader, t.scope.Tap())
+	cp.Headers.Set(SourceChannelHeader, cp.Origin.Channel)
+	cp.Headers.Set(CapturedAtHeader, now.UTC().Format(timeLayout))
+	cp.Headers.Set(OriginalMessageIDHeader, id)
+	return nil
+}
+
+// embedMetadata repeats the headers in the body, after every step has had its chance to redact them.
+// A body that is no JSON object has no place for them, and keeps to the headers.
+func (t *tap) embedMetadata(_ context.Context, cp *route.Exchange) error {
+	if t.metadata != InBody {
+		return nil
+	}
+	text := cp.Text()
+	if t.mode == HeadersOnly && text == "" {
+		text = "{}"
+	}
+	root, _ := jsondoc.Parse(text, cp.Limits().Depth)
+	if root.Kind() != jsondoc.Object {
+		return nil
+	}
+	var members []string
+	for _, m := range [][2]string{
+		{"source_channel", SourceChannelHeader}, {"tap_id", IDHeader},
+		{"captured_at", CapturedAtHeader}, {"original_message_id", OriginalMessageIDHeader},
+	} {
+		members = append(members, `"`+m[0]+`":`+jsondoc.Quote(route.Text(cp.Headers.Get(m[1]))))
+	}
+	if earlier := root.Get(metadataMember); earlier.Kind() != jsondoc.Missing {
+		edit := jsondoc.Edit(root) // a copy of a copy: readers would take the last of two members
+		edit.Remove(earlier)
+		root, _ = jsondoc.Parse(edit.String(), cp.Limits().Depth)
+	}
+	return cp.SetBody(jsondoc.Prepend(root, metadataMember, "{"+strings.Join(members, ",")+"}"))
+}

@@ -1,0 +1,137 @@
+package wiretap
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sakia-go/sakia/processors/redact"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Delivery decides what happens while the observer is slow or down.
+type Delivery string
+
+const (
+	// BestEffort leaves the main flow unaffected. Copies wait in a bounded buffer, and beyond that
+	// they are dropped and counted. It is the default.
+	BestEffort Delivery = "best-effort"
+	// Block makes the main flow wait until the observer has the copy.
+	Block Delivery = "block"
+)
+
+// CopyMode decides which parts of a message are copied.
+type CopyMode string
+
+const (
+	// Full copies the body, the headers and the key. It is the default.
+	Full CopyMode = "full"
+	// HeadersOnly copies the headers and the key, with an empty body.
+	HeadersOnly CopyMode = "headers-only"
+	// PayloadOnly copies the body and the key, which keeps related copies in order.
+	PayloadOnly CopyMode = "payload-only"
+)
+
+// Metadata decides where a copy says which tap made it, of what, and when.
+type Metadata string
+
+const (
+	// InHeaders adds the tap_* headers. It is the default.
+	InHeaders Metadata = "headers"
+	// InBody adds the headers, and a first member tap_metadata to a body that is a JSON object.
+	InBody Metadata = "body"
+	// NoMetadata adds nothing.
+	NoMetadata Metadata = "none"
+)
+
+// DefaultBuffer is how many copies wait for a slow observer. They are also limited to 128 MiB.
+const DefaultBuffer = 100_000
+
+// Option configures a tap. The constants of [Delivery], [CopyMode] and [Metadata] are options too.
+type Option interface{ apply(*config) }
+
+type config struct {
+	info      route.TapInfo
+	delivery  Delivery
+	mode      CopyMode
+	metadata  Metadata
+	fields    []string
+	when      route.Expression
+	percent   float64
+	sampleBy  route.Expression
+	messageID route.Expression
+	redactors []*redact.Redactor
+	expires   time.Time
+	buffer    int
+}
+
+type optionFunc func(*config)
+
+func (f optionFunc) apply(c *config) { f(c) }
+func (d Delivery) apply(c *config)   { c.delivery = d }
+func (m CopyMode) apply(c *config)   { c.mode = m }
+func (m Metadata) apply(c *config)   { c.metadata = m }
+
+// ID names the tap in its ledger and in its copies. The default is ROUTE.tap1 and so on.
+func ID(id string) Option { return optionFunc(func(c *config) { c.info.ID = id }) }
+
+// Fields copies only these members of a JSON body. A dot steps into an object, or into each element
+// of an array, as in result.value.
+func Fields(paths ...string) Option { return optionFunc(func(c *config) { c.fields = paths }) }
+
+// When copies only the messages that match cond. It sees them before any redaction.
+func When(cond route.Expression) Option { return optionFunc(func(c *config) { c.when = cond }) }
+
+// Sample copies only this percentage of the messages, evenly spread.
+func Sample(percent float64) Option { return optionFunc(func(c *config) { c.percent = percent }) }
+
+// SampleBy makes [Sample] keep or skip all the messages of one key, in every process alike.
+func SampleBy(key route.Expression) Option { return optionFunc(func(c *config) { c.sampleBy = key }) }
+
+// MessageID gives the original's ID for the metadata. The default is [route.Origin]'s.
+func MessageID(id route.Expression) Option { return optionFunc(func(c *config) { c.messageID = id }) }
+
+// Redact redacts each copy before it is buffered. A copy that cannot be redacted is not sent.
+func Redact(r *redact.Redactor) Option {
+	return optionFunc(func(c *config) { c.redactors = append(c.redactors, r) })
+}
+
+// Expires ends the tap at t. Later messages count as filtered.
+func Expires(t time.Time) Option { return optionFunc(func(c *config) { c.expires = t }) }
+
+// Buffer sets how many copies may wait for the observer. The default is [DefaultBuffer].
+func Buffer(copies int) Option { return optionFunc(func(c *config) { c.buffer = copies }) }
+
+// Record says who answers for a tap and why it exists. It is an option; the tap only shows it.
+type Record struct {
+	Owner, Purpose, LegalBasis, Retention, ReviewBy string
+}
+
+func (r Record) apply(c *config) {
+	c.info.Owner, c.info.Purpose, c.info.LegalBasis = r.Owner, r.Purpose, r.LegalBasis
+	c.info.Retention, c.info.ReviewBy = r.Retention, r.ReviewBy
+}
+
+func newConfig(options []Option) (config, error) {
+	c := config{delivery: BestEffort, mode: Full, metadata: InHeaders, percent: 100, buffer: DefaultBuffer}
+	for _, o := range options {
+		o.apply(&c)
+	}
+	errs := []error{route.Check(c.when), route.Check(c.sampleBy), route.Check(c.messageID)}
+	for _, r := range c.redactors {
+		errs = append(errs, r.Check())
+	}
+	refuse := func(wrong bool, format string, args ...any) {
+		if wrong {
+			errs = append(errs, fmt.Errorf("wireTap: "+format, args...))
+		}
+	}
+	refuse(c.delivery != BestEffort && c.delivery != Block, "delivery is %q; use best-effort or block", c.delivery)
+	refuse(c.mode != Full && c.mode != HeadersOnly && c.mode != PayloadOnly, "copyMode is %q; use full, headers-only or payload-only", c.mode)
+	refuse(c.metadata != InHeaders && c.metadata != InBody && c.metadata != NoMetadata, "metadata is %q; use headers, body or none", c.metadata)
+	refuse(!(c.percent >= 0 && c.percent <= 100), "sample is %v%%; use 0%% to 100%%", c.percent)
+	refuse(c.sampleBy != nil && c.percent == 100, "sampleBy needs a sample below 100%%")
+	refuse(c.fields != nil && c.mode == HeadersOnly, "fields selects from the body, which headers-only leaves out")
+	refuse(c.buffer < 1, "buffer is %d; use 1 or more", c.buffer)
+	return c, errors.Join(errs...)
+}

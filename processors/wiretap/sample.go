@@ -1,0 +1,37 @@
+package wiretap
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"sync/atomic"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// goldenStep is 2⁶⁴ divided by the golden ratio. Its multiples cover the range evenly with no
+// period, so a sample has the right size yet does not lock onto traffic that comes in rotation.
+const goldenStep = 0x9e3779b97f4a7c15
+
+type sampler struct {
+	share    float64
+	position atomic.Uint64
+}
+
+func (s *sampler) keep(ctx context.Context, by route.Expression, ex *route.Exchange) (bool, error) {
+	if s.share == 1 {
+		return true, nil
+	}
+	var point uint64
+	if by == nil {
+		point = s.position.Add(goldenStep)
+	} else {
+		key, err := by.Evaluate(ctx, ex)
+		if err != nil {
+			return false, err
+		}
+		sum := sha256.Sum256([]byte(route.Text(key)))
+		point = binary.BigEndian.Uint64(sum[:])
+	}
+	return float64(point) < s.share*(1<<64), nil
+}

@@ -1,0 +1,143 @@
+package route
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+
+	"github.com/sakia-go/sakia/internal/option"
+)
+
+// Component serves the URIs of one scheme. It holds no connection: what its endpoints share, they
+// keep with [Shared].
+type Component struct {
+	scheme  string
+	aliases []string
+	options reflect.Type
+	fields  []option.Field
+
+	from    func(*Scope, any) (Source, error)
+	observe func(*Scope, any, string) (Source, error)
+	bind    func(*Scope, any, Processor) error
+	to      func(*Scope, any) (Processor, error)
+}
+
+// Endpoints says what can be done with a scheme. A function that is nil is a use that the scheme
+// does not have. None of them connects: they check their options and return.
+//
+// O is a struct that declares the options, with the tags
+//
+//	uri:"name"       the option's name; uri:"name,path" is the part after the scheme
+//	doc:"..."        what it does
+//	default:"..."    its value unless one is given
+//	env:"NAME"       an environment variable that comes before the default
+//	enum:"a,b"       the values it may have
+//	min:"1"          the least value of a number
+//
+// O may also be [URI], which takes any option.
+type Endpoints[O any] struct {
+	// From returns the source of a route.
+	From func(*Scope, O) (Source, error)
+	// Observe returns a source that reads all of a channel without taking anything from its other
+	// readers, under a durable subscription with the given name.
+	Observe func(s *Scope, options O, subscription string) (Source, error)
+	// Bind takes the place of From for a channel within the process: it gets the route to call.
+	Bind func(s *Scope, options O, route Processor) error
+	// To returns the step that sends an exchange. A dynamic URI calls it for each new destination,
+	// so it should be cheap.
+	To func(*Scope, O) (Processor, error)
+}
+
+// NewComponent returns the component for a scheme, which also answers to the aliases.
+func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Component {
+	c := Component{scheme: scheme, aliases: aliases, options: reflect.TypeFor[O]()}
+	c.fields = option.Fields(c.options, "uri")
+	if e.From != nil {
+		c.from = func(s *Scope, o any) (Source, error) { return e.From(s, o.(O)) }
+	}
+	if e.Observe != nil {
+		c.observe = func(s *Scope, o any, name string) (Source, error) { return e.Observe(s, o.(O), name) }
+	}
+	if e.Bind != nil {
+		c.bind = func(s *Scope, o any, p Processor) error { return e.Bind(s, o.(O), p) }
+	}
+	if e.To != nil {
+		c.to = func(s *Scope, o any) (Processor, error) { return e.To(s, o.(O)) }
+	}
+	return c
+}
+
+// Schemes returns the component's scheme, and then its aliases.
+func (c Component) Schemes() []string { return append([]string{c.scheme}, c.aliases...) }
+
+// CheckOption returns an error if the component has no such option, or it cannot have that value.
+func (c Component) CheckOption(name, value string) error {
+	return c.set(reflect.New(c.options).Elem(), URIOption{name, value}, false)
+}
+
+func (c Component) set(options reflect.Value, o URIOption, nameOnly bool) error {
+	f, ok := option.Find(c.fields, o.Name)
+	switch {
+	case c.options == reflect.TypeFor[URI]():
+		return nil
+	case !ok:
+		return option.Unknown("option", o.Name, option.Names(c.fields))
+	case nameOnly:
+		return nil
+	}
+	// Any text is a valid string, so the value quoted here is never a password.
+	if err := f.Set(options, o.Value); err != nil {
+		return fmt.Errorf("%s is %q; %w", f.Name, o.Value, err)
+	}
+	return nil
+}
+
+// decode fills the options from u, then the engine's defaults, the environment and the tags. It
+// also returns the path. Of the options for which later is true, only the name is checked.
+func (c Component) decode(u URI, defaults Defaults, later func(URIOption) bool) (options any, path string, err error) {
+	if c.options == reflect.TypeFor[URI]() {
+		return u, u.Path, nil
+	}
+	v := reflect.New(c.options).Elem()
+	var errs []error
+	given := map[string]string{}
+	for _, o := range u.Options {
+		errs = append(errs, c.set(v, o, later != nil && later(o)))
+		name := option.CamelCase(o.Name)
+		if _, twice := given[name]; twice {
+			errs = append(errs, fmt.Errorf("option %q is given twice", o.Name))
+		}
+		given[name] = o.Value
+	}
+	for _, f := range c.fields {
+		value, isGiven := given[f.Name]
+		switch {
+		case f.Role == "path":
+			path = cmp.Or(u.Path, value)
+			if path == "" || u.Path != "" && isGiven {
+				errs = append(errs, fmt.Errorf("give the %s once: after %q, or as an option", f.Name, u.Scheme+":"))
+				continue
+			}
+			value = path
+		case isGiven:
+			continue
+		default:
+			value = cmp.Or(c.configured(f, defaults), os.Getenv(f.Get("env")), f.Get("default"))
+		}
+		if value != "" {
+			errs = append(errs, c.set(v, URIOption{f.Name, value}, false))
+		}
+	}
+	return v.Interface(), path, errors.Join(errs...)
+}
+
+func (c Component) configured(f option.Field, defaults Defaults) string {
+	for _, scheme := range c.Schemes() {
+		if value := defaults(scheme, f.Name); value != "" {
+			return value
+		}
+	}
+	return ""
+}

@@ -1,0 +1,83 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sakia-go/sakia/internal/option"
+)
+
+// An endpoint is a URI whose options have been checked against its component.
+type endpoint struct {
+	Component
+	uri     URI // with the path, wherever that was given
+	options any
+}
+
+func (e *Engine) resolve(u URI, later func(URIOption) bool) (endpoint, error) {
+	c, ok := e.components[u.Scheme]
+	if !ok {
+		return endpoint{}, u.explain(option.Unknown("scheme", u.Scheme, slices.Collect(maps.Keys(e.components))))
+	}
+	options, path, err := c.decode(u, e.defaults, later)
+	u.Path = path
+	return endpoint{c, u, options}, u.explain(err)
+}
+
+// explain puts the URI before each of the errors in err.
+func (u URI) explain(err error) error {
+	return mapErrors(err, func(err error) error { return fmt.Errorf("%s: %w", u, err) })
+}
+
+var errNotADestination = errors.New("this scheme can start a route, but nothing can be sent to it")
+
+// To returns the step that sends to u. It connects to nothing until it has a message.
+func (s *Scope) To(u URI) (Processor, error) {
+	ep, err := s.engine.resolve(u, nil)
+	if err != nil {
+		return nil, err
+	}
+	if ep.to == nil {
+		return nil, ep.uri.explain(errNotADestination)
+	}
+	sink, err := ep.to(s, ep.options)
+	if err != nil {
+		return nil, ep.uri.explain(err)
+	}
+	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
+		if ex.scope == nil {
+			ex.scope = s
+		}
+		return classify(sink.Process(ctx, ex))
+	}), nil
+}
+
+// classify marks the error of a send as the destination's fault, unless it is known to be another's.
+func classify(err error) error {
+	if err == nil || errors.As(err, new(permanentError)) || errors.As(err, new(*Failure)) {
+		return err
+	}
+	return unavailableError{err}
+}
+
+// Dynamic checks what can be checked of a destination that is completed for each message: its
+// scheme, the names of its options, and the values of those for which later is false. It returns
+// the function that opens the completed URIs, which is safe to call while the engine runs.
+func (s *Scope) Dynamic(u URI, later func(URIOption) bool) (func(URI) (Processor, error), error) {
+	ep, err := s.engine.resolve(u, later)
+	if err == nil && ep.to == nil {
+		err = ep.uri.explain(errNotADestination)
+	}
+	running := &Scope{engine: s.engine, side: s.side}
+	return func(u URI) (Processor, error) {
+		p, err := running.To(u)
+		if err != nil {
+			// The component's own error could quote text that came from the message.
+			return nil, Permanent(fmt.Errorf("the message gives a name or value that %s: does not accept", u.Scheme))
+		}
+		return p, nil
+	}, err
+}

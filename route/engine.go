@@ -1,0 +1,147 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Engine runs routes. Add them, then call [Engine.Run] or [Engine.Mount], once. Its other methods
+// may be called from any goroutine.
+type Engine struct {
+	components      map[string]Component
+	defaults        Defaults
+	logger          *slog.Logger
+	limits          Limits
+	shutdownTimeout time.Duration
+	maxMessages     int64
+	maxIdle         time.Duration
+
+	mu       sync.Mutex // guards the definitions below until the engine starts; then they are fixed
+	started  bool
+	routes   []*runningRoute
+	routeIDs map[string]string // to their places
+	sides    []*side           // the main flow's comes first
+	taps     []*tap
+	checks   []func() error
+	mistakes []error
+	intakes  []*Intake
+
+	intake     context.Context // ends when the shutdown begins
+	stopIntake context.CancelFunc
+	work       context.Context // ends at the shutdown's deadline
+	stopWork   context.CancelFunc
+	ready      chan struct{}
+	stopped    chan struct{}
+
+	connecting atomic.Int64 // sources that have not been ready yet
+	accepted   atomic.Int64
+	abandoned  atomic.Int64 // during the shutdown
+	finished   atomic.Int64
+	stuck      atomic.Int64 // messages being retried
+	activity   tally        // what a shutdown waits for: sources' messages, queued jobs and sends
+	health     health
+	senders    sync.Map // Send's endpoints, by URI
+}
+
+// NewEngine returns an engine with no routes. It knows only the components that [With] gives it.
+func NewEngine(options ...Option) *Engine {
+	e := &Engine{
+		components:      map[string]Component{},
+		defaults:        func(string, string) string { return "" },
+		logger:          slog.Default(),
+		limits:          defaultLimits,
+		shutdownTimeout: DefaultShutdownTimeout,
+		routeIDs:        map[string]string{},
+		sides:           []*side{{}},
+		ready:           make(chan struct{}),
+		health:          health{problems: map[string]Problem{}, counters: map[string]int64{}},
+		stopped:         make(chan struct{}),
+	}
+	e.work, e.stopWork = context.WithCancel(context.Background())
+	e.intake, e.stopIntake = context.WithCancel(e.work)
+	for _, apply := range options {
+		apply(e)
+	}
+	return e
+}
+
+// Add checks routes and builds them, and connects to nothing. It returns every mistake at once,
+// each a [Mistake] with its file and line. After a mistake the engine will not run.
+func (e *Engine) Add(routes ...Definition) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.started {
+		return errors.New("routes must be added before the engine starts")
+	}
+	var errs []error
+	for _, r := range routes {
+		errs = append(errs, e.add(r.Definition()))
+	}
+	e.mistakes = append(e.mistakes, errs...)
+	return errors.Join(errs...)
+}
+
+// Check returns the mistakes that [Engine.Add] has found, and those that show only when all routes
+// are there, such as a direct: endpoint that no route reads. Run and Mount call it first.
+func (e *Engine) Check() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	errs := append([]error{}, e.mistakes...)
+	for _, check := range e.checks {
+		errs = append(errs, check())
+	}
+	return errors.Join(errs...)
+}
+
+func (e *Engine) start() error {
+	if err := e.Check(); err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.started {
+		return errors.New("an engine runs only once")
+	}
+	e.started = true
+	return nil
+}
+
+// Ready is closed once the engine runs and each of its sources has connected.
+func (e *Engine) Ready() <-chan struct{} { return e.ready }
+
+// Send sends ex to an endpoint and returns the result. With a direct: URI that calls a route, which
+// leaves its result in ex. The caller gets any error that the route's own handler does not take.
+func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
+	scope := &Scope{engine: e, side: e.sides[0]}
+	u, err := ParseURI(uri)
+	if err != nil {
+		return err
+	}
+	to, ok := e.senders.Load(uri)
+	if !ok {
+		if to, err = scope.To(u); err != nil {
+			return err
+		}
+		e.senders.Store(uri, to)
+	}
+	e.activity.begin()
+	defer e.activity.end()
+	if e.work.Err() != nil {
+		return errors.New("the engine has stopped")
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(e.work, cancel)()
+
+	if ex.scope == nil {
+		ex.enter(scope, u.Path, u.String())
+	}
+	// A step may send its own exchange. It has more to do afterwards, so it keeps its turn.
+	defer func(t *turn, h ErrorHandler) { ex.turn, ex.onError, ex.Stopped = t, h, false }(ex.turn, ex.onError)
+	ex.turn, ex.onError = nil, nil
+	return Try(ctx, to.(Processor), ex)
+}

@@ -1,0 +1,176 @@
+package route
+
+import (
+	"context"
+	"crypto/rand"
+	"iter"
+	"log/slog"
+	"slices"
+
+	"github.com/sakia-go/sakia/internal/clone"
+)
+
+// Exchange is a message on its way through a route. It belongs to one goroutine at a time; use
+// [Exchange.Copy] to hand it to another.
+type Exchange struct {
+	// Headers travel with the message.
+	Headers Headers
+	// Origin says where the message entered the engine.
+	Origin Origin
+	// Stopped ends the routing of this exchange after the current step, without an error.
+	Stopped bool
+
+	body                  body
+	properties, variables map[string]any
+	flaw                  error    // set by Reject
+	failure               *Failure // what a dead letter is the result of
+
+	scope   *Scope
+	receipt *receipt     // the acknowledgement that holds delay
+	lane    *lane        // what a failure stalls; nil when a caller waits for the result
+	turn    *turn        // nil while the current step must keep its place
+	onError ErrorHandler // nil passes errors up
+	depth   int          // of routes that call routes
+}
+
+// Origin says where a message entered the engine.
+type Origin struct {
+	// Channel is the topic, queue or folder.
+	Channel string
+	// Lane names the ordered part of the channel, such as a partition.
+	Lane string
+	// ID is the sender's ID for the message, or else its position, or else random.
+	ID string
+}
+
+// NewExchange returns an exchange that owns body. A nil body is null, as in a Kafka tombstone.
+func NewExchange(body []byte) *Exchange {
+	return &Exchange{body: bytesBody(body)}
+}
+
+// Properties holds values that follow the exchange through its routes and never leave the process.
+func (ex *Exchange) Properties() map[string]any { return ensure(&ex.properties) }
+
+// Variables holds Camel's exchange variables. Like properties, they never leave the process.
+func (ex *Exchange) Variables() map[string]any { return ensure(&ex.variables) }
+
+func ensure(m *map[string]any) map[string]any {
+	if *m == nil {
+		*m = map[string]any{}
+	}
+	return *m
+}
+
+// Copy returns an exchange with the same content, such that editing one never changes the other.
+// The two share the body until either asks for its bytes. Maps, slices and pointers in headers,
+// properties and variables are copied as far as exported fields reach.
+func (ex *Exchange) Copy() *Exchange {
+	c := *ex
+	c.turn, c.Stopped = nil, false
+	c.body = ex.body.share()
+	c.properties, c.variables = cloneValues(ex.properties), cloneValues(ex.variables)
+	// Room for the headers that a tap adds saves it an allocation.
+	c.Headers = append(slices.Grow(Headers(nil), len(ex.Headers)+4), ex.Headers...)
+	for i := range c.Headers {
+		c.Headers[i].Value = clone.Value(c.Headers[i].Value)
+	}
+	return &c
+}
+
+func cloneValues(m map[string]any) map[string]any {
+	if len(m) == 0 {
+		return nil
+	}
+	return clone.Value(m).(map[string]any)
+}
+
+// Forget drops the properties, the variables and the failure that ex carries. A redacted copy must
+// not lead back to the original through them.
+func (ex *Exchange) Forget() { ex.properties, ex.variables, ex.failure = nil, nil, nil }
+
+// Reject marks a message that its source could not read. It fails with err as it enters its route,
+// so that the route's error handler decides what becomes of it.
+func (ex *Exchange) Reject(err error) { ex.flaw = err }
+
+// Failure returns the failure that made this exchange a dead letter, or nil.
+func (ex *Exchange) Failure() *Failure { return ex.failure }
+
+// Scope returns the scope that the exchange runs in, or nil outside an engine. A tap's copies have
+// a scope of their own, and so connections of their own: see [Shared].
+func (ex *Exchange) Scope() *Scope { return ex.scope }
+
+// Limits returns the limits of the engine that runs the exchange.
+func (ex *Exchange) Limits() Limits {
+	if ex.scope == nil {
+		return defaultLimits
+	}
+	return ex.scope.engine.limits
+}
+
+// Logger returns the logger of the engine that runs the exchange.
+func (ex *Exchange) Logger() *slog.Logger {
+	if ex.scope == nil {
+		return slog.Default()
+	}
+	return ex.scope.Logger()
+}
+
+// Outbound yields the headers that a broker gets, in order: those that do not steer the engine, and
+// for a dead letter the ones that describe its failure.
+func (ex *Exchange) Outbound() iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		reasons := ex.failure.headers()
+		for _, h := range ex.Headers {
+			if !steersEngine(h.Name) && reasons.index(h.Name) < 0 && !yield(h.Name, h.Value) {
+				return
+			}
+		}
+		for _, h := range reasons {
+			if !yield(h.Name, h.Value) {
+				return
+			}
+		}
+	}
+}
+
+// Await waits for the result of a send that is already queued, and meanwhile lets the next message
+// of the lane into this step. This is what pipelines a route, so a step calls it for its last send
+// only, and only if what it queues leaves in order.
+func (ex *Exchange) Await(ctx context.Context, result <-chan error) error {
+	ex.turn.pass(true)
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// enter readies an exchange that comes from outside the engine.
+func (ex *Exchange) enter(s *Scope, channel, lane string) {
+	ex.scope = s
+	if ex.Origin.Channel == "" {
+		ex.Origin.Channel = channel
+	}
+	ex.Origin.Lane = lane
+	if id := Text(ex.Headers.Get(watermillIDHeader)); id != "" {
+		ex.Origin.ID = id
+	} else if ex.Origin.ID == "" {
+		ex.Origin.ID = rand.Text()
+	}
+}
+
+// size estimates the memory that the exchange holds.
+func (ex *Exchange) size() int {
+	n := ex.body.size()
+	for _, h := range ex.Headers {
+		n += len(h.Name)
+		switch v := h.Value.(type) {
+		case string:
+			n += len(v)
+		case []byte:
+			n += len(v)
+		}
+	}
+	return n
+}

@@ -1,0 +1,126 @@
+package route
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+
+	"github.com/sakia-go/sakia/internal/frozen"
+)
+
+// Mount puts the engine's routes on a Router of your own, beside its other handlers and under its
+// middleware. It takes the place of [Engine.Run]: the engine starts with the Router, and closing
+// the Router or ending its context shuts the engine down. Give the Router a CloseTimeout above the
+// engine's [ShutdownTimeout].
+func (e *Engine) Mount(router *message.Router) error {
+	var once sync.Once
+	return e.mount(router, func(ctx context.Context) {
+		once.Do(func() {
+			go func() {
+				if err := e.serve(ctx); err != nil {
+					e.logger.Error("the engine stopped", "error", err)
+				}
+			}()
+		})
+	})
+}
+
+func (e *Engine) mount(router *message.Router, onSubscribe func(context.Context)) error {
+	if err := e.start(); err != nil {
+		return err
+	}
+	for _, r := range e.routes {
+		if r.source == nil {
+			continue
+		}
+		in := &Intake{Scope: r.scope, out: make(chan *message.Message), subscribed: make(chan struct{})}
+		e.intakes = append(e.intakes, in)
+		router.AddConsumerHandler(r.id, in.route.channel(), subscriber{in, onSubscribe}, r.handle).AddMiddleware(r.middleware...)
+	}
+	return nil
+}
+
+type subscriber struct {
+	in          *Intake
+	onSubscribe func(context.Context)
+}
+
+func (s subscriber) Subscribe(ctx context.Context, _ string) (<-chan *message.Message, error) {
+	close(s.in.subscribed)
+	s.onSubscribe(ctx)
+	return s.in.out, nil
+}
+
+// Close waits for the engine to drain. A stock Subscriber would cancel the messages in flight, and
+// lose their acknowledgements.
+func (s subscriber) Close() error {
+	s.in.engine.stopIntake()
+	<-s.in.engine.stopped
+	return nil
+}
+
+type deliveryKey struct{}
+
+// handle is the route's handler on the Router.
+func (r *runningRoute) handle(msg *message.Message) error {
+	ctx := msg.Context()
+	d, ok := ctx.Value(deliveryKey{}).(*delivery)
+	if !ok {
+		return fmt.Errorf("route %s: middleware dropped the message's context; copy a message with CopyWithContext", r.id)
+	}
+	ex := d.original.Copy()
+	ex.takeChanges(msg)
+	ex.lane, ex.receipt, ex.onError = d.lane, &receipt{}, retryInPlace{}
+	var err error
+	if d.tried.Swap(true) {
+		// A turn cannot go back, so a second try has none, and waits for those ahead to finish.
+		err = d.turn.enter(ctx, len(r.steps.steps)-1)
+	} else {
+		ex.turn = d.turn
+	}
+	if err == nil {
+		err = r.Process(ctx, ex)
+	}
+	if err == nil {
+		d.turn.end()
+		err = ex.receipt.wait(ctx)
+	}
+	if err != nil {
+		d.err.Store(new(err))
+	}
+	return err
+}
+
+// toMessage shows an exchange to Watermill. Metadata holds neither order, types nor repeats, so it
+// is only a view. As everywhere in Watermill, the payload is shared and must not be edited in place.
+func toMessage(ctx context.Context, ex *Exchange) *message.Message {
+	msg := message.NewMessageWithContext(ctx, ex.Origin.ID, nil)
+	if !ex.IsNull() {
+		msg.Payload = frozen.Bytes(ex.Text())
+	}
+	for name, value := range ex.Outbound() {
+		if name != watermillIDHeader {
+			msg.Metadata[name] = Text(value)
+		}
+	}
+	return msg
+}
+
+// takeChanges applies to ex whatever middleware has done to its view, msg.
+func (ex *Exchange) takeChanges(msg *message.Message) {
+	if payload := msg.Payload; (payload == nil) != ex.IsNull() || frozen.String(payload) != ex.body.text {
+		ex.body = bytesBody(slices.Clone(payload))
+	}
+	ex.Headers = slices.DeleteFunc(ex.Headers, func(h Header) bool {
+		_, kept := msg.Metadata[h.Name]
+		return !kept && !steersEngine(h.Name) && h.Name != watermillIDHeader
+	})
+	for name, value := range msg.Metadata {
+		if !slices.ContainsFunc(ex.Headers, func(h Header) bool { return h.Name == name && Text(h.Value) == value }) {
+			ex.Headers.Set(name, value)
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package route
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+)
+
+// Option configures an [Engine].
+type Option func(*Engine)
+
+// With gives the engine components. A later one replaces an earlier one of the same scheme.
+func With(components ...Component) Option {
+	return func(e *Engine) {
+		for _, c := range components {
+			for _, scheme := range c.Schemes() {
+				e.components[scheme] = c
+			}
+		}
+	}
+}
+
+// Defaults returns the value that an option has in every URI of a scheme that does not give it, or "".
+type Defaults func(scheme, option string) string
+
+// WithDefaults sets components' options once, such as the Kafka brokers and their log-in.
+func WithDefaults(d Defaults) Option { return func(e *Engine) { e.defaults = d } }
+
+// Logger sets where the engine logs. The default is [slog.Default].
+func Logger(l *slog.Logger) Option { return func(e *Engine) { e.logger = l } }
+
+// Limits bounds what a message may ask of the engine. A field that is 0 keeps its default.
+type Limits struct {
+	// MessageSize is the largest body, in bytes. The default is 64 MiB.
+	MessageSize int
+	// Depth is the deepest nesting, within a body and of routes that call routes. The default is 256.
+	Depth int
+}
+
+var defaultLimits = Limits{MessageSize: 64 << 20, Depth: 256}
+
+// WithLimits changes the engine's limits.
+func WithLimits(l Limits) Option {
+	return func(e *Engine) {
+		e.limits = Limits{cmp.Or(l.MessageSize, e.limits.MessageSize), cmp.Or(l.Depth, e.limits.Depth)}
+	}
+}
+
+// DefaultShutdownTimeout fits within the 30 s that Kubernetes allows by default.
+const DefaultShutdownTimeout = 20 * time.Second
+
+// ShutdownTimeout sets how long the messages in flight and the taps get to finish at a shutdown.
+func ShutdownTimeout(d time.Duration) Option { return func(e *Engine) { e.shutdownTimeout = d } }
+
+// MaxMessages shuts the engine down once its sources have delivered n messages. 0 is no limit.
+func MaxMessages(n int) Option { return func(e *Engine) { e.maxMessages = int64(n) } }
+
+// MaxIdle shuts the engine down once its sources are connected and have had nothing for d. A lane
+// that is stuck counts as idle. 0 is no limit.
+func MaxIdle(d time.Duration) Option { return func(e *Engine) { e.maxIdle = d } }

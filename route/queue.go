@@ -1,0 +1,122 @@
+package route
+
+import (
+	"context"
+	"sync"
+)
+
+const (
+	// queueBytes bounds a queue by the size of its exchanges.
+	queueBytes = 128 << 20
+	// queueInFlight is wider than a source's window, since several of those may feed one queue.
+	queueInFlight = 8 * DefaultInFlight
+)
+
+// Queue is a bounded buffer in memory that starts a new lane, as seda and a wire tap do. The engine
+// drains its queues before it stops.
+type Queue struct {
+	engine *Engine
+	lane   *lane
+	room   window // exchanges that wait or are in flight
+	relay  relay
+
+	mu      sync.Mutex
+	waiting []queued
+	running bool
+}
+
+type queued struct {
+	ex   *Exchange
+	work func(*Exchange)
+}
+
+// Job is an exchange for a [Queue], which takes it over.
+type Job struct {
+	Exchange *Exchange
+	// Steps is what the exchange goes through, in the queue's order.
+	Steps Processor
+	// OnError handles the failures of those steps. If it is nil they are retried, as a source's are.
+	OnError ErrorHandler
+	// Done gets the result exactly once, provided that the queue took the job.
+	Done func(ex *Exchange, err error, abandoned bool)
+}
+
+// NewQueue returns a queue that holds up to size exchanges and 128 MiB.
+func (s *Scope) NewQueue(name string, size int) *Queue {
+	q := &Queue{
+		engine: s.engine,
+		lane:   s.engine.newLane(name, queueInFlight),
+		room:   window{maxCount: size, maxBytes: queueBytes},
+	}
+	q.lane.window.maxBytes = queueBytes
+	q.relay = relay{line: &q.lane.line, window: &q.lane.window, running: new(sync.WaitGroup), next: q.take}
+	return q
+}
+
+// Put adds a job, and waits for room if need be. The job holds the source's acknowledgement until
+// it is done.
+func (q *Queue) Put(ctx context.Context, job Job) error {
+	size := job.Exchange.size()
+	if err := q.room.admit(ctx, nil, size); err != nil {
+		return err
+	}
+	q.push(job, size)
+	return nil
+}
+
+// Offer adds a job if there is room, and never waits. Nor does the source wait for this job, or for
+// anything that follows from it.
+func (q *Queue) Offer(job Job) bool {
+	size := job.Exchange.size()
+	if q.room.tryAdmit(size) != nil {
+		return false
+	}
+	job.Exchange.receipt = nil
+	q.push(job, size)
+	return true
+}
+
+func (q *Queue) push(job Job, size int) {
+	ex, ctx := job.Exchange, q.lane.ctx
+	ex.lane, ex.onError, ex.depth = q.lane, job.OnError, 0
+	if ex.onError == nil {
+		ex.onError = retryInPlace{}
+	}
+	release := ex.Hold()
+	q.engine.activity.begin()
+	work := func(ex *Exchange) {
+		err := Try(ctx, job.Steps, ex)
+		abandoned := Abandoned(ctx, err)
+		q.room.leave(size)
+		if abandoned {
+			err = errAbandoned
+		}
+		job.Done(ex, err, abandoned)
+		if !abandoned && job.OnError != nil {
+			err = nil // a failure that the job's own handler let stand is not the source's concern
+		}
+		release(err)
+		q.engine.activity.end()
+	}
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.waiting = append(q.waiting, queued{ex, work})
+	if !q.running {
+		q.running = true
+		go q.relay.run(ctx)
+	}
+}
+
+func (q *Queue) take() (*Exchange, func(*Exchange)) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting) == 0 {
+		q.running = false
+		return nil, nil
+	}
+	next := q.waiting[0]
+	q.waiting[0] = queued{}
+	q.waiting = q.waiting[1:]
+	return next.ex, next.work
+}

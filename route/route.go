@@ -1,0 +1,139 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+)
+
+// Definition is what [Engine.Add] takes. The builder in package dsl is one.
+type Definition interface {
+	Definition() Route
+}
+
+// Route describes a route to the engine.
+type Route struct {
+	// ID names the route in logs and in the names of its consumer group or queue. It defaults to
+	// the name of its channel.
+	ID string
+	// Place is the file and line of the definition.
+	Place string
+	// From is the URI that the route reads.
+	From string
+	// Subscription, if set, makes the route an observer of From: see [Endpoints.Observe].
+	Subscription string
+	// Middleware wraps the route's handler on the Watermill Router.
+	Middleware []message.HandlerMiddleware
+	// Build returns the steps, and the error handler or nil.
+	Build func(*Scope) ([]Step, ErrorHandler, error)
+}
+
+type runningRoute struct {
+	id, place  string
+	from       URI
+	scope      *Scope
+	steps      *Sequence
+	onError    ErrorHandler
+	source     Source // nil for a route that is called within the process
+	middleware []message.HandlerMiddleware
+	taps       int
+}
+
+// add builds a route. It goes on past a mistake, so as to report them all.
+func (e *Engine) add(def Route) error {
+	u, err := ParseURI(def.From)
+	var ep endpoint
+	if err == nil {
+		ep, err = e.resolve(u, nil)
+	}
+	r := &runningRoute{place: def.Place, from: ep.uri, middleware: def.Middleware}
+	r.scope = &Scope{engine: e, side: e.sides[0], route: r, place: def.Place}
+	nameErr := e.name(r, def.ID)
+	if err == nil {
+		err = ep.uri.explain(r.open(ep, def.Subscription))
+	}
+	steps, onError, buildErr := def.Build(r.scope)
+	r.steps = r.scope.Sequence(append([]Step{{"from " + r.from.String(), ProcessorFunc(admit)}}, steps...)...)
+	r.onError = onError
+	e.routes = append(e.routes, r)
+	return At(def.Place, errors.Join(nameErr, err, buildErr))
+}
+
+func (e *Engine) name(r *runningRoute, id string) error {
+	if other, taken := e.routeIDs[id]; taken {
+		return fmt.Errorf("route ID %q is already used at %s", id, other)
+	}
+	r.id = id
+	base := cmp.Or(r.channel(), "route")
+	for n := 1; r.id == ""; n++ {
+		name := base
+		if n > 1 {
+			name = fmt.Sprintf("%s-%d", base, n)
+		}
+		if _, taken := e.routeIDs[name]; !taken {
+			r.id = name
+		}
+	}
+	e.routeIDs[r.id] = r.place
+	return nil
+}
+
+// channel returns the bare name of what the route reads: orders for amqp:queue:orders.
+func (r *runningRoute) channel() string {
+	return r.from.Path[strings.LastIndexByte(r.from.Path, ':')+1:]
+}
+
+func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
+	switch {
+	case subscription != "" && ep.observe == nil:
+		err = errors.New("this scheme cannot give an observer a subscription of its own")
+	case subscription != "":
+		r.source, err = ep.observe(r.scope, ep.options, subscription)
+	case ep.from != nil:
+		r.source, err = ep.from(r.scope, ep.options)
+	case ep.bind == nil:
+		err = errors.New("messages can be sent to this scheme, but it cannot start a route")
+	case len(r.middleware) > 0:
+		err = errors.New("middleware needs a route that reads from outside the process")
+	default:
+		err = ep.bind(r.scope, ep.options, r)
+	}
+	return err
+}
+
+// admit is the first step of every route, so that a message refused at the door reaches the error
+// handler like any other failure.
+func admit(_ context.Context, ex *Exchange) error {
+	if ex.flaw != nil {
+		return Permanent(ex.flaw)
+	}
+	// A dead letter may be the very message that is too large.
+	if size, limit := ex.body.size(), ex.Limits().MessageSize; size > limit && ex.failure == nil {
+		return Permanent(fmt.Errorf("the message has %d bytes, above the limit of %d", size, limit))
+	}
+	return nil
+}
+
+// Process runs the route for its source or for a caller.
+func (r *runningRoute) Process(ctx context.Context, ex *Exchange) error {
+	if limit := ex.Limits().Depth; ex.depth >= limit {
+		return Permanent(fmt.Errorf("routes call each other deeper than the limit of %d levels", limit))
+	}
+	outer := ex.onError
+	defer func() { ex.onError = outer; ex.depth-- }()
+	ex.depth++
+	switch {
+	case outer == passUp{handling: true}:
+	case r.onError != nil:
+		ex.onError = r.onError
+	case outer != retryInPlace{}:
+		// The caller's handler gets the error of the call as a whole. The default one is inherited,
+		// since retrying the call would repeat the steps here that have passed.
+		ex.onError = nil
+	}
+	return r.steps.Process(ctx, ex)
+}

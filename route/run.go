@@ -1,0 +1,119 @@
+package route
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+)
+
+// lastCall is how long the engine waits, past the shutdown's deadline, for work to notice it.
+const lastCall = 500 * time.Millisecond
+
+// Run runs the routes until ctx ends. A broker that is down is waited for. At the end Run stops the
+// intake, finishes what is in flight, commits and drains the taps, within the [ShutdownTimeout].
+// It returns an error if messages were left unfinished; their sources will deliver them again.
+func (e *Engine) Run(ctx context.Context) error {
+	router, err := message.NewRouter(message.RouterConfig{CloseTimeout: lastCall}, nil)
+	if err != nil {
+		return err
+	}
+	if err := e.mount(router, func(context.Context) {}); err != nil {
+		return err
+	}
+	var running sync.WaitGroup
+	running.Go(func() { _ = router.Run(context.WithoutCancel(ctx)) }) // it fails only if Subscribe does
+	<-router.Running()
+	err = e.serve(ctx)
+	_ = router.Close() // it fails only for a step that ignores its context, which serve has counted
+	running.Wait()
+	return err
+}
+
+// serve runs the sources, and then shuts everything down in order.
+func (e *Engine) serve(ctx context.Context) error {
+	defer close(e.stopped)
+	defer context.AfterFunc(ctx, e.stopIntake)()
+	e.connecting.Store(int64(len(e.intakes)) + 1)
+	var sources sync.WaitGroup
+	for _, in := range e.intakes {
+		sources.Go(in.run)
+	}
+	e.sourceReady()
+	if e.maxIdle > 0 {
+		e.awaitIdle()
+		e.stopIntake()
+	}
+	<-e.intake.Done()
+
+	deadline := time.AfterFunc(e.shutdownTimeout, e.stopWork)
+	defer deadline.Stop()
+	sources.Wait()
+	e.activity.wait(e.work)
+	e.stopWork()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastCall)
+	defer cancel()
+	e.activity.wait(last)
+
+	for _, in := range e.intakes {
+		close(in.out)
+	}
+	for _, t := range e.taps {
+		t.close(e.logger)
+	}
+	for _, s := range e.sides {
+		s.close(e.logger)
+	}
+	if n := e.abandoned.Load(); n > 0 {
+		return fmt.Errorf("stopped with %d unfinished messages, which were not acknowledged", n)
+	}
+	return nil
+}
+
+func (e *Engine) sourceReady() {
+	if e.connecting.Add(-1) == 0 {
+		e.logger.Info("running", "routes", len(e.routes), "taps", len(e.taps))
+		close(e.ready)
+	}
+}
+
+// accept counts a source's message in, unless the engine has had as many as it may.
+func (e *Engine) accept() bool {
+	n := e.accepted.Add(1)
+	if e.maxMessages > 0 && n >= e.maxMessages {
+		e.stopIntake()
+		if n > e.maxMessages {
+			return false
+		}
+	}
+	e.activity.begin()
+	return true
+}
+
+// finish counts a source's message out.
+func (e *Engine) finish(acknowledged bool) {
+	if !acknowledged && e.intake.Err() != nil {
+		e.abandoned.Add(1)
+	}
+	e.finished.Add(1)
+	e.activity.end()
+}
+
+func (e *Engine) awaitIdle() {
+	select {
+	case <-e.ready:
+	case <-e.intake.Done():
+	}
+	const looks = 10
+	var before int64
+	for quiet := 0; quiet < looks && backoff.Sleep(e.intake, e.maxIdle/looks) == nil; quiet++ {
+		accepted, finished := e.accepted.Load(), e.finished.Load()
+		if accepted+finished != before || accepted > finished && e.stuck.Load() == 0 {
+			before, quiet = accepted+finished, -1
+		}
+	}
+}

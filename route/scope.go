@@ -1,0 +1,97 @@
+package route
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"sync"
+)
+
+// Scope is the engine as the parts of a route see it, while they are built and while they run.
+type Scope struct {
+	engine *Engine
+	side   *side
+	route  *runningRoute // nil outside any route
+	place  string
+}
+
+// A side owns connections. The main flow has one and each tap another, so that no observer can
+// block a connection that the main flow uses.
+type side struct {
+	tap      string
+	advisory bool // its problems do not make the engine unready
+
+	mu     sync.Mutex
+	shared sync.Map
+}
+
+// At returns the scope for a step that is defined at place, a file and line.
+func (s *Scope) At(place string) *Scope {
+	at := *s
+	at.place = place
+	return &at
+}
+
+// RouteID returns the ID of the route that is being built.
+func (s *Scope) RouteID() string {
+	if s.route == nil {
+		return ""
+	}
+	return s.route.id
+}
+
+// Tap returns the ID of the tap whose copies run in this scope, or "" on the main flow.
+func (s *Scope) Tap() string { return s.side.tap }
+
+// Logger returns the engine's logger. Nothing from a message's body may go to it unasked.
+func (s *Scope) Logger() *slog.Logger { return s.engine.logger }
+
+// Limits returns the engine's limits.
+func (s *Scope) Limits() Limits { return s.engine.limits }
+
+// Context lasts until the engine has stopped, or has run out of time to stop in.
+func (s *Scope) Context() context.Context { return s.engine.work }
+
+// Sequence returns the steps as one processor.
+func (s *Scope) Sequence(steps ...Step) *Sequence {
+	return &Sequence{route: s.RouteID(), steps: steps}
+}
+
+// Adopt moves an exchange into this scope.
+func (s *Scope) Adopt(ex *Exchange) { ex.scope = s }
+
+// Defer has the engine call check before it starts, when every route has been added.
+func (s *Scope) Defer(check func() error) {
+	if s.route == nil {
+		return // a dynamic destination, opened while the engine runs
+	}
+	s.engine.checks = append(s.engine.checks, func() error { return At(s.place, check()) })
+}
+
+// Shared returns the value that the scope keeps under key, and has open make it the first time.
+// Use a key type of your own. Connections belong in the exchange's scope, [Exchange.Scope], which
+// keeps a tap's apart from the main flow's. If the value is an [io.Closer], the engine closes it
+// as it stops.
+func Shared[K comparable, V any](s *Scope, key K, open func() V) V {
+	if v, ok := s.side.shared.Load(key); ok {
+		return v.(V)
+	}
+	s.side.mu.Lock()
+	defer s.side.mu.Unlock()
+	if v, ok := s.side.shared.Load(key); ok {
+		return v.(V)
+	}
+	v := open()
+	s.side.shared.Store(key, v)
+	return v
+}
+
+func (s *side) close(logger *slog.Logger) {
+	for _, v := range s.shared.Range {
+		if c, ok := v.(io.Closer); ok {
+			if err := c.Close(); err != nil {
+				logger.Warn("closing a connection failed", "error", err)
+			}
+		}
+	}
+}

@@ -1,0 +1,195 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+)
+
+// Source reads the messages of a route from outside the process.
+type Source interface {
+	// Read connects, calls [Intake.Ready], and delivers messages on lanes until ctx ends. Then it
+	// closes its lanes, commits what they acknowledged, and returns. If it returns an error the
+	// engine reports it and, after a pause, calls Read again.
+	Read(ctx context.Context, in *Intake) error
+}
+
+// Intake is where a [Source] hands its messages in. To the Watermill Router it is the Subscriber.
+type Intake struct {
+	*Scope
+	out        chan *message.Message
+	subscribed chan struct{}
+	ready      sync.Once
+}
+
+// Ready says that the source is connected, and will miss nothing that is sent from now on.
+func (in *Intake) Ready() {
+	in.clear(in.subject(), true)
+	in.ready.Do(in.engine.sourceReady)
+}
+
+// Fault reports a problem that the source is waiting out. [Intake.Ready] clears it.
+func (in *Intake) Fault(err error) { in.Report(in.subject(), err) }
+
+func (in *Intake) subject() string { return "route " + in.route.id + ": " + in.route.from.String() }
+
+func (in *Intake) run() {
+	ctx := in.engine.intake
+	select {
+	case <-in.subscribed:
+	case <-ctx.Done():
+	}
+	var delay backoff.Delay
+	for ctx.Err() == nil {
+		start := time.Now()
+		err := in.route.source.Read(ctx, in)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		in.Fault(err)
+		if time.Since(start) > time.Minute {
+			delay = backoff.Delay{}
+		}
+		_ = delay.Wait(ctx)
+	}
+}
+
+// Lane is an ordered stream of one source's messages, such as a partition. One goroutine uses it.
+type Lane struct {
+	lane    *lane
+	in      *Intake
+	channel string
+	pending chan *delivery // in order of arrival
+	settled chan struct{}
+}
+
+// A delivery is one message of a lane, until it is acknowledged or abandoned.
+type delivery struct {
+	original *Exchange // never changed, since the message may have to be routed again
+	size     int
+	ack      func()
+	lane     *lane
+	turn     *turn
+	message  *message.Message
+
+	tried atomic.Bool
+	err   atomic.Pointer[error] // of the latest try
+}
+
+// Lane opens a lane on which up to inFlight messages may be unfinished. name tells it from the other
+// lanes of the route, and channel is the topic, queue or folder that it is a part of.
+func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
+	l := &Lane{
+		lane: in.engine.newLane(name, inFlight), in: in, channel: channel,
+		pending: make(chan *delivery, inFlight), settled: make(chan struct{}),
+	}
+	l.lane.subject = "route " + in.route.id + ": lane " + name
+	go l.settle()
+	return l
+}
+
+// Deliver starts routing ex, and returns when the lane is ready for the next message. Once ex and
+// all before it are safe, the lane calls ack, from a goroutine of its own. After an error, which
+// means that ctx has ended or the lane is abandoned, close the lane.
+func (l *Lane) Deliver(ctx context.Context, ex *Exchange, ack func()) error {
+	ex.enter(l.in.Scope, l.channel, l.lane.name)
+	d := &delivery{original: ex, size: ex.size(), ack: ack, lane: l.lane}
+	if err := l.lane.window.admit(ctx, l.lane.ctx.Done(), d.size); err != nil {
+		return err
+	}
+	if err := errors.Join(ctx.Err(), l.lane.ctx.Err()); err != nil || !l.in.engine.accept() {
+		l.lane.window.leave(d.size)
+		return errAbandoned
+	}
+	passed := make(chan struct{})
+	d.turn = l.lane.line.join(&turn{makeWay: func() { close(passed) }})
+	first := l.send(d)
+	d.message = first
+	l.pending <- d
+
+	// The Router starts a goroutine for each message, so order would be lost if the next one went
+	// out before this one had made way for it.
+	select {
+	case <-passed:
+	case <-first.Acked():
+		d.turn.end() // middleware may have answered without calling the handler
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return nil
+}
+
+// send gives the Router a fresh message for d.
+func (l *Lane) send(d *delivery) *message.Message {
+	msg := toMessage(context.WithValue(l.lane.ctx, deliveryKey{}, d), d.original)
+	select {
+	case l.in.out <- msg:
+	case <-l.lane.ctx.Done():
+	}
+	return msg
+}
+
+// settle takes the Router's verdicts in order of arrival, so that only an unbroken prefix of the
+// lane is ever acknowledged.
+func (l *Lane) settle() {
+	defer close(l.settled)
+	broken := false
+	for d := range l.pending {
+		if broken = broken || l.verdict(d) != nil; broken {
+			l.lane.abandon()
+		} else {
+			d.ack()
+		}
+		d.turn.end()
+		l.lane.window.leave(d.size)
+		l.in.engine.finish(!broken)
+	}
+}
+
+// verdict waits until d is acknowledged. A nack is not passed on to the broker, which would only
+// send the message straight back, or drop it after a few returns: d is routed again from here.
+func (l *Lane) verdict(d *delivery) error {
+	ctx := l.lane.ctx
+	err := d.await(ctx)
+	if err == nil || Abandoned(ctx, err) && l.lane.closing.Err() != nil {
+		return err
+	}
+	return l.lane.persist(ctx, l.in.Scope, d.original.Origin.ID, err, func() error {
+		d.message = l.send(d)
+		return d.await(ctx)
+	})
+}
+
+func (d *delivery) await(ctx context.Context) error {
+	select {
+	case <-d.message.Acked():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-d.message.Nacked():
+	}
+	if err := d.err.Swap(nil); err != nil {
+		return *err
+	}
+	return errors.New("middleware refused the message")
+}
+
+// Close waits for the messages in flight. Those that are still unfinished when ctx ends are
+// abandoned: their contexts end, and they are not acknowledged. [Scope.Context] is the one to use
+// at a shutdown.
+func (l *Lane) Close(ctx context.Context) {
+	l.lane.close()
+	close(l.pending)
+	select {
+	case <-l.settled:
+	case <-ctx.Done():
+	}
+	l.lane.abandon()
+	<-l.settled
+}

@@ -1,0 +1,88 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+)
+
+type watermillOptions struct {
+	Topic    string `uri:"topic,path" doc:"Topic to read or write."`
+	InFlight int    `uri:"inFlight" default:"1000" min:"1" doc:"Messages that may be unfinished at once."`
+}
+
+// Watermill makes a component of any Watermill Publisher and Subscriber, so that scheme:TOPIC is an
+// endpoint. Either may be nil. They stay yours to close, after the engine has stopped.
+//
+// Publish cannot tell when a message is queued, so a lane sends one message at a time through it.
+func Watermill(scheme string, pub message.Publisher, sub message.Subscriber) Component {
+	var e Endpoints[watermillOptions]
+	if sub != nil {
+		e.From = func(_ *Scope, o watermillOptions) (Source, error) { return watermillSource{o, sub}, nil }
+	}
+	if pub != nil {
+		e.To = func(_ *Scope, o watermillOptions) (Processor, error) {
+			return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
+				return pub.Publish(o.Topic, ToMessage(ctx, ex))
+			}), nil
+		}
+	}
+	return NewComponent(scheme, e)
+}
+
+// ToMessage returns ex as a Watermill message with a payload of its own, for a Publisher or a
+// marshaler.
+func ToMessage(ctx context.Context, ex *Exchange) *message.Message {
+	msg := toMessage(ctx, ex)
+	msg.Payload = slices.Clone(msg.Payload)
+	return msg
+}
+
+// FromMessage returns a Watermill message as an exchange, which shares nothing with it.
+func FromMessage(msg *message.Message) *Exchange {
+	ex := &Exchange{Origin: Origin{ID: msg.UUID}}
+	if msg.Payload != nil {
+		ex.body = body{form: formText, text: string(msg.Payload)}
+	}
+	for _, name := range slices.Sorted(maps.Keys(msg.Metadata)) {
+		ex.Headers.Accept(name, msg.Metadata[name])
+	}
+	if msg.UUID != "" {
+		ex.Headers.Set(watermillIDHeader, msg.UUID)
+	}
+	return ex
+}
+
+type watermillSource struct {
+	watermillOptions
+	subscriber message.Subscriber
+}
+
+func (s watermillSource) Read(ctx context.Context, in *Intake) error {
+	// The subscription outlives ctx, or it would drop the acknowledgements of the messages in flight.
+	subscription, cancel := context.WithCancel(in.Context())
+	defer cancel()
+	messages, err := s.subscriber.Subscribe(subscription, s.Topic)
+	if err != nil {
+		return err
+	}
+	in.Ready()
+	lane := in.Lane(s.Topic, s.Topic, s.InFlight)
+	defer lane.Close(in.Context())
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case msg, ok := <-messages:
+			if !ok {
+				return errors.New("the subscription has ended")
+			}
+			if err := lane.Deliver(ctx, FromMessage(msg), func() { msg.Ack() }); err != nil {
+				return err
+			}
+		}
+	}
+}
