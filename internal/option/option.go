@@ -7,6 +7,8 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"log/slog"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -146,4 +148,11 @@ func Duration(text string) (time.Duration, error) {
 		return 0, errors.New("use milliseconds, or a duration such as 5s or 1h30m")
 	}
 	return whole + d, nil
+}
+
+// LogLevel returns the level that Camel calls TRACE, DEBUG, INFO, WARN, ERROR or OFF.
+func LogLevel(name string) slog.Level {
+	return map[string]slog.Level{
+		"TRACE": slog.LevelDebug - 4, "DEBUG": slog.LevelDebug, "WARN": slog.LevelWarn, "ERROR": slog.LevelError, "OFF": math.MinInt,
+	}[name]
 }

@@ -9,13 +9,7 @@ import (
 // Unknown returns the error for a name that is not among the valid ones. It suggests the nearest,
 // or lists them all when none is near.
 func Unknown(kind, name string, valid []string) error {
-	best, least := "", len(name)/3+2
-	for _, candidate := range valid {
-		if d := distance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
-			best, least = candidate, d
-		}
-	}
-	switch {
+	switch best := Nearest(name, valid); {
 	case best != "":
 		return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, best)
 	case len(valid) == 0:
@@ -23,6 +17,17 @@ func Unknown(kind, name string, valid []string) error {
 	default:
 		return fmt.Errorf("unknown %s %q; use %s", kind, name, OneOf(slices.Sorted(slices.Values(valid))))
 	}
+}
+
+// Nearest returns the valid name that name is most likely a slip for, or "" if none is near.
+func Nearest(name string, valid []string) string {
+	best, least := "", len(name)/3+2
+	for _, candidate := range slices.Sorted(slices.Values(valid)) {
+		if d := distance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
+			best, least = candidate, d
+		}
+	}
+	return best
 }
 
 // OneOf lists choices as "a, b or c".

@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/admin"
+)
+
+type running struct {
+	loading
+	state, admin     string
+	maxMessages      uint
+	maxIdle, timeout time.Duration
+	maxSize, depth   uint
+}
+
+func (r Runner) runCommand() *cobra.Command {
+	c := &running{loading: loading{Runner: r}}
+	cmd := c.attach(&cobra.Command{
+		Use:     "run FILE|DIR...",
+		Short:   "Run routes and taps until stopped",
+		Example: "  sakia run routes.yaml --admin :8080\n  sakia run routes/ --set region=eu --max-idle 2s",
+		RunE:    c.run,
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&c.state, "state", ".sakia", "`folder` for what must outlast the process")
+	flags.StringVar(&c.admin, "admin", "", "serve /healthz, /readyz, /metrics and /api/taps on `host:port`; the host defaults to loopback")
+	flags.UintVar(&c.maxMessages, "max-messages", 0, "drain and exit after `N` messages")
+	flags.DurationVar(&c.maxIdle, "max-idle", 0, "drain and exit once no message has come for this long")
+	flags.DurationVar(&c.timeout, "shutdown-timeout", route.DefaultShutdownTimeout, "how long messages in flight and taps get to finish")
+	flags.UintVar(&c.maxSize, "max-message-size", 64, "largest message, in `MiB`")
+	flags.UintVar(&c.depth, "max-depth", 256, "deepest nesting, in `levels`")
+	return cmd
+}
+
+func (c *running) run(cmd *cobra.Command, paths []string) error {
+	if strings.Contains(c.state, "://") {
+		return errors.New("--state must be a folder")
+	}
+	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	engine, _, err := c.load(cmd, paths, func() ([]byte, error) { return pseudonymKey(c.state, logger) },
+		route.Logger(logger), route.MaxMessages(int(c.maxMessages)), route.MaxIdle(c.maxIdle), route.ShutdownTimeout(c.timeout),
+		route.WithLimits(route.Limits{MessageSize: int(c.maxSize) << 20, Depth: int(c.depth)}))
+	if err != nil {
+		return err
+	}
+	if c.admin != "" {
+		stop, err := serveAdmin(c.admin, engine, logger)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	if err := engine.Run(cmd.Context()); err != nil {
+		return workFailed{err}
+	}
+	return nil
+}
+
+func serveAdmin(address string, engine *route.Engine, logger *slog.Logger) (stop func(), err error) {
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, fmt.Errorf("--admin: %w", err)
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	if err != nil {
+		return nil, workFailed{fmt.Errorf("--admin: %w", err)}
+	}
+	logger.Info("admin", "url", "http://"+listener.Addr().String())
+	server := &http.Server{Handler: admin.Handler(engine), ReadHeaderTimeout: 10 * time.Second}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			logger.Error("the admin server has stopped", "error", err)
+		}
+	}()
+	return func() { _ = server.Close(); <-done }, nil
+}

@@ -1,0 +1,84 @@
+// Package runner is the sakia command, as a package, so that a team can build a runner with its own
+// processors and components.
+//
+// The exit status is 0 when the work is done, 1 when it failed, and 2 for wrong usage or an invalid
+// file. Messages go to standard error and data to standard output. Start with [Runner.Main].
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// Runner is the command line. The zero value is the stock sakia command.
+type Runner struct {
+	// Components are added to the built-in ones, and replace any of the same scheme.
+	Components []route.Component
+	// Processors are what route files can call, as process: {ref: NAME}.
+	Processors map[string]route.Processor
+}
+
+// Main runs the command that the process's arguments give, and exits. The first SIGINT or SIGTERM
+// shuts down gracefully, and a second ends the process at once.
+func (r Runner) Main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	os.Exit(r.Execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// Execute runs one command and returns its exit status.
+func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:               "sakia",
+		Short:             "Sakia runs integration routes and wire taps that are written in Camel's YAML",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.AddCommand(r.runCommand(), r.checkCommand(), versionCommand())
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(stderr, err)
+	if errors.As(err, new(workFailed)) {
+		return 1
+	}
+	return 2
+}
+
+// workFailed marks an error that is not the fault of the command line or of a file.
+type workFailed struct{ error }
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			version := "(devel)"
+			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+				version = info.Main.Version
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), "sakia", version, runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH)
+		},
+	}
+}

@@ -1,0 +1,36 @@
+// Package direct is the component for direct: URIs, which call another route with the same exchange
+// and wait for it. Start with [New].
+package direct
+
+import (
+	"context"
+
+	"github.com/sakia-go/sakia/components/internal/local"
+	"github.com/sakia-go/sakia/route"
+)
+
+const scheme = "direct"
+
+type options struct {
+	Name string `uri:"name,path" doc:"Name of the route's entrance."`
+}
+
+// New returns the component for direct: URIs.
+func New() route.Component {
+	return route.NewComponent(scheme, route.Endpoints[options]{
+		Bind: func(s *route.Scope, o options, r route.Processor) error {
+			return local.Of[route.Processor](s, scheme).Add(o.Name, r)
+		},
+		To: func(s *route.Scope, o options) (route.Processor, error) {
+			routes := local.Of[route.Processor](s, scheme)
+			routes.Require(s, o.Name)
+			return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+				r, err := routes.Get(o.Name)
+				if err != nil {
+					return err
+				}
+				return r.Process(ctx, ex)
+			}), nil
+		},
+	})
+}

@@ -1,0 +1,48 @@
+// Package file is the component for file: URIs, which read and write the files of a folder.
+//
+// A file is read once it is finished, and moved aside once its message is safe. A file is written
+// whole or not at all, never outside the folder, and never over other bytes unless the route says
+// so. Start with [New].
+package file
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+type options struct {
+	Dir       string        `uri:"directoryName,path" doc:"Folder to read or write. It is made if need be."`
+	FileName  string        `uri:"fileName" doc:"The one name to read, or the name to write under. The default for writing is the name that came in."`
+	FileExist string        `uri:"fileExist" enum:"Suffix,Override,Append,Fail,Ignore" default:"Suffix" doc:"What to do when other bytes have the name. Suffix adds a hash of the content to it."`
+	Delay     time.Duration `uri:"delay" default:"500" doc:"Wait between looks at the folder. A file is read once it is the same at two looks."`
+	Include   string        `uri:"include" doc:"Read only the files whose whole name matches this regular expression, in any letter case."`
+	Exclude   string        `uri:"exclude" doc:"Skip the files whose whole name matches this regular expression, in any letter case."`
+	Recursive bool          `uri:"recursive" doc:"Read the folders within too."`
+	Move      string        `uri:"move" default:".camel" doc:"Folder that finished files are moved to, within the one that is read unless it is absolute."`
+	Delete    bool          `uri:"delete" doc:"Delete finished files instead."`
+	Noop      bool          `uri:"noop" doc:"Leave finished files where they are. A restart reads them again."`
+	InFlight  int           `uri:"inFlight" default:"1000" min:"1" doc:"Files that may be unfinished at once."`
+}
+
+// New returns the component for file: URIs.
+func New() route.Component {
+	return route.NewComponent("file", route.Endpoints[options]{From: newSource, To: newSink})
+}
+
+func (o options) filter() (func(name string) bool, error) {
+	compile := func(option, pattern string) (*regexp.Regexp, error) {
+		if _, err := regexp.Compile(pattern); err != nil {
+			return nil, fmt.Errorf("%s is a regular expression, such as .*\\.csv: %w", option, err)
+		}
+		return regexp.Compile("(?i)^(?:" + pattern + ")$")
+	}
+	include, includeErr := compile("include", o.Include)
+	exclude, excludeErr := compile("exclude", o.Exclude)
+	return func(name string) bool {
+		return (o.FileName == "" || name == o.FileName) && (o.Include == "" || include.MatchString(name)) && !exclude.MatchString(name)
+	}, errors.Join(includeErr, excludeErr)
+}

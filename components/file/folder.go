@@ -1,0 +1,120 @@
+package file
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// A folder writes files safely. No name, with ".." or through a link, leads out of it.
+type folder struct{ *os.Root }
+
+func openFolder(dir string) (folder, error) {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return folder{}, err
+	}
+	root, err := os.OpenRoot(dir)
+	return folder{root}, err
+}
+
+// freeName returns the name under which content replaces no other bytes: name itself, or else name
+// with a hash of the content. A message that is delivered again thus makes no second file.
+func (f folder) freeName(name string, content []byte) (string, error) {
+	sum, ext := sha256.Sum256(content), filepath.Ext(name)
+	const longestStem = 180 // leaves room for the hash within a file system's 255 bytes
+	dir, stem := filepath.Split(strings.TrimSuffix(name, ext))
+	stem = dir + strings.ToValidUTF8(stem[:min(len(stem), longestStem)], "")
+	for _, candidate := range []string{name, stem + "-" + hex.EncodeToString(sum[:6]) + ext, stem + "-" + hex.EncodeToString(sum[:]) + ext} {
+		if free, err := f.isFreeFor(candidate, content); free || err != nil {
+			return candidate, err
+		}
+	}
+	return "", fs.ErrExist
+}
+
+func (f folder) isFreeFor(name string, content []byte) (bool, error) {
+	info, err := f.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	}
+	if err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(content)) {
+		return false, err
+	}
+	existing, err := f.ReadFile(name)
+	return bytes.Equal(existing, content), err
+}
+
+// naming makes the choice of a name and the taking of it one step, where links cannot.
+var naming sync.Mutex
+
+// write stores content whole, under the name that choose gives. If that is "" it stores nothing.
+// Unless replace is set, a file that another process puts under that name meanwhile is spared.
+func (f folder) write(near string, content []byte, replace bool, choose func() (string, error)) error {
+	dir := filepath.Dir(near)
+	if err := f.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
+	// Sources skip names that start with a dot, so nobody reads this before it is whole.
+	temporary := filepath.Join(dir, ".sakia-"+rand.Text())
+	defer f.Remove(temporary) //nolint:errcheck // after a rename it is gone already
+	if err := f.put(temporary, os.O_EXCL, content); err != nil {
+		return err
+	}
+	if err := f.publish(temporary, content, replace, choose); err != nil {
+		return err
+	}
+	f.sync(dir)
+	return nil
+}
+
+func (f folder) publish(temporary string, content []byte, replace bool, choose func() (string, error)) error {
+	naming.Lock()
+	defer naming.Unlock()
+	for {
+		name, err := choose()
+		if err != nil || name == "" {
+			return err
+		}
+		if replace {
+			return f.Rename(temporary, name)
+		}
+		switch err = f.Link(temporary, name); {
+		case err == nil:
+			return nil
+		case !errors.Is(err, fs.ErrExist):
+			return f.Rename(temporary, name) // a file system without links
+		}
+		if same, err := f.isFreeFor(name, content); same || err != nil {
+			return err
+		}
+	}
+}
+
+// keep stores content under name, or beside it if other bytes have that name.
+func (f folder) keep(name string, content []byte) error {
+	return f.write(name, content, false, func() (string, error) { return f.freeName(name, content) })
+}
+
+// put writes content to a file, and returns once it is on disk.
+func (f folder) put(name string, flag int, content []byte) error {
+	file, err := f.OpenFile(name, os.O_WRONLY|os.O_CREATE|flag, 0o640)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// sync makes a new name outlast a power cut, on the systems that can.
+func (f folder) sync(dir string) {
+	if d, err := f.Open(dir); err == nil {
+		_, _ = d.Sync(), d.Close()
+	}
+}

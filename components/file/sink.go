@@ -1,0 +1,93 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/route"
+)
+
+var errOutside = errors.New("the file name would lead out of the folder")
+
+type sink options
+
+func newSink(_ *route.Scope, o options) (route.Processor, error) {
+	if o.FileName != "" && !isInside(o.FileName) {
+		return nil, fmt.Errorf("fileName: %w", errOutside)
+	}
+	return sink(o), nil
+}
+
+// isInside takes a backslash for a separator everywhere, since the name may have come from Windows.
+func isInside(name string) bool {
+	name = strings.ReplaceAll(name, `\`, "/")
+	return filepath.IsLocal(name) && filepath.Clean(name) != "." && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+func (s sink) Process(_ context.Context, ex *route.Exchange) error {
+	name := cmp.Or(s.FileName, route.Text(ex.Headers.Get(route.FileNameHeader)), nameFromID(ex.Origin.ID))
+	if !isInside(name) {
+		return route.Permanent(errOutside)
+	}
+	dir, err := openFolder(s.Dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	err = s.write(dir, filepath.Clean(name), frozen.Bytes(ex.Text()))
+	if err == nil {
+		return nil
+	}
+	// The name may have come from the message, so only the cause is kept.
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
+		err = linkErr.Err
+	}
+	if err = fmt.Errorf("writing the file: %w", err); errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, fs.ErrExist) {
+		return route.Permanent(err)
+	}
+	return err
+}
+
+func (s sink) write(dir folder, name string, content []byte) error {
+	switch s.FileExist {
+	case "Suffix":
+		return dir.keep(name, content)
+	case "Append":
+		if err := dir.MkdirAll(filepath.Dir(name), 0o750); err != nil {
+			return err
+		}
+		return dir.put(name, os.O_APPEND, content)
+	}
+	return dir.write(name, content, s.FileExist == "Override", func() (string, error) {
+		_, err := dir.Lstat(name)
+		switch {
+		case err != nil || s.FileExist == "Override":
+			return name, nil
+		case s.FileExist == "Ignore":
+			return "", nil
+		default:
+			return "", fs.ErrExist
+		}
+	})
+}
+
+func nameFromID(id string) string {
+	name := strings.Map(func(r rune) rune {
+		if r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' || r == '_') {
+			return r
+		}
+		return '-'
+	}, id)
+	return cmp.Or(strings.TrimLeft(name[:min(len(name), 160)], ".-"), "message")
+}

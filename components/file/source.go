@@ -1,0 +1,208 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/route"
+)
+
+type source struct {
+	options
+	wanted func(name string) bool
+	in     *route.Intake
+
+	// mu lets the lane's acknowledgements and the polling take turns with the files.
+	mu    sync.Mutex
+	files map[string]*file // by path
+	moved []*file          // recently, in case a writer still has one open
+}
+
+// A file is what the source knows of one file.
+type file struct {
+	path, name string      // name is relative to the folder, with slashes
+	seen       fs.FileInfo // at the last look
+	done       fs.FileInfo // when it was last routed
+	routed     int64       // how many of its bytes have been acknowledged
+	sum        checksum    // of those bytes
+	inFlight   bool
+	cleanUp    func() error // the move that is still owed
+	movedAt    time.Time    // zero while it is in the folder
+}
+
+func newSource(_ *route.Scope, o options) (route.Source, error) {
+	wanted, err := o.filter()
+	if o.Noop && o.Delete {
+		err = errors.Join(err, errors.New("noop leaves a file and delete removes it; choose one"))
+	}
+	if strings.Contains(o.Move, "${") {
+		err = errors.Join(err, errors.New("move is the name of a folder, not a template"))
+	}
+	if !filepath.IsAbs(o.Move) {
+		o.Move = filepath.Join(o.Dir, o.Move)
+	}
+	if filepath.Clean(o.Move) == filepath.Clean(o.Dir) {
+		err = errors.Join(err, errors.New("move must name another folder than the one that is read"))
+	}
+	return &source{options: o, wanted: wanted, files: map[string]*file{}}, err
+}
+
+func (s *source) Read(ctx context.Context, in *route.Intake) error {
+	s.in = in
+	if err := os.MkdirAll(s.Dir, 0o750); err != nil {
+		return err
+	}
+	lane := in.Lane(s.Dir, s.Dir, s.InFlight)
+	defer func() {
+		lane.Close(in.Context())
+		for _, f := range s.files {
+			f.inFlight = false // abandoned, so it is read again
+		}
+	}()
+	// A file is finished at its second look, so the first only takes note, and the second comes soon.
+	if _, err := s.look(); err != nil {
+		return err
+	}
+	for wait := min(s.Delay, time.Second); ; wait = s.Delay {
+		if err := backoff.Sleep(ctx, wait); err != nil {
+			return err
+		}
+		finished, err := s.look()
+		if err != nil {
+			return err
+		}
+		in.Ready()
+		for _, f := range finished {
+			if err := s.deliver(ctx, lane, f); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// look returns the files that have bytes to route, and have not changed since the last look.
+func (s *source) look() ([]*file, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	finished := s.lookAtMoved()
+	present := map[string]bool{}
+	// The separator makes the walk follow the folder itself if that is a link.
+	err := filepath.WalkDir(s.Dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(s.Dir, path)
+		switch {
+		case name == ".":
+			return err
+		case entry.IsDir() && (!s.Recursive || strings.HasPrefix(entry.Name(), ".") || sameFolder(path, s.Move)):
+			return filepath.SkipDir
+		case entry.IsDir():
+			s.in.Advise("folder "+path, err)
+			return nil
+		case strings.HasPrefix(entry.Name(), ".") || !entry.Type().IsRegular() || !s.wanted(entry.Name()):
+			return nil
+		}
+		present[path] = true
+		if s.files[path] == nil {
+			s.files[path] = &file{path: path, name: filepath.ToSlash(name)}
+		}
+		if f := s.files[path]; f.cleanUp != nil {
+			s.cleanUp(f)
+		} else if f.isFinished() {
+			finished = append(finished, f)
+		}
+		return nil
+	})
+	for path, f := range s.files {
+		if !present[path] && !f.inFlight {
+			s.in.Report(f.subject(), nil)
+			delete(s.files, path)
+		}
+	}
+	return finished, err
+}
+
+func sameFolder(a, b string) bool {
+	x, errX := os.Stat(a)
+	y, errY := os.Stat(b)
+	return errX == nil && errY == nil && os.SameFile(x, y)
+}
+
+func (f *file) subject() string { return "file " + f.path }
+
+func unchanged(before, now fs.FileInfo) bool {
+	return before != nil && os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
+}
+
+func (f *file) isFinished() bool {
+	now, err := os.Stat(f.path)
+	if err != nil || f.inFlight {
+		return false
+	}
+	before := f.seen
+	f.seen = now
+	return unchanged(before, now) && !unchanged(f.done, now)
+}
+
+// deliver routes the bytes of f that have not been routed. A file that cannot be read stays where
+// it is and is reported, and the others go on.
+func (s *source) deliver(ctx context.Context, lane *route.Lane, f *file) error {
+	info := f.seen
+	content, err := read(f.path, info, s.in.Limits().MessageSize)
+	if s.in.Report(f.subject(), err); content == nil {
+		return nil
+	}
+	rest := content
+	if f.routed > 0 && f.routed <= int64(len(content)) && sumOf(content[:f.routed]) == f.sum {
+		rest = content[f.routed:] // it has grown
+	}
+	if len(rest) == 0 && f.routed > 0 { // only touched
+		s.acknowledge(f, info, content, nil)
+		return nil
+	}
+	ex := route.NewExchange(nil)
+	_ = ex.SetBody(frozen.String(rest))
+	ex.Origin.ID = f.name
+	ex.Headers = route.Headers{
+		{Name: route.FileNameHeader, Value: f.name},
+		{Name: "CamelFileNameOnly", Value: filepath.Base(f.name)},
+		{Name: "CamelFileLength", Value: len(rest)},
+		{Name: "CamelFileLastModified", Value: info.ModTime().UnixMilli()},
+	}
+	f.inFlight = true
+	return lane.Deliver(ctx, ex, func() { s.acknowledge(f, info, content, rest) })
+}
+
+// read returns the content of a file, or nil if it is no longer as it was seen or is being written.
+func read(path string, seen fs.FileInfo, limit int) ([]byte, error) {
+	if seen.Size() > int64(limit) {
+		return nil, fmt.Errorf("it has %d bytes, above the limit of %d, and is left where it is", seen.Size(), limit)
+	}
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if hasWriter(file) {
+		return nil, nil
+	}
+	content := make([]byte, seen.Size())
+	_, readErr := io.ReadFull(file, content)
+	if now, err := file.Stat(); err != nil || !unchanged(seen, now) {
+		return nil, err
+	}
+	if readErr != nil {
+		return nil, readErr
+	}
+	return content, nil
+}

@@ -1,0 +1,261 @@
+package rabbit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route"
+)
+
+// An outgoing is a message that waits to be sent or confirmed.
+type outgoing struct {
+	amqp.Publishing
+	sink     *sink
+	ctx      context.Context
+	result   chan error
+	returned bool
+}
+
+// A publisher sends to one exchange in order, with many messages unconfirmed at once. When its
+// channel closes, it sends those again on a new one before anything newer.
+type publisher struct {
+	*connection
+	exchange string
+	wake     chan struct{}
+	// suspects is how many of the next messages go one at a time, to find which the broker refused.
+	suspects int
+
+	mu          sync.Mutex
+	queue       []*outgoing
+	unconfirmed []*outgoing
+}
+
+func (p *publisher) enqueue(m *outgoing) {
+	p.mu.Lock()
+	p.queue = append(p.queue, m)
+	p.mu.Unlock()
+	p.signal()
+}
+
+func (p *publisher) signal() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (p *publisher) run() {
+	var delay backoff.Delay
+	for p.ctx.Err() == nil {
+		p.mu.Lock()
+		idle := len(p.queue) == 0
+		p.mu.Unlock()
+		if idle {
+			select {
+			case <-p.wake:
+			case <-p.ctx.Done():
+			}
+			continue
+		}
+		conn, err := p.open()
+		if err == nil {
+			err = p.session(conn, func() { delay = backoff.Delay{} })
+		}
+		if !p.requeue(err) {
+			_ = delay.Wait(p.ctx)
+		}
+	}
+}
+
+// requeue puts the unconfirmed messages back in front, after their channel has closed for cause.
+// It reports whether one of them was the cause, so that there is no fault to wait out.
+func (p *publisher) requeue(cause error) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	lost := p.unconfirmed
+	p.unconfirmed = nil
+	switch {
+	case isRefusal(cause) && len(lost) == 1:
+		if isCode(cause, amqp.PreconditionFailed) || isCode(cause, amqp.ContentTooLarge) {
+			cause = route.Permanent(cause)
+		}
+		lost[0].result <- cause
+		return true
+	case isRefusal(cause):
+		p.suspects = len(lost)
+	}
+	for _, m := range lost {
+		m.returned = false
+	}
+	p.queue = append(lost, p.queue...)
+	return isRefusal(cause) && len(lost) > 0
+}
+
+// session publishes on one channel until that closes, and returns why it did.
+func (p *publisher) session(conn *amqp.Connection, working func()) error {
+	ch, err := conn.Channel()
+	if err != nil {
+		return err
+	}
+	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+	if err := ch.Confirm(false); err != nil {
+		return err
+	}
+	// Unbuffered, so that they are read in the order sent: a return comes before its confirmation.
+	returns, confirms := ch.NotifyReturn(make(chan amqp.Return)), ch.NotifyPublish(make(chan amqp.Confirmation))
+	var stale atomic.Bool // a message came back, so a queue may have been deleted
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		p.listen(returns, confirms, &stale)
+	}()
+
+	ensured := map[string]error{}
+	for err == nil {
+		m := p.next(ended, func() {
+			// A refusal stands for the messages that were waiting, and is tried afresh for later ones.
+			for id, err := range ensured {
+				if err != nil {
+					delete(ensured, id)
+				}
+			}
+		})
+		if m == nil {
+			break
+		}
+		if stale.Swap(false) {
+			clear(ensured)
+		}
+		refusal, known := ensured[m.sink.id]
+		if !known {
+			refusal = m.sink.ensure(conn, m.sink.queueType)
+			ensured[m.sink.id] = refusal
+		}
+		if refusal != nil && !isRefusal(refusal) {
+			break
+		}
+		if refusal == nil {
+			refusal = fit(&m.Publishing, conn.Config.FrameSize)
+		}
+		if p.dequeue(m, refusal) {
+			working()
+			err = ch.Publish(p.exchange, m.sink.RoutingKeys[0], true, false, m.Publishing)
+		}
+	}
+	_ = ch.Close()
+	<-ended
+	if reason := <-closed; reason != nil {
+		return reason
+	}
+	return err
+}
+
+// next waits for a message that may be sent now, and leaves it in the queue. It calls idle when the
+// queue is empty, and returns nil once the channel has ended.
+func (p *publisher) next(ended <-chan struct{}, idle func()) *outgoing {
+	for {
+		p.mu.Lock()
+		for len(p.queue) > 0 && p.queue[0].ctx.Err() != nil { // abandoned
+			p.queue[0], p.queue = nil, p.queue[1:]
+		}
+		waiting := len(p.queue) > 0
+		if waiting && (p.suspects == 0 || len(p.unconfirmed) == 0) {
+			defer p.mu.Unlock()
+			return p.queue[0]
+		}
+		p.mu.Unlock()
+		if !waiting {
+			idle()
+		}
+		select {
+		case <-p.wake:
+		case <-ended:
+			return nil
+		}
+	}
+}
+
+// dequeue takes m from the queue, to fail with refusal or else to await its confirmation. It
+// reports whether m is to be sent.
+func (p *publisher) dequeue(m *outgoing, refusal error) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queue[0], p.queue = nil, p.queue[1:]
+	if refusal != nil {
+		m.result <- refusal
+		return false
+	}
+	p.unconfirmed = append(p.unconfirmed, m)
+	return true
+}
+
+var (
+	errUnroutable = errors.New("no queue is bound to take the message")
+	errNacked     = errors.New("the broker did not take the message; its queue may be full")
+)
+
+// listen gives each message its result, until the channel closes. The client hands confirmations
+// over in the order of publishing.
+func (p *publisher) listen(returns <-chan amqp.Return, confirms <-chan amqp.Confirmation, stale *atomic.Bool) {
+	for {
+		select {
+		case r, ok := <-returns:
+			if !ok {
+				return
+			}
+			stale.Store(true)
+			p.markReturned(&r)
+		case c, ok := <-confirms:
+			if !ok {
+				return
+			}
+			p.confirm(c.Ack)
+		}
+	}
+}
+
+func (p *publisher) confirm(taken bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	m := p.unconfirmed[0]
+	p.unconfirmed[0], p.unconfirmed = nil, p.unconfirmed[1:]
+	switch {
+	case m.returned:
+		m.result <- errUnroutable
+	case !taken:
+		m.result <- errNacked
+	default:
+		m.result <- nil
+	}
+	if p.suspects > 0 {
+		p.suspects--
+		p.signal()
+	}
+}
+
+// markReturned finds the message that has come back. A return has no delivery tag, so it is the
+// oldest with the same content: between equal messages it makes no difference.
+func (p *publisher) markReturned(r *amqp.Return) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	candidates := slices.DeleteFunc(slices.Clone(p.unconfirmed), func(m *outgoing) bool {
+		return m.returned || m.sink.RoutingKeys[0] != r.RoutingKey || !bytes.Equal(m.Body, r.Body)
+	})
+	// The broker may respell a header, so if none is the same in all, all that might be meant fail.
+	if i := slices.IndexFunc(candidates, func(m *outgoing) bool {
+		return m.MessageId == r.MessageId && m.CorrelationId == r.CorrelationId && fmt.Sprint(m.Headers) == fmt.Sprint(r.Headers)
+	}); i >= 0 {
+		candidates = candidates[i : i+1]
+	}
+	for _, m := range candidates {
+		m.returned = true
+	}
+}

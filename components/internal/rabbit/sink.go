@@ -1,0 +1,113 @@
+package rabbit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+type sink struct {
+	server
+	Topology
+	queueType string
+	id        string // equal for equal topologies
+}
+
+// NewSink returns the step that publishes to the topology's exchange, with its one routing key.
+func (s *Settings) NewSink(o Common, t Topology) (route.Processor, error) {
+	server, err := s.server(o)
+	id := fmt.Sprintf("%q %t", t.Queues, t.Declare)
+	if len(t.Queues) > 0 {
+		id += t.RoutingKeys[0]
+	}
+	return &sink{server, t, o.QueueType, id}, errors.Join(err, t.check())
+}
+
+func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
+	publishing, err := s.toPublishing(ctx, ex)
+	if err != nil {
+		return route.Permanent(err)
+	}
+	c := route.Shared(ex.Scope(), s.server, func() *connection { return newConnection(ex.Scope(), s.server) })
+	m := &outgoing{Publishing: publishing, sink: s, ctx: ctx, result: make(chan error, 1)}
+	c.publisher(s.Exchange).enqueue(m)
+	return ex.Await(ctx, m.result)
+}
+
+// A connection is what the sinks of one scope share for one server.
+type connection struct {
+	server
+	scope  *route.Scope
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	dialing sync.Mutex
+	conn    *amqp.Connection
+
+	mu         sync.Mutex
+	publishers map[string]*publisher // by exchange
+	running    sync.WaitGroup
+}
+
+func newConnection(scope *route.Scope, s server) *connection {
+	c := &connection{server: s, scope: scope, publishers: map[string]*publisher{}}
+	c.ctx, c.cancel = context.WithCancel(scope.Context())
+	return c
+}
+
+// publisher returns the one for an exchange. Each has a channel of its own, since the broker closes
+// the whole channel of a message whose exchange is missing.
+func (c *connection) publisher(exchange string) *publisher {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.publishers[exchange]
+	if p == nil {
+		p = &publisher{connection: c, exchange: exchange, wake: make(chan struct{}, 1)}
+		c.publishers[exchange] = p
+		if c.ctx.Err() == nil {
+			c.running.Go(p.run)
+		}
+	}
+	return p
+}
+
+// open returns the connection, and dials if there is none.
+func (c *connection) open() (*amqp.Connection, error) {
+	c.dialing.Lock()
+	defer c.dialing.Unlock()
+	if c.conn != nil && !c.conn.IsClosed() {
+		return c.conn, nil
+	}
+	conn, err := c.dial(c.ctx)
+	if c.scope.Report(c.name, err); err != nil {
+		return nil, err
+	}
+	c.conn = conn
+	blocks := conn.NotifyBlocked(make(chan amqp.Blocking, 1))
+	c.running.Go(func() {
+		subject := c.name + ": alarm"
+		defer c.scope.Report(subject, nil)
+		for b := range blocks {
+			if b.Active {
+				c.scope.Report(subject, fmt.Errorf("the broker blocks publishers: %s", b.Reason))
+			} else {
+				c.scope.Report(subject, nil)
+			}
+		}
+	})
+	return conn, nil
+}
+
+// Close gives up whatever is unconfirmed. The engine calls it after the last sender has gone.
+func (c *connection) Close() error {
+	c.mu.Lock()
+	c.cancel()
+	c.mu.Unlock()
+	c.running.Wait()
+	return nil
+}

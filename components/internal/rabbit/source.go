@@ -1,0 +1,111 @@
+package rabbit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+type source struct {
+	server
+	Common
+	Topology
+}
+
+// NewSource returns the source that reads the topology's queues, each as a lane. It has a
+// connection of its own, so that it still acknowledges while the broker blocks publishers.
+func (s *Settings) NewSource(o Common, t Topology) (route.Source, error) {
+	server, err := s.server(o)
+	return &source{server, o, t}, errors.Join(err, t.check())
+}
+
+func (s *source) Read(ctx context.Context, in *route.Intake) error {
+	// Until messages flow there is nothing to drain, so a shutdown can cut the connection at once.
+	connection, cut := context.WithCancel(in.Context())
+	defer cut()
+	keep := context.AfterFunc(ctx, cut)
+	defer keep()
+	conn, err := s.dial(connection)
+	if err != nil {
+		return err
+	}
+	defer hangUp(conn)
+	if err := s.ensure(conn, s.QueueType); err != nil {
+		return err
+	}
+	keep()
+
+	ctx, stop := context.WithCancelCause(ctx)
+	var queues sync.WaitGroup
+	for _, queue := range s.Queues {
+		read, err := s.subscribe(conn, queue)
+		if err != nil {
+			stop(fmt.Errorf("queue %s: %w", queue, err))
+			break
+		}
+		queues.Go(func() { stop(fmt.Errorf("queue %s: %w", queue, read(ctx, in))) })
+	}
+	if ctx.Err() == nil {
+		in.Ready()
+	}
+	queues.Wait()
+	stop(nil)
+	return context.Cause(ctx)
+}
+
+// subscribe starts a consumer, and returns the function that routes its messages until it ends.
+func (s *source) subscribe(conn *amqp.Connection, queue string) (func(context.Context, *route.Intake) error, error) {
+	ch, err := conn.Channel()
+	if err != nil {
+		return nil, err
+	}
+	closed := ch.NotifyClose(make(chan *amqp.Error, 1))
+	if err := ch.Qos(s.InFlight, 0, false); err != nil {
+		return nil, err
+	}
+	deliveries, err := ch.Consume(queue, "", false, false, false, false, nil)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, in *route.Intake) error {
+		// Once the channel has closed its messages will come again, and cannot be acknowledged.
+		open, lost := context.WithCancelCause(in.Context())
+		defer lost(nil)
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		go func() {
+			if reason := <-closed; reason != nil {
+				lost(reason)
+				stop(reason)
+			}
+		}()
+		channel := queue
+		if s.Exchange != "" {
+			channel = s.Exchange
+		}
+		lane := in.Lane(channel, queue, s.InFlight)
+		// The server's reply to the close follows the acknowledgements, so they have all arrived.
+		defer ch.Close()
+		defer lane.Close(open)
+		for {
+			select {
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			case d, ok := <-deliveries:
+				if !ok {
+					return errors.New("the server has ended the subscription; the queue may have been deleted")
+				}
+				// An acknowledgement fails only on a closed channel, which is noticed above.
+				tag := d.DeliveryTag
+				if err := lane.Deliver(ctx, s.toExchange(&d), func() { _ = ch.Ack(tag, false) }); err != nil {
+					return errors.Join(context.Cause(ctx), err)
+				}
+			}
+		}
+	}, nil
+}

@@ -1,0 +1,140 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/xdg-go/scram"
+
+	"github.com/sakia-go/sakia/internal/netx"
+)
+
+// defaultBroker is where Kafka listens out of the box. Having a default lets routes be checked on a
+// machine that knows nothing of the cluster.
+const defaultBroker = "localhost:9092"
+
+func (o cluster) addresses() []string {
+	return strings.Fields(strings.ReplaceAll(cmp.Or(o.Brokers, defaultBroker), ",", " "))
+}
+
+func (o cluster) String() string { return "Kafka at " + strings.Join(o.addresses(), ",") }
+
+func (c *component) config(o cluster) (*sarama.Config, error) {
+	config := sarama.NewConfig()
+	if c.base != nil {
+		*config = *c.base
+	} else {
+		config.ClientID = "sakia"
+		config.Net.DialTimeout = 10 * time.Second
+		config.Metadata.RefreshFrequency = 10 * time.Second
+		config.Metadata.Full = false
+		config.Consumer.Group.Rebalance.GroupStrategies = []sarama.BalanceStrategy{sarama.NewBalanceStrategyCooperativeSticky()}
+	}
+	config.ClientID = cmp.Or(o.ClientID, config.ClientID)
+	config.Metadata.RefreshFrequency = cmp.Or(o.MetadataAge, config.Metadata.RefreshFrequency)
+	if o.SessionTimeout > 0 {
+		config.Consumer.Group.Session.Timeout, config.Consumer.Group.Heartbeat.Interval = o.SessionTimeout, o.SessionTimeout/3
+	}
+	if o.Compression != "" {
+		_ = config.Producer.Compression.UnmarshalText([]byte(o.Compression)) // one of the enum's values
+	}
+
+	if !config.Version.IsAtLeast(sarama.V2_8_0_0) {
+		config.Version = sarama.V2_8_0_0 // Watermill's default of 1.0 is below what Kafka 4 speaks
+	}
+	config.Consumer.IsolationLevel = sarama.ReadCommitted
+	config.Consumer.Return.Errors = true
+	config.Consumer.Offsets.AutoCommit.Enable = true // of what has been marked
+	// A partition with no usable offset starts at its oldest record. For "latest", see groupStart.
+	config.Consumer.Offsets.Initial, config.Consumer.Group.ResetInvalidOffsets = sarama.OffsetOldest, true
+
+	errs := []error{secure(config, o)}
+	for _, address := range o.addresses() {
+		if _, _, err := net.SplitHostPort(address); err != nil || strings.Contains(address, "@") {
+			errs = append(errs, errors.New("brokers: write each as host:port"))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return config, config.Validate()
+}
+
+func secure(config *sarama.Config, o cluster) error {
+	useTLS, logIn := strings.HasSuffix(o.Protocol, "SSL"), strings.HasPrefix(o.Protocol, "SASL")
+	switch {
+	case logIn && (o.Username == "" || o.Password == ""):
+		return fmt.Errorf("securityProtocol %s needs saslUsername and saslPassword", o.Protocol)
+	case o.Protocol == "" && (o.Username != "" || o.Truststore != ""):
+		return errors.New("a log-in or a truststore needs a securityProtocol, such as SASL_SSL")
+	}
+	if logIn {
+		sasl := &config.Net.SASL
+		sasl.Enable, sasl.Mechanism, sasl.User, sasl.Password = true, sarama.SASLMechanism(o.Mechanism), o.Username, o.Password
+		hash := scram.SHA256
+		if o.Mechanism == sarama.SASLTypeSCRAMSHA512 {
+			hash = scram.SHA512
+		}
+		sasl.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramClient{hash: hash} }
+	}
+	config.Net.TLS.Enable = config.Net.TLS.Enable || useTLS
+	if !useTLS || o.Truststore == "" {
+		return nil
+	}
+	pem, err := os.ReadFile(o.Truststore)
+	if err != nil {
+		return fmt.Errorf("sslTruststoreLocation: %w", err)
+	}
+	config.Net.TLS.Config = cmp.Or(config.Net.TLS.Config.Clone(), &tls.Config{MinVersion: tls.VersionTLS12})
+	config.Net.TLS.Config.RootCAs = x509.NewCertPool()
+	if !config.Net.TLS.Config.RootCAs.AppendCertsFromPEM(pem) {
+		return fmt.Errorf("sslTruststoreLocation: %s has no PEM certificate; export one from a Java store with keytool -exportcert -rfc", o.Truststore)
+	}
+	return nil
+}
+
+type scramClient struct {
+	hash scram.HashGeneratorFcn
+	*scram.ClientConversation
+}
+
+func (c *scramClient) Begin(user, password, authorizationID string) error {
+	client, err := c.hash.NewClient(user, password, authorizationID)
+	if err != nil {
+		return errors.New("the name or password has characters that SCRAM forbids") // the library's error quotes them
+	}
+	c.ClientConversation = client.NewConversation()
+	return nil
+}
+
+// connect returns a client whose connections close when ctx ends. None of sarama's calls takes a
+// context, so that is the only way to keep a shutdown within its deadline.
+func connect(ctx context.Context, o cluster, base *sarama.Config) (sarama.Client, error) {
+	config := *base
+	dial := (&net.Dialer{Timeout: base.Net.DialTimeout, KeepAlive: base.Net.KeepAlive, LocalAddr: base.Net.LocalAddr}).DialContext
+	if base.Net.Proxy.Enable {
+		dial = func(_ context.Context, network, addr string) (net.Conn, error) {
+			return base.Net.Proxy.Dialer.Dial(network, addr)
+		}
+	}
+	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialer{ctx, dial}
+	return sarama.NewClient(o.addresses(), &config)
+}
+
+type dialer struct {
+	ctx  context.Context
+	dial netx.DialFunc
+}
+
+func (d dialer) Dial(network, addr string) (net.Conn, error) {
+	return netx.Dial(d.ctx, d.dial, network, addr)
+}

@@ -1,0 +1,99 @@
+// Package kafka is the component for kafka: URIs.
+//
+// A record is committed only when it and all before it in its partition are safe. A send returns
+// when every in-sync replica has the record; it lands once, in order, on the partition that Java's
+// client would pick. Start with [New].
+package kafka
+
+import (
+	"errors"
+	"regexp"
+	"time"
+
+	"github.com/IBM/sarama"
+	wmkafka "github.com/ThreeDotsLabs/watermill-kafka/v3/pkg/kafka"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// Headers that a record's exchange has, besides [route.KeyHeader]. None is written as a header.
+const (
+	TopicHeader     = "kafka.TOPIC"
+	PartitionHeader = "kafka.PARTITION"
+	OffsetHeader    = "kafka.OFFSET"
+	// TimestampHeader is in milliseconds since 1970. A record that is sent on keeps it.
+	TimestampHeader = "kafka.TIMESTAMP"
+)
+
+type options struct {
+	Topics   []string `uri:"topic,path" doc:"Topic to read or write. A source may name several, with commas between them."`
+	GroupID  string   `uri:"groupId" doc:"Consumer group. Its members share the partitions. The default is sakia.ROUTE."`
+	Reset    string   `uri:"autoOffsetReset" enum:"earliest,latest" default:"latest" doc:"Where a new group starts."`
+	InFlight int      `uri:"inFlight" default:"1000" min:"1" doc:"Records of one partition that may be unfinished at once."`
+	Key      string   `uri:"key" doc:"Key for every record sent, in place of the message's own."`
+	Acks     string   `uri:"requestRequiredAcks" enum:"all,-1" default:"all" doc:"Always all: a weaker setting would lose records."`
+	cluster
+}
+
+// A cluster is the options that decide which endpoints can share a connection.
+type cluster struct {
+	Brokers        string        `uri:"brokers" env:"KAFKA_BROKERS" doc:"Bootstrap servers, each as host:port, with commas between them."`
+	ClientID       string        `uri:"clientId" doc:"Name that the brokers log and apply quotas to."`
+	Compression    string        `uri:"compressionCodec" enum:"none,gzip,snappy,lz4,zstd" doc:"Compression of the batches sent."`
+	SessionTimeout time.Duration `uri:"sessionTimeoutMs" doc:"How long the group waits for a member that has died. The default is 10s."`
+	MetadataAge    time.Duration `uri:"metadataMaxAgeMs" doc:"How soon new partitions are noticed. The default is 10s."`
+	Protocol       string        `uri:"securityProtocol" enum:"PLAINTEXT,SSL,SASL_PLAINTEXT,SASL_SSL" doc:"Whether to use TLS, and whether to log in."`
+	Truststore     string        `uri:"sslTruststoreLocation" doc:"PEM file of the authorities to trust, in place of the system's."`
+	Mechanism      string        `uri:"saslMechanism" enum:"PLAIN,SCRAM-SHA-256,SCRAM-SHA-512" default:"PLAIN" doc:"How to log in."`
+	Username       string        `uri:"saslUsername" doc:"Name to log in with."`
+	Password       string        `uri:"saslPassword" doc:"Password to log in with."`
+}
+
+type component struct {
+	base      *sarama.Config
+	marshaler wmkafka.MarshalerUnmarshaler
+}
+
+// Option configures the component from Go.
+type Option func(*component)
+
+// Marshaler converts records with one of watermill-kafka's marshalers. Watermill's messages have no
+// repeated headers and no null ones, so by default records are taken and sent as they are.
+func Marshaler(m wmkafka.MarshalerUnmarshaler) Option { return func(c *component) { c.marshaler = m } }
+
+// Config gives the client's settings to start from, as watermill-kafka's OverwriteSaramaConfig does.
+// A URI's options come on top, and so do the settings that the guarantees rest on.
+func Config(base *sarama.Config) Option { return func(c *component) { c.base = base } }
+
+// New returns the component for kafka: URIs. It connects to nothing until a route starts.
+func New(settings ...Option) route.Component {
+	c := &component{}
+	for _, apply := range settings {
+		apply(c)
+	}
+	return route.NewComponent("kafka", route.Endpoints[options]{
+		From: c.newSource,
+		To:   c.newSink,
+		Observe: func(s *route.Scope, o options, subscription string) (route.Source, error) {
+			o.GroupID, o.Reset = subscription, "earliest"
+			return c.newSource(s, o)
+		},
+	})
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// check returns the client's settings for an endpoint, or what is wrong with its options.
+func (c *component) check(o options) (*sarama.Config, error) {
+	config, err := c.config(o.cluster)
+	errs := []error{err}
+	if len(o.Topics) == 0 {
+		errs = append(errs, errors.New("there is no topic"))
+	}
+	for _, topic := range o.Topics {
+		if !topicName.MatchString(topic) || topic == "." || topic == ".." {
+			errs = append(errs, errors.New("a topic's name is up to 249 letters, digits, dots, dashes and underscores"))
+		}
+	}
+	return config, errors.Join(errs...)
+}

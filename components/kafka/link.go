@@ -1,0 +1,96 @@
+package kafka
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/IBM/sarama"
+)
+
+// requestBytes bounds a request of several batches.
+const requestBytes = 8 << 20
+
+// A link sends batches to one broker. A broker works on one request of a connection at a time, so
+// the batches that arrive during one request go together in the next.
+type link struct {
+	*producer
+	broker *sarama.Broker
+
+	mu      sync.Mutex
+	waiting []*shipment
+	sending bool
+}
+
+// A shipment is one try at sending a batch.
+type shipment struct {
+	topic     string
+	partition int32
+	batch     *sarama.RecordBatch
+	size      int
+	result    chan error
+}
+
+func (p *producer) link(broker *sarama.Broker) *link {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.links[broker] == nil {
+		p.links[broker] = &link{producer: p, broker: broker}
+	}
+	return p.links[broker]
+}
+
+// send returns the broker's answer for one batch.
+func (l *link) send(s *shipment) error {
+	s.result = make(chan error, 1)
+	l.mu.Lock()
+	if l.waiting = append(l.waiting, s); !l.sending {
+		l.sending = true
+		l.spawn(func() {
+			for load := l.take(); len(load) > 0; load = l.take() {
+				l.request(load)
+			}
+		})
+	}
+	l.mu.Unlock()
+	select {
+	case err := <-s.result:
+		return err
+	case <-l.ctx.Done():
+		return l.ctx.Err()
+	}
+}
+
+func (l *link) take() []*shipment {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	n := 0
+	for size := 0; n < len(l.waiting) && (n == 0 || size+l.waiting[n].size <= requestBytes); n++ {
+		size += l.waiting[n].size
+	}
+	load := slices.Clone(l.waiting[:n])
+	l.waiting, l.sending = slices.Delete(l.waiting, 0, n), n > 0
+	return load
+}
+
+func (l *link) request(load []*shipment) {
+	// Version 8 is the last that the client encodes in one pass, and every broker since 2.4 has it.
+	request := &sarama.ProduceRequest{Version: 8, RequiredAcks: sarama.WaitForAll, Timeout: int32(l.config.Producer.Timeout.Milliseconds())}
+	for _, s := range load {
+		request.AddBatch(s.topic, s.partition, s.batch)
+	}
+	response, err := l.broker.Produce(request)
+	if err != nil {
+		_ = l.broker.Close() // the client opens it again when it is next asked for a leader
+	}
+	for _, s := range load {
+		if err != nil {
+			s.result <- noLeaderError{err}
+		} else if block := response.GetBlock(s.topic, s.partition); block == nil {
+			s.result <- sarama.ErrIncompleteResponse
+		} else if block.Err != sarama.ErrNoError {
+			s.result <- block.Err
+		} else {
+			s.result <- nil
+		}
+	}
+}

@@ -1,0 +1,199 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route"
+)
+
+// batchBytes keeps a batch within a broker's default limit of 1 MiB.
+const batchBytes = 1_000_000
+
+var (
+	// passing are the answers after which the same batch is sent again.
+	passing = []sarama.KError{
+		sarama.ErrUnknownTopicOrPartition, sarama.ErrLeaderNotAvailable, sarama.ErrNotLeaderForPartition,
+		sarama.ErrRequestTimedOut, sarama.ErrNotEnoughReplicas, sarama.ErrNotEnoughReplicasAfterAppend,
+		sarama.ErrKafkaStorageError, sarama.ErrNetworkException, sarama.ErrReplicaNotAvailable,
+		sarama.ErrFencedLeaderEpoch, sarama.ErrUnknownLeaderEpoch, sarama.ErrUnknownTopicID,
+	}
+	// forgotten say that the broker has lost track of this producer, and wrote nothing.
+	forgotten = []sarama.KError{sarama.ErrOutOfOrderSequenceNumber, sarama.ErrUnknownProducerID, sarama.ErrInvalidProducerEpoch}
+	tooLarge  = []sarama.KError{sarama.ErrMessageSizeTooLarge, sarama.ErrMessageSetSizeTooLarge}
+	// invalid refuse a batch for the sake of a record in it, such as one with no key on a compacted topic.
+	invalid = []sarama.KError{sarama.ErrInvalidRecord, sarama.ErrInvalidTimestamp, sarama.ErrInvalidMessage}
+)
+
+func among(err error, codes []sarama.KError) bool {
+	code, ok := errors.AsType[sarama.KError](err)
+	return ok && slices.Contains(codes, code)
+}
+
+// A partition has one batch in flight at a time, and settles it before it takes the next. Records
+// that arrive meanwhile form that next batch, so there is no waiting when the traffic is light.
+type partition struct {
+	*topic
+	number int32
+
+	// Only the sending goroutine uses these.
+	producerID int64
+	epoch      int16
+	sequence   int32
+	batchBytes int
+
+	mu      sync.Mutex
+	queue   []*record
+	sending bool
+}
+
+func (p *partition) enqueue(r *record) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queue = append(p.queue, r)
+	if !p.sending {
+		p.sending = true
+		p.spawn(func() {
+			for batch := p.take(); len(batch) > 0; batch = p.take() {
+				p.settle(batch)
+			}
+		})
+	}
+}
+
+func (p *partition) take() []*record {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var batch []*record
+	taken, size := 0, 0
+	for _, r := range p.queue {
+		if len(batch) > 0 && size+r.size > p.batchBytes {
+			break
+		}
+		// An abandoned record is not sent late, when it could follow newer ones from another member.
+		if taken++; r.ctx.Err() == nil {
+			batch, size = append(batch, r), size+r.size
+		}
+	}
+	p.queue = slices.Delete(p.queue, 0, taken)
+	p.sending = len(batch) > 0
+	return batch
+}
+
+// settle sends records and gives each its result. If the broker refuses the batch for the sake of
+// some record, the halves are sent in turn, until that record fails alone.
+func (p *partition) settle(records []*record) {
+	err := p.send(records)
+	ownFault := among(err, tooLarge) || among(err, invalid)
+	if ownFault && len(records) > 1 {
+		if among(err, tooLarge) {
+			p.batchBytes = min(p.batchBytes, sizeOf(records)/2)
+		}
+		p.settle(records[:len(records)/2])
+		p.settle(records[len(records)/2:])
+		return
+	}
+	if ownFault {
+		err = route.Permanent(fmt.Errorf("a record of %d bytes was refused: %w", sizeOf(records), err))
+	}
+	for _, r := range records {
+		r.result <- err
+	}
+}
+
+func sizeOf(records []*record) (size int) {
+	for _, r := range records {
+		size += r.size
+	}
+	return size
+}
+
+// send repeats one batch until the broker takes it or refuses it for good. Each try has the same
+// sequence number, so a batch whose answer was lost is not written twice.
+func (p *partition) send(records []*record) error {
+	subject := ""
+	defer func() {
+		if subject != "" {
+			p.scope.Report(subject, nil)
+		}
+	}()
+	var delay backoff.Delay
+	for batch := p.batch(records); ; {
+		err := p.try(batch, sizeOf(records))
+		_, answered := errors.AsType[sarama.KError](err)
+		switch {
+		case err == nil || errors.Is(err, sarama.ErrDuplicateSequenceNumber):
+			if subject != "" {
+				p.found()
+			}
+			if p.sequence += int32(len(records)); p.sequence > math.MaxInt32/2 {
+				p.restart()
+			}
+			return nil
+		case among(err, forgotten):
+			p.restart()
+			batch = p.batch(records)
+		case p.refused(err) || answered && !among(err, passing) && !errors.As(err, new(noLeaderError)):
+			p.restart() // an earlier try may have been written, and the next batch must not pass for it
+			return err
+		}
+		subject = fmt.Sprintf("%s/%d", p.subject, p.number)
+		p.scope.Report(subject, err)
+		if err := delay.Wait(p.ctx); err != nil {
+			return err
+		}
+		_ = p.client.RefreshMetadata(p.name) // if this fails, so does the next try
+	}
+}
+
+// noLeaderError is a failure to reach the leader, whatever code the cluster gave for it.
+type noLeaderError struct{ error }
+
+func (e noLeaderError) Unwrap() error { return e.error }
+
+func (p *partition) try(batch *sarama.RecordBatch, size int) error {
+	leader, err := p.client.Leader(p.name, p.number)
+	if err != nil {
+		return noLeaderError{err}
+	}
+	return p.link(leader).send(&shipment{topic: p.name, partition: p.number, batch: batch, size: size})
+}
+
+// restart begins a new run of sequence numbers. A producer outside a transaction may raise its own
+// epoch for that (KIP-360).
+func (p *partition) restart() {
+	p.sequence = 0
+	if p.epoch < math.MaxInt16-1 {
+		p.epoch++
+	} else if id, err := newProducerID(p.client); err == nil {
+		p.producerID, p.epoch = id, 0
+	} else {
+		p.sequence = math.MaxInt32 / 2 // out of order, so the broker's answer brings us back here
+	}
+}
+
+func (p *partition) batch(records []*record) *sarama.RecordBatch {
+	b := &sarama.RecordBatch{
+		Version: 2, Codec: p.config.Producer.Compression, CompressionLevel: p.config.Producer.CompressionLevel,
+		ProducerID: p.producerID, ProducerEpoch: p.epoch, FirstSequence: p.sequence,
+		FirstTimestamp: records[0].timestamp, MaxTimestamp: records[0].timestamp,
+		LastOffsetDelta: int32(len(records) - 1), Records: make([]*sarama.Record, len(records)),
+	}
+	// The client remembers a record's encoded length, so each batch gets records of its own.
+	own := make([]sarama.Record, len(records))
+	for i, r := range records {
+		own[i] = r.Record
+		own[i].OffsetDelta, own[i].TimestampDelta = int64(i), r.timestamp.Sub(b.FirstTimestamp)
+		b.Records[i] = &own[i]
+		if r.timestamp.After(b.MaxTimestamp) {
+			b.MaxTimestamp = r.timestamp
+		}
+	}
+	return b
+}

@@ -1,0 +1,107 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// A producer sends records to one cluster: each [topic] picks their partitions, each [partition]
+// batches them, and each [link] puts the batches for one broker into one request.
+//
+// It stands on sarama's broker calls, not on its producer, which is what Watermill's Publisher
+// wraps. That one fails a whole batch for one large record while later batches go through, and
+// when a partition has no leader it gives up a batch that may have been written. Both break order.
+type producer struct {
+	scope   *route.Scope
+	cluster cluster
+	config  *sarama.Config
+	ctx     context.Context
+	cancel  context.CancelFunc
+
+	connecting sync.Mutex
+	client     sarama.Client
+	id         int64 // the broker drops a batch that it has already had under this ID
+
+	mu      sync.Mutex
+	topics  map[string]*topic
+	links   map[*sarama.Broker]*link
+	running sync.WaitGroup
+}
+
+func newProducer(s *route.Scope, o cluster, config *sarama.Config) *producer {
+	p := &producer{scope: s, cluster: o, config: config, topics: map[string]*topic{}, links: map[*sarama.Broker]*link{}}
+	p.ctx, p.cancel = context.WithCancel(s.Context())
+	return p
+}
+
+// connect returns the client and the producer ID, and gets them the first time.
+func (p *producer) connect() (sarama.Client, int64, error) {
+	p.connecting.Lock()
+	defer p.connecting.Unlock()
+	if p.client != nil {
+		return p.client, p.id, nil
+	}
+	client, err := connect(p.ctx, p.cluster, p.config)
+	if err != nil {
+		return nil, 0, err
+	}
+	if p.id, err = newProducerID(client); err != nil {
+		_ = client.Close()
+		return nil, 0, err
+	}
+	p.client = client
+	return client, p.id, nil
+}
+
+func newProducerID(client sarama.Client) (int64, error) {
+	broker := client.LeastLoadedBroker()
+	if broker == nil {
+		return 0, sarama.ErrOutOfBrokers
+	}
+	response, err := broker.InitProducerID(&sarama.InitProducerIDRequest{Version: 4, ProducerID: -1, ProducerEpoch: -1})
+	if err != nil {
+		return 0, err
+	}
+	if response.Err != sarama.ErrNoError {
+		return 0, response.Err
+	}
+	return response.ProducerID, nil
+}
+
+func (p *producer) topic(name string) *topic {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.topics[name] == nil {
+		p.topics[name] = &topic{producer: p, name: name, subject: p.cluster.String() + ": topic " + name, partitioner: sarama.NewMurmur2Partitioner(name)}
+	}
+	return p.topics[name]
+}
+
+// spawn runs f until the producer closes. Its goroutines exist only while they have work.
+func (p *producer) spawn(f func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx.Err() == nil {
+		p.running.Go(f)
+	}
+}
+
+// Close gives up whatever is unsent. The engine calls it after the last sender has gone.
+func (p *producer) Close() error {
+	p.mu.Lock()
+	p.cancel()
+	p.mu.Unlock()
+	p.running.Wait()
+	if p.client == nil {
+		return nil
+	}
+	if err := p.client.Close(); !errors.Is(err, sarama.ErrClosedClient) {
+		return err
+	}
+	return nil
+}

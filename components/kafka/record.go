@@ -1,0 +1,125 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/route"
+)
+
+// toExchange converts a record that has been read. The client never touches its bytes again.
+func (c *component) toExchange(m *sarama.ConsumerMessage, lane string) *route.Exchange {
+	ex := route.NewExchange(nil)
+	ex.Headers = make(route.Headers, 0, len(m.Headers)+5)
+	if m.Value != nil {
+		_ = ex.SetBody(frozen.String(m.Value))
+	}
+	for _, h := range m.Headers {
+		ex.Headers.Accept(string(h.Key), headerValue(h.Value))
+	}
+	if c.marshaler != nil {
+		if msg, err := c.marshaler.Unmarshal(m); err != nil {
+			ex.Reject(errors.New("the marshaler cannot read the record")) // its error may quote the record
+		} else {
+			ex = route.FromMessage(msg)
+		}
+	}
+	if m.Key != nil {
+		ex.Headers.Add(route.KeyHeader, frozen.String(m.Key))
+	}
+	ex.Headers.Add(TopicHeader, m.Topic)
+	ex.Headers.Add(PartitionHeader, int(m.Partition))
+	ex.Headers.Add(OffsetHeader, m.Offset)
+	if !m.Timestamp.IsZero() {
+		ex.Headers.Add(TimestampHeader, m.Timestamp.UnixMilli())
+	}
+	ex.Origin.ID = lane + "/" + strconv.FormatInt(m.Offset, 10)
+	return ex
+}
+
+func headerValue(b []byte) any {
+	switch {
+	case b == nil:
+		return nil
+	case utf8.Valid(b):
+		return frozen.String(b)
+	default:
+		return b
+	}
+}
+
+// toBytes keeps null apart from empty. The result is safe from later edits of v.
+func toBytes(v any) []byte {
+	if v == nil {
+		return nil
+	}
+	return frozen.Bytes(route.Text(v))
+}
+
+// A record is a message that waits to be sent.
+type record struct {
+	sarama.Record
+	timestamp time.Time
+	size      int
+	ctx       context.Context
+	result    chan error
+}
+
+func (c *component) toRecord(ctx context.Context, topic string, ex *route.Exchange) (*record, error) {
+	r := &record{ctx: ctx, result: make(chan error, 1)}
+	r.Key = toBytes(ex.Headers.Get(route.KeyHeader))
+	// A dead letter starts afresh: with its old time, retention could delete it at once.
+	if ms, ok := ex.Headers.Get(TimestampHeader).(int64); ok && ex.Failure() == nil {
+		r.timestamp = time.UnixMilli(ms)
+	} else {
+		r.timestamp = time.Now().Truncate(time.Millisecond)
+	}
+	if c.marshaler != nil {
+		m, err := c.marshaler.Marshal(topic, route.ToMessage(ctx, ex))
+		if err != nil {
+			return nil, fmt.Errorf("marshaler: %w", err)
+		}
+		return r, r.take(m)
+	}
+	if !ex.IsNull() {
+		r.Value = frozen.Bytes(ex.Text())
+	}
+	for name, value := range ex.Outbound() {
+		r.Headers = append(r.Headers, &sarama.RecordHeader{Key: frozen.Bytes(name), Value: toBytes(value)})
+	}
+	return r, nil
+}
+
+// take fills r from what a marshaler has made.
+func (r *record) take(m *sarama.ProducerMessage) error {
+	var keyErr, valueErr error
+	if m.Key != nil {
+		r.Key, keyErr = m.Key.Encode()
+	}
+	if m.Value != nil {
+		r.Value, valueErr = m.Value.Encode()
+	}
+	for i := range m.Headers {
+		r.Headers = append(r.Headers, &m.Headers[i])
+	}
+	if !m.Timestamp.IsZero() {
+		r.timestamp = m.Timestamp.Truncate(time.Millisecond)
+	}
+	return errors.Join(keyErr, valueErr)
+}
+
+// measure sets the size to an upper bound of what the record takes in a batch.
+func (r *record) measure() {
+	const perRecord, perHeader = 36, 10
+	r.size = perRecord + len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		r.size += perHeader + len(h.Key) + len(h.Value)
+	}
+}

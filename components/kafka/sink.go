@@ -1,0 +1,53 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+type sink struct {
+	producerKey
+	topic, key string
+	config     *sarama.Config
+}
+
+// A producerKey is what sinks must have in common to share a producer, and with it an order.
+type producerKey struct {
+	*component
+	cluster
+}
+
+func (c *component) newSink(_ *route.Scope, o options) (route.Processor, error) {
+	config, err := c.check(o)
+	if err != nil {
+		return nil, err
+	}
+	if len(o.Topics) > 1 {
+		return nil, errors.New("a message is sent to one topic; use a step for each")
+	}
+	return &sink{producerKey{c, o.cluster}, o.Topics[0], o.Key, config}, nil
+}
+
+func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
+	r, err := s.toRecord(ctx, s.topic, ex)
+	if err != nil {
+		return route.Permanent(err)
+	}
+	if s.key != "" {
+		r.Key = []byte(s.key)
+	}
+	// A broker answers a request above its limit by hanging up, which would be retried for ever.
+	if r.measure(); r.size > int(sarama.MaxRequestSize)-requestBytes {
+		return route.Permanent(fmt.Errorf("a record of %d bytes is more than a request to Kafka can hold", r.size))
+	}
+	p := route.Shared(ex.Scope(), s.producerKey, func() *producer { return newProducer(ex.Scope(), s.cluster, s.config) })
+	if err := p.topic(s.topic).enqueue(r, ex.Origin.Lane); err != nil {
+		return err
+	}
+	return ex.Await(ctx, r.result)
+}

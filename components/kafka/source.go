@@ -1,0 +1,145 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// handOver is how long the records in flight get to finish when their partition moves to another
+// member. The group allows 60 s.
+const handOver = 10 * time.Second
+
+// A source reads topics as a member of a group. Watermill's Subscriber keeps one record of a
+// partition in flight and resends a failed one through a rebalance; this one keeps a window.
+type source struct {
+	*component
+	options
+	config *sarama.Config
+	start  groupStart
+}
+
+func (c *component) newSource(s *route.Scope, o options) (route.Source, error) {
+	config, err := c.check(o)
+	o.GroupID = cmp.Or(o.GroupID, "sakia."+s.RouteID())
+	return &source{component: c, options: o, config: config}, err
+}
+
+func (s *source) Read(ctx context.Context, in *route.Intake) error {
+	// Until a session begins there is nothing to drain, so a shutdown can cut the connections at once.
+	connections, cut := context.WithCancel(in.Context())
+	defer cut()
+	keep := context.AfterFunc(ctx, cut)
+	defer keep()
+	client, err := connect(connections, s.cluster, s.config)
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.cluster, err)
+	}
+	defer client.Close()
+	m := &member{source: s, in: in, client: client, intake: ctx, begun: keep}
+	if s.Reset == "latest" {
+		if err := s.start.find(m); err != nil {
+			return err
+		}
+	}
+	group, err := sarama.NewConsumerGroupFromClient(s.GroupID, client)
+	if err != nil {
+		return err
+	}
+	var logging sync.WaitGroup
+	defer logging.Wait()
+	defer group.Close()
+	logging.Go(func() {
+		for err := range group.Errors() {
+			m.fault(err)
+		}
+	})
+	for ctx.Err() == nil {
+		if err := group.Consume(ctx, s.Topics, m); err != nil {
+			return fmt.Errorf("group %s: %w", s.GroupID, err)
+		}
+	}
+	return nil
+}
+
+// A member handles the sessions of one connection to the group.
+type member struct {
+	*source
+	in     *route.Intake
+	client sarama.Client
+	intake context.Context
+	begun  func() bool
+}
+
+func (m *member) fault(err error) {
+	if m.intake.Err() == nil && !errors.Is(err, sarama.ErrOffsetOutOfRange) { // reportGap tells of that
+		m.in.Logger().Warn("Kafka group "+m.GroupID, "problem", err)
+	}
+}
+
+func (m *member) Setup(session sarama.ConsumerGroupSession) error {
+	m.begun()
+	if err := m.start.commit(m, session); err != nil {
+		return err
+	}
+	m.in.Logger().Info("reading Kafka", "route", m.in.RouteID(), "group", m.GroupID, "partitions", session.Claims())
+	m.in.Ready()
+	return nil
+}
+
+func (*member) Cleanup(sarama.ConsumerGroupSession) error { return nil }
+
+func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
+	topic, partition := claim.Topic(), claim.Partition()
+	if claim.InitialOffset() == sarama.OffsetOldest {
+		if err := m.reportGap(session, topic, partition); err != nil {
+			return err
+		}
+	}
+	ctx := m.whileOwned(session, claim)
+	name := topic + "/" + strconv.Itoa(int(partition))
+	lane := m.in.Lane(topic, name, m.InFlight)
+	defer func() {
+		deadline := m.in.Context()
+		if m.intake.Err() == nil {
+			var cancel context.CancelFunc
+			deadline, cancel = context.WithTimeout(deadline, handOver)
+			defer cancel()
+		}
+		lane.Close(deadline)
+	}()
+	for record := range claim.Messages() {
+		// The lane acknowledges in order of arrival, so gaps in the offsets do not matter.
+		next := record.Offset + 1
+		if lane.Deliver(ctx, m.toExchange(record, name), func() { session.MarkOffset(topic, partition, next, "") }) != nil {
+			break
+		}
+	}
+	return nil
+}
+
+// whileOwned returns a context that ends when the claim does. In a cooperative rebalance the
+// session lives on, and a lane that is stuck would never get to see its records' channel close. The
+// channel of errors closes at the same moment, and can be watched.
+func (m *member) whileOwned(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) context.Context {
+	consumer, ok := claim.(sarama.PartitionConsumer)
+	if !ok {
+		return session.Context()
+	}
+	ctx, cancel := context.WithCancel(session.Context())
+	go func() {
+		defer cancel()
+		for err := range consumer.Errors() {
+			m.fault(err)
+		}
+	}()
+	return ctx
+}

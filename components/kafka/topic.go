@@ -1,0 +1,128 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+)
+
+// creationTime is how long a topic that the brokers do not know is waited for. One that they create
+// on first use is unknown for a moment too.
+const creationTime = 5 * time.Second
+
+// A topic assigns records to its partitions.
+type topic struct {
+	*producer
+	name, subject string
+	partitioner   sarama.Partitioner
+
+	mu         sync.Mutex
+	partitions []*partition
+	looked     time.Time
+	lookup     *lookup   // under way
+	missing    time.Time // since when the brokers have not known the topic
+}
+
+// A lookup is one search for a topic's partitions.
+type lookup struct {
+	done chan struct{}
+	err  error
+}
+
+// enqueue queues r on its partition. The records of a lane that have no key stay on one partition,
+// which keeps their order. It waits only until the topic's partitions are first known.
+func (t *topic) enqueue(r *record, lane string) error {
+	partitions, l := t.known()
+	if len(partitions) == 0 {
+		select {
+		case <-l.done:
+		case <-r.ctx.Done():
+			return r.ctx.Err()
+		}
+		if l.err != nil {
+			return l.err
+		}
+		partitions, _ = t.known()
+	}
+	key := sarama.Encoder(sarama.ByteEncoder(r.Key))
+	if r.Key == nil {
+		key = sarama.StringEncoder(lane)
+	}
+	i, err := t.partitioner.Partition(&sarama.ProducerMessage{Key: key}, int32(len(partitions)))
+	if err == nil {
+		partitions[i].enqueue(r)
+	}
+	return err
+}
+
+// known returns the partitions, and has them looked up again if they are stale.
+func (t *topic) known() ([]*partition, *lookup) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.lookup == nil && (len(t.partitions) == 0 || time.Since(t.looked) > time.Second) {
+		l := &lookup{done: make(chan struct{})}
+		t.lookup = l
+		t.spawn(func() { t.look(l) })
+	}
+	return t.partitions, t.lookup
+}
+
+func (t *topic) look(l *lookup) {
+	count, id, err := t.count()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for n := len(t.partitions); n < count; n++ {
+		t.partitions = append(t.partitions, &partition{topic: t, number: int32(n), producerID: id, batchBytes: batchBytes})
+	}
+	t.lookup, t.looked, l.err = nil, time.Now(), err
+	close(l.done)
+}
+
+// count waits for the cluster, and returns how many partitions the topic has. The client answers
+// from metadata that it refreshes by itself.
+func (t *topic) count() (partitions int, producerID int64, err error) {
+	defer t.scope.Report(t.subject, nil)
+	var delay backoff.Delay
+	for {
+		client, id, err := t.connect()
+		var numbers []int32
+		if err == nil {
+			numbers, err = client.Partitions(t.name)
+		}
+		if err == nil {
+			t.found()
+			return len(numbers), id, nil
+		}
+		if t.refused(err) {
+			return 0, 0, fmt.Errorf("topic %s: %w", t.name, err)
+		}
+		t.scope.Report(t.subject, err)
+		if err := delay.Wait(t.ctx); err != nil {
+			return 0, 0, err
+		}
+	}
+}
+
+// refused reports whether err is the cluster's last word on this topic, and no passing fault.
+func (t *topic) refused(err error) bool {
+	if !errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
+		return errors.Is(err, sarama.ErrTopicAuthorizationFailed) || errors.Is(err, sarama.ErrInvalidTopic)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.missing.IsZero() {
+		t.missing = time.Now()
+	}
+	return time.Since(t.missing) > creationTime
+}
+
+func (t *topic) found() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.missing = time.Time{}
+}

@@ -1,0 +1,61 @@
+// Package rabbitmq is the component for rabbitmq:EXCHANGE, which also answers to Camel's
+// spring-rabbitmq:. It reaches any topology, with the guarantees of package amqp. Start with [New].
+package rabbitmq
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/sakia-go/sakia/components/amqp"
+	"github.com/sakia-go/sakia/components/internal/rabbit"
+	"github.com/sakia-go/sakia/route"
+)
+
+type options struct {
+	Exchange        string   `uri:"exchangeName,path" doc:"The exchange. The one named default routes by queue name."`
+	Queues          []string `uri:"queues" doc:"Queues to read, with commas between them. The default is sakia.ROUTE."`
+	RoutingKey      string   `uri:"routingKey" doc:"Key to send with, or the keys to bind the queues with."`
+	ExchangeType    string   `uri:"exchangeType" enum:"direct,fanout,topic,headers" default:"direct" doc:"Type of an exchange that has to be declared."`
+	Declare         bool     `uri:"autoDeclare" default:"true" doc:"Whether a source declares and binds what is missing."`
+	DeclareProducer bool     `uri:"autoDeclareProducer" doc:"Whether a sender declares the exchange, and binds any queues."`
+	rabbit.Common
+}
+
+// New returns the component for rabbitmq: URIs. It connects to nothing until a route starts.
+func New(settings ...amqp.Option) route.Component {
+	s := &rabbit.Settings{}
+	for _, apply := range settings {
+		apply(s)
+	}
+	from := func(scope *route.Scope, o options) (route.Source, error) {
+		t := o.topology(strings.Split(o.RoutingKey, ","), o.Declare)
+		if len(t.Queues) == 0 && t.Exchange == "" {
+			return nil, errors.New("name the queues to read")
+		} else if len(t.Queues) == 0 {
+			t.Queues = []string{"sakia." + scope.RouteID()}
+		}
+		return s.NewSource(o.Common, t)
+	}
+	return route.NewComponent("rabbitmq", route.Endpoints[options]{
+		From: from,
+		Observe: func(scope *route.Scope, o options, subscription string) (route.Source, error) {
+			if o.Exchange == "default" {
+				return nil, errors.New("the default exchange cannot feed a second queue")
+			}
+			if o.Queues = []string{subscription}; o.RoutingKey == "" {
+				o.RoutingKey = "#," // everything on a topic exchange; on a direct one, what has no key
+			}
+			return from(scope, o)
+		},
+		To: func(_ *route.Scope, o options) (route.Processor, error) {
+			return s.NewSink(o.Common, o.topology([]string{o.RoutingKey}, o.DeclareProducer))
+		},
+	}, "spring-rabbitmq")
+}
+
+func (o options) topology(keys []string, declare bool) rabbit.Topology {
+	if o.Exchange == "default" {
+		o.Exchange = ""
+	}
+	return rabbit.Topology{Exchange: o.Exchange, ExchangeType: o.ExchangeType, Queues: o.Queues, RoutingKeys: keys, Declare: declare}
+}

@@ -1,0 +1,70 @@
+package yaml
+
+import (
+	"strings"
+
+	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+type endpointKeys struct {
+	URI        *yaml.Node `yaml:"uri,short required" doc:"The endpoint, or just its scheme if parameters give the rest."`
+	Parameters *yaml.Node `yaml:"parameters" doc:"Options of the endpoint, by name."`
+}
+
+// uri returns an endpoint as one URI. A placeholder within an option's value is filled in after the
+// URI is taken apart, so that a password with & or % in it stays whole.
+func (l *loader) uri(e endpointKeys) (string, bool) {
+	raw, ok := l.raw("uri", e.URI)
+	base, query := raw, ""
+	for i := range len(raw) {
+		if raw[i] == '?' && strings.Count(raw[:i], "{") <= strings.Count(raw[:i], "}") {
+			base, query = raw[:i], raw[i+1:]
+			break
+		}
+	}
+	base, err := l.resolve(base)
+	if !ok || l.fail(e.URI, err) {
+		return "", false
+	}
+	if query != "" && strings.Contains(base, "?") {
+		base += "&"
+	} else if query != "" {
+		base += "?"
+	}
+	if before, _, after, found := cutPlaceholder(query); found && before+after == "" {
+		if query, err = l.resolve(query); l.fail(e.URI, err) { // one placeholder for all the options
+			return "", false
+		}
+	}
+	u, err := route.ParseURI(base + query)
+	if l.fail(e.URI, err) {
+		return "", false
+	}
+	for i, o := range u.Options {
+		u.Options[i].Value, err = l.resolve(o.Value)
+		ok = !l.fail(e.URI, err) && ok
+	}
+	if e.Parameters != nil {
+		for _, p := range l.pairs("parameters", e.Parameters) {
+			value, valid := l.parameter(p)
+			u.Options, ok = append(u.Options, route.URIOption{Name: p.key.Value, Value: value}), ok && valid
+		}
+	}
+	return u.Encode(), ok
+}
+
+func (l *loader) parameter(p pair) (string, bool) {
+	var values []string
+	ok := true
+	for _, item := range l.items(p.value) {
+		value, valid := l.text("parameters: "+p.key.Value, item)
+		values, ok = append(values, value), ok && valid
+	}
+	value := strings.Join(values, ",")
+	if inner, isRaw := strings.CutPrefix(value, "RAW("); isRaw && strings.HasSuffix(inner, ")") {
+		value = strings.TrimSuffix(inner, ")")
+	}
+	return value, ok
+}

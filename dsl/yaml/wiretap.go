@@ -1,0 +1,126 @@
+package yaml
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/sakia-go/sakia/dsl"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/processors/wiretap"
+)
+
+type wireTap struct {
+	stepKeys
+	endpointKeys
+	Delivery   string     `yaml:"delivery" enum:"best-effort,block" doc:"What happens while the observer is slow or down. The default is best-effort, and block in a tap file."`
+	Buffer     int        `yaml:"buffer" min:"1" doc:"Copies that may wait for the observer. The default is 100000."`
+	CopyMode   string     `yaml:"copyMode" enum:"full,headers-only,payload-only" doc:"Which parts of a message are copied. The default is full."`
+	Fields     []string   `yaml:"fields" doc:"Copy only these parts of a JSON body."`
+	When       *yaml.Node `yaml:"when" doc:"Copy only the messages that match this."`
+	Sample     percentage `yaml:"sample" doc:"Copy only this share, such as 10%."`
+	SampleBy   *yaml.Node `yaml:"sampleBy" doc:"Keep or skip all the messages for which this gives one value."`
+	Redact     *yaml.Node `yaml:"redact" doc:"phi, pii, a policy, the name of a policy file, or none."`
+	Metadata   string     `yaml:"metadata" enum:"headers,body,none" default:"headers" doc:"Where a copy says which tap made it."`
+	MessageID  *yaml.Node `yaml:"messageId" doc:"The original's ID, for the metadata."`
+	Owner      string     `yaml:"owner" doc:"Who answers for the tap."`
+	Purpose    string     `yaml:"purpose" doc:"Why it exists."`
+	LegalBasis string     `yaml:"legalBasis" doc:"What allows it."`
+	Retention  period     `yaml:"retention" doc:"How long the observer keeps copies, such as 30d or 7y."`
+	ReviewBy   date       `yaml:"reviewBy" doc:"When it is to be reviewed."`
+	Expires    expiry     `yaml:"expires" doc:"When it stops copying: a date, or a time from the start such as 2h."`
+	Steps      *yaml.Node `yaml:"steps" doc:"Further steps for the copy alone."`
+	Copy       string     `yaml:"copy" enum:"true" doc:"Camel's option. A tap always copies."`
+	DynamicURI string     `yaml:"dynamicUri" enum:"true" doc:"Camel's option. The URI may always be a template."`
+}
+
+func (s *wireTap) addTo(l *loader, c *dsl.Chain) {
+	options, steps := s.options(l), l.steps(dsl.Steps(), s.Steps)
+	l.send(c, s.endpointKeys, func(uri string) *dsl.Chain { return c.WireTap(uri, options...).Copy(steps).End() })
+}
+
+func (s *wireTap) options(l *loader) []wiretap.Option {
+	options := []wiretap.Option{
+		wiretap.ID(s.ID), wiretap.Fields(s.Fields...), wiretap.Metadata(cmp.Or(s.Metadata, "headers")),
+		cmp.Or(wiretap.Delivery(s.Delivery), wiretap.BestEffort), cmp.Or(wiretap.CopyMode(s.CopyMode), wiretap.Full),
+		wiretap.Buffer(cmp.Or(s.Buffer, wiretap.DefaultBuffer)), wiretap.Expires(time.Time(s.Expires)),
+		wiretap.Record{Owner: s.Owner, Purpose: s.Purpose, LegalBasis: s.LegalBasis, Retention: string(s.Retention), ReviewBy: string(s.ReviewBy)},
+	}
+	if s.When != nil {
+		options = append(options, wiretap.When(l.predicate(s.When)))
+	}
+	if s.Sample.given {
+		options = append(options, wiretap.Sample(s.Sample.value))
+	}
+	if s.SampleBy != nil {
+		options = append(options, wiretap.SampleBy(l.expression(s.SampleBy)))
+	}
+	if s.MessageID != nil {
+		options = append(options, wiretap.MessageID(l.expression(s.MessageID)))
+	}
+	var policy policyKeys
+	if s.Redact != nil && l.decode("redact", s.Redact, &policy) && (s.Redact.Kind != yaml.ScalarNode || policy.Profile != "none") {
+		if r, err := l.redactor(policy); !l.fail(s.Redact, err) {
+			options = append(options, wiretap.Redact(r))
+		}
+	}
+	return options
+}
+
+// A percentage must have its sign: a bare 1 could mean all the messages, or one in a hundred.
+type percentage struct {
+	value float64
+	given bool
+}
+
+func (p *percentage) UnmarshalText(text []byte) (err error) {
+	number, ok := strings.CutSuffix(strings.TrimSpace(string(text)), "%")
+	p.value, err = strconv.ParseFloat(strings.Replace(strings.TrimSpace(number), ",", ".", 1), 64)
+	if p.given = ok && err == nil && p.value >= 0 && p.value <= 100; !p.given {
+		return errors.New("use a share from 0% to 100%, with the sign")
+	}
+	return nil
+}
+
+type period string
+
+var periodPattern = regexp.MustCompile(`^\d+ ?(h|d|w|mo|y)$`)
+
+func (p *period) UnmarshalText(text []byte) error {
+	if *p = period(text); !periodPattern.Match(text) {
+		return errors.New("use a number with h, d, w, mo or y, such as 7y")
+	}
+	return nil
+}
+
+type date string
+
+func (d *date) UnmarshalText(text []byte) error {
+	*d = date(text)
+	if _, err := time.Parse(time.DateOnly, string(text)); err != nil {
+		return errors.New("use a date such as 2027-06-30")
+	}
+	return nil
+}
+
+type expiry time.Time
+
+func (e *expiry) UnmarshalText(text []byte) error {
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if t, err := time.Parse(layout, string(text)); err == nil {
+			*e = expiry(t)
+			return nil
+		}
+	}
+	d, err := option.Duration(string(text))
+	if _, bare := strconv.Atoi(string(text)); err != nil || bare == nil {
+		return errors.New("use a date such as 2027-06-30, or a time from the start such as 2h")
+	}
+	*e = expiry(time.Now().Add(d))
+	return nil
+}

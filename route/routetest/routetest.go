@@ -1,0 +1,112 @@
+// Package routetest runs routes in a test, with mock endpoints in the place of brokers.
+//
+//	h := routetest.New(t).Stub("kafka").Start(labRoute)
+//	h.Send("kafka:clinical.lab.results", result)
+//	h.Mock("kafka:emr.lab.results.inbound").ExpectBodies(result)
+//
+// Nothing in it sleeps, so it works under testing/synctest too. Start with [New].
+package routetest
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"testing"
+
+	"github.com/sakia-go/sakia/components/direct"
+	"github.com/sakia-go/sakia/components/log"
+	"github.com/sakia-go/sakia/components/mock"
+	"github.com/sakia-go/sakia/components/seda"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Harness is an engine that logs to the test and stops with it. It has the components direct, seda,
+// log and mock.
+type Harness struct {
+	// Engine gives the taps' ledgers and the health.
+	Engine *route.Engine
+
+	t    testing.TB
+	stop func() error
+
+	mu    sync.Mutex
+	mocks map[string]*Mock
+}
+
+// New returns a harness. The options are the engine's, and can add real components.
+func New(t testing.TB, options ...route.Option) *Harness {
+	h := &Harness{t: t, mocks: map[string]*Mock{}, stop: func() error { return nil }}
+	mocks := mock.New(func(ctx context.Context, name string, ex *route.Exchange) error {
+		return h.Mock("mock:"+name).receive(ctx, ex)
+	})
+	h.Engine = route.NewEngine(append([]route.Option{
+		route.With(direct.New(), seda.New(), log.New(), mocks),
+		route.Logger(slog.New(slog.NewTextHandler(t.Output(), nil))),
+	}, options...)...)
+	return h
+}
+
+// Stub replaces schemes with mocks, so that a route can be tested with its real URIs. What is sent
+// to such an endpoint reaches its [Harness.Mock], and then any route that reads it.
+func (h *Harness) Stub(schemes ...string) *Harness {
+	for _, scheme := range schemes {
+		route.With(route.NewComponent(scheme, route.Endpoints[route.URI]{
+			Bind: func(_ *route.Scope, u route.URI, r route.Processor) error {
+				m := h.Mock(u.String())
+				m.readers = append(m.readers, r)
+				return nil
+			},
+			To: func(_ *route.Scope, u route.URI) (route.Processor, error) {
+				return route.ProcessorFunc(h.Mock(u.String()).receive), nil
+			},
+		}))(h.Engine)
+	}
+	return h
+}
+
+// Start adds the routes, runs them, and waits until their sources have connected. A mistake in a
+// route ends the test.
+func (h *Harness) Start(routes ...route.Definition) *Harness {
+	h.t.Helper()
+	_ = h.Engine.Add(routes...) // Check repeats its errors
+	if err := h.Engine.Check(); err != nil {
+		h.t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	result := make(chan error, 1)
+	go func() { result <- h.Engine.Run(ctx) }()
+	h.stop = sync.OnceValue(func() error { cancel(); return <-result })
+	h.t.Cleanup(func() { _ = h.stop() })
+	await(h.t, h.Engine.Ready(), "the routes' sources to connect")
+	return h
+}
+
+// Stop shuts the engine down, which drains its queues and taps, and returns what Run returned.
+// After it a mock has all that it will ever get.
+func (h *Harness) Stop() error { return h.stop() }
+
+// Send sends a body with headers to uri, and returns the exchange as it comes back. An error ends
+// the test; to expect one, use [route.Engine.Send].
+func (h *Harness) Send(uri string, body any, headers ...route.Header) *route.Exchange {
+	h.t.Helper()
+	ex := route.NewExchange(nil)
+	ex.Headers = append(ex.Headers, headers...)
+	err := ex.SetBody(body)
+	if err == nil {
+		err = h.Engine.Send(h.t.Context(), uri, ex)
+	}
+	if err != nil {
+		h.t.Fatalf("sending to %s: %v", uri, err)
+	}
+	return ex
+}
+
+// Mock returns the mock behind a URI, such as mock:out. Leave out the URI's options.
+func (h *Harness) Mock(uri string) *Mock {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.mocks[uri] == nil {
+		h.mocks[uri] = &Mock{t: h.t, uri: uri, changed: make(chan struct{})}
+	}
+	return h.mocks[uri]
+}
