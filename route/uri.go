@@ -32,8 +32,8 @@ func ParseURI(text string) (URI, error) {
 	for query != "" {
 		name, value, ok := strings.Cut(query, "=")
 		if !ok || strings.Contains(name, "&") {
-			// It may be the tail of a password, so it is not quoted.
-			return URI{}, fmt.Errorf("%s: option %d has no value; write name=value, and RAW(...) around a value with &", u, len(u.Options)+1)
+			// It may be the tail of a password, and the path its head, so neither is quoted.
+			return URI{}, fmt.Errorf("%s: option %d has no value; write name=value, and RAW(...) around a value with &", scheme, len(u.Options)+1)
 		}
 		value, query = cutValue(value)
 		u.Options = append(u.Options, URIOption{strings.TrimSpace(name), value})

@@ -37,6 +37,8 @@ func functions() []expr.Option {
 			return e.value(e.ex.Headers.Get(route.Text(args[1]))), nil
 		}),
 		expr.Function("$member", func(args ...any) (any, error) { return member(args[0], args[1]), nil }),
+		// With a literal nil in one arm of a condition, expr would assume the type of the other arm.
+		expr.Function("$nil", func(...any) (any, error) { return nil, nil }),
 		expr.Function("$like", func(args ...any) (any, error) { return like(args[0], args[1]), nil }),
 	}
 }

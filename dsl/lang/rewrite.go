@@ -120,21 +120,21 @@ func (r *rewriter) propagateNil(operands ...*ast.Node) {
 		case *ast.BinaryNode:
 			if slices.Contains(arithmetic, n.Operator) {
 				r.propagateNil(&n.Left, &n.Right)
-				r.guard(node, &ast.NilNode{}, &n.Left)
-				r.guard(node, &ast.NilNode{}, &n.Right)
+				r.guard(node, call("$nil"), &n.Left)
+				r.guard(node, call("$nil"), &n.Right)
 			}
 		case *ast.UnaryNode:
 			if n.Operator == "-" {
 				r.propagateNil(&n.Node)
-				r.guard(node, &ast.NilNode{}, &n.Node)
+				r.guard(node, call("$nil"), &n.Node)
 			}
 		case *ast.SliceNode:
 			r.propagateNil(&n.Node)
-			r.guard(node, &ast.NilNode{}, &n.Node)
+			r.guard(node, call("$nil"), &n.Node)
 		case *ast.BuiltinNode:
 			if len(n.Arguments) > 0 && !slices.Contains(takeNil, n.Name) {
 				r.propagateNil(&n.Arguments[0])
-				r.guard(node, &ast.NilNode{}, &n.Arguments[0])
+				r.guard(node, call("$nil"), &n.Arguments[0])
 			}
 		}
 	}

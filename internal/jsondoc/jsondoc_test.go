@@ -1,0 +1,55 @@
+package jsondoc_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/sakia-go/sakia/internal/jsondoc"
+)
+
+// FuzzParse holds the parser to encoding/json's verdict, and an edit to valid output.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{
+		`{"a":[1,-0.5e+3,true,null,{"b":"\u00e9\n"}], "a":{}}`, ` [ ] `, `"x"`, `01`, `1.`, `-`, `[1,]`, `{,}`, `{"a" 1}`, `"\x"`, `"\u12"`, "\"\n\"", `nul`, `{} {}`, ``,
+	} {
+		f.Add(seed, uint64(5))
+	}
+	f.Fuzz(func(t *testing.T, text string, removals uint64) {
+		if strings.HasPrefix(text, "\ufeff") || strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+			return
+		}
+		root, err := jsondoc.Parse(text, 10_000)
+		if valid := json.Valid([]byte(text)); valid != (err == nil) {
+			t.Fatalf("Parse(%q) = %v, but json.Valid = %v", text, err, valid)
+		} else if !valid {
+			return
+		}
+		edit := jsondoc.Edit(root)
+		if edit.String() != text {
+			t.Fatalf("with no edit, %q became %q", text, edit.String())
+		}
+		var walk func(jsondoc.Value)
+		walk = func(v jsondoc.Value) {
+			for child := range v.Children() {
+				if removals >>= 1; removals&1 == 1 {
+					edit.Remove(child)
+				} else if child.Kind() == jsondoc.String {
+					edit.Replace(child, jsondoc.Quote(child.Text()))
+				}
+				walk(child)
+			}
+		}
+		if walk(root); !json.Valid([]byte(edit.String())) {
+			t.Fatalf("editing %q gave %q", text, edit.String())
+		}
+	})
+}
+
+func TestUTF16IsRead(t *testing.T) {
+	for _, text := range []string{"\xff\xfe[\x00\"\x00\xe9\x00\"\x00]\x00", "\xfe\xff\x00[\x00\"\x00\xe9\x00\"\x00]"} {
+		if root, err := jsondoc.Parse(text, 2); err != nil || root.Raw() != `["é"]` || !jsondoc.IsContainer(text) {
+			t.Errorf("Parse(%q) = %s, %v", text, root.Raw(), err)
+		}
+	}
+}

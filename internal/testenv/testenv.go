@@ -1,0 +1,102 @@
+// Package testenv gives tests their real brokers, and clients for them that share no code with the
+// components.
+package testenv
+
+import (
+	"bytes"
+	"crypto/rand"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for something that should happen.
+const Patience = 2 * time.Minute
+
+// Need returns an environment variable that scripts/brokers prints. Without it the test skips.
+func Need(t testing.TB, variable string) string {
+	t.Helper()
+	value := os.Getenv(variable)
+	if value == "" {
+		Skip(t, variable+" is not set; start the brokers with: export $(scripts/brokers start all)")
+	}
+	return value
+}
+
+// Skip skips a test that lacks a service or a program. In CI that is a failure.
+func Skip(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("SAKIA_TEST_NO_SKIP") != "" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
+}
+
+// Must returns a function's result, and panics if it failed. It is for a test's own preparations.
+func Must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// Check ends the test if err is not nil.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Name returns a name for a topic or a queue that no other test uses.
+func Name(hint string) string { return "test." + hint + "." + strings.ToLower(rand.Text()[:10]) }
+
+// Root returns the path of a file in the repository.
+func Root(elements ...string) string {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(here), "..", ".."}, elements...)...)
+}
+
+// Eventually waits until cond holds. It is for state outside the process, which can only be polled.
+func Eventually(t testing.TB, what string, cond func() bool) {
+	t.Helper()
+	tick, deadline := time.Tick(20*time.Millisecond), time.After(Patience)
+	for !cond() {
+		select {
+		case <-tick:
+		case <-deadline:
+			t.Fatalf("waited %v for %s", Patience, what)
+		}
+	}
+}
+
+// Buffer collects output from several goroutines.
+type Buffer struct {
+	mu sync.Mutex
+	b  bytes.Buffer
+}
+
+func (b *Buffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.b.Write(p)
+}
+
+func (b *Buffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.b.String()
+}
+
+// Brokers runs scripts/brokers, to disturb a broker that only the tests use.
+func Brokers(t testing.TB, args ...string) {
+	t.Helper()
+	if out, err := exec.Command(Root("scripts", "brokers"), args...).CombinedOutput(); err != nil {
+		t.Fatalf("brokers %s: %v\n%s", args, err, out)
+	}
+}

@@ -1,0 +1,111 @@
+package redact_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/processors/redact"
+	"github.com/sakia-go/sakia/route"
+)
+
+var (
+	key       = []byte("a key for the tests alone")
+	pseudonym = regexp.MustCompile(`HASH-[0-9a-f]{16}`)
+)
+
+func apply(t *testing.T, r *redact.Redactor, body any, headers ...route.Header) *route.Exchange {
+	t.Helper()
+	ex := route.NewExchange(nil)
+	ex.Headers = headers
+	testenv.Check(t, ex.SetBody(body))
+	testenv.Check(t, r.Process(t.Context(), ex))
+	return ex
+}
+
+func TestWhatGoesAndWhatStays(t *testing.T) {
+	phi, pii := redact.PHI(key), redact.PII(key)
+	policy := redact.New(redact.Policy{Remove: []string{"a.B"}, Mask: []string{"**.pin"}, Pseudonym: []string{"*.id"}}, key)
+	for name, tt := range map[string]struct {
+		redactor   *redact.Redactor
+		body, want string
+	}{
+		"a FHIR patient, in a bundle": {
+			phi,
+			`{"resourceType":"Bundle","entry":[{"fullUrl":"http://h/Patient/p7","resource":{"resourceType":"Patient","id":"p7","gender":"female","name":[{"use":"official","family":"Li","given":["Ana"]}],"birthDate":"1980-01-02"}}]}`,
+			`{"resourceType":"Bundle","entry":[{"fullUrl":"http://h/Patient/#","resource":{"resourceType":"Patient","id":"#","gender":"female"}}]}`,
+		},
+		"a name wherever else it is, in any case or accent": {
+			phi,
+			`{"conclusion":"garcía (MARIA): Lithium normal","subject":{"reference":"Patient/140","display":"María García"},"value":140,"code":"2140-2"}`,
+			`{"conclusion":"*** (***): Lithium normal","subject":{"reference":"Patient/#"},"value":140,"code":"2140-2"}`,
+		},
+		"escapes, repeated names and JSON in a string": {
+			phi,
+			`{"e\u006dail":"a","email":"b","raw":"{\"Patient_ID\":7,\"n\":1.0}"}`,
+			`{"raw":"{\"Patient_ID\":\"#\",\"n\":1.0}"}`,
+		},
+		"a private buyer goes and a company stays": {
+			pii,
+			`{"id":"INV-1","seller":{"name":"Acme SL","vatNumber":"ESB1","email":"x@acme.example"},"buyer":{"name":"Ana Li","address":{"street":"Mayor 1"}},"total":10.50}`,
+			`{"id":"INV-1","seller":{"name":"Acme SL","vatNumber":"ESB1"},"buyer":{},"total":10.50}`,
+		},
+		"identifiers in free text, but not times": {
+			pii,
+			`["pay ES91 2100 0418 4502 0005 1332 EUR","4111 1111 1111 1111 12/26","a@b.example, +34 600 123 456","1775572335236 20260407143219",{"a@b.example":1}]`,
+			`["pay *** EUR","*** 12/26","***, ***","1775572335236 20260407143219",{}]`,
+		},
+		"paths alone": {
+			policy,
+			"{\r\n \"a\": [{\"b\": 1, \"id\": 2, \"x\": {\"pin\": [1234]}}],\r\n \"email\": \"a@b.example\"\r\n}",
+			"{\r\n \"a\": [{\"id\": \"#\", \"x\": {\"pin\": [\"***\"]}}],\r\n \"email\": \"a@b.example\"\r\n}",
+		},
+		"keep comes before the profile": {
+			redact.New(redact.Policy{Profile: redact.ProfilePII, Keep: []string{"seller.iban"}}, key),
+			`{"seller":{"iban":"ES9121000418450200051332"},"iban":"x"}`,
+			`{"seller":{"iban":"ES9121000418450200051332"}}`,
+		},
+	} {
+		if got := pseudonym.ReplaceAllString(apply(t, tt.redactor, tt.body).Text(), "#"); got != tt.want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, tt.want)
+		}
+	}
+}
+
+func TestHeadersAndKeyAreRedactedAndStillJoin(t *testing.T) {
+	patient := route.Header{Name: route.KeyHeader, Value: "P-7"}
+	ex := apply(t, redact.PHI(key), `{"subject":{"reference":"Patient/P-7","display":"Ana Li"}}`, patient,
+		route.Header{Name: "X-Patient-Id", Value: "P-7"}, route.Header{Name: route.FileNameHeader, Value: "ana_li.json"},
+		route.Header{Name: "email", Value: "x"}, route.Header{Name: "blob", Value: []byte{0xff}}, route.Header{Name: "n", Value: int32(3)})
+	token := pseudonym.FindString(ex.Text())
+	var got []string
+	for _, h := range ex.Headers {
+		got = append(got, h.Name+"="+route.Text(h.Value))
+	}
+	if want := "kafka.KEY=" + token + " X-Patient-Id=" + token + " CamelFileName=***.json n=3"; strings.Join(got, " ") != want {
+		t.Errorf("headers = %s, want %s", got, want)
+	}
+	if tombstone := apply(t, redact.PHI(key), nil, patient); !tombstone.IsNull() || tombstone.Headers.Get(route.KeyHeader) != token {
+		t.Errorf("the tombstone is %q with %v, want it null with the same key", tombstone.Text(), tombstone.Headers)
+	}
+	if other := apply(t, redact.PHI([]byte("another key of some length")), nil, patient); other.Headers.Get(route.KeyHeader) == token {
+		t.Error("the pseudonym does not depend on the key")
+	}
+}
+
+func TestWhatCannotBeReadFailsClosed(t *testing.T) {
+	for _, body := range []string{`{"name":"García"`, `PID|1||García`, `"García"`, `{} García`, "\x1f\x8bGarcía", strings.Repeat("[", 300)} {
+		if err := redact.PHI(key).Process(t.Context(), route.NewExchange([]byte(body))); err == nil || strings.Contains(err.Error(), "Garc") {
+			t.Errorf("%.20q gives %v, want an error that does not quote it", body, err)
+		}
+	}
+}
+
+func TestAWrongPolicyIsRefused(t *testing.T) {
+	for _, p := range []redact.Policy{{}, {Profile: "hipaa"}, {Keep: []string{"a"}}, {Remove: []string{"a[0].b"}}, {Mask: []string{"a..b"}}} {
+		if redact.New(p, key).Check() == nil {
+			t.Errorf("%+v was accepted", p)
+		}
+	}
+}
