@@ -72,6 +72,18 @@ func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Compo
 // Schemes returns the component's scheme, and then its aliases.
 func (c Component) Schemes() []string { return append([]string{c.scheme}, c.aliases...) }
 
+// OptionInfo describes one option of a component, as its tags declare it.
+type OptionInfo struct{ Name, Doc, Default, Env, Enum string }
+
+// Options describes the component's options, for manuals and editors.
+func (c Component) Options() []OptionInfo {
+	all := make([]OptionInfo, len(c.fields))
+	for i, f := range c.fields {
+		all[i] = OptionInfo{f.Name, f.Get("doc"), f.Get("default"), f.Get("env"), f.Get("enum")}
+	}
+	return all
+}
+
 // CheckOption returns an error if the component has no such option, or it cannot have that value.
 func (c Component) CheckOption(name, value string) error {
 	return c.set(reflect.New(c.options).Elem(), URIOption{name, value}, false)

@@ -17,8 +17,8 @@ import (
 )
 
 type options struct {
-	Type         string `uri:"destinationType" enum:"queue,topic" doc:"The kind of destination, for parameters that give it apart from the name."`
 	Destination  string `uri:"destinationName,path" doc:"queue:NAME or topic:NAME. A bare name is a queue."`
+	Type         string `uri:"destinationType" enum:"queue,topic" doc:"The kind of destination, for parameters that give it apart from the name."`
 	Subscription string `uri:"subscriptionName" doc:"The queue through which a route reads a topic. The default is sakia.ROUTE."`
 	rabbit.Common
 }

@@ -79,16 +79,13 @@ func TestRecordsArriveUnchanged(t *testing.T) {
 
 func TestKeysLandWhereJavaPutsThem(t *testing.T) {
 	k := testenv.NewKafka(t)
-	if _, err := exec.LookPath("kcat"); err != nil {
-		testenv.Skip(t, "kcat is not installed: apt-get install kcat")
-	}
 	in, out := k.Topic(7), k.Topic(7)
 	var lines strings.Builder
 	for n := range 100 {
 		fmt.Fprintf(&lines, "%s%d:v\n", strings.Repeat("é", n%5), n)
 	}
 	// librdkafka's copy of Java's partitioner is a witness that shares no code with ours.
-	kcat := exec.Command("kcat", "-P", "-b", k.Brokers, "-t", in, "-K:", "-X", "partitioner=murmur2_random")
+	kcat := exec.Command(testenv.Tool(t, "kcat"), "-P", "-b", k.Brokers, "-t", in, "-K:", "-X", "partitioner=murmur2_random")
 	kcat.Stdin = strings.NewReader(lines.String())
 	testenv.Check(t, kcat.Run())
 	h, _ := harness(t, k)

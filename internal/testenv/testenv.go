@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -96,7 +95,5 @@ func (b *Buffer) String() string {
 // Brokers runs scripts/brokers, to disturb a broker that only the tests use.
 func Brokers(t testing.TB, args ...string) {
 	t.Helper()
-	if out, err := exec.Command(Root("scripts", "brokers"), args...).CombinedOutput(); err != nil {
-		t.Fatalf("brokers %s: %v\n%s", args, err, out)
-	}
+	Run(t, Root(), nil, append([]string{Root("scripts", "brokers")}, args...)...)
 }

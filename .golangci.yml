@@ -1,0 +1,42 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    errcheck:
+      # Closing something that was only read, or writing to a terminal, leaves nothing to handle.
+      # Files that were written are checked by hand, with their Sync.
+      exclude-functions:
+        - (io.Closer).Close
+        - (*os.File).Close
+        - (*os.Root).Close
+        - fmt.Fprintf
+        - fmt.Fprintln
+    misspell:
+      locale: UK
+      mode: restricted
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    staticcheck:
+      # ST1005 objects to the question mark of "did you mean ...?".
+      checks: [all, -ST1005]
+  exclusions:
+    rules:
+      - linters: [errcheck]
+        source: 'defer \w+\.Close\(\)'
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+formatters:
+  enable: [gofmt]

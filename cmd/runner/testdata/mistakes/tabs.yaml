@@ -1,0 +1,2 @@
+- from:
+	uri: direct:in

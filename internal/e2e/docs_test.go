@@ -1,0 +1,111 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/sakia-go/sakia/cmd/runner"
+	"github.com/sakia-go/sakia/components/all"
+	"github.com/sakia-go/sakia/internal/testenv"
+)
+
+var update = flag.Bool("update", false, "rewrite the option tables in docs/components.md")
+
+const module = "github.com/sakia-go/sakia"
+
+func read(path ...string) string { return string(testenv.Must(os.ReadFile(testenv.Root(path...)))) }
+
+func snippets(text, language string) (all []string) {
+	for _, m := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(text, -1) {
+		all = append(all, m[1])
+	}
+	return all
+}
+
+func TestTheOptionTablesAreWhatTheComponentsDeclare(t *testing.T) {
+	have := read("docs", "components.md")
+	want := have
+	for _, c := range all.Components(nil, nil, nil) {
+		opening := "<!-- options " + c.Schemes()[0] + " -->\n"
+		table := opening + "| option | default | meaning |\n|---|---|---|\n"
+		for _, o := range c.Options() {
+			if o.Env != "" {
+				o.Default = "$" + o.Env
+			}
+			if o.Enum != "" {
+				o.Doc += " One of `" + strings.ReplaceAll(o.Enum, ",", "`, `") + "`."
+			}
+			table += strings.ReplaceAll(fmt.Sprintf("| `%s` | `%s` | %s |\n", o.Name, o.Default, o.Doc), "`` ", "")
+		}
+		want = regexp.MustCompile("(?s)"+opening+".*?<!-- end -->").ReplaceAllLiteralString(want, table+"<!-- end -->")
+	}
+	if *update {
+		testenv.Check(t, os.WriteFile(testenv.Root("docs", "components.md"), []byte(want), 0o600))
+	} else if have != want {
+		t.Error("docs/components.md is out of date; run: go test ./internal/e2e -run OptionTables -update")
+	}
+}
+
+func TestTheManualsRouteFilesLoad(t *testing.T) {
+	loaded := 0
+	for _, page := range testenv.Must(filepath.Glob(testenv.Root("docs", "*.md"))) {
+		for _, snippet := range snippets(read("docs", filepath.Base(page)), "yaml") {
+			var stderr strings.Builder
+			if loaded++; (runner.Runner{}).Execute(t.Context(), []string{"check", writeFile(t, "r.yaml", snippet)}, nil, io.Discard, &stderr) != 0 {
+				t.Errorf("%s: %s", page, &stderr)
+			}
+		}
+	}
+	if loaded == 0 {
+		t.Error("no snippet was found")
+	}
+}
+
+func TestTheREADMEsProgramRunsInAModuleOfItsOwn(t *testing.T) {
+	dir := filepath.Dir(writeFile(t, "main.go", snippets(read("README.md"), "go")[0]))
+	testenv.Run(t, dir, nil, "go", "mod", "init", "example.com/lab")
+	testenv.Run(t, dir, nil, "go", "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+testenv.Root())
+	testenv.Run(t, dir, nil, "go", "mod", "tidy")
+	testenv.Run(t, dir, nil, "go", "build", "-o", "lab")
+
+	k, kcat := testenv.NewKafka(t), testenv.Tool(t, "kcat")
+	const source, emr, observer = "clinical.lab.results", "emr.lab.results.inbound", "obs.clinical.lab.results"
+	originals, copies := k.Count(emr), k.Count(observer)
+	p := testenv.Start(t, filepath.Join(dir, "lab"))
+	testenv.Run(t, testenv.Root(), nil, kcat, "-P", "-b", k.Brokers, "-t", source, "examples/lab/lab-result.json")
+	for _, r := range k.Read(emr, originals+1) {
+		if string(r.Value) != read("examples", "lab", "lab-result.json") {
+			t.Errorf("the medical record system got %s", r.Value)
+		}
+	}
+	for _, r := range k.Read(observer, copies+1) {
+		if text := string(r.Value); !strings.Contains(text, "Patient/HASH-") || strings.Contains(text, "García") {
+			t.Errorf("the observers got %s", text)
+		}
+	}
+	if status := p.Signal(syscall.SIGTERM); status != 0 {
+		t.Errorf("the exit status is %d", status)
+	}
+}
+
+func TestTheRunnerInstallsFromAGitURL(t *testing.T) {
+	git, repository, bin := testenv.Tool(t, "git"), t.TempDir(), t.TempDir()
+	testenv.Run(t, repository, nil, git, "init", "-q", "-b", "main")
+	testenv.Run(t, repository, nil, git, "--work-tree", testenv.Root(), "add", "-A")
+	testenv.Run(t, repository, nil, git, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "snapshot")
+	commit := strings.TrimSpace(testenv.Run(t, repository, nil, git, "rev-parse", "HEAD"))
+	testenv.Run(t, bin, []string{
+		"GOBIN=" + bin, "GOPRIVATE=github.com/sakia-go", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
+		"GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
+	}, "go", "install", module+"/cmd/sakia@"+commit)
+	if version := testenv.Run(t, bin, nil, filepath.Join(bin, "sakia"), "version"); !strings.Contains(version, commit[:12]) {
+		t.Errorf("sakia version printed %s", version)
+	}
+}

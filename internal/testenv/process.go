@@ -1,0 +1,70 @@
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// Tool returns the path of a program. Without it the test skips.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Skip(t, name+" is not installed: apt-get install "+name)
+	}
+	return path
+}
+
+// Run runs a command in dir, with more environment, and returns its output. A failure ends the test.
+func Run(t testing.TB, dir string, env []string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	return string(out)
+}
+
+// BuildRunner builds the sakia command and returns its path.
+func BuildRunner(t testing.TB) string {
+	path := filepath.Join(t.TempDir(), "sakia")
+	Run(t, Root(), nil, "go", "build", "-o", path, "./cmd/sakia")
+	return path
+}
+
+// Process is a program that a test has started. It is killed when the test ends.
+type Process struct {
+	// Log is its standard error.
+	Log  *Buffer
+	cmd  *exec.Cmd
+	wait func() error
+}
+
+// Start starts a program in a folder of its own, and waits until its engine runs.
+func Start(t testing.TB, args ...string) *Process {
+	t.Helper()
+	p := &Process{Log: &Buffer{}, cmd: exec.Command(args[0], args[1:]...)}
+	p.cmd.Dir, p.cmd.Stderr, p.cmd.Env = t.TempDir(), p.Log, append(os.Environ(), "SAKIA_KEY=a key for the tests alone")
+	Check(t, p.cmd.Start())
+	p.wait = sync.OnceValue(p.cmd.Wait)
+	t.Cleanup(func() {
+		if p.Signal(syscall.SIGKILL); t.Failed() {
+			t.Logf("%s wrote:\n%s", args[0], p.Log)
+		}
+	})
+	Eventually(t, args[0]+" to run", func() bool { return strings.Contains(p.Log.String(), "running") })
+	return p
+}
+
+// Signal sends a signal, waits for the process to end, and returns its exit status.
+func (p *Process) Signal(s os.Signal) int {
+	_, _ = p.cmd.Process.Signal(s), p.wait()
+	return p.cmd.ProcessState.ExitCode()
+}
