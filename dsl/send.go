@@ -29,7 +29,9 @@ func sender(uri string, dynamic bool) func(*route.Scope) (route.Processor, error
 	return func(s *route.Scope) (route.Processor, error) { return send(s, uri, dynamic) }
 }
 
-func isTemplate(text string) bool { return strings.Contains(text, "${") }
+func isTemplate(text string) bool {
+	return strings.Contains(text, "${") || strings.Contains(text, "$simple{")
+}
 
 func hasTemplate(o route.URIOption) bool { return isTemplate(o.Value) }
 

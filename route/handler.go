@@ -2,6 +2,7 @@ package route
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -16,6 +17,9 @@ import (
 // the Router or ending its context shuts the engine down. Give the Router a CloseTimeout above the
 // engine's [ShutdownTimeout].
 func (e *Engine) Mount(router *message.Router) error {
+	if !slices.ContainsFunc(e.routes, func(r *runningRoute) bool { return r.source != nil }) {
+		return errors.Join(e.Check(), errors.New("no route reads a source, so there is no handler to mount; use Run"))
+	}
 	var once sync.Once
 	return e.mount(router, func(ctx context.Context) {
 		once.Do(func() {

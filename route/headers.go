@@ -43,7 +43,7 @@ func (h *Headers) Set(name string, value any) {
 	(*h)[i].Value = value
 	earlier := (*h)[:i]
 	earlier.Delete(name)
-	*h = append(earlier, (*h)[i:]...)
+	*h = slices.Delete(*h, len(earlier), i)
 }
 
 // Add appends a header, even if the name is already there.

@@ -23,7 +23,7 @@ var schemePattern = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*$`)
 // what it encloses as it is. A ? or & between braces belongs to a placeholder or an expression, and
 // separates nothing.
 func ParseURI(text string) (URI, error) {
-	base, query, _ := cutOutsideBraces(strings.TrimSpace(text), '?')
+	base, query := cutOutsideBraces(strings.TrimSpace(text), '?')
 	scheme, path, _ := strings.Cut(base, ":")
 	if !schemePattern.MatchString(scheme) {
 		return URI{}, errors.New("an endpoint must start with a fixed scheme, as in kafka:orders")
@@ -50,14 +50,14 @@ func cutValue(query string) (value, rest string) {
 			return value, ""
 		}
 	}
-	value, rest, _ = cutOutsideBraces(query, '&')
+	value, rest = cutOutsideBraces(query, '&')
 	if decoded, err := url.PathUnescape(value); err == nil {
 		value = decoded
 	}
 	return value, rest
 }
 
-func cutOutsideBraces(s string, separator byte) (before, after string, found bool) {
+func cutOutsideBraces(s string, separator byte) (before, after string) {
 	depth := 0
 	for i := range len(s) {
 		switch {
@@ -66,10 +66,10 @@ func cutOutsideBraces(s string, separator byte) (before, after string, found boo
 		case s[i] == '}' && depth > 0:
 			depth--
 		case s[i] == separator && depth == 0:
-			return s[:i], s[i+1:], true
+			return s[:i], s[i+1:]
 		}
 	}
-	return s, "", false
+	return s, ""
 }
 
 // Encode returns text that [ParseURI] reads back as u. It includes any password.

@@ -134,7 +134,8 @@ func TestAdmin(t *testing.T) {
 	testenv.Eventually(t, "the lane to be stuck", func() bool { return strings.Contains(stderr.String(), "stuck") })
 	defer http.DefaultClient.CloseIdleConnections()
 	get := func(path string) string {
-		response := testenv.Must(http.Get(address.FindString(stderr.String()) + path))
+		response, err := http.Get(address.FindString(stderr.String()) + path)
+		testenv.Check(t, err)
 		defer response.Body.Close()
 		return fmt.Sprint(response.StatusCode, " ", strings.Join(strings.Fields(string(testenv.Must(io.ReadAll(response.Body)))), " "))
 	}

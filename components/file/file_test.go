@@ -194,7 +194,7 @@ func TestANameCannotLeaveTheFolder(t *testing.T) {
 			for _, uri := range []string{"file:" + b.path("out"), "direct:option"} {
 				ex := route.NewExchange([]byte("x"))
 				ex.Headers.Set(route.FileNameHeader, name)
-				if err := b.Engine.Send(t.Context(), uri, ex); err == nil || strings.Contains(err.Error(), "García") {
+				if err := b.Engine.Send(b.t.Context(), uri, ex); err == nil || strings.Contains(err.Error(), "García") {
 					t.Errorf("writing %.20q: %v, want an error that does not quote it", name, err)
 				}
 			}

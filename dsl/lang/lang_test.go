@@ -115,7 +115,7 @@ func TestAWrongExpressionDoesNotCompile(t *testing.T) {
 func TestSimple(t *testing.T) {
 	for source, want := range map[string]string{
 		"${header.tries}/${headers[raw]}/${in.header.none}": "4/b/",
-		"${exchangeProperty.p}${variable.v} {$}":            "1x {$}",
+		"${exchangeProperty.p}$simple{variable.v} {$}":      "1x {$}",
 		"${body.a[0].b} ${body[a][0]}":                      `1.50 {"b":1.50}`,
 		"${expr({n: len(body.a)})} ${ body }":               `{"n":1} {"a":[{"b":1.50}]}`,
 	} {

@@ -20,6 +20,7 @@ type Template struct {
 // variable.NAME, exception.message, messageId and expr(SOURCE).
 func Simple(source string) (*Template, error) {
 	t := &Template{}
+	source = strings.ReplaceAll(source, "$simple{", "${") // the form for files that another tool expands
 	for rest := source; ; {
 		text, after, found := strings.Cut(rest, "${")
 		t.texts = append(t.texts, text)
@@ -41,9 +42,10 @@ func Simple(source string) (*Template, error) {
 func closingBrace(s string) int {
 	depth := 0
 	for i := range len(s) {
-		if s[i] == '{' {
+		switch s[i] {
+		case '{':
 			depth++
-		} else if s[i] == '}' {
+		case '}':
 			if depth--; depth < 0 {
 				return i
 			}

@@ -15,8 +15,8 @@ import (
 
 // Aliases can make a small file stand for a huge or endless tree, so visits are counted.
 const (
-	maxNodes = 1_000_000
-	maxDepth = 256
+	spareNodes = 50_000 // beyond what a file of its size can have without aliases
+	maxDepth   = 256
 )
 
 func (l *loader) place(n *yaml.Node) string { return fmt.Sprintf("%s:%d:%d", l.file, n.Line, n.Column) }
@@ -36,7 +36,7 @@ func (l *loader) failf(n *yaml.Node, format string, args ...any) {
 // visit follows an alias. Once the file is past its limits, every node is null.
 func (l *loader) visit(n *yaml.Node) *yaml.Node {
 	if l.budget == 0 || l.depth > maxDepth {
-		l.failf(n, "with its aliases, the file has more than %d nodes or %d levels", maxNodes, maxDepth)
+		l.failf(n, "with its aliases, the file passes the limit of %d extra nodes or %d levels", spareNodes, maxDepth)
 		l.budget = 0
 	}
 	if l.budget--; l.budget < 0 {

@@ -32,9 +32,10 @@ func (m *copyMode) UnmarshalText(text []byte) error {
 	if share, ok := strings.CutPrefix(mode, "sampled-"); ok {
 		return m.sample.UnmarshalText([]byte(share))
 	}
-	if m.mode = mode; !slices.Contains([]wiretap.CopyMode{wiretap.Full, wiretap.HeadersOnly, wiretap.PayloadOnly}, wiretap.CopyMode(mode)) {
+	if !slices.Contains([]wiretap.CopyMode{wiretap.Full, wiretap.HeadersOnly, wiretap.PayloadOnly}, wiretap.CopyMode(mode)) {
 		return errors.New("use full, headers-only, payload-only or sampled-1%")
 	}
+	m.mode = mode
 	return nil
 }
 

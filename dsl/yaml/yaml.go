@@ -113,7 +113,7 @@ func (l *loader) loadFile(file string) error {
 		case root.Kind == yaml.MappingNode && len(root.Content) > 0 && !isPolicy(root):
 			l.entry(root, &top)
 		default:
-			return route.At(l.place(root), errors.New("a route file is a list of route or from entries, and a tap file starts with tap:"))
+			return route.At(l.place(root), errors.New("a route file is a list of route or from entries, and a tap file has the one key tap"))
 		}
 	}
 	if ok && len(documents) == 0 {
@@ -127,8 +127,8 @@ var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 
 // open parses a file and makes it the current one. It returns the documents that are not empty.
 func (l *loader) open(file string) (documents []*yaml.Node, ok bool) {
-	l.file, l.budget = file, maxNodes
 	text, err := readText(file)
+	l.file, l.budget = file, 2*len(text)+spareNodes
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for err == nil {
 		var document yaml.Node

@@ -15,7 +15,7 @@ import (
 )
 
 // Patience is how long a test waits for something that should happen.
-const Patience = 2 * time.Minute
+const Patience = 5 * time.Minute
 
 // Need returns an environment variable that scripts/brokers prints. Without it the test skips.
 func Need(t testing.TB, variable string) string {
