@@ -143,8 +143,10 @@ func (p *partition) send(records []*record) error {
 			p.restart() // an earlier try may have been written, and the next batch must not pass for it
 			return err
 		}
+		if subject != "" { // a single failure is routine, as when a leader moves
+			p.scope.Report(subject, err)
+		}
 		subject = fmt.Sprintf("%s/%d", p.subject, p.number)
-		p.scope.Report(subject, err)
 		if err := delay.Wait(p.ctx); err != nil {
 			return err
 		}

@@ -88,7 +88,7 @@ func (t *topic) look(l *lookup) {
 func (t *topic) count() (partitions int, producerID int64, err error) {
 	defer t.scope.Report(t.subject, nil)
 	var delay backoff.Delay
-	for {
+	for tries := 1; ; tries++ {
 		client, id, err := t.connect()
 		var numbers []int32
 		if err == nil {
@@ -101,7 +101,9 @@ func (t *topic) count() (partitions int, producerID int64, err error) {
 		if t.refused(err) {
 			return 0, 0, fmt.Errorf("topic %s: %w", t.name, err)
 		}
-		t.scope.Report(t.subject, err)
+		if tries > 2 { // a new broker or topic needs a moment
+			t.scope.Report(t.subject, err)
+		}
 		if err := delay.Wait(t.ctx); err != nil {
 			return 0, 0, err
 		}

@@ -124,8 +124,8 @@ func (l *loader) text(what string, n *yaml.Node) (string, bool) {
 
 // decode fills the struct that target points to, and reports whether all went well. Its fields are
 // tagged as in package option, with the key "yaml". A *yaml.Node field takes its value unread. The
-// role "short" is the field that a single value stands for, "required" must be given, and
-// "expression" takes any of the keys that name a language.
+// role "short" is the field that a single value stands for, "required" must be given,
+// "blank" may have no value, and "expression" takes any of the keys that name a language.
 func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 	before, v := len(l.errs), reflect.ValueOf(target).Elem()
 	fields := option.Fields(v.Type(), "yaml")
@@ -159,6 +159,8 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 		case !isNull(p.value):
 			given[f.Name] = true
 			l.set(what, f, v, p.value)
+		case f.Role != "blank": // taking a bare "redact:" for none at all would leak
+			l.failf(p.key, "%s: %s has no value", what, f.Name)
 		}
 	}
 	for _, f := range fields {

@@ -10,7 +10,7 @@ import (
 
 type endpointKeys struct {
 	URI        *yaml.Node `yaml:"uri,short required" doc:"The endpoint, or just its scheme if parameters give the rest."`
-	Parameters *yaml.Node `yaml:"parameters" doc:"Options of the endpoint, by name."`
+	Parameters *yaml.Node `yaml:"parameters,blank" doc:"Options of the endpoint, by name."`
 }
 
 // uri returns an endpoint as one URI. A placeholder within an option's value is filled in after the

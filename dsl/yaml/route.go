@@ -26,7 +26,7 @@ func (t *topLevel) finish() {
 
 type described struct {
 	ID          string `yaml:"id" doc:"A name for logs and dead letters."`
-	Description string `yaml:"description" doc:"A note for readers."`
+	Description string `yaml:"description,blank" doc:"A note for readers."`
 }
 
 type routeKeys struct {

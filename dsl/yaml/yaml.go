@@ -149,8 +149,13 @@ func (l *loader) open(file string) (documents []*yaml.Node, ok bool) {
 var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
 
 func syntaxHint(text []byte) string {
-	if tabIndent.Match(text) {
+	switch {
+	case tabIndent.Match(text):
 		return "; the file is indented with tabs, and YAML allows only spaces"
+	case bytes.Contains(text, []byte("\u00a0")):
+		return "; the file has non-breaking spaces, as text from a web page does, and YAML needs plain ones"
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		return "; remove the ``` lines that came with it from Markdown"
 	}
 	return ""
 }

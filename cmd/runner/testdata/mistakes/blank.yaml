@@ -1,0 +1,6 @@
+- from:
+    uri: direct:blank
+    steps:
+      - wireTap:
+          uri: mock:audit
+          redact:
