@@ -42,12 +42,16 @@ func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, e
 		}
 		properties[name] = value
 	}
+	ring, err := keyring()
+	if err != nil {
+		return nil, 0, err
+	}
 	components := append(all.Components(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()), l.Components...)
 	project, loadErr := yaml.Load(yaml.Config{
-		Properties: properties, Components: components, Processors: l.Processors, Key: sync.OnceValues(key),
+		Properties: properties, Components: components, Processors: l.Processors, Key: sync.OnceValues(key), Keyring: ring,
 	}, paths...)
 	engine := route.NewEngine(append(options, route.With(components...), route.WithDefaults(project.Defaults))...)
-	err := engine.Add(project.Routes...)
+	err = engine.Add(project.Routes...)
 	if loadErr == nil { // else a route that could not be read would be reported as missing too
 		err = engine.Check()
 	}

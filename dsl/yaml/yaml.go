@@ -17,6 +17,7 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 
+	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -30,6 +31,8 @@ type Config struct {
 	Processors map[string]route.Processor
 	// Key returns the key for pseudonyms. It is called only if something is redacted.
 	Key func() ([]byte, error)
+	// Keyring has the keys for the fields that a policy encrypts.
+	Keyring redact.Keyring
 }
 
 // Project is what a set of files defines.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -18,22 +19,39 @@ func Parse(text string, maxDepth int) (Value, error) {
 	if isUTF16(text) {
 		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().String(text)
 	}
+	var p Parser
+	v, err := p.Next(text, 0, maxDepth)
+	if err == nil && p.p.at < len(text) {
+		return Value{}, p.p.expected("the end of the text")
+	}
+	return v, err
+}
+
+// Parser reads the values of a text one after another, as in NDJSON, and reuses its memory.
+type Parser struct{ p parser }
+
+// Next reads the value at or after the given offset. It is valid until Next is called again.
+func (r *Parser) Next(text string, offset, maxDepth int) (Value, error) {
 	if len(text) > math.MaxInt32 {
 		return Value{}, errors.New("JSON of more than 2 GiB cannot be read")
 	}
-	p := parser{document: document{text: text, nodes: make([]node, 0, min(len(text)/24+4, 4096))}, maxDepth: maxDepth}
-	if strings.HasPrefix(text, byteOrderMark) {
-		p.at = len(byteOrderMark)
-	}
+	p := &r.p
+	p.text, p.at, p.maxDepth = text, offset, maxDepth
+	p.nodes = slices.Grow(p.nodes[:0], min(len(text)/24+4, 4096))
+	p.skip(byteOrderMark)
 	p.skipSpace()
 	if err := p.value(node{keyStart: int32(p.at)}, 0); err != nil {
 		return Value{}, err
 	}
-	if p.skipSpace(); p.at < len(text) {
-		return Value{}, p.expected("the end of the text")
-	}
+	p.skipSpace()
 	return Value{doc: &p.document}, nil
 }
+
+// Offset returns where the next value would start.
+func (r *Parser) Offset() int { return r.p.at }
+
+// Forget drops the parser's reference to the text.
+func (r *Parser) Forget() { r.p.text = "" }
 
 // IsContainer reports whether text starts as a JSON object or array does.
 func IsContainer(text string) bool {

@@ -136,3 +136,16 @@ func Quote(s string) string {
 	b.WriteByte('"')
 	return b.String()
 }
+
+// Span returns where v and its key lie in the text, quotes included. With no key, keyStart is start
+// and keyEnd is 0.
+func (v Value) Span() (keyStart, keyEnd, start, end int32) {
+	n := v.node()
+	return n.keyStart, n.keyEnd, n.start, n.end
+}
+
+// Escaped reports whether the key of v, and v if it is a string, have escapes in them.
+func (v Value) Escaped() (key, value bool) { return v.node().keyEscaped, v.node().escaped }
+
+// Unquote returns the content of a JSON string that has been parsed, given without its quotes.
+func Unquote(content string) string { return unquote(`"`+content+`"`, true) }

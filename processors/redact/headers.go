@@ -1,66 +1,100 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/route"
 )
 
-// configured are the headers whose values come from a route's definition or the clock.
-var configured = nameSet("tap_id tap_source_channel tap_captured_at")
+// configured are the headers whose values come from a route's definition, the clock or the broker.
+var configured = nameSet("tap_id tap_source_channel tap_captured_at kafka.TOPIC kafka.PARTITION kafka.OFFSET kafka.TIMESTAMP")
 
-// redactHeaders treats headers as members of the body's root. The key always becomes a pseudonym:
-// it often is a patient's ID, and a tombstone has no body to tell whether it is.
-func (m *message) redactHeaders(ex *route.Exchange) {
-	actions := make([]action, len(ex.Headers))
-	for i := range ex.Headers {
-		h := &ex.Headers[i]
-		if actions[i] = m.decide([]string{h.Name}, thing); h.Value == nil {
-			continue
-		}
-		switch a := actions[i]; {
-		case a == inspect && strings.EqualFold(h.Name, route.KeyHeader):
-			h.Value, actions[i] = m.pseudonym(route.Text(h.Value)), keep
-		case a == remove:
-			m.learnRemoved(h.Name, route.Text(h.Value))
-		case a == mask || a == pseudonymise:
-			h.Value = m.replace(a, route.Text(h.Value))
-		}
-	}
-	kept := ex.Headers[:0]
-	for i, h := range ex.Headers {
-		if actions[i] == inspect && !configured[h.Name] {
-			h.Value, actions[i] = m.scrubHeader(h)
-		}
-		if actions[i] != remove {
-			kept = append(kept, h)
-		}
-	}
-	clear(ex.Headers[len(kept):])
-	ex.Headers = kept
+// headerTree is a message's headers as a tree, so that they meet the same rules as fields do.
+type headerTree struct {
+	*tree
+	headers route.Headers
+	nodeOf  []int32 // by header; nowhere for one that stays as it is
 }
 
-func (m *message) scrubHeader(h route.Header) (any, action) {
-	if m.identifies(h.Name) {
-		return nil, remove
+func (m *message) readHeaders(headers route.Headers) headerTree {
+	h := headerTree{headers: headers}
+	if !slices.ContainsFunc(headers, func(header route.Header) bool { return !configured[header.Name] }) {
+		return h
 	}
-	switch v := h.Value.(type) {
-	case nil, bool, time.Time, float32, float64:
-		return v, keep
-	case string:
-		if jsondoc.IsContainer(v) {
-			if d, err := m.read(v); err == nil {
-				return d.finish(), keep
+	var all strings.Builder
+	ends := make([]int, len(headers))
+	for n, header := range headers {
+		if !configured[header.Name] {
+			all.WriteString(header.Name + route.Text(header.Value))
+		}
+		ends[n] = all.Len()
+	}
+	h.nodeOf = make([]int32, len(headers))
+	h.tree, _ = m.readWith(all.String(), func(t *tree) (func(*tree), error) {
+		t.isHeaders = true
+		from := 0
+		for n, header := range headers {
+			if h.nodeOf[n] = nowhere; !configured[header.Name] && header.Value != nil {
+				h.nodeOf[n] = t.add(root, text, from+len(header.Name), ends[n])
+				t.nodes[h.nodeOf[n]].nameStart, t.nodes[h.nodeOf[n]].nameEnd = int32(from), int32(from+len(header.Name))
+			}
+			from = ends[n]
+		}
+		return func(t *tree) { h.guide(t) }, nil
+	})
+	for n, i := range h.nodeOf {
+		if i == nowhere || h.nodes[i].settled() {
+			continue
+		}
+		// The key often is a patient's ID, and a tombstone has no body to tell whether it is.
+		if strings.EqualFold(headers[n].Name, route.KeyHeader) || slices.Contains(m.shortIDs, h.value(i)) {
+			h.setFate(i, replaced, m.pseudonym(h.value(i)), identifier)
+		}
+	}
+	return h
+}
+
+func (h headerTree) guide(t *tree) {
+	for n, i := range h.nodeOf {
+		if i == nowhere {
+			continue
+		}
+		name := h.headers[n].Name
+		switch h.headers[n].Value.(type) {
+		case bool, time.Time, float32, float64, int, int8, int16, int32, int64, uint8, uint16, uint32, uint64, string, route.JSON:
+		default:
+			if !strings.EqualFold(name, route.KeyHeader) {
+				t.remove(i, unreadable) // bytes and tables
 			}
 		}
-		return m.scrub(v), keep
-	case int, int8, int16, int32, int64, uint8, uint16, uint32, uint64:
-		if text := route.Text(v); !strings.HasPrefix(h.Name, "kafka.") && m.scrub(text) != text {
-			return m.scrub(text), keep
+		if _, r := t.scrub(name, fixed, masked); r != nil {
+			t.drop(i, r)
 		}
-		return v, keep
+		// The engine's own headers hold names and IDs that are needed, so they are only scrubbed.
+		if !strings.HasPrefix(name, "Camel") && !strings.HasPrefix(name, "kafka.") && !strings.HasPrefix(name, "tap_") && !strings.HasPrefix(name, "_watermill") {
+			t.byName(i, t.lookUpField(name), setting{})
+		}
 	}
-	return nil, remove // bytes and tables cannot be vouched for
+}
+
+// apply returns the headers as they are after redaction.
+func (h headerTree) apply() route.Headers {
+	if h.tree == nil {
+		return h.headers
+	}
+	h.scrubValues()
+	h.changed(func(int32, *node, *edit) {}) // for Explain
+	left := h.headers[:0]
+	for n, header := range h.headers {
+		if i := h.nodeOf[n]; i != nowhere && h.nodes[i].fate == removed {
+			continue
+		} else if i != nowhere && h.nodes[i].fate != stays {
+			header.Value = h.edits[h.nodes[i].edit].text
+		}
+		left = append(left, header)
+	}
+	clear(h.headers[len(left):])
+	return left
 }

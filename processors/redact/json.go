@@ -1,150 +1,84 @@
 package redact
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/jsondoc"
 )
 
-// A document is a JSON text in the course of its redaction.
-type document struct {
-	*message
-	edit   *jsondoc.Editor
-	others []jsondoc.Value             // what no rule has decided, and is still to be scrubbed
-	nested map[jsondoc.Value]*document // JSON inside a string
+type jsonSyntax struct{ positional }
+
+func (jsonSyntax) decode(raw string) string { return jsondoc.Unquote(raw) }
+
+func (jsonSyntax) encode(value string, n *node) string {
+	q := jsondoc.Quote(value)
+	if n.kind == number {
+		return q
+	}
+	return q[1 : len(q)-1]
 }
 
-// read parses a body and applies the rules.
-func (m *message) read(text string) (*document, error) {
-	root, err := jsondoc.Parse(text, m.maxDepth)
-	if err != nil {
-		return nil, err
+// cut takes a member with the comma before it, or if it is the first that is left, the one after.
+func (jsonSyntax) cut(t *tree, i int32) (from, to int32) {
+	n := &t.nodes[i]
+	before := strings.TrimRight(t.text[:n.from], " \t\r\n")
+	switch {
+	case t.hasEarlierSibling(i):
+		return int32(len(strings.TrimRight(strings.TrimSuffix(before, ","), " \t\r\n"))), n.to
+	case n.next < t.nodes[n.parent].next:
+		return n.from, t.nodes[n.next].from
 	}
-	if root.Kind() != jsondoc.Object && root.Kind() != jsondoc.Array {
-		return nil, errors.New("not a JSON object or array")
-	}
-	return m.visit(root, nil), nil
+	return n.from, n.to
 }
 
-func (m *message) visit(root jsondoc.Value, path []string) *document {
-	d := &document{message: m, edit: jsondoc.Edit(root)}
-	d.inspect(root, path)
-	return d
+// hasEarlierSibling reports whether a node before i in its parent stays. The parent remembers how
+// far its run of removed children reaches, so that a long run is not walked again for each.
+func (t *tree) hasEarlierSibling(i int32) bool {
+	parent := &t.nodes[t.nodes[i].parent]
+	if i != t.nodes[i].parent+1 && i != parent.start {
+		return true
+	}
+	parent.start = t.nodes[i].next // a container has no other use for it
+	return false
 }
 
-func (d *document) inspect(v jsondoc.Value, path []string) {
-	name := ""
-	if len(path) > 0 {
-		name = path[len(path)-1]
+// readJSON reads one value, or several in a row as NDJSON has them.
+func readJSON(t *tree) (func(*tree), error) {
+	t.syntax = jsonSyntax{}
+	for at := 0; at < len(t.text); at = t.json.Offset() {
+		v, err := t.json.Next(t.text, at, t.maxDepth)
+		if err != nil {
+			return nil, err
+		}
+		if i := t.addJSON(root, v); v.Kind() != jsondoc.Object && v.Kind() != jsondoc.Array {
+			return nil, t.errorAt(int(t.nodes[i].from), "JSON", "expected an object or an array")
+		}
 	}
+	return guideByNames, nil
+}
+
+func (t *tree) addJSON(parent int32, v jsondoc.Value) int32 {
+	keyStart, keyEnd, start, end := v.Span()
+	i := t.add(parent, literal, int(keyStart), int(end))
+	n := &t.nodes[i]
+	if n.start = start; keyEnd > 0 {
+		n.nameStart, n.nameEnd = keyStart+1, keyEnd-1
+	}
+	n.nameEscaped, n.escaped = v.Escaped()
 	switch v.Kind() {
-	case jsondoc.Object:
-		in := d.profile.subjectOf(name, v)
-		for member := range v.Children() {
-			inner := append(path, member.Key()) //nolint:gocritic // siblings may share the array, since none keeps it
-			d.apply(d.decide(inner, in), member, inner)
-		}
-		d.others = append(d.others, v)
-	case jsondoc.Array:
-		for element := range v.Children() {
-			d.inspect(element, path)
-		}
 	case jsondoc.String:
-		d.inspectText(v, name, path)
+		n.kind, n.start, n.end = text, start+1, end-1
+	case jsondoc.Number:
+		n.kind = number
+	case jsondoc.Object, jsondoc.Array:
+		if n.kind, n.start = group, 0; v.Kind() == jsondoc.Array {
+			n.kind = list
+		}
+		for child := range v.Children() {
+			t.addJSON(i, child)
+		}
+		t.close(i)
 	default:
 	}
-}
-
-func (d *document) inspectText(v jsondoc.Value, name string, path []string) {
-	text := v.Text()
-	if jsondoc.IsContainer(text) {
-		if root, err := jsondoc.Parse(text, d.maxDepth); err == nil {
-			if d.nested == nil {
-				d.nested = map[jsondoc.Value]*document{}
-			}
-			d.nested[v] = d.visit(root, path)
-			return
-		}
-	}
-	resource, id, isReference := cutReference(text)
-	switch role := plain(name); {
-	case d.profile == "":
-	case isReference && fhirResources[resource] == person:
-		d.learned.add(id, d.pseudonym(id)) // the scrub replaces it, here and wherever else it is
-	case !isReference && d.profile == ProfilePHI && role == "patient":
-		d.apply(pseudonymise, v, path)
-		return
-	case !isReference && d.profile == ProfilePHI && staffRoles[role] && strings.Contains(text, " "):
-		d.apply(remove, v, path)
-		return
-	}
-	d.others = append(d.others, v)
-}
-
-func (d *document) apply(a action, v jsondoc.Value, path []string) {
-	switch {
-	case a == inspect:
-		d.inspect(v, path)
-	case a == keep:
-	case a == remove:
-		d.learnAll(v, path[len(path)-1])
-		d.edit.Remove(v)
-	case v.Kind() == jsondoc.Object || v.Kind() == jsondoc.Array:
-		for child := range v.Children() {
-			d.apply(a, child, path)
-		}
-	case v.Kind() != jsondoc.Null:
-		d.edit.Replace(v, jsondoc.Quote(d.replace(a, v.Text())))
-	}
-}
-
-// replace returns what stands for a masked or pseudonymised value, and learns it.
-func (m *message) replace(a action, value string) string {
-	replacement := masked
-	if a == pseudonymise {
-		replacement = m.pseudonym(value)
-	}
-	m.learned.add(value, replacement)
-	return replacement
-}
-
-// codes are members whose values, such as "official" or "phone", say nothing about anybody.
-var codes = nameSet(`use system type code coding url contenttype relationship gender country state period prefix suffix`)
-
-// learnAll learns the values within something that is removed.
-func (d *document) learnAll(v jsondoc.Value, name string) {
-	for child := range v.Children() {
-		if key := child.Key(); key == "" {
-			d.learnAll(child, name)
-		} else if !codes[plain(key)] {
-			d.learnAll(child, name+key)
-		}
-	}
-	if v.Kind() == jsondoc.String || v.Kind() == jsondoc.Number {
-		d.learnRemoved(name, v.Text())
-	}
-}
-
-// finish scrubs what is left and returns the text.
-func (d *document) finish() string {
-	for v, inner := range d.nested {
-		if text := inner.finish(); text != v.Text() {
-			d.edit.Replace(v, jsondoc.Quote(text))
-		}
-	}
-	for _, v := range d.others {
-		if v.Kind() == jsondoc.String {
-			if text := v.Text(); d.scrub(text) != text {
-				d.edit.Replace(v, jsondoc.Quote(d.scrub(text)))
-			}
-			continue
-		}
-		for member := range v.Children() {
-			if d.identifies(member.Key()) { // a map keyed by e-mail address, say
-				d.edit.Remove(member)
-			}
-		}
-	}
-	return d.edit.String()
+	return i
 }

@@ -4,88 +4,175 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/sakia-go/sakia/internal/option"
 )
 
 // Profile is a built-in set of rules.
 type Profile string
 
 const (
-	// ProfilePHI is for patients, their relatives and the names of staff.
+	// ProfilePHI follows HIPAA's Safe Harbor, for patients, their relatives and the names of staff.
 	ProfilePHI Profile = "phi"
 	// ProfilePII is for private buyers, contact persons and payment details.
 	ProfilePII Profile = "pii"
 )
 
+// Dates says what becomes of dates. By default event times stay and birth dates go.
+type Dates string
+
+const (
+	// DatesYear leaves only the year of every date.
+	DatesYear Dates = "year"
+	// DatesShift moves all the dates of one patient back by the same secret number of days.
+	DatesShift Dates = "shift"
+)
+
 // Policy says what to redact. Its paths come before the profile's rules.
 //
-// A path is names with dots between them, in any letter case. It steps through arrays as if they
-// were not there; * is any one name and ** any number of them. A path of one name also applies to
-// the header of that name.
+// A path is names with dots between them, in any letter case: members in JSON, elements and
+// attributes below the root in XML, a column in CSV, and segment, field and component in HL7, X12
+// and EDIFACT, as in PID.5.1. It steps through arrays and repeats as if they were not there; * is any
+// one name and ** any number of them. A path of one name also applies to the header of that name.
 type Policy struct {
 	// Profile may be empty, and then only the paths are redacted.
 	Profile Profile
-	// Remove takes members out.
+	// Format is that of every body. If it is empty, each body's is detected.
+	Format Format
+	// Dates may be empty.
+	Dates Dates
+
+	// Remove takes values out.
 	Remove []string
 	// Mask replaces values with ***.
 	Mask []string
 	// Pseudonym replaces values with a keyed hash, so that they can still be joined.
 	Pseudonym []string
+	// Encrypt replaces values with what [Keyring.Decrypt] can turn back.
+	Encrypt []string
+	// Year leaves only the year of dates, and Shift moves them as [DatesShift] does.
+	Year, Shift []string
 	// Keep leaves values exactly as they are.
 	Keep []string
+	// Only, if it is not empty, removes all else from the body. What it lists is still redacted.
+	Only []string
+
+	// Keyring has the keys for Encrypt.
+	Keyring Keyring
 }
 
-type action uint8
-
-const (
-	inspect action = iota // nothing is known of the value: look inside it
-	keep
-	remove
-	mask
-	pseudonymise
-)
-
-const masked = "***"
-
-type rule struct {
-	path   []string
-	action action
+type pathRule struct {
+	path  []string
+	apply func(t *tree, i int32)
 }
 
-func (p Policy) compile() ([]rule, error) {
-	var rules []rule
+func (p Policy) compile(r *Redactor) error {
 	var errs []error
-	add := func(a action, paths []string) {
+	refuse := func(wrong bool, format string, args ...any) {
+		if wrong {
+			errs = append(errs, fmt.Errorf("redact: "+format, args...))
+		}
+	}
+	split := func(path string) []string {
+		names := strings.Split(strings.ReplaceAll(strings.TrimPrefix(strings.TrimSpace(path), "$."), ".@", "."), ".")
+		refuse(slices.Contains(names, "") || strings.ContainsAny(path, "[]"), "path %q: use names with dots between them, as in result.value; arrays need no index", path)
+		// People write an HL7 field as PID-5.
+		if segment, field, ok := strings.Cut(names[0], "-"); ok && isSegmentName(segment) && isDigits(field) {
+			return append([]string{segment, field}, names[1:]...)
+		}
+		return names
+	}
+	add := func(paths []string, apply func(*tree, int32)) {
 		for _, path := range paths {
-			names := strings.Split(strings.TrimPrefix(strings.TrimSpace(path), "$."), ".")
-			if slices.Contains(names, "") || strings.ContainsAny(path, "[]") {
-				errs = append(errs, fmt.Errorf("redact: path %q: use names with dots between them, as in result.value; arrays need no index", path))
-			}
-			rules = append(rules, rule{names, a})
+			r.paths = append(r.paths, pathRule{split(path), apply})
 		}
 	}
 	// Where two paths match, the stricter one wins.
-	add(remove, p.Remove)
-	add(mask, p.Mask)
-	add(pseudonymise, p.Pseudonym)
-	if p.Profile == "" && len(rules) == 0 {
-		errs = append(errs, errors.New("redact: the policy redacts nothing; give a profile or some paths"))
+	add(p.Remove, func(t *tree, i int32) { t.remove(i, byPolicy) })
+	add(p.Mask, func(t *tree, i int32) { t.mask(i, byPolicy) })
+	add(p.Pseudonym, func(t *tree, i int32) { t.pseudonymise(i, byPolicy) })
+	add(p.Encrypt, (*tree).encrypt)
+	add(p.Year, func(t *tree, i int32) { t.classify(i, toYear) })
+	add(p.Shift, func(t *tree, i int32) { t.classify(i, toShift) })
+	refuse(p.Profile == "" && p.Dates == "" && len(r.paths)+len(p.Only) == 0, "the policy redacts nothing; give a profile or some paths")
+	add(p.Keep, func(t *tree, i int32) { t.classify(i, kept) })
+	for _, path := range p.Only {
+		r.only = append(r.only, split(path))
 	}
-	add(keep, p.Keep)
-	if p.Profile != "" && p.Profile != ProfilePHI && p.Profile != ProfilePII {
-		errs = append(errs, fmt.Errorf("redact: profile is %q; use phi or pii", p.Profile))
-	}
-	return rules, errors.Join(errs...)
+	refuse(p.Profile != "" && p.Profile != ProfilePHI && p.Profile != ProfilePII, "profile is %q; use phi or pii", p.Profile)
+	refuse(p.Dates != "" && p.Dates != DatesYear && p.Dates != DatesShift, "dates is %q; use year or shift", p.Dates)
+	refuse(len(p.Encrypt) > 0 && len(p.Keyring.keys) == 0, "encrypt needs a key; the runner takes them from $SAKIA_ENCRYPTION_KEYS")
+	refuse(p.Format != "" && readerOf(p.Format) == nil, "%w", option.Unknown("format", string(p.Format), formatNames))
+	return errors.Join(errs...)
 }
 
-// decide returns what to do with the value at path, a member of an object of the given kind.
-func (r *Redactor) decide(path []string, in subject) action {
-	for _, rule := range r.rules {
-		if matches(rule.path, path) {
-			return rule.action
+// path returns the names that lead to a node.
+func (t *tree) path(i int32, names []string) []string {
+	if i == root {
+		return names
+	}
+	n := &t.nodes[i]
+	names = t.path(n.parent, names)
+	switch {
+	case n.position > 0:
+		return append(names, strconv.Itoa(int(n.position)))
+	case n.nameEnd > n.nameStart && !n.unnamed:
+		return append(names, t.name(i))
+	}
+	return names
+}
+
+// applyPaths carries out the policy's paths, and shields those nodes from the profile.
+func (t *tree) applyPaths() {
+	if len(t.paths) == 0 {
+		return
+	}
+	var buffer [16]string
+	// Children come first, so that a longer path overrules a shorter one.
+	for i := int32(len(t.nodes)) - 1; i > root; i-- {
+		if n := &t.nodes[i]; n.position == 0 && (n.nameEnd == n.nameStart || n.unnamed) {
+			continue // it has the path of its parent
+		}
+		path := t.path(i, buffer[:0])
+		for _, rule := range t.paths {
+			if t.matches(i, rule.path, path) {
+				if rule.apply(t, i); t.nodes[i].fate != removed {
+					t.pin(i)
+				}
+				break
+			}
 		}
 	}
-	return r.profile.decide(path[len(path)-1], in)
+}
+
+// matches reports whether a pattern names node i, which is at path. A field with no components is
+// its own first one.
+func (t *tree) matches(i int32, pattern, path []string) bool {
+	_, delimited := t.syntax.(*delimiters)
+	for delimited && t.nodes[i].isValue() && len(pattern) > len(path) && pattern[len(pattern)-1] == "1" {
+		pattern = pattern[:len(pattern)-1]
+	}
+	return len(path) > 0 && matches(pattern, path)
+}
+
+// applyOnly removes what the policy does not list, and reports whether anything is left of node i.
+// It runs after the profile, which learns from what goes.
+func (t *tree) applyOnly(i int32) bool {
+	n := &t.nodes[i]
+	path := t.path(i, nil)
+	if n.envelope || n.kind == remark && n.class == kept || slices.ContainsFunc(t.only, func(pattern []string) bool { return t.matches(i, pattern, path) }) {
+		return true
+	}
+	left := false
+	for child := range t.children(i) {
+		left = t.applyOnly(child) || left
+	}
+	if !left && (n.isValue() || len(path) > 0 && n.kind != segment) {
+		t.setFate(i, removed, "", notListed)
+	}
+	return left
 }
 
 func matches(pattern, path []string) bool {

@@ -1,17 +1,17 @@
-// Package redact takes personal data out of a message: its JSON body, its headers and its key.
+// Package redact takes personal data out of a message: its body, its headers and its key.
 //
-// It fails closed: a body that it cannot read is an error, and is never passed on. Whatever it does
-// not change keeps its bytes. Start with [PHI] or [PII], or with [New] for a policy of your own.
+// It works in three layers: the structure of the body's format, detectors for identifiers in any
+// text, and a scrub of the values that the first layer found from wherever else they appear. It
+// fails closed, and what it does not change keeps its bytes. Start with [PHI] or [PII], or with
+// [New] for a policy of your own.
 package redact
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/sakia-go/sakia/route"
 )
@@ -22,13 +22,19 @@ const MinKeySize = 16
 // Redactor is a step that redacts each exchange by a policy.
 type Redactor struct {
 	profile Profile
-	rules   []rule
+	format  Format
+	dates   Dates
+	paths   []pathRule
+	only    [][]string
 	key     []byte
+	keyring Keyring
 	err     error
+
+	messages sync.Pool
 }
 
 // PHI returns a redactor for health data. The key makes the pseudonyms: with the same key, one
-// patient gets the same pseudonym in every process.
+// patient gets the same pseudonym in every process and every format.
 func PHI(key []byte) *Redactor { return New(Policy{Profile: ProfilePHI}, key) }
 
 // PII returns a redactor for personal data in business messages. The key is as for [PHI].
@@ -36,8 +42,8 @@ func PII(key []byte) *Redactor { return New(Policy{Profile: ProfilePII}, key) }
 
 // New returns a redactor for a policy. A wrong policy or key is reported when the route is added.
 func New(p Policy, key []byte) *Redactor {
-	r := &Redactor{profile: p.Profile, key: slices.Clone(key)}
-	r.rules, r.err = p.compile()
+	r := &Redactor{profile: p.Profile, format: p.Format, dates: p.Dates, key: slices.Clone(key), keyring: p.Keyring}
+	r.err = p.compile(r)
 	if len(key) < MinKeySize {
 		r.err = errors.Join(r.err, fmt.Errorf("redact: the key has %d bytes; it needs %d or more", len(key), MinKeySize))
 	}
@@ -47,38 +53,49 @@ func New(p Policy, key []byte) *Redactor {
 // Check returns what is wrong with the policy or the key.
 func (r *Redactor) Check() error { return r.err }
 
+// Change is one place that redaction has changed. It holds no value.
+type Change struct {
+	// Place is the path, as a policy would name it, with the line that it is on.
+	Place string
+	// Action is what was done, such as removed or masked.
+	Action string
+	// Rule is why.
+	Rule string
+}
+
 // Process redacts ex. After an error ex is unchanged, and must not be sent on.
 func (r *Redactor) Process(_ context.Context, ex *route.Exchange) error {
+	_, err := r.redact(ex, false)
+	return err
+}
+
+// Explain redacts ex as Process does, and returns each change.
+func (r *Redactor) Explain(ex *route.Exchange) ([]Change, error) { return r.redact(ex, true) }
+
+func (r *Redactor) redact(ex *route.Exchange, explain bool) ([]Change, error) {
 	if r.err != nil {
-		return r.err
+		return nil, r.err
 	}
-	m := &message{Redactor: r, maxDepth: ex.Limits().Depth}
-	var body *document
-	if text := ex.Text(); text != "" {
-		var err error
-		if body, err = m.read(text); err != nil {
-			return route.Permanent(fmt.Errorf("redact: body: %w", err))
+	m := r.newMessage(ex.Limits().Depth, explain)
+	defer m.release()
+	text, stored, err := decodeText(ex.Text())
+	m.charset = stored
+	var body *tree
+	if err == nil && text != "" {
+		body, err = m.read(text, r.format)
+	}
+	if err != nil {
+		return nil, route.Permanent(fmt.Errorf("redact: %w", err))
+	}
+	headers := m.readHeaders(ex.Headers)
+
+	// All that the message gives away is known only now, so only now can the rest be scrubbed.
+	if body != nil {
+		if redacted := body.finish(); redacted != text {
+			_ = ex.SetBody(stored.encode(redacted)) // text always can be set
 		}
 	}
-	m.redactHeaders(ex)
-	ex.Origin.ID = m.scrub(ex.Origin.ID)
-	if body == nil {
-		return nil
-	}
-	return ex.SetBody(body.finish())
-}
-
-// A message is the redaction of one exchange. It first takes out what names and structure point to,
-// and learns those values; then it scrubs them, and what the detectors find, from all other text.
-type message struct {
-	*Redactor
-	maxDepth int
-	learned  phrases
-}
-
-// pseudonym returns a token that stands for value. 64 bits keep a country's patients apart.
-func (r *Redactor) pseudonym(value string) string {
-	mac := hmac.New(sha256.New, r.key)
-	mac.Write([]byte(value))
-	return "HASH-" + hex.EncodeToString(mac.Sum(nil)[:8])
+	ex.Headers = headers.apply()
+	ex.Origin.ID, _ = m.scrub(ex.Origin.ID, open, masked)
+	return m.changes, nil
 }

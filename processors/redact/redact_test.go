@@ -15,6 +15,14 @@ var (
 	pseudonym = regexp.MustCompile(`HASH-[0-9a-f]{16}`)
 )
 
+// expect compares a body after redaction with want, which has # for each pseudonym.
+func expect(t *testing.T, r *redact.Redactor, body, want string) {
+	t.Helper()
+	if got := pseudonym.ReplaceAllString(apply(t, r, body).Text(), "#"); got != want {
+		t.Errorf("\n got %q\nwant %q", got, want)
+	}
+}
+
 func apply(t *testing.T, r *redact.Redactor, body any, headers ...route.Header) *route.Exchange {
 	t.Helper()
 	ex := route.NewExchange(nil)
@@ -38,8 +46,8 @@ func TestWhatGoesAndWhatStays(t *testing.T) {
 		},
 		"a name wherever else it is, in any case or accent": {
 			phi,
-			`{"conclusion":"garcía (MARIA): Lithium normal","subject":{"reference":"Patient/140","display":"María García"},"value":140,"code":"2140-2"}`,
-			`{"conclusion":"*** (***): Lithium normal","subject":{"reference":"Patient/#"},"value":140,"code":"2140-2"}`,
+			`{"status":"garcía (MARIA): Lithium normal","patient":{"id":"140","name":"María García"},"value":140,"code":"2140-2"}`,
+			`{"status":"*** (***): Lithium normal","patient":{"id":"#"},"value":140,"code":"2140-2"}`,
 		},
 		"escapes, repeated names and JSON in a string": {
 			phi,
@@ -54,7 +62,7 @@ func TestWhatGoesAndWhatStays(t *testing.T) {
 		"identifiers in free text, but not times": {
 			pii,
 			`["pay ES91 2100 0418 4502 0005 1332 EUR","4111 1111 1111 1111 12/26","a@b.example, +34 600 123 456","1775572335236 20260407143219",{"a@b.example":1}]`,
-			`["pay *** EUR","*** 12/26","***, ***","1775572335236 20260407143219",{}]`,
+			`["pay # EUR","*** 12/26","#, ***","1775572335236 20260407143219",{}]`,
 		},
 		"paths alone": {
 			policy,
@@ -67,15 +75,13 @@ func TestWhatGoesAndWhatStays(t *testing.T) {
 			`{"seller":{"iban":"ES9121000418450200051332"}}`,
 		},
 	} {
-		if got := pseudonym.ReplaceAllString(apply(t, tt.redactor, tt.body).Text(), "#"); got != tt.want {
-			t.Errorf("%s:\n got %s\nwant %s", name, got, tt.want)
-		}
+		t.Run(name, func(t *testing.T) { expect(t, tt.redactor, tt.body, tt.want) })
 	}
 }
 
 func TestHeadersAndKeyAreRedactedAndStillJoin(t *testing.T) {
 	patient := route.Header{Name: route.KeyHeader, Value: "P-7"}
-	ex := apply(t, redact.PHI(key), `{"subject":{"reference":"Patient/P-7","display":"Ana Li"}}`, patient,
+	ex := apply(t, redact.PHI(key), `{"resourceType":"Observation","subject":{"reference":"Patient/P-7","display":"Ana Li"}}`, patient,
 		route.Header{Name: "X-Patient-Id", Value: "P-7"}, route.Header{Name: route.FileNameHeader, Value: "ana_li.json"},
 		route.Header{Name: "email", Value: "x"}, route.Header{Name: "blob", Value: []byte{0xff}}, route.Header{Name: "n", Value: int32(3)})
 	token := pseudonym.FindString(ex.Text())
@@ -83,7 +89,7 @@ func TestHeadersAndKeyAreRedactedAndStillJoin(t *testing.T) {
 	for _, h := range ex.Headers {
 		got = append(got, h.Name+"="+route.Text(h.Value))
 	}
-	if want := "kafka.KEY=" + token + " X-Patient-Id=" + token + " CamelFileName=***.json n=3"; strings.Join(got, " ") != want {
+	if want := "kafka.KEY=" + token + " X-Patient-Id=" + token + " CamelFileName=***_***.json n=3"; strings.Join(got, " ") != want {
 		t.Errorf("headers = %s, want %s", got, want)
 	}
 	if tombstone := apply(t, redact.PHI(key), nil, patient); !tombstone.IsNull() || tombstone.Headers.Get(route.KeyHeader) != token {
@@ -95,15 +101,45 @@ func TestHeadersAndKeyAreRedactedAndStillJoin(t *testing.T) {
 }
 
 func TestWhatCannotBeReadFailsClosed(t *testing.T) {
-	for _, body := range []string{`{"name":"García"`, `PID|1||García`, `"García"`, `{} García`, "\x1f\x8bGarcía", strings.Repeat("[", 300)} {
-		if err := redact.PHI(key).Process(t.Context(), route.NewExchange([]byte(body))); err == nil || strings.Contains(err.Error(), "Garc") {
-			t.Errorf("%.20q gives %v, want an error that does not quote it", body, err)
+	const isa = "ISA*00*          *00*          *ZZ*A              *ZZ*B              *260407*1200*^*00501*000000001*0*P*:~"
+	for body, want := range map[string]string{
+		`{"name":"García"`:         "line 1, column 18",
+		`{} García`:                "line 1, column 4",
+		"\x1f\x8bGarcía":           "gzip",
+		"\x00\x01\x02García":       "binary",
+		"\xff\xfeG\x00a":           "UTF-16",
+		strings.Repeat("[", 300):   "limit of 256",
+		strings.Repeat("<a>", 300): "limit of 256",
+		"<a>\n<b>García</a>":       "line 2",
+		"<a>García":                "ends before",
+		`<!DOCTYPE a [<!ENTITY e SYSTEM "García.txt">]><a>&e;</a>`: "declares entities",
+		"<a>García&nbsp;</a>":                               "entity",
+		"PID|1||7||García^María":                            "MSH",
+		"MSH|^~\\&|||||||A^1\rGarcía lives here":            "line 2",
+		"BHS|^~\\&|A\rMSH|^~\\&|||||||A^1\rPID|1||||García": "ends before",
+		isa + "NM1*IL*1*García":                             "IEA",
+		"UNB+UNOC:3+A+B'NAD+BY+++García":                    "UNZ",
+		"name,city\nGarcía,María,Vigo\n":                    "more cells",
+		"name;city\n\"García;Vigo\n":                        "quote",
+		strings.Repeat("R2FyY8OtYSBHYXJj", 8):               "base64",
+	} {
+		for _, r := range []*redact.Redactor{redact.PHI(key), redact.PII(key)} {
+			ex := route.NewExchange([]byte(body))
+			if err := r.Process(t.Context(), ex); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "Garc") || ex.Text() != body {
+				t.Errorf("%.30q gives %v, want %q and no quote", body, err, want)
+			}
 		}
+	}
+	if err := redact.New(redact.Policy{Profile: "pii", Format: "hl7v2"}, key).Process(t.Context(), route.NewExchange([]byte("{}"))); err == nil {
+		t.Error("JSON passed for the format that was named")
 	}
 }
 
 func TestAWrongPolicyIsRefused(t *testing.T) {
-	for _, p := range []redact.Policy{{}, {Profile: "hipaa"}, {Keep: []string{"a"}}, {Remove: []string{"a[0].b"}}, {Mask: []string{"a..b"}}} {
+	for _, p := range []redact.Policy{
+		{}, {Profile: "hipaa"}, {Keep: []string{"a"}}, {Remove: []string{"a[0].b"}}, {Mask: []string{"a..b"}},
+		{Profile: "phi", Format: "pdf"}, {Dates: "month"}, {Encrypt: []string{"a"}},
+	} {
 		if redact.New(p, key).Check() == nil {
 			t.Errorf("%+v was accepted", p)
 		}

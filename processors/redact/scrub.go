@@ -10,124 +10,239 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// phrases are the values that a message has given up, as runs of words, by their first word.
-type phrases map[string][]phrase
+// A word is a run of letters and digits, with the hash of its plain form.
+type word struct {
+	start, end int
+	hash       uint64
+}
+
+const (
+	hashSeed  = 14695981039346656037
+	hashPrime = 1099511628211
+)
+
+// foldRune returns r in lower case and without its accent, or -1 for an accent alone.
+func foldRune(r rune) rune {
+	if unicode.IsMark(r) {
+		return -1
+	}
+	var buffer [utf8.UTFMax]byte
+	if base := norm.NFKD.Properties(utf8.AppendRune(buffer[:0], r)).Decomposition(); base != nil {
+		r, _ = utf8.DecodeRune(base)
+	}
+	const stroked, bare = "øłđıħ", "oldih" // these have no decomposition
+	r = unicode.ToLower(r)
+	if i := strings.IndexRune(stroked, r); i >= 0 {
+		return rune(bare[i/2])
+	}
+	return r
+}
+
+// splitWords returns the words of text, in memory that the next call uses again. Chinese and
+// Japanese have no spaces, so each of their characters is a word.
+func (m *message) splitWords(text string) []word {
+	words, w := m.words[:0], word{start: -1}
+	for i := 0; i < len(text); {
+		r, size, inWord, alone := rune(text[i]), 1, false, false
+		if r < utf8.RuneSelf {
+			inWord, r = isAlphanumeric(byte(r)), r|0x20
+		} else {
+			r, size = utf8.DecodeRuneInString(text[i:])
+			inWord = unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
+			alone, r = r >= 0x3040 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana), foldRune(r)
+		}
+		if w.start >= 0 && (!inWord || alone) {
+			words, w.start = append(words, w), -1
+		}
+		if inWord {
+			if w.start < 0 {
+				w.start, w.hash = i, hashSeed
+			}
+			if r == 'ß' { // which is SS in capitals
+				r, w.hash = 's', (w.hash^'s')*hashPrime
+			}
+			if w.end = i + size; r >= 0 {
+				w.hash = (w.hash ^ uint64(r)) * hashPrime
+			}
+			if alone {
+				words, w.start = append(words, w), -1
+			}
+		}
+		i += size
+	}
+	if w.start >= 0 {
+		words = append(words, w)
+	}
+	m.words = words
+	return words
+}
+
+// phrases are the values that a message has given up, as runs of words. Each beginning of a run is
+// an entry too, so that a search costs the same however many there are.
+type phrases struct {
+	entries map[uint64]phrase
+	firsts  [16]uint64 // a filter on first words, which spares most words the map
+}
 
 type phrase struct {
-	words       []string
-	replacement string
+	whole  bool   // a value ends here
+	strong bool   // it is too particular to recur by chance
+	token  string // its pseudonym, or "" for the mask
 }
 
-// A span is a part of a text, and what replaces it.
-type span struct {
-	start, end int
-	text       string
+func (p *phrases) reset() {
+	if p.firsts = [16]uint64{}; len(p.entries) > 256 {
+		p.entries = nil // clearing a large map costs its size, for ever after
+	}
+	clear(p.entries)
 }
 
-func (p *phrases) add(value, replacement string) {
-	const longest = 12 // a longer value is prose, which does not recur word for word
-	found := words(value)
-	if len(found) == 0 || len(found) > longest {
+func (p *phrases) mayStart(hash uint64) bool { return p.firsts[hash>>60]&(1<<(hash>>54&63)) != 0 }
+
+func chain(before, next uint64) uint64 { return (before*hashPrime + 1) ^ next }
+
+func (p *phrases) add(words []word, ph phrase) {
+	if p.entries == nil {
+		p.entries = map[uint64]phrase{}
+	}
+	key := words[0].hash
+	p.firsts[key>>60] |= 1 << (key >> 54 & 63)
+	for _, w := range words[1:] {
+		p.entries[key], key = p.entries[key], chain(key, w.hash)
+	}
+	ph.whole, ph.token = true, cmp.Or(ph.token, p.entries[key].token)
+	p.entries[key] = ph
+}
+
+// titles are the words in a name that are not the name.
+var titles = nameSet(`dr dra mr mrs ms mme mlle sr sra jr prof md do rn phd herr frau doctor nurse patient practitioner unknown test
+	de del la las los el van von der den da di du le and of the`)
+
+// shortestLearned keeps a value such as 1 from wiping out every set ID and count.
+const shortestLearned = 3
+
+// learnValue records a value that is to be scrubbed wherever else it appears.
+func (m *message) learnValue(value string, how learning, token string) {
+	const longest = 24 // words; more is prose, which does not recur word for word
+	value = strings.TrimPrefix(strings.TrimPrefix(value, "tel:"), "mailto:")
+	words, digits := m.splitWords(value), countDigits(value)
+	if len(words) == 0 || len(words) > longest {
 		return
 	}
-	next := phrase{replacement: replacement}
-	for _, w := range found {
-		next.words = append(next.words, w.text)
-	}
-	if *p == nil {
-		*p = phrases{}
-	}
-	known := (*p)[next.words[0]]
-	if i := slices.IndexFunc(known, func(k phrase) bool { return slices.Equal(k.words, next.words) }); i < 0 {
-		(*p)[next.words[0]] = append(known, next)
-	} else if replacement != masked {
-		known[i] = next // a pseudonym keeps references joinable
-	}
-}
-
-var titles = nameSet("dr dra mr mrs ms sr sra prof de del la las los el van von der den da di du le and")
-
-// learnRemoved learns a removed value. A name recurs in parts, so each of its words counts too.
-func (m *message) learnRemoved(field, value string) {
-	if len(value) < 2 {
-		return
-	}
-	m.learned.add(value, masked)
-	if field = plain(field); strings.Contains(field, "name") || field == "display" || field == "contactperson" {
-		for _, w := range words(value) {
-			if len(w.text) > 1 && !titles[w.text] {
-				m.learned.add(w.text, masked)
+	if how == learnWords {
+		for i, w := range words {
+			if part := value[w.start:w.end]; utf8.RuneCountInString(part) > 1 && !isDigit(part[0]) && !isTitle(part) {
+				m.learned.add(words[i:i+1], phrase{})
 			}
 		}
-	}
-}
-
-// words returns the runs of letters and digits in text, in lower case and without accents.
-func words(text string) []span {
-	var found []span
-	start := -1
-	for i, r := range text + " " {
-		inWord := unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || r == utf8.RuneError
-		if inWord && start < 0 {
-			start = i
-		} else if !inWord && start >= 0 {
-			found, start = append(found, span{start, i, fold(text[start:i])}), -1
+		if len(words) > 1 && value[0] >= utf8.RuneSelf { // a name in Chinese is several words
+			m.learned.add(words, phrase{})
 		}
+		return
 	}
-	return found
-}
-
-func fold(word string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsMark(r) {
+	if len(value) < shortestLearned {
+		return
+	}
+	m.learned.add(words, phrase{strong: digits >= 6 || digits > 0 && len(value) >= 7, token: token})
+	if digits >= 7 && len(words) > 1 { // a number also recurs without its separators
+		joined := strings.Map(func(r rune) rune {
+			if r < utf8.RuneSelf && isAlphanumeric(byte(r)) {
+				return r
+			}
 			return -1
-		}
-		return unicode.ToLower(r)
-	}, norm.NFD.String(word))
+		}, value)
+		m.learned.add(m.splitWords(joined), phrase{strong: true, token: token})
+	}
 }
 
-func (p phrases) find(text string) []span {
-	if len(p) == 0 {
+func isTitle(word string) bool {
+	var lower [12]byte
+	if len(word) > len(lower) {
+		return false
+	}
+	for i := range len(word) {
+		lower[i] = word[i] | 0x20
+	}
+	return titles[string(lower[:len(word)])]
+}
+
+// learnID returns the pseudonym of an identifier, and learns it unless it is an everyday word.
+func (m *message) learnID(id string) string {
+	token := m.pseudonym(id)
+	if countDigits(id) > 0 || len(id) > 7 {
+		m.learnValue(id, learnValue, token)
+	}
+	if len(id) < shortestLearned || countDigits(id) == 0 {
+		m.shortIDs = append(m.shortIDs, id)
+	}
+	return token
+}
+
+// A match is a part of a text that has to go.
+type match struct {
+	start, end int
+	token      string // what replaces it, or "" for the mask
+	rule       *rule
+}
+
+func (m *message) findLearned(text string, c class) (found []match) {
+	if len(m.learned.entries) == 0 || c == fixed && (len(text) < 6 || countDigits(text) == 0) {
 		return nil
 	}
-	var found []span
-	all := words(text)
-	for i, first := range all {
-		for _, known := range p[first.text] {
-			run := all[i:min(len(all), i+len(known.words))]
-			if slices.EqualFunc(run, known.words, func(s span, word string) bool { return s.text == word }) {
-				found = append(found, span{first.start, run[len(run)-1].end, known.replacement})
+	words := m.splitWords(text)
+	for i, first := range words {
+		if !m.learned.mayStart(first.hash) {
+			continue
+		}
+		key := first.hash
+		for j := i; ; {
+			ph, ok := m.learned.entries[key]
+			if ph.whole && (ph.strong || c != fixed && !withinNumber(text, first.start, words[j].end)) {
+				found = append(found, match{first.start, words[j].end, ph.token, seenBefore})
 			}
+			if j++; !ok || j == len(words) {
+				break
+			}
+			key = chain(key, words[j].hash)
 		}
 	}
 	return found
 }
 
-// identifies reports whether the name of a member or header is itself personal data. A masked value
-// does not count, or a patient called Page would cost the message its "page" member.
-func (m *message) identifies(name string) bool {
-	return m.profile != "" && len(detect(name)) > 0 ||
-		slices.ContainsFunc(m.learned.find(name), func(s span) bool { return s.text != masked })
+// withinNumber reports whether digits are only a part of a number or a code, as 140 is of 140.5.
+func withinNumber(text string, start, end int) bool {
+	joins := func(c byte) bool { return c == '.' || c == ',' || c == '-' }
+	return isDigit(text[start]) && start > 1 && joins(text[start-1]) && isDigit(text[start-2]) ||
+		isDigit(text[end-1]) && end+1 < len(text) && joins(text[end]) && isDigit(text[end+1])
 }
 
-// scrub replaces what has been learned or is detected in text. All matches are found first, and
-// those that overlap go as one, so that no fragment is left.
-func (m *message) scrub(text string) string {
-	found := m.learned.find(text)
+// scrub replaces what has been learned or is detected in text, and returns the rule of the first
+// change, or nil. All matches are found on the original text, and those that overlap go as one, so
+// that no fragment is left.
+func (m *message) scrub(text string, c class, hidden string) (string, *rule) {
+	if len(text) < 2 {
+		return text, nil
+	}
+	found := m.findLearned(text, c)
 	if m.profile != "" {
-		found = append(found, detect(text)...)
+		found = m.detect(text, c, found)
 	}
 	if len(found) == 0 {
-		return text
+		return text, nil
 	}
-	slices.SortStableFunc(found, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	slices.SortFunc(found, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end, len(b.token)-len(a.token)) })
 	var out strings.Builder
 	at := 0
-	for _, s := range found {
-		if s.start >= at {
-			out.WriteString(text[at:s.start] + s.text)
+	for _, f := range found {
+		if f.start >= at {
+			if f.token == "" && c == link {
+				f.token = m.pseudonym(plain(text[f.start:f.end]))
+			}
+			out.WriteString(text[at:f.start])
+			out.WriteString(cmp.Or(f.token, hidden))
 		}
-		at = max(at, s.end)
+		at = max(at, f.end)
 	}
-	return out.String() + text[at:]
+	out.WriteString(text[at:])
+	return out.String(), found[0].rule
 }

@@ -205,10 +205,10 @@ func TestARedactedCopyDoesNotLeadBackToTheOriginal(t *testing.T) {
 		ex.Properties()["original"], ex.Variables()["original"] = ex.Text(), ex.Text()
 		return nil
 	})).WireTap("mock:observer").Copy().Process(redact.PHI(key)).To("mock:out"))
-	h.Send("direct:in", "María García, in plain text")
+	h.Send("direct:in", `{"cut short":"María García`)
 	h.Send("direct:in", `{"patientName":"María García"}`)
 	testenv.Check(t, h.Stop())
-	h.Mock("mock:out").ExpectBodies("María García, in plain text", `{"patientName":"María García"}`)
+	h.Mock("mock:out").ExpectBodies(`{"cut short":"María García`, `{"patientName":"María García"}`)
 	h.Mock("mock:observer").ExpectBodies("{}")
 	if cp := h.Mock("mock:observer").Await(1)[0]; len(cp.Properties())+len(cp.Variables()) > 0 || ledger(t, h).Failed != 1 {
 		t.Errorf("the copy has %v and %v; the ledger is %+v", cp.Properties(), cp.Variables(), ledger(t, h))

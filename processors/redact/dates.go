@@ -1,0 +1,116 @@
+package redact
+
+import (
+	"cmp"
+	"encoding/binary"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A record is a run of nodes about one patient, such as a message in a batch or a row in a table.
+type record struct {
+	from    int32
+	patient string
+}
+
+func (t *tree) beginRecord(i int32) { t.records = append(t.records, record{from: i}) }
+
+// setPatient says whose the current record is, unless that is known.
+func (t *tree) setPatient(id string) {
+	if len(t.records) > 0 {
+		r := &t.records[len(t.records)-1]
+		r.patient = cmp.Or(r.patient, id)
+	}
+	t.patient = cmp.Or(t.patient, id)
+}
+
+func (t *tree) patientAt(i int32) string {
+	after, _ := slices.BinarySearchFunc(t.records, i+1, func(r record, i int32) int { return int(r.from - i) })
+	if after == 0 {
+		return t.patient
+	}
+	return cmp.Or(t.records[after-1].patient, t.patient)
+}
+
+// parseDate reads a value that is a date, as 2026-04-07 or 20260407, perhaps with a time after it.
+// It returns the length of the date.
+func parseDate(s string) (length int, ok bool) {
+	if len(s) < 8 || len(s) > 35 || s[:2] != "19" && s[:2] != "20" || !isDigit(s[2]) || !isDigit(s[3]) {
+		return 0, false
+	}
+	month, day, length := s[4:6], s[6:8], 8
+	if s[4] == '-' && len(s) >= 10 && s[7] == '-' {
+		month, day, length = s[5:7], s[8:10], 10
+	}
+	if !isDigits(month) || !isDigits(day) || month < "01" || month > "12" || day < "01" || day > "31" {
+		return 0, false
+	}
+	for i := length; i < len(s); i++ {
+		if c := s[i]; !isDigit(c) && c != ':' && c != 'T' && c != 'Z' && c != '.' && c != '+' && c != '-' && c != ' ' {
+			return 0, false
+		}
+	}
+	return length, length == 10 || len(s) < 15 || !isDigits(s[:15]) // more digits than a time has: a number
+}
+
+// anyDate finds a date in text: as in ISO 8601, or with the day and month in either order.
+var anyDate = regexp.MustCompile(`(?i)\b(?:((?:19|20)\d\d)[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]((?:19|20)\d\d)|` +
+	`(?:\d\d?(?:st|nd|rd|th|\.)?[ -](?:de )?\pL{3,10}\.?[ -](?:de )?|\pL{3,9}\.? \d\d?,? )((?:19|20)\d\d))(?:[T ]\d\d?:\d\d(?::[\d.]+)?Z?)?\b`)
+
+// changeDate cuts the dates in a value to their year, or shifts them. If the class says that the
+// value is a date and none can be read, it goes.
+func (t *tree) changeDate(i int32, value string, c class) {
+	patient := t.patientAt(i)
+	// Without a patient to shift by, or a sure order of day and month, the year is what can be kept.
+	shift := patient != "" && (c == toShift || c != toYear && t.dates == DatesShift)
+	changed, found := value, false
+	if length, ok := parseDate(value); ok && (c != open || t.nodes[i].class != fixed || length == 10 || len(value) > 8) {
+		changed, found = t.wholeDate(value, length, shift, patient), true
+	} else if countDigits(value) >= 5 {
+		changed = anyDate.ReplaceAllStringFunc(value, func(date string) string {
+			found = true
+			if length, ok := parseDate(date); ok && shift {
+				return t.wholeDate(date, length, shift, patient)
+			}
+			return strings.Join(anyDate.FindStringSubmatch(date)[1:], "")
+		})
+	}
+	// Safe Harbor counts a birth year as an identifier once the person is over 89.
+	tooOld := c == born && changed[:min(len(changed), 4)] < time.Now().AddDate(-89, 0, 0).Format("2006")
+	switch {
+	case c != open && (!found || tooOld):
+		t.setFate(i, removed, "", strictDates)
+	case changed != value:
+		t.setFate(i, replaced, changed, strictDates)
+	}
+}
+
+func (t *tree) wholeDate(value string, length int, shift bool, patient string) string {
+	layout := time.DateOnly
+	if length == 8 {
+		layout = "20060102"
+	}
+	if date, err := time.Parse(layout, value[:length]); err == nil && shift {
+		days := 1 + int(binary.BigEndian.Uint32(t.digest("\x00shift\x00", patient))%365)
+		rest := value[length:]
+		if len(rest) == 9 && rest[0] == '-' { // a range, as X12 has them
+			if length, ok := parseDate(rest[1:]); ok {
+				rest = "-" + t.wholeDate(rest[1:], length, shift, patient)
+			}
+		}
+		return date.AddDate(0, 0, -days).Format(layout) + rest
+	}
+	// Where a bare year would be invalid, the date becomes the start of its year.
+	if edi, ok := t.syntax.(*delimiters); ok && edi.fullDates {
+		if len(value) == 17 && value[8] == '-' {
+			return value[:4] + "0101-" + value[9:13] + "0101"
+		}
+		return value[:4] + "0101" + strings.Repeat("0", len(value)-8)
+	}
+	if length == 10 && strings.HasPrefix(value[10:], "T") {
+		return value[:4] + "-01-01T00:00:00Z"
+	}
+	return value[:4]
+}

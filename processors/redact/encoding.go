@@ -1,0 +1,107 @@
+package redact
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// A charset is how a body's text is stored.
+type charset uint8
+
+const (
+	inUTF8 charset = iota
+	inUTF16LE
+	inUTF16BE
+	inSingleBytes
+)
+
+func (c charset) utf16() encoding.Encoding {
+	return unicode.UTF16(c == inUTF16LE, unicode.IgnoreBOM)
+}
+
+func (c charset) encode(text string) string {
+	switch c {
+	case inUTF16LE, inUTF16BE:
+		text, _ = c.utf16().NewEncoder().String(text)
+	case inSingleBytes:
+		text = toSingleBytes(text)
+	default:
+	}
+	return text
+}
+
+// decodeText returns a body as UTF-8, and how it was stored. A byte order mark stays in the text.
+// What is not text is an error.
+func decodeText(body string) (text string, c charset, err error) {
+	for _, binary := range [...]struct{ mark, name string }{
+		{"\x1f\x8b", "compressed with gzip"}, {"PK\x03\x04", "a ZIP archive"}, {"\x28\xb5\x2f\xfd", "compressed with zstd"},
+		{"BZh9", "compressed with bzip2"}, {"%PDF-", "a PDF file"}, {`{\rtf`, "an RTF file"}, {"\xff\xfe\x00\x00", "UTF-32"},
+	} {
+		if strings.HasPrefix(body, binary.mark) {
+			return "", c, fmt.Errorf("the body is %s, which cannot be redacted", binary.name)
+		}
+	}
+	switch text, c = body, charsetOf(body); c {
+	case inUTF16LE, inUTF16BE:
+		if text, _ = c.utf16().NewDecoder().String(body); c.encode(text) != body {
+			return "", c, errors.New("the body is UTF-16 that is cut short or damaged, or else binary")
+		}
+	case inSingleBytes:
+		text = fromSingleBytes(body)
+	default:
+	}
+	for i := range len(text) {
+		// Besides white space, EDI and MLLP use the separators from 0x1c up, and DOS ends a file with 0x1a.
+		if b := text[i]; b < 0x1a && (b < '\t' || b > '\r') {
+			return "", c, fmt.Errorf("the body is binary, with a control byte at offset %d, and cannot be redacted", i)
+		}
+	}
+	return text, c, nil
+}
+
+func charsetOf(body string) charset {
+	switch {
+	case strings.HasPrefix(body, "\xff\xfe"), len(body) > 3 && body[0] != 0 && body[1] == 0 && body[3] == 0:
+		return inUTF16LE
+	case strings.HasPrefix(body, "\xfe\xff"), len(body) > 3 && body[0] == 0 && body[2] == 0 && body[1] != 0:
+		return inUTF16BE
+	case !utf8.ValidString(body):
+		return inSingleBytes
+	}
+	return inUTF8
+}
+
+// fromSingleBytes reads Windows-1252, which has Latin-1 in it. Every byte gets a character of its
+// own, so text in any other code page also comes back as it was.
+func fromSingleBytes(body string) string {
+	var out strings.Builder
+	out.Grow(len(body) + len(body)/8)
+	for i := range len(body) {
+		r := charmap.Windows1252.DecodeByte(body[i])
+		if r == utf8.RuneError {
+			r = rune(body[i])
+		}
+		out.WriteRune(r)
+	}
+	return out.String()
+}
+
+func toSingleBytes(text string) string {
+	out := make([]byte, 0, len(text))
+	for _, r := range text {
+		b, ok := charmap.Windows1252.EncodeRune(r)
+		if !ok && r < 0x100 {
+			b = byte(r)
+		} else if !ok {
+			b = '?' // it came from an escape, in a value that has been rewritten
+		}
+		out = append(out, b)
+	}
+	return string(out)
+}

@@ -1,0 +1,125 @@
+package redact
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"encoding/base32"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// An encrypted value is ENC1-KEYID-DATA. The 1 is the format's version. DATA is base32 of a nonce
+// and the AES-256-GCM sealing of one byte that gives the form, and, in UTF-8, the value as the document spelled it.
+const (
+	encryptedMark = "ENC1-"
+	quoted        = 'q' // the value was inside quotes, or needs none
+	bare          = 'b' // a JSON number, whose token has been given quotes
+	narrow        = 'n' // as quoted, in a body of one byte a character, which may look like UTF-8 without it
+)
+
+var (
+	keyID     = regexp.MustCompile(`^[A-Za-z0-9]{1,32}$`)
+	encrypted = regexp.MustCompile(`("?)` + encryptedMark + `([A-Za-z0-9]{1,32})-([A-Z2-7]+)("?)`)
+	base32Raw = base32.StdEncoding.WithPadding(base32.NoPadding)
+)
+
+// Keyring holds the keys that encrypt and decrypt fields. The zero value has none.
+type Keyring struct{ keys []ringKey }
+
+type ringKey struct {
+	id   string
+	aead cipher.AEAD
+}
+
+// ParseKeyring reads keys written as ID:SECRET, with commas between them. The first encrypts, and
+// any decrypts: to rotate, put a new key in front. An ID is letters and digits, and a secret has 16
+// bytes or more.
+func ParseKeyring(text string) (Keyring, error) {
+	var ring Keyring
+	for n, entry := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) {
+		id, secret, _ := strings.Cut(strings.TrimSpace(entry), ":")
+		if !keyID.MatchString(id) || len(secret) < MinKeySize || ring.find(id) != nil {
+			return Keyring{}, fmt.Errorf("key %d must be ID:SECRET, with an ID of its own in letters and digits and a secret of %d bytes or more", n+1, MinKeySize)
+		}
+		key, err := hkdf.Key(sha256.New, []byte(secret), nil, "sakia field encryption 1", 32)
+		block, blockErr := aes.NewCipher(key)
+		if err := errors.Join(err, blockErr); err != nil {
+			return Keyring{}, err
+		}
+		aead, err := cipher.NewGCMWithRandomNonce(block)
+		if err != nil {
+			return Keyring{}, err
+		}
+		ring.keys = append(ring.keys, ringKey{id, aead})
+	}
+	return ring, nil
+}
+
+func (k Keyring) find(id string) cipher.AEAD {
+	if i := slices.IndexFunc(k.keys, func(key ringKey) bool { return key.id == id }); i >= 0 {
+		return k.keys[i].aead
+	}
+	return nil
+}
+
+func (t *tree) encrypt(i int32) {
+	key := t.keyring.keys[0]
+	t.learn(i, byPolicy)
+	t.values(i, func(j int32) {
+		n, form := &t.nodes[j], string(quoted)
+		if n.kind == number {
+			form = string(bare)
+		} else if t.charset == inSingleBytes && !t.isHeaders {
+			form = string(narrow)
+		}
+		sealed := key.aead.Seal(nil, nil, []byte(form+t.text[n.start:n.end]), []byte(key.id))
+		t.setFate(j, replaced, encryptedMark+key.id+"-"+base32Raw.EncodeToString(sealed), byPolicy)
+	})
+}
+
+// Decrypt returns a body, or a header's value, with each encrypted field as it was before.
+func (k Keyring) Decrypt(body []byte) ([]byte, error) {
+	text, stored, err := decodeText(string(body))
+	if err != nil {
+		return nil, err
+	}
+	fields := 0
+	text = encrypted.ReplaceAllStringFunc(text, func(token string) string {
+		m := encrypted.FindStringSubmatch(token)
+		fields++
+		value, openErr := k.open(m[2], m[3])
+		if openErr != nil && err == nil {
+			err = fmt.Errorf("encrypted field %d: %w", fields, openErr)
+		}
+		if strings.HasPrefix(value, string(narrow)) && stored == inUTF8 && utf8.RuneCount(body) == len(body) {
+			stored = inSingleBytes
+		}
+		if rest, isBare := strings.CutPrefix(value, string(bare)); isBare && m[1] != "" && m[4] != "" {
+			return rest
+		}
+		return m[1] + value[min(len(value), 1):] + m[4]
+	})
+	if err != nil {
+		return nil, err
+	}
+	return []byte(stored.encode(text)), nil
+}
+
+func (k Keyring) open(id, data string) (string, error) {
+	aead := k.find(id)
+	if aead == nil {
+		return "", fmt.Errorf("there is no key with the ID %s", id)
+	}
+	sealed, _ := base32Raw.DecodeString(data) // if that fails, so does Open
+	value, err := aead.Open(nil, nil, sealed, []byte(id))
+	if err != nil {
+		return "", fmt.Errorf("it has been changed, or key %s is another than it was", id)
+	}
+	return string(value), nil
+}

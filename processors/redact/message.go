@@ -1,0 +1,85 @@
+package redact
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/jsondoc"
+)
+
+// A message is the redaction of one exchange. Its memory is used again for the next.
+type message struct {
+	*Redactor
+	maxDepth int
+	explain  bool
+	charset  charset
+	changes  []Change
+	learned  phrases
+	shortIDs []string // too short to scrub from text, but not from a header that is nothing else
+	patient  string   // the first that the message names
+	embedded int      // how many documents enclose the one that is being read
+
+	mac    hash.Hash
+	sum    [sha256.Size]byte
+	json   jsondoc.Parser
+	trees  []*tree
+	used   int
+	words  []word
+	fields map[string]field // what lookUpField has found
+}
+
+func (r *Redactor) newMessage(maxDepth int, explain bool) *message {
+	m, ok := r.messages.Get().(*message)
+	if !ok {
+		m = &message{Redactor: r, mac: hmac.New(sha256.New, r.key), fields: map[string]field{}}
+	}
+	m.maxDepth, m.explain = maxDepth, explain
+	return m
+}
+
+// release lets go of all the message's text, so that no personal data waits in the pool.
+func (m *message) release() {
+	const largestKept = 1 << 16 // nodes
+	nodes := 0
+	for _, t := range m.trees[:m.used] {
+		clear(t.edits)
+		clear(t.records)
+		nodes += cap(t.nodes)
+		*t = tree{nodes: t.nodes[:0], edits: t.edits[:0], records: t.records[:0]}
+	}
+	m.json.Forget()
+	m.learned.reset()
+	clear(m.shortIDs)
+	m.shortIDs = m.shortIDs[:0]
+	m.used, m.changes, m.patient = 0, nil, ""
+	if nodes+len(m.trees) < largestKept {
+		m.messages.Put(m)
+	}
+}
+
+func (m *message) digest(purpose, value string) []byte {
+	m.mac.Reset()
+	m.mac.Write(frozen.Bytes(purpose))
+	m.mac.Write(frozen.Bytes(value))
+	return m.mac.Sum(m.sum[:0])
+}
+
+// pseudonym returns a token that stands for value. 64 bits keep a country's patients apart. A UUID
+// gets a UUID, since that is all that some fields can hold.
+func (m *message) pseudonym(value string) string {
+	if value = strings.TrimSpace(value); isUUID(value) {
+		x := hex.EncodeToString(m.digest("", strings.ToLower(value))[:16])
+		return x[:8] + "-" + x[8:12] + "-4" + x[13:16] + "-8" + x[17:20] + "-" + x[20:]
+	}
+	var token [len("HASH-") + 16]byte
+	hex.Encode(token[copy(token[:], "HASH-"):], m.digest("", value)[:8])
+	return string(token[:])
+}
+
+func isUUID(s string) bool {
+	return len(s) == 36 && s[8] == '-' && s[13] == '-' && s[18] == '-' && s[23] == '-' && strings.Trim(s, "0123456789abcdefABCDEF-") == ""
+}

@@ -1,0 +1,167 @@
+package redact
+
+import "strings"
+
+var (
+	x12Envelopes = nameSet("ISA IEA GS GE ST SE")
+	// x12Staff are the entity codes of providers and senders. Any other person is private.
+	x12Staff = nameSet("1P 41 71 72 73 77 82 85 87 DD DK DN DQ FA P3 PE PR QB SJ Y2 ZZ")
+	// x12Private are the entity codes that are personal even when marked as an organisation.
+	x12Private = nameSet("IL QC 03 31 36 70 74 GB GD QD S1 S3 M8 PW 45")
+	x12Buyers  = nameSet("BY BT ST OB MA")
+	// x12PublicReferences are the REF qualifiers that name a provider, a payer or a document.
+	x12PublicReferences = nameSet("0B 1C 1D 1G 2U 38 6R 87 EI EV F2 FY G2 HPI LU NF PQ TJ X4")
+	// x12Prose gives the element of each segment that holds free text.
+	x12Prose = map[string][]int{"NTE": {2}, "MSG": {1}, "MTX": {2, 3}, "K3": {1}, "PWK": {7}, "III": {4}, "REF": {3}, "CR1": {9, 10}, "CR2": {10, 11}, "FRM": {3}, "STC": {12}}
+	x12Coded = nameSet("HI SV1 SV2 SV3 SVC SVD CAS AMT QTY TDS IT1 LX HL MEA")
+)
+
+func readX12(t *tree) (func(*tree), error) {
+	header := start(t.text)
+	at := len(t.text) - len(header)
+	var elements []string
+	if len(header) > 3 && header[:3] == "ISA" {
+		elements = strings.SplitN(header[:min(len(header), 256)], header[3:4], 17)
+	}
+	if len(elements) < 17 || len(elements[16]) < 2 {
+		return nil, t.errorAt(at, "X12", "expected an ISA segment of 16 elements")
+	}
+	d := &delimiters{field: header[3], component: elements[16][0], terminator: elements[16][1], fullDates: true}
+	if r := elements[11]; len(r) == 1 && !isAlphanumeric(r[0]) { // before version 4020 it is a letter
+		d.repeat = r[0]
+	}
+	if max(d.field, d.component, d.terminator, d.repeat) >= 0x80 || isAlphanumeric(d.component) || isAlphanumeric(d.terminator) || d.component == d.terminator {
+		return nil, t.errorAt(at, "X12", "the separators in ISA are not usable")
+	}
+	last, err := t.addSegments(d, at, "X12", x12Envelopes)
+	if err == nil && last != "IEA" {
+		err = t.errorAt(len(t.text), "X12", "it ends before its IEA segment")
+	}
+	return guideX12, err
+}
+
+func guideX12(t *tree) {
+	private := false // whether the party that was last named is
+	for s := range t.children(root) {
+		name, qualifier := t.name(s), t.first(t.at(s, 1))
+		switch name {
+		case "ST", "HL", "INS", "CLP":
+			t.beginRecord(s)
+		}
+		switch name {
+		case "NM1":
+			private = t.x12Name(s, qualifier)
+		case "N1":
+			private = x12Private[qualifier] || x12Buyers[qualifier] && !t.x12IsCompany(s)
+			if private {
+				t.mask(t.at(s, 2), personName)
+				t.pseudonymise(t.at(s, 4), identifier)
+			}
+		case "N2", "N3", "N4":
+			if private {
+				t.mask(t.at(s, 1), address)
+			}
+			if private && name == "N4" {
+				t.fields(s, t.remove, address, 3, 6)
+				t.remove(t.at(s, 5), personal)
+			} else if private {
+				t.remove(t.at(s, 2), address)
+			}
+		case "PER":
+			t.mask(t.at(s, 2), personName)
+			t.fields(s, t.mask, contact, 4, 6, 8, 9)
+		case "DMG":
+			t.x12Birth(s, 2)
+		case "PAT":
+			t.x12Birth(s, 6)
+		case "INS":
+			t.x12Birth(s, 12)
+		case "REF":
+			if qualifier == "SY" || t.profile == ProfilePHI && !x12PublicReferences[qualifier] {
+				t.pseudonymise(t.at(s, 2), identifier)
+			}
+		case "CLM":
+			t.pseudonymise(t.at(s, 1), identifier)
+		case "CLP":
+			t.fields(s, t.pseudonymise, identifier, 1, 7)
+		case "BPR":
+			t.fields(s, t.mask, account, 9, 15)
+		case "ACT":
+			t.fields(s, t.mask, account, 1, 2, 6)
+		case "BIN":
+			t.x12Binary(s, 2)
+		case "BDS":
+			t.x12Binary(s, 3)
+		}
+		for _, position := range x12Prose[name] {
+			t.maskProse(t.at(s, position))
+		}
+		if x12Coded[name] {
+			t.values(s, t.code)
+		}
+	}
+}
+
+// x12Name handles an NM1 segment, and reports whether it names a private person.
+func (t *tree) x12Name(s int32, entity string) bool {
+	isPerson := t.first(t.at(s, 2)) == "1"
+	private := x12Private[entity] || isPerson && !x12Staff[entity]
+	if isPerson || private {
+		t.mask(t.at(s, 3), personName)
+		t.fields(s, t.remove, personName, 4, 5, 12)
+		t.fields(s, t.remove, personal, 6, 7)
+	}
+	const socialSecurityNumber = "34"
+	if entity == "IL" || entity == "QC" {
+		t.patientID(t.at(s, 9))
+	} else if private || t.first(t.at(s, 8)) == socialSecurityNumber {
+		t.pseudonymise(t.at(s, 9), identifier)
+	}
+	return private
+}
+
+// x12IsCompany reports whether an N1 party has a company's number, in N1 or in a REF of its loop.
+func (t *tree) x12IsCompany(s int32) bool {
+	switch t.first(t.at(s, 3)) {
+	case "1", "9", "FI", "UL", "24", "XX": // D-U-N-S, tax and location numbers
+		return true
+	}
+	for s = t.nodes[s].next; int(s) < len(t.nodes) && strings.Contains("N2 N3 N4 REF PER", t.name(s)); s = t.nodes[s].next {
+		if q := t.first(t.at(s, 1)); t.name(s) == "REF" && (q == "TJ" || q == "VX" || q == "EI") {
+			return true
+		}
+	}
+	return false
+}
+
+// x12Birth handles a date whose format is given in the element before it. One is invalid without the other.
+func (t *tree) x12Birth(s int32, position int) {
+	date := t.at(s, position)
+	if t.birth(date); date != nowhere && t.nodes[date].fate == removed {
+		t.remove(t.at(s, position-1), personal)
+	}
+}
+
+// x12Binary replaces the data of a BIN or BDS segment, and corrects the length before it.
+func (t *tree) x12Binary(s int32, position int) {
+	for f := range t.children(s) {
+		switch p := int(t.nodes[f].position); {
+		case t.nodes[f].pinned:
+		case p == position-1:
+			t.setFate(f, rewritten, "3", attachment)
+		case p == position:
+			t.setFate(f, rewritten, t.syntax.mask(), attachment)
+		case p > position:
+			t.remove(f, attachment)
+		}
+	}
+}
+
+// code handles a value in a segment of codes and amounts, where only a description has spaces.
+func (t *tree) code(i int32) {
+	if strings.Contains(t.value(i), " ") {
+		t.maskProse(i)
+	} else {
+		t.nodes[i].class = fixed
+	}
+}

@@ -1,0 +1,273 @@
+package redact
+
+import (
+	"fmt"
+	"html"
+	"regexp"
+	"strings"
+)
+
+const (
+	xmlSpace   = " \t\r\n"
+	cdataOpen  = "<![CDATA["
+	cdataClose = "]]>"
+)
+
+type xmlSyntax struct{ positional }
+
+func (xmlSyntax) decode(raw string) string {
+	var out strings.Builder
+	for raw != "" {
+		before, rest, _ := strings.Cut(raw, cdataOpen)
+		inside, after, _ := strings.Cut(rest, cdataClose)
+		out.WriteString(html.UnescapeString(before) + inside) // the parser has let only XML's own entities by
+		raw = after
+	}
+	return out.String()
+}
+
+var xmlEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&apos;", "\r", "&#13;")
+
+func (xmlSyntax) encode(value string, n *node) string {
+	if n.kind == remark {
+		return strings.ReplaceAll(value, "--", "- ")
+	}
+	return xmlEscapes.Replace(value)
+}
+
+// cut takes the indentation with a node, so that no empty line is left.
+func (xmlSyntax) cut(t *tree, i int32) (from, to int32) {
+	return int32(len(strings.TrimRight(t.text[:t.nodes[i].from], xmlSpace))), t.nodes[i].to
+}
+
+// An xmlParser makes an element a group, whose children are its attributes, its runs of text, which
+// have no name, and its elements. Names lose their prefix. It expands no entity that a document
+// declares, and fetches nothing. encoding/xml cannot tell where an attribute's value lies.
+type xmlParser struct {
+	*tree
+	at   int
+	open []int32
+}
+
+func readXML(t *tree) (func(*tree), error) {
+	t.syntax = xmlSyntax{}
+	p := xmlParser{tree: t, at: len(t.text) - len(start(t.text)), open: []int32{root}}
+	top := nowhere
+	for p.at < len(t.text) {
+		at, before, outside := p.at, int32(len(t.nodes)), len(p.open) == 1
+		if err := p.next(); err != nil {
+			return nil, err
+		}
+		if outside && int32(len(t.nodes)) > before && t.nodes[before].kind != remark {
+			if top != nowhere || t.nodes[before].kind != group {
+				return nil, t.errorAt(at, "XML", "there is content outside the root element")
+			}
+			top = before
+		}
+	}
+	if top == nowhere || len(p.open) > 1 {
+		return nil, t.errorAt(p.at, "XML", "it ends before its root element does")
+	}
+	t.nodes[top].unnamed = true
+	return func(t *tree) {
+		for i := range t.nodes {
+			if t.nodes[i].kind == remark && !strings.HasPrefix(t.text[t.nodes[i].from:], "<?xml") {
+				t.prose(int32(i))
+			}
+		}
+		guideByNames(t)
+	}, nil
+}
+
+func (p *xmlParser) fail(problem string) error { return p.errorAt(p.at, "XML", problem) }
+
+func (p *xmlParser) parent() int32 { return p.open[len(p.open)-1] }
+
+func (p *xmlParser) next() error {
+	switch rest := p.text[p.at:]; {
+	case rest[0] != '<' || strings.HasPrefix(rest, cdataOpen):
+		return p.characters()
+	case strings.HasPrefix(rest, "</"):
+		return p.endTag()
+	case strings.HasPrefix(rest, "<!--"):
+		return p.remark("<!--", "-->")
+	case strings.HasPrefix(rest, "<?"):
+		return p.remark("<?", "?>")
+	case strings.HasPrefix(rest, "<!DOCTYPE") && len(p.open) == 1:
+		end := strings.IndexAny(rest, "[>")
+		if end < 0 || rest[end] == '[' {
+			return p.fail("a DOCTYPE that declares entities is not read")
+		}
+		p.at += end + 1
+		return nil
+	}
+	return p.startTag()
+}
+
+func (p *xmlParser) remark(opening, closing string) error {
+	length := strings.Index(p.text[p.at+len(opening):], closing)
+	if length < 0 {
+		return p.fail("a comment or processing instruction is not closed")
+	}
+	i := p.add(p.parent(), remark, p.at, p.at+len(opening)+length+len(closing))
+	n := &p.nodes[i]
+	n.start, n.end, p.at = n.from+int32(len(opening)), n.to-int32(len(closing)), int(n.to)
+	if strings.HasPrefix(p.text[n.from:], "<?xml ") {
+		n.class = kept
+	}
+	return nil
+}
+
+// characters reads text and CDATA as one value, so that a name cannot hide across their seam.
+func (p *xmlParser) characters() error {
+	from, escaped := p.at, false
+	for p.at < len(p.text) {
+		rest := p.text[p.at:]
+		if strings.HasPrefix(rest, cdataOpen) {
+			length := strings.Index(rest, cdataClose)
+			if length < 0 {
+				return p.fail("a CDATA section is not closed")
+			}
+			p.at, escaped = p.at+length+len(cdataClose), true
+			continue
+		}
+		run, _, _ := strings.Cut(rest, "<")
+		if run == "" {
+			break
+		}
+		entities, err := p.checkEntities(run)
+		if err != nil {
+			return err
+		}
+		p.at, escaped = p.at+len(run), escaped || entities
+	}
+	raw := strings.TrimLeft(p.text[from:p.at], xmlSpace)
+	if from = p.at - len(raw); raw != "" {
+		p.nodes[p.add(p.parent(), text, from, from+len(strings.TrimRight(raw, xmlSpace)))].escaped = escaped
+	}
+	return nil
+}
+
+var xmlEntity = regexp.MustCompile(`&(?:lt|gt|amp|quot|apos|#\d+|#x[\da-fA-F]+);`)
+
+func (p *xmlParser) checkEntities(raw string) (found bool, err error) {
+	n := strings.Count(raw, "&")
+	if n > 0 && n != len(xmlEntity.FindAllStringIndex(raw, -1)) {
+		return true, p.fail("it has a bare &, or an entity other than XML's own five")
+	}
+	return n > 0, nil
+}
+
+func (p *xmlParser) skipSpace() {
+	for p.at < len(p.text) && p.text[p.at] <= ' ' {
+		p.at++
+	}
+}
+
+// qualifiedName reads a name, and returns it with the offset of its local part.
+func (p *xmlParser) qualifiedName() (name string, local int) {
+	from := p.at
+	for local = from; p.at < len(p.text); p.at++ {
+		if c := p.text[p.at]; c == ':' {
+			local = p.at + 1
+		} else if !isAlphanumeric(c) && c < 0x80 && c != '_' && c != '-' && c != '.' {
+			break
+		}
+	}
+	return p.text[from:p.at], local
+}
+
+func (p *xmlParser) startTag() error {
+	if len(p.open) > p.maxDepth {
+		return p.fail(fmt.Sprintf("it is nested deeper than the limit of %d levels", p.maxDepth))
+	}
+	i := p.add(p.parent(), group, p.at, p.at)
+	p.at++
+	_, local := p.qualifiedName()
+	if local == p.at {
+		return p.fail("expected the name of an element")
+	}
+	p.nodes[i].nameStart, p.nodes[i].nameEnd = int32(local), int32(p.at)
+	for {
+		switch p.skipSpace(); {
+		case strings.HasPrefix(p.text[p.at:], ">"):
+			p.at, p.open = p.at+1, append(p.open, i)
+			p.nodes[i].start = int32(p.at)
+			return nil
+		case strings.HasPrefix(p.text[p.at:], "/>"):
+			p.at += 2
+			p.nodes[i].start, p.nodes[i].to = int32(p.at), int32(p.at)
+			p.close(i)
+			return nil
+		}
+		if err := p.attribute(i); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *xmlParser) attribute(element int32) error {
+	from := p.at
+	name, local := p.qualifiedName()
+	nameEnd := p.at
+	if p.skipSpace(); local == nameEnd || p.text[from-1] > ' ' || !strings.HasPrefix(p.text[p.at:], "=") {
+		return p.fail("expected an attribute or the end of the tag")
+	}
+	p.at++
+	p.skipSpace()
+	rest := p.text[p.at:]
+	if rest == "" || rest[0] != '"' && rest[0] != '\'' {
+		return p.fail("expected a value in quotes")
+	}
+	raw, _, closed := strings.Cut(rest[1:], rest[:1])
+	if !closed || strings.Contains(raw, "<") {
+		return p.fail("an attribute's value is not closed")
+	}
+	escaped, err := p.checkEntities(raw)
+	n := &p.nodes[p.add(element, text, from, p.at+len(raw)+2)]
+	n.nameStart, n.nameEnd, n.start, n.end, n.escaped = int32(local), int32(nameEnd), int32(p.at+1), n.to-1, escaped
+	if p.at = int(n.to); strings.HasPrefix(name, "xmlns") || name == "xsi:type" || name == "xsi:schemaLocation" {
+		n.class, n.envelope = kept, true
+	}
+	return err
+}
+
+func (p *xmlParser) endTag() error {
+	p.at += 2
+	name, _ := p.qualifiedName()
+	p.skipSpace()
+	i := p.parent()
+	if i == root || name != p.text[p.nodes[i].from+1:p.nodes[i].nameEnd] || !strings.HasPrefix(p.text[p.at:], ">") {
+		return p.fail("this end tag does not match the open element")
+	}
+	p.at, p.open = p.at+1, p.open[:len(p.open)-1]
+	p.nodes[i].to = int32(p.at)
+	p.close(i)
+	return nil
+}
+
+func (t *tree) isXML() bool { return t.syntax == xmlSyntax{} }
+
+// isAttribute reports whether a child of an element lies within its start tag.
+func (t *tree) isAttribute(i int32) bool {
+	return t.isXML() && t.nodes[i].kind == text && t.nodes[i].nameEnd > 0 && t.text[t.nodes[i].from] != '<'
+}
+
+// content calls f for what an element holds between its tags.
+func (t *tree) content(i int32, f func(child int32)) {
+	for child := range t.children(i) {
+		if !t.isAttribute(child) && t.nodes[child].kind != remark {
+			f(child)
+		}
+	}
+}
+
+// declares reports whether an element's start tag names a namespace.
+func (t *tree) declares(i int32, namespace string) bool {
+	for child := range t.children(i) {
+		if t.nodes[child].envelope && strings.Contains(t.value(child), namespace) {
+			return true
+		}
+	}
+	return false
+}
