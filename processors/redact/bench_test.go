@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/sakia-go/sakia/internal/testenv"
@@ -12,13 +13,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-func measure(b *testing.B, r *redact.Redactor, body string) {
+func measure(b *testing.B, redactor func() *redact.Redactor, body string) {
 	b.SetBytes(int64(len(body)))
 	b.ReportAllocs()
 	original := route.NewExchange(nil)
 	testenv.Check(b, original.SetBody(body))
 	for b.Loop() {
-		if err := r.Process(b.Context(), original.Copy()); err != nil {
+		if err := redactor().Process(b.Context(), original.Copy()); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -28,7 +29,7 @@ func measure(b *testing.B, r *redact.Redactor, body string) {
 // encode the FHIR one.
 func BenchmarkFormats(b *testing.B) {
 	for _, s := range samples {
-		b.Run(fmt.Sprintf("%s-%dB", s.name, len(s.body())), func(b *testing.B) { measure(b, s.redactor(), s.body()) })
+		b.Run(fmt.Sprintf("%s-%dB", s.name, len(s.body())), func(b *testing.B) { measure(b, sync.OnceValue(s.redactor), s.body()) })
 	}
 	b.Run("bare-encoding-json", func(b *testing.B) {
 		body := []byte(samples[0].body())
@@ -42,7 +43,7 @@ func BenchmarkFormats(b *testing.B) {
 }
 
 // BenchmarkGrowth redacts one body with more and more people in it. Its MB/s should stay level, and
-// its bytes per operation grow with the size.
+// its bytes per operation grow with the size. Each run has a new redactor, with no memory to reuse.
 func BenchmarkGrowth(b *testing.B) {
 	for _, s := range samples {
 		for _, count := range []int{100, 1000} {
@@ -57,7 +58,7 @@ func BenchmarkGrowth(b *testing.B) {
 			if strings.HasPrefix(body, "<") {
 				body = "<batch>" + body + "</batch>"
 			}
-			b.Run(fmt.Sprintf("%s-%d", s.name, count), func(b *testing.B) { measure(b, s.redactor(), body) })
+			b.Run(fmt.Sprintf("%s-%d", s.name, count), func(b *testing.B) { measure(b, s.redactor, body) })
 		}
 	}
 }

@@ -3,7 +3,6 @@ package redact
 import (
 	"net/netip"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -92,24 +91,66 @@ func shapeOf(text string) (s shape) {
 	return s
 }
 
-// detect adds the identifiers in text to found.
+// detect adds the identifiers in text to found. Patterns are slow, so each is tried only on the
+// stretches that have enough digits, or an @.
 func (m *message) detect(text string, c class, found []match) []match {
-	if len(text) < 6 {
+	const fewestDigits = 6
+	if len(text) < fewestDigits {
 		return found
 	}
-	s := shapeOf(text)
-	if !s.at && (s.digits < 6 || c == fixed && s.letters < 2 || isOID(text, s) || isUUID(text)) {
-		return found
-	}
-	if _, isDate := parseDate(text); isDate {
-		return found
-	}
-	for i := range detectors {
-		if d := &detectors[i]; (d.certain || c != fixed) && d.possible(s) {
-			found = m.run(d, text, found)
+	for from, to := 0, 0; to < len(text); {
+		if from, to = nextStretch(text, to); from == to {
+			break
+		}
+		stretch := text[from:to]
+		s := shapeOf(stretch)
+		if _, isDate := parseDate(stretch); !s.at && (isDate || s.digits < fewestDigits || isOID(stretch, s) || isUUID(strings.TrimPrefix(stretch, "urn:uuid:"))) {
+			continue
+		}
+		for i := range detectors {
+			if d := &detectors[i]; (d.certain || c != fixed) && d.possible(s) {
+				found = m.run(d, text, from, to, found)
+			}
 		}
 	}
 	return found
+}
+
+// nextStretch returns the next run of digits and @ signs that lie close together, from an offset on.
+// It takes in the whole words at its ends, and the word before, which may be "phone".
+func nextStretch(text string, at int) (from, to int) {
+	const gap = 8 // the bank's letters in an IBAN, with their spaces
+	marks := func(c byte) bool { return isDigit(c) || c == '@' }
+	for from = at; from < len(text) && !marks(text[from]); {
+		from++
+	}
+	if from == len(text) {
+		return from, from
+	}
+	for last := from; ; last = to {
+		for to = last; to < len(text) && text[to] > ' '; {
+			to++
+		}
+		next := to
+		for next < len(text) && next-to < gap && !marks(text[next]) {
+			next++
+		}
+		if next == len(text) || !marks(text[next]) {
+			break
+		}
+		to = next
+	}
+	if to+2 <= len(text) && (to+2 == len(text) || !isAlphanumeric(text[to+2])) {
+		to += 2 // a check letter that stands apart
+	}
+	for spaces := 0; from > at; from-- {
+		if text[from-1] <= ' ' {
+			if spaces++; spaces == 2 {
+				break
+			}
+		}
+	}
+	return from, to
 }
 
 func isOID(text string, s shape) bool {
@@ -119,9 +160,9 @@ func isOID(text string, s shape) bool {
 
 var separators = strings.NewReplacer(" ", "", "\u00a0", "", "-", "", ".", "")
 
-func (m *message) run(d *detector, text string, found []match) []match {
-	for at := 0; at < len(text); {
-		span := d.pattern.FindStringIndex(text[at:])
+func (m *message) run(d *detector, text string, at, to int, found []match) []match {
+	for at < to {
+		span := d.pattern.FindStringIndex(text[at:to])
 		if span == nil {
 			break
 		}
@@ -138,7 +179,7 @@ func (m *message) run(d *detector, text string, found []match) []match {
 			found, at = append(found, match{start, end, token, d.rule}), end
 			continue
 		}
-		for at = start + 1; at < len(text) && isAlphanumeric(text[at]); at++ { // try again from the next group
+		for at = start + 1; at < to && isAlphanumeric(text[at]); at++ { // try again from the next group
 		}
 	}
 	return found
@@ -163,92 +204,4 @@ func normalID(id string) string {
 		return strings.ToLower(strings.Replace(id, "%40", "@", 1))
 	}
 	return strings.ToUpper(separators.Replace(id))
-}
-
-// mod97 returns the remainder of a number in which a letter stands for 10 to 35.
-func mod97(s string) (rest int) {
-	for _, c := range s {
-		if c >= 'A' {
-			rest = (rest*100 + int(c-'A') + 10) % 97
-		} else {
-			rest = (rest*10 + int(c-'0')) % 97
-		}
-	}
-	return rest
-}
-
-// ibanLengths has each country of the IBAN registry after the length of its numbers.
-var ibanLengths = func() map[string]int {
-	lengths, n := map[string]int{}, 0
-	for item := range strings.FieldsSeq(`15 NO 16 BE 18 DK FI FO GL NL FK SD 19 MK SI 20 AT BA EE KZ LT LU XK MN 21 CH HR LI LV
-		22 BG BH CR DE GB GE IE ME RS VA 23 AE GI IL IQ TL SO OM 24 AD CZ ES MD PK RO SA SE SK TN VG 25 LY PT ST 26 IS TR
-		27 BI DJ FR GR IT MC MR SM 28 AL AZ BY CY DO GT HN HU LB NI PL SV 29 BR EG PS QA UA 30 JO KW MU YE 31 MT SC 32 LC 33 RU`) {
-		if length, err := strconv.Atoi(item); err == nil {
-			n = length
-		} else {
-			lengths[item] = n
-		}
-	}
-	return lengths
-}()
-
-// isIBAN applies ISO 13616. The length matters: one VAT number in 97 passes the check digits too.
-func isIBAN(s string) bool {
-	return len(s) >= 15 && len(s) == ibanLengths[s[:2]] && mod97(s[4:]+s[:4]) == 1
-}
-
-// isCard checks the issuer's prefix and length, then Luhn's digit. One number in ten passes Luhn
-// alone, times and article numbers among them.
-func isCard(s string) bool {
-	switch n := len(s); {
-	case n < 13:
-		return false
-	case s[0] == '4' && (n == 16 || n == 19), s[0] == '5' && n == 16, s[0] == '6' && n >= 16:
-	case s[:2] >= "22" && s[:2] <= "27" && n == 16, s[:2] == "35" && n >= 16:
-	case (s[:2] == "34" || s[:2] == "37") && n == 15, (s[:2] == "30" || s[:2] == "36" || s[:2] == "38") && n == 14:
-	default:
-		return false
-	}
-	sum := 0
-	for i := range len(s) {
-		digit := int(s[len(s)-1-i] - '0')
-		if i%2 == 1 {
-			digit = digit*2%10 + digit/5
-		}
-		sum += digit
-	}
-	return sum%10 == 0
-}
-
-func isDNI(s string) bool {
-	if len(s) != 9 {
-		return false
-	}
-	digits := s[:8]
-	if foreigner := strings.IndexByte("XYZ", s[0]); foreigner >= 0 {
-		digits = strconv.Itoa(foreigner) + s[1:8]
-	}
-	n, err := strconv.Atoi(digits)
-	return err == nil && "TRWAGMYFPDXBNJZSQVHLCKE"[n%23] == s[8]
-}
-
-func isNIR(s string) bool {
-	if len(s) != 15 {
-		return false
-	}
-	key, _ := strconv.Atoi(s[13:])
-	return key == 97-mod97(strings.NewReplacer("2A", "19", "2B", "18").Replace(s[:13])) // Corsica has letters
-}
-
-// isRVNR checks a German pension insurance number, whose letter counts as its place in the alphabet.
-func isRVNR(s string) bool {
-	if len(s) != 12 {
-		return false
-	}
-	digits, sum := s[:8]+strconv.Itoa(101 + int(s[8]-'A'))[1:]+s[9:11], 0
-	for i, weight := range []int{2, 1, 2, 5, 7, 1, 2, 1, 2, 1, 2, 1} {
-		product := int(digits[i]-'0') * weight
-		sum += product/10 + product%10
-	}
-	return sum%10 == int(s[11]-'0')
 }

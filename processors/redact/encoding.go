@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/sakia-go/sakia/internal/frozen"
 )
 
 // A charset is how a body's text is stored.
@@ -39,12 +42,12 @@ func (c charset) encode(text string) string {
 // decodeText returns a body as UTF-8, and how it was stored. A byte order mark stays in the text.
 // What is not text is an error.
 func decodeText(body string) (text string, c charset, err error) {
-	for _, binary := range [...]struct{ mark, name string }{
+	for _, other := range [...]struct{ mark, name string }{
 		{"\x1f\x8b", "compressed with gzip"}, {"PK\x03\x04", "a ZIP archive"}, {"\x28\xb5\x2f\xfd", "compressed with zstd"},
 		{"BZh9", "compressed with bzip2"}, {"%PDF-", "a PDF file"}, {`{\rtf`, "an RTF file"}, {"\xff\xfe\x00\x00", "UTF-32"},
 	} {
-		if strings.HasPrefix(body, binary.mark) {
-			return "", c, fmt.Errorf("the body is %s, which cannot be redacted", binary.name)
+		if strings.HasPrefix(body, other.mark) {
+			return "", c, fmt.Errorf("the body is %s, which cannot be redacted", other.name)
 		}
 	}
 	switch text, c = body, charsetOf(body); c {
@@ -56,13 +59,23 @@ func decodeText(body string) (text string, c charset, err error) {
 		text = fromSingleBytes(body)
 	default:
 	}
-	for i := range len(text) {
+	for i := 0; i < len(text); i++ {
+		if i+8 <= len(text) && !hasControl(binary.LittleEndian.Uint64(frozen.Bytes(text[i:]))) {
+			i += 7
+			continue
+		}
 		// Besides white space, EDI and MLLP use the separators from 0x1c up, and DOS ends a file with 0x1a.
 		if b := text[i]; b < 0x1a && (b < '\t' || b > '\r') {
 			return "", c, fmt.Errorf("the body is binary, with a control byte at offset %d, and cannot be redacted", i)
 		}
 	}
 	return text, c, nil
+}
+
+// hasControl reports whether any of eight bytes is below a space.
+func hasControl(eight uint64) bool {
+	const ones = 0x0101010101010101
+	return (eight-' '*ones)&^eight&(0x80*ones) != 0
 }
 
 func charsetOf(body string) charset {

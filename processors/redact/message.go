@@ -20,8 +20,9 @@ type message struct {
 	changes  []Change
 	learned  phrases
 	shortIDs []string // too short to scrub from text, but not from a header that is nothing else
-	patient  string   // the first that the message names
-	embedded int      // how many documents enclose the one that is being read
+	lastID   knownID
+	patient  string // the first that the message names
+	embedded int    // how many documents enclose the one that is being read
 
 	mac    hash.Hash
 	sum    [sha256.Size]byte
@@ -55,7 +56,7 @@ func (m *message) release() {
 	m.learned.reset()
 	clear(m.shortIDs)
 	m.shortIDs = m.shortIDs[:0]
-	m.used, m.changes, m.patient = 0, nil, ""
+	m.used, m.changes, m.patient, m.lastID = 0, nil, "", knownID{}
 	if nodes+len(m.trees) < largestKept {
 		m.messages.Put(m)
 	}

@@ -4,78 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 )
-
-// A word is a run of letters and digits, with the hash of its plain form.
-type word struct {
-	start, end int
-	hash       uint64
-}
-
-const (
-	hashSeed  = 14695981039346656037
-	hashPrime = 1099511628211
-)
-
-// foldRune returns r in lower case and without its accent, or -1 for an accent alone.
-func foldRune(r rune) rune {
-	if unicode.IsMark(r) {
-		return -1
-	}
-	var buffer [utf8.UTFMax]byte
-	if base := norm.NFKD.Properties(utf8.AppendRune(buffer[:0], r)).Decomposition(); base != nil {
-		r, _ = utf8.DecodeRune(base)
-	}
-	const stroked, bare = "øłđıħ", "oldih" // these have no decomposition
-	r = unicode.ToLower(r)
-	if i := strings.IndexRune(stroked, r); i >= 0 {
-		return rune(bare[i/2])
-	}
-	return r
-}
-
-// splitWords returns the words of text, in memory that the next call uses again. Chinese and
-// Japanese have no spaces, so each of their characters is a word.
-func (m *message) splitWords(text string) []word {
-	words, w := m.words[:0], word{start: -1}
-	for i := 0; i < len(text); {
-		r, size, inWord, alone := rune(text[i]), 1, false, false
-		if r < utf8.RuneSelf {
-			inWord, r = isAlphanumeric(byte(r)), r|0x20
-		} else {
-			r, size = utf8.DecodeRuneInString(text[i:])
-			inWord = unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
-			alone, r = r >= 0x3040 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana), foldRune(r)
-		}
-		if w.start >= 0 && (!inWord || alone) {
-			words, w.start = append(words, w), -1
-		}
-		if inWord {
-			if w.start < 0 {
-				w.start, w.hash = i, hashSeed
-			}
-			if r == 'ß' { // which is SS in capitals
-				r, w.hash = 's', (w.hash^'s')*hashPrime
-			}
-			if w.end = i + size; r >= 0 {
-				w.hash = (w.hash ^ uint64(r)) * hashPrime
-			}
-			if alone {
-				words, w.start = append(words, w), -1
-			}
-		}
-		i += size
-	}
-	if w.start >= 0 {
-		words = append(words, w)
-	}
-	m.words = words
-	return words
-}
 
 // phrases are the values that a message has given up, as runs of words. Each beginning of a run is
 // an entry too, so that a search costs the same however many there are.
@@ -166,9 +96,15 @@ func isTitle(word string) bool {
 	return titles[string(lower[:len(word)])]
 }
 
+type knownID struct{ value, token string }
+
 // learnID returns the pseudonym of an identifier, and learns it unless it is an everyday word.
 func (m *message) learnID(id string) string {
+	if id == m.lastID.value && id != "" { // a message names its patient over and over
+		return m.lastID.token
+	}
 	token := m.pseudonym(id)
+	m.lastID = knownID{id, token}
 	if countDigits(id) > 0 || len(id) > 7 {
 		m.learnValue(id, learnValue, token)
 	}

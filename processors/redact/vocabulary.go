@@ -1,9 +1,6 @@
 package redact
 
-import (
-	"strings"
-	"unicode"
-)
+import "strings"
 
 // A meaning is what a field's name says that it holds.
 type meaning uint8
@@ -116,19 +113,6 @@ var vocabulary = func() map[string]field {
 	}
 	return all
 }()
-
-// plain reduces Patient_ID, patient-id and "Patient ID" to one name, with no accents.
-func plain(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r < 0x80 && isAlphanumeric(byte(r)) {
-			return r | 0x20
-		}
-		if unicode.IsLetter(r) {
-			return foldRune(r)
-		}
-		return -1
-	}, strings.ReplaceAll(name, "ß", "ss"))
-}
 
 // lookUpField tells what a field's name means. It goes by letters alone, so that the result does not
 // depend on the letter case.
