@@ -112,6 +112,34 @@ func TestTheKeyIsMadeOnceAndKept(t *testing.T) {
 	}
 }
 
+func TestRedact(t *testing.T) {
+	inFolderWith(t, "- from: {uri: 'stream:in', steps: [redact: {profile: policy.yaml, remove: [b]}, to: 'stream:out']}")
+	testenv.Check(t, os.WriteFile("policy.yaml", []byte("profile: pii\nencrypt: [a]\n"), 0o600))
+	t.Setenv("SAKIA_KEY", "0123456789abcdef")
+	t.Setenv("SAKIA_ENCRYPTION_KEYS", "k1:0123456789abcdef")
+	const body = `{"a":1,"b":2,"dob":"1980-02-03"}`
+	for _, tt := range []struct {
+		stdin, args string
+		want        result
+	}{
+		{body, "redact --profile PHI", result{0, `{"a":1,"b":2}`, ""}},
+		{body, "redact --profile phi --dates year -", result{0, `{"a":1,"b":2,"dob":"1980"}`, ""}},
+		{body, "redact --profile phi --explain", result{0, "line 1: dob  removed  a date of birth or death\n", ""}},
+		{sakia(t, body, "redact", "--policy", "policy.yaml").stdout, "redact --decrypt", result{0, `{"a":1,"b":2}`, ""}},
+		{sakia(t, body, "run", ".", "--max-messages", "1").stdout, "redact --decrypt", result{0, `{"a":1}` + "\n", ""}},
+		{body[:20], "redact --profile phi", result{1, "", "standard input: redact: not valid JSON"}},
+		{body, "redact --profile phi --format hl7v2", result{1, "", "not valid HL7 v2"}},
+		{body, "redact --profile phi --format jsn", result{2, "", `did you mean "json"?`}},
+		{body, "redact", result{2, "", "give --profile"}},
+		{body, "redact --policy routes.yaml", result{2, "", "routes.yaml:1:1"}},
+		{"", "redact --profile phi none.json", result{2, "", "no such file"}},
+	} {
+		if got := sakia(t, tt.stdin, strings.Fields(tt.args)...); got.status != tt.want.status || got.stdout != tt.want.stdout || !strings.Contains(got.stderr, tt.want.stderr) {
+			t.Errorf("sakia %s = %+v, want %+v", tt.args, got, tt.want)
+		}
+	}
+}
+
 func TestAdmin(t *testing.T) {
 	inFolderWith(t, `
 - from:

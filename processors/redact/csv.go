@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 type csvSyntax struct {
 	positional
@@ -79,7 +82,7 @@ func (t *tree) findHeader() (best csvLayout) {
 			}
 			for _, c := range layout.header {
 				name := strings.TrimSpace(t.text[c.start:c.end])
-				if 2*countDigits(name) > len(name) || strings.Count(name, " ") > 6 || strings.Contains(name, "@") {
+				if 2*countDigits(name) > len(name) || strings.Count(name, " ") > 6 || strings.ContainsAny(name, `@{}<>"`) || strings.HasSuffix(name, ":") {
 					layout.known = 0
 					break
 				}
@@ -105,6 +108,8 @@ func lineAfter(text string, at int) int {
 	return min(at+len(line)+1, len(text))
 }
 
+var hiddenStructure = regexp.MustCompile(`\{\s*\\?"[^"\n]*"\s*:|</[\w:]+>|\b(?:MSH\||PID\||UNB\+|NAD\+|ISA\*|NM1\*)`)
+
 // readCSVOrText takes a body for a table if it has a header that is recognised.
 func readCSVOrText(t *tree) (func(*tree), error) {
 	layout := t.findHeader()
@@ -114,6 +119,10 @@ func readCSVOrText(t *tree) (func(*tree), error) {
 		}
 	}
 	if layout.known == 0 {
+		// As text, its names would be left in it.
+		if at := hiddenStructure.FindStringIndex(t.text); at != nil {
+			return nil, t.errorAt(at[0], "text", "it has JSON, XML or EDI after other text; remove that, or name the format text")
+		}
 		return readText(t)
 	}
 	return t.readTable(layout)

@@ -55,9 +55,22 @@ func parseDate(s string) (length int, ok bool) {
 	return length, length == 10 || len(s) < 15 || !isDigits(s[:15]) // more digits than a time has: a number
 }
 
-// anyDate finds a date in text: as in ISO 8601, or with the day and month in either order.
-var anyDate = regexp.MustCompile(`(?i)\b(?:((?:19|20)\d\d)[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]((?:19|20)\d\d)|` +
-	`(?:\d\d?(?:st|nd|rd|th|\.)?[ -](?:de )?\pL{3,10}\.?[ -](?:de )?|\pL{3,9}\.? \d\d?,? )((?:19|20)\d\d))(?:[T ]\d\d?:\d\d(?::[\d.]+)?Z?)?\b`)
+const (
+	yearPattern  = `((?:19|20)\d\d)`
+	monthPattern = `(?:jan|ene|feb|f[eé]v|m[aä]r|a[pbv]r|ma[yi]|ju[nli]|a[ug][go]|ao[uû]|sep|o[ck]t|nov|d[eéi][cz])\pL{0,7}\.?`
+)
+
+// anyDate finds a date in text, with any time after it: as in ISO 8601, with the day and month in
+// either order, or with the month's name in one of the four languages.
+var anyDate = regexp.MustCompile(`(?i)\b(?:` + yearPattern + `[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]` + yearPattern +
+	`|(?:\d\d?(?:st|nd|rd|th|er|\.)?[ -](?:de )?` + monthPattern + `[ -](?:de )?|` + monthPattern + ` \d\d?,? )` + yearPattern +
+	`)(?:(?:T|,? )\d\d?:\d\d(?::[\d.]+)?(?: ?[ap]m)?(?:Z| ?[+-]\d\d:?\d\d| UTC| GMT)?)?\b`)
+
+// isAnyDate reports whether a value is a date and nothing else, however it is spelled.
+func isAnyDate(value string) bool {
+	_, ok := parseDate(value)
+	return ok || len(value) < 48 && countDigits(value) >= 5 && anyDate.FindString(value) == value
+}
 
 // changeDate cuts the dates in a value to their year, or shifts them. If the class says that the
 // value is a date and none can be read, it goes.

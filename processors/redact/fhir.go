@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 )
@@ -156,8 +157,11 @@ func (g fhirGuide) group(i int32, name string) {
 		g.beginRecord(i)
 		g.entry(i)
 	case name == "identifier" || name == "valueIdentifier":
-		if holder := g.owner(g.nodes[g.owner(i)].parent); g.about >= person || fhirNumbered[g.resourceType] && g.profile == ProfilePHI || g.refersTo(holder) >= person {
+		about := max(g.about, g.refersTo(g.owner(g.nodes[g.owner(i)].parent)))
+		if about == patient {
 			g.patientID(g.child(i, "value"))
+		} else if about == person || fhirNumbered[g.resourceType] && g.profile == ProfilePHI {
+			g.pseudonymise(g.child(i, "value"), identifier)
 		}
 	case name == "attachment" || name == "presentedForm" || name == "content" && g.child(i, "attachment") == nowhere || strings.HasSuffix(name, "Attachment"):
 		g.attachment(i)
@@ -280,6 +284,10 @@ func (g fhirGuide) primitive(i int32, name, parent string) {
 	case "comment", "description", "conclusion", "patientInstruction", "authorString", "contentString", "diagnostics", "detail":
 		g.maskProse(i)
 	default:
+		// Senders add members of their own, such as patientName.
+		if f := g.lookUpField(name); f.meaning <= birthField && (f.exact || f.party >= staff) && g.takeOut(i, f, cmp.Or(f.party, company)) {
+			return
+		}
 		if value := g.value(i); strings.Contains(value, " ") && !g.readEmbedded(i) {
 			g.unknown(i)
 		} else if isBlob(value) {

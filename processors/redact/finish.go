@@ -94,6 +94,9 @@ func (t *tree) note(i int32, n *node, e *edit) {
 	for k, name := range path {
 		path[k], _ = t.scrub(name, fixed, masked) // a name may itself be a value
 	}
+	if n.kind == remark && t.isXML() {
+		path = append(path, "(comment)")
+	}
 	place := strings.Join(path, ".")
 	if t.isHeaders {
 		place = "header " + place

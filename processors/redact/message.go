@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
+	"hash/maphash"
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/frozen"
@@ -30,13 +31,14 @@ type message struct {
 	trees  []*tree
 	used   int
 	words  []word
-	fields map[string]field // what lookUpField has found
+	seed   maphash.Seed
+	fields map[uint64]field // what lookUpField has found
 }
 
 func (r *Redactor) newMessage(maxDepth int, explain bool) *message {
 	m, ok := r.messages.Get().(*message)
 	if !ok {
-		m = &message{Redactor: r, mac: hmac.New(sha256.New, r.key), fields: map[string]field{}}
+		m = &message{Redactor: r, mac: hmac.New(sha256.New, r.key), seed: maphash.MakeSeed(), fields: map[uint64]field{}}
 	}
 	m.maxDepth, m.explain = maxDepth, explain
 	return m

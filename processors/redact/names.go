@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // guideByNames is the guide for JSON, XML, CSV and headers. It hands what it recognises as FHIR, CDA
@@ -120,7 +122,7 @@ func (t *tree) identifying(i int32) int32 {
 }
 
 func (t *tree) members(i int32, f field, in setting) {
-	identified := false
+	identified, pair := false, t.pairedField(i)
 	for member := range t.children(i) {
 		switch mf := t.lookUpField(t.name(member)); {
 		case mf.meaning == companyNumber && cmp.Or(mf.party, in.party) != company && t.isCompanyNumber(member),
@@ -137,7 +139,9 @@ func (t *tree) members(i int32, f field, in setting) {
 		name := t.name(member)
 		mf, inner := t.lookUpField(name), in
 		if name == "" { // the text of an XML element
-			mf = f
+			mf = cmp.Or(pair, f)
+		} else if mf.meaning == resultField && pair.meaning != unknownField {
+			mf = pair
 		} else if _, r := t.scrub(name, fixed, masked); r != nil && !t.isXML() && t.nodes[i].kind == group {
 			t.drop(member, r) // a map keyed by e-mail address, say
 			continue
@@ -148,6 +152,17 @@ func (t *tree) members(i int32, f field, in setting) {
 		}
 		t.byName(member, mf, inner)
 	}
+}
+
+// pairedField reads an object such as {"key": "surname", "value": "Li"}, in which a value is named
+// by its neighbour. It returns the zero field unless that name is a personal one.
+func (t *tree) pairedField(i int32) field {
+	for _, key := range [...]string{"key", "name", "field", "label", "type"} {
+		if f := t.lookUpField(t.value(t.child(i, key))); f.meaning != unknownField && f.meaning <= birthField && (f.exact || f.party >= buyer) {
+			return f
+		}
+	}
+	return field{}
 }
 
 // isCompanyNumber tells a VAT number from a VAT rate or amount, which goes by the same names.
@@ -176,17 +191,24 @@ func (t *tree) leaf(i int32, f field, about party) {
 		if age, _ := strconv.Atoi(value); age > oldestAge {
 			t.remove(i, personal)
 		}
-	case m == partyField && about >= buyer && about != recipient:
+	case m == partyField && about >= buyer && (f.exact && about != recipient || about == patient || isCapitalised(value)):
 		t.partyValue(i, value, about)
 	case m == resultField && isResult(value), m == codeField && !strings.Contains(value, " "), m == companyNumber:
 		t.nodes[i].class = fixed
-	case m == resultField && strings.Count(value, " ") < 3 && about < buyer, m == labelField, m == codeField:
+	case m == labelField, m == codeField:
 		t.label(i)
 	case (m == anyName || m == partyField || m == addressPart) && (about == thing || about == company):
 		t.label(i)
 	case t.nodes[i].kind == text:
 		t.unknown(i)
 	}
+}
+
+// isCapitalised reports whether text is several words that start and end as a name does.
+func isCapitalised(text string) bool {
+	first, _ := utf8.DecodeRuneInString(text)
+	last, _ := utf8.DecodeRuneInString(text[strings.LastIndexByte(text, ' ')+1:])
+	return strings.Contains(text, " ") && unicode.IsUpper(first) && unicode.IsUpper(last)
 }
 
 func isAgeField(name string) bool {
@@ -197,8 +219,8 @@ func isAgeField(name string) bool {
 // partyValue handles a field such as "patient" that holds an ID or a name.
 func (t *tree) partyValue(i int32, value string, about party) {
 	isID := countDigits(value) > 0 && !strings.Contains(value, " ")
-	switch _, isDate := parseDate(value); {
-	case isDate || isResult(value) && !isID:
+	switch {
+	case isAnyDate(value) || isResult(value) && !isID:
 	case isID && about == patient:
 		t.patientID(i)
 	case isID && about != staff:

@@ -64,6 +64,19 @@ func TestWhatGoesAndWhatStays(t *testing.T) {
 			`["pay ES91 2100 0418 4502 0005 1332 EUR","4111 1111 1111 1111 12/26","a@b.example, +34 600 123 456","1775572335236 20260407143219",{"a@b.example":1}]`,
 			`["pay # EUR","*** 12/26","#, ***","1775572335236 20260407143219",{}]`,
 		},
+		"values named by their neighbour, and times as people write them": {
+			pii,
+			`[{"key":"surname","value":"Ruiz"},{"key":"size","value":"Large"},{"billingCycle":"monthly","shipTo":"Ana Li"}]`,
+			`[{"key":"surname"},{"key":"size","value":"Large"},{"billingCycle":"monthly"}]`,
+		},
+		"times however they are spelled": {
+			phi,
+			`{"a":"07/04/2026 08:10","b":"7 de abril de 2026","c":"Apr 7, 2026 8:10 PM","d":"7 Ruiz 2026","value":"Ruiz"}`,
+			`{"a":"07/04/2026 08:10","b":"7 de abril de 2026","c":"Apr 7, 2026 8:10 PM","d":"***","value":"***"}`,
+		},
+		"a sender's own members in FHIR": {
+			phi, `{"resourceType":"Encounter","patientName":"Ruiz","ssn":"1","serviceType":"x"}`, `{"resourceType":"Encounter","serviceType":"x"}`,
+		},
 		"paths alone": {
 			policy,
 			"{\r\n \"a\": [{\"b\": 1, \"id\": 2, \"x\": {\"pin\": [1234]}}],\r\n \"email\": \"a@b.example\"\r\n}",
@@ -111,7 +124,8 @@ func TestWhatCannotBeReadFailsClosed(t *testing.T) {
 		strings.Repeat("[", 300):   "limit of 256",
 		strings.Repeat("<a>", 300): "limit of 256",
 		"<a>\n<b>García</a>":       "line 2",
-		"<a>García":                "ends before",
+		"// exported\n{\n \"name\": \"García\",\n \"city\": \"Vigo\"\n}": "after other text",
+		"<a>García": "ends before",
 		`<!DOCTYPE a [<!ENTITY e SYSTEM "García.txt">]><a>&e;</a>`: "declares entities",
 		"<a>García&nbsp;</a>":                               "entity",
 		"PID|1||7||García^María":                            "MSH",

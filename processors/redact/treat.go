@@ -130,7 +130,7 @@ func (t *tree) drop(i int32, r *rule) {
 // values calls f for each value within node i that is still undecided.
 func (t *tree) values(i int32, f func(j int32)) {
 	for j := range t.within(i) {
-		if n := &t.nodes[j]; n.isValue() && !n.settled() && n.end > n.start {
+		if n := &t.nodes[j]; n.isValue() && !n.settled() && strings.TrimSpace(t.text[n.start:n.end]) != "" {
 			f(j)
 		}
 	}
@@ -215,7 +215,7 @@ func (t *tree) label(i int32) {
 // unknown handles a value of which nothing is known. Numbers, dates and codes stay, and words do not.
 func (t *tree) unknown(i int32) {
 	value := strings.TrimSpace(t.value(i))
-	if _, isDate := parseDate(value); isDate || isResult(value) || countDigits(value) > 0 && !strings.ContainsAny(value, " \t\n\u00a0") {
+	if isAnyDate(value) || isResult(value) || countDigits(value) > 0 && !strings.ContainsAny(value, " \t\n\u00a0") {
 		return
 	}
 	t.maskProse(i)

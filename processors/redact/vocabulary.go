@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"hash/maphash"
+	"strings"
+)
 
 // A meaning is what a field's name says that it holds.
 type meaning uint8
@@ -118,7 +121,8 @@ var vocabulary = func() map[string]field {
 // depend on the letter case.
 func (m *message) lookUpField(name string) field {
 	const longest, remembered = 64, 2048
-	f, ok := m.fields[name]
+	key := maphash.String(m.seed, name) // a name could be somebody's data, so it is not kept
+	f, ok := m.fields[key]
 	if ok || len(name) > longest {
 		return f
 	}
@@ -128,8 +132,8 @@ func (m *message) lookUpField(name string) field {
 	} else {
 		f = compound(letters)
 	}
-	if f.meaning != unknownField && len(m.fields) < remembered { // an unknown name could be somebody's data
-		m.fields[strings.Clone(name)] = f
+	if len(m.fields) < remembered {
+		m.fields[key] = f
 	}
 	return f
 }
