@@ -25,6 +25,7 @@ linters:
     misspell:
       locale: UK
       mode: restricted
+      ignore-rules: [harbor] # HIPAA's Safe Harbor
     nolintlint:
       require-explanation: true
       require-specific: true

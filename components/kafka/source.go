@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -77,10 +78,17 @@ type member struct {
 	client sarama.Client
 	intake context.Context
 	begun  func() bool
+	logged atomic.Int64 // when a fault last was, in seconds
 }
 
+// fault logs an error that the client retries by itself.
 func (m *member) fault(err error) {
-	if m.intake.Err() == nil && !errors.Is(err, sarama.ErrOffsetOutOfRange) { // reportGap tells of that
+	if m.intake.Err() != nil || errors.Is(err, sarama.ErrOffsetOutOfRange) { // reportGap tells of that
+		return
+	}
+	// While a broker is down, every partition complains every second.
+	const quiet = 10
+	if now, last := time.Now().Unix(), m.logged.Load(); now-last >= quiet && m.logged.CompareAndSwap(last, now) {
 		m.in.Logger().Warn("Kafka group "+m.GroupID, "problem", err)
 	}
 }

@@ -179,7 +179,8 @@ func (m *message) run(d *detector, text string, at, to int, found []match) []mat
 			found, at = append(found, match{start, end, token, d.rule}), end
 			continue
 		}
-		for at = start + 1; at < to && isAlphanumeric(text[at]); at++ { // try again from the next group
+		for at = start + 1; at < to && isAlphanumeric(text[at]); {
+			at++ // to try again from the next group
 		}
 	}
 	return found

@@ -349,6 +349,9 @@ func (g fhirGuide) link(i int32, isSearch, toPatient bool) {
 // containsPerson reports whether the resource around node i contains a person with the given ID.
 func (g fhirGuide) containsPerson(i int32, id string) bool {
 	for ; i > root; i = g.nodes[i].parent {
+		if g.nodes[i].kind == list {
+			continue
+		}
 		for child := range g.children(i) {
 			if g.name(child) != "contained" {
 				continue

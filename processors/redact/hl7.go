@@ -122,9 +122,6 @@ func readHL7(t *tree) (func(*tree), error) {
 	batches := 0
 	for at := len(t.text) - len(start(t.text)); at < len(t.text); {
 		line := t.text[at:]
-		if end := strings.IndexByte(line[:min(len(line), 4096)], '\r'); end >= 0 {
-			line = line[:end]
-		}
 		if end := strings.IndexAny(line, "\r\n"); end >= 0 {
 			line = line[:end]
 		}

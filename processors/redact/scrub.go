@@ -38,7 +38,10 @@ func (p *phrases) add(words []word, ph phrase) {
 	key := words[0].hash
 	p.firsts[key>>60] |= 1 << (key >> 54 & 63)
 	for _, w := range words[1:] {
-		p.entries[key], key = p.entries[key], chain(key, w.hash)
+		if _, ok := p.entries[key]; !ok {
+			p.entries[key] = phrase{}
+		}
+		key = chain(key, w.hash)
 	}
 	ph.whole, ph.token = true, cmp.Or(ph.token, p.entries[key].token)
 	p.entries[key] = ph

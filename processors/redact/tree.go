@@ -129,7 +129,10 @@ func (t *tree) children(i int32) iter.Seq[int32] {
 		if i == nowhere {
 			return
 		}
-		for child, end := i+1, t.nodes[i].next; child < end && yield(child); child = t.nodes[child].next {
+		for child, end := i+1, t.nodes[i].next; child < end; child = t.nodes[child].next {
+			if !yield(child) {
+				return
+			}
 		}
 	}
 }
@@ -140,7 +143,10 @@ func (t *tree) within(i int32) iter.Seq[int32] {
 		if i == nowhere {
 			return
 		}
-		for j, end := i, t.nodes[i].next; j < end && yield(j); j++ {
+		for j, end := i, t.nodes[i].next; j < end; j++ {
+			if !yield(j) {
+				return
+			}
 		}
 	}
 }
@@ -148,11 +154,10 @@ func (t *tree) within(i int32) iter.Seq[int32] {
 // each yields the elements of a list, or else the node itself.
 func (t *tree) each(i int32) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
-		if i == nowhere || t.nodes[i].kind != list {
-			_ = i != nowhere && yield(i)
-			return
-		}
-		for child := i + 1; child < t.nodes[i].next && yield(child); child = t.nodes[child].next {
+		if i != nowhere && t.nodes[i].kind != list {
+			yield(i)
+		} else {
+			t.children(i)(yield)
 		}
 	}
 }

@@ -7,8 +7,9 @@ var (
 	// x12Staff are the entity codes of providers and senders. Any other person is private.
 	x12Staff = nameSet("1P 41 71 72 73 77 82 85 87 DD DK DN DQ FA P3 PE PR QB SJ Y2 ZZ")
 	// x12Private are the entity codes that are personal even when marked as an organisation.
-	x12Private = nameSet("IL QC 03 31 36 70 74 GB GD QD S1 S3 M8 PW 45")
-	x12Buyers  = nameSet("BY BT ST OB MA")
+	x12Private   = nameSet("IL QC 03 31 36 70 74 GB GD QD S1 S3 M8 PW 45")
+	x12PartyLoop = nameSet("N2 N3 N4 REF PER")
+	x12Buyers    = nameSet("BY BT ST OB MA")
 	// x12PublicReferences are the REF qualifiers that name a provider, a payer or a document.
 	x12PublicReferences = nameSet("0B 1C 1D 1G 2U 38 6R 87 EI EV F2 FY G2 HPI LU NF PQ TJ X4")
 	// x12Prose gives the element of each segment that holds free text.
@@ -126,7 +127,7 @@ func (t *tree) x12IsCompany(s int32) bool {
 	case "1", "9", "FI", "UL", "24", "XX": // D-U-N-S, tax and location numbers
 		return true
 	}
-	for s = t.nodes[s].next; int(s) < len(t.nodes) && strings.Contains("N2 N3 N4 REF PER", t.name(s)); s = t.nodes[s].next {
+	for s = t.nodes[s].next; int(s) < len(t.nodes) && x12PartyLoop[t.name(s)]; s = t.nodes[s].next {
 		if q := t.first(t.at(s, 1)); t.name(s) == "REF" && (q == "TJ" || q == "VX" || q == "EI") {
 			return true
 		}

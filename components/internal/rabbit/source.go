@@ -98,7 +98,7 @@ func (s *source) subscribe(conn *amqp.Connection, queue string) (func(context.Co
 				return context.Cause(ctx)
 			case d, ok := <-deliveries:
 				if !ok {
-					return errors.New("the server has ended the subscription; the queue may have been deleted")
+					return errors.New("the subscription has ended: the connection was lost, or the queue deleted")
 				}
 				// An acknowledgement fails only on a closed channel, which is noticed above.
 				tag := d.DeliveryTag
