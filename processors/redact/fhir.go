@@ -89,6 +89,9 @@ func (g fhirGuide) personal(i int32, name, parent string, top bool) bool {
 	isGroup := g.nodes[i].kind == group
 	switch name {
 	case "name", "valueHumanName":
+		if strings.HasPrefix(g.resourceType, "Medicinal") || strings.HasPrefix(g.resourceType, "Substance") {
+			return false // their names have parts too
+		}
 		if !isGroup && (g.about < staff || !top) && parent != "agent" && parent != "contact" {
 			return false
 		}

@@ -71,7 +71,11 @@ func (t *tree) scrubValue(i int32, n *node, hidden string) {
 		t.changeDate(i, value, n.class)
 		return
 	}
+	const longestCoincidence = 6 // a code or a count of up to six digits may equal somebody's ID by chance
 	c := n.class
+	if c == fixed && len(value) <= longestCoincidence {
+		return
+	}
 	if _, isDate := parseDate(value); isDate || n.kind == number {
 		c = fixed
 	}

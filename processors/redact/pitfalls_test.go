@@ -60,6 +60,7 @@ func TestD5AnIDThatIsAlsoAResult(t *testing.T) {
 		"MSH|^~\\&|||||||ORU^R01\rPID|1||#\rOBX|1|NM|2140-2^Sodium||140|mmol/L|135-140")
 	expect(t, phi, `{"resourceType":"Observation","code":{"coding":[{"code":"2140-2"}]},"subject":{"reference":"Patient/140"},"valueQuantity":{"value":140}}`,
 		`{"resourceType":"Observation","code":{"coding":[{"code":"2140-2"}]},"subject":{"reference":"Patient/#"},"valueQuantity":{"value":140}}`)
+	expect(t, phi, `{"mrn":210000,"value":210000,"folder":210000}`, `{"mrn":"#","value":210000,"folder":"#"}`)
 	expect(t, phi, "patient_id,code,result,folder\n140,2140-2,140,140\n", "patient_id,code,result,folder\n#,2140-2,140,#\n")
 }
 
