@@ -12,7 +12,7 @@ type csvSyntax struct {
 
 func (csvSyntax) decode(raw string) string { return strings.ReplaceAll(raw, `""`, `"`) }
 
-func (s csvSyntax) encode(value string, n *node) string {
+func (s csvSyntax) encode(value, _ string, n *node) string {
 	switch {
 	case n.start > n.from: // it is in quotes already
 		return strings.ReplaceAll(value, `"`, `""`)

@@ -53,7 +53,7 @@ func (d *delimiters) decode(raw string) string {
 	return out.String()
 }
 
-func (d *delimiters) encode(value string, _ *node) string {
+func (d *delimiters) encode(value, _ string, _ *node) string {
 	var out strings.Builder
 	for i := range len(value) {
 		switch c := value[i]; {

@@ -105,6 +105,27 @@ func fromSingleBytes(body string) string {
 	return out.String()
 }
 
+// escapeAgain escapes those characters of a rewritten value that its old spelling, raw, had only as
+// escapes. The body's encoding may have no other way to hold them.
+func escapeAgain(value, raw string, escape func(rune) string) string {
+	if utf8.RuneCountInString(value) == len(value) {
+		return value
+	}
+	bare := map[rune]bool{}
+	for _, r := range raw {
+		bare[r] = true
+	}
+	var out strings.Builder
+	for _, r := range value {
+		if r < utf8.RuneSelf || bare[r] {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(escape(r))
+		}
+	}
+	return out.String()
+}
+
 func toSingleBytes(text string) string {
 	out := make([]byte, 0, len(text))
 	for _, r := range text {
@@ -112,7 +133,7 @@ func toSingleBytes(text string) string {
 		if !ok && r < 0x100 {
 			b = byte(r)
 		} else if !ok {
-			b = '?' // it came from an escape, in a value that has been rewritten
+			b = '?' // it came from one of HL7's escapes, in a value that has been rewritten
 		}
 		out = append(out, b)
 	}

@@ -22,7 +22,7 @@ func (t *tree) finish() string {
 		case rewritten:
 			from, to, text = n.from, n.to, e.text
 		default:
-			text = t.syntax.encode(e.text, n)
+			text = t.syntax.encode(e.text, t.text[from:to], n)
 		}
 		out.WriteString(t.text[at:max(from, at)])
 		out.WriteString(text)

@@ -1,7 +1,9 @@
 package redact
 
 import (
+	"fmt"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/sakia-go/sakia/internal/jsondoc"
 )
@@ -10,12 +12,17 @@ type jsonSyntax struct{ positional }
 
 func (jsonSyntax) decode(raw string) string { return jsondoc.Unquote(raw) }
 
-func (jsonSyntax) encode(value string, n *node) string {
+func (jsonSyntax) encode(value, raw string, n *node) string {
 	q := jsondoc.Quote(value)
 	if n.kind == number {
 		return q
 	}
-	return q[1 : len(q)-1]
+	return escapeAgain(q[1:len(q)-1], raw, func(r rune) (escape string) {
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escape += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return escape
+	})
 }
 
 // cut takes a member with the comma before it, or if it is the first that is left, the one after.

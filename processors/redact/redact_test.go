@@ -77,6 +77,14 @@ func TestWhatGoesAndWhatStays(t *testing.T) {
 		"a sender's own members in FHIR": {
 			phi, `{"resourceType":"Encounter","patientName":"Ruiz","ssn":"1","serviceType":"x"}`, `{"resourceType":"Encounter","serviceType":"x"}`,
 		},
+		"what was an escape stays one in JSON": {
+			pii, `{"surname":"Li","memo":"Li: 5 \u20ac \ud83d\ude00 é"}`, `{"memo":"***: 5 \u20ac \ud83d\ude00 é"}`,
+		},
+		"and in XML, whose encoding may not have it": {
+			pii,
+			`<?xml version="1.0" encoding="ISO-8859-1"?><a surname="Li">Li: 5 &#8364; &amp;</a>`,
+			`<?xml version="1.0" encoding="ISO-8859-1"?><a>***: 5 &#8364; &amp;</a>`,
+		},
 		"paths alone": {
 			policy,
 			"{\r\n \"a\": [{\"b\": 1, \"id\": 2, \"x\": {\"pin\": [1234]}}],\r\n \"email\": \"a@b.example\"\r\n}",

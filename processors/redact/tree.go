@@ -57,8 +57,8 @@ type node struct {
 // A syntax is how a format spells values.
 type syntax interface {
 	decode(raw string) string
-	// encode returns the text for the value's span.
-	encode(value string, n *node) string
+	// encode returns the text for the value's span, which was raw.
+	encode(value, raw string, n *node) string
 	// cut returns the span that goes when node i is removed.
 	cut(t *tree, i int32) (from, to int32)
 	// mask is what stands for a hidden value.
@@ -71,10 +71,10 @@ const masked = "***"
 // leaves its place empty.
 type positional struct{}
 
-func (positional) decode(raw string) string              { return raw }
-func (positional) encode(value string, _ *node) string   { return value }
-func (positional) cut(t *tree, i int32) (from, to int32) { return t.nodes[i].from, t.nodes[i].to }
-func (positional) mask() string                          { return masked }
+func (positional) decode(raw string) string               { return raw }
+func (positional) encode(value, _ string, _ *node) string { return value }
+func (positional) cut(t *tree, i int32) (from, to int32)  { return t.nodes[i].from, t.nodes[i].to }
+func (positional) mask() string                           { return masked }
 
 func (m *message) newTree(text string) *tree {
 	if m.used == len(m.trees) {

@@ -28,11 +28,11 @@ func (xmlSyntax) decode(raw string) string {
 
 var xmlEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&apos;", "\r", "&#13;")
 
-func (xmlSyntax) encode(value string, n *node) string {
+func (xmlSyntax) encode(value, raw string, n *node) string {
 	if n.kind == remark {
 		return strings.ReplaceAll(value, "--", "- ")
 	}
-	return xmlEscapes.Replace(value)
+	return escapeAgain(xmlEscapes.Replace(value), raw, func(r rune) string { return fmt.Sprintf("&#%d;", r) })
 }
 
 // cut takes the indentation with a node, so that no empty line is left.
