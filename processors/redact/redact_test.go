@@ -85,6 +85,9 @@ func TestWhatGoesAndWhatStays(t *testing.T) {
 			`<?xml version="1.0" encoding="ISO-8859-1"?><a surname="Li">Li: 5 &#8364; &amp;</a>`,
 			`<?xml version="1.0" encoding="ISO-8859-1"?><a>***: 5 &#8364; &amp;</a>`,
 		},
+		"results however they are spelled": {
+			phi, `{"value":["2\u00a0120,5","１２０","5 µg/L","Not detected"]}`, `{"value":["2\u00a0120,5","１２０","5 µg/L","Not detected"]}`,
+		},
 		"paths alone": {
 			policy,
 			"{\r\n \"a\": [{\"b\": 1, \"id\": 2, \"x\": {\"pin\": [1234]}}],\r\n \"email\": \"a@b.example\"\r\n}",

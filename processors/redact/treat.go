@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // A class says how much a value that stays is trusted. It is heeded when the tree is finished.
 type class uint8
@@ -180,17 +183,27 @@ func (t *tree) maskProse(i int32) {
 var resultWords = nameSet(`positive negative pos neg normal abnormal detected not undetected reactive non nonreactive present absent
 	high low critical trace none few many moderate rare occasional small large yes no y n true false unknown pending indeterminate
 	inconclusive equivocal invalid seen growth resistant susceptible sensitive intermediate immune clear cloudy turbid hazy yellow
-	amber straw red dark pale a b ab o rh to of or and mg g dl l ml mmol umol kg cm mm mmhg bpm min hpf lpf
+	amber straw red dark pale a b ab o rh to of or and mg g μg dl l ml mmol umol kg cm mm mmhg bpm min hpf lpf
 	positivo negativo positif negatif positiv negativ anormal ausente presente detectado`)
 
 // isResult reports whether text is a measurement, or a finding in the usual words.
 func isResult(text string) bool {
-	for w := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < 0x80 && !isLetter(byte(r)) }) {
+	const longest, mostDigits = 60, 8 // more digits could be a phone or record number
+	digits := 0
+	for _, r := range text[:min(len(text), longest)] {
+		if unicode.IsDigit(r) {
+			digits++
+		}
+	}
+	if len(text) > longest || digits > mostDigits {
+		return false
+	}
+	for w := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		if !resultWords[plain(w)] {
 			return false
 		}
 	}
-	return len(text) < 60 && countDigits(text) < 9
+	return true
 }
 
 // result handles a value that may be a measurement, or may be a report in free text.
