@@ -2,41 +2,24 @@ package jsondoc
 
 import "strings"
 
-// Editor collects changes to one document and writes it out with all else as it was.
+// Editor takes values out of one document, and writes it with all else as it was.
 type Editor struct {
-	doc   *document
-	state []state // by node
-	texts map[int32]string
+	doc     *document
+	removed []bool // by node
 }
-
-type state uint8
-
-const (
-	kept state = iota
-	replaced
-	removed
-)
 
 // Edit starts a set of changes to the document that v belongs to.
 func Edit(v Value) *Editor {
-	return &Editor{doc: v.doc, state: make([]state, len(v.doc.nodes))}
-}
-
-// Replace puts the JSON text raw in the place of v.
-func (e *Editor) Replace(v Value, raw string) {
-	if e.texts == nil {
-		e.texts = map[int32]string{}
-	}
-	e.state[v.index], e.texts[v.index] = replaced, raw
+	return &Editor{doc: v.doc, removed: make([]bool, len(v.doc.nodes))}
 }
 
 // Remove takes v, with its name and comma, out of its object or array.
-func (e *Editor) Remove(v Value) { e.state[v.index] = removed }
+func (e *Editor) Remove(v Value) { e.removed[v.index] = true }
 
 // String returns the changed document.
 func (e *Editor) String() string {
 	var b strings.Builder
-	b.Grow(len(e.doc.text) + 32)
+	b.Grow(len(e.doc.text))
 	root := e.doc.nodes[0]
 	b.WriteString(e.doc.text[:root.start])
 	e.write(&b, Value{doc: e.doc})
@@ -45,10 +28,6 @@ func (e *Editor) String() string {
 }
 
 func (e *Editor) write(b *strings.Builder, v Value) {
-	if e.state[v.index] == replaced {
-		b.WriteString(e.texts[v.index])
-		return
-	}
 	text, n := e.doc.text, v.node()
 	from, wrote := n.start, false
 	for child := range v.Children() {
@@ -56,7 +35,7 @@ func (e *Editor) write(b *strings.Builder, v Value) {
 		if from == n.start {
 			b.WriteString(text[from:c.keyStart]) // the bracket, and the space after it
 		}
-		if e.state[child.index] != removed {
+		if !e.removed[child.index] {
 			if !wrote {
 				from = c.keyStart // no comma before the first child that is left
 			}

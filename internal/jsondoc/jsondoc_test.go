@@ -34,8 +34,8 @@ func FuzzParse(f *testing.F) {
 			for child := range v.Children() {
 				if removals >>= 1; removals&1 == 1 {
 					edit.Remove(child)
-				} else if child.Kind() == jsondoc.String {
-					edit.Replace(child, jsondoc.Quote(child.Text()))
+				} else if quoted := jsondoc.Quote(child.Text()); child.Kind() == jsondoc.String && !json.Valid([]byte(quoted)) {
+					t.Fatalf("quoting %s again gave %q", child.Raw(), quoted)
 				}
 				walk(child)
 			}

@@ -73,7 +73,7 @@ type csvLayout struct {
 func (t *tree) findHeader() (best csvLayout) {
 	const rowsTried = 12
 	for _, separator := range []byte(",;\t|") {
-		at := len(t.text) - len(strings.TrimPrefix(t.text, byteOrderMark))
+		at := t.afterMark()
 		for row := 0; row < rowsTried && at >= 0 && at < len(t.text); row++ {
 			layout := csvLayout{separator: separator}
 			if layout.header, layout.body = scanRow(t.text, at, separator, nil); layout.body < 0 {
@@ -99,6 +99,9 @@ func (t *tree) findHeader() (best csvLayout) {
 	}
 	return best
 }
+
+// afterMark returns the offset of the first row: past any byte order mark.
+func (t *tree) afterMark() int { return len(t.text) - len(strings.TrimPrefix(t.text, byteOrderMark)) }
 
 func lineAfter(text string, at int) int {
 	line, _, _ := strings.Cut(text[at:], "\n")
@@ -131,7 +134,7 @@ func readCSVOrText(t *tree) (func(*tree), error) {
 func readCSV(t *tree) (func(*tree), error) {
 	layout := t.findHeader()
 	if layout.known == 0 { // with no header, every cell is one of which nothing is known
-		layout = csvLayout{separator: ',', body: len(t.text) - len(strings.TrimPrefix(t.text, byteOrderMark))}
+		layout = csvLayout{separator: ',', body: t.afterMark()}
 		line := t.text[:lineAfter(t.text, 0)]
 		for _, separator := range []string{";", "\t", "|"} {
 			if strings.Count(line, separator) > strings.Count(line, string(layout.separator)) {
@@ -177,7 +180,7 @@ func (t *tree) readTable(layout csvLayout) (func(*tree), error) {
 
 // addLines adds each line before an offset as free text.
 func (t *tree) addLines(end int) {
-	for at := len(t.text) - len(strings.TrimPrefix(t.text, byteOrderMark)); at < end; at = lineAfter(t.text, at) {
+	for at := t.afterMark(); at < end; at = lineAfter(t.text, at) {
 		line := strings.TrimRight(t.text[at:lineAfter(t.text, at)], "\r\n")
 		if strings.Trim(line, " ,;\t|") != "" && !strings.HasPrefix(line, "sep=") { // Excel's way to name the separator
 			t.add(root, remark, at, at+len(line))
