@@ -29,7 +29,8 @@ func (c *Chain) WireTap(uri string, options ...wiretap.Option) *Tap {
 	c.add("wireTap "+label(uri), func(s *route.Scope) (route.Processor, error) {
 		observer, sendErr := send(s, uri, true)
 		steps, stepsErr := t.copy.build(s)
-		tap, err := wiretap.New(s, route.Step{Name: label(uri), Processor: observer}, steps, options...)
+		u, _ := route.ParseURI(uri) // send has reported any mistake
+		tap, err := wiretap.New(s, route.Step{Name: s.Label(u), Processor: observer}, steps, options...)
 		return tap, errors.Join(sendErr, err, stepsErr)
 	})
 	return t

@@ -32,6 +32,27 @@ func (u URI) explain(err error) error {
 	return mapErrors(err, func(err error) error { return fmt.Errorf("%s: %w", u, err) })
 }
 
+// Label returns u as logs may show it, with its path even if that was given as an option.
+func (s *Scope) Label(u URI) string {
+	if ep, _ := s.engine.resolve(u, nil); ep.uri.Path != "" {
+		u = ep.uri
+	}
+	return u.String()
+}
+
+// From returns the source that reads u, for a component that wraps another.
+func (s *Scope) From(u URI) (Source, error) {
+	ep, err := s.engine.resolve(u, nil)
+	if err != nil {
+		return nil, err
+	}
+	if ep.from == nil {
+		return nil, ep.uri.explain(errors.New("this scheme reads nothing from outside the process"))
+	}
+	source, err := ep.from(s, ep.options)
+	return source, ep.uri.explain(err)
+}
+
 var errNotADestination = errors.New("this scheme can start a route, but nothing can be sent to it")
 
 // To returns the step that sends to u. It connects to nothing until it has a message.

@@ -2,11 +2,14 @@ package route
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/sakia-go/sakia/route/state"
 )
 
 // Engine runs routes. Add them, then call [Engine.Run] or [Engine.Mount], once. Its other methods
@@ -14,6 +17,8 @@ import (
 type Engine struct {
 	components      map[string]Component
 	defaults        Defaults
+	state           state.Store
+	instance        string // tells this engine from the others on the same state
 	logger          *slog.Logger
 	limits          Limits
 	shutdownTimeout time.Duration
@@ -26,6 +31,7 @@ type Engine struct {
 	routeIDs map[string]string // to their places
 	sides    []*side           // the main flow's comes first
 	taps     []*tap
+	spools   []*Spool
 	checks   []func() error
 	mistakes []error
 	intakes  []*Intake
@@ -42,7 +48,10 @@ type Engine struct {
 	abandoned  atomic.Int64 // during the shutdown
 	finished   atomic.Int64
 	stuck      atomic.Int64 // messages being retried
-	activity   tally        // what a shutdown waits for: sources' messages, queued jobs and sends
+	unspooled  atomic.Int64
+	lanes      atomic.Int64 // that sources have opened
+	usesState  atomic.Bool
+	activity   tally // what a shutdown waits for: sources' messages, queued jobs and sends
 	health     health
 	senders    sync.Map // Send's endpoints, by URI
 }
@@ -52,6 +61,7 @@ func NewEngine(options ...Option) *Engine {
 	e := &Engine{
 		components:      map[string]Component{},
 		defaults:        func(string, string) string { return "" },
+		instance:        rand.Text(),
 		logger:          slog.Default(),
 		limits:          defaultLimits,
 		shutdownTimeout: DefaultShutdownTimeout,

@@ -41,6 +41,9 @@ type Origin struct {
 	Lane string
 	// ID is the sender's ID for the message, or else its position, or else random.
 	ID string
+	// Position tells the message from any other with the same ID, and is the same when it is
+	// delivered again. It holds nothing that a sender wrote, and is empty if the source has none.
+	Position string
 }
 
 // NewExchange returns an exchange that owns body. A nil body is null, as in a Kafka tombstone.

@@ -40,6 +40,7 @@ type Failure struct {
 	Err error
 
 	step    Processor
+	turn    *turn        // the exchange's, at the step
 	handler ErrorHandler // the one that has had its chance
 }
 
@@ -119,7 +120,7 @@ func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, err error)
 		return err
 	}
 	handler, t := ex.onError, ex.turn
-	f := &Failure{Route: s.route, Step: step.Name, Attempts: 1, Err: err, step: step, handler: handler}
+	f := &Failure{Route: s.route, Step: step.Name, Attempts: 1, Err: err, step: step, turn: t, handler: handler}
 	if inner, ok := errors.AsType[*Failure](err); ok {
 		if inner.handler == handler {
 			return err

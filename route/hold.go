@@ -31,7 +31,30 @@ func (ex *Exchange) Hold() (release func(error)) {
 type receipt struct {
 	holds tally
 	err   atomic.Pointer[error]
+
+	mu     sync.Mutex
+	visits map[string]int
 }
+
+// Visit counts a visit to place, and returns how many there have been by all that came of the same
+// source message, such as the parts of a split. A message that is delivered again is counted
+// afresh. For an exchange that no source would deliver again, the result is 0.
+func (ex *Exchange) Visit(place string) int {
+	r := ex.receipt
+	if r == nil {
+		return 0
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.visits == nil {
+		r.visits = map[string]int{}
+	}
+	r.visits[place]++
+	return r.visits[place]
+}
+
+// safe reports whether every hold has been released without an error.
+func (r *receipt) safe() bool { return r.holds.idle() && r.err.Load() == nil }
 
 // wait returns the first error of any hold, once all are released.
 func (r *receipt) wait(ctx context.Context) error {

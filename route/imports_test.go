@@ -16,8 +16,10 @@ func TestImportsPointOneWay(t *testing.T) {
 		"processors/...":           module + "(cmd|dsl|components)",
 		"components/...":           module + "(cmd|dsl|processors)",
 		"dsl/...":                  module + "(cmd|components)",
-		"dsl components/kafka":     "amqp|yaml|cobra",
+		"dsl components/kafka":     "amqp|yaml|cobra|sqlite|pgx|sqlstore",
 		"dsl components/rabbitmq":  "sarama|yaml|cobra",
+		"route/state/sqlite":       "pgx",
+		"route/state/postgres":     "sqlite",
 		"route/routetest dsl/yaml": "sarama|amqp",
 	} {
 		args := []string{"list", "-deps"}

@@ -2,6 +2,7 @@ package route
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -35,6 +36,9 @@ func (e *Engine) newLane(name string, inFlight int) *lane {
 // Persist calls try, with growing waits, until it succeeds or the engine gives the message up.
 // Meanwhile the exchange's lane admits nothing new, and the engine reports cause as a problem. An
 // exchange that a caller waits for has no lane to stall, so its caller gets cause at once.
+//
+// If cause is a [Failure], the messages ahead at that step finish first. So those that an outage
+// has caught in flight keep their order, and only one of them probes the destination.
 func Persist(ctx context.Context, ex *Exchange, cause error, try func() error) error {
 	if ex.lane == nil {
 		return cause
@@ -46,13 +50,24 @@ func (l *lane) persist(ctx context.Context, s *Scope, id string, cause error, tr
 	l.stall(s, 1)
 	defer l.stall(s, -1)
 
+	if f, ok := errors.AsType[*Failure](cause); ok && f.turn.awaitFront(ctx) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if cause = try(); cause == nil || Abandoned(ctx, cause) {
+			return cause
+		}
+	}
+	remedy := "mend the cause, or give the route a dead letter channel"
+	if s.Tap() != "" {
+		remedy = "the copies behind it wait"
+	}
 	pause, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(l.closing, func() { time.AfterFunc(closingGrace, stop) })()
 	var delay backoff.Delay
 	for {
-		s.Report(l.subject, fmt.Errorf("stuck at message %s, which is retried until it passes; "+
-			"mend the cause, or give the route a dead letter channel: %w", id, cause))
+		s.Report(l.subject, fmt.Errorf("stuck at message %s, which is retried until it passes; %s: %w", id, remedy, cause))
 		lastChance := delay.Wait(pause) != nil
 		if err := ctx.Err(); err != nil {
 			return err

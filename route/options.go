@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"log/slog"
 	"time"
+
+	"github.com/sakia-go/sakia/route/state"
 )
 
 // Option configures an [Engine].
@@ -25,6 +27,10 @@ type Defaults func(scheme, option string) string
 
 // WithDefaults sets components' options once, such as the Kafka brokers and their log-in.
 func WithDefaults(d Defaults) Option { return func(e *Engine) { e.defaults = d } }
+
+// WithState gives the engine a state layer, which durable taps and master: sources need. Close the
+// store after the engine has stopped.
+func WithState(s state.Store) Option { return func(e *Engine) { e.state = s } }
 
 // Logger sets where the engine logs. The default is [slog.Default].
 func Logger(l *slog.Logger) Option { return func(e *Engine) { e.logger = l } }

@@ -108,6 +108,12 @@ func (q *Queue) push(job Job, size int) {
 	}
 }
 
+// abandon gives up the jobs that are unfinished, and any that come later.
+func (q *Queue) abandon() {
+	q.lane.close()
+	q.lane.abandon()
+}
+
 func (q *Queue) take() (*Exchange, func(*Exchange)) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

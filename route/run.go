@@ -39,7 +39,13 @@ func (e *Engine) serve(ctx context.Context) error {
 	defer close(e.stopped)
 	defer context.AfterFunc(ctx, e.stopIntake)()
 	e.connecting.Store(int64(len(e.intakes)) + 1)
-	var sources sync.WaitGroup
+	var sources, keepers sync.WaitGroup
+	for _, sp := range e.spools {
+		sp.start(&keepers)
+	}
+	if e.state != nil {
+		keepers.Go(e.watchStrays)
+	}
 	for _, in := range e.intakes {
 		sources.Go(in.run)
 	}
@@ -58,6 +64,7 @@ func (e *Engine) serve(ctx context.Context) error {
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastCall)
 	defer cancel()
 	e.activity.wait(last)
+	keepers.Wait()
 
 	for _, in := range e.intakes {
 		close(in.out)
@@ -112,8 +119,8 @@ func (e *Engine) awaitIdle() {
 	var before int64
 	for quiet := 0; quiet < looks && backoff.Sleep(e.intake, e.maxIdle/looks) == nil; quiet++ {
 		accepted, finished := e.accepted.Load(), e.finished.Load()
-		if accepted+finished != before || accepted > finished && e.stuck.Load() == 0 {
-			before, quiet = accepted+finished, -1
+		if moves := accepted + finished + e.unspooled.Load(); moves != before || accepted > finished && e.stuck.Load() == 0 {
+			before, quiet = moves, -1
 		}
 	}
 }

@@ -90,6 +90,7 @@ func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
 		pending: make(chan *delivery, inFlight), settled: make(chan struct{}),
 	}
 	l.lane.subject = "route " + in.route.id + ": lane " + name
+	in.engine.lanes.Add(1)
 	go l.settle()
 	return l
 }

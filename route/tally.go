@@ -27,6 +27,12 @@ func (t *tally) end() {
 	}
 }
 
+func (t *tally) idle() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.count == 0
+}
+
 // wait reports whether the count fell to zero before ctx ended.
 func (t *tally) wait(ctx context.Context) bool {
 	t.mu.Lock()

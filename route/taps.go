@@ -35,13 +35,17 @@ type TapInfo struct {
 type TapStatus struct {
 	TapInfo
 	Ledger
+	// Spool is that of a durable tap.
+	Spool SpoolStatus `json:"spool,omitzero"`
 }
 
 // Accountant keeps the ledger of a tap.
 type Accountant interface {
 	// Ledger returns the counts now.
 	Ledger() Ledger
-	// Close counts the pending copies as dropped. The engine calls it when it has stopped.
+	// Spool returns the extent of the tap's spool, if it has one.
+	Spool() SpoolStatus
+	// Close counts the pending copies that are in no spool as dropped. The engine calls it when it has stopped.
 	Close()
 }
 
@@ -77,7 +81,7 @@ func (e *Engine) Taps() []TapStatus {
 	defer e.mu.Unlock()
 	taps := make([]TapStatus, len(e.taps))
 	for i, t := range e.taps {
-		taps[i] = TapStatus{t.TapInfo, t.accountant.Ledger()}
+		taps[i] = TapStatus{t.TapInfo, t.accountant.Ledger(), t.accountant.Spool()}
 	}
 	return taps
 }
@@ -86,5 +90,5 @@ func (t *tap) close(logger *slog.Logger) {
 	t.accountant.Close()
 	l := t.accountant.Ledger()
 	logger.Info("tap "+t.ID, "seen", l.Seen, "delivered", l.Delivered, "filtered", l.Filtered,
-		"sampled_out", l.SampledOut, "dropped", l.Dropped, "failed", l.Failed)
+		"sampled_out", l.SampledOut, "dropped", l.Dropped, "failed", l.Failed, "pending", l.Pending)
 }

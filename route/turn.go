@@ -118,6 +118,25 @@ func (t *turn) lookAhead() <-chan struct{} {
 	return t.wake
 }
 
+// awaitFront waits until the messages ahead have left the line, and reports whether there were any.
+func (t *turn) awaitFront(ctx context.Context) (waited bool) {
+	for ; t != nil && ctx.Err() == nil; waited = true {
+		t.line.mu.Lock()
+		if t.prev == nil {
+			t.line.mu.Unlock()
+			break
+		}
+		wake := make(chan struct{})
+		t.wake = wake
+		t.line.mu.Unlock()
+		select {
+		case <-wake:
+		case <-ctx.Done():
+		}
+	}
+	return waited
+}
+
 // pass lets the next message into the current step, and into the steps that enclose it. queued
 // says that the current step has no more to send.
 func (t *turn) pass(queued bool) {

@@ -1,19 +1,20 @@
 package runner
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/sakia-go/sakia/processors/redact"
+	"github.com/sakia-go/sakia/route/state"
 )
 
-// A key file is one line: this version mark, a space, and the key as $SAKIA_KEY would give it.
+// A stored key is one line: this version mark, a space, and the key as $SAKIA_KEY would give it.
 const keyFormat = "sakia-key-v1"
 
 func newKey() []byte { return []byte(rand.Text() + rand.Text()) }
@@ -26,33 +27,47 @@ func keyFromEnvironment() (key []byte, given bool, err error) {
 	return key, len(key) > 0, err
 }
 
-// pseudonymKey returns $SAKIA_KEY, or else the key in the state folder, which it makes the first time.
-func pseudonymKey(state string, logger *slog.Logger) ([]byte, error) {
+// pseudonymKey returns $SAKIA_KEY, or else the key that is kept with the state, which it makes the
+// first time.
+func (l *stateLayer) pseudonymKey(ctx context.Context) ([]byte, error) {
 	if key, given, err := keyFromEnvironment(); given {
 		return key, err
 	}
-	path := filepath.Join(state, "key")
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = createKey(path); err == nil {
-			logger.Warn("SAKIA_KEY is not set, so a key for pseudonyms has been made; keep it, or they will all change", "file", path)
-			content, err = os.ReadFile(path)
+	place := filepath.Join(l.location, "key")
+	read := func() ([]byte, error) { return os.ReadFile(place) }
+	create := func(line []byte) error { return createKey(place, line) }
+	if l.shared() {
+		if err := l.open(ctx); err != nil {
+			return nil, err
+		}
+		place = "the table sakia_values"
+		k := state.Key{Space: "key", ID: "pseudonyms"}
+		read = func() ([]byte, error) { return l.Get(ctx, k) }
+		create = func(line []byte) error {
+			return l.Write(ctx, state.Batch{Put: []state.Value{{Key: k, Data: line, IfAbsent: true}}})
+		}
+	}
+	content, err := read()
+	if content == nil && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+		if err = create(fmt.Appendf(nil, "%s %s\n", keyFormat, newKey())); err == nil {
+			l.logger.Warn("SAKIA_KEY is not set, so a key for pseudonyms has been made; keep it, or they will all change", "in", place)
+			content, err = read() // another instance's may have come first
 		}
 	} else if err == nil {
-		logger.Info("SAKIA_KEY is not set, so pseudonyms use the stored key", "file", path)
+		l.logger.Info("SAKIA_KEY is not set, so pseudonyms use the stored key", "in", place)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the key for pseudonyms: %w; set SAKIA_KEY, or give another --state folder", err)
+		return nil, fmt.Errorf("the key for pseudonyms: %w; set SAKIA_KEY, or give another --state", err)
 	}
 	key, ok := strings.CutPrefix(strings.TrimSpace(string(content)), keyFormat+" ")
 	if !ok || len(key) < redact.MinKeySize {
-		return nil, fmt.Errorf("%s is damaged or from a later version: it should be %q and a key", path, keyFormat)
+		return nil, fmt.Errorf("the key in %s is damaged or from a later version: it should be %q and a key", place, keyFormat)
 	}
 	return []byte(key), nil
 }
 
 // createKey makes the file appear whole, and leaves one that another process has just made.
-func createKey(path string) error {
+func createKey(path string, line []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -61,7 +76,7 @@ func createKey(path string) error {
 		return err
 	}
 	defer os.Remove(file.Name()) //nolint:errcheck // the link is what stays
-	_, err = fmt.Fprintf(file, "%s %s\n", keyFormat, newKey())
+	_, err = file.Write(line)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}

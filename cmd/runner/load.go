@@ -93,7 +93,7 @@ func (r Runner) checkCommand() *cobra.Command {
 					return key, err
 				}
 				return newKey(), nil // nothing is redacted with it, so it is not kept
-			})
+			}, route.WithState(&stateLayer{}))
 			if err == nil {
 				fmt.Fprintf(cmd.ErrOrStderr(), "ok: %s, %s\n", count(routes, "route"), count(len(engine.Taps()), "tap"))
 			}

@@ -18,8 +18,9 @@ import (
 )
 
 type redacting struct {
-	profile, policy, format, dates, state string
-	explain, decrypt                      bool
+	profile, policy, format, dates string
+	state                          stateLayer
+	explain, decrypt               bool
 }
 
 func redactCommand() *cobra.Command {
@@ -36,7 +37,7 @@ func redactCommand() *cobra.Command {
 	flags.StringVar(&c.policy, "policy", "", "a policy `file`; the other flags come before it")
 	flags.StringVar(&c.format, "format", "", "the input's `format`, if it is not to be detected")
 	flags.StringVar(&c.dates, "dates", "", "`year` or shift, for the strict form")
-	flags.StringVar(&c.state, "state", ".sakia", "`folder` with the key for pseudonyms, if SAKIA_KEY is not set")
+	c.state.attach(cmd, "with the key for pseudonyms, if SAKIA_KEY is not set")
 	flags.BoolVar(&c.explain, "explain", false, "list each place that is changed and why, in place of the result")
 	flags.BoolVar(&c.decrypt, "decrypt", false, "restore the encrypted fields, with the keys in SAKIA_ENCRYPTION_KEYS")
 	return cmd
@@ -132,6 +133,10 @@ func (c *redacting) redactor(cmd *cobra.Command, ring redact.Keyring) (*redact.R
 	if err := redact.New(policy, newKey()).Check(); err != nil { // before a key is made for nothing
 		return nil, err
 	}
-	key, err := pseudonymKey(c.state, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})))
+	if err := c.state.prepare(cmd, slog.LevelWarn); err != nil {
+		return nil, err
+	}
+	defer c.state.close()
+	key, err := c.state.pseudonymKey(cmd.Context())
 	return redact.New(policy, key), err
 }

@@ -18,7 +18,8 @@ import (
 
 type running struct {
 	loading
-	state, admin     string
+	state            stateLayer
+	admin            string
 	maxMessages      uint
 	maxIdle, timeout time.Duration
 	maxSize, depth   uint
@@ -33,7 +34,7 @@ func (r Runner) runCommand() *cobra.Command {
 		RunE:    c.run,
 	})
 	flags := cmd.Flags()
-	flags.StringVar(&c.state, "state", ".sakia", "`folder` for what must outlast the process")
+	c.state.attach(cmd, "for what must outlast the process; instances share the latter")
 	flags.StringVar(&c.admin, "admin", "", "serve /healthz, /readyz, /metrics and /api/taps on `host:port`; the host defaults to loopback")
 	flags.UintVar(&c.maxMessages, "max-messages", 0, "drain and exit after `N` messages")
 	flags.DurationVar(&c.maxIdle, "max-idle", 0, "drain and exit once no message has come for this long")
@@ -44,15 +45,16 @@ func (r Runner) runCommand() *cobra.Command {
 }
 
 func (c *running) run(cmd *cobra.Command, paths []string) error {
-	if strings.Contains(c.state, "://") {
-		return errors.New("--state must be a folder")
+	if err := c.state.prepare(cmd, slog.LevelInfo); err != nil {
+		return err
 	}
-	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-	engine, _, err := c.load(cmd, paths, func() ([]byte, error) { return pseudonymKey(c.state, logger) },
-		route.Logger(logger), route.MaxMessages(int(c.maxMessages)), route.MaxIdle(c.maxIdle), route.ShutdownTimeout(c.timeout),
+	defer c.state.close()
+	ctx, logger := cmd.Context(), c.state.logger
+	engine, _, err := c.load(cmd, paths, func() ([]byte, error) { return c.state.pseudonymKey(ctx) },
+		route.WithState(&c.state), route.Logger(logger), route.MaxMessages(int(c.maxMessages)), route.MaxIdle(c.maxIdle), route.ShutdownTimeout(c.timeout),
 		route.WithLimits(route.Limits{MessageSize: int(c.maxSize) << 20, Depth: int(c.depth)}))
 	if err != nil {
-		return err
+		return cmp.Or(c.state.err, err) // a state that could not be opened is no mistake in a file
 	}
 	if c.admin != "" {
 		stop, err := serveAdmin(c.admin, engine, logger)
@@ -61,7 +63,10 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 		}
 		defer stop()
 	}
-	if err := engine.Run(cmd.Context()); err != nil {
+	if err := c.state.openFor(ctx, engine); err != nil {
+		return err
+	}
+	if err := engine.Run(ctx); err != nil {
 		return workFailed{err}
 	}
 	return nil

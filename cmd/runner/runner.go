@@ -46,7 +46,7 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(r.runCommand(), r.checkCommand(), redactCommand(), versionCommand())
+	root.AddCommand(r.runCommand(), r.checkCommand(), redactCommand(), spoolCommand(), versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/sakia-go/sakia/components/file"
 	"github.com/sakia-go/sakia/components/kafka"
 	"github.com/sakia-go/sakia/components/log"
+	"github.com/sakia-go/sakia/components/master"
 	"github.com/sakia-go/sakia/components/mock"
 	"github.com/sakia-go/sakia/components/rabbitmq"
 	"github.com/sakia-go/sakia/components/seda"
@@ -21,7 +22,7 @@ import (
 // Components returns every component, with the given standard streams behind stream: URIs.
 func Components(stdin io.Reader, stdout, stderr io.Writer) []route.Component {
 	return []route.Component{
-		amqp.New(), direct.New(), file.New(), kafka.New(), log.New(), mock.New(nil),
+		amqp.New(), direct.New(), file.New(), kafka.New(), log.New(), master.New(), mock.New(nil),
 		rabbitmq.New(), seda.New(), stream.New(stdin, stdout, stderr), timer.New(),
 	}
 }

@@ -171,6 +171,7 @@ func (s *source) deliver(ctx context.Context, lane *route.Lane, f *file) error {
 	ex := route.NewExchange(nil)
 	_ = ex.SetBody(frozen.String(rest))
 	ex.Origin.ID = f.name
+	ex.Origin.Position = fmt.Sprintf("%d bytes, modified %s", info.Size(), route.Text(info.ModTime().UTC()))
 	ex.Headers = route.Headers{
 		{Name: route.FileNameHeader, Value: f.name},
 		{Name: "CamelFileNameOnly", Value: filepath.Base(f.name)},

@@ -30,6 +30,11 @@ type source struct {
 
 func (c *component) newSource(s *route.Scope, o options) (route.Source, error) {
 	config, err := c.check(o)
+	if err == nil {
+		// The coordinator answers a join only when each member has joined or timed out.
+		group := config.Consumer.Group
+		config.Net.ReadTimeout = max(config.Net.ReadTimeout, group.Session.Timeout+group.Heartbeat.Interval+handOver+5*time.Second)
+	}
 	o.GroupID = cmp.Or(o.GroupID, "sakia."+s.RouteID())
 	return &source{component: c, options: o, config: config}, err
 }
@@ -115,24 +120,42 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 	ctx := m.whileOwned(session, claim)
 	name := topic + "/" + strconv.Itoa(int(partition))
 	lane := m.in.Lane(topic, name, m.InFlight)
-	defer func() {
-		deadline := m.in.Context()
-		if m.intake.Err() == nil {
-			var cancel context.CancelFunc
-			deadline, cancel = context.WithTimeout(deadline, handOver)
-			defer cancel()
+	defer m.close(lane, session)
+	for {
+		// The channel stays open for as long as the client is retrying a broker.
+		var record *sarama.ConsumerMessage
+		select {
+		case record = <-claim.Messages():
+		case <-ctx.Done():
 		}
-		lane.Close(deadline)
-	}()
-	for record := range claim.Messages() {
+		if record == nil {
+			return nil
+		}
 		// The lane acknowledges in order of arrival, so gaps in the offsets do not matter.
 		next := record.Offset + 1
 		if lane.Deliver(ctx, m.toExchange(record, name), func() { session.MarkOffset(topic, partition, next, "") }) != nil {
-			break
+			return nil
 		}
 	}
-	return nil
 }
+
+// close lets a lane finish for as long as its acknowledgements can count. Once the group has thrown
+// this member out they cannot, and its sends would land among those of the new owner.
+func (m *member) close(lane *route.Lane, session sarama.ConsumerGroupSession) {
+	if m.intake.Err() != nil {
+		lane.Close(m.in.Context())
+		return
+	}
+	grace := handOver
+	if among(context.Cause(session.Context()), expelled) {
+		grace = 0
+	}
+	ctx, cancel := context.WithTimeout(m.in.Context(), grace)
+	defer cancel()
+	lane.Close(ctx)
+}
+
+var expelled = []sarama.KError{sarama.ErrUnknownMemberId, sarama.ErrIllegalGeneration, sarama.ErrFencedInstancedId}
 
 // whileOwned returns a context that ends when the claim does. In a cooperative rebalance the
 // session lives on, and a lane that is stuck would never get to see its records' channel close. The

@@ -23,6 +23,7 @@ type topic struct {
 
 	mu         sync.Mutex
 	partitions []*partition
+	current    []*partition // those that the topic has now
 	looked     time.Time
 	lookup     *lookup   // under way
 	missing    time.Time // since when the brokers have not known the topic
@@ -64,12 +65,12 @@ func (t *topic) enqueue(r *record, lane string) error {
 func (t *topic) known() ([]*partition, *lookup) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.lookup == nil && (len(t.partitions) == 0 || time.Since(t.looked) > time.Second) {
+	if t.lookup == nil && (len(t.current) == 0 || time.Since(t.looked) > time.Second) {
 		l := &lookup{done: make(chan struct{})}
 		t.lookup = l
 		t.spawn(func() { t.look(l) })
 	}
-	return t.partitions, t.lookup
+	return t.current, t.lookup
 }
 
 func (t *topic) look(l *lookup) {
@@ -78,6 +79,10 @@ func (t *topic) look(l *lookup) {
 	defer t.mu.Unlock()
 	for n := len(t.partitions); n < count; n++ {
 		t.partitions = append(t.partitions, &partition{topic: t, number: int32(n), producerID: id, batchBytes: batchBytes})
+	}
+	if err == nil {
+		// A topic that is made anew can have fewer. The others are kept, with their sequence numbers.
+		t.current = t.partitions[:count]
 	}
 	t.lookup, t.looked, l.err = nil, time.Now(), err
 	close(l.done)
@@ -93,6 +98,9 @@ func (t *topic) count() (partitions int, producerID int64, err error) {
 		var numbers []int32
 		if err == nil {
 			numbers, err = client.Partitions(t.name)
+		}
+		if err == nil && len(numbers) == 0 {
+			err = sarama.ErrLeaderNotAvailable
 		}
 		if err == nil {
 			t.found()

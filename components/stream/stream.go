@@ -10,6 +10,7 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -76,6 +77,7 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 		ex := route.NewExchange(nil)
 		_ = ex.SetBody(l.text)
 		ex.Origin.ID = "line " + strconv.Itoa(n)
+		ex.Origin.Position = ex.Origin.ID + ", read " + route.Text(time.Now().UTC())
 		if lane.Deliver(ctx, ex, func() {}) != nil {
 			return nil
 		}

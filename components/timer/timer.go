@@ -35,9 +35,10 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 			return err
 		}
 		ex := route.NewExchange(nil)
-		ex.Origin.ID = s.Name + "/" + strconv.Itoa(n)
+		now := time.Now()
+		ex.Origin.ID, ex.Origin.Position = s.Name+"/"+strconv.Itoa(n), route.Text(now.UTC())
 		properties := ex.Properties()
-		properties["CamelTimerName"], properties["CamelTimerCounter"], properties["CamelTimerFiredTime"] = s.Name, n, time.Now()
+		properties["CamelTimerName"], properties["CamelTimerCounter"], properties["CamelTimerFiredTime"] = s.Name, n, now
 		if err := lane.Deliver(ctx, ex, func() {}); err != nil {
 			return err
 		}

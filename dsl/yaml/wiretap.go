@@ -1,13 +1,16 @@
 package yaml
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
+	"github.com/dustin/go-humanize"
 	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/dsl"
@@ -18,8 +21,10 @@ import (
 type wireTap struct {
 	stepKeys
 	endpointKeys
-	Delivery   string     `yaml:"delivery" enum:"best-effort,block" doc:"What happens while the observer is slow or down. The default is best-effort, and block in a tap file."`
+	Delivery   string     `yaml:"delivery" enum:"best-effort,durable,block" doc:"What happens while the observer is slow or down. The default is best-effort, and block in a tap file."`
 	Buffer     int        `yaml:"buffer" min:"1" doc:"Copies that may wait for the observer. The default is 100000."`
+	SpoolSize  byteSize   `yaml:"spoolSize" doc:"Cap on a durable tap's spool, such as 500MB. The default is 10GiB."`
+	WhenFull   string     `yaml:"whenFull" enum:"hold,drop" doc:"What a durable tap does when its spool is full or cannot be written. The default is to hold the source."`
 	CopyMode   string     `yaml:"copyMode" enum:"full,headers-only,payload-only" doc:"Which parts of a message are copied. The default is full."`
 	Fields     []string   `yaml:"fields" doc:"Copy only these parts of a JSON body."`
 	When       *yaml.Node `yaml:"when" doc:"Copy only the messages that match this."`
@@ -48,7 +53,7 @@ func (s *wireTap) options(l *loader) []wiretap.Option {
 	options := []wiretap.Option{
 		wiretap.ID(s.ID), wiretap.Fields(s.Fields...), wiretap.Metadata(cmp.Or(s.Metadata, "headers")),
 		cmp.Or(wiretap.Delivery(s.Delivery), wiretap.BestEffort), cmp.Or(wiretap.CopyMode(s.CopyMode), wiretap.Full),
-		wiretap.Buffer(cmp.Or(s.Buffer, wiretap.DefaultBuffer)), wiretap.Expires(time.Time(s.Expires)),
+		wiretap.Buffer(s.Buffer), wiretap.SpoolSize(int64(s.SpoolSize)), wiretap.WhenFull(s.WhenFull), wiretap.Expires(time.Time(s.Expires)),
 		wiretap.Record{Owner: s.Owner, Purpose: s.Purpose, LegalBasis: s.LegalBasis, Retention: string(s.Retention), ReviewBy: string(s.ReviewBy)},
 	}
 	if s.When != nil {
@@ -83,6 +88,18 @@ func (p *percentage) UnmarshalText(text []byte) (err error) {
 	p.value, err = strconv.ParseFloat(strings.Replace(strings.TrimSpace(number), ",", ".", 1), 64)
 	if p.given = ok && err == nil && p.value >= 0 && p.value <= 100; !p.given {
 		return errors.New("use a share from 0% to 100%, with the sign")
+	}
+	return nil
+}
+
+// A byteSize must have its unit: a bare 500 could be meant as copies or as megabytes. A comma is
+// refused, since the library would read 1,5GB as 15GB.
+type byteSize int64
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if *b = byteSize(n); err != nil || *b <= 0 || bytes.ContainsRune(text, ',') || !bytes.ContainsFunc(text, unicode.IsLetter) {
+		return errors.New("use a size with its unit, such as 500MB or 1.5GiB")
 	}
 	return nil
 }

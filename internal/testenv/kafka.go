@@ -38,6 +38,9 @@ func NewKafka(t testing.TB) *Kafka { return newKafka(t, "KAFKA_BROKERS") }
 // SecondKafka connects to the cluster of two nodes, which creates no topic by itself.
 func SecondKafka(t testing.TB) *Kafka { return newKafka(t, "TEST_KAFKA2_BROKERS") }
 
+// FragileKafka connects to the cluster that the fault suite kills.
+func FragileKafka(t testing.TB) *Kafka { return newKafka(t, "TEST_KAFKA3_BROKERS") }
+
 func newKafka(t testing.TB, variable string) *Kafka {
 	k := &Kafka{Brokers: Need(t, variable), t: t}
 	k.Client = Must(sarama.NewClient(strings.Split(k.Brokers, ","), KafkaConfig()))

@@ -51,7 +51,7 @@ type Process struct {
 func Start(t testing.TB, args ...string) *Process {
 	t.Helper()
 	p := &Process{Log: &Buffer{}, cmd: exec.Command(args[0], args[1:]...)}
-	p.cmd.Dir, p.cmd.Stderr, p.cmd.Env = t.TempDir(), p.Log, append(os.Environ(), "SAKIA_KEY=a key for the tests alone")
+	p.cmd.Dir, p.cmd.Stderr, p.cmd.Env = t.TempDir(), p.Log, append(os.Environ(), "SAKIA_KEY=")
 	Check(t, p.cmd.Start())
 	p.wait = sync.OnceValue(p.cmd.Wait)
 	t.Cleanup(func() {
@@ -62,6 +62,9 @@ func Start(t testing.TB, args ...string) *Process {
 	Eventually(t, args[0]+" to run", func() bool { return strings.Contains(p.Log.String(), "running") })
 	return p
 }
+
+// ID returns the process's ID.
+func (p *Process) ID() int { return p.cmd.Process.Pid }
 
 // Signal sends a signal, waits for the process to end, and returns its exit status.
 func (p *Process) Signal(s os.Signal) int {

@@ -8,8 +8,21 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// configured are the headers whose values come from a route's definition, the clock or the broker.
-var configured = nameSet("tap_id tap_source_channel tap_captured_at kafka.TOPIC kafka.PARTITION kafka.OFFSET kafka.TIMESTAMP")
+const positionHeaders = "kafka.TOPIC kafka.PARTITION kafka.OFFSET kafka.TIMESTAMP"
+
+var (
+	fromBroker      = nameSet(positionHeaders)
+	fromBrokerOrTap = nameSet(positionHeaders + " tap_id tap_source_channel tap_captured_at tap_copy_id")
+)
+
+// configuredIn returns the headers whose values come from a route's definition, the clock or the
+// broker. A tap's count only on its own copies: elsewhere a sender may have set them.
+func configuredIn(ex *route.Exchange) map[string]bool {
+	if s := ex.Scope(); s != nil && s.Tap() != "" && ex.Headers.Get("tap_id") == any(s.Tap()) {
+		return fromBrokerOrTap
+	}
+	return fromBroker
+}
 
 // headerTree is a message's headers as a tree, so that they meet the same rules as fields do.
 type headerTree struct {
@@ -18,7 +31,7 @@ type headerTree struct {
 	nodeOf  []int32 // by header; nowhere for one that stays as it is
 }
 
-func (m *message) readHeaders(headers route.Headers) headerTree {
+func (m *message) readHeaders(headers route.Headers, configured map[string]bool) headerTree {
 	h := headerTree{headers: headers}
 	if !slices.ContainsFunc(headers, func(header route.Header) bool { return !configured[header.Name] }) {
 		return h

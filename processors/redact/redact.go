@@ -8,8 +8,11 @@ package redact
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"slices"
 	"sync"
 
@@ -69,6 +72,13 @@ func (r *Redactor) Process(_ context.Context, ex *route.Exchange) error {
 	return err
 }
 
+// Hash returns a hash under the redactor's key, for an ID that must not give away what it was made of.
+func (r *Redactor) Hash() hash.Hash {
+	mac := hmac.New(sha256.New, r.key)
+	mac.Write([]byte("\x00hash\x00")) // so that no sum is a pseudonym
+	return mac
+}
+
 // Explain redacts ex as Process does, and returns each change.
 func (r *Redactor) Explain(ex *route.Exchange) ([]Change, error) { return r.redact(ex, true) }
 
@@ -87,7 +97,7 @@ func (r *Redactor) redact(ex *route.Exchange, explain bool) ([]Change, error) {
 	if err != nil {
 		return nil, route.Permanent(fmt.Errorf("redact: %w", err))
 	}
-	headers := m.readHeaders(ex.Headers)
+	headers := m.readHeaders(ex.Headers, configuredIn(ex))
 
 	// All that the message gives away is known only now, so only now can the rest be scrubbed.
 	if body != nil {

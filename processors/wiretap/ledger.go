@@ -27,6 +27,7 @@ const calm = 5 * time.Second
 // whenever it is read.
 type ledger struct {
 	scope *route.Scope
+	spool *route.Spool // of a durable tap
 
 	mu       sync.Mutex
 	seen     int64
@@ -35,14 +36,14 @@ type ledger struct {
 	lastLoss time.Time
 }
 
-func (l *ledger) arrive() {
+func (l *ledger) arrive(n int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.seen++
+	l.seen += int64(n)
 	if l.closed {
-		l.counts[dropped]++
+		l.counts[dropped] += int64(n)
 	} else {
-		l.counts[pending]++
+		l.counts[pending] += int64(n)
 	}
 }
 
@@ -74,9 +75,18 @@ func (l *ledger) Ledger() route.Ledger {
 	}
 }
 
+func (l *ledger) Spool() route.SpoolStatus {
+	if l.spool == nil {
+		return route.SpoolStatus{}
+	}
+	return l.spool.Status()
+}
+
 func (l *ledger) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.counts[dropped] += l.counts[pending]
-	l.counts[pending], l.closed = 0, true
+	if l.closed = true; l.spool == nil {
+		l.counts[dropped] += l.counts[pending]
+		l.counts[pending] = 0
+	}
 }

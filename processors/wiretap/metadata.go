@@ -15,6 +15,10 @@ const (
 	SourceChannelHeader     = "tap_source_channel"
 	CapturedAtHeader        = "tap_captured_at"
 	OriginalMessageIDHeader = "tap_original_message_id"
+	// CopyIDHeader is on a durable tap's copies. A repeat of a copy has the same.
+	CopyIDHeader = "tap_copy_id"
+	// StubHeader is "true" on what a durable tap sends in the place of a copy that it could not make.
+	StubHeader = "tap_stub"
 )
 
 const (
@@ -27,25 +31,31 @@ func isMetadata(header string) bool {
 }
 
 // stamp adds the metadata as headers. They come before redaction, which must cover them.
-func (t *tap) stamp(ctx context.Context, cp *route.Exchange, now time.Time) error {
+func (t *tap) stamp(ctx context.Context, cp *route.Exchange, now time.Time, id *string) error {
 	if t.metadata == NoMetadata {
 		return nil
 	}
-	id := cp.Origin.ID
 	if t.messageID != nil {
 		v, err := t.messageID.Evaluate(ctx, cp)
 		if err != nil {
 			return err
 		}
 		if v != nil {
-			id = route.Text(v)
+			*id = route.Text(v)
 		}
 	}
+	t.sign(cp, now)
+	cp.Headers.Set(OriginalMessageIDHeader, *id)
+	return nil
+}
+
+// sign adds the metadata that has nothing of the message in it.
+func (t *tap) sign(cp *route.Exchange, now time.Time) {
+	cp.Headers.Delete(CopyIDHeader) // these two would speak of another tap's copy
+	cp.Headers.Delete(StubHeader)
 	cp.Headers.Set(IDHeader, t.scope.Tap())
 	cp.Headers.Set(SourceChannelHeader, cp.Origin.Channel)
 	cp.Headers.Set(CapturedAtHeader, now.UTC().Format(timeLayout))
-	cp.Headers.Set(OriginalMessageIDHeader, id)
-	return nil
 }
 
 // embedMetadata repeats the headers in the body, after every step has had its chance to redact them.

@@ -1,6 +1,7 @@
 package wiretap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -16,8 +17,21 @@ const (
 	// BestEffort leaves the main flow unaffected. Copies wait in a bounded buffer, and beyond that
 	// they are dropped and counted. It is the default.
 	BestEffort Delivery = "best-effort"
+	// Durable leaves the main flow unaffected and loses nothing. Copies wait in a spool in the
+	// engine's state layer, and the source is acknowledged once they are on disk.
+	Durable Delivery = "durable"
 	// Block makes the main flow wait until the observer has the copy.
 	Block Delivery = "block"
+)
+
+// WhenFull decides what a durable tap does at its spool's cap, and while the spool cannot be written.
+type WhenFull string
+
+const (
+	// Hold makes the source wait. It is the default.
+	Hold WhenFull = "hold"
+	// Drop lets the main flow go on, and counts the copies as dropped.
+	Drop WhenFull = "drop"
 )
 
 // CopyMode decides which parts of a message are copied.
@@ -47,7 +61,10 @@ const (
 // DefaultBuffer is how many copies wait for a slow observer. They are also limited to 128 MiB.
 const DefaultBuffer = 100_000
 
-// Option configures a tap. The constants of [Delivery], [CopyMode] and [Metadata] are options too.
+// DefaultSpoolSize is the cap on a durable tap's spool, in bytes.
+const DefaultSpoolSize = 10 << 30
+
+// Option configures a tap. The constants of [Delivery], [WhenFull], [CopyMode] and [Metadata] are options too.
 type Option interface{ apply(*config) }
 
 type config struct {
@@ -63,12 +80,15 @@ type config struct {
 	redactors []*redact.Redactor
 	expires   time.Time
 	buffer    int
+	spoolSize int64
+	whenFull  WhenFull
 }
 
 type optionFunc func(*config)
 
 func (f optionFunc) apply(c *config) { f(c) }
 func (d Delivery) apply(c *config)   { c.delivery = d }
+func (w WhenFull) apply(c *config)   { c.whenFull = w }
 func (m CopyMode) apply(c *config)   { c.mode = m }
 func (m Metadata) apply(c *config)   { c.metadata = m }
 
@@ -102,6 +122,9 @@ func Expires(t time.Time) Option { return optionFunc(func(c *config) { c.expires
 // Buffer sets how many copies may wait for the observer. The default is [DefaultBuffer].
 func Buffer(copies int) Option { return optionFunc(func(c *config) { c.buffer = copies }) }
 
+// SpoolSize caps a durable tap's spool, in bytes. The default is [DefaultSpoolSize].
+func SpoolSize(bytes int64) Option { return optionFunc(func(c *config) { c.spoolSize = bytes }) }
+
 // Record says who answers for a tap and why it exists. It is an option; the tap only shows it.
 type Record struct {
 	Owner, Purpose, LegalBasis, Retention, ReviewBy string
@@ -113,7 +136,7 @@ func (r Record) apply(c *config) {
 }
 
 func newConfig(options []Option) (config, error) {
-	c := config{delivery: BestEffort, mode: Full, metadata: InHeaders, percent: 100, buffer: DefaultBuffer}
+	c := config{delivery: BestEffort, mode: Full, metadata: InHeaders, percent: 100}
 	for _, o := range options {
 		o.apply(&c)
 	}
@@ -126,12 +149,17 @@ func newConfig(options []Option) (config, error) {
 			errs = append(errs, fmt.Errorf("wireTap: "+format, args...))
 		}
 	}
-	refuse(c.delivery != BestEffort && c.delivery != Block, "delivery is %q; use best-effort or block", c.delivery)
+	refuse(c.delivery != BestEffort && c.delivery != Durable && c.delivery != Block, "delivery is %q; use best-effort, durable or block", c.delivery)
+	refuse(c.whenFull != "" && c.whenFull != Hold && c.whenFull != Drop, "whenFull is %q; use hold or drop", c.whenFull)
+	refuse(c.delivery != Durable && (c.whenFull != "" || c.spoolSize != 0), "spoolSize and whenFull need delivery: durable")
+	refuse(c.delivery == Durable && c.buffer != 0, "a durable tap has no buffer; spoolSize caps its spool")
+	refuse(c.spoolSize < 0, "spoolSize is %d; use 1 or more", c.spoolSize)
 	refuse(c.mode != Full && c.mode != HeadersOnly && c.mode != PayloadOnly, "copyMode is %q; use full, headers-only or payload-only", c.mode)
 	refuse(c.metadata != InHeaders && c.metadata != InBody && c.metadata != NoMetadata, "metadata is %q; use headers, body or none", c.metadata)
 	refuse(!(c.percent >= 0 && c.percent <= 100), "sample is %v%%; use 0%% to 100%%", c.percent)
 	refuse(c.sampleBy != nil && c.percent == 100, "sampleBy needs a sample below 100%%")
 	refuse(c.fields != nil && c.mode == HeadersOnly, "fields selects from the body, which headers-only leaves out")
-	refuse(c.buffer < 1, "buffer is %d; use 1 or more", c.buffer)
+	refuse(c.buffer < 0, "buffer is %d; use 1 or more", c.buffer)
+	c.buffer, c.spoolSize = cmp.Or(c.buffer, DefaultBuffer), cmp.Or(c.spoolSize, DefaultSpoolSize)
 	return c, errors.Join(errs...)
 }

@@ -42,7 +42,7 @@ func New(s *route.Scope, observer route.Step, steps []route.Step, options ...Opt
 	}
 	c.info.Destination, c.info.Delivery = observer.Name, string(c.delivery)
 	t := &tap{config: c, onError: route.NoErrorHandler()}
-	if c.delivery == Block {
+	if c.delivery != BestEffort {
 		t.onError = awaitObserver{}
 	}
 	var listErr error
@@ -50,15 +50,13 @@ func New(s *route.Scope, observer route.Step, steps []route.Step, options ...Opt
 		return nil, errors.Join(err, listErr)
 	}
 	t.ledger.scope, t.sampler.share = t.scope, c.percent/100
+	send := route.Step{Name: "to " + observer.Name, Processor: reach(observer)}
+	steps = slices.Concat(steps, []route.Step{{Name: "metadata", Processor: route.ProcessorFunc(t.embedMetadata)}, send})
+	if c.delivery == Durable {
+		return newDurable(t, s, s.Sequence(steps...), s.Sequence(send))
+	}
 	t.queue = t.scope.NewQueue("copies", c.buffer)
-	t.steps = s.Sequence(slices.Concat(
-		[]route.Step{{Name: "copy", Processor: route.ProcessorFunc(newShaper(c).shape)}},
-		steps,
-		[]route.Step{
-			{Name: "metadata", Processor: route.ProcessorFunc(t.embedMetadata)},
-			{Name: "to " + observer.Name, Processor: reach(observer)},
-		},
-	)...)
+	t.steps = s.Sequence(slices.Insert(steps, 0, route.Step{Name: "copy", Processor: route.ProcessorFunc(newShaper(c).shape)})...)
 	return t, nil
 }
 
@@ -71,24 +69,36 @@ func reach(observer route.Processor) route.Processor {
 	})
 }
 
+// A draft is a copy on the main flow. It is to be sent if its outcome is pending.
+type draft struct {
+	*route.Exchange
+	outcome   outcome
+	messageID string // before redaction
+}
+
+// copy counts an arrival and makes its copy.
+func (t *tap) copy(ctx context.Context, ex *route.Exchange) (draft, error) {
+	t.ledger.arrive(1)
+	cp := draft{Exchange: ex.Copy(), messageID: ex.Origin.ID}
+	t.scope.Adopt(cp.Exchange)
+	err := route.Try(ctx, route.ProcessorFunc(func(ctx context.Context, _ *route.Exchange) (err error) {
+		cp.outcome, err = t.prepare(ctx, cp.Exchange, &cp.messageID)
+		return err
+	}), cp.Exchange)
+	if err != nil {
+		cp.outcome = failed
+	}
+	return cp, err
+}
+
 // Process makes the copy and queues it. It fails only when the engine gives up a blocked message.
 func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
-	t.ledger.arrive()
-	cp, result := ex.Copy(), pending
-	t.scope.Adopt(cp)
-	err := route.Try(ctx, route.ProcessorFunc(func(ctx context.Context, cp *route.Exchange) (err error) {
-		result, err = t.prepare(ctx, cp)
-		return err
-	}), cp)
-	if err != nil {
-		result = failed
-	}
-	if result != pending {
-		t.ledger.settle(result, err)
+	cp, err := t.copy(ctx, ex)
+	if cp.outcome != pending {
+		t.ledger.settle(cp.outcome, err)
 		return nil
 	}
-
-	job := route.Job{Exchange: cp, Steps: t.steps, OnError: t.onError, Done: t.done}
+	job := route.Job{Exchange: cp.Exchange, Steps: t.steps, OnError: t.onError, Done: t.done}
 	if t.delivery == BestEffort {
 		if !t.queue.Offer(job) {
 			t.ledger.settle(dropped, errBufferFull)
@@ -113,7 +123,7 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 var errBufferFull = errors.New("the observer is not keeping up, and the buffer is full")
 
 // prepare decides whether cp is to be sent, and if so gives it its metadata and redacts it.
-func (t *tap) prepare(ctx context.Context, cp *route.Exchange) (outcome, error) {
+func (t *tap) prepare(ctx context.Context, cp *route.Exchange, messageID *string) (outcome, error) {
 	now := time.Now()
 	if !t.expires.IsZero() && now.After(t.expires) {
 		return filtered, nil
@@ -126,17 +136,20 @@ func (t *tap) prepare(ctx context.Context, cp *route.Exchange) (outcome, error) 
 	if keep, err := t.sampler.keep(ctx, t.sampleBy, cp); !keep {
 		return sampledOut, err
 	}
-	if err := t.stamp(ctx, cp, now); err != nil {
+	if err := t.stamp(ctx, cp, now, messageID); err != nil {
 		return failed, err
 	}
 	for _, r := range t.redactors {
 		cp.Forget()
 		if err := r.Process(ctx, cp); err != nil {
-			return failed, err
+			return failed, unfit{err}
 		}
 	}
 	return pending, nil
 }
+
+// unfit is the error of a message that cannot be redacted or cut down. It quotes nothing.
+type unfit struct{ error }
 
 func (t *tap) done(cp *route.Exchange, err error, abandoned bool) {
 	switch {
@@ -151,8 +164,8 @@ func (t *tap) done(cp *route.Exchange, err error, abandoned bool) {
 	}
 }
 
-// awaitObserver is the error handler of a blocking tap. It waits out a destination that is
-// unavailable, and gives up a copy that is at fault itself, which would hold the source for ever.
+// awaitObserver is the error handler of a tap that loses nothing. It waits out a destination that is
+// unavailable, and gives up a copy that is at fault itself, which would hold up the rest for ever.
 type awaitObserver struct{}
 
 func (awaitObserver) Handle(ctx context.Context, ex *route.Exchange, f *route.Failure) error {

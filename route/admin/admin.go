@@ -60,6 +60,11 @@ func metrics(e Engine) string {
 	for _, t := range e.Taps() {
 		id := label.Replace(t.ID)
 		series[`sakia_tap_pending{tap="`+id+`"}`] = t.Pending
+		if s := t.Spool; s.Name != "" {
+			for name, n := range map[string]int64{"waiting": s.Waiting, "bytes": s.Bytes, "max_bytes": s.MaxBytes, "set_aside": s.SetAside} {
+				series[`sakia_tap_spool_`+name+`{tap="`+id+`"}`] = n
+			}
+		}
 		for outcome, n := range map[string]int64{
 			"delivered": t.Delivered, "filtered": t.Filtered, "sampled_out": t.SampledOut, "dropped": t.Dropped, "failed": t.Failed,
 		} {

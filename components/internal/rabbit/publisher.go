@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -22,6 +21,7 @@ type outgoing struct {
 	ctx      context.Context
 	result   chan error
 	returned bool
+	resent   bool // after a return
 }
 
 // A publisher sends to one exchange in order, with many messages unconfirmed at once. When its
@@ -36,6 +36,10 @@ type publisher struct {
 	mu          sync.Mutex
 	queue       []*outgoing
 	unconfirmed []*outgoing
+	// stale is set when a message has come back from a queue that we declare, so the queue has been
+	// deleted. Nothing more goes until all are answered; then bounced go again first.
+	stale   bool
+	bounced []*outgoing
 }
 
 func (p *publisher) enqueue(m *outgoing) {
@@ -82,6 +86,7 @@ func (p *publisher) requeue(cause error) bool {
 	defer p.mu.Unlock()
 	lost := p.unconfirmed
 	p.unconfirmed = nil
+	defer p.rewind()
 	switch {
 	case isRefusal(cause) && len(lost) == 1:
 		if isCode(cause, amqp.PreconditionFailed) || isCode(cause, amqp.ContentTooLarge) {
@@ -99,6 +104,11 @@ func (p *publisher) requeue(cause error) bool {
 	return isRefusal(cause) && len(lost) > 0
 }
 
+// rewind puts the bounced messages in front of the queue.
+func (p *publisher) rewind() {
+	p.queue, p.bounced, p.stale = append(p.bounced, p.queue...), nil, false
+}
+
 // session publishes on one channel until that closes, and returns why it did.
 func (p *publisher) session(conn *amqp.Connection, working func()) error {
 	ch, err := conn.Channel()
@@ -111,16 +121,15 @@ func (p *publisher) session(conn *amqp.Connection, working func()) error {
 	}
 	// Unbuffered, so that they are read in the order sent: a return comes before its confirmation.
 	returns, confirms := ch.NotifyReturn(make(chan amqp.Return)), ch.NotifyPublish(make(chan amqp.Confirmation))
-	var stale atomic.Bool // a message came back, so a queue may have been deleted
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		p.listen(returns, confirms, &stale)
+		p.listen(returns, confirms)
 	}()
 
 	ensured := map[string]error{}
 	for err == nil {
-		m := p.next(ended, func() {
+		m, stale := p.next(ended, func() {
 			// A refusal stands for the messages that were waiting, and is tried afresh for later ones.
 			for id, err := range ensured {
 				if err != nil {
@@ -131,7 +140,7 @@ func (p *publisher) session(conn *amqp.Connection, working func()) error {
 		if m == nil {
 			break
 		}
-		if stale.Swap(false) {
+		if stale {
 			clear(ensured)
 		}
 		refusal, known := ensured[m.sink.id]
@@ -159,17 +168,21 @@ func (p *publisher) session(conn *amqp.Connection, working func()) error {
 }
 
 // next waits for a message that may be sent now, and leaves it in the queue. It calls idle when the
-// queue is empty, and returns nil once the channel has ended.
-func (p *publisher) next(ended <-chan struct{}, idle func()) *outgoing {
+// queue is empty, and returns nil once the channel has ended. stale says to declare the queues again.
+func (p *publisher) next(ended <-chan struct{}, idle func()) (m *outgoing, stale bool) {
 	for {
 		p.mu.Lock()
+		if p.stale && len(p.unconfirmed) == 0 {
+			p.rewind()
+			stale = true
+		}
 		for len(p.queue) > 0 && p.queue[0].ctx.Err() != nil { // abandoned
 			p.queue[0], p.queue = nil, p.queue[1:]
 		}
 		waiting := len(p.queue) > 0
-		if waiting && (p.suspects == 0 || len(p.unconfirmed) == 0) {
+		if waiting && (p.suspects == 0 && !p.stale || len(p.unconfirmed) == 0) {
 			defer p.mu.Unlock()
-			return p.queue[0]
+			return p.queue[0], stale
 		}
 		p.mu.Unlock()
 		if !waiting {
@@ -178,7 +191,7 @@ func (p *publisher) next(ended <-chan struct{}, idle func()) *outgoing {
 		select {
 		case <-p.wake:
 		case <-ended:
-			return nil
+			return nil, false
 		}
 	}
 }
@@ -204,14 +217,13 @@ var (
 
 // listen gives each message its result, until the channel closes. The client hands confirmations
 // over in the order of publishing.
-func (p *publisher) listen(returns <-chan amqp.Return, confirms <-chan amqp.Confirmation, stale *atomic.Bool) {
+func (p *publisher) listen(returns <-chan amqp.Return, confirms <-chan amqp.Confirmation) {
 	for {
 		select {
 		case r, ok := <-returns:
 			if !ok {
 				return
 			}
-			stale.Store(true)
 			p.markReturned(&r)
 		case c, ok := <-confirms:
 			if !ok {
@@ -228,6 +240,9 @@ func (p *publisher) confirm(taken bool) {
 	m := p.unconfirmed[0]
 	p.unconfirmed[0], p.unconfirmed = nil, p.unconfirmed[1:]
 	switch {
+	case m.returned && m.sink.declaresQueue() && !m.resent:
+		m.returned, m.resent = false, true
+		p.bounced = append(p.bounced, m)
 	case m.returned:
 		m.result <- errUnroutable
 	case !taken:
@@ -235,8 +250,8 @@ func (p *publisher) confirm(taken bool) {
 	default:
 		m.result <- nil
 	}
-	if p.suspects > 0 {
-		p.suspects--
+	if p.suspects > 0 || p.stale {
+		p.suspects = max(p.suspects-1, 0)
 		p.signal()
 	}
 }
@@ -256,6 +271,6 @@ func (p *publisher) markReturned(r *amqp.Return) {
 		candidates = candidates[i : i+1]
 	}
 	for _, m := range candidates {
-		m.returned = true
+		m.returned, p.stale = true, p.stale || m.sink.declaresQueue()
 	}
 }

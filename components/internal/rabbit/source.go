@@ -89,7 +89,8 @@ func (s *source) subscribe(conn *amqp.Connection, queue string) (func(context.Co
 			channel = s.Exchange
 		}
 		lane := in.Lane(channel, queue, s.InFlight)
-		// The server's reply to the close follows the acknowledgements, so they have all arrived.
+		// The server's reply to the close follows the acknowledgements, so they have all arrived. The
+		// consumer is not cancelled first: a single active consumer's successor would overtake it.
 		defer ch.Close()
 		defer lane.Close(open)
 		for {

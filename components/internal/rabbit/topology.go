@@ -20,6 +20,8 @@ type Topology struct {
 	Declare bool
 }
 
+func (t Topology) declaresQueue() bool { return t.Declare && len(t.Queues) > 0 }
+
 func (t Topology) check() error {
 	for _, name := range append(append([]string{t.Exchange}, t.Queues...), t.RoutingKeys...) {
 		if len(name) > longestName {

@@ -1,0 +1,104 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/state"
+	"github.com/sakia-go/sakia/route/state/postgres"
+	"github.com/sakia-go/sakia/route/state/sqlite"
+)
+
+// A stateLayer is the store behind --state. The engine gets it before it is open, so that a wrong
+// file is reported first, and routes that keep nothing leave no folder behind.
+type stateLayer struct {
+	state.Store
+	location string
+	given    bool
+	logger   *slog.Logger
+	err      error // of opening it
+}
+
+func (l *stateLayer) attach(cmd *cobra.Command, purpose string) {
+	cmd.PersistentFlags().StringVar(&l.location, "state", ".sakia", "`folder` or postgres:// URL "+purpose)
+}
+
+func (l *stateLayer) shared() bool {
+	return strings.HasPrefix(l.location, "postgres://") || strings.HasPrefix(l.location, "postgresql://")
+}
+
+func (l *stateLayer) prepare(cmd *cobra.Command, level slog.Level) error {
+	l.given, l.logger = cmd.Flags().Changed("state"), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+	if l.location == "" || !l.shared() && (strings.Contains(l.location, "://") || strings.Contains(l.location, "password=")) {
+		return errors.New("--state must be a folder or a postgres:// URL")
+	}
+	return nil
+}
+
+// open opens the store, once. A server that is down is waited for.
+func (l *stateLayer) open(ctx context.Context) error {
+	var delay backoff.Delay
+	for logged := (time.Time{}); l.Store == nil && l.err == nil; {
+		var err error
+		if l.shared() {
+			l.Store, err = postgres.Open(ctx, l.location)
+		} else {
+			l.Store, err = sqlite.Open(ctx, l.location)
+		}
+		if errors.Is(err, state.ErrUnreachable) && time.Since(logged) > 30*time.Second {
+			logged = time.Now()
+			l.logger.Warn("waiting for the state layer", "problem", err)
+		}
+		if err != nil && (!errors.Is(err, state.ErrUnreachable) || delay.Wait(ctx) != nil) {
+			l.err = workFailed{err}
+		}
+	}
+	return l.err
+}
+
+// openFor opens the store if the engine or the user asks for one. Otherwise it is opened only if it
+// is there and free, to report any spools that earlier routes have left.
+func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine) error {
+	if l.given || engine.UsesState() {
+		return l.open(ctx)
+	}
+	if _, err := os.Stat(filepath.Join(l.location, "state.db")); err != nil || l.open(ctx) != nil {
+		route.WithState(nil)(engine)
+	}
+	return nil
+}
+
+// visit opens the store for a command that may run beside the engine.
+func (l *stateLayer) visit(cmd *cobra.Command) (err error) {
+	if err := l.prepare(cmd, slog.LevelWarn); err != nil {
+		return err
+	}
+	if l.shared() {
+		l.Store, err = postgres.Open(cmd.Context(), l.location)
+	} else if l.Store, err = sqlite.Visit(cmd.Context(), l.location); errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%s holds no state; give the --state that the routes run with", l.location)
+	}
+	if err != nil {
+		return workFailed{err}
+	}
+	return nil
+}
+
+func (l *stateLayer) close() {
+	if l.Store == nil {
+		return
+	}
+	if err := l.Close(); err != nil {
+		l.logger.Warn("closing the state layer failed", "error", err)
+	}
+}

@@ -1,0 +1,133 @@
+package wiretap
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/route"
+)
+
+// stubProperty marks a stub, which skips the copy's steps. A header would not do: senders set those.
+const stubProperty = "SakiaTapStub"
+
+// A durable tap puts its copies in a spool, cut down and redacted. Its steps run after the spool.
+type durable struct {
+	*tap
+	shaper shaper
+	spool  *route.Spool
+}
+
+func newDurable(t *tap, s *route.Scope, copies, stubs route.Processor) (route.Processor, error) {
+	d := &durable{tap: t, shaper: newShaper(t.config)}
+	var err error
+	d.spool, err = t.scope.NewSpool(route.SpoolConfig{
+		// With the destination in the name, no edit of a route can send a backlog somewhere else. The
+		// default ID is left out of it, since that changes when a tap is added above.
+		Name:     cmp.Or(t.info.ID, s.RouteID()) + "@" + t.info.Destination,
+		MaxBytes: t.spoolSize, Drop: t.whenFull == Drop, OnError: t.onError,
+		Steps: route.ProcessorFunc(func(ctx context.Context, cp *route.Exchange) error {
+			if isStub(cp) {
+				return stubs.Process(ctx, cp)
+			}
+			return copies.Process(ctx, cp)
+		}),
+		Found: t.ledger.arrive, Finished: d.finished,
+		Dropped: func(n int, cause error) {
+			for range n {
+				t.ledger.settle(dropped, cause)
+			}
+		},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("wireTap: delivery is durable, and %w", err)
+	}
+	t.ledger.spool = d.spool
+	return d, nil
+}
+
+// Process makes the copy and spools it. It fails only when the engine gives up a message that waits
+// for room.
+func (d *durable) Process(ctx context.Context, ex *route.Exchange) error {
+	// Counted before any selection, so that a sample does not shift the IDs of a message's parts.
+	visit := ex.Visit(d.spool.Name)
+	cp, err := d.copy(ctx, ex)
+	if cp.outcome == pending {
+		if err = d.shaper.shape(ctx, cp.Exchange); err != nil {
+			err = unfit{err}
+		}
+	}
+	switch {
+	case route.Abandoned(ctx, err):
+		d.ledger.settle(dropped, nil)
+		return err
+	case err != nil:
+		d.stub(cp.Exchange, err)
+	case cp.outcome != pending:
+		d.ledger.settle(cp.outcome, nil)
+		return nil
+	}
+	if d.metadata != NoMetadata {
+		cp.Headers.Set(CopyIDHeader, d.copyID(ex, cp, visit))
+	}
+	return d.spool.Put(ctx, cp.Exchange)
+}
+
+// copyID returns a UUID that is the same if the source delivers ex again, and differs for any other
+// message. Nobody can use it to test a guess at what the copy leaves out.
+func (d *durable) copyID(ex *route.Exchange, cp draft, visit int) string {
+	id := cp.messageID
+	if visit == 0 {
+		id = rand.Text()
+	}
+	hash, content := sha256.New(), cp.Exchange
+	if len(d.redactors) > 0 {
+		hash, content = d.redactors[0].Hash(), ex // a redacted body can differ each time, if it has encrypted fields
+	}
+	fmt.Fprintf(hash, "%q %q %q %q %d ", d.spool.Name, ex.Origin.Channel, ex.Origin.Position, id, visit)
+	hash.Write(frozen.Bytes(content.Text()))
+	sum := hash.Sum(nil)
+	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80 // version 8, of RFC 9562
+	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
+}
+
+// stub turns cp into the notice that a copy is missing here. The message's ID is left out, since
+// that can be a name.
+func (d *durable) stub(cp *route.Exchange, cause error) {
+	reason := "an expression of the tap failed" // whose error, if it is Go code, may quote anything
+	if errors.As(cause, new(unfit)) {
+		reason = cause.Error()
+	}
+	type notice struct {
+		Channel  string `json:"source_channel"`
+		Position string `json:"position"`
+		Reason   string `json:"reason"`
+	}
+	cp.Origin.ID = cp.Origin.Position
+	cp.Forget()
+	cp.Headers = nil
+	d.sign(cp, time.Now())
+	cp.Headers.Add(StubHeader, "true")
+	cp.Properties()[stubProperty] = reason
+	_ = cp.SetBody(map[string]notice{StubHeader: {cp.Origin.Channel, cp.Origin.Position, reason}}) // text always can be set
+}
+
+func isStub(cp *route.Exchange) bool { return cp.Properties()[stubProperty] != nil }
+
+func (d *durable) finished(cp *route.Exchange, err error) {
+	switch {
+	case err != nil:
+		d.ledger.settle(failed, fmt.Errorf("set aside: %w", err))
+	case cp == nil:
+		d.ledger.settle(delivered, nil)
+	case isStub(cp):
+		d.ledger.settle(failed, fmt.Errorf("a stub was sent: %v", cp.Properties()[stubProperty]))
+	default:
+		d.done(cp, nil, false)
+	}
+}

@@ -1,0 +1,174 @@
+package route
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/spool"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// spoolPatience is how long a shutdown waits for a spool that is getting nowhere. What is in it is
+// safe, so there is no call to wait for the deadline.
+const spoolPatience = 3 * time.Second
+
+// A part is one process's list in a spool.
+type part struct {
+	state.List
+	grown signal
+
+	// The spool's mutex guards these.
+	owed    int // exchanges in it that this process has been told of, and has not finished
+	sending bool
+}
+
+func newPart(l state.List) *part { return &part{List: l, grown: newSignal()} }
+
+func leaseOf(l state.List) string { return l.Kind + "/" + l.Name + "/" + l.Part }
+
+// start runs the spool until the engine stops.
+func (sp *Spool) start(running *sync.WaitGroup) {
+	e := sp.scope.engine
+	sending, quit := context.WithCancel(e.work)
+	sp.update(func() {})
+	running.Go(func() { sp.write(e.work) })
+	running.Go(func() {
+		for more := true; more; more = backoff.Sleep(sending, time.Second) == nil {
+			if err := sp.survey(sending, running); sending.Err() == nil {
+				sp.scope.Advise("spool", err)
+			}
+		}
+	})
+	running.Go(func() {
+		defer quit()
+		<-e.intake.Done()
+		sp.update(func() { sp.progress = time.Now() })
+		for stuck := false; !stuck && backoff.Sleep(e.work, spoolPatience/10) == nil; {
+			sp.update(func() { stuck = sp.busy && time.Since(sp.progress) > spoolPatience; sp.quit = stuck })
+		}
+	})
+}
+
+// survey brings the counts up to date with the store, and starts to send each part that nobody does.
+func (sp *Spool) survey(ctx context.Context, running *sync.WaitGroup) error {
+	var idle []*part
+	err := sp.exclusively(ctx, func() error {
+		lists, err := sp.store.Lists(ctx, spool.Kind, sp.Name)
+		if err == nil {
+			idle = sp.reconcile(lists)
+		}
+		return err
+	})
+	var asked sync.WaitGroup
+	for _, p := range idle {
+		asked.Add(1)
+		answered := sync.OnceFunc(asked.Done)
+		running.Go(func() {
+			// An error here is the store's, which the next survey reports.
+			_, _ = sp.scope.Lead(ctx, leaseOf(p.List), func(ctx context.Context) { sp.send(ctx, p, answered) })
+			sp.update(func() { p.sending = false })
+			answered()
+		})
+	}
+	asked.Wait()
+
+	var aside int64
+	var full error
+	sp.update(func() { sp.surveyed, aside, full = sp.surveyed || err == nil, sp.aside, sp.fullness() })
+	if full != nil && !sp.Drop {
+		sp.scope.report("spool: full", fmt.Errorf("the source is held: %w", full), false)
+	} else {
+		sp.scope.clear("spool: full", true)
+	}
+	if err == nil && aside > 0 {
+		return fmt.Errorf("%d set aside; see: sakia spool show %q", aside, sp.Name)
+	}
+	return err
+}
+
+// reconcile takes in what the store has, and returns the parts that this process should try to send.
+func (sp *Spool) reconcile(lists []state.Summary) (idle []*part) {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	defer sp.changed()
+	sp.size, sp.waiting, sp.aside = sp.writing, 0, 0
+	counts := map[string]int{}
+	for _, l := range lists {
+		if l.Part == spool.Aside {
+			sp.aside = l.Count
+			continue
+		}
+		sp.size, sp.waiting, counts[l.Part] = sp.size+l.Bytes, sp.waiting+l.Count, int(l.Count)
+		if sp.parts[l.Part] == nil {
+			sp.parts[l.Part] = newPart(l.List)
+		}
+	}
+	for name, p := range sp.parts {
+		if p.sending {
+			continue
+		}
+		count, exists := counts[name]
+		for ; p.owed > count; p.owed-- { // another instance had the part while this one was cut off
+			sp.Finished(nil, nil)
+		}
+		if p.sending = exists || p == sp.own; p.sending {
+			idle = append(idle, p)
+		} else {
+			delete(sp.parts, name)
+		}
+	}
+	return idle
+}
+
+// takeOver counts what is in a part that this process has just got the lease of.
+func (sp *Spool) takeOver(ctx context.Context, p *part) error {
+	lists, err := sp.store.Lists(ctx, spool.Kind, sp.Name)
+	if i := slices.IndexFunc(lists, func(l state.Summary) bool { return l.List == p.List }); i >= 0 {
+		sp.update(func() {
+			if news := int(lists[i].Count) - p.owed; news > 0 {
+				p.owed += news
+				sp.Found(news)
+				sp.scope.Logger().Info(sp.scope.qualify("spool: taking over"), "waiting", news)
+			}
+		})
+	}
+	return err
+}
+
+// watchStrays reports the spools that no step has, here or in another instance, until the engine stops.
+func (e *Engine) watchStrays() {
+	s := &Scope{engine: e, side: e.sides[0]}
+	reported := map[string]error{}
+	for more := true; more; more = backoff.Sleep(e.work, reminder) == nil {
+		lists, err := e.state.Lists(e.work, spool.Kind, "")
+		if err != nil {
+			continue // the spools report a store that is down
+		}
+		counts, tended := map[string]int64{}, map[string]bool{}
+		for _, sp := range e.spools {
+			tended[sp.Name] = true
+		}
+		for _, l := range lists {
+			if l.Part != spool.Aside && !tended[l.Name] {
+				free, _ := s.Lead(e.work, leaseOf(l.List), func(context.Context) {})
+				counts[l.Name], tended[l.Name] = counts[l.Name]+l.Count, !free
+			}
+		}
+		for name := range reported {
+			reported[name] = nil
+		}
+		for name, count := range counts {
+			if !tended[name] {
+				reported[name] = fmt.Errorf("no tap owns it, so its %d copies are kept and not sent; "+
+					"restore the tap's id and uri, or see: sakia spool move --help", count)
+			}
+		}
+		for name, problem := range reported {
+			s.Advise("spool "+name, problem)
+		}
+	}
+}

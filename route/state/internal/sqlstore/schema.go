@@ -1,0 +1,71 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strings"
+)
+
+// Dialect is what differs between the databases.
+type Dialect struct {
+	// Serial is the type of a primary key that rises and is never used again. Bytes is that of a blob.
+	Serial, Bytes string
+	// Now is an expression for the database's clock, in milliseconds since 1970.
+	Now string
+	// Exclude keeps other processes from migrating until the transaction ends, if that is needed.
+	Exclude string
+	// Tune has statements to run after a migration, by the version that it leads to.
+	Tune map[int]string
+}
+
+// migrations lead from each version of the schema to the next. One that has been released is never
+// edited: add another, and a sample of the new version to the tests.
+var migrations = []string{`
+CREATE TABLE sakia_lists (
+	id {serial}, kind TEXT NOT NULL, name TEXT NOT NULL, part {bytes} NOT NULL,
+	count BIGINT NOT NULL, bytes BIGINT NOT NULL, UNIQUE (kind, name, part));
+CREATE TABLE sakia_entries (
+	seq {serial}, list BIGINT NOT NULL, count BIGINT NOT NULL, bytes BIGINT NOT NULL, data {bytes} NOT NULL);
+CREATE INDEX sakia_entries_by_list ON sakia_entries (list, seq);
+CREATE TABLE sakia_values (
+	space TEXT NOT NULL, id {bytes} NOT NULL, expires BIGINT, data {bytes} NOT NULL, PRIMARY KEY (space, id));
+CREATE INDEX sakia_values_by_expiry ON sakia_values (expires) WHERE expires IS NOT NULL`,
+}
+
+// Open brings the schema of db up to date, and returns the store in it.
+func Open(ctx context.Context, db *sql.DB, d Dialect) (*Store, error) {
+	s := &Store{db: db, now: d.Now}
+	// A store that is up to date opens without a write, and so on a full disk too.
+	if version, err := schemaVersion(ctx, db.QueryRowContext); err == nil && version == len(migrations) {
+		return s, nil
+	}
+	return s, s.transact(ctx, func(tx *sql.Tx) error { return migrate(ctx, tx, d, migrations) })
+}
+
+func schemaVersion(ctx context.Context, query func(context.Context, string, ...any) *sql.Row) (version int, err error) {
+	err = query(ctx, `SELECT COALESCE(MAX(version), 0) FROM sakia_schema`).Scan(&version)
+	return version, err
+}
+
+func migrate(ctx context.Context, tx *sql.Tx, d Dialect, steps []string) error {
+	if _, err := tx.ExecContext(ctx, d.Exclude+`CREATE TABLE IF NOT EXISTS sakia_schema (version BIGINT PRIMARY KEY)`); err != nil {
+		return err
+	}
+	version, err := schemaVersion(ctx, tx.QueryRowContext)
+	if err != nil {
+		return err
+	}
+	if version > len(steps) {
+		return fmt.Errorf("its schema is version %d, from a later Sakia; this one knows up to %d", version, len(steps))
+	}
+	types := strings.NewReplacer("{serial}", d.Serial, "{bytes}", d.Bytes)
+	for _, step := range steps[version:] {
+		version++
+		script := fmt.Sprintf("%s; %s INSERT INTO sakia_schema VALUES (%d)", types.Replace(step), d.Tune[version], version)
+		if _, err := tx.ExecContext(ctx, script); err != nil {
+			return fmt.Errorf("migrating to version %d: %w", version, err)
+		}
+	}
+	return nil
+}
