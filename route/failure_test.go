@@ -169,3 +169,20 @@ func TestACallersHandlerRetriesTheWholeCall(t *testing.T) {
 	h.Mock("mock:dead").ExpectBodies("a")
 	h.Mock("mock:out").ExpectBodies()
 }
+
+func TestMessagesThatAnOutageCatchesInFlightKeepTheirOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, back := &broker{bodies: numbers(200)}, time.Now().Add(time.Minute)
+		h, _ := b.harness(t)
+		h.Start(dsl.From("fake:in").Process(dsl.Func(func(ctx context.Context, ex *route.Exchange) error {
+			if time.Now().After(back) {
+				return ex.Await(ctx, b.send("out", ex.Text()))
+			}
+			answer := make(chan error, 1)
+			time.AfterFunc(roundTrip, func() { answer <- errors.New("no such exchange") })
+			return ex.Await(ctx, answer)
+		})))
+		advance(2 * time.Minute)
+		expect(t, "sent", b.got("out"), b.bodies...)
+	})
+}

@@ -108,14 +108,15 @@ func TestTopologies(t *testing.T) {
 func TestADeletedQueueIsDeclaredAgain(t *testing.T) {
 	r := testenv.NewRabbit(t)
 	in, out := r.Reserve(), r.Reserve()
-	h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).To("amqp:queue:" + out).To("mock:done"))
+	h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).DeadLetter("mock:dead").To("amqp:queue:" + out).To("mock:done"))
 	r.Fill(in, 1, 0)
 	h.Mock("mock:done").Await(1)
 	testenv.Must(r.Channel.QueueDelete(in, false, false, false))
 	testenv.Must(r.Channel.QueueDelete(out, false, false, false))
 	testenv.Eventually(t, "the source queue", func() bool { return r.Count(in) == 0 })
-	r.Fill(in, 1, 0)
-	expectNumbers(t, r.Read(out, 1), 1) // and no empty message for the closed subscription
+	r.Fill(in, 2000, 0)
+	testenv.Eventually(t, "every send to end", func() bool { return len(h.Mock("mock:done").Await(0))+len(h.Mock("mock:dead").Await(0)) > 2000 })
+	expectNumbers(t, r.Read(out, 0), 2000) // and no empty message for the closed subscription
 }
 
 func TestStockWatermillOnEitherSide(t *testing.T) {

@@ -17,6 +17,41 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
+func TestR1AHoldPastTheConsumerTimeout(t *testing.T) {
+	const members = 10
+	r := testenv.SecondRabbit(t)
+	in := r.Queue(nil)
+	r.Fill(in, members, 0)
+	setTimeout := func(ms int) {
+		testenv.Brokers(t, "ctl", "rabbitmq2", "eval", fmt.Sprintf("application:set_env(rabbit, consumer_timeout, %d), application:set_env(rabbit, channel_tick_interval, 500).", ms))
+	}
+	setTimeout(3000)
+	defer setTimeout(1_800_000)
+
+	// The step gathers a group under holds. It completes only when the broker has given up on the
+	// first channel and delivered everything again, and then releases the stale holds too.
+	var holds []func(error)
+	var group []int
+	h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).To("mock:delivered").Process(dsl.Func(func(_ context.Context, ex *route.Exchange) error {
+		if holds = append(holds, ex.Hold()); len(holds) > members {
+			group = append(group, testenv.NumberOf(ex.Body()))
+		}
+		if ex.Stopped = len(group) < members; ex.Stopped {
+			return nil
+		}
+		for _, release := range holds {
+			release(nil)
+		}
+		return ex.SetBody(group)
+	})).To("mock:group"))
+	h.Mock("mock:group").ExpectBodies("[0,1,2,3,4,5,6,7,8,9]")
+	// An old tag on the new channel would have acknowledged the wrong message, or closed that too.
+	finish(t, h, r, in)
+	if n := len(h.Mock("mock:delivered").Await(0)); n != 2*members {
+		t.Errorf("there were %d deliveries, want each message twice", n)
+	}
+}
+
 func TestR2AMessageThatFailsFiftyTimesStillArrives(t *testing.T) {
 	r := testenv.NewRabbit(t)
 	// The limit is spelled out, for servers older than 4.0 that have none by default.

@@ -207,3 +207,21 @@ func TestAMissingTopicIsAnErrorAndAMissingBrokerIsWaitedFor(t *testing.T) {
 		t.Errorf("sending to a broker that is down: %v", err)
 	}
 }
+
+func TestATopicThatIsMadeAnewWithFewerPartitionsIsFollowed(t *testing.T) {
+	k := testenv.SecondKafka(t)
+	topic := k.Create(&sarama.TopicDetail{NumPartitions: -1, ReplicationFactor: -1, ReplicaAssignment: map[int32][]int32{0: {1}, 1: {1}, 2: {1}}})
+	h, _ := harness(t, k)
+	h.Start().Send("kafka:"+topic, "m")
+	testenv.Check(t, k.Admin.DeleteTopic(topic))
+	testenv.Eventually(t, "the topic to be made anew", func() bool {
+		return k.Admin.CreateTopic(topic, &sarama.TopicDetail{NumPartitions: -1, ReplicationFactor: -1, ReplicaAssignment: map[int32][]int32{0: {1}}}, false) == nil
+	})
+	for key := range 10 {
+		testenv.Eventually(t, "a send to pass", func() bool {
+			ex := route.NewExchange([]byte("m"))
+			ex.Headers.Add(route.KeyHeader, key)
+			return h.Engine.Send(t.Context(), "kafka:"+topic, ex) == nil
+		})
+	}
+}

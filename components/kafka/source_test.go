@@ -3,12 +3,15 @@ package kafka_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/IBM/sarama"
 
+	"github.com/sakia-go/sakia/components/kafka"
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/testenv"
 	"github.com/sakia-go/sakia/route"
@@ -126,4 +129,45 @@ func TestAStuckPartitionIsHandedOverPromptly(t *testing.T) {
 	if sessions := strings.Count(log.String(), "reading Kafka"); sessions != 1 {
 		t.Errorf("the stuck member had %d sessions: it was thrown out instead of letting go", sessions)
 	}
+}
+
+func TestK6LateAcknowledgementsOfARevokedPartitionCommitNothing(t *testing.T) {
+	k := testenv.NewKafka(t)
+	in := k.Topic(2)
+	fill := func(value string) { produceTo(t, k, in, 0, value); produceTo(t, k, in, 1, value) }
+	uri := "kafka:" + in + "?sessionTimeoutMs=6000&groupId=" + in
+	// The first instance keeps its records in an open group, each under a hold.
+	var mu sync.Mutex
+	holds := map[string]func(error){}
+	first, _ := harness(t, k)
+	first.Start(dsl.From(uri).Process(dsl.Func(func(_ context.Context, ex *route.Exchange) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if holds[ex.Origin.Position] != nil {
+			t.Errorf("the group got %s twice", ex.Origin.Position)
+		}
+		holds[ex.Origin.Position] = ex.Hold()
+		return nil
+	})).To("mock:held"))
+	fill("a")
+	first.Mock("mock:held").Await(2)
+
+	second, _ := harness(t, k)
+	moved := second.Start(dsl.From(uri).To("mock:out")).Mock("mock:out").Await(1)[0]
+	partition := int32(moved.Headers.Get(kafka.PartitionHeader).(int))
+	produceTo(t, k, in, partition, "b")
+	second.Mock("mock:out").ExpectBodies("a", "b")
+	testenv.Check(t, second.Stop())
+	produceTo(t, k, in, partition, "c")
+	if back := first.Mock("mock:held").Await(3)[2]; back.Text() != "c" {
+		t.Errorf("the partition came back at %q, want c", back.Text())
+	}
+
+	holds[moved.Origin.Position](nil)
+	holds[fmt.Sprintf("%s/%d/0", in, 1-partition)](nil)
+	// The other partition's commit shows that there has been one since. c is still held.
+	awaitCommit(t, k, in, in, 2+1)
+	holds[fmt.Sprintf("%s/%d/2", in, partition)](nil)
+	testenv.Check(t, first.Stop())
+	awaitCommit(t, k, in, in, 3+1)
 }
