@@ -10,27 +10,28 @@ import (
 // Filter lets only the exchanges that match cond go on through the rest of this chain.
 func (c *Chain) Filter(cond route.Expression) *Chain {
 	c.add("filter", nil)
-	c.nodes[len(c.nodes)-1].guard = cond
+	c.last().guard = cond
 	return c
 }
 
-func guardRest(s *route.Scope, filter node, rest []route.Step) []route.Step {
-	return []route.Step{{Name: filter.name, Processor: processors.Filter(filter.guard, s.Sequence(rest...))}}
+func guardRest(b builder, filter node, rest []route.Step) []route.Step {
+	return []route.Step{{Name: filter.name, Processor: processors.Filter(filter.guard, b.Sequence(rest...))}}
 }
 
 // If runs steps for the exchanges that match cond. Then every exchange goes on: this is Camel's
 // filter with a block.
 func (c *Chain) If(cond route.Expression, steps *Chain) *Chain {
-	return c.add("filter", func(s *route.Scope) (route.Processor, error) {
-		then, err := steps.sequence(s, kindSteps)
-		return processors.Filter(cond, then), errors.Join(check(cond), err)
+	return c.add("filter", func(b builder) (route.Processor, error) {
+		return processors.Filter(b.condition(cond), b.steps(steps)), nil
 	})
 }
 
 // When starts a branch of a [Chain.Choice], for the exchanges that match cond.
 func When(cond route.Expression) *Chain {
 	c := &Chain{kind: kindBranch, when: cond, place: caller(1)}
-	c.mistakes = []error{route.At(c.place, check(cond))}
+	if cond == nil {
+		c.mistakes = []error{route.At(c.place, errNil)}
+	}
 	return c
 }
 
@@ -39,27 +40,32 @@ func Otherwise() *Chain { return &Chain{kind: kindBranch, place: caller(1)} }
 
 // Choice runs the first branch that an exchange matches. Then every exchange goes on.
 func (c *Chain) Choice(branches ...*Chain) *Chain {
-	return c.add("choice", func(s *route.Scope) (route.Processor, error) {
+	return c.add("choice", func(b builder) (route.Processor, error) {
 		if len(branches) == 0 {
 			return nil, errors.New("choice: it has no branch")
 		}
 		var built []processors.Branch
-		var errs []error
-		for i, b := range branches {
-			steps, err := b.sequence(s, kindBranch)
-			if errs = append(errs, err); err != nil {
+		for i, branch := range branches {
+			steps := b.chain(branch, kindBranch)
+			if branch == nil {
 				continue
 			}
-			if b.when == nil && i < len(branches)-1 {
-				errs = append(errs, route.At(b.place, errors.New("choice: Otherwise must be the last branch")))
+			if branch.kind == kindBranch && branch.when == nil && i < len(branches)-1 {
+				b.at(branch.place).fail(errors.New("choice: Otherwise must be the last branch"))
 			}
-			built = append(built, processors.Branch{When: b.when, Steps: steps})
+			built = append(built, processors.Branch{When: b.at(branch.place).optional(branch.when), Steps: steps})
 		}
-		return processors.Choice(built...), errors.Join(errs...)
+		return processors.Choice(built...), nil
+	})
+}
+
+// Detour runs steps while the switch of that name is on: see [route.Engine.SetSwitch]. Either way
+// every exchange then goes on.
+func (c *Chain) Detour(name string, on bool, steps *Chain) *Chain {
+	return c.add("detour "+name, func(b builder) (route.Processor, error) {
+		return processors.Detour(b.Switch(name, on), b.steps(steps)), nil
 	})
 }
 
 // Stop ends the routing of an exchange, without an error. Its source is acknowledged.
-func (c *Chain) Stop() *Chain {
-	return c.add("stop", func(*route.Scope) (route.Processor, error) { return processors.Stop(), nil })
-}
+func (c *Chain) Stop() *Chain { return c.add("stop", ready(processors.Stop())) }

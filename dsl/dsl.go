@@ -14,14 +14,17 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
+	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
 
 // Chain is a list of steps. [From] starts one that is a route, [When] and [Otherwise] one that is a
-// branch, and [Steps] one to nest in a pattern. Its methods add to it and return it.
+// branch, [Catch] and [Finally] one for errors, [Rules] one that several routes share, and [Steps]
+// one to nest in a pattern. Its methods add to it and return it.
 type Chain struct {
 	kind   kind
 	place  string
@@ -34,25 +37,31 @@ type Chain struct {
 	id           string
 	subscription string
 	middleware   []message.HandlerMiddleware
-	onError      func(*route.Scope) (route.ErrorHandler, error)
+	rules        rules
 	when         route.Expression
+	on           []processors.Matcher
 	mistakes     []error // found while the chain was written
 }
 
 type kind string
 
 const (
-	kindRoute  kind = "From"
-	kindBranch kind = "When or Otherwise"
-	kindSteps  kind = "Steps"
+	kindRoute   kind = "From"
+	kindBranch  kind = "When or Otherwise"
+	kindSteps   kind = "Steps"
+	kindCatch   kind = "Catch"
+	kindFinally kind = "Finally"
+	kindRules   kind = "Rules"
 )
 
 // A node is a step that has not been built yet. One that guards the rest of its chain has a
 // condition instead of a build function.
 type node struct {
 	name, place string
-	build       func(*route.Scope) (route.Processor, error)
+	build       buildFunc
 	guard       route.Expression
+	wait        time.Duration // of a delay that is too long to hold a source for
+	bare        bool          // it only frames other steps, so nothing intercepts it
 }
 
 // From starts a route that reads uri.
@@ -90,7 +99,7 @@ func (c *Chain) here() string {
 	return caller(3)
 }
 
-func (c *Chain) add(name string, build func(*route.Scope) (route.Processor, error)) *Chain {
+func (c *Chain) add(name string, build buildFunc) *Chain {
 	if c.name != "" {
 		name, c.name = c.name, ""
 	}
@@ -98,59 +107,18 @@ func (c *Chain) add(name string, build func(*route.Scope) (route.Processor, erro
 	return c
 }
 
-// Definition describes the chain to [route.Engine.Add].
-func (c *Chain) Definition() route.Route {
-	return route.Route{
-		ID: c.id, Place: c.place, From: c.from, Subscription: c.subscription, Middleware: c.middleware,
-		Build: func(s *route.Scope) (steps []route.Step, onError route.ErrorHandler, err error) {
-			steps, err = buildNodes(s, c.nodes, guardRest)
-			var handlerErr error
-			if c.onError != nil {
-				onError, handlerErr = c.onError(s)
-			}
-			return steps, onError, errors.Join(c.expect(kindRoute), err, handlerErr)
-		},
-	}
-}
+func (c *Chain) last() *node { return &c.nodes[len(c.nodes)-1] }
 
-// expect reports a chain that was started in the wrong way for where it is used.
-func (c *Chain) expect(k kind) error {
-	if c.kind != k {
-		return route.At(c.place, fmt.Errorf("this chain starts with %s, but is used where %s must start it", c.kind, k))
+// Around wraps the step that was added last, as in To(uri).Around(processors.Variables{...}.Around).
+func (c *Chain) Around(wrap func(route.Processor) route.Processor) *Chain {
+	if len(c.nodes) == 0 || c.last().build == nil {
+		c.mistakes = append(c.mistakes, route.At(caller(1), errors.New("there is no step for Around to wrap")))
+		return c
 	}
-	return errors.Join(c.mistakes...)
-}
-
-// sequence builds a nested chain.
-func (c *Chain) sequence(s *route.Scope, k kind) (route.Processor, error) {
-	if c == nil {
-		return nil, errors.New("the steps are nil")
+	inner := c.last().build
+	c.last().build = func(b builder) (route.Processor, error) {
+		p, err := inner(b)
+		return wrap(p), err
 	}
-	steps, err := buildNodes(s, c.nodes, guardRest)
-	return s.Sequence(steps...), errors.Join(c.expect(k), err)
-}
-
-// buildNodes builds every node, going on past a mistake so as to report them all. guarded builds a
-// chained filter, given the steps that follow it.
-func buildNodes(s *route.Scope, nodes []node, guarded func(*route.Scope, node, []route.Step) []route.Step) ([]route.Step, error) {
-	var steps []route.Step
-	var errs []error
-	for i, n := range nodes {
-		if n.build == nil {
-			rest, err := buildNodes(s, nodes[i+1:], guarded)
-			errs = append(errs, route.At(n.place, check(n.guard)), err)
-			return append(steps, guarded(s, n, rest)...), errors.Join(errs...)
-		}
-		p, err := n.build(s.At(n.place))
-		steps, errs = append(steps, route.Step{Name: n.name, Processor: p}), append(errs, route.At(n.place, err))
-	}
-	return steps, errors.Join(errs...)
-}
-
-// check returns the mistake in an expression or a processor.
-func check[T any](part T) error {
-	if any(part) == nil {
-		return errors.New("an expression or processor is nil")
-	}
-	return route.Check(part)
+	return c
 }

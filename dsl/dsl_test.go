@@ -99,7 +99,7 @@ func TestAddReportsEveryMistakeWithItsLine(t *testing.T) {
 			To("mock:${body}"),
 		open,
 		dsl.From("direct:b").ID("twice").WireTap("mock:x", wiretap.ID("T")).To("direct:bb"),
-		dsl.Steps().ToD("${header.uri}"),
+		dsl.Steps().To("${header.uri}"),
 	)
 	all := h.Engine.Run(t.Context())
 	if _, ok := errors.AsType[*route.Mistake](added); !ok || all == nil {
@@ -114,7 +114,7 @@ func TestAddReportsEveryMistakeWithItsLine(t *testing.T) {
 		{6, `log:x: unknown option "shwBody"; did you mean "showBody"?`},
 		{7, `expr "bdy": column 1: unknown name "bdy"; did you mean "body"?`},
 		{8, "choice: Otherwise must be the last branch"},
-		{8, "an expression or processor is nil"},
+		{8, "an expression, a processor or a chain is nil"},
 		{8, "DeadLetter belongs on the route"},
 		{9, "wireTap: sample is 101%"},
 		{9, "redact: the key has 5 bytes"},

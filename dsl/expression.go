@@ -13,7 +13,8 @@ func Expr(source string) route.Expression {
 	return orMistake(e, err)
 }
 
-// Simple is a template in Camel's Simple language, such as "order ${header.id}". See [lang.Simple].
+// Simple is an expression in Camel's Simple language, such as "order ${header.id}", or as a predicate
+// "${header.n} > 5". See [lang.Simple].
 func Simple(template string) route.Expression {
 	t, err := lang.Simple(template)
 	return orMistake(t, err)
@@ -22,8 +23,26 @@ func Simple(template string) route.Expression {
 // Constant is an expression that always gives v.
 func Constant(v any) route.Expression { return lang.Constant(v) }
 
-// Tokenize is the parts of the body between each token and the next, for [Chain.Split].
-func Tokenize(token string) route.Expression { return lang.Tokenize(token) }
+// Header is the value of a header.
+func Header(name string) route.Expression { return lang.Header(name) }
+
+// Tokenize is the parts of the body between each token and the next, for [Chain.Split]. See
+// [lang.Tokenizer] for more.
+func Tokenize(token string) route.Expression {
+	return orMistake(lang.Tokenizer{Token: token}.Compile())
+}
+
+// JSONPath is a JSONPath on the body, such as $.items[*].id. See [lang.JSONPath].
+func JSONPath(path string) route.Expression { return orMistake(lang.JSONPath{Path: path}.Compile()) }
+
+// JQ is a jq program on the body. See [lang.JQ].
+func JQ(program string) route.Expression { return orMistake(lang.JQ(program)) }
+
+// XPath is an XPath on the body, such as /order/item. See [lang.XPath].
+func XPath(path string) route.Expression { return orMistake(lang.XPath{Path: path}.Compile()) }
+
+// Compiled takes what a function of package lang returns, and leaves any error for [route.Engine.Add].
+func Compiled(e route.Expression, err error) route.Expression { return orMistake(e, err) }
 
 func orMistake(e route.Expression, err error) route.Expression {
 	if err != nil {

@@ -1,54 +1,118 @@
 package dsl
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/processors/format"
 	"github.com/sakia-go/sakia/route"
 )
 
 // Process runs p. Use [Func] for a plain function, and [JSON] for a typed one.
 func (c *Chain) Process(p route.Processor) *Chain {
-	return c.add("process", func(*route.Scope) (route.Processor, error) { return p, check(p) })
+	return c.add("process", func(builder) (route.Processor, error) {
+		if p == nil {
+			return nil, errNil
+		}
+		return p, route.Check(p)
+	})
+}
+
+func setter(set func(string, route.Expression) route.Processor, name string, e route.Expression) buildFunc {
+	return func(b builder) (route.Processor, error) {
+		if name == "" {
+			b.fail(errors.New("what is to be set has no name"))
+		}
+		return set(name, b.value(e)), nil
+	}
 }
 
 // SetHeader sets a header to the value of e. A nil value removes the header.
 func (c *Chain) SetHeader(name string, e route.Expression) *Chain {
-	return c.add("setHeader "+name, func(*route.Scope) (route.Processor, error) {
-		if name == "" {
-			return nil, errors.New("setHeader: the header has no name")
-		}
-		return processors.SetHeader(name, e), check(e)
-	})
+	return c.add("setHeader "+name, setter(processors.SetHeader, name, e))
+}
+
+// SetProperty sets an exchange property to the value of e. A nil value removes it.
+func (c *Chain) SetProperty(name string, e route.Expression) *Chain {
+	return c.add("setProperty "+name, setter(processors.SetProperty, name, e))
+}
+
+// SetVariable sets a variable to the value of e. A nil value removes it.
+func (c *Chain) SetVariable(name string, e route.Expression) *Chain {
+	return c.add("setVariable "+name, setter(processors.SetVariable, name, e))
+}
+
+// RemoveHeaders removes the headers that match pattern and none of the exceptions. A pattern is a
+// name, a prefix with a * after it, or a regular expression.
+func (c *Chain) RemoveHeaders(pattern string, except ...string) *Chain {
+	return c.add("removeHeaders "+pattern, ready(processors.RemoveHeaders(pattern, except...)))
+}
+
+// RemoveProperties is [Chain.RemoveHeaders] for exchange properties.
+func (c *Chain) RemoveProperties(pattern string, except ...string) *Chain {
+	return c.add("removeProperties "+pattern, ready(processors.RemoveProperties(pattern, except...)))
+}
+
+func using(step func(route.Expression) route.Processor, e route.Expression) buildFunc {
+	return func(b builder) (route.Processor, error) { return step(b.value(e)), nil }
 }
 
 // SetBody replaces the body with the value of e. Text and bytes go as they are, and other values as
 // JSON.
-func (c *Chain) SetBody(e route.Expression) *Chain { return c.add("setBody", setBody(e)) }
+func (c *Chain) SetBody(e route.Expression) *Chain {
+	return c.add("setBody", using(processors.SetBody, e))
+}
 
 // Transform is [Chain.SetBody] under Camel's name for the translator pattern.
-func (c *Chain) Transform(e route.Expression) *Chain { return c.add("transform", setBody(e)) }
+func (c *Chain) Transform(e route.Expression) *Chain {
+	return c.add("transform", using(processors.SetBody, e))
+}
 
-func setBody(e route.Expression) func(*route.Scope) (route.Processor, error) {
-	return func(*route.Scope) (route.Processor, error) { return processors.SetBody(e), check(e) }
+// Sort replaces the body with the sorted list of the parts of e.
+func (c *Chain) Sort(e route.Expression) *Chain { return c.add("sort", using(processors.Sort, e)) }
+
+// ConvertBody converts the body to a Java type, such as String or Integer. See [processors.ConvertBody].
+func (c *Chain) ConvertBody(typeName, charset string) *Chain {
+	return c.add("convertBodyTo "+typeName, func(builder) (route.Processor, error) { return processors.ConvertBody(typeName, charset) })
+}
+
+// Marshal writes the body in a format, such as format.JSON{}.
+func (c *Chain) Marshal(f format.Format) *Chain {
+	return c.add("marshal", formatter(f, format.Format.Marshal))
+}
+
+// Unmarshal reads the body in a format.
+func (c *Chain) Unmarshal(f format.Format) *Chain {
+	return c.add("unmarshal", formatter(f, format.Format.Unmarshal))
+}
+
+func formatter(f format.Format, convert func(format.Format, *route.Exchange) error) buildFunc {
+	return func(builder) (route.Processor, error) {
+		if f == nil {
+			return nil, errNil
+		}
+		return Func(func(_ context.Context, ex *route.Exchange) error { return convert(f, ex) }), route.Check(f)
+	}
+}
+
+// Validate fails the exchanges that do not match cond. For a JSON Schema, send to json-validator:FILE.
+func (c *Chain) Validate(cond route.Expression) *Chain {
+	return c.add("validate", func(b builder) (route.Processor, error) { return processors.Validate(b.condition(cond)), nil })
+}
+
+// ClaimCheck puts the message aside within its exchange, or gets it back.
+func (c *Chain) ClaimCheck(o processors.ClaimCheck) *Chain {
+	return c.add("claimCheck", func(builder) (route.Processor, error) { return o, o.Check() })
 }
 
 // Log writes a line to the engine's logger. The message is a [Simple] template, and prints whatever
 // it asks for, so keep personal data out of it. At most one level may be given; the default is info.
 func (c *Chain) Log(message string, level ...slog.Level) *Chain {
-	return c.add("log", func(s *route.Scope) (route.Processor, error) {
+	return c.add("log", func(b builder) (route.Processor, error) {
 		template, err := lang.Simple(message)
-		return processors.Log(s.Logger().With("route", s.RouteID()), append(level, slog.LevelInfo)[0], template), err
-	})
-}
-
-// Split sends each part of the value of e through steps, in order. Then the chain goes on with the
-// whole message, once every part is safe. See [processors.Split] for what counts as a part.
-func (c *Chain) Split(e route.Expression, steps *Chain) *Chain {
-	return c.add("split", func(s *route.Scope) (route.Processor, error) {
-		each, err := steps.sequence(s, kindSteps)
-		return processors.Split(e, each), errors.Join(check(e), err)
+		return processors.Log(b.Logger().With("route", b.RouteID()), append(level, slog.LevelInfo)[0], template), err
 	})
 }

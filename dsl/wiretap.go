@@ -26,12 +26,15 @@ type Copy struct {
 // goes on with the original.
 func (c *Chain) WireTap(uri string, options ...wiretap.Option) *Tap {
 	t := &Tap{Chain: c, copy: Copy{main: c}}
-	c.add("wireTap "+label(uri), func(s *route.Scope) (route.Processor, error) {
-		observer, sendErr := send(s, uri, true)
-		steps, stepsErr := t.copy.build(s)
-		u, _ := route.ParseURI(uri) // send has reported any mistake
-		tap, err := wiretap.New(s, route.Step{Name: s.Label(u), Processor: observer}, steps, options...)
-		return tap, errors.Join(sendErr, err, stepsErr)
+	c.add("wireTap "+label(uri), func(b builder) (route.Processor, error) {
+		u, _ := route.ParseURI(uri) // send reports any mistake
+		return wiretap.New(b.Scope, b.Label(u), func(s *route.Scope) (route.Processor, []route.Step, error) {
+			// No rule reaches a copy, or a rule that taps every send would tap its own.
+			var mistakes []error
+			within := builder{Scope: s, mistakes: &mistakes, place: b.place}
+			observer, steps := within.send(uri, true), t.copy.build(within)
+			return observer, steps, errors.Join(mistakes...)
+		}, options...)
 	})
 	return t
 }
@@ -60,22 +63,22 @@ func (c *Copy) End() *Chain {
 // goes to the URI that was given to WireTap, and nothing done to it, such as redaction, applies here.
 func (c *Copy) To(uri string) *Chain { return c.End().add("to "+label(uri), sender(uri, false)) }
 
-func (c *Copy) build(s *route.Scope) ([]route.Step, error) {
-	var nodes []node
-	var errs []error
+func (c *Copy) build(b builder) []route.Step {
 	if c.open != "" {
-		errs = append(errs, route.At(c.open, errors.New("this Copy is left open; close it with End or To")))
+		b.at(c.open).fail(errors.New("this Copy is left open; close it with End or To"))
 	}
+	var nodes []node
 	for _, chain := range c.steps {
-		nodes, errs = append(nodes, chain.nodes...), append(errs, chain.expect(kindSteps))
+		if b.expect(chain, kindSteps) {
+			nodes = append(nodes, chain.nodes...)
+		}
 	}
-	steps, err := buildNodes(s, nodes, guardCopy)
-	return steps, errors.Join(append(errs, err)...)
+	return b.nodes(nodes, guardCopy)
 }
 
 // guardCopy makes a chained filter stop the copy. The rest of its chain includes the send to the
 // observer: otherwise a copy that skipped a redacting step would go out as it was.
-func guardCopy(s *route.Scope, filter node, rest []route.Step) []route.Step {
-	stopUnless := processors.Choice(processors.Branch{When: filter.guard, Steps: s.Sequence()}, processors.Branch{Steps: processors.Stop()})
+func guardCopy(b builder, filter node, rest []route.Step) []route.Step {
+	stopUnless := processors.Choice(processors.Branch{When: filter.guard, Steps: b.Sequence()}, processors.Branch{Steps: processors.Stop()})
 	return append([]route.Step{{Name: filter.name, Processor: stopUnless}}, rest...)
 }

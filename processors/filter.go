@@ -2,6 +2,7 @@ package processors
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/sakia-go/sakia/route"
 )
@@ -19,4 +20,9 @@ func Stop() route.Processor {
 		ex.Stopped = true
 		return nil
 	})
+}
+
+// Detour runs steps while on is set. Either way the exchange then goes on.
+func Detour(on *atomic.Bool, steps route.Processor) route.Processor {
+	return Filter(route.ExpressionFunc(func(context.Context, *route.Exchange) (any, error) { return on.Load(), nil }), steps)
 }

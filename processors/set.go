@@ -2,7 +2,10 @@ package processors
 
 import (
 	"context"
+	"maps"
+	"slices"
 
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -23,6 +26,22 @@ func SetHeader(name string, e route.Expression) route.Processor {
 	})
 }
 
+// SetProperty sets an exchange property to the value of e. A nil value removes it.
+func SetProperty(name string, e route.Expression) route.Processor {
+	return set(e, func(ex *route.Exchange, v any) error { setProperty(ex, name, v); return nil })
+}
+
+func setProperty(ex *route.Exchange, name string, v any) {
+	if ex.Properties()[name] = v; v == nil {
+		delete(ex.Properties(), name)
+	}
+}
+
+// SetVariable sets a variable to the value of e, as [route.Exchange.SetVariable] does.
+func SetVariable(name string, e route.Expression) route.Processor {
+	return set(e, func(ex *route.Exchange, v any) error { ex.SetVariable(name, v); return nil })
+}
+
 func set(e route.Expression, assign func(*route.Exchange, any) error) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		v, err := e.Evaluate(ctx, ex)
@@ -31,4 +50,60 @@ func set(e route.Expression, assign func(*route.Exchange, any) error) route.Proc
 		}
 		return assign(ex, v)
 	})
+}
+
+// RemoveHeaders removes the headers that match pattern and none of the exceptions. A pattern is a
+// name, a prefix with a * after it, or a regular expression, in any letter case.
+func RemoveHeaders(pattern string, except ...string) route.Processor {
+	match := selector(pattern, except)
+	return route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
+		ex.Headers = slices.DeleteFunc(ex.Headers, func(h route.Header) bool { return match(h.Name) })
+		return nil
+	})
+}
+
+// RemoveProperties is [RemoveHeaders] for exchange properties.
+func RemoveProperties(pattern string, except ...string) route.Processor {
+	match := selector(pattern, except)
+	return route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
+		maps.DeleteFunc(ex.Properties(), func(name string, _ any) bool { return match(name) })
+		return nil
+	})
+}
+
+func selector(pattern string, except []string) func(string) bool {
+	match := java.Pattern(pattern)
+	var spared []func(string) bool
+	for _, pattern := range except {
+		spared = append(spared, java.Pattern(pattern))
+	}
+	return func(name string) bool {
+		return match(name) && !slices.ContainsFunc(spared, func(spares func(string) bool) bool { return spares(name) })
+	}
+}
+
+// integer evaluates e as a whole number.
+func integer(ctx context.Context, e route.Expression, ex *route.Exchange) (int, error) {
+	v, err := e.Evaluate(ctx, ex)
+	if err != nil {
+		return 0, err
+	}
+	return java.Int(v)
+}
+
+// text evaluates e as text, which is empty for a nil e or a nil value.
+func text(ctx context.Context, e route.Expression, ex *route.Exchange) (string, error) {
+	if e == nil {
+		return "", nil
+	}
+	v, err := e.Evaluate(ctx, ex)
+	return route.Text(v), err
+}
+
+// matches is [route.Match] for a condition that may be left out, and then gives absent.
+func matches(ctx context.Context, cond route.Expression, ex *route.Exchange, absent bool) (bool, error) {
+	if cond == nil {
+		return absent, nil
+	}
+	return route.Match(ctx, cond, ex)
 }

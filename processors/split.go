@@ -1,109 +1,217 @@
 package processors
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"reflect"
-	"strings"
-	"sync/atomic"
+	"io"
+	"iter"
+	"maps"
+	"slices"
 
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
-// Split sends each part of the value of e through steps, in order, as a copy of the exchange with
-// that part as its body. Afterwards the exchange goes on unchanged.
+// The properties that tell a part its place.
+const (
+	splitIndex    = "CamelSplitIndex"
+	splitSize     = "CamelSplitSize"
+	splitComplete = "CamelSplitComplete"
+)
+
+// Splitter sends each part of a value through steps, as a copy of the exchange with that part as its
+// body. Afterwards the exchange goes on unchanged, or as the strategy has made it.
 //
-// An array or slice has its elements as parts, nil has none, and other text is cut at its commas, as
-// in Camel. A part that fails does not stop the others; the split then fails with the first error.
+// A list has its elements as parts, nil has none, and other text is cut at its commas, as in Camel.
 // The properties CamelSplitIndex, CamelSplitSize and CamelSplitComplete tell a part its place.
-func Split(e route.Expression, steps route.Processor) route.Processor {
-	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
-		v, err := e.Evaluate(ctx, ex)
-		if err != nil {
-			return err
-		}
-		parts, err := partsOf(v, ex.Limits().Depth)
-		if err != nil {
-			return route.Permanent(err)
-		}
-		var failed atomic.Pointer[error]
-		fail := func(err error) {
-			if err != nil {
-				failed.CompareAndSwap(nil, &err)
+type Splitter struct {
+	Parts route.Expression
+	Steps route.Processor
+	Fanout
+	// Delimiter takes the place of the comma. With "false", text is one part.
+	Delimiter string
+	// Group makes each part a list of so many.
+	Group int
+	// Streaming finds each part only when it is needed, so only the last knows the size. It can read
+	// a [route.Stream].
+	Streaming bool
+}
+
+// Process splits ex.
+func (s Splitter) Process(ctx context.Context, ex *route.Exchange) error {
+	if !s.Streaming && ex.Stream() != nil {
+		ex.Text() // which fails, and says why
+	}
+	whole := ex.Copy() // copies of a copy share their body, whatever its form
+	parts, size := s.grouped(s.parts(ctx, whole)), any(nil)
+	if !s.Streaming {
+		var all []any
+		for part, err := range parts {
+			if all = append(all, part); err != nil {
+				return err
 			}
 		}
-		whole, index := ex.Copy(), 0 // copies of a copy share their body, whatever its form
-		next := func() *route.Exchange {
-			if index == len(parts) || ctx.Err() != nil {
-				return nil
+		parts, size = values(all), len(all)
+	}
+	_, err := s.run(ctx, ex, func(yield func(branch, error) bool) {
+		index, held := 0, any(nil)
+		send := func(last bool) bool {
+			part, err := partOf(whole, held)
+			if last {
+				size = index
 			}
-			part := whole.Copy()
-			if err := part.SetBody(parts[index]); err != nil {
-				fail(err)
-				return nil
+			part.Properties()[splitIndex], part.Properties()[splitComplete] = index-1, last
+			setProperty(part, splitSize, size)
+			return yield(branch{part, s.Steps}, err)
+		}
+		// A part is held back until the next is found, to tell whether it is the last.
+		for v, err := range parts {
+			if index > 0 && !send(false) {
+				return
+			} else if err != nil {
+				yield(branch{}, err)
+				return
 			}
-			properties := part.Properties()
-			properties["CamelSplitIndex"], properties["CamelSplitSize"] = index, len(parts)
-			index++
-			properties["CamelSplitComplete"] = index == len(parts)
-			return part
+			index, held = index+1, v
 		}
-		route.Each(ctx, ex, next, func(part *route.Exchange) { fail(route.Try(ctx, steps, part)) })
-		if err := failed.Load(); err != nil {
-			return *err
+		if index > 0 {
+			send(true)
 		}
-		return ctx.Err()
 	})
+	if s.Strategy.Add != nil { // the result is a part, and an enclosing split has its own place
+		for _, name := range []string{splitIndex, splitSize, splitComplete} {
+			setProperty(ex, name, whole.Properties()[name])
+		}
+	}
+	return err
 }
 
-func partsOf(v any, maxDepth int) ([]any, error) {
-	switch v := v.(type) {
+func partOf(whole *route.Exchange, v any) (*route.Exchange, error) {
+	part := whole.Copy()
+	var m groupedMessage
+	if text, ok := v.(route.JSON); ok && part.Properties()[groupedProperty] != nil && json.Unmarshal([]byte(text), &m) == nil && m.Headers != nil {
+		delete(part.Properties(), groupedProperty)
+		part.Headers, v = nil, java.Export(java.Of(route.JSON(m.Body)))
+		for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
+			part.Headers.Add(name, java.Export(java.Of(route.JSON(m.Headers[name]))))
+		}
+	}
+	return part, part.SetBody(v)
+}
+
+func values[T any](all []T) iter.Seq2[any, error] {
+	return func(yield func(any, error) bool) {
+		for _, v := range all {
+			if !yield(v, nil) {
+				return
+			}
+		}
+	}
+}
+
+func failing(err error) iter.Seq2[any, error] {
+	return func(yield func(any, error) bool) { yield(nil, err) }
+}
+
+func (s Splitter) grouped(parts iter.Seq2[any, error]) iter.Seq2[any, error] {
+	if s.Group <= 0 {
+		return parts
+	}
+	return func(yield func(any, error) bool) {
+		var group []any
+		for part, err := range parts {
+			if group = append(group, part); err != nil || len(group) == s.Group {
+				if !yield(java.Export(java.List(group)), err) {
+					return
+				}
+				group = nil
+			}
+		}
+		if group != nil {
+			yield(java.Export(java.List(group)), nil)
+		}
+	}
+}
+
+func (s Splitter) parts(ctx context.Context, ex *route.Exchange) iter.Seq2[any, error] {
+	if d, ok := s.Parts.(route.Divider); ok {
+		return d.Parts(ctx, ex)
+	}
+	v, err := s.Parts.Evaluate(ctx, ex)
+	if stream, ok := v.(*route.Stream); ok {
+		return streamed(stream)
+	} else if err != nil {
+		return failing(err)
+	}
+	// Cutting JSON at its commas would send on fragments that look like a success.
+	if text, ok := java.Of(v).(string); ok && jsondoc.IsContainer(text) && s.Delimiter == "" {
+		if v, err = jsondoc.Parse(text, ex.Limits().Depth); err != nil {
+			return failing(java.Raise(java.JSONParse, fmt.Errorf("the value to split: %w", err)))
+		}
+	}
+	switch v := java.Of(v).(type) {
 	case nil:
-		return nil, nil
-	case route.JSON:
-		return jsonParts(string(v), maxDepth)
-	case json.RawMessage:
-		return jsonParts(string(v), maxDepth)
-	case []byte:
-		return partsOf(string(v), maxDepth)
+		return values[any](nil)
 	case string:
-		// Cutting JSON at its commas would send on fragments that look like a success.
-		if jsondoc.IsContainer(v) {
-			return jsonParts(v, maxDepth)
+		if s.Delimiter != "false" && s.Delimiter != "single" {
+			return values(java.Cut(v, cmp.Or(s.Delimiter, ",")))
 		}
-		if v == "" {
-			return nil, nil
+	case jsondoc.Value:
+		if v.Kind() == jsondoc.Array {
+			return elements(v)
 		}
-		return partsOf(strings.Split(v, ","), maxDepth)
+		return values([]any{java.Export(v)})
 	}
-	list := reflect.ValueOf(v)
-	if list.Kind() != reflect.Slice && list.Kind() != reflect.Array {
-		return []any{v}, nil
-	}
-	parts := make([]any, list.Len())
-	for i := range parts {
-		parts[i] = list.Index(i).Interface()
-	}
-	return parts, nil
+	return values([]any{v})
 }
 
-func jsonParts(text string, maxDepth int) ([]any, error) {
-	root, err := jsondoc.Parse(text, maxDepth)
-	if err != nil {
-		return nil, fmt.Errorf("the value to split: %w", err)
-	}
-	if root.Kind() != jsondoc.Array {
-		return []any{route.JSON(root.Raw())}, nil
-	}
-	var parts []any
-	for element := range root.Children() {
-		if element.Kind() == jsondoc.String {
-			parts = append(parts, element.Text())
-		} else {
-			parts = append(parts, route.JSON(element.Raw()))
+func elements(list jsondoc.Value) iter.Seq2[any, error] {
+	return func(yield func(any, error) bool) {
+		for element := range list.Children() {
+			if element.Kind() != jsondoc.Null && !yield(java.Export(java.Of(element)), nil) {
+				return
+			}
 		}
 	}
-	return parts, nil
+}
+
+// streamed returns the parts that an earlier step has given a stream, or else those of a JSON array.
+func streamed(stream *route.Stream) iter.Seq2[any, error] {
+	return func(yield func(any, error) bool) {
+		body, err := stream.Open()
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer body.Close()
+		if stream.Parts != nil {
+			stream.Parts(body)(yield)
+		} else if decoder, err := streamedArray(body, yield); err != nil {
+			yield(nil, java.Raise(java.JSONParse, fmt.Errorf("the body is not a JSON array, at byte %d; for other text use tokenize", decoder.InputOffset())))
+		}
+	}
+}
+
+func streamedArray(body io.Reader, yield func(any, error) bool) (*json.Decoder, error) {
+	text, _ := textio.Unicode(body)
+	decoder := json.NewDecoder(text)
+	if open, _ := decoder.Token(); open != json.Delim('[') {
+		return decoder, errors.ErrUnsupported
+	}
+	for decoder.More() {
+		var element json.RawMessage
+		if err := decoder.Decode(&element); err != nil {
+			return decoder, err
+		}
+		if v := java.Of(route.JSON(element)); v != nil && !yield(java.Export(v), nil) {
+			return decoder, nil
+		}
+	}
+	_, err := decoder.Token()
+	return decoder, err
 }

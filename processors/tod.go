@@ -7,17 +7,15 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// destinationsKept bounds a ToD's memory of destinations. Forgetting one costs little, since
+// destinationsKept bounds the memory of computed destinations. Forgetting one costs little, since
 // connections belong to the engine and not to an endpoint.
 const destinationsKept = 1000
 
-// ToD sends each exchange to the URI that where gives for it. open returns the step for a URI.
-func ToD(where func(context.Context, *route.Exchange) (route.URI, error), open func(route.URI) (route.Processor, error)) route.Processor {
-	var (
-		mu    sync.Mutex
-		known = map[string]route.Processor{}
-	)
-	destination := func(u route.URI) (to route.Processor, err error) {
+// Cached returns open such that it is called once for each URI, as a rule.
+func Cached(open func(route.URI) (route.Processor, error)) func(route.URI) (route.Processor, error) {
+	var mu sync.Mutex
+	known := map[string]route.Processor{}
+	return func(u route.URI) (to route.Processor, err error) {
 		key := u.Encode()
 		mu.Lock()
 		defer mu.Unlock()
@@ -32,6 +30,11 @@ func ToD(where func(context.Context, *route.Exchange) (route.URI, error), open f
 		}
 		return to, err
 	}
+}
+
+// ToD sends each exchange to the URI that where gives for it. open returns the step for a URI.
+func ToD(where func(context.Context, *route.Exchange) (route.URI, error), open func(route.URI) (route.Processor, error)) route.Processor {
+	destination := Cached(open)
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		u, err := where(ctx, ex)
 		if err != nil {

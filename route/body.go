@@ -27,6 +27,7 @@ type body struct {
 	text   string
 	bytes  []byte
 	parsed any // see Parsed
+	stream *Stream
 }
 
 type form uint8
@@ -36,6 +37,7 @@ const (
 	formText
 	formJSON // text that was set from a number, a flag or a structure
 	formBytes
+	formStream
 )
 
 func bytesBody(b []byte) body {
@@ -60,13 +62,18 @@ func (b *body) share() body {
 // editing them edits the body. [Exchange.Text] reads the body without copying it.
 func (ex *Exchange) Body() []byte {
 	if ex.body.form != formNull && ex.body.form != formBytes {
-		ex.body = body{form: formBytes, bytes: append([]byte{}, ex.body.text...)}
+		ex.body = body{form: formBytes, bytes: append([]byte{}, ex.Text()...)}
 	}
 	return ex.body.bytes
 }
 
 // Text returns the body as a string, which need not be UTF-8. A null body gives "".
-func (ex *Exchange) Text() string { return ex.body.share().text }
+func (ex *Exchange) Text() string {
+	if ex.body.form == formStream {
+		panic(errStreamed)
+	}
+	return ex.body.share().text
+}
 
 // Value returns the body as nil if it is null, as [JSON] if it was set from a number, a flag or a
 // structure, and as a string otherwise.
@@ -94,6 +101,8 @@ func (ex *Exchange) SetBody(v any) error {
 		ex.body = bytesBody(v)
 	case string:
 		ex.body = body{form: formText, text: v}
+	case *Stream:
+		ex.body = body{form: formStream, stream: v}
 	case JSON:
 		ex.body = body{form: formJSON, text: string(v)}
 	case time.Time:

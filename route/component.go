@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -22,6 +23,7 @@ type Component struct {
 	observe func(*Scope, any, string) (Source, error)
 	bind    func(*Scope, any, Processor) error
 	to      func(*Scope, any) (Processor, error)
+	poll    func(*Scope, any) (Poller, error)
 }
 
 // Endpoints says what can be done with a scheme. A function that is nil is a use that the scheme
@@ -48,7 +50,13 @@ type Endpoints[O any] struct {
 	// To returns the step that sends an exchange. A dynamic URI calls it for each new destination,
 	// so it should be cheap.
 	To func(*Scope, O) (Processor, error)
+	// Poll returns what takes single messages, for pollEnrich. It too should be cheap.
+	Poll func(*Scope, O) (Poller, error)
 }
+
+// Poller takes one message on behalf of ex. It waits for one until patience ends, and then returns
+// nil. The message must stay available until ex is safe: see [Exchange.WhenSafe].
+type Poller func(patience context.Context, ex *Exchange) (*Exchange, error)
 
 // NewComponent returns the component for a scheme, which also answers to the aliases.
 func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Component {
@@ -65,6 +73,9 @@ func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Compo
 	}
 	if e.To != nil {
 		c.to = func(s *Scope, o any) (Processor, error) { return e.To(s, o.(O)) }
+	}
+	if e.Poll != nil {
+		c.poll = func(s *Scope, o any) (Poller, error) { return e.Poll(s, o.(O)) }
 	}
 	return c
 }

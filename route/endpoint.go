@@ -53,6 +53,37 @@ func (s *Scope) From(u URI) (Source, error) {
 	return source, ep.uri.explain(err)
 }
 
+// Poller returns what takes single messages from u. later is as for [Scope.Dynamic], which also
+// explains the result.
+func (s *Scope) Poller(u URI, later func(URIOption) bool) (func(URI) (Poller, error), error) {
+	ep, err := s.engine.resolve(u, later)
+	if err == nil && ep.poll == nil {
+		err = ep.uri.explain(errors.New("this scheme cannot be polled"))
+	} else if err == nil {
+		_, err = ep.poll(s, ep.options)
+	}
+	running := &Scope{engine: s.engine, side: s.side}
+	return func(u URI) (Poller, error) {
+		ep, err := s.engine.resolve(u, nil)
+		if err != nil || ep.poll == nil {
+			return nil, noSuchEndpoint(u)
+		}
+		return ep.poll(running, ep.options)
+	}, err
+}
+
+// noSuchEndpoint takes the place of a component's own error, which could quote text from the message.
+func noSuchEndpoint(u URI) error {
+	return Permanent(fmt.Errorf("%w: the message gives a name or value that %s: does not accept", ErrNoSuchEndpoint, u.Scheme))
+}
+
+var (
+	// ErrNoSuchEndpoint is the error of a destination that was computed, and is not valid.
+	ErrNoSuchEndpoint = errors.New("no such endpoint")
+	// ErrNoAnswer is the error of a send that has outlasted the patience of [Catch].
+	ErrNoAnswer = errors.New("no answer")
+)
+
 var errNotADestination = errors.New("this scheme can start a route, but nothing can be sent to it")
 
 // To returns the step that sends to u. It connects to nothing until it has a message.
@@ -68,11 +99,21 @@ func (s *Scope) To(u URI) (Processor, error) {
 	if err != nil {
 		return nil, ep.uri.explain(err)
 	}
+	name := ep.uri.Canonical()
 	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
-		if ex.scope == nil {
+		if ex.sentTo = name; ex.scope == nil {
 			ex.scope = s
 		}
-		return classify(sink.Process(ctx, ex))
+		if ex.policy.patience == 0 || ep.bind != nil {
+			return classify(sink.Process(ctx, ex))
+		}
+		brief, cancel := context.WithTimeout(ctx, ex.policy.patience)
+		defer cancel()
+		err := sink.Process(brief, ex)
+		if err != nil && brief.Err() != nil && ctx.Err() == nil {
+			err = fmt.Errorf("%s: %w within %v", ep.uri, ErrNoAnswer, ex.policy.patience)
+		}
+		return classify(err)
 	}), nil
 }
 
@@ -92,13 +133,14 @@ func (s *Scope) Dynamic(u URI, later func(URIOption) bool) (func(URI) (Processor
 	if err == nil && ep.to == nil {
 		err = ep.uri.explain(errNotADestination)
 	}
-	running := &Scope{engine: s.engine, side: s.side}
-	return func(u URI) (Processor, error) {
-		p, err := running.To(u)
-		if err != nil {
-			// The component's own error could quote text that came from the message.
-			return nil, Permanent(fmt.Errorf("the message gives a name or value that %s: does not accept", u.Scheme))
-		}
-		return p, nil
-	}, err
+	return s.Computed, err
+}
+
+// Computed is [Scope.To] for a URI that a message has given, while the engine runs.
+func (s *Scope) Computed(u URI) (Processor, error) {
+	p, err := (&Scope{engine: s.engine, side: s.side}).To(u)
+	if err != nil {
+		return nil, noSuchEndpoint(u)
+	}
+	return p, nil
 }

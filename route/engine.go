@@ -15,15 +15,16 @@ import (
 // Engine runs routes. Add them, then call [Engine.Run] or [Engine.Mount], once. Its other methods
 // may be called from any goroutine.
 type Engine struct {
-	components      map[string]Component
-	defaults        Defaults
-	state           state.Store
-	instance        string // tells this engine from the others on the same state
-	logger          *slog.Logger
-	limits          Limits
-	shutdownTimeout time.Duration
-	maxMessages     int64
-	maxIdle         time.Duration
+	components              map[string]Component
+	defaults                Defaults
+	state                   state.Store
+	instance                string // tells this engine from the others on the same state
+	logger                  *slog.Logger
+	limits                  Limits
+	shutdownTimeout         time.Duration
+	maxMessages             int64
+	maxIdle                 time.Duration
+	keepsOriginals, streams bool // what some step has asked for
 
 	mu       sync.Mutex // guards the definitions below until the engine starts; then they are fixed
 	started  bool
@@ -31,6 +32,8 @@ type Engine struct {
 	routeIDs map[string]string // to their places
 	sides    []*side           // the main flow's comes first
 	taps     []*tap
+	keepers  []*Keeper
+	switches map[string]*atomic.Bool
 	spools   []*Spool
 	checks   []func() error
 	mistakes []error
@@ -53,6 +56,7 @@ type Engine struct {
 	usesState  atomic.Bool
 	activity   tally // what a shutdown waits for: sources' messages, queued jobs and sends
 	health     health
+	variables  sync.Map // those that are not an exchange's own
 	senders    sync.Map // Send's endpoints, by URI
 }
 
@@ -65,6 +69,7 @@ func NewEngine(options ...Option) *Engine {
 		logger:          slog.Default(),
 		limits:          defaultLimits,
 		shutdownTimeout: DefaultShutdownTimeout,
+		switches:        map[string]*atomic.Bool{},
 		routeIDs:        map[string]string{},
 		sides:           []*side{{}},
 		ready:           make(chan struct{}),
@@ -151,7 +156,14 @@ func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
 		ex.enter(scope, u.Path, u.String())
 	}
 	// A step may send its own exchange. It has more to do afterwards, so it keeps its turn.
-	defer func(t *turn, h ErrorHandler) { ex.turn, ex.onError, ex.Stopped = t, h, false }(ex.turn, ex.onError)
-	ex.turn, ex.onError = nil, nil
-	return Try(ctx, to.(Processor), ex)
+	defer func(t *turn, p policy) { ex.turn, ex.policy, ex.Stopped = t, p, false }(ex.turn, ex.policy)
+	ex.turn, ex.policy = nil, policy{}
+	if ex.route != nil {
+		return Try(ctx, to.(Processor), ex)
+	}
+	return Complete(ctx, ex, to.(Processor))
 }
+
+// Idle waits until no message is being routed or is in a queue, and reports false if ctx ends
+// first. Open groups do not count.
+func (e *Engine) Idle(ctx context.Context) bool { return e.activity.wait(ctx) }

@@ -26,11 +26,14 @@ type Exchange struct {
 	failure               *Failure // what a dead letter is the result of
 
 	scope   *Scope
-	receipt *receipt     // the acknowledgement that holds delay
-	lane    *lane        // what a failure stalls; nil when a caller waits for the result
-	turn    *turn        // nil while the current step must keep its place
-	onError ErrorHandler // nil passes errors up
-	depth   int          // of routes that call routes
+	receipt *receipt // the acknowledgement that holds delay
+	lane    *lane    // what a failure stalls; nil when a caller waits for the result
+	turn    *turn    // nil while the current step must keep its place
+	policy  policy
+	unit    unit
+	route   *runningRoute
+	sentTo  string
+	depth   int // of routes that call routes
 }
 
 // Origin says where a message entered the engine.
@@ -41,6 +44,8 @@ type Origin struct {
 	Lane string
 	// ID is the sender's ID for the message, or else its position, or else random.
 	ID string
+	// Route is the first route that the message entered.
+	Route string
 	// Position tells the message from any other with the same ID, and is the same when it is
 	// delivered again. It holds nothing that a sender wrote, and is empty if the source has none.
 	Position string
@@ -69,7 +74,7 @@ func ensure(m *map[string]any) map[string]any {
 // properties and variables are copied as far as exported fields reach.
 func (ex *Exchange) Copy() *Exchange {
 	c := *ex
-	c.turn, c.Stopped = nil, false
+	c.turn, c.Stopped, c.unit.after = nil, false, nil
 	c.body = ex.body.share()
 	c.properties, c.variables = cloneValues(ex.properties), cloneValues(ex.variables)
 	// Room for the headers that a tap adds saves it an allocation.
@@ -87,9 +92,38 @@ func cloneValues(m map[string]any) map[string]any {
 	return clone.Value(m).(map[string]any)
 }
 
-// Forget drops the properties, the variables and the failure that ex carries. A redacted copy must
-// not lead back to the original through them.
-func (ex *Exchange) Forget() { ex.properties, ex.variables, ex.failure = nil, nil, nil }
+// Become gives ex the content of other, which must not be used afterwards, and its outcome: whether
+// it has been stopped, and for what failure.
+func (ex *Exchange) Become(other *Exchange) {
+	ex.Headers, ex.body, ex.properties, ex.variables = other.Headers, other.body, other.properties, other.variables
+	ex.Stopped, ex.failure = other.Stopped, other.failure
+}
+
+// TakeBody gives ex the body of other.
+func (ex *Exchange) TakeBody(other *Exchange) { ex.body = other.body.share() }
+
+// Forget drops the properties, the variables, the failure and the original message that ex carries.
+// A redacted copy must not lead back to the original through them.
+func (ex *Exchange) Forget() {
+	ex.properties, ex.variables, ex.failure, ex.unit.original = nil, nil, nil, nil
+}
+
+// PatternProperty is "InOut" while a sender expects a reply from endpoints that need not give one.
+const PatternProperty = "CamelExchangePattern"
+
+// ExpectsReply reports whether [PatternProperty] is InOut.
+func (ex *Exchange) ExpectsReply() bool { return ex.properties[PatternProperty] == "InOut" }
+
+// LastEndpoint returns where the exchange was last sent, as in kafka://orders, or "".
+func (ex *Exchange) LastEndpoint() string { return ex.sentTo }
+
+// RouteID returns the ID of the route that the exchange is in.
+func (ex *Exchange) RouteID() string {
+	if ex.route == nil {
+		return ""
+	}
+	return ex.route.id
+}
 
 // Reject marks a message that its source could not read. It fails with err as it enters its route,
 // so that the route's error handler decides what becomes of it.
@@ -163,8 +197,8 @@ func (ex *Exchange) enter(s *Scope, channel, lane string) {
 	}
 }
 
-// size estimates the memory that the exchange holds.
-func (ex *Exchange) size() int {
+// Size estimates the bytes that the body and the headers take in memory.
+func (ex *Exchange) Size() int {
 	n := ex.body.size()
 	for _, h := range ex.Headers {
 		n += len(h.Name)

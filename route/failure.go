@@ -39,9 +39,13 @@ type Failure struct {
 	// Err is the step's latest error.
 	Err error
 
-	step    Processor
-	turn    *turn        // the exchange's, at the step
-	handler ErrorHandler // the one that has had its chance
+	step   Processor
+	turn   *turn  // the exchange's, at the step
+	policy policy // the one that has had its chance
+	stalls bool
+	// before is the exchange owner as it was before the step, if the step may have changed it.
+	owner, before *Exchange
+	spent         bool
 }
 
 func (f *Failure) Error() string { return fmt.Sprintf("route %s: %s: %v", f.Route, f.Step, f.Err) }
@@ -49,26 +53,65 @@ func (f *Failure) Error() string { return fmt.Sprintf("route %s: %s: %v", f.Rout
 // Unwrap returns the step's error.
 func (f *Failure) Unwrap() error { return f.Err }
 
+// take makes err, which may be the failure of a step within, the latest error.
+func (f *Failure) take(err error) {
+	if inner, ok := errors.AsType[*Failure](err); ok {
+		f.Route, f.Step, f.spent, f.owner, f.before = inner.Route, inner.Step, inner.spent, inner.owner, inner.before
+	}
+	f.Err = Cause(err)
+}
+
+// Rewind undoes what the steps within the failed one did to ex, such as those of a route that it
+// called. Retry does it too.
+func (f *Failure) Rewind(ex *Exchange) {
+	if f.owner == ex {
+		ex.Become(f.before)
+	}
+	f.owner, f.before = nil, nil
+}
+
+// Stalls reports whether the message comes from a lane, where it is retried if the failure stands,
+// and not from a caller, who would get the error.
+func (f *Failure) Stalls() bool { return f.stalls }
+
+// Cause returns err as its step gave it, without the place that a [Failure] adds.
+func Cause(err error) error {
+	if f, ok := errors.AsType[*Failure](err); ok {
+		return f.Err
+	}
+	return err
+}
+
+// Spent reports whether the handler of a route that was called has already let the failure stand.
+func (f *Failure) Spent() bool { return f.spent }
+
 // Unavailable reports whether the step was a send that failed for a reason outside the message.
 func (f *Failure) Unavailable() bool { return errors.As(f.Err, new(unavailableError)) }
 
 // Retry runs the failed step again. It returns nil, or f brought up to date.
 func (f *Failure) Retry(ctx context.Context, ex *Exchange) error {
-	defer func(h ErrorHandler) { ex.onError = h }(ex.onError)
-	ex.onError = f.handler
+	defer func(p policy) { ex.policy = p }(ex.policy)
+	ex.policy = f.policy
+	f.Rewind(ex)
 	f.Attempts++
 	if err := Try(ctx, f.step, ex); err != nil {
-		f.Err = err
+		f.take(err)
 		return f
 	}
 	return nil
 }
 
+// CaughtProperty holds the error that a handler or a catch has taken.
+const CaughtProperty = "CamelExceptionCaught"
+
 // Divert makes ex the dead letter of this failure: brokers get the failure in its headers, and
-// expressions see it as Camel's exception property.
-func (f *Failure) Divert(ex *Exchange) {
+// expressions see it in Camel's properties. After undo it is an ordinary message again.
+func (f *Failure) Divert(ex *Exchange) (undo func()) {
+	before := ex.failure
 	ex.failure, ex.flaw = f, nil
-	ex.Properties()["CamelExceptionCaught"] = f.Err
+	ex.Properties()[CaughtProperty], ex.properties["CamelFailureRouteId"] = f.Err, ex.RouteID()
+	ex.properties["CamelFailureEndpoint"] = ex.sentTo
+	return func() { ex.failure = before }
 }
 
 // ErrorHeader carries the text of a dead letter's error.
@@ -86,51 +129,4 @@ func (f *Failure) headers() Headers {
 		{"sakia_attempts", strconv.Itoa(f.Attempts)},
 		{ErrorHeader, strings.ToValidUTF8(text[:min(len(text), longest)], "")},
 	}
-}
-
-// ErrorHandler decides what becomes of an exchange whose step has failed. If Handle returns nil the
-// route goes on with the next step, unless the exchange has been stopped. The engine compares
-// handlers, so use a pointer or another comparable type.
-type ErrorHandler interface {
-	Handle(ctx context.Context, ex *Exchange, f *Failure) error
-}
-
-// NoErrorHandler passes every error up: to the route's caller, or to Watermill's middleware.
-func NoErrorHandler() ErrorHandler { return passUp{} }
-
-type passUp struct {
-	// handling is set while a handler runs. Routes that it calls then bring no handler of their own,
-	// or a dead letter route that fails would be sent to itself.
-	handling bool
-}
-
-func (passUp) Handle(_ context.Context, _ *Exchange, f *Failure) error { return f }
-
-// retryInPlace is the handler of a route that has none and no caller to tell.
-type retryInPlace struct{}
-
-func (retryInPlace) Handle(ctx context.Context, ex *Exchange, f *Failure) error {
-	return Persist(ctx, ex, f, func() error { return f.Retry(ctx, ex) })
-}
-
-// fail gives a step's error to the handler in force. The innermost step gets it first, so that only
-// that one is retried.
-func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, err error) error {
-	if Abandoned(ctx, err) {
-		return err
-	}
-	handler, t := ex.onError, ex.turn
-	f := &Failure{Route: s.route, Step: step.Name, Attempts: 1, Err: err, step: step, turn: t, handler: handler}
-	if inner, ok := errors.AsType[*Failure](err); ok {
-		if inner.handler == handler {
-			return err
-		}
-		f.Route, f.Step, f.Err = inner.Route, inner.Step, inner.Err
-	}
-	if handler == nil {
-		return f
-	}
-	defer func() { ex.onError, ex.turn = handler, t }()
-	ex.onError, ex.turn = passUp{handling: true}, nil
-	return handler.Handle(ctx, ex, f)
 }

@@ -151,7 +151,7 @@ func TestE2DiscardingIsAChoice(t *testing.T) {
 		b := &broker{bodies: numbers(2)}
 		h, _ := b.harness(t)
 		h.Mock("mock:dead").Answer(fail)
-		discard := func(d *processors.DeadLetter) { d.DiscardOnFailure = true }
+		discard := func(d *processors.ErrorHandler) { d.DiscardOnFailure = true }
 		h.Start(dsl.From("fake:in").DeadLetter("mock:dead", discard).Process(only("0", fail)).To("fake:out"))
 		advance(time.Second)
 		expect(t, "sent", b.got("out"), "1")

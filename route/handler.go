@@ -77,7 +77,8 @@ func (r *runningRoute) handle(msg *message.Message) error {
 	}
 	ex := d.original.Copy()
 	ex.takeChanges(msg)
-	ex.lane, ex.receipt, ex.onError = d.lane, &receipt{}, retryInPlace{}
+	receipt := &receipt{lane: d.lane}
+	ex.lane, ex.receipt, ex.policy = d.lane, receipt, policy{lastResort: true}
 	var err error
 	if d.tried.Swap(true) {
 		// A turn cannot go back, so a second try has none, and waits for those ahead to finish.
@@ -86,11 +87,11 @@ func (r *runningRoute) handle(msg *message.Message) error {
 		ex.turn = d.turn
 	}
 	if err == nil {
-		err = r.Process(ctx, ex)
+		err = Complete(ctx, ex, r)
 	}
 	if err == nil {
 		d.turn.end()
-		err = ex.receipt.wait(ctx)
+		err = receipt.wait(ctx)
 	}
 	if err != nil {
 		d.err.Store(new(err))
@@ -102,7 +103,7 @@ func (r *runningRoute) handle(msg *message.Message) error {
 // is only a view. As everywhere in Watermill, the payload is shared and must not be edited in place.
 func toMessage(ctx context.Context, ex *Exchange) *message.Message {
 	msg := message.NewMessageWithContext(ctx, ex.Origin.ID, nil)
-	if !ex.IsNull() {
+	if !ex.IsNull() && ex.Stream() == nil {
 		msg.Payload = frozen.Bytes(ex.Text())
 	}
 	for name, value := range ex.Outbound() {
@@ -115,7 +116,7 @@ func toMessage(ctx context.Context, ex *Exchange) *message.Message {
 
 // takeChanges applies to ex whatever middleware has done to its view, msg.
 func (ex *Exchange) takeChanges(msg *message.Message) {
-	if payload := msg.Payload; (payload == nil) != ex.IsNull() || frozen.String(payload) != ex.body.text {
+	if payload := msg.Payload; (payload == nil) != (ex.IsNull() || ex.Stream() != nil) || frozen.String(payload) != ex.body.text {
 		ex.body = bytesBody(slices.Clone(payload))
 	}
 	ex.Headers = slices.DeleteFunc(ex.Headers, func(h Header) bool {

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -27,8 +28,40 @@ func (ex *Exchange) Hold() (release func(error)) {
 	}
 }
 
+// WhenSafe calls f, on any goroutine, once the routing of ex has ended and every hold that is taken
+// on it from now on has been released. It gets the first error of those, or the failure that made
+// ex a dead letter. The source waits until f calls release, as for [Exchange.Hold].
+func (ex *Exchange) WhenSafe(f func(err error, release func(error))) {
+	release, outer := ex.Hold(), ex.receipt
+	own := &receipt{outer: outer}
+	if outer != nil {
+		ex.receipt, own.lane = own, outer.lane
+	}
+	ex.Afterwards(func(ctx context.Context, ex *Exchange, err error) {
+		if ex.receipt = outer; err == nil && ex.failure != nil {
+			err = ex.failure
+		}
+		tell := func() {
+			held := own.wait(ctx)
+			f(cmp.Or(err, held), func(err error) { release(cmp.Or(held, err)) })
+		}
+		if own.holds.idle() {
+			tell()
+		} else {
+			go tell()
+		}
+	})
+}
+
+// pressing reports whether the source is short of room, or is closing.
+func (r *receipt) pressing() bool {
+	return r.lane == nil || r.lane.closing.Err() != nil || r.lane.window.halfFull()
+}
+
 // A receipt counts the holds on one source message.
 type receipt struct {
+	lane  *lane    // nil if the source is the state layer
+	outer *receipt // for one that counts a part of the holds
 	holds tally
 	err   atomic.Pointer[error]
 
@@ -43,6 +76,9 @@ func (ex *Exchange) Visit(place string) int {
 	r := ex.receipt
 	if r == nil {
 		return 0
+	}
+	for r.outer != nil {
+		r = r.outer
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -54,3 +54,12 @@ func Check[T any](part T) error {
 	}
 	return nil
 }
+
+// Condition returns e as it is to be read where a predicate is wanted. Some languages read the same
+// text differently there, and say how with a method Condition() (Expression, error).
+func Condition(e Expression) (Expression, error) {
+	if c, ok := e.(interface{ Condition() (Expression, error) }); ok {
+		return c.Condition()
+	}
+	return e, Check(e)
+}

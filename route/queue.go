@@ -37,7 +37,7 @@ type Job struct {
 	Steps Processor
 	// OnError handles the failures of those steps. If it is nil they are retried, as a source's are.
 	OnError ErrorHandler
-	// Done gets the result exactly once, provided that the queue took the job.
+	// Done, if set, gets the result exactly once, provided that the queue took the job.
 	Done func(ex *Exchange, err error, abandoned bool)
 }
 
@@ -56,7 +56,7 @@ func (s *Scope) NewQueue(name string, size int) *Queue {
 // Put adds a job, and waits for room if need be. The job holds the source's acknowledgement until
 // it is done.
 func (q *Queue) Put(ctx context.Context, job Job) error {
-	size := job.Exchange.size()
+	size := job.Exchange.Size()
 	if err := q.room.admit(ctx, nil, size); err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (q *Queue) Put(ctx context.Context, job Job) error {
 // Offer adds a job if there is room, and never waits. Nor does the source wait for this job, or for
 // anything that follows from it.
 func (q *Queue) Offer(job Job) bool {
-	size := job.Exchange.size()
+	size := job.Exchange.Size()
 	if q.room.tryAdmit(size) != nil {
 		return false
 	}
@@ -78,20 +78,19 @@ func (q *Queue) Offer(job Job) bool {
 
 func (q *Queue) push(job Job, size int) {
 	ex, ctx := job.Exchange, q.lane.ctx
-	ex.lane, ex.onError, ex.depth = q.lane, job.OnError, 0
-	if ex.onError == nil {
-		ex.onError = retryInPlace{}
-	}
+	ex.lane, ex.policy, ex.depth = q.lane, policy{handler: job.OnError, lastResort: job.OnError == nil}, 0
 	release := ex.Hold()
 	q.engine.activity.begin()
 	work := func(ex *Exchange) {
-		err := Try(ctx, job.Steps, ex)
+		err := Complete(ctx, ex, job.Steps)
 		abandoned := Abandoned(ctx, err)
 		q.room.leave(size)
 		if abandoned {
 			err = errAbandoned
 		}
-		job.Done(ex, err, abandoned)
+		if job.Done != nil {
+			job.Done(ex, err, abandoned)
+		}
 		if !abandoned && job.OnError != nil {
 			err = nil // a failure that the job's own handler let stand is not the source's concern
 		}

@@ -41,6 +41,7 @@ type runningRoute struct {
 	source     Source // nil for a route that is called within the process
 	middleware []message.HandlerMiddleware
 	taps       int
+	keepers    map[string]int // by name
 }
 
 // add builds a route. It goes on past a mistake, so as to report them all.
@@ -123,17 +124,18 @@ func (r *runningRoute) Process(ctx context.Context, ex *Exchange) error {
 	if limit := ex.Limits().Depth; ex.depth >= limit {
 		return Permanent(fmt.Errorf("routes call each other deeper than the limit of %d levels", limit))
 	}
-	outer := ex.onError
-	defer func() { ex.onError = outer; ex.depth-- }()
+	ex.Origin.Route = cmp.Or(ex.Origin.Route, r.id)
+	return r.run(ctx, ex, r.steps)
+}
+
+// run takes ex through steps that belong to the route.
+func (r *runningRoute) run(ctx context.Context, ex *Exchange, steps Processor) error {
+	defer func(caller *runningRoute) { ex.route = caller; ex.depth-- }(ex.route)
+	ex.route = r
 	ex.depth++
-	switch {
-	case outer == passUp{handling: true}:
-	case r.onError != nil:
-		ex.onError = r.onError
-	case outer != retryInPlace{}:
-		// The caller's handler gets the error of the call as a whole. The default one is inherited,
-		// since retrying the call would repeat the steps here that have passed.
-		ex.onError = nil
+	err := rewindable(ctx, ex, ex.policy.within(r.onError), steps)
+	if err != nil && r.onError != (passUp{}) {
+		return Spend(err)
 	}
-	return r.steps.Process(ctx, ex)
+	return err
 }

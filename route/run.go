@@ -39,12 +39,15 @@ func (e *Engine) serve(ctx context.Context) error {
 	defer close(e.stopped)
 	defer context.AfterFunc(ctx, e.stopIntake)()
 	e.connecting.Store(int64(len(e.intakes)) + 1)
-	var sources, keepers sync.WaitGroup
+	var sources, background sync.WaitGroup
 	for _, sp := range e.spools {
-		sp.start(&keepers)
+		sp.start(&background)
+	}
+	for _, k := range e.keepers {
+		background.Go(k.run)
 	}
 	if e.state != nil {
-		keepers.Go(e.watchStrays)
+		background.Go(e.watchStrays)
 	}
 	for _, in := range e.intakes {
 		sources.Go(in.run)
@@ -59,12 +62,17 @@ func (e *Engine) serve(ctx context.Context) error {
 	deadline := time.AfterFunc(e.shutdownTimeout, e.stopWork)
 	defer deadline.Stop()
 	sources.Wait()
-	e.activity.wait(e.work)
+	for more := true; more && e.activity.wait(e.work); {
+		more = false
+		for _, k := range e.keepers {
+			more = k.finish(e.work) || more // what one sends on may reach another
+		}
+	}
 	e.stopWork()
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastCall)
 	defer cancel()
 	e.activity.wait(last)
-	keepers.Wait()
+	background.Wait()
 
 	for _, in := range e.intakes {
 		close(in.out)

@@ -13,6 +13,14 @@ type Scope struct {
 	side   *side
 	route  *runningRoute // nil outside any route
 	place  string
+	shared bool    // see Rule
+	copies *copies // set while the steps of a tap are built
+}
+
+// copies is where a tap's copies run, and what handles their failures.
+type copies struct {
+	scope   *Scope
+	onError ErrorHandler
 }
 
 // A side owns connections. The main flow has one and each tap another, so that no observer can
@@ -31,6 +39,37 @@ func (s *Scope) At(place string) *Scope {
 	at.place = place
 	return &at
 }
+
+// Rule returns the scope for steps that a rule gives to several routes. A tap among them gets the
+// route's ID after its own.
+func (s *Scope) Rule() *Scope {
+	within := *s
+	within.shared = true
+	return &within
+}
+
+// ForCopies returns the scope in which to build the steps of a tap, given the one from
+// [Scope.AddTap]. Work that those steps keep for later then stays the tap's, failures and all.
+func (s *Scope) ForCopies(tap *Scope, onError ErrorHandler) *Scope {
+	within := *s
+	within.copies = &copies{tap, onError}
+	return &within
+}
+
+// later returns the job for steps that run apart from the exchange that reached them, and the scope
+// to run it in.
+func (s *Scope) later(steps Processor) (Job, *Scope) {
+	if c := s.copies; c != nil {
+		return Job{Steps: steps, OnError: c.onError}, c.scope
+	}
+	return Job{Steps: ProcessorFunc(func(ctx context.Context, ex *Exchange) error { return s.route.run(ctx, ex, steps) })}, s
+}
+
+// Sourced reports whether the route that is being built reads from outside the process.
+func (s *Scope) Sourced() bool { return s.route != nil && s.route.source != nil }
+
+// Default returns what [WithDefaults] gives for an option of a scheme.
+func (s *Scope) Default(scheme, option string) string { return s.engine.defaults(scheme, option) }
 
 // RouteID returns the ID of the route that is being built.
 func (s *Scope) RouteID() string {

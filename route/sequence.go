@@ -54,7 +54,9 @@ func (s *Sequence) Process(ctx context.Context, ex *Exchange) error {
 // Try runs p, and returns a panic in it as an error.
 func Try(ctx context.Context, p Processor, ex *Exchange) (err error) {
 	defer func() {
-		if v := recover(); v != nil {
+		if v := recover(); v == errStreamed { //nolint:errorlint // it is never wrapped
+			err = Permanent(errStreamed)
+		} else if v != nil {
 			err = Permanent(fmt.Errorf("panic%s: %v", panicSite(), v))
 		}
 	}()
@@ -71,6 +73,30 @@ func panicSite() string {
 		}
 	}
 	return ""
+}
+
+// Alone runs p while the exchange keeps its turn, for a pattern that may have more to send
+// afterwards. The sends within are not pipelined.
+func Alone(ctx context.Context, ex *Exchange, p Processor) error {
+	defer func(t *turn) { ex.turn = t }(ex.turn)
+	ex.turn = nil
+	return Try(ctx, p, ex)
+}
+
+// Concurrently returns p such that up to n messages of a lane are in it at once. What p does has no
+// order; the messages are in order again at the next step.
+func Concurrently(n int, p Processor) Processor {
+	slots := make(chan struct{}, n)
+	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		ex.turn.pass(false)
+		return Alone(ctx, ex, p)
+	})
 }
 
 // Each runs the exchanges that next returns, until it returns nil, as parts of the step that parent
@@ -112,7 +138,7 @@ func (r *relay) run(ctx context.Context) {
 			return
 		}
 		// When ctx has ended, work still runs: it fails at once, and accounts for the exchange.
-		size, working := ex.size(), true
+		size, working := ex.Size(), true
 		admitted := r.window.admit(ctx, nil, size) == nil
 		t := r.line.join(&turn{makeWay: func() {
 			if relieved = working; relieved {

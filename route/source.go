@@ -100,7 +100,7 @@ func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
 // means that ctx has ended or the lane is abandoned, close the lane.
 func (l *Lane) Deliver(ctx context.Context, ex *Exchange, ack func()) error {
 	ex.enter(l.in.Scope, l.channel, l.lane.name)
-	d := &delivery{original: ex, size: ex.size(), ack: ack, lane: l.lane}
+	d := &delivery{original: ex, size: ex.Size(), ack: ack, lane: l.lane}
 	if err := l.lane.window.admit(ctx, l.lane.ctx.Done(), d.size); err != nil {
 		return err
 	}

@@ -13,6 +13,8 @@ import (
 )
 
 const (
+	// DefaultSpoolSize is the usual cap on a spool, in bytes.
+	DefaultSpoolSize = 10 << 30
 	// An entry leaves the spool whole, so its size bounds the repeats after a stop.
 	entryBytes, entryCount = 256 << 10, 256
 	// unwrittenBytes bounds what waits in memory for the next commit.
@@ -63,6 +65,8 @@ type Spool struct {
 	// access makes a call of the store and the counts that follow from it one step.
 	access chan struct{}
 	put    signal
+	// reading, if set, gives the context in which this instance may send the spool, or nil.
+	reading func(context.Context) (context.Context, context.CancelFunc)
 
 	mu             sync.Mutex
 	unwritten      commit
@@ -100,6 +104,16 @@ func (s *Scope) NewSpool(c SpoolConfig) (*Spool, error) {
 	sp.parts = map[string]*part{sp.own.Part: sp.own}
 	s.engine.spools = append(s.engine.spools, sp)
 	return sp, nil
+}
+
+// Spool returns a spool with the defaults, for a step that needs its exchanges to wait on disk. They
+// go through steps under the route's error handler.
+func (s *Scope) Spool(name string, steps Processor) (*Spool, error) {
+	job, scope := s.later(steps)
+	return scope.NewSpool(SpoolConfig{
+		Name: name, MaxBytes: DefaultSpoolSize, Steps: job.Steps, OnError: job.OnError,
+		Found: func(int) {}, Finished: func(*Exchange, error) {}, Dropped: func(int, error) {},
+	})
 }
 
 // Put adds ex, and holds its source's acknowledgement until it is on disk. It waits only while the
@@ -187,9 +201,7 @@ func (sp *Spool) write(ctx context.Context) {
 			sp.Dropped(c.count, err)
 			sp.update(func() { sp.writing, sp.size, sp.lanes = sp.writing-int64(c.size), sp.size-int64(c.size), -1 })
 		}
-		for _, release := range c.holds {
-			release(verdict)
-		}
+		releaseAll(c.holds, verdict)
 	}
 }
 

@@ -65,9 +65,18 @@ func (sp *Spool) survey(ctx context.Context, running *sync.WaitGroup) error {
 	})
 	var asked sync.WaitGroup
 	for _, p := range idle {
+		ctx, done := ctx, context.CancelFunc(func() {})
+		if sp.reading != nil {
+			ctx, done = sp.reading(ctx)
+		}
+		if ctx == nil {
+			sp.update(func() { p.sending = false })
+			continue
+		}
 		asked.Add(1)
 		answered := sync.OnceFunc(asked.Done)
 		running.Go(func() {
+			defer done()
 			// An error here is the store's, which the next survey reports.
 			_, _ = sp.scope.Lead(ctx, leaseOf(p.List), func(ctx context.Context) { sp.send(ctx, p, answered) })
 			sp.update(func() { p.sending = false })
@@ -137,38 +146,4 @@ func (sp *Spool) takeOver(ctx context.Context, p *part) error {
 		})
 	}
 	return err
-}
-
-// watchStrays reports the spools that no step has, here or in another instance, until the engine stops.
-func (e *Engine) watchStrays() {
-	s := &Scope{engine: e, side: e.sides[0]}
-	reported := map[string]error{}
-	for more := true; more; more = backoff.Sleep(e.work, reminder) == nil {
-		lists, err := e.state.Lists(e.work, spool.Kind, "")
-		if err != nil {
-			continue // the spools report a store that is down
-		}
-		counts, tended := map[string]int64{}, map[string]bool{}
-		for _, sp := range e.spools {
-			tended[sp.Name] = true
-		}
-		for _, l := range lists {
-			if l.Part != spool.Aside && !tended[l.Name] {
-				free, _ := s.Lead(e.work, leaseOf(l.List), func(context.Context) {})
-				counts[l.Name], tended[l.Name] = counts[l.Name]+l.Count, !free
-			}
-		}
-		for name := range reported {
-			reported[name] = nil
-		}
-		for name, count := range counts {
-			if !tended[name] {
-				reported[name] = fmt.Errorf("no tap owns it, so its %d copies are kept and not sent; "+
-					"restore the tap's id and uri, or see: sakia spool move --help", count)
-			}
-		}
-		for name, problem := range reported {
-			s.Advise("spool "+name, problem)
-		}
-	}
 }

@@ -162,7 +162,11 @@ func (pc *parcel) setAside(position int, r spool.Record, cause error) {
 	if pc.aside == nil {
 		pc.aside = map[int]spool.Record{}
 	}
-	pc.aside[position] = spool.Record{Note: time.Now().UTC().Format(time.RFC3339) + " " + cause.Error(), Payload: r.Payload}
+	pc.aside[position] = setAside(r, cause)
+}
+
+func setAside(r spool.Record, cause error) spool.Record {
+	return spool.Record{Note: time.Now().UTC().Format(time.RFC3339) + " " + cause.Error(), Payload: r.Payload}
 }
 
 // clear removes the entries whose exchanges are all safe, as far as they are unbroken.

@@ -62,6 +62,8 @@ func (s *Scope) AddTap(info TapInfo, blocking bool, a Accountant) (*Scope, error
 	s.route.taps++
 	if info.ID == "" {
 		info.ID = fmt.Sprintf("%s.tap%d", s.route.id, s.route.taps)
+	} else if s.shared {
+		info.ID += "." + s.route.id
 	}
 	for _, other := range s.engine.taps {
 		if other.ID == info.ID {

@@ -90,3 +90,6 @@ func (u URI) String() string {
 	}
 	return u.Scheme + ":" + u.Path
 }
+
+// Canonical is [URI.String] as Camel's properties spell it, such as direct://orders.
+func (u URI) Canonical() string { return strings.Replace(u.String(), ":", "://", 1) }

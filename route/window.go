@@ -51,6 +51,12 @@ func (w *window) admit(ctx context.Context, stop <-chan struct{}, size int) erro
 	return nil
 }
 
+func (w *window) halfFull() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return 2*w.count >= w.maxCount || 2*w.bytes >= w.maxBytes
+}
+
 // leave gives a message's room back.
 func (w *window) leave(size int) { w.adjust(-1, -size, 0) }
 

@@ -48,7 +48,8 @@ func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, e
 	}
 	components := append(all.Components(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()), l.Components...)
 	project, loadErr := yaml.Load(yaml.Config{
-		Properties: properties, Components: components, Processors: l.Processors, Key: sync.OnceValues(key), Keyring: ring,
+		Properties: properties, Components: components, Processors: l.Processors, Strategies: l.Strategies,
+		Key: sync.OnceValues(key), Keyring: ring,
 	}, paths...)
 	engine := route.NewEngine(append(options, route.With(components...), route.WithDefaults(project.Defaults))...)
 	err = engine.Add(project.Routes...)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -27,6 +28,8 @@ type Runner struct {
 	Components []route.Component
 	// Processors are what route files can call, as process: {ref: NAME}.
 	Processors map[string]route.Processor
+	// Strategies are what they can name as an aggregationStrategy.
+	Strategies map[string]processors.Strategy
 }
 
 // Main runs the command that the process's arguments give, and exits. The first SIGINT or SIGTERM
@@ -46,7 +49,7 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(r.runCommand(), r.checkCommand(), redactCommand(), spoolCommand(), versionCommand())
+	root.AddCommand(r.runCommand(), r.checkCommand(), r.testCommand(), redactCommand(), spoolCommand(), versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})

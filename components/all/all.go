@@ -8,6 +8,7 @@ import (
 	"github.com/sakia-go/sakia/components/amqp"
 	"github.com/sakia-go/sakia/components/direct"
 	"github.com/sakia-go/sakia/components/file"
+	"github.com/sakia-go/sakia/components/jsonvalidator"
 	"github.com/sakia-go/sakia/components/kafka"
 	"github.com/sakia-go/sakia/components/log"
 	"github.com/sakia-go/sakia/components/master"
@@ -22,7 +23,7 @@ import (
 // Components returns every component, with the given standard streams behind stream: URIs.
 func Components(stdin io.Reader, stdout, stderr io.Writer) []route.Component {
 	return []route.Component{
-		amqp.New(), direct.New(), file.New(), kafka.New(), log.New(), master.New(), mock.New(nil),
+		amqp.New(), direct.New(), file.New(), jsonvalidator.New(), kafka.New(), log.New(), master.New(), mock.New(nil),
 		rabbitmq.New(), seda.New(), stream.New(stdin, stdout, stderr), timer.New(),
 	}
 }

@@ -40,7 +40,9 @@ type file struct {
 	movedAt    time.Time    // zero while it is in the folder
 }
 
-func newSource(_ *route.Scope, o options) (route.Source, error) {
+func newSource(_ *route.Scope, o options) (route.Source, error) { return readerOf(o) }
+
+func readerOf(o options) (*source, error) {
 	wanted, err := o.filter()
 	if o.Noop && o.Delete {
 		err = errors.Join(err, errors.New("noop leaves a file and delete removes it; choose one"))
@@ -156,6 +158,9 @@ func (f *file) isFinished() bool {
 // it is and is reported, and the others go on.
 func (s *source) deliver(ctx context.Context, lane *route.Lane, f *file) error {
 	info := f.seen
+	if info.Size() > int64(s.in.Limits().MessageSize) && s.in.Streams() && f.movedAt.IsZero() {
+		return s.deliverLarge(ctx, lane, f)
+	}
 	content, err := read(f.path, info, s.in.Limits().MessageSize)
 	if s.in.Report(f.subject(), err); content == nil {
 		return nil
@@ -168,24 +173,28 @@ func (s *source) deliver(ctx context.Context, lane *route.Lane, f *file) error {
 		s.acknowledge(f, info, content, nil)
 		return nil
 	}
+	f.inFlight = true
+	return lane.Deliver(ctx, message(f.name, info, frozen.String(rest)), func() { s.acknowledge(f, info, content, rest) })
+}
+
+func message(name string, info fs.FileInfo, body string) *route.Exchange {
 	ex := route.NewExchange(nil)
-	_ = ex.SetBody(frozen.String(rest))
-	ex.Origin.ID = f.name
+	_ = ex.SetBody(body)
+	ex.Origin.ID = name
 	ex.Origin.Position = fmt.Sprintf("%d bytes, modified %s", info.Size(), route.Text(info.ModTime().UTC()))
 	ex.Headers = route.Headers{
-		{Name: route.FileNameHeader, Value: f.name},
-		{Name: "CamelFileNameOnly", Value: filepath.Base(f.name)},
-		{Name: "CamelFileLength", Value: len(rest)},
+		{Name: route.FileNameHeader, Value: name},
+		{Name: "CamelFileNameOnly", Value: filepath.Base(name)},
+		{Name: "CamelFileLength", Value: len(body)},
 		{Name: "CamelFileLastModified", Value: info.ModTime().UnixMilli()},
 	}
-	f.inFlight = true
-	return lane.Deliver(ctx, ex, func() { s.acknowledge(f, info, content, rest) })
+	return ex
 }
 
 // read returns the content of a file, or nil if it is no longer as it was seen or is being written.
 func read(path string, seen fs.FileInfo, limit int) ([]byte, error) {
 	if seen.Size() > int64(limit) {
-		return nil, fmt.Errorf("it has %d bytes, above the limit of %d, and is left where it is", seen.Size(), limit)
+		return nil, fmt.Errorf("it has %d bytes, above the limit of %d, and is left where it is; a streaming split could read it", seen.Size(), limit)
 	}
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {

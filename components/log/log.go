@@ -20,6 +20,10 @@ type sink struct {
 	ShowProperties bool   `uri:"showProperties" doc:"Show the properties."`
 	ShowAll        bool   `uri:"showAll" doc:"Show the body, the headers and the properties."`
 	MaxChars       int    `uri:"maxChars" default:"10000" min:"1" doc:"Bytes of the body to show at most."`
+	Multiline      bool   `uri:"multiline" doc:"Has no effect: an exchange is one record of the log."`
+	ShowBodyType   bool   `uri:"showBodyType" doc:"Has no effect."`
+	ShowPattern    bool   `uri:"showExchangePattern" doc:"Has no effect."`
+	ShowStreams    bool   `uri:"showStreams" doc:"Has no effect."`
 }
 
 // New returns the component for log: URIs.
@@ -45,7 +49,8 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 	if s.ShowProperties || s.ShowAll {
 		attrs = append(attrs, slog.String("properties", route.Text(ex.Properties())))
 	}
-	if body := ex.Text(); s.ShowBody || s.ShowAll {
+	if ex.Stream() == nil && (s.ShowBody || s.ShowAll) {
+		body := ex.Text()
 		attrs = append(attrs, slog.String("body", body[:min(len(body), s.MaxChars)]))
 	}
 	ex.Logger().LogAttrs(ctx, level, s.Name, attrs...)

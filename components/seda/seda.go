@@ -7,6 +7,7 @@ package seda
 
 import (
 	"context"
+	"errors"
 
 	"github.com/sakia-go/sakia/components/internal/local"
 	"github.com/sakia-go/sakia/route"
@@ -15,8 +16,19 @@ import (
 const scheme = "seda"
 
 type options struct {
-	Name string `uri:"name,path" doc:"Name of the queue."`
-	Size int    `uri:"size" default:"1000" min:"1" doc:"Messages that the queue holds. Set it on the route that reads."`
+	Name      string `uri:"name,path" doc:"Name of the queue."`
+	Size      int    `uri:"size" default:"1000" min:"1" doc:"Messages that the queue holds. Set it where the queue is read."`
+	Consumers int    `uri:"concurrentConsumers" default:"1" min:"1" doc:"Messages that the reading route works on at once. Above 1 they have no order."`
+	Multiple  bool   `uri:"multipleConsumers" doc:"Let several routes read the queue. Each gets every message."`
+	Wait      string `uri:"waitForTaskToComplete" enum:"IfReplyExpected,Always,Never" default:"IfReplyExpected" doc:"When the sender waits, and goes on with the result. A reply is expected under the pattern InOut."`
+	Block     string `uri:"blockWhenFull" enum:"true" doc:"A sender always waits for room."`
+}
+
+// A channel has the routes that read a name, or else the box that pollEnrich takes from.
+type channel struct {
+	readers  []reader
+	multiple bool
+	box      chan letter
 }
 
 type reader struct {
@@ -24,24 +36,64 @@ type reader struct {
 	route route.Processor
 }
 
+// A letter is a message in a box, with the hold on its source.
+type letter struct {
+	ex      *route.Exchange
+	release func(error)
+}
+
 // New returns the component for seda: URIs.
 func New() route.Component {
-	return route.NewComponent(scheme, route.Endpoints[options]{
-		Bind: func(s *route.Scope, o options, r route.Processor) error {
-			return local.Of[reader](s, scheme).Add(o.Name, reader{s.NewQueue(scheme+":"+o.Name, o.Size), r})
-		},
-		To: func(s *route.Scope, o options) (route.Processor, error) {
-			readers := local.Of[reader](s, scheme)
-			readers.Require(s, o.Name)
-			return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
-				r, err := readers.Get(o.Name)
-				if err != nil {
-					return err
-				}
-				return r.queue.Put(ctx, route.Job{Exchange: ex.Copy(), Steps: r.route, Done: logLoss})
-			}), nil
-		},
-	})
+	return route.NewComponent(scheme, route.Endpoints[options]{Bind: bind, To: to, Poll: poll})
+}
+
+func bind(s *route.Scope, o options, r route.Processor) error {
+	if o.Consumers > 1 {
+		r = route.Concurrently(o.Consumers, r)
+	}
+	channels, own := local.Of[*channel](s, scheme), reader{s.NewQueue(scheme+":"+o.Name, o.Size), r}
+	if c, err := channels.Get(o.Name); err == nil && c.multiple && o.Multiple {
+		c.readers = append(c.readers, own)
+		return nil
+	}
+	return channels.Add(o.Name, &channel{readers: []reader{own}, multiple: o.Multiple})
+}
+
+func to(s *route.Scope, o options) (route.Processor, error) {
+	channels := local.Of[*channel](s, scheme)
+	channels.Require(s, o.Name)
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		c, err := channels.Get(o.Name)
+		if err != nil {
+			return err
+		} else if c.box != nil {
+			return c.post(ctx, ex)
+		}
+		for _, r := range c.readers {
+			if o.Wait == "Always" || o.Wait == "IfReplyExpected" && ex.ExpectsReply() {
+				err = r.call(ctx, ex)
+			} else {
+				err = r.queue.Put(ctx, route.Job{Exchange: ex.Copy(), Steps: r.route, Done: logLoss})
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}), nil
+}
+
+// call takes ex through the route in the queue's order, and gives its failure to the sender.
+func (r reader) call(ctx context.Context, ex *route.Exchange) error {
+	cp, answer := ex.Copy(), make(chan error, 1)
+	err := r.queue.Put(ctx, route.Job{Exchange: cp, Steps: r.route, OnError: route.NoErrorHandler(), Done: func(_ *route.Exchange, err error, _ bool) { answer <- err }})
+	if err == nil {
+		err = ex.Await(ctx, answer)
+	}
+	if ctx.Err() == nil {
+		ex.Become(cp)
+	}
+	return err
 }
 
 // logLoss tells of a failure, since a sender that has no source to hold would never learn of it.
@@ -49,4 +101,47 @@ func logLoss(ex *route.Exchange, err error, _ bool) {
 	if err != nil {
 		ex.Logger().Warn("a seda message did not finish", "message", ex.Origin.ID, "error", err)
 	}
+}
+
+func (c *channel) post(ctx context.Context, ex *route.Exchange) error {
+	l := letter{ex.Copy(), ex.Hold()}
+	select {
+	case c.box <- l:
+		return nil
+	case <-ctx.Done():
+		l.release(nil)
+		return ctx.Err()
+	}
+}
+
+func poll(s *route.Scope, o options) (route.Poller, error) {
+	channels := local.Of[*channel](s, scheme)
+	c, err := channels.Get(o.Name)
+	if err != nil && s.RouteID() != "" { // a name that a message gives makes no queue
+		c = &channel{box: make(chan letter, o.Size)}
+		err = channels.Add(o.Name, c)
+	}
+	if err == nil && c.box == nil {
+		err = errors.New("a route reads this queue, so there is nothing to poll")
+	}
+	return func(patience context.Context, ex *route.Exchange) (*route.Exchange, error) {
+		var l letter
+		select {
+		case l = <-c.box: // also when there is no patience at all
+		default:
+			select {
+			case l = <-c.box:
+			case <-patience.Done():
+				return nil, nil
+			}
+		}
+		ex.WhenSafe(func(err error, release func(error)) {
+			if errors.As(err, new(*route.Failure)) && ex.Failure() != nil {
+				err = nil // it is in a dead letter
+			}
+			l.release(err)
+			release(nil)
+		})
+		return l.ex, nil
+	}, err
 }

@@ -29,6 +29,10 @@ func parseDocument(text string, maxDepth int) (*document, error) {
 	return &document{root, decode(root)}, nil
 }
 
+func parsedBody(ex *route.Exchange) (*document, error) {
+	return route.Parsed(ex, func(ex *route.Exchange) (*document, error) { return parseDocument(ex.Text(), ex.Limits().Depth) })
+}
+
 func decode(v jsondoc.Value) any {
 	switch v.Kind() {
 	case jsondoc.Object:

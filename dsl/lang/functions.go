@@ -65,9 +65,7 @@ func (e *evaluation) document() (any, error) {
 	if e.ex.IsNull() {
 		return nil, nil
 	}
-	doc, err := route.Parsed(e.ex, func(ex *route.Exchange) (*document, error) {
-		return parseDocument(ex.Text(), ex.Limits().Depth)
-	})
+	doc, err := parsedBody(e.ex)
 	if err != nil {
 		e.unreadable = fmt.Errorf("body: %w", err)
 		return nil, err

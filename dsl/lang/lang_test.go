@@ -116,7 +116,7 @@ func TestSimple(t *testing.T) {
 	for source, want := range map[string]string{
 		"${header.tries}/${headers[raw]}/${in.header.none}": "4/b/",
 		"${exchangeProperty.p}$simple{variable.v} {$}":      "1x {$}",
-		"${body.a[0].b} ${body[a][0]}":                      `1.50 {"b":1.50}`,
+		"${body.a[0].b} ${body[a][0]}":                      `1.50 {b=1.50}`,
 		"${expr({n: len(body.a)})} ${ body }":               `{"n":1} {"a":[{"b":1.50}]}`,
 	} {
 		got, err := testenv.Must(lang.Simple(source)).Evaluate(t.Context(), exchange(`{"a":[{"b":1.50}]}`))
@@ -124,7 +124,7 @@ func TestSimple(t *testing.T) {
 			t.Errorf("%s = %v, %v; want %s", source, got, err, want)
 		}
 	}
-	for source, want := range map[string]string{"a ${body": "column 3", "${bdy}": `did you mean "body"?`, "${header.a.length()}": "unknown function"} {
+	for source, want := range map[string]string{"a ${body": "column 3", "${bdy}": `did you mean "body"?`, "${header.a.lenght()}": `did you mean "length"?`} {
 		if _, err := lang.Simple(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Simple(%s) = %v, want %q", source, err, want)
 		}

@@ -2,133 +2,213 @@ package lang
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
-	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/route"
 )
 
-// Template is text with ${...} functions in it, from Camel's Simple language.
-type Template struct {
-	texts     []string // around the functions, so one more than those
-	functions []route.Expression
+// A frame is what a term of Simple is evaluated in. Within a chain or a forEach, the body is a value.
+type frame struct {
+	ctx     context.Context
+	ex      *route.Exchange
+	body    any
+	hasBody bool
 }
 
-// Simple compiles a template. Its functions are body, body.FIELD, header.NAME, exchangeProperty.NAME,
-// variable.NAME, exception.message, messageId and expr(SOURCE).
-func Simple(source string) (*Template, error) {
-	t := &Template{}
-	source = strings.ReplaceAll(source, "$simple{", "${") // the form for files that another tool expands
-	for rest := source; ; {
-		text, after, found := strings.Cut(rest, "${")
-		t.texts = append(t.texts, text)
-		if !found {
-			return t, nil
-		}
-		end := closingBrace(after)
-		if end < 0 {
-			return nil, fmt.Errorf("simple: the ${ at column %d is not closed", len(source)-len(after)-1)
-		}
-		function, err := simpleFunction(strings.TrimSpace(after[:end]))
+func (f frame) with(body any) frame {
+	f.body, f.hasBody = body, true
+	return f
+}
+
+// A term gives a value in the form of [java.Of].
+type term func(frame) (any, error)
+
+func constant(v any) term { return func(frame) (any, error) { return v, nil } }
+
+// then returns the term that gives what next makes of t's value.
+func (t term) then(next func(any) (any, error)) term {
+	return func(f frame) (any, error) {
+		v, err := t(f)
 		if err != nil {
-			return nil, fmt.Errorf("simple: ${%s}: %w", after[:end], err)
+			return nil, err
 		}
-		t.functions, rest = append(t.functions, function), after[end+1:]
+		return next(v)
 	}
 }
 
-func closingBrace(s string) int {
+// Template is text with ${...} functions in it, from Camel's Simple language.
+type Template struct {
+	source    string
+	texts     []string // around the functions, so one more than those
+	functions []term
+}
+
+// Simple compiles an expression in Camel's Simple language. Where a predicate is wanted it is read
+// with its operators: see [Template.Condition].
+func Simple(source string) (*Template, error) {
+	t, err := parseTemplate(source, true)
+	if err != nil {
+		return nil, fmt.Errorf("simple: %w", err)
+	}
+	return t, nil
+}
+
+var simpleEscapes = strings.NewReplacer(`\\`, `\\`, `\n`, "\n", `\r`, "\r", `\t`, "\t", `\}`, "}")
+
+func parseTemplate(source string, escapes bool) (*Template, error) {
+	t := &Template{source: source}
+	source = strings.ReplaceAll(source, "$simple{", "${") // the form for files that another tool expands
+	if strings.HasPrefix(source, "$init{") || strings.HasPrefix(source, "resource:") {
+		return nil, errors.New("init blocks and resources are not supported; use setVariable, and write the text in place")
+	}
+	for rest := source; ; {
+		text, _, found := strings.Cut(rest, "${")
+		if rest = rest[len(text):]; escapes {
+			text = simpleEscapes.Replace(text)
+		}
+		if t.texts = append(t.texts, text); !found {
+			return t, nil
+		}
+		function, after, err := parseOperand(rest)
+		if errors.Is(err, errNotClosed) {
+			err = fmt.Errorf("the ${ at column %d is not closed", len(source)-len(rest)+1)
+		}
+		if err != nil {
+			return nil, err
+		}
+		t.functions, rest = append(t.functions, function), after
+	}
+}
+
+var errNotClosed = errors.New("a ${ is not closed")
+
+// parseOperand reads the function that text starts with, and the operators that follow on it: ++,
+// --, ?: and ~>.
+func parseOperand(text string) (t term, rest string, err error) {
+	if t, rest, err = parseBraces(text); err != nil {
+		return nil, "", err
+	}
+	for err == nil {
+		operator, after, _ := strings.Cut(strings.TrimLeft(rest, " \n"), " ")
+		left, right := t, term(nil)
+		switch after = strings.TrimLeft(after, " \n"); {
+		case (operator == "++" || operator == "--") && strings.HasPrefix(rest, operator):
+			t, rest = increment(t, operator), rest[len(operator):]
+		case operator == "?:" && after != "":
+			right, rest, err = parseValue(after)
+			t = orElse(left, right)
+		case (operator == "~>" || operator == "?~>") && strings.HasPrefix(after, "${"):
+			right, rest, err = parseBraces(after)
+			t = chain(left, right, operator == "?~>")
+		default:
+			return t, rest, nil
+		}
+	}
+	return nil, "", err
+}
+
+func parseBraces(text string) (t term, rest string, err error) {
 	depth := 0
-	for i := range len(s) {
-		switch s[i] {
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth < 0 {
-				return i
+			if depth--; depth > 0 {
+				continue
 			}
+			if t, err = parseFunction(strings.TrimSpace(text[2:i])); err != nil {
+				return nil, "", fmt.Errorf("%s: %w", text[:i+1], err)
+			}
+			return t, text[i+1:], nil
 		}
 	}
-	return -1
+	return nil, "", errNotClosed
 }
 
-// Functions returns how many functions the template has.
-func (t *Template) Functions() int { return len(t.functions) }
+func increment(t term, operator string) term {
+	return t.then(func(v any) (any, error) {
+		n, err := java.Int(v)
+		if operator == "--" {
+			return n - 1, err
+		}
+		return n + 1, err
+	})
+}
+
+func orElse(left, right term) term {
+	return func(f frame) (any, error) {
+		if v, err := left(f); err != nil || v != nil && v != false && v != 0 && strings.TrimSpace(java.Text(v)) != "" {
+			return v, err
+		}
+		return right(f)
+	}
+}
+
+func chain(left, right term, stopAtNil bool) term {
+	return func(f frame) (any, error) {
+		v, err := left(f)
+		if err != nil || v == nil && stopAtNil {
+			return nil, err
+		}
+		return right(f.with(v))
+	}
+}
+
+// Source returns the text that the template was compiled from.
+func (t *Template) Source() string { return t.source }
 
 // IsFunction reports whether the template is one function and no text.
 func (t *Template) IsFunction() bool {
 	return len(t.functions) == 1 && t.texts[0] == "" && t.texts[1] == ""
 }
 
-// Evaluate returns the filled-in text. A template that is one function keeps that value's type.
-func (t *Template) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
+func (t *Template) value(f frame) (any, error) {
 	if t.IsFunction() {
-		return t.functions[0].Evaluate(ctx, ex)
+		return t.functions[0](f)
 	}
-	return t.Fill(ctx, ex, func(string) error { return nil })
+	return t.fill(f, nil)
 }
 
-// Fill returns the filled-in text, provided that check accepts the text of each function.
-func (t *Template) Fill(ctx context.Context, ex *route.Exchange, check func(string) error) (string, error) {
+// Evaluate returns the filled-in text. A template that is one function keeps that value's type.
+func (t *Template) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
+	if t.source == "${body}" { // which need not be parsed, and may be a stream
+		if stream := ex.Stream(); stream != nil {
+			return stream, nil
+		}
+		return ex.Value(), nil
+	}
+	v, err := t.value(frame{ctx: ctx, ex: ex})
+	return java.Export(v), explainSimple(t.source, err)
+}
+
+func explainSimple(source string, err error) error {
+	if err == nil || errors.As(err, new(thrown)) {
+		return err
+	}
+	return route.Permanent(fmt.Errorf("simple %q: %w", source, err))
+}
+
+// fill returns the filled-in text, provided that check, if there is one, accepts the text of each function.
+func (t *Template) fill(f frame, check func(string) error) (string, error) {
 	var out strings.Builder
 	out.WriteString(t.texts[0])
 	for i, function := range t.functions {
-		v, err := function.Evaluate(ctx, ex)
+		v, err := function(f)
+		text := java.Text(v)
+		if err == nil && check != nil {
+			err = check(text)
+		}
 		if err != nil {
 			return "", err
 		}
-		text := route.Text(v)
-		if err := check(text); err != nil {
-			return "", err
-		}
-		out.WriteString(text + t.texts[i+1])
+		out.WriteString(text)
+		out.WriteString(t.texts[i+1])
 	}
 	return out.String(), nil
-}
-
-var (
-	namedValue = regexp.MustCompile(`^(?:in\.)?(headers?|exchangeProperty|variables?)(?:[.:]([^\s()\[\]{}]+)|\[['"]?([^'"\]{}]+)['"]?\])$`)
-	bodyPath   = regexp.MustCompile(`^(?:in\.)?body((?:\??\.[\pL_][\pL\d_]*|\[[^\[\]{}]+\])+)$`)
-	bareKey    = regexp.MustCompile(`\[([^'"\d\]][^\]]*)\]`)
-)
-
-func simpleFunction(name string) (route.Expression, error) {
-	if m := namedValue.FindStringSubmatch(name); m != nil {
-		return namedValueOf(m[1], m[2]+m[3]), nil
-	}
-	if m := bodyPath.FindStringSubmatch(name); m != nil {
-		return Expr("body" + bareKey.ReplaceAllString(m[1], `["$1"]`))
-	}
-	if source, ok := strings.CutPrefix(name, "expr("); ok && strings.HasSuffix(source, ")") {
-		return Expr(strings.TrimSuffix(source, ")"))
-	}
-	switch name {
-	case "body", "in.body", "bodyAs(String)":
-		return reader((*route.Exchange).Value), nil
-	case "id", "messageId":
-		return reader(func(ex *route.Exchange) any { return ex.Origin.ID }), nil
-	case "exception.message":
-		return reader(func(ex *route.Exchange) any {
-			if f := ex.Failure(); f != nil {
-				return f.Err.Error()
-			}
-			return nil
-		}), nil
-	}
-	return nil, option.Unknown("function", name, []string{
-		"body", "body.FIELD", "header.NAME", "exchangeProperty.NAME", "variable.NAME", "exception.message", "messageId", "expr(...)",
-	})
-}
-
-func namedValueOf(kind, name string) route.Expression {
-	switch kind {
-	case "header", "headers":
-		return Header(name)
-	case "exchangeProperty":
-		return reader(func(ex *route.Exchange) any { return ex.Properties()[name] })
-	default:
-		return reader(func(ex *route.Exchange) any { return ex.Variables()[name] })
-	}
 }

@@ -3,10 +3,12 @@ package lang
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -14,22 +16,37 @@ import (
 // that completes it for an exchange. The URI is taken apart first and never parsed again, so text
 // from a message cannot change the scheme or add an option.
 func URI(u route.URI) (func(context.Context, *route.Exchange) (route.URI, error), error) {
-	path, err := Simple(u.Path)
+	path, err := parseTemplate(u.Path, false)
 	errs := []error{err}
 	values := make([]*Template, len(u.Options))
 	for i, o := range u.Options {
-		values[i], err = Simple(o.Value)
+		values[i], err = parseTemplate(o.Value, false)
 		errs = append(errs, err)
 	}
 	return func(ctx context.Context, ex *route.Exchange) (route.URI, error) {
 		filled := route.URI{Scheme: u.Scheme, Options: slices.Clone(u.Options)}
 		var err error
-		filled.Path, err = path.Fill(ctx, ex, checkPathText)
+		filled.Path, err = path.fill(frame{ctx: ctx, ex: ex}, checkPathText)
 		for i := 0; i < len(values) && err == nil; i++ {
-			filled.Options[i].Value, err = values[i].Fill(ctx, ex, func(string) error { return nil })
+			filled.Options[i].Value, err = values[i].fill(frame{ctx: ctx, ex: ex}, nil)
 		}
 		return filled, err
 	}, errors.Join(errs...)
+}
+
+// Address reads an endpoint that a message has given whole, as in a recipient list. It may only name
+// a channel of one of the schemes: options would let it pick a server.
+func Address(text string, schemes []string) (route.URI, error) {
+	u, err := route.ParseURI(text)
+	switch {
+	case err != nil || !slices.Contains(schemes, u.Scheme):
+		err = fmt.Errorf("its scheme must be %s; see allowedSchemes", option.OneOf(schemes))
+	case u.Options != nil || strings.HasPrefix(u.Path, "/") || strings.Contains(u.Path, "..") || strings.ContainsAny(u.Path, `\,`):
+		err = errors.New(`it may not have options, start with /, or hold .. \ or ,`)
+	default:
+		return u, nil
+	}
+	return u, route.Permanent(fmt.Errorf("%w: a message gives an address, and %w", route.ErrNoSuchEndpoint, err))
 }
 
 // checkPathText keeps a message to naming one thing: it may not climb out of a folder, turn a queue

@@ -2,38 +2,128 @@ package lang
 
 import (
 	"context"
+	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/clone"
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/route"
 )
 
 // Constant always gives v. Each exchange gets a copy of its own.
 func Constant(v any) route.Expression {
-	return reader(func(*route.Exchange) any { return clone.Value(v) })
+	return fixed{func(*route.Exchange) any { return clone.Value(v) }, v}
+}
+
+type fixed struct {
+	reader
+	value any
+}
+
+// ConstantOf returns the value of an expression that is the same for every exchange.
+func ConstantOf(e route.Expression) (any, bool) {
+	if t, ok := e.(*Template); ok && len(t.functions) == 0 {
+		return t.texts[0], true
+	}
+	c, ok := e.(fixed)
+	return c.value, ok
 }
 
 // Header gives the value of a header, or nil.
-func Header(name string) route.Expression {
-	return reader(func(ex *route.Exchange) any { return clone.Value(ex.Headers.Get(name)) })
-}
+func Header(name string) route.Expression { return named(headerOf, name) }
 
-// Tokenize cuts the body at each token, for a split. As in Camel, a token at the very end makes no
-// empty part. The token "\n" cuts lines, whether they end in LF or CRLF.
-func Tokenize(token string) route.Expression {
-	return reader(func(ex *route.Exchange) any {
-		text := strings.TrimPrefix(ex.Text(), "\ufeff")
-		if token == "\n" {
-			text = strings.ReplaceAll(text, "\r\n", "\n")
-		}
-		if text == "" {
-			return nil
-		}
-		return strings.Split(strings.TrimSuffix(text, token), token)
-	})
+// Property gives the value of an exchange property, or nil.
+func Property(name string) route.Expression { return named(propertyOf, name) }
+
+// Variable gives the value of a variable, or nil.
+func Variable(name string) route.Expression { return named((*route.Exchange).Variable, name) }
+
+func named(lookUp func(*route.Exchange, string) any, name string) route.Expression {
+	return reader(func(ex *route.Exchange) any { return clone.Value(lookUp(ex, name)) })
 }
 
 // A reader is an expression that cannot fail.
 type reader func(*route.Exchange) any
 
 func (r reader) Evaluate(_ context.Context, ex *route.Exchange) (any, error) { return r(ex), nil }
+
+func (r reader) Condition() (route.Expression, error) { return truthy(r), nil }
+
+// truthy makes e a predicate in Camel's way: nil, false, blank text and an empty list do not match.
+func truthy(e route.Expression) route.Expression {
+	return route.ExpressionFunc(func(ctx context.Context, ex *route.Exchange) (any, error) {
+		v, err := e.Evaluate(ctx, ex)
+		return java.Truthy(v), err
+	})
+}
+
+// As converts the value of e to a Java type, such as Integer: it is Camel's resultType.
+func As(e route.Expression, typeName string) (route.Expression, error) {
+	to, err := java.ParseType(typeName)
+	if t, ok := e.(*Template); ok && to == java.Boolean {
+		return t.Condition()
+	}
+	return converted{e, to}, err
+}
+
+type converted struct {
+	route.Expression
+	to java.Type
+}
+
+func (c converted) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
+	v, err := c.Expression.Evaluate(ctx, ex)
+	if err == nil {
+		v, err = c.to.Convert(v)
+	}
+	return java.Export(v), err
+}
+
+func (c converted) Condition() (route.Expression, error) { return route.Condition(c.Expression) }
+
+// From makes e read header:NAME, property:NAME or variable:NAME in the place of the body. A bare
+// name is a variable.
+func From(source string, e route.Expression) (route.Expression, error) {
+	kind, name, ok := strings.Cut(source, ":")
+	if !ok {
+		kind, name = "variable", source
+	}
+	lookUp := collections[strings.Replace(kind, "property", "exchangeProperty", 1)]
+	if lookUp == nil {
+		return nil, fmt.Errorf("source is %q; use header:NAME, property:NAME or variable:NAME", source)
+	}
+	s := sourced{e, func(ex *route.Exchange) *route.Exchange { return withBody(ex, lookUp(ex, name)) }}
+	if _, ok := e.(route.Divider); ok {
+		return sourcedDivider{s}, nil
+	}
+	return s, nil
+}
+
+func withBody(ex *route.Exchange, body any) *route.Exchange {
+	ex = ex.Copy()
+	if ex.SetBody(body) != nil {
+		_ = ex.SetBody(route.Text(body)) // text always can be set
+	}
+	return ex
+}
+
+type sourced struct {
+	inner route.Expression
+	view  func(*route.Exchange) *route.Exchange
+}
+
+func (s sourced) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
+	return s.inner.Evaluate(ctx, s.view(ex))
+}
+
+func (s sourced) Condition() (route.Expression, error) {
+	inner, err := route.Condition(s.inner)
+	return sourced{inner, s.view}, err
+}
+
+type sourcedDivider struct{ sourced }
+
+func (s sourcedDivider) Parts(ctx context.Context, ex *route.Exchange) iter.Seq2[any, error] {
+	return s.inner.(route.Divider).Parts(ctx, s.view(ex))
+}

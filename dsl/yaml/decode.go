@@ -3,6 +3,7 @@ package yaml
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -125,7 +126,8 @@ func (l *loader) text(what string, n *yaml.Node) (string, bool) {
 // decode fills the struct that target points to, and reports whether all went well. Its fields are
 // tagged as in package option, with the key "yaml". A *yaml.Node field takes its value unread. The
 // role "short" is the field that a single value stands for, "required" must be given,
-// "blank" may have no value, and "expression" takes any of the keys that name a language.
+// "blank" may have no value, "present" needs none, and "expression" takes any of the keys that name a language. The tag
+// "inert" lists keys that tune Camel's threads, caches or logs, and so have nothing to do here.
 func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 	before, v := len(l.errs), reflect.ValueOf(target).Elem()
 	fields := option.Fields(v.Type(), "yaml")
@@ -152,12 +154,15 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 			}
 		}
 		switch {
+		case !known && slices.Contains(inert(v.Type()), option.CamelCase(p.key.Value)):
 		case !known:
 			l.failf(p.key, "%s: %w", what, unknown("key", p.key.Value, names))
 		case given[f.Name]:
 			l.failf(p.key, "%s: it has two expressions", what)
 		case !isNull(p.value):
 			given[f.Name] = true
+			l.set(what, f, v, p.value)
+		case f.Role == "present": // as in roundRobinLoadBalancer:
 			l.set(what, f, v, p.value)
 		case f.Role != "blank": // taking a bare "redact:" for none at all would leak
 			l.failf(p.key, "%s: %s has no value", what, f.Name)
@@ -174,10 +179,44 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 	return len(l.errs) == before && l.budget >= 0
 }
 
+func inert(t reflect.Type) (names []string) {
+	for _, f := range option.Fields(t, "inert") {
+		names = append(names, strings.Fields(f.Name)...)
+	}
+	return names
+}
+
+// member returns the value under a key of a mapping, or nil. It reports no mistake.
+func (l *loader) member(n *yaml.Node, key string) *yaml.Node {
+	for i := 0; n != nil && n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
+		if option.CamelCase(n.Content[i].Value) == key {
+			return l.visit(n.Content[i+1])
+		}
+	}
+	return nil
+}
+
+// one returns which of a mapping's alternatives is given, of which there must be exactly one.
+func (l *loader) one(what string, at *yaml.Node, given map[string]*yaml.Node) (name string, value *yaml.Node) {
+	names := slices.Sorted(maps.Keys(given))
+	maps.DeleteFunc(given, func(_ string, n *yaml.Node) bool { return n == nil })
+	if len(given) != 1 {
+		l.failf(at, "%s: give one of %s", what, option.OneOf(names))
+		return "", nil
+	}
+	name = slices.Collect(maps.Keys(given))[0]
+	return name, given[name]
+}
+
 func (l *loader) set(what string, f option.Field, owner reflect.Value, n *yaml.Node) {
 	switch field := f.In(owner).Addr().Interface().(type) {
 	case **yaml.Node:
 		*field = n
+		return
+	case **string:
+		if text, ok := l.text(what+": "+f.Name, n); ok {
+			*field = &text
+		}
 		return
 	case *[]string:
 		if n.Kind == yaml.SequenceNode {
@@ -198,13 +237,29 @@ func (l *loader) set(what string, f option.Field, owner reflect.Value, n *yaml.N
 }
 
 // alternatives says what to use for the parts of Camel that are most often met and not supported.
-var alternatives = map[string]string{
-	"bean": "process", "beans": "process", "script": "process or transform", "method": "expr", "groovy": "expr", "java": "expr",
-	"js": "expr", "jsonpath": "expr", "jq": "expr", "xpath": "process", "multicast": "a to step for each destination",
-	"recipientList": "toD", "setProperty": "setHeader", "setVariable": "setHeader", "setHeaders": "setHeader",
-	"removeHeader": "setHeader with `expr: nil`", "onException": "errorHandler", "doTry": "errorHandler",
-	"marshal": "expr, which writes JSON by itself", "unmarshal": "expr, which reads JSON by itself",
-}
+var alternatives = func() map[string]string {
+	all := map[string]string{}
+	for instead, names := range map[string]string{
+		"process, with a Go processor":                  "bean script policy pausable resumable onPrepare onPrepareFailureRef onRedeliveryRef onExceptionOccurredRef",
+		"expr or simple":                                "method groovy java joor js jactl python mvel ognl spel csimple wasm ref hl7terser",
+		"jq or expr":                                    "datasonnet",
+		"xpath":                                         "xquery",
+		"tokenize with xml: true":                       "xtokenize",
+		"doTry, or an error handler":                    "transacted saga",
+		"parallelProcessing or threads":                 "executorService executorServiceRef timeoutCheckerExecutorService",
+		"the options in place":                          "redeliveryPolicyRef errorHandlerRef refErrorHandler configuration dataFormats",
+		"a routeConfiguration, or the file's top level": "onException onCompletion intercept interceptFrom interceptSendToEndpoint",
+		"a sort key that is in the order you want":      "comparator",
+		"a name from Runner.Strategies":                 "aggregationStrategyMethodName",
+		"json, jacksonXml, csv, base64 or gzipDeflater": "jaxb bindy avro protobuf yaml zipFile tarFile zipDeflater custom",
+		"no class: the body is a structure":             "unmarshalType collectionType jsonView",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			all[name] = instead
+		}
+	}
+	return all
+}()
 
 func unknown(kind, name string, valid []string) error {
 	if other, ok := alternatives[option.CamelCase(name)]; ok {

@@ -1,6 +1,7 @@
 package yaml
 
 import (
+	"path/filepath"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
@@ -13,9 +14,25 @@ type endpointKeys struct {
 	Parameters *yaml.Node `yaml:"parameters,blank" doc:"Options of the endpoint, by name."`
 }
 
-// uri returns an endpoint as one URI. A placeholder within an option's value is filled in after the
-// URI is taken apart, so that a password with & or % in it stays whole.
+// uri returns an endpoint to send to as one URI.
 func (l *loader) uri(e endpointKeys) (string, bool) {
+	text, ok := l.written(e)
+	switch u, _ := route.ParseURI(text); {
+	case ok && u.Scheme == "kamelet":
+		return l.callKamelet(e.URI, u)
+	case ok && u.Scheme == "json-validator":
+		u.Path = strings.TrimPrefix(strings.TrimPrefix(u.Path, "classpath:"), "file:")
+		if u.Path != "" && !filepath.IsAbs(u.Path) {
+			u.Path = filepath.Join(filepath.Dir(l.file), u.Path)
+		}
+		return u.Encode(), true
+	}
+	return text, ok
+}
+
+// written returns an endpoint as one URI. A placeholder within an option's value is filled in after the
+// URI is taken apart, so that a password with & or % in it stays whole.
+func (l *loader) written(e endpointKeys) (string, bool) {
 	raw, ok := l.raw("uri", e.URI)
 	base, query := raw, ""
 	for i := range len(raw) {
@@ -27,6 +44,9 @@ func (l *loader) uri(e endpointKeys) (string, bool) {
 	base, err := l.resolve(base)
 	if !ok || l.fail(e.URI, err) {
 		return "", false
+	}
+	if strings.HasPrefix(base, "$") && query == "" && e.Parameters == nil {
+		return base, true // a template for the whole URI
 	}
 	if query != "" && strings.Contains(base, "?") {
 		base += "&"
@@ -42,14 +62,21 @@ func (l *loader) uri(e endpointKeys) (string, bool) {
 	if l.fail(e.URI, err) {
 		return "", false
 	}
-	for i, o := range u.Options {
-		u.Options[i].Value, err = l.resolve(o.Value)
-		ok = !l.fail(e.URI, err) && ok
+	options := u.Options
+	u.Options = nil
+	add := func(name, raw, value string, valid bool) {
+		if ok = ok && valid; value != "" || !strings.HasPrefix(raw, "{{?") { // an optional one that has no value
+			u.Options = append(u.Options, route.URIOption{Name: name, Value: value})
+		}
+	}
+	for _, o := range options {
+		value, err := l.resolve(o.Value)
+		add(o.Name, o.Value, value, !l.fail(e.URI, err))
 	}
 	if e.Parameters != nil {
 		for _, p := range l.pairs("parameters", e.Parameters) {
 			value, valid := l.parameter(p)
-			u.Options, ok = append(u.Options, route.URIOption{Name: p.key.Value, Value: value}), ok && valid
+			add(p.key.Value, p.value.Value, value, valid)
 		}
 	}
 	return u.Encode(), ok

@@ -99,6 +99,10 @@ func (l *loader) checkSetting(name string) error {
 
 // componentDefault looks for an option under its own name and in kebab case.
 func (l *loader) componentDefault(scheme, name string) string {
+	if scheme == "properties" { // for Simple's ${properties:NAME}
+		value, _, _ := l.property(0, name)
+		return value
+	}
 	var kebab strings.Builder
 	for _, r := range name {
 		if 'A' <= r && r <= 'Z' {
@@ -115,6 +119,11 @@ var envSpelling = strings.NewReplacer(".", "_", "-", "_")
 
 // property returns the value under any of the names: the caller's, the environment's or the file's.
 func (l *loader) property(depth int, names ...string) (value string, found bool, err error) {
+	if l.instance != nil {
+		if value, ok := l.instance.parameters[names[0]]; ok {
+			return value, true, nil
+		}
+	}
 	for _, name := range names {
 		if value, ok := l.Properties[name]; ok {
 			return value, true, nil
@@ -175,6 +184,9 @@ func cutPlaceholder(text string) (before, inside, after string, found bool) {
 }
 
 func (l *loader) placeholder(inside string, depth int) (value string, err error) {
+	if name, optional := strings.CutPrefix(strings.TrimSpace(inside), "?"); optional {
+		return l.placeholder(name+":", depth)
+	}
 	function, rest, _ := strings.Cut(strings.TrimSpace(inside), ":")
 	if function != "env" && function != "secret" {
 		function, rest = "", strings.TrimSpace(inside)

@@ -1,147 +1,139 @@
 package yaml
 
 import (
-	"time"
+	"cmp"
+	"slices"
 
 	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/dsl"
+	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/option"
-	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/route"
 )
 
-// topLevel is what one file defines. Its error handler may stand below the routes that it covers.
-type topLevel struct {
-	unhandled []*dsl.Chain
-	handler   func(*dsl.Chain)
+// definitions are what routes refer to, from any file.
+type definitions struct {
+	beans          map[string]bean
+	templates      map[string]*template
+	configurations []configuration
+	fileRules      map[string]*dsl.Chain
+	calls          int // of Kamelets
 }
 
-func (t *topLevel) finish() {
-	for _, c := range t.unhandled {
-		if t.handler != nil {
-			t.handler(c)
+// define reads the entries of all files, kind by kind, so that each may stand anywhere.
+func (l *loader) define(entries []entry) {
+	l.definitions = definitions{beans: map[string]bean{}, templates: map[string]*template{}, fileRules: map[string]*dsl.Chain{}}
+	var known []string
+	each := func(read func(name string, e entry), names ...string) {
+		known = append(known, names...)
+		for _, e := range entries {
+			if name := option.CamelCase(e.key.Value); slices.Contains(names, name) {
+				l.file = e.file
+				read(name, e)
+			}
+		}
+	}
+	each(func(_ string, e entry) { l.defineBeans(e.value, l.beans) }, "beans")
+	each(func(_ string, e entry) { l.defineTemplate(e.value) }, "routeTemplate")
+	each(func(_ string, e entry) { l.defineKamelet(e.value) }, "Kamelet")
+	each(func(_ string, e entry) { l.defineConfiguration(e.value) }, "routeConfiguration")
+	handlers := map[string]bool{}
+	each(func(name string, e entry) {
+		if name == "errorHandler" && handlers[e.file] {
+			l.failf(e.key, "a file has one errorHandler; give a route its own under route")
+		}
+		handlers[e.file], l.fileRules[e.file] = handlers[e.file] || name == "errorHandler", cmp.Or(l.fileRules[e.file], dsl.Rules())
+		l.rule(l.fileRules[e.file], name, e.value)
+	}, ruleNames...)
+	each(func(name string, e entry) {
+		switch name {
+		case "route":
+			l.addRoute(l.routeKeys(e.value), e.file)
+		case "from":
+			l.addRoute(routeKeys{From: e.value}, e.file)
+		case "templatedRoute":
+			l.templatedRoute(e.value)
+		default:
+			l.tapFile(e.value)
+		}
+	}, "route", "from", "templatedRoute", "tap")
+	for _, e := range entries {
+		if l.file = e.file; !slices.Contains(known, option.CamelCase(e.key.Value)) {
+			l.fail(e.key, unknown("key", e.key.Value, known))
 		}
 	}
 }
 
-type described struct {
-	ID          string `yaml:"id" doc:"A name for logs and dead letters."`
-	Description string `yaml:"description,blank" doc:"A note for readers."`
-}
-
 type routeKeys struct {
 	described
-	NodePrefixID string     `yaml:"nodePrefixId" doc:"A name for editors."`
-	From         *yaml.Node `yaml:"from,required" doc:"The source, and the steps."`
-	Steps        *yaml.Node `yaml:"steps" doc:"The steps, if from does not hold them."`
-	ErrorHandler *yaml.Node `yaml:"errorHandler" doc:"The route's own error handler."`
+	From           *yaml.Node `yaml:"from,required" doc:"The source, and the steps."`
+	Steps          *yaml.Node `yaml:"steps" doc:"The steps, if from does not hold them."`
+	ErrorHandler   *yaml.Node `yaml:"errorHandler" doc:"The route's own error handler."`
+	Configurations []string   `yaml:"routeConfigurationId" doc:"The route configurations that apply, in the place of those with no ID."`
+	Precondition   string     `yaml:"precondition" doc:"A predicate on placeholders. If it is false, the route is left out."`
+	History        bool       `yaml:"messageHistory" doc:"Record each step that a message enters."`
+	AutoStartup    string     `yaml:"autoStartup" enum:"true" doc:"Every route starts."`
+	Tuning         struct{}   `inert:"nodePrefixId group startupOrder streamCache trace shutdownRoute shutdownRunningTask"`
+}
+
+func (l *loader) routeKeys(n *yaml.Node) (keys routeKeys) {
+	l.decode("route", n, &keys)
+	return keys
 }
 
 type fromKeys struct {
 	described
 	endpointKeys
-	Steps *yaml.Node `yaml:"steps" doc:"What each message goes through."`
+	Receive string     `yaml:"variableReceive" doc:"The variable that gets the body, which is then null."`
+	Steps   *yaml.Node `yaml:"steps" doc:"What each message goes through."`
 }
 
-func (l *loader) entries(list *yaml.Node, top *topLevel) {
-	for _, item := range l.items(list) {
-		l.entry(item, top)
-	}
-}
-
-func (l *loader) entry(n *yaml.Node, top *topLevel) {
-	for _, p := range l.pairs("a route file's entry", n) {
-		switch option.CamelCase(p.key.Value) {
-		case "route":
-			var keys routeKeys
-			if l.decode("route", p.value, &keys); keys.From != nil {
-				l.route(keys, top)
-			}
-		case "from":
-			l.route(routeKeys{From: p.value}, top)
-		case "errorHandler":
-			if top.handler != nil {
-				l.failf(p.key, "a file has one errorHandler; give a route its own under route")
-			}
-			top.handler = l.errorHandler(p.value)
-		case "tap":
-			l.tapFile(p.value)
-		default:
-			l.fail(p.key, unknown("key", p.key.Value, []string{"route", "from", "errorHandler", "tap"}))
-		}
-	}
-}
-
-func (l *loader) route(keys routeKeys, top *topLevel) {
-	var from fromKeys
-	decoded := l.decode("from", keys.From, &from)
-	if from.URI == nil {
+// addRoute adds a route, under the configurations that apply and the rules of a file.
+func (l *loader) addRoute(keys routeKeys, file string) {
+	if keys.From == nil || !l.applies(keys.From, keys.Precondition) {
 		return
 	}
-	uri, ok := l.uri(from.endpointKeys)
-	c := dsl.From(uri).At(l.place(from.URI)).ID(keys.ID)
-	if decoded && len(l.items(from.Steps))+len(l.items(keys.Steps)) == 0 {
-		l.failf(keys.From, "from: it has no steps, so it would read messages and drop them")
+	c, ok := l.from(keys)
+	if c == nil {
+		return
 	}
-	l.steps(l.steps(c, from.Steps), keys.Steps)
-	if keys.ErrorHandler != nil {
-		l.errorHandler(keys.ErrorHandler)(c)
-	} else {
-		top.unhandled = append(top.unhandled, c)
+	if c.ID(keys.ID); keys.ErrorHandler != nil {
+		l.errorHandler(c, keys.ErrorHandler)
+	}
+	if l.configure(c, keys.From, keys.Configurations); keys.History {
+		c.History()
+	}
+	if rules := l.fileRules[file]; rules != nil {
+		rules.Apply(c)
 	}
 	if ok {
 		l.routes = append(l.routes, c)
 	}
 }
 
-type errorHandlerKeys struct {
-	ID         string     `yaml:"id" doc:"A name for editors."`
-	DeadLetter *yaml.Node `yaml:"deadLetterChannel" doc:"Set failed messages aside."`
-	None       *yaml.Node `yaml:"noErrorHandler" doc:"Pass errors to the route's caller. Write it as noErrorHandler: {}."`
-}
-
-type deadLetterKeys struct {
-	ID      string     `yaml:"id" doc:"A name for editors."`
-	URI     *yaml.Node `yaml:"deadLetterUri,short required" doc:"Where failed messages go."`
-	Policy  *yaml.Node `yaml:"redeliveryPolicy" doc:"How the failed step is tried again first."`
-	Discard bool       `yaml:"deadLetterHandleNewException" doc:"Drop a message that the dead letter endpoint refuses, instead of waiting."`
-}
-
-type redeliveryKeys struct {
-	Redeliveries int           `yaml:"maximumRedeliveries" min:"-1" doc:"How many more tries there are. -1 is for ever."`
-	Delay        time.Duration `yaml:"redeliveryDelay" default:"1000" doc:"Wait before each."`
-}
-
-// errorHandler returns the function that gives a route the handler in n.
-func (l *loader) errorHandler(n *yaml.Node) func(*dsl.Chain) {
-	nothing := func(*dsl.Chain) {}
-	var keys errorHandlerKeys
-	switch {
-	case !l.decode("errorHandler", n, &keys):
-		return nothing
-	case (keys.DeadLetter == nil) == (keys.None == nil):
-		l.failf(n, "errorHandler: give either deadLetterChannel or noErrorHandler: {}")
-		return nothing
-	case keys.None != nil:
-		l.decode("noErrorHandler", keys.None, &described{})
-		return func(c *dsl.Chain) { c.NoErrorHandler() }
+// from returns a route's chain, or nil, and whether its URI could be read.
+func (l *loader) from(keys routeKeys) (*dsl.Chain, bool) {
+	var from fromKeys
+	decoded := l.decode("from", keys.From, &from)
+	if from.URI == nil {
+		return nil, false
 	}
-	var channel deadLetterKeys
-	var policy redeliveryKeys
-	if l.decode("deadLetterChannel", keys.DeadLetter, &channel); channel.Policy != nil {
-		l.decode("redeliveryPolicy", channel.Policy, &policy)
+	if decoded && len(l.items(from.Steps))+len(l.items(keys.Steps)) == 0 {
+		l.failf(keys.From, "from: it has no steps, so it would read messages and drop them")
 	}
-	if channel.URI == nil {
-		return nothing
+	steps := func(c *dsl.Chain) *dsl.Chain {
+		if from.Receive != "" {
+			c.SetVariable(from.Receive, dsl.Simple("${body}")).SetBody(lang.Constant(nil))
+		}
+		return l.steps(c, list(append(l.items(from.Steps), l.items(keys.Steps)...)))
 	}
-	uri, ok := l.uri(endpointKeys{URI: channel.URI})
-	if !ok {
-		return nothing
+	uri, ok := l.written(from.endpointKeys)
+	switch u, _ := route.ParseURI(uri); {
+	case uri == kameletSource && l.instance != nil && l.instance.entrance != "":
+		uri = l.instance.entrance
+	case u.Scheme == "kamelet":
+		return l.readKamelet(from.URI, u, steps)
 	}
-	place := l.place(channel.URI)
-	return func(c *dsl.Chain) {
-		c.At(place).DeadLetter(uri, dsl.Redeliver(policy.Redeliveries, policy.Delay), func(d *processors.DeadLetter) {
-			d.DiscardOnFailure = channel.Discard
-		})
-	}
+	return steps(dsl.From(uri).At(l.place(from.URI))), ok
 }

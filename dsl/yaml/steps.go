@@ -7,6 +7,7 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/dsl"
+	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/option"
 )
 
@@ -14,6 +15,12 @@ import (
 type step interface {
 	addTo(l *loader, c *dsl.Chain)
 	common() *stepKeys
+}
+
+type described struct {
+	ID          string `yaml:"id" doc:"A name for logs and dead letters."`
+	Description string `yaml:"description,blank" doc:"A note for readers."`
+	Note        string `yaml:"note,blank" doc:"A note for readers."`
 }
 
 type stepKeys struct {
@@ -25,161 +32,99 @@ type stepKeys struct {
 
 func (k *stepKeys) common() *stepKeys { return k }
 
+type withExpression struct {
+	Expression *yaml.Node `yaml:"expression,expression required" doc:"The expression. A language's name may stand in its place."`
+}
+
+// A block has steps within it. As in Camel, one that is written without takes those that follow it.
+type block struct {
+	stepKeys
+	Steps *yaml.Node `yaml:"steps" doc:"The steps within."`
+}
+
+func (b *block) within() **yaml.Node { return &b.Steps }
+
+func (b *block) chain(l *loader) *dsl.Chain { return l.steps(dsl.Steps().At(l.place(b.node)), b.Steps) }
+
 // patterns returns a blank step for each name.
 func patterns() map[string]step {
 	return map[string]step{
-		"choice": &choice{}, "filter": &filter{}, "log": &logStep{}, "process": &process{}, "redact": &redactStep{},
-		"setBody": &setBody{}, "setHeader": &setHeader{}, "split": &split{}, "stop": &stop{},
-		"to": &to{}, "toD": &toD{}, "transform": &transformStep{}, "wireTap": &wireTap{},
+		"aggregate": &aggregate{}, "choice": &choice{}, "circuitBreaker": &circuitBreaker{}, "claimCheck": &claimCheck{},
+		"convertBodyTo": &convertBody{}, "convertHeaderTo": &convertNamed{set: (*dsl.Chain).SetHeader, get: lang.Header},
+		"convertVariableTo": &convertNamed{set: (*dsl.Chain).SetVariable, get: lang.Variable},
+		"delay":             &delay{}, "detour": &detour{}, "doTry": &doTry{}, "enrich": &enrich{}, "filter": &filter{},
+		"dynamicRouter": &slip{add: (*dsl.Chain).DynamicRouter}, "routingSlip": &slip{add: (*dsl.Chain).RoutingSlip},
+		"idempotentConsumer": &idempotentConsumer{}, "kamelet": &kameletStep{}, "loadBalance": &loadBalance{}, "log": &logStep{},
+		"loop": &loop{}, "marshal": &marshal{add: (*dsl.Chain).Marshal}, "unmarshal": &marshal{add: (*dsl.Chain).Unmarshal},
+		"multicast": &multicast{}, "pipeline": &pipeline{}, "poll": &poll{}, "pollEnrich": &pollEnrich{}, "process": &process{},
+		"recipientList": &recipientList{}, "redact": &redactStep{}, "resequence": &resequence{}, "rollback": &rollback{},
+		"removeHeader": &remove{set: (*dsl.Chain).SetHeader}, "removeHeaders": &removeAll{add: (*dsl.Chain).RemoveHeaders},
+		"removeProperty": &remove{set: (*dsl.Chain).SetProperty}, "removeProperties": &removeAll{add: (*dsl.Chain).RemoveProperties},
+		"removeVariable": &remove{set: (*dsl.Chain).SetVariable}, "sample": &sample{}, "setExchangePattern": &setExchangePattern{},
+		"setBody": &evaluate{add: (*dsl.Chain).SetBody}, "transform": &evaluate{add: (*dsl.Chain).Transform},
+		"sort": &evaluate{add: (*dsl.Chain).Sort}, "validate": &evaluate{add: (*dsl.Chain).Validate},
+		"setHeader": &set{set: (*dsl.Chain).SetHeader}, "setProperty": &set{set: (*dsl.Chain).SetProperty}, "setVariable": &set{set: (*dsl.Chain).SetVariable},
+		"setHeaders": &setHeaders{}, "setVariables": &setVariables{}, "split": &split{}, "step": &namedStep{}, "stop": &stop{},
+		"threads": &threads{}, "throttle": &throttle{}, "throwException": &throwException{}, "to": &to{}, "toD": &toD{}, "wireTap": &wireTap{},
 	}
 }
 
+// pattern returns the name of a step and its keys.
+func (l *loader) pattern(item *yaml.Node) (p pair, ok bool) {
+	if item.Kind == yaml.ScalarNode {
+		return pair{item, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: item.Line, Column: item.Column}}, true
+	}
+	pairs := l.pairs("a step", item)
+	if len(pairs) != 1 {
+		l.failf(item, "a step is one pattern, as in - to: URI; indent the pattern's own keys further than its name")
+		return p, false
+	}
+	return pairs[0], true
+}
+
+func list(items []*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.SequenceNode, Content: items} }
+
 // steps adds a list of steps to c, and returns c.
-func (l *loader) steps(c *dsl.Chain, list *yaml.Node) *dsl.Chain {
+func (l *loader) steps(c *dsl.Chain, n *yaml.Node) *dsl.Chain {
 	l.depth++
 	defer func() { l.depth-- }()
-	for _, item := range l.items(list) {
-		pairs := []pair{{item, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: item.Line, Column: item.Column}}}
-		if item.Kind != yaml.ScalarNode {
-			pairs = l.pairs("a step", item)
-		}
-		if len(pairs) != 1 {
-			l.failf(item, "a step is one pattern, as in - to: URI; indent the pattern's own keys further than its name")
+	for items := l.items(n); len(items) > 0; {
+		p, ok := l.pattern(items[0])
+		if items = items[1:]; !ok {
 			continue
 		}
-		name := option.CamelCase(pairs[0].key.Value)
+		name := option.CamelCase(p.key.Value)
 		s, ok := patterns()[name]
 		if !ok {
-			l.fail(pairs[0].key, unknown("step", name, slices.Collect(maps.Keys(patterns()))))
+			l.fail(p.key, unknown("step", name, slices.Collect(maps.Keys(patterns()))))
 			continue
 		}
-		s.common().node = pairs[0].key
+		s.common().node = p.key
 		// After a mistake the step is still added if it can be, to find the mistakes within it.
-		if l.decode(name, pairs[0].value, s); !s.common().Disabled {
-			s.addTo(l, c.At(l.place(pairs[0].key)).Named(s.common().ID))
+		decoded := l.decode(name, p.value, s)
+		if b, isBlock := s.(interface{ within() **yaml.Node }); isBlock && *b.within() == nil && !s.common().Disabled {
+			if len(items) == 0 && decoded && name != "threads" {
+				l.failf(p.key, "%s: steps is missing", name)
+			}
+			*b.within(), items = list(items), nil
+		}
+		if !s.common().Disabled {
+			s.addTo(l, c.At(l.place(p.key)).Named(s.common().ID))
 		}
 	}
 	return c
 }
 
-// send adds a step that has an endpoint, at the place of its URI.
-func (l *loader) send(c *dsl.Chain, e endpointKeys, add func(uri string) *dsl.Chain) {
-	if e.URI == nil {
-		return
-	}
-	if uri, ok := l.uri(e); ok {
-		c.At(l.place(e.URI))
-		add(uri)
-	}
-}
-
-type to struct {
-	stepKeys
-	endpointKeys
-	Pattern string `yaml:"pattern" enum:"InOnly" doc:"Sends never wait for a reply."`
-}
-
-func (s *to) addTo(l *loader, c *dsl.Chain) { l.send(c, s.endpointKeys, c.To) }
-
-type toD struct{ to }
-
-func (s *toD) addTo(l *loader, c *dsl.Chain) { l.send(c, s.endpointKeys, c.ToD) }
-
-type withExpression struct {
-	stepKeys
-	Expression *yaml.Node `yaml:"expression,expression required" doc:"The expression. A language's name may stand in its place."`
-}
-
-type setBody struct{ withExpression }
-
-func (s *setBody) addTo(l *loader, c *dsl.Chain) { c.SetBody(l.expression(s.Expression)) }
-
-type transformStep struct{ withExpression }
-
-func (s *transformStep) addTo(l *loader, c *dsl.Chain) { c.Transform(l.expression(s.Expression)) }
-
-type setHeader struct {
-	withExpression
-	Name string `yaml:"name,required" doc:"The header."`
-}
-
-func (s *setHeader) addTo(l *loader, c *dsl.Chain) {
-	if e := l.expression(s.Expression); s.Name != "" {
-		c.SetHeader(s.Name, e)
-	}
-}
-
-type block struct {
-	withExpression
-	Steps *yaml.Node `yaml:"steps,required" doc:"The steps within."`
-}
-
-type filter struct{ block }
-
-func (s *filter) addTo(l *loader, c *dsl.Chain) {
-	c.If(l.predicate(s.Expression), l.steps(dsl.Steps(), s.Steps))
-}
-
-type split struct {
-	block
-	Streaming bool `yaml:"streaming" doc:"Makes no difference to the parts: the body is in memory either way."`
-}
-
-func (s *split) addTo(l *loader, c *dsl.Chain) {
-	c.Split(l.expression(s.Expression), l.steps(dsl.Steps(), s.Steps))
-}
-
-type choice struct {
-	stepKeys
-	When      *yaml.Node `yaml:"when,required" doc:"The branches, each with a condition and steps."`
-	Otherwise *yaml.Node `yaml:"otherwise" doc:"The steps for what matches no branch."`
-}
-
-type otherwise struct {
-	stepKeys
-	Steps *yaml.Node `yaml:"steps" doc:"The steps within."`
-}
-
-func (s *choice) addTo(l *loader, c *dsl.Chain) {
-	var branches []*dsl.Chain
-	for _, item := range l.items(s.When) {
-		var when block
-		if l.decode("when", item, &when); !when.Disabled {
-			branches = append(branches, l.steps(dsl.When(l.predicate(when.Expression)), when.Steps))
+// without returns a list of steps without those of a name, and the keys of those. Camel lets some
+// parts of a pattern stand among its steps.
+func (l *loader) without(n *yaml.Node, name string) (rest *yaml.Node, found []*yaml.Node) {
+	rest = list(nil)
+	for _, item := range l.items(n) {
+		if keys := l.member(item, name); keys != nil && len(item.Content) == 2 {
+			found = append(found, keys)
+		} else {
+			rest.Content = append(rest.Content, item)
 		}
 	}
-	if s.Otherwise != nil {
-		var last otherwise
-		if l.decode("otherwise", s.Otherwise, &last); !last.Disabled {
-			branches = append(branches, l.steps(dsl.Otherwise(), last.Steps))
-		}
-	}
-	if len(branches) > 0 {
-		c.Choice(branches...)
-	}
-}
-
-type logStep struct {
-	stepKeys
-	Message string `yaml:"message,short required" doc:"A Simple template."`
-	Level   string `yaml:"loggingLevel" enum:"TRACE,DEBUG,INFO,WARN,ERROR,OFF" default:"INFO" doc:"Level of the log line."`
-}
-
-func (s *logStep) addTo(_ *loader, c *dsl.Chain) { c.Log(s.Message, option.LogLevel(s.Level)) }
-
-type stop struct{ stepKeys }
-
-func (*stop) addTo(_ *loader, c *dsl.Chain) { c.Stop() }
-
-type process struct {
-	stepKeys
-	Ref string `yaml:"ref,short required" doc:"Name of a Go processor that the runner was built with."`
-}
-
-func (s *process) addTo(l *loader, c *dsl.Chain) {
-	if p := l.Processors[s.Ref]; p != nil {
-		c.Process(p)
-	} else if s.Ref != "" {
-		l.fail(s.node, option.Unknown("processor", s.Ref, slices.Collect(maps.Keys(l.Processors))))
-	}
+	return rest, found
 }

@@ -20,6 +20,7 @@ import (
 
 type wireTap struct {
 	stepKeys
+	Tuning struct{} `inert:"cacheSize allowOptimisedComponents autoStartComponents"`
 	endpointKeys
 	Delivery   string     `yaml:"delivery" enum:"best-effort,durable,block" doc:"What happens while the observer is slow or down. The default is best-effort, and block in a tap file."`
 	Buffer     int        `yaml:"buffer" min:"1" doc:"Copies that may wait for the observer. The default is 100000."`
@@ -57,7 +58,7 @@ func (s *wireTap) options(l *loader) []wiretap.Option {
 		wiretap.Record{Owner: s.Owner, Purpose: s.Purpose, LegalBasis: s.LegalBasis, Retention: string(s.Retention), ReviewBy: string(s.ReviewBy)},
 	}
 	if s.When != nil {
-		options = append(options, wiretap.When(l.predicate(s.When)))
+		options = append(options, wiretap.When(l.expression(s.When)))
 	}
 	if s.Sample.given {
 		options = append(options, wiretap.Sample(s.Sample.value))

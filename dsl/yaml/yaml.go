@@ -17,6 +17,7 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 
+	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 )
@@ -29,6 +30,8 @@ type Config struct {
 	Components []route.Component
 	// Processors are what process steps name in ref.
 	Processors map[string]route.Processor
+	// Strategies are what steps can name as their aggregationStrategy.
+	Strategies map[string]processors.Strategy
 	// Key returns the key for pseudonyms. It is called only if something is redacted.
 	Key func() ([]byte, error)
 	// Keyring has the keys for the fields that a policy encrypts.
@@ -49,15 +52,16 @@ type Project struct {
 // The error has every mistake, each a [route.Mistake]. The project is returned even then, with what
 // could be read, so that adding it to an engine finds the mistakes in its URIs too.
 func Load(c Config, paths ...string) (Project, error) {
-	l := &loader{Config: c, properties: map[string]property{}, policies: map[string]bool{}}
+	l := &loader{Config: c, properties: map[string]property{}, policies: map[string]bool{}, budget: spareNodes}
 	files := l.list(paths)
 	l.readProperties(files)
 	unrecognised := map[string]error{}
+	var all []entry
 	for _, file := range files {
-		if err := l.loadFile(file); err != nil {
-			unrecognised[file] = err
-		}
+		entries, err := l.readFile(file)
+		all, unrecognised[file] = append(all, entries...), err
 	}
+	l.define(all)
 	for _, file := range files {
 		if !l.policies[file] { // a policy may lie in the same folder as the routes that use it
 			l.errs = append(l.errs, unrecognised[file])
@@ -70,12 +74,14 @@ type loader struct {
 	Config
 	properties map[string]property
 	policies   map[string]bool // the files that were read as policies
-	routes     []route.Definition
-	errs       []error
+	definitions
+	routes []route.Definition
+	errs   []error
 
-	file   string // being read
-	budget int    // of nodes that may still be visited in it
-	depth  int
+	file     string // being read
+	budget   int    // of nodes that may still be visited
+	depth    int
+	instance *instance // of the template that is being read
 }
 
 func (l *loader) list(paths []string) (files []string) {
@@ -105,25 +111,33 @@ func (l *loader) list(paths []string) (files []string) {
 	})
 }
 
-// loadFile adds a file's routes. It returns an error if the file is neither routes nor a tap.
-func (l *loader) loadFile(file string) error {
+// An entry is one of a file's top-level keys.
+type entry struct {
+	file string
+	pair
+}
+
+// readFile returns a file's entries, or an error if it is neither routes, a tap nor a Kamelet.
+func (l *loader) readFile(file string) (entries []entry, err error) {
 	documents, ok := l.open(file)
-	var top topLevel
 	for _, root := range documents {
-		switch {
-		case root.Kind == yaml.SequenceNode:
-			l.entries(root, &top)
-		case root.Kind == yaml.MappingNode && len(root.Content) > 0 && !isPolicy(root):
-			l.entry(root, &top)
-		default:
-			return route.At(l.place(root), errors.New("a route file is a list of route or from entries, and a tap file has the one key tap"))
+		if root.Kind == yaml.ScalarNode || root.Kind == yaml.MappingNode && (len(root.Content) == 0 || isPolicy(root)) {
+			return nil, route.At(l.place(root), errors.New("a route file is a list of route or from entries, and a tap file has the one key tap"))
+		}
+		if kind := l.member(root, "kind"); kind != nil && kind.Value == "Kamelet" {
+			entries = append(entries, entry{file, pair{kind, root}})
+			continue
+		}
+		for _, item := range l.items(root) {
+			for _, p := range l.pairs("a route file's entry", item) {
+				entries = append(entries, entry{file, p})
+			}
 		}
 	}
 	if ok && len(documents) == 0 {
-		return route.At(file, errors.New("this file is empty"))
+		return nil, route.At(file, errors.New("this file is empty"))
 	}
-	top.finish()
-	return nil
+	return entries, nil
 }
 
 var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
@@ -131,7 +145,9 @@ var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 // open parses a file and makes it the current one. It returns the documents that are not empty.
 func (l *loader) open(file string) (documents []*yaml.Node, ok bool) {
 	text, err := readText(file)
-	l.file, l.budget = file, 2*len(text)+spareNodes
+	if l.file = file; l.budget >= 0 {
+		l.budget += 8 * len(text)
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for err == nil {
 		var document yaml.Node

@@ -125,8 +125,9 @@ func Quote(s string) string {
 		case c == '"' || c == '\\':
 			b.WriteByte('\\')
 			b.WriteByte(c)
-		case c == '\n':
-			b.WriteString(`\n`)
+		case c >= '\b' && c <= '\r' && c != '\v':
+			b.WriteByte('\\')
+			b.WriteByte("btn fr"[c-'\b'])
 		case c < ' ':
 			fmt.Fprintf(&b, `\u%04x`, c)
 		default:

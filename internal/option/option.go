@@ -95,6 +95,10 @@ func (f Field) Set(owner reflect.Value, text string) error {
 		*p, err = Duration(text)
 	case *int:
 		*p, err = f.integer(text)
+	case *float64:
+		if *p, err = strconv.ParseFloat(strings.TrimSpace(text), 64); err != nil || !(*p >= 0 && *p < math.MaxInt32) {
+			err = errors.New("use a number, 0 or more")
+		}
 	default:
 		panic(fmt.Sprintf("option: field %q has the unsupported type %T", f.Name, p))
 	}

@@ -1,7 +1,6 @@
 package wiretap
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -25,11 +24,15 @@ type durable struct {
 
 func newDurable(t *tap, s *route.Scope, copies, stubs route.Processor) (route.Processor, error) {
 	d := &durable{tap: t, shaper: newShaper(t.config)}
+	owner := s.RouteID()
+	if t.info.ID != "" {
+		owner = t.scope.Tap()
+	}
 	var err error
 	d.spool, err = t.scope.NewSpool(route.SpoolConfig{
 		// With the destination in the name, no edit of a route can send a backlog somewhere else. The
 		// default ID is left out of it, since that changes when a tap is added above.
-		Name:     cmp.Or(t.info.ID, s.RouteID()) + "@" + t.info.Destination,
+		Name:     owner + "@" + t.info.Destination,
 		MaxBytes: t.spoolSize, Drop: t.whenFull == Drop, OnError: t.onError,
 		Steps: route.ProcessorFunc(func(ctx context.Context, cp *route.Exchange) error {
 			if isStub(cp) {
@@ -86,7 +89,7 @@ func (d *durable) copyID(ex *route.Exchange, cp draft, visit int) string {
 		id = rand.Text()
 	}
 	hash, content := sha256.New(), cp.Exchange
-	if len(d.redactors) > 0 {
+	if len(d.redactors) > 0 && ex.Stream() == nil {
 		hash, content = d.redactors[0].Hash(), ex // a redacted body can differ each time, if it has encrypted fields
 	}
 	fmt.Fprintf(hash, "%q %q %q %q %d ", d.spool.Name, ex.Origin.Channel, ex.Origin.Position, id, visit)

@@ -61,9 +61,6 @@ const (
 // DefaultBuffer is how many copies wait for a slow observer. They are also limited to 128 MiB.
 const DefaultBuffer = 100_000
 
-// DefaultSpoolSize is the cap on a durable tap's spool, in bytes.
-const DefaultSpoolSize = 10 << 30
-
 // Option configures a tap. The constants of [Delivery], [WhenFull], [CopyMode] and [Metadata] are options too.
 type Option interface{ apply(*config) }
 
@@ -122,7 +119,7 @@ func Expires(t time.Time) Option { return optionFunc(func(c *config) { c.expires
 // Buffer sets how many copies may wait for the observer. The default is [DefaultBuffer].
 func Buffer(copies int) Option { return optionFunc(func(c *config) { c.buffer = copies }) }
 
-// SpoolSize caps a durable tap's spool, in bytes. The default is [DefaultSpoolSize].
+// SpoolSize caps a durable tap's spool, in bytes. The default is [route.DefaultSpoolSize].
 func SpoolSize(bytes int64) Option { return optionFunc(func(c *config) { c.spoolSize = bytes }) }
 
 // Record says who answers for a tap and why it exists. It is an option; the tap only shows it.
@@ -140,7 +137,9 @@ func newConfig(options []Option) (config, error) {
 	for _, o := range options {
 		o.apply(&c)
 	}
-	errs := []error{route.Check(c.when), route.Check(c.sampleBy), route.Check(c.messageID)}
+	var whenErr error
+	c.when, whenErr = route.Condition(c.when)
+	errs := []error{whenErr, route.Check(c.sampleBy), route.Check(c.messageID)}
 	for _, r := range c.redactors {
 		errs = append(errs, r.Check())
 	}
@@ -160,6 +159,6 @@ func newConfig(options []Option) (config, error) {
 	refuse(c.sampleBy != nil && c.percent == 100, "sampleBy needs a sample below 100%%")
 	refuse(c.fields != nil && c.mode == HeadersOnly, "fields selects from the body, which headers-only leaves out")
 	refuse(c.buffer < 0, "buffer is %d; use 1 or more", c.buffer)
-	c.buffer, c.spoolSize = cmp.Or(c.buffer, DefaultBuffer), cmp.Or(c.spoolSize, DefaultSpoolSize)
+	c.buffer, c.spoolSize = cmp.Or(c.buffer, DefaultBuffer), cmp.Or(c.spoolSize, route.DefaultSpoolSize)
 	return c, errors.Join(errs...)
 }

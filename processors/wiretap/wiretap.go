@@ -25,32 +25,39 @@ type tap struct {
 	ledger  ledger
 }
 
-// New returns a tap whose copies go through steps and then to observer, in the order they were made.
-// A copy that a step stops is not sent, and counts as filtered.
+// Builder returns the step that sends to a tap's observer, and the steps that a copy takes before.
+type Builder func(*route.Scope) (observer route.Processor, steps []route.Step, err error)
+
+// New returns a tap whose copies go through steps and then to the observer, in the order they were
+// made. A copy that a step stops is not sent, and counts as filtered. destination names the observer.
 //
 // Selection and redaction run on the main flow, so that they cannot fall behind and the buffer holds
 // nothing unredacted. That goes for a redactor that leads the steps too. All else runs on a lane of
 // the tap's own.
-func New(s *route.Scope, observer route.Step, steps []route.Step, options ...Option) (route.Processor, error) {
+func New(s *route.Scope, destination string, build Builder, options ...Option) (route.Processor, error) {
 	c, err := newConfig(options)
-	for len(steps) > 0 {
-		r, ok := steps[0].Processor.(*redact.Redactor)
-		if !ok {
-			break
-		}
-		c.redactors, steps = append(c.redactors, r), steps[1:]
-	}
-	c.info.Destination, c.info.Delivery = observer.Name, string(c.delivery)
+	c.info.Destination, c.info.Delivery = destination, string(c.delivery)
 	t := &tap{config: c, onError: route.NoErrorHandler()}
 	if c.delivery != BestEffort {
 		t.onError = awaitObserver{}
 	}
 	var listErr error
-	if t.scope, listErr = s.AddTap(c.info, c.delivery == Block, &t.ledger); err != nil || listErr != nil {
-		return nil, errors.Join(err, listErr)
+	if t.scope, listErr = s.AddTap(c.info, c.delivery == Block, &t.ledger); listErr != nil {
+		t.scope = s // to find the mistakes in the steps too
+	}
+	observer, steps, buildErr := build(s.ForCopies(t.scope, t.onError))
+	if err := errors.Join(err, listErr, buildErr); err != nil {
+		return nil, err
+	}
+	for len(steps) > 0 {
+		r, ok := steps[0].Processor.(*redact.Redactor)
+		if !ok {
+			break
+		}
+		t.redactors, steps = append(t.redactors, r), steps[1:]
 	}
 	t.ledger.scope, t.sampler.share = t.scope, c.percent/100
-	send := route.Step{Name: "to " + observer.Name, Processor: reach(observer)}
+	send := route.Step{Name: "to " + destination, Processor: reach(observer)}
 	steps = slices.Concat(steps, []route.Step{{Name: "metadata", Processor: route.ProcessorFunc(t.embedMetadata)}, send})
 	if c.delivery == Durable {
 		return newDurable(t, s, s.Sequence(steps...), s.Sequence(send))
@@ -59,6 +66,9 @@ func New(s *route.Scope, observer route.Step, steps []route.Step, options ...Opt
 	t.steps = s.Sequence(slices.Insert(steps, 0, route.Step{Name: "copy", Processor: route.ProcessorFunc(newShaper(c).shape)})...)
 	return t, nil
 }
+
+// TapID returns the tap's ID, for a message's history.
+func (t *tap) TapID() string { return t.scope.Tap() }
 
 // reach sends to the observer. Once there, a copy is delivered, even if a route stops it.
 func reach(observer route.Processor) route.Processor {
@@ -135,6 +145,11 @@ func (t *tap) prepare(ctx context.Context, cp *route.Exchange, messageID *string
 	}
 	if keep, err := t.sampler.keep(ctx, t.sampleBy, cp); !keep {
 		return sampledOut, err
+	}
+	if cp.Stream() != nil && t.mode != HeadersOnly {
+		return failed, unfit{errors.New("the message is above the size limit")}
+	} else if cp.Stream() != nil {
+		_ = cp.SetBody("") // text always can be set
 	}
 	if err := t.stamp(ctx, cp, now, messageID); err != nil {
 		return failed, err

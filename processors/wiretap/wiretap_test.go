@@ -268,7 +268,7 @@ func TestAnyPatternRunsOnTheCopy(t *testing.T) {
 	h.Mock("mock:out").ExpectBodies("a,b", "secret")
 	h.Mock("mock:observer").ExpectBodies("a,b")
 	h.Mock("mock:parts").ExpectBodies("A", "B")
-	if got := h.Engine.Taps()[1].Ledger; got != (route.Ledger{Seen: 2, Delivered: 1, Filtered: 1}) {
+	if got := h.Engine.Taps()[0].Ledger; got != (route.Ledger{Seen: 2, Delivered: 1, Filtered: 1}) {
 		t.Errorf("the outer tap's ledger is %+v", got)
 	}
 }

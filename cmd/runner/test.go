@@ -1,0 +1,173 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/components/mock"
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route"
+)
+
+// casePatience ends a case whose route waits for something that will not come, such as a broker.
+const casePatience = 30 * time.Second
+
+type tester struct {
+	loading
+	update bool
+}
+
+func (r Runner) testCommand() *cobra.Command {
+	t := &tester{loading: loading{Runner: r}}
+	cmd := t.attach(&cobra.Command{
+		Use:   "test DIR...",
+		Short: "Run route tests, without a broker",
+		Long: "Run every case in and below the folders. A case is a folder with route.yaml, input.json and expect.json.\n" +
+			"Input enters at direct:in, and output is whatever reaches mock:NAME.",
+		Example: "  sakia test tests/\n  sakia test tests/orders --update",
+		RunE:    t.run,
+	})
+	cmd.Flags().BoolVar(&t.update, "update", false, "write each expect.json from what the routes do now")
+	return cmd
+}
+
+func (t *tester) run(cmd *cobra.Command, paths []string) error {
+	var cases []string
+	for _, path := range paths {
+		before := len(cases)
+		err := filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Name() == "route.yaml" {
+				cases = append(cases, filepath.Dir(file))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		} else if len(cases) == before {
+			return fmt.Errorf("%s has no case: no folder in it has a route.yaml", path)
+		}
+	}
+	failed, invalid, out := 0, 0, cmd.OutOrStdout()
+	for _, dir := range cases {
+		differences, err := t.check(cmd, dir)
+		if err != nil {
+			differences, invalid = strings.Split(err.Error(), "\n"), invalid+1
+		}
+		switch {
+		case cmd.Context().Err() != nil:
+			return workFailed{errors.New("interrupted")}
+		case differences != nil:
+			failed++
+			fmt.Fprintf(out, "FAIL %s\n  %s\n", dir, strings.Join(differences, "\n  "))
+		default:
+			fmt.Fprintln(out, "ok  ", dir)
+		}
+	}
+	summary := fmt.Errorf("%d of %s passed", len(cases)-failed, count(len(cases), "case"))
+	if invalid > 0 {
+		return summary
+	} else if failed > 0 {
+		return workFailed{summary}
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), summary)
+	return nil
+}
+
+// check returns how a case differs from what it expects, or an error if one of its files is wrong.
+func (t *tester) check(cmd *cobra.Command, dir string) ([]string, error) {
+	c, err := readCase(dir, t.update)
+	if err != nil {
+		return nil, err
+	}
+	got, err := t.record(cmd, dir, c)
+	if errors.As(err, new(workFailed)) {
+		return []string{err.Error()}, nil
+	} else if err != nil {
+		return nil, err
+	} else if t.update {
+		return nil, got.write(filepath.Join(dir, "expect.json"))
+	}
+	return c.want.compare(got), nil
+}
+
+// record runs a case on an engine and a state layer of its own.
+func (t *tester) record(cmd *cobra.Command, dir string, c testCase) (got outcome, err error) {
+	var mu sync.Mutex
+	mocks := map[string][]message{}
+	l := t.loading
+	l.Components = append([]route.Component{mock.New(func(_ context.Context, name string, ex *route.Exchange) error {
+		mu.Lock()
+		defer mu.Unlock()
+		mocks[name] = append(mocks[name], messageOf(ex))
+		return nil
+	})}, l.Components...)
+	temporary, err := os.MkdirTemp("", "sakia-test")
+	if err != nil {
+		return got, err
+	}
+	defer os.RemoveAll(temporary) //nolint:errcheck // nothing in it is needed
+	store := &stateLayer{location: temporary, logger: slog.New(slog.DiscardHandler)}
+	defer store.close()
+	kamelets, _ := filepath.Glob(filepath.Join(dir, "*.kamelet.yaml"))
+	engine, _, err := l.load(cmd, append(kamelets, filepath.Join(dir, "route.yaml")), testKey,
+		route.WithState(store), route.Logger(store.logger), route.ShutdownTimeout(100*time.Millisecond))
+	if err == nil {
+		err = store.openFor(cmd.Context(), engine)
+	}
+	if err != nil {
+		return got, err
+	}
+
+	ctx, stop := context.WithTimeout(cmd.Context(), casePatience+c.settle)
+	var running sync.WaitGroup
+	running.Go(func() { _ = engine.Run(ctx) }) // what is unfinished by then shows in the outcome
+	defer running.Wait()
+	defer stop()
+	got.Results, err = send(ctx, engine, c.inputs)
+	_ = backoff.Sleep(ctx, c.settle)
+	quiet, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	engine.Idle(quiet)
+	mu.Lock()
+	defer mu.Unlock()
+	got.Mocks, got.Unordered, mocks = mocks, c.want.Unordered, map[string][]message{}
+	return got, err
+}
+
+func send(ctx context.Context, engine *route.Engine, inputs []*route.Exchange) (results []message, err error) {
+	select {
+	case <-engine.Ready():
+	case <-ctx.Done():
+		return nil, workFailed{errors.New("a source has not connected; a case reads direct:in")}
+	}
+	results = []message{}
+	for i, ex := range inputs {
+		err := engine.Send(ctx, "direct:in", ex)
+		if ctx.Err() != nil {
+			return nil, workFailed{fmt.Errorf("input %d has not come back after %v; does the route send to a broker?", i+1, casePatience)}
+		} else if err != nil && !errors.As(err, new(*route.Failure)) && ex.Origin.Route == "" {
+			return nil, errors.New("route.yaml: no route reads direct:in")
+		}
+		result := messageOf(ex)
+		result.Failed, result.err = new(err != nil), err
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+// testKey gives the same pseudonyms in every run, so that they can be expected.
+func testKey() ([]byte, error) {
+	key, _, err := keyFromEnvironment()
+	return []byte(cmp.Or(string(key), "for route tests alone")), err
+}

@@ -1,0 +1,136 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/route"
+)
+
+type testCase struct {
+	inputs []*route.Exchange
+	settle time.Duration
+	want   outcome
+}
+
+// An outcome is what expect.json has.
+type outcome struct {
+	Results   []message            `json:"results"`
+	Mocks     map[string][]message `json:"mocks"`
+	Unordered []string             `json:"unordered,omitempty"`
+}
+
+type message struct {
+	Body    *value           `json:"body"`
+	Headers map[string]value `json:"headers"`
+	Failed  *bool            `json:"failed,omitempty"`
+	err     error
+}
+
+// A value is a body or a header as text. Where Camel has a Java object, it records that object's
+// toString, so a structure matches that spelling as well as its JSON.
+type value struct{ text, inJava string }
+
+func valueOf(v any) value {
+	return value{strings.ToValidUTF8(route.Text(v), "\ufffd"), java.Text(v)}
+}
+
+func (v value) MarshalJSON() ([]byte, error) { return []byte(jsondoc.Quote(v.text)), nil }
+
+// UnmarshalJSON takes what is not a string as its JSON text.
+func (v *value) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &v.text) != nil {
+		v.text = string(data)
+	}
+	return nil
+}
+
+func messageOf(ex *route.Exchange) message {
+	m := message{Headers: map[string]value{}}
+	if !ex.IsNull() {
+		m.Body = new(valueOf(ex.Value()))
+	}
+	for _, h := range ex.Headers {
+		if h.Value != nil && !strings.HasPrefix(h.Name, "Camel") && !strings.HasPrefix(h.Name, "tap_") {
+			m.Headers[h.Name] = valueOf(h.Value)
+		}
+	}
+	return m
+}
+
+func readCase(dir string, updating bool) (c testCase, err error) {
+	var inputs []struct {
+		Body    *value            `json:"body"`
+		Headers map[string]*value `json:"headers"`
+	}
+	var settings struct {
+		Settle    uint32   `json:"settle_ms"`
+		Unordered []string `json:"unordered"`
+	}
+	inputErr, settingsErr := readJSON(dir, "input.json", &inputs), readJSON(dir, "case.json", &settings)
+	if err = readJSON(dir, "expect.json", &c.want); updating {
+		err = nil
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w; --update writes it", err)
+	}
+	if errors.Is(settingsErr, fs.ErrNotExist) {
+		settingsErr = nil
+	}
+	c.settle = time.Duration(settings.Settle) * time.Millisecond
+	c.want.Unordered = slices.Compact(slices.Sorted(slices.Values(append(c.want.Unordered, settings.Unordered...))))
+	for _, in := range inputs {
+		ex := route.NewExchange(nil)
+		if in.Body != nil {
+			_ = ex.SetBody(in.Body.text) // text always can be set
+		}
+		for _, name := range slices.Sorted(maps.Keys(in.Headers)) {
+			if in.Headers[name] != nil {
+				ex.Headers.Add(name, in.Headers[name].text)
+			}
+		}
+		c.inputs = append(c.inputs, ex)
+	}
+	return c, errors.Join(inputErr, settingsErr, err)
+}
+
+func readJSON[T any](dir, name string, into *T) error {
+	path := filepath.Join(dir, name)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	in, _ := textio.Unicode(bytes.NewReader(data))
+	data, _ = io.ReadAll(in) // which is in memory
+	root, err := jsondoc.Parse(textio.UTF8(string(data)), 1000)
+	if err == nil {
+		decoder := json.NewDecoder(strings.NewReader(root.Raw()))
+		decoder.DisallowUnknownFields()
+		err = decoder.Decode(into)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s is a JSON %s, which does not fit", cmp.Or(wrong.Field, "the file"), wrong.Value)
+	}
+	return route.At(path, err)
+}
+
+func (o outcome) write(path string) error {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return cmp.Or(encoder.Encode(o), os.WriteFile(path, out.Bytes(), 0o644))
+}

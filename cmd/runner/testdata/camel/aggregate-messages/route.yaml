@@ -1,0 +1,20 @@
+- route:
+    from:
+      uri: direct:in
+      steps:
+      - aggregate:
+          correlationExpression:
+            header: k
+          aggregationStrategy: '#class:org.apache.camel.processor.aggregate.GroupedMessageAggregationStrategy'
+          completionSize: '2'
+          steps:
+          - setHeader:
+              name: AggregatedSize
+              simple: ${exchangeProperty.CamelAggregatedSize}
+          - setHeader:
+              name: AggregatedCompletedBy
+              simple: ${exchangeProperty.CamelAggregatedCompletedBy}
+          - split:
+              simple: ${body}
+              steps:
+              - to: mock:out

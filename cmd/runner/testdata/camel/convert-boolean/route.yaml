@@ -1,0 +1,6 @@
+- route:
+    from:
+      uri: direct:in
+      steps:
+      - convertBodyTo:
+          type: Boolean

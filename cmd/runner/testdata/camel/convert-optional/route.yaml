@@ -1,0 +1,7 @@
+- route:
+    from:
+      uri: direct:in
+      steps:
+      - convertBodyTo:
+          type: Integer
+          mandatory: 'false'

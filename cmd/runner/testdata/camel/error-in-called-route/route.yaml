@@ -1,0 +1,20 @@
+- route:
+    errorHandler:
+      deadLetterChannel:
+        deadLetterUri: mock:dead
+    from:
+      uri: direct:in
+      steps:
+      - to: direct:fail
+      - to: mock:out
+- from:
+    uri: direct:fail
+    steps:
+    - setBody:
+        simple: F${body}
+    - setHeader:
+        name: f
+        constant: f
+    - throwException:
+        exceptionType: java.lang.IllegalArgumentException
+        message: boom

@@ -1,0 +1,7 @@
+- route:
+    from:
+      uri: direct:in
+      steps:
+      - filter:
+          simple: ${body} == 'a'
+      - to: mock:out

@@ -1,0 +1,8 @@
+- route:
+    from:
+      uri: direct:in
+      steps:
+      - split:
+          simple: ${body}
+          steps:
+          - to: mock:out

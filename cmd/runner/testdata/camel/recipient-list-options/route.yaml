@@ -1,0 +1,47 @@
+- beans:
+  - name: join
+    type: org.apache.camel.processor.aggregate.StringAggregationStrategy
+    properties:
+      delimiter: +
+- route:
+    from:
+      uri: direct:in
+      steps:
+      - recipientList:
+          header: to
+          delimiter: ;
+          aggregationStrategy: join
+          stopOnException: 'true'
+      - to: mock:out
+- from:
+    uri: direct:a
+    steps:
+    - setBody:
+        simple: A${body}
+    - setHeader:
+        name: via
+        constant: a
+    - setProperty:
+        name: p
+        constant: a
+    - setVariable:
+        name: v
+        constant: a
+    - to: mock:a
+- from:
+    uri: direct:b
+    steps:
+    - setBody:
+        simple: B${body}
+    - to: mock:b
+- from:
+    uri: direct:fail
+    steps:
+    - setBody:
+        simple: F${body}
+    - setHeader:
+        name: f
+        constant: f
+    - throwException:
+        exceptionType: java.lang.IllegalArgumentException
+        message: boom

@@ -1,0 +1,8 @@
+- route:
+    from:
+      uri: direct:in
+      steps:
+      - unmarshal:
+          json: {}
+      - sort:
+          simple: ${body}

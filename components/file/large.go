@@ -1,0 +1,60 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// deliverLarge routes a file that is above the size limit as a stream. If it changes afterwards, it
+// is routed again whole.
+func (s *source) deliverLarge(ctx context.Context, lane *route.Lane, f *file) error {
+	info := f.seen
+	file, err := os.Open(f.path)
+	if s.in.Report(f.subject(), err); err != nil {
+		return nil
+	}
+	if hasWriter(file) {
+		return file.Close()
+	}
+	// Reading through this one descriptor, every try gets the file that was seen, whatever has its name.
+	stop := context.AfterFunc(s.in.Context(), func() { _ = file.Close() })
+	ex := message(f.name, info, "")
+	ex.Headers.Set("CamelFileLength", int(info.Size()))
+	_ = ex.SetBody(&route.Stream{Open: func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, info.Size())), nil }})
+	f.inFlight = true
+	return lane.Deliver(ctx, ex, func() {
+		stop()
+		_ = file.Close()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if f.inFlight, f.done, f.routed = false, info, 0; !s.Noop {
+			f.cleanUp = func() error { return s.moveLarge(f) }
+			s.cleanUp(f)
+		}
+	})
+}
+
+func (s *source) moveLarge(f *file) error {
+	if now, err := os.Stat(f.path); err != nil || !unchanged(f.done, now) {
+		return nil
+	} else if s.Delete {
+		return os.Remove(f.path)
+	}
+	to := filepath.Join(s.Move, filepath.FromSlash(f.name))
+	if err := os.MkdirAll(filepath.Dir(to), 0o750); err != nil {
+		return err
+	}
+	naming.Lock()
+	defer naming.Unlock()
+	if _, err := os.Lstat(to); !errors.Is(err, fs.ErrNotExist) {
+		to = strings.TrimSuffix(to, filepath.Ext(to)) + f.done.ModTime().UTC().Format("-20060102T150405.000000000") + filepath.Ext(to)
+	}
+	return os.Rename(f.path, to)
+}

@@ -1,0 +1,83 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/route"
+)
+
+// polled is the paths that pollEnrich has taken, and that are not safe yet.
+type polled struct{ sync.Map }
+
+// newPoller returns what takes the first file of a folder, by name. It does not look in subfolders.
+func newPoller(scope *route.Scope, o options) (route.Poller, error) {
+	s, err := readerOf(o)
+	taken := route.Shared(scope, (*polled)(nil), func() *polled { return &polled{} })
+	return func(patience context.Context, ex *route.Exchange) (*route.Exchange, error) {
+		for {
+			message, err := s.poll(ex, taken)
+			if message != nil || err != nil || backoff.Sleep(patience, s.Delay) != nil {
+				return message, err
+			}
+		}
+	}, err
+}
+
+func (s *source) poll(ex *route.Exchange, taken *polled) (*route.Exchange, error) {
+	entries, err := os.ReadDir(s.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		name, path := entry.Name(), filepath.Join(s.Dir, entry.Name())
+		info, infoErr := entry.Info()
+		if strings.HasPrefix(name, ".") || !entry.Type().IsRegular() || !s.wanted(name) || infoErr != nil {
+			continue
+		}
+		content, err := read(path, info, ex.Limits().MessageSize)
+		if err != nil {
+			return nil, err
+		} else if content == nil {
+			continue
+		} else if s.Noop {
+			return message(name, info, frozen.String(content)), nil
+		} else if _, other := taken.LoadOrStore(path, true); other {
+			continue
+		}
+		logger := ex.Logger()
+		ex.WhenSafe(func(err error, release func(error)) {
+			defer release(nil)
+			if err == nil {
+				if err := s.putAway(path, name, content); err != nil {
+					logger.Error("a polled file cannot be moved aside, and is not polled again", "file", path, "error", err)
+					return
+				}
+			}
+			taken.Delete(path)
+		})
+		return message(name, info, frozen.String(content)), nil
+	}
+	return nil, err
+}
+
+func (s *source) putAway(path, name string, content []byte) error {
+	if !s.Delete {
+		archive, err := openFolder(s.Move)
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		if err := archive.keep(name, content); err != nil {
+			return err
+		}
+	}
+	return os.Remove(path)
+}

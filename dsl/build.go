@@ -1,0 +1,142 @@
+package dsl
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/route"
+)
+
+// A builder turns chains into processors. It notes each mistake and goes on, so as to report them all.
+type builder struct {
+	*route.Scope
+	mistakes *[]error
+	place    string
+	rules    *builtRules // nil for steps that no rule reaches
+	top      bool        // the steps are the route's own, and no step follows them
+}
+
+type buildFunc func(builder) (route.Processor, error)
+
+func ready(p route.Processor) buildFunc {
+	return func(builder) (route.Processor, error) { return p, nil }
+}
+
+var errNil = errors.New("an expression, a processor or a chain is nil")
+
+func (b builder) at(place string) builder {
+	b.Scope, b.place = b.At(place), place
+	return b
+}
+
+func (b builder) fail(err error) {
+	if err != nil {
+		*b.mistakes = append(*b.mistakes, route.At(b.place, err))
+	}
+}
+
+// value checks an expression that must be given.
+func (b builder) value(e route.Expression) route.Expression {
+	if e == nil {
+		b.fail(errNil)
+	}
+	b.fail(route.Check(e))
+	return e
+}
+
+// condition returns a predicate that must be given.
+func (b builder) condition(e route.Expression) route.Expression {
+	if e == nil {
+		b.fail(errNil)
+	}
+	return b.optional(e)
+}
+
+// optional returns a predicate that may be nil.
+func (b builder) optional(e route.Expression) route.Expression {
+	e, err := route.Condition(e)
+	b.fail(err)
+	return e
+}
+
+// check notes the mistakes in expressions that may be nil.
+func (b builder) check(all ...route.Expression) {
+	for _, e := range all {
+		b.fail(route.Check(e))
+	}
+}
+
+// expect reports whether c was started in the right way for where it is used.
+func (b builder) expect(c *Chain, k kind) bool {
+	if c == nil {
+		b.fail(errNil)
+		return false
+	}
+	if c.kind != k {
+		b.at(c.place).fail(fmt.Errorf("this chain starts with %s, but is used where %s must start it", c.kind, k))
+	}
+	b.fail(errors.Join(c.mistakes...))
+	return true
+}
+
+// each builds the steps of a nested chain, each on its own.
+func (b builder) each(c *Chain, k kind) []route.Step {
+	if b.top = false; !b.expect(c, k) {
+		return nil
+	}
+	return b.nodes(c.nodes, guardRest)
+}
+
+func (b builder) chain(c *Chain, k kind) route.Processor { return b.Sequence(b.each(c, k)...) }
+
+func (b builder) steps(c *Chain) route.Processor { return b.chain(c, kindSteps) }
+
+// branches builds a chain whose steps are alternatives, as those of a multicast are.
+func (b builder) branches(c *Chain) (all []route.Processor) {
+	for _, step := range b.each(c, kindSteps) {
+		all = append(all, b.Sequence(step))
+	}
+	if all == nil {
+		b.fail(errors.New("it has no branch"))
+	}
+	return all
+}
+
+// nodes builds a list of steps. guarded builds a chained filter, given the steps that follow it.
+func (b builder) nodes(nodes []node, guarded func(builder, node, []route.Step) []route.Step) (steps []route.Step) {
+	for i, n := range nodes {
+		here := b.at(n.place)
+		switch {
+		case n.build == nil:
+			n.guard = here.condition(n.guard)
+			return append(steps, guarded(b, n, b.nodes(nodes[i+1:], guarded))...)
+		case n.wait > 0 && b.Sourced() && b.top:
+			p, err := processors.Postpone(here.Scope, fmt.Sprint(n.name, "-", n.wait), n.wait, b.Sequence(b.nodes(nodes[i+1:], guarded)...))
+			here.fail(err)
+			return append(steps, route.Step{Name: n.name, Processor: p})
+		case n.wait > 0 && b.Sourced():
+			here.fail(fmt.Errorf("a delay of more than %v would hold the source; make it one of the route's own steps, where messages can wait in the state layer", route.LongestHold))
+		}
+		p, err := n.build(here)
+		here.fail(err)
+		steps = append(steps, b.rules.applyTo(b, n, route.Step{Name: n.name, Processor: p}))
+	}
+	return steps
+}
+
+// Definition describes the chain to [route.Engine.Add].
+func (c *Chain) Definition() route.Route {
+	return route.Route{
+		ID: c.id, Place: c.place, From: c.from, Subscription: c.subscription, Middleware: c.middleware,
+		Build: func(s *route.Scope) ([]route.Step, route.ErrorHandler, error) {
+			var mistakes []error
+			b := builder{Scope: s, mistakes: &mistakes, place: c.place}
+			b.expect(c, kindRoute)
+			opening, handler := c.rules.opening(b, c.from), c.rules.errorHandler(b)
+			b.rules, b.top = c.rules.build(b), true
+			steps := append(opening, b.nodes(c.nodes, guardRest)...)
+			return steps, handler, errors.Join(mistakes...)
+		},
+	}
+}

@@ -1,0 +1,87 @@
+package dsl
+
+import (
+	"time"
+
+	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/route"
+)
+
+// FanOption configures a split, a multicast or a recipient list.
+type FanOption func(*processors.Fanout)
+
+// Combine makes one exchange of the results, which goes on in the place of the original.
+func Combine(s processors.Strategy) FanOption { return func(o *processors.Fanout) { o.Strategy = s } }
+
+// Parallel runs up to n at once, in no order.
+func Parallel(n int) FanOption { return func(o *processors.Fanout) { o.Parallel = max(n, 0) } }
+
+// StopOnError starts no more after one has failed.
+func StopOnError() FanOption { return func(o *processors.Fanout) { o.StopOnError = true } }
+
+// Timeout leaves out those that have not finished within d.
+func Timeout(d time.Duration) FanOption { return func(o *processors.Fanout) { o.Timeout = d } }
+
+func fanout(options []FanOption) (o processors.Fanout) {
+	for _, apply := range options {
+		apply(&o)
+	}
+	return o
+}
+
+// Parts is an expression for [Chain.Split], with the options of a [processors.Splitter].
+type Parts struct {
+	route.Expression
+	Delimiter string
+	Group     int
+	Streaming bool
+}
+
+// Streaming has a split find each part only when it is needed, so that it can read a file of any size.
+func Streaming(e route.Expression) route.Expression { return Parts{Expression: e, Streaming: true} }
+
+// Split sends each part of the value of e through steps, in order. Then the chain goes on with the
+// whole message, once every part is safe. See [processors.Splitter] for what counts as a part.
+func (c *Chain) Split(e route.Expression, steps *Chain, options ...FanOption) *Chain {
+	p, ok := e.(Parts)
+	if !ok {
+		p.Expression = e
+	}
+	return c.add("split", func(b builder) (route.Processor, error) {
+		if p.Streaming {
+			b.AcceptStreams()
+		}
+		return processors.Splitter{
+			Parts: b.value(p.Expression), Steps: b.steps(steps), Fanout: fanout(options), Delimiter: p.Delimiter, Group: p.Group, Streaming: p.Streaming,
+		}, nil
+	})
+}
+
+// Multicast sends a copy of the exchange to each step of branches. The chain goes on with the last
+// one's result.
+func (c *Chain) Multicast(branches *Chain, options ...FanOption) *Chain {
+	return c.add("multicast", func(b builder) (route.Processor, error) {
+		return processors.Multicast(fanout(options), b.branches(branches)...), nil
+	})
+}
+
+// RecipientList is a [Chain.Multicast] to the endpoints that e gives. See [Addresses].
+func (c *Chain) RecipientList(e route.Expression, options ...FanOption) *Chain {
+	return c.add("recipientList", func(b builder) (route.Processor, error) {
+		return processors.RecipientList(fanout(options), b.recipients(e)), nil
+	})
+}
+
+// LoadBalance sends each exchange to the step of targets that the balancer picks, such as
+// [processors.RoundRobin].
+func (c *Chain) LoadBalance(balancer processors.Balancer, targets *Chain) *Chain {
+	return c.add("loadBalance", func(b builder) (route.Processor, error) {
+		built := b.branches(targets)
+		if balancer == nil {
+			return nil, errNil
+		} else if built == nil {
+			return nil, nil
+		}
+		return balancer(built)
+	})
+}

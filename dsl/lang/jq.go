@@ -1,0 +1,79 @@
+package lang
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/route"
+)
+
+// jqPrelude has the functions that Camel adds to jq.
+const jqPrelude = `def header($name): $__headers[$name | ascii_downcase]; def header($name; $other): header($name) // $other;
+	def property($name): $__properties[$name]; def property($name; $other): property($name) // $other;
+	def variable($name): $__variables[$name]; def variable($name; $other): variable($name) // $other;
+	def constant($value): $value; `
+
+// JQ compiles a jq program on the body. If it has several outputs, its value is their list. An
+// object that it builds has its members in the order of their names.
+func JQ(source string) (route.Expression, error) {
+	_, err := gojq.Parse(source) // on its own, for the error
+	var code *gojq.Code
+	if err == nil {
+		query, _ := gojq.Parse(jqPrelude + source)
+		if query == nil {
+			query, _ = gojq.Parse(source) // it starts with a directive
+		}
+		code, err = gojq.Compile(query, gojq.WithVariables([]string{"$__headers", "$__properties", "$__variables"}))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("jq %q: %w", source, err)
+	}
+	return jqProgram{source, code}, nil
+}
+
+type jqProgram struct {
+	source string
+	code   *gojq.Code
+}
+
+func (p jqProgram) Condition() (route.Expression, error) { return truthy(p), nil }
+
+func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
+	e := &evaluation{ex: ex}
+	body, err := e.document()
+	if err != nil {
+		return nil, java.Raise(java.JSONParse, fmt.Errorf("jq %q: %w", p.source, e.unreadable))
+	}
+	// The library takes JSON's types alone.
+	plain := func(function string, named map[string]any) map[string]any {
+		all := map[string]any{}
+		for name, v := range named {
+			if strings.Contains(p.source, function) {
+				all[name] = e.value(route.JSON(java.JSON(v)))
+			}
+		}
+		return all
+	}
+	headers := map[string]any{}
+	for _, h := range ex.Headers {
+		headers[strings.ToLower(h.Name)] = h.Value
+	}
+	var results []any
+	outputs := p.code.RunWithContext(ctx, body, plain("header", headers), plain("property", ex.Properties()), plain("variable", ex.Variables()))
+	for v, more := outputs.Next(); more; v, more = outputs.Next() {
+		if _, failed := v.(error); failed && ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if failed { // its text quotes the values involved
+			return nil, route.Permanent(fmt.Errorf("jq %q: a value is missing, or has a type or form that does not fit", p.source))
+		}
+		results = append(results, v)
+	}
+	if len(results) > 1 {
+		return e.export(results)
+	}
+	return e.export(append(results, nil)[0])
+}

@@ -1,0 +1,216 @@
+package dsl
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/route"
+)
+
+// rules are what holds for a whole route, whether it is written on the route or shared.
+type rules struct {
+	handler          *handler
+	clauses          []clause
+	completions      []completion
+	each, from, send []Interception
+	history          bool
+}
+
+// Rules starts what several routes share, as Camel's routeConfiguration does: an error handler,
+// [Chain.OnException], [Chain.OnCompletion], the interceptions and [Chain.History]. See [Chain.Apply].
+func Rules() *Chain { return &Chain{kind: kindRules, place: caller(1)} }
+
+// Apply gives the rules to routes from this package, and returns those. A route's own error handler
+// and clauses come first. Each route gets steps of its own, and a tap among them the route's ID
+// after its own.
+func (c *Chain) Apply(routes ...route.Definition) []route.Definition {
+	for _, r := range routes {
+		to := r.(interface{ chain() *Chain }).chain()
+		if to.mistakes = append(to.mistakes, c.mistakes...); c.kind != kindRules || c.nodes != nil {
+			to.mistakes = append(to.mistakes, route.At(c.place, fmt.Errorf("Apply needs a chain that starts with %s and has no steps", kindRules)))
+		}
+		own, shared := &to.rules, c.rules
+		own.handler, own.history = cmp.Or(own.handler, shared.handler), own.history || shared.history
+		own.clauses, own.completions = append(own.clauses, shared.clauses...), append(own.completions, shared.completions...)
+		own.each, own.from, own.send = append(own.each, shared.each...), append(own.from, shared.from...), append(own.send, shared.send...)
+	}
+	return routes
+}
+
+func (c *Chain) chain() *Chain { return c }
+
+// rule notes the use of a method that only a route or [Rules] has, and returns its place.
+func (c *Chain) rule(method string) string {
+	place := c.here()
+	if c.kind != kindRoute && c.kind != kindRules {
+		c.mistakes = append(c.mistakes, route.At(place, fmt.Errorf("%s belongs on the route, not on nested steps", method)))
+	}
+	return place
+}
+
+// History records each step that an exchange enters, in [processors.HistoryProperty].
+func (c *Chain) History() *Chain {
+	c.rule("History")
+	c.rules.history = true
+	return c
+}
+
+type completion struct {
+	processors.Completion
+	steps *Chain
+}
+
+// OnCompletion runs steps when the routing of an exchange has ended. The Steps of o are not used.
+func (c *Chain) OnCompletion(o processors.Completion, steps *Chain) *Chain {
+	c.rule("OnCompletion")
+	c.rules.completions = append(c.rules.completions, completion{o, steps})
+	return c
+}
+
+// Interception is steps that an exchange takes first, at places that a route does not mark.
+type Interception struct {
+	Steps *Chain
+	// When, if set, limits it to the exchanges that match.
+	When route.Expression
+	// URI, if set, limits it to the endpoints that match: one, a prefix with a * after it, or a
+	// regular expression. The property CamelInterceptedEndpoint says which it was.
+	URI string
+	// For a send, Skip leaves the send itself out, and After is an endpoint that follows it.
+	Skip  bool
+	After string
+}
+
+// Intercept applies before every step.
+func (c *Chain) Intercept(i Interception) *Chain { return c.intercept(&c.rules.each, i) }
+
+// InterceptFrom applies as an exchange enters a route.
+func (c *Chain) InterceptFrom(i Interception) *Chain { return c.intercept(&c.rules.from, i) }
+
+// InterceptSend applies before every send, other than a tap's or a dead letter's.
+func (c *Chain) InterceptSend(i Interception) *Chain { return c.intercept(&c.rules.send, i) }
+
+func (c *Chain) intercept(list *[]Interception, i Interception) *Chain {
+	c.rule("an interception")
+	*list = append(*list, i)
+	return c
+}
+
+func (i Interception) covers(label string) bool {
+	matches := java.Pattern(strings.Replace(i.URI, "://", ":", 1))
+	return i.URI == "" || matches(label)
+}
+
+// A builtInterception has the parts of one, for one route.
+type builtInterception struct {
+	when         route.Expression
+	steps, after route.Processor
+}
+
+func (i Interception) build(b builder) (built builtInterception) {
+	if b.Scope = b.Rule(); i.Steps != nil {
+		b = b.at(i.Steps.place)
+	}
+	if i.After != "" {
+		built.after = b.send(i.After, false)
+	}
+	built.when, built.steps = b.optional(i.When), b.steps(i.Steps)
+	return built
+}
+
+func (i builtInterception) step(endpoint string) route.Step {
+	const name = "CamelInterceptedEndpoint"
+	u, _ := route.ParseURI(endpoint)
+	steps := Func(func(ctx context.Context, ex *route.Exchange) error {
+		if endpoint != "" {
+			ex.Properties()[name] = u.Canonical()
+			ex.Headers.Set(name, u.Canonical())
+		}
+		return i.steps.Process(ctx, ex)
+	})
+	return route.Step{Name: "intercept", Processor: processors.Choice(processors.Branch{When: i.when, Steps: steps})}
+}
+
+// opening returns the steps that the rules put before those of a route that reads uri.
+func (r rules) opening(b builder, uri string) (steps []route.Step) {
+	for _, c := range r.completions {
+		within := b
+		if within.Scope = b.Rule(); c.Restore != 0 {
+			b.KeepOriginals()
+		}
+		c.When, c.Steps = within.optional(c.When), within.steps(c.steps)
+		steps = append(steps, route.Step{Name: "onCompletion", Processor: c.Completion})
+	}
+	slices.Reverse(steps) // since the last to be noted runs first
+	u, _ := route.ParseURI(uri)
+	for _, i := range r.from {
+		if i.covers(b.Label(u)) {
+			steps = append(steps, i.build(b).step(b.Label(u)))
+		}
+	}
+	return steps
+}
+
+// builtRules are those that reach into a route's steps. A nil one has none.
+type builtRules struct {
+	rules
+	before []route.Step
+	// sends are built only for a route that needs them, so that no idle tap is listed.
+	sends []func() builtInterception
+}
+
+func (r rules) build(b builder) *builtRules {
+	built := &builtRules{rules: r}
+	for _, i := range r.each {
+		built.before = append(built.before, i.build(b).step(""))
+	}
+	for _, i := range r.send {
+		built.sends = append(built.sends, sync.OnceValue(func() builtInterception { return i.build(b) }))
+	}
+	return built
+}
+
+func (r *builtRules) applyTo(b builder, n node, step route.Step) route.Step {
+	if r != nil && r.history {
+		step.Processor = processors.Recorded(step)
+	}
+	if r != nil && r.before != nil && !n.bare {
+		step.Processor = b.Sequence(append(slices.Clip(r.before), step)...)
+	}
+	return step
+}
+
+// expectAnySend builds now what onSend may need while the engine runs.
+func (r *builtRules) expectAnySend() {
+	for i := 0; r != nil && i < len(r.sends); i++ {
+		r.sends[i]()
+	}
+}
+
+// onSend returns the send to the endpoint with that label, within its interceptions.
+func (r *builtRules) onSend(b builder, label string, send route.Processor) route.Processor {
+	if r == nil {
+		return send
+	}
+	for n, i := range slices.Backward(r.send) {
+		if !i.covers(label) {
+			continue
+		}
+		built, afterLabel := r.sends[n](), strings.SplitN(i.After, "?", 2)[0]
+		plain := route.Step{Name: "to an intercepted endpoint", Processor: send}
+		steps := []route.Step{builtInterception{steps: built.steps}.step(label)}
+		if !i.Skip {
+			steps = append(steps, plain)
+		}
+		if built.after != nil && !i.Skip {
+			steps = append(steps, route.Step{Name: "to " + afterLabel, Processor: built.after})
+		}
+		send = processors.Choice(processors.Branch{When: built.when, Steps: b.Sequence(steps...)}, processors.Branch{Steps: b.Sequence(plain)})
+	}
+	return send
+}

@@ -1,0 +1,110 @@
+package yaml
+
+import (
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/sakia-go/sakia/dsl"
+	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/processors/format"
+)
+
+type marshal struct {
+	stepKeys
+	variableKeys
+	JSON   *yaml.Node `yaml:"json,present" doc:"JSON."`
+	XML    *yaml.Node `yaml:"jacksonXml,present" doc:"XML, as a map of the root's children."`
+	CSV    *yaml.Node `yaml:"csv,present" doc:"CSV."`
+	Base64 *yaml.Node `yaml:"base64,present" doc:"Base64."`
+	Gzip   *yaml.Node `yaml:"gzipDeflater,present" doc:"Gzip."`
+	Tuning struct{}   `inert:"allowNullBody"`
+	add    func(*dsl.Chain, format.Format) *dsl.Chain
+}
+
+type formatKeys interface{ format() format.Format }
+
+func (s *marshal) addTo(l *loader, c *dsl.Chain) {
+	name, n := l.one(s.node.Value, s.node, map[string]*yaml.Node{"json": s.JSON, "jacksonXml": s.XML, "csv": s.CSV, "base64": s.Base64, "gzipDeflater": s.Gzip})
+	keys := map[string]formatKeys{"json": &jsonKeys{}, "jacksonXml": &xmlKeys{}, "csv": &csvKeys{}, "base64": &base64Keys{}, "gzipDeflater": &gzipKeys{}}[name]
+	if keys != nil && l.decode(name, n, keys) {
+		s.add(c, keys.format()).Around(processors.Variables(s.variableKeys).Around)
+	}
+}
+
+type jsonKeys struct {
+	described
+	Library     string   `yaml:"library" enum:"Jackson,Gson,Jsonb,Fastjson" doc:"Each is read as Jackson."`
+	Pretty      bool     `yaml:"prettyPrint" doc:"Lay the text out on lines."`
+	ContentType bool     `yaml:"contentTypeHeader" default:"true" doc:"Set the header Content-Type."`
+	Type        string   `yaml:"unmarshalType" enum:"java.util.Map,java.util.HashMap,java.util.LinkedHashMap,java.util.List,java.lang.Object,com.fasterxml.jackson.databind.JsonNode" doc:"The body is a structure in any case."`
+	Tuning      struct{} `inert:"useList useDefaultObjectMapper autoDiscoverObjectMapper"`
+}
+
+func (k *jsonKeys) format() format.Format {
+	return format.JSON{Pretty: k.Pretty, NoContentType: !k.ContentType}
+}
+
+type xmlKeys struct {
+	described
+	Root string `yaml:"rootName" doc:"Name of the root element that is written."`
+}
+
+func (k *xmlKeys) format() format.Format { return format.XML{Root: k.Root} }
+
+type base64Keys struct {
+	described
+	LineLength int    `yaml:"lineLength" default:"76" doc:"Characters in a line. 0 is one line."`
+	LineEnd    string `yaml:"lineSeparator" doc:"What ends a line. The default is CRLF."`
+	URLSafe    bool   `yaml:"urlSafe" doc:"Write - and _, and no padding."`
+}
+
+func (k *base64Keys) format() format.Format {
+	return format.Base64{LineLength: k.LineLength, LineEnd: escapes.Replace(k.LineEnd), URLSafe: k.URLSafe}
+}
+
+type gzipKeys struct{ described }
+
+func (*gzipKeys) format() format.Format { return format.Gzip{} }
+
+type csvKeys struct {
+	described
+	Format      string    `yaml:"format" enum:"DEFAULT,RFC4180,EXCEL,TDF" doc:"TDF has tabs between the values."`
+	Delimiter   character `yaml:"delimiter" doc:"What stands between the values. The default is a comma."`
+	Comment     character `yaml:"commentMarker" doc:"What starts a line that is skipped."`
+	Quote       string    `yaml:"quote" enum:"\"" doc:"Always the double quote."`
+	Header      []string  `yaml:"header" doc:"Names of the columns."`
+	SkipHeader  bool      `yaml:"skipHeaderRecord" doc:"Skip the first line, and write no header."`
+	Maps        bool      `yaml:"useMaps" doc:"Read each row as a map."`
+	OrderedMaps bool      `yaml:"useOrderedMaps" doc:"The same."`
+	Trim        bool      `yaml:"trim" doc:"Remove the white space around each value."`
+	Spaces      bool      `yaml:"ignoreSurroundingSpaces" doc:"The same."`
+	EmptyLines  string    `yaml:"ignoreEmptyLines" enum:"true" doc:"Empty lines are always skipped."`
+	Null        *string   `yaml:"nullString" doc:"The text that stands for null."`
+	LineEnd     string    `yaml:"recordSeparator" doc:"What ends a written row. The default is CRLF."`
+	QuoteMode   string    `yaml:"quoteMode" enum:"MINIMAL,ALL,ALL_NON_NULL" doc:"Which written values get quotes."`
+	Tuning      struct{}  `inert:"lazyLoad"`
+}
+
+func (k *csvKeys) format() format.Format {
+	if k.Format == "TDF" && k.Delimiter == 0 {
+		k.Delimiter = '\t'
+	}
+	return format.CSV{
+		Delimiter: rune(k.Delimiter), Comment: rune(k.Comment), Header: k.Header, SkipHeader: k.SkipHeader, Maps: k.Maps || k.OrderedMaps,
+		Trim: k.Trim || k.Spaces, Null: k.Null, LineEnd: escapes.Replace(k.LineEnd), QuoteAll: strings.HasPrefix(k.QuoteMode, "ALL"),
+	}
+}
+
+type character rune
+
+func (c *character) UnmarshalText(text []byte) error {
+	one := escapes.Replace(string(text))
+	r, size := utf8.DecodeRuneInString(one)
+	if *c = character(r); size != len(one) || size == 0 || strings.ContainsAny(one, "\"\r\n") {
+		return errors.New("use one character, other than a quote or a line end")
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package yaml
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/sakia-go/sakia/dsl"
+	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/route"
+)
+
+// evaluate is a step that has only an expression.
+type evaluate struct {
+	stepKeys
+	withExpression
+	add func(*dsl.Chain, route.Expression) *dsl.Chain
+}
+
+func (s *evaluate) addTo(l *loader, c *dsl.Chain) { s.add(c, l.expression(s.Expression)) }
+
+type setter func(*dsl.Chain, string, route.Expression) *dsl.Chain
+
+type set struct {
+	stepKeys
+	withExpression
+	Name string `yaml:"name,required" doc:"What to set."`
+	set  setter
+}
+
+func (s *set) addTo(l *loader, c *dsl.Chain) {
+	if e := l.expression(s.Expression); s.Name != "" {
+		s.set(c, s.Name, e)
+	}
+}
+
+func (l *loader) setEach(c *dsl.Chain, what string, list *yaml.Node, to setter) {
+	each := dsl.Steps()
+	for _, item := range l.items(list) {
+		s := set{set: to}
+		l.decode(what, item, &s)
+		s.addTo(l, each.At(l.place(item)))
+	}
+	c.Pipeline(each)
+}
+
+type setHeaders struct {
+	stepKeys
+	Headers *yaml.Node `yaml:"headers,required" doc:"Each with a name and an expression."`
+}
+
+func (s *setHeaders) addTo(l *loader, c *dsl.Chain) {
+	l.setEach(c, "setHeaders", s.Headers, (*dsl.Chain).SetHeader)
+}
+
+type setVariables struct {
+	stepKeys
+	Variables *yaml.Node `yaml:"variables,required" doc:"Each with a name and an expression."`
+}
+
+func (s *setVariables) addTo(l *loader, c *dsl.Chain) {
+	l.setEach(c, "setVariables", s.Variables, (*dsl.Chain).SetVariable)
+}
+
+type remove struct {
+	stepKeys
+	Name string `yaml:"name,short required" doc:"What to remove."`
+	set  setter
+}
+
+func (s *remove) addTo(_ *loader, c *dsl.Chain) {
+	if s.Name != "" {
+		s.set(c, s.Name, lang.Constant(nil))
+	}
+}
+
+type removeAll struct {
+	stepKeys
+	Pattern string `yaml:"pattern,short required" doc:"A name, a prefix with a * after it, or a regular expression."`
+	Except  string `yaml:"excludePattern" doc:"The same, for what stays."`
+	add     func(*dsl.Chain, string, ...string) *dsl.Chain
+}
+
+func (s *removeAll) addTo(_ *loader, c *dsl.Chain) { s.add(c, s.Pattern, s.Except) }
+
+type setExchangePattern struct {
+	stepKeys
+	Pattern string `yaml:"pattern,short required" enum:"InOnly,InOut" doc:"InOut makes a send to seda: wait for the result."`
+}
+
+func (s *setExchangePattern) addTo(_ *loader, c *dsl.Chain) {
+	c.SetProperty(route.PatternProperty, lang.Constant(s.Pattern))
+}
+
+type convertBody struct {
+	stepKeys
+	Type    string   `yaml:"type,short required" doc:"A Java type, such as String or Integer."`
+	Charset string   `yaml:"charset" doc:"What String reads the bytes in, and byte[] writes the text in."`
+	Tuning  struct{} `inert:"mandatory"`
+}
+
+func (s *convertBody) addTo(_ *loader, c *dsl.Chain) {
+	c.ConvertBody(cmp.Or(s.Type, "String"), s.Charset)
+}
+
+type convertNamed struct {
+	stepKeys
+	Name      string `yaml:"name,required" doc:"What to convert."`
+	Type      string `yaml:"type,required" doc:"A Java type, such as String or Integer."`
+	To        string `yaml:"toName" doc:"Where to put the result. The default is in its place."`
+	Mandatory bool   `yaml:"mandatory" default:"true" doc:"Fail if there is no value."`
+	get       func(string) route.Expression
+	set       setter
+}
+
+func (s *convertNamed) addTo(l *loader, c *dsl.Chain) {
+	value := s.get(s.Name)
+	converted, err := lang.As(value, cmp.Or(s.Type, "String"))
+	if l.fail(s.node, err) || s.Name == "" {
+		return
+	}
+	s.set(c, cmp.Or(s.To, s.Name), route.ExpressionFunc(func(ctx context.Context, ex *route.Exchange) (any, error) {
+		v, err := converted.Evaluate(ctx, ex)
+		if v == nil && err == nil && s.Mandatory {
+			err = route.Permanent(errors.New("there is no value to convert"))
+		}
+		return v, err
+	}))
+}
+
+type claimCheck struct {
+	stepKeys
+	withStrategy
+	Operation string `yaml:"operation,required" enum:"Set,Get,GetAndRemove,Push,Pop" doc:"What to do."`
+	Key       string `yaml:"key" doc:"A Simple template that names the claim."`
+	Filter    string `yaml:"filter" doc:"What comes back, such as body,header:id."`
+}
+
+func (s *claimCheck) addTo(l *loader, c *dsl.Chain) {
+	o := processors.ClaimCheck{Operation: processors.Claim(cmp.Or(s.Operation, "Push")), Filter: s.Filter, Strategy: l.strategy(s.Strategy)}
+	if key, err := lang.Simple(s.Key); !l.fail(s.node, err) && s.Key != "" {
+		o.Key = key
+	}
+	c.ClaimCheck(o)
+}
+
+type logStep struct {
+	stepKeys
+	Message string   `yaml:"message,short required" doc:"A Simple template."`
+	Level   string   `yaml:"loggingLevel" enum:"TRACE,DEBUG,INFO,WARN,ERROR,OFF" default:"INFO" doc:"Level of the log line."`
+	Tuning  struct{} `inert:"logName marker"`
+}
+
+func (s *logStep) addTo(_ *loader, c *dsl.Chain) { c.Log(s.Message, option.LogLevel(s.Level)) }
+
+type process struct {
+	stepKeys
+	Ref string `yaml:"ref,short required" doc:"Name of a Go processor that the runner was built with."`
+}
+
+func (s *process) addTo(l *loader, c *dsl.Chain) {
+	if p := l.Processors[referred(s.Ref)]; p != nil {
+		c.Process(p)
+	} else if s.Ref != "" {
+		l.fail(s.node, option.Unknown("processor", s.Ref, slices.Collect(maps.Keys(l.Processors))))
+	}
+}

@@ -1,0 +1,302 @@
+package processors
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/route"
+)
+
+const (
+	keyProperty    = "CamelAggregatedCorrelationKey"
+	sizeProperty   = "CamelAggregatedSize"
+	memberProperty = "SakiaMember"
+	flawProperty   = "SakiaFlaw"
+
+	// keptBytes bounds what a step keeps in memory. Each message or group counts for at least keptOverhead.
+	keptBytes, keptOverhead = 512 << 20, 512
+)
+
+var errKeptFull = fmt.Errorf("the step keeps its limit of %d MiB in memory already", keptBytes>>20)
+
+// Aggregation says how exchanges are grouped, and when a group is complete.
+type Aggregation struct {
+	// Name finds the open groups again after a restart, within the route.
+	Name     string
+	Key      route.Expression
+	Strategy Strategy
+	// Size gives the number of members that completes a group. It sees the group.
+	Size route.Expression
+	// When completes a group that matches. With Eager it sees the new member instead.
+	When  route.Expression
+	Eager bool
+	// Timeout gives how long a group may go without a new member, as for [Delay]. It sees that member.
+	Timeout route.Expression
+	// Interval completes all groups that often.
+	Interval time.Duration
+	// OneAtATime completes a group when another key comes.
+	OneAtATime bool
+	// FlushOnStop completes the open groups when the engine stops, instead of saving them.
+	FlushOnStop bool
+	// DiscardOnTimeout drops a group that times out, and IgnoreMissingKey an exchange with no key.
+	DiscardOnTimeout, IgnoreMissingKey bool
+	// CloseKeys fails the exchanges that come for one of the last so many completed keys.
+	CloseKeys int
+}
+
+// Aggregate gathers a copy of each exchange in its group, and the exchange itself goes on. A complete
+// group takes steps, with the properties CamelAggregatedSize, CamelAggregatedCompletedBy and
+// CamelAggregatedCorrelationKey. [route.Keeper] says how its members are kept safe; longest is the
+// timeout, if that is known.
+func Aggregate(s *route.Scope, o Aggregation, longest time.Duration, steps route.Processor) (route.Processor, error) {
+	if o.Key == nil || o.Strategy.Add == nil {
+		return nil, errors.New("aggregate: it needs a key and a strategy")
+	} else if o.Size == nil && o.When == nil && o.Timeout == nil && o.Interval == 0 && !o.OneAtATime {
+		return nil, errors.New("aggregate: no group would ever be complete; give a size, a timeout, an interval or a predicate")
+	}
+	a := &aggregator{Aggregation: o, groups: map[string]*group{}, closed: recent{size: o.CloseKeys}, started: time.Now()}
+	flawed := route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
+		if flaw := ex.Properties()[flawProperty]; flaw != nil {
+			return route.Permanent(errors.New(route.Text(flaw)))
+		}
+		return nil
+	})
+	a.Name = cmp.Or(o.Name, "aggregate")
+	var err error
+	a.keeper, err = s.NewKeeper(route.KeeperConfig{
+		Name: a.Name, Gatherer: a, Longest: cmp.Or(o.Interval, longest), FlushOnStop: o.FlushOnStop,
+		Steps: s.Sequence(route.Step{Name: a.Name, Processor: flawed}, route.Step{Name: a.Name, Processor: steps}),
+	})
+	return route.ProcessorFunc(a.process), err
+}
+
+type aggregator struct {
+	Aggregation
+	keeper  *route.Keeper
+	started time.Time
+
+	// The keeper's lock guards these.
+	groups  map[string]*group
+	closed  recent
+	opened  int
+	bytes   int
+	ticking *time.Timer
+}
+
+type group struct {
+	*route.Bundle
+	key          string
+	number       int
+	result       *route.Exchange
+	members      map[string]bool
+	count, bytes int
+	timer        *time.Timer
+}
+
+// identify returns a copy of ex with a name that it has again if its source delivers it again.
+func identify(ex *route.Exchange, place string) *route.Exchange {
+	cp := ex.Copy()
+	delete(cp.Properties(), memberProperty)
+	if visit := ex.Visit(place); visit > 0 {
+		hash := sha256.New()
+		fmt.Fprintf(hash, "%q %q %q %d ", ex.Origin.Channel, ex.Origin.Position, ex.Origin.ID, visit)
+		hash.Write(frozen.Bytes(ex.Text()))
+		cp.Properties()[memberProperty] = string(hash.Sum(nil)[:16])
+	}
+	return cp
+}
+
+func (a *aggregator) process(ctx context.Context, ex *route.Exchange) error {
+	key, err := text(ctx, a.Key, ex)
+	if err != nil || key == "" && a.IgnoreMissingKey {
+		return err
+	} else if key == "" {
+		return java.Raise(java.CamelExchange, errors.New("the message has no correlation key"))
+	}
+	cp := identify(ex, a.keeper.Name)
+	cp.Properties()[keyProperty] = key
+	return a.keeper.Process(ctx, cp)
+}
+
+func (a *aggregator) Take(ctx context.Context, ex *route.Exchange) error {
+	signalled := func(name string) bool { return java.Truthy(cmp.Or(ex.Properties()[name], ex.Headers.Get(name))) }
+	all, this := signalled("CamelAggregationCompleteAllGroupsInclusive"), signalled("CamelAggregationCompleteCurrentGroup")
+	key := route.Text(ex.Properties()[keyProperty])
+	g := a.groups[key]
+	switch id, _ := ex.Properties()[memberProperty].(string); {
+	case signalled("CamelAggregationCompleteAllGroups"):
+		a.Flush()
+		return nil
+	case g != nil && g.members[id]:
+		g.Hold(ex)
+		return nil
+	case a.closed.has(key):
+		return java.Raise(java.ClosedKey, errors.New("the message's group is already complete"))
+	case g == nil && a.OneAtATime:
+		a.Flush()
+	}
+	var done bool
+	var err error
+	if a.Eager {
+		done, err = matches(ctx, a.When, ex, false)
+	}
+	if err != nil {
+		return err
+	} else if a.bytes > keptBytes {
+		return errKeptFull
+	}
+	member := ex.Copy()
+	if g, err = a.add(ctx, nil, ex); err != nil {
+		return err
+	}
+	g.Add(member)
+	switch by := a.completion(ctx, g, done); {
+	case by != "":
+		a.complete(g, by)
+	case this:
+		a.complete(g, "strategy")
+	}
+	if all {
+		a.Flush()
+	}
+	return nil
+}
+
+// add puts ex in its group, which it opens on b, or on a new bundle, if need be.
+func (a *aggregator) add(ctx context.Context, b *route.Bundle, ex *route.Exchange) (*group, error) {
+	key, id := route.Text(ex.Properties()[keyProperty]), route.Text(ex.Properties()[memberProperty])
+	var timeout time.Duration
+	var err error
+	if a.Timeout != nil {
+		if timeout, err = duration(ctx, a.Timeout, ex); err != nil {
+			return nil, err
+		}
+	}
+	g := a.groups[key]
+	if g != nil && b != nil && g.Bundle != b { // two processes have each left a group of this key
+		a.complete(g, "force")
+		g = nil
+	}
+	if g == nil {
+		g = &group{Bundle: b, key: key, number: a.opened, members: map[string]bool{}}
+	}
+	if g.result, err = a.Strategy.add(ctx, g.result, ex); err != nil {
+		return nil, err
+	} else if g.result == nil {
+		return nil, java.Raise(java.CamelExchange, errors.New("the strategy gives no result"))
+	}
+	if g.Bundle == nil {
+		g.Bundle = a.keeper.NewBundle()
+	}
+	if a.groups[key], a.opened, g.count = g, a.opened+1, g.count+1; id != "" {
+		g.members[id] = true
+	}
+	g.result.Properties()[sizeProperty] = g.count
+	size := g.result.Size() + keptOverhead + 64*len(g.members)
+	a.bytes, g.bytes = a.bytes+size-g.bytes, size
+	a.schedule(g, timeout)
+	return g, nil
+}
+
+func (a *aggregator) schedule(g *group, timeout time.Duration) {
+	if count := g.count; timeout > 0 {
+		stop(g.timer)
+		g.timer = a.keeper.After(timeout, func() {
+			if a.groups[g.key] == g && g.count == count {
+				a.complete(g, "timeout")
+			}
+		})
+	}
+	if a.Interval > 0 && a.ticking == nil {
+		a.ticking = a.keeper.After(a.Interval-time.Since(a.started)%a.Interval, func() {
+			a.ticking = nil
+			a.completeAll("interval")
+		})
+	}
+}
+
+func stop(timer *time.Timer) {
+	if timer != nil {
+		timer.Stop()
+	}
+}
+
+// completion returns why g is complete, or "". The member is in the group by now, so an error must be
+// the group's: failing the member would have it added again.
+func (a *aggregator) completion(ctx context.Context, g *group, done bool) (by string) {
+	err := route.Try(ctx, route.ProcessorFunc(func(ctx context.Context, result *route.Exchange) (err error) {
+		if !a.Eager {
+			done, err = matches(ctx, a.When, result, false)
+		}
+		if done || err != nil {
+			by = "predicate"
+			return err
+		}
+		size, err := text(ctx, a.Size, result)
+		if size == "" {
+			return err
+		}
+		n, err := java.Int(size)
+		if n > 0 && g.count >= n {
+			by = "size"
+		}
+		return err
+	}), g.result)
+	if err != nil {
+		g.result.Properties()[flawProperty] = err.Error()
+		return "force"
+	}
+	return by
+}
+
+func (a *aggregator) complete(g *group, by string) {
+	stop(g.timer)
+	delete(a.groups, g.key)
+	if a.bytes -= g.bytes; a.CloseKeys > 0 {
+		a.closed.add(g.key)
+	}
+	if by == "timeout" && a.DiscardOnTimeout {
+		g.Send()
+		return
+	}
+	if err := a.Strategy.complete(context.Background(), g.result); err != nil {
+		g.result.Properties()[flawProperty] = err.Error()
+	}
+	properties := g.result.Properties()
+	properties[keyProperty], properties["CamelAggregatedCompletedBy"] = g.key, by
+	delete(properties, memberProperty)
+	g.Send(g.result)
+}
+
+func (a *aggregator) completeAll(by string) {
+	for _, g := range slices.SortedFunc(maps.Values(a.groups), func(a, b *group) int { return a.number - b.number }) {
+		a.complete(g, by)
+	}
+}
+
+func (a *aggregator) Flush() { a.completeAll("force") }
+
+func (a *aggregator) Restore(ctx context.Context, b *route.Bundle, member *route.Exchange) error {
+	// A write whose outcome was unknown may have saved a member twice.
+	if g := a.groups[route.Text(member.Properties()[keyProperty])]; g != nil && g.members[route.Text(member.Properties()[memberProperty])] {
+		return nil
+	}
+	_, err := a.add(ctx, b, member)
+	return err
+}
+
+func (a *aggregator) Reset() {
+	for _, g := range a.groups {
+		stop(g.timer)
+	}
+	stop(a.ticking)
+	a.groups, a.bytes, a.ticking = map[string]*group{}, 0, nil
+}

@@ -1,0 +1,134 @@
+package processors
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Claim is an operation of a [ClaimCheck].
+type Claim string
+
+// Set, Get and GetAndRemove go by a key, and Push and Pop by a stack.
+const (
+	Set          Claim = "Set"
+	Get          Claim = "Get"
+	GetAndRemove Claim = "GetAndRemove"
+	Push         Claim = "Push"
+	Pop          Claim = "Pop"
+)
+
+const (
+	claimsProperty = "CamelClaimCheckRepository"
+	stackProperty  = "CamelClaimCheckStack"
+)
+
+// ClaimCheck puts the message aside within its exchange, and gets it back later. A claim that is not
+// there leaves the message as it is.
+type ClaimCheck struct {
+	Operation Claim
+	Key       route.Expression
+	// Filter says what comes back, as in Camel: a list of body, headers and header:PATTERN. A rule
+	// with - before it keeps that from coming back, and one with -- removes it from the message. By
+	// default the body comes back, and the headers that the message no longer has.
+	Filter string
+	// Strategy, if set, combines the message with the claim instead.
+	Strategy Strategy
+}
+
+// Check returns the mistake in the options.
+func (c ClaimCheck) Check() error {
+	for _, rule := range java.Cut(c.Filter, ",") {
+		if what, _, _ := strings.Cut(strings.TrimLeft(rule, " +-"), ":"); !slices.Contains([]string{"body", "header", "headers"}, strings.TrimSpace(what)) {
+			return fmt.Errorf("claimCheck: the filter has %q; use body, headers or header:PATTERN", rule)
+		}
+	}
+	if keyed := c.Operation == Set || c.Operation == Get || c.Operation == GetAndRemove; keyed && c.Key == nil {
+		return fmt.Errorf("claimCheck: %s needs a key", c.Operation)
+	} else if !keyed && c.Operation != Push && c.Operation != Pop {
+		return fmt.Errorf("claimCheck: the operation is %q; use Set, Get, GetAndRemove, Push or Pop", c.Operation)
+	}
+	return route.Check(c.Key)
+}
+
+// Process does the operation.
+func (c ClaimCheck) Process(ctx context.Context, ex *route.Exchange) error {
+	key, err := text(ctx, c.Key, ex)
+	if err != nil {
+		return err
+	}
+	// Claims are kept in their stored form, so that they go along when the exchange is copied or saved.
+	claims, _ := ex.Properties()[claimsProperty].(map[string]any)
+	stack, _ := ex.Properties()[stackProperty].([]any)
+	var claim any
+	if c.Operation == Set || c.Operation == Push {
+		message := ex.Copy()
+		message.Forget()
+		data, _ := message.AppendBinary(nil)
+		claim = string(data)
+	}
+	switch c.Operation {
+	case Set:
+		if claims == nil {
+			claims = map[string]any{}
+		}
+		claims[key], ex.Properties()[claimsProperty] = claim, claims
+		return nil
+	case Push:
+		ex.Properties()[stackProperty] = append(stack, claim)
+		return nil
+	case Pop:
+		if n := len(stack) - 1; n >= 0 {
+			claim, ex.Properties()[stackProperty] = stack[n], stack[:n]
+		}
+	default:
+		if claim = claims[key]; c.Operation == GetAndRemove {
+			delete(claims, key)
+		}
+	}
+	var message route.Exchange
+	if claim == nil {
+		return nil
+	} else if err := message.UnmarshalBinary([]byte(route.Text(claim))); err != nil {
+		return err
+	} else if c.Strategy.Add != nil {
+		return c.Strategy.merge(ctx, ex, ex.Copy(), &message)
+	}
+	c.restore(ex, &message)
+	return nil
+}
+
+func (c ClaimCheck) restore(ex, claim *route.Exchange) {
+	// ruled reports whether a rule with the given sign names the header, or the body for "".
+	ruled := func(sign, header string) (named, some bool) {
+		for _, rule := range java.Cut(c.Filter, ",") {
+			rule = strings.TrimPrefix(strings.TrimSpace(rule), "+")
+			if bare := strings.TrimLeft(rule, "-"); rule == sign+bare {
+				what, pattern, _ := strings.Cut(bare, ":")
+				named, some = named || (what == "body") == (header == "") && (pattern == "" || java.Pattern(pattern)(header)), true
+			}
+		}
+		return named, some
+	}
+	returns := func(header string) bool {
+		included, selective := ruled("", header)
+		excluded, _ := ruled("-", header)
+		return (included || !selective) && !excluded
+	}
+	if returns("") {
+		ex.TakeBody(claim)
+	}
+	for _, h := range claim.Headers {
+		if returns(h.Name) && (c.Filter != "" || ex.Headers.Get(h.Name) == nil) {
+			ex.Headers.Set(h.Name, h.Value)
+		}
+	}
+	ex.Headers = slices.DeleteFunc(ex.Headers, func(h route.Header) bool { removed, _ := ruled("--", h.Name); return removed })
+	if removed, _ := ruled("--", ""); removed {
+		_ = ex.SetBody(nil) // which cannot fail
+	}
+}

@@ -1,0 +1,104 @@
+// Package format has the data formats of marshal and unmarshal: [JSON], [XML], [CSV], [Base64] and [Gzip].
+//
+// An unmarshalled body is a structure, which expressions can index and which is sent as JSON. A
+// null body stays null. An error gives the place, and never quotes the body.
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Format converts a body to and from its form on the wire.
+type Format interface {
+	Marshal(*route.Exchange) error
+	Unmarshal(*route.Exchange) error
+}
+
+const contentTypeHeader = "Content-Type"
+
+// Base64 is text in lines. Unmarshal takes either alphabet, and any line ends.
+type Base64 struct {
+	// LineLength is 0 for one line with no end. LineEnd is CRLF by default.
+	LineLength int
+	LineEnd    string
+	URLSafe    bool
+}
+
+// Marshal encodes the body.
+func (b Base64) Marshal(ex *route.Exchange) error {
+	if ex.IsNull() {
+		return nil
+	}
+	alphabet := base64.StdEncoding
+	if b.URLSafe {
+		alphabet = base64.RawURLEncoding
+	}
+	encoded, width := alphabet.AppendEncode(nil, []byte(ex.Text())), b.LineLength/4*4
+	if width <= 0 {
+		return ex.SetBody(string(encoded))
+	}
+	var out strings.Builder
+	for line := range slices.Chunk(encoded, width) {
+		out.Write(line)
+		out.WriteString(cmp.Or(b.LineEnd, "\r\n"))
+	}
+	return ex.SetBody(out.String())
+}
+
+// Unmarshal decodes the body.
+func (b Base64) Unmarshal(ex *route.Exchange) error {
+	if ex.IsNull() {
+		return nil
+	}
+	text := strings.Join(strings.Fields(strings.TrimPrefix(ex.Text(), "\ufeff")), "")
+	decoded, err := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(text, "=")))
+	if err != nil {
+		return java.Raise(java.IllegalArgument, fmt.Errorf("body: %w", err))
+	}
+	return ex.SetBody(string(decoded))
+}
+
+// Gzip compresses. What it expands may not pass the engine's limit on a message's size.
+type Gzip struct{}
+
+// Marshal compresses the body.
+func (Gzip) Marshal(ex *route.Exchange) error {
+	if ex.IsNull() {
+		return nil
+	}
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, err := io.WriteString(w, ex.Text())
+	return errors.Join(err, w.Close(), ex.SetBody(out.Bytes()))
+}
+
+// Unmarshal expands the body.
+func (Gzip) Unmarshal(ex *route.Exchange) error {
+	if ex.IsNull() {
+		return nil
+	}
+	var out strings.Builder
+	limit := ex.Limits().MessageSize
+	r, err := gzip.NewReader(strings.NewReader(ex.Text()))
+	if err == nil {
+		_, err = io.Copy(&out, io.LimitReader(r, int64(limit)+1))
+	}
+	if out.Len() > limit {
+		err = fmt.Errorf("it expands to more than the limit of %d bytes", limit)
+	}
+	if err != nil {
+		return java.Raise("java.util.zip.ZipException", fmt.Errorf("body: %w", err))
+	}
+	return ex.SetBody(out.String())
+}

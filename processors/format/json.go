@@ -1,0 +1,84 @@
+package format
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/route"
+)
+
+// JSON keeps the order of members and the spelling of numbers. As in Camel, Marshal writes a body
+// that is text as one JSON string, whatever is in it.
+type JSON struct {
+	// Pretty lays the text out as Jackson does.
+	Pretty bool
+	// NoContentType leaves the header Content-Type alone.
+	NoContentType bool
+}
+
+// Unmarshal reads the body.
+func (JSON) Unmarshal(ex *route.Exchange) error {
+	if ex.IsNull() {
+		return nil
+	}
+	root, err := parse(ex)
+	if err != nil {
+		return err
+	}
+	return ex.SetBody(java.Export(java.Of(root)))
+}
+
+func parse(ex *route.Exchange) (jsondoc.Value, error) {
+	root, err := jsondoc.Parse(ex.Text(), ex.Limits().Depth)
+	if err != nil {
+		err = java.Raise(java.JSONParse, fmt.Errorf("body: %w", err))
+	}
+	return root, err
+}
+
+// Marshal writes the body.
+func (j JSON) Marshal(ex *route.Exchange) error {
+	var out strings.Builder
+	if v, ok := java.Of(ex.Value()).(jsondoc.Value); ok {
+		j.write(&out, v, "\n")
+	} else {
+		out.WriteString(java.JSON(ex.Value()))
+	}
+	if !j.NoContentType {
+		ex.Headers.Set(contentTypeHeader, "application/json")
+	}
+	return ex.SetBody(out.String())
+}
+
+func (j JSON) write(out *strings.Builder, v jsondoc.Value, newLine string) {
+	brackets, first, last, inner, colon := "[]", " ", " ", newLine, " : "
+	switch v.Kind() {
+	case jsondoc.String:
+		out.WriteString(jsondoc.Quote(v.Text()))
+		return
+	case jsondoc.Object:
+		brackets, first, last, inner = "{}", newLine+"  ", newLine, newLine+"  "
+	case jsondoc.Array:
+	default:
+		out.WriteString(v.Raw())
+		return
+	}
+	if !j.Pretty {
+		first, last, colon = "", "", ":"
+	}
+	out.WriteString(brackets[:1])
+	comma := ""
+	for child := range v.Children() {
+		if out.WriteString(comma + first); v.Kind() == jsondoc.Object {
+			out.WriteString(jsondoc.Quote(child.Key()) + colon)
+		}
+		j.write(out, child, inner)
+		comma = ","
+	}
+	if comma == "" && j.Pretty {
+		last = " "
+	}
+	out.WriteString(last + brackets[1:])
+}

@@ -1,0 +1,128 @@
+package format
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/antchfx/xmlquery"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/xmldoc"
+	"github.com/sakia-go/sakia/route"
+)
+
+// XML maps as Jackson does without a class. The root element is a map of its attributes and
+// children, by their local names. A name that repeats is a list, every value is text, and the text
+// of an element that is a map has the name "".
+type XML struct {
+	// Root names the root element that Marshal writes. The default is Jackson's, LinkedHashMap.
+	Root string
+}
+
+// Unmarshal reads the body.
+func (XML) Unmarshal(ex *route.Exchange) error {
+	if ex.IsNull() {
+		return nil
+	}
+	document, err := xmldoc.Parse(ex.Text(), ex.Limits().Depth)
+	if err != nil {
+		return java.Raise(java.JSONParse, fmt.Errorf("body: %w", err))
+	}
+	return ex.SetBody(java.Export(java.Of(route.JSON(elementAsJSON(xmldoc.Root(document))))))
+}
+
+func elementAsJSON(n *xmlquery.Node) string {
+	var names []string
+	values := map[string][]string{}
+	add := func(name, value string) {
+		if values[name] == nil {
+			names = append(names, name)
+		}
+		values[name] = append(values[name], value)
+	}
+	for _, a := range n.Attr {
+		if a.Name.Space != "xmlns" && a.Name.Local != "xmlns" {
+			add(a.Name.Local, jsondoc.Quote(a.Value))
+		}
+	}
+	var text strings.Builder
+	for child := n.FirstChild; child != nil; child = child.NextSibling {
+		switch child.Type {
+		case xmlquery.ElementNode:
+			add(child.Data, elementAsJSON(child))
+		case xmlquery.TextNode, xmlquery.CharDataNode:
+			text.WriteString(child.Data)
+		}
+	}
+	if names == nil {
+		return jsondoc.Quote(text.String())
+	} else if strings.TrimSpace(text.String()) != "" {
+		add("", jsondoc.Quote(text.String()))
+	}
+	for i, name := range names {
+		value := values[name][0]
+		if len(values[name]) > 1 {
+			value = "[" + strings.Join(values[name], ",") + "]"
+		}
+		names[i] = jsondoc.Quote(name) + ":" + value
+	}
+	return "{" + strings.Join(names, ",") + "}"
+}
+
+// Marshal writes a body that is a structure, or JSON text.
+func (x XML) Marshal(ex *route.Exchange) error {
+	if ex.IsNull() {
+		return nil
+	}
+	root, err := parse(ex)
+	var out strings.Builder
+	if err == nil {
+		err = writeElement(&out, cmp.Or(x.Root, "LinkedHashMap"), root)
+	}
+	if err != nil {
+		return err
+	}
+	ex.Headers.Set(contentTypeHeader, "application/xml")
+	return ex.SetBody(out.String())
+}
+
+func writeElement(out *strings.Builder, name string, v jsondoc.Value) error {
+	if !xmldoc.IsName(name) {
+		return java.Raise(java.IllegalArgument, errors.New("body: a member has a name that an XML element cannot have"))
+	} else if v.Kind() == jsondoc.Null {
+		out.WriteString("<" + name + "/>")
+		return nil
+	}
+	out.WriteString("<" + name + ">")
+	defer out.WriteString("</" + name + ">")
+	if v.Kind() != jsondoc.Object && v.Kind() != jsondoc.Array {
+		return writeText(out, v)
+	}
+	var err error
+	for child := range v.Children() {
+		switch {
+		case v.Kind() == jsondoc.Array:
+			err = cmp.Or(err, writeElement(out, "item", child))
+		case child.Key() == "":
+			err = cmp.Or(err, writeText(out, child))
+		case child.Kind() == jsondoc.Array:
+			for element := range child.Children() {
+				err = cmp.Or(err, writeElement(out, child.Key(), element))
+			}
+		default:
+			err = cmp.Or(err, writeElement(out, child.Key(), child))
+		}
+	}
+	return err
+}
+
+func writeText(out *strings.Builder, v jsondoc.Value) error {
+	if strings.ContainsFunc(v.Text(), func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r", r) }) {
+		return java.Raise(java.IllegalArgument, errors.New("body: a value has a control character, which XML cannot hold"))
+	}
+	out.WriteString(xmldoc.Escape(v.Text()))
+	return nil
+}

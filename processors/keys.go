@@ -1,0 +1,163 @@
+package processors
+
+import (
+	"container/list"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// recent is a set that forgets what was least recently used.
+type recent struct {
+	size  int
+	order list.List
+	at    map[string]*list.Element
+}
+
+func (r *recent) has(key string) bool {
+	if r.at[key] != nil {
+		r.order.MoveToBack(r.at[key])
+	}
+	return r.at[key] != nil
+}
+
+func (r *recent) add(key string) {
+	if r.at == nil {
+		r.at = map[string]*list.Element{}
+	}
+	if !r.has(key) {
+		r.at[key] = r.order.PushBack(key)
+	}
+	if len(r.at) > r.size {
+		delete(r.at, r.order.Remove(r.order.Front()).(string))
+	}
+}
+
+type keySpace struct {
+	name     string
+	memory   int
+	lifetime time.Duration
+}
+
+// seenKeys is the repository of an idempotent consumer.
+type seenKeys struct {
+	keySpace
+	scope   *route.Scope
+	store   state.Store // nil if they are in memory
+	writers sync.WaitGroup
+
+	mu        sync.Mutex
+	known     recent
+	inFlight  map[string][]func(error) // the holds that wait for each
+	unwritten []string
+	writing   bool
+}
+
+func openKeys(s *route.Scope, space keySpace) (*seenKeys, error) {
+	var store state.Store
+	var err error
+	if space.memory == 0 {
+		store, err = s.State()
+	}
+	return route.Shared(s, space, func() *seenKeys {
+		return &seenKeys{keySpace: space, scope: s, store: store, known: recent{size: space.memory}, inFlight: map[string][]func(error){}}
+	}), err
+}
+
+// stored hashes a key, which may be long and may be personal.
+func (k *seenKeys) stored(key string) state.Key {
+	sum := sha256.Sum256([]byte(key))
+	return state.Key{Space: "seen/" + k.name, ID: string(sum[:])}
+}
+
+// begin reports whether key is new, and if so the caller must end it or remember it.
+func (k *seenKeys) begin(ctx context.Context, ex *route.Exchange, key string) (bool, error) {
+	k.mu.Lock()
+	holds, inFlight := k.inFlight[key]
+	if inFlight {
+		k.inFlight[key] = append(holds, ex.Hold())
+	}
+	if inFlight || k.known.has(key) {
+		k.mu.Unlock()
+		return false, nil
+	}
+	k.inFlight[key] = nil
+	k.mu.Unlock()
+	if k.store == nil {
+		return true, nil
+	}
+	var found []byte
+	look := func() (err error) { found, err = k.store.Get(ctx, k.stored(key)); return err }
+	err := look()
+	if err != nil { // like a broker, the state layer is waited for
+		err = route.Persist(ctx, ex, err, look)
+	}
+	if found != nil || err != nil {
+		k.end(key, err)
+	}
+	return found == nil, err
+}
+
+func (k *seenKeys) end(key string, verdict error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, release := range k.inFlight[key] {
+		release(verdict)
+	}
+	delete(k.inFlight, key)
+}
+
+// remember stores key, with any others that come meanwhile, and then calls release.
+func (k *seenKeys) remember(key string, release func(error)) {
+	k.mu.Lock()
+	k.inFlight[key] = append(k.inFlight[key], release)
+	if k.store == nil {
+		k.known.add(key)
+		k.mu.Unlock()
+		k.end(key, nil)
+		return
+	}
+	defer k.mu.Unlock()
+	if k.unwritten = append(k.unwritten, key); !k.writing {
+		k.writing = true
+		k.writers.Go(k.write)
+	}
+}
+
+func (k *seenKeys) write() {
+	ctx, subject := k.scope.Context(), "idempotent keys "+k.name
+	for {
+		k.mu.Lock()
+		keys := k.unwritten
+		k.unwritten, k.writing = nil, keys != nil
+		k.mu.Unlock()
+		if keys == nil {
+			return
+		}
+		var batch state.Batch
+		for _, key := range keys {
+			batch.Put = append(batch.Put, state.Value{Key: k.stored(key), Lifetime: k.lifetime})
+		}
+		var delay backoff.Delay
+		err := k.store.Write(context.WithoutCancel(ctx), batch) // the keys of a caller's last messages
+		for ; err != nil && delay.Wait(ctx) == nil; err = k.store.Write(ctx, batch) {
+			k.scope.Report(subject, fmt.Errorf("storing: %w", err))
+		}
+		k.scope.Report(subject, err)
+		for _, key := range keys {
+			k.end(key, err)
+		}
+	}
+}
+
+// Close waits for the last keys. The engine calls it as it stops.
+func (k *seenKeys) Close() error {
+	k.writers.Wait()
+	return nil
+}

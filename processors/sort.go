@@ -1,0 +1,24 @@
+package processors
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Sort replaces the body with the list of the parts of e, as a [Splitter] finds them, in their
+// natural order: numbers by value, and all else as text.
+func Sort(e route.Expression) route.Processor {
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		var all []any
+		for part, err := range (Splitter{Parts: e}).parts(ctx, ex) {
+			if all = append(all, java.Of(part)); err != nil {
+				return err
+			}
+		}
+		slices.SortStableFunc(all, java.Natural)
+		return ex.SetBody(java.Export(java.List(all)))
+	})
+}

@@ -1,0 +1,121 @@
+package processors
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Strategy combines exchanges into one: the members of a group, the parts of a split, the replies
+// of a multicast, or a message and what enriches it.
+type Strategy struct {
+	// Add returns the group with next in it. At first group is nil. It may change and return either.
+	// A group that has been saved is rebuilt with it, so it should depend on nothing else.
+	Add func(ctx context.Context, group, next *route.Exchange) (*route.Exchange, error)
+	// Complete, if set, gives the group its final form.
+	Complete func(group *route.Exchange) error
+}
+
+// UseLatest keeps the last exchange.
+func UseLatest() Strategy {
+	return Strategy{Add: func(_ context.Context, _, next *route.Exchange) (*route.Exchange, error) { return next, nil }}
+}
+
+// Join keeps the first exchange, with all the bodies as text and the delimiter between them.
+func Join(delimiter string) Strategy {
+	return Strategy{Add: func(_ context.Context, group, next *route.Exchange) (*route.Exchange, error) {
+		switch {
+		case group == nil:
+			return next, nil
+		case next.IsNull():
+			return group, nil
+		case group.IsNull():
+			return group, group.SetBody(next.Text())
+		}
+		return group, group.SetBody(append(append(group.Body(), delimiter...), next.Text()...))
+	}}
+}
+
+// GroupBodies keeps the first exchange, with the bodies as a list.
+func GroupBodies() Strategy {
+	return listOf(func(ex *route.Exchange) string { return java.JSON(ex.Value()) })
+}
+
+// groupedProperty marks a body that [GroupMessages] has made.
+const groupedProperty = "CamelGroupedExchange"
+
+type groupedMessage struct {
+	Headers map[string]json.RawMessage `json:"headers"`
+	Body    json.RawMessage            `json:"body"`
+}
+
+// GroupMessages makes a list of objects that each have "headers" and "body". A split of that list
+// gives the messages back.
+func GroupMessages() Strategy {
+	s := listOf(func(ex *route.Exchange) string {
+		m := groupedMessage{map[string]json.RawMessage{}, json.RawMessage(java.JSON(ex.Value()))}
+		for _, h := range ex.Headers {
+			m.Headers[h.Name] = json.RawMessage(java.JSON(h.Value))
+		}
+		return route.Text(m)
+	})
+	asList := s.Complete
+	s.Complete = func(group *route.Exchange) error {
+		group.Headers, group.Properties()[groupedProperty] = nil, true
+		return asList(group)
+	}
+	return s
+}
+
+func listOf(element func(*route.Exchange) string) Strategy {
+	return Strategy{
+		Add: func(_ context.Context, group, next *route.Exchange) (*route.Exchange, error) {
+			if group == nil {
+				return next, next.SetBody("[" + element(next) + "]")
+			}
+			list := group.Body()
+			return group, group.SetBody(append(list[:len(list)-1], ","+element(next)+"]"...))
+		},
+		Complete: func(group *route.Exchange) error { return group.SetBody(route.JSON(group.Text())) },
+	}
+}
+
+// add is Add with a panic as an error, and a nil result as no change.
+func (s Strategy) add(ctx context.Context, group, next *route.Exchange) (result *route.Exchange, err error) {
+	err = route.Try(ctx, route.ProcessorFunc(func(ctx context.Context, next *route.Exchange) (err error) {
+		result, err = s.Add(ctx, group, next)
+		return err
+	}), next)
+	if result == nil || err != nil {
+		return group, err
+	}
+	return result, nil
+}
+
+func (s Strategy) complete(ctx context.Context, group *route.Exchange) error {
+	if s.Complete == nil {
+		return nil
+	}
+	return route.Try(ctx, route.ProcessorFunc(func(_ context.Context, group *route.Exchange) error { return s.Complete(group) }), group)
+}
+
+// merge makes ex the combination of original and reply.
+func (s Strategy) merge(ctx context.Context, ex, original, reply *route.Exchange) error {
+	group, err := s.add(ctx, nil, original.Copy())
+	if err == nil {
+		group, err = s.add(ctx, group, reply)
+	}
+	if err == nil && group != nil {
+		err = s.complete(ctx, group)
+		original = group
+	}
+	ex.Become(original)
+	return err
+}
+
+// UseOriginal keeps the exchange that a split, a multicast or an enrich began with.
+func UseOriginal() Strategy {
+	return Strategy{Add: func(context.Context, *route.Exchange, *route.Exchange) (*route.Exchange, error) { return nil, nil }}
+}

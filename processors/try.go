@@ -1,0 +1,61 @@
+package processors
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// Catch is what a [Try] does about some errors.
+type Catch struct {
+	// On picks the errors; none picks all. When, if set, must match too.
+	On    []Matcher
+	When  route.Expression
+	Steps route.Processor
+}
+
+// Try runs steps, and gives their failure to the first catch that fits. Then, failed or not, it runs
+// finally, which may be nil. The route's error handler has no part in any of them, though it does get
+// a failure that is left over if the message is a source's.
+func Try(steps route.Processor, catches []Catch, finally route.Processor) (route.Processor, error) {
+	var errs []error
+	for _, c := range catches {
+		errs = append(errs, checkMatchers(c.On))
+	}
+	guarded := route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		err := steps.Process(ctx, ex)
+		if err == nil || route.Abandoned(ctx, err) {
+			return err
+		}
+		ex.Properties()[route.CaughtProperty] = route.Cause(err)
+		for _, c := range catches {
+			if _, fits := distance(c.On, route.Cause(err)); fits {
+				if match, whenErr := matches(ctx, c.When, ex, true); match {
+					return c.Steps.Process(ctx, ex)
+				} else if whenErr != nil {
+					return whenErr
+				}
+			}
+		}
+		return err
+	})
+	all := guarded
+	if finally != nil {
+		all = func(ctx context.Context, ex *route.Exchange) error {
+			err := route.Alone(ctx, ex, guarded)
+			if route.Abandoned(ctx, err) || ex.Stopped {
+				return err
+			}
+			return cmp.Or(err, finally.Process(ctx, ex))
+		}
+	}
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		return route.Spend(route.Catch(ctx, ex, 0, all))
+	}), errors.Join(errs...)
+}
+
+func caught(p route.Processor) route.ProcessorFunc {
+	return func(ctx context.Context, ex *route.Exchange) error { return route.Catch(ctx, ex, 0, p) }
+}

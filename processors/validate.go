@@ -1,0 +1,22 @@
+package processors
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/route"
+)
+
+// ErrInvalid is the error of an exchange that [Validate] refuses.
+var ErrInvalid = errors.New("the message does not meet the condition")
+
+// Validate fails the exchanges that do not match cond.
+func Validate(cond route.Expression) route.Processor {
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		if valid, err := route.Match(ctx, cond, ex); valid || err != nil {
+			return err
+		}
+		return java.Raise(java.Predicate, ErrInvalid)
+	})
+}

@@ -1,0 +1,112 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+)
+
+// ErrorHandler decides what becomes of an exchange whose step has failed. If Handle returns nil the
+// route goes on with the next step, unless the exchange has been stopped. The engine compares
+// handlers, so use a pointer or another comparable type.
+type ErrorHandler interface {
+	Handle(ctx context.Context, ex *Exchange, f *Failure) error
+}
+
+// NoErrorHandler passes every error up: to the route's caller, or to Watermill's middleware.
+func NoErrorHandler() ErrorHandler { return passUp{} }
+
+type passUp struct{}
+
+func (passUp) Handle(_ context.Context, _ *Exchange, f *Failure) error { return f }
+
+// A policy is what becomes of a failure where an exchange is now.
+type policy struct {
+	handler ErrorHandler
+	// lastResort says that nothing above would take an error, so one that stands is retried in place.
+	lastResort bool
+	// handling is set while a handler runs. Routes that it calls then bring no handler of their own,
+	// or a dead letter route that fails would be sent to itself.
+	handling bool
+	// patience, if set, is how long a send waits for a broker.
+	patience time.Duration
+}
+
+// within returns the policy for a route with the handler own, called under p.
+func (p policy) within(own ErrorHandler) policy {
+	if !p.handling {
+		// With no handler of its own, a route leaves the error of the call as a whole to its caller's.
+		// If there is none, retrying here spares the steps that have passed.
+		p.lastResort = p.lastResort && own != passUp{} && (own != nil || p.handler == nil)
+		p.handler = own
+	}
+	return p
+}
+
+// rewindable runs p, and if the policy of ex may retry it as a whole, lets its failure be rewound.
+func rewindable(ctx context.Context, ex *Exchange, inner policy, p Processor) error {
+	outer := ex.policy
+	defer func() { ex.policy = outer }()
+	var before *Exchange
+	if !inner.lastResort && (outer.lastResort || outer.handler != nil) {
+		before = ex.Copy()
+	}
+	ex.policy = inner
+	err := Try(ctx, p, ex)
+	if f, ok := errors.AsType[*Failure](err); ok && before != nil {
+		f.owner, f.before = ex, before
+	}
+	return err
+}
+
+// Catch runs p with no error handler in force, for a pattern that deals with failures itself. If
+// patience is not 0, a send within fails after that long instead of waiting for its broker.
+func Catch(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
+	return rewindable(ctx, ex, policy{handling: ex.policy.handling, patience: cmp.Or(patience, ex.policy.patience)}, p)
+}
+
+// Attempt is [Catch] with the route's error handler still in force, except for a send that runs out
+// of patience. A failure that the handler lets stand is returned, and not retried in place.
+func Attempt(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
+	inner := ex.policy
+	inner.lastResort, inner.patience = false, patience
+	err := rewindable(ctx, ex, inner, p)
+	if inner.handler != nil && inner.handler != (passUp{}) && !errors.Is(err, ErrNoAnswer) {
+		return Spend(err)
+	}
+	return err
+}
+
+// Spend marks a failure that has had its chance to be handled, and returns it. As in Camel, the
+// handlers above then let it through to a caller. From a source it would be lost, so there they
+// still get it.
+func Spend(err error) error {
+	if f, ok := errors.AsType[*Failure](err); ok {
+		f.spent = true
+	}
+	return err
+}
+
+// fail gives a step's error to the policy in force. The innermost step gets it first, so that only
+// that one is retried.
+func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, err error) error {
+	if Abandoned(ctx, err) {
+		return err
+	}
+	p, t := ex.policy, ex.turn
+	if inner, ok := errors.AsType[*Failure](err); ok && (inner.policy == p || inner.spent && ex.lane == nil) {
+		return err
+	}
+	f := &Failure{Route: s.route, Step: step.Name, Attempts: 1, step: step, turn: t, policy: p, stalls: ex.lane != nil}
+	f.take(err)
+	defer func() { ex.policy, ex.turn = p, t }()
+	ex.policy, ex.turn, err = policy{handling: true}, nil, f
+	if p.handler != nil && (p.patience == 0 || !errors.Is(f, ErrNoAnswer)) {
+		err = p.handler.Handle(ctx, ex, f)
+	}
+	if err != nil && p.lastResort && !Abandoned(ctx, err) {
+		return Persist(ctx, ex, err, func() error { return f.Retry(ctx, ex) })
+	}
+	return err
+}

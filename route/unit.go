@@ -1,0 +1,46 @@
+package route
+
+import (
+	"context"
+)
+
+// A unit is one piece of work: the routing of a source's message, of a part of a split, or of a job
+// in a queue.
+type unit struct {
+	original *Exchange // nothing changes it
+	after    []func(context.Context, *Exchange, error)
+}
+
+// Complete runs p on ex as a unit of work of its own, and then what [Exchange.Afterwards] was given
+// meanwhile. A pattern uses it for the exchanges that it makes.
+func Complete(ctx context.Context, ex *Exchange, p Processor) error {
+	if ex.unit = (unit{}); ex.scope != nil && ex.scope.engine.keepsOriginals {
+		ex.unit.original = ex.Copy()
+	}
+	err := Try(ctx, p, ex)
+	for len(ex.unit.after) > 0 {
+		last := len(ex.unit.after) - 1
+		f := ex.unit.after[last]
+		ex.unit.after = ex.unit.after[:last]
+		f(ctx, ex, err)
+	}
+	return err
+}
+
+// Afterwards has f called with the result when the exchange's unit of work ends, before those that
+// were given earlier.
+func (ex *Exchange) Afterwards(f func(context.Context, *Exchange, error)) {
+	ex.unit.after = append(ex.unit.after, f)
+}
+
+// KeepOriginals says that a step will call [Exchange.Original].
+func (s *Scope) KeepOriginals() { s.engine.keepsOriginals = true }
+
+// Original returns a copy of the exchange as it was when its unit of work began. Unless some step
+// has asked for those with [Scope.KeepOriginals], it is a copy of the exchange as it is.
+func (ex *Exchange) Original() *Exchange {
+	if ex.unit.original == nil {
+		return ex.Copy()
+	}
+	return ex.unit.original.Copy()
+}
