@@ -133,6 +133,10 @@ func (k *Keeper) Process(ctx context.Context, ex *Exchange) error {
 		return ctx.Err()
 	}
 	ex.Text() // a stream cannot be kept, and fails here
+	// The wait for results that are not getting on is here, and not under the lock, which saving needs.
+	if err := k.queue.awaitRoom(ctx); err != nil {
+		return err
+	}
 	k.mu.Lock()
 	if k.store != nil && k.unsaved > 2*unsavedBytes {
 		defer context.AfterFunc(ctx, func() { k.Do(k.room.Broadcast) })()
@@ -211,7 +215,6 @@ func (b *Bundle) dropPending() {
 }
 
 // Send queues the bundle's results, which may be none. Once they are safe its members are forgotten.
-// It waits while the queue is full.
 func (b *Bundle) Send(results ...*Exchange) {
 	k := b.keeper
 	b.dropPending()
@@ -228,6 +231,9 @@ func (b *Bundle) Send(results ...*Exchange) {
 func (b *Bundle) dispatch(results []*Exchange) {
 	k, own := b.keeper, &receipt{}
 	lead, job := k.lead, k.job
+	if lead.Err() != nil {
+		return
+	}
 	job.Done = func(ex *Exchange, err error, abandoned bool) {
 		if err != nil && !abandoned {
 			k.scope.Logger().Warn(k.scope.qualify(k.Name+": a result failed"), "error", err)
@@ -238,9 +244,7 @@ func (b *Bundle) dispatch(results []*Exchange) {
 			ex.scope = k.scope
 		}
 		ex.receipt, ex.turn, ex.Stopped, job.Exchange = own, nil, false, ex
-		if k.queue.Put(lead, job) != nil {
-			return
-		}
+		k.queue.force(job)
 	}
 	k.dispatched += len(results)
 	k.sending.begin()

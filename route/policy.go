@@ -63,7 +63,17 @@ func rewindable(ctx context.Context, ex *Exchange, inner policy, p Processor) er
 // Catch runs p with no error handler in force, for a pattern that deals with failures itself. If
 // patience is not 0, a send within fails after that long instead of waiting for its broker.
 func Catch(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
-	return rewindable(ctx, ex, policy{handling: ex.policy.handling, patience: cmp.Or(patience, ex.policy.patience)}, p)
+	return attempt(ctx, ex, policy{handling: ex.policy.handling, patience: cmp.Or(patience, ex.policy.patience)}, p)
+}
+
+// attempt returns the failures of sends that were in flight together in their order, so that they
+// reach a fallback in that order too.
+func attempt(ctx context.Context, ex *Exchange, inner policy, p Processor) error {
+	err := rewindable(ctx, ex, inner, p)
+	if err != nil && ex.turn.hasPassed() {
+		ex.turn.awaitFront(ctx)
+	}
+	return err
 }
 
 // Attempt is [Catch] with the route's error handler still in force, except for a send that runs out
@@ -71,7 +81,7 @@ func Catch(ctx context.Context, ex *Exchange, patience time.Duration, p Processo
 func Attempt(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
 	inner := ex.policy
 	inner.lastResort, inner.patience = false, patience
-	err := rewindable(ctx, ex, inner, p)
+	err := attempt(ctx, ex, inner, p)
 	if inner.handler != nil && inner.handler != (passUp{}) && !errors.Is(err, ErrNoAnswer) {
 		return Spend(err)
 	}

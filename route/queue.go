@@ -76,6 +76,21 @@ func (q *Queue) Offer(job Job) bool {
 	return true
 }
 
+func (q *Queue) awaitRoom(ctx context.Context) error {
+	err := q.room.admit(ctx, nil, 0)
+	if err == nil {
+		q.room.leave(0)
+	}
+	return err
+}
+
+// force adds a job even if there is no room, for a caller that must not wait.
+func (q *Queue) force(job Job) {
+	size := job.Exchange.Size()
+	q.room.adjust(1, size, 0)
+	q.push(job, size)
+}
+
 func (q *Queue) push(job Job, size int) {
 	ex, ctx := job.Exchange, q.lane.ctx
 	ex.lane, ex.policy, ex.depth = q.lane, policy{handler: job.OnError, lastResort: job.OnError == nil}, 0

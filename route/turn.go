@@ -137,6 +137,16 @@ func (t *turn) awaitFront(ctx context.Context) (waited bool) {
 	return waited
 }
 
+// hasPassed reports whether the next message has been let into the current step.
+func (t *turn) hasPassed() bool {
+	if t == nil {
+		return false
+	}
+	t.line.mu.Lock()
+	defer t.line.mu.Unlock()
+	return t.passed > t.step
+}
+
 // pass lets the next message into the current step, and into the steps that enclose it. queued
 // says that the current step has no more to send.
 func (t *turn) pass(queued bool) {

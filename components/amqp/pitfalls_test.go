@@ -14,19 +14,24 @@ import (
 
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
+
+func shortenConsumerTimeout(t *testing.T) {
+	set := func(ms int) {
+		testenv.Brokers(t, "ctl", "rabbitmq2", "eval", fmt.Sprintf("application:set_env(rabbit, consumer_timeout, %d), application:set_env(rabbit, channel_tick_interval, 500).", ms))
+	}
+	set(3000)
+	t.Cleanup(func() { set(1_800_000) })
+}
 
 func TestR1AHoldPastTheConsumerTimeout(t *testing.T) {
 	const members = 10
 	r := testenv.SecondRabbit(t)
 	in := r.Queue(nil)
 	r.Fill(in, members, 0)
-	setTimeout := func(ms int) {
-		testenv.Brokers(t, "ctl", "rabbitmq2", "eval", fmt.Sprintf("application:set_env(rabbit, consumer_timeout, %d), application:set_env(rabbit, channel_tick_interval, 500).", ms))
-	}
-	setTimeout(3000)
-	defer setTimeout(1_800_000)
+	shortenConsumerTimeout(t)
 
 	// The step gathers a group under holds. It completes only when the broker has given up on the
 	// first channel and delivered everything again, and then releases the stale holds too.
@@ -50,6 +55,21 @@ func TestR1AHoldPastTheConsumerTimeout(t *testing.T) {
 	if n := len(h.Mock("mock:delivered").Await(0)); n != 2*members {
 		t.Errorf("there were %d deliveries, want each message twice", n)
 	}
+}
+
+func TestR1AnAggregateOutlastsTheConsumerTimeoutWithEachMemberOnce(t *testing.T) {
+	r := testenv.SecondRabbit(t)
+	in := r.Queue(nil)
+	publish := func(id string) { r.Publish(in, client.Publishing{MessageId: id, Body: []byte(id)}) }
+	shortenConsumerTimeout(t)
+	group := processors.Aggregation{Key: dsl.Constant("k"), Strategy: processors.Join(","), Size: dsl.Constant(3), Timeout: dsl.Constant(route.LongestHold)}
+	h := harness(t, r.URL).Start(dsl.From("amqp:queue:"+in).Aggregate(group, dsl.Steps().To("mock:group")).To("mock:delivered"))
+	publish("a")
+	publish("b")
+	h.Mock("mock:delivered").Await(4)
+	publish("c")
+	h.Mock("mock:group").ExpectBodies("a,b,c")
+	finish(t, h, r, in)
 }
 
 func TestR2AMessageThatFailsFiftyTimesStillArrives(t *testing.T) {

@@ -18,6 +18,8 @@ import (
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/processors/format"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/routetest"
 )
@@ -213,5 +215,31 @@ func TestAFileAboveTheLimitStaysAndIsReported(t *testing.T) {
 		if b.expect("a="+large, ".camel/b=small"); !strings.Contains(fmt.Sprint(b.Engine.Health()), "limit of 100") {
 			t.Errorf("health is %+v", b.Engine.Health())
 		}
+	})
+}
+
+func TestAFileAboveTheLimitIsStreamedToASplit(t *testing.T) {
+	onBench(t, func(b bench) {
+		rows := slices.Repeat([]string{`["a","b"]`}, 50)
+		b.write("large.csv", strings.Repeat("a,b\r\n", len(rows)), 0)
+		b.Start(dsl.From("file:"+b.dir+"?delete=true").Unmarshal(format.CSV{}).Split(dsl.Streaming(dsl.Simple("${body}")), dsl.Steps().To("mock:rows")))
+		b.poll()
+		b.Mock("mock:rows").ExpectBodies(rows...)
+		b.expect()
+	})
+}
+
+func TestAPolledFileStaysUntilItsExchangeIsSafe(t *testing.T) {
+	onBench(t, func(b bench) {
+		b.write("a.txt", "A", 0)
+		b.Mock("mock:out").Answer(routetest.FailFirst(1))
+		b.Start(dsl.From("direct:in").PollEnrich(dsl.Constant("file:"+b.dir+"?delete=true"), time.Second, processors.Strategy{}).To("mock:out"))
+		if b.Engine.Send(b.t.Context(), "direct:in", route.NewExchange(nil)) == nil {
+			b.t.Error("the first send passed")
+		}
+		b.expect("a.txt=A")
+		b.Send("direct:in", "")
+		b.Mock("mock:out").ExpectBodies("A")
+		b.expect()
 	})
 }

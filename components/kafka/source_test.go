@@ -14,6 +14,7 @@ import (
 	"github.com/sakia-go/sakia/components/kafka"
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -129,6 +130,27 @@ func TestAStuckPartitionIsHandedOverPromptly(t *testing.T) {
 	if sessions := strings.Count(log.String(), "reading Kafka"); sessions != 1 {
 		t.Errorf("the stuck member had %d sessions: it was thrown out instead of letting go", sessions)
 	}
+}
+
+func TestK6AnOpenAggregateCountsNoRecordTwice(t *testing.T) {
+	k := testenv.NewKafka(t)
+	in := k.Topic(2)
+	uri := "kafka:" + in + "?sessionTimeoutMs=6000&groupId=" + in
+	group := processors.Aggregation{Key: dsl.Constant("k"), Strategy: processors.Join(""), Size: dsl.Constant(3), Timeout: dsl.Constant(route.LongestHold)}
+	first, _ := harness(t, k)
+	first.Start(dsl.From(uri).Aggregate(group, dsl.Steps().To("mock:group")).To("mock:held"))
+	produceTo(t, k, in, 0, "a")
+	produceTo(t, k, in, 1, "a")
+	first.Mock("mock:held").Await(2)
+
+	// The rebalance revokes both partitions, and the one that stays is read again from its start.
+	second, _ := harness(t, k)
+	second.Start(dsl.From(uri).To("mock:out")).Mock("mock:out").Await(1)
+	first.Mock("mock:held").Await(3)
+	testenv.Check(t, second.Stop())
+	produceTo(t, k, in, 0, "b")
+	first.Mock("mock:group").ExpectBodies("aab")
+	awaitCommit(t, k, in, in, 3)
 }
 
 func TestK6LateAcknowledgementsOfARevokedPartitionCommitNothing(t *testing.T) {

@@ -98,7 +98,7 @@ func (Gzip) Unmarshal(ex *route.Exchange) error {
 		err = fmt.Errorf("it expands to more than the limit of %d bytes", limit)
 	}
 	if err != nil {
-		return java.Raise("java.util.zip.ZipException", fmt.Errorf("body: %w", err))
+		return java.Raise("java.util.zip.ZipException", fmt.Errorf("body: reading gzip: %w", err))
 	}
 	return ex.SetBody(out.String())
 }

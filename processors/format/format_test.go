@@ -1,0 +1,74 @@
+package format_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/processors/format"
+	"github.com/sakia-go/sakia/route"
+)
+
+func TestUnmarshal(t *testing.T) {
+	maps := format.CSV{Maps: true}
+	for _, tt := range []struct {
+		format   format.Format
+		in, want string
+	}{
+		{maps, "\ufeffa,b\r\n1,2\r\n\r\n", `[{"a":"1","b":"2"}]`},
+		{maps, "a\r1\r2", `[{"a":"1"},{"a":"2"}]`},
+		{maps, "\xff\xfea\x00\n\x00\xed\x00", `[{"a":"í"}]`},
+		{maps, "a\nMar\xeda", `[{"a":"María"}]`},
+		{format.CSV{}, "5\" disk,\"x\r\n\"\"y\"\"\",\n,", `[["5\" disk","x\r\n\"y\"",""],["",""]]`},
+		{format.CSV{Delimiter: '§', Comment: '#', Trim: true}, "# note\n a § \"b§\" \n#", `[["a","b§"]]`},
+		{format.CSV{}, "a\n\"b\nc", "line 2: a quote is never closed"},
+		{format.CSV{}, "\"a\";\"b\"", "line 1: text follows a closing quote; is the delimiter right?"},
+		{maps, "a\n\n1,2", "line 3: column 2 has no name"},
+		{format.JSON{}, `{"a": 1.50}`, `1.50}`},
+		{format.JSON{}, `{"a": x}`, "line 1, column 7"},
+		{format.XML{}, `<o id="1"><i>a</i><i>b &amp; c</i><n><x>1</x></n></o>`, `{"id":"1","i":["a","b & c"],"n":{"x":"1"}}`},
+		{format.XML{}, "<o>\n<i></o>", "line 2"},
+		{format.Base64{}, "YW\r\nI=", "ab"},
+		{format.Base64{}, "Y!", "base64"},
+		{format.Gzip{}, "plain", "gzip"},
+	} {
+		ex := route.NewExchange([]byte(tt.in))
+		err := tt.format.Unmarshal(ex)
+		if got := ex.Text(); err != nil && !strings.Contains(err.Error(), tt.want) || err == nil && !strings.HasSuffix(got, tt.want) {
+			t.Errorf("%T of %q = %s, %v; want %s", tt.format, tt.in, got, err, tt.want)
+		}
+	}
+}
+
+func TestWhatIsMarshalledComesBack(t *testing.T) {
+	const rows, object = `[["a,b","\"q\""],["x\r\ny"," é "]]`, `{"a":"<&>","b":["1","2"]}`
+	for _, tt := range []struct {
+		format format.Format
+		value  any
+	}{
+		{format.CSV{}, route.JSON(rows)}, {format.CSV{Delimiter: ';', QuoteAll: true}, route.JSON(rows)},
+		{format.JSON{}, route.JSON(object)}, {format.XML{}, route.JSON(object)},
+		{format.Base64{LineLength: 4}, "\x00\xff binary"}, {format.Base64{URLSafe: true}, "\xfb\xff"}, {format.Gzip{}, "\x00\xff binary"},
+	} {
+		ex := route.NewExchange(nil)
+		testenv.Check(t, ex.SetBody(tt.value))
+		testenv.Check(t, tt.format.Marshal(ex))
+		written := ex.Text()
+		if err := tt.format.Unmarshal(ex); err != nil || ex.Text() != route.Text(tt.value) {
+			t.Errorf("%T wrote %q, and read %q, %v", tt.format, written, ex.Text(), err)
+		}
+	}
+}
+
+func TestGzipStopsAtTheSizeLimit(t *testing.T) {
+	var bomb bytes.Buffer
+	w := gzip.NewWriter(&bomb)
+	testenv.Must(w.Write(make([]byte, 65<<20)))
+	testenv.Check(t, w.Close())
+	if err := (format.Gzip{}).Unmarshal(route.NewExchange(bomb.Bytes())); !strings.Contains(fmt.Sprint(err), "limit") {
+		t.Errorf("Unmarshal() = %v, want it to name the limit", err)
+	}
+}
