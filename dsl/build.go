@@ -133,9 +133,9 @@ func (c *Chain) Definition() route.Route {
 			var mistakes []error
 			b := builder{Scope: s, mistakes: &mistakes, place: c.place}
 			b.expect(c, kindRoute)
-			opening, handler := c.rules.opening(b, c.from), c.rules.errorHandler(b)
+			steps, handler := c.rules.opening(b, c.from), c.rules.errorHandler(b)
 			b.rules, b.top = c.rules.build(b), true
-			steps := append(opening, b.nodes(c.nodes, guardRest)...)
+			steps = append(steps, b.nodes(c.nodes, guardRest)...)
 			return steps, handler, errors.Join(mistakes...)
 		},
 	}

@@ -33,11 +33,10 @@ func (c *Chain) Use(middleware ...message.HandlerMiddleware) *Chain {
 	return c
 }
 
-// setting notes the use of a method that only a route has, and returns its place.
-func (c *Chain) setting(method string) string {
+// setting notes the use of a method that only a route has.
+func (c *Chain) setting(method string) {
 	place := c.here()
 	if c.kind != kindRoute {
 		c.mistakes = append(c.mistakes, route.At(place, fmt.Errorf("%s belongs on the route, not on nested steps", method)))
 	}
-	return place
 }

@@ -234,7 +234,7 @@ func (b *Bundle) dispatch(results []*Exchange) {
 	if lead.Err() != nil {
 		return
 	}
-	job.Done = func(ex *Exchange, err error, abandoned bool) {
+	job.Done = func(_ *Exchange, err error, abandoned bool) {
 		if err != nil && !abandoned {
 			k.scope.Logger().Warn(k.scope.qualify(k.Name+": a result failed"), "error", err)
 		}

@@ -91,11 +91,12 @@ func (t *tester) check(cmd *cobra.Command, dir string) ([]string, error) {
 		return nil, err
 	}
 	got, err := t.record(cmd, dir, c)
-	if errors.As(err, new(workFailed)) {
+	switch {
+	case errors.As(err, new(workFailed)):
 		return []string{err.Error()}, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if t.update {
+	case t.update:
 		return nil, got.write(filepath.Join(dir, "expect.json"))
 	}
 	return c.want.compare(got), nil

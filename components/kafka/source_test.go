@@ -143,11 +143,11 @@ func TestK6AnOpenAggregateCountsNoRecordTwice(t *testing.T) {
 	produceTo(t, k, in, 1, "a")
 	first.Mock("mock:held").Await(2)
 
-	// The rebalance revokes both partitions, and the one that stays is read again from its start.
+	// The second commits nothing, so the partition comes back with the record that the group has.
 	second, _ := harness(t, k)
-	second.Start(dsl.From(uri).To("mock:out")).Mock("mock:out").Await(1)
+	second.Start(dsl.From(uri).To("mock:out").Throw("java.lang.Exception", "stuck")).Mock("mock:out").Await(1)
+	_ = second.Stop()
 	first.Mock("mock:held").Await(3)
-	testenv.Check(t, second.Stop())
 	produceTo(t, k, in, 0, "b")
 	first.Mock("mock:group").ExpectBodies("aab")
 	awaitCommit(t, k, in, in, 3)

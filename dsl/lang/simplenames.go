@@ -66,7 +66,7 @@ func parseFunction(text string) (term, error) {
 func parseTernary(condition, branches string) (term, error) {
 	colon := indexOutside(branches, " : ")
 	if colon < 0 {
-		return nil, errors.New("a ? needs its :")
+		return nil, errors.New("a ? needs a : after it")
 	}
 	test, testErr := parsePredicate(condition, true)
 	yes, _, yesErr := parseValue(strings.TrimSpace(branches[:colon]))

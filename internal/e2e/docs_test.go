@@ -56,6 +56,9 @@ func TestTheOptionTablesAreWhatTheComponentsDeclare(t *testing.T) {
 func TestTheManualsRouteFilesLoad(t *testing.T) {
 	loaded := 0
 	for _, page := range testenv.Must(filepath.Glob(testenv.Root("docs", "*.md"))) {
+		if filepath.Base(page) == "patterns.md" { // whose snippets are run
+			continue
+		}
 		for _, snippet := range snippets(read("docs", filepath.Base(page)), "yaml") {
 			var stderr strings.Builder
 			if loaded++; (runner.Runner{}).Execute(t.Context(), []string{"check", writeFile(t, "r.yaml", snippet)}, nil, io.Discard, &stderr) != 0 {
@@ -65,6 +68,36 @@ func TestTheManualsRouteFilesLoad(t *testing.T) {
 	}
 	if loaded == 0 {
 		t.Error("no snippet was found")
+	}
+}
+
+func TestThePatternsDoWhatTheManualShows(t *testing.T) {
+	quoted := func(text string) (all []string) {
+		for _, m := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(text, -1) {
+			all = append(all, strings.ReplaceAll(m[1], `\n`, "\n"))
+		}
+		return all
+	}
+	source := fmt.Sprintf("package patterns\nimport (%q; %q; %q; %q; %q)\nvar examples = []example{\n",
+		"context", "time", module+"/dsl", module+"/processors", module+"/processors/format")
+	sections := strings.Split(read("docs", "patterns.md"), "\n### ")[1:]
+	for _, section := range sections {
+		name, _, _ := strings.Cut(section, "\n")
+		code, yaml := strings.TrimSpace(snippets(section, "go")[0]), snippets(section, "yaml")[0]
+		if strings.HasPrefix(code, ".") {
+			code, yaml = `dsl.From("direct:in")`+code, "- from:\n    uri: direct:in\n    steps:"+strings.ReplaceAll("\n"+yaml, "\n", "\n      ")
+		}
+		line, want := regexp.MustCompile(`\n> (.*) → (.*)`).FindStringSubmatch(section), map[string][]string{}
+		for mock := range strings.SplitSeq(line[2], "; ") {
+			want[mock[:strings.IndexByte(mock, ':')]] = quoted(mock)
+		}
+		source += fmt.Sprintf("{%q, routes(%s), %q, %#v, %#v},\n", name, code, yaml, quoted(line[1]), want)
+	}
+	dir := testenv.Root("internal", "e2e", "testdata", "patterns")
+	overlay := fmt.Sprintf(`{"Replace": {%q: %q}}`, filepath.Join(dir, "examples_test.go"), writeFile(t, "examples_test.go", source+"}"))
+	output := testenv.Run(t, dir, nil, "go", "test", "-v", "-vet=off", "-count=1", "-overlay", writeFile(t, "overlay.json", overlay))
+	if passed := strings.Count(output, "--- PASS: TestExamples/"); passed != 2*len(sections) || passed == 0 {
+		t.Errorf("%d examples passed, of %d patterns in two forms", passed, len(sections))
 	}
 }
 

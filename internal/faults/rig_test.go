@@ -111,7 +111,8 @@ var adminURL = regexp.MustCompile(`url=(http://\S+)`)
 // taps returns each runner's tap, and checks its ledger.
 func (r *rig) taps() (all []route.TapStatus) {
 	for _, p := range r.runners {
-		response := testenv.Must(http.Get(adminURL.FindStringSubmatch(p.Log.String())[1] + "/api/taps"))
+		response, err := http.Get(adminURL.FindStringSubmatch(p.Log.String())[1] + "/api/taps")
+		testenv.Check(r.t, err)
 		var taps []route.TapStatus
 		testenv.Check(r.t, json.NewDecoder(response.Body).Decode(&taps))
 		_ = response.Body.Close()

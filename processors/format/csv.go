@@ -20,7 +20,8 @@ import (
 // Windows-1252 with any line ends, skips empty lines, and leaves a [route.Stream] for a streaming
 // split to read row by row.
 type CSV struct {
-	// Delimiter is a comma by default. Comment, if set, starts a line that is skipped.
+	// Delimiter is a comma by default, or for Maps the semicolon or tab that the first line has instead.
+	// Comment, if set, starts a line that is skipped.
 	Delimiter, Comment rune
 	// Header names the columns. Marshal writes it first, and Unmarshal takes it in the place of a
 	// first line. SkipHeader makes Marshal leave it out, and Unmarshal skip the first line.
@@ -61,6 +62,9 @@ func (c CSV) rows(body io.Reader) iter.Seq2[any, error] {
 			r.comment = string(c.Comment)
 		}
 		header := c.Header
+		if c.Delimiter == 0 && c.Maps && header == nil {
+			r.findDelimiter()
+		}
 		for first := true; ; first = false {
 			fields, err := r.record()
 			switch {
@@ -74,6 +78,7 @@ func (c CSV) rows(body io.Reader) iter.Seq2[any, error] {
 					header = append(header, c.clean(field))
 				}
 			case first && c.SkipHeader:
+			case c.Maps && len(header) > 1 && len(fields) == 1 && strings.TrimSpace(fields[0]) == "":
 			default:
 				row, err := c.row(header, fields)
 				if err != nil {
@@ -104,6 +109,7 @@ func (c CSV) row(header, fields []string) (route.JSON, error) {
 		switch {
 		case !c.Maps:
 			values = append(values, value)
+		case field == "" && i < len(header) && header[i] == "": // each line ends in a delimiter
 		case i < len(header) && slices.Index(header, header[i]) == i:
 			values = append(values, jsondoc.Quote(header[i])+":"+value)
 		case field != "": // a map would lose it

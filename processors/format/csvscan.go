@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // longestRecord stops a quote that is never closed from drawing a whole stream into memory.
@@ -18,6 +19,18 @@ type csvScanner struct {
 	trim               bool
 	line, start        int // where it is, and where the last record began
 	field              []byte
+}
+
+// findDelimiter takes the one that a header line has, or that Excel's line sep=; before it gives.
+func (s *csvScanner) findDelimiter() {
+	start, _ := s.in.Peek(s.in.Size()) // a reader that fails here fails again
+	first := strings.TrimLeft(string(start), "\r\n") + "\n"
+	first = first[:strings.IndexAny(first, "\r\n")]
+	if given, ok := strings.CutPrefix(first, "sep="); ok && len(given) == 1 && s.take(first) {
+		s.delimiter = given
+	} else if i := strings.IndexAny(first, ";\t"); i >= 0 && !strings.Contains(first, ",") {
+		s.delimiter = first[i : i+1]
+	}
 }
 
 // take consumes text if that comes next.
@@ -52,7 +65,8 @@ func (s *csvScanner) skipComment() bool {
 
 // record returns the next record that is neither empty nor a comment, or io.EOF.
 func (s *csvScanner) record() (fields []string, err error) {
-	for s.lineEnd() != "" || s.skipComment() {
+	for skipping := true; skipping; {
+		skipping = s.lineEnd() != "" || s.skipComment()
 	}
 	if _, err := s.in.Peek(1); err != nil {
 		return nil, err
@@ -68,7 +82,8 @@ func (s *csvScanner) record() (fields []string, err error) {
 // value reads one value into s.field, and reports whether the record has another.
 func (s *csvScanner) value(room int) (more bool, err error) {
 	s.field = s.field[:0]
-	for s.trim && s.delimiter != " " && s.take(" ") {
+	for skipping := s.trim && s.delimiter != " "; skipping; {
+		skipping = s.take(" ")
 	}
 	quoted := s.take(`"`)
 	for open := quoted; len(s.field) < room; {

@@ -19,6 +19,8 @@ func TestUnmarshal(t *testing.T) {
 		in, want string
 	}{
 		{maps, "\ufeffa,b\r\n1,2\r\n\r\n", `[{"a":"1","b":"2"}]`},
+		{maps, "a;b;\n1,5;2;\n  \n", `[{"a":"1,5","b":"2"}]`},
+		{maps, "sep=|\na|b\n1|2", `[{"a":"1","b":"2"}]`},
 		{maps, "a\r1\r2", `[{"a":"1"},{"a":"2"}]`},
 		{maps, "\xff\xfea\x00\n\x00\xed\x00", `[{"a":"í"}]`},
 		{maps, "a\nMar\xeda", `[{"a":"María"}]`},
