@@ -80,22 +80,42 @@ func (b builder) expect(c *Chain, k kind) bool {
 	return true
 }
 
+// branch returns the builder for steps within the current one.
+func (b builder) branch(label string) builder {
+	b.Scope, b.top = b.Branch(label), false
+	return b
+}
+
+// rule returns the builder for steps that cover the whole route.
+func (b builder) rule(label string) builder {
+	b.Scope, b.top = b.Rule(label), false
+	return b
+}
+
 // each builds the steps of a nested chain, each on its own.
 func (b builder) each(c *Chain, k kind) []route.Step {
-	if b.top = false; !b.expect(c, k) {
+	if !b.expect(c, k) {
 		return nil
 	}
 	return b.nodes(c.nodes, guardRest)
 }
 
-func (b builder) chain(c *Chain, k kind) route.Processor { return b.Sequence(b.each(c, k)...) }
+func (b builder) chain(label string, c *Chain, k kind) route.Processor {
+	return b.Sequence(b.branch(label).each(c, k)...)
+}
 
-func (b builder) steps(c *Chain) route.Processor { return b.chain(c, kindSteps) }
+func (b builder) steps(c *Chain) route.Processor { return b.chain("", c, kindSteps) }
 
 // branches builds a chain whose steps are alternatives, as those of a multicast are.
 func (b builder) branches(c *Chain) (all []route.Processor) {
-	for _, step := range b.each(c, kindSteps) {
-		all = append(all, b.Sequence(step))
+	if !b.expect(c, kindSteps) {
+		return nil
+	}
+	for rest, n := c.nodes, 1; len(rest) > 0; rest = rest[n:] {
+		if rest[0].build == nil { // a chained filter guards all that follows
+			n = len(rest)
+		}
+		all = append(all, b.Sequence(b.branch("").nodes(rest[:n], guardRest)...))
 	}
 	if all == nil {
 		b.fail(errors.New("it has no branch"))
@@ -104,23 +124,23 @@ func (b builder) branches(c *Chain) (all []route.Processor) {
 }
 
 // nodes builds a list of steps. guarded builds a chained filter, given the steps that follow it.
-func (b builder) nodes(nodes []node, guarded func(builder, node, []route.Step) []route.Step) (steps []route.Step) {
+func (b builder) nodes(nodes []node, guarded func(builder, route.Expression, []route.Step) []route.Step) (steps []route.Step) {
 	for i, n := range nodes {
 		here := b.at(n.place)
+		here.Scope = here.Within(n.name)
 		switch {
 		case n.build == nil:
-			n.guard = here.condition(n.guard)
-			return append(steps, guarded(b, n, b.nodes(nodes[i+1:], guarded))...)
+			return append(steps, guarded(here, here.condition(n.guard), b.nodes(nodes[i+1:], guarded))...)
 		case n.wait > 0 && b.Sourced() && b.top:
 			p, err := processors.Postpone(here.Scope, fmt.Sprint(n.name, "-", n.wait), n.wait, b.Sequence(b.nodes(nodes[i+1:], guarded)...))
 			here.fail(err)
-			return append(steps, route.Step{Name: n.name, Processor: p})
+			return append(steps, here.Step(p))
 		case n.wait > 0 && b.Sourced():
 			here.fail(fmt.Errorf("a delay of more than %v would hold the source; make it one of the route's own steps, where messages can wait in the state layer", route.LongestHold))
 		}
 		p, err := n.build(here)
 		here.fail(err)
-		steps = append(steps, b.rules.applyTo(b, n, route.Step{Name: n.name, Processor: p}))
+		steps = append(steps, b.rules.applyTo(b, n, here.Step(p)))
 	}
 	return steps
 }
@@ -128,14 +148,15 @@ func (b builder) nodes(nodes []node, guarded func(builder, node, []route.Step) [
 // Definition describes the chain to [route.Engine.Add].
 func (c *Chain) Definition() route.Route {
 	return route.Route{
-		ID: c.id, Place: c.place, From: c.from, Subscription: c.subscription, Middleware: c.middleware,
+		ID: c.id, Place: c.place, From: c.from, Subscription: c.subscription, Middleware: c.middleware, Stopped: c.stopped, Tools: tools{},
 		Build: func(s *route.Scope) ([]route.Step, route.ErrorHandler, error) {
 			var mistakes []error
 			b := builder{Scope: s, mistakes: &mistakes, place: c.place}
 			b.expect(c, kindRoute)
-			steps, handler := c.rules.opening(b, c.from), c.rules.errorHandler(b)
+			steps, unruled := c.rules.opening(b, c.from), b
 			b.rules, b.top = c.rules.build(b), true
 			steps = append(steps, b.nodes(c.nodes, guardRest)...)
+			handler := c.rules.errorHandler(unruled) // last, so that its steps get the last numbers
 			return steps, handler, errors.Join(mistakes...)
 		},
 	}

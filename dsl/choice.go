@@ -2,6 +2,7 @@ package dsl
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
@@ -14,15 +15,15 @@ func (c *Chain) Filter(cond route.Expression) *Chain {
 	return c
 }
 
-func guardRest(b builder, filter node, rest []route.Step) []route.Step {
-	return []route.Step{{Name: filter.name, Processor: processors.Filter(filter.guard, b.Sequence(rest...))}}
+func guardRest(b builder, cond route.Expression, rest []route.Step) []route.Step {
+	return []route.Step{b.Step(processors.Filter(cond, b.Sequence(rest...)))}
 }
 
 // If runs steps for the exchanges that match cond. Then every exchange goes on: this is Camel's
 // filter with a block.
 func (c *Chain) If(cond route.Expression, steps *Chain) *Chain {
 	return c.add("filter", func(b builder) (route.Processor, error) {
-		return processors.Filter(b.condition(cond), b.steps(steps)), nil
+		return processors.Filter(b.condition(cond), b.chain(describe(cond), steps, kindSteps)), nil
 	})
 }
 
@@ -46,10 +47,15 @@ func (c *Chain) Choice(branches ...*Chain) *Chain {
 		}
 		var built []processors.Branch
 		for i, branch := range branches {
-			steps := b.chain(branch, kindBranch)
 			if branch == nil {
+				b.fail(errNil)
 				continue
 			}
+			label := "otherwise"
+			if branch.when != nil {
+				label = strings.TrimSpace("when " + describe(branch.when))
+			}
+			steps := b.chain(label, branch, kindBranch)
 			if branch.kind == kindBranch && branch.when == nil && i < len(branches)-1 {
 				b.at(branch.place).fail(errors.New("choice: Otherwise must be the last branch"))
 			}
@@ -59,7 +65,7 @@ func (c *Chain) Choice(branches ...*Chain) *Chain {
 	})
 }
 
-// Detour runs steps while the switch of that name is on: see [route.Engine.SetSwitch]. Either way
+// Detour runs steps while the switch of that name is on: see [route.DetourOn]. Either way
 // every exchange then goes on.
 func (c *Chain) Detour(name string, on bool, steps *Chain) *Chain {
 	return c.add("detour "+name, func(b builder) (route.Processor, error) {

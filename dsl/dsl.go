@@ -36,6 +36,7 @@ type Chain struct {
 	from         string
 	id           string
 	subscription string
+	stopped      bool
 	middleware   []message.HandlerMiddleware
 	rules        rules
 	when         route.Expression

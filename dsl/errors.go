@@ -115,12 +115,15 @@ func (r rules) errorHandler(b builder) route.ErrorHandler {
 			apply(h)
 		}
 		if r.handler.deadLetter != "" {
-			h.DeadLetter = b.at(r.handler.place).send(r.handler.deadLetter, false)
+			to := b.at(r.handler.place).rule("dead letter")
+			to.Scope = to.Within("to " + label(r.handler.deadLetter))
+			u, _ := route.ParseURI(r.handler.deadLetter) // send reports any mistake
+			to.DeadLetter(u)
+			h.DeadLetter = to.Step(to.send(r.handler.deadLetter, false)).Counted()
 		}
 	}
-	b.Scope = b.Rule()
 	for _, c := range r.clauses {
-		if steps := b.each(c.catch, kindCatch); c.catch != nil {
+		if steps := b.rule("on exception").each(c.catch, kindCatch); c.catch != nil {
 			h.Clauses = append(h.Clauses, c.build(b.at(c.catch.place), steps))
 		}
 	}
@@ -155,8 +158,8 @@ func (c *Chain) Try(steps *Chain, clauses ...*Chain) *Chain {
 		var finally route.Processor
 		for i, clause := range clauses {
 			if clause != nil && clause.kind == kindFinally && i == len(clauses)-1 {
-				finally = b.chain(clause, kindFinally)
-			} else if steps := b.chain(clause, kindCatch); clause != nil {
+				finally = b.chain("finally", clause, kindFinally)
+			} else if steps := b.chain("catch", clause, kindCatch); clause != nil {
 				catches = append(catches, processors.Catch{On: clause.on, When: b.at(clause.place).optional(clause.when), Steps: steps})
 			}
 		}
@@ -181,7 +184,7 @@ func (c *Chain) CircuitBreaker(o processors.Breaker, steps, fallback *Chain) *Ch
 	return c.add("circuitBreaker", func(b builder) (route.Processor, error) {
 		guarded, instead := b.steps(steps), route.Processor(nil)
 		if fallback != nil {
-			instead = b.steps(fallback)
+			instead = b.chain("fallback", fallback, kindSteps)
 		}
 		return processors.CircuitBreaker(o, guarded, instead)
 	})

@@ -113,13 +113,13 @@ type builtInterception struct {
 }
 
 func (i Interception) build(b builder) (built builtInterception) {
-	if b.Scope = b.Rule(); i.Steps != nil {
+	if b = b.rule("intercept"); i.Steps != nil {
 		b = b.at(i.Steps.place)
 	}
 	if i.After != "" {
 		built.after = b.send(i.After, false)
 	}
-	built.when, built.steps = b.optional(i.When), b.steps(i.Steps)
+	built.when, built.steps = b.optional(i.When), b.Sequence(b.each(i.Steps, kindSteps)...)
 	return built
 }
 
@@ -139,11 +139,10 @@ func (i builtInterception) step(endpoint string) route.Step {
 // opening returns the steps that the rules put before those of a route that reads uri.
 func (r rules) opening(b builder, uri string) (steps []route.Step) {
 	for _, c := range r.completions {
-		within := b
-		if within.Scope = b.Rule(); c.Restore != 0 {
+		if c.Restore != 0 {
 			b.KeepOriginals()
 		}
-		c.When, c.Steps = within.optional(c.When), within.steps(c.steps)
+		c.When, c.Steps = b.optional(c.When), b.Sequence(b.rule("on completion").each(c.steps, kindSteps)...)
 		steps = append(steps, route.Step{Name: "onCompletion", Processor: c.Completion})
 	}
 	slices.Reverse(steps) // since the last to be noted runs first
@@ -180,7 +179,7 @@ func (r *builtRules) applyTo(b builder, n node, step route.Step) route.Step {
 		step.Processor = processors.Recorded(step)
 	}
 	if r != nil && r.before != nil && !n.bare {
-		step.Processor = b.Sequence(append(slices.Clip(r.before), step)...)
+		step = route.Step{Name: step.Name, Processor: b.Sequence(append(slices.Clip(r.before), step)...)}
 	}
 	return step
 }

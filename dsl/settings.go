@@ -16,6 +16,13 @@ func (c *Chain) ID(id string) *Chain {
 	return c
 }
 
+// Stopped keeps the route from starting until the control bus starts it, as Camel's autoStartup: false does.
+func (c *Chain) Stopped() *Chain {
+	c.setting("Stopped")
+	c.stopped = true
+	return c
+}
+
 // Observer makes the route read all of its channel without taking anything from other readers: as
 // a Kafka consumer group of that name which starts at the oldest record, or through a RabbitMQ queue
 // of that name.

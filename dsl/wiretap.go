@@ -32,7 +32,7 @@ func (c *Chain) WireTap(uri string, options ...wiretap.Option) *Tap {
 			// No rule reaches a copy, or a rule that taps every send would tap its own.
 			var mistakes []error
 			within := builder{Scope: s, mistakes: &mistakes, place: b.place}
-			observer, steps := within.send(uri, true), t.copy.build(within)
+			observer, steps := within.send(uri, true), t.copy.build(within.branch("copy"))
 			return observer, steps, errors.Join(mistakes...)
 		}, options...)
 	})
@@ -78,7 +78,7 @@ func (c *Copy) build(b builder) []route.Step {
 
 // guardCopy makes a chained filter stop the copy. The rest of its chain includes the send to the
 // observer: otherwise a copy that skipped a redacting step would go out as it was.
-func guardCopy(b builder, filter node, rest []route.Step) []route.Step {
-	stopUnless := processors.Choice(processors.Branch{When: filter.guard, Steps: b.Sequence()}, processors.Branch{Steps: processors.Stop()})
-	return append([]route.Step{{Name: filter.name, Processor: stopUnless}}, rest...)
+func guardCopy(b builder, cond route.Expression, rest []route.Step) []route.Step {
+	stopUnless := processors.Choice(processors.Branch{When: cond, Steps: b.Sequence()}, processors.Branch{Steps: processors.Stop()})
+	return append([]route.Step{b.Step(stopUnless)}, rest...)
 }

@@ -82,12 +82,12 @@ func TestAThrottleSpacesMessages(t *testing.T) {
 
 func TestADetourIsSwitchedWhileRunning(t *testing.T) {
 	h := routetest.New(t).Start(dsl.From("direct:in").Detour("check", false, dsl.Steps().To("mock:checked")).To("mock:out"))
-	for _, on := range []bool{false, true, false} {
-		testenv.Check(t, h.Engine.SetSwitch("check", on))
-		h.Send("direct:in", fmt.Sprint(on))
+	for _, action := range []route.Action{route.DetourOff, route.DetourOn, route.DetourOff} {
+		testenv.Check(t, h.Engine.Control(t.Context(), "test", route.Command{Action: action, Target: "check"}))
+		h.Send("direct:in", string(action))
 	}
-	h.Mock("mock:checked").ExpectBodies("true")
-	h.Mock("mock:out").ExpectBodies("false", "true", "false")
+	h.Mock("mock:checked").ExpectBodies("on")
+	h.Mock("mock:out").ExpectBodies("off", "on", "off")
 }
 
 func TestTheHistoryHasEachTap(t *testing.T) {

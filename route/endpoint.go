@@ -50,6 +50,7 @@ func (s *Scope) From(u URI) (Source, error) {
 		return nil, ep.uri.explain(errors.New("this scheme reads nothing from outside the process"))
 	}
 	source, err := ep.from(s, ep.options)
+	s.route.reads, s.route.channelURI = source, ep.uri
 	return source, ep.uri.explain(err)
 }
 
@@ -99,6 +100,13 @@ func (s *Scope) To(u URI) (Processor, error) {
 	if err != nil {
 		return nil, ep.uri.explain(err)
 	}
+	if s.noteSend(ep.uri, sink); ep.bind == nil {
+		span := Span{SendSpan, ep.uri.String()}
+		if s.computed { // the name holds text from a message
+			span.Name = ep.uri.Scheme + ":"
+		}
+		sink = s.Traced(span, sink)
+	}
 	name := ep.uri.Canonical()
 	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
 		if ex.sentTo = name; ex.scope == nil {
@@ -133,12 +141,13 @@ func (s *Scope) Dynamic(u URI, later func(URIOption) bool) (func(URI) (Processor
 	if err == nil && ep.to == nil {
 		err = ep.uri.explain(errNotADestination)
 	}
+	s.noteSend(u, nil)
 	return s.Computed, err
 }
 
 // Computed is [Scope.To] for a URI that a message has given, while the engine runs.
 func (s *Scope) Computed(u URI) (Processor, error) {
-	p, err := (&Scope{engine: s.engine, side: s.side}).To(u)
+	p, err := (&Scope{engine: s.engine, side: s.side, computed: true}).To(u)
 	if err != nil {
 		return nil, noSuchEndpoint(u)
 	}

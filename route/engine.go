@@ -20,6 +20,8 @@ type Engine struct {
 	state                   state.Store
 	instance                string // tells this engine from the others on the same state
 	logger                  *slog.Logger
+	tracer                  Tracer
+	main                    *side
 	limits                  Limits
 	shutdownTimeout         time.Duration
 	maxMessages             int64
@@ -30,8 +32,7 @@ type Engine struct {
 	started  bool
 	routes   []*runningRoute
 	routeIDs map[string]string // to their places
-	sides    []*side           // the main flow's comes first
-	taps     []*tap
+	taps     []*tap            // live ones come and go later too
 	keepers  []*Keeper
 	switches map[string]*atomic.Bool
 	spools   []*Spool
@@ -55,7 +56,11 @@ type Engine struct {
 	lanes      atomic.Int64 // that sources have opened
 	usesState  atomic.Bool
 	activity   tally // what a shutdown waits for: sources' messages, queued jobs and sends
+	attached   tally
 	health     health
+	incidents  incidents
+	jams       jams
+	audit      auditLog
 	variables  sync.Map // those that are not an exchange's own
 	senders    sync.Map // Send's endpoints, by URI
 }
@@ -71,13 +76,14 @@ func NewEngine(options ...Option) *Engine {
 		shutdownTimeout: DefaultShutdownTimeout,
 		switches:        map[string]*atomic.Bool{},
 		routeIDs:        map[string]string{},
-		sides:           []*side{{}},
+		audit:           auditLog{reading: make(chan struct{}, 1)},
 		ready:           make(chan struct{}),
-		health:          health{problems: map[string]Problem{}, counters: map[string]int64{}},
+		health:          health{problems: map[string]Problem{}, counters: map[Counter]int64{}},
 		stopped:         make(chan struct{}),
 	}
 	e.work, e.stopWork = context.WithCancel(context.Background())
 	e.intake, e.stopIntake = context.WithCancel(e.work)
+	e.main = &side{work: e.work}
 	for _, apply := range options {
 		apply(e)
 	}
@@ -109,6 +115,9 @@ func (e *Engine) Check() error {
 	for _, check := range e.checks {
 		errs = append(errs, check())
 	}
+	for _, t := range e.taps {
+		errs = append(errs, e.loop(t))
+	}
 	return errors.Join(errs...)
 }
 
@@ -131,7 +140,7 @@ func (e *Engine) Ready() <-chan struct{} { return e.ready }
 // Send sends ex to an endpoint and returns the result. With a direct: URI that calls a route, which
 // leaves its result in ex. The caller gets any error that the route's own handler does not take.
 func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
-	scope := &Scope{engine: e, side: e.sides[0]}
+	scope := e.scope()
 	u, err := ParseURI(uri)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/sakia-go/sakia/internal/clone"
 )
@@ -32,6 +33,7 @@ type Exchange struct {
 	policy  policy
 	unit    unit
 	route   *runningRoute
+	at      *node // the step that it has entered last
 	sentTo  string
 	depth   int // of routes that call routes
 }
@@ -49,6 +51,10 @@ type Origin struct {
 	// Position tells the message from any other with the same ID, and is the same when it is
 	// delivered again. It holds nothing that a sender wrote, and is empty if the source has none.
 	Position string
+	// Time is when it entered.
+	Time time.Time
+	// Hops counts the taps that it has come through, if it is a copy.
+	Hops int
 }
 
 // NewExchange returns an exchange that owns body. A nil body is null, as in a Kafka tombstone.
@@ -189,7 +195,7 @@ func (ex *Exchange) enter(s *Scope, channel, lane string) {
 	if ex.Origin.Channel == "" {
 		ex.Origin.Channel = channel
 	}
-	ex.Origin.Lane = lane
+	ex.Origin.Lane, ex.Origin.Time = lane, time.Now()
 	if id := Text(ex.Headers.Get(watermillIDHeader)); id != "" {
 		ex.Origin.ID = id
 	} else if ex.Origin.ID == "" {

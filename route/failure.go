@@ -1,11 +1,13 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // errAbandoned ends work that the engine gives up at a shutdown or a rebalance. The message is left
@@ -46,6 +48,8 @@ type Failure struct {
 	// before is the exchange owner as it was before the step, if the step may have changed it.
 	owner, before *Exchange
 	spent         bool
+	divertedBy    string
+	divertedAt    time.Time
 }
 
 func (f *Failure) Error() string { return fmt.Sprintf("route %s: %s: %v", f.Route, f.Step, f.Err) }
@@ -109,6 +113,7 @@ const CaughtProperty = "CamelExceptionCaught"
 func (f *Failure) Divert(ex *Exchange) (undo func()) {
 	before := ex.failure
 	ex.failure, ex.flaw = f, nil
+	f.divertedBy, f.divertedAt = cmp.Or(ex.RouteID(), f.Route), time.Now().UTC()
 	ex.Properties()[CaughtProperty], ex.properties["CamelFailureRouteId"] = f.Err, ex.RouteID()
 	ex.properties["CamelFailureEndpoint"] = ex.sentTo
 	return func() { ex.failure = before }
@@ -117,16 +122,25 @@ func (f *Failure) Divert(ex *Exchange) (undo func()) {
 // ErrorHeader carries the text of a dead letter's error.
 const ErrorHeader = "sakia_error"
 
+// These say which route gave a dead letter up, and when.
+const routeHeader, failedAtHeader = "sakia_route", "sakia_failed_at"
+
 func (f *Failure) headers() Headers {
 	if f == nil {
 		return nil
 	}
-	const longest = 1024
-	text := f.Err.Error()
 	return Headers{
 		{"sakia_failed_route", f.Route},
 		{"sakia_failed_step", f.Step},
 		{"sakia_attempts", strconv.Itoa(f.Attempts)},
-		{ErrorHeader, strings.ToValidUTF8(text[:min(len(text), longest)], "")},
+		{ErrorHeader, brief(f.Err)},
+		{routeHeader, f.divertedBy},
+		{failedAtHeader, Text(f.divertedAt)},
 	}
+}
+
+func brief(err error) string {
+	const longest = 1024
+	text := err.Error()
+	return strings.ToValidUTF8(text[:min(len(text), longest)], "")
 }

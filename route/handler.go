@@ -40,7 +40,7 @@ func (e *Engine) mount(router *message.Router, onSubscribe func(context.Context)
 		if r.source == nil {
 			continue
 		}
-		in := &Intake{Scope: r.scope, out: make(chan *message.Message), subscribed: make(chan struct{})}
+		in := &Intake{Scope: r.scope, out: make(chan *message.Message), subscribed: make(chan struct{}), whenReady: e.sourceReady}
 		e.intakes = append(e.intakes, in)
 		router.AddConsumerHandler(r.id, in.route.channel(), subscriber{in, onSubscribe}, r.handle).AddMiddleware(r.middleware...)
 	}

@@ -33,7 +33,7 @@ type Health struct {
 type health struct {
 	mu       sync.Mutex
 	problems map[string]Problem
-	counters map[string]int64
+	counters map[Counter]int64
 }
 
 // Report records and logs a problem with subject. A nil error says that the problem is over.
@@ -79,19 +79,29 @@ func (s *Scope) qualify(subject string) string {
 	return subject
 }
 
-// Count adds n to a counter. Its name is a series as Prometheus writes it, with any labels.
-func (s *Scope) Count(name string, n int64) {
+// Counter names a figure that a component counts, for one channel.
+type Counter struct{ Name, Help, Route, Channel string }
+
+// Count adds n to a counter of the scope's route.
+func (s *Scope) Count(c Counter, n int64) {
 	h := &s.engine.health
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.counters[name] += n
+	c.Route = s.RouteID()
+	h.counters[c] += n
 }
 
 // Counters returns what components have counted with [Scope.Count].
-func (e *Engine) Counters() map[string]int64 {
+func (e *Engine) Counters() map[Counter]int64 {
 	e.health.mu.Lock()
 	defer e.health.mu.Unlock()
 	return maps.Clone(e.health.counters)
+}
+
+func (h *health) forget(matches func(subject string) bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	maps.DeleteFunc(h.problems, func(subject string, _ Problem) bool { return matches(subject) })
 }
 
 // Health returns the state of the engine now.

@@ -119,7 +119,7 @@ func (s *Scope) NewKeeper(c KeeperConfig) (*Keeper, error) {
 		return k, nil
 	}
 	var err error
-	if k.inbox, err = s.Spool(c.Name, s.Sequence(Step{c.Name, k})); err == nil {
+	if k.inbox, err = s.Spool(c.Name, s.Sequence(Step{Name: c.Name, Processor: k})); err == nil {
 		k.inbox.reading = k.whileLeading
 	}
 	return k, err

@@ -26,16 +26,20 @@ type lane struct {
 	close   context.CancelFunc
 }
 
-func (e *Engine) newLane(name string, inFlight int) *lane {
+func (s *Scope) newLane(name string, inFlight int) *lane {
 	l := &lane{name: name, subject: "lane " + name, window: window{maxCount: inFlight, maxBytes: laneBytes}}
-	l.ctx, l.abandon = context.WithCancel(e.work)
-	l.closing, l.close = context.WithCancel(e.intake)
+	l.ctx, l.abandon = context.WithCancel(s.side.work)
+	l.closing, l.close = context.WithCancel(s.engine.intake)
+	if s.side.tap != "" {
+		context.AfterFunc(l.ctx, l.close) // a live tap ends before the engine does
+	}
 	return l
 }
 
 // Persist calls try, with growing waits, until it succeeds or the engine gives the message up.
 // Meanwhile the exchange's lane admits nothing new, and the engine reports cause as a problem. An
-// exchange that a caller waits for has no lane to stall, so its caller gets cause at once.
+// exchange that a caller waits for has no lane to stall, so its caller gets cause at once. If an
+// operator skips the exchange, it is stopped and the result is nil.
 //
 // If cause is a [Failure], the messages ahead at that step finish first. So those that an outage
 // has caught in flight keep their order, and only one of them probes the destination.
@@ -43,10 +47,11 @@ func Persist(ctx context.Context, ex *Exchange, cause error, try func() error) e
 	if ex.lane == nil {
 		return cause
 	}
-	return ex.lane.persist(ctx, ex.scope, ex.Origin.ID, cause, try)
+	return ex.lane.persist(ctx, ex, cause, try)
 }
 
-func (l *lane) persist(ctx context.Context, s *Scope, id string, cause error, try func() error) error {
+func (l *lane) persist(ctx context.Context, ex *Exchange, cause error, try func() error) error {
+	s := ex.scope
 	l.stall(s, 1)
 	defer l.stall(s, -1)
 
@@ -58,28 +63,51 @@ func (l *lane) persist(ctx context.Context, s *Scope, id string, cause error, tr
 			return cause
 		}
 	}
-	remedy := "mend the cause, or give the route a dead letter channel"
+	j := s.engine.jams.add(l, ex)
+	defer s.engine.jams.remove(j)
+	remedy := "mend the cause, give the route a dead letter channel, or use sakia ctl skip " + j.ID
 	if s.Tap() != "" {
 		remedy = "the copies behind it wait"
 	}
 	pause, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(l.closing, func() { time.AfterFunc(closingGrace, stop) })()
-	var delay backoff.Delay
-	for {
-		s.Report(l.subject, fmt.Errorf("stuck at message %s, which is retried until it passes; %s: %w", id, remedy, cause))
-		lastChance := delay.Wait(pause) != nil
-		if err := ctx.Err(); err != nil {
-			return err
+	for delay := (backoff.Delay{}); ; {
+		f, ok := errors.AsType[*Failure](cause)
+		if !ok {
+			f = &Failure{Route: s.RouteID(), Attempts: 1, Err: cause}
 		}
-		if cause = try(); cause == nil || Abandoned(ctx, cause) {
-			return cause
+		s.engine.jams.update(j, f)
+		s.Report(l.subject, fmt.Errorf("stuck at message %s, which is retried until it passes; %s: %w", j.Message, remedy, cause))
+		o := order{answer: make(chan error, 1)}
+		select {
+		case <-time.After(delay.Next()):
+		case <-pause.Done():
+		case o = <-j.orders:
+		}
+		lastChance, err := pause.Err() != nil, ctx.Err()
+		if err == nil && o.to != nil {
+			err = skip(ctx, ex, f, o.to)
+		} else if err == nil {
+			err = try()
+			cause = err
+		}
+		if o.answer <- frozenError(err); err == nil || Abandoned(ctx, err) {
+			return err
 		}
 		if lastChance {
 			l.abandon() // the messages behind this one must not overtake it
 			return fmt.Errorf("%w: %w", errAbandoned, cause)
 		}
 	}
+}
+
+// frozenError returns err for another goroutine, since a [Failure] changes with each try.
+func frozenError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(brief(err))
 }
 
 func (l *lane) stall(s *Scope, n int) {

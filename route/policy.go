@@ -105,11 +105,14 @@ func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, err error)
 		return err
 	}
 	p, t := ex.policy, ex.turn
-	if inner, ok := errors.AsType[*Failure](err); ok && (inner.policy == p || inner.spent && ex.lane == nil) {
+	inner, passedUp := errors.AsType[*Failure](err)
+	if passedUp && (inner.policy == p || inner.spent && ex.lane == nil) {
 		return err
 	}
-	f := &Failure{Route: s.route, Step: step.Name, Attempts: 1, step: step, turn: t, policy: p, stalls: ex.lane != nil}
-	f.take(err)
+	f := &Failure{Route: s.route, Step: step.Name, Attempts: 1, step: step.Processor, turn: t, policy: p, stalls: ex.lane != nil}
+	if f.take(err); !passedUp && ex.at != nil {
+		ex.at.fail(ex, f)
+	}
 	defer func() { ex.policy, ex.turn = p, t }()
 	ex.policy, ex.turn, err = policy{handling: true}, nil, f
 	if p.handler != nil && (p.patience == 0 || !errors.Is(f, ErrNoAnswer)) {

@@ -45,7 +45,7 @@ type Job struct {
 func (s *Scope) NewQueue(name string, size int) *Queue {
 	q := &Queue{
 		engine: s.engine,
-		lane:   s.engine.newLane(name, queueInFlight),
+		lane:   s.newLane(name, queueInFlight),
 		room:   window{maxCount: size, maxBytes: queueBytes},
 	}
 	q.lane.window.maxBytes = queueBytes

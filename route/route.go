@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 )
@@ -28,6 +29,10 @@ type Route struct {
 	Subscription string
 	// Middleware wraps the route's handler on the Watermill Router.
 	Middleware []message.HandlerMiddleware
+	// Stopped keeps the route from starting until the control bus starts it.
+	Stopped bool
+	// Tools serves the control bus.
+	Tools Tools
 	// Build returns the steps, and the error handler or nil.
 	Build func(*Scope) ([]Step, ErrorHandler, error)
 }
@@ -37,11 +42,31 @@ type runningRoute struct {
 	from       URI
 	scope      *Scope
 	steps      *Sequence
+	traced     Processor // the steps, as a caller or the source runs them
 	onError    ErrorHandler
 	source     Source // nil for a route that is called within the process
 	middleware []message.HandlerMiddleware
 	taps       int
 	keepers    map[string]int // by name
+
+	tools    Tools
+	gate     gate
+	duration Histogram
+	main     branch
+	rules    []*branch
+	nodes    []*node // by number
+	// reads and channelURI are source and from, or what those wrap.
+	reads                  Source
+	channelURI, deadLetter URI
+	observer               bool
+}
+
+func (e *Engine) newRoute(def Route, from URI) *runningRoute {
+	r := &runningRoute{place: def.Place, from: from, channelURI: from, middleware: def.Middleware, tools: def.Tools, observer: def.Subscription != ""}
+	r.gate.set(def.Stopped)
+	r.scope = (&Scope{engine: e, side: e.main, route: r, place: def.Place, branch: &r.main}).Within("from " + from.String())
+	r.traced = ProcessorFunc(func(ctx context.Context, ex *Exchange) error { return r.run(ctx, ex, r.steps) })
+	return r
 }
 
 // add builds a route. It goes on past a mistake, so as to report them all.
@@ -51,15 +76,14 @@ func (e *Engine) add(def Route) error {
 	if err == nil {
 		ep, err = e.resolve(u, nil)
 	}
-	r := &runningRoute{place: def.Place, from: ep.uri, middleware: def.Middleware}
-	r.scope = &Scope{engine: e, side: e.sides[0], route: r, place: def.Place}
+	r := e.newRoute(def, ep.uri)
 	nameErr := e.name(r, def.ID)
 	if err == nil {
 		err = ep.uri.explain(r.open(ep, def.Subscription))
 	}
 	steps, onError, buildErr := def.Build(r.scope)
-	r.steps = r.scope.Sequence(append([]Step{{"from " + r.from.String(), ProcessorFunc(admit)}}, steps...)...)
-	r.onError = onError
+	r.steps = r.scope.Sequence(append([]Step{r.scope.Step(ProcessorFunc(admit))}, steps...)...)
+	r.onError, r.traced = onError, r.scope.Traced(Span{RouteSpan, r.id}, r.traced)
 	e.routes = append(e.routes, r)
 	return At(def.Place, errors.Join(nameErr, err, buildErr))
 }
@@ -103,6 +127,9 @@ func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
 	default:
 		err = ep.bind(r.scope, ep.options, r)
 	}
+	if r.reads == nil {
+		r.reads = r.source
+	}
 	return err
 }
 
@@ -125,7 +152,15 @@ func (r *runningRoute) Process(ctx context.Context, ex *Exchange) error {
 		return Permanent(fmt.Errorf("routes call each other deeper than the limit of %d levels", limit))
 	}
 	ex.Origin.Route = cmp.Or(ex.Origin.Route, r.id)
-	return r.run(ctx, ex, r.steps)
+	if r.source == nil && r.gate.stopped.Load() {
+		if err := r.awaitStart(ctx, ex); err != nil {
+			return err
+		}
+	}
+	start := time.Now()
+	err := r.traced.Process(ctx, ex)
+	r.duration.Observe(time.Since(start))
+	return err
 }
 
 // run takes ex through steps that belong to the route.

@@ -40,14 +40,16 @@ func (e *Engine) serve(ctx context.Context) error {
 	defer context.AfterFunc(ctx, e.stopIntake)()
 	e.connecting.Store(int64(len(e.intakes)) + 1)
 	var sources, background sync.WaitGroup
+	if e.state != nil {
+		e.loadSettings()
+		background.Go(e.followSettings)
+		background.Go(e.watchStrays)
+	}
 	for _, sp := range e.spools {
 		sp.start(&background)
 	}
 	for _, k := range e.keepers {
 		background.Go(k.run)
-	}
-	if e.state != nil {
-		background.Go(e.watchStrays)
 	}
 	for _, in := range e.intakes {
 		sources.Go(in.run)
@@ -77,11 +79,12 @@ func (e *Engine) serve(ctx context.Context) error {
 	for _, in := range e.intakes {
 		close(in.out)
 	}
+	e.mu.Lock() // after this, no tap is attached
+	defer e.main.close(e.logger)
+	e.mu.Unlock()
+	e.attached.wait(context.WithoutCancel(ctx))
 	for _, t := range e.taps {
-		t.close(e.logger)
-	}
-	for _, s := range e.sides {
-		s.close(e.logger)
+		t.close(e)
 	}
 	if n := e.abandoned.Load(); n > 0 {
 		return fmt.Errorf("stopped with %d unfinished messages, which were not acknowledged", n)
@@ -91,7 +94,7 @@ func (e *Engine) serve(ctx context.Context) error {
 
 func (e *Engine) sourceReady() {
 	if e.connecting.Add(-1) == 0 {
-		e.logger.Info("running", "routes", len(e.routes), "taps", len(e.taps))
+		e.logger.Info("running", "routes", len(e.routes), "taps", len(e.Taps()))
 		close(e.ready)
 	}
 }

@@ -5,16 +5,20 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 )
 
 // Scope is the engine as the parts of a route see it, while they are built and while they run.
 type Scope struct {
-	engine *Engine
-	side   *side
-	route  *runningRoute // nil outside any route
-	place  string
-	shared bool    // see Rule
-	copies *copies // set while the steps of a tap are built
+	engine   *Engine
+	side     *side
+	route    *runningRoute // nil outside any route
+	place    string
+	node     *node   // of the step that is being built
+	branch   *branch // that the next step is added to
+	computed bool    // see Computed
+	shared   bool    // see Rule
+	copies   *copies // set while the steps of a tap are built
 }
 
 // copies is where a tap's copies run, and what handles their failures.
@@ -27,25 +31,22 @@ type copies struct {
 // block a connection that the main flow uses.
 type side struct {
 	tap      string
-	advisory bool // its problems do not make the engine unready
+	advisory bool            // its problems do not make the engine unready
+	work     context.Context // ends with the engine's, or with a live tap
+	settings atomic.Pointer[TapSettings]
 
 	mu     sync.Mutex
 	shared sync.Map
 }
+
+// scope returns one on the main flow, outside any route.
+func (e *Engine) scope() *Scope { return &Scope{engine: e, side: e.main} }
 
 // At returns the scope for a step that is defined at place, a file and line.
 func (s *Scope) At(place string) *Scope {
 	at := *s
 	at.place = place
 	return &at
-}
-
-// Rule returns the scope for steps that a rule gives to several routes. A tap among them gets the
-// route's ID after its own.
-func (s *Scope) Rule() *Scope {
-	within := *s
-	within.shared = true
-	return &within
 }
 
 // ForCopies returns the scope in which to build the steps of a tap, given the one from
@@ -89,7 +90,7 @@ func (s *Scope) Logger() *slog.Logger { return s.engine.logger }
 func (s *Scope) Limits() Limits { return s.engine.limits }
 
 // Context lasts until the engine has stopped, or has run out of time to stop in.
-func (s *Scope) Context() context.Context { return s.engine.work }
+func (s *Scope) Context() context.Context { return s.side.work }
 
 // Sequence returns the steps as one processor.
 func (s *Scope) Sequence(steps ...Step) *Sequence {
@@ -97,7 +98,7 @@ func (s *Scope) Sequence(steps ...Step) *Sequence {
 }
 
 // Adopt moves an exchange into this scope.
-func (s *Scope) Adopt(ex *Exchange) { ex.scope = s }
+func (s *Scope) Adopt(ex *Exchange) { ex.scope, ex.at = s, s.node }
 
 // Defer has the engine call check before it starts, when every route has been added.
 func (s *Scope) Defer(check func() error) {

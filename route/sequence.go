@@ -12,6 +12,7 @@ import (
 type Step struct {
 	Name string
 	Processor
+	node *node // nil for one that is not in the route's diagram
 }
 
 // Sequence runs steps one after another. It is where the engine keeps order and handles failures,
@@ -39,7 +40,10 @@ func (s *Sequence) Process(ctx context.Context, ex *Exchange) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := Try(ctx, step, ex); err != nil {
+		if step.node != nil {
+			step.node.enter(ctx, ex)
+		}
+		if err := Try(ctx, step.Processor, ex); err != nil {
 			if err = s.fail(ctx, ex, step, err); err != nil {
 				return err
 			}

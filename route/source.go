@@ -16,7 +16,7 @@ import (
 type Source interface {
 	// Read connects, calls [Intake.Ready], and delivers messages on lanes until ctx ends. Then it
 	// closes its lanes, commits what they acknowledged, and returns. If it returns an error the
-	// engine reports it and, after a pause, calls Read again.
+	// engine reports it and, after a pause, calls Read again. It does so too when a stopped route is started.
 	Read(ctx context.Context, in *Intake) error
 }
 
@@ -26,12 +26,13 @@ type Intake struct {
 	out        chan *message.Message
 	subscribed chan struct{}
 	ready      sync.Once
+	whenReady  func()
 }
 
 // Ready says that the source is connected, and will miss nothing that is sent from now on.
 func (in *Intake) Ready() {
 	in.clear(in.subject(), true)
-	in.ready.Do(in.engine.sourceReady)
+	in.ready.Do(in.whenReady)
 }
 
 // Fault reports a problem that the source is waiting out. [Intake.Ready] clears it.
@@ -39,12 +40,7 @@ func (in *Intake) Fault(err error) { in.Report(in.subject(), err) }
 
 func (in *Intake) subject() string { return "route " + in.route.id + ": " + in.route.from.String() }
 
-func (in *Intake) run() {
-	ctx := in.engine.intake
-	select {
-	case <-in.subscribed:
-	case <-ctx.Done():
-	}
+func (in *Intake) read(ctx context.Context) {
 	var delay backoff.Delay
 	for ctx.Err() == nil {
 		start := time.Now()
@@ -86,7 +82,7 @@ type delivery struct {
 // lanes of the route, and channel is the topic, queue or folder that it is a part of.
 func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
 	l := &Lane{
-		lane: in.engine.newLane(name, inFlight), in: in, channel: channel,
+		lane: in.newLane(name, inFlight), in: in, channel: channel,
 		pending: make(chan *delivery, inFlight), settled: make(chan struct{}),
 	}
 	l.lane.subject = "route " + in.route.id + ": lane " + name
@@ -161,7 +157,7 @@ func (l *Lane) verdict(d *delivery) error {
 	if err == nil || Abandoned(ctx, err) && l.lane.closing.Err() != nil {
 		return err
 	}
-	return l.lane.persist(ctx, l.in.Scope, d.original.Origin.ID, err, func() error {
+	return l.lane.persist(ctx, d.original.Copy(), err, func() error {
 		d.message = l.send(d)
 		return d.await(ctx)
 	})

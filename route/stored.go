@@ -14,8 +14,8 @@ import (
 
 // storedVersion is the first byte of an exchange in the state layer. The origin, the body, the
 // headers, the properties and the variables follow. Text has its length before it, and a value a
-// byte for its type.
-const storedVersion = 1
+// byte for its type. Version 2 ends with the origin's time, in microseconds since 1970, and its hops.
+const storedVersion = 2
 
 // storedTypes gives the type byte of the scalars: the index. Add to its end only.
 var storedTypes = []reflect.Type{
@@ -57,7 +57,9 @@ func (ex *Exchange) AppendBinary(b []byte) ([]byte, error) {
 	for _, h := range headers {
 		b = appendValue(appendText(b, h.Name), h.Value, 0)
 	}
-	return appendMap(appendMap(b, ex.properties, 0), ex.variables, 0), nil
+	b = appendMap(appendMap(b, ex.properties, 0), ex.variables, 0)
+	b = binary.AppendUvarint(b, uint64(max(ex.Origin.Time.UnixMicro(), 0)))
+	return binary.AppendUvarint(b, uint64(ex.Origin.Hops)), nil
 }
 
 func appendText[T string | []byte](b []byte, text T) []byte {
@@ -117,8 +119,9 @@ func appendValue(b []byte, value any, depth int) []byte {
 // UnmarshalBinary makes ex the exchange that [Exchange.AppendBinary] wrote.
 func (ex *Exchange) UnmarshalBinary(data []byte) error {
 	r := storedReader{rest: string(data)}
-	if version := r.number(); version != storedVersion {
-		return fmt.Errorf("a stored message has format version %d; this Sakia reads version %d", version, storedVersion)
+	version := r.number()
+	if version < 1 || version > storedVersion {
+		return fmt.Errorf("a stored message has format version %d; this Sakia reads up to version %d", version, storedVersion)
 	}
 	*ex = Exchange{Origin: Origin{Channel: r.text(), Lane: r.text(), ID: r.text(), Position: r.text()}}
 	bodyErr := ex.SetBody(r.value(0))
@@ -127,6 +130,12 @@ func (ex *Exchange) UnmarshalBinary(data []byte) error {
 		ex.Headers[i] = Header{r.text(), r.value(0)}
 	}
 	ex.properties, ex.variables = r.table(0), r.table(0)
+	if version > 1 {
+		if micros := r.number(); micros > 0 {
+			ex.Origin.Time = time.UnixMicro(int64(micros))
+		}
+		ex.Origin.Hops = int(r.number())
+	}
 	if r.broken || r.rest != "" || bodyErr != nil {
 		return errors.New("a stored message is not in its format")
 	}

@@ -68,3 +68,12 @@ func FuzzAStoredExchangeIsReadOrRefused(f *testing.F) {
 		}
 	})
 }
+
+// cmd/runner has samples of version 1.
+func TestVersion2OfAStoredExchangeOpens(t *testing.T) {
+	var ex route.Exchange
+	testenv.Check(t, ex.UnmarshalBinary([]byte("\x02\x01c\x01l\x01i\x01p\x00\x01b\x01\x01h\x00\x01v\x00\x00\x80\x01\x03")))
+	if want := (route.Origin{Channel: "c", Lane: "l", ID: "i", Position: "p", Time: time.UnixMicro(128), Hops: 3}); ex.Origin != want || ex.Text() != "b" || ex.Headers.Get("h") != "v" {
+		t.Errorf("it opens as %+v", ex)
+	}
+}

@@ -1,14 +1,9 @@
 package route
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/sakia-go/sakia/internal/clone"
-	"github.com/sakia-go/sakia/internal/option"
 )
 
 // sharedName returns the engine's name for a variable that Camel keeps outside the exchange.
@@ -39,25 +34,4 @@ func (ex *Exchange) SetVariable(name string, v any) {
 	default:
 		ex.Variables()[name] = v
 	}
-}
-
-// Switch returns a flag that [Engine.SetSwitch] changes while the engine runs. Steps that give the
-// same name share it, and the first decides how it starts.
-func (s *Scope) Switch(name string, on bool) *atomic.Bool {
-	if s.engine.switches[name] == nil {
-		s.engine.switches[name] = new(atomic.Bool)
-		s.engine.switches[name].Store(on)
-	}
-	return s.engine.switches[name]
-}
-
-// SetSwitch turns a detour on or off.
-func (e *Engine) SetSwitch(name string, on bool) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.switches[name] == nil {
-		return fmt.Errorf("switch: %w", option.Unknown("name", name, slices.Collect(maps.Keys(e.switches))))
-	}
-	e.switches[name].Store(on)
-	return nil
 }

@@ -32,19 +32,19 @@ func (l *loading) attach(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// load returns the engine for the files and how many routes it has. It connects to nothing.
-func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, error), options ...route.Option) (*route.Engine, int, error) {
+// load returns the engine for the files. It connects to nothing.
+func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, error), options ...route.Option) (*route.Engine, yaml.Project, error) {
 	properties := map[string]string{}
 	for i, setting := range l.set {
 		name, value, ok := strings.Cut(setting, "=")
 		if !ok {
-			return nil, 0, fmt.Errorf("--set number %d is not name=value", i+1) // it may be a password, so it is not shown
+			return nil, yaml.Project{}, fmt.Errorf("--set number %d is not name=value", i+1) // it may be a password, so it is not shown
 		}
 		properties[name] = value
 	}
 	ring, err := keyring()
 	if err != nil {
-		return nil, 0, err
+		return nil, yaml.Project{}, err
 	}
 	components := append(all.Components(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()), l.Components...)
 	project, loadErr := yaml.Load(yaml.Config{
@@ -56,7 +56,7 @@ func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, e
 	if loadErr == nil { // else a route that could not be read would be reported as missing too
 		err = engine.Check()
 	}
-	return engine, len(project.Routes), inFileOrder(errors.Join(loadErr, err))
+	return engine, project, inFileOrder(errors.Join(loadErr, err))
 }
 
 // inFileOrder sorts mistakes by file and line, and drops repeats.
@@ -82,25 +82,14 @@ func inFileOrder(err error) error {
 	return errors.New(strings.Join(slices.Compact(lines), "\n"))
 }
 
-func (r Runner) checkCommand() *cobra.Command {
-	l := &loading{Runner: r}
-	return l.attach(&cobra.Command{
-		Use:     "check FILE|DIR...",
-		Short:   "Load routes and report every mistake, without connecting to anything",
-		Example: "  sakia check routes/",
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			engine, routes, err := l.load(cmd, paths, func() ([]byte, error) {
-				if key, given, err := keyFromEnvironment(); given {
-					return key, err
-				}
-				return newKey(), nil // nothing is redacted with it, so it is not kept
-			}, route.WithState(&stateLayer{}))
-			if err == nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "ok: %s, %s\n", count(routes, "route"), count(len(engine.Taps()), "tap"))
-			}
-			return err
-		},
-	})
+// loadOnly is load for an engine that will not run.
+func (l *loading) loadOnly(cmd *cobra.Command, paths []string) (*route.Engine, yaml.Project, error) {
+	return l.load(cmd, paths, func() ([]byte, error) {
+		if key, given, err := keyFromEnvironment(); given {
+			return key, err
+		}
+		return newKey(), nil // nothing is redacted with it, so it is not kept
+	}, route.WithState(&stateLayer{}))
 }
 
 func count(n int, noun string) string {

@@ -2,24 +2,18 @@ package runner
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sakia-go/sakia/route"
-	"github.com/sakia-go/sakia/route/admin"
 )
 
 type running struct {
 	loading
 	state            stateLayer
-	admin            string
+	admin            adminServer
 	maxMessages      uint
 	maxIdle, timeout time.Duration
 	maxSize, depth   uint
@@ -35,7 +29,7 @@ func (r Runner) runCommand() *cobra.Command {
 	})
 	flags := cmd.Flags()
 	c.state.attach(cmd, "for what must outlast the process; instances share the latter")
-	flags.StringVar(&c.admin, "admin", "", "serve /healthz, /readyz, /metrics and /api/taps on `host:port`; the host defaults to loopback")
+	c.admin.attach(cmd)
 	flags.UintVar(&c.maxMessages, "max-messages", 0, "drain and exit after `N` messages")
 	flags.DurationVar(&c.maxIdle, "max-idle", 0, "drain and exit once no message has come for this long")
 	flags.DurationVar(&c.timeout, "shutdown-timeout", route.DefaultShutdownTimeout, "how long messages in flight and taps get to finish")
@@ -50,48 +44,29 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 	}
 	defer c.state.close()
 	ctx, logger := cmd.Context(), c.state.logger
+	tracer, flush, err := traces(ctx, logger)
+	if err != nil {
+		return err
+	}
+	defer flush()
 	engine, _, err := c.load(cmd, paths, func() ([]byte, error) { return c.state.pseudonymKey(ctx) },
-		route.WithState(&c.state), route.Logger(logger), route.MaxMessages(int(c.maxMessages)), route.MaxIdle(c.maxIdle), route.ShutdownTimeout(c.timeout),
+		tracer, route.WithState(&c.state), route.Logger(logger), route.MaxMessages(int(c.maxMessages)), route.MaxIdle(c.maxIdle), route.ShutdownTimeout(c.timeout),
 		route.WithLimits(route.Limits{MessageSize: int(c.maxSize) << 20, Depth: int(c.depth)}))
 	if err != nil {
 		return cmp.Or(c.state.err, err) // a state that could not be opened is no mistake in a file
 	}
-	if c.admin != "" {
-		stop, err := serveAdmin(c.admin, engine, logger)
+	if c.admin.address != "" {
+		stop, err := c.admin.serve(engine, logger)
 		if err != nil {
 			return err
 		}
 		defer stop()
 	}
-	if err := c.state.openFor(ctx, engine); err != nil {
+	if err := c.state.openFor(ctx, engine, c.admin.address != ""); err != nil {
 		return err
 	}
 	if err := engine.Run(ctx); err != nil {
 		return workFailed{err}
 	}
 	return nil
-}
-
-func serveAdmin(address string, engine *route.Engine, logger *slog.Logger) (stop func(), err error) {
-	if !strings.Contains(address, ":") {
-		address = ":" + address
-	}
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, fmt.Errorf("--admin: %w", err)
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
-	if err != nil {
-		return nil, workFailed{fmt.Errorf("--admin: %w", err)}
-	}
-	logger.Info("admin", "url", "http://"+listener.Addr().String())
-	server := &http.Server{Handler: admin.Handler(engine), ReadHeaderTimeout: 10 * time.Second}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			logger.Error("the admin server has stopped", "error", err)
-		}
-	}()
-	return func() { _ = server.Close(); <-done }, nil
 }

@@ -171,8 +171,8 @@ func TestAdmin(t *testing.T) {
 	for path, want := range map[string]string{
 		"/healthz":  `^200 .*stuck at message tick/3`,
 		"/readyz":   `^503 .*"ready": false.*dead letter channel`,
-		"/api/taps": `^200 \[ \{ "id": "WT-1",.*"owner": "compliance", "seen": 3, "delivered": 3, "filtered": 0, "sampled_out": 0, "dropped": 0, "failed": 0, "pending": 0 \} \]$`,
-		"/metrics":  `^200 .*sakia_tap_copies_total\{tap="WT-1",outcome="delivered"\} 3`,
+		"/api/taps": `^200 \[ \{ "id": "WT-1",.*"owner": "compliance", "seen": 3, "delivered": 3, "filtered": 0, "sampled_out": 0, "dropped": 0, "failed": 0, "pending": 0, "enabled": true`,
+		"/metrics":  `^200 .*sakia_tap_copies_total\{outcome="delivered",route="tick",tap="WT-1"\} 3`,
 	} {
 		if got := get(path); !regexp.MustCompile(want).MatchString(got) {
 			t.Errorf("GET %s = %s, want %s", path, got, want)

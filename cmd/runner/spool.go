@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -151,18 +151,7 @@ func (t *spoolTool) show(ctx context.Context, s *spoolParts, _ []string) error {
 	}
 }
 
-// cell keeps text from breaking a table or steering a terminal.
-func cell(text string) string {
-	if text == "" {
-		return "-"
-	}
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
+func cell(text string) string { return cmp.Or(printable(text), "-") }
 
 func (t *spoolTool) resend(ctx context.Context, s *spoolParts, _ []string) error {
 	n, err := spool.Transfer(ctx, t, s.aside, spool.NewPart(s.name))

@@ -67,13 +67,17 @@ func (l *stateLayer) open(ctx context.Context) error {
 }
 
 // openFor opens the store if the engine or the user asks for one. Otherwise it is opened only if it
-// is there and free, to report any spools that earlier routes have left.
-func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine) error {
+// is free, and either is there, with settings and spools of earlier runs, or is wanted for those of
+// the control bus.
+func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine, wanted bool) error {
 	if l.given || engine.UsesState() {
 		return l.open(ctx)
 	}
-	if _, err := os.Stat(filepath.Join(l.location, "state.db")); err != nil || l.open(ctx) != nil {
+	if _, err := os.Stat(filepath.Join(l.location, "state.db")); err != nil && !wanted || l.open(ctx) != nil {
 		route.WithState(nil)(engine)
+	}
+	if l.err != nil {
+		l.logger.Warn("running without state, so settings of the control bus are neither read nor kept", "problem", l.err)
 	}
 	return nil
 }

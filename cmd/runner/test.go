@@ -124,7 +124,7 @@ func (t *tester) record(cmd *cobra.Command, dir string, c testCase) (got outcome
 	engine, _, err := l.load(cmd, append(kamelets, filepath.Join(dir, "route.yaml")), testKey,
 		route.WithState(store), route.Logger(store.logger), route.ShutdownTimeout(100*time.Millisecond))
 	if err == nil {
-		err = store.openFor(cmd.Context(), engine)
+		err = store.openFor(cmd.Context(), engine, false)
 	}
 	if err != nil {
 		return got, err

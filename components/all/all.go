@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/sakia-go/sakia/components/amqp"
+	"github.com/sakia-go/sakia/components/controlbus"
 	"github.com/sakia-go/sakia/components/direct"
 	"github.com/sakia-go/sakia/components/file"
 	"github.com/sakia-go/sakia/components/jsonvalidator"
@@ -23,7 +24,7 @@ import (
 // Components returns every component, with the given standard streams behind stream: URIs.
 func Components(stdin io.Reader, stdout, stderr io.Writer) []route.Component {
 	return []route.Component{
-		amqp.New(), direct.New(), file.New(), jsonvalidator.New(), kafka.New(), log.New(), master.New(), mock.New(nil),
+		amqp.New(), controlbus.New(), direct.New(), file.New(), jsonvalidator.New(), kafka.New(), log.New(), master.New(), mock.New(nil),
 		rabbitmq.New(), seda.New(), stream.New(stdin, stdout, stderr), timer.New(),
 	}
 }

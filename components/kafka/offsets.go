@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/route"
 )
 
 type topicPartition struct {
@@ -114,11 +116,15 @@ func (m *member) reportGap(session sarama.ConsumerGroupSession, topic string, pa
 	logger := m.in.Logger().With("group", m.GroupID, "topic", topic, "partition", partition, "committed", offset, "oldest", oldest)
 	if gap := oldest - offset; gap > 0 {
 		logger.Error("records were deleted before they were read; resuming at the oldest", "gap", gap)
-		m.in.Count(fmt.Sprintf(`sakia_kafka_records_missed_total{topic=%q,partition="%d"}`, topic, partition), gap)
+		m.in.Count(missed(topic), gap)
 		session.MarkOffset(topic, partition, oldest, "")
 	} else {
 		logger.Warn("the committed offset is past the end, as after a topic is made anew; resuming at the oldest")
 		session.ResetOffset(topic, partition, oldest, "")
 	}
 	return nil
+}
+
+func missed(topic string) route.Counter {
+	return route.Counter{Name: "kafka_records_missed", Help: "Records that Kafka deleted before they were read.", Channel: "kafka:" + topic}
 }

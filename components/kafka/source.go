@@ -36,6 +36,9 @@ func (c *component) newSource(s *route.Scope, o options) (route.Source, error) {
 		config.Net.ReadTimeout = max(config.Net.ReadTimeout, group.Session.Timeout+group.Heartbeat.Interval+handOver+5*time.Second)
 	}
 	o.GroupID = cmp.Or(o.GroupID, "sakia."+s.RouteID())
+	for _, topic := range o.Topics {
+		s.Count(missed(topic), 0) // Prometheus sees no increase in a series that was not there before
+	}
 	return &source{component: c, options: o, config: config}, err
 }
 

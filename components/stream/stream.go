@@ -31,7 +31,7 @@ func New(in io.Reader, out, errOut io.Writer) route.Component {
 			if o.Kind != "in" {
 				return nil, errors.New("only stream:in can start a route")
 			}
-			return source{in}, nil
+			return &source{stdin: in}, nil
 		},
 		To: func(_ *route.Scope, o options) (route.Processor, error) {
 			w, ok := map[string]io.Writer{"out": out, "err": errOut}[o.Kind]
@@ -48,26 +48,37 @@ func New(in io.Reader, out, errOut io.Writer) route.Component {
 	})
 }
 
-type source struct{ stdin io.Reader }
+// A source keeps its place while its route is stopped, since it has read ahead.
+type source struct {
+	stdin io.Reader
+	lines chan line
+	count int
+	next  *line // that has not been delivered
+}
 
 type line struct {
 	text string
 	err  error
 }
 
-func (s source) Read(ctx context.Context, in *route.Intake) error {
+func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	in.Ready()
 	lane := in.Lane("in", "stream:in", route.DefaultInFlight)
 	defer lane.Close(in.Context())
-	lines := make(chan line)
-	go s.scan(ctx, in.Limits().MessageSize, lines) // a read cannot be cancelled, so nothing waits for it
-	for n := 1; ; n++ {
-		var l line
-		select {
-		case l = <-lines:
-		case <-ctx.Done():
-			return nil
+	if s.lines == nil {
+		s.lines = make(chan line)
+		go s.scan(in.Context(), in.Limits().MessageSize, s.lines) // a read cannot be cancelled, so nothing waits for it
+	}
+	for ; ; s.next = nil {
+		if s.next == nil {
+			select {
+			case l := <-s.lines:
+				s.next, s.count = &l, s.count+1
+			case <-ctx.Done():
+				return nil
+			}
 		}
+		l, n := s.next, s.count
 		if l.err != nil {
 			if !errors.Is(l.err, io.EOF) {
 				in.Fault(fmt.Errorf("reading ended at line %d: %w", n, l.err)) // reading on would start in mid-line
@@ -85,7 +96,7 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 }
 
 // scan sends each line, and last the reason why there are no more.
-func (s source) scan(ctx context.Context, limit int, lines chan<- line) {
+func (s *source) scan(ctx context.Context, limit int, lines chan<- line) {
 	scanner := bufio.NewScanner(transform.NewReader(s.stdin, unicode.BOMOverride(transform.Nop)))
 	scanner.Buffer(nil, limit+len("\r\n"))
 	for more := true; more; {

@@ -49,6 +49,9 @@ type exprProgram struct {
 	program *vm.Program
 }
 
+// Source returns the expression as it was written.
+func (p exprProgram) Source() string { return p.source }
+
 func (p exprProgram) Evaluate(_ context.Context, ex *route.Exchange) (any, error) {
 	e := &evaluation{ex: ex}
 	result, err := expr.Run(p.program, e)

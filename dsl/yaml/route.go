@@ -9,6 +9,7 @@ import (
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/processors/wiretap"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -18,6 +19,7 @@ type definitions struct {
 	templates      map[string]*template
 	configurations []configuration
 	fileRules      map[string]*dsl.Chain
+	governance     *wiretap.Governance
 	calls          int // of Kamelets
 }
 
@@ -38,6 +40,7 @@ func (l *loader) define(entries []entry) {
 	each(func(_ string, e entry) { l.defineTemplate(e.value) }, "routeTemplate")
 	each(func(_ string, e entry) { l.defineKamelet(e.value) }, "Kamelet")
 	each(func(_ string, e entry) { l.defineConfiguration(e.value) }, "routeConfiguration")
+	each(func(_ string, e entry) { l.defineGovernance(e.value) }, "governance")
 	handlers := map[string]bool{}
 	each(func(name string, e entry) {
 		if name == "errorHandler" && handlers[e.file] {
@@ -73,7 +76,7 @@ type routeKeys struct {
 	Configurations []string   `yaml:"routeConfigurationId" doc:"The route configurations that apply, in the place of those with no ID."`
 	Precondition   string     `yaml:"precondition" doc:"A predicate on placeholders. If it is false, the route is left out."`
 	History        bool       `yaml:"messageHistory" doc:"Record each step that a message enters."`
-	AutoStartup    string     `yaml:"autoStartup" enum:"true" doc:"Every route starts."`
+	AutoStartup    string     `yaml:"autoStartup" enum:"true,false" doc:"If false, the route waits until the control bus starts it."`
 	Tuning         struct{}   `inert:"nodePrefixId group startupOrder streamCache trace shutdownRoute shutdownRunningTask"`
 }
 
@@ -103,6 +106,9 @@ func (l *loader) addRoute(keys routeKeys, file string) {
 	}
 	if l.configure(c, keys.From, keys.Configurations); keys.History {
 		c.History()
+	}
+	if keys.AutoStartup == "false" {
+		c.Stopped()
 	}
 	if rules := l.fileRules[file]; rules != nil {
 		rules.Apply(c)

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
 	"unicode"
 
@@ -78,19 +76,15 @@ func (s *wireTap) options(l *loader) []wiretap.Option {
 	return options
 }
 
-// A percentage must have its sign: a bare 1 could mean all the messages, or one in a hundred.
 type percentage struct {
 	value float64
 	given bool
 }
 
 func (p *percentage) UnmarshalText(text []byte) (err error) {
-	number, ok := strings.CutSuffix(strings.TrimSpace(string(text)), "%")
-	p.value, err = strconv.ParseFloat(strings.Replace(strings.TrimSpace(number), ",", ".", 1), 64)
-	if p.given = ok && err == nil && p.value >= 0 && p.value <= 100; !p.given {
-		return errors.New("use a share from 0% to 100%, with the sign")
-	}
-	return nil
+	p.value, err = option.Percent(string(text))
+	p.given = err == nil
+	return err
 }
 
 // A byteSize must have its unit: a bare 500 could be meant as copies or as megabytes. A comma is
@@ -107,13 +101,10 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 
 type period string
 
-var periodPattern = regexp.MustCompile(`^\d+ ?(h|d|w|mo|y)$`)
-
 func (p *period) UnmarshalText(text []byte) error {
-	if *p = period(text); !periodPattern.Match(text) {
-		return errors.New("use a number with h, d, w, mo or y, such as 7y")
-	}
-	return nil
+	*p = period(text)
+	_, err := option.Period(string(text))
+	return err
 }
 
 type date string

@@ -6,6 +6,7 @@ package yaml
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/processors/redact"
+	"github.com/sakia-go/sakia/processors/wiretap"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -44,6 +46,8 @@ type Project struct {
 	Routes []route.Definition
 	// Defaults are for [route.WithDefaults].
 	Defaults route.Defaults
+	// Governance is what a file with that key requires of the taps. Loading does not enforce it.
+	Governance wiretap.Governance
 }
 
 // Load reads route files and tap files. A folder stands for the .yaml and .yml files in it, and the
@@ -67,7 +71,7 @@ func Load(c Config, paths ...string) (Project, error) {
 			l.errs = append(l.errs, unrecognised[file])
 		}
 	}
-	return Project{Routes: l.routes, Defaults: l.componentDefault}, errors.Join(l.errs...)
+	return Project{Routes: l.routes, Defaults: l.componentDefault, Governance: *cmp.Or(l.governance, &wiretap.Governance{})}, errors.Join(l.errs...)
 }
 
 type loader struct {

@@ -15,9 +15,12 @@ const (
 type Delay struct{ last time.Duration }
 
 // Wait sleeps for the next delay. It returns the context's error if that ends first.
-func (d *Delay) Wait(ctx context.Context) error {
+func (d *Delay) Wait(ctx context.Context) error { return Sleep(ctx, d.Next()) }
+
+// Next returns the next delay.
+func (d *Delay) Next() time.Duration {
 	d.last = min(max(2*d.last, first), longest)
-	return Sleep(ctx, d.last)
+	return d.last
 }
 
 // Sleep waits for d. It returns the context's error if that ends first.

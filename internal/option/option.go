@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -152,6 +153,30 @@ func Duration(text string) (time.Duration, error) {
 		return 0, errors.New("use milliseconds, or a duration such as 5s or 1h30m")
 	}
 	return whole + d, nil
+}
+
+// Percent reads a share. It must have its sign: a bare 1 could mean all, or one in a hundred.
+func Percent(text string) (float64, error) {
+	number, ok := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(number), ",", ".", 1), 64)
+	if !ok || err != nil || !(percent >= 0 && percent <= 100) {
+		return 0, errors.New("use a share from 0% to 100%, with the sign")
+	}
+	return percent, nil
+}
+
+var periodPattern = regexp.MustCompile(`^(\d{1,6}) ?(h|d|w|mo|y)$`)
+
+// Period reads a length of time such as 30d or 7y. A month is 31 days and a year 366, so that what is
+// to be kept that long is never removed early.
+func Period(text string) (time.Duration, error) {
+	m := periodPattern.FindStringSubmatch(text)
+	if m == nil {
+		return 0, errors.New("use a number with h, d, w, mo or y, such as 7y")
+	}
+	n, _ := strconv.Atoi(m[1])
+	const longest = 250 * 366 * 24 // hours; a Duration holds little more
+	return time.Duration(min(n*map[string]int{"h": 1, "d": 24, "w": 7 * 24, "mo": 31 * 24, "y": 366 * 24}[m[2]], longest)) * time.Hour, nil
 }
 
 // LogLevel returns the level that Camel calls TRACE, DEBUG, INFO, WARN, ERROR or OFF.

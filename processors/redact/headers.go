@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,9 @@ var (
 	fromBroker      = nameSet(positionHeaders)
 	fromBrokerOrTap = nameSet(positionHeaders + " tap_id tap_source_channel tap_captured_at tap_copy_id")
 )
+
+// plumbing is a W3C trace context or a hop count, which a detector could mistake for a number of somebody's.
+var plumbing = regexp.MustCompile(`^(00-[0-9a-f]{32}-[0-9a-f]{16}-0[0-3]|[0-9])$`)
 
 // configuredIn returns the headers whose values come from a route's definition, the clock or the
 // broker. A tap's count only on its own copies: elsewhere a sender may have set them.
@@ -33,13 +37,16 @@ type headerTree struct {
 
 func (m *message) readHeaders(headers route.Headers, configured map[string]bool) headerTree {
 	h := headerTree{headers: headers}
-	if !slices.ContainsFunc(headers, func(header route.Header) bool { return !configured[header.Name] }) {
+	stays := func(header route.Header) bool {
+		return configured[header.Name] || (header.Name == "traceparent" || header.Name == "tap_hops") && plumbing.MatchString(route.Text(header.Value))
+	}
+	if !slices.ContainsFunc(headers, func(header route.Header) bool { return !stays(header) }) {
 		return h
 	}
 	var all strings.Builder
 	ends := make([]int, len(headers))
 	for n, header := range headers {
-		if !configured[header.Name] {
+		if !stays(header) {
 			all.WriteString(header.Name + route.Text(header.Value))
 		}
 		ends[n] = all.Len()
@@ -49,7 +56,7 @@ func (m *message) readHeaders(headers route.Headers, configured map[string]bool)
 		t.isHeaders = true
 		from := 0
 		for n, header := range headers {
-			if h.nodeOf[n] = nowhere; !configured[header.Name] && header.Value != nil {
+			if h.nodeOf[n] = nowhere; !stays(header) && header.Value != nil {
 				h.nodeOf[n] = t.add(root, text, from+len(header.Name), ends[n])
 				t.nodes[h.nodeOf[n]].nameStart, t.nodes[h.nodeOf[n]].nameEnd = int32(from), int32(from+len(header.Name))
 			}

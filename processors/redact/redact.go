@@ -72,6 +72,16 @@ func (r *Redactor) Process(_ context.Context, ex *route.Exchange) error {
 	return err
 }
 
+// String names the profile, for a catalogue of taps.
+func (r *Redactor) String() string {
+	if len(r.paths) == 0 && len(r.only) == 0 {
+		return string(r.profile)
+	} else if r.profile == "" {
+		return "a policy"
+	}
+	return string(r.profile) + " with a policy"
+}
+
 // Hash returns a hash under the redactor's key, for an ID that must not give away what it was made of.
 func (r *Redactor) Hash() hash.Hash {
 	mac := hmac.New(sha256.New, r.key)

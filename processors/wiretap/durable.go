@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/frozen"
@@ -69,6 +70,9 @@ func (d *durable) Process(ctx context.Context, ex *route.Exchange) error {
 	case route.Abandoned(ctx, err):
 		d.ledger.settle(dropped, nil)
 		return err
+	case errors.Is(err, errLoop): // a stub would go round too
+		d.ledger.settle(failed, err)
+		return nil
 	case err != nil:
 		d.stub(cp.Exchange, err)
 	case cp.outcome != pending:
@@ -113,7 +117,7 @@ func (d *durable) stub(cp *route.Exchange, cause error) {
 	}
 	cp.Origin.ID = cp.Origin.Position
 	cp.Forget()
-	cp.Headers = nil
+	cp.Headers = slices.DeleteFunc(cp.Headers, func(h route.Header) bool { return !isHopCount(h) })
 	d.sign(cp, time.Now())
 	cp.Headers.Add(StubHeader, "true")
 	cp.Properties()[stubProperty] = reason

@@ -3,6 +3,7 @@ package wiretap
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sakia-go/sakia/route"
@@ -28,6 +29,9 @@ const calm = 5 * time.Second
 type ledger struct {
 	scope *route.Scope
 	spool *route.Spool // of a durable tap
+
+	bytes   atomic.Int64
+	latency route.Histogram
 
 	mu       sync.Mutex
 	seen     int64
@@ -64,6 +68,17 @@ func (l *ledger) settle(result outcome, cause error) {
 		l.lastLoss = time.Time{}
 		l.scope.Advise("copies", nil)
 	}
+}
+
+func (l *ledger) deliver(cp *route.Exchange) {
+	if l.bytes.Add(int64(cp.Size())); !cp.Origin.Time.IsZero() {
+		l.latency.Observe(time.Since(cp.Origin.Time))
+	}
+	l.settle(delivered, nil)
+}
+
+func (l *ledger) Volume() route.Volume {
+	return route.Volume{Bytes: l.bytes.Load(), Latency: l.latency.Distribution()}
 }
 
 func (l *ledger) Ledger() route.Ledger {

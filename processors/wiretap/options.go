@@ -137,6 +137,11 @@ func newConfig(options []Option) (config, error) {
 	for _, o := range options {
 		o.apply(&c)
 	}
+	if text, ok := c.when.(interface{ Source() string }); ok {
+		c.info.When = text.Source()
+	} else if c.when != nil {
+		c.info.When = "a condition"
+	}
 	var whenErr error
 	c.when, whenErr = route.Condition(c.when)
 	errs := []error{whenErr, route.Check(c.sampleBy), route.Check(c.messageID)}
@@ -160,5 +165,9 @@ func newConfig(options []Option) (config, error) {
 	refuse(c.fields != nil && c.mode == HeadersOnly, "fields selects from the body, which headers-only leaves out")
 	refuse(c.buffer < 0, "buffer is %d; use 1 or more", c.buffer)
 	c.buffer, c.spoolSize = cmp.Or(c.buffer, DefaultBuffer), cmp.Or(c.spoolSize, route.DefaultSpoolSize)
+	c.info.Delivery, c.info.CopyMode, c.info.Fields, c.info.Percent, c.info.Expires = string(c.delivery), string(c.mode), c.fields, c.percent, c.expires
+	if c.delivery != Durable {
+		c.info.Buffer = c.buffer
+	}
 	return c, errors.Join(errs...)
 }

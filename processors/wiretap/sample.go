@@ -13,13 +13,10 @@ import (
 // period, so a sample has the right size yet does not lock onto traffic that comes in rotation.
 const goldenStep = 0x9e3779b97f4a7c15
 
-type sampler struct {
-	share    float64
-	position atomic.Uint64
-}
+type sampler struct{ position atomic.Uint64 }
 
-func (s *sampler) keep(ctx context.Context, by route.Expression, ex *route.Exchange) (bool, error) {
-	if s.share == 1 {
+func (s *sampler) keep(ctx context.Context, share float64, by route.Expression, ex *route.Exchange) (bool, error) {
+	if share == 1 {
 		return true, nil
 	}
 	var point uint64
@@ -33,5 +30,5 @@ func (s *sampler) keep(ctx context.Context, by route.Expression, ex *route.Excha
 		sum := sha256.Sum256([]byte(route.Text(key)))
 		point = binary.BigEndian.Uint64(sum[:])
 	}
-	return float64(point) < s.share*(1<<64), nil
+	return float64(point) < share*(1<<64), nil
 }

@@ -48,7 +48,7 @@ func (s selection) add(path string) {
 func (s shaper) shape(_ context.Context, cp *route.Exchange) error {
 	if s.mode == PayloadOnly {
 		cp.Headers = slices.DeleteFunc(cp.Headers, func(h route.Header) bool {
-			return !isMetadata(h.Name) && h.Name != route.KeyHeader && h.Name != route.FileNameHeader
+			return !isMetadata(h.Name) && !isHopCount(h) && h.Name != route.KeyHeader && h.Name != route.FileNameHeader
 		})
 	}
 	switch {

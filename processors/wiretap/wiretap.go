@@ -36,7 +36,7 @@ type Builder func(*route.Scope) (observer route.Processor, steps []route.Step, e
 // the tap's own.
 func New(s *route.Scope, destination string, build Builder, options ...Option) (route.Processor, error) {
 	c, err := newConfig(options)
-	c.info.Destination, c.info.Delivery = destination, string(c.delivery)
+	c.info.Destination = destination
 	t := &tap{config: c, onError: route.NoErrorHandler()}
 	if c.delivery != BestEffort {
 		t.onError = awaitObserver{}
@@ -56,14 +56,19 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 		}
 		t.redactors, steps = append(t.redactors, r), steps[1:]
 	}
-	t.ledger.scope, t.sampler.share = t.scope, c.percent/100
+	if t.ledger.scope = t.scope; len(t.redactors) > 0 {
+		t.scope.Redacts(t.redactors[0].String())
+	}
+	traced := func(steps ...route.Step) route.Processor {
+		return s.Traced(route.Span{Kind: route.CopySpan, Name: t.scope.Tap()}, s.Sequence(steps...))
+	}
 	send := route.Step{Name: "to " + destination, Processor: reach(observer)}
 	steps = slices.Concat(steps, []route.Step{{Name: "metadata", Processor: route.ProcessorFunc(t.embedMetadata)}, send})
 	if c.delivery == Durable {
-		return newDurable(t, s, s.Sequence(steps...), s.Sequence(send))
+		return newDurable(t, s, traced(steps...), s.Sequence(send))
 	}
 	t.queue = t.scope.NewQueue("copies", c.buffer)
-	t.steps = s.Sequence(slices.Insert(steps, 0, route.Step{Name: "copy", Processor: route.ProcessorFunc(newShaper(c).shape)})...)
+	t.steps = traced(slices.Insert(steps, 0, route.Step{Name: "copy", Processor: route.ProcessorFunc(newShaper(c).shape)})...)
 	return t, nil
 }
 
@@ -134,22 +139,32 @@ var errBufferFull = errors.New("the observer is not keeping up, and the buffer i
 
 // prepare decides whether cp is to be sent, and if so gives it its metadata and redacts it.
 func (t *tap) prepare(ctx context.Context, cp *route.Exchange, messageID *string) (outcome, error) {
-	now := time.Now()
-	if !t.expires.IsZero() && now.After(t.expires) {
+	now, set := time.Now(), t.scope.TapSettings()
+	if set.Disabled || !t.expires.IsZero() && now.After(t.expires) {
 		return filtered, nil
 	}
-	if t.when != nil {
-		if match, err := route.Match(ctx, t.when, cp); !match {
+	when, percent := t.when, t.percent
+	if set.When != nil {
+		when = set.When
+	}
+	if set.Percent != nil {
+		percent = *set.Percent
+	}
+	if when != nil {
+		if match, err := route.Match(ctx, when, cp); !match {
 			return filtered, err
 		}
 	}
-	if keep, err := t.sampler.keep(ctx, t.sampleBy, cp); !keep {
+	if keep, err := t.sampler.keep(ctx, percent/100, t.sampleBy, cp); !keep {
 		return sampledOut, err
 	}
 	if cp.Stream() != nil && t.mode != HeadersOnly {
 		return failed, unfit{errors.New("the message is above the size limit")}
 	} else if cp.Stream() != nil {
 		_ = cp.SetBody("") // text always can be set
+	}
+	if err := t.countHop(cp); err != nil {
+		return failed, err
 	}
 	if err := t.stamp(ctx, cp, now, messageID); err != nil {
 		return failed, err
@@ -175,7 +190,7 @@ func (t *tap) done(cp *route.Exchange, err error, abandoned bool) {
 	case cp.Stopped:
 		t.ledger.settle(filtered, nil)
 	default:
-		t.ledger.settle(delivered, nil)
+		t.ledger.deliver(cp)
 	}
 }
 
@@ -187,7 +202,7 @@ func (awaitObserver) Handle(ctx context.Context, ex *route.Exchange, f *route.Fa
 	if !f.Unavailable() {
 		return f
 	}
-	var final error
+	final := error(f) // which stands if an operator skips the copy
 	err := route.Persist(ctx, ex, f, func() error {
 		if final = f.Retry(ctx, ex); f.Unavailable() {
 			return final

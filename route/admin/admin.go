@@ -1,79 +1,117 @@
-// Package admin serves an engine's health, taps and counters over HTTP. It only reads, and shows
-// nothing from a message's body. Start with [Handler].
+// Package admin serves an engine over HTTP: its health and metrics, the control bus, and a console.
+//
+// Nothing from a message leaves through it unredacted, unless a token with the role [Bodies] asks for
+// that. Start with [Handler].
 package admin
 
 import (
+	"embed"
 	"encoding/json"
-	"fmt"
-	"maps"
+	"errors"
+	"io/fs"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/sakia-go/sakia/route"
 )
 
-// Engine is what the API needs of a [route.Engine].
-type Engine interface {
-	Health() route.Health
-	Taps() []route.TapStatus
-	Counters() map[string]int64
+// largestRequest is far more than any order needs.
+const largestRequest = 16 << 10
+
+// Config says who may do what.
+type Config struct {
+	// Tokens are the callers. With none, any caller on loopback has the role [Operate].
+	Tokens []Token
+	// Hosts are the names that the server is reached by. Addresses and localhost need not be listed.
+	Hosts []string
+	// Allowed are the endpoints that a live tap may send to, each a URI or a prefix with a * after it.
+	// Messages may also be skipped to those, and sent again from them.
+	Allowed []string
+	// Redact is applied to the messages that are shown. If it is nil, only [Bodies] gets to see any.
+	Redact route.Processor
 }
 
-// Handler serves /healthz, /readyz, /api/taps and /metrics.
-func Handler(e Engine) http.Handler {
-	mux := http.NewServeMux()
-	// A restart mends neither a stuck lane nor a broker, so liveness names them and stays up.
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, e.Health())
-	})
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		health, status := e.Health(), http.StatusOK
-		if !health.Ready {
-			status = http.StatusServiceUnavailable
-		}
-		writeJSON(w, status, health)
-	})
-	mux.HandleFunc("GET /api/taps", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, e.Taps())
-	})
-	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		_, _ = w.Write([]byte(metrics(e)))
-	})
-	return mux
+type server struct {
+	Config
+	engine   *route.Engine
+	channels channelCache
+}
+
+//go:embed console
+var console embed.FS
+
+// Handler serves the console at /, and /healthz, /readyz, /metrics and /api/. Beyond loopback, serve
+// it with TLS.
+func Handler(e *route.Engine, c Config) http.Handler {
+	s, mux := &server{Config: c, engine: e}, http.NewServeMux()
+	for _, ep := range s.endpoints() {
+		mux.HandleFunc(ep.pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(ep, w, r) })
+	}
+	pages, _ := fs.Sub(console, "console") // it is there
+	mux.Handle("GET /{$}", http.FileServerFS(pages))
+	mux.Handle("GET /console/", http.FileServerFS(console))
+	return s.guard(http.MaxBytesHandler(mux, largestRequest))
+}
+
+// An endpoint answers with a value to write as JSON, or with nil if it has written its own answer.
+type endpoint struct {
+	pattern string
+	needs   Role
+	answer  func(request) (any, error)
+}
+
+type request struct {
+	*http.Request
+	w http.ResponseWriter
+	caller
+}
+
+// A statusError has the HTTP status to answer with.
+type statusError struct {
+	error
+	status int
+}
+
+func (s *server) serve(ep endpoint, w http.ResponseWriter, r *http.Request) {
+	who := s.identify(r)
+	var answer any
+	err := who.may(ep.needs)
+	if err == nil {
+		answer, err = ep.answer(request{r, w, who})
+	}
+	status := http.StatusConflict // the order was right, and did not work
+	known, hasStatus := errors.AsType[statusError](err)
+	switch {
+	case err == nil && answer == nil:
+		return
+	case err == nil:
+		writeJSON(w, http.StatusOK, answer)
+		return
+	case hasStatus:
+		status = known.status
+	case errors.Is(err, route.ErrNotFound):
+		status = http.StatusNotFound
+	case errors.Is(err, route.ErrInvalid):
+		status = http.StatusBadRequest
+	}
+	writeError(w, status, err)
+}
+
+// Refusal is the body of every answer that is an error.
+type Refusal struct {
+	Error string `json:"error"`
+}
+
+func writeError(w http.ResponseWriter, status int, err error) {
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	writeJSON(w, status, Refusal{err.Error()})
 }
 
 func writeJSON(w http.ResponseWriter, status int, v any) {
 	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(v) // the client has gone
-}
-
-// metrics writes the counters and the taps' ledgers in Prometheus's text format.
-func metrics(e Engine) string {
-	series := e.Counters()
-	label := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	for _, t := range e.Taps() {
-		id := label.Replace(t.ID)
-		series[`sakia_tap_pending{tap="`+id+`"}`] = t.Pending
-		if s := t.Spool; s.Name != "" {
-			for name, n := range map[string]int64{"waiting": s.Waiting, "bytes": s.Bytes, "max_bytes": s.MaxBytes, "set_aside": s.SetAside} {
-				series[`sakia_tap_spool_`+name+`{tap="`+id+`"}`] = n
-			}
-		}
-		for outcome, n := range map[string]int64{
-			"delivered": t.Delivered, "filtered": t.Filtered, "sampled_out": t.SampledOut, "dropped": t.Dropped, "failed": t.Failed,
-		} {
-			series[`sakia_tap_copies_total{tap="`+id+`",outcome="`+outcome+`"}`] = n
-		}
-	}
-	var out strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(series)) {
-		fmt.Fprintln(&out, name, series[name])
-	}
-	return out.String()
 }

@@ -1,0 +1,124 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/processors/redact"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/admin"
+)
+
+// An adminServer is what --admin and its companions ask for.
+type adminServer struct {
+	address, tokens, certificate, key string
+	config                            admin.Config
+}
+
+func (a *adminServer) attach(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&a.address, "admin", "", "serve the console, health, metrics and the control bus on `host:port`; the host defaults to loopback")
+	flags.StringVar(&a.tokens, "admin-tokens", "", "`file` with a line NAME ROLE SECRET for each caller; needed beyond loopback")
+	flags.StringVar(&a.certificate, "admin-cert", "", "serve TLS with this PEM `file`")
+	flags.StringVar(&a.key, "admin-key", "", "the certificate's key, as a PEM `file`")
+	flags.StringArrayVar(&a.config.Hosts, "admin-host", nil, "a further `name` that the server is reached by; may be repeated")
+	flags.StringArrayVar(&a.config.Allowed, "admin-allow", nil, "an endpoint that live taps and skipped messages may go to: a `URI`, or a prefix and *; may be repeated")
+}
+
+func (a *adminServer) configure() (err error) {
+	if a.tokens != "" {
+		var text []byte
+		if text, err = os.ReadFile(a.tokens); err == nil {
+			in, _ := textio.Unicode(bytes.NewReader(text))
+			text, _ = io.ReadAll(in) // which is in memory
+			a.config.Tokens, err = admin.ParseTokens(textio.UTF8(string(text)))
+		}
+		if err != nil {
+			return fmt.Errorf("--admin-tokens %s: %w", a.tokens, err)
+		}
+	}
+	// With SAKIA_KEY an operator sees the pseudonyms that the observers do.
+	key, given, err := keyFromEnvironment()
+	if !given {
+		key = newKey()
+	}
+	a.config.Redact = redact.PHI(key)
+	return err
+}
+
+// hostPort completes an address that is only a port, with or without its colon.
+func hostPort(address string) (host, port string, err error) {
+	if !strings.Contains(address, ":") {
+		address = ":" + address
+	}
+	if host, port, err = net.SplitHostPort(address); err != nil {
+		return "", "", fmt.Errorf("--admin: %w", err)
+	}
+	return cmp.Or(host, "127.0.0.1"), port, nil
+}
+
+func (a *adminServer) listen() (listener net.Listener, scheme string, err error) {
+	host, port, err := hostPort(a.address)
+	if err = cmp.Or(err, a.configure()); err != nil {
+		return nil, "", err
+	}
+	own, _ := os.Hostname() // without it, addresses still work
+	a.config.Hosts = append(a.config.Hosts, host, own)
+	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, "", fmt.Errorf("--admin: %w", err)
+	} else if !address.IP.IsLoopback() && a.config.Tokens == nil {
+		return nil, "", errors.New("--admin: beyond loopback it needs --admin-tokens, since it can stop routes and show messages")
+	}
+	var pair tls.Certificate
+	if a.certificate != "" || a.key != "" {
+		if pair, err = tls.LoadX509KeyPair(a.certificate, a.key); err != nil {
+			return nil, "", fmt.Errorf("--admin-cert and --admin-key: %w", err)
+		}
+	}
+	if listener, err = net.ListenTCP("tcp", address); err != nil {
+		return nil, "", workFailed{fmt.Errorf("--admin: %w", err)}
+	} else if a.certificate == "" {
+		return listener, "http", nil
+	}
+	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}}), "https", nil
+}
+
+func (a *adminServer) serve(engine *route.Engine, logger *slog.Logger) (stop func(), err error) {
+	listener, scheme, err := a.listen()
+	if err != nil {
+		return nil, err
+	}
+	logger.Info("admin", "url", scheme+"://"+listener.Addr().String())
+	server := &http.Server{
+		Handler: admin.Handler(engine, a.config), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
+		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			logger.Error("the admin server has stopped", "error", err)
+		}
+	}()
+	return func() {
+		last, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond) // for a live tap's last line
+		defer cancel()
+		_, _ = server.Shutdown(last), server.Close()
+		<-done
+	}, nil
+}

@@ -1,0 +1,101 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// A survey describes the routes in files, or with no file those of a running instance.
+type survey struct {
+	loading
+	client
+}
+
+func (s *survey) attach(cmd *cobra.Command) *cobra.Command {
+	s.client.attach(s.loading.attach(cmd))
+	cmd.Args = func(_ *cobra.Command, paths []string) error {
+		if len(paths) > 0 && s.address != "" {
+			return errors.New("name either files or --admin")
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (s *survey) take(cmd *cobra.Command, paths []string) (routes []route.RouteStatus, taps []route.TapStatus, err error) {
+	if len(paths) > 0 {
+		engine, _, err := s.loadOnly(cmd, paths)
+		if err != nil {
+			return nil, nil, err
+		}
+		taps = engine.Taps()
+		for i := range taps {
+			taps[i].Volume = route.Volume{}
+		}
+		return engine.Routes(), taps, nil
+	}
+	if routes, err = call[[]route.RouteStatus](cmd.Context(), &s.client, "/api/routes", nil); err == nil {
+		taps, err = call[[]route.TapStatus](cmd.Context(), &s.client, "/api/taps", nil)
+	}
+	return routes, taps, err
+}
+
+func (r Runner) tapsCommand() *cobra.Command {
+	s := &survey{loading: loading{Runner: r}}
+	var format listFormat
+	cmd := s.attach(&cobra.Command{
+		Use:     "taps [FILE|DIR...]",
+		Short:   "List who copies what, where to and why",
+		Long:    "List the taps in route files. With no file, list those of a running instance, with the volume that it has measured.",
+		Example: "  sakia taps routes/ --format markdown\n  sakia taps --admin :8080 --format csv",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			_, taps, err := s.take(cmd, paths)
+			if err != nil {
+				return err
+			}
+			return printList(cmd.OutOrStdout(), format, taps,
+				"tap,state,source,destination,owner,purpose,legal basis,delivery,copy mode,selection,redaction,retention,review by,expires,copies,copies a month,storage a month", catalogueRow)
+		},
+	})
+	format.attach(cmd)
+	return cmd
+}
+
+func tapState(t route.TapStatus) string {
+	switch {
+	case t.Live:
+		return "live"
+	case !t.Enabled:
+		return "disabled"
+	case !t.Expires.IsZero() && time.Now().After(t.Expires):
+		return "expired"
+	}
+	return "enabled"
+}
+
+func catalogueRow(t route.TapStatus) []string {
+	mode, selection, expires, volume := t.CopyMode, cmp.Or(t.When, "all"), "", []string{"", "", ""}
+	if t.Fields != nil {
+		mode += ": " + strings.Join(t.Fields, ", ")
+	}
+	if t.Percent < 100 {
+		selection = fmt.Sprintf("%v%% of %s", t.Percent, selection)
+	}
+	if !t.Expires.IsZero() {
+		expires = t.Expires.UTC().Format(time.RFC3339)
+	}
+	if t.Volume.Seconds > 0 {
+		volume = cells(t.Delivered, t.Volume.MonthlyCopies, humanize.Bytes(uint64(t.Volume.MonthlyBytes)))
+	}
+	return append([]string{
+		t.ID, tapState(t), t.Source, t.Destination, t.Owner, t.Purpose, t.LegalBasis, t.Delivery, mode, selection, cmp.Or(t.Redaction, "none"), t.Retention, t.ReviewBy, expires,
+	}, volume...)
+}

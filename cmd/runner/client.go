@@ -1,0 +1,97 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/route/admin"
+)
+
+// A client talks to a running instance.
+type client struct{ address, authority string }
+
+func (c *client) attach(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringVar(&c.address, "admin", "", "the instance, as `host:port` or a URL; the default is $SAKIA_ADMIN, or :8080. A token comes from $SAKIA_TOKEN")
+	cmd.PersistentFlags().StringVar(&c.authority, "admin-ca", "", "PEM `file` of the authority to trust, in place of the system's")
+}
+
+func (c *client) base() (string, error) {
+	address := cmp.Or(c.address, os.Getenv("SAKIA_ADMIN"), ":8080")
+	if strings.Contains(address, "://") {
+		return strings.TrimSuffix(address, "/"), nil
+	}
+	host, port, err := hostPort(address)
+	if c.authority != "" {
+		return "https://" + net.JoinHostPort(host, port), err
+	}
+	return "http://" + net.JoinHostPort(host, port), err
+}
+
+// open makes a request, which is a POST if it has an order, and returns the body of a good answer.
+func (c *client) open(ctx context.Context, path string, order *admin.Order) (io.ReadCloser, error) {
+	base, err := c.base()
+	if err != nil {
+		return nil, err
+	}
+	method, body := http.MethodGet, []byte(nil)
+	if order != nil {
+		method = http.MethodPost
+		body, _ = json.Marshal(order) // it has only text and a flag
+	}
+	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("--admin: %w", err)
+	}
+	if token := strings.TrimSpace(os.Getenv("SAKIA_TOKEN")); token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	transport := &http.Transport{DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment}
+	if c.authority != "" {
+		pem, err := os.ReadFile(c.authority)
+		if transport.TLSClientConfig = (&tls.Config{RootCAs: x509.NewCertPool()}); !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("--admin-ca: %w", cmp.Or(err, errors.New("the file has no PEM certificate")))
+		}
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, workFailed{fmt.Errorf("no answer from %s: %w; is sakia running with --admin there?", request.URL.Host, err)}
+	} else if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	var refusal admin.Refusal
+	_ = json.NewDecoder(response.Body).Decode(&refusal) // else the status says it
+	err = errors.New(printable(cmp.Or(refusal.Error, response.Status)))
+	switch response.StatusCode {
+	case http.StatusBadRequest, http.StatusNotFound:
+		return nil, err
+	case http.StatusUnauthorized:
+		err = fmt.Errorf("%w in $SAKIA_TOKEN", err)
+	}
+	return nil, workFailed{err}
+}
+
+func call[T any](ctx context.Context, c *client, path string, order *admin.Order) (answer T, err error) {
+	body, err := c.open(ctx, path, order)
+	if err != nil {
+		return answer, err
+	}
+	defer body.Close()
+	if err := json.NewDecoder(body).Decode(&answer); err != nil {
+		return answer, workFailed{fmt.Errorf("the answer is not Sakia's: %w", err)}
+	}
+	return answer, nil
+}

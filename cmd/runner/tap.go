@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/route/admin"
+)
+
+type liveTap struct {
+	client
+	order         admin.Order
+	lasts         time.Duration
+	headers, json bool
+}
+
+func tapCommand() *cobra.Command {
+	t := &liveTap{}
+	cmd := &cobra.Command{
+		Use:     "tap ROUTE[/STEP]",
+		Short:   "Attach a tap to a running route, and watch its copies",
+		Long:    "Attach a tap to a running route, and watch its copies. They are redacted, and the tap expires.\nSTEP is a step's id, or its number in sakia graph.",
+		Example: "  sakia tap lab --when 'body.status == \"final\"' --for 5m\n  sakia tap lab/2 --to kafka:debug.lab --for 1h",
+		Args:    cobra.ExactArgs(1),
+		RunE:    t.run,
+	}
+	t.attach(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&t.order.When, "when", "", "copy only what matches this `expr`")
+	flags.DurationVar(&t.lasts, "for", 5*time.Minute, "how long it lasts")
+	flags.StringVar(&t.order.To, "to", "", "send the copies to a `URI` that the instance allows, and return at once")
+	flags.BoolVar(&t.order.Raw, "raw", false, "do not redact; needs the role bodies")
+	flags.BoolVar(&t.headers, "headers", false, "show the headers too")
+	flags.BoolVar(&t.json, "json", false, "print each copy as a line of JSON")
+	return cmd
+}
+
+func (t *liveTap) run(cmd *cobra.Command, args []string) error {
+	t.order.Target, t.order.For = args[0], t.lasts.String()
+	stream, err := t.open(cmd.Context(), "/api/attach", &t.order)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for events := json.NewDecoder(stream); ; {
+		var e admin.Event
+		switch err := events.Decode(&e); {
+		case cmd.Context().Err() != nil:
+			return nil
+		case err != nil:
+			return workFailed{fmt.Errorf("the connection to the instance has ended: %w", err)}
+		case e.ID != "":
+			if fmt.Fprintf(cmd.ErrOrStderr(), "%s is attached to %s for %v\n", printable(e.ID), args[0], t.lasts); t.order.To != "" {
+				return nil
+			}
+		case e.Message != nil && t.json:
+			line, _ := json.Marshal(e.Message) // it has just come from JSON
+			fmt.Fprintln(cmd.OutOrStdout(), printableJSON(string(line)))
+		case e.Message != nil:
+			printMessage(cmd.OutOrStdout(), *e.Message, t.headers)
+		case e.Ledger != nil:
+			l := e.Ledger
+			fmt.Fprintf(cmd.ErrOrStderr(), "the tap has ended: %d seen, %d shown, %d filtered, %d dropped, %d failed\n", l.Seen, l.Delivered, l.Filtered, l.Dropped, l.Failed)
+			return nil
+		}
+	}
+}
+
+// printMessage indents all lines but the first, so that no body can pass for another message.
+func printMessage(out io.Writer, m admin.Message, headers bool) {
+	note := fmt.Sprint(m.Size, " bytes")
+	if m.Body == nil {
+		note, m.Body = "null", new("")
+	} else if m.Base64 {
+		note += ", in Base64"
+	}
+	text := fmt.Sprintf("%s %s (%s)\n", m.Time.Local().Format("15:04:05.000"), printable(m.Channel), note)
+	for _, h := range m.Headers {
+		if headers {
+			text += "  " + printable(h[0]+": "+h[1]) + "\n"
+		}
+	}
+	for line := range strings.Lines(*m.Body) {
+		text += "    " + printable(strings.TrimRight(line, "\r\n")) + "\n"
+	}
+	_, _ = io.WriteString(out, text) // a closed pipe ends the process
+}

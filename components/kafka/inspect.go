@@ -1,0 +1,85 @@
+package kafka
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// Feeds implements [route.Feeder].
+func (s *sink) Feeds(other route.Source) bool {
+	from, ok := other.(*source)
+	return ok && slices.Contains(from.Topics, s.topic) &&
+		slices.ContainsFunc(s.addresses(), func(address string) bool { return slices.Contains(from.addresses(), address) })
+}
+
+// Inspect gives the lag of the source's own group.
+func (s *source) Inspect(ctx context.Context) ([]route.ChannelStatus, error) {
+	return inspect(ctx, s.cluster, s.config, s.Topics, []string{s.GroupID})
+}
+
+// Inspect gives the lag of every group that reads the sink's topic.
+func (s *sink) Inspect(ctx context.Context) ([]route.ChannelStatus, error) {
+	return inspect(ctx, s.cluster, s.config, []string{s.topic}, nil)
+}
+
+func inspect(ctx context.Context, c cluster, base *sarama.Config, topics, groups []string) (all []route.ChannelStatus, err error) {
+	config := *base
+	config.Metadata.AllowAutoTopicCreation, config.Metadata.Retry.Max = false, 0
+	client, err := connect(ctx, c, &config)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	admin, err := sarama.NewClusterAdminFromClient(client)
+	if err != nil {
+		return nil, err
+	}
+	if groups == nil {
+		listed, _ := admin.ListConsumerGroups() // a log-in may not be allowed to, and can still get the rest
+		groups = slices.Collect(maps.Keys(listed))
+	}
+	for _, topic := range topics {
+		partitions, err := client.Partitions(topic)
+		if err != nil {
+			return all, err
+		}
+		status := route.ChannelStatus{Channel: "kafka:" + topic, Lag: map[string]int64{}, Retention: retention(admin, topic)}
+		for _, group := range groups {
+			// The commits come before the ends, so that no lag is negative.
+			committed, err := admin.ListConsumerGroupOffsets(group, map[string][]int32{topic: partitions})
+			for _, p := range partitions {
+				if err != nil || committed.GetBlock(topic, p) == nil || committed.GetBlock(topic, p).Offset < 0 {
+					continue
+				}
+				end, err := client.GetOffset(topic, p, sarama.OffsetNewest)
+				if err != nil {
+					return all, err
+				}
+				status.Lag[group] += max(end-committed.GetBlock(topic, p).Offset, 0)
+			}
+		}
+		all = append(all, status)
+	}
+	return all, nil
+}
+
+func retention(admin sarama.ClusterAdmin, topic string) (kept time.Duration) {
+	entries, _ := admin.DescribeConfig(sarama.ConfigResource{Type: sarama.TopicResource, Name: topic, ConfigNames: []string{"retention.ms", "cleanup.policy"}})
+	for _, e := range entries {
+		const forEver = 200 * 365 * 24 * time.Hour // a Duration holds little more
+		ms, err := strconv.ParseInt(e.Value, 10, 64)
+		if e.Value == "compact" || err == nil && (ms < 0 || ms > forEver.Milliseconds()) {
+			return -1
+		} else if err == nil {
+			kept = time.Duration(ms) * time.Millisecond
+		}
+	}
+	return kept
+}

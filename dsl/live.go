@@ -1,0 +1,28 @@
+package dsl
+
+import (
+	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/processors/wiretap"
+	"github.com/sakia-go/sakia/route"
+)
+
+// liveBuffer is small, since a live tap's copies wait in it unredacted, and somebody is watching.
+const liveBuffer = 5000
+
+// tools is the builder as the control bus uses it.
+type tools struct{}
+
+func (tools) Condition(source string) (route.Expression, error) { return lang.Bounded(source) }
+
+func (tools) Tap(s *route.Scope, info route.TapInfo, observer route.Processor, steps []route.Step) (route.Processor, error) {
+	return wiretap.New(s, info.Destination, func(*route.Scope) (route.Processor, []route.Step, error) { return observer, steps, nil },
+		wiretap.ID(info.ID), wiretap.Expires(info.Expires), wiretap.Buffer(liveBuffer), wiretap.Record{Owner: info.Owner, Purpose: "a live tap"})
+}
+
+// describe returns an expression as its author wrote it, if it can tell.
+func describe(e route.Expression) string {
+	if text, ok := e.(interface{ Source() string }); ok {
+		return text.Source()
+	}
+	return ""
+}

@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/sakia-go/sakia/internal/testenv"
+)
+
+var screenshots = flag.String("screenshots", "", "a `folder` for pictures of the console")
+
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func newBrowser(t *testing.T) browser {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Tool(t, "chromium")), chromedp.NoSandbox,
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	ctx, cancel := context.WithTimeout(context.Background(), testenv.Patience/2)
+	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(func() { closeTab(); quit(); cancel() })
+	return browser{t, ctx}
+}
+
+func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	testenv.Check(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+func (b browser) holds(condition string) bool {
+	b.t.Helper()
+	holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))
+	if err != nil {
+		b.t.Fatalf("%s: %v", condition, err)
+	}
+	return holds
+}
+
+func (b browser) await(condition string) {
+	b.t.Helper()
+	testenv.Eventually(b.t, condition, func() bool { return b.holds(condition) })
+}
+
+func (b browser) awaitText(selector, text string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("document.querySelector(%q)?.innerText.includes(%q)", selector, text))
+}
+
+// press uses a control as somebody with only a keyboard does, finding it by its label or its text.
+func (b browser) press(name string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf("[...document.querySelectorAll('button')].some(b => (b.ariaLabel ?? b.innerText) === %q)", name))
+	for range 200 {
+		if b.holds(fmt.Sprintf("(document.activeElement.ariaLabel ?? document.activeElement.innerText) === %q", name)) {
+			b.do(chromedp.KeyEvent(kb.Enter))
+			return
+		}
+		b.do(chromedp.KeyEvent(kb.Tab))
+	}
+	b.t.Fatalf("the Tab key does not reach %s", name)
+}
+
+func (b browser) picture(name string) {
+	if *screenshots != "" {
+		testenv.Check(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), testenv.Must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot())), 0o600))
+	}
+}
+
+func TestTheConsoleInChromium(t *testing.T) {
+	const secret = "0123456789abcdef"
+	t.Setenv("SAKIA_TOKEN", secret)
+	b := newBrowser(t)
+	i := startHospital(t, "--admin-tokens", writeFile(t, "tokens", "on-call bodies "+secret))
+	b.do(chromedp.EmulateViewport(1360, 860), chromedp.Navigate(i.url))
+	b.awaitText("dialog", "Log in")
+	b.holds(`['error', 'unhandledrejection', 'securitypolicyviolation'].map(name => addEventListener(name, () => window.broken = name))`)
+	b.do(chromedp.KeyEvent("wrong" + kb.Enter))
+	b.awaitText("dialog", "valid token")
+	b.do(chromedp.SetValue("dialog input", secret), chromedp.Focus("dialog input"), chromedp.KeyEvent(kb.Enter))
+
+	b.awaitText("[aria-label='Route lab-results']", "kafka:audit.lab")
+	b.await("document.querySelectorAll('.observer .moving').length === 2")
+	b.press("Tap WT-KPI")
+	b.await("document.querySelector('.observer.off') && document.activeElement.ariaChecked === 'false'")
+	if taps := i.sakia("ctl", "taps"); !strings.Contains(taps, "disabled") {
+		t.Errorf("the switch has not reached the engine:\n%s", taps)
+	}
+	b.press("Tap WT-KPI")
+	b.await("!document.querySelector('.observer.off')")
+
+	b.do(chromedp.KeyEvent("3"))
+	b.press("Attach")
+	b.awaitText("#tail", "HASH-")
+	b.picture("live")
+	if b.holds("document.body.innerText.includes('García')") {
+		t.Error("the live tail shows a name")
+	}
+	b.press("Detach")
+	b.awaitText("#live-note", "Detached")
+	b.do(chromedp.Click("[name=raw]"))
+	b.press("Attach")
+	b.awaitText("#tail", "<script>window.hacked=1</script>")
+	b.press("Detach")
+
+	b.do(chromedp.KeyEvent("2"))
+	b.press("Adjust WT-KPI")
+	b.do(chromedp.KeyEvent("bdy" + kb.Enter))
+	b.awaitText("dialog", `did you mean "body"?`)
+	b.picture("adjust")
+	b.do(chromedp.SetValue("[name=when]:not(#live *)", "body.status != '<b>'"), chromedp.Focus("dialog input"), chromedp.KeyEvent(kb.Enter))
+	b.awaitText("[aria-label='Tap WT-KPI']", "25% of those where body.status != '<b>'")
+	b.awaitText("[aria-label='Tap WT-AUDIT']", " behind")
+	b.await("!document.querySelector('#toast p')")
+	b.picture("taps")
+	b.do(chromedp.KeyEvent("5"))
+	b.awaitText("table", "2020-01-31, overdue")
+	b.picture("catalogue")
+	b.do(chromedp.KeyEvent("1"))
+	b.awaitText("#page", "nightly-export")
+	b.picture("console")
+
+	b.press("Run nightly-export")
+	b.press("Switch between light and dark")
+	b.await("document.querySelector('.node.stuck') && getComputedStyle(document.documentElement).colorScheme === 'dark'")
+	b.picture("dark")
+	b.do(chromedp.KeyEvent("4"))
+	b.awaitText(".alarm", "the archive refused "+markup)
+	b.picture("failures")
+	b.press("Peek unredacted")
+	b.awaitText("dialog", markup)
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.press("Skip…")
+	b.do(chromedp.KeyEvent("kafka:lab.poison" + kb.Enter))
+	b.awaitText("#page", "Every lane is moving")
+	b.do(chromedp.KeyEvent("6"))
+	b.awaitText("tbody tr", "to kafka:lab.poison")
+	b.picture("audit")
+
+	for _, wrong := range []string{
+		"window.hacked", "window.broken", "document.querySelector('main img, main script, dialog img')",
+		"performance.getEntriesByType('resource').some(r => !r.name.startsWith(location.origin))",
+	} {
+		if b.holds(wrong) {
+			t.Error(wrong)
+		}
+	}
+}

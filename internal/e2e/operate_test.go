@@ -1,0 +1,165 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/cmd/runner"
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/testenv"
+)
+
+// An instance is a runner with --admin.
+type instance struct {
+	*testenv.Process
+	t   *testing.T
+	url string
+}
+
+func startInstance(t *testing.T, routes string, flags ...string) instance {
+	p := testenv.Start(t, append([]string{testenv.BuildRunner(t), "run", writeFile(t, "routes.yaml", routes), "--admin", ":0"}, flags...)...)
+	return instance{p, t, regexp.MustCompile(`url=(\S+)`).FindStringSubmatch(p.Log.String())[1]}
+}
+
+// sakia runs a command against the instance, and returns all that it prints.
+func (i instance) sakia(args ...string) string {
+	i.t.Helper()
+	var out testenv.Buffer
+	if status := (runner.Runner{}).Execute(i.t.Context(), append(args, "--admin", i.url), nil, &out, &out); status != 0 {
+		i.t.Fatalf("sakia %s: exit status %d: %s", args, status, &out)
+	}
+	return out.String()
+}
+
+// feed sends a hundred records to a topic at each tick, until the function that it returns is
+// called. That gives their number.
+func feed(t *testing.T, k *testenv.Kafka, topic string, tick time.Duration, record func(n int) (key, body string)) (stop func() int) {
+	ctx, cancel := context.WithCancel(t.Context())
+	done, n := make(chan struct{}), 0
+	go func() {
+		defer close(done)
+		for backoff.Sleep(ctx, tick) == nil {
+			batch := make([]*sarama.ProducerMessage, 100)
+			for i := range batch {
+				key, body := record(n + i)
+				batch[i] = &sarama.ProducerMessage{Topic: topic, Key: sarama.StringEncoder(key), Value: sarama.StringEncoder(body)}
+			}
+			k.Produce(batch...)
+			n += len(batch)
+		}
+	}()
+	stop = func() int { cancel(); <-done; return n }
+	t.Cleanup(func() { stop() })
+	return stop
+}
+
+func TestTapsAndRoutesAreOperatedUnderLoad(t *testing.T) {
+	k := testenv.NewKafka(t)
+	in, out, copies, live, poison := k.Topic(3), k.Topic(3), k.Topic(1), k.Topic(1), k.Topic(1)
+	i := startInstance(t, fmt.Sprintf(`
+- route:
+    id: orders
+    from:
+      uri: kafka:%s?groupId=%[1]s
+      steps:
+        - wireTap: {id: T, uri: "kafka:%s"}
+        - validate: {id: check, expr: body.n >= 0}
+        - to: kafka:%s
+`, in, copies, out), "--admin-allow", "kafka:"+live)
+	stop := feed(t, k, in, time.Millisecond, func(n int) (string, string) { return testenv.Numbered(n, 100) })
+	flows := func(topic string) {
+		before := k.Count(topic)
+		testenv.Eventually(t, "more on "+topic, func() bool { return k.Count(topic) > before+1000 })
+	}
+	flows(copies)
+	i.sakia("ctl", "disable", "T")
+	testenv.Eventually(t, "the copies to drain", func() bool { return strings.HasSuffix(i.sakia("ctl", "taps", "--format", "csv"), ",0\n") })
+	whileOff := k.Count(copies)
+	flows(out)
+	i.sakia("ctl", "filter", "T", "body.n % 10 == 0")
+	if n := k.Count(copies); n != whileOff {
+		t.Errorf("%d copies were made while the tap was off", n-whileOff)
+	}
+	i.sakia("ctl", "enable", "T")
+	i.sakia("tap", "orders", "--to", "kafka:"+live, "--for", "1s")
+	if shown := i.sakia("tap", "orders/check", "--when", "body.n % 100 == 7", "--for", "2s"); !regexp.MustCompile(`(?s)07,.*the tap has ended`).MatchString(shown) || strings.Contains(shown, "08,") {
+		t.Errorf("the live tap showed %.2000s", shown)
+	}
+	i.sakia("ctl", "stop", "orders")
+	testenv.Eventually(t, "the route to stop", func() bool { return strings.Contains(i.sakia("ctl", "routes"), "stopped") })
+	i.sakia("ctl", "start", "orders")
+
+	const bad = `{"n":-1,"email":"ana.li@example.com"}`
+	k.Produce(&sarama.ProducerMessage{Topic: in, Value: sarama.StringEncoder(bad)})
+	testenv.Eventually(t, "the poison to be found", func() bool { return strings.Contains(i.sakia("ctl", "stuck"), "check") })
+	if shown := i.sakia("ctl", "peek"); !strings.Contains(shown, `"n":-1`) || strings.Contains(shown, "ana.li") {
+		t.Errorf("peek showed %s", shown)
+	}
+	i.sakia("ctl", "skip", "--to", "kafka:"+poison)
+	flows(out)
+
+	count := stop()
+	k.Read(out, count)
+	if log := i.sakia("ctl", "audit"); strings.Count(log, " local ") != 9 || strings.Contains(i.sakia("taps"), "live-") {
+		t.Errorf("a live tap is left, or the audit log is wrong:\n%s", log)
+	}
+	if status := i.Signal(syscall.SIGTERM); status != 0 || k.Committed(in, in) != count+1 || string(k.Read(poison, 1)[0].Value) != bad || k.Count(live) == 0 {
+		t.Errorf("exit status %d, with %d of %d committed and %d live copies", status, k.Committed(in, in), count+1, k.Count(live))
+	}
+	testenv.ExpectOnceInOrder(t, k.Read(out, 0), count)
+	for _, r := range k.Read(copies, whileOff+1)[whileOff:] {
+		if testenv.NumberOf(r.Value)%10 != 0 {
+			t.Fatalf("the filter let %s through", r.Value)
+		}
+	}
+	t.Logf("%d messages", count)
+}
+
+func TestDeadLettersAreSentAgain(t *testing.T) {
+	for name, dead := range map[string]func(*testing.T) string{
+		"kafka": func(t *testing.T) string { return "kafka:" + testenv.NewKafka(t).Topic(2) },
+		"amqp":  func(t *testing.T) string { return "amqp:queue:" + testenv.NewRabbit(t).Reserve() },
+		"file":  func(t *testing.T) string { return "file:" + t.TempDir() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			i := startInstance(t, fmt.Sprintf(`
+- errorHandler: {deadLetterChannel: "%s"}
+- from: {uri: "timer:t?delay=0&period=1&repeatCount=3", steps: [setBody: {expr: properties.CamelTimerCounter}, to: "direct:work"]}
+- from:
+    uri: direct:work
+    steps:
+      - detour: {name: broken, enabled: true, steps: [rollback: broken]}
+      - validate: {expr: body != "2"}
+      - log: passed ${body}${header.sakia_error}.
+`, dead(t)))
+			testenv.Eventually(t, "three dead letters", func() bool { return strings.Count(i.Log.String(), "sent to the dead letter") == 3 })
+			i.sakia("ctl", "detour", "broken", "off")
+			first, second := i.sakia("ctl", "resend", "t"), i.sakia("ctl", "resend", "t")
+			if log := i.Log.String(); first != "3 sent again\n" || second != "1 sent again\n" || strings.Count(log, "passed 1.")+strings.Count(log, "passed 3.") != 2 {
+				t.Errorf("it said %q and %q", first, second)
+			}
+		})
+	}
+}
+
+func TestAdminWithTLSAndATokenFile(t *testing.T) {
+	cert, key := writeFile(t, "cert.pem", ""), writeFile(t, "key.pem", "")
+	testenv.Run(t, "", nil, testenv.Tool(t, "openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key)
+	i := startInstance(t, `- from: {uri: "timer:t", steps: [to: "mock:out"]}`,
+		"--admin-cert", cert, "--admin-key", key, "--admin-tokens", writeFile(t, "tokens", "\ufeffana operate 0123456789abcdef\r\n"))
+	refused, err := exec.Command(testenv.BuildRunner(t), "ctl", "routes", "--admin", i.url, "--admin-ca", cert).CombinedOutput()
+	t.Setenv("SAKIA_TOKEN", "0123456789abcdef")
+	i.sakia("ctl", "stop", "t", "--admin-ca", cert)
+	if log := i.sakia("ctl", "audit", "--admin-ca", cert); err == nil || !strings.Contains(string(refused), "$SAKIA_TOKEN") || !strings.Contains(log, " ana ") || !strings.HasPrefix(i.url, "https:") {
+		t.Errorf("without a token: %s\nwith one: %s", refused, log)
+	}
+}

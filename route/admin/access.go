@@ -1,0 +1,166 @@
+package admin
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// Role is what a caller may do. Each includes those before it.
+type Role int
+
+const (
+	nobody Role = iota
+	// View reads the routes, taps, metrics and the audit log.
+	View
+	// Operate gives orders, and sees messages redacted.
+	Operate
+	// Bodies may ask to see messages as they are.
+	Bodies
+)
+
+var roleNames = []string{"none", "view", "operate", "bodies"}
+
+func (r Role) String() string { return roleNames[min(max(r, nobody), Bodies)] }
+
+// Token is one caller's secret, which comes in the header Authorization: Bearer SECRET.
+type Token struct {
+	// Name is who the audit log says it was.
+	Name   string
+	Role   Role
+	Secret string
+}
+
+const shortestSecret = 16
+
+// ParseTokens reads lines of NAME ROLE SECRET. Empty lines and those that start with # are skipped.
+func ParseTokens(text string) (tokens []Token, err error) {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+		words := strings.Fields(line)
+		if len(words) == 0 || words[0][0] == '#' {
+			continue
+		}
+		// Any word may be the secret, so none is quoted.
+		switch words = append(words, "", ""); {
+		case len(words) != 5:
+			err = errors.New("write NAME ROLE SECRET, with spaces between them")
+		case !slices.Contains(roleNames[View:], strings.ToLower(words[1])):
+			err = errors.New("the role must be view, operate or bodies")
+		case len(words[2]) < shortestSecret:
+			err = fmt.Errorf("the secret needs %d characters or more", shortestSecret)
+		case slices.ContainsFunc(tokens, func(t Token) bool { return t.Secret == words[2] }):
+			err = errors.New("another line has the same secret")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		}
+		tokens = append(tokens, Token{words[0], Role(slices.Index(roleNames, strings.ToLower(words[1]))), words[2]})
+	}
+	if tokens == nil {
+		return nil, errors.New("there is no token in it")
+	}
+	return tokens, nil
+}
+
+type caller struct {
+	name string
+	role Role
+}
+
+func (s *server) identify(r *http.Request) (c caller) {
+	if len(s.Tokens) == 0 {
+		if from, err := netip.ParseAddrPort(r.RemoteAddr); err == nil && from.Addr().IsLoopback() {
+			return caller{"local", Operate}
+		}
+	}
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	given := sha256.Sum256([]byte(secret)) // so that not even the length shows in the time taken
+	for _, t := range s.Tokens {
+		if own := sha256.Sum256([]byte(t.Secret)); subtle.ConstantTimeCompare(own[:], given[:]) == 1 && secret != "" && strings.EqualFold(scheme, "Bearer") {
+			c = caller{t.Name, t.Role}
+		}
+	}
+	return c
+}
+
+func (c caller) may(needs Role) error {
+	switch {
+	case c.role >= needs:
+		return nil
+	case c.role == nobody:
+		return statusError{errors.New("this needs a valid token"), http.StatusUnauthorized}
+	}
+	return forbidden("this needs a token with the role %s; %s has %s", needs, c.name, c.role)
+}
+
+func forbidden(format string, args ...any) error {
+	return statusError{fmt.Errorf(format, args...), http.StatusForbidden}
+}
+
+// guard keeps other sites out, which a browser would let in through a form or a name that they own.
+func (s *server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'")
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Cache-Control", "no-store")
+		site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
+		_, originHost, _ := strings.Cut(origin, "://")
+		foreign := site != "" && site != "same-origin" && site != "none" || site == "" && origin != "" && originHost != r.Host
+		switch {
+		case !s.answersTo(r.Host):
+			writeError(w, http.StatusForbidden, errors.New("this server does not answer to that name; see --admin-host"))
+		case foreign && (r.Method != http.MethodGet || r.URL.Path != "/"): // a link to the console is fine
+			writeError(w, http.StatusForbidden, errors.New("requests from other sites are refused"))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (s *server) answersTo(host string) bool {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
+		return address.IsLoopback() || len(s.Tokens) > 0 // probes and scrapers come by address
+	}
+	return strings.EqualFold(host, "localhost") || slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
+}
+
+// permit keeps a caller from choosing a server or a folder. With channels, any topic or queue on the
+// engine's own brokers will do.
+func (s *server) permit(uri string, channels bool) error {
+	u, err := route.ParseURI(uri)
+	if err != nil {
+		return statusError{err, http.StatusBadRequest}
+	}
+	plain := u.Options == nil && !strings.Contains(u.Path, "..")
+	if slices.Contains(s.Allowed, uri) || plain && channels && (u.Scheme == "kafka" || u.Scheme == "amqp") {
+		return nil
+	}
+	for _, pattern := range s.Allowed {
+		if prefix, wild := strings.CutSuffix(pattern, "*"); wild && plain && strings.HasPrefix(uri, prefix) {
+			return nil
+		}
+	}
+	return forbidden("%s is not among the allowed endpoints, or has options; see --admin-allow", u)
+}
+
+// redactor returns what a caller's messages go through, or nil.
+func (s *server) redactor(c caller, raw bool) (route.Processor, error) {
+	if raw {
+		return nil, c.may(Bodies)
+	} else if s.Redact == nil {
+		return nil, forbidden("this server has no redactor, so it shows messages only to the role bodies, which must ask for them raw")
+	}
+	return s.Redact, nil
+}

@@ -1,0 +1,37 @@
+// Stuck lanes, problems and failures, and the audit log.
+
+import {h, ask, badge, clock, count, field, message, moment, table, toast} from './dom.js';
+import {act, post, readOnly, state} from './api.js';
+
+export function failuresPage() {
+  const problems = state.health.problems.filter(p => !p.cause.startsWith('stuck at message'));
+  return [
+    h('h2.section', 'Stuck lanes'),
+    h('div', state.stuck.length ? state.stuck.map(stuck) : h('p.card.muted', 'Every lane is moving.')),
+    h('h2.section', 'Problems'),
+    table(['Since', 'Where', 'What', 'Main flow'], problems.map(p =>
+      [h('time', clock(p.since)), p.subject, p.cause, p.advisory ? badge('good', 'unaffected') : badge('bad', 'held up')]), 'There is none.'),
+    h('h2.section', 'Latest failures'),
+    table(['Time', 'Route', 'Step', 'Message', 'Error'], state.failures.toReversed().map(f =>
+      [h('time', clock(f.time)), f.route, f.step, h('code', f.message), f.error]), 'No step has failed.'),
+  ];
+}
+
+function stuck(s) {
+  const peek = raw => () => post('stuck', s.id, 'peek', {raw}).then(
+    m => ask(raw ? 'The message, unredacted' : 'The message, redacted', message(m)), error => toast(error.message, 'bad'));
+  const skip = () => ask(`Skip ${s.message}?`, [
+    h('p', 'It goes to a topic or a queue as a dead letter, and its lane goes on.'), field('Send it to', 'to', '', {placeholder: 'kafka:poison', required: ''}),
+  ], 'Skip', order => post('stuck', s.id, 'skip', order));
+  const button = (text, onclick) => h('button', {disabled: readOnly(), onclick}, text);
+  return h('section.card.alarm', {'aria-label': 'Stuck message ' + s.message},
+    h('.title', h('h2', s.tap ? 'Tap ' + s.tap : s.route), h('span.muted.grow', `at ${s.step || 'its source'}, since ${clock(s.since)}, after ${count(s.attempts)} tries`),
+      button('Peek', peek(false)), state.me.role === 'bodies' && button('Peek unredacted', peek(true)),
+      button('Retry now', act('It has passed', 'stuck', s.id, 'retry')), button('Skip…', skip)),
+    h('p.path', `Message ${s.message} holds up ${s.lane}`), h('pre', s.error));
+}
+
+export function auditPage() {
+  return table(['Time', 'Who', 'Action', 'Target', 'Detail'], state.audit.slice(-500).reverse().map(e =>
+    [h('time', moment(e.time)), e.who, badge('plain', e.action), e.target, e.value]), 'Nobody has changed or looked at anything.');
+}

@@ -1,0 +1,124 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/route"
+)
+
+const (
+	longestBody = 1 << 20
+	// A reader that takes nothing for this long is given up. A quiet stream gets an empty event as often,
+	// which keeps proxies from closing it.
+	streamPatience = 15 * time.Second
+)
+
+// Message is a message as it is shown.
+type Message struct {
+	Time    time.Time   `json:"time"`
+	Channel string      `json:"channel"`
+	Headers [][2]string `json:"headers"`
+	// Body is null for a null body. It has the first MiB of Size bytes, in Base64 if that is not UTF-8.
+	Body   *string `json:"body"`
+	Base64 bool    `json:"base64,omitempty"`
+	Size   int     `json:"size"`
+}
+
+// Event is one line of a live tap's stream: first its ID, then each message, and last its ledger.
+type Event struct {
+	ID      string        `json:"id,omitempty"`
+	Message *Message      `json:"message,omitempty"`
+	Ledger  *route.Ledger `json:"ledger,omitempty"`
+}
+
+func messageOf(ex *route.Exchange) *Message {
+	m := &Message{Time: ex.Origin.Time, Channel: ex.Origin.Channel, Headers: [][2]string{}}
+	for _, h := range ex.Headers {
+		m.Headers = append(m.Headers, [2]string{h.Name, route.Text(h.Value)})
+	}
+	if ex.IsNull() || ex.Stream() != nil {
+		return m
+	}
+	text := ex.Text()
+	m.Size, m.Base64, text = len(text), !utf8.ValidString(text), text[:min(len(text), longestBody)]
+	if m.Base64 {
+		text = base64.StdEncoding.EncodeToString([]byte(text))
+	}
+	m.Body = &text
+	return m
+}
+
+func (s *server) peek(r request, o Order) (any, error) {
+	redact, err := s.redactor(r.caller, o.Raw)
+	if err != nil {
+		return nil, err
+	}
+	ex, err := s.engine.Peek(r.Context(), r.name, r.PathValue("id"), redact)
+	if err != nil {
+		return nil, err
+	}
+	return messageOf(ex), nil
+}
+
+func (s *server) attach(r request, o Order) (any, error) {
+	a := route.Attachment{Target: o.Target, When: o.When, To: o.To, RedactFirst: r.role < Bodies}
+	var err error
+	if a.For, err = option.Duration(cmp.Or(o.For, "5m")); err != nil {
+		return nil, statusError{fmt.Errorf("for: %w", err), http.StatusBadRequest}
+	} else if a.Redact, err = s.redactor(r.caller, o.Raw); err != nil {
+		return nil, err
+	} else if o.To == "" {
+		return nil, s.stream(r, a)
+	} else if err := s.permit(o.To, false); err != nil {
+		return nil, err
+	}
+	tap, err := s.engine.Attach(context.WithoutCancel(r.Context()), r.name, a)
+	return Event{ID: tap.ID}, err
+}
+
+// stream writes a live tap's copies as lines of JSON, until it ends or the caller hangs up.
+func (s *server) stream(r request, a route.Attachment) error {
+	ctx, detach := context.WithCancel(r.Context())
+	defer detach()
+	messages := make(chan *Message)
+	a.Observer = route.ProcessorFunc(func(work context.Context, cp *route.Exchange) error {
+		select {
+		case messages <- messageOf(cp):
+			return nil
+		case <-work.Done():
+			return work.Err()
+		}
+	})
+	tap, err := s.engine.Attach(ctx, r.name, a)
+	if err != nil {
+		return err
+	}
+	r.w.Header().Set("Content-Type", "application/x-ndjson")
+	out, connection := json.NewEncoder(r.w), http.NewResponseController(r.w)
+	quiet := time.NewTicker(streamPatience)
+	defer quiet.Stop()
+	for event := (Event{ID: tap.ID}); ; {
+		_ = connection.SetWriteDeadline(time.Now().Add(streamPatience)) // not every writer has one
+		if out.Encode(event) != nil || connection.Flush() != nil || event.Ledger != nil {
+			return nil
+		}
+		select {
+		case m := <-messages:
+			event = Event{Message: m}
+		case ledger := <-tap.Ended:
+			event = Event{Ledger: &ledger}
+		case <-quiet.C:
+			event = Event{}
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}

@@ -1,0 +1,192 @@
+package route
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+)
+
+// The limits on live taps, which keep one from being forgotten and many from slowing a route.
+const (
+	LongestAttachment = 24 * time.Hour
+	mostAttachments   = 16
+)
+
+// Tools makes, while a route runs, what only its builder knows how to.
+type Tools interface {
+	// Condition compiles an operator's predicate, and refuses one that could be costly.
+	Condition(source string) (Expression, error)
+	// Tap returns a best-effort tap, with the ID, owner, destination and expiry of info, whose copies
+	// go through steps to the observer.
+	Tap(s *Scope, info TapInfo, observer Processor, steps []Step) (Processor, error)
+}
+
+// Attachment describes a live tap.
+type Attachment struct {
+	// Target is ROUTE, or ROUTE/STEP with the step's name or number. It copies what enters there.
+	Target string
+	// For is how long it lasts, up to [LongestAttachment].
+	For time.Duration
+	// When, if set, is a condition in expr.
+	When string
+	// Redact, unless it is nil, is applied to each copy. With RedactFirst, When sees only the result,
+	// so that it cannot be used to test guesses.
+	Redact      Processor
+	RedactFirst bool
+	// Copies go to the URI To, or else to Observer.
+	To       string
+	Observer Processor
+}
+
+// Attached is a live tap.
+type Attached struct {
+	ID string
+	// Ended gives its ledger once it is gone.
+	Ended <-chan Ledger
+}
+
+// Attach puts a best-effort tap on a running route of this process, until it expires, is disabled or
+// ctx ends. All that it costs the route is the copy: its condition and its redaction run beside.
+func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached, error) {
+	n, err := e.step(a.Target)
+	if err != nil {
+		return Attached{}, err
+	}
+	info := TapInfo{ID: "live-" + strings.ToLower(rand.Text()[:6]), Owner: who, Destination: "the caller", Expires: time.Now().Add(a.For), When: a.When}
+	steps, err := a.steps(n.route.tools, &info)
+	if err == nil && a.To != "" {
+		var u URI
+		if u, err = ParseURI(a.To); err == nil {
+			a.Observer, err = e.scope().To(u)
+			info.Destination = u.String()
+		}
+	}
+	if err != nil {
+		return Attached{}, invalid(err)
+	}
+	what := fmt.Sprintf("%s, %s, to %s, for %v", info.ID, exposure(a.Redact), info.Destination, a.For)
+	if a.When != "" {
+		what += ", when " + a.When
+	}
+	if err := e.record(ctx, who, Command{"attach", a.Target, what}); err != nil {
+		return Attached{}, err
+	}
+	ctx, detach := context.WithDeadline(ctx, info.Expires)
+	t, err := e.attach(n, info, a.Observer, steps, detach)
+	if err != nil {
+		detach()
+		return Attached{}, err
+	}
+	ended := make(chan Ledger, 1)
+	go func() {
+		defer e.attached.end()
+		defer context.AfterFunc(e.intake, detach)()
+		<-ctx.Done()
+		ended <- e.detach(n, t)
+	}()
+	return Attached{t.ID, ended}, nil
+}
+
+func (e *Engine) step(target string) (*node, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r, err := e.route(target)
+	if err == nil {
+		return r.nodes[0], nil
+	}
+	for _, r := range e.routes { // a route's ID and a step's name may each have a slash
+		name, ok := strings.CutPrefix(target, r.id+"/")
+		if number, err := strconv.Atoi(name); ok && err == nil && number >= 0 && number < len(r.nodes) {
+			return r.nodes[number], nil
+		} else if ok {
+			return find("step", name, r.nodes, func(n *node) string { return n.name })
+		}
+	}
+	return nil, err
+}
+
+func (a Attachment) steps(tools Tools, info *TapInfo) (steps []Step, err error) {
+	if a.For <= 0 || a.For > LongestAttachment {
+		return nil, fmt.Errorf("a live tap lasts for up to %v", LongestAttachment)
+	} else if a.To == "" && a.Observer == nil {
+		return nil, errors.New("a live tap needs a destination")
+	}
+	var when Expression
+	if a.When != "" {
+		when, err = tools.Condition(a.When)
+	}
+	steps = []Step{{Name: "when", Processor: ProcessorFunc(func(ctx context.Context, cp *Exchange) (err error) {
+		if match := when == nil; !match {
+			match, err = Match(ctx, when, cp)
+			cp.Stopped = !match
+		}
+		return err
+	})}}
+	if a.Redact != nil {
+		info.Redaction = Text(a.Redact)
+		steps = append(steps, Step{Name: "redact", Processor: ProcessorFunc(func(ctx context.Context, cp *Exchange) error {
+			cp.Forget()
+			return a.Redact.Process(ctx, cp)
+		})})
+	}
+	if a.RedactFirst {
+		slices.Reverse(steps)
+	}
+	return steps, err
+}
+
+func (e *Engine) attach(n *node, info TapInfo, observer Processor, steps []Step, detach func()) (*tap, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	live := slices.DeleteFunc(slices.Clone(e.taps), func(t *tap) bool { return t.live == nil })
+	if e.intake.Err() != nil {
+		return nil, errors.New("the engine is stopping")
+	} else if len(live) >= mostAttachments {
+		return nil, invalid(fmt.Errorf("there are %d live taps already", len(live)))
+	}
+	// A node of its own keeps the tap out of the diagram, and its failures out of the step's.
+	s := &Scope{engine: e, side: e.main, route: n.route, node: &node{route: n.route, number: n.number}}
+	p, err := n.route.tools.Tap(s, info, observer, steps)
+	if err != nil {
+		return nil, err
+	}
+	t := e.taps[len(e.taps)-1]
+	t.live, t.detach, t.on = p, detach, n
+	t.Live, t.When, t.Redaction = true, info.When, info.Redaction
+	e.attached.begin()
+	e.reattach(n)
+	return t, nil
+}
+
+// reattach gives n the live taps that are on it. It needs the engine's lock.
+func (e *Engine) reattach(n *node) {
+	if taps := slices.DeleteFunc(slices.Clone(e.taps), func(t *tap) bool { return t.on != n }); len(taps) > 0 {
+		n.attached.Store(&taps)
+	} else {
+		n.attached.Store(nil)
+	}
+}
+
+func (e *Engine) detach(n *node, t *tap) Ledger {
+	e.mu.Lock()
+	t.on = nil
+	e.reattach(n)
+	e.mu.Unlock()
+	draining, cancel := context.WithTimeout(e.work, closingGrace)
+	defer cancel()
+	for more := true; more && t.accountant.Ledger().Pending > 0; {
+		more = backoff.Sleep(draining, 10*time.Millisecond) == nil
+	}
+	e.mu.Lock()
+	e.taps = slices.DeleteFunc(e.taps, func(other *tap) bool { return other == t })
+	e.mu.Unlock()
+	t.close(e)
+	return t.accountant.Ledger()
+}

@@ -1,0 +1,35 @@
+package route
+
+import "context"
+
+// SpanKind says what a [Span] covers.
+type SpanKind int
+
+// A message in a route, a send that leaves the process, and a copy on its tap's lane.
+const (
+	RouteSpan SpanKind = iota
+	SendSpan
+	CopySpan
+)
+
+// Span describes a piece of work for a [Tracer].
+type Span struct {
+	Kind SpanKind
+	// Name is the route's ID, the endpoint, or the tap's ID.
+	Name string
+}
+
+// Tracer runs p on ex as a span of a trace. Package tracing has one for OpenTelemetry.
+type Tracer func(ctx context.Context, span Span, ex *Exchange, p Processor) error
+
+// WithTracer has the engine trace its routes, sends and copies.
+func WithTracer(t Tracer) Option { return func(e *Engine) { e.tracer = t } }
+
+// Traced returns p within a span, or just p if the engine has no tracer.
+func (s *Scope) Traced(span Span, p Processor) Processor {
+	tracer := s.engine.tracer
+	if tracer == nil {
+		return p
+	}
+	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error { return tracer(ctx, span, ex, p) })
+}
