@@ -12,15 +12,15 @@ import (
 func TestImportsPointOneWay(t *testing.T) {
 	const module = "github.com/sakia-go/sakia/"
 	for packages, forbidden := range map[string]string{
-		"route route/admin":        module + "(cmd|dsl|processors|components)",
-		"processors/...":           module + "(cmd|dsl|components)",
-		"components/...":           module + "(cmd|dsl|processors)",
-		"dsl/...":                  module + "(cmd|components)",
-		"dsl components/kafka":     "amqp|yaml|cobra|sqlite|pgx|sqlstore",
-		"dsl components/rabbitmq":  "sarama|yaml|cobra",
-		"route/state/sqlite":       "pgx",
-		"route/state/postgres":     "sqlite",
-		"route/routetest dsl/yaml": "sarama|amqp",
+		"route route/admin route/tracing": module + "(cmd|dsl|processors|components)",
+		"processors/...":                  module + "(cmd|dsl|components)",
+		"components/...":                  module + "(cmd|dsl|processors)",
+		"dsl/...":                         module + "(cmd|components)",
+		"dsl components/kafka":            "amqp|yaml|cobra|sqlite|pgx|sqlstore|prometheus|grpc",
+		"dsl components/rabbitmq":         "sarama|yaml|cobra",
+		"route/state/sqlite":              "pgx",
+		"route/state/postgres":            "sqlite",
+		"route/routetest dsl/yaml":        "sarama|amqp",
 	} {
 		args := []string{"list", "-deps"}
 		for name := range strings.FieldsSeq(packages) {

@@ -151,7 +151,9 @@ func (e *Engine) Incidents() []Incident {
 
 func (n *node) fail(ex *Exchange, f *Failure) {
 	const kept = 100
-	n.failed.Add(1)
+	if n.failed.Add(1); n.name == "" { // a live tap's ledger tells its caller
+		return
+	}
 	all := &n.route.scope.engine.incidents
 	all.mu.Lock()
 	defer all.mu.Unlock()

@@ -38,6 +38,11 @@ func (s sink) Process(_ context.Context, ex *route.Exchange) error {
 	if !isInside(name) {
 		return route.Permanent(errOutside)
 	}
+	if ex.Failure() != nil && filepath.Clean(ex.Origin.Channel) == filepath.Clean(s.Dir) {
+		// A dead letter that has failed again must outlast the file that it was read from.
+		name = filepath.Join(filepath.Dir(name), "again-"+filepath.Base(name))
+		name = strings.Replace(name, "again-again-", "", 1)
+	}
 	dir, err := openFolder(s.Dir)
 	if err != nil {
 		return err

@@ -143,7 +143,11 @@ func TestDeadLettersAreSentAgain(t *testing.T) {
 `, dead(t)))
 			testenv.Eventually(t, "three dead letters", func() bool { return strings.Count(i.Log.String(), "sent to the dead letter") == 3 })
 			i.sakia("ctl", "detour", "broken", "off")
-			first, second := i.sakia("ctl", "resend", "t"), i.sakia("ctl", "resend", "t")
+			route := "t" // a broker's letter names its own route, and a file cannot
+			if name == "file" {
+				route = "work"
+			}
+			first, second := i.sakia("ctl", "resend", route), i.sakia("ctl", "resend", route)
 			if log := i.Log.String(); first != "3 sent again\n" || second != "1 sent again\n" || strings.Count(log, "passed 1.")+strings.Count(log, "passed 3.") != 2 {
 				t.Errorf("it said %q and %q", first, second)
 			}

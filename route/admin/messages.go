@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -88,14 +89,16 @@ func (s *server) attach(r request, o Order) (any, error) {
 func (s *server) stream(r request, a route.Attachment) error {
 	ctx, detach := context.WithCancel(r.Context())
 	defer detach()
-	messages := make(chan *Message)
+	messages, gone := make(chan *Message), make(chan struct{})
+	defer close(gone)
 	a.Observer = route.ProcessorFunc(func(work context.Context, cp *route.Exchange) error {
 		select {
 		case messages <- messageOf(cp):
 			return nil
 		case <-work.Done():
-			return work.Err()
+		case <-gone:
 		}
+		return errors.New("the caller has gone")
 	})
 	tap, err := s.engine.Attach(ctx, r.name, a)
 	if err != nil {

@@ -19,7 +19,10 @@ function draw() {
   fill($('#status'), state.me.name && h('span.muted', `${state.me.name} (${state.me.role})`),
     fault ? badge('bad', fault) : state.health.ready ? badge('good', 'ready') : badge('bad', 'not ready'),
     fault === 'no token' && h('button', {onclick: logIn}, 'Log in'));
-  if (shown !== current) $('#page').replaceChildren();
+  if (shown !== current) {
+    $('#page').replaceChildren();
+    scrollTo(0, 0);
+  }
   shown = current;
   fill($('#page'), state.me.name && pages[current]());
   $('#page').classList.toggle('stale', Boolean(fault));

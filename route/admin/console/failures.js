@@ -5,15 +5,16 @@ import {act, post, readOnly, state} from './api.js';
 
 export function failuresPage() {
   const problems = state.health.problems.filter(p => !p.cause.startsWith('stuck at message'));
+  const alike = Map.groupBy(state.failures.toReversed(), f => JSON.stringify([f.route, f.step, f.error]));
   return [
     h('h2.section', 'Stuck lanes'),
     h('div', state.stuck.length ? state.stuck.map(stuck) : h('p.card.muted', 'Every lane is moving.')),
     h('h2.section', 'Problems'),
     table(['Since', 'Where', 'What', 'Main flow'], problems.map(p =>
-      [h('time', clock(p.since)), p.subject, p.cause, p.advisory ? badge('good', 'unaffected') : badge('bad', 'held up')]), 'There is none.'),
+      [h('time', clock(p.since)), p.subject, p.cause, p.advisory ? badge('good', 'unaffected') : badge('bad', 'held up')]), 'Nothing is being waited out.'),
     h('h2.section', 'Latest failures'),
-    table(['Time', 'Route', 'Step', 'Message', 'Error'], state.failures.toReversed().map(f =>
-      [h('time', clock(f.time)), f.route, f.step, h('code', f.message), f.error]), 'No step has failed.'),
+    table(['Last at', 'Route', 'Step', 'Error', 'Of the last 100', 'Last message'], [...alike.values()].map(([f, ...more]) =>
+      [h('time', clock(f.time)), f.route, f.step, f.error, 1 + more.length, h('code', f.message)]), 'No step has failed.'),
   ];
 }
 

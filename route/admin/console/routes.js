@@ -1,6 +1,6 @@
 // Each route as a diagram: its steps from left to right, and its taps and branches below them.
 
-import {h, ask, badge, brief, count, toggle} from './dom.js';
+import {h, ask, badge, brief, count, toast, toggle} from './dom.js';
 import {act, post, rate, readOnly, state} from './api.js';
 import {watch} from './live.js';
 import {tapBadges, tapSwitch} from './taps.js';
@@ -12,10 +12,12 @@ export function routesPage() {
     const running = r.state === 'running', stuck = state.stuck.some(s => s.route === r.id);
     const stop = () => ask(`Stop ${r.id}?`, h('p', 'Messages in flight finish first. It stays stopped, on every instance, until somebody starts it.'),
       'Stop', () => post('routes', r.id, 'stop'));
+    const resend = () => ask('Resend the dead letters?', h('p', `All that is in ${r.dead_letter} goes through its route again, from the first step.`),
+      'Resend', () => post('routes', r.id, 'resend').then(answer => toast(`${count(answer.resent)} sent again`)));
     return h('section.card', {'aria-label': 'Route ' + r.id},
       h('.title', h('h2', r.id), badge(running ? 'good' : 'warn', r.state), stuck && h('a.badge.bad', {href: '#failures'}, 'stuck'),
-        h('span.muted.grow', `${count(r.messages)} messages`, r.failures > 0 && `, ${count(r.failures)} failed`),
-        r.dead_letter && r.failures > 0 && h('button', {disabled: readOnly(), onclick: act('sent again', 'routes', r.id, 'resend')}, 'Resend dead letters'),
+        h('span.muted.grow', `${count(r.messages)} seen`, r.failures > 0 && `, ${count(r.failures)} failed`),
+        r.dead_letter && h('button', {disabled: readOnly(), onclick: resend}, 'Resend dead letters…'),
         toggle('Run ' + r.id, running, readOnly(), running ? stop : act('Started', 'routes', r.id, 'start'))),
       h('.scroll', flow(r, r.steps), (r.rules ?? []).map(rule => h('.rule', h('span.label', rule.label), flow(r, rule.steps)))));
   });
@@ -24,19 +26,19 @@ export function routesPage() {
 const flow = (r, steps) => h('ol.flow', steps.map(step => h('li', h('.link', node(r, step)), below(r, step))));
 
 function node(r, step) {
-  const [verb, ...rest] = step.name.split(' '), key = `${r.id}/${step.number}`;
+  const [verb, ...rest] = step.tap ? ['wireTap', step.tap] : step.name.split(' '), key = `${r.id}/${step.number}`;
   const kind = step.tap ? 'tap' : step.number === 0 || step.sends ? 'end' : '';
   const stuck = state.stuck.some(s => s.route === r.id && s.step === step.name);
   return h(`button.node.${kind}.${stuck ? 'stuck' : ''}`, {title: `Step ${step.number}: watch what enters it`, onclick: () => watch(key)},
-    h('span.verb', verb), h('span.name', step.tap ?? rest.join(' ')),
+    h('span.verb', verb), h('span.name', rest.join(' ') || step.sends?.join(', ')),
     h('span.figures', perSecond(key), step.failures > 0 && h('span.bad', `${brief(step.failures)} failed`)));
 }
 
 function below(r, step) {
-  const rows = (step.branches ?? []).map(b => h('.branch', b.label && h('span.label', b.label), flow(r, b.steps)));
   const tap = state.taps.find(t => t.id === step.tap), on = state.detours[step.detour];
+  const rows = (step.branches ?? []).map(b => h('.branch', b.label && h('span.label', {title: b.label}, b.label),
+    step.detour && toggle('Take the detour ' + step.detour, on, readOnly(), act('Switched', 'detours', step.detour, on ? 'off' : 'on')), flow(r, b.steps)));
   const live = state.taps.filter(t => t.live && t.route === r.id && t.step === step.number);
-  if (step.detour) rows.unshift(h('.branch', toggle('Take the detour ' + step.detour, on, readOnly(), act('Switched', 'detours', step.detour, on ? 'off' : 'on'))));
   rows.push(...[tap, ...live].filter(Boolean).map(observer));
   return rows.length > 0 && h('.branches' + (tap || rows.length === live.length ? '.copies' : ''), rows);
 }

@@ -38,11 +38,11 @@ function adjust(t) {
 
 function chart(t) {
   const delivered = series('delivered ' + t.id), lost = series('lost ' + t.id), both = [...delivered, ...lost];
-  const top = Math.max(1, ...both.map(p => p.rate)), span = Math.max(0.1, ...both.map(p => p.age));
+  const top = Math.max(1, ...both.map(p => p.rate)), span = Math.max(0.001, ...both.map(p => p.age));
   const x = p => (100 - 100 * p.age / span).toFixed(2), line = points => points.map(p => `${x(p)},${(39 - 35 * p.rate / top).toFixed(2)}`).join(' ');
   const latency = t.volume.latency.count > 0 && 1000 * t.volume.latency.seconds / t.volume.latency.count;
   return h('figure',
-    h('figcaption', h('b', brief(rate('delivered ' + t.id))), h('span.muted.grow', 'copies a second', latency !== false && `, ${brief(latency)} ms behind on average`),
+    h('figcaption', h('b', brief(rate('delivered ' + t.id))), h('span.muted.grow', 'copies a second', latency !== false && `, with a mean latency of ${brief(latency)} ms`),
       h('span.muted', `peak ${brief(top)}`)),
     h('svg.chart', {viewBox: '0 0 100 40', preserveAspectRatio: 'none', role: 'img', 'aria-label': 'Copies a second, over the last two minutes'},
       delivered.length > 0 && [h('path.area', {d: `M${x(delivered[0])},40 ${line(delivered)} 100,40Z`}), h('path.line', {d: 'M' + line(delivered)})],
@@ -63,7 +63,7 @@ function backlog(t) {
   return [
     t.spool && h('p.foot', h('span.grow', `Spool: ${count(t.spool.waiting)} waiting, ${bytes(t.spool.bytes)} of ${bytes(t.spool.max_bytes)}`),
       t.spool.set_aside > 0 && h('button', {disabled: readOnly(), onclick: act('put back in the spool', 'taps', t.id, 'resend')}, `Resend ${count(t.spool.set_aside)} set aside`)),
-    lags.map(([group, lag]) => h('p.foot', `${group} is ${count(lag)} behind`)),
+    lags.map(([group, lag]) => h('p.foot', `The observer ${group} is ${count(lag)} behind`)),
   ];
 }
 
@@ -74,7 +74,7 @@ export function cataloguePage() {
       [h('b', t.id), !t.enabled && h('div', badge('warn', 'off'))], [h('.path', t.source), h('.path', '→ ' + t.destination)], t.owner, t.purpose, t.legal_basis,
       [t.fields?.join(', ') ?? t.copy_mode, h('.muted', selection(t))], tapBadges(t)[0], t.retention,
       t.review_by && (t.review_by < today ? badge('bad', t.review_by + ', overdue') : h('time', t.review_by)), t.expires && moment(t.expires),
-      [h('time', brief(t.volume.monthly_copies) + ' copies'), h('.muted', bytes(t.volume.monthly_bytes))],
+      !t.live && [h('time', brief(t.volume.monthly_copies) + ' copies'), h('.muted', bytes(t.volume.monthly_bytes))],
     ]), 'No route has a tap.'),
     h('p.muted', 'A month is 30 days at the rate that this instance has measured. For a file, run ', h('code', 'sakia taps --format csv'), '.'),
   ];
