@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// RouteStatus is a route's shape and what has gone through it in this process.
-type RouteStatus struct {
+// Status is a route's shape and what has gone through it in this process.
+type Status struct {
 	ID     string `json:"id"`
 	Source string `json:"source"`
 	Place  string `json:"place"`
@@ -27,7 +27,7 @@ type RouteStatus struct {
 	Duration Distribution   `json:"duration"`
 }
 
-// StepStatus is one step of a [RouteStatus].
+// StepStatus is one step of a [Status].
 type StepStatus struct {
 	// Number and Name each find the step for [Engine.Attach].
 	Number int    `json:"number"`
@@ -48,13 +48,13 @@ type BranchStatus struct {
 }
 
 // Routes returns every route.
-func (e *Engine) Routes() []RouteStatus {
+func (e *Engine) Routes() []Status {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	all := make([]RouteStatus, len(e.routes))
+	all := make([]Status, len(e.routes))
 	for i, r := range e.routes {
 		_, broker := r.reads.(Inspector)
-		all[i] = RouteStatus{
+		all[i] = Status{
 			ID: r.id, Source: r.from.String(), Place: r.place, State: r.gate.state(), Broker: broker, Observer: r.observer,
 			Steps: r.main.status().Steps, Rules: statuses(r.rules), Duration: r.duration.Distribution(), Messages: r.nodes[0].entered.Load(),
 		}

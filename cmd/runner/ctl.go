@@ -32,7 +32,7 @@ func ctlCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	c.client.attach(cmd)
+	c.attach(cmd)
 	c.format.attach(cmd)
 	cmd.AddCommand(c.lists()...)
 	cmd.AddCommand(c.orders()...)
@@ -61,7 +61,7 @@ func cells(values ...any) (texts []string) {
 
 func (c *controller) lists() []*cobra.Command {
 	return []*cobra.Command{
-		listCommand(c, "routes", "List the routes", "route,state,source,messages,failures", func(r route.RouteStatus) []string {
+		listCommand(c, "routes", "List the routes", "route,state,source,messages,failures", func(r route.Status) []string {
 			return cells(r.ID, r.State, r.Source, r.Messages, r.Failures)
 		}),
 		listCommand(c, "taps", "List the taps' settings and ledgers", "tap,state,when,sample,seen,delivered,filtered,sampled out,dropped,failed,pending", func(t route.TapStatus) []string {

@@ -71,8 +71,12 @@ func inspect(ctx context.Context, c cluster, base *sarama.Config, topics, groups
 }
 
 func retention(admin sarama.ClusterAdmin, topic string) (kept time.Duration) {
-	entries, _ := admin.DescribeConfig(sarama.ConfigResource{Type: sarama.TopicResource, Name: topic, ConfigNames: []string{"retention.ms", "cleanup.policy"}})
-	for _, e := range entries {
+	settings := &sarama.ConfigResource{Type: sarama.TopicResource, Name: topic, ConfigNames: []string{"retention.ms", "cleanup.policy"}}
+	results, _ := admin.DescribeConfigs([]*sarama.ConfigResource{settings}, sarama.DescribeConfigsOptions{})
+	if len(results) == 0 {
+		return 0
+	}
+	for _, e := range results[0].Configs {
 		const forEver = 200 * 365 * 24 * time.Hour // a Duration holds little more
 		ms, err := strconv.ParseInt(e.Value, 10, 64)
 		if e.Value == "compact" || err == nil && (ms < 0 || ms > forEver.Milliseconds()) {

@@ -74,7 +74,12 @@ func (r *rig) start() {
 // stop ends the oldest runner, which on RabbitMQ is the one that has the queue.
 func (r *rig) stop(signal syscall.Signal) {
 	r.taps()
-	r.runners[0].Signal(signal)
+	// A runner that outstays its deadline by far prints its goroutines, which the failure then shows.
+	p := r.runners[0]
+	overdue := time.AfterFunc(3*route.DefaultShutdownTimeout, func() { p.Signal(syscall.SIGQUIT) })
+	if p.Signal(signal); !overdue.Stop() {
+		r.t.Errorf("a runner did not end on %v", signal)
+	}
 	r.runners = slices.Delete(r.runners, 0, 1)
 }
 

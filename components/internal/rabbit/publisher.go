@@ -216,20 +216,23 @@ var (
 )
 
 // listen gives each message its result, until the channel closes. The client hands confirmations
-// over in the order of publishing.
+// over in the order of publishing. It closes returns first, and waits 5 s on each confirmation that
+// nobody takes, so both are read to their end.
 func (p *publisher) listen(returns <-chan amqp.Return, confirms <-chan amqp.Confirmation) {
-	for {
+	for returns != nil || confirms != nil {
 		select {
 		case r, ok := <-returns:
-			if !ok {
-				return
+			if ok {
+				p.markReturned(&r)
+			} else {
+				returns = nil
 			}
-			p.markReturned(&r)
 		case c, ok := <-confirms:
 			if !ok {
-				return
+				confirms = nil
+			} else if returns != nil { // else its return may have gone unheard, so it is sent again
+				p.confirm(c.Ack)
 			}
-			p.confirm(c.Ack)
 		}
 	}
 }
