@@ -7,6 +7,7 @@ import (
 
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/processors/monitor"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -121,4 +122,13 @@ func (c *Chain) Idempotent(o processors.Idempotence, steps *Chain) *Chain {
 		b.value(o.Key)
 		return processors.Idempotent(b.Scope, o, b.steps(steps))
 	})
+}
+
+// Monitor notes each exchange, which then goes on. What m finds goes through steps, as messages of
+// their own. See package [monitor].
+func (c *Chain) Monitor(m monitor.Monitor, steps *Chain) *Chain {
+	if m == nil {
+		return c.add("monitor", func(builder) (route.Processor, error) { return nil, errNil })
+	}
+	return c.add(m.Kind(), func(b builder) (route.Processor, error) { return m.Build(b.Scope, b.chain("alerts", steps, kindSteps)) })
 }

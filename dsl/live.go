@@ -16,7 +16,7 @@ func (tools) Condition(source string) (route.Expression, error) { return lang.Bo
 
 func (tools) Tap(s *route.Scope, info route.TapInfo, observer route.Processor, steps []route.Step) (route.Processor, error) {
 	return wiretap.New(s, info.Destination, func(*route.Scope) (route.Processor, []route.Step, error) { return observer, steps, nil },
-		wiretap.ID(info.ID), wiretap.Expires(info.Expires), wiretap.Buffer(liveBuffer), wiretap.Record{Owner: info.Owner, Purpose: "a live tap"})
+		wiretap.ID(info.ID), wiretap.Buffer(liveBuffer), wiretap.Record{Owner: info.Owner, Purpose: "a live tap"})
 }
 
 // describe returns an expression as its author wrote it, if it can tell.

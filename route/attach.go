@@ -23,7 +23,7 @@ const (
 type Tools interface {
 	// Condition compiles an operator's predicate, and refuses one that could be costly.
 	Condition(source string) (Expression, error)
-	// Tap returns a best-effort tap, with the ID, owner, destination and expiry of info, whose copies
+	// Tap returns a best-effort tap, with the ID, owner and destination of info, whose copies
 	// go through steps to the observer.
 	Tap(s *Scope, info TapInfo, observer Processor, steps []Step) (Processor, error)
 }
@@ -64,7 +64,7 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 	if err == nil && a.To != "" {
 		var u URI
 		if u, err = ParseURI(a.To); err == nil {
-			a.Observer, err = e.scope().To(u)
+			a.Observer, err = e.Scope().To(u)
 			info.Destination = u.String()
 		}
 	}
@@ -159,7 +159,7 @@ func (e *Engine) attach(n *node, info TapInfo, observer Processor, steps []Step,
 	}
 	t := e.taps[len(e.taps)-1]
 	t.live, t.detach, t.on = p, detach, n
-	t.Live, t.When, t.Redaction = true, info.When, info.Redaction
+	t.Live, t.When, t.Redaction, t.Expires = true, info.When, info.Redaction, info.Expires
 	e.attached.begin()
 	e.reattach(n)
 	return t, nil

@@ -14,7 +14,7 @@ import (
 )
 
 // AuditEntry is something that an operator has done. Besides those of [Engine.Control], the actions
-// are peek, retry, skip, attach and resend.
+// are peek, retry, skip, attach, resend and search.
 type AuditEntry struct {
 	Time time.Time `json:"time"`
 	Who  string    `json:"who"`
@@ -45,6 +45,15 @@ func (e *Engine) Audit() []AuditEntry {
 	e.audit.mu.Lock()
 	defer e.audit.mu.Unlock()
 	return append([]AuditEntry{}, e.audit.entries...)
+}
+
+// Record enters something that an operator has done in the audit log, and is no order.
+func (e *Engine) Record(ctx context.Context, who, action, target, detail string) error {
+	c := Command{Action(action), target, detail}
+	if _, err := e.prepare(c); err == nil {
+		return invalid(errors.New("that is an order; use Control"))
+	}
+	return e.record(ctx, who, c)
 }
 
 // record enters c in the log, and carries it out if it is a setting.
@@ -113,9 +122,9 @@ const auditSubject = "control settings"
 func (e *Engine) loadSettings() {
 	var delay backoff.Delay
 	for err := e.catchUp(e.intake); err != nil && delay.Wait(e.intake) == nil; err = e.catchUp(e.intake) {
-		e.scope().Report(auditSubject, err)
+		e.Scope().Report(auditSubject, err)
 	}
-	e.scope().clear(auditSubject, true)
+	e.Scope().clear(auditSubject, true)
 	for _, t := range e.Taps() {
 		if t.Changed {
 			e.logger.Warn("tap "+t.ID+" is not as its route has it; see the audit log", "enabled", t.Enabled)
@@ -127,7 +136,7 @@ func (e *Engine) loadSettings() {
 func (e *Engine) followSettings() {
 	for backoff.Sleep(e.intake, time.Second) == nil {
 		if err := e.catchUp(e.intake); e.intake.Err() == nil {
-			e.scope().Advise(auditSubject, err)
+			e.Scope().Advise(auditSubject, err)
 		}
 	}
 }

@@ -21,6 +21,8 @@ type Engine struct {
 	instance                string // tells this engine from the others on the same state
 	logger                  *slog.Logger
 	tracer                  Tracer
+	now                     func() time.Time
+	visiting                bool
 	main                    *side
 	limits                  Limits
 	shutdownTimeout         time.Duration
@@ -28,17 +30,18 @@ type Engine struct {
 	maxIdle                 time.Duration
 	keepsOriginals, streams bool // what some step has asked for
 
-	mu       sync.Mutex // guards the definitions below until the engine starts; then they are fixed
-	started  bool
-	routes   []*runningRoute
-	routeIDs map[string]string // to their places
-	taps     []*tap            // live ones come and go later too
-	keepers  []*Keeper
-	switches map[string]*atomic.Bool
-	spools   []*Spool
-	checks   []func() error
-	mistakes []error
-	intakes  []*Intake
+	mu         sync.Mutex // guards the definitions below until the engine starts; then they are fixed
+	started    bool
+	routes     []*runningRoute
+	routeIDs   map[string]string // to their places
+	taps       []*tap            // live ones come and go later too
+	keepers    []*Keeper
+	switches   map[string]*atomic.Bool
+	spools     []*Spool
+	background []func(context.Context)
+	checks     []func() error
+	mistakes   []error
+	intakes    []*Intake
 
 	intake     context.Context // ends when the shutdown begins
 	stopIntake context.CancelFunc
@@ -71,6 +74,7 @@ func NewEngine(options ...Option) *Engine {
 		components:      map[string]Component{},
 		defaults:        func(string, string) string { return "" },
 		instance:        rand.Text(),
+		now:             time.Now,
 		logger:          slog.Default(),
 		limits:          defaultLimits,
 		shutdownTimeout: DefaultShutdownTimeout,
@@ -140,7 +144,7 @@ func (e *Engine) Ready() <-chan struct{} { return e.ready }
 // Send sends ex to an endpoint and returns the result. With a direct: URI that calls a route, which
 // leaves its result in ex. The caller gets any error that the route's own handler does not take.
 func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
-	scope := e.scope()
+	scope := e.Scope()
 	u, err := ParseURI(uri)
 	if err != nil {
 		return err

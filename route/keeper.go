@@ -95,13 +95,7 @@ type Bundle struct {
 // keep a source waiting for longer than [LongestHold].
 func (s *Scope) NewKeeper(c KeeperConfig) (*Keeper, error) {
 	e := s.engine
-	if s.route.keepers == nil {
-		s.route.keepers = map[string]int{}
-	}
-	if s.route.keepers[c.Name]++; s.route.keepers[c.Name] > 1 {
-		c.Name = fmt.Sprintf("%s-%d", c.Name, s.route.keepers[c.Name])
-	}
-	c.Name = s.route.id + "@" + c.Name
+	c.Name = s.Unique(c.Name)
 	k := &Keeper{KeeperConfig: c, store: e.state, due: newSignal(), decided: make(chan struct{}), changed: map[*Bundle]struct{}{}, sources: map[*lane]*receipt{}}
 	k.job, k.scope = s.later(c.Steps)
 	k.queue, k.room = k.scope.NewQueue(c.Name, DefaultInFlight), sync.NewCond(&k.mu)

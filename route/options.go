@@ -32,6 +32,10 @@ func WithDefaults(d Defaults) Option { return func(e *Engine) { e.defaults = d }
 // store after the engine has stopped.
 func WithState(s state.Store) Option { return func(e *Engine) { e.state = s } }
 
+// Visiting is for a tool's engine, on the state layer of others. It takes none of their settings, and
+// does not report their spools.
+func Visiting() Option { return func(e *Engine) { e.visiting = true } }
+
 // Logger sets where the engine logs. The default is [slog.Default].
 func Logger(l *slog.Logger) Option { return func(e *Engine) { e.logger = l } }
 

@@ -40,7 +40,7 @@ func (e *Engine) serve(ctx context.Context) error {
 	defer context.AfterFunc(ctx, e.stopIntake)()
 	e.connecting.Store(int64(len(e.intakes)) + 1)
 	var sources, background sync.WaitGroup
-	if e.state != nil {
+	if e.state != nil && !e.visiting {
 		e.loadSettings()
 		background.Go(e.followSettings)
 		background.Go(e.watchStrays)
@@ -50,6 +50,9 @@ func (e *Engine) serve(ctx context.Context) error {
 	}
 	for _, k := range e.keepers {
 		background.Go(k.run)
+	}
+	for _, work := range e.background {
+		background.Go(func() { work(e.work) })
 	}
 	for _, in := range e.intakes {
 		sources.Go(in.run)

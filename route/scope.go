@@ -39,8 +39,8 @@ type side struct {
 	shared sync.Map
 }
 
-// scope returns one on the main flow, outside any route.
-func (e *Engine) scope() *Scope { return &Scope{engine: e, side: e.main} }
+// Scope returns one on the main flow, outside any route.
+func (e *Engine) Scope() *Scope { return &Scope{engine: e, side: e.main} }
 
 // At returns the scope for a step that is defined at place, a file and line.
 func (s *Scope) At(place string) *Scope {

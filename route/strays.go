@@ -11,7 +11,7 @@ import (
 
 // watchStrays reports what the state layer keeps for steps that no instance has, until the engine stops.
 func (e *Engine) watchStrays() {
-	s := e.scope()
+	s := e.Scope()
 	reported := map[string]error{}
 	for more := true; more; more = backoff.Sleep(e.work, reminder) == nil {
 		for subject := range reported {

@@ -131,7 +131,7 @@ func (e *Engine) Skip(ctx context.Context, who, id, uri string) error {
 	u, err := ParseURI(uri)
 	var to Processor
 	if err == nil {
-		to, err = e.scope().To(u)
+		to, err = e.Scope().To(u)
 	}
 	if err != nil {
 		return invalid(err)

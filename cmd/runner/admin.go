@@ -1,13 +1,11 @@
 package runner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -17,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/admin"
@@ -41,11 +39,9 @@ func (a *adminServer) attach(cmd *cobra.Command) {
 
 func (a *adminServer) configure() (err error) {
 	if a.tokens != "" {
-		var text []byte
-		if text, err = os.ReadFile(a.tokens); err == nil {
-			in, _ := textio.Unicode(bytes.NewReader(text))
-			text, _ = io.ReadAll(in) // which is in memory
-			a.config.Tokens, err = admin.ParseTokens(textio.UTF8(string(text)))
+		var text string
+		if text, err = files.ReadText(a.tokens); err == nil {
+			a.config.Tokens, err = admin.ParseTokens(text)
 		}
 		if err != nil {
 			return fmt.Errorf("--admin-tokens %s: %w", a.tokens, err)
@@ -56,7 +52,7 @@ func (a *adminServer) configure() (err error) {
 	if !given {
 		key = newKey()
 	}
-	a.config.Redact = redact.PHI(key)
+	a.config.Redact, a.config.StoreKeys = redact.PHI(key), os.Getenv("SAKIA_ENCRYPTION_KEYS")
 	return err
 }
 

@@ -49,7 +49,7 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(r.runCommand(), r.checkCommand(), r.testCommand(), r.tapsCommand(), r.graphCommand(), ctlCommand(), tapCommand(), redactCommand(), spoolCommand(), versionCommand())
+	root.AddCommand(r.runCommand(), r.checkCommand(), r.testCommand(), r.tapsCommand(), r.graphCommand(), ctlCommand(), tapCommand(), redactCommand(), spoolCommand(), storeCommand(), r.replayCommand(), versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})

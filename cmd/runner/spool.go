@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -150,8 +149,6 @@ func (t *spoolTool) show(ctx context.Context, s *spoolParts, _ []string) error {
 		}
 	}
 }
-
-func cell(text string) string { return cmp.Or(printable(text), "-") }
 
 func (t *spoolTool) resend(ctx context.Context, s *spoolParts, _ []string) error {
 	n, err := spool.Transfer(ctx, t, s.aside, spool.NewPart(s.name))

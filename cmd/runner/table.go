@@ -37,32 +37,70 @@ func (f *listFormat) Set(name string) error {
 	return nil
 }
 
-// printList writes items as they are for JSON, and else as the rows that cells makes of them.
-func printList[T any](out io.Writer, format listFormat, items []T, heading string, cells func(T) []string) error {
-	if format == "json" {
-		return printJSON(out, append([]T{}, items...))
-	}
-	rows := [][]string{strings.Split(heading, ",")}
-	for _, item := range items {
-		rows = append(rows, cells(item))
-	}
-	switch format {
-	case "csv":
-		return csv.NewWriter(out).WriteAll(mapCells(rows, inert))
-	case "markdown":
-		rows = slices.Insert(mapCells(rows, markdownText), 1, slices.Repeat([]string{"---"}, len(rows[0])))
-		for _, row := range rows {
-			fmt.Fprintf(out, "| %s |\n", strings.Join(row, " | "))
-		}
-		return nil
-	}
-	rows[0] = strings.Split(strings.ToUpper(heading), ",")
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, row := range mapCells(rows, func(text string) string { return cmp.Or(printable(text), "-") }) {
-		fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	return table.Flush()
+// A list writes items as they are for JSON, and else as the rows that cells makes of them. Only a
+// table is kept until its end.
+type list[T any] struct {
+	out    io.Writer
+	format listFormat
+	cells  func(T) []string
+	table  *tabwriter.Writer
+	items  int
 }
+
+func newList[T any](out io.Writer, format listFormat, heading string, cells func(T) []string) *list[T] {
+	l := &list[T]{out: out, format: format, cells: cells, table: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+	if format == "table" {
+		heading = strings.ToUpper(heading)
+	}
+	// If these writes fail, so do those that follow.
+	if names := strings.Split(heading, ","); format == "json" {
+		_, _ = io.WriteString(out, "[")
+	} else if _ = l.row(names); format == "markdown" {
+		_ = l.row(slices.Repeat([]string{"---"}, len(names)))
+	}
+	return l
+}
+
+func (l *list[T]) add(item T) error {
+	if l.items++; l.format != "json" {
+		return l.row(l.cells(item))
+	}
+	var text strings.Builder
+	_ = printJSON(&text, item) // items have only what JSON can hold
+	_, err := fmt.Fprint(l.out, strings.Repeat(",", min(l.items-1, 1)), strings.ReplaceAll("\n"+strings.TrimSpace(text.String()), "\n", "\n  "))
+	return err
+}
+
+func (l *list[T]) row(cells []string) (err error) {
+	switch l.format {
+	case "csv":
+		return csv.NewWriter(l.out).WriteAll([][]string{mapCells(cells, inert)})
+	case "markdown":
+		_, err = fmt.Fprintf(l.out, "| %s |\n", strings.Join(mapCells(cells, markdownText), " | "))
+	default:
+		_, err = fmt.Fprintln(l.table, strings.Join(mapCells(cells, cell), "\t"))
+	}
+	return err
+}
+
+func (l *list[T]) end() (err error) {
+	if l.format == "json" {
+		_, err = io.WriteString(l.out, strings.Repeat("\n", min(l.items, 1))+"]\n")
+	}
+	return cmp.Or(err, l.table.Flush())
+}
+
+func printList[T any](out io.Writer, format listFormat, items []T, heading string, cells func(T) []string) error {
+	l := newList(out, format, heading, cells)
+	for _, item := range items {
+		if err := l.add(item); err != nil {
+			return err
+		}
+	}
+	return l.end()
+}
+
+func cell(text string) string { return cmp.Or(printable(text), "-") }
 
 func printJSON[T any](out io.Writer, v T) error {
 	var text strings.Builder
@@ -89,13 +127,11 @@ func printableJSON(text string) string {
 	return out.String()
 }
 
-func mapCells(rows [][]string, f func(string) string) [][]string {
-	for _, row := range rows {
-		for i := range row {
-			row[i] = f(row[i])
-		}
+func mapCells(cells []string, f func(string) string) []string {
+	for i := range cells {
+		cells[i] = f(cells[i])
 	}
-	return rows
+	return cells
 }
 
 // printable spells out what could break a line or steer a terminal.

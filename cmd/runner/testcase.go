@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,9 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
-	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -109,13 +108,11 @@ func readCase(dir string, updating bool) (c testCase, err error) {
 
 func readJSON[T any](dir, name string, into *T) error {
 	path := filepath.Join(dir, name)
-	data, err := os.ReadFile(path)
+	text, err := files.ReadText(path)
 	if err != nil {
 		return err
 	}
-	in, _ := textio.Unicode(bytes.NewReader(data))
-	data, _ = io.ReadAll(in) // which is in memory
-	root, err := jsondoc.Parse(textio.UTF8(string(data)), 1000)
+	root, err := jsondoc.Parse(text, 1000)
 	if err == nil {
 		decoder := json.NewDecoder(strings.NewReader(root.Raw()))
 		decoder.DisallowUnknownFields()

@@ -11,11 +11,13 @@ import (
 	"github.com/sakia-go/sakia/components/file"
 	"github.com/sakia-go/sakia/components/jsonvalidator"
 	"github.com/sakia-go/sakia/components/kafka"
+	"github.com/sakia-go/sakia/components/lake"
 	"github.com/sakia-go/sakia/components/log"
 	"github.com/sakia-go/sakia/components/master"
 	"github.com/sakia-go/sakia/components/mock"
 	"github.com/sakia-go/sakia/components/rabbitmq"
 	"github.com/sakia-go/sakia/components/seda"
+	"github.com/sakia-go/sakia/components/store"
 	"github.com/sakia-go/sakia/components/stream"
 	"github.com/sakia-go/sakia/components/timer"
 	"github.com/sakia-go/sakia/route"
@@ -24,7 +26,7 @@ import (
 // Components returns every component, with the given standard streams behind stream: URIs.
 func Components(stdin io.Reader, stdout, stderr io.Writer) []route.Component {
 	return []route.Component{
-		amqp.New(), controlbus.New(), direct.New(), file.New(), jsonvalidator.New(), kafka.New(), log.New(), master.New(), mock.New(nil),
-		rabbitmq.New(), seda.New(), stream.New(stdin, stdout, stderr), timer.New(),
+		amqp.New(), controlbus.New(), direct.New(), file.New(), jsonvalidator.New(), kafka.New(), lake.New(), log.New(), master.New(), mock.New(nil),
+		rabbitmq.New(), seda.New(), store.New(), stream.New(stdin, stdout, stderr), timer.New(),
 	}
 }

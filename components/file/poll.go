@@ -32,7 +32,7 @@ func newPoller(scope *route.Scope, o options) (route.Poller, error) {
 }
 
 func (s *source) poll(ex *route.Exchange, taken *polled) (*route.Exchange, error) {
-	entries, err := os.ReadDir(s.Dir)
+	entries, err := s.candidates()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -66,6 +66,20 @@ func (s *source) poll(ex *route.Exchange, taken *polled) (*route.Exchange, error
 		return message(name, info, frozen.String(content)), nil
 	}
 	return nil, err
+}
+
+// candidates does not list a folder for one name, since one of claims may hold millions.
+func (s *source) candidates() ([]fs.DirEntry, error) {
+	if s.FileName == "" {
+		return os.ReadDir(s.Dir)
+	} else if filepath.Base(s.FileName) != s.FileName { // it may come from a message
+		return nil, nil
+	}
+	info, err := os.Lstat(filepath.Join(s.Dir, s.FileName))
+	if err != nil {
+		return nil, err
+	}
+	return []fs.DirEntry{fs.FileInfoToDirEntry(info)}, nil
 }
 
 func (s *source) putAway(path, name string, content []byte) error {

@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,9 +14,9 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
+	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
-	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -31,25 +29,19 @@ func New() route.Component {
 	return route.NewComponent("json-validator", route.Endpoints[options]{To: newValidator})
 }
 
-// files reads schemas however they were saved.
-type files struct{}
+// loader reads schemas however they were saved.
+type loader struct{}
 
-func (files) Load(url string) (any, error) {
+func (loader) Load(url string) (any, error) {
 	path, err := jsonschema.FileLoader{}.ToFile(url)
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(path)
+	text, err := files.ReadText(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	in, _ := textio.Unicode(file)
-	text, err := io.ReadAll(in)
-	if err != nil {
-		return nil, err
-	}
-	return decode(textio.UTF8(string(text)), 1000)
+	return decode(text, 1000)
 }
 
 func decode(text string, maxDepth int) (any, error) {
@@ -62,7 +54,7 @@ func decode(text string, maxDepth int) (any, error) {
 
 func newValidator(_ *route.Scope, o options) (route.Processor, error) {
 	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(files{})
+	compiler.UseLoader(loader{})
 	path, err := filepath.Abs(strings.TrimPrefix(o.Schema, "file:"))
 	if err != nil {
 		return nil, err

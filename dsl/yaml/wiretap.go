@@ -1,14 +1,11 @@
 package yaml
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"strconv"
 	"time"
-	"unicode"
 
-	"github.com/dustin/go-humanize"
 	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/dsl"
@@ -20,27 +17,28 @@ type wireTap struct {
 	stepKeys
 	Tuning struct{} `inert:"cacheSize allowOptimisedComponents autoStartComponents"`
 	endpointKeys
-	Delivery   string     `yaml:"delivery" enum:"best-effort,durable,block" doc:"What happens while the observer is slow or down. The default is best-effort, and block in a tap file."`
-	Buffer     int        `yaml:"buffer" min:"1" doc:"Copies that may wait for the observer. The default is 100000."`
-	SpoolSize  byteSize   `yaml:"spoolSize" doc:"Cap on a durable tap's spool, such as 500MB. The default is 10GiB."`
-	WhenFull   string     `yaml:"whenFull" enum:"hold,drop" doc:"What a durable tap does when its spool is full or cannot be written. The default is to hold the source."`
-	CopyMode   string     `yaml:"copyMode" enum:"full,headers-only,payload-only" doc:"Which parts of a message are copied. The default is full."`
-	Fields     []string   `yaml:"fields" doc:"Copy only these parts of a JSON body."`
-	When       *yaml.Node `yaml:"when" doc:"Copy only the messages that match this."`
-	Sample     percentage `yaml:"sample" doc:"Copy only this share, such as 10%."`
-	SampleBy   *yaml.Node `yaml:"sampleBy" doc:"Keep or skip all the messages for which this gives one value."`
-	Redact     *yaml.Node `yaml:"redact" doc:"phi, pii, a policy, the name of a policy file, or none."`
-	Metadata   string     `yaml:"metadata" enum:"headers,body,none" default:"headers" doc:"Where a copy says which tap made it."`
-	MessageID  *yaml.Node `yaml:"messageId" doc:"The original's ID, for the metadata."`
-	Owner      string     `yaml:"owner" doc:"Who answers for the tap."`
-	Purpose    string     `yaml:"purpose" doc:"Why it exists."`
-	LegalBasis string     `yaml:"legalBasis" doc:"What allows it."`
-	Retention  period     `yaml:"retention" doc:"How long the observer keeps copies, such as 30d or 7y."`
-	ReviewBy   date       `yaml:"reviewBy" doc:"When it is to be reviewed."`
-	Expires    expiry     `yaml:"expires" doc:"When it stops copying: a date, or a time from the start such as 2h."`
-	Steps      *yaml.Node `yaml:"steps" doc:"Further steps for the copy alone."`
-	Copy       string     `yaml:"copy" enum:"true" doc:"Camel's option. A tap always copies."`
-	DynamicURI string     `yaml:"dynamicUri" enum:"true" doc:"Camel's option. The URI may always be a template."`
+	Delivery   string      `yaml:"delivery" enum:"best-effort,durable,block" doc:"What happens while the observer is slow or down. The default is best-effort, and block in a tap file."`
+	Buffer     int         `yaml:"buffer" min:"1" doc:"Copies that may wait for the observer. The default is 100000."`
+	SpoolSize  option.Size `yaml:"spoolSize" doc:"Cap on a durable tap's spool, such as 500MB. The default is 10GiB."`
+	WhenFull   string      `yaml:"whenFull" enum:"hold,drop" doc:"What a durable tap does when its spool is full or cannot be written. The default is to hold the source."`
+	CopyMode   string      `yaml:"copyMode" enum:"full,headers-only,payload-only,summary" doc:"Which parts of a message are copied. The default is full."`
+	Summary    *yaml.Node  `yaml:"summary,present" doc:"Send figures by window in the place of the messages. It makes the copy mode summary."`
+	Fields     []string    `yaml:"fields" doc:"Copy only these parts of a JSON body."`
+	When       *yaml.Node  `yaml:"when" doc:"Copy only the messages that match this."`
+	Sample     percentage  `yaml:"sample" doc:"Copy only this share, such as 10%."`
+	SampleBy   *yaml.Node  `yaml:"sampleBy" doc:"Keep or skip all the messages for which this gives one value."`
+	Redact     *yaml.Node  `yaml:"redact" doc:"phi, pii, a policy, the name of a policy file, or none."`
+	Metadata   string      `yaml:"metadata" enum:"headers,body,none" default:"headers" doc:"Where a copy says which tap made it."`
+	MessageID  *yaml.Node  `yaml:"messageId" doc:"The original's ID, for the metadata."`
+	Owner      string      `yaml:"owner" doc:"Who answers for the tap."`
+	Purpose    string      `yaml:"purpose" doc:"Why it exists."`
+	LegalBasis string      `yaml:"legalBasis" doc:"What allows it."`
+	Retention  period      `yaml:"retention" doc:"How long the observer keeps copies, such as 30d or 7y."`
+	ReviewBy   date        `yaml:"reviewBy" doc:"When it is to be reviewed."`
+	Expires    expiry      `yaml:"expires" doc:"When it stops copying: a date, or a time from the start such as 2h."`
+	Steps      *yaml.Node  `yaml:"steps" doc:"Further steps for the copy alone."`
+	Copy       string      `yaml:"copy" enum:"true" doc:"Camel's option. A tap always copies."`
+	DynamicURI string      `yaml:"dynamicUri" enum:"true" doc:"Camel's option. The URI may always be a template."`
 }
 
 func (s *wireTap) addTo(l *loader, c *dsl.Chain) {
@@ -49,11 +47,18 @@ func (s *wireTap) addTo(l *loader, c *dsl.Chain) {
 }
 
 func (s *wireTap) options(l *loader) []wiretap.Option {
+	summarised := s.Summary != nil || s.CopyMode == "summary"
+	if s.CopyMode == "summary" {
+		s.CopyMode = ""
+	}
 	options := []wiretap.Option{
 		wiretap.ID(s.ID), wiretap.Fields(s.Fields...), wiretap.Metadata(cmp.Or(s.Metadata, "headers")),
 		cmp.Or(wiretap.Delivery(s.Delivery), wiretap.BestEffort), cmp.Or(wiretap.CopyMode(s.CopyMode), wiretap.Full),
 		wiretap.Buffer(s.Buffer), wiretap.SpoolSize(int64(s.SpoolSize)), wiretap.WhenFull(s.WhenFull), wiretap.Expires(time.Time(s.Expires)),
 		wiretap.Record{Owner: s.Owner, Purpose: s.Purpose, LegalBasis: s.LegalBasis, Retention: string(s.Retention), ReviewBy: string(s.ReviewBy)},
+	}
+	if summarised {
+		options = append(options, wiretap.Summary(l.summary(s.Summary)))
 	}
 	if s.When != nil {
 		options = append(options, wiretap.When(l.expression(s.When)))
@@ -85,18 +90,6 @@ func (p *percentage) UnmarshalText(text []byte) (err error) {
 	p.value, err = option.Percent(string(text))
 	p.given = err == nil
 	return err
-}
-
-// A byteSize must have its unit: a bare 500 could be meant as copies or as megabytes. A comma is
-// refused, since the library would read 1,5GB as 15GB.
-type byteSize int64
-
-func (b *byteSize) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(string(text))
-	if *b = byteSize(n); err != nil || *b <= 0 || bytes.ContainsRune(text, ',') || !bytes.ContainsFunc(text, unicode.IsLetter) {
-		return errors.New("use a size with its unit, such as 500MB or 1.5GiB")
-	}
-	return nil
 }
 
 type period string

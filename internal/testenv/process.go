@@ -20,6 +20,24 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
+// Python returns an interpreter that has the readers which check Sakia's output. Without one the test skips.
+func Python(t testing.TB) string {
+	t.Helper()
+	python := os.Getenv("TEST_PYTHON")
+	if python == "" {
+		Skip(t, "TEST_PYTHON is not set; name a Python that has internal/testenv/requirements.txt installed")
+	}
+	return python
+}
+
+// DuckDB returns the rows of a query, a line each, with commas between the values.
+func DuckDB(t testing.TB, query string) string {
+	t.Helper()
+	const script = `import sys, duckdb
+for row in duckdb.connect(config={"autoinstall_known_extensions": False}).sql(sys.argv[1]).fetchall(): print(*row, sep=",")`
+	return Run(t, ".", nil, Python(t), "-c", script, query)
+}
+
 // Run runs a command in dir, with more environment, and returns its output. A failure ends the test.
 func Run(t testing.TB, dir string, env []string, args ...string) string {
 	t.Helper()
@@ -33,25 +51,28 @@ func Run(t testing.TB, dir string, env []string, args ...string) string {
 }
 
 // BuildRunner builds the sakia command and returns its path.
-func BuildRunner(t testing.TB) string {
-	path := filepath.Join(t.TempDir(), "sakia")
-	Run(t, Root(), nil, "go", "build", "-o", path, "./cmd/sakia")
+func BuildRunner(t testing.TB) string { return Build(t, "./cmd/sakia") }
+
+// Build builds one of the repository's commands and returns its path.
+func Build(t testing.TB, command string) string {
+	path := filepath.Join(t.TempDir(), filepath.Base(command))
+	Run(t, Root(), nil, "go", "build", "-o", path, command)
 	return path
 }
 
 // Process is a program that a test has started. It is killed when the test ends.
 type Process struct {
-	// Log is its standard error.
-	Log  *Buffer
-	cmd  *exec.Cmd
-	wait func() error
+	// Log is its standard error, and Out its standard output.
+	Log, Out *Buffer
+	cmd      *exec.Cmd
+	wait     func() error
 }
 
 // Start starts a program in a folder of its own, and waits until its engine runs.
 func Start(t testing.TB, args ...string) *Process {
 	t.Helper()
-	p := &Process{Log: &Buffer{}, cmd: exec.Command(args[0], args[1:]...)}
-	p.cmd.Dir, p.cmd.Stderr, p.cmd.Env = t.TempDir(), p.Log, append(os.Environ(), "SAKIA_KEY=")
+	p := &Process{Log: &Buffer{}, Out: &Buffer{}, cmd: exec.Command(args[0], args[1:]...)}
+	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr, p.cmd.Env = t.TempDir(), p.Out, p.Log, append(os.Environ(), "SAKIA_KEY=")
 	Check(t, p.cmd.Start())
 	p.wait = sync.OnceValue(p.cmd.Wait)
 	t.Cleanup(func() {

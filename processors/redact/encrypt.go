@@ -1,17 +1,13 @@
 package redact
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hkdf"
-	"crypto/sha256"
 	"encoding/base32"
-	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/sakia-go/sakia/internal/keyring"
 )
 
 // An encrypted value is ENC1-KEYID-DATA. The 1 is the format's version. DATA is base32 of a nonce
@@ -24,48 +20,19 @@ const (
 )
 
 var (
-	keyID     = regexp.MustCompile(`^[A-Za-z0-9]{1,32}$`)
 	encrypted = regexp.MustCompile(`("?)` + encryptedMark + `([A-Za-z0-9]{1,32})-([A-Z2-7]+)("?)`)
 	base32Raw = base32.StdEncoding.WithPadding(base32.NoPadding)
 )
 
 // Keyring holds the keys that encrypt and decrypt fields. The zero value has none.
-type Keyring struct{ keys []ringKey }
-
-type ringKey struct {
-	id   string
-	aead cipher.AEAD
-}
+type Keyring struct{ keys keyring.Ring }
 
 // ParseKeyring reads keys written as ID:SECRET, with commas between them. The first encrypts, and
 // any decrypts: to rotate, put a new key in front. An ID is letters and digits, and a secret has 16
 // bytes or more.
 func ParseKeyring(text string) (Keyring, error) {
-	var ring Keyring
-	for n, entry := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) {
-		id, secret, _ := strings.Cut(strings.TrimSpace(entry), ":")
-		if !keyID.MatchString(id) || len(secret) < MinKeySize || ring.find(id) != nil {
-			return Keyring{}, fmt.Errorf("key %d must be ID:SECRET, with an ID of its own in letters and digits and a secret of %d bytes or more", n+1, MinKeySize)
-		}
-		key, err := hkdf.Key(sha256.New, []byte(secret), nil, "sakia field encryption 1", 32)
-		block, blockErr := aes.NewCipher(key)
-		if err := errors.Join(err, blockErr); err != nil {
-			return Keyring{}, err
-		}
-		aead, err := cipher.NewGCMWithRandomNonce(block)
-		if err != nil {
-			return Keyring{}, err
-		}
-		ring.keys = append(ring.keys, ringKey{id, aead})
-	}
-	return ring, nil
-}
-
-func (k Keyring) find(id string) cipher.AEAD {
-	if i := slices.IndexFunc(k.keys, func(key ringKey) bool { return key.id == id }); i >= 0 {
-		return k.keys[i].aead
-	}
-	return nil
+	keys, err := keyring.Parse(text, "sakia field encryption 1")
+	return Keyring{keys}, err
 }
 
 func (t *tree) encrypt(i int32) {
@@ -78,8 +45,8 @@ func (t *tree) encrypt(i int32) {
 		} else if t.charset == inSingleBytes && !t.isHeaders {
 			form = string(narrow)
 		}
-		sealed := key.aead.Seal(nil, nil, []byte(form+t.text[n.start:n.end]), []byte(key.id))
-		t.setFate(j, replaced, encryptedMark+key.id+"-"+base32Raw.EncodeToString(sealed), byPolicy)
+		sealed := key.Seal(nil, nil, []byte(form+t.text[n.start:n.end]), []byte(key.ID))
+		t.setFate(j, replaced, encryptedMark+key.ID+"-"+base32Raw.EncodeToString(sealed), byPolicy)
 	})
 }
 
@@ -112,7 +79,7 @@ func (k Keyring) Decrypt(body []byte) ([]byte, error) {
 }
 
 func (k Keyring) open(id, data string) (string, error) {
-	aead := k.find(id)
+	aead := k.keys.Find(id)
 	if aead == nil {
 		return "", fmt.Errorf("there is no key with the ID %s", id)
 	}

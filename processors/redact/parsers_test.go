@@ -13,10 +13,7 @@ import (
 )
 
 func TestOtherParsersReadTheOutput(t *testing.T) {
-	python := os.Getenv("TEST_PYTHON")
-	if python == "" {
-		testenv.Skip(t, "TEST_PYTHON is not set; name a Python that has processors/redact/testdata/requirements.txt installed")
-	}
+	python := testenv.Python(t)
 	testenv.Tool(t, "xmllint")
 	var files []string
 	for _, s := range samples {

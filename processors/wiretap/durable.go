@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/route"
@@ -118,7 +117,7 @@ func (d *durable) stub(cp *route.Exchange, cause error) {
 	cp.Origin.ID = cp.Origin.Position
 	cp.Forget()
 	cp.Headers = slices.DeleteFunc(cp.Headers, func(h route.Header) bool { return !isHopCount(h) })
-	d.sign(cp, time.Now())
+	d.sign(cp, d.scope.Now())
 	cp.Headers.Add(StubHeader, "true")
 	cp.Properties()[stubProperty] = reason
 	_ = cp.SetBody(map[string]notice{StubHeader: {cp.Origin.Channel, cp.Origin.Position, reason}}) // text always can be set

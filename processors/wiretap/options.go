@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sakia-go/sakia/processors/monitor"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 )
@@ -79,6 +80,7 @@ type config struct {
 	buffer    int
 	spoolSize int64
 	whenFull  WhenFull
+	summary   *monitor.Summary
 }
 
 type optionFunc func(*config)
@@ -166,6 +168,9 @@ func newConfig(options []Option) (config, error) {
 	refuse(c.buffer < 0, "buffer is %d; use 1 or more", c.buffer)
 	c.buffer, c.spoolSize = cmp.Or(c.buffer, DefaultBuffer), cmp.Or(c.spoolSize, route.DefaultSpoolSize)
 	c.info.Delivery, c.info.CopyMode, c.info.Fields, c.info.Percent, c.info.Expires = string(c.delivery), string(c.mode), c.fields, c.percent, c.expires
+	if c.summary != nil {
+		c.info.CopyMode = "summary"
+	}
 	if c.delivery != Durable {
 		c.info.Buffer = c.buffer
 	}

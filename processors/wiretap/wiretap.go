@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
@@ -64,8 +63,17 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 	}
 	send := route.Step{Name: "to " + destination, Processor: reach(observer)}
 	steps = slices.Concat(steps, []route.Step{{Name: "metadata", Processor: route.ProcessorFunc(t.embedMetadata)}, send})
+	if c.summary != nil {
+		if steps, err = t.summarise(s, steps); err != nil {
+			return nil, err
+		}
+	}
 	if c.delivery == Durable {
-		return newDurable(t, s, traced(steps...), s.Sequence(send))
+		stubs := s.Sequence(send)
+		if c.summary != nil { // its observer expects nothing but figures
+			stubs = s.Sequence()
+		}
+		return newDurable(t, s, traced(steps...), stubs)
 	}
 	t.queue = t.scope.NewQueue("copies", c.buffer)
 	t.steps = traced(slices.Insert(steps, 0, route.Step{Name: "copy", Processor: route.ProcessorFunc(newShaper(c).shape)})...)
@@ -139,7 +147,7 @@ var errBufferFull = errors.New("the observer is not keeping up, and the buffer i
 
 // prepare decides whether cp is to be sent, and if so gives it its metadata and redacts it.
 func (t *tap) prepare(ctx context.Context, cp *route.Exchange, messageID *string) (outcome, error) {
-	now, set := time.Now(), t.scope.TapSettings()
+	now, set := t.scope.Now(), t.scope.TapSettings()
 	if set.Disabled || !t.expires.IsZero() && now.After(t.expires) {
 		return filtered, nil
 	}

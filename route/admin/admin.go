@@ -28,6 +28,8 @@ type Config struct {
 	Allowed []string
 	// Redact is applied to the messages that are shown. If it is nil, only [Bodies] gets to see any.
 	Redact route.Processor
+	// StoreKeys open the encrypted entries of message stores.
+	StoreKeys string
 }
 
 type server struct {

@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/sakia-go/sakia/components/store"
 	"github.com/sakia-go/sakia/components/timer"
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/testenv"
@@ -19,6 +20,7 @@ import (
 	"github.com/sakia-go/sakia/processors/wiretap"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/routetest"
+	"github.com/sakia-go/sakia/route/state/sqlite"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -27,10 +29,12 @@ const patient = `{"resourceType":"Patient","name":[{"family":"García"}]}`
 
 func secretOf(r Role) string { return r.String() + "-0123456789abcdef" }
 
-// stuckEngine has a route, a tap, a detour and a stuck message, each with the ID 1.
+// stuckEngine has a route, a tap, a detour, a store and a stuck message, each with the ID 1.
 func stuckEngine(t *testing.T, c Config) (*route.Engine, http.Handler) {
-	h := routetest.New(t, route.With(timer.New()), route.ShutdownTimeout(0)).Start(
-		dsl.From("timer:tick?delay=0").SetBody(dsl.Constant(patient)).Process(dsl.Func(func(context.Context, *route.Exchange) error { return errors.New("no") })),
+	st := testenv.Must(sqlite.Open(t.Context(), t.TempDir()))
+	t.Cleanup(func() { _ = st.Close() })
+	h := routetest.New(t, route.WithState(st), route.With(timer.New(), store.New()), route.ShutdownTimeout(0)).Start(
+		dsl.From("timer:tick?delay=0").SetBody(dsl.Constant(patient)).To("store:1").Process(dsl.Func(func(context.Context, *route.Exchange) error { return errors.New("no") })),
 		dsl.From("direct:in").ID("1").WireTap("mock:copies", wiretap.ID("1")).Detour("1", false, dsl.Steps().Stop()))
 	testenv.Eventually(t, "the message to be stuck", func() bool { return len(h.Engine.Stuck()) == 1 })
 	c.Redact = redact.PHI([]byte("a key for the tests alone"))
@@ -112,11 +116,11 @@ func TestEveryEndpointWithEachRoleAndWithNone(t *testing.T) {
 func TestOnlyTheRoleBodiesSeesAMessageAsItIs(t *testing.T) {
 	_, h := stuckEngine(t, withTokens())
 	_, local := stuckEngine(t, Config{})
-	for _, pattern := range []string{"POST /api/stuck/{id}/peek", "POST /api/attach"} {
+	for _, pattern := range []string{"POST /api/stuck/{id}/peek", "POST /api/stores/{id}/search", "POST /api/attach"} {
 		const raw = `{"raw":true,"target":"1","for":"1ms"}`
 		operator, _ := ask(h, pattern, raw, as(Operate))
 		anonymous, _ := ask(local, pattern, raw)
-		if status, body := ask(h, pattern, raw, as(Bodies)); operator != 403 || anonymous != 403 || status != 200 || strings.Contains(pattern, "peek") != strings.Contains(body, "García") {
+		if status, body := ask(h, pattern, raw, as(Bodies)); operator != 403 || anonymous != 403 || status != 200 || strings.Contains(pattern, "{id}") != strings.Contains(body, "García") {
 			t.Errorf("%s: operate gets %d, no token %d, and bodies %d %s", pattern, operator, anonymous, status, body)
 		}
 	}

@@ -21,6 +21,8 @@ type Order struct {
 	Target string `json:"target,omitempty"`
 	When   string `json:"when,omitempty"`
 	For    string `json:"for,omitempty"`
+	// Search, with When, selects entries of a store.
+	Search
 	// Raw asks for messages unredacted.
 	Raw bool `json:"raw,omitempty"`
 }
@@ -52,6 +54,8 @@ func (s *server) endpoints() []endpoint {
 		{"GET /api/failures", View, show(e.Incidents)},
 		{"GET /api/audit", View, show(e.Audit)},
 		{"GET /api/channels", View, show(s.channelsNow)},
+		{"GET /api/stores", View, s.stores},
+		{"POST /api/stores/{id}/search", Operate, order(s.search)},
 		{"POST /api/attach", Operate, order(s.attach)},
 		{"POST /api/stuck/{id}/peek", Operate, order(s.peek)},
 		{"POST /api/stuck/{id}/retry", Operate, order(func(r request, _ Order) (any, error) {

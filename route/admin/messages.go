@@ -27,7 +27,7 @@ type Message struct {
 	Time    time.Time   `json:"time"`
 	Channel string      `json:"channel"`
 	Headers [][2]string `json:"headers"`
-	// Body is null for a null body. It has the first MiB of Size bytes, in Base64 if that is not UTF-8.
+	// Body is null for a null body. It is in Base64 if it is not UTF-8, and over HTTP only the start of a long one.
 	Body   *string `json:"body"`
 	Base64 bool    `json:"base64,omitempty"`
 	Size   int     `json:"size"`
@@ -40,7 +40,7 @@ type Event struct {
 	Ledger  *route.Ledger `json:"ledger,omitempty"`
 }
 
-func messageOf(ex *route.Exchange) *Message {
+func messageOf(ex *route.Exchange, longest int) *Message {
 	m := &Message{Time: ex.Origin.Time, Channel: ex.Origin.Channel, Headers: [][2]string{}}
 	for _, h := range ex.Headers {
 		m.Headers = append(m.Headers, [2]string{h.Name, route.Text(h.Value)})
@@ -49,7 +49,7 @@ func messageOf(ex *route.Exchange) *Message {
 		return m
 	}
 	text := ex.Text()
-	m.Size, m.Base64, text = len(text), !utf8.ValidString(text), text[:min(len(text), longestBody)]
+	m.Size, m.Base64, text = len(text), !utf8.ValidString(text), text[:min(len(text), longest)]
 	if m.Base64 {
 		text = base64.StdEncoding.EncodeToString([]byte(text))
 	}
@@ -66,7 +66,7 @@ func (s *server) peek(r request, o Order) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return messageOf(ex), nil
+	return messageOf(ex, longestBody), nil
 }
 
 func (s *server) attach(r request, o Order) (any, error) {
@@ -93,7 +93,7 @@ func (s *server) stream(r request, a route.Attachment) error {
 	defer close(gone)
 	a.Observer = route.ProcessorFunc(func(work context.Context, cp *route.Exchange) error {
 		select {
-		case messages <- messageOf(cp):
+		case messages <- messageOf(cp, longestBody):
 			return nil
 		case <-work.Done():
 		case <-gone:

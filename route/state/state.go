@@ -1,8 +1,9 @@
 // Package state says what patterns may keep beyond the life of a process. Packages sqlite and
 // postgres implement it, and an engine takes one through route.WithState.
 //
-// There are three things to keep: ordered lists (a spool, an open group), values that may expire
-// (a seen key, a claim, a setting), and leases, which give a job to one instance. Start with [Store].
+// There are four things to keep: ordered lists (a spool, an open group), values that may expire
+// (a seen key, a claim, a setting), leases, which give a job to one instance, and the chains of
+// message stores. Start with [Store].
 package state
 
 import (
@@ -13,6 +14,7 @@ import (
 
 // Store is a state layer. Its methods may be called from any goroutine.
 type Store interface {
+	Chains
 	// Write makes all the changes of b or none, and returns once they would survive a power cut.
 	// After an error they may have been made all the same.
 	Write(ctx context.Context, b Batch) error

@@ -5,7 +5,7 @@ import {toast} from './dom.js';
 const remembered = 120;
 const samples = new Map();
 
-export const state = {me: {}, health: {problems: []}, routes: [], taps: [], stuck: [], failures: [], detours: {}, audit: [], channels: []};
+export const state = {me: {}, health: {problems: []}, routes: [], taps: [], stuck: [], failures: [], detours: {}, audit: [], channels: [], stores: []};
 export const changed = new EventTarget();
 export const readOnly = () => state.me.role === 'view';
 
@@ -36,6 +36,7 @@ export async function refresh() {
   const paths = {me: 'api/whoami', health: 'healthz'};
   for (const name of ['routes', 'taps', 'stuck', 'failures', 'detours']) paths[name] = 'api/' + name;
   if (location.hash === '#audit') paths.audit = 'api/audit';
+  if (location.hash === '#store') paths.stores = 'api/stores';
   if (location.hash === '#taps') get('api/channels').then(all => state.channels = all, () => {}); // it waits for brokers
   const answers = await Promise.all(Object.values(paths).map(get));
   Object.keys(paths).forEach((name, i) => state[name] = answers[i]);

@@ -6,8 +6,9 @@ import {routesPage} from './routes.js';
 import {cataloguePage, tapsPage} from './taps.js';
 import {auditPage, failuresPage} from './failures.js';
 import {drawForm} from './live.js';
+import {drawSearch} from './store.js';
 
-const pages = {Routes: routesPage, Taps: tapsPage, Live: () => [], Failures: failuresPage, Catalogue: cataloguePage, Audit: auditPage};
+const pages = {Routes: routesPage, Taps: tapsPage, Live: () => [], Failures: failuresPage, Catalogue: cataloguePage, Audit: auditPage, Store: () => []};
 const $ = selector => document.querySelector(selector), root = document.documentElement;
 const anchor = name => '#' + name.toLowerCase();
 let fault = 'connecting', shown;
@@ -27,7 +28,9 @@ function draw() {
   fill($('#page'), state.me.name && pages[current]());
   $('#page').classList.toggle('stale', Boolean(fault));
   $('#live').hidden = current !== 'Live';
+  $('#store').hidden = current !== 'Store';
   drawForm();
+  drawSearch();
   document.title = (fault || troubles ? '⚠ ' : '') + current + ' · Sakia';
 }
 

@@ -60,10 +60,10 @@ export function bytes(n) {
   return `${+(n / 1000 ** power).toPrecision(3)} ${['B', 'kB', 'MB', 'GB', 'TB', 'PB'][power]}`;
 }
 
-export function message(m) {
+export function message(m, ...notes) {
   const size = m.body === null ? 'null body' : bytes(m.size) + (m.base64 ? ', in Base64' : '');
   return [
-    h('.meta', h('time', clock(m.time)), h('span', m.channel), h('span', size)),
+    h('.meta', h('time', moment(m.time)), [m.channel, ...notes, size].map(text => text ? h('span', text) : null)),
     m.body !== null && h('pre', m.body),
     m.headers.length > 0 && h('details', h('summary', 'Headers'), h('pre', m.headers.map(pair => pair.join(': ')).join('\n'))),
   ];

@@ -33,7 +33,7 @@ const creation = `PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA jo
 
 var settings = url.Values{
 	"mode": {"rw"}, "_txlock": {"immediate"},
-	"_pragma": {"busy_timeout(2000)", "synchronous(FULL)", "wal_autocheckpoint(256)", "journal_size_limit(4194304)"},
+	"_pragma": {"busy_timeout(2000)", "synchronous(FULL)", "wal_autocheckpoint(256)", "journal_size_limit(4194304)", "secure_delete(FAST)"},
 }
 
 type store struct {
@@ -132,6 +132,14 @@ func (s *store) Write(ctx context.Context, b state.Batch) error {
 		return fmt.Errorf("%s: %w", s.path, err)
 	}
 	return nil
+}
+
+// Extend refuses what Write would.
+func (s *store) Extend(ctx context.Context, chain string, rows []state.Row, link func([]byte, *state.Row)) error {
+	if err := s.check(sqlstore.RowsSize(rows)); err != nil {
+		return err
+	}
+	return s.Store.Extend(ctx, chain, rows, link)
 }
 
 // check looks for two things that SQLite does not. It goes on writing to a file that has been

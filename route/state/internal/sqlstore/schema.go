@@ -30,7 +30,16 @@ CREATE TABLE sakia_entries (
 CREATE INDEX sakia_entries_by_list ON sakia_entries (list, seq);
 CREATE TABLE sakia_values (
 	space TEXT NOT NULL, id {bytes} NOT NULL, expires BIGINT, data {bytes} NOT NULL, PRIMARY KEY (space, id));
-CREATE INDEX sakia_values_by_expiry ON sakia_values (expires) WHERE expires IS NOT NULL`,
+CREATE INDEX sakia_values_by_expiry ON sakia_values (expires) WHERE expires IS NOT NULL`, `
+CREATE TABLE sakia_stores (
+	id {serial}, name TEXT NOT NULL UNIQUE, last BIGINT NOT NULL, last_link {bytes} NOT NULL,
+	trimmed BIGINT NOT NULL, trimmed_link {bytes} NOT NULL, hold TEXT NOT NULL);
+CREATE TABLE sakia_messages (
+	store BIGINT NOT NULL, seq BIGINT NOT NULL, stored BIGINT NOT NULL, time BIGINT NOT NULL, channel TEXT NOT NULL, tap TEXT NOT NULL,
+	message_id {bytes} NOT NULL, copy {bytes} NOT NULL, link {bytes} NOT NULL, data {bytes} NOT NULL, PRIMARY KEY (store, seq));
+CREATE INDEX sakia_messages_by_time ON sakia_messages (store, time, seq);
+CREATE INDEX sakia_messages_by_id ON sakia_messages (message_id);
+CREATE INDEX sakia_messages_by_copy ON sakia_messages (copy)`,
 }
 
 // Open brings the schema of db up to date, and returns the store in it.

@@ -1,0 +1,130 @@
+package runner
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/components/all"
+	"github.com/sakia-go/sakia/dsl"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/archive"
+)
+
+type replaying struct {
+	Runner
+	storeTool
+	to           string
+	rate         float64
+	dry, restart bool
+}
+
+func (r Runner) replayCommand() *cobra.Command {
+	p := &replaying{Runner: r}
+	cmd := p.selecting(p.command("replay NAME --to URI", "Send a selection of a message store to an endpoint", 1, p.run))
+	cmd.Long = cmd.Short + ", in order, each with the header " + archive.ReplayedHeader + ".\nThe same command goes on where it stopped."
+	cmd.Example = "  sakia replay audit --since 2026-04-07 --until 2026-04-08 --to kafka:lab.again --rate 500"
+	p.attach(cmd, "that the routes run with")
+	flags := cmd.Flags()
+	flags.StringVar(&p.to, "to", "", "the endpoint's `URI`")
+	flags.Float64Var(&p.rate, "rate", 0, "at most `N` messages a second")
+	flags.BoolVar(&p.dry, "dry-run", false, "say what would be sent, and send nothing")
+	flags.BoolVar(&p.restart, "restart", false, "start from the beginning, and not from where this replay stopped")
+	_ = cmd.MarkFlagRequired("to") // it is there
+	return cmd
+}
+
+func (p *replaying) run(cmd *cobra.Command, store *archive.Store, args []string) (err error) {
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	var sent atomic.Int64
+	var done atomic.Bool
+	name := sha256.Sum256(fmt.Appendf(nil, "%q", []string{p.to, p.since, p.until, p.Channel, p.Tap, p.MessageID, p.where}))
+	replay := &archive.Replay{
+		Store: store, Selection: p.Selection, Places: p.Store, Name: fmt.Sprintf("%x", name[:16]), Rate: p.rate,
+		Sent: func() { sent.Add(1) }, Done: func() { done.Store(true); stop() },
+	}
+	source := route.NewComponent("replay", route.Endpoints[route.URI]{From: func(*route.Scope, route.URI) (route.Source, error) { return replay, nil }})
+	engine := route.NewEngine(route.Logger(p.logger), route.WithState(p.Store), route.Visiting(),
+		route.With(all.Components(cmd.InOrStdin(), p.out, p.messages)...), route.With(p.Components...), route.With(source))
+	if err := engine.Add(dsl.From("replay:" + args[0]).At("--to").ToD(p.to)); err != nil {
+		return wrongUse{err}
+	}
+	total, err := p.plan(ctx, replay)
+	if err == nil && p.restart && !p.dry {
+		err = replay.MoveTo(ctx, 0)
+	}
+	if err != nil || p.dry || total == 0 {
+		return err
+	}
+	defer showProgress(p.messages, total, &sent)()
+	if err = engine.Run(ctx); err == nil && !done.Load() {
+		err = errors.New("interrupted; the same command goes on from here")
+	}
+	return err
+}
+
+// plan counts what is to be sent, and says so.
+func (p *replaying) plan(ctx context.Context, replay *archive.Replay) (total int64, err error) {
+	sel := replay.Selection
+	if !p.restart {
+		if sel.After, err = replay.Place(ctx); err != nil {
+			return 0, err
+		}
+	}
+	var first, last archive.Entry
+	for e, err := range replay.Store.Query(ctx, sel) {
+		if err != nil {
+			return 0, err
+		} else if total, last = total+1, e; total == 1 {
+			first = e
+		}
+	}
+	if sel.After > 0 {
+		fmt.Fprintf(p.messages, "going on after entry %d; --restart starts afresh\n", sel.After)
+	}
+	out, text := p.messages, count(int(total), "message")+" to send"
+	if p.dry {
+		out = p.out
+	}
+	if total > 0 {
+		text += fmt.Sprintf(", from entry %d at %s to entry %d at %s", first.Seq, first.Time.Format(time.RFC3339), last.Seq, last.Time.Format(time.RFC3339))
+	}
+	fmt.Fprintln(out, text)
+	return total, nil
+}
+
+// showProgress draws a bar on a terminal, and elsewhere prints one now and then, until stop is called.
+func showProgress(out io.Writer, total int64, done *atomic.Int64) (stop func()) {
+	pace, end := 10*time.Second, "\n"
+	if file, ok := out.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
+			pace, end = 200*time.Millisecond, "\r"
+		}
+	}
+	draw := func(end string) {
+		const width = 30
+		n := done.Load()
+		fmt.Fprintf(out, "[%-*s] %d of %d sent%s", width, strings.Repeat("#", int(min(width*n/total, width))), n, total, end)
+	}
+	ticks, stopped := time.NewTicker(pace), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-ticks.C:
+				draw(end)
+			case stopped <- struct{}{}:
+				return
+			}
+		}
+	}()
+	return func() { ticks.Stop(); <-stopped; draw("\n") }
+}

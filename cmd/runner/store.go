@@ -1,0 +1,201 @@
+package runner
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/admin"
+	"github.com/sakia-go/sakia/route/archive"
+)
+
+// A storeTool works on the message stores in a state layer, whether or not an engine is running on it.
+type storeTool struct {
+	stateLayer
+	archive.Selection
+	since, until, where   string
+	format                listFormat
+	limit                 int
+	seals, key, authority string
+	out, messages         io.Writer
+}
+
+func (t *storeTool) selecting(cmd *cobra.Command) *cobra.Command {
+	flags := cmd.Flags()
+	flags.StringVar(&t.since, "since", "", "from this `date` or time, in UTC unless it has a zone")
+	flags.StringVar(&t.until, "until", "", "up to this `date` or time, which is left out")
+	flags.StringVar(&t.Channel, "channel", "", "only what came from this `channel`")
+	flags.StringVar(&t.Tap, "tap", "", "only the copies of the tap with this `ID`")
+	flags.StringVar(&t.MessageID, "message-id", "", "only the message with this `ID`")
+	flags.StringVar(&t.where, "where", "", "only what matches this `expr`")
+	return cmd
+}
+
+func (t *storeTool) parseSelection() (err error) {
+	if t.Since, err = archive.ParseTime(t.since); err != nil {
+		return fmt.Errorf("--since: %w", err)
+	} else if t.Until, err = archive.ParseTime(t.until); err != nil {
+		return fmt.Errorf("--until: %w", err)
+	} else if t.where != "" {
+		t.Where, err = lang.Expr(t.where)
+	}
+	return err
+}
+
+// command gives do the store that its first argument names.
+func (t *storeTool) command(use, short string, args int, do func(*cobra.Command, *archive.Store, []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(args), RunE: func(cmd *cobra.Command, args []string) (err error) {
+		if err := t.parseSelection(); err != nil {
+			return err
+		} else if err := t.visit(cmd); err != nil {
+			return err
+		}
+		defer t.close()
+		t.out, t.messages = cmd.OutOrStdout(), cmd.ErrOrStderr()
+		var store *archive.Store
+		if len(args) > 0 {
+			if store, err = archive.Open(t.Store, args[0], os.Getenv("SAKIA_ENCRYPTION_KEYS")); err != nil {
+				return err
+			}
+			// With seals, a store that is not there is one that has been removed.
+			if _, err := store.Head(cmd.Context()); errors.Is(err, route.ErrNotFound) && t.seals == "" {
+				return err
+			}
+		}
+		if err = do(cmd, store, args); err != nil && !errors.As(err, new(wrongUse)) {
+			return workFailed{err}
+		}
+		return err
+	}}
+}
+
+type wrongUse struct{ error }
+
+func storeCommand() *cobra.Command {
+	t := &storeTool{}
+	cmd := t.command("store", "List the message stores, and query, export, verify and seal them", 0, t.list)
+	cmd.Example = "  sakia store query audit --since 2026-04-07T14:00 --until 2026-04-07T15:00 --where 'body.critical'\n" +
+		"  sakia store verify audit --seals /mnt/seals --key seal.pub"
+	t.attach(cmd, "that the routes run with")
+	t.format.attach(cmd)
+	query := t.selecting(t.command("query NAME", "Print entries, oldest first", 1, t.query))
+	export := t.selecting(t.command("export NAME", "Write entries whole, as lines of JSON or in the format given", 1, t.query))
+	for _, c := range []*cobra.Command{query, export} {
+		c.Flags().IntVar(&t.limit, "limit", 0, "at most `N` entries; the default is all, but 100 in a table")
+	}
+	verify := t.command("verify NAME", "Check the chain, and name the first entry that was changed, removed or reordered", 1, t.verify)
+	seal := t.command("seal NAME --seals DIR --key FILE", "Sign the store's head now", 1, t.seal)
+	seal.Flags().StringVar(&t.authority, "timestamp-url", "", "have the RFC 3161 authority at this `URL` stamp the seal")
+	for _, c := range []*cobra.Command{verify, seal} {
+		c.Flags().StringVar(&t.seals, "seals", "", "`folder` of the seals")
+		c.Flags().StringVar(&t.key, "key", "", "PEM `file` of their Ed25519 key; to verify, the public one will do")
+		c.MarkFlagsRequiredTogether("seals", "key")
+	}
+	_ = seal.MarkFlagRequired("seals") // it is there
+	cmd.AddCommand(query, export, verify, seal,
+		t.command("hold NAME REASON", "Stop retention, for a legal hold", 2, t.hold), t.command("release NAME", "Lift a legal hold", 1, t.hold))
+	return cmd
+}
+
+func (t *storeTool) list(cmd *cobra.Command, _ *archive.Store, _ []string) error {
+	heads, err := t.Heads(cmd.Context())
+	if err != nil {
+		return err
+	}
+	return printList(t.out, t.format, admin.StoresOf(heads), "store,first,last,hold", func(s admin.Store) []string { return cells(s.Name, s.First, s.Last, s.Hold) })
+}
+
+func (t *storeTool) entries(ctx context.Context, store *archive.Store, each func(admin.Entry) error) error {
+	n := 0
+	for e, err := range store.Query(ctx, t.Selection) {
+		if n++; t.limit > 0 && n > t.limit {
+			fmt.Fprintf(t.messages, "there are more than %d; see --limit\n", t.limit)
+			break
+		} else if err == nil {
+			err = each(admin.EntryOf(e))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *storeTool) query(cmd *cobra.Command, store *archive.Store, _ []string) error {
+	out := bufio.NewWriter(t.out)
+	if cmd.Name() == "export" && !cmd.Flags().Changed("format") {
+		return errors.Join(t.entries(cmd.Context(), store, func(e admin.Entry) error {
+			line, _ := json.Marshal(e) // it has only text, numbers and times
+			_, err := fmt.Fprintln(out, printableJSON(string(line)))
+			return err
+		}), out.Flush())
+	}
+	if t.format == "table" && !cmd.Flags().Changed("limit") {
+		t.limit = 100
+	}
+	list := newList(out, t.format, "seq,time,channel,tap,message id,body", func(e admin.Entry) []string {
+		body := *cmp.Or(e.Body, new(""))
+		if short := []rune(body); t.format == "table" && len(short) > 100 {
+			body = string(short[:99]) + "…"
+		}
+		return cells(e.Seq, e.Time.Format("2006-01-02T15:04:05.000Z"), e.Channel, e.Tap, e.MessageID, body)
+	})
+	return errors.Join(t.entries(cmd.Context(), store, list.add), list.end(), out.Flush())
+}
+
+func (t *storeTool) verify(cmd *cobra.Command, store *archive.Store, args []string) error {
+	var seals []archive.Seal
+	if t.seals != "" {
+		_, public, err := archive.ReadKey(t.key)
+		if err != nil {
+			return wrongUse{err}
+		} else if seals, err = store.Seals(t.seals, public); err != nil {
+			return err
+		}
+	}
+	report, err := store.Verify(cmd.Context(), seals)
+	if err != nil {
+		return fmt.Errorf("%s: %w", args[0], err)
+	} else if t.format == "json" {
+		return printJSON(t.out, report)
+	}
+	fmt.Fprintf(t.out, "%s: entries %d to %d are whole\n", args[0], report.First, report.Last)
+	if report.First > 1 {
+		fmt.Fprintln(t.out, "retention has removed those stored before", report.ExpiredBefore.Format(time.RFC3339))
+	}
+	if report.Sealed > 0 {
+		fmt.Fprintf(t.out, "seals cover them up to entry %d\n", report.Sealed)
+	} else {
+		fmt.Fprintln(t.messages, "no seal covers them, so a store that was rewritten whole would pass too; see --seals")
+	}
+	return nil
+}
+
+func (t *storeTool) seal(cmd *cobra.Command, store *archive.Store, _ []string) error {
+	private, _, err := archive.ReadKey(t.key)
+	if private == nil {
+		return wrongUse{cmp.Or(err, errors.New("--key must be the private key"))}
+	}
+	path, err := store.Seal(cmd.Context(), archive.Sealer{Dir: t.seals, Key: private, Authority: t.authority}, time.Now())
+	if err == nil {
+		fmt.Fprintln(t.out, path)
+	}
+	return err
+}
+
+func (t *storeTool) hold(cmd *cobra.Command, store *archive.Store, args []string) error {
+	if len(args) > 1 && args[1] == "" {
+		return wrongUse{errors.New("a hold needs a reason")}
+	}
+	return store.Hold(cmd.Context(), cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME")), append(args, "")[1])
+}

@@ -1,0 +1,83 @@
+package kafka
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+const (
+	// markPace is how often a mark asks for the group's commits, which come about once a second.
+	markPace = 250 * time.Millisecond
+	// A transaction's marker takes an offset that is never committed. So a partition that has stayed one
+	// short of its end for this long counts as read.
+	markerPatience = 5 * time.Second
+)
+
+// A lookout is the connection through which marks watch a cluster.
+type lookout struct {
+	mu     sync.Mutex
+	client sarama.Client
+}
+
+func (l *lookout) connect(ctx context.Context, s *source) (_ sarama.Client, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.client == nil {
+		l.client, err = connect(ctx, s.cluster, s.config)
+	}
+	return l.client, err
+}
+
+func (l *lookout) Close() error {
+	if l.client == nil {
+		return nil
+	}
+	return l.client.Close()
+}
+
+// Mark implements [route.Marker]. It goes by the group's commits, and so covers every instance.
+func (s *source) Mark(scope *route.Scope) (func() bool, error) {
+	type key struct{ cluster }
+	client, err := route.Shared(scope, key{s.cluster}, func() *lookout { return &lookout{} }).connect(scope.Context(), s)
+	if err != nil {
+		return nil, err
+	}
+	admin, err := sarama.NewClusterAdminFromClient(client)
+	ends, partitions := map[topicPartition]int64{}, map[string][]int32{}
+	for _, topic := range s.Topics {
+		if err == nil {
+			partitions[topic], err = client.Partitions(topic)
+		}
+		for _, p := range partitions[topic] {
+			if err == nil {
+				ends[topicPartition{topic, p}], err = client.GetOffset(topic, p, sarama.OffsetNewest)
+			}
+		}
+	}
+	if err != nil {
+		_ = client.RefreshMetadata(s.Topics...) // for the next try, if a leader has moved
+		return nil, err
+	}
+	marked, asked := time.Now(), time.Time{}
+	return func() bool {
+		if time.Since(asked) < markPace {
+			return false
+		}
+		asked = time.Now()
+		committed, err := admin.ListConsumerGroupOffsets(s.GroupID, partitions)
+		maps.DeleteFunc(ends, func(tp topicPartition, end int64) bool {
+			if err != nil || committed.GetBlock(tp.topic, tp.partition) == nil {
+				return false
+			}
+			short := end - max(committed.GetBlock(tp.topic, tp.partition).Offset, 0)
+			return short <= 0 || short == 1 && time.Since(marked) > markerPatience
+		})
+		return len(ends) == 0
+	}, nil
+}

@@ -1,0 +1,137 @@
+package lake
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/route"
+)
+
+// A decimal has four places, which is enough for any currency and for unit prices.
+const decimalDigits, decimalPlaces, decimalUnit = 18, 4, 10_000
+
+type decimal int64
+
+type column struct {
+	name, kind string
+	path       []string // in the body; nil for those that every lake has
+}
+
+var (
+	kinds      = []string{"string", "long", "double", "decimal", "boolean", "timestamp"}
+	notInAName = regexp.MustCompile(`[^a-z0-9_]`)
+)
+
+func parseColumns(text string) ([]column, error) {
+	all := []column{{name: "captured_at", kind: "timestamp"}}
+	for name := range strings.FieldsSeq("channel tap_id message_id copy_id message_key headers body") {
+		all = append(all, column{name: name, kind: "string"})
+	}
+	for _, declared := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) {
+		path, kind, _ := strings.Cut(declared, ":")
+		path, kind = strings.TrimSpace(path), strings.ToLower(strings.TrimSpace(kind))
+		// Athena knows only these letters in a name.
+		c := column{notInAName.ReplaceAllString(strings.ToLower(path), "_"), kind, strings.Split(path, ".")}
+		if !slices.Contains(kinds, kind) || path == "" {
+			return nil, fmt.Errorf("columns: %q is not PATH:TYPE; the types are %s", declared, option.OneOf(kinds))
+		} else if c.name == "dt" || slices.ContainsFunc(all, func(other column) bool { return other.name == c.name }) {
+			c.name = "body_" + c.name
+		}
+		if slices.ContainsFunc(all, func(other column) bool { return other.name == c.name }) {
+			return nil, fmt.Errorf("columns: two would be named %s", c.name)
+		}
+		all = append(all, c)
+	}
+	return all, nil
+}
+
+// row returns a value or nil for each column, or why the message does not fit. That quotes nothing.
+func row(columns []column, ex *route.Exchange) ([]any, error) {
+	text := func(v any) any {
+		if v == nil || v == "" {
+			return nil
+		}
+		return strings.ToValidUTF8(route.Text(v), "\ufffd")
+	}
+	values := []any{
+		ex.Origin.Time.UTC(), text(ex.Origin.Channel), text(ex.Headers.Get("tap_id")), text(ex.Origin.ID),
+		text(ex.Headers.Get("tap_copy_id")), text(ex.Headers.Get(route.KeyHeader)), headersOf(ex), nil,
+	}
+	var root jsondoc.Value
+	var err error
+	if !ex.IsNull() {
+		if values[len(values)-1] = ex.Text(); !utf8.ValidString(ex.Text()) {
+			return nil, errors.New("the body is not UTF-8; marshal it as base64 first")
+		} else if len(columns) > len(values) {
+			root, err = jsondoc.Parse(ex.Text(), ex.Limits().Depth)
+		}
+	}
+	for _, c := range columns[len(values):] {
+		v := root
+		for _, name := range c.path {
+			v = v.Get(name)
+		}
+		value, fits := c.convert(v)
+		if values = append(values, value); !fits && err == nil {
+			err = fmt.Errorf("%s is not a %s", strings.Join(c.path, "."), c.kind)
+		}
+	}
+	return values, err
+}
+
+func (c column) convert(v jsondoc.Value) (value any, fits bool) {
+	text := v.Raw()
+	switch v.Kind() {
+	case jsondoc.Missing, jsondoc.Null:
+		return nil, true
+	case jsondoc.String:
+		text = v.Text()
+	}
+	switch c.kind {
+	case "string":
+		return strings.ToValidUTF8(text, "\ufffd"), true
+	case "boolean":
+		return text == "true", text == "true" || text == "false"
+	case "timestamp":
+		t, err := time.Parse(time.RFC3339, text)
+		if err != nil {
+			t, err = time.Parse(time.DateOnly, text)
+		}
+		return t.UTC(), err == nil
+	}
+	// This comes first, since an exact reading of 1e999999999 would take for ever.
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsInf(f, 0) || math.IsNaN(f) || c.kind == "double" {
+		return f, err == nil && !math.IsInf(f, 0) && !math.IsNaN(f)
+	}
+	exact, ok := new(big.Rat).SetString(text)
+	if ok && c.kind == "decimal" {
+		exact.Mul(exact, big.NewRat(decimalUnit, 1))
+		return decimal(exact.Num().Int64()), exact.IsInt() && math.Abs(f) < math.Pow10(decimalDigits-decimalPlaces)
+	} else if ok {
+		return exact.Num().Int64(), exact.IsInt() && exact.Num().IsInt64()
+	}
+	return nil, false
+}
+
+// headersOf returns those that have no column of their own, as a JSON object.
+func headersOf(ex *route.Exchange) string {
+	all := map[string]string{}
+	for _, h := range ex.Headers {
+		all[h.Name] = route.Text(h.Value)
+	}
+	for _, name := range []string{route.KeyHeader, "tap_id", "tap_copy_id", "tap_captured_at", "tap_source_channel", "tap_original_message_id"} {
+		delete(all, name)
+	}
+	return route.Text(all)
+}

@@ -1,0 +1,112 @@
+// Package lake is the component for lake: URIs, which write messages as Parquet or compressed NDJSON
+// in folders by date, for Athena, BigQuery, Snowflake or DuckDB to read.
+//
+// A send returns once its row is in the state layer. Rows wait there until they make a file of a
+// useful size, and a file appears whole or not at all. Start with [New].
+package lake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/journal"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/archive"
+)
+
+// lastRoll is how long a shutdown spends on files. What is left waits for the next start.
+const lastRoll = 8 * time.Second
+
+type options struct {
+	Dir     string        `uri:"directoryName,path" doc:"The lake's folder."`
+	Format  string        `uri:"format" enum:"parquet,ndjson" default:"parquet" doc:"NDJSON is compressed with gzip."`
+	Columns string        `uri:"columns" doc:"Members of a JSON body to give columns of their own, as PATH:TYPE with commas between them."`
+	MaxSize option.Size   `uri:"maxSize" default:"256MB" doc:"A file is written once this much is waiting, before compression."`
+	MaxAge  time.Duration `uri:"maxAge" default:"10m" doc:"Or once a row has waited this long, and at a shutdown."`
+}
+
+type lake struct {
+	options
+	scope   *route.Scope
+	journal journal.Journal
+	columns []column
+}
+
+// New returns the component for lake: URIs. It needs a state layer.
+func New() route.Component {
+	return route.NewComponent("lake", route.Endpoints[options]{To: newSink})
+}
+
+func newSink(s *route.Scope, o options) (route.Processor, error) {
+	o.Dir = filepath.Clean(o.Dir)
+	l := &lake{options: o, scope: s}
+	var stateErr, err error
+	l.journal, stateErr = journal.Open(s, "lake", o.Dir)
+	if l.columns, err = parseColumns(o.Columns); err != nil || stateErr != nil {
+		return nil, errors.Join(err, stateErr)
+	}
+	type key struct{ dir string }
+	first := route.Shared(s.Engine().Scope(), key{o.Dir}, func() *lake {
+		if s.RouteID() != "" {
+			s.Background(l.run)
+			return l
+		}
+		return nil
+	})
+	if first == nil {
+		return nil, errors.New("a lake's folder must be fixed, and in a route")
+	} else if first.options != o && s.RouteID() != "" {
+		return nil, errors.New("another step writes this folder with other options")
+	}
+	return first, nil
+}
+
+func (l *lake) Process(ctx context.Context, ex *route.Exchange) error {
+	record, _ := archive.Keep(ex, l.scope.Now()).AppendBinary(nil) // it has no error
+	return l.journal.Put(ctx, ex, record)
+}
+
+func (l *lake) run(ctx context.Context) {
+	for backoff.Sleep(ctx, min(time.Second, max(l.MaxAge, 10*time.Millisecond))) == nil {
+		if err := l.tend(ctx, false); ctx.Err() == nil {
+			l.scope.Advise("lake:"+l.Dir, err)
+		}
+	}
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastRoll)
+	defer cancel()
+	l.scope.Advise("lake:"+l.Dir, l.tend(last, true))
+}
+
+// tend writes the files that are due, or with all set everything, unless another instance is at it.
+func (l *lake) tend(ctx context.Context, all bool) error {
+	due, err := l.due(ctx, all)
+	if !due {
+		return err
+	}
+	_, leadErr := l.scope.Lead(ctx, "lake/"+l.Dir, func(ctx context.Context) {
+		for due, err = l.due(ctx, all); due && err == nil; {
+			if err = l.roll(ctx); err == nil {
+				due, err = l.due(ctx, all)
+			}
+		}
+	})
+	return cmp.Or(leadErr, err)
+}
+
+func (l *lake) due(ctx context.Context, all bool) (bool, error) {
+	lists, err := l.journal.Lists(ctx, l.journal.Kind, l.journal.Name)
+	if len(lists) == 0 || err != nil {
+		return false, err
+	} else if all || lists[0].Bytes >= int64(l.MaxSize) {
+		return true, nil
+	}
+	for oldest, err := range l.journal.After(ctx, 0) {
+		return err == nil && time.Since(oldest.Written) >= l.MaxAge, err
+	}
+	return false, nil
+}

@@ -1,0 +1,139 @@
+package lake
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/files"
+	"github.com/sakia-go/sakia/internal/journal"
+	"github.com/sakia-go/sakia/route"
+)
+
+const (
+	// Readers pass over folders whose names start with an underscore, and neither has a file with a lake's ending.
+	draftFolder, rejectFolder = "_writing", "_rejected"
+	// mostDates bounds the files that are open at once, as when a year is replayed.
+	mostDates = 32
+	// groupBytes bounds the rows in memory, over all open files.
+	groupBytes = 32 << 20
+)
+
+// A roll turns the oldest entries of the journal into one file for each of their dates.
+//
+// The files are named after the first entry. A roll that a crash cuts short starts from that again
+// and goes at least as far, so it replaces its own files, and no row is written twice.
+type roll struct {
+	*lake
+	name     string
+	open     map[string]*output // by path
+	buffered int
+}
+
+type output struct {
+	files.Draft
+	encoder // nil for rejects
+}
+
+func (l *lake) roll(ctx context.Context) error {
+	if err := os.RemoveAll(filepath.Join(l.Dir, draftFolder)); err != nil { // what a crash has left
+		return err
+	}
+	r := &roll{lake: l, open: map[string]*output{}}
+	defer func() {
+		for _, o := range r.open {
+			o.Discard()
+		}
+		_ = os.Remove(filepath.Join(l.Dir, draftFolder)) // it is only clutter
+	}()
+	through, size := int64(0), 0
+	for e, err := range l.journal.After(ctx, 0) {
+		if err == nil {
+			err = r.add(e)
+		}
+		if err != nil {
+			return err
+		} else if through, size = e.Seq, size+e.Size; size >= int(l.MaxSize) || len(r.open) >= mostDates {
+			break
+		}
+	}
+	for path, o := range r.open {
+		err := ctx.Err() // it ends with the lead
+		if err == nil && o.encoder != nil {
+			err = o.finish()
+		}
+		if err == nil {
+			err = o.Publish(path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return l.journal.Forget(ctx, through)
+}
+
+func (r *roll) add(e journal.Entry) error {
+	if r.name == "" {
+		r.name = "part-" + e.Written.UTC().Format("20060102T150405") + "-" + e.ID
+	}
+	for record, misfit := range e.Records {
+		ex, values := &route.Exchange{}, []any(nil)
+		if misfit == nil {
+			misfit = ex.UnmarshalBinary(record.Payload)
+		}
+		if misfit != nil {
+			ex = route.NewExchange(record.Payload)
+		} else {
+			values, misfit = row(r.columns, ex)
+		}
+		if err := r.write(ex, values, misfit); err != nil {
+			return err
+		}
+	}
+	if r.buffered += e.Size; r.buffered < groupBytes {
+		return nil
+	}
+	r.buffered = 0
+	for _, o := range r.open {
+		if o.encoder != nil {
+			if err := o.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *roll) write(ex *route.Exchange, values []any, misfit error) (err error) {
+	path := filepath.Join(r.Dir, "dt="+ex.Origin.Time.UTC().Format(time.DateOnly), r.name+map[string]string{"parquet": ".parquet", "ndjson": ".json.gz"}[r.Format])
+	if misfit != nil {
+		path = filepath.Join(r.Dir, rejectFolder, r.name+".rejected")
+	}
+	o := r.open[path]
+	if o == nil {
+		o = &output{}
+		if o.Draft, err = files.NewDraft(filepath.Join(r.Dir, draftFolder)); err != nil {
+			return err
+		}
+		if r.open[path] = o; misfit == nil {
+			o.encoder = newEncoder(r.Format, r.columns, o.Draft)
+		} else {
+			r.scope.Logger().Warn("lake: messages that do not fit are kept aside", "file", path, "first", misfit)
+		}
+	}
+	if misfit == nil {
+		return o.write(values)
+	}
+	line, _ := json.Marshal(struct { // it has only text, bytes and a time
+		Reason  string          `json:"reason"`
+		Time    time.Time       `json:"time"`
+		Channel string          `json:"channel"`
+		Headers json.RawMessage `json:"headers"`
+		Body    []byte          `json:"body_base64"`
+	}{misfit.Error(), ex.Origin.Time.UTC(), ex.Origin.Channel, json.RawMessage(headersOf(ex)), ex.Body()})
+	_, err = fmt.Fprintf(o.Draft, "%s\n", line)
+	return err
+}

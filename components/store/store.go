@@ -1,0 +1,149 @@
+// Package store is the component for store: URIs, which write to a message store and replay from it.
+//
+// A send returns once its entry is on disk, and a repeat of a message is stored once. Package archive
+// reads and verifies a store. Start with [New].
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/archive"
+)
+
+type options struct {
+	Name      string        `uri:"name,path" doc:"Name of the store."`
+	Retention string        `uri:"retention" doc:"How long entries are kept, such as 30d or 7y. The default is for ever."`
+	Encrypt   bool          `uri:"encrypt" doc:"Encrypt new entries, with the first of the keys."`
+	Keys      string        `uri:"keys" env:"SAKIA_ENCRYPTION_KEYS" doc:"Each as ID:SECRET, with commas between them."`
+	SealKey   string        `uri:"sealKey" doc:"PEM file of the Ed25519 key that signs the store's head."`
+	SealTo    string        `uri:"sealTo" doc:"Folder for the seals."`
+	SealEvery time.Duration `uri:"sealEvery" default:"1h" doc:"How often a store that has grown is sealed. It also is at a start and a shutdown."`
+	Authority string        `uri:"timestampUrl" doc:"An RFC 3161 authority that stamps each seal."`
+	Since     string        `uri:"since" doc:"A source replays from this date or time."`
+	Until     string        `uri:"until" doc:"And up to this one, which is left out."`
+	Channel   string        `uri:"channel" doc:"Only what came from this channel."`
+	Tap       string        `uri:"tap" doc:"Only this tap's copies."`
+	MessageID string        `uri:"messageId" doc:"Only the message with this ID."`
+	Where     string        `uri:"where" doc:"Only what matches this expr."`
+	Rate      float64       `uri:"rate" doc:"Messages a second at most."`
+}
+
+// New returns the component for store: URIs. It needs a state layer.
+func New() route.Component {
+	return route.NewComponent("store", route.Endpoints[options]{From: newSource, To: newSink})
+}
+
+func (o options) open(s *route.Scope) (*archive.Store, error) {
+	chains, stateErr := s.State()
+	store, err := archive.Open(chains, o.Name, o.Keys)
+	return store, errors.Join(stateErr, err)
+}
+
+func newSource(s *route.Scope, o options) (route.Source, error) {
+	r := &archive.Replay{Name: "route " + s.RouteID(), Rate: o.Rate, Selection: archive.Selection{Channel: o.Channel, Tap: o.Tap, MessageID: o.MessageID}}
+	errs := make([]error, 4)
+	r.Places, _ = s.State()
+	r.Store, errs[0] = o.open(s)
+	r.Since, errs[1] = archive.ParseTime(o.Since)
+	r.Until, errs[2] = archive.ParseTime(o.Until)
+	if o.Where != "" {
+		r.Where, errs[3] = s.Condition(o.Where)
+	}
+	return r, errors.Join(errs...)
+}
+
+func newSink(s *route.Scope, o options) (route.Processor, error) {
+	store, err := o.open(s)
+	if err != nil {
+		return nil, err
+	} else if o.Encrypt && o.Keys == "" {
+		return nil, errors.New("encrypt needs a key, from $SAKIA_ENCRYPTION_KEYS or the option keys")
+	}
+	subject := "store:" + o.Name
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		row, err := store.Row(ex, s.Now(), o.Encrypt)
+		if err != nil {
+			return err
+		}
+		return batch.Write(ctx, ex, subject, row, len(row.Data), store.Append)
+	}), o.tend(s, store)
+}
+
+// upkeep is the options that belong to the store, and not to one send.
+type upkeep struct{ retention, sealTo string }
+
+// tend starts retention and sealing, once for each store.
+func (o options) tend(s *route.Scope, store *archive.Store) error {
+	own := upkeep{o.Retention, o.SealTo}
+	switch {
+	case (o.SealKey == "") != (o.SealTo == "") || o.Authority != "" && o.SealTo == "" || o.SealEvery <= 0:
+		return errors.New("sealing needs sealKey, sealTo and a sealEvery above 0")
+	case own == upkeep{}:
+		return nil
+	case s.RouteID() == "":
+		return errors.New("retention and sealing need a store whose name is fixed")
+	}
+	type key struct{ name string }
+	first := false
+	if other := route.Shared(s, key{o.Name}, func() upkeep { first = true; return own }); other != own {
+		return errors.New("another step gives this store another retention or sealTo")
+	} else if !first {
+		return nil
+	}
+	if o.Retention != "" {
+		kept, err := option.Period(o.Retention)
+		if err != nil || kept == 0 {
+			return fmt.Errorf("retention is %q; %w", o.Retention, cmp.Or(err, errors.New("that would keep nothing")))
+		}
+		every(s, "store:"+o.Name+": retention", min(kept/10, time.Hour), false, func(ctx context.Context) error {
+			_, err := store.Expire(ctx, s.Now(), kept)
+			return err
+		})
+	}
+	if o.SealTo == "" {
+		return nil
+	}
+	private, _, err := archive.ReadKey(o.SealKey)
+	if err == nil && private == nil {
+		err = errors.New("sealKey must be the private key")
+	}
+	every(s, "store:"+o.Name+": sealing", o.SealEvery, true, func(ctx context.Context) error {
+		_, err := store.Seal(ctx, archive.Sealer{Dir: o.SealTo, Key: private, Authority: o.Authority}, s.Now())
+		return err
+	})
+	return err
+}
+
+// every has one instance do a chore at the start, at intervals, and if atEnd is set at the shutdown.
+func every(s *route.Scope, subject string, interval time.Duration, atEnd bool, chore func(context.Context) error) {
+	do := func(ctx context.Context) (err error) {
+		_, leadErr := s.Lead(ctx, subject, func(ctx context.Context) { err = chore(ctx) })
+		if err = cmp.Or(leadErr, err); errors.Is(err, route.ErrNotFound) { // it has no entry yet
+			err = nil
+		}
+		if ctx.Err() == nil {
+			s.Advise(subject, err)
+		}
+		return err
+	}
+	s.Background(func(ctx context.Context) {
+		for wait := time.Duration(0); backoff.Sleep(ctx, wait) == nil; {
+			if wait = interval; do(ctx) != nil {
+				wait = min(interval, time.Minute)
+			}
+		}
+		if atEnd {
+			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+			defer cancel()
+			_ = do(last) // it has been logged
+		}
+	})
+}

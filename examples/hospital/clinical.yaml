@@ -1,0 +1,42 @@
+# The business flow. Each message goes on untouched, and a redacted copy reaches the observers.
+- route:
+    id: lab-results
+    from:
+      uri: kafka:clinical.lab.results
+      steps:
+        - wireTap:
+            <<: &audited
+              {delivery: durable, redact: phi, messageId: {expr: body.id}, owner: compliance, legalBasis: legal obligation, retention: 7y}
+            id: WT-LAB-01
+            uri: kafka:obs.clinical.lab.results
+            purpose: Audit, and delivery deadlines of critical results
+        - to: kafka:emr.lab.results.inbound
+- route:
+    id: radiology-reports
+    from:
+      uri: kafka:clinical.radiology.reports
+      steps:
+        - wireTap: {<<: *audited, id: WT-RAD-01, uri: "kafka:obs.clinical.radiology", purpose: Audit}
+        - to: kafka:emr.radiology.inbound
+- route:
+    id: prescriptions
+    from:
+      uri: kafka:clinical.prescriptions
+      steps:
+        - wireTap: {<<: *audited, id: WT-RX-01, uri: "kafka:obs.clinical.prescriptions.meta", copyMode: headers-only, purpose: Volumes}
+        - to: kafka:pharmacy.prescriptions.inbound
+- route:
+    id: referrals
+    from:
+      uri: kafka:clinical.referrals
+      steps:
+        - wireTap: {<<: *audited, id: WT-REF-01, uri: "kafka:obs.clinical.referrals", purpose: Audit}
+        - to: kafka:emr.referrals.inbound
+
+# In the place of the hospital's systems.
+- route:
+    id: simulation
+    from:
+      uri: traffic:hospital
+      steps:
+        - toD: kafka:${exchangeProperty.topic}

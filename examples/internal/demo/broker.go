@@ -1,0 +1,89 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// standIn returns a kafka: component that needs no broker, so that the same route files run with one
+// and without. Each route that reads a topic gets all of it, and nothing outlasts the process.
+func standIn() route.Component {
+	var all []*reader
+	from := func(_ *route.Scope, u route.URI) (route.Source, error) {
+		r := &reader{topics: strings.Split(u.Path, ","), inbox: make(chan *route.Exchange, route.DefaultInFlight)}
+		all = append(all, r)
+		return r, nil
+	}
+	return route.NewComponent("kafka", route.Endpoints[route.URI]{
+		From:    from,
+		Observe: func(s *route.Scope, u route.URI, _ string) (route.Source, error) { return from(s, u) },
+		To:      func(_ *route.Scope, u route.URI) (route.Processor, error) { return writer{u.Path, &all}, nil },
+	})
+}
+
+type writer struct {
+	topic   string
+	readers *[]*reader
+}
+
+func (w writer) Feeds(s route.Source) bool {
+	r, ok := s.(*reader)
+	return ok && slices.Contains(r.topics, w.topic)
+}
+
+func (w writer) Process(ctx context.Context, ex *route.Exchange) error {
+	for _, r := range *w.readers {
+		if !w.Feeds(r) {
+			continue
+		}
+		record := route.NewExchange(nil)
+		record.TakeBody(ex)
+		for name, value := range ex.Outbound() {
+			record.Headers.Add(name, value)
+		}
+		position := fmt.Sprint(w.topic, "/", r.sent.Add(1))
+		record.Origin = route.Origin{Channel: w.topic, Position: position, ID: position}
+		select {
+		case r.inbox <- record:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+type reader struct {
+	topics     []string
+	inbox      chan *route.Exchange
+	sent, safe atomic.Int64
+}
+
+// Mark lets a monitor know when it has caught up.
+func (r *reader) Mark(*route.Scope) (func() bool, error) {
+	end := r.sent.Load()
+	return func() bool { return r.safe.Load() >= end }, nil
+}
+
+func (r *reader) Read(ctx context.Context, in *route.Intake) error {
+	lanes := map[string]*route.Lane{}
+	for _, topic := range r.topics {
+		lanes[topic] = in.Lane(topic, topic, route.DefaultInFlight)
+		defer lanes[topic].Close(in.Context())
+	}
+	in.Ready()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case ex := <-r.inbox:
+			if err := lanes[ex.Origin.Channel].Deliver(ctx, ex, func() { r.safe.Add(1) }); err != nil {
+				return err
+			}
+		}
+	}
+}

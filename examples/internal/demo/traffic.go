@@ -1,0 +1,59 @@
+package demo
+
+import (
+	"context"
+	"iter"
+	"sync/atomic"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Message is one of a simulation's. They come in the order of their times.
+type Message struct {
+	At time.Time
+	// Topic becomes the exchange's property of that name. A message with none only moves the clock.
+	Topic, Key, Body string
+	Headers          route.Headers
+}
+
+// traffic is the source behind traffic: URIs. Its clock shows the time of the last message that is safe.
+type traffic struct {
+	messages iter.Seq[Message]
+	rate     int
+	clock    atomic.Int64
+	ended    func(sent int)
+}
+
+func (t *traffic) now() time.Time { return time.UnixMilli(t.clock.Load()) }
+
+func (t *traffic) Read(ctx context.Context, in *route.Intake) error {
+	in.Ready()
+	select {
+	case <-in.Engine().Ready():
+	case <-ctx.Done():
+		return nil
+	}
+	lane, start, sent := in.Lane("traffic", "traffic", route.DefaultInFlight), time.Now(), 0
+	var last Message
+	for last = range t.messages {
+		if last.Topic == "" {
+			continue
+		}
+		ex, at := route.NewExchange([]byte(last.Body)), last.At.UnixMilli()
+		ex.Headers = append(last.Headers, route.Header{Name: route.KeyHeader, Value: last.Key})
+		ex.Properties()["topic"] = last.Topic
+		if sent++; sent%20 == 0 {
+			_ = backoff.Sleep(ctx, time.Until(start.Add(time.Duration(sent)*time.Second/time.Duration(t.rate))))
+		}
+		if lane.Deliver(ctx, ex, func() { t.clock.Store(at) }) != nil {
+			break
+		}
+	}
+	if lane.Close(in.Context()); ctx.Err() == nil {
+		t.clock.Store(last.At.UnixMilli())
+		t.ended(sent)
+	}
+	return nil
+}

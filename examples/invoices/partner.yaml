@@ -1,0 +1,13 @@
+# The sealing partner must get each invoice whole, so its copy is encrypted and not redacted.
+tap:
+  source_topic: edi.canonical.invoic.canonical
+  consumer_group: tap-fanout
+  observer_topics:
+    - id: partner
+      uri: file:partner
+      steps:
+        - filter:
+            expr: headers.claim != nil
+            steps:
+              - pollEnrich: {simple: "file:claims?fileName=${header.claim}&noop=true"}
+        - encrypt: "{{partnerKey}}"

@@ -1,0 +1,68 @@
+// Package files reads small files as people save them, and writes files that appear whole.
+package files
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/sakia-go/sakia/internal/textio"
+)
+
+// ReadText returns a file as UTF-8, with no byte order mark.
+func ReadText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	in, _ := textio.Unicode(file)
+	text, err := io.ReadAll(in)
+	return textio.UTF8(string(text)), err
+}
+
+// Draft is a file that no reader sees until it is published.
+type Draft struct{ *os.File }
+
+// NewDraft starts one in dir, which must be on the file system that it will be published on.
+func NewDraft(dir string) (Draft, error) {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return Draft{}, err
+	}
+	file, err := os.OpenFile(filepath.Join(dir, "."+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
+	return Draft{file}, err
+}
+
+// Publish gives the draft its name, in the place of any file that has it. It is on disk by then.
+func (d Draft) Publish(path string) error {
+	dir := filepath.Dir(path)
+	if err := errors.Join(d.Sync(), d.Close(), os.MkdirAll(dir, 0o750)); err != nil {
+		return err
+	} else if err := os.Rename(d.Name(), path); err != nil {
+		return err
+	}
+	for _, name := range []string{dir, filepath.Dir(dir)} {
+		if folder, err := os.Open(name); err == nil {
+			_, _ = folder.Sync(), folder.Close() // not every system can sync a folder
+		}
+	}
+	return nil
+}
+
+// Discard removes the draft, unless it has been published.
+func (d Draft) Discard() { _, _ = d.Close(), os.Remove(d.Name()) }
+
+// Write makes a file appear whole.
+func Write(path string, content []byte) error {
+	d, err := NewDraft(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer d.Discard()
+	if _, err := d.Write(content); err != nil {
+		return err
+	}
+	return d.Publish(path)
+}

@@ -1,0 +1,89 @@
+// Package journal keeps what a step has taken in the state layer, until one instance has worked it
+// into something that lasts: a file of the lake, or the next state of a monitor.
+package journal
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/internal/spool"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// An entry is this version, 16 random letters, the time in milliseconds, and then records as a spool has them.
+const version, idSize, headerSize = 1, 16, 1 + 16 + 8
+
+// entryRecords keeps entries small, since a reader takes them whole.
+const entryRecords = 256
+
+// Journal is a list that every instance appends to.
+type Journal struct {
+	state.Store
+	state.List
+}
+
+// Open returns a journal, or an error if the engine has no state layer.
+func Open(s *route.Scope, kind, name string) (Journal, error) {
+	store, err := s.State()
+	return Journal{store, state.List{Kind: kind, Name: name}}, err
+}
+
+// Put returns once the record is on disk.
+func (j Journal) Put(ctx context.Context, ex *route.Exchange, record []byte) error {
+	return batch.Write(ctx, ex, j.Kind+" "+j.Name, record, len(record), func(ctx context.Context, records [][]byte) error {
+		var entries []state.Entry
+		for i, r := range records {
+			if i%entryRecords == 0 {
+				header := append([]byte{version}, rand.Text()[:idSize]...)
+				entries = append(entries, state.Entry{Data: binary.BigEndian.AppendUint64(header, uint64(time.Now().UnixMilli()))})
+			}
+			e := &entries[len(entries)-1]
+			e.Data, e.Count = spool.Append(e.Data, spool.Record{Payload: r}), e.Count+1
+		}
+		return j.Write(ctx, state.Batch{Append: []state.Addition{{List: j.List, Entries: entries}}})
+	})
+}
+
+// Entry is records that were written together.
+type Entry struct {
+	Seq int64
+	// ID is that of no other entry, in any state layer.
+	ID      string
+	Written time.Time
+	Size    int
+	// Records has an error with each that is damaged.
+	Records iter.Seq2[spool.Record, error]
+}
+
+// After yields the entries that follow a sequence number, until there are no more or it has an error.
+func (j Journal) After(ctx context.Context, seq int64) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for more := true; more; {
+			entries, err := j.Read(ctx, j.List, seq, spool.ReadBytes)
+			for _, e := range entries {
+				if len(e.Data) < headerSize || e.Data[0] != version {
+					err = errors.New("an entry of its journal is damaged, or from a later Sakia")
+					break
+				}
+				written := time.UnixMilli(int64(binary.BigEndian.Uint64(e.Data[1+idSize:])))
+				if seq = e.Seq; !yield(Entry{e.Seq, string(e.Data[1 : 1+idSize]), written, len(e.Data), spool.Records(e.Data[headerSize:])}, nil) {
+					return
+				}
+			}
+			if more = err == nil && len(entries) > 0; err != nil {
+				yield(Entry{}, err)
+			}
+		}
+	}
+}
+
+// Forget removes the entries up to and including a sequence number, and stores values with that.
+func (j Journal) Forget(ctx context.Context, through int64, values ...state.Value) error {
+	return j.Write(ctx, state.Batch{Remove: []state.Removal{{List: j.List, Through: through}}, Put: values})
+}

@@ -1,0 +1,59 @@
+// Package keyring reads the keys that encrypt fields and stored messages.
+package keyring
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ShortestSecret is in bytes.
+const ShortestSecret = 16
+
+var keyID = regexp.MustCompile(`^[A-Za-z0-9]{1,32}$`)
+
+// Key is AES-256-GCM with random nonces, and a secret for keyed hashes.
+type Key struct {
+	ID string
+	cipher.AEAD
+	HashKey []byte
+}
+
+// Ring has the key that encrypts first, and then those that only decrypt.
+type Ring []Key
+
+// Parse reads keys written as ID:SECRET, with commas between them. One secret gives another key for
+// each purpose.
+func Parse(text, purpose string) (ring Ring, err error) {
+	for n, entry := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) {
+		id, secret, _ := strings.Cut(strings.TrimSpace(entry), ":")
+		if !keyID.MatchString(id) || len(secret) < ShortestSecret || ring.Find(id) != nil {
+			return nil, fmt.Errorf("key %d must be ID:SECRET, with an ID of its own in letters and digits and a secret of %d bytes or more", n+1, ShortestSecret)
+		}
+		keys, err := hkdf.Key(sha256.New, []byte(secret), nil, purpose, 64)
+		if err != nil {
+			return nil, err
+		}
+		block, blockErr := aes.NewCipher(keys[:32])
+		aead, err := cipher.NewGCMWithRandomNonce(block)
+		if err := errors.Join(blockErr, err); err != nil {
+			return nil, err
+		}
+		ring = append(ring, Key{id, aead, keys[32:]})
+	}
+	return ring, nil
+}
+
+// Find returns the cipher of a key, or nil.
+func (r Ring) Find(id string) cipher.AEAD {
+	if i := slices.IndexFunc(r, func(key Key) bool { return key.ID == id }); i >= 0 {
+		return r[i].AEAD
+	}
+	return nil
+}

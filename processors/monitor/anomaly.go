@@ -1,0 +1,133 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+const (
+	week = 7 * 24 * time.Hour
+	// These bound what a sender can make a monitor keep. Further keys count as one, and further
+	// senders are not looked at.
+	mostSeries, mostSenders = 1000, 100_000
+	otherKeys               = "(other)"
+	// longestHistory is how far back the first message may set a monitor's start.
+	longestHistory = 8 * week
+)
+
+// Anomaly raises an alert when a stream is not as usual. It always watches the volume of each window,
+// silence included, against the same time of earlier weeks, in the process's time zone. So it learns
+// for a week first. An alert is not repeated until the stream has been usual again.
+type Anomaly struct {
+	Common
+	// By, if set, gives each of its values figures of its own.
+	By route.Expression
+	// Window is an hour by default.
+	Window time.Duration
+	// Share, if set, watches the share of the messages that match it.
+	Share route.Expression
+	// Sender, if set, watches for a value that has not been seen before.
+	Sender route.Expression
+	// Backlog, unless it is 0, watches every lag that [route.Engine.Channels] knows, for one that is
+	// above this and keeps growing.
+	Backlog int
+}
+
+// Kind implements [Monitor].
+func (Anomaly) Kind() string { return "anomaly" }
+
+// Build implements [Monitor].
+func (a Anomaly) Build(s *route.Scope, steps route.Processor) (route.Processor, error) {
+	share, shareErr := route.Condition(a.Share)
+	w, p, err := a.build(s, a.Kind(), steps, a.blank, func(ctx context.Context, ex *route.Exchange, e *event) (bool, error) {
+		var errs [3]error
+		e.Key, errs[0] = text(ctx, a.By, ex)
+		e.Flag, errs[1] = match(ctx, share, ex)
+		e.Text, errs[2] = text(ctx, a.Sender, ex)
+		return true, cmp.Or(errs[:]...)
+	})
+	if a.Backlog > 0 {
+		w.look = (&backlogs{scope: s, least: int64(a.Backlog)}).look
+	}
+	return p, errors.Join(err, shareErr, route.Check(a.By), route.Check(a.Sender), checkWindow(cmp.Or(a.Window, time.Hour)))
+}
+
+func (a Anomaly) blank() machine {
+	return &anomalies{window: cmp.Or(a.Window, time.Hour).Milliseconds(), Open: map[int64]map[string]tally{}, Series: map[string]*series{}, Senders: map[string]bool{}}
+}
+
+type anomalies struct {
+	window int64
+	// Window is the one that the figures were learned with.
+	Window int64 `json:"window"`
+	// Since is when the first message happened, and Next the start of the oldest window that is open.
+	Since   int64                      `json:"since"`
+	Next    int64                      `json:"next"`
+	Open    map[int64]map[string]tally `json:"open"`
+	Series  map[string]*series         `json:"series"`
+	Senders map[string]bool            `json:"senders"`
+}
+
+type tally struct {
+	Count   int `json:"n"`
+	Matches int `json:"m,omitempty"`
+}
+
+// relearn drops figures that were learned with another window.
+func (m *anomalies) relearn() {
+	if m.Window != m.window {
+		m.Window, m.Next = m.window, 0
+		clear(m.Open)
+		clear(m.Series)
+	}
+}
+
+func (m *anomalies) observe(e event, found *findings) {
+	m.relearn()
+	start := e.Time - e.Time%m.window
+	if m.Since = cmp.Or(m.Since, e.Time); e.Text != "" && !m.Senders[e.Text] && len(m.Senders) < mostSenders {
+		if m.Senders[e.Text] = true; e.Time-m.Since > week.Milliseconds() {
+			found.alert("sender", e.Text, e.Time, "one of the "+strconv.Itoa(len(m.Senders)-1)+" senders seen since "+spell(m.Since), "a new one")
+		}
+	}
+	if m.Next = cmp.Or(m.Next, start); start < m.Next {
+		return
+	}
+	if m.Series[e.Key] == nil && len(m.Series) >= mostSeries {
+		e.Key = otherKeys
+	}
+	if m.Series[e.Key] == nil {
+		m.Series[e.Key] = newSeries(start)
+	}
+	if m.Open[start] == nil {
+		m.Open[start] = map[string]tally{}
+	}
+	t := m.Open[start][e.Key]
+	if t.Count++; e.Flag {
+		t.Matches++
+	}
+	m.Open[start][e.Key] = t
+}
+
+func (m *anomalies) advance(to int64, found *findings) {
+	m.relearn()
+	if earliest := to - longestHistory.Milliseconds(); m.Next != 0 && m.Next < earliest {
+		m.Next = earliest - earliest%m.window
+		maps.DeleteFunc(m.Open, func(start int64, _ map[string]tally) bool { return start < m.Next })
+	}
+	for keys := slices.Sorted(maps.Keys(m.Series)); m.Next != 0 && m.Next+m.window <= to; m.Next += m.window {
+		for _, key := range keys {
+			if s := m.Series[key]; m.Next > s.First { // which it may have seen only a part of
+				s.judge(closed{found, key, m.Next, m.window, m.Open[m.Next][key]})
+			}
+		}
+		delete(m.Open, m.Next)
+	}
+}

@@ -1,0 +1,57 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// A lag is growing if it has risen from each of these looks to the next, which are a minute apart.
+const looks = 5
+
+// backlogs is not saved: after a restart it needs its few minutes again.
+type backlogs struct {
+	scope  *route.Scope
+	least  int64
+	looked time.Time
+	rises  map[string]rise
+}
+
+type rise struct {
+	since    int64
+	from, to int64
+	looks    int
+	alerted  bool
+}
+
+func (b *backlogs) look(ctx context.Context, found *findings) {
+	now := b.scope.Now()
+	if now.Sub(b.looked) < time.Minute {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	lags := map[string]int64{}
+	for _, c := range b.scope.Engine().Channels(ctx) {
+		for group, lag := range c.Lag {
+			lags[group+" on "+c.Channel] = lag
+		}
+	}
+	before := b.rises
+	b.looked, b.rises = now, map[string]rise{}
+	for _, name := range slices.Sorted(maps.Keys(lags)) {
+		r, lag := before[name], lags[name]
+		if r.looks == 0 || lag <= r.to {
+			r = rise{since: now.UnixMilli(), from: lag, alerted: r.alerted && lag >= b.least}
+		}
+		if r.to, r.looks = lag, r.looks+1; r.looks >= looks && lag >= b.least && !r.alerted {
+			r.alerted = true
+			found.alert("backlog", name, r.since, fmt.Sprintf("a lag below %d, or one that shrinks", b.least), fmt.Sprintf("it has grown from %d to %d since %s", r.from, lag, spell(r.since)))
+		}
+		b.rises[name] = r
+	}
+}

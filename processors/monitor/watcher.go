@@ -1,0 +1,158 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/journal"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+const (
+	pace = 500 * time.Millisecond
+	// A monitor that has not caught up for this long says so, since it cannot raise an alarm meanwhile.
+	blindPatience   = 2 * time.Minute
+	snapshotVersion = 1
+)
+
+// A watcher feeds the journal to a machine, on one of the instances that share it.
+//
+// What it finds is sent before the machine is saved, and the events that are in the saved machine leave
+// the journal in the same transaction. So after a crash it finds the same again, and misses nothing.
+type watcher struct {
+	scope   *route.Scope
+	journal journal.Journal
+	name    string
+	grace   int64
+	blank   func() machine
+	emit    func(context.Context, []*route.Exchange) error
+	// look, if set, is called in each round, for what is not in the messages.
+	look func(context.Context, *findings)
+}
+
+type snapshot struct {
+	Version int     `json:"version"`
+	Past    int64   `json:"past"`
+	Machine machine `json:"machine"`
+}
+
+// A shift is one instance's time as the leader.
+type shift struct {
+	*watcher
+	snapshot
+	after          int64 // in the journal
+	saved, unsaved int   // bytes of the last snapshot, and of the events since
+	savedAt        time.Time
+}
+
+func (w *watcher) subject() string { return "monitor " + w.journal.Name }
+func (w *watcher) key() state.Key  { return state.Key{Space: "monitor", ID: w.journal.Name} }
+
+func (w *watcher) run(ctx context.Context) {
+	for more := true; more; more = backoff.Sleep(ctx, time.Second) == nil {
+		var err error
+		_, leadErr := w.scope.Lead(ctx, w.subject(), func(lead context.Context) { err = w.lead(lead) })
+		if ctx.Err() == nil {
+			w.scope.Advise(w.subject(), cmp.Or(leadErr, err))
+		}
+	}
+}
+
+func (w *watcher) lead(ctx context.Context) error {
+	s := &shift{watcher: w, snapshot: snapshot{Version: snapshotVersion, Machine: w.blank()}}
+	data, err := w.journal.Get(ctx, w.key())
+	if err != nil {
+		return err
+	} else if s.saved = len(data); data != nil && (json.Unmarshal(data, &s.snapshot) != nil || s.Version != snapshotVersion) {
+		return errors.New("its saved state is damaged, another kind of monitor's, or from a later Sakia")
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	var catching sync.WaitGroup
+	defer catching.Wait()
+	defer stop()
+	var caughtUp atomic.Int64
+	catching.Go(func() {
+		for more := true; more; more = backoff.Sleep(ctx, pace) == nil {
+			blind := time.AfterFunc(blindPatience, func() {
+				w.scope.Advise(w.subject(), errors.New("it is behind its sources, and reports nothing as missing until it has caught up"))
+			})
+			if now := w.scope.Now(); w.scope.CatchUp(ctx) == nil {
+				caughtUp.Store(now.UnixMilli())
+				w.scope.Advise(w.subject(), nil)
+			}
+			blind.Stop()
+		}
+	})
+	for err == nil && backoff.Sleep(ctx, pace) == nil {
+		err = s.round(ctx, caughtUp.Load())
+	}
+	return err
+}
+
+// round takes in what the journal has, which includes all that the sources had at caughtUp.
+func (s *shift) round(ctx context.Context, caughtUp int64) error {
+	found, start := &findings{monitor: s.name}, time.Now()
+	var times []int64
+	for entry, err := range s.journal.After(ctx, s.after) {
+		if err != nil {
+			return err
+		}
+		for r, err := range entry.Records {
+			var e event
+			if err != nil || json.Unmarshal(r.Payload, &e) != nil {
+				s.scope.Logger().Error(s.subject() + ": a damaged note is passed over")
+				continue
+			}
+			s.Machine.observe(e, found)
+			times = append(times, e.Time)
+		}
+		if s.after, s.unsaved = entry.Seq, s.unsaved+entry.Size; entry.Written.After(start.Add(time.Second)) {
+			break // or a round might never end
+		}
+	}
+	// If most of what comes is old, a backlog that the engine cannot see is draining further up.
+	if slices.Sort(times); len(times) > 0 {
+		caughtUp = min(caughtUp, times[len(times)/2])
+	}
+	if past := caughtUp - s.grace; past > s.Past && (s.Past > 0 || s.after > 0) {
+		s.Past = past
+		s.Machine.advance(past, found)
+	}
+	if s.look != nil {
+		s.look(ctx, found)
+	}
+	return s.settle(ctx, found)
+}
+
+func (s *shift) settle(ctx context.Context, found *findings) error {
+	messages := make([]*route.Exchange, len(found.bodies))
+	for i, body := range found.bodies {
+		messages[i] = route.NewExchange(nil)
+		_ = messages[i].SetBody(route.JSON(body)) // text always can be set
+	}
+	if err := s.emit(ctx, messages); err != nil {
+		return err
+	}
+	// A large machine is saved only when as much has come in, so that saving costs the same per event.
+	if len(messages) == 0 && (s.unsaved == 0 || s.unsaved < s.saved && time.Since(s.savedAt) < time.Minute) {
+		return nil
+	}
+	data, err := json.Marshal(s.snapshot)
+	if err != nil {
+		return err
+	}
+	s.saved, s.unsaved, s.savedAt = len(data), 0, time.Now()
+	// What has just been sent would be sent again if a shutdown cut this short.
+	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second+time.Duration(len(data)>>20)*time.Second)
+	defer cancel()
+	return s.journal.Forget(saving, s.after, state.Value{Key: s.key(), Data: data})
+}

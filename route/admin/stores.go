@@ -1,0 +1,136 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/archive"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+const searchResults, searchPatience = 100, 10 * time.Second
+
+// Store is the extent of a message store.
+type Store struct {
+	Name  string `json:"name"`
+	First int64  `json:"first"`
+	Last  int64  `json:"last"`
+	Hold  string `json:"hold,omitempty"`
+}
+
+// StoresOf describes chains.
+func StoresOf(heads []state.Head) []Store {
+	all := make([]Store, len(heads))
+	for i, h := range heads {
+		all[i] = Store{h.Name, h.Trimmed + 1, h.Last, h.Hold}
+	}
+	return all
+}
+
+// Entry is an entry of a store as it is shown.
+type Entry struct {
+	Seq int64 `json:"seq"`
+	Message
+	Tap       string    `json:"tap,omitempty"`
+	MessageID string    `json:"message_id"`
+	Stored    time.Time `json:"stored"`
+	Hash      string    `json:"hash"`
+}
+
+// EntryOf returns e whole.
+func EntryOf(e archive.Entry) Entry {
+	return Entry{e.Seq, *messageOf(e.Message, math.MaxInt), e.Tap, e.MessageID, e.Stored, e.Hash}
+}
+
+// Search is a selection of a store, as in [archive.Selection].
+type Search struct {
+	After     int64  `json:"after,omitempty"`
+	Since     string `json:"since,omitempty"`
+	Until     string `json:"until,omitempty"`
+	Channel   string `json:"channel,omitempty"`
+	Tap       string `json:"tap,omitempty"`
+	MessageID string `json:"message_id,omitempty"`
+}
+
+// Found is a page of a search. If there may be more, After is where to go on.
+type Found struct {
+	Entries []Entry `json:"entries"`
+	After   int64   `json:"after,omitempty"`
+}
+
+func (s *server) stores(r request) (any, error) {
+	if s.engine.State() == nil {
+		return []Store{}, nil
+	}
+	heads, err := s.engine.State().Heads(r.Context())
+	return StoresOf(heads), err
+}
+
+func (s *server) search(r request, o Order) (any, error) {
+	redact, err := s.redactor(r.caller, o.Raw)
+	if err != nil {
+		return nil, err
+	} else if s.engine.State() == nil {
+		return nil, statusError{errors.New("the engine has no state layer, and so no store"), http.StatusNotFound}
+	}
+	sel, errs := archive.Selection{After: o.After, Channel: o.Channel, Tap: o.Tap, MessageID: o.MessageID}, make([]error, 4)
+	var store *archive.Store
+	var when route.Expression
+	store, errs[0] = archive.Open(s.engine.State(), r.PathValue("id"), s.StoreKeys)
+	sel.Since, errs[1] = archive.ParseTime(o.Since)
+	sel.Until, errs[2] = archive.ParseTime(o.Until)
+	if o.When != "" {
+		when, errs[3] = s.engine.Condition(o.When)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, statusError{err, http.StatusBadRequest}
+	} else if _, err := store.Head(r.Context()); err != nil {
+		return nil, err
+	}
+	asked, _ := json.Marshal(o) // it has just come from JSON
+	if err := s.engine.Record(r.Context(), r.name, "search", "store:"+r.PathValue("id"), string(asked)); err != nil {
+		return nil, err
+	}
+	if r.role == Bodies { // for others it sees only what is shown, so that it cannot test guesses
+		sel.Where, when = when, nil
+	}
+	return page(r.Context(), store, sel, redact, when)
+}
+
+func page(ctx context.Context, store *archive.Store, sel archive.Selection, redact route.Processor, when route.Expression) (Found, error) {
+	ctx, cancel := context.WithTimeout(ctx, searchPatience)
+	defer cancel()
+	found := Found{Entries: []Entry{}}
+	for e, err := range store.Query(ctx, sel) {
+		if ctx.Err() != nil {
+			return found, fmt.Errorf("the search takes more than %v; narrow it with a period or a message ID", searchPatience)
+		} else if err != nil {
+			return found, err
+		} else if len(found.Entries) == searchResults {
+			found.After = found.Entries[searchResults-1].Seq
+			break
+		}
+		if redact != nil {
+			e.Message.Headers.Set("tap_original_message_id", e.MessageID) // so that it is redacted too
+			if route.Try(ctx, redact, e.Message) != nil {
+				e.Message.Headers = nil
+				_ = e.Message.SetBody("(it cannot be redacted, so it is not shown)") // text always can be set
+			}
+			e.MessageID = route.Text(e.Message.Headers.Get("tap_original_message_id"))
+		}
+		match := when == nil
+		if !match {
+			match, _ = route.Match(ctx, when, e.Message)
+		}
+		if match {
+			found.Entries = append(found.Entries, Entry{e.Seq, *messageOf(e.Message, longestBody/16), e.Tap, e.MessageID, e.Stored, e.Hash})
+		}
+	}
+	return found, nil
+}

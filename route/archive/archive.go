@@ -1,0 +1,160 @@
+// Package archive is the message store: an append-only, hash-chained record in the state layer.
+//
+// Each entry's hash covers the one before, so [Store.Verify] names the first that has been changed,
+// removed or moved, and a [Seal] that is kept elsewhere also shows a store that was rewritten or cut
+// short. Routes write to one through store: URIs. Start with [Open].
+package archive
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/keyring"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// The first byte of a row's data gives its form, and with that its version.
+const (
+	plainForm     = 1 // an exchange
+	encryptedForm = 2 // a key's ID, a colon, and an exchange under that key
+	noteForm      = 3 // what was done to the store, in JSON
+)
+
+// Store is one message store.
+type Store struct {
+	name   string
+	chains state.Chains
+	keys   keyring.Ring
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
+
+// Open returns the store of that name, which exists once it has an entry. keys is empty, or has the
+// keys of encrypted entries as ID:SECRET with commas between them; the first is for new ones.
+func Open(chains state.Chains, name, keys string) (*Store, error) {
+	if !namePattern.MatchString(name) {
+		return nil, errors.New("a store's name is up to 100 letters, digits, dots, dashes and underscores")
+	}
+	ring, err := keyring.Parse(keys, "sakia message store 1")
+	return &Store{name, chains, ring}, err
+}
+
+// Head returns where the store starts and ends. If it does not exist, the error is [route.ErrNotFound].
+func (s *Store) Head(ctx context.Context) (state.Head, error) {
+	heads, err := s.chains.Heads(ctx)
+	var names []string
+	for _, h := range heads {
+		if names = append(names, h.Name); h.Name == s.name {
+			return h, nil
+		}
+	}
+	return state.Head{}, cmp.Or(err, error(notFound{option.Unknown("store", s.name, names)}))
+}
+
+type notFound struct{ error }
+
+func (notFound) Is(target error) bool { return target == route.ErrNotFound }
+
+// Row returns what [Store.Append] takes for a message.
+func (s *Store) Row(ex *route.Exchange, now time.Time, encrypt bool) (state.Row, error) {
+	if encrypt && len(s.keys) == 0 {
+		return state.Row{}, errors.New("there is no key to encrypt with")
+	}
+	kept := Keep(ex, now)
+	r := state.Row{
+		Stored: now.UnixMilli(), Time: kept.Origin.Time.UnixMilli(), Channel: label(kept.Origin.Channel), Tap: label(route.Text(ex.Headers.Get("tap_id"))),
+		MessageID: idHash(kept.Origin.ID), Copy: s.identity(ex, encrypt),
+	}
+	if r.Data, _ = kept.AppendBinary([]byte{plainForm}); encrypt {
+		key := s.keys[0]
+		r.Data = key.Seal(append([]byte{encryptedForm}, key.ID+":"...), nil, r.Data[1:], r.Copy)
+	}
+	return r, nil
+}
+
+// Keep returns what a store or a lake keeps of a message: its body, its key, its file's name and the
+// headers that a broker would get. The origin is the original's if it is a tap's copy, and else has now
+// as its time.
+func Keep(ex *route.Exchange, now time.Time) *route.Exchange {
+	kept := route.NewExchange(nil)
+	kept.TakeBody(ex)
+	for name, value := range ex.Outbound() {
+		kept.Headers.Add(name, value)
+	}
+	for _, name := range []string{route.KeyHeader, route.FileNameHeader} {
+		if value := ex.Headers.Get(name); value != nil {
+			kept.Headers.Add(name, value)
+		}
+	}
+	header := func(name string) string { return route.Text(ex.Headers.Get(name)) }
+	kept.Origin = route.Origin{Channel: cmp.Or(header("tap_source_channel"), ex.Origin.Channel), ID: header("tap_original_message_id"), Time: now}
+	if captured, err := time.Parse(time.RFC3339, header("tap_captured_at")); err == nil && captured.Unix() > 0 {
+		kept.Origin.Time = captured
+	}
+	if ex.Origin.Hops == 0 { // a copy's own has not been redacted
+		kept.Origin.ID = cmp.Or(kept.Origin.ID, ex.Origin.ID)
+	}
+	return kept
+}
+
+// label makes text from a sender fit any database's column.
+func label(text string) string {
+	const longest = 255
+	return strings.ReplaceAll(strings.ToValidUTF8(text[:min(len(text), longest)], "?"), "\x00", "?")
+}
+
+func idHash(id string) []byte {
+	sum := sha256.Sum256([]byte(id))
+	return sum[:12]
+}
+
+// identity returns what a repeat of ex shares with it.
+func (s *Store) identity(ex *route.Exchange, keyed bool) []byte {
+	hash := sha256.New()
+	if keyed { // or it would confirm a guess at the content
+		hash = hmac.New(sha256.New, s.keys[0].HashKey)
+	}
+	if id := route.Text(ex.Headers.Get("tap_copy_id")); id != "" {
+		// Its visit tells the parts of a split copy apart. Its body can differ between repeats.
+		fmt.Fprintf(hash, "%q %d", id, max(ex.Visit("store:"+s.name+id), 1))
+		return hash.Sum(nil)[:16]
+	}
+	if ex.Headers.Get("tap_original_message_id") == nil {
+		fmt.Fprintf(hash, "%q %q %q ", ex.Origin.Channel, ex.Origin.Position, ex.Origin.ID)
+	}
+	fmt.Fprintf(hash, "%d ", max(ex.Visit("store:"+s.name), 1))
+	for name, value := range ex.Outbound() {
+		if name != "tap_captured_at" && name != "traceparent" && name != ReplayedHeader {
+			fmt.Fprintf(hash, "%q %q ", name, route.Text(value))
+		}
+	}
+	hash.Write(frozen.Bytes(ex.Text()))
+	return hash.Sum(nil)[:16]
+}
+
+// Append adds the rows that the store does not have yet, in order, and returns once they are on disk.
+func (s *Store) Append(ctx context.Context, rows []state.Row) error {
+	return s.chains.Extend(ctx, s.name, rows, func(previous []byte, r *state.Row) { r.Link = s.link(previous, *r) })
+}
+
+// link returns the row's number and then its hash. The number shows where a row that was moved belongs.
+func (s *Store) link(previous []byte, r state.Row) []byte {
+	number, hash := binary.BigEndian.AppendUint64(nil, uint64(r.Seq)), sha256.New()
+	times := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(r.Stored)), uint64(r.Time))
+	for _, field := range [][]byte{frozen.Bytes(s.name), previous, number, times, frozen.Bytes(r.Channel), frozen.Bytes(r.Tap), r.MessageID, r.Copy, r.Data} {
+		hash.Write(binary.BigEndian.AppendUint64(nil, uint64(len(field))))
+		hash.Write(field)
+	}
+	return hash.Sum(number)
+}

@@ -1,0 +1,120 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// ReplayedHeader is on every message of a replay. It has the store and the entry, as in audit/42.
+const ReplayedHeader = "sakia_replayed"
+
+// A replay's place is a value in this form.
+const placeFormat = "v1 %d"
+
+// Replay is a source that delivers the selected entries in order, and ends when there are no more.
+// It notes its place every second, and goes on from there the next time.
+type Replay struct {
+	Store *Store
+	Selection
+	// Places keeps the place, under Name.
+	Places state.Store
+	Name   string
+	// Rate, unless it is 0, limits the messages a second.
+	Rate float64
+	// Sent, if set, is called for each message that is safe, and Done once they all are.
+	Sent, Done func()
+}
+
+func (r *Replay) key() state.Key { return state.Key{Space: "replay", ID: r.Store.name + "/" + r.Name} }
+
+// Place returns the last entry that is known to have been delivered.
+func (r *Replay) Place(ctx context.Context) (after int64, err error) {
+	data, err := r.Places.Get(ctx, r.key())
+	if data != nil && err == nil {
+		if _, err = fmt.Sscanf(string(data), placeFormat, &after); err != nil {
+			err = errors.New("the replay's place is damaged, or from a later Sakia")
+		}
+	}
+	return after, err
+}
+
+// MoveTo notes the place. With 0 the replay starts afresh.
+func (r *Replay) MoveTo(ctx context.Context, after int64) error {
+	return r.Places.Write(ctx, state.Batch{Put: []state.Value{{Key: r.key(), Data: fmt.Appendf(nil, placeFormat, after)}}})
+}
+
+// Read implements [route.Source].
+func (r *Replay) Read(ctx context.Context, in *route.Intake) (err error) {
+	sel := r.Selection
+	if sel.After, err = r.Place(ctx); err != nil {
+		return err
+	}
+	head, err := r.Store.Head(ctx)
+	if err != nil {
+		return err
+	}
+	in.Ready()
+	var safe atomic.Int64
+	safe.Store(sel.After)
+	lane := in.Lane(r.Store.name, "store:"+r.Store.name, route.DefaultInFlight)
+	last, err := r.deliver(ctx, lane, sel, head.Last, &safe)
+	lane.Close(in.Context())
+	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err = errors.Join(err, r.MoveTo(saving, safe.Load())); err == nil && safe.Load() == last && r.Done != nil {
+		r.Done()
+	}
+	return err
+}
+
+// deliver stops at the entry through, or a replay into its own store could go on for ever.
+func (r *Replay) deliver(ctx context.Context, lane *route.Lane, sel Selection, through int64, safe *atomic.Int64) (last int64, err error) {
+	last = sel.After
+	due, saved := time.Now(), time.Now()
+	save := func() error {
+		if time.Since(saved) < time.Second {
+			return nil
+		}
+		saved = time.Now()
+		return r.MoveTo(ctx, safe.Load())
+	}
+	for e, err := range r.Store.Query(ctx, sel) {
+		if err != nil {
+			return last, err
+		} else if e.Seq > through {
+			break
+		}
+		if r.Rate > 0 { // time that was lost is not made up in a burst
+			if lagging := time.Now().Add(-20 * time.Millisecond); due.Before(lagging) {
+				due = lagging
+			}
+			due = due.Add(time.Duration(float64(time.Second) / r.Rate))
+			_ = backoff.Sleep(ctx, time.Until(due))
+		}
+		ex := e.Message
+		ex.Origin.Position = fmt.Sprint(r.Store.name, "/", e.Seq)
+		ex.Headers.Set(ReplayedHeader, ex.Origin.Position)
+		if err := errors.Join(lane.Deliver(ctx, ex, func() { r.acknowledge(safe, e.Seq) }), save()); err != nil {
+			return last, err
+		}
+		last = e.Seq
+	}
+	// Closing the lane would give up a message that is being retried.
+	for safe.Load() != last && err == nil {
+		err = errors.Join(backoff.Sleep(ctx, 10*time.Millisecond), save())
+	}
+	return last, err
+}
+
+func (r *Replay) acknowledge(safe *atomic.Int64, seq int64) {
+	if safe.Store(seq); r.Sent != nil {
+		r.Sent()
+	}
+}
