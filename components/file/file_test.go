@@ -243,3 +243,17 @@ func TestAPolledFileStaysUntilItsExchangeIsSafe(t *testing.T) {
 		b.expect()
 	})
 }
+
+func TestAPollByNameTakesOnlyThatFileOfItsFolder(t *testing.T) {
+	onBench(t, func(b bench) {
+		b.write("a.txt", "A", 0)
+		b.write("b.txt", "B", 0)
+		claim := dsl.Simple("file:" + b.dir + "?noop=true&fileName=${body}")
+		b.Start(dsl.From("direct:in").PollEnrich(claim, 0, processors.Strategy{}).To("mock:out"))
+		for name, want := range map[string]string{"b.txt": "B", "c.txt": "", "../" + filepath.Base(b.dir) + "/a.txt": ""} {
+			if got := b.Send("direct:in", name).Text(); got != want {
+				b.t.Errorf("%s gave %q, want %q", name, got, want)
+			}
+		}
+	})
+}

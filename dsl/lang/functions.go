@@ -62,7 +62,7 @@ func (e *evaluation) text() (any, error) {
 
 // document is the body where it has to be JSON.
 func (e *evaluation) document() (any, error) {
-	if e.ex.IsNull() {
+	if e.ex.Text() == "" { // null, or a copy with headers only
 		return nil, nil
 	}
 	doc, err := parsedBody(e.ex)

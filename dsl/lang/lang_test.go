@@ -68,7 +68,7 @@ func TestX2APredicateOnAMissingFieldIsFalse(t *testing.T) {
 		`hasPrefix(body.name, "x")`, `body.flag`, `body.flag && true`, `headers.none > 1`, `body.name[0:2] == "ab"`,
 		`date(body.issued) < now()`, `body.total in 1..5`, `1 < body.total < 5`,
 	} {
-		for _, body := range []any{nil, `{}`, `{"a":1,"total":null}`, `[]`} {
+		for _, body := range []any{nil, ``, `{}`, `{"a":1,"total":null}`, `[]`} {
 			match, err := route.Match(t.Context(), testenv.Must(lang.Expr(source)), exchange(body))
 			if match || err != nil {
 				t.Errorf("%s on %v = %v, %v; want false", source, body, match, err)

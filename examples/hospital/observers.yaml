@@ -20,7 +20,7 @@
             id: critical-results
             start: {expr: 'any(body.result, .interpretation == "critical")'}
             end: {expr: body.delivered != nil}
-            key: {expr: body.delivered ?? body.id}
+            key: {expr: 'body.delivered ?? body.id'}
             time: {header: sent_at}
             within: 30m
             steps: [to: "kafka:obs.alerts"]

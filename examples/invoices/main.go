@@ -27,7 +27,7 @@ func main() {
 }
 
 func run() error {
-	count := flag.Int("messages", 5000, "send `N` invoices")
+	count := flag.Int("messages", 2000, "send `N` invoices")
 	d, err := demo.Prepare(routes)
 	if err != nil {
 		return err

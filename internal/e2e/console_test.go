@@ -145,6 +145,15 @@ func TestTheConsoleInChromium(t *testing.T) {
 	b.do(chromedp.KeyEvent("6"))
 	b.awaitText("tbody tr", "to kafka:lab.poison")
 	b.picture("audit")
+	b.do(chromedp.KeyEvent("7"))
+	b.awaitText("[name=store]", "audit (")
+	b.do(chromedp.SetValue("#store [name=when]", "body.status contains 'script'"), chromedp.Click("#store [name=raw]"))
+	b.press("Search")
+	b.awaitText("#found", "window.hacked")
+	b.picture("store")
+	b.do(chromedp.SetValue("#store [name=when]", "bdy"))
+	b.press("Search")
+	b.awaitText("#store-note", `did you mean "body"?`)
 
 	for _, wrong := range []string{
 		"window.hacked", "window.broken", "document.querySelector('main img, main script, dialog img')",

@@ -32,6 +32,7 @@ const hospitalRoutes = `
       uri: kafka:audit.lab?groupId=GROUP-statistics
       steps:
         - wireTap: {id: WT-KPI, uri: "kafka:kpi.lab", sample: 25%, fields: [status], owner: operations, purpose: Volumes by hour, retention: 30d, reviewBy: 2020-01-31}
+        - to: store:audit
         - aggregate:
             correlationExpression: {constant: all}
             aggregationStrategy: "#class:org.apache.camel.processor.aggregate.UseLatestAggregationStrategy"

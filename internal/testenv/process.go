@@ -68,8 +68,16 @@ type Process struct {
 	wait     func() error
 }
 
-// Start starts a program in a folder of its own, and waits until its engine runs.
+// Start is [Launch] that waits until the program's engine runs.
 func Start(t testing.TB, args ...string) *Process {
+	t.Helper()
+	p := Launch(t, args...)
+	Eventually(t, args[0]+" to run", func() bool { return strings.Contains(p.Log.String(), "running") })
+	return p
+}
+
+// Launch starts a program in a folder of its own.
+func Launch(t testing.TB, args ...string) *Process {
 	t.Helper()
 	p := &Process{Log: &Buffer{}, Out: &Buffer{}, cmd: exec.Command(args[0], args[1:]...)}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr, p.cmd.Env = t.TempDir(), p.Out, p.Log, append(os.Environ(), "SAKIA_KEY=")
@@ -80,7 +88,6 @@ func Start(t testing.TB, args ...string) *Process {
 			t.Logf("%s wrote:\n%s", args[0], p.Log)
 		}
 	})
-	Eventually(t, args[0]+" to run", func() bool { return strings.Contains(p.Log.String(), "running") })
 	return p
 }
 
