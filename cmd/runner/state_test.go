@@ -1,13 +1,9 @@
 package runner_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -20,43 +16,6 @@ func expectRun(t *testing.T, stdin, args string, status int, pattern string) {
 	t.Helper()
 	if got := sakia(t, stdin, strings.Fields(args)...); got.status != status || !regexp.MustCompile(pattern).MatchString(got.stdout+got.stderr) {
 		t.Errorf("sakia %s = %+v, want status %d and %s", args, got, status, pattern)
-	}
-}
-
-// The samples were written by the first version of the state layer, and are never made again. Each
-// has a key, two copies that wait, and one that is set aside.
-func TestStateOfVersion1OpensWhole(t *testing.T) {
-	sample := func(name string) []byte {
-		return testenv.Must(os.ReadFile(testenv.Root("cmd/runner/testdata/state-v1", name)))
-	}
-	for name, restore := range map[string]func(*testing.T) string{
-		"sqlite": func(t *testing.T) string {
-			dir, db := t.TempDir(), testenv.Must(io.ReadAll(testenv.Must(gzip.NewReader(bytes.NewReader(sample("state.db.gz"))))))
-			testenv.Check(t, errors.Join(os.WriteFile(filepath.Join(dir, "state.db"), db, 0o600), os.WriteFile(filepath.Join(dir, "key"), sample("key"), 0o600)))
-			return dir
-		},
-		"postgres": func(t *testing.T) string {
-			url := testenv.Postgres(t)
-			testenv.SQL(t, url, string(sample("postgres.sql")))()
-			return url
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			state := " --state " + restore(t)
-			inFolderWith(t, string(sample("routes.yaml")))
-			expectRun(t, "", "spool"+state, 0, `WT-1@file:out +2 +1 `)
-			expectRun(t, "", "spool show WT-1"+state, 0, `2026-12-25T\S+ +[-0-9a-f]{36} +line 1 .*setBody`)
-			expectRun(t, "", "spool resend WT-1"+state, 0, `1 put back`)
-			expectRun(t, `{"n":3,"patientId":"P-1"}`, "run . --max-messages 1 --set fallback=0"+state, 0, `seen=4 delivered=4`)
-			expectRun(t, "", "spool"+state, 0, `^SPOOL.*\n$`)
-
-			// What is sent again may pass what was waiting. The new copy's pseudonym is the stored one.
-			copies := string(testenv.Must(os.ReadFile("out/copies")))
-			patient := regexp.MustCompile(`(?m)^0 (HASH-\w+) 2 WT-1\n`).FindStringSubmatch(copies)
-			if patient == nil || !regexp.MustCompile(`^1 `+patient[1]+` 3 WT-1\n2 HASH-\w+ 3 WT-1\n3 `+patient[1]+` 3 WT-1\n$`).MatchString(strings.Replace(copies, patient[0], "", 1)) {
-				t.Errorf("the observer got:\n%s", copies)
-			}
-		})
 	}
 }
 

@@ -151,8 +151,12 @@ func (s *shift) settle(ctx context.Context, found *findings) error {
 		return err
 	}
 	s.saved, s.unsaved, s.savedAt = len(data), 0, time.Now()
-	// What has just been sent would be sent again if a shutdown cut this short.
-	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second+time.Duration(len(data)>>20)*time.Second)
+	value := state.Value{Key: s.key(), Data: data}
+	if err := s.journal.Forget(ctx, s.after, value); err == nil || ctx.Err() == nil {
+		return err
+	}
+	// A shutdown has cut that short, and what has just been sent would be sent again.
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second+time.Duration(len(data)>>20)*time.Second)
 	defer cancel()
-	return s.journal.Forget(saving, s.after, state.Value{Key: s.key(), Data: data})
+	return s.journal.Forget(last, s.after, value)
 }

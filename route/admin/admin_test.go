@@ -69,6 +69,22 @@ func ask(h http.Handler, pattern, body string, headers ...string) (int, string) 
 
 func as(r Role) string { return "Authorization: Bearer " + secretOf(r) }
 
+func TestASearchOfAStoreCannotTestAGuessWithoutTheRoleBodies(t *testing.T) {
+	_, h := stuckEngine(t, withTokens())
+	for _, tt := range []struct {
+		role         Role
+		order        string
+		found, named bool
+	}{
+		{Operate, `{}`, true, false}, {Operate, `{"when":"body contains 'García'"}`, false, false},
+		{Bodies, `{"when":"body contains 'García'"}`, true, false}, {Bodies, `{"raw":true}`, true, true},
+	} {
+		if status, got := ask(h, "POST /api/stores/1/search", tt.order, as(tt.role)); status != 200 || strings.Contains(got, "Patient") != tt.found || strings.Contains(got, "García") != tt.named {
+			t.Errorf("%v asks %s, and gets %d %s", tt.role, tt.order, status, got)
+		}
+	}
+}
+
 func TestEveryEndpointWithEachRoleAndWithNone(t *testing.T) {
 	// What an endpoint that lets the caller in answers here, if that is not 200.
 	admitted := map[string]int{

@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"iter"
 	"math"
 	"net/http"
 	"time"
@@ -14,7 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-const searchResults, searchPatience = 100, 10 * time.Second
+const searchResults, searchPatience = 100, 5 * time.Second
 
 // Store is the extent of a message store.
 type Store struct {
@@ -97,40 +97,46 @@ func (s *server) search(r request, o Order) (any, error) {
 	if err := s.engine.Record(r.Context(), r.name, "search", "store:"+r.PathValue("id"), string(asked)); err != nil {
 		return nil, err
 	}
-	if r.role == Bodies { // for others it sees only what is shown, so that it cannot test guesses
-		sel.Where, when = when, nil
-	}
-	return page(r.Context(), store, sel, redact, when)
+	return page(store.Query(r.Context(), sel), func(e *archive.Entry) bool {
+		// For other roles the condition sees only what is shown, so that it cannot test guesses.
+		if r.role == Bodies && !matches(r.Context(), when, e) {
+			return false
+		} else if redact != nil {
+			conceal(r.Context(), redact, e)
+		}
+		return r.role == Bodies || matches(r.Context(), when, e)
+	})
 }
 
-func page(ctx context.Context, store *archive.Store, sel archive.Selection, redact route.Processor, when route.Expression) (Found, error) {
-	ctx, cancel := context.WithTimeout(ctx, searchPatience)
-	defer cancel()
-	found := Found{Entries: []Entry{}}
-	for e, err := range store.Query(ctx, sel) {
-		if ctx.Err() != nil {
-			return found, fmt.Errorf("the search takes more than %v; narrow it with a period or a message ID", searchPatience)
-		} else if err != nil {
+// page stops early when it has searched for long, so that a rare condition cannot hold a request up.
+func page(entries iter.Seq2[archive.Entry, error], show func(*archive.Entry) bool) (Found, error) {
+	found, start, last := Found{Entries: []Entry{}}, time.Now(), int64(0)
+	for e, err := range entries {
+		if err != nil {
 			return found, err
-		} else if len(found.Entries) == searchResults {
-			found.After = found.Entries[searchResults-1].Seq
+		} else if len(found.Entries) == searchResults || time.Since(start) > searchPatience && last > 0 {
+			found.After = last
 			break
-		}
-		if redact != nil {
-			e.Message.Headers.Set("tap_original_message_id", e.MessageID) // so that it is redacted too
-			if route.Try(ctx, redact, e.Message) != nil {
-				e.Message.Headers = nil
-				_ = e.Message.SetBody("(it cannot be redacted, so it is not shown)") // text always can be set
-			}
-			e.MessageID = route.Text(e.Message.Headers.Get("tap_original_message_id"))
-		}
-		match := when == nil
-		if !match {
-			match, _ = route.Match(ctx, when, e.Message)
-		}
-		if match {
+		} else if last = e.Seq; show(&e) {
 			found.Entries = append(found.Entries, Entry{e.Seq, *messageOf(e.Message, longestBody/16), e.Tap, e.MessageID, e.Stored, e.Hash})
 		}
 	}
 	return found, nil
+}
+
+func matches(ctx context.Context, when route.Expression, e *archive.Entry) bool {
+	if when == nil {
+		return true
+	}
+	match, _ := route.Match(ctx, when, e.Message) // one store may have bodies of several formats
+	return match
+}
+
+func conceal(ctx context.Context, redact route.Processor, e *archive.Entry) {
+	e.Message.Headers.Set("tap_original_message_id", e.MessageID) // so that it is redacted too
+	if route.Try(ctx, redact, e.Message) != nil {
+		e.Message.Headers = nil
+		_ = e.Message.SetBody("(it cannot be redacted, so it is not shown)") // text always can be set
+	}
+	e.MessageID = route.Text(e.Message.Headers.Get("tap_original_message_id"))
 }

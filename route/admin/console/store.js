@@ -17,7 +17,7 @@ async function search(store, order) {
     const found = await (await request(`api/stores/${encodeURIComponent(store)}/search`, order)).json();
     list.replaceChildren(...found.entries.map(e => h('li.card', message(e, `entry ${e.seq}`, e.tap, e.message_id))));
     fill(note, `${count(found.entries.length)} found, ${order.raw ? 'as stored' : 'redacted'}, oldest first. `,
-      found.after && h('button', {onclick: () => search(store, {...order, after: found.after})}, 'Next'));
+      found.after && h('button', {onclick: () => search(store, {...order, after: found.after})}, `Go on after entry ${count(found.after)}`));
   } catch (error) {
     fill(note, h('span.bad', error.message));
   }

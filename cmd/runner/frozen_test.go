@@ -1,0 +1,76 @@
+package runner_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/sakia-go/sakia/internal/testenv"
+)
+
+// onFrozen runs a test in a copy of a sample, on each database. A sample was written by the first Sakia
+// that had its version, and is never made again.
+func onFrozen(t *testing.T, sample string, test func(t *testing.T, database, state string)) {
+	for _, database := range []string{"sqlite", "postgres"} {
+		t.Run(database, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			testenv.Check(t, os.CopyFS(".", os.DirFS(testenv.Root("cmd/runner/testdata", sample))))
+			state := "."
+			if database == "postgres" {
+				state = testenv.Postgres(t)
+				testenv.SQL(t, state, string(testenv.Must(os.ReadFile("postgres.sql"))))()
+			} else {
+				testenv.Check(t, os.WriteFile("state.db", gunzip("state.db.gz"), 0o600))
+			}
+			test(t, database, " --state "+state)
+		})
+	}
+}
+
+func gunzip(path string) []byte {
+	return testenv.Must(io.ReadAll(testenv.Must(gzip.NewReader(bytes.NewReader(testenv.Must(os.ReadFile(path)))))))
+}
+
+// The sample has a key, two copies that wait, and one that is set aside.
+func TestStateOfVersion1OpensWhole(t *testing.T) {
+	onFrozen(t, "state-v1", func(t *testing.T, _, state string) {
+		expectRun(t, "", "spool"+state, 0, `WT-1@file:out +2 +1 `)
+		expectRun(t, "", "spool show WT-1"+state, 0, `2026-12-25T\S+ +[-0-9a-f]{36} +line 1 .*setBody`)
+		expectRun(t, "", "spool resend WT-1"+state, 0, `1 put back`)
+		expectRun(t, `{"n":3,"patientId":"P-1"}`, "run . --max-messages 1 --set fallback=0"+state, 0, `seen=4 delivered=4`)
+		expectRun(t, "", "spool"+state, 0, `^SPOOL.*\n$`)
+
+		// What is sent again may pass what was waiting. The new copy's pseudonym is the stored one.
+		copies := string(testenv.Must(os.ReadFile("out/copies")))
+		patient := regexp.MustCompile(`(?m)^0 (HASH-\w+) 2 WT-1\n`).FindStringSubmatch(copies)
+		if patient == nil || !regexp.MustCompile(`^1 `+patient[1]+` 3 WT-1\n2 HASH-\w+ 3 WT-1\n3 `+patient[1]+` 3 WT-1\n$`).MatchString(strings.Replace(copies, patient[0], "", 1)) {
+			t.Errorf("the observer got:\n%s", copies)
+		}
+	})
+}
+
+// The sample has a sealed store that is on hold and has been replayed, and two rows that wait for the
+// lake. Each monitor has the message A in its saved state, and B in its journal.
+func TestStateOfVersion2OpensWhole(t *testing.T) {
+	t.Setenv("SAKIA_ENCRYPTION_KEYS", "k1:0123456789abcdef")
+	onFrozen(t, "state-v2", func(t *testing.T, database, state string) {
+		expectRun(t, "", "store"+state, 0, `audit +1 +5 +lawsuit`)
+		expectRun(t, "", "store query audit"+state, 0, `(\n.*"id":"A".*){2}(\n.*"id":"B".*){2}\n$`)
+		expectRun(t, "", "replay audit --to mock:x"+state, 0, `after entry 4`)
+		got := sakia(t, `{"id":"C","total":0,"at":"2020-01-09T00:00:00Z"}`, strings.Fields("run . --max-idle 4s"+state)...)
+		for _, want := range []string{`"deadline","key":"A"`, `"deadline","key":"B"`, `one of the 2 senders seen since 2020-01-01`, `"count":2,"sum":3.25`} {
+			if !strings.Contains(got.stdout, want) {
+				t.Errorf("%s is missing from %+v", want, got)
+			}
+		}
+		if rows := gunzip(testenv.Must(filepath.Glob("lake/dt=2026-12-25/*"))[0]); !regexp.MustCompile(`1\.25.*\n.*"B`).Match(rows) {
+			t.Errorf("the lake has %s", rows)
+		}
+		expectRun(t, "", "store verify audit --key seal.pub --seals "+database+"-seals"+state, 0, `1 to 7 are whole\nseals cover them up to entry 5`)
+	})
+}
