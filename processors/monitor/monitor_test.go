@@ -97,7 +97,7 @@ func TestABacklogOnKafkaRaisesNoFalseAlarm(t *testing.T) {
 	}
 	// Every deadline is long past, and the ends take seconds longer to read than the starts.
 	b.minutes.Store(600)
-	slowly := dsl.From("kafka:" + starts + "," + ends + "?autoOffsetReset=earliest&groupId=" + testenv.Name("monitor")).
+	slowly := dsl.From("kafka:"+starts+","+ends+"?autoOffsetReset=earliest&groupId="+testenv.Name("monitor")).
 		Process(route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
 			if ex.Origin.Channel == ends {
 				<-time.After(30 * time.Millisecond)

@@ -14,14 +14,14 @@ import (
 // and without. Each route that reads a topic gets all of it, and nothing outlasts the process.
 func standIn() route.Component {
 	var all []*reader
-	from := func(_ *route.Scope, u route.URI) (route.Source, error) {
+	from := func(u route.URI) route.Source {
 		r := &reader{topics: strings.Split(u.Path, ","), inbox: make(chan *route.Exchange, route.DefaultInFlight)}
 		all = append(all, r)
-		return r, nil
+		return r
 	}
 	return route.NewComponent("kafka", route.Endpoints[route.URI]{
-		From:    from,
-		Observe: func(s *route.Scope, u route.URI, _ string) (route.Source, error) { return from(s, u) },
+		From:    func(_ *route.Scope, u route.URI) (route.Source, error) { return from(u), nil },
+		Observe: func(_ *route.Scope, u route.URI, _ string) (route.Source, error) { return from(u), nil },
 		To:      func(_ *route.Scope, u route.URI) (route.Processor, error) { return writer{u.Path, &all}, nil },
 	})
 }

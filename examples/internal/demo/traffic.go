@@ -42,7 +42,8 @@ func (t *traffic) Read(ctx context.Context, in *route.Intake) error {
 			continue
 		}
 		ex, at := route.NewExchange([]byte(last.Body)), last.At.UnixMilli()
-		ex.Headers = append(last.Headers, route.Header{Name: route.KeyHeader, Value: last.Key})
+		ex.Headers = last.Headers
+		ex.Headers.Add(route.KeyHeader, last.Key)
 		ex.Properties()["topic"] = last.Topic
 		if sent++; sent%20 == 0 {
 			_ = backoff.Sleep(ctx, time.Until(start.Add(time.Duration(sent)*time.Second/time.Duration(t.rate))))
