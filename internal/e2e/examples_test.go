@@ -18,8 +18,16 @@ import (
 
 var hospitalDay = flag.Int("hospital-day", 6000, "how many `messages` a day the hospital on Kafka and PostgreSQL has")
 
-// planted matches each kind of identifier that the examples make up.
-var planted = regexp.MustCompile(`MRN-\d|Amaia|Björn|Chidi|Dolores|Emeka|Farida|Gwendolyn|Etxeberria|Lindqvist|Okonkwo|Quintanilla|Szabó|7700 900|@\w+\.example|Larkspur|GB82WEST|DE8937`)
+// identifierIn returns a part of any identifier that the examples have made up, or "".
+func identifierIn(text string) string {
+	const parts = "MRN-,Amaia,Björn,Chidi,Dolores,Emeka,Farida,Gwendolyn,Etxeberria,Lindqvist,Okonkwo,Quintanilla,Szabó,7700 900,.example,Larkspur,GB82WEST,DE8937"
+	for part := range strings.SplitSeq(parts, ",") {
+		if strings.Contains(text, part) {
+			return part
+		}
+	}
+	return ""
+}
 
 // runHospital runs the example to its end, and returns its folder, what it planted and the alerts, each as kind and key.
 func runHospital(t *testing.T, flags ...string) (dir string, faults, alerts []string) {
@@ -33,7 +41,7 @@ func runHospital(t *testing.T, flags ...string) (dir string, faults, alerts []st
 			faults = append(faults, strings.TrimSpace(fault[len("00:00"):]))
 		}
 	}
-	if slices.Sort(faults); planted.MatchString(out) {
+	if slices.Sort(faults); identifierIn(out) != "" {
 		t.Error("the output has an identifier")
 	}
 	slices.Sort(alerts)
@@ -62,7 +70,7 @@ func TestTheHospitalReportsItsBadDayOnKafkaAndPostgreSQL(t *testing.T) {
 			for _, h := range r.Headers {
 				whole = append(whole, h.Value...)
 			}
-			if records++; planted.Match(whole) {
+			if records++; identifierIn(string(whole)) != "" {
 				personal++
 			}
 		}
@@ -79,8 +87,8 @@ func TestTheHospitalReportsItsBadDayOnKafkaAndPostgreSQL(t *testing.T) {
 		}
 	}
 	for _, store := range []string{"audit", "operations"} {
-		if entries := testenv.Run(t, dir, nil, sakia, "store", "export", store, "--state", database); strings.Count(entries, "\n") != total || planted.MatchString(entries) {
-			t.Errorf("%s has %d of %d entries, with the identifier %q", store, strings.Count(entries, "\n"), total, planted.FindString(entries))
+		if entries := testenv.Run(t, dir, nil, sakia, "store", "export", store, "--state", database); strings.Count(entries, "\n") != total || identifierIn(entries) != "" {
+			t.Errorf("%s has %d of %d entries, with the identifier %q", store, strings.Count(entries, "\n"), total, identifierIn(entries))
 		}
 		testenv.Run(t, dir, nil, sakia, "store", "verify", store, "--state", database)
 	}
@@ -107,8 +115,8 @@ func TestTheInvoicesReachEveryObserver(t *testing.T) {
 
 	lake, store := testenv.DuckDB(t, "SELECT id, total, headers, message_key, body FROM '"+dir+"/lake/*/*.parquet'"), testenv.Run(t, dir, nil, sakia, "store", "export", "invoices")
 	for _, copies := range []string{lake, store} {
-		if strings.Count(copies, "\n") != count || planted.MatchString(copies) || !strings.Contains(copies, "Harbour Freight") || strings.Contains(copies, "attachment") {
-			t.Errorf("%d copies, with the identifier %q: %.300s", strings.Count(copies, "\n"), planted.FindString(copies), copies)
+		if strings.Count(copies, "\n") != count || identifierIn(copies) != "" || !strings.Contains(copies, "Harbour Freight") || strings.Contains(copies, "attachment") {
+			t.Errorf("%d copies, with the identifier %q: %.300s", strings.Count(copies, "\n"), identifierIn(copies), copies)
 		}
 	}
 	if out := testenv.Run(t, dir, nil, sakia, "store", "verify", "invoices", "--seals", "seals", "--key", "seal.key"); !strings.Contains(out, fmt.Sprint("up to entry ", count)) {
@@ -124,7 +132,7 @@ func TestTheInvoicesReachEveryObserver(t *testing.T) {
 		invoice := testenv.Run(t, dir, nil, age, "--decrypt", "--identity", "partner.key", path)
 		if claims[invoice] {
 			large++
-		} else if !strings.Contains(invoice, `"iban"`) || planted.Match(testenv.Must(os.ReadFile(path))) {
+		} else if !strings.Contains(invoice, `"iban"`) || strings.Contains(string(testenv.Must(os.ReadFile(path))), `"iban"`) {
 			t.Fatalf("the partner's copy is not whole, or not encrypted: %s", invoice)
 		}
 	}
