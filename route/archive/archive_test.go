@@ -47,7 +47,7 @@ func add(t testing.TB, s *archive.Store, from, until int) {
 	for n := from; n < until; n++ {
 		ex := route.NewExchange(fmt.Appendf(nil, `{"n":%d}`, n))
 		ex.Headers = route.Headers{{Name: "tap_copy_id", Value: fmt.Sprint("C-", n)}, {Name: "tap_original_message_id", Value: fmt.Sprint("M-", n)}}
-		if rows = append(rows, testenv.Must(s.Row(ex, start.Add(time.Duration(n)*time.Second), false))); len(rows) == 2000 || n == until-1 {
+		if rows = append(rows, testenv.Must(s.Row(ex, start.Add(time.Duration(n)*time.Second), false))); len(rows) == 20_000 || n == until-1 {
 			if err := s.Append(t.Context(), rows); err != nil {
 				t.Error(err)
 			}
@@ -113,27 +113,33 @@ func TestRetentionLeavesAStoreThatVerifiesAndAHoldStopsIt(t *testing.T) {
 	})
 }
 
-// BenchmarkQuery shows whether a query's time depends on the size of the store.
+// BenchmarkQuery asks a store and one of ten times its size in turn, and reports the ratio of their times.
 func BenchmarkQuery(b *testing.B) {
+	second := func(n int) time.Time { return start.Add(time.Duration(n) * time.Second) }
 	for _, database := range []string{"sqlite", "postgres"} {
 		b.Run(database, func(b *testing.B) {
-			s, size := open(b, database), 0
-			for _, next := range []int{*entries, 10 * *entries} {
-				add(b, s, size, next)
-				size = next
-				measure := func(name string, want int, around func(n int) archive.Selection) {
-					b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
-						for n := 0; b.Loop(); n = (n + 1_000_003) % (size - 3600) {
-							if got := len(found(b, s, around(n))); got != want {
+			sizes, stores := []int{*entries, 10 * *entries}, []*archive.Store{open(b, database), open(b, database)}
+			for i, s := range stores {
+				add(b, s, 0, sizes[i])
+			}
+			for want, around := range map[int]func(int) archive.Selection{
+				3600: func(n int) archive.Selection { return archive.Selection{Since: second(n), Until: second(n + 3600)} },
+				1:    func(n int) archive.Selection { return archive.Selection{MessageID: fmt.Sprint("M-", n)} },
+			} {
+				b.Run(map[int]string{3600: "hour", 1: "id"}[want], func(b *testing.B) {
+					var spent [2]time.Duration
+					for n := 0; b.Loop(); n += 1_000_003 {
+						for i, s := range stores {
+							began := time.Now()
+							if got := len(found(b, s, around(n%(sizes[i]-3600)))); got != want {
 								b.Fatalf("%d entries, want %d", got, want)
 							}
+							spent[i] += time.Since(began)
 						}
-					})
-				}
-				measure("hour", 3600, func(n int) archive.Selection {
-					return archive.Selection{Since: start.Add(time.Duration(n) * time.Second), Until: start.Add(time.Duration(n+3600) * time.Second)}
+					}
+					b.ReportMetric(spent[0].Seconds()*1000/float64(b.N), "ms/small")
+					b.ReportMetric(float64(spent[1])/float64(spent[0]), "large/small")
 				})
-				measure("id", 1, func(n int) archive.Selection { return archive.Selection{MessageID: fmt.Sprint("M-", n)} })
 			}
 		})
 	}
