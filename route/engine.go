@@ -144,17 +144,9 @@ func (e *Engine) Ready() <-chan struct{} { return e.ready }
 // Send sends ex to an endpoint and returns the result. With a direct: URI that calls a route, which
 // leaves its result in ex. The caller gets any error that the route's own handler does not take.
 func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
-	scope := e.Scope()
-	u, err := ParseURI(uri)
+	to, err := e.destination(uri)
 	if err != nil {
 		return err
-	}
-	to, ok := e.senders.Load(uri)
-	if !ok {
-		if to, err = scope.To(u); err != nil {
-			return err
-		}
-		e.senders.Store(uri, to)
 	}
 	e.activity.begin()
 	defer e.activity.end()
@@ -166,15 +158,37 @@ func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
 	defer context.AfterFunc(e.work, cancel)()
 
 	if ex.scope == nil {
-		ex.enter(scope, u.Path, u.String())
+		ex.enter(to.scope, to.channel, to.lane)
 	}
 	// A step may send its own exchange. It has more to do afterwards, so it keeps its turn.
 	defer func(t *turn, p policy) { ex.turn, ex.policy, ex.Stopped = t, p, false }(ex.turn, ex.policy)
 	ex.turn, ex.policy = nil, policy{}
 	if ex.route != nil {
-		return Try(ctx, to.(Processor), ex)
+		return Try(ctx, to, ex)
 	}
-	return Complete(ctx, ex, to.(Processor))
+	return Complete(ctx, ex, to)
+}
+
+// A destination is one of Send's endpoints.
+type destination struct {
+	Processor
+	scope         *Scope
+	channel, lane string
+}
+
+func (e *Engine) destination(uri string) (*destination, error) {
+	if known, ok := e.senders.Load(uri); ok {
+		return known.(*destination), nil
+	}
+	u, err := ParseURI(uri)
+	s := &destination{scope: e.Scope(), channel: u.Path, lane: u.String()}
+	if err == nil {
+		s.Processor, err = s.scope.To(u)
+	}
+	if err == nil {
+		e.senders.Store(uri, s)
+	}
+	return s, err
 }
 
 // Idle waits until no message is being routed or is in a queue, and reports false if ctx ends

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"iter"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/clone"
@@ -84,7 +83,7 @@ func (ex *Exchange) Copy() *Exchange {
 	c.body = ex.body.share()
 	c.properties, c.variables = cloneValues(ex.properties), cloneValues(ex.variables)
 	// Room for the headers that a tap adds saves it an allocation.
-	c.Headers = append(slices.Grow(Headers(nil), len(ex.Headers)+4), ex.Headers...)
+	c.Headers = append(make(Headers, 0, len(ex.Headers)+4), ex.Headers...)
 	for i := range c.Headers {
 		c.Headers[i].Value = clone.Value(c.Headers[i].Value)
 	}

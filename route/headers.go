@@ -59,17 +59,19 @@ func (h *Headers) Accept(name string, value any) {
 
 // Delete removes every header with the given name.
 func (h *Headers) Delete(name string) {
-	*h = slices.DeleteFunc(*h, func(header Header) bool { return strings.EqualFold(header.Name, name) })
+	*h = slices.DeleteFunc(*h, func(header Header) bool { return sameName(header.Name, name) })
 }
 
 func (h Headers) index(name string) int {
-	for i, header := range slices.Backward(h) {
-		if strings.EqualFold(header.Name, name) {
-			return i
-		}
+	i := len(h) - 1
+	for i >= 0 && !sameName(h[i].Name, name) {
+		i--
 	}
-	return -1
+	return i
 }
+
+// sameName looks at the lengths first, which settles nearly every comparison.
+func sameName(a, b string) bool { return len(a) == len(b) && strings.EqualFold(a, b) }
 
 func steersEngine(name string) bool {
 	return hasPrefixFold(name, "Camel") || hasPrefixFold(name, "kafka.")

@@ -18,7 +18,7 @@ type Queue struct {
 	engine *Engine
 	lane   *lane
 	room   window // exchanges that wait or are in flight
-	relay  relay
+	serve  func() // kept, so that a sender allocates nothing to start it
 
 	mu      sync.Mutex
 	waiting []queued
@@ -26,8 +26,9 @@ type Queue struct {
 }
 
 type queued struct {
-	ex   *Exchange
-	work func(*Exchange)
+	Job
+	size    int
+	release func(error)
 }
 
 // Job is an exchange for a [Queue], which takes it over.
@@ -49,7 +50,8 @@ func (s *Scope) NewQueue(name string, size int) *Queue {
 		room:   window{maxCount: size, maxBytes: queueBytes},
 	}
 	q.lane.window.maxBytes = queueBytes
-	q.relay = relay{line: &q.lane.line, window: &q.lane.window, running: new(sync.WaitGroup), next: q.take}
+	r := &relay{line: &q.lane.line, window: &q.lane.window, running: new(sync.WaitGroup), next: q.take}
+	q.serve = func() { r.run(q.lane.ctx) }
 	return q
 }
 
@@ -92,34 +94,35 @@ func (q *Queue) force(job Job) {
 }
 
 func (q *Queue) push(job Job, size int) {
-	ex, ctx := job.Exchange, q.lane.ctx
+	ex := job.Exchange
 	ex.lane, ex.policy, ex.depth = q.lane, policy{handler: job.OnError, lastResort: job.OnError == nil}, 0
 	release := ex.Hold()
 	q.engine.activity.begin()
-	work := func(ex *Exchange) {
-		err := Complete(ctx, ex, job.Steps)
-		abandoned := Abandoned(ctx, err)
-		q.room.leave(size)
-		if abandoned {
-			err = errAbandoned
-		}
-		if job.Done != nil {
-			job.Done(ex, err, abandoned)
-		}
-		if !abandoned && job.OnError != nil {
-			err = nil // a failure that the job's own handler let stand is not the source's concern
-		}
-		release(err)
-		q.engine.activity.end()
-	}
-
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting = append(q.waiting, queued{ex, work})
+	q.waiting = append(q.waiting, queued{job, size, release})
 	if !q.running {
 		q.running = true
-		go q.relay.run(ctx)
+		go q.serve()
 	}
+}
+
+func (q *Queue) work(job queued) {
+	ex, ctx := job.Exchange, q.lane.ctx
+	err := Complete(ctx, ex, job.Steps)
+	abandoned := Abandoned(ctx, err)
+	q.room.leave(job.size)
+	if abandoned {
+		err = errAbandoned
+	}
+	if job.Done != nil {
+		job.Done(ex, err, abandoned)
+	}
+	if !abandoned && job.OnError != nil {
+		err = nil // a failure that the job's own handler let stand is not the source's concern
+	}
+	job.release(err)
+	q.engine.activity.end()
 }
 
 // abandon gives up the jobs that are unfinished, and any that come later.
@@ -136,7 +139,10 @@ func (q *Queue) take() (*Exchange, func(*Exchange)) {
 		return nil, nil
 	}
 	next := q.waiting[0]
-	q.waiting[0] = queued{}
-	q.waiting = q.waiting[1:]
-	return next.ex, next.work
+	if q.waiting[0] = (queued{}); len(q.waiting) == 1 {
+		q.waiting = q.waiting[:0] // which keeps its room
+	} else {
+		q.waiting = q.waiting[1:]
+	}
+	return next.Exchange, func(*Exchange) { q.work(next) }
 }

@@ -32,12 +32,23 @@ type Runner struct {
 	Strategies map[string]processors.Strategy
 }
 
+// headroom is how much more garbage the runner lets gather than Go would. A route keeps little and
+// discards much, so the collector would run all the time. A higher GOGC would also multiply a heap that
+// is large already, and a ballast that nothing touches takes no memory itself.
+const headroom = 40 << 20
+
 // Main runs the command that the process's arguments give, and exits. The first SIGINT or SIGTERM
 // shuts down gracefully, and a second ends the process at once.
 func (r Runner) Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	os.Exit(r.Execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	var ballast []byte
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		ballast = make([]byte, headroom)
+	}
+	status := r.Execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }
 
 // Execute runs one command and returns its exit status.

@@ -37,6 +37,7 @@ func (c *component) config(o cluster) (*sarama.Config, error) {
 		config.Net.DialTimeout = 10 * time.Second
 		config.Metadata.RefreshFrequency = 10 * time.Second
 		config.Metadata.Full = false
+		config.Consumer.Fetch.MaxBytes = 2 << 20 // over all partitions; a larger batch still comes, alone
 		config.Consumer.Group.Rebalance.GroupStrategies = []sarama.BalanceStrategy{sarama.NewBalanceStrategyCooperativeSticky()}
 	}
 	config.ClientID = cmp.Or(o.ClientID, config.ClientID)

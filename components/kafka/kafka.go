@@ -29,7 +29,7 @@ type options struct {
 	Topics   []string `uri:"topic,path" doc:"Topic to read or write. A source may name several, with commas between them."`
 	GroupID  string   `uri:"groupId" doc:"Consumer group. Its members share the partitions. The default is sakia.ROUTE."`
 	Reset    string   `uri:"autoOffsetReset" enum:"earliest,latest" default:"latest" doc:"Where a new group starts."`
-	InFlight int      `uri:"inFlight" default:"1000" min:"1" doc:"Records of one partition that may be unfinished at once."`
+	InFlight int      `uri:"inFlight" min:"1" doc:"Records of one partition that may be unfinished at once. By default the partitions share 1,000, and each has 100 or more."`
 	Key      string   `uri:"key" doc:"Key for every record sent, in place of the message's own."`
 	Acks     string   `uri:"requestRequiredAcks" enum:"all,-1" default:"all" doc:"Always all: a weaker setting would lose records."`
 	cluster

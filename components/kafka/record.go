@@ -92,10 +92,20 @@ func (c *component) toRecord(ctx context.Context, topic string, ex *route.Exchan
 	if !ex.IsNull() {
 		r.Value = frozen.Bytes(ex.Text())
 	}
+	var few [8]sarama.RecordHeader
+	headers := few[:0]
 	for name, value := range ex.Outbound() {
-		r.Headers = append(r.Headers, &sarama.RecordHeader{Key: frozen.Bytes(name), Value: toBytes(value)})
+		headers = append(headers, sarama.RecordHeader{Key: frozen.Bytes(name), Value: toBytes(value)})
 	}
+	r.setHeaders(append([]sarama.RecordHeader(nil), headers...))
 	return r, nil
+}
+
+func (r *record) setHeaders(headers []sarama.RecordHeader) {
+	r.Headers = make([]*sarama.RecordHeader, len(headers))
+	for i := range headers {
+		r.Headers[i] = &headers[i]
+	}
 }
 
 // take fills r from what a marshaler has made.
@@ -107,10 +117,7 @@ func (r *record) take(m *sarama.ProducerMessage) error {
 	if m.Value != nil {
 		r.Value, valueErr = m.Value.Encode()
 	}
-	for i := range m.Headers {
-		r.Headers = append(r.Headers, &m.Headers[i])
-	}
-	if !m.Timestamp.IsZero() {
+	if r.setHeaders(m.Headers); !m.Timestamp.IsZero() {
 		r.timestamp = m.Timestamp.Truncate(time.Millisecond)
 	}
 	return errors.Join(keyErr, valueErr)

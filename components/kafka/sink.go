@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/IBM/sarama"
 
@@ -14,6 +15,13 @@ type sink struct {
 	producerKey
 	topic, key string
 	config     *sarama.Config
+	// last saves a look-up, since nearly every message has the scope of the one before.
+	last atomic.Pointer[scopedTopic]
+}
+
+type scopedTopic struct {
+	*topic
+	scope *route.Scope
 }
 
 // A producerKey is what sinks must have in common to share a producer, and with it an order.
@@ -30,7 +38,7 @@ func (c *component) newSink(_ *route.Scope, o options) (route.Processor, error) 
 	if len(o.Topics) > 1 {
 		return nil, errors.New("a message is sent to one topic; use a step for each")
 	}
-	return &sink{producerKey{c, o.cluster}, o.Topics[0], o.Key, config}, nil
+	return &sink{producerKey: producerKey{c, o.cluster}, topic: o.Topics[0], key: o.Key, config: config}, nil
 }
 
 func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
@@ -45,8 +53,13 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 	if r.measure(); r.size > int(sarama.MaxRequestSize)-requestBytes {
 		return route.Permanent(fmt.Errorf("a record of %d bytes is more than a request to Kafka can hold", r.size))
 	}
-	p := route.Shared(ex.Scope(), s.producerKey, func() *producer { return newProducer(ex.Scope(), s.cluster, s.config) })
-	if err := p.topic(s.topic).enqueue(r, ex.Origin.Lane); err != nil {
+	t := s.last.Load()
+	if t == nil || t.scope != ex.Scope() {
+		p := route.Shared(ex.Scope(), s.producerKey, func() *producer { return newProducer(ex.Scope(), s.cluster, s.config) })
+		t = &scopedTopic{p.topic(s.topic), ex.Scope()}
+		s.last.Store(t)
+	}
+	if err := t.enqueue(r, ex.Origin.Lane); err != nil {
 		return err
 	}
 	return ex.Await(ctx, r.result)

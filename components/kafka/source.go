@@ -122,7 +122,7 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 	}
 	ctx := m.whileOwned(session, claim)
 	name := topic + "/" + strconv.Itoa(int(partition))
-	lane := m.in.Lane(topic, name, m.InFlight)
+	lane := m.in.Lane(topic, name, cmp.Or(m.InFlight, shareOfWindow(session)))
 	defer m.close(lane, session)
 	for {
 		// The channel stays open for as long as the client is retrying a broker.
@@ -140,6 +140,17 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 			return nil
 		}
 	}
+}
+
+// shareOfWindow keeps memory from growing with the partitions. Too many records in flight are slower
+// too, since they fall out of the processor's cache.
+func shareOfWindow(session sarama.ConsumerGroupSession) int {
+	const least = 100
+	lanes := 0
+	for _, partitions := range session.Claims() {
+		lanes += len(partitions)
+	}
+	return max(route.DefaultInFlight/max(lanes, 1), least)
 }
 
 // close lets a lane finish for as long as its acknowledgements can count. Once the group has thrown

@@ -9,6 +9,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/frozen"
 )
 
 // creationTime is how long a topic that the brokers do not know is waited for. One that they create
@@ -27,6 +28,9 @@ type topic struct {
 	looked     time.Time
 	lookup     *lookup   // under way
 	missing    time.Time // since when the brokers have not known the topic
+	// The partitioner is asked about these, so that no record allocates a message of its own.
+	probe sarama.ProducerMessage
+	key   sarama.ByteEncoder
 }
 
 // A lookup is one search for a topic's partitions.
@@ -50,12 +54,13 @@ func (t *topic) enqueue(r *record, lane string) error {
 		}
 		partitions, _ = t.known()
 	}
-	key := sarama.Encoder(sarama.ByteEncoder(r.Key))
-	if r.Key == nil {
-		key = sarama.StringEncoder(lane)
+	t.mu.Lock()
+	if t.key = r.Key; r.Key == nil {
+		t.key = frozen.Bytes(lane)
 	}
-	i, err := t.partitioner.Partition(&sarama.ProducerMessage{Key: key}, int32(len(partitions)))
-	if err == nil {
+	t.probe.Key = &t.key
+	i, err := t.partitioner.Partition(&t.probe, int32(len(partitions)))
+	if t.mu.Unlock(); err == nil {
 		partitions[i].enqueue(r)
 	}
 	return err

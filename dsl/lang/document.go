@@ -8,17 +8,24 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sakia-go/sakia/internal/clone"
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/route"
 )
 
-// A document is JSON both as it is spelled and as expr needs it: maps, slices, ints and floats.
-// Nothing edits it.
+// A document is JSON both as it is spelled and, once that is asked for, as expr needs it: maps, slices,
+// ints and floats. Nothing edits it.
 type document struct {
-	root jsondoc.Value
-	tree any
+	root    jsondoc.Value
+	once    sync.Once
+	decoded any
+}
+
+func (d *document) tree() any {
+	d.once.Do(func() { d.decoded = decode(d.root) })
+	return d.decoded
 }
 
 func parseDocument(text string, maxDepth int) (*document, error) {
@@ -26,7 +33,7 @@ func parseDocument(text string, maxDepth int) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &document{root, decode(root)}, nil
+	return &document{root: root}, nil
 }
 
 func parsedBody(ex *route.Exchange) (*document, error) {
@@ -76,7 +83,7 @@ func (e *evaluation) export(result any) (any, error) {
 	}
 	s := spellings{}
 	for _, doc := range e.documents {
-		s.learn(doc.root, doc.tree)
+		s.learn(doc.root, doc.tree())
 	}
 	var out strings.Builder
 	if err := s.write(&out, result); err != nil {

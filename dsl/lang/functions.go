@@ -27,7 +27,7 @@ func functions() []expr.Option {
 	}
 	return []expr.Option{
 		reader("$body", (*evaluation).body),
-		reader("$document", (*evaluation).document),
+		expr.Function("$document", func(args ...any) (any, error) { return args[0].(*evaluation).document(args[1:]...) }),
 		reader("$text", (*evaluation).text),
 		reader("$headers", (*evaluation).headers),
 		reader("$properties", func(e *evaluation) (any, error) { return e.values(e.ex.Properties()), nil }),
@@ -60,8 +60,9 @@ func (e *evaluation) text() (any, error) {
 	return e.value(v), nil
 }
 
-// document is the body where it has to be JSON.
-func (e *evaluation) document() (any, error) {
+// document is the body where it has to be JSON, or what lies in it under a path of names. For a single
+// value, the rest is not decoded.
+func (e *evaluation) document(path ...any) (any, error) {
 	if e.ex.Text() == "" { // null, or a copy with headers only
 		return nil, nil
 	}
@@ -70,8 +71,23 @@ func (e *evaluation) document() (any, error) {
 		e.unreadable = fmt.Errorf("body: %w", err)
 		return nil, err
 	}
+	v := doc.root
+	for _, name := range path {
+		v = v.Get(name.(string))
+	}
+	switch v.Kind() {
+	case jsondoc.Object, jsondoc.Array:
+	case jsondoc.Number:
+		doc, path = &document{root: v}, nil
+	default:
+		return decode(v), nil
+	}
 	e.documents = append(e.documents, doc)
-	return doc.tree, nil
+	found := doc.tree()
+	for _, name := range path {
+		found = member(found, name)
+	}
+	return found, nil
 }
 
 func (e *evaluation) headers() (any, error) {
@@ -103,7 +119,7 @@ func (e *evaluation) value(v any) any {
 			return string(v)
 		}
 		e.documents = append(e.documents, doc)
-		return doc.tree
+		return doc.tree()
 	}
 	return v
 }

@@ -115,7 +115,7 @@ func (p jsonPath) Evaluate(_ context.Context, ex *route.Exchange) (any, error) {
 	}
 	var found []jsondoc.Value
 	children := map[jsondoc.Value][]jsondoc.Value{}
-	for _, place := range p.locate(doc.tree) {
+	for _, place := range p.locate(doc.tree()) {
 		if v := at(doc.root, place, children); v.Kind() != jsondoc.Missing {
 			found = append(found, v)
 		}

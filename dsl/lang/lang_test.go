@@ -85,7 +85,7 @@ func TestX3AnErrorGivesThePlaceAndNoValue(t *testing.T) {
 		{`float(body.name)`, patient, "column 1"},
 		{`fromJSON(body.name)`, patient, "column 1"},
 		{`"Dear " + body.title`, patient, "missing"},
-		{`body.b`, patient, "more digits"},
+		{`[body.a, body.b]`, patient, "more digits"},
 		{`body.name == "x"`, `{"name":María García}`, "line 1, column 9"},
 		{`body.name == "x"`, `María García`, "not valid JSON"},
 	} {

@@ -57,12 +57,16 @@ func (r *rewriter) Visit(node *ast.Node) {
 }
 
 func rewriteMember(node *ast.Node, n *ast.MemberNode) {
-	switch {
-	case n.Method:
+	if n.Method {
+		return
+	}
+	readBodyAs("$document", n.Node)
+	switch _, named := n.Property.(*ast.StringNode); {
 	case isCall(n.Node, "$headers"):
 		ast.Patch(node, call("$header", env(), n.Property))
+	case isCall(n.Node, "$document") && named:
+		ast.Patch(node, call("$document", append(slices.Clip(n.Node.(*ast.CallNode).Arguments), n.Property)...))
 	default:
-		readBodyAs("$document", n.Node)
 		ast.Patch(node, call("$member", n.Node, n.Property))
 	}
 }

@@ -37,10 +37,10 @@ func (r *Parser) Next(text string, offset, maxDepth int) (Value, error) {
 	}
 	p := &r.p
 	p.text, p.at, p.maxDepth = text, offset, maxDepth
-	p.nodes = slices.Grow(p.nodes[:0], min(len(text)/24+4, 4096))
+	p.nodes = slices.Grow(p.nodes[:0], min(len(text)/16+4, 4096))
 	p.skip(byteOrderMark)
 	p.skipSpace()
-	if err := p.value(node{keyStart: int32(p.at)}, 0); err != nil {
+	if err := p.value(false, 0); err != nil {
 		return Value{}, err
 	}
 	p.skipSpace()
@@ -73,19 +73,28 @@ type parser struct {
 	at, maxDepth int
 }
 
-// value reads the value at p.at into n, which already has the span of its key.
-func (p *parser) value(n node, depth int) (err error) {
+// value reads the value at p.at, after its key if it is a member. The node is written where it lies,
+// which is faster than building it and then copying it there.
+func (p *parser) value(member bool, depth int) (err error) {
 	index := len(p.nodes)
-	p.nodes = append(p.nodes, n)
+	p.nodes = append(p.nodes, node{})
+	n := &p.nodes[index]
+	if n.keyStart = int32(p.at); member {
+		if err := p.key(n); err != nil {
+			return err
+		}
+	}
 	n.start = int32(p.at)
 	switch c := p.peek(); {
 	case c == '"':
 		n.kind = String
 		n.escaped, err = p.string()
 	case c == '{':
-		n.kind, err = Object, p.container('}', depth+1)
+		n.kind = Object
+		err = p.container('}', depth+1)
 	case c == '[':
-		n.kind, err = Array, p.container(']', depth+1)
+		n.kind = Array
+		err = p.container(']', depth+1)
 	case c == '-' || isDigit(c):
 		n.kind, err = Number, p.number()
 	case p.skip("true") || p.skip("false"):
@@ -95,8 +104,8 @@ func (p *parser) value(n node, depth int) (err error) {
 	default:
 		err = p.expected("a value")
 	}
+	n = &p.nodes[index] // a container's children may have moved it
 	n.end, n.next = int32(p.at), int32(len(p.nodes))
-	p.nodes[index] = n
 	return err
 }
 
@@ -111,13 +120,7 @@ func (p *parser) container(closer byte, depth int) error {
 			return p.expected(fmt.Sprintf("a comma or %c", closer))
 		}
 		p.skipSpace()
-		child := node{keyStart: int32(p.at)}
-		if closer == '}' {
-			if err := p.key(&child); err != nil {
-				return err
-			}
-		}
-		if err := p.value(child, depth); err != nil {
+		if err := p.value(closer == '}', depth); err != nil {
 			return err
 		}
 		p.skipSpace()

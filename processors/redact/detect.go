@@ -23,7 +23,9 @@ type detector struct {
 // A shape is what one pass over a text tells.
 type shape struct {
 	digits, letters, dots int
-	at, plus, separated   bool
+	at, plus              bool
+	// Each of these says that some run of digits has that length, or stands as in such a number.
+	pair, triple, areaCode, country, checkLetter, labelled bool
 }
 
 func detected(name string) *rule { return &rule{name: "detected: " + name} }
@@ -35,7 +37,7 @@ var detectors = []detector{
 	},
 	{
 		rule: detected("an IBAN"), pattern: regexp.MustCompile(`\b[A-Za-z]{2}\d{2}(?:[ \x{a0}-]?[A-Za-z\d]){11,30}\b`),
-		possible: func(s shape) bool { return s.digits >= 10 && s.letters >= 2 }, valid: isIBAN, joinable: true, certain: true,
+		possible: func(s shape) bool { return s.digits >= 10 && s.country }, valid: isIBAN, joinable: true, certain: true,
 	},
 	{
 		rule: detected("a card number"), pattern: regexp.MustCompile(`\b[2-6]\d{3}(?:[ \x{a0}-]?\d){9,15}\b`),
@@ -43,7 +45,7 @@ var detectors = []detector{
 	},
 	{
 		rule: detected("a Spanish DNI or NIE"), pattern: regexp.MustCompile(`(?i)\b(?:[XYZ][ -]?\d|\d\d)\.?\d{3}\.?\d{3}[ -]?[A-Z]\b`),
-		possible: func(s shape) bool { return s.digits >= 7 && s.letters > 0 }, valid: isDNI, joinable: true,
+		possible: func(s shape) bool { return s.digits >= 7 && s.checkLetter }, valid: isDNI, joinable: true,
 	},
 	{
 		rule: detected("a French social security number"), pattern: regexp.MustCompile(`\b[12] ?\d\d ?\d\d ?\d[\dAB] ?\d{3} ?\d{3} ?\d\d\b`),
@@ -51,11 +53,11 @@ var detectors = []detector{
 	},
 	{
 		rule: detected("a German social security number"), pattern: regexp.MustCompile(`\b\d\d ?\d{6} ?[A-Z] ?\d{3}\b`),
-		possible: func(s shape) bool { return s.digits >= 11 && s.letters > 0 }, valid: isRVNR, joinable: true,
+		possible: func(s shape) bool { return s.digits >= 11 && s.checkLetter }, valid: isRVNR, joinable: true,
 	},
 	{
 		rule: detected("a US or UK social security number"), pattern: regexp.MustCompile(`\b(?:[0-8]\d\d-\d\d-\d{4}|[A-CEGHJ-PR-TW-Z]{2} \d\d \d\d \d\d [A-D])\b`),
-		possible: func(s shape) bool { return s.digits >= 6 && s.separated }, joinable: true,
+		possible: func(s shape) bool { return s.digits >= 6 && s.pair }, joinable: true,
 	},
 	{
 		// With a country code, after a word that says so, or grouped as in North America, in Spain,
@@ -63,7 +65,7 @@ var detectors = []detector{
 		rule: detected("a phone number"), pattern: regexp.MustCompile(`\B\+ ?\(?\d(?:[ \x{a0}()./-]{0,2}\d){7,14}` +
 			`|(?i:\b(?:t[eé]l[eé]?(?:f|fono?|phone)?|phone|mobile?|m[oó]vil|fax)\b[.: ]{1,3})\(?\d(?:[ ()./-]{0,2}\d){6,13}` +
 			`|(?:\(\d{3}\) ?|\b\d{3}[ .-])\d{3}[ .-]\d{4}\b|\b0\d(?:[ .]\d\d){4}\b|(?:\(0\d{1,4}\) ?|\b0\d{2,4}[ /])\d{3,4} ?\d{3,4}\b|\b[67]\d\d(?: \d{3} \d{3}| \d\d \d\d \d\d)\b`),
-		possible: func(s shape) bool { return s.digits >= 7 && (s.plus || s.separated) },
+		possible: func(s shape) bool { return s.digits >= 7 && (s.plus || s.labelled || s.triple || s.areaCode) },
 	},
 	{
 		rule: detected("an IP address"), pattern: regexp.MustCompile(`\b\d{1,3}(?:\.\d{1,3}){3}\b`),
@@ -72,10 +74,14 @@ var detectors = []detector{
 }
 
 func shapeOf(text string) (s shape) {
-	for i := range len(text) {
+	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case isDigit(c):
-			s.digits++
+			start := i
+			for i+1 < len(text) && isDigit(text[i+1]) {
+				i++
+			}
+			s.addNumber(text[:start], text[start:i+1], text[i+1:])
 		case isLetter(c):
 			s.letters++
 		case c == '@' || c == '%' && strings.HasPrefix(text[i:], "%40"):
@@ -83,12 +89,24 @@ func shapeOf(text string) (s shape) {
 		case c == '+':
 			s.plus = true
 		case c == '.':
-			s.dots, s.separated = s.dots+1, true
-		default:
-			s.separated = true
+			s.dots++
 		}
 	}
 	return s
+}
+
+func (s *shape) addNumber(before, digits, after string) {
+	n := len(digits)
+	s.digits += n
+	s.pair, s.triple = s.pair || n == 2, s.triple || n == 3
+	s.areaCode = s.areaCode || digits[0] == '0' && n >= 2 && n <= 5
+	s.country = s.country || n >= 2 && len(before) >= 2 && isLetter(before[len(before)-1]) && isLetter(before[len(before)-2])
+	if after != "" && (after[0] == ' ' || after[0] == '-') {
+		after = after[1:]
+	}
+	s.checkLetter = s.checkLetter || n >= 3 && after != "" && isLetter(after[0])
+	before = strings.TrimSuffix(before, "(")
+	s.labelled = s.labelled || before != "" && strings.IndexByte(".: ", before[len(before)-1]) >= 0
 }
 
 // detect adds the identifiers in text to found. Patterns are slow, so each is tried only on the

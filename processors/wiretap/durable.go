@@ -86,7 +86,7 @@ func (d *durable) Process(ctx context.Context, ex *route.Exchange) error {
 
 // copyID returns a UUID that is the same if the source delivers ex again, and differs for any other
 // message. Nobody can use it to test a guess at what the copy leaves out.
-func (d *durable) copyID(ex *route.Exchange, cp draft, visit int) string {
+func (d *durable) copyID(ex *route.Exchange, cp *draft, visit int) string {
 	id := cp.messageID
 	if visit == 0 {
 		id = rand.Text()

@@ -30,32 +30,27 @@ func isMetadata(header string) bool {
 	return header == IDHeader || header == SourceChannelHeader || header == CapturedAtHeader || header == OriginalMessageIDHeader
 }
 
-// stamp adds the metadata as headers. They come before redaction, which must cover them.
-func (t *tap) stamp(ctx context.Context, cp *route.Exchange, now time.Time, id *string) error {
-	if t.metadata == NoMetadata {
-		return nil
-	}
-	if t.messageID != nil {
-		v, err := t.messageID.Evaluate(ctx, cp)
-		if err != nil {
-			return err
-		}
-		if v != nil {
-			*id = route.Text(v)
-		}
-	}
-	t.sign(cp, now)
-	cp.Headers.Set(OriginalMessageIDHeader, *id)
-	return nil
-}
-
 // sign adds the metadata that has nothing of the message in it.
 func (t *tap) sign(cp *route.Exchange, now time.Time) {
+	s := t.signature.Load()
+	if s == nil || s.millisecond != now.UnixMilli() || s.channel != cp.Origin.Channel {
+		s = &signature{now.UnixMilli(), cp.Origin.Channel, [...]route.Header{
+			{Name: IDHeader, Value: t.scope.Tap()}, {Name: SourceChannelHeader, Value: cp.Origin.Channel}, {Name: CapturedAtHeader, Value: now.UTC().Format(timeLayout)},
+		}}
+		t.signature.Store(s)
+	}
 	cp.Headers.Delete(CopyIDHeader) // these two would speak of another tap's copy
 	cp.Headers.Delete(StubHeader)
-	cp.Headers.Set(IDHeader, t.scope.Tap())
-	cp.Headers.Set(SourceChannelHeader, cp.Origin.Channel)
-	cp.Headers.Set(CapturedAtHeader, now.UTC().Format(timeLayout))
+	for _, h := range s.headers {
+		cp.Headers.Set(h.Name, h.Value)
+	}
+}
+
+// A signature is the headers that the copies of one millisecond share.
+type signature struct {
+	millisecond int64
+	channel     string
+	headers     [3]route.Header
 }
 
 // embedMetadata repeats the headers in the body, after every step has had its chance to redact them.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
@@ -18,10 +19,12 @@ type tap struct {
 	config
 	scope   *route.Scope // of the copies
 	queue   *route.Queue
-	steps   route.Processor
+	job     route.Job // of each copy
 	onError route.ErrorHandler
 	sampler sampler
 	ledger  ledger
+
+	signature atomic.Pointer[signature] // the latest
 }
 
 // Builder returns the step that sends to a tap's observer, and the steps that a copy takes before.
@@ -76,7 +79,8 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 		return newDurable(t, s, traced(steps...), stubs)
 	}
 	t.queue = t.scope.NewQueue("copies", c.buffer)
-	t.steps = traced(slices.Insert(steps, 0, route.Step{Name: "copy", Processor: route.ProcessorFunc(newShaper(c).shape)})...)
+	shape := route.Step{Name: "copy", Processor: route.ProcessorFunc(newShaper(c).shape)}
+	t.job = route.Job{Steps: traced(slices.Insert(steps, 0, shape)...), OnError: t.onError, Done: t.done}
 	return t, nil
 }
 
@@ -92,28 +96,6 @@ func reach(observer route.Processor) route.Processor {
 	})
 }
 
-// A draft is a copy on the main flow. It is to be sent if its outcome is pending.
-type draft struct {
-	*route.Exchange
-	outcome   outcome
-	messageID string // before redaction
-}
-
-// copy counts an arrival and makes its copy.
-func (t *tap) copy(ctx context.Context, ex *route.Exchange) (draft, error) {
-	t.ledger.arrive(1)
-	cp := draft{Exchange: ex.Copy(), messageID: ex.Origin.ID}
-	t.scope.Adopt(cp.Exchange)
-	err := route.Try(ctx, route.ProcessorFunc(func(ctx context.Context, _ *route.Exchange) (err error) {
-		cp.outcome, err = t.prepare(ctx, cp.Exchange, &cp.messageID)
-		return err
-	}), cp.Exchange)
-	if err != nil {
-		cp.outcome = failed
-	}
-	return cp, err
-}
-
 // Process makes the copy and queues it. It fails only when the engine gives up a blocked message.
 func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	cp, err := t.copy(ctx, ex)
@@ -121,7 +103,10 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 		t.ledger.settle(cp.outcome, err)
 		return nil
 	}
-	job := route.Job{Exchange: cp.Exchange, Steps: t.steps, OnError: t.onError, Done: t.done}
+	job := t.job
+	if job.Exchange = cp.Exchange; !cp.stamped {
+		job.Steps = (*unstamped)(cp)
+	}
 	if t.delivery == BestEffort {
 		if !t.queue.Offer(job) {
 			t.ledger.settle(dropped, errBufferFull)
@@ -144,50 +129,6 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 }
 
 var errBufferFull = errors.New("the observer is not keeping up, and the buffer is full")
-
-// prepare decides whether cp is to be sent, and if so gives it its metadata and redacts it.
-func (t *tap) prepare(ctx context.Context, cp *route.Exchange, messageID *string) (outcome, error) {
-	now, set := t.scope.Now(), t.scope.TapSettings()
-	if set.Disabled || !t.expires.IsZero() && now.After(t.expires) {
-		return filtered, nil
-	}
-	when, percent := t.when, t.percent
-	if set.When != nil {
-		when = set.When
-	}
-	if set.Percent != nil {
-		percent = *set.Percent
-	}
-	if when != nil {
-		if match, err := route.Match(ctx, when, cp); !match {
-			return filtered, err
-		}
-	}
-	if keep, err := t.sampler.keep(ctx, percent/100, t.sampleBy, cp); !keep {
-		return sampledOut, err
-	}
-	if cp.Stream() != nil && t.mode != HeadersOnly {
-		return failed, unfit{errors.New("the message is above the size limit")}
-	} else if cp.Stream() != nil {
-		_ = cp.SetBody("") // text always can be set
-	}
-	if err := t.countHop(cp); err != nil {
-		return failed, err
-	}
-	if err := t.stamp(ctx, cp, now, messageID); err != nil {
-		return failed, err
-	}
-	for _, r := range t.redactors {
-		cp.Forget()
-		if err := r.Process(ctx, cp); err != nil {
-			return failed, unfit{err}
-		}
-	}
-	return pending, nil
-}
-
-// unfit is the error of a message that cannot be redacted or cut down. It quotes nothing.
-type unfit struct{ error }
 
 func (t *tap) done(cp *route.Exchange, err error, abandoned bool) {
 	switch {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -92,6 +93,8 @@ func (s *source) subscribe(conn *amqp.Connection, queue string) (func(context.Co
 		// The server's reply to the close follows the acknowledgements, so they have all arrived. The
 		// consumer is not cancelled first: a single active consumer's successor would overtake it.
 		defer ch.Close()
+		acknowledge, flush := acknowledgeTogether(ch)
+		defer flush()
 		defer lane.Close(open)
 		for {
 			select {
@@ -101,12 +104,34 @@ func (s *source) subscribe(conn *amqp.Connection, queue string) (func(context.Co
 				if !ok {
 					return errors.New("the subscription has ended: the connection was lost, or the queue deleted")
 				}
-				// An acknowledgement fails only on a closed channel, which is noticed above.
 				tag := d.DeliveryTag
-				if err := lane.Deliver(ctx, s.toExchange(&d), func() { _ = ch.Ack(tag, false) }); err != nil {
+				if err := lane.Deliver(ctx, s.toExchange(&d), func() { acknowledge(tag) }); err != nil {
 					return errors.Join(context.Cause(ctx), err)
 				}
 			}
 		}
 	}, nil
+}
+
+// acknowledgeTogether sends one frame for all that was acknowledged during the last. That is safe
+// since a lane acknowledges an unbroken prefix, in order. flush waits for the last frame.
+func acknowledgeTogether(ch *amqp.Channel) (acknowledge func(tag uint64), flush func()) {
+	var latest atomic.Uint64
+	wake, done := make(chan struct{}, 1), make(chan struct{})
+	go func() {
+		defer close(done)
+		var sent uint64
+		for range wake {
+			if tag := latest.Load(); tag > sent {
+				_, sent = ch.Ack(tag, true), tag // it fails only on a closed channel, which the source notices
+			}
+		}
+	}()
+	return func(tag uint64) {
+		latest.Store(tag)
+		select {
+		case wake <- struct{}{}:
+		default:
+		}
+	}, func() { close(wake); <-done }
 }

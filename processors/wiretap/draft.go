@@ -1,0 +1,106 @@
+package wiretap
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// A draft is a copy on the main flow. It is to be sent if its outcome is pending.
+type draft struct {
+	*route.Exchange
+	tap       *tap
+	outcome   outcome
+	captured  time.Time
+	messageID string // before redaction
+	stamped   bool
+}
+
+// copy counts an arrival and makes its copy.
+func (t *tap) copy(ctx context.Context, ex *route.Exchange) (*draft, error) {
+	t.ledger.arrive(1)
+	d := &draft{Exchange: ex.Copy(), tap: t, captured: t.scope.Now(), messageID: ex.Origin.ID}
+	t.scope.Adopt(d.Exchange)
+	err := route.Try(ctx, d, d.Exchange)
+	if err != nil {
+		d.outcome = failed
+	}
+	return d, err
+}
+
+// Process decides whether the copy is to be sent, and if so redacts it.
+func (d *draft) Process(ctx context.Context, cp *route.Exchange) (err error) {
+	t := d.tap
+	if d.outcome, err = t.choose(ctx, cp, d.captured); d.outcome != pending {
+		return err
+	}
+	if cp.Stream() != nil && t.mode != HeadersOnly {
+		return unfit{errors.New("the message is above the size limit")}
+	} else if cp.Stream() != nil {
+		_ = cp.SetBody("") // text always can be set
+	}
+	if err := t.countHop(cp); err != nil {
+		return err
+	}
+	if t.messageID != nil && t.metadata != NoMetadata {
+		if id, err := t.messageID.Evaluate(ctx, cp); err != nil {
+			return err
+		} else if id != nil {
+			d.messageID = route.Text(id)
+		}
+	}
+	if len(t.redactors) > 0 || t.delivery == Durable {
+		d.stamp()
+	}
+	for _, r := range t.redactors {
+		cp.Forget()
+		if err := r.Process(ctx, cp); err != nil {
+			return unfit{err}
+		}
+	}
+	return nil
+}
+
+func (t *tap) choose(ctx context.Context, cp *route.Exchange, now time.Time) (outcome, error) {
+	set := t.scope.TapSettings()
+	if set.Disabled || !t.expires.IsZero() && now.After(t.expires) {
+		return filtered, nil
+	}
+	when, percent := t.when, t.percent
+	if set.When != nil {
+		when = set.When
+	}
+	if set.Percent != nil {
+		percent = *set.Percent
+	}
+	if when != nil {
+		if match, err := route.Match(ctx, when, cp); !match {
+			return filtered, err
+		}
+	}
+	if keep, err := t.sampler.keep(ctx, percent/100, t.sampleBy, cp); !keep {
+		return sampledOut, err
+	}
+	return pending, nil
+}
+
+// stamp adds the metadata as headers. They come before redaction, which must cover them.
+func (d *draft) stamp() {
+	if d.stamped = true; d.tap.metadata != NoMetadata {
+		d.tap.sign(d.Exchange, d.captured)
+		d.Headers.Set(OriginalMessageIDHeader, d.messageID)
+	}
+}
+
+// An unstamped draft gets its metadata on the tap's own lane, which spares the main flow that work.
+type unstamped draft
+
+func (u *unstamped) Process(ctx context.Context, cp *route.Exchange) error {
+	(*draft)(u).stamp()
+	return u.tap.job.Steps.Process(ctx, cp)
+}
+
+// unfit is the error of a message that cannot be redacted or cut down. It quotes nothing.
+type unfit struct{ error }
