@@ -1,2 +1,3 @@
-// Package bench compares Sakia with stock Watermill, within one run. See docs/performance.md.
+// Package bench measures Sakia beside its peers, and against itself at ten times the size. Every
+// figure is a ratio within one run. See docs/performance.md.
 package bench
