@@ -111,7 +111,7 @@ func TestTheREADMEsProgramRunsInAModuleOfItsOwn(t *testing.T) {
 	k, kcat := testenv.NewKafka(t), testenv.Tool(t, "kcat")
 	const source, emr, observer = "clinical.lab.results", "emr.lab.results.inbound", "obs.clinical.lab.results"
 	originals, copies := k.Count(emr), k.Count(observer)
-	p := testenv.Start(t, filepath.Join(dir, "lab"))
+	p := testenv.Start(t, "env", "SAKIA_KEY=a key for the tests alone", filepath.Join(dir, "lab"))
 	testenv.Run(t, testenv.Root(), nil, kcat, "-P", "-b", k.Brokers, "-t", source, "examples/lab/lab-result.json")
 	for _, r := range k.Read(emr, originals+1) {
 		if string(r.Value) != read("examples", "lab", "lab-result.json") {
