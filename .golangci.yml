@@ -20,6 +20,7 @@ linters:
         - (io.Closer).Close
         - (*os.File).Close
         - (*os.Root).Close
+        - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
     misspell:
@@ -36,6 +37,9 @@ linters:
     rules:
       - linters: [errcheck]
         source: 'defer \w+\.Close\(\)'
+      # Its functions share a table, and so a signature.
+      - linters: [unparam]
+        path: dsl/lang/simplecalls.go
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -14,6 +14,8 @@ type tools struct{}
 
 func (tools) Condition(source string) (route.Expression, error) { return lang.Bounded(source) }
 
+func (tools) Simple(source string) (route.Expression, error) { return lang.Simple(source) }
+
 func (tools) Tap(s *route.Scope, info route.TapInfo, observer route.Processor, steps []route.Step) (route.Processor, error) {
 	return wiretap.New(s, info.Destination, func(*route.Scope) (route.Processor, []route.Step, error) { return observer, steps, nil },
 		wiretap.ID(info.ID), wiretap.Buffer(liveBuffer), wiretap.Record{Owner: info.Owner, Purpose: "a live tap"})

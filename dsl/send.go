@@ -51,7 +51,7 @@ func (c *Chain) PollEnrich(uri route.Expression, timeout time.Duration, s proces
 			return nil, errors.New("pollEnrich: the endpoint must start with a fixed scheme, as in file:in?fileName=${header.name}")
 		}
 		u, _ := route.ParseURI(template)
-		where, templateErr := lang.URI(u)
+		where, templateErr := lang.URI(u, b.PathKind(u.Scheme))
 		open, err := b.Poller(u, hasTemplate)
 		return processors.PollEnrich(func(ctx context.Context, ex *route.Exchange) (route.Poller, error) {
 			filled, err := where(ctx, ex)
@@ -95,6 +95,7 @@ func hasTemplate(o route.URIOption) bool { return isTemplate(o.Value) }
 
 func (b builder) send(uri string, dynamic bool) route.Processor {
 	u, err := route.ParseURI(uri)
+	incomplete := isTemplate(u.Path) && b.PathKind(u.Scheme) != route.LiteralPath
 	switch {
 	case err != nil && dynamic && strings.HasPrefix(uri, "$"):
 		whole, err := lang.Simple(uri)
@@ -103,14 +104,14 @@ func (b builder) send(uri string, dynamic bool) route.Processor {
 		}
 		return b.sendToOne(whole)
 	case err != nil:
-	case isTemplate(u.Path) && !dynamic:
+	case incomplete && !dynamic:
 		err = fmt.Errorf("%s: only toD fills in the name of a destination", u)
-	case !isTemplate(u.Path) && !slices.ContainsFunc(u.Options, hasTemplate):
+	case !incomplete && !slices.ContainsFunc(u.Options, hasTemplate):
 		to, err := b.To(u)
 		b.fail(err)
 		return b.rules.onSend(b, b.Label(u), to)
 	default:
-		where, templateErr := lang.URI(u)
+		where, templateErr := lang.URI(u, b.PathKind(u.Scheme))
 		open, err := b.Dynamic(u, hasTemplate)
 		b.fail(errors.Join(templateErr, err))
 		return processors.ToD(where, b.computed("toD "+u.String(), open))

@@ -23,6 +23,8 @@ const (
 type Tools interface {
 	// Condition compiles an operator's predicate, and refuses one that could be costly.
 	Condition(source string) (Expression, error)
+	// Simple compiles a template in that language.
+	Simple(source string) (Expression, error)
 	// Tap returns a best-effort tap, with the ID, owner and destination of info, whose copies
 	// go through steps to the observer.
 	Tap(s *Scope, info TapInfo, observer Processor, steps []Step) (Processor, error)

@@ -78,3 +78,11 @@ func (e *Engine) Condition(source string) (Expression, error) {
 
 // Condition is [Engine.Condition] while a route is built.
 func (s *Scope) Condition(source string) (Expression, error) { return s.route.tools.Condition(source) }
+
+// Simple compiles a template in Camel's Simple language, while a route is built.
+func (s *Scope) Simple(source string) (Expression, error) {
+	if s.route == nil || s.route.tools == nil {
+		return nil, errors.New("an expression needs an endpoint that is fixed, and in a route")
+	}
+	return s.route.tools.Simple(source)
+}

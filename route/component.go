@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 
 	"github.com/sakia-go/sakia/internal/option"
 )
@@ -18,6 +19,7 @@ type Component struct {
 	aliases []string
 	options reflect.Type
 	fields  []option.Field
+	path    PathKind
 
 	from    func(*Scope, any) (Source, error)
 	observe func(*Scope, any, string) (Source, error)
@@ -38,8 +40,11 @@ type Component struct {
 //	enum:"a,b"       the values it may have
 //	min:"1"          the least value of a number
 //
-// O may also be [URI], which takes any option.
+// A []URIOption with the tag uri:",rest" takes the options that have no field. O may also be [URI],
+// which takes them all.
 type Endpoints[O any] struct {
+	// Path says how far a message may complete the part after the scheme.
+	Path PathKind
 	// From returns the source of a route.
 	From func(*Scope, O) (Source, error)
 	// Observe returns a source that reads all of a channel without taking anything from its other
@@ -54,13 +59,28 @@ type Endpoints[O any] struct {
 	Poll func(*Scope, O) (Poller, error)
 }
 
+// PathKind is what the paths of a scheme's URIs are.
+type PathKind int
+
+const (
+	// NamePath names a channel. Text from a message may be a part of it.
+	NamePath PathKind = iota
+	// URLPath is host:port/path. Text from a message is escaped, and may only follow the host.
+	URLPath
+	// LiteralPath is never filled in, so a ${…} in it is the component's to read.
+	LiteralPath
+)
+
+// PathKind returns that of a scheme.
+func (s *Scope) PathKind(scheme string) PathKind { return s.engine.components[scheme].path }
+
 // Poller takes one message on behalf of ex. It waits for one until patience ends, and then returns
 // nil. The message must stay available until ex is safe: see [Exchange.WhenSafe].
 type Poller func(patience context.Context, ex *Exchange) (*Exchange, error)
 
 // NewComponent returns the component for a scheme, which also answers to the aliases.
 func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Component {
-	c := Component{scheme: scheme, aliases: aliases, options: reflect.TypeFor[O]()}
+	c := Component{scheme: scheme, aliases: aliases, options: reflect.TypeFor[O](), path: e.Path}
 	c.fields = option.Fields(c.options, "uri")
 	if e.From != nil {
 		c.from = func(s *Scope, o any) (Source, error) { return e.From(s, o.(O)) }
@@ -88,15 +108,20 @@ type OptionInfo struct{ Name, Doc, Default, Env, Enum string }
 
 // Options describes the component's options, for manuals and editors.
 func (c Component) Options() []OptionInfo {
-	all := make([]OptionInfo, len(c.fields))
-	for i, f := range c.fields {
-		all[i] = OptionInfo{f.Name, f.Get("doc"), f.Get("default"), f.Get("env"), f.Get("enum")}
+	var all []OptionInfo
+	for _, f := range c.fields {
+		if f.Role != "rest" {
+			all = append(all, OptionInfo{f.Name, f.Get("doc"), f.Get("default"), f.Get("env"), f.Get("enum")})
+		}
 	}
 	return all
 }
 
 // CheckOption returns an error if the component has no such option, or it cannot have that value.
 func (c Component) CheckOption(name, value string) error {
+	if _, ok := option.Find(c.fields, name); !ok && c.fields != nil {
+		return option.Unknown("option", name, option.Names(c.fields))
+	}
 	return c.set(reflect.New(c.options).Elem(), URIOption{name, value}, false)
 }
 
@@ -106,7 +131,7 @@ func (c Component) set(options reflect.Value, o URIOption, nameOnly bool) error 
 	case c.options == reflect.TypeFor[URI]():
 		return nil
 	case !ok:
-		return option.Unknown("option", o.Name, option.Names(c.fields))
+		return c.setRest(options, o)
 	case nameOnly:
 		return nil
 	}
@@ -114,6 +139,19 @@ func (c Component) set(options reflect.Value, o URIOption, nameOnly bool) error 
 	if err := f.Set(options, o.Value); err != nil {
 		return fmt.Errorf("%s is %q; %w", f.Name, o.Value, err)
 	}
+	return nil
+}
+
+// setRest refuses what looks like a mistyped option, since that could send a password on as a parameter.
+func (c Component) setRest(options reflect.Value, o URIOption) error {
+	const shortest = 9 // shorter names are near one another by chance
+	names := option.Names(c.fields)
+	i := slices.IndexFunc(c.fields, func(f option.Field) bool { return f.Role == "rest" })
+	if i < 0 || len(o.Name) >= shortest && option.Nearest(o.Name, names) != "" {
+		return option.Unknown("option", o.Name, names)
+	}
+	rest := c.fields[i].In(options)
+	rest.Set(reflect.Append(rest, reflect.ValueOf(o)))
 	return nil
 }
 
@@ -129,7 +167,8 @@ func (c Component) decode(u URI, defaults Defaults, later func(URIOption) bool) 
 	for _, o := range u.Options {
 		errs = append(errs, c.set(v, o, later != nil && later(o)))
 		name := option.CamelCase(o.Name)
-		if _, twice := given[name]; twice {
+		_, declared := option.Find(c.fields, name)
+		if _, twice := given[name]; twice && declared {
 			errs = append(errs, fmt.Errorf("option %q is given twice", o.Name))
 		}
 		given[name] = o.Value
@@ -144,7 +183,7 @@ func (c Component) decode(u URI, defaults Defaults, later func(URIOption) bool) 
 				continue
 			}
 			value = path
-		case isGiven:
+		case isGiven || f.Role == "rest":
 			continue
 		default:
 			value = cmp.Or(c.configured(f, defaults), os.Getenv(f.Get("env")), f.Get("default"))

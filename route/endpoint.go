@@ -127,7 +127,7 @@ func (s *Scope) To(u URI) (Processor, error) {
 
 // classify marks the error of a send as the destination's fault, unless it is known to be another's.
 func classify(err error) error {
-	if err == nil || errors.As(err, new(permanentError)) || errors.As(err, new(*Failure)) {
+	if err == nil || IsPermanent(err) || errors.As(err, new(*Failure)) {
 		return err
 	}
 	return unavailableError{err}

@@ -23,6 +23,9 @@ func Abandoned(ctx context.Context, err error) bool {
 // will mend. A blocking tap counts such a copy as failed instead of waiting.
 func Permanent(err error) error { return permanentError{err} }
 
+// IsPermanent reports whether err has been marked by [Permanent].
+func IsPermanent(err error) bool { return errors.As(err, new(permanentError)) }
+
 type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }

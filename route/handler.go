@@ -78,7 +78,7 @@ func (r *runningRoute) handle(msg *message.Message) error {
 	ex := d.original.Copy()
 	ex.takeChanges(msg)
 	receipt := &receipt{lane: d.lane}
-	ex.lane, ex.receipt, ex.policy = d.lane, receipt, policy{lastResort: true}
+	ex.lane, ex.receipt, ex.policy = d.lane, receipt, policy{lastResort: d.lane != nil}
 	var err error
 	if d.tried.Swap(true) {
 		// A turn cannot go back, so a second try has none, and waits for those ahead to finish.
@@ -95,6 +95,8 @@ func (r *runningRoute) handle(msg *message.Message) error {
 	}
 	if err != nil {
 		d.err.Store(new(err))
+	} else if d.lane == nil {
+		d.reply.Store(ex)
 	}
 	return err
 }

@@ -60,7 +60,7 @@ func (r *receipt) pressing() bool {
 
 // A receipt counts the holds on one source message.
 type receipt struct {
-	lane  *lane    // nil if the source is the state layer
+	lane  *lane    // nil if the source is the state layer, or a caller
 	outer *receipt // for one that counts a part of the holds
 	holds tally
 	err   atomic.Pointer[error]

@@ -39,7 +39,7 @@ func (e *Engine) serve(ctx context.Context) error {
 	defer close(e.stopped)
 	defer context.AfterFunc(ctx, e.stopIntake)()
 	e.connecting.Store(int64(len(e.intakes)) + 1)
-	var sources, background sync.WaitGroup
+	var sources, background, chores sync.WaitGroup
 	if e.state != nil && !e.visiting {
 		e.loadSettings()
 		background.Go(e.followSettings)
@@ -51,8 +51,9 @@ func (e *Engine) serve(ctx context.Context) error {
 	for _, k := range e.keepers {
 		background.Go(k.run)
 	}
+	choresCtx, stopChores := context.WithCancel(e.work)
 	for _, work := range e.background {
-		background.Go(func() { work(e.work) })
+		chores.Go(func() { work(choresCtx) })
 	}
 	for _, in := range e.intakes {
 		sources.Go(in.run)
@@ -73,6 +74,8 @@ func (e *Engine) serve(ctx context.Context) error {
 			more = k.finish(e.work) || more // what one sends on may reach another
 		}
 	}
+	stopChores() // first, since a last chore may need the connections
+	chores.Wait()
 	e.stopWork()
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastCall)
 	defer cancel()

@@ -70,12 +70,13 @@ type delivery struct {
 	original *Exchange // never changed, since the message may have to be routed again
 	size     int
 	ack      func()
-	lane     *lane
+	lane     *lane // nil for a call
 	turn     *turn
 	message  *message.Message
 
 	tried atomic.Bool
 	err   atomic.Pointer[error] // of the latest try
+	reply atomic.Pointer[Exchange]
 }
 
 // Lane opens a lane on which up to inFlight messages may be unfinished. name tells it from the other

@@ -160,6 +160,9 @@ func (t *turn) pass(queued bool) {
 
 // end takes t out of its line. Ending it twice is harmless.
 func (t *turn) end() {
+	if t == nil {
+		return
+	}
 	t.line.mu.Lock()
 	if t.ended {
 		t.line.mu.Unlock()

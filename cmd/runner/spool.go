@@ -137,7 +137,7 @@ func (t *spoolTool) show(ctx context.Context, s *spoolParts, _ []string) error {
 		}
 		for _, e := range entries {
 			after = e.Seq
-			for r := range spool.Records(e.Data) { //nolint:errcheck // a damaged record is listed too
+			for r := range spool.Records(e.Data) { // a damaged record is listed too
 				var ex route.Exchange
 				if ex.UnmarshalBinary(r.Payload) != nil {
 					ex = route.Exchange{}

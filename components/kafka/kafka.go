@@ -40,6 +40,7 @@ type cluster struct {
 	Brokers        string        `uri:"brokers" env:"KAFKA_BROKERS" doc:"Bootstrap servers, each as host:port, with commas between them."`
 	ClientID       string        `uri:"clientId" doc:"Name that the brokers log and apply quotas to."`
 	Compression    string        `uri:"compressionCodec" enum:"none,gzip,snappy,lz4,zstd" doc:"Compression of the batches sent."`
+	MaxRequest     int           `uri:"maxRequestSize" min:"10000" doc:"Bytes in one request, for a broker that hangs up on more. A larger record fails."`
 	SessionTimeout time.Duration `uri:"sessionTimeoutMs" doc:"How long the group waits for a member that has died. The default is 10s."`
 	MetadataAge    time.Duration `uri:"metadataMaxAgeMs" doc:"How soon new partitions are noticed. The default is 10s."`
 	Protocol       string        `uri:"securityProtocol" enum:"PLAINTEXT,SSL,SASL_PLAINTEXT,SASL_SSL" doc:"Whether to use TLS, and whether to log in."`

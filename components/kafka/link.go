@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -64,7 +65,7 @@ func (l *link) take() []*shipment {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	n := 0
-	for size := 0; n < len(l.waiting) && (n == 0 || size+l.waiting[n].size <= requestBytes); n++ {
+	for size := 0; n < len(l.waiting) && (n == 0 || size+l.waiting[n].size <= cmp.Or(l.cluster.MaxRequest, requestBytes)); n++ {
 		size += l.waiting[n].size
 	}
 	load := slices.Clone(l.waiting[:n])

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,7 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 		r.Key = []byte(s.key)
 	}
 	// A broker answers a request above its limit by hanging up, which would be retried for ever.
-	if r.measure(); r.size > int(sarama.MaxRequestSize)-requestBytes {
+	if r.measure(); r.size > cmp.Or(s.MaxRequest, int(sarama.MaxRequestSize)-requestBytes) {
 		return route.Permanent(fmt.Errorf("a record of %d bytes is more than a request to Kafka can hold", r.size))
 	}
 	t := s.last.Load()

@@ -225,3 +225,22 @@ func TestATopicThatIsMadeAnewWithFewerPartitionsIsFollowed(t *testing.T) {
 		})
 	}
 }
+
+func TestNoRequestIsAboveMaxRequestSize(t *testing.T) {
+	const most, overhead = 20_000, 1000
+	k := testenv.NewKafka(t)
+	in, out := k.Topic(1), k.Topic(6)
+	k.Fill(in, 2000, 1000)
+	h, _ := harness(t, k, wiring{func(_ net.Conn, request []byte) bool {
+		if len(request) > most+overhead {
+			t.Errorf("a request has %d bytes", len(request))
+		}
+		return false
+	}}.component())
+	to := fmt.Sprint("kafka:", out, "?maxRequestSize=", most)
+	h.Start(dsl.From("kafka:" + in).To(to))
+	testenv.ExpectOnceInOrder(t, k.Read(out, 2000), 2000)
+	if err := h.Engine.Send(t.Context(), to, route.NewExchange(make([]byte, most))); !route.IsPermanent(err) {
+		t.Errorf("a record that is too large gives %v", err)
+	}
+}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -83,7 +84,7 @@ func (t *topic) look(l *lookup) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for n := len(t.partitions); n < count; n++ {
-		t.partitions = append(t.partitions, &partition{topic: t, number: int32(n), producerID: id, batchBytes: batchBytes})
+		t.partitions = append(t.partitions, &partition{topic: t, number: int32(n), producerID: id, batchBytes: min(batchBytes, cmp.Or(t.cluster.MaxRequest, batchBytes))})
 	}
 	if err == nil {
 		// A topic that is made anew can have fewer. The others are kept, with their sequence numbers.

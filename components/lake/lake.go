@@ -8,6 +8,7 @@ package lake
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"path/filepath"
 	"time"
@@ -24,6 +25,7 @@ const lastRoll = 8 * time.Second
 
 type options struct {
 	Dir     string        `uri:"directoryName,path" doc:"The lake's folder."`
+	To      string        `uri:"to" doc:"Put that folder in a store, such as aws2-s3:BUCKET or azure-storage-blob:ACCOUNT/CONTAINER. With options it needs RAW(…)."`
 	Format  string        `uri:"format" enum:"parquet,ndjson" default:"parquet" doc:"NDJSON is compressed with gzip."`
 	Columns string        `uri:"columns" doc:"Members of a JSON body to give columns of their own, as PATH:TYPE with commas between them."`
 	MaxSize option.Size   `uri:"maxSize" default:"256MB" doc:"A file is written once this much is waiting, before compression."`
@@ -35,6 +37,9 @@ type lake struct {
 	scope   *route.Scope
 	journal journal.Journal
 	columns []column
+	name    string          // of the folder, with its store
+	store   route.Processor // nil for a local folder
+	scratch string          // tells its temporary folder from any other
 }
 
 // New returns the component for lake: URIs. It needs a state layer.
@@ -44,14 +49,17 @@ func New() route.Component {
 
 func newSink(s *route.Scope, o options) (route.Processor, error) {
 	o.Dir = filepath.Clean(o.Dir)
-	l := &lake{options: o, scope: s}
-	var stateErr, err error
-	l.journal, stateErr = journal.Open(s, "lake", o.Dir)
-	if l.columns, err = parseColumns(o.Columns); err != nil || stateErr != nil {
-		return nil, errors.Join(err, stateErr)
+	l := &lake{options: o, scope: s, name: o.Dir, scratch: rand.Text()}
+	var storeErr, stateErr, err error
+	if o.To != "" {
+		storeErr = l.openStore()
+	}
+	l.journal, stateErr = journal.Open(s, "lake", l.name)
+	if l.columns, err = parseColumns(o.Columns); err != nil || stateErr != nil || storeErr != nil {
+		return nil, errors.Join(err, stateErr, storeErr)
 	}
 	type key struct{ dir string }
-	first := route.Shared(s.Engine().Scope(), key{o.Dir}, func() *lake {
+	first := route.Shared(s.Engine().Scope(), key{l.name}, func() *lake {
 		if s.RouteID() != "" {
 			s.Background(l.run)
 			return l
@@ -66,6 +74,18 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 	return first, nil
 }
 
+func (l *lake) openStore() error {
+	u, err := route.ParseURI(l.To)
+	if err == nil {
+		l.name = l.scope.Label(u) + "/" + filepath.ToSlash(l.Dir)
+		l.store, err = l.scope.To(u)
+	}
+	if err == nil && !filepath.IsLocal(l.Dir) {
+		err = errors.New("a folder in a store may not start with / or lead upwards")
+	}
+	return err
+}
+
 func (l *lake) Process(ctx context.Context, ex *route.Exchange) error {
 	record, _ := archive.Keep(ex, l.scope.Now()).AppendBinary(nil) // it has no error
 	return l.journal.Put(ctx, ex, record)
@@ -74,12 +94,12 @@ func (l *lake) Process(ctx context.Context, ex *route.Exchange) error {
 func (l *lake) run(ctx context.Context) {
 	for backoff.Sleep(ctx, min(time.Second, max(l.MaxAge, 10*time.Millisecond))) == nil {
 		if err := l.tend(ctx, false); ctx.Err() == nil {
-			l.scope.Advise("lake:"+l.Dir, err)
+			l.scope.Advise("lake:"+l.name, err)
 		}
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastRoll)
 	defer cancel()
-	l.scope.Advise("lake:"+l.Dir, l.tend(last, true))
+	l.scope.Advise("lake:"+l.name, l.tend(last, true))
 }
 
 // tend writes the files that are due, or with all set everything, unless another instance is at it.
@@ -88,7 +108,7 @@ func (l *lake) tend(ctx context.Context, all bool) error {
 	if !due {
 		return err
 	}
-	_, leadErr := l.scope.Lead(ctx, "lake/"+l.Dir, func(ctx context.Context) {
+	_, leadErr := l.scope.Lead(ctx, "lake/"+l.name, func(ctx context.Context) {
 		for due, err = l.due(ctx, all); due && err == nil; {
 			if err = l.roll(ctx); err == nil {
 				due, err = l.due(ctx, all)

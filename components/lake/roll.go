@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/files"
+	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/journal"
 	"github.com/sakia-go/sakia/route"
 )
@@ -38,8 +39,31 @@ type output struct {
 	encoder // nil for rejects
 }
 
+// drafts returns the folder for files that are being written.
+func (l *lake) drafts() string {
+	if l.store == nil {
+		return filepath.Join(l.Dir, draftFolder)
+	}
+	return filepath.Join(os.TempDir(), "sakia-lake-"+l.scratch)
+}
+
+// publish reads a file that is for a store into memory. There too it appears whole or not at all.
+func (l *lake) publish(ctx context.Context, d files.Draft, path string) error {
+	if l.store == nil {
+		return d.Publish(path)
+	}
+	content, err := os.ReadFile(d.Name())
+	if err != nil {
+		return err
+	}
+	ex := route.NewExchange(nil)
+	ex.Headers.Add(route.FileNameHeader, filepath.ToSlash(path))
+	_ = ex.SetBody(frozen.String(content)) // text always can be set
+	return l.store.Process(ctx, ex)
+}
+
 func (l *lake) roll(ctx context.Context) error {
-	if err := os.RemoveAll(filepath.Join(l.Dir, draftFolder)); err != nil { // what a crash has left
+	if err := os.RemoveAll(l.drafts()); err != nil { // what a crash has left
 		return err
 	}
 	r := &roll{lake: l, open: map[string]*output{}}
@@ -47,7 +71,7 @@ func (l *lake) roll(ctx context.Context) error {
 		for _, o := range r.open {
 			o.Discard()
 		}
-		_ = os.Remove(filepath.Join(l.Dir, draftFolder)) // it is only clutter
+		_ = os.Remove(l.drafts()) // it is only clutter
 	}()
 	through, size := int64(0), 0
 	for e, err := range l.journal.After(ctx, 0) {
@@ -66,7 +90,7 @@ func (l *lake) roll(ctx context.Context) error {
 			err = o.finish()
 		}
 		if err == nil {
-			err = o.Publish(path)
+			err = l.publish(ctx, o.Draft, path)
 		}
 		if err != nil {
 			return err
@@ -115,7 +139,7 @@ func (r *roll) write(ex *route.Exchange, values []any, misfit error) (err error)
 	o := r.open[path]
 	if o == nil {
 		o = &output{}
-		if o.Draft, err = files.NewDraft(filepath.Join(r.Dir, draftFolder)); err != nil {
+		if o.Draft, err = files.NewDraft(r.drafts()); err != nil {
 			return err
 		}
 		if r.open[path] = o; misfit == nil {

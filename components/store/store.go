@@ -16,6 +16,7 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/archive"
+	"github.com/sakia-go/sakia/route/state"
 )
 
 type options struct {
@@ -73,7 +74,9 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 		if err != nil {
 			return err
 		}
-		return batch.Write(ctx, ex, subject, row, len(row.Data), store.Append)
+		return batch.Write(ctx, ex, subject, row, len(row.Data), func() batch.Sink[state.Row] {
+			return batch.Sink[state.Row]{Subject: subject, Commit: func(ctx context.Context, _ *route.Scope, rows []state.Row) error { return store.Append(ctx, rows) }}
+		})
 	}), o.tend(s, store)
 }
 

@@ -133,7 +133,7 @@ func TestSimple(t *testing.T) {
 
 func TestTextFromAMessageCannotChangeAURI(t *testing.T) {
 	fill := func(uri, body string) (route.URI, error) {
-		return testenv.Must(lang.URI(testenv.Must(route.ParseURI(uri))))(t.Context(), exchange(body))
+		return testenv.Must(lang.URI(testenv.Must(route.ParseURI(uri)), route.NamePath))(t.Context(), exchange(body))
 	}
 	for _, body := range []string{"a?brokers=other:9092", "a&b=c", "topic:x", "../up", "..", `..\up`, "a,b", "", "a\n"} {
 		if u, err := fill("kafka:${body}", body); err == nil {

@@ -194,15 +194,15 @@ func explainSimple(source string, err error) error {
 	return route.Permanent(fmt.Errorf("simple %q: %w", source, err))
 }
 
-// fill returns the filled-in text, provided that check, if there is one, accepts the text of each function.
-func (t *Template) fill(f frame, check func(string) error) (string, error) {
+// fill returns the filled-in text, in which that of each function has been through fit, if there is one.
+func (t *Template) fill(f frame, fit func(string) (string, error)) (string, error) {
 	var out strings.Builder
 	out.WriteString(t.texts[0])
 	for i, function := range t.functions {
 		v, err := function(f)
 		text := java.Text(v)
-		if err == nil && check != nil {
-			err = check(text)
+		if err == nil && fit != nil {
+			text, err = fit(text)
 		}
 		if err != nil {
 			return "", err

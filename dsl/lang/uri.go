@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,8 +16,17 @@ import (
 // URI compiles a URI whose path and option values are Simple templates, and returns the function
 // that completes it for an exchange. The URI is taken apart first and never parsed again, so text
 // from a message cannot change the scheme or add an option.
-func URI(u route.URI) (func(context.Context, *route.Exchange) (route.URI, error), error) {
+func URI(u route.URI, kind route.PathKind) (func(context.Context, *route.Exchange) (route.URI, error), error) {
 	path, err := parseTemplate(u.Path, false)
+	fit := asName
+	switch {
+	case kind == route.LiteralPath:
+		path, err = &Template{texts: []string{u.Path}}, nil
+	case kind == route.URLPath && err == nil:
+		if fit = asSegment; len(path.functions) > 0 && !strings.Contains(path.texts[0], "/") {
+			err = fmt.Errorf("%s: a message may complete the path, but not the server; end that with a /", u.Scheme)
+		}
+	}
 	errs := []error{err}
 	values := make([]*Template, len(u.Options))
 	for i, o := range u.Options {
@@ -26,7 +36,7 @@ func URI(u route.URI) (func(context.Context, *route.Exchange) (route.URI, error)
 	return func(ctx context.Context, ex *route.Exchange) (route.URI, error) {
 		filled := route.URI{Scheme: u.Scheme, Options: slices.Clone(u.Options)}
 		var err error
-		filled.Path, err = path.fill(frame{ctx: ctx, ex: ex}, checkPathText)
+		filled.Path, err = path.fill(frame{ctx: ctx, ex: ex}, fit)
 		for i := 0; i < len(values) && err == nil; i++ {
 			filled.Options[i].Value, err = values[i].fill(frame{ctx: ctx, ex: ex}, nil)
 		}
@@ -49,14 +59,22 @@ func Address(text string, schemes []string) (route.URI, error) {
 	return u, route.Permanent(fmt.Errorf("%w: a message gives an address, and %w", route.ErrNoSuchEndpoint, err))
 }
 
-// checkPathText keeps a message to naming one thing: it may not climb out of a folder, turn a queue
-// into an exchange, or name a second topic.
-func checkPathText(text string) error {
+// asName keeps a message to naming one thing: it may not climb out of a folder, turn a queue into an
+// exchange, or name a second topic.
+func asName(text string) (string, error) {
 	switch {
 	case text == "":
-		return route.Permanent(errors.New("the message gives no text for the destination's name"))
+		return "", route.Permanent(errors.New("the message gives no text for the destination's name"))
 	case strings.Trim(text, ".") == "" || strings.ContainsAny(text, `/\:?&,`) || strings.ContainsFunc(text, unicode.IsControl):
-		return route.Permanent(errors.New(`text from the message may not put / \ : ? & , or only dots into the destination's name`))
+		return "", route.Permanent(errors.New(`text from the message may not put / \ : ? & , or only dots into the destination's name`))
 	}
-	return nil
+	return text, nil
+}
+
+// asSegment does the same for a URL, in which all but dots can be escaped.
+func asSegment(text string) (string, error) {
+	if strings.Trim(text, ".") == "" {
+		return asName(text)
+	}
+	return url.PathEscape(text), nil
 }

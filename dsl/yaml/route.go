@@ -20,6 +20,7 @@ type definitions struct {
 	configurations []configuration
 	fileRules      map[string]*dsl.Chain
 	governance     *wiretap.Governance
+	rest           restConfiguration
 	calls          int // of Kamelets
 }
 
@@ -39,8 +40,10 @@ func (l *loader) define(entries []entry) {
 	each(func(_ string, e entry) { l.defineBeans(e.value, l.beans) }, "beans")
 	each(func(_ string, e entry) { l.defineTemplate(e.value) }, "routeTemplate")
 	each(func(_ string, e entry) { l.defineKamelet(e.value) }, "Kamelet")
+	l.defineBuiltIns()
 	each(func(_ string, e entry) { l.defineConfiguration(e.value) }, "routeConfiguration")
 	each(func(_ string, e entry) { l.defineGovernance(e.value) }, "governance")
+	each(func(name string, e entry) { l.decode(name, e.value, &l.rest) }, "restConfiguration")
 	handlers := map[string]bool{}
 	each(func(name string, e entry) {
 		if name == "errorHandler" && handlers[e.file] {
@@ -57,10 +60,12 @@ func (l *loader) define(entries []entry) {
 			l.addRoute(routeKeys{From: e.value}, e.file)
 		case "templatedRoute":
 			l.templatedRoute(e.value)
+		case "rest":
+			l.defineRest(e.value)
 		default:
 			l.tapFile(e.value)
 		}
-	}, "route", "from", "templatedRoute", "tap")
+	}, "route", "from", "templatedRoute", "rest", "tap")
 	for _, e := range entries {
 		if l.file = e.file; !slices.Contains(known, option.CamelCase(e.key.Value)) {
 			l.fail(e.key, unknown("key", e.key.Value, known))
@@ -104,17 +109,20 @@ func (l *loader) addRoute(keys routeKeys, file string) {
 	if c.ID(keys.ID); keys.ErrorHandler != nil {
 		l.errorHandler(c, keys.ErrorHandler)
 	}
-	if l.configure(c, keys.From, keys.Configurations); keys.History {
+	if l.applyRules(c, keys.From, keys.Configurations, file); keys.History {
 		c.History()
 	}
 	if keys.AutoStartup == "false" {
 		c.Stopped()
 	}
-	if rules := l.fileRules[file]; rules != nil {
-		rules.Apply(c)
-	}
 	if ok {
 		l.routes = append(l.routes, c)
+	}
+}
+
+func (l *loader) applyRules(c *dsl.Chain, at *yaml.Node, configurations []string, file string) {
+	if l.configure(c, at, configurations); l.fileRules[file] != nil {
+		l.fileRules[file].Apply(c)
 	}
 }
 

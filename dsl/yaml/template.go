@@ -2,6 +2,7 @@ package yaml
 
 import (
 	"cmp"
+	_ "embed"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,6 +67,25 @@ func (l *loader) defineTemplate(n *yaml.Node) {
 	}
 	t.id = t.ID
 	l.addTemplate(n, t)
+}
+
+//go:embed kamelets.yaml
+var builtIns []byte
+
+// defineBuiltIns adds those whose names the user's own templates have left free.
+func (l *loader) defineBuiltIns() {
+	var file yaml.Node
+	_ = yaml.Unmarshal(builtIns, &file) // a test uses each of them
+	defer l.resume()()
+	if l.file = "the built-in Kamelets"; l.budget < 0 {
+		return
+	}
+	l.budget += 8 * len(builtIns)
+	for _, item := range file.Content[0].Content {
+		if definition := item.Content[1]; l.templates[l.member(definition, "id").Value] == nil {
+			l.defineTemplate(definition)
+		}
+	}
 }
 
 // defineKamelet reads what bears on the route. The rest of a Kamelet is for catalogues and for Java.

@@ -1,23 +1,48 @@
-// Package batch commits together what a step's messages write while an earlier commit is under way.
+// Package batch sends together what a step's messages write while an earlier send is under way. So it
+// never waits for a batch to fill, and keeps order through retries.
 package batch
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"sync"
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/route"
 )
 
-// A commit has no more than this, or one item.
-const mostItems, mostBytes = 2000, 8 << 20
+// Sink is a destination that takes batches.
+type Sink[T any] struct {
+	// Subject names it in the engine's health.
+	Subject string
+	// A batch has no more than this, or one item. The defaults are 2,000 and 8 MiB.
+	MostItems, MostBytes int
+	// Apart, if set, keeps two items out of one batch.
+	Apart func(a, b T) bool
+	// Commit returns once the items are safe. Its error is [Each], or else that of them all. It is
+	// reported and waited out, as for a broker that is down, unless it is [Refused] or [route.Permanent].
+	// After the latter the batch is halved until the item at fault fails alone.
+	Commit func(context.Context, *route.Scope, []T) error
+}
 
-// Writer commits items in the order they came. A commit that fails is reported and repeated, as a
-// send to a broker that is down would be.
-type Writer[T any] struct {
+// Each is the outcome of a batch whose items have fared differently.
+type Each []error
+
+func (e Each) Error() string { return "a part of the batch has failed" }
+
+// Refused marks an error that is not the message's fault, but that waiting will hardly mend, such as a
+// wrong password. The route's error handler gets it.
+func Refused(err error) error { return refusal{err} }
+
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+type writer[T any] struct {
+	Sink[T]
 	scope   *route.Scope
-	subject string
-	commit  func(context.Context, []T) error
 	running sync.WaitGroup
 
 	mu      sync.Mutex
@@ -26,57 +51,98 @@ type Writer[T any] struct {
 }
 
 type pending[T any] struct {
+	ctx    context.Context
 	item   T
 	size   int
 	result chan error
 }
 
-// Write adds an item to the writer that the exchange's scope has under subject, which it makes with
-// commit the first time. It returns once the item is committed, and meanwhile lets the next message in.
-func Write[T any](ctx context.Context, ex *route.Exchange, subject string, item T, size int, commit func(context.Context, []T) error) error {
-	type key struct{ subject string }
-	w := route.Shared(ex.Scope(), key{subject}, func() *Writer[T] { return &Writer[T]{scope: ex.Scope(), subject: subject, commit: commit} })
-	p := pending[T]{item, size, make(chan error, 1)}
+// Write gives an item to the sink that the exchange's scope has under key, which open makes the first
+// time. It returns once the item is committed, and meanwhile lets the next message in.
+func Write[K comparable, T any](ctx context.Context, ex *route.Exchange, key K, item T, size int, open func() Sink[T]) error {
+	type own struct{ key K }
+	w := route.Shared(ex.Scope(), own{key}, func() *writer[T] { return &writer[T]{Sink: open(), scope: ex.Scope()} })
+	p := pending[T]{ctx, item, size, make(chan error, 1)}
 	w.mu.Lock()
 	if w.waiting = append(w.waiting, p); !w.busy {
 		w.busy = true
-		w.running.Go(w.run)
+		w.running.Go(func() {
+			for taken := w.take(); len(taken) > 0; taken = w.take() {
+				w.settle(taken)
+			}
+		})
 	}
 	w.mu.Unlock()
 	return ex.Await(ctx, p.result)
 }
 
-func (w *Writer[T]) take() (taken []pending[T], items []T) {
+func (w *writer[T]) take() (taken []pending[T]) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for size := 0; len(items) < min(len(w.waiting), mostItems) && size < mostBytes; {
-		next := w.waiting[len(items)]
-		items, size = append(items, next.item), size+next.size
+	size := 0
+	for _, next := range w.waiting {
+		full := len(taken) == cmp.Or(w.MostItems, 2000) || size+next.size > cmp.Or(w.MostBytes, 8<<20)
+		if len(taken) > 0 && full || w.Apart != nil && slices.ContainsFunc(taken, func(p pending[T]) bool { return w.Apart(p.item, next.item) }) {
+			break
+		}
+		taken, size = append(taken, next), size+next.size
 	}
-	taken, w.waiting, w.busy = w.waiting[:len(items)], append([]pending[T]{}, w.waiting[len(items):]...), len(items) > 0
-	return taken, items
+	clear(w.waiting[:len(taken)])
+	w.waiting, w.busy = w.waiting[len(taken):], len(taken) > 0
+	return taken
 }
 
-func (w *Writer[T]) run() {
+func (w *writer[T]) settle(all []pending[T]) {
 	ctx := w.scope.Context()
-	for taken, items := w.take(); len(taken) > 0; taken, items = w.take() {
-		var delay backoff.Delay
-		err := w.commit(ctx, items)
-		for failed := err != nil; failed && ctx.Err() == nil; failed = err != nil {
-			if w.scope.Report(w.subject, err); delay.Wait(ctx) == nil {
-				if err = w.commit(ctx, items); err == nil {
-					w.scope.Report(w.subject, nil)
-				}
-			}
+	for tries, delay := 0, (backoff.Delay{}); ; tries++ {
+		// An item that was given up is not sent late, when it could follow newer ones.
+		if all = slices.DeleteFunc(all, func(p pending[T]) bool { return p.ctx.Err() != nil }); len(all) == 0 {
+			return
 		}
-		for _, p := range taken {
-			p.result <- err
+		var err error
+		if all, err = w.try(ctx, all); len(all) == 0 {
+			w.scope.Report(w.Subject, nil)
+			return
+		} else if tries > 0 && ctx.Err() == nil { // a single failure is routine, as when a connection has gone stale
+			w.scope.Report(w.Subject, err)
+		}
+		if err := delay.Wait(ctx); err != nil {
+			for _, p := range all {
+				p.result <- err
+			}
+			return
 		}
 	}
+}
+
+// try answers the items that are settled, and returns the others with the reason.
+func (w *writer[T]) try(ctx context.Context, all []pending[T]) (again []pending[T], cause error) {
+	items := make([]T, len(all))
+	for i, p := range all {
+		items[i] = p.item
+	}
+	err := w.Commit(ctx, w.scope, items)
+	if route.IsPermanent(err) && len(all) > 1 {
+		w.settle(all[:len(all)/2])
+		w.settle(all[len(all)/2:])
+		return nil, nil
+	}
+	each, differ := errors.AsType[Each](err)
+	for i, p := range all {
+		if differ {
+			err = each[i]
+		}
+		if err == nil || route.IsPermanent(err) || errors.As(err, new(refusal)) {
+			p.result <- err
+		} else {
+			again, cause = append(again, p), err
+		}
+	}
+	return again, cause
 }
 
 // Close waits for the last commit, whose context has ended by then.
-func (w *Writer[T]) Close() error {
+func (w *writer[T]) Close() error {
 	w.running.Wait()
 	return nil
 }

@@ -131,7 +131,7 @@ func BenchmarkKafkaGrowth(b *testing.B) {
 // BenchmarkSoak prints the runner's memory and goroutines under a steady load. Run it with -benchtime 1x.
 func BenchmarkSoak(b *testing.B) {
 	const rate, looks = 2000, 15
-	k, address := testenv.NewKafka(b), freeAddress()
+	k, address := testenv.NewKafka(b), testenv.FreeAddress()
 	source, main, audit := k.Topic(6), k.Topic(6), k.Topic(6)
 	p := testenv.Start(b, testenv.BuildRunner(b), "run", "--admin", address, routeFile(b, fmt.Sprintf(`- from: {uri: "kafka:%s", steps: [
     wireTap: {uri: "kafka:%s", redact: phi, delivery: durable}, wireTap: {uri: "mock:figures", fields: [id]}, to: "kafka:%s"]}`, source, audit, main)))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -129,7 +128,7 @@ func onRabbit(b *testing.B) func() heat {
 
 // inMemory reads the counts from a program's last line, or from Benthos's metrics.
 func inMemory() heat {
-	address := freeAddress()
+	address := testenv.FreeAddress()
 	_, body := result(1)
 	return heat{[]string{"BODY=" + body, "ADDRESS=" + address}, math.MaxInt, func(p *testenv.Process) (int, int) {
 		if lines := strings.Split(p.Out.String(), "\n"); len(lines) > 1 {
@@ -139,12 +138,6 @@ func inMemory() heat {
 		metrics := get("http://" + address + "/metrics")
 		return int(figure(metrics, fmt.Sprintf(sent, "originals"))), int(figure(metrics, fmt.Sprintf(sent, "copies")))
 	}, func() {}}
-}
-
-func freeAddress() string {
-	l := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer l.Close()
-	return l.Addr().String()
 }
 
 // get returns nothing while the server is not up.

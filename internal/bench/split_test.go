@@ -44,7 +44,7 @@ func BenchmarkSplitLargeCSV(b *testing.B) {
 
 			var lines lineCounter
 			cmd := exec.Command(runner, "run", "routes.yaml", "--max-messages", "1", "--shutdown-timeout", "10m")
-			cmd.Dir, cmd.Stdout = dir, &lines
+			cmd.Dir, cmd.Stdout, cmd.Env = dir, &lines, append(os.Environ(), "GOGC=100")
 			b.ResetTimer()
 			if err := cmd.Run(); err != nil || int(lines) != rows {
 				b.Fatalf("%d of %d rows came out: %v", lines, rows, err)

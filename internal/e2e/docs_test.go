@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,11 +32,14 @@ func snippets(text, language string) (all []string) {
 
 func TestTheOptionTablesAreWhatTheComponentsDeclare(t *testing.T) {
 	have := read("docs", "components.md")
-	want := have
+	want, account := have, strings.Fields("region accessKey secretKey sessionToken uriEndpointOverride overrideEndpoint useDefaultCredentialsProvider")
 	for _, c := range all.Components(nil, nil, nil) {
 		opening := "<!-- options " + c.Schemes()[0] + " -->\n"
 		table := opening + "| option | default | meaning |\n|---|---|---|\n"
 		for _, o := range c.Options() {
+			if strings.HasPrefix(c.Schemes()[0], "aws2-") && c.Schemes()[0] != "aws2-sqs" && slices.Contains(account, o.Name) {
+				continue
+			}
 			if o.Env != "" {
 				o.Default = "$" + o.Env
 			}

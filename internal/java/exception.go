@@ -32,6 +32,11 @@ const (
 	JSONValidation  = camel + "component.jsonvalidator.JsonValidationException"
 	PathNotFound    = "com.jayway.jsonpath.PathNotFoundException"
 	SAXParse        = "org.xml.sax.SAXParseException"
+	HTTPFailed      = camel + "http.base.HttpOperationFailedException"
+	MLLPError       = camel + "component.mllp.MllpApplicationErrorAcknowledgementException"
+	MLLPReject      = camel + "component.mllp.MllpApplicationRejectAcknowledgementException"
+	SQL             = "java.sql.SQLException"
+	SQLConstraint   = "java.sql.SQLIntegrityConstraintViolationException"
 	Timeout         = "java.util.concurrent.TimeoutException"
 	CallNotAllowed  = "io.github.resilience4j.circuitbreaker.CallNotPermittedException"
 
@@ -44,7 +49,7 @@ var family = map[string]string{
 	"Throwable": "Exception Error",
 	"Error":     "AssertionError OutOfMemoryError StackOverflowError",
 	"Exception": "RuntimeException InterruptedException ReflectiveOperationException CloneNotSupportedException " + IO +
-		" .CamelException java.sql.SQLException java.text.ParseException java.net.URISyntaxException " + Timeout +
+		" .CamelException .component.mllp.MllpException java.sql.SQLException java.text.ParseException java.net.URISyntaxException " + Timeout +
 		" java.util.concurrent.ExecutionException org.xml.sax.SAXException java.security.GeneralSecurityException jakarta.jms.JMSException",
 	"ReflectiveOperationException": "ClassNotFoundException IllegalAccessException NoSuchMethodException NoSuchFieldException",
 	"RuntimeException": "IllegalArgumentException IllegalStateException NullPointerException ArithmeticException ClassCastException " +
@@ -66,7 +71,8 @@ var family = map[string]string{
 	"org.xml.sax.SAXException":                           SAXParse,
 	"com.fasterxml.jackson.core.JacksonException":        "com.fasterxml.jackson.core.JsonProcessingException",
 	"com.fasterxml.jackson.core.JsonProcessingException": JSONParse + " com.fasterxml.jackson.databind.JsonMappingException",
-	".CamelException":                                    ".CamelExchangeException .NoTypeConversionAvailableException",
+	".CamelException":                                    ".CamelExchangeException .NoTypeConversionAvailableException " + HTTPFailed,
+	".component.mllp.MllpException":                      MLLPError + " " + MLLPReject,
 	".CamelExchangeException": ".ValidationException .InvalidPayloadException .RollbackExchangeException .ExchangeTimedOutException " +
 		".NoSuchHeaderException .NoSuchPropertyException .component.direct.DirectConsumerNotAvailableException " + ClosedKey,
 	".ValidationException": Predicate + " " + JSONValidation,

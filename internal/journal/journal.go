@@ -36,18 +36,22 @@ func Open(s *route.Scope, kind, name string) (Journal, error) {
 
 // Put returns once the record is on disk.
 func (j Journal) Put(ctx context.Context, ex *route.Exchange, record []byte) error {
-	return batch.Write(ctx, ex, j.Kind+" "+j.Name, record, len(record), func(ctx context.Context, records [][]byte) error {
-		var entries []state.Entry
-		for i, r := range records {
-			if i%entryRecords == 0 {
-				header := append([]byte{version}, rand.Text()[:idSize]...)
-				entries = append(entries, state.Entry{Data: binary.BigEndian.AppendUint64(header, uint64(time.Now().UnixMilli()))})
-			}
-			e := &entries[len(entries)-1]
-			e.Data, e.Count = spool.Append(e.Data, spool.Record{Payload: r}), e.Count+1
-		}
-		return j.Write(ctx, state.Batch{Append: []state.Addition{{List: j.List, Entries: entries}}})
+	return batch.Write(ctx, ex, j.List, record, len(record), func() batch.Sink[[]byte] {
+		return batch.Sink[[]byte]{Subject: j.Kind + " " + j.Name, Commit: j.commit}
 	})
+}
+
+func (j Journal) commit(ctx context.Context, _ *route.Scope, records [][]byte) error {
+	var entries []state.Entry
+	for i, r := range records {
+		if i%entryRecords == 0 {
+			header := append([]byte{version}, rand.Text()[:idSize]...)
+			entries = append(entries, state.Entry{Data: binary.BigEndian.AppendUint64(header, uint64(time.Now().UnixMilli()))})
+		}
+		e := &entries[len(entries)-1]
+		e.Data, e.Count = spool.Append(e.Data, spool.Record{Payload: r}), e.Count+1
+	}
+	return j.Write(ctx, state.Batch{Append: []state.Addition{{List: j.List, Entries: entries}}})
 }
 
 // Entry is records that were written together.

@@ -86,9 +86,12 @@ func NumberOf(body []byte) int {
 }
 
 // Fill writes the [Numbered] messages from 0 up to count.
-func (k *Kafka) Fill(topic string, count, size int) {
+func (k *Kafka) Fill(topic string, count, size int) { k.FillFrom(topic, 0, count, size) }
+
+// FillFrom is [Kafka.Fill] from a later message on.
+func (k *Kafka) FillFrom(topic string, first, count, size int) {
 	const chunk = 20_000
-	for start := 0; start < count; start += chunk {
+	for start := first; start < count; start += chunk {
 		var records []*sarama.ProducerMessage
 		for n := start; n < min(start+chunk, count); n++ {
 			key, body := Numbered(n, size)

@@ -34,7 +34,9 @@ func Python(t testing.TB) string {
 func DuckDB(t testing.TB, query string) string {
 	t.Helper()
 	const script = `import sys, duckdb
-for row in duckdb.connect(config={"autoinstall_known_extensions": False}).sql(sys.argv[1]).fetchall(): print(*row, sep=",")`
+db = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+if "s3://" in sys.argv[1]: db.register_filesystem(__import__("s3fs").S3FileSystem())
+for row in db.sql(sys.argv[1]).fetchall(): print(*row, sep=",")`
 	return Run(t, ".", nil, Python(t), "-c", script, query)
 }
 
@@ -53,10 +55,11 @@ func Run(t testing.TB, dir string, env []string, args ...string) string {
 // BuildRunner builds the sakia command and returns its path.
 func BuildRunner(t testing.TB) string { return Build(t, "./cmd/sakia") }
 
-// Build builds one of the repository's commands and returns its path.
+// Build builds one of the repository's commands and returns its path. Go keeps what go run has linked, and
+// linking takes seconds, so the program comes from there.
 func Build(t testing.TB, command string) string {
 	path := filepath.Join(t.TempDir(), filepath.Base(command))
-	Run(t, Root(), nil, "go", "build", "-o", path, command)
+	Run(t, Root(), nil, "go", "run", "-exec", `sh -c 'cp "$1" "$0"' `+path, command)
 	return path
 }
 

@@ -1,0 +1,140 @@
+// Package aws2sns is the component for aws2-sns: URIs.
+//
+// A route reads a topic through an SQS queue of its own, which it makes and subscribes, so it takes
+// nothing from the topic's other readers. Start with [New].
+package aws2sns
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+	"github.com/aws/aws-sdk-go-v2/service/sns/types"
+
+	"github.com/sakia-go/sakia/components/internal/amazon"
+	"github.com/sakia-go/sakia/components/internal/sqsqueue"
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/route"
+)
+
+type options struct {
+	topic
+	Group        string `uri:"messageGroupId" doc:"On a FIFO topic. The default is the header CamelAwsSnsMessageGroupId, else the key, else the lane."`
+	Subscription string `uri:"subscriptionName" doc:"The queue through which a route reads. The default is sakia-ROUTE."`
+	sqsqueue.Options
+}
+
+type topic struct {
+	Name   string `uri:"topicNameOrArn,path" doc:"The topic. A name is looked up, which an ARN spares."`
+	Create bool   `uri:"autoCreateTopic" doc:"Make the topic if it is missing."`
+	amazon.Account
+}
+
+// New returns the component for aws2-sns: URIs.
+func New() route.Component {
+	observe := func(_ *route.Scope, o options, name string) (route.Source, error) {
+		o.Subscription = name
+		return &o, o.check()
+	}
+	return route.NewComponent("aws2-sns", route.Endpoints[options]{
+		Observe: observe,
+		From: func(s *route.Scope, o options) (route.Source, error) {
+			return observe(s, o, cmp.Or(o.Subscription, "sakia-"+s.RouteID()))
+		},
+		To: func(_ *route.Scope, o options) (route.Processor, error) { return &o, o.check() },
+	})
+}
+
+var nameOrARN = regexp.MustCompile(`^(?:arn:[\w-]+:sns:([\w-]+):\d+:)?[\w-]{1,256}(?:\.fifo)?$`)
+
+func (o *options) check() error {
+	m := nameOrARN.FindStringSubmatch(o.Name)
+	if m == nil {
+		return errors.New("a topic's name is up to 256 letters, digits, dashes and underscores, and may end in .fifo")
+	}
+	o.Region = cmp.Or(m[1], o.Region)
+	return errors.Join(o.Check(), o.CheckReader())
+}
+
+func (t topic) isFIFO() bool { return strings.HasSuffix(t.Name, ".fifo") }
+
+func (t topic) find(ctx context.Context, s *route.Scope) (client *sns.Client, arn *string, err error) {
+	if client, err = amazon.Client(s, t.Account, sns.NewFromConfig); err != nil || strings.HasPrefix(t.Name, "arn:") {
+		return client, &t.Name, err
+	}
+	for pages := sns.NewListTopicsPaginator(client, nil); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, nil, amazon.Classify(err)
+		}
+		for _, found := range page.Topics {
+			if strings.HasSuffix(aws.ToString(found.TopicArn), ":"+t.Name) {
+				return client, found.TopicArn, nil
+			}
+		}
+	}
+	if !t.Create {
+		return nil, nil, batch.Refused(fmt.Errorf("there is no topic %s; see autoCreateTopic", t.Name))
+	}
+	made, err := client.CreateTopic(ctx, &sns.CreateTopicInput{Name: &t.Name, Attributes: map[bool]map[string]string{true: {"FifoTopic": "true"}}[t.isFIFO()]})
+	if err != nil {
+		return nil, nil, amazon.Classify(err)
+	}
+	return client, made.TopicArn, nil
+}
+
+func (o *options) Process(ctx context.Context, ex *route.Exchange) error {
+	m := amazon.Pack(ex, o.Name, cmp.Or(o.Group, route.Text(ex.Headers.Get("CamelAwsSnsMessageGroupId"))))
+	return batch.Write(ctx, ex, o.topic, m, m.Size, func() batch.Sink[amazon.Message] {
+		sink := amazon.Batches("aws2-sns:" + o.Name)
+		sink.Commit = (&sender{topic: o.topic}).send
+		return sink
+	})
+}
+
+type sender struct {
+	topic
+	client *sns.Client
+	arn    *string
+}
+
+func (s *sender) send(ctx context.Context, scope *route.Scope, all []amazon.Message) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, amazon.Patience)
+	defer cancel()
+	if s.arn == nil || s.client == nil {
+		if s.client, s.arn, err = s.find(ctx, scope); err != nil {
+			return err
+		}
+	}
+	in := &sns.PublishBatchInput{TopicArn: s.arn}
+	for i, m := range all {
+		attributes := map[string]types.MessageAttributeValue{}
+		for name, value := range m.Attributes {
+			if attributes[name] = (types.MessageAttributeValue{DataType: new("String"), StringValue: &value}); !amazon.IsText(value) {
+				attributes[name] = types.MessageAttributeValue{DataType: new("Binary"), BinaryValue: []byte(value)}
+			}
+		}
+		in.PublishBatchRequestEntries = append(in.PublishBatchRequestEntries, types.PublishBatchRequestEntry{
+			Id: new(strconv.Itoa(i)), Message: &m.Body, MessageAttributes: attributes, MessageGroupId: m.Group, MessageDeduplicationId: m.Deduplication,
+		})
+	}
+	out, err := s.client.PublishBatch(ctx, in)
+	if err != nil {
+		s.arn = nil // the topic may have been deleted
+		return amazon.Classify(err)
+	}
+	each := amazon.Unanswered(len(all))
+	for _, e := range out.Successful {
+		amazon.Answer(each, e.Id, nil)
+	}
+	for _, e := range out.Failed {
+		amazon.Answer(each, e.Id, amazon.Failure(aws.ToString(e.Code), e.SenderFault))
+	}
+	return each
+}

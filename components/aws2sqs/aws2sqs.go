@@ -1,0 +1,121 @@
+// Package aws2sqs is the component for aws2-sqs: URIs.
+//
+// A message is deleted once it is safe, and hidden from other readers until then. Only a FIFO queue keeps
+// order, within each group. Start with [New].
+package aws2sqs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"strconv"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/sakia-go/sakia/components/internal/amazon"
+	"github.com/sakia-go/sakia/components/internal/sqsqueue"
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/route"
+)
+
+type options struct {
+	queue
+	Group string `uri:"messageGroupId" doc:"On a FIFO queue. The default is the header CamelAwsSqsMessageGroupId, else the key, else the lane."`
+	sqsqueue.Options
+}
+
+type queue struct {
+	Name   string `uri:"queueNameOrArn,path" doc:"The queue. A FIFO queue's name ends in .fifo."`
+	Create bool   `uri:"autoCreateQueue" doc:"Make the queue if it is missing."`
+	amazon.Account
+	owner string
+}
+
+// New returns the component for aws2-sqs: URIs.
+func New() route.Component {
+	return route.NewComponent("aws2-sqs", route.Endpoints[options]{
+		From: func(_ *route.Scope, o options) (route.Source, error) { return &o, o.check() },
+		To:   func(_ *route.Scope, o options) (route.Processor, error) { return &o, o.check() },
+	})
+}
+
+var nameOrARN = regexp.MustCompile(`^(?:arn:[\w-]+:sqs:([\w-]+):(\d+):)?([\w-]{1,75}\.fifo|[\w-]{1,80})$`)
+
+func (o *options) check() error {
+	m := nameOrARN.FindStringSubmatch(o.Name)
+	if m == nil {
+		return errors.New("a queue's name is up to 80 letters, digits, dashes and underscores, and may end in .fifo")
+	}
+	o.Region, o.owner, o.Name = cmp.Or(m[1], o.Region), m[2], m[3]
+	return errors.Join(o.Check(), o.CheckReader())
+}
+
+func (q queue) find(ctx context.Context, s *route.Scope) (*sqs.Client, *string, error) {
+	client, err := amazon.Client(s, q.Account, sqs.NewFromConfig)
+	if err != nil {
+		return nil, nil, err
+	}
+	url, err := sqsqueue.Find(ctx, client, q.Name, map[bool]*string{true: &q.owner}[q.owner != ""], q.Create)
+	return client, url, err
+}
+
+func (o *options) Read(ctx context.Context, in *route.Intake) error {
+	client, url, err := o.find(ctx, in.Scope)
+	if err != nil {
+		return err
+	}
+	return o.Options.Read(ctx, in, client, o.Name, url)
+}
+
+func (o *options) Process(ctx context.Context, ex *route.Exchange) error {
+	m := amazon.Pack(ex, o.Name, cmp.Or(o.Group, route.Text(ex.Headers.Get("CamelAwsSqsMessageGroupId"))))
+	return batch.Write(ctx, ex, o.queue, m, m.Size, func() batch.Sink[amazon.Message] {
+		sink := amazon.Batches("aws2-sqs:" + o.Name)
+		sink.Commit = (&sender{queue: o.queue}).send
+		return sink
+	})
+}
+
+type sender struct {
+	queue
+	client *sqs.Client
+	url    *string
+}
+
+func (s *sender) send(ctx context.Context, scope *route.Scope, all []amazon.Message) (err error) {
+	if s.url == nil {
+		if s.client, s.url, err = s.find(ctx, scope); err != nil {
+			return err
+		}
+	}
+	in := &sqs.SendMessageBatchInput{QueueUrl: s.url}
+	for i, m := range all {
+		attributes := map[string]types.MessageAttributeValue{}
+		for name, value := range m.Attributes {
+			if attributes[name] = (types.MessageAttributeValue{DataType: new("String"), StringValue: &value}); !amazon.IsText(value) {
+				attributes[name] = types.MessageAttributeValue{DataType: new("Binary"), BinaryValue: []byte(value)}
+			}
+		}
+		in.Entries = append(in.Entries, types.SendMessageBatchRequestEntry{
+			Id: new(strconv.Itoa(i)), MessageBody: &m.Body, MessageAttributes: attributes, MessageGroupId: m.Group, MessageDeduplicationId: m.Deduplication,
+		})
+	}
+	ctx, cancel := context.WithTimeout(ctx, amazon.Patience)
+	defer cancel()
+	out, err := s.client.SendMessageBatch(ctx, in)
+	if err != nil {
+		s.url = nil // the queue may have been deleted
+		return amazon.Classify(err)
+	}
+	each := amazon.Unanswered(len(all))
+	for _, e := range out.Successful {
+		amazon.Answer(each, e.Id, nil)
+	}
+	for _, e := range out.Failed {
+		amazon.Answer(each, e.Id, amazon.Failure(aws.ToString(e.Code), e.SenderFault))
+	}
+	return each
+}

@@ -1,0 +1,156 @@
+// Package azureblob is the component for azure-storage-blob: URIs, which store each body as a block blob,
+// and poll a container.
+//
+// A blob is deleted only once it is safe, and only if it has not been replaced. Start with [New].
+package azureblob
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/sakia-go/sakia/components/internal/azure"
+	"github.com/sakia-go/sakia/components/internal/objects"
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/route"
+)
+
+type options struct {
+	place
+	Name      string `uri:"blobName" doc:"The default is the header CamelAzureStorageBlobBlobName, else CamelFileName, else the message's ID."`
+	Delete    bool   `uri:"deleteAfterRead" doc:"If false, a source reads each blob once after every start."`
+	Operation string `uri:"operation" enum:"uploadBlockBlob" doc:"What a sink does."`
+	Type      string `uri:"credentialType" enum:"SHARED_ACCOUNT_KEY,AZURE_SAS,AZURE_IDENTITY" doc:"Makes no difference: it follows from what is given."`
+	objects.Options
+}
+
+type place struct {
+	Path     string `uri:"accountName,path" doc:"ACCOUNT/CONTAINER. The container must exist."`
+	Name     string `uri:"containerName" doc:"The container, if the path has only the account."`
+	Key      string `uri:"accessKey" doc:"The account's key. With neither this nor sasToken, the SDK finds an identity in Entra ID."`
+	SAS      string `uri:"sasToken" doc:"A shared access signature, within RAW(…)."`
+	Endpoint string `uri:"serviceUrl" doc:"The default is https://ACCOUNT.blob.core.windows.net."`
+}
+
+// New returns the component for azure-storage-blob: URIs.
+func New() route.Component {
+	return route.NewComponent("azure-storage-blob", route.Endpoints[options]{
+		From: func(_ *route.Scope, o options) (route.Source, error) { return o.endpoint() },
+		To:   func(_ *route.Scope, o options) (route.Processor, error) { return o.endpoint() },
+	})
+}
+
+func (o options) endpoint() (e objects.Endpoint[place], err error) {
+	account, name, _ := strings.Cut(o.Path, "/")
+	if o.Path, o.place.Name = account, cmp.Or(name, o.place.Name); o.place.Name == "" || strings.Contains(o.place.Name, "/") {
+		err = errors.New("write ACCOUNT/CONTAINER, and give a folder as prefix")
+	} else if _, keyErr := base64.StdEncoding.DecodeString(o.Key); keyErr != nil {
+		err = errors.New("accessKey is not Base64")
+	}
+	return objects.Endpoint[place]{
+		Options: o.Options, Key: o.place, Open: o.open, Label: "azure-storage-blob:" + account + "/" + o.place.Name,
+		Name: o.Name, NameHeader: "CamelAzureStorageBlobBlobName", MostMetadata: 8 << 10, Delete: o.Delete,
+	}, err
+}
+
+type store struct {
+	*container.Client
+	err error
+}
+
+func (p place) open(s *route.Scope) (objects.Store, error) {
+	url := strings.TrimSuffix(cmp.Or(p.Endpoint, "https://"+p.Path+".blob.core.windows.net"), "/") + "/" + p.Name
+	options := &container.ClientOptions{ClientOptions: azure.Options(s)}
+	var identity azcore.TokenCredential
+	var err error
+	if p.Key == "" && p.SAS == "" {
+		if identity, err = azure.Identity(s); err != nil {
+			return nil, batch.Refused(err)
+		}
+	}
+	c := route.Shared(s, p, func() (c store) {
+		switch {
+		case p.Key != "":
+			key, _ := container.NewSharedKeyCredential(p.Path, p.Key) // it has been checked
+			c.Client, c.err = container.NewClientWithSharedKeyCredential(url, key, options)
+		case p.SAS != "":
+			c.Client, c.err = container.NewClientWithNoCredential(url+"?"+strings.TrimPrefix(p.SAS, "?"), options)
+		default:
+			c.Client, c.err = container.NewClient(url, identity, options)
+		}
+		return c
+	})
+	return c, c.err
+}
+
+func classify(err error) error {
+	if bloberror.HasCode(err, bloberror.BlobNotFound, bloberror.ConditionNotMet) {
+		return fs.ErrNotExist
+	}
+	return azure.Classify(err)
+}
+
+func unchanged(o objects.Object) *blob.AccessConditions {
+	return &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfMatch: new(azcore.ETag(o.Version))}}
+}
+
+func (s store) Put(ctx context.Context, o objects.Object, body string) error {
+	options := &blockblob.UploadOptions{Metadata: map[string]*string{}}
+	for name, value := range o.Metadata {
+		options.Metadata[name] = &value
+	}
+	if o.ContentType != "" {
+		options.HTTPHeaders = &blob.HTTPHeaders{BlobContentType: &o.ContentType}
+	}
+	_, err := s.NewBlockBlobClient(o.Name).Upload(ctx, streaming.NopCloser(strings.NewReader(body)), options)
+	return azure.Classify(err)
+}
+
+func (s store) List(ctx context.Context, prefix string) iter.Seq2[objects.Object, error] {
+	return func(yield func(objects.Object, error) bool) {
+		// A page may be empty while more follow.
+		for pages := s.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &prefix}); pages.More(); {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				yield(objects.Object{}, azure.Classify(err))
+				return
+			}
+			for _, item := range page.Segment.BlobItems {
+				p := item.Properties
+				skipped := p.AccessTier != nil && *p.AccessTier == blob.AccessTierArchive || p.ResourceType != nil && *p.ResourceType == "directory"
+				if !skipped && !yield(objects.Object{Name: *item.Name, Version: string(*p.ETag), Size: *p.ContentLength}, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s store) Get(ctx context.Context, o *objects.Object) (io.ReadCloser, error) {
+	out, err := s.NewBlobClient(o.Name).DownloadStream(ctx, &blob.DownloadStreamOptions{AccessConditions: unchanged(*o)})
+	if err != nil {
+		return nil, classify(err)
+	}
+	o.Metadata = map[string]string{}
+	for name, value := range out.Metadata {
+		o.Metadata[name] = *value
+	}
+	return out.Body, nil
+}
+
+func (s store) Delete(ctx context.Context, o objects.Object) error {
+	_, err := s.NewBlobClient(o.Name).Delete(ctx, &blob.DeleteOptions{AccessConditions: unchanged(o)})
+	return classify(err)
+}

@@ -1,0 +1,129 @@
+// Package azureservicebus is the component for azure-servicebus: URIs, on queues and on topics' subscriptions.
+//
+// A message is completed once it is safe, and its lock is renewed until then. Start with [New].
+package azureservicebus
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus/admin"
+	"github.com/Azure/go-amqp"
+
+	"github.com/sakia-go/sakia/components/internal/azure"
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/route"
+)
+
+// patience bounds a call, since a connection that has stalled gives no error.
+const patience = time.Minute
+
+type options struct {
+	entity
+	Type         string `uri:"serviceBusType" enum:"queue,topic" default:"queue" doc:"What the name is of."`
+	Subscription string `uri:"subscriptionName" doc:"The subscription through which a route reads a topic. With none it makes one, sakia.ROUTE."`
+	InFlight     int    `uri:"inFlight" default:"100" min:"1" doc:"Messages that may be unfinished at once."`
+	Credential   string `uri:"credentialType" enum:"CONNECTION_STRING,AZURE_IDENTITY" doc:"Makes no difference: it follows from what is given."`
+}
+
+type entity struct {
+	Name       string `uri:"topicOrQueueName,path" doc:"The queue or the topic, which must exist."`
+	Connection string `uri:"connectionString" env:"SERVICEBUS_CONNECTION_STRING" doc:"As the portal gives it, within RAW(…)."`
+	Namespace  string `uri:"fullyQualifiedNamespace" doc:"Or NAME.servicebus.windows.net, for which the SDK finds an identity in Entra ID."`
+}
+
+// New returns the component for azure-servicebus: URIs.
+func New() route.Component {
+	observe := func(_ *route.Scope, o options, subscription string) (route.Source, error) {
+		if o.Subscription = subscriptionName(subscription); o.Type != "topic" {
+			return nil, errors.New("reading a queue would take its messages from their readers; tap a topic, with serviceBusType=topic")
+		}
+		return &source{options: o, creates: true}, o.check()
+	}
+	return route.NewComponent("azure-servicebus", route.Endpoints[options]{
+		Observe: observe,
+		From: func(s *route.Scope, o options) (route.Source, error) {
+			if o.Type == "topic" && o.Subscription == "" {
+				return observe(s, o, "sakia."+s.RouteID())
+			}
+			return &source{options: o}, o.check()
+		},
+		To: func(_ *route.Scope, o options) (route.Processor, error) { return o.entity, o.check() },
+	})
+}
+
+var notInAName = regexp.MustCompile(`[^\w.-]|\W$`)
+
+// subscriptionName ends in a hash if the name itself will not do, so that no two share a subscription.
+func subscriptionName(name string) string {
+	const longest = 50
+	if len(name) > longest || notInAName.MatchString(name) {
+		return fmt.Sprintf("%.41s-%.4x", notInAName.ReplaceAllString(name, "-"), sha256.Sum256([]byte(name)))
+	}
+	return name
+}
+
+func (e entity) check() error {
+	if e.Namespace != "" {
+		return nil
+	} else if _, err := azservicebus.NewClientFromConnectionString(e.Connection, nil); err != nil { // whose text may quote the key
+		return errors.New("it needs fullyQualifiedNamespace, or a connectionString with Endpoint, SharedAccessKeyName and SharedAccessKey")
+	}
+	return nil
+}
+
+// connect returns a client of its own. The SDK does not retry, since the callers do, in order.
+func (e entity) connect(s *route.Scope) (*azservicebus.Client, error) {
+	options := &azservicebus.ClientOptions{RetryOptions: azservicebus.RetryOptions{MaxRetries: -1}}
+	if e.Namespace == "" {
+		return azservicebus.NewClientFromConnectionString(e.Connection, options)
+	}
+	identity, err := azure.Identity(s)
+	if err != nil {
+		return nil, batch.Refused(err)
+	}
+	return azservicebus.NewClient(e.Namespace, identity, options)
+}
+
+func hangUp(client *azservicebus.Client) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = client.Close(ctx) // what was settled has been confirmed
+}
+
+// subscribe makes the subscription, unless it is there. It gives up no message for being delivered often.
+func (o options) subscribe(ctx context.Context, s *route.Scope) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var client *admin.Client
+	var identity azcore.TokenCredential
+	if options := (&admin.ClientOptions{ClientOptions: azure.Options(s)}); o.Namespace == "" {
+		client, err = admin.NewClientFromConnectionString(o.Connection, options)
+	} else if identity, err = azure.Identity(s); err == nil {
+		client, err = admin.NewClient(o.Namespace, identity, options)
+	}
+	if err == nil {
+		_, err = client.CreateSubscription(ctx, o.Name, o.Subscription, &admin.CreateSubscriptionOptions{Properties: &admin.SubscriptionProperties{MaxDeliveryCount: new(int32(2000))}})
+	}
+	if err = azure.Classify(err); err != nil && !strings.HasPrefix(err.Error(), "Azure answers 409") {
+		return fmt.Errorf("making the subscription %s, which needs the right to manage: %w", o.Subscription, err)
+	}
+	return nil
+}
+
+// codeOf also knows a missing entity that the SDK passes on as it came, as it does when a link is closed after it has opened.
+func codeOf(err error) azservicebus.Code {
+	if e, ok := errors.AsType[*amqp.Error](err); ok && e.Condition == amqp.ErrCondNotFound {
+		return azservicebus.CodeNotFound
+	}
+	e, _ := errors.AsType[*azservicebus.Error](err)
+	return cmp.Or(e, &azservicebus.Error{}).Code
+}

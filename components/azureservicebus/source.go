@@ -1,0 +1,134 @@
+package azureservicebus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+
+	"github.com/sakia-go/sakia/components/internal/amqp10"
+	"github.com/sakia-go/sakia/components/internal/pull"
+	"github.com/sakia-go/sakia/route"
+)
+
+type source struct {
+	options
+	creates bool
+}
+
+// A lock is a message, and when its lock is to be renewed.
+type lock struct {
+	*azservicebus.ReceivedMessage
+	mu  sync.Mutex // a renewal writes to the message
+	due time.Time
+}
+
+// schedule keeps within what a lock can last, from 5 s to 5 min, even if the clocks differ.
+func (l *lock) schedule() {
+	if l.due = time.Now(); l.LockedUntil != nil {
+		l.due = l.due.Add(min(time.Until(*l.LockedUntil)/3, 30*time.Second))
+	}
+}
+
+func (s *source) Read(ctx context.Context, in *route.Intake) error {
+	client, err := s.connect(in.Scope)
+	if err != nil {
+		return err
+	}
+	defer hangUp(client)
+	receiver, err := s.receiver(client)
+	if err != nil {
+		return err
+	}
+	// A peek shows that the entity is there, which a receive would only when a message comes.
+	looking, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if _, err = receiver.PeekMessages(looking, 1, nil); codeOf(err) == azservicebus.CodeNotFound && s.creates {
+		err = s.subscribe(ctx, in.Scope)
+	}
+	if err != nil {
+		return err
+	}
+	in.Ready()
+	return pull.Source[*lock]{
+		Channel: s.Name, InFlight: s.InFlight, Open: open, Renewal: time.Second,
+		Fetch: func(ctx context.Context) (all []*lock, err error) {
+			messages, err := receiver.ReceiveMessages(ctx, s.InFlight, nil)
+			for _, m := range messages {
+				all = append(all, &lock{ReceivedMessage: m})
+				all[len(all)-1].schedule()
+			}
+			return all, err
+		},
+		Finish:  together(func(ctx context.Context, l *lock) error { return receiver.CompleteMessage(ctx, l.ReceivedMessage, nil) }),
+		Release: together(func(ctx context.Context, l *lock) error { return receiver.AbandonMessage(ctx, l.ReceivedMessage, nil) }),
+		Renew: together(func(ctx context.Context, l *lock) error {
+			if time.Now().Before(l.due) {
+				return nil
+			}
+			defer l.schedule()
+			return receiver.RenewMessageLock(ctx, l.ReceivedMessage, nil)
+		}),
+	}.Read(ctx, in)
+}
+
+func (s *source) receiver(client *azservicebus.Client) (*azservicebus.Receiver, error) {
+	if s.Type == "topic" {
+		return client.NewReceiverForSubscription(s.Name, s.Subscription, nil)
+	}
+	return client.NewReceiverForQueue(s.Name, nil)
+}
+
+// together makes a call for each message at once. A lock that is lost is no error: that message comes again.
+func together(call func(context.Context, *lock) error) func(context.Context, []*lock) error {
+	return func(ctx context.Context, all []*lock) error {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		var calls sync.WaitGroup
+		errs := make([]error, len(all))
+		for i, l := range all {
+			calls.Go(func() {
+				l.mu.Lock()
+				defer l.mu.Unlock()
+				if err := call(ctx, l); codeOf(err) != azservicebus.CodeLockLost {
+					errs[i] = err
+				}
+			})
+		}
+		calls.Wait()
+		return cmp.Or(errs...)
+	}
+}
+
+func open(_ context.Context, l *lock) (*route.Exchange, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ex := amqp10.Exchange(l.ApplicationProperties)
+	if raw := l.RawAMQPMessage; raw != nil {
+		amqp10.SetBody(ex, raw.Body.Data, raw.Body.Value)
+	} else {
+		ex.Reject(errors.New("the message cannot be read"))
+	}
+	if ex.Origin.ID = l.MessageID; l.SequenceNumber != nil {
+		ex.Origin.Position = fmt.Sprint(*l.SequenceNumber)
+	}
+	ex.Headers.Add(headerPrefix+"MessageId", l.MessageID)
+	for _, f := range []field{{"CorrelationId", &l.CorrelationID}, {"SessionId", &l.SessionID}, {"Subject", &l.Subject}, {"ContentType", &l.ContentType}} {
+		if *f.value != nil {
+			ex.Headers.Add(headerPrefix+f.name, **f.value)
+		}
+	}
+	return ex, nil
+}
+
+const headerPrefix = "CamelAzureServiceBus"
+
+// A field is one of a message's own properties, and the end of its header's name.
+type field struct {
+	name  string
+	value **string
+}

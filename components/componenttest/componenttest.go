@@ -1,0 +1,178 @@
+// Package componenttest holds a component to what the engine promises of all: bytes and headers survive,
+// order holds, a message that is not acknowledged comes back, the service may go away and return, and a
+// shutdown leaves no goroutine behind.
+//
+//	componenttest.Run(t, componenttest.Subject{Components: components, Open: newQueue, Keeps: true, Ordered: true})
+//
+// Its tests count goroutines, so no other may run beside them. Start with [Run].
+package componenttest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// Subject is a component, and what it promises.
+type Subject struct {
+	// Components serve the channel's URIs.
+	Components []route.Component
+	// Open returns a new, empty channel.
+	Open func(*testing.T) Channel
+	// Keeps says that a message waits in the channel until a reader has acknowledged it. Otherwise a
+	// send needs a reader, and learns of its failure.
+	Keeps bool
+	// Ordered, Binary and Headers say that a lane's order, any bytes, and headers all survive.
+	Ordered, Binary, Headers bool
+	// Wrap, if set, makes a body that the component takes out of a line of text.
+	Wrap func(text string) string
+	// Unwrap, if set, returns the bodies that were sent, given a message that the reader has got.
+	Unwrap func(*route.Exchange) []string
+}
+
+// Channel is a way from one endpoint to another. From may be another component's, if this one only sends.
+type Channel struct {
+	To, From string
+	// Options are for each engine, such as a state layer.
+	Options []route.Option
+	// Subscribes says that only what is sent after From has first been read can be read from it.
+	Subscribes bool
+	// Outage, if set, cuts the connections to the service and refuses new ones, until restore is called.
+	Outage func() (restore func())
+}
+
+// Run runs the suite, with a channel for each of its tests.
+func Run(t *testing.T, s Subject) {
+	for _, test := range []struct {
+		name string
+		run  func(*trial)
+	}{
+		{"bytes and headers survive", content}, {"nothing is lost or repeated, and order holds", order},
+		{"what is not acknowledged comes back", redelivery}, {"the service may go away", outage},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			r := &trial{T: t, Subject: s, Channel: s.Open(t)}
+			before := goleak.IgnoreCurrent()
+			if r.Subscribes {
+				r.stop(r.start(r.reader()))
+			}
+			test.run(r)
+			goleak.VerifyNone(t, before)
+		})
+	}
+}
+
+func content(r *trial) {
+	bodies := []string{r.wrap(`María 日本 "quoted" \ %41 <&> '; --`), r.wrap(strings.Repeat("long ", 20_000))}
+	if r.Binary {
+		var all []byte
+		for b := range 256 {
+			all = append(all, byte(b))
+		}
+		bodies = append(bodies, string(all), "", "\ufeff a \r\n")
+	}
+	var headers route.Headers
+	if r.Headers {
+		headers = route.Headers{{Name: "tap_id", Value: "año, 100% 日本"}, {Name: "Mixed-Case.name", Value: "x"}, {Name: "CamelSecret", Value: "stays"}}
+		for n := range 12 {
+			headers.Add(fmt.Sprint("h", n), fmt.Sprint(n))
+		}
+	}
+	r.pass(bodies, headers, nil)
+	for _, got := range r.got {
+		for _, h := range headers {
+			// Within the process, those that steer the engine travel too.
+			if value := route.Text(got.Headers.Get(h.Name)); value != h.Value && h.Name != "CamelSecret" || value == "stays" && r.To != r.From {
+				r.Errorf("the header %s is %q", h.Name, value)
+			}
+		}
+	}
+}
+
+func order(r *trial) {
+	bodies := r.numbered(60)
+	r.pass(bodies, nil, nil)
+	if got := r.bodies(); len(got) != len(bodies) || r.Ordered && !slices.Equal(got, bodies) {
+		r.Errorf("%d were sent, and these have arrived: %.30q", len(bodies), got)
+	}
+}
+
+func redelivery(r *trial) {
+	bodies, failed := r.numbered(3), make(chan struct{})
+	fail := sync.OnceFunc(func() { close(failed) })
+	if !r.Keeps {
+		r.before = func() error {
+			select {
+			case <-failed:
+				return nil
+			default:
+				fail()
+				return errors.New("the first try fails")
+			}
+		}
+		r.pass(bodies, nil, nil)
+		return
+	}
+	r.stop(r.send(bodies, nil, nil))
+	r.before = func() error { fail(); return errors.New("the first reader cannot go on") }
+	first := r.start(r.reader())
+	r.await("the first reader to fail", func() bool { return isClosed(failed) })
+	_ = first.Stop() // it reports the messages that are unfinished
+	r.before = nil
+	r.receive(r.start(r.reader()), bodies)
+}
+
+func outage(r *trial) {
+	if r.Outage == nil {
+		r.Log("the channel has no service that could go away")
+		return
+	}
+	if r.Keeps {
+		cut := sync.OnceFunc(func() { r.Outage()() })
+		r.before = func() error { cut(); return nil }
+	}
+	r.pass(r.numbered(12), nil, func(e *route.Engine, sendRest func()) {
+		defer r.Outage()()
+		sendRest()
+		r.await("the engine to report the outage", func() bool { return len(e.Health().Problems) > 0 })
+	})
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// A feed is the source of the sending route, so that its sends are pipelined as a broker's messages would be.
+type feed struct {
+	messages chan *route.Exchange
+	safe     chan struct{}
+}
+
+func (f feed) Read(ctx context.Context, in *route.Intake) error {
+	in.Ready()
+	lane := in.Lane("feed", "feed", route.DefaultInFlight)
+	defer lane.Close(in.Context())
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case ex := <-f.messages:
+			if err := lane.Deliver(ctx, ex, func() { f.safe <- struct{}{} }); err != nil {
+				return err
+			}
+		}
+	}
+}

@@ -1,0 +1,49 @@
+// Package amqp10 converts headers for the components that speak AMQP 1.0.
+package amqp10
+
+import (
+	"maps"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sakia-go/sakia/route"
+)
+
+// Properties returns the headers as a message's application properties, which must be of simple types.
+// Of a header that repeats, the last counts.
+func Properties(ex *route.Exchange) map[string]any {
+	all := map[string]any{}
+	for name, value := range ex.Outbound() {
+		switch v := value.(type) {
+		case nil, bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64, time.Time:
+			all[name] = v
+		case int:
+			all[name] = int64(v)
+		default:
+			if all[name] = route.Text(v); !utf8.ValidString(route.Text(v)) {
+				all[name] = []byte(route.Text(v))
+			}
+		}
+	}
+	return all
+}
+
+// Exchange returns one with a message's application properties.
+func Exchange(properties map[string]any) *route.Exchange {
+	ex := route.NewExchange(nil)
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		ex.Headers.Accept(name, properties[name])
+	}
+	return ex
+}
+
+// SetBody gives ex the body of a message, which is in its data sections or else its value.
+func SetBody(ex *route.Exchange, data [][]byte, value any) {
+	if data != nil {
+		value = string(slices.Concat(data...))
+	}
+	if err := ex.SetBody(value); err != nil {
+		ex.Reject(err)
+	}
+}

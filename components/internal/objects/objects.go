@@ -1,0 +1,197 @@
+// Package objects is the sink and the source on a store of named objects, such as S3.
+package objects
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sakia-go/sakia/components/internal/pull"
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/route"
+)
+
+// headersKey is the metadata that has a message's headers, as escaped JSON. The stores change the case
+// of names, and allow few letters in names and in values.
+const headersKey = "sakia_headers"
+
+// Object is one version of a name.
+type Object struct {
+	Name, Version string
+	Size          int64
+	ContentType   string
+	Metadata      map[string]string
+}
+
+// Store is a bucket or a container. Its errors are as a [batch.Sink] has them. An object that has been
+// deleted or replaced since it was listed is [fs.ErrNotExist].
+type Store interface {
+	Put(ctx context.Context, o Object, body string) error
+	// List goes by name.
+	List(ctx context.Context, prefix string) iter.Seq2[Object, error]
+	// Get completes o.
+	Get(ctx context.Context, o *Object) (io.ReadCloser, error)
+	Delete(ctx context.Context, o Object) error
+}
+
+// Options are those that the stores share.
+type Options struct {
+	Prefix string        `uri:"prefix" doc:"What the names start with. A sink puts it in front."`
+	Delay  time.Duration `uri:"delay" default:"500" doc:"A source's wait between polls."`
+}
+
+// Endpoint is a place in a store.
+type Endpoint[K comparable] struct {
+	Options
+	// Key is equal for equal stores, and Open returns the one of a scope.
+	Key  K
+	Open func(*route.Scope) (Store, error)
+	// Label is the URI, Name the option that names the object, and NameHeader the header that does.
+	Label, Name, NameHeader string
+	MostMetadata            int
+	Delete                  bool
+}
+
+type upload struct {
+	Object
+	body string
+}
+
+// Process stores the body, in the place of any object of that name.
+func (e Endpoint[K]) Process(ctx context.Context, ex *route.Exchange) error {
+	header := func(name string) string { return route.Text(ex.Headers.Get(name)) }
+	o := Object{Name: e.Prefix + cmp.Or(e.Name, header(e.NameHeader), header(route.FileNameHeader), url.PathEscape(ex.Origin.ID)), ContentType: header("Content-Type")}
+	if len(o.Name) > 1024 || !utf8.ValidString(o.Name) || strings.ContainsFunc(o.Name+o.ContentType, unicode.IsControl) ||
+		slices.ContainsFunc(strings.Split(strings.ReplaceAll(o.Name, `\`, "/"), "/"), func(part string) bool { return strings.Trim(part, ".") == "" }) {
+		return route.Permanent(errors.New("the object's name is too long, has a control character, or has a part that is empty or only dots"))
+	}
+	var members []string
+	for name, value := range ex.Outbound() {
+		members = append(members, jsondoc.Quote(name)+":"+jsondoc.Quote(route.Text(value)))
+	}
+	if members != nil {
+		o.Metadata = map[string]string{headersKey: escape("{" + strings.Join(members, ",") + "}")}
+	}
+	if size := len(headersKey) + len(o.Metadata[headersKey]); size > e.MostMetadata {
+		return route.Permanent(fmt.Errorf("the headers take %d bytes, and an object's metadata may have %d; remove some first", size, e.MostMetadata))
+	}
+	return batch.Write(ctx, ex, e.Key, upload{o, ex.Text()}, ex.Size(), func() batch.Sink[upload] {
+		return batch.Sink[upload]{Subject: e.Label, MostItems: 16, MostBytes: 64 << 20, Apart: func(a, b upload) bool { return a.Name == b.Name }, Commit: e.put}
+	})
+}
+
+// escape leaves printable ASCII as it is. Spaces go too, since signing would fold them.
+func escape(text string) string {
+	var out strings.Builder
+	for _, b := range []byte(text) {
+		if b <= ' ' || b > '~' || b == '%' {
+			fmt.Fprintf(&out, "%%%02X", b)
+		} else {
+			out.WriteByte(b)
+		}
+	}
+	return out.String()
+}
+
+func (e Endpoint[K]) put(ctx context.Context, s *route.Scope, all []upload) error {
+	store, err := e.Open(s)
+	if err != nil {
+		return err
+	}
+	var running sync.WaitGroup
+	each := make(batch.Each, len(all))
+	for i, u := range all {
+		running.Go(func() { each[i] = store.Put(ctx, u.Object, u.body) })
+	}
+	running.Wait()
+	return each
+}
+
+// Read delivers the objects by name. Unless they are deleted, each version comes once in a run.
+func (e Endpoint[K]) Read(ctx context.Context, in *route.Intake) error {
+	store, err := e.Open(in.Scope)
+	if err != nil {
+		return err
+	}
+	type key struct{ route string }
+	// Fetch and Finish take turns, so this needs no lock.
+	done := route.Shared(in.Scope, key{in.RouteID()}, func() map[[2]string]bool { return map[[2]string]bool{} })
+	return pull.Source[Object]{
+		Channel: e.Label, InFlight: route.DefaultInFlight, Delay: max(e.Delay, time.Millisecond),
+		Fetch: func(ctx context.Context) ([]Object, error) { return e.list(ctx, in, store, done) },
+		Open:  func(ctx context.Context, o Object) (*route.Exchange, error) { return e.open(ctx, store, o) },
+		Finish: func(ctx context.Context, all []Object) error {
+			for _, o := range all {
+				if !e.Delete {
+					done[[2]string{o.Name, o.Version}] = true
+				} else if err := store.Delete(ctx, o); err != nil && !errors.Is(err, fs.ErrNotExist) {
+					return err
+				}
+			}
+			return nil
+		},
+	}.Read(ctx, in)
+}
+
+func (e Endpoint[K]) list(ctx context.Context, in *route.Intake, store Store, done map[[2]string]bool) (all []Object, err error) {
+	var large error
+	for o, err := range store.List(ctx, e.Prefix+e.Name) {
+		switch {
+		case err != nil:
+			return nil, err
+		case done[[2]string{o.Name, o.Version}] || strings.HasSuffix(o.Name, "/") || e.Name != "" && o.Name != e.Prefix+e.Name:
+		case o.Size > int64(in.Limits().MessageSize):
+			large = fmt.Errorf("%s has %d bytes, which is above the limit, and stays where it is", o.Name, o.Size)
+		default:
+			all = append(all, o)
+		}
+		if len(all) == route.DefaultInFlight {
+			break
+		}
+	}
+	in.Advise(e.Label, large)
+	return all, nil
+}
+
+func (e Endpoint[K]) open(ctx context.Context, store Store, o Object) (*route.Exchange, error) {
+	content, err := store.Get(ctx, &o)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	body, err := io.ReadAll(io.LimitReader(content, o.Size+1))
+	if err != nil || int64(len(body)) != o.Size { // else it has been replaced, on a store that ignores the condition
+		return nil, err
+	}
+	ex := route.NewExchange(nil)
+	ex.Origin.ID, ex.Origin.Position = o.Name, o.Version
+	for _, name := range slices.Sorted(maps.Keys(o.Metadata)) {
+		text, _ := url.PathUnescape(o.Metadata[name])
+		if packed, err := jsondoc.Parse(text, 1); err == nil && strings.EqualFold(name, headersKey) {
+			for h := range packed.Children() {
+				ex.Headers.Accept(h.Key(), h.Text())
+			}
+		} else {
+			ex.Headers.Accept(name, o.Metadata[name])
+		}
+	}
+	ex.Headers.Add(e.NameHeader, o.Name)
+	ex.Headers.Add(route.FileNameHeader, strings.TrimPrefix(o.Name[strings.LastIndexByte(e.Prefix, '/')+1:], "/"))
+	return ex, ex.SetBody(frozen.String(body))
+}

@@ -1,0 +1,129 @@
+// Package web is what the components on HTTP share.
+package web
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/files"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Camel's headers for a request and its reply.
+const (
+	MethodHeader = "CamelHttpMethod"
+	PathHeader   = "CamelHttpPath"
+	QueryHeader  = "CamelHttpQuery"
+	StatusHeader = "CamelHttpResponseCode"
+)
+
+// OfTheHop reports whether a header concerns one connection, and not the message.
+func OfTheHop(name string) bool {
+	return slices.Contains([]string{
+		"accept-encoding", "connection", "content-length", "date", "expect", "host", "keep-alive", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade",
+	}, strings.ToLower(name))
+}
+
+// IsCredential reports whether a header or a query parameter says who the caller is, going by its name.
+func IsCredential(name string) bool {
+	name = strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
+	return slices.ContainsFunc([]string{"authorization", "cookie", "apikey", "token", "secret", "password", "subscriptionkey", "saskey", "functionskey", "jwt", "jwtassertion"},
+		func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+// Take gives an exchange the headers of a request or a reply, in the place of its own of those names.
+func Take(ex *route.Exchange, header http.Header) {
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		var accepted route.Headers
+		for _, value := range header[name] {
+			accepted.Accept(name, value)
+		}
+		if len(accepted) > 0 && !OfTheHop(name) && !IsCredential(name) {
+			ex.Headers.Delete(name)
+			ex.Headers = append(ex.Headers, accepted...)
+		}
+	}
+}
+
+// TLS is the options of a client's TLS.
+type TLS struct {
+	CA   string `uri:"caFile" doc:"PEM file of the authorities to trust, in the place of the system's."`
+	Cert string `uri:"certFile" doc:"PEM file of a certificate to present."`
+	Key  string `uri:"keyFile" doc:"PEM file of its key."`
+}
+
+// Config reads the files. The authorities are for a server's clients too.
+func (o TLS) Config() (*tls.Config, error) {
+	c := &tls.Config{MinVersion: tls.VersionTLS12}
+	if o.CA != "" {
+		pem, err := files.ReadText(o.CA)
+		if c.RootCAs = x509.NewCertPool(); err != nil || !c.RootCAs.AppendCertsFromPEM([]byte(pem)) {
+			return nil, errors.Join(errors.New("caFile: it has no PEM certificate"), err)
+		}
+		c.ClientCAs, c.ClientAuth = c.RootCAs, tls.RequireAndVerifyClientCert
+	}
+	if o.Cert != "" || o.Key != "" {
+		cert, certErr := files.ReadText(o.Cert)
+		key, keyErr := files.ReadText(o.Key)
+		pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
+		if err = errors.Join(certErr, keyErr, err); err != nil {
+			return nil, fmt.Errorf("certFile and keyFile: %w", err)
+		}
+		c.Certificates = []tls.Certificate{pair}
+	}
+	return c, nil
+}
+
+// Client follows no redirect, and can be kept with [route.Shared].
+type Client struct{ *http.Client }
+
+// NewClient returns one with connections of its own. config may be nil.
+func NewClient(config *tls.Config) Client {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.TLSClientConfig, t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout = config, 32, 2*time.Minute
+	return Client{&http.Client{Transport: t, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+}
+
+// ClientOf returns the scope's client for the SDKs of clouds.
+func ClientOf(s *route.Scope) Client {
+	type key struct{}
+	return route.Shared(s, key{}, func() Client { return NewClient(nil) })
+}
+
+// Close ends the connections that are idle.
+func (c Client) Close() error {
+	c.CloseIdleConnections()
+	return nil
+}
+
+// WithoutURL returns the cause of a request's failure. The URL may hold a key, or text from a message.
+func WithoutURL(err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		return wrapper.Err
+	}
+	return err
+}
+
+// IsPassing reports whether a status says that the same request may pass later.
+func IsPassing(status int) bool {
+	return status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusTooManyRequests
+}
+
+// RetryAfter returns how long a reply asks the client to wait, up to five minutes.
+func RetryAfter(h http.Header) time.Duration {
+	const longest = 300
+	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
+		return min(max(time.Until(at), 0), longest*time.Second)
+	}
+	seconds, _ := strconv.ParseUint(h.Get("Retry-After"), 10, 32)
+	return time.Duration(min(seconds, longest)) * time.Second
+}

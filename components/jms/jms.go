@@ -1,0 +1,99 @@
+// Package jms is the component for jms: and activemq: URIs, on any broker that speaks AMQP 1.0.
+//
+// Messages are durable, a send returns once the broker has accepted it, and a message is accepted once it
+// is safe. A topic is read through a durable subscription. Start with [New].
+package jms
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/Azure/go-amqp"
+
+	"github.com/sakia-go/sakia/components/internal/web"
+	"github.com/sakia-go/sakia/route"
+)
+
+// patience bounds the steps of connecting, and a broker's silence.
+const patience = 30 * time.Second
+
+type options struct {
+	destination
+	Subscription string `uri:"subscriptionName" doc:"The durable subscription through which a route reads a topic. Instances share it. The default is sakia.ROUTE."`
+	Durable      string `uri:"durableSubscriptionName" doc:"The same."`
+	Selector     string `uri:"selector" doc:"Read only what matches this JMS selector."`
+	InFlight     int    `uri:"inFlight" default:"200" min:"1" doc:"Messages that may be unfinished at once."`
+}
+
+type destination struct {
+	Name     string `uri:"destinationName,path" doc:"queue:NAME or topic:NAME. A bare name is a queue."`
+	Type     string `uri:"destinationType" enum:"queue,topic" default:"queue" doc:"The kind of destination, for parameters that give it apart from the name."`
+	URL      string `uri:"brokerURL" env:"JMS_URL" default:"amqp://localhost:5672" doc:"amqp://user:password@host:port, or amqps://. tcp:// and ssl:// mean the same."`
+	Username string `uri:"username" doc:"If the URL has none."`
+	Password string `uri:"password" doc:"Likewise."`
+	web.TLS
+}
+
+// New returns the component for jms: and activemq: URIs.
+func New() route.Component {
+	return route.NewComponent("jms", route.Endpoints[options]{
+		From: func(s *route.Scope, o options) (route.Source, error) {
+			o.Subscription = cmp.Or(o.Subscription, o.Durable, "sakia."+s.RouteID())
+			return source{&o}, o.check()
+		},
+		Observe: func(_ *route.Scope, o options, subscription string) (route.Source, error) {
+			err := o.check()
+			if o.Subscription = subscription; o.Type != "topic" {
+				err = errors.New("reading a queue would take its messages from their readers; tap a topic")
+			}
+			return source{&o}, err
+		},
+		To: func(_ *route.Scope, o options) (route.Processor, error) { return &o.destination, o.check() },
+	}, "activemq")
+}
+
+func (d *destination) check() error {
+	if kind, name, ok := strings.Cut(d.Name, ":"); ok && (kind == "queue" || kind == "topic") {
+		d.Type, d.Name = kind, strings.TrimPrefix(name, "//")
+	}
+	u, err := url.Parse(d.URL)
+	if err != nil || u.Hostname() == "" || d.Name == "" {
+		return errors.New("it needs a name, and a brokerURL such as amqp://host:5672")
+	} else if u.Scheme = map[string]string{"amqp": "amqp", "tcp": "amqp", "amqps": "amqps", "ssl": "amqps"}[u.Scheme]; u.Scheme == "" {
+		return errors.New("brokerURL must start with amqp:// or amqps://")
+	}
+	password, _ := u.User.Password()
+	d.Username, d.Password = cmp.Or(u.User.Username(), d.Username), cmp.Or(password, d.Password)
+	d.URL = u.Scheme + "://" + net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"amqp": "5672", "amqps": "5671"}[u.Scheme]))
+	_, err = d.Config()
+	return err
+}
+
+func (d *destination) String() string { return "jms:" + d.Type + ":" + d.Name }
+
+// connect opens a session on a connection of its own.
+func (d *destination) connect(ctx context.Context) (*amqp.Conn, *amqp.Session, error) {
+	config, err := d.Config()
+	if err != nil {
+		return nil, nil, err
+	}
+	options := &amqp.ConnOptions{TLSConfig: config, SASLType: amqp.SASLTypeAnonymous(), IdleTimeout: patience, WriteTimeout: patience}
+	if d.Username != "" {
+		options.SASLType = amqp.SASLTypePlain(d.Username, d.Password)
+	}
+	conn, err := amqp.Dial(ctx, d.URL, options)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", d.URL, err)
+	}
+	session, err := conn.NewSession(ctx, nil)
+	if err != nil {
+		_ = conn.Close()
+	}
+	return conn, session, err
+}

@@ -1,0 +1,117 @@
+package jms
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/Azure/go-amqp"
+
+	"github.com/sakia-go/sakia/components/internal/amqp10"
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/route"
+)
+
+func (d *destination) Process(ctx context.Context, ex *route.Exchange) error {
+	m := &amqp.Message{
+		Header: &amqp.MessageHeader{Durable: true, Priority: 4}, ApplicationProperties: amqp10.Properties(ex),
+		Properties: &amqp.MessageProperties{MessageID: "ID:" + rand.Text(), To: &d.Name},
+	}
+	// To a Java client, a string is a TextMessage and data a BytesMessage.
+	if text := ex.Text(); ex.IsNull() {
+		m.Value = amqp.Null{}
+	} else if m.Value = text; !utf8.ValidString(text) {
+		m.Value, m.Data = nil, [][]byte{[]byte(text)}
+	}
+	for _, f := range fields(m.Properties) {
+		if value := ex.Headers.Get(f.header); value != nil {
+			*f.value = new(route.Text(value))
+			delete(m.ApplicationProperties, f.header)
+		}
+	}
+	if id := ex.Headers.Get(correlationHeader); id != nil {
+		m.Properties.CorrelationID = route.Text(id)
+		delete(m.ApplicationProperties, correlationHeader)
+	}
+	return batch.Write(ctx, ex, *d, m, ex.Size(), func() batch.Sink[*amqp.Message] {
+		return batch.Sink[*amqp.Message]{Subject: d.String(), MostItems: 200, Commit: (&link{destination: d}).send}
+	})
+}
+
+// A link is a connection, which closes when its scope ends.
+type link struct {
+	*destination
+	sender *amqp.Sender
+	hangUp func()
+}
+
+func (l *link) open(scope context.Context) error {
+	ctx, cancel := context.WithTimeout(scope, patience)
+	defer cancel()
+	conn, session, err := l.connect(ctx)
+	if err != nil {
+		return err
+	}
+	forget := context.AfterFunc(scope, func() { _ = conn.Close() })
+	l.hangUp = func() { forget(); _, l.sender = conn.Close(), nil }
+	if l.sender, err = session.NewSender(ctx, l.Name, &amqp.SenderOptions{TargetCapabilities: []string{l.Type}}); err != nil {
+		l.hangUp()
+	}
+	return err
+}
+
+// send has the whole batch under way at once.
+func (l *link) send(scope context.Context, _ *route.Scope, all []*amqp.Message) error {
+	if l.sender == nil {
+		if err := l.open(scope); err != nil {
+			return classify(err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(scope, 4*patience)
+	defer cancel()
+	each, receipts := make(batch.Each, len(all)), make([]amqp.SendReceipt, len(all))
+	var broken error // after which nothing more is sent, or it would overtake
+	for i, m := range all {
+		if each[i] = broken; broken == nil {
+			receipts[i], each[i] = l.sender.SendWithReceipt(ctx, m, nil)
+		}
+		if each[i] = classify(each[i]); !route.IsPermanent(each[i]) {
+			broken = each[i]
+		}
+	}
+	for i, receipt := range receipts {
+		if each[i] != nil {
+			continue
+		}
+		state, err := receipt.Wait(ctx)
+		if rejected, ok := state.(*amqp.StateRejected); ok {
+			each[i] = classify(cmp.Or(rejected.Error, &amqp.Error{Condition: amqp.ErrCondNotAllowed}))
+		} else if _, ok := state.(*amqp.StateAccepted); !ok {
+			broken = cmp.Or(err, errors.New("the broker has not taken the message"))
+			each[i] = broken
+		}
+	}
+	if broken != nil {
+		l.hangUp()
+	}
+	return each
+}
+
+// classify leaves the broker's own text out, since it may quote the message.
+func classify(err error) error {
+	e, ok := errors.AsType[*amqp.Error](err)
+	if !ok {
+		return err
+	}
+	err = fmt.Errorf("the broker answers %s", e.Condition)
+	switch e.Condition {
+	case amqp.ErrCondMessageSizeExceeded, amqp.ErrCondDecodeError, amqp.ErrCondInvalidField:
+		return route.Permanent(err)
+	case amqp.ErrCondNotFound, amqp.ErrCondUnauthorizedAccess, amqp.ErrCondNotAllowed:
+		return batch.Refused(err)
+	}
+	return err
+}

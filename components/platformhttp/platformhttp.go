@@ -1,0 +1,140 @@
+// Package platformhttp is the component for platform-http: URIs, which start a route with each request
+// and reply with its result.
+//
+// The reply comes once all that follows from the request is safe. A request's credentials and cookies
+// never enter the exchange, so no step or tap can pass them on. Start with [New].
+package platformhttp
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sakia-go/sakia/components/internal/web"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/route"
+)
+
+type options struct {
+	Path     string        `uri:"path,path" doc:"Such as /orders/{id}. Each {name} becomes a header."`
+	Methods  []string      `uri:"httpMethodRestrict" doc:"The methods to take. The default is all."`
+	Prefix   bool          `uri:"matchOnUriPrefix" doc:"Take the paths below too. The rest of the path is the header CamelHttpPath."`
+	Consumes []string      `uri:"consumes" doc:"The media types to take. The default is all."`
+	Produces string        `uri:"produces" doc:"The reply's media type, unless the route sets Content-Type."`
+	MaxBody  option.Size   `uri:"maxBodySize" default:"10MiB" doc:"A larger request gets 413."`
+	Timeout  time.Duration `uri:"requestTimeout" default:"30s" doc:"For reading the body, and for the route. After that it is given up, with 504."`
+	InFlight int           `uri:"inFlight" default:"200" min:"1" doc:"Requests that may be unfinished at once. More wait."`
+	Username string        `uri:"authUsername" doc:"Require basic authentication."`
+	Password string        `uri:"authPassword" doc:"Its password."`
+	Token    string        `uri:"authBearerToken" doc:"Require this bearer token. With both, either will do."`
+	listening
+}
+
+// listening is the options that the routes on one port share.
+type listening struct {
+	Host string `uri:"host" default:"0.0.0.0" doc:"The address to listen on."`
+	Port int    `uri:"port" default:"8080" min:"1" doc:"Its port."`
+	Cert string `uri:"certFile" doc:"PEM file of the certificate to serve TLS with."`
+	Key  string `uri:"keyFile" doc:"PEM file of its key."`
+	CA   string `uri:"caFile" doc:"PEM file of authorities. Callers then need a certificate from one."`
+}
+
+// New returns the component for platform-http: URIs.
+func New() route.Component {
+	return route.NewComponent("platform-http", route.Endpoints[options]{From: newSource})
+}
+
+// A server is one port. It listens from when its first route starts until the engine stops.
+type server struct {
+	listening
+	http.ServeMux
+
+	mu      sync.Mutex
+	running *http.Server
+	ended   sync.WaitGroup
+}
+
+func newSource(s *route.Scope, o options) (route.Source, error) {
+	type key struct{ port int }
+	e := &endpoint{options: o, slots: make(chan struct{}, o.InFlight)}
+	e.server = route.Shared(s, key{o.Port}, func() *server { return &server{listening: o.listening} })
+	e.Path = "/" + strings.TrimPrefix(o.Path, "/")
+	config, err := web.TLS{CA: o.CA, Cert: o.Cert, Key: o.Key}.Config()
+	switch {
+	case err != nil:
+		return nil, err
+	case e.server.listening != o.listening:
+		return nil, errors.New("another route has this port, with another host or other certificates")
+	case (o.Username == "") != (o.Password == "") || o.CA != "" && o.Cert == "":
+		return nil, errors.New("authUsername needs authPassword, and caFile needs certFile")
+	case o.Cert != "":
+		e.tls = config
+	}
+	return e, e.register()
+}
+
+func (e *endpoint) register() (err error) {
+	defer func() {
+		if recover() != nil { // which is how the standard library reports both
+			err = errors.New("the path is not valid, or another route takes the same requests")
+		}
+	}()
+	base := strings.TrimSuffix(e.Path, "/")
+	paths, methods := []string{base, base + "/{$}"}, e.Methods
+	if e.Prefix {
+		paths[1] = base + "/{CamelHttpPath...}"
+	}
+	if base == "" {
+		paths = paths[1:]
+	}
+	if methods == nil {
+		methods = []string{""}
+	}
+	for _, method := range methods {
+		for _, path := range paths {
+			e.server.Handle(strings.TrimSpace(strings.ToUpper(method)+" "+path), e)
+		}
+	}
+	return nil
+}
+
+func (s *server) start(config *tls.Config, logger *slog.Logger) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.running != nil {
+		return nil
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(s.Host, strconv.Itoa(s.Port)))
+	if err != nil {
+		return fmt.Errorf("%w; the option port chooses another", err)
+	} else if config != nil {
+		listener = tls.NewListener(listener, config)
+	}
+	logger.Info("serving HTTP", "address", listener.Addr().String())
+	s.running = &http.Server{
+		Handler: &s.ServeMux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+	}
+	s.ended.Go(func() { _ = s.running.Serve(listener) }) // it ends with Close
+	return nil
+}
+
+// Close lets the last replies out.
+func (s *server) Close() error {
+	if s.running == nil {
+		return nil
+	}
+	defer s.ended.Wait()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = s.running.Shutdown(ctx) // what it leaves is closed next
+	return s.running.Close()
+}

@@ -1,0 +1,223 @@
+// Package sql is the component for sql: URIs, on PostgreSQL and SQLite. It polls for rows, looks them up,
+// and writes in batches.
+//
+// A statement is fixed when its route is added, and whatever comes from a message is a bound
+// parameter. Start with [New].
+package sql
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+	"modernc.org/sqlite"
+
+	"github.com/sakia-go/sakia/components/internal/pull"
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/route"
+)
+
+type options struct {
+	Query string `uri:"query,path" doc:"The statement."`
+	dataSource
+	Timeout   time.Duration `uri:"queryTimeout" default:"30s" doc:"For a statement, or a batch of them."`
+	Type      string        `uri:"outputType" enum:"SelectList,SelectOne" default:"SelectList" doc:"A JSON array of the rows; or the one row, or its one value."`
+	Header    string        `uri:"outputHeader" doc:"Put the result in this header, and leave the body."`
+	OnConsume string        `uri:"onConsume" doc:"What a source runs for each row once it is safe, such as an update that marks it."`
+	Delay     time.Duration `uri:"delay" default:"500" doc:"A source's wait between polls."`
+	Most      int           `uri:"maxMessagesPerPoll" default:"1000" min:"1" doc:"Rows that one poll takes."`
+}
+
+// New returns the component for sql: URIs.
+func New() route.Component {
+	return route.NewComponent("sql", route.Endpoints[options]{Path: route.LiteralPath, From: newSource, To: newSink})
+}
+
+type dataSource struct {
+	URL      string `uri:"dataSource" env:"SQL_URL" doc:"postgres://user@host/db, or sqlite:FILE. It may start with jdbc:."`
+	Username string `uri:"username" doc:"For PostgreSQL, if the URL has none."`
+	Password string `uri:"password" doc:"Likewise."`
+}
+
+func (d dataSource) url() string    { return strings.TrimPrefix(strings.TrimSpace(d.URL), "jdbc:") }
+func (d dataSource) isSQLite() bool { return strings.HasPrefix(d.url(), "sqlite:") }
+
+func (d dataSource) check() error {
+	if _, err := pgx.ParseConfig(d.url()); d.isSQLite() || err == nil && strings.HasPrefix(d.url(), "postgres") {
+		return nil
+	}
+	return errors.New("dataSource must be postgres://user@host/db or sqlite:FILE")
+}
+
+// in returns the scope's pool, which connects when it is first used.
+func (d dataSource) in(s *route.Scope) *sql.DB {
+	return route.Shared(s, d, func() (db *sql.DB) {
+		if !d.isSQLite() {
+			config, _ := pgx.ParseConfig(d.url()) // it has been checked
+			config.User, config.Password = cmp.Or(d.Username, config.User), cmp.Or(d.Password, config.Password)
+			db = stdlib.OpenDB(*config)
+			db.SetMaxOpenConns(8)
+			return db
+		}
+		file := (&url.URL{Path: strings.TrimPrefix(d.url(), "sqlite:")}).EscapedPath()
+		db, _ = sql.Open("sqlite", "file:"+file+"?mode=rw&_txlock=immediate&_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)") // the driver is there
+		db.SetMaxOpenConns(1)
+		return db
+	})
+}
+
+// classify says whose fault an error is. A database's text about a value quotes it, and so is left out.
+func classify(err error) error {
+	const busy, locked, ioError, full, cannotOpen, tooBig, constraint, mismatch = 5, 6, 10, 13, 14, 18, 19, 20
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		switch e.Code[:2] {
+		case "23":
+			return java.Raise(java.SQLConstraint, fmt.Errorf("the row breaks the constraint on %s (SQLSTATE %s)", cmp.Or(e.ConstraintName, e.ColumnName), e.Code))
+		case "22", "P0", "54":
+			return java.Raise(java.SQL, fmt.Errorf("the database refuses a value (SQLSTATE %s)", e.Code))
+		case "08", "40", "53", "55", "57", "58": // connection, deadlock, resources, lock, shutdown, system
+			return err
+		}
+		return batch.Refused(&java.Exception{Class: java.SQL, Err: e})
+	} else if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		switch e.Code() & 0xff {
+		case constraint:
+			return java.Raise(java.SQLConstraint, e)
+		case tooBig, mismatch:
+			return java.Raise(java.SQL, e)
+		case busy, locked, ioError, full, cannotOpen:
+			return err
+		}
+		return batch.Refused(&java.Exception{Class: java.SQL, Err: e})
+	}
+	return err
+}
+
+type sink struct {
+	options
+	statement
+}
+
+func newSink(s *route.Scope, o options) (route.Processor, error) {
+	st, err := parse(s, o.Query)
+	return &sink{o, st}, errors.Join(err, o.check())
+}
+
+// A write is a statement with its values, and then how many rows it has changed.
+type write struct {
+	text    string
+	values  []any
+	changed int64
+}
+
+func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
+	values, err := s.bind(ctx, ex, s.dataSource)
+	if err != nil {
+		return err
+	} else if s.givesRows {
+		return s.query(ctx, ex, values)
+	}
+	type key struct {
+		dataSource
+		time.Duration
+	}
+	w := &write{text: s.text, values: values}
+	if err = batch.Write(ctx, ex, key{s.dataSource, s.Timeout}, w, ex.Size(), func() batch.Sink[*write] {
+		return batch.Sink[*write]{Subject: "sql: the database", MostItems: 500, Commit: s.commit}
+	}); err == nil {
+		ex.Headers.Set("CamelSqlUpdateCount", int(w.changed))
+	}
+	return err
+}
+
+// commit runs the writes in one transaction.
+func (o options) commit(ctx context.Context, s *route.Scope, writes []*write) error {
+	ctx, cancel := context.WithTimeout(ctx, o.Timeout)
+	defer cancel()
+	tx, err := o.in(s).BeginTx(ctx, nil)
+	if err != nil {
+		return classify(err)
+	}
+	defer func() { _ = tx.Rollback() }() // after the commit it does nothing
+	for _, w := range writes {
+		result, err := tx.ExecContext(ctx, w.text, w.values...)
+		if err = classify(err); err != nil && len(writes) > 1 && errors.As(err, new(*java.Exception)) {
+			return route.Permanent(err) // so that the batch is halved, and other statements do not fail with this one
+		} else if err != nil {
+			return err
+		}
+		w.changed, _ = result.RowsAffected() // both drivers know it
+	}
+	return classify(tx.Commit())
+}
+
+func (s *sink) query(ctx context.Context, ex *route.Exchange, values []any) error {
+	rows, err := s.read(ctx, ex.Scope(), s.text, values, -1)
+	if err != nil {
+		return err
+	}
+	var result any
+	switch {
+	case s.Type == "SelectList":
+		result = list(rows)
+	case len(rows) > 1:
+		return java.Raise(java.SQL, fmt.Errorf("outputType is SelectOne, and there are %d rows", len(rows)))
+	case len(rows) == 1 && len(rows[0].values) == 1:
+		result = rows[0].values[0]
+	case len(rows) == 1:
+		result = rows[0].object()
+	}
+	if ex.Headers.Set("CamelSqlRowCount", len(rows)); s.Header == "" {
+		return ex.SetBody(result)
+	}
+	ex.Headers.Set(s.Header, result)
+	return nil
+}
+
+type source struct {
+	options
+	poll, consume statement
+}
+
+func newSource(s *route.Scope, o options) (route.Source, error) {
+	poll, pollErr := parse(s, o.Query)
+	consume, err := parse(s, o.OnConsume)
+	if len(poll.parameters) > 0 || o.Delay <= 0 {
+		pollErr = errors.New("a source's query has no message to take parameters from, and needs a delay above 0")
+	}
+	return &source{o, poll, consume}, errors.Join(pollErr, err, o.check())
+}
+
+func (s *source) Read(ctx context.Context, in *route.Intake) error {
+	open := func(_ context.Context, r row) (*route.Exchange, error) {
+		ex := route.NewExchange(nil)
+		return ex, ex.SetBody(r.object())
+	}
+	return pull.Source[row]{
+		Channel: "sql", InFlight: route.DefaultInFlight, Delay: s.Delay, Open: open,
+		Fetch: func(ctx context.Context) ([]row, error) { return s.read(ctx, in.Scope, s.poll.text, nil, s.Most) },
+		Finish: func(ctx context.Context, rows []row) error {
+			if s.OnConsume == "" {
+				return nil
+			}
+			writes := make([]*write, len(rows))
+			for i, r := range rows {
+				ex, _ := open(ctx, r) // it has been opened before
+				values, err := s.consume.bind(ctx, ex, s.dataSource)
+				if writes[i] = (&write{text: s.consume.text, values: values}); err != nil {
+					return fmt.Errorf("onConsume: %w", err)
+				}
+			}
+			return s.commit(ctx, in.Scope, writes)
+		},
+	}.Read(ctx, in)
+}
