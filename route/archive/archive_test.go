@@ -1,6 +1,7 @@
 package archive_test
 
 import (
+	"database/sql"
 	"flag"
 	"fmt"
 	"slices"
@@ -24,20 +25,26 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var start = time.Date(2026, 4, 7, 0, 0, 0, 0, time.UTC)
 
-func open(t testing.TB, database string) *archive.Store {
+// open returns an empty store, and plain SQL on its database.
+func open(t testing.TB, database string) (store *archive.Store, execute func(script string)) {
 	var s state.Store
-	if database == "sqlite" {
-		s = testenv.Must(sqlite.Open(t.Context(), t.TempDir()))
+	if dir := t.TempDir(); database == "sqlite" {
+		s, execute = testenv.Must(sqlite.Open(t.Context(), dir)), func(script string) {
+			db := testenv.Must(sql.Open("sqlite", dir+"/state.db"))
+			defer db.Close()
+			testenv.Must(db.Exec(script))
+		}
 	} else {
-		s = testenv.Must(postgres.Open(t.Context(), testenv.Postgres(t)))
+		url := testenv.Postgres(t)
+		s, execute = testenv.Must(postgres.Open(t.Context(), url)), func(script string) { testenv.SQL(t, url, script)() }
 	}
 	t.Cleanup(func() { _ = s.Close() })
-	return testenv.Must(archive.Open(s, "audit", ""))
+	return testenv.Must(archive.Open(s, "audit", "")), execute
 }
 
 func onEach(t *testing.T, test func(*testing.T, *archive.Store)) {
 	for _, database := range []string{"sqlite", "postgres"} {
-		t.Run(database, func(t *testing.T) { test(t, open(t, database)) })
+		t.Run(database, func(t *testing.T) { s, _ := open(t, database); test(t, s) })
 	}
 }
 
@@ -47,9 +54,14 @@ func add(t testing.TB, s *archive.Store, from, until int) {
 	for n := from; n < until; n++ {
 		ex := route.NewExchange(fmt.Appendf(nil, `{"n":%d}`, n))
 		ex.Headers = route.Headers{{Name: "tap_copy_id", Value: fmt.Sprint("C-", n)}, {Name: "tap_original_message_id", Value: fmt.Sprint("M-", n)}}
-		if rows = append(rows, testenv.Must(s.Row(ex, start.Add(time.Duration(n)*time.Second), false))); len(rows) == 20_000 || n == until-1 {
+		row := testenv.Must(s.Row(ex, start.Add(time.Duration(n)*time.Second), false))
+		if until-from > 100_000 { // an index takes far less time to fill in order, and no query uses this one
+			row.Copy = fmt.Appendf(nil, "%016d", n)
+		}
+		if rows = append(rows, row); len(rows) == 500 || n == until-1 {
 			if err := s.Append(t.Context(), rows); err != nil {
 				t.Error(err)
+				return
 			}
 			rows = nil
 		}
@@ -83,7 +95,7 @@ func TestRepeatsFromSeveralWritersAreStoredOnce(t *testing.T) {
 }
 
 func TestMessagesThatOnlyLookAlikeAreNoRepeats(t *testing.T) {
-	s := open(t, "sqlite")
+	s, _ := open(t, "sqlite")
 	for _, position := range []string{"lab/0/1", "lab/0/2", "lab/0/1"} {
 		ex := route.NewExchange([]byte("the same"))
 		ex.Origin = route.Origin{Channel: "lab", Position: position, ID: position}
@@ -118,9 +130,13 @@ func BenchmarkQuery(b *testing.B) {
 	second := func(n int) time.Time { return start.Add(time.Duration(n) * time.Second) }
 	for _, database := range []string{"sqlite", "postgres"} {
 		b.Run(database, func(b *testing.B) {
-			sizes, stores := []int{*entries, 10 * *entries}, []*archive.Store{open(b, database), open(b, database)}
-			for i, s := range stores {
-				add(b, s, 0, sizes[i])
+			sizes, stores := []int{*entries, 10 * *entries}, make([]*archive.Store, 2)
+			for i, size := range sizes {
+				var execute func(string)
+				stores[i], execute = open(b, database)
+				execute("DROP INDEX sakia_messages_by_id") // and made again at the end, which saves most of the filling
+				add(b, stores[i], 0, size)
+				execute("CREATE INDEX sakia_messages_by_id ON sakia_messages (message_id)")
 			}
 			for want, around := range map[int]func(int) archive.Selection{
 				3600: func(n int) archive.Selection { return archive.Selection{Since: second(n), Until: second(n + 3600)} },
