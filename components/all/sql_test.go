@@ -88,6 +88,7 @@ func TestMistakesInEndpointsShowAtTheStart(t *testing.T) {
 		"https://host/x?authPasword=hunter2":                           `did you mean "authPassword"`,
 		"https://u:hunter2@host/x":                                     "give a log-in as authUsername",
 		"http://host/x?proxyHost=hunter2":                              "is not supported",
+		"azure-storage-blob:account/Copies":                            "small letters",
 		"aws2-sqs:a.b":                                                 "a queue's name is",
 		"jms:queue:a?brokerURL=http://u:hunter2@host":                  "must start with amqp://",
 		"azure-servicebus:q?connectionString=hunter2":                  "SharedAccessKeyName",

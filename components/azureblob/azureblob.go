@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"regexp"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -52,10 +53,13 @@ func New() route.Component {
 	})
 }
 
+// Azure answers a wrong name with 400, which would be taken for each message's fault.
+var containerName = regexp.MustCompile(`^([a-z0-9](-?[a-z0-9]){2,62}|\$root|\$web)$`)
+
 func (o options) endpoint() (e objects.Endpoint[place], err error) {
 	account, name, _ := strings.Cut(o.Path, "/")
-	if o.Path, o.place.Name = account, cmp.Or(name, o.place.Name); o.place.Name == "" || strings.Contains(o.place.Name, "/") {
-		err = errors.New("write ACCOUNT/CONTAINER, and give a folder as prefix")
+	if o.Path, o.place.Name = account, cmp.Or(name, o.place.Name); !containerName.MatchString(o.place.Name) {
+		err = errors.New("write ACCOUNT/CONTAINER, the latter in 3 to 63 small letters, digits and dashes, and give a folder as prefix")
 	} else if _, keyErr := base64.StdEncoding.DecodeString(o.Key); keyErr != nil {
 		err = errors.New("accessKey is not Base64")
 	}

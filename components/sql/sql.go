@@ -82,7 +82,7 @@ func classify(err error) error {
 		switch e.Code[:2] {
 		case "23":
 			return java.Raise(java.SQLConstraint, fmt.Errorf("the row breaks the constraint on %s (SQLSTATE %s)", cmp.Or(e.ConstraintName, e.ColumnName), e.Code))
-		case "22", "P0", "54":
+		case "22", "44", "54", "P0": // data, a view's check, a limit, a trigger
 			return java.Raise(java.SQL, fmt.Errorf("the database refuses a value (SQLSTATE %s)", e.Code))
 		case "08", "40", "53", "55", "57", "58": // connection, deadlock, resources, lock, shutdown, system
 			return err

@@ -138,7 +138,7 @@ func TestEveryBuiltInKameletLoads(t *testing.T) {
 		"timer": "message=m", "cron": "message=m&schedule=* * * * *", "http": "url=https://host.example/a", "kafka": "topic=t&bootstrapServers=host.example:1",
 		"postgresql": "serverName=host.example&username=u&password=p&databaseName=d&query=SELECT 1", "jms": "remoteURI=amqp://host.example&destinationName=q",
 		"aws-sqs": "region=r&queueNameOrArn=q", "aws-sns": "region=r&topicNameOrArn=t", "aws-kinesis": "region=r&streamName=s", "aws-s3": "region=r&bucketNameOrArn=b",
-		"azure-storage": "accountName=a&containerName=c", "azure-servicebus": "topicOrQueueName=q&connectionString=Endpoint=sb://host.example;SharedAccessKeyName=n;SharedAccessKey=k",
+		"azure-storage": "accountName=a&containerName=copies", "azure-servicebus": "topicOrQueueName=q&connectionString=Endpoint=sb://host.example;SharedAccessKeyName=n;SharedAccessKey=k",
 	}
 	names := regexp.MustCompile(`id: ([\w-]+)`).FindAllStringSubmatch(read("dsl/yaml/kamelets.yaml"), -1)
 	for _, name := range names {
