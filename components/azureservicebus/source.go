@@ -54,26 +54,45 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 		return err
 	}
 	in.Ready()
-	return pull.Source[*lock]{
+	// After a fault the SDK would open a link anew for each call at once, and leak all but one. So the
+	// first fault ends this reading, and the next has a client of its own.
+	sound, breakOff := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer breakOff(nil)
+	guard := func(ctx context.Context, call func() error) error {
+		if sound.Err() == nil {
+			if err := call(); err == nil || ctx.Err() != nil {
+				return err
+			} else if codeOf(err) != azservicebus.CodeLockLost { // that message comes again
+				breakOff(err)
+			}
+		}
+		return context.Cause(sound)
+	}
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	context.AfterFunc(sound, stop)
+	err = pull.Source[*lock]{
 		Channel: s.Name, InFlight: s.InFlight, Open: open, Renewal: time.Second,
 		Fetch: func(ctx context.Context) (all []*lock, err error) {
-			messages, err := receiver.ReceiveMessages(ctx, s.InFlight, nil)
+			var messages []*azservicebus.ReceivedMessage
+			err = guard(ctx, func() (err error) { messages, err = receiver.ReceiveMessages(ctx, s.InFlight, nil); return err })
 			for _, m := range messages {
 				all = append(all, &lock{ReceivedMessage: m})
 				all[len(all)-1].schedule()
 			}
 			return all, err
 		},
-		Finish:  together(func(ctx context.Context, l *lock) error { return receiver.CompleteMessage(ctx, l.ReceivedMessage, nil) }),
-		Release: together(func(ctx context.Context, l *lock) error { return receiver.AbandonMessage(ctx, l.ReceivedMessage, nil) }),
-		Renew: together(func(ctx context.Context, l *lock) error {
+		Finish:  together(guard, func(ctx context.Context, l *lock) error { return receiver.CompleteMessage(ctx, l.ReceivedMessage, nil) }),
+		Release: together(guard, func(ctx context.Context, l *lock) error { return receiver.AbandonMessage(ctx, l.ReceivedMessage, nil) }),
+		Renew: together(guard, func(ctx context.Context, l *lock) error {
 			if time.Now().Before(l.due) {
 				return nil
 			}
 			defer l.schedule()
 			return receiver.RenewMessageLock(ctx, l.ReceivedMessage, nil)
 		}),
-	}.Read(ctx, in)
+	}.Read(reading, in)
+	return cmp.Or(context.Cause(sound), err)
 }
 
 func (s *source) receiver(client *azservicebus.Client) (*azservicebus.Receiver, error) {
@@ -83,10 +102,10 @@ func (s *source) receiver(client *azservicebus.Client) (*azservicebus.Receiver, 
 	return client.NewReceiverForQueue(s.Name, nil)
 }
 
-// together makes a call for each message at once. A lock that is lost is no error: that message comes again.
-func together(call func(context.Context, *lock) error) func(context.Context, []*lock) error {
+// together makes a call for each message at once.
+func together(guard func(context.Context, func() error) error, call func(context.Context, *lock) error) func(context.Context, []*lock) error {
 	return func(ctx context.Context, all []*lock) error {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		limited, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		var calls sync.WaitGroup
 		errs := make([]error, len(all))
@@ -94,9 +113,7 @@ func together(call func(context.Context, *lock) error) func(context.Context, []*
 			calls.Go(func() {
 				l.mu.Lock()
 				defer l.mu.Unlock()
-				if err := call(ctx, l); codeOf(err) != azservicebus.CodeLockLost {
-					errs[i] = err
-				}
+				errs[i] = guard(ctx, func() error { return call(limited, l) })
 			})
 		}
 		calls.Wait()
