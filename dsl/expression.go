@@ -65,7 +65,7 @@ type Func = route.ProcessorFunc
 func JSON[In, Out any](f func(context.Context, In) (Out, error)) route.Processor {
 	return Func(func(ctx context.Context, ex *route.Exchange) error {
 		var in In
-		if err := ex.Decode(&in); err != nil {
+		if err := ex.Decode(ctx, &in); err != nil {
 			return route.Permanent(err)
 		}
 		out, err := f(ctx, in)

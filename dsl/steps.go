@@ -89,12 +89,12 @@ func (c *Chain) Unmarshal(f format.Format) *Chain {
 	return c.add("unmarshal", formatter(f, format.Format.Unmarshal))
 }
 
-func formatter(f format.Format, convert func(format.Format, *route.Exchange) error) buildFunc {
+func formatter(f format.Format, convert func(format.Format, context.Context, *route.Exchange) error) buildFunc {
 	return func(builder) (route.Processor, error) {
 		if f == nil {
 			return nil, errNil
 		}
-		return Func(func(_ context.Context, ex *route.Exchange) error { return convert(f, ex) }), route.Check(f)
+		return Func(func(ctx context.Context, ex *route.Exchange) error { return convert(f, ctx, ex) }), route.Check(f)
 	}
 }
 

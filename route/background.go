@@ -17,6 +17,14 @@ func (s *Scope) Background(work func(context.Context)) {
 	}
 }
 
+// Owes keeps [MaxIdle] from ending the engine for as long as owes reports that a step has yet to look
+// at what had come by a time. The [ShutdownTimeout] bounds that wait.
+func (s *Scope) Owes(owes func(since time.Time) bool) {
+	if s.route != nil {
+		s.engine.debts = append(s.engine.debts, owes)
+	}
+}
+
 // Emitter returns the function that takes exchanges which a step has made through steps, under the
 // route's error handler, and returns once they are safe.
 func (s *Scope) Emitter(name string, steps Processor) func(context.Context, []*Exchange) error {
@@ -29,6 +37,7 @@ func (s *Scope) Emitter(name string, steps Processor) func(context.Context, []*E
 	}
 	return func(ctx context.Context, all []*Exchange) error {
 		job, own := job, &receipt{}
+		s.engine.produced.Add(int64(len(all)))
 		for _, ex := range all {
 			ex.enter(scope, s.route.channel(), name)
 			ex.receipt, job.Exchange = own, ex

@@ -2,6 +2,7 @@ package route
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type body struct {
 	bytes  []byte
 	parsed any // see Parsed
 	stream *Stream
+	typed  *Typed
 }
 
 type form uint8
@@ -117,11 +119,15 @@ func (ex *Exchange) SetBody(v any) error {
 	return nil
 }
 
-// Decode reads the body as JSON into the value that v points to, as [json.Unmarshal] does. Numbers
+// Decode reads the body, as JSON or by its schema, into what v points to, as [json.Unmarshal] does. Numbers
 // that land in an interface become [json.Number], so that none loses a digit. An error names the
 // place and never quotes the body.
-func (ex *Exchange) Decode(v any) error {
-	root, err := jsondoc.Parse(ex.Text(), ex.Limits().Depth)
+func (ex *Exchange) Decode(ctx context.Context, v any) error {
+	view, err := ex.View(ctx)
+	if err != nil {
+		return err
+	}
+	root, err := jsondoc.Parse(view.Text(), ex.Limits().Depth)
 	if err != nil {
 		return fmt.Errorf("body: %w", err)
 	}

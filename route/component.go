@@ -104,14 +104,14 @@ func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Compo
 func (c Component) Schemes() []string { return append([]string{c.scheme}, c.aliases...) }
 
 // OptionInfo describes one option of a component, as its tags declare it.
-type OptionInfo struct{ Name, Doc, Default, Env, Enum string }
+type OptionInfo struct{ Name, Alias, Doc, Default, Env, Enum string }
 
 // Options describes the component's options, for manuals and editors.
 func (c Component) Options() []OptionInfo {
 	var all []OptionInfo
 	for _, f := range c.fields {
 		if f.Role != "rest" {
-			all = append(all, OptionInfo{f.Name, f.Get("doc"), f.Get("default"), f.Get("env"), f.Get("enum")})
+			all = append(all, OptionInfo{f.Name, f.Get("alias"), f.Get("doc"), f.Get("default"), f.Get("env"), f.Get("enum")})
 		}
 	}
 	return all
@@ -167,7 +167,8 @@ func (c Component) decode(u URI, defaults Defaults, later func(URIOption) bool) 
 	for _, o := range u.Options {
 		errs = append(errs, c.set(v, o, later != nil && later(o)))
 		name := option.CamelCase(o.Name)
-		_, declared := option.Find(c.fields, name)
+		f, declared := option.Find(c.fields, name)
+		name = cmp.Or(f.Name, name)
 		if _, twice := given[name]; twice && declared {
 			errs = append(errs, fmt.Errorf("option %q is given twice", o.Name))
 		}
@@ -197,8 +198,10 @@ func (c Component) decode(u URI, defaults Defaults, later func(URIOption) bool) 
 
 func (c Component) configured(f option.Field, defaults Defaults) string {
 	for _, scheme := range c.Schemes() {
-		if value := defaults(scheme, f.Name); value != "" {
-			return value
+		for _, name := range []string{f.Name, f.Get("alias")} {
+			if value := defaults(scheme, cmp.Or(name, f.Name)); value != "" {
+				return value
+			}
 		}
 	}
 	return ""

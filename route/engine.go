@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sakia-go/sakia/route/schema"
 	"github.com/sakia-go/sakia/route/state"
 )
 
@@ -18,6 +19,9 @@ type Engine struct {
 	components              map[string]Component
 	defaults                Defaults
 	state                   state.Store
+	finders                 []schema.Finder
+	registry                schema.Registry
+	readsRegistry           bool
 	instance                string // tells this engine from the others on the same state
 	logger                  *slog.Logger
 	tracer                  Tracer
@@ -39,6 +43,7 @@ type Engine struct {
 	switches   map[string]*atomic.Bool
 	spools     []*Spool
 	background []func(context.Context)
+	debts      []func(since time.Time) bool
 	checks     []func() error
 	mistakes   []error
 	intakes    []*Intake
@@ -55,7 +60,7 @@ type Engine struct {
 	abandoned  atomic.Int64 // during the shutdown
 	finished   atomic.Int64
 	stuck      atomic.Int64 // messages being retried
-	unspooled  atomic.Int64
+	produced   atomic.Int64 // by spools and steps, and not by a source
 	lanes      atomic.Int64 // that sources have opened
 	usesState  atomic.Bool
 	activity   tally // what a shutdown waits for: sources' messages, queued jobs and sends

@@ -57,7 +57,7 @@ func TestACopySharesNothingThatCanBeEdited(t *testing.T) {
 func TestDecodeKeepsDigitsAndQuotesNothing(t *testing.T) {
 	ex := route.NewExchange([]byte("\ufeff" + `{"id":9007199254740993,"total":0.1000000000000000000001}`))
 	var v map[string]any
-	testenv.Check(t, ex.Decode(&v))
+	testenv.Check(t, ex.Decode(t.Context(), &v))
 	testenv.Check(t, ex.SetBody(v))
 	if v["id"] != json.Number("9007199254740993") || ex.Text() != `{"id":9007199254740993,"total":0.1000000000000000000001}` {
 		t.Errorf("after a round trip: %s", ex.Text())
@@ -70,7 +70,7 @@ func TestDecodeKeepsDigitsAndQuotesNothing(t *testing.T) {
 		var person struct {
 			Age int8 `json:"age"`
 		}
-		if err := route.NewExchange([]byte(body)).Decode(&person); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "4111") {
+		if err := route.NewExchange([]byte(body)).Decode(t.Context(), &person); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "4111") {
 			t.Errorf("Decode(%.30s) = %v, want %q", body, err, want)
 		}
 	}

@@ -16,7 +16,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"processors/...":                  module + "(cmd|dsl|components)",
 		"components/...":                  module + "(cmd|dsl|processors)",
 		"dsl/...":                         module + "(cmd|components)",
-		"dsl components/kafka":            "amqp|yaml|cobra|database/sql$|sqlite|sqlstore|pgx|prometheus|grpc|aws|smithy|Azure",
+		"dsl components/kafka":            "amqp|yaml|cobra|database/sql$|sqlite|sqlstore|pgx|prometheus|grpc|aws|smithy|Azure|avro|protobuf|protocompile|franz-go",
 		"components/lake":                 "aws|Azure",
 		"components/aws2s3":               "Azure|service/(sqs|sns)|sarama",
 		"dsl components/rabbitmq":         "sarama|yaml|cobra",

@@ -3,6 +3,7 @@ package route
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -133,11 +134,15 @@ func (e *Engine) awaitIdle() {
 	case <-e.intake.Done():
 	}
 	const looks = 10
-	var before int64
-	for quiet := 0; quiet < looks && backoff.Sleep(e.intake, e.maxIdle/looks) == nil; quiet++ {
+	before, moved := int64(0), time.Now()
+	owing := func() bool {
+		return e.stuck.Load() == 0 && time.Since(moved) < e.maxIdle+e.shutdownTimeout &&
+			slices.ContainsFunc(e.debts, func(owes func(time.Time) bool) bool { return owes(moved) })
+	}
+	for quiet := 0; (quiet < looks || owing()) && backoff.Sleep(e.intake, e.maxIdle/looks) == nil; quiet++ {
 		accepted, finished := e.accepted.Load(), e.finished.Load()
-		if moves := accepted + finished + e.unspooled.Load(); moves != before || accepted > finished && e.stuck.Load() == 0 {
-			before, quiet = moves, -1
+		if moves := accepted + finished + e.produced.Load(); moves != before || accepted > finished && e.stuck.Load() == 0 {
+			before, moved, quiet = moves, time.Now(), -1
 		}
 	}
 }

@@ -141,7 +141,7 @@ func (s *sender) awaitOlder(ctx context.Context, seq int64) bool {
 }
 
 func (s *sender) finish(ex *Exchange, err error) {
-	s.scope.engine.unspooled.Add(1)
+	s.scope.engine.produced.Add(1)
 	s.update(func() {
 		if s.part.owed > 0 {
 			s.part.owed--

@@ -13,6 +13,7 @@ import (
 	"github.com/sakia-go/sakia/components/all"
 	"github.com/sakia-go/sakia/dsl/yaml"
 	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/schema/avro"
 )
 
 // A loading is the part of a command that turns files into an engine.
@@ -51,7 +52,7 @@ func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, e
 		Properties: properties, Components: components, Processors: l.Processors, Strategies: l.Strategies,
 		Key: sync.OnceValues(key), Keyring: ring,
 	}, paths...)
-	engine := route.NewEngine(append(options, route.With(components...), route.WithDefaults(project.Defaults))...)
+	engine := route.NewEngine(append(options, route.With(components...), route.WithDefaults(project.Defaults), route.WithSchemas(avro.Containers{}))...)
 	err = engine.Add(project.Routes...)
 	if loadErr == nil { // else a route that could not be read would be reported as missing too
 		err = engine.Check()

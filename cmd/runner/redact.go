@@ -15,6 +15,7 @@ import (
 	"github.com/sakia-go/sakia/dsl/yaml"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/schema/avro"
 )
 
 type redacting struct {
@@ -33,7 +34,7 @@ func redactCommand() *cobra.Command {
 		RunE:    c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.profile, "profile", "", "`phi` or pii")
+	flags.StringVar(&c.profile, "profile", "", "`phi`, pii or tagged")
 	flags.StringVar(&c.policy, "policy", "", "a policy `file`; the other flags come before it")
 	flags.StringVar(&c.format, "format", "", "the input's `format`, if it is not to be detected")
 	flags.StringVar(&c.dates, "dates", "", "`year` or shift, for the strict form")
@@ -99,6 +100,7 @@ func (c *redacting) transformer(cmd *cobra.Command) (func(body []byte, out io.Wr
 	r, err := c.redactor(cmd, ring)
 	return func(body []byte, out io.Writer) error {
 		ex := route.NewExchange(body)
+		route.NewEngine(route.WithSchemas(avro.Containers{})).Scope().Adopt(ex)
 		if !c.explain {
 			if err := r.Process(cmd.Context(), ex); err != nil {
 				return err
@@ -106,7 +108,7 @@ func (c *redacting) transformer(cmd *cobra.Command) (func(body []byte, out io.Wr
 			_, err := io.WriteString(out, ex.Text())
 			return err
 		}
-		changes, err := r.Explain(ex)
+		changes, err := r.Explain(cmd.Context(), ex)
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 		for _, change := range changes {
 			fmt.Fprintf(table, "%s\t%s\t%s\n", change.Place, change.Action, change.Rule)

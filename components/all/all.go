@@ -22,6 +22,7 @@ import (
 	"github.com/sakia-go/sakia/components/jms"
 	"github.com/sakia-go/sakia/components/jsonvalidator"
 	"github.com/sakia-go/sakia/components/kafka"
+	"github.com/sakia-go/sakia/components/kafka/mskiam"
 	"github.com/sakia-go/sakia/components/lake"
 	"github.com/sakia-go/sakia/components/log"
 	"github.com/sakia-go/sakia/components/master"
@@ -35,12 +36,14 @@ import (
 	"github.com/sakia-go/sakia/components/stream"
 	"github.com/sakia-go/sakia/components/timer"
 	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/schema/registry"
 )
 
 // Components returns every component, with the given standard streams behind stream: URIs.
 func Components(stdin io.Reader, stdout, stderr io.Writer) []route.Component {
 	return []route.Component{
-		amqp.New(), controlbus.New(), direct.New(), file.New(), jsonvalidator.New(), kafka.New(), lake.New(), log.New(), master.New(), mock.New(nil),
+		amqp.New(), controlbus.New(), direct.New(), file.New(), jsonvalidator.New(), kafka.New(kafka.Registry(registry.Open), kafka.IAM(mskiam.Sign)),
+		lake.New(), log.New(), master.New(), mock.New(nil),
 		rabbitmq.New(), seda.New(), store.New(), stream.New(stdin, stdout, stderr), timer.New(),
 		cron.New(), http.New(), http.NewSecure(), jms.New(), mllp.New(), platformhttp.New(), sql.New(),
 		aws2eventbridge.New(), aws2firehose.New(), aws2s3.New(), aws2sns.New(), aws2sqs.New(), azureblob.New(), azureeventgrid.New(), azureservicebus.New(),

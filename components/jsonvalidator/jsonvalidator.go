@@ -3,20 +3,18 @@
 package jsonvalidator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/validation"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -41,11 +39,7 @@ func (loader) Load(url string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decode(text, 1000)
-}
-
-func decode(text string, maxDepth int) (any, error) {
-	root, err := jsondoc.Parse(text, maxDepth)
+	root, err := jsondoc.Parse(text, 1000)
 	if err != nil {
 		return nil, err
 	}
@@ -63,31 +57,17 @@ func newValidator(_ *route.Scope, o options) (route.Processor, error) {
 	if err != nil {
 		return nil, errors.New(strings.Join(strings.Fields(err.Error()), " "))
 	}
-	return route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
-		body, err := decode(ex.Text(), ex.Limits().Depth)
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		view, err := ex.View(ctx)
+		if err != nil {
+			return err
+		}
+		body, err := jsondoc.Parse(view.Text(), ex.Limits().Depth)
 		if err != nil {
 			return java.Raise(java.JSONParse, fmt.Errorf("body: %w", err))
-		}
-		if invalid, ok := errors.AsType[*jsonschema.ValidationError](schema.Validate(body)); ok {
-			const most = 10
-			all := slices.Compact(slices.Sorted(slices.Values(faults(invalid))))
-			return java.Raise(java.JSONValidation, errors.New("the body does not meet its schema: "+strings.Join(all[:min(len(all), most)], "; ")))
+		} else if err := validation.Check(schema, body.Raw()); err != nil {
+			return java.Raise(java.JSONValidation, err)
 		}
 		return nil
 	}), nil
-}
-
-// faults names each place and the keyword that it fails. The library's own text quotes the values.
-func faults(e *jsonschema.ValidationError) (all []string) {
-	for _, cause := range e.Causes {
-		all = append(all, faults(cause)...)
-	}
-	if all != nil {
-		return all
-	}
-	fault := "/" + strings.Join(e.InstanceLocation, "/") + " fails " + cmp.Or(strings.Join(e.ErrorKind.KeywordPath(), "/"), "the schema")
-	if required, ok := e.ErrorKind.(*kind.Required); ok {
-		fault += " " + strings.Join(required.Missing, ", ")
-	}
-	return []string{fault}
 }

@@ -3,17 +3,12 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/IBM/sarama"
-	"github.com/xdg-go/scram"
 
 	"github.com/sakia-go/sakia/internal/netx"
 )
@@ -58,7 +53,7 @@ func (c *component) config(o cluster) (*sarama.Config, error) {
 	// A partition with no usable offset starts at its oldest record. For "latest", see groupStart.
 	config.Consumer.Offsets.Initial, config.Consumer.Group.ResetInvalidOffsets = sarama.OffsetOldest, true
 
-	errs := []error{secure(config, o)}
+	errs := []error{c.secure(config, o)}
 	for _, address := range o.addresses() {
 		if _, _, err := net.SplitHostPort(address); err != nil || strings.Contains(address, "@") {
 			errs = append(errs, errors.New("brokers: write each as host:port"))
@@ -68,53 +63,6 @@ func (c *component) config(o cluster) (*sarama.Config, error) {
 		return nil, err
 	}
 	return config, config.Validate()
-}
-
-func secure(config *sarama.Config, o cluster) error {
-	useTLS, logIn := strings.HasSuffix(o.Protocol, "SSL"), strings.HasPrefix(o.Protocol, "SASL")
-	switch {
-	case logIn && (o.Username == "" || o.Password == ""):
-		return fmt.Errorf("securityProtocol %s needs saslUsername and saslPassword", o.Protocol)
-	case o.Protocol == "" && (o.Username != "" || o.Truststore != ""):
-		return errors.New("a log-in or a truststore needs a securityProtocol, such as SASL_SSL")
-	}
-	if logIn {
-		sasl := &config.Net.SASL
-		sasl.Enable, sasl.Mechanism, sasl.User, sasl.Password = true, sarama.SASLMechanism(o.Mechanism), o.Username, o.Password
-		hash := scram.SHA256
-		if o.Mechanism == sarama.SASLTypeSCRAMSHA512 {
-			hash = scram.SHA512
-		}
-		sasl.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramClient{hash: hash} }
-	}
-	config.Net.TLS.Enable = config.Net.TLS.Enable || useTLS
-	if !useTLS || o.Truststore == "" {
-		return nil
-	}
-	pem, err := os.ReadFile(o.Truststore)
-	if err != nil {
-		return fmt.Errorf("sslTruststoreLocation: %w", err)
-	}
-	config.Net.TLS.Config = cmp.Or(config.Net.TLS.Config.Clone(), &tls.Config{MinVersion: tls.VersionTLS12})
-	config.Net.TLS.Config.RootCAs = x509.NewCertPool()
-	if !config.Net.TLS.Config.RootCAs.AppendCertsFromPEM(pem) {
-		return fmt.Errorf("sslTruststoreLocation: %s has no PEM certificate; export one from a Java store with keytool -exportcert -rfc", o.Truststore)
-	}
-	return nil
-}
-
-type scramClient struct {
-	hash scram.HashGeneratorFcn
-	*scram.ClientConversation
-}
-
-func (c *scramClient) Begin(user, password, authorizationID string) error {
-	client, err := c.hash.NewClient(user, password, authorizationID)
-	if err != nil {
-		return errors.New("the name or password has characters that SCRAM forbids") // the library's error quotes them
-	}
-	c.ClientConversation = client.NewConversation()
-	return nil
 }
 
 // connect returns a client whose connections close when ctx ends. None of sarama's calls takes a

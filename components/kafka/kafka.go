@@ -8,12 +8,14 @@ package kafka
 import (
 	"errors"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
 	wmkafka "github.com/ThreeDotsLabs/watermill-kafka/v3/pkg/kafka"
 
 	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/schema"
 )
 
 // Headers that a record's exchange has, besides [route.KeyHeader]. None is written as a header.
@@ -32,7 +34,9 @@ type options struct {
 	InFlight int      `uri:"inFlight" min:"1" doc:"Records of one partition that may be unfinished at once. By default the partitions share 1,000, and each has 100 or more."`
 	Key      string   `uri:"key" doc:"Key for every record sent, in place of the message's own."`
 	Acks     string   `uri:"requestRequiredAcks" enum:"all,-1" default:"all" doc:"Always all: a weaker setting would lose records."`
+	Register bool     `uri:"autoRegisterSchemas" alias:"additionalProperties.auto.register.schemas" doc:"Register the schemas of what is sent as TOPIC-value and TOPIC-key."`
 	cluster
+	registryOptions
 }
 
 // A cluster is the options that decide which endpoints can share a connection.
@@ -43,16 +47,15 @@ type cluster struct {
 	MaxRequest     int           `uri:"maxRequestSize" min:"10000" doc:"Bytes in one request, for a broker that hangs up on more. A larger record fails."`
 	SessionTimeout time.Duration `uri:"sessionTimeoutMs" doc:"How long the group waits for a member that has died. The default is 10s."`
 	MetadataAge    time.Duration `uri:"metadataMaxAgeMs" doc:"How soon new partitions are noticed. The default is 10s."`
-	Protocol       string        `uri:"securityProtocol" enum:"PLAINTEXT,SSL,SASL_PLAINTEXT,SASL_SSL" doc:"Whether to use TLS, and whether to log in."`
-	Truststore     string        `uri:"sslTruststoreLocation" doc:"PEM file of the authorities to trust, in place of the system's."`
-	Mechanism      string        `uri:"saslMechanism" enum:"PLAIN,SCRAM-SHA-256,SCRAM-SHA-512" default:"PLAIN" doc:"How to log in."`
-	Username       string        `uri:"saslUsername" doc:"Name to log in with."`
-	Password       string        `uri:"saslPassword" doc:"Password to log in with."`
+	login
 }
 
 type component struct {
-	base      *sarama.Config
-	marshaler wmkafka.MarshalerUnmarshaler
+	base         *sarama.Config
+	marshaler    wmkafka.MarshalerUnmarshaler
+	sign         Signer
+	openRegistry func(schema.Server) (schema.Registry, error)
+	tokens       sync.Map // by cluster
 }
 
 // Option configures the component from Go.

@@ -139,20 +139,8 @@ func TestCompressionAndLogIn(t *testing.T) {
 			h.Mock("mock:out").ExpectBodies(body)
 		})
 	}
-	for options, want := range map[string]string{trust + "&saslPassword=hunter2": "SASL", "&saslPassword=hunter2": "certificate"} {
-		t.Run("refused: "+want, func(t *testing.T) {
-			h, log := harness(t, k)
-			testenv.Check(t, h.Engine.Add(dsl.From("kafka:any"+secure+options).To("mock:out")))
-			ctx, stop := context.WithCancel(t.Context())
-			stopped := make(chan error)
-			go func() { stopped <- h.Engine.Run(ctx) }()
-			testenv.Eventually(t, "a problem", func() bool { return len(h.Engine.Health().Problems) > 0 })
-			stop()
-			if err := <-stopped; err != nil || !strings.Contains(log.String(), want) || strings.Contains(log.String(), "hunter2") {
-				t.Errorf("Run() = %v; the log must name the cause, and not the password", err)
-			}
-		})
-	}
+	expectRefusal(t, k, "kafka:any"+secure+trust+"&saslPassword=hunter2", "SASL")
+	expectRefusal(t, k, "kafka:any"+secure+"&saslPassword=hunter2", "certificate")
 }
 
 func TestStockWatermillOnEitherSide(t *testing.T) {
@@ -224,7 +212,12 @@ func TestWrongOptionsAreRefusedBeforeConnecting(t *testing.T) {
 		"kafka:a?brokers=host":                        "host:port",
 		"kafka:a?securityProtocol=SASL_SSL":           "needs saslUsername",
 		"kafka:a?saslUsername=u&saslPassword=hunter2": "needs a securityProtocol",
-		"kafka:a?securityProtocol=SSL&sslTruststoreLocation=kafka.go": "no PEM certificate",
+		"kafka:a?securityProtocol=SSL&sslTruststoreLocation=kafka.go":                                             "neither PEM",
+		"kafka:a?securityProtocol=SASL_SSL&saslJaasConfig=password='hunter2'":                                     "write one entry",
+		"kafka:a?securityProtocol=SASL_SSL&saslJaasConfig=com.sun.security.auth.module.Krb5LoginModule required;": "Krb5LoginModule is not supported",
+		"kafka:a?securityProtocol=SASL_SSL&oauthClientId=a&oauthClientSecret=hunter2":                             "needs an http(s) oauthTokenEndpointUri",
+		"kafka:a?securityProtocol=SASL_SSL&saslMechanism=AWS_MSK_IAM":                                             "kafka.IAM",
+		"kafka:a?schemaRegistryURL=https://u:hunter2@registry":                                                    "kafka.Registry",
 	} {
 		err := routetest.New(t, route.With(kafka.New())).Engine.Add(dsl.From("direct:in").To(uri))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

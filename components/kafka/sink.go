@@ -10,12 +10,14 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/schema"
 )
 
 type sink struct {
 	producerKey
 	topic, key string
 	config     *sarama.Config
+	registry   schema.Registry // if schemas are to be registered
 	// last saves a look-up, since nearly every message has the scope of the one before.
 	last atomic.Pointer[scopedTopic]
 }
@@ -31,7 +33,7 @@ type producerKey struct {
 	cluster
 }
 
-func (c *component) newSink(_ *route.Scope, o options) (route.Processor, error) {
+func (c *component) newSink(scope *route.Scope, o options) (route.Processor, error) {
 	config, err := c.check(o)
 	if err != nil {
 		return nil, err
@@ -39,7 +41,12 @@ func (c *component) newSink(_ *route.Scope, o options) (route.Processor, error) 
 	if len(o.Topics) > 1 {
 		return nil, errors.New("a message is sent to one topic; use a step for each")
 	}
-	return &sink{producerKey: producerKey{c, o.cluster}, topic: o.Topics[0], key: o.Key, config: config}, nil
+	s := &sink{producerKey: producerKey{c, o.cluster}, topic: o.Topics[0], key: o.Key, config: config}
+	registry, err := c.useRegistry(scope, o, false)
+	if o.Register {
+		s.registry = registry
+	}
+	return s, err
 }
 
 func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
@@ -49,6 +56,11 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 	}
 	if s.key != "" {
 		r.Key = []byte(s.key)
+	}
+	if s.registry != nil {
+		if err := s.register(ctx, ex, r); err != nil {
+			return err
+		}
 	}
 	// A broker answers a request above its limit by hanging up, which would be retried for ever.
 	if r.measure(); r.size > cmp.Or(s.MaxRequest, int(sarama.MaxRequestSize)-requestBytes) {

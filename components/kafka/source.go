@@ -34,6 +34,7 @@ func (c *component) newSource(s *route.Scope, o options) (route.Source, error) {
 		// The coordinator answers a join only when each member has joined or timed out.
 		group := config.Consumer.Group
 		config.Net.ReadTimeout = max(config.Net.ReadTimeout, group.Session.Timeout+group.Heartbeat.Interval+handOver+5*time.Second)
+		_, err = c.useRegistry(s, o, true)
 	}
 	o.GroupID = cmp.Or(o.GroupID, "sakia."+s.RouteID())
 	for _, topic := range o.Topics {

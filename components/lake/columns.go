@@ -17,20 +17,36 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A decimal has four places, which is enough for any currency and for unit prices.
-const decimalDigits, decimalPlaces, decimalUnit = 18, 4, 10_000
+// plainDecimal has four places, which is enough for any currency and for unit prices.
+const plainDecimal = "decimal(18,4)"
 
-type decimal int64
+// mostDigits is what readers of Parquet take in a decimal.
+const mostDigits = 38
 
 type column struct {
-	name, kind string
-	path       []string // in the body; nil for those that every lake has
+	name, kind     string
+	digits, places int      // of a decimal
+	path           []string // in the body; nil for those that every lake has
 }
 
 var (
-	kinds      = []string{"string", "long", "double", "decimal", "boolean", "timestamp"}
-	notInAName = regexp.MustCompile(`[^a-z0-9_]`)
+	kinds      = []string{"string", "long", "double", "decimal", "boolean", "date", "timestamp"}
+	notInAName = regexp.MustCompile(`[^a-z0-9_]`) // Athena knows only these letters
 )
+
+// addColumn gives a column a name that no other has.
+func addColumn(all []column, path []string, kind string) []column {
+	c := column{name: notInAName.ReplaceAllString(strings.ToLower(strings.Join(path, "_")), "_"), kind: kind, path: path}
+	if n, _ := fmt.Sscanf(kind, "decimal(%d,%d)", &c.digits, &c.places); n == 2 && c.digits <= mostDigits {
+		c.kind = "decimal"
+	} else if !slices.Contains(kinds, kind) {
+		c.kind = "string"
+	}
+	for c.name == "dt" || slices.ContainsFunc(all, func(other column) bool { return other.name == c.name }) {
+		c.name = "body_" + c.name
+	}
+	return append(all, c)
+}
 
 func parseColumns(text string) ([]column, error) {
 	all := []column{{name: "captured_at", kind: "timestamp"}}
@@ -40,17 +56,15 @@ func parseColumns(text string) ([]column, error) {
 	for _, declared := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) {
 		path, kind, _ := strings.Cut(declared, ":")
 		path, kind = strings.TrimSpace(path), strings.ToLower(strings.TrimSpace(kind))
-		// Athena knows only these letters in a name.
-		c := column{notInAName.ReplaceAllString(strings.ToLower(path), "_"), kind, strings.Split(path, ".")}
 		if !slices.Contains(kinds, kind) || path == "" {
 			return nil, fmt.Errorf("columns: %q is not PATH:TYPE; the types are %s", declared, option.OneOf(kinds))
-		} else if c.name == "dt" || slices.ContainsFunc(all, func(other column) bool { return other.name == c.name }) {
-			c.name = "body_" + c.name
+		} else if slices.ContainsFunc(all, func(other column) bool { return strings.Join(other.path, ".") == path }) {
+			return nil, fmt.Errorf("columns: %s is given twice", path)
 		}
-		if slices.ContainsFunc(all, func(other column) bool { return other.name == c.name }) {
-			return nil, fmt.Errorf("columns: two would be named %s", c.name)
+		if kind == "decimal" {
+			kind = plainDecimal
 		}
-		all = append(all, c)
+		all = addColumn(all, strings.Split(path, "."), kind)
 	}
 	return all, nil
 }
@@ -102,6 +116,9 @@ func (c column) convert(v jsondoc.Value) (value any, fits bool) {
 		return strings.ToValidUTF8(text, "\ufffd"), true
 	case "boolean":
 		return text == "true", text == "true" || text == "false"
+	case "date":
+		t, err := time.Parse(time.DateOnly, text)
+		return t, err == nil
 	case "timestamp":
 		t, err := time.Parse(time.RFC3339, text)
 		if err != nil {
@@ -111,18 +128,23 @@ func (c column) convert(v jsondoc.Value) (value any, fits bool) {
 	}
 	// This comes first, since an exact reading of 1e999999999 would take for ever.
 	f, err := strconv.ParseFloat(text, 64)
-	if err != nil || math.IsInf(f, 0) || math.IsNaN(f) || c.kind == "double" {
-		return f, err == nil && !math.IsInf(f, 0) && !math.IsNaN(f)
+	switch finite := !math.IsInf(f, 0) && !math.IsNaN(f); {
+	case err != nil, !finite: // which Avro and Protobuf can hold, and NDJSON cannot
+		return nil, err == nil && c.kind == "double"
+	case c.kind == "double":
+		return f, true
 	}
 	exact, ok := new(big.Rat).SetString(text)
 	if ok && c.kind == "decimal" {
-		exact.Mul(exact, big.NewRat(decimalUnit, 1))
-		return decimal(exact.Num().Int64()), exact.IsInt() && math.Abs(f) < math.Pow10(decimalDigits-decimalPlaces)
+		exact.Mul(exact, new(big.Rat).SetInt(powerOfTen(c.places)))
+		return exact.Num(), exact.IsInt() && exact.Num().CmpAbs(powerOfTen(c.digits)) < 0
 	} else if ok {
 		return exact.Num().Int64(), exact.IsInt() && exact.Num().IsInt64()
 	}
 	return nil, false
 }
+
+func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
 
 // headersOf returns those that have no column of their own, as a JSON object.
 func headersOf(ex *route.Exchange) string {

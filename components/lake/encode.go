@@ -27,15 +27,11 @@ func newEncoder(format string, columns []column, out io.Writer) encoder {
 	}
 	group := parquet.Group{}
 	for _, c := range columns {
-		group[c.name] = parquet.Optional(map[string]parquet.Node{
-			"string": parquet.String(), "long": parquet.Int(64), "double": parquet.Leaf(parquet.DoubleType), "boolean": parquet.Leaf(parquet.BooleanType),
-			"decimal": parquet.Decimal(decimalPlaces, decimalDigits, parquet.Int64Type), "timestamp": parquet.Timestamp(parquet.Millisecond),
-		}[c.kind])
 		// Plain values, Snappy and pages of version 1 are what every reader knows.
-		group[c.name] = parquet.Encoded(group[c.name], &parquet.Plain)
+		group[c.name] = parquet.Encoded(parquet.Optional(c.node()), &parquet.Plain)
 	}
 	schema := parquet.NewSchema("message", group)
-	t := &table{row: make(parquet.Row, len(columns)), Writer: parquet.NewWriter(out, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
+	t := &table{columns: columns, row: make(parquet.Row, len(columns)), Writer: parquet.NewWriter(out, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
 		parquet.SkipPageBounds("body"), parquet.SkipPageBounds("headers"), parquet.KeyValueMetadata("sakia.lake.version", "1"))}
 	for _, c := range columns {
 		leaf, _ := schema.Lookup(c.name) // it is there
@@ -44,10 +40,27 @@ func newEncoder(format string, columns []column, out io.Writer) encoder {
 	return t
 }
 
+// longDigits is how many digits of a decimal fit a long. More take wideSize bytes.
+const longDigits, wideSize = 18, 16
+
+func (c column) node() parquet.Node {
+	switch {
+	case c.kind == "decimal" && c.digits <= longDigits:
+		return parquet.Decimal(c.places, c.digits, parquet.Int64Type)
+	case c.kind == "decimal":
+		return parquet.Decimal(c.places, c.digits, parquet.FixedLenByteArrayType(wideSize))
+	}
+	return map[string]parquet.Node{
+		"string": parquet.String(), "long": parquet.Int(64), "double": parquet.Leaf(parquet.DoubleType), "boolean": parquet.Leaf(parquet.BooleanType),
+		"date": parquet.Date(), "timestamp": parquet.Timestamp(parquet.Microsecond),
+	}[c.kind]
+}
+
 type table struct {
 	*parquet.Writer
-	places []int // of the columns, which the schema has sorted
-	row    parquet.Row
+	columns []column
+	places  []int // of the columns, which the schema has sorted
+	row     parquet.Row
 }
 
 func (t *table) write(values []any) error {
@@ -57,9 +70,15 @@ func (t *table) write(values []any) error {
 		case nil:
 			defined = 0
 		case time.Time:
-			v = typed.UnixMilli()
-		case decimal:
-			v = int64(typed)
+			if v = typed.UnixMicro(); t.columns[i].kind == "date" {
+				v = int32(typed.Unix() / (24 * 60 * 60))
+			}
+		case *big.Int:
+			if v = typed.Int64(); t.columns[i].digits > longDigits {
+				var wide [wideSize]byte // in two's complement
+				new(big.Int).Mod(typed, new(big.Int).Lsh(big.NewInt(1), 8*wideSize)).FillBytes(wide[:])
+				v = wide
+			}
 		}
 		t.row[t.places[i]] = parquet.ValueOf(v).Level(0, defined, t.places[i])
 	}
@@ -85,9 +104,11 @@ func (l lines) write(values []any) error {
 		case string:
 			text = jsondoc.Quote(typed)
 		case time.Time:
-			text = typed.Format(`"2006-01-02T15:04:05.000Z"`)
-		case decimal:
-			text = big.NewRat(int64(typed), decimalUnit).FloatString(decimalPlaces)
+			if text = typed.Format(`"2006-01-02T15:04:05.000000Z"`); l.columns[i].kind == "date" {
+				text = typed.Format(`"2006-01-02"`)
+			}
+		case *big.Int:
+			text = new(big.Rat).SetFrac(typed, powerOfTen(l.columns[i].places)).FloatString(l.columns[i].places)
 		}
 		members[i] = `"` + l.columns[i].name + `":` + text
 	}

@@ -11,13 +11,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/journal"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
-	"github.com/sakia-go/sakia/route/archive"
 )
 
 // lastRoll is how long a shutdown spends on files. What is left waits for the next start.
@@ -27,7 +27,7 @@ type options struct {
 	Dir     string        `uri:"directoryName,path" doc:"The lake's folder."`
 	To      string        `uri:"to" doc:"Put that folder in a store, such as aws2-s3:BUCKET or azure-storage-blob:ACCOUNT/CONTAINER. With options it needs RAW(…)."`
 	Format  string        `uri:"format" enum:"parquet,ndjson" default:"parquet" doc:"NDJSON is compressed with gzip."`
-	Columns string        `uri:"columns" doc:"Members of a JSON body to give columns of their own, as PATH:TYPE with commas between them."`
+	Columns string        `uri:"columns" doc:"Members of a JSON body to give columns of their own, as PATH:TYPE with commas between them. The default is the fields of a body's schema."`
 	MaxSize option.Size   `uri:"maxSize" default:"256MB" doc:"A file is written once this much is waiting, before compression."`
 	MaxAge  time.Duration `uri:"maxAge" default:"10m" doc:"Or once a row has waited this long, and at a shutdown."`
 }
@@ -40,6 +40,8 @@ type lake struct {
 	name    string          // of the folder, with its store
 	store   route.Processor // nil for a local folder
 	scratch string          // tells its temporary folder from any other
+
+	lastLayout atomic.Pointer[spelledLayout]
 }
 
 // New returns the component for lake: URIs. It needs a state layer.
@@ -87,7 +89,11 @@ func (l *lake) openStore() error {
 }
 
 func (l *lake) Process(ctx context.Context, ex *route.Exchange) error {
-	record, _ := archive.Keep(ex, l.scope.Now()).AppendBinary(nil) // it has no error
+	kept, err := l.entry(ctx, ex)
+	if err != nil {
+		return err
+	}
+	record, _ := kept.AppendBinary(nil) // it has no error
 	return l.journal.Put(ctx, ex, record)
 }
 

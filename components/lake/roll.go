@@ -3,6 +3,7 @@ package lake
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,7 +24,7 @@ const (
 	groupBytes = 32 << 20
 )
 
-// A roll turns the oldest entries of the journal into one file for each of their dates.
+// A roll turns the oldest entries of the journal into one file for each of their dates and schemas.
 //
 // The files are named after the first entry. A roll that a crash cuts short starts from that again
 // and goes at least as far, so it replaces its own files, and no row is written twice.
@@ -31,6 +32,7 @@ type roll struct {
 	*lake
 	name     string
 	open     map[string]*output // by path
+	shapes   map[string]shape   // by layout
 	buffered int
 }
 
@@ -66,7 +68,7 @@ func (l *lake) roll(ctx context.Context) error {
 	if err := os.RemoveAll(l.drafts()); err != nil { // what a crash has left
 		return err
 	}
-	r := &roll{lake: l, open: map[string]*output{}}
+	r := &roll{lake: l, open: map[string]*output{}, shapes: map[string]shape{}}
 	defer func() {
 		for _, o := range r.open {
 			o.Discard()
@@ -104,16 +106,18 @@ func (r *roll) add(e journal.Entry) error {
 		r.name = "part-" + e.Written.UTC().Format("20060102T150405") + "-" + e.ID
 	}
 	for record, misfit := range e.Records {
-		ex, values := &route.Exchange{}, []any(nil)
+		ex, values, s := &route.Exchange{}, []any(nil), shape{}
 		if misfit == nil {
 			misfit = ex.UnmarshalBinary(record.Payload)
 		}
 		if misfit != nil {
 			ex = route.NewExchange(record.Payload)
-		} else {
-			values, misfit = row(r.columns, ex)
+		} else if reason, ok := ex.Properties()[misfitProperty].(string); ok {
+			misfit = errors.New(reason)
+		} else if s, misfit = r.shapeOf(ex); misfit == nil {
+			values, misfit = row(s.columns, ex)
 		}
-		if err := r.write(ex, values, misfit); err != nil {
+		if err := r.write(ex, s, values, misfit); err != nil {
 			return err
 		}
 	}
@@ -131,8 +135,8 @@ func (r *roll) add(e journal.Entry) error {
 	return nil
 }
 
-func (r *roll) write(ex *route.Exchange, values []any, misfit error) (err error) {
-	path := filepath.Join(r.Dir, "dt="+ex.Origin.Time.UTC().Format(time.DateOnly), r.name+map[string]string{"parquet": ".parquet", "ndjson": ".json.gz"}[r.Format])
+func (r *roll) write(ex *route.Exchange, s shape, values []any, misfit error) (err error) {
+	path := filepath.Join(r.Dir, "dt="+ex.Origin.Time.UTC().Format(time.DateOnly), r.name+s.suffix+map[string]string{"parquet": ".parquet", "ndjson": ".json.gz"}[r.Format])
 	if misfit != nil {
 		path = filepath.Join(r.Dir, rejectFolder, r.name+".rejected")
 	}
@@ -143,7 +147,7 @@ func (r *roll) write(ex *route.Exchange, values []any, misfit error) (err error)
 			return err
 		}
 		if r.open[path] = o; misfit == nil {
-			o.encoder = newEncoder(r.Format, r.columns, o.Draft)
+			o.encoder = newEncoder(r.Format, s.columns, o.Draft)
 		} else {
 			r.scope.Logger().Warn("lake: messages that do not fit are kept aside", "file", path, "first", misfit)
 		}

@@ -68,8 +68,12 @@ func parse(s *route.Scope, text string) (st statement, err error) {
 // bind returns the parameters' values. As in Camel, a name is a member of the body, else a header, else a variable.
 func (st statement) bind(ctx context.Context, ex *route.Exchange, d dataSource) ([]any, error) {
 	var body jsondoc.Value
-	if slices.ContainsFunc(st.parameters, func(p parameter) bool { return p.expression == nil }) && jsondoc.IsContainer(ex.Text()) {
-		body, _ = jsondoc.Parse(ex.Text(), ex.Limits().Depth) // other text has no members
+	if slices.ContainsFunc(st.parameters, func(p parameter) bool { return p.expression == nil }) {
+		view, err := ex.View(ctx)
+		if err != nil {
+			return nil, err
+		}
+		body, _ = jsondoc.Parse(view.Text(), ex.Limits().Depth) // other text has no members
 	}
 	values := make([]any, len(st.parameters))
 	for i, p := range st.parameters {

@@ -52,8 +52,8 @@ type exprProgram struct {
 // Source returns the expression as it was written.
 func (p exprProgram) Source() string { return p.source }
 
-func (p exprProgram) Evaluate(_ context.Context, ex *route.Exchange) (any, error) {
-	e := &evaluation{ex: ex}
+func (p exprProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
+	e := &evaluation{ctx: ctx, ex: ex}
 	result, err := expr.Run(p.program, e)
 	if err != nil {
 		return nil, route.Permanent(p.explain(err, e.unreadable))

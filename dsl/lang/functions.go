@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 
 // An evaluation is the environment of one run of an expression.
 type evaluation struct {
+	ctx        context.Context
 	ex         *route.Exchange
 	documents  []*document // all that it has read
 	unreadable error       // why the body could not be parsed
@@ -34,7 +36,8 @@ func functions() []expr.Option {
 		reader("$variables", func(e *evaluation) (any, error) { return e.values(e.ex.Variables()), nil }),
 		expr.Function("$header", func(args ...any) (any, error) {
 			e := args[0].(*evaluation)
-			return e.value(e.ex.Headers.Get(route.Text(args[1]))), nil
+			v, err := header(e.ctx, e.ex, route.Text(args[1]))
+			return e.value(v), err
 		}),
 		expr.Function("$member", func(args ...any) (any, error) { return member(args[0], args[1]), nil }),
 		// With a literal nil in one arm of a condition, expr would assume the type of the other arm.
@@ -43,9 +46,21 @@ func functions() []expr.Option {
 	}
 }
 
+// view turns a body that has a schema into JSON. It waits until the body is read, so that an
+// expression on the headers needs no registry.
+func (e *evaluation) view() error {
+	view, err := e.ex.View(e.ctx)
+	if e.unreadable = err; err == nil {
+		e.ex = view
+	}
+	return err
+}
+
 // body is the body where it may be anything.
 func (e *evaluation) body() (any, error) {
-	if jsondoc.IsContainer(e.ex.Text()) {
+	if err := e.view(); err != nil {
+		return nil, err
+	} else if jsondoc.IsContainer(e.ex.Text()) {
 		return e.document()
 	}
 	return e.text()
@@ -53,6 +68,9 @@ func (e *evaluation) body() (any, error) {
 
 // text is the body where text is expected, so that JSON can be searched and "[INFO] up" is no error.
 func (e *evaluation) text() (any, error) {
+	if err := e.view(); err != nil {
+		return nil, err
+	}
 	v := e.ex.Value()
 	if j, ok := v.(route.JSON); ok && jsondoc.IsContainer(string(j)) {
 		return string(j), nil
@@ -63,8 +81,8 @@ func (e *evaluation) text() (any, error) {
 // document is the body where it has to be JSON, or what lies in it under a path of names. For a single
 // value, the rest is not decoded.
 func (e *evaluation) document(path ...any) (any, error) {
-	if e.ex.Text() == "" { // null, or a copy with headers only
-		return nil, nil
+	if err := e.view(); err != nil || e.ex.Text() == "" { // null, or a copy with headers only
+		return nil, err
 	}
 	doc, err := parsedBody(e.ex)
 	if err != nil {

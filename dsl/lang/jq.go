@@ -43,7 +43,7 @@ type jqProgram struct {
 func (p jqProgram) Condition() (route.Expression, error) { return truthy(p), nil }
 
 func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
-	e := &evaluation{ex: ex}
+	e := &evaluation{ctx: ctx, ex: ex}
 	body, err := e.document()
 	if err != nil {
 		return nil, java.Raise(java.JSONParse, fmt.Errorf("jq %q: %w", p.source, e.unreadable))

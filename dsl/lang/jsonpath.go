@@ -105,9 +105,10 @@ func at(v jsondoc.Value, place jp.Expr, children map[jsondoc.Value][]jsondoc.Val
 	return v
 }
 
-func (p jsonPath) Evaluate(_ context.Context, ex *route.Exchange) (any, error) {
-	if ex.IsNull() {
-		return nil, nil
+func (p jsonPath) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
+	ex, err := ex.View(ctx)
+	if err != nil || ex.IsNull() {
+		return nil, err
 	}
 	doc, err := parsedBody(ex)
 	if err != nil {

@@ -181,7 +181,8 @@ func (t *Template) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 		if stream := ex.Stream(); stream != nil {
 			return stream, nil
 		}
-		return ex.Value(), nil
+		view, err := ex.View(ctx)
+		return view.Value(), err
 	}
 	v, err := t.value(frame{ctx: ctx, ex: ex})
 	return java.Export(v), explainSimple(t.source, err)

@@ -71,8 +71,6 @@ func evaluateAll(f frame, terms []term) (values []any, err error) {
 	return values, err
 }
 
-func theBody(f frame) (any, error) { return java.Of(bodyOf(f)), nil }
-
 // simpleFunction returns the parser for the arguments of a function.
 func simpleFunction(name string) (func(inside string) (term, error), bool) {
 	if special := specialForms()[name]; special != nil {
@@ -88,9 +86,9 @@ func simpleFunction(name string) (func(inside string) (term, error), bool) {
 		case given < f.least || given > f.most:
 			return nil, fmt.Errorf("%s cannot have %d arguments", name, given)
 		case given == f.least && f.body == first, given < f.most && f.body == firstUnlessAll:
-			arguments = slices.Insert(arguments, 0, theBody)
+			arguments = slices.Insert(arguments, 0, bodyOf)
 		case given < f.most && f.body == last:
-			arguments = append(append(arguments, slices.Repeat([]term{constant(nil)}, f.most-1-given)...), theBody)
+			arguments = append(append(arguments, slices.Repeat([]term{constant(nil)}, f.most-1-given)...), bodyOf)
 		}
 		return func(at frame) (any, error) {
 			values, err := evaluateAll(at, arguments)

@@ -2,6 +2,7 @@ package lang
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -42,6 +43,9 @@ func parseFunction(text string) (term, error) {
 	if parse := prefixed(name); parse != nil && rest != "" {
 		return parse(rest[1:])
 	}
+	if name == "body" {
+		return parseCalls(bodyOf, rest)
+	}
 	if get := plainValues[name]; get != nil {
 		return parseCalls(func(f frame) (any, error) { return java.Of(get(f)), nil }, rest)
 	}
@@ -59,7 +63,7 @@ func parseFunction(text string) (term, error) {
 	if instead, ok := map[string]string{"bean": "a process step", "ref": "a property", "type": "its value", "sys": "env"}[name]; ok {
 		return nil, fmt.Errorf("%s needs Java; use %s", name, instead)
 	}
-	names := slices.Concat(slices.Collect(maps.Keys(collections)), slices.Collect(maps.Keys(plainValues)), simpleFunctionNames())
+	names := slices.Concat([]string{"body"}, slices.Collect(maps.Keys(collections)), slices.Collect(maps.Keys(plainValues)), simpleFunctionNames())
 	return nil, option.Unknown("function", name, names)
 }
 
@@ -86,17 +90,29 @@ func choose(test, yes, no term) term {
 	}
 }
 
-func bodyOf(f frame) any {
+func bodyOf(f frame) (any, error) {
 	if f.hasBody {
-		return f.body
+		return java.Of(f.body), nil
 	}
-	v := f.ex.Value()
-	if _, structured := v.(route.JSON); structured {
-		if doc, err := parsedBody(f.ex); err == nil {
-			return doc.root
+	view, err := f.ex.View(f.ctx)
+	if _, structured := view.Value().(route.JSON); structured {
+		if doc, err := parsedBody(view); err == nil {
+			return java.Of(doc.root), nil
 		}
 	}
-	return v
+	return java.Of(view.Value()), err
+}
+
+// header returns a header's value, and a key that has a schema as JSON.
+func header(ctx context.Context, ex *route.Exchange, name string) (any, error) {
+	if strings.EqualFold(name, route.KeyHeader) {
+		if key, err := ex.TypedKey(ctx); key != nil {
+			return route.JSON(key.JSON), nil
+		} else if !route.IsPermanent(err) && err != nil { // else it only looks as if it had one
+			return nil, err
+		}
+	}
+	return ex.Headers.Get(name), nil
 }
 
 func property(name string) func(frame) any {
@@ -104,8 +120,8 @@ func property(name string) func(frame) any {
 }
 
 var plainValues = map[string]func(frame) any{
-	"body": bodyOf, "null": func(frame) any { return nil },
-	"id": messageID, "messageId": messageID, "exchangeId": messageID,
+	"null": func(frame) any { return nil },
+	"id":   messageID, "messageId": messageID, "exchangeId": messageID,
 	"routeId":     func(f frame) any { return f.ex.RouteID() },
 	"fromRouteId": func(f frame) any { return f.ex.Origin.Route },
 	"stepId":      property("CamelStepId"), "exception": property(route.CaughtProperty), "messageHistory": property("CamelMessageHistory"),
@@ -140,6 +156,10 @@ func parseNamed(kind string, lookUp func(*route.Exchange, string) any, text stri
 		key, err := parseArgument(name)
 		return func(f frame) (any, error) {
 			name, err := key(f)
+			if err == nil && strings.HasPrefix(kind, "header") {
+				v, err := header(f.ctx, f.ex, java.Text(name))
+				return java.Of(v), err
+			}
 			return java.Of(lookUp(f.ex, java.Text(name))), err
 		}, err
 	}

@@ -251,8 +251,8 @@ var alternatives = func() map[string]string {
 		"a routeConfiguration, or the file's top level": "onException onCompletion intercept interceptFrom interceptSendToEndpoint",
 		"a sort key that is in the order you want":      "comparator",
 		"a name from Runner.Strategies":                 "aggregationStrategyMethodName",
-		"json, jacksonXml, csv, base64 or gzipDeflater": "jaxb bindy avro protobuf yaml zipFile tarFile zipDeflater custom",
-		"no class: the body is a structure":             "unmarshalType collectionType jsonView",
+		"json, jacksonXml, csv, avro, protobuf, base64 or gzipDeflater": "jaxb bindy yaml zipFile tarFile zipDeflater custom",
+		"no class: the body is a structure":                             "unmarshalType collectionType jsonView",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			all[name] = instead

@@ -1,7 +1,6 @@
 package yaml
 
 import (
-	"path/filepath"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
@@ -21,10 +20,7 @@ func (l *loader) uri(e endpointKeys) (string, bool) {
 	case ok && u.Scheme == "kamelet":
 		return l.callKamelet(e.URI, u)
 	case ok && u.Scheme == "json-validator":
-		u.Path = strings.TrimPrefix(strings.TrimPrefix(u.Path, "classpath:"), "file:")
-		if u.Path != "" && !filepath.IsAbs(u.Path) {
-			u.Path = filepath.Join(filepath.Dir(l.file), u.Path)
-		}
+		u.Path = l.beside(u.Path)
 		return u.Encode(), true
 	}
 	return text, ok

@@ -15,27 +15,37 @@ import (
 type marshal struct {
 	stepKeys
 	variableKeys
-	JSON   *yaml.Node `yaml:"json,present" doc:"JSON."`
-	XML    *yaml.Node `yaml:"jacksonXml,present" doc:"XML, as a map of the root's children."`
-	CSV    *yaml.Node `yaml:"csv,present" doc:"CSV."`
-	Base64 *yaml.Node `yaml:"base64,present" doc:"Base64."`
-	Gzip   *yaml.Node `yaml:"gzipDeflater,present" doc:"Gzip."`
-	Tuning struct{}   `inert:"allowNullBody"`
-	add    func(*dsl.Chain, format.Format) *dsl.Chain
+	JSON     *yaml.Node `yaml:"json,present" doc:"JSON."`
+	XML      *yaml.Node `yaml:"jacksonXml,present" doc:"XML, as a map of the root's children."`
+	CSV      *yaml.Node `yaml:"csv,present" doc:"CSV."`
+	Avro     *yaml.Node `yaml:"avro,present" doc:"Avro."`
+	Protobuf *yaml.Node `yaml:"protobuf,present" doc:"Protobuf."`
+	Base64   *yaml.Node `yaml:"base64,present" doc:"Base64."`
+	Gzip     *yaml.Node `yaml:"gzipDeflater,present" doc:"Gzip."`
+	Tuning   struct{}   `inert:"allowNullBody"`
+	add      func(*dsl.Chain, format.Format) *dsl.Chain
 }
 
-type formatKeys interface{ format() format.Format }
+type formatKeys interface {
+	format(*loader) (format.Format, error)
+}
 
 func (s *marshal) addTo(l *loader, c *dsl.Chain) {
-	name, n := l.one(s.node.Value, s.node, map[string]*yaml.Node{"json": s.JSON, "jacksonXml": s.XML, "csv": s.CSV, "base64": s.Base64, "gzipDeflater": s.Gzip})
-	keys := map[string]formatKeys{"json": &jsonKeys{}, "jacksonXml": &xmlKeys{}, "csv": &csvKeys{}, "base64": &base64Keys{}, "gzipDeflater": &gzipKeys{}}[name]
-	if keys != nil && l.decode(name, n, keys) {
-		s.add(c, keys.format()).Around(processors.Variables(s.variableKeys).Around)
+	name, n := l.one(s.node.Value, s.node, map[string]*yaml.Node{"json": s.JSON, "jacksonXml": s.XML, "csv": s.CSV, "avro": s.Avro, "protobuf": s.Protobuf, "base64": s.Base64, "gzipDeflater": s.Gzip})
+	keys := map[string]formatKeys{"json": &jsonKeys{}, "jacksonXml": &xmlKeys{}, "csv": &csvKeys{}, "avro": &avroKeys{}, "protobuf": &protobufKeys{}, "base64": &base64Keys{}, "gzipDeflater": &gzipKeys{}}[name]
+	if keys == nil || !l.decode(name, n, keys) {
+		return
+	}
+	if f, err := keys.format(l); err != nil {
+		l.failf(n, "%s: %w", name, err)
+	} else {
+		s.add(c, f).Around(processors.Variables(s.variableKeys).Around)
 	}
 }
 
 type jsonKeys struct {
 	described
+	subjectKey
 	Library     string   `yaml:"library" enum:"Jackson,Gson,Jsonb,Fastjson" doc:"Each is read as Jackson."`
 	Pretty      bool     `yaml:"prettyPrint" doc:"Lay the text out on lines."`
 	ContentType bool     `yaml:"contentTypeHeader" default:"true" doc:"Set the header Content-Type."`
@@ -43,8 +53,11 @@ type jsonKeys struct {
 	Tuning      struct{} `inert:"useList useDefaultObjectMapper autoDiscoverObjectMapper"`
 }
 
-func (k *jsonKeys) format() format.Format {
-	return format.JSON{Pretty: k.Pretty, NoContentType: !k.ContentType}
+func (k *jsonKeys) format(*loader) (format.Format, error) {
+	if k.Subject != "" {
+		return format.Typed{Subject: k.Subject}, nil
+	}
+	return format.JSON{Pretty: k.Pretty, NoContentType: !k.ContentType}, nil
 }
 
 type xmlKeys struct {
@@ -52,7 +65,7 @@ type xmlKeys struct {
 	Root string `yaml:"rootName" doc:"Name of the root element that is written."`
 }
 
-func (k *xmlKeys) format() format.Format { return format.XML{Root: k.Root} }
+func (k *xmlKeys) format(*loader) (format.Format, error) { return format.XML{Root: k.Root}, nil }
 
 type base64Keys struct {
 	described
@@ -61,13 +74,13 @@ type base64Keys struct {
 	URLSafe    bool   `yaml:"urlSafe" doc:"Write - and _, and no padding."`
 }
 
-func (k *base64Keys) format() format.Format {
-	return format.Base64{LineLength: k.LineLength, LineEnd: escapes.Replace(k.LineEnd), URLSafe: k.URLSafe}
+func (k *base64Keys) format(*loader) (format.Format, error) {
+	return format.Base64{LineLength: k.LineLength, LineEnd: escapes.Replace(k.LineEnd), URLSafe: k.URLSafe}, nil
 }
 
 type gzipKeys struct{ described }
 
-func (*gzipKeys) format() format.Format { return format.Gzip{} }
+func (*gzipKeys) format(*loader) (format.Format, error) { return format.Gzip{}, nil }
 
 type csvKeys struct {
 	described
@@ -88,14 +101,14 @@ type csvKeys struct {
 	Tuning      struct{}  `inert:"lazyLoad"`
 }
 
-func (k *csvKeys) format() format.Format {
+func (k *csvKeys) format(*loader) (format.Format, error) {
 	if k.Format == "TDF" && k.Delimiter == 0 {
 		k.Delimiter = '\t'
 	}
 	return format.CSV{
 		Delimiter: rune(k.Delimiter), Comment: rune(k.Comment), Header: k.Header, SkipHeader: k.SkipHeader, Maps: k.Maps || k.OrderedMaps,
 		Trim: k.Trim || k.Spaces, Null: k.Null, LineEnd: escapes.Replace(k.LineEnd), QuoteAll: strings.HasPrefix(k.QuoteMode, "ALL"),
-	}
+	}, nil
 }
 
 type character rune

@@ -63,6 +63,7 @@ func (l *loader) readPropertiesFile(path string) error {
 		})
 		// Camel trims values too: a space at the end of a line cannot be seen.
 		p := property{strings.TrimSpace(value), fmt.Sprintf("%s:%d", path, max(line, 0)+1)}
+		name = strings.NewReplacer("[", ".", "]", "").Replace(name) // as in additional-properties[sasl.mechanism]
 		if other, ok := l.properties[name]; ok && other.value != p.value {
 			errs = append(errs, route.At(p.place, fmt.Errorf("%s has another value at %s", name, other.place)))
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 type policyKeys struct {
-	Profile   string   `yaml:"profile,short" doc:"phi or pii, or the name of a policy file."`
+	Profile   string   `yaml:"profile,short" doc:"phi, pii or tagged, or the name of a policy file."`
 	Format    string   `yaml:"format" doc:"The format of every body, if it is not to be detected."`
 	Dates     string   `yaml:"dates" enum:"year,shift" doc:"The strict form: every date is cut to its year, or shifted."`
 	Remove    []string `yaml:"remove" doc:"Paths to take out."`
@@ -90,9 +90,7 @@ func (l *loader) redactor(keys policyKeys) (*redact.Redactor, error) {
 
 func (l *loader) policyFile(path string) (redact.Policy, bool) {
 	defer func(file string, budget int) { l.file, l.budget = file, budget }(l.file, l.budget)
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(l.file), path)
-	}
+	path = l.beside(path)
 	l.policies[path] = true
 	documents, ok := l.open(path)
 	if ok && len(documents) != 1 {

@@ -46,6 +46,9 @@ func TestTheOptionTablesAreWhatTheComponentsDeclare(t *testing.T) {
 			if o.Enum != "" {
 				o.Doc += " One of `" + strings.ReplaceAll(o.Enum, ",", "`, `") + "`."
 			}
+			if o.Alias != "" {
+				o.Doc += " Also `" + o.Alias + "`."
+			}
 			table += strings.ReplaceAll(fmt.Sprintf("| `%s` | `%s` | %s |\n", o.Name, o.Default, o.Doc), "`` ", "")
 		}
 		want = regexp.MustCompile("(?s)"+opening+".*?<!-- end -->").ReplaceAllLiteralString(want, table+"<!-- end -->")

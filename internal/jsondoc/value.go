@@ -55,6 +55,9 @@ func (v Value) node() *node {
 	return &v.doc.nodes[v.index]
 }
 
+// Index counts the values that start before v in its document.
+func (v Value) Index() int { return int(v.index) }
+
 // Kind returns the type of v.
 func (v Value) Kind() Kind { return v.node().kind }
 

@@ -1,6 +1,6 @@
 // Package option fills tagged structs from text, for URI options and YAML keys alike.
 //
-// A field's tag gives its name; `doc`, `default`, `env`, `enum` and `min` describe it further.
+// A field's tag gives its name; `doc`, `alias`, `default`, `env`, `enum` and `min` describe it further.
 package option
 
 import (
@@ -51,7 +51,9 @@ func Names(fields []Field) []string {
 // Find returns the field with the given name, which may be in kebab case.
 func Find(fields []Field, name string) (Field, bool) {
 	name = CamelCase(name)
-	i := slices.IndexFunc(fields, func(f Field) bool { return f.Name != "" && CamelCase(f.Name) == name })
+	i := slices.IndexFunc(fields, func(f Field) bool {
+		return f.Name != "" && name != "" && (CamelCase(f.Name) == name || f.Get("alias") == name)
+	})
 	if i < 0 {
 		return Field{}, false
 	}

@@ -3,6 +3,7 @@ package format
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -39,7 +40,7 @@ type CSV struct {
 }
 
 // Unmarshal reads the body.
-func (c CSV) Unmarshal(ex *route.Exchange) error {
+func (c CSV) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	if s := ex.Stream(); s != nil {
 		return ex.SetBody(&route.Stream{Open: s.Open, Parts: c.rows})
 	} else if ex.IsNull() {
@@ -124,7 +125,7 @@ func (c CSV) row(header, fields []string) (route.JSON, error) {
 
 // Marshal writes a list of rows, or one map. Without a header, maps get the columns in the order in
 // which their names first come.
-func (c CSV) Marshal(ex *route.Exchange) error {
+func (c CSV) Marshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
 	}

@@ -1,4 +1,5 @@
-// Package format has the data formats of marshal and unmarshal: [JSON], [XML], [CSV], [Base64] and [Gzip].
+// Package format has the data formats of marshal and unmarshal: [JSON], [XML], [CSV], [Base64], [Gzip],
+// and [Typed] for Avro and Protobuf.
 //
 // An unmarshalled body is a structure, which expressions can index and which is sent as JSON. A
 // null body stays null. An error gives the place, and never quotes the body.
@@ -8,6 +9,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -21,8 +23,8 @@ import (
 
 // Format converts a body to and from its form on the wire.
 type Format interface {
-	Marshal(*route.Exchange) error
-	Unmarshal(*route.Exchange) error
+	Marshal(context.Context, *route.Exchange) error
+	Unmarshal(context.Context, *route.Exchange) error
 }
 
 const contentTypeHeader = "Content-Type"
@@ -36,7 +38,7 @@ type Base64 struct {
 }
 
 // Marshal encodes the body.
-func (b Base64) Marshal(ex *route.Exchange) error {
+func (b Base64) Marshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
 	}
@@ -57,7 +59,7 @@ func (b Base64) Marshal(ex *route.Exchange) error {
 }
 
 // Unmarshal decodes the body.
-func (b Base64) Unmarshal(ex *route.Exchange) error {
+func (b Base64) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
 	}
@@ -73,7 +75,7 @@ func (b Base64) Unmarshal(ex *route.Exchange) error {
 type Gzip struct{}
 
 // Marshal compresses the body.
-func (Gzip) Marshal(ex *route.Exchange) error {
+func (Gzip) Marshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
 	}
@@ -84,7 +86,7 @@ func (Gzip) Marshal(ex *route.Exchange) error {
 }
 
 // Unmarshal expands the body.
-func (Gzip) Unmarshal(ex *route.Exchange) error {
+func (Gzip) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
 	}

@@ -38,7 +38,7 @@ func TestUnmarshal(t *testing.T) {
 		{format.Gzip{}, "plain", "gzip"},
 	} {
 		ex := route.NewExchange([]byte(tt.in))
-		err := tt.format.Unmarshal(ex)
+		err := tt.format.Unmarshal(t.Context(), ex)
 		if got := ex.Text(); err != nil && !strings.Contains(err.Error(), tt.want) || err == nil && !strings.HasSuffix(got, tt.want) {
 			t.Errorf("%T of %q = %s, %v; want %s", tt.format, tt.in, got, err, tt.want)
 		}
@@ -57,9 +57,9 @@ func TestWhatIsMarshalledComesBack(t *testing.T) {
 	} {
 		ex := route.NewExchange(nil)
 		testenv.Check(t, ex.SetBody(tt.value))
-		testenv.Check(t, tt.format.Marshal(ex))
+		testenv.Check(t, tt.format.Marshal(t.Context(), ex))
 		written := ex.Text()
-		if err := tt.format.Unmarshal(ex); err != nil || ex.Text() != route.Text(tt.value) {
+		if err := tt.format.Unmarshal(t.Context(), ex); err != nil || ex.Text() != route.Text(tt.value) {
 			t.Errorf("%T wrote %q, and read %q, %v", tt.format, written, ex.Text(), err)
 		}
 	}
@@ -70,7 +70,7 @@ func TestGzipStopsAtTheSizeLimit(t *testing.T) {
 	w := gzip.NewWriter(&bomb)
 	testenv.Must(w.Write(make([]byte, 65<<20)))
 	testenv.Check(t, w.Close())
-	if err := (format.Gzip{}).Unmarshal(route.NewExchange(bomb.Bytes())); !strings.Contains(fmt.Sprint(err), "limit") {
+	if err := (format.Gzip{}).Unmarshal(t.Context(), route.NewExchange(bomb.Bytes())); !strings.Contains(fmt.Sprint(err), "limit") {
 		t.Errorf("Unmarshal() = %v, want it to name the limit", err)
 	}
 }

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -19,8 +20,11 @@ type JSON struct {
 }
 
 // Unmarshal reads the body.
-func (JSON) Unmarshal(ex *route.Exchange) error {
-	if ex.IsNull() {
+func (JSON) Unmarshal(ctx context.Context, ex *route.Exchange) error {
+	if t, err := ex.Typed(ctx); err != nil || ex.IsNull() {
+		return err
+	} else if t != nil {
+		ex.SetTyped(t)
 		return nil
 	}
 	root, err := parse(ex)
@@ -39,12 +43,16 @@ func parse(ex *route.Exchange) (jsondoc.Value, error) {
 }
 
 // Marshal writes the body.
-func (j JSON) Marshal(ex *route.Exchange) error {
+func (j JSON) Marshal(ctx context.Context, ex *route.Exchange) error {
+	view, err := ex.View(ctx)
+	if err != nil {
+		return err
+	}
 	var out strings.Builder
-	if v, ok := java.Of(ex.Value()).(jsondoc.Value); ok {
+	if v, ok := java.Of(view.Value()).(jsondoc.Value); ok {
 		j.write(&out, v, "\n")
 	} else {
-		out.WriteString(java.JSON(ex.Value()))
+		out.WriteString(java.JSON(view.Value()))
 	}
 	if !j.NoContentType {
 		ex.Headers.Set(contentTypeHeader, "application/json")

@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -23,7 +24,7 @@ type XML struct {
 }
 
 // Unmarshal reads the body.
-func (XML) Unmarshal(ex *route.Exchange) error {
+func (XML) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
 	}
@@ -73,7 +74,7 @@ func elementAsJSON(n *xmlquery.Node) string {
 }
 
 // Marshal writes a body that is a structure, or JSON text.
-func (x XML) Marshal(ex *route.Exchange) error {
+func (x XML) Marshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
 	}

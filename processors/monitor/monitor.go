@@ -94,6 +94,7 @@ func (c Common) build(s *route.Scope, kind string, steps route.Processor, blank 
 	}
 	w := &watcher{scope: s, journal: j, name: cmp.Or(c.Name, name), grace: cmp.Or(c.Grace, 10*time.Second).Milliseconds(), blank: blank, emit: s.Emitter(name, steps)}
 	s.Background(w.run)
+	s.Owes(w.owes)
 	return w, route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) (err error) {
 		var e event
 		if wanted, err := read(ctx, ex, &e); err != nil || !wanted {

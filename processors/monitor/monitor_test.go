@@ -3,6 +3,7 @@ package monitor_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/sakia-go/sakia/components/kafka"
+	"github.com/sakia-go/sakia/components/stream"
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/testenv"
 	"github.com/sakia-go/sakia/processors/monitor"
@@ -105,6 +107,16 @@ func TestABacklogOnKafkaRaisesNoFalseAlarm(t *testing.T) {
 			return nil
 		})).Monitor(results, dsl.Steps().To("mock:found"))
 	expectOne(t, b.start(slowly, kafka.New()), `"key":"98"`)
+}
+
+func TestAnIdleEngineWaitsForItsMonitors(t *testing.T) {
+	b := newBench(t)
+	input := stream.New(strings.NewReader(result("missed", false, 0)+"\n"), io.Discard, io.Discard)
+	h := routetest.New(t, route.WithState(b.state), route.With(input), route.MaxIdle(100*time.Millisecond))
+	testenv.Check(t, h.Engine.Add(dsl.From("stream:in").Monitor(results, dsl.Steps().To("mock:found"))))
+	if testenv.Check(t, h.Engine.Run(t.Context())); len(h.Mock("mock:found").Await(0)) != 1 {
+		t.Error("the engine has stopped before the alert")
+	}
 }
 
 // A swamped source has a lag that grows by the minute, and a minute passes with each look at it.

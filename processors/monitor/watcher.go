@@ -36,6 +36,19 @@ type watcher struct {
 	emit    func(context.Context, []*route.Exchange) error
 	// look, if set, is called in each round, for what is not in the messages.
 	look func(context.Context, *findings)
+	// judged is the real time up to which all has been looked at. It is nil while another instance leads.
+	judged atomic.Pointer[time.Time]
+}
+
+// A catch is the start of a catching up that has ended, on the engine's clock and on the real one.
+type catch struct {
+	clock int64
+	began time.Time
+}
+
+func (w *watcher) owes(since time.Time) bool {
+	judged := w.judged.Load()
+	return judged != nil && judged.Before(since)
 }
 
 type snapshot struct {
@@ -79,21 +92,29 @@ func (w *watcher) lead(ctx context.Context) error {
 	var catching sync.WaitGroup
 	defer catching.Wait()
 	defer stop()
-	var caughtUp atomic.Int64
+	var caughtUp atomic.Pointer[catch]
+	caughtUp.Store(&catch{})
+	w.judged.Store(&time.Time{})
+	defer w.judged.Store(nil)
 	catching.Go(func() {
 		for more := true; more; more = backoff.Sleep(ctx, pace) == nil {
 			blind := time.AfterFunc(blindPatience, func() {
 				w.scope.Advise(w.subject(), errors.New("it is behind its sources, and reports nothing as missing until it has caught up"))
 			})
-			if now := w.scope.Now(); w.scope.CatchUp(ctx) == nil {
-				caughtUp.Store(now.UnixMilli())
+			if c := (&catch{w.scope.Now().UnixMilli(), time.Now()}); w.scope.CatchUp(ctx) == nil {
+				caughtUp.Store(c)
 				w.scope.Advise(w.subject(), nil)
 			}
 			blind.Stop()
 		}
 	})
-	for err == nil && backoff.Sleep(ctx, pace) == nil {
-		err = s.round(ctx, caughtUp.Load())
+	// A round that takes in a backlog holds the time back, so a catch counts only after its second.
+	for before := caughtUp.Load(); err == nil && backoff.Sleep(ctx, pace) == nil; {
+		c := caughtUp.Load()
+		if err = s.round(ctx, c.clock); err == nil {
+			w.judged.Store(&before.began)
+		}
+		before = c
 	}
 	return err
 }

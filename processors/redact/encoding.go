@@ -66,7 +66,10 @@ func decodeText(body string) (text string, c charset, err error) {
 		}
 		// Besides white space, EDI and MLLP use the separators from 0x1c up, and DOS ends a file with 0x1a.
 		if b := text[i]; b < 0x1a && (b < '\t' || b > '\r') {
-			return "", c, fmt.Errorf("the body is binary, with a control byte at offset %d, and cannot be redacted", i)
+			if err = fmt.Errorf("the body is binary, with a control byte at offset %d, and cannot be redacted", i); strings.HasPrefix(text, "\x00\x00") {
+				err = fmt.Errorf("%w; if it has a schema in a registry, give the source schemaRegistryURL", err)
+			}
+			return "", c, err
 		}
 	}
 	return text, c, nil

@@ -102,9 +102,12 @@ func (t *tree) note(i int32, n *node, e *edit) {
 		path = append(path, "(comment)")
 	}
 	place := strings.Join(path, ".")
-	if t.isHeaders {
+	switch {
+	case t.isHeaders:
 		place = "header " + place
-	} else {
+	case t.isKey:
+		place = strings.TrimSpace("key " + place)
+	default:
 		place = strings.TrimSuffix(fmt.Sprintf("line %d: %s", t.line(int(n.from)), place), ": ")
 	}
 	action := "scrubbed"

@@ -99,7 +99,7 @@ func (m *message) readWith(text string, read reader) (*tree, error) {
 	}
 	t.close(root)
 	t.applyPaths()
-	if m.profile != "" {
+	if m.guided() {
 		guide(t)
 	}
 	if len(m.only) > 0 && m.embedded == 0 && !t.isHeaders {

@@ -35,10 +35,11 @@ type headerTree struct {
 	nodeOf  []int32 // by header; nowhere for one that stays as it is
 }
 
-func (m *message) readHeaders(headers route.Headers, configured map[string]bool) headerTree {
+func (m *message) readHeaders(headers route.Headers, configured map[string]bool, typedKey bool) headerTree {
 	h := headerTree{headers: headers}
 	stays := func(header route.Header) bool {
-		return configured[header.Name] || (header.Name == "traceparent" || header.Name == "tap_hops") && plumbing.MatchString(route.Text(header.Value))
+		return configured[header.Name] || typedKey && header.Name == route.KeyHeader ||
+			(header.Name == "traceparent" || header.Name == "tap_hops") && plumbing.MatchString(route.Text(header.Value))
 	}
 	if !slices.ContainsFunc(headers, func(header route.Header) bool { return !stays(header) }) {
 		return h

@@ -71,6 +71,8 @@ func (m *message) digest(purpose, value string) []byte {
 	return m.mac.Sum(m.sum[:0])
 }
 
+const pseudonymMark = "HASH-"
+
 // pseudonym returns a token that stands for value. 64 bits keep a country's patients apart. A UUID
 // gets a UUID, since that is all that some fields can hold.
 func (m *message) pseudonym(value string) string {
@@ -78,8 +80,8 @@ func (m *message) pseudonym(value string) string {
 		x := hex.EncodeToString(m.digest("", strings.ToLower(value))[:16])
 		return x[:8] + "-" + x[8:12] + "-4" + x[13:16] + "-8" + x[17:20] + "-" + x[20:]
 	}
-	var token [len("HASH-") + 16]byte
-	hex.Encode(token[copy(token[:], "HASH-"):], m.digest("", value)[:8])
+	var token [len(pseudonymMark) + 16]byte
+	hex.Encode(token[copy(token[:], pseudonymMark):], m.digest("", value)[:8])
 	return string(token[:])
 }
 

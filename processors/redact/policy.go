@@ -18,6 +18,8 @@ const (
 	ProfilePHI Profile = "phi"
 	// ProfilePII is for private buyers, contact persons and payment details.
 	ProfilePII Profile = "pii"
+	// ProfileTagged goes by the tags in a body's schema alone. The other two heed those as well.
+	ProfileTagged Profile = "tagged"
 )
 
 // Dates says what becomes of dates. By default event times stay and birth dates go.
@@ -101,7 +103,7 @@ func (p Policy) compile(r *Redactor) error {
 	for _, path := range p.Only {
 		r.only = append(r.only, split(path))
 	}
-	refuse(p.Profile != "" && p.Profile != ProfilePHI && p.Profile != ProfilePII, "profile is %q; use phi or pii", p.Profile)
+	refuse(!slices.Contains([]Profile{"", ProfilePHI, ProfilePII, ProfileTagged}, p.Profile), "profile is %q; use phi, pii or tagged", p.Profile)
 	refuse(p.Dates != "" && p.Dates != DatesYear && p.Dates != DatesShift, "dates is %q; use year or shift", p.Dates)
 	refuse(len(p.Encrypt) > 0 && len(p.Keyring.keys) == 0, "encrypt needs a key; the runner takes them from $SAKIA_ENCRYPTION_KEYS")
 	refuse(p.Format != "" && readerOf(p.Format) == nil, "%w", option.Unknown("format", string(p.Format), formatNames))

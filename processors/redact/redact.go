@@ -67,8 +67,8 @@ type Change struct {
 }
 
 // Process redacts ex. After an error ex is unchanged, and must not be sent on.
-func (r *Redactor) Process(_ context.Context, ex *route.Exchange) error {
-	_, err := r.redact(ex, false)
+func (r *Redactor) Process(ctx context.Context, ex *route.Exchange) error {
+	_, err := r.redact(ctx, ex, false)
 	return err
 }
 
@@ -90,32 +90,77 @@ func (r *Redactor) Hash() hash.Hash {
 }
 
 // Explain redacts ex as Process does, and returns each change.
-func (r *Redactor) Explain(ex *route.Exchange) ([]Change, error) { return r.redact(ex, true) }
+func (r *Redactor) Explain(ctx context.Context, ex *route.Exchange) ([]Change, error) {
+	return r.redact(ctx, ex, true)
+}
 
-func (r *Redactor) redact(ex *route.Exchange, explain bool) ([]Change, error) {
+// guided reports whether a profile's rules apply.
+func (r *Redactor) guided() bool { return r.profile != "" && r.profile != ProfileTagged }
+
+func (r *Redactor) redact(ctx context.Context, ex *route.Exchange, explain bool) ([]Change, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
+	value, err := ex.Typed(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("redact: %w", err)
+	}
+	// A key that only looks as if it had a schema, as a large number may, gets a pseudonym like any other.
+	key, err := ex.TypedKey(ctx)
+	if err != nil && !route.IsPermanent(err) {
+		return nil, fmt.Errorf("redact: %w", err)
+	}
 	m := r.newMessage(ex.Limits().Depth, explain)
 	defer m.release()
-	text, stored, err := decodeText(ex.Text())
-	m.charset = stored
-	var body *tree
-	if err == nil && text != "" {
-		body, err = m.read(text, r.format)
-	}
-	if err != nil {
+	if err := m.redact(ex, value, key); err != nil {
 		return nil, route.Permanent(fmt.Errorf("redact: %w", err))
 	}
-	headers := m.readHeaders(ex.Headers, configuredIn(ex))
+	return m.changes, nil
+}
+
+func (m *message) redact(ex *route.Exchange, value, key *route.Typed) error {
+	body, err := m.readBody(ex, value)
+	var keyTree *tree
+	if key != nil && err == nil {
+		keyTree, err = m.readTyped(key, true)
+	}
+	if err != nil {
+		return err
+	}
+	headers := m.readHeaders(ex.Headers, configuredIn(ex), key != nil)
 
 	// All that the message gives away is known only now, so only now can the rest be scrubbed.
-	if body != nil {
-		if redacted := body.finish(); redacted != text {
-			_ = ex.SetBody(stored.encode(redacted)) // text always can be set
+	var newKey string
+	if key != nil {
+		newKey, err = key.Revised(keyTree.revisions())
+	}
+	if value != nil && err == nil {
+		err = ex.Revise(value, body.revisions())
+	} else if body != nil && err == nil {
+		if redacted := body.finish(); redacted != body.text {
+			err = ex.SetBody(m.charset.encode(redacted))
 		}
 	}
-	ex.Headers = headers.apply()
+	if err != nil {
+		return err
+	}
+	if ex.Headers = headers.apply(); key != nil {
+		ex.Headers.Set(route.KeyHeader, newKey)
+	}
 	ex.Origin.ID, _ = m.scrub(ex.Origin.ID, open, masked)
-	return m.changes, nil
+	return nil
+}
+
+// readBody returns nil for an empty one.
+func (m *message) readBody(ex *route.Exchange, value *route.Typed) (_ *tree, err error) {
+	var text string
+	if value != nil {
+		m.charset = charsetOf("")
+		return m.readTyped(value, false)
+	} else if text, m.charset, err = decodeText(ex.Text()); err != nil || text == "" {
+		return nil, err
+	} else if m.profile == ProfileTagged && len(m.paths)+len(m.only) == 0 {
+		return nil, errors.New("the body has no schema, so the profile tagged cannot tell what is personal in it")
+	}
+	return m.read(text, m.format)
 }

@@ -16,6 +16,7 @@ type tree struct {
 	edits     []edit
 	records   []record
 	isHeaders bool
+	isKey     bool
 
 	counted, lines int // see line
 }

@@ -16,18 +16,33 @@ type draft struct {
 	captured  time.Time
 	messageID string // before redaction
 	stamped   bool
+	// postponed leaves all to the tap's own lane, since the main flow must not wait for a schema registry.
+	postponed bool
 }
 
 // copy counts an arrival and makes its copy.
 func (t *tap) copy(ctx context.Context, ex *route.Exchange) (*draft, error) {
 	t.ledger.arrive(1)
 	d := &draft{Exchange: ex.Copy(), tap: t, captured: t.scope.Now(), messageID: ex.Origin.ID}
-	t.scope.Adopt(d.Exchange)
+	if t.scope.Adopt(d.Exchange); t.delivery == BestEffort && d.AwaitsSchema() && t.readsBody() {
+		d.postponed = true
+		return d, nil
+	}
+	return d, d.decide(ctx)
+}
+
+func (d *draft) decide(ctx context.Context) error {
 	err := route.Try(ctx, d, d.Exchange)
 	if err != nil {
 		d.outcome = failed
 	}
-	return d, err
+	return err
+}
+
+// readsBody reports whether the main flow's part of the tap may look into a message.
+func (t *tap) readsBody() bool {
+	set := t.scope.TapSettings()
+	return !set.Disabled && (len(t.redactors) > 0 || t.when != nil || set.When != nil || t.sampleBy != nil || t.messageID != nil)
 }
 
 // Process decides whether the copy is to be sent, and if so redacts it.
@@ -98,7 +113,15 @@ func (d *draft) stamp() {
 type unstamped draft
 
 func (u *unstamped) Process(ctx context.Context, cp *route.Exchange) error {
-	(*draft)(u).stamp()
+	d := (*draft)(u)
+	if d.postponed {
+		if err := d.decide(ctx); err != nil || d.outcome != pending {
+			return err
+		}
+	}
+	if !d.stamped {
+		d.stamp()
+	}
 	return u.tap.job.Steps.Process(ctx, cp)
 }
 

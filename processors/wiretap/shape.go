@@ -9,6 +9,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/schema"
 )
 
 // A shaper cuts a copy down to its copy mode and its fields.
@@ -45,7 +46,7 @@ func (s selection) add(path string) {
 	}
 }
 
-func (s shaper) shape(_ context.Context, cp *route.Exchange) error {
+func (s shaper) shape(ctx context.Context, cp *route.Exchange) error {
 	if s.mode == PayloadOnly {
 		cp.Headers = slices.DeleteFunc(cp.Headers, func(h route.Header) bool {
 			return !isMetadata(h.Name) && !isHopCount(h) && h.Name != route.KeyHeader && h.Name != route.FileNameHeader
@@ -59,26 +60,39 @@ func (s shaper) shape(_ context.Context, cp *route.Exchange) error {
 	case s.fields == nil:
 		return nil
 	}
-	root, err := jsondoc.Parse(cp.Text(), cp.Limits().Depth)
+	typed, err := cp.Typed(ctx)
+	if err != nil {
+		return fmt.Errorf("fields: %w", err)
+	}
+	text := cp.Text()
+	if typed != nil {
+		text = typed.JSON
+	}
+	root, err := jsondoc.Parse(text, cp.Limits().Depth)
 	if err != nil {
 		return fmt.Errorf("fields: body: %w", err)
-	}
-	edit := jsondoc.Edit(root)
-	if !s.fields.apply(edit, root) {
+	} else if root.Kind() != jsondoc.Object && root.Kind() != jsondoc.Array {
 		return errors.New("fields: the body is neither a JSON object nor an array")
 	}
+	if typed != nil {
+		edits := schema.Edits{}
+		s.fields.apply(func(v jsondoc.Value) { edits[v.Index()] = schema.Edit{Remove: true} }, root)
+		return cp.Revise(typed, edits)
+	}
+	edit := jsondoc.Edit(root)
+	s.fields.apply(edit.Remove, root)
 	return cp.SetBody(edit.String())
 }
 
 // apply removes from v what is not selected. It returns false for a value that has no members.
-func (s selection) apply(edit *jsondoc.Editor, v jsondoc.Value) bool {
+func (s selection) apply(remove func(jsondoc.Value), v jsondoc.Value) bool {
 	for child := range v.Children() {
 		inner, selected := s, true
 		if v.Kind() == jsondoc.Object {
 			inner, selected = s[child.Key()]
 		}
-		if !selected || inner != nil && !inner.apply(edit, child) {
-			edit.Remove(child)
+		if !selected || inner != nil && !inner.apply(remove, child) {
+			remove(child)
 		}
 	}
 	return v.Kind() == jsondoc.Object || v.Kind() == jsondoc.Array

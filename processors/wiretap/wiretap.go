@@ -35,7 +35,7 @@ type Builder func(*route.Scope) (observer route.Processor, steps []route.Step, e
 //
 // Selection and redaction run on the main flow, so that they cannot fall behind and the buffer holds
 // nothing unredacted. That goes for a redactor that leads the steps too. All else runs on a lane of
-// the tap's own.
+// the tap's own, and so does a best-effort copy whose schema has yet to be fetched.
 func New(s *route.Scope, destination string, build Builder, options ...Option) (route.Processor, error) {
 	c, err := newConfig(options)
 	c.info.Destination = destination
@@ -99,13 +99,25 @@ func reach(observer route.Processor) route.Processor {
 // Process makes the copy and queues it. It fails only when the engine gives up a blocked message.
 func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	cp, err := t.copy(ctx, ex)
-	if cp.outcome != pending {
+	if route.Abandoned(ctx, err) {
+		t.ledger.settle(dropped, nil)
+		return err
+	} else if cp.outcome != pending {
 		t.ledger.settle(cp.outcome, err)
 		return nil
 	}
 	job := t.job
 	if job.Exchange = cp.Exchange; !cp.stamped {
 		job.Steps = (*unstamped)(cp)
+	}
+	if cp.postponed {
+		job.Done = func(ex *route.Exchange, err error, abandoned bool) {
+			if err == nil && cp.outcome != pending {
+				t.ledger.settle(cp.outcome, nil)
+			} else {
+				t.done(ex, err, abandoned)
+			}
+		}
 	}
 	if t.delivery == BestEffort {
 		if !t.queue.Offer(job) {

@@ -112,7 +112,7 @@ func TestEditsInPlaceStayOnTheirOwnSide(t *testing.T) {
 	const body = `{"name":"original","list":[1]}`
 	scribble := dsl.Func(func(_ context.Context, ex *route.Exchange) error {
 		var decoded map[string]any
-		err := ex.Decode(&decoded)
+		err := ex.Decode(t.Context(), &decoded)
 		clear(decoded)
 		clear(ex.Body())
 		clear(ex.Headers.Get("bytes").([]byte))

@@ -41,6 +41,9 @@ type Event struct {
 }
 
 func messageOf(ex *route.Exchange, longest int) *Message {
+	if !ex.AwaitsSchema() {
+		ex, _ = ex.View(context.Background()) // one that its schema cannot read is shown as bytes
+	}
 	m := &Message{Time: ex.Origin.Time, Channel: ex.Origin.Channel, Headers: [][2]string{}}
 	for _, h := range ex.Headers {
 		m.Headers = append(m.Headers, [2]string{h.Name, route.Text(h.Value)})

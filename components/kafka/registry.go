@@ -1,0 +1,116 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/schema"
+)
+
+type registryOptions struct {
+	URL          string `uri:"schemaRegistryURL" alias:"additionalProperties.schema.registry.url" env:"SCHEMA_REGISTRY_URL" doc:"The schema registry. With it, steps can read values and keys in Confluent's wire format."`
+	UserInfo     string `uri:"schemaRegistryUserInfo" alias:"additionalProperties.basic.auth.user.info" doc:"NAME:PASSWORD for it."`
+	Token        string `uri:"schemaRegistryToken" alias:"additionalProperties.bearer.auth.token" doc:"Or a bearer token."`
+	Source       string `uri:"additionalProperties.basic.auth.credentials.source" alias:"additionalProperties.bearer.auth.credentials.source" enum:"USER_INFO,URL,STATIC_TOKEN,SASL_INHERIT,SASL_OAUTHBEARER_INHERIT" doc:"The last two use the brokers' log-in for the registry."`
+	ValueDecoder string `uri:"valueDeserializer" doc:"No class is loaded: a value's own bytes say what it is."`
+	KeyDecoder   string `uri:"keyDeserializer" doc:"The same."`
+}
+
+// Registry allows the option schemaRegistryURL. Give it registry.Open, which is apart so that other
+// programs link neither Avro nor Protobuf.
+func Registry(open func(schema.Server) (schema.Registry, error)) Option {
+	return func(c *component) { c.openRegistry = open }
+}
+
+// useRegistry gives the engine an endpoint's registry, and returns that or nil.
+func (c *component) useRegistry(s *route.Scope, o options, reads bool) (schema.Registry, error) {
+	for _, class := range []string{o.ValueDecoder, o.KeyDecoder} {
+		if o.URL == "" && strings.HasPrefix(class, "io.confluent.") {
+			return nil, errors.New("Confluent's deserializers need schemaRegistryURL")
+		} else if class != "" && !strings.HasPrefix(class, "io.confluent.") && !strings.HasSuffix(class, ".StringDeserializer") && !strings.HasSuffix(class, ".ByteArrayDeserializer") {
+			return nil, errors.New("only Confluent's deserializers and Kafka's for strings and bytes are known; use unmarshal or a processor for another")
+		}
+	}
+	switch {
+	case o.URL == "" && o.Register:
+		return nil, errors.New("autoRegisterSchemas needs schemaRegistryURL")
+	case o.URL == "":
+		return nil, nil
+	case c.openRegistry == nil:
+		return nil, errors.New("schemaRegistryURL needs the component to be made with kafka.Registry(registry.Open)")
+	}
+	server, err := c.server(o)
+	if err != nil {
+		return nil, err
+	}
+	type key struct {
+		url, userInfo, token, source string
+		login
+	}
+	var r schema.Registry
+	main := s.Engine().Scope()
+	server.Report = func(err error) { main.Advise("schema registry "+r.String(), err) }
+	if r, err = c.openRegistry(server); err != nil {
+		return nil, err
+	}
+	shared := route.Shared(main, key{o.URL, o.UserInfo, o.Token, o.Source, o.login}, func() schema.Registry { return r })
+	return shared, s.UseRegistry(shared, reads)
+}
+
+func (c *component) server(o options) (server schema.Server, err error) {
+	l, jaas, err := o.resolve()
+	if server.URL = o.URL; err == nil {
+		server.TLS, err = l.webTLS()
+	}
+	var ok bool
+	switch server.Username, server.Password, ok = strings.Cut(o.UserInfo, ":"); {
+	case err != nil:
+	case o.UserInfo != "" && !ok:
+		err = errors.New("write schemaRegistryUserInfo as NAME:PASSWORD")
+	case o.Source == "SASL_INHERIT":
+		server.Username, server.Password = l.Username, l.Password
+	case o.Source == "SASL_OAUTHBEARER_INHERIT":
+		var t *tokens
+		t, err = c.tokensFor(o.cluster, l, jaas)
+		server.Token = func() (string, error) {
+			token, err := t.Token()
+			if err != nil {
+				return "", err
+			}
+			return token.Token, nil
+		}
+	case o.Token != "":
+		server.Token = func() (string, error) { return o.Token, nil }
+	}
+	return server, err
+}
+
+// register puts the schemas of a record under its topic's subjects, as Confluent's serializers do.
+func (s *sink) register(ctx context.Context, ex *route.Exchange, r *record) error {
+	from, err := ex.Scope().Registry()
+	if err != nil {
+		return route.Permanent(err)
+	}
+	// A key may only look as if it had a schema.
+	if key, _ := ex.TypedKey(ctx); key != nil && s.key == "" {
+		if r.Key, err = s.registered(ctx, "-key", r.Key, from); err != nil {
+			return err
+		}
+	}
+	r.Value, err = s.registered(ctx, "-value", r.Value, from)
+	return err
+}
+
+func (s *sink) registered(ctx context.Context, suffix string, data []byte, from schema.Registry) ([]byte, error) {
+	if data == nil {
+		return nil, nil
+	}
+	framed, err := s.registry.Register(ctx, s.topic+suffix, frozen.String(data), from)
+	if err != nil && ctx.Err() == nil {
+		return nil, route.Permanent(err)
+	}
+	return toBytes(framed), err
+}

@@ -1,0 +1,81 @@
+package lake
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/archive"
+	"github.com/sakia-go/sakia/route/schema"
+)
+
+// In the journal a row has its layout, or why its schema could not read it, so no file waits for a registry.
+const layoutProperty, misfitProperty = "SakiaLakeLayout", "SakiaLakeMisfit"
+
+// A layout is the columns of one schema.
+type layout struct {
+	Schema  string          `json:"schema"`
+	Columns []schema.Column `json:"columns"`
+}
+
+// entry returns what the journal keeps of ex, in which a body or a key that has a schema is JSON.
+func (l *lake) entry(ctx context.Context, ex *route.Exchange) (*route.Exchange, error) {
+	kept := archive.Keep(ex, l.scope.Now())
+	if key, _ := ex.TypedKey(ctx); key != nil { // it may only look as if it had one
+		kept.Headers.Set(route.KeyHeader, key.JSON)
+	}
+	typed, err := ex.Typed(ctx)
+	if route.IsPermanent(err) {
+		kept.Properties()[misfitProperty] = err.Error()
+		return kept, nil
+	} else if typed == nil {
+		return kept, err
+	}
+	if kept.SetTyped(typed); l.Columns == "" {
+		kept.Properties()[layoutProperty] = l.layoutOf(typed.Schema)
+	}
+	return kept, nil
+}
+
+func (l *lake) layoutOf(s schema.Schema) string {
+	last := l.lastLayout.Load()
+	if last == nil || last.schema != s {
+		last = &spelledLayout{s, route.Text(layout{s.String(), s.Columns()})}
+		l.lastLayout.Store(last)
+	}
+	return last.text
+}
+
+type spelledLayout struct {
+	schema schema.Schema
+	text   string
+}
+
+// A shape is the columns of a file, and what its name ends in.
+type shape struct {
+	columns []column
+	suffix  string
+}
+
+func (r *roll) shapeOf(ex *route.Exchange) (shape, error) {
+	text, ok := ex.Properties()[layoutProperty].(string)
+	if !ok {
+		return shape{columns: r.columns}, nil
+	} else if known, ok := r.shapes[text]; ok {
+		return known, nil
+	}
+	var l layout
+	if err := json.Unmarshal([]byte(text), &l); err != nil {
+		return shape{}, err
+	}
+	sum := sha256.Sum256([]byte(text))
+	s := shape{slices.Clone(r.columns), fmt.Sprintf("-%x", sum[:6])}
+	for _, c := range l.Columns {
+		s.columns = addColumn(s.columns, c.Path, c.Type)
+	}
+	r.shapes[text] = s
+	return s, nil
+}

@@ -1,0 +1,72 @@
+package yaml
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/sakia-go/sakia/processors/format"
+	"github.com/sakia-go/sakia/route/schema/avro"
+	"github.com/sakia-go/sakia/route/schema/protobuf"
+)
+
+type subjectKey struct {
+	Subject string `yaml:"subject" doc:"Marshal in Confluent's wire format, with the newest schema of this subject."`
+}
+
+type avroKeys struct {
+	described
+	subjectKey
+	Schema    string `yaml:"schema,short" doc:"A .avsc file, for values that do not name their schema."`
+	Container bool   `yaml:"container" doc:"Marshal a record, or an array of them, as a container file."`
+}
+
+func (k *avroKeys) format(l *loader) (format.Format, error) {
+	switch {
+	case k.Container && k.Schema == "":
+		return nil, errors.New("container needs a schema")
+	case k.Schema == "":
+		return format.Typed{Subject: k.Subject}, nil
+	case k.Subject != "":
+		return nil, errors.New("give a schema or a subject, and not both")
+	}
+	s, err := avro.Load(l.beside(k.Schema))
+	if err != nil {
+		return nil, err
+	} else if k.Container {
+		return format.Typed{Schema: s.Container()}, nil
+	}
+	return format.Typed{Schema: s}, nil
+}
+
+type protobufKeys struct {
+	described
+	subjectKey
+	Schema  string `yaml:"schema,short" doc:"A .proto file or a descriptor set, for values that do not name their schema."`
+	Message string `yaml:"instanceClass" doc:"The message's name in the schema. The default is its first."`
+}
+
+func (k *protobufKeys) format(l *loader) (format.Format, error) {
+	switch {
+	case k.Schema == "" && k.Subject == "" && k.Message != "":
+		return nil, errors.New("there are no Java classes here, so give the schema or the subject that has this message")
+	case k.Schema == "":
+		return format.Typed{Subject: k.Subject, Message: k.Message}, nil
+	case k.Subject != "":
+		return nil, errors.New("give a schema or a subject, and not both")
+	}
+	file, err := protobuf.Load(l.beside(k.Schema))
+	if err != nil {
+		return nil, err
+	}
+	s, err := file.Message(k.Message)
+	return format.Typed{Schema: s}, err
+}
+
+// beside returns a path that a route file gives, which starts from that file's folder.
+func (l *loader) beside(path string) string {
+	if path = strings.TrimPrefix(strings.TrimPrefix(path, "classpath:"), "file:"); path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(l.file), path)
+}

@@ -1,0 +1,75 @@
+package format
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/schema"
+)
+
+// Typed is a format with a schema: Avro, Protobuf, or JSON under a registry's JSON Schema.
+//
+// With neither field set, Unmarshal reads a body that names its own schema, and Marshal writes a body
+// back in the schema that it was unmarshalled with.
+type Typed struct {
+	// Schema is from avro.Load or protobuf.Load, for values that do not name theirs.
+	Schema schema.Schema
+	// Subject has Marshal write Confluent's wire format, with the newest schema of this subject in the
+	// engine's registry. Message picks a type from a Protobuf schema; the default is its first.
+	Subject, Message string
+}
+
+// Unmarshal reads the body. A schema that the body names comes before the format's own.
+func (f Typed) Unmarshal(ctx context.Context, ex *route.Exchange) error {
+	t, err := ex.Typed(ctx)
+	switch {
+	case t != nil:
+		ex.SetTyped(t)
+		return nil
+	case ex.IsNull():
+		return nil
+	case f.Schema != nil && (err == nil || route.IsPermanent(err)): // it may start with a zero by chance
+		return ex.Unmarshal(f.Schema)
+	case err == nil:
+		_, err = ex.Scope().Registry()
+		err = route.Permanent(errors.Join(errors.New("the body does not name its schema, and the step gives none"), err))
+	}
+	return err
+}
+
+// Marshal writes the body, which is JSON.
+func (f Typed) Marshal(ctx context.Context, ex *route.Exchange) error {
+	if ex.IsNull() {
+		return nil
+	}
+	t, err := ex.Typed(ctx)
+	target, json := f.Schema, ex.Text()
+	if err == nil && f.Subject != "" {
+		target, err = f.latest(ctx, ex)
+	}
+	switch {
+	case err != nil:
+		return err
+	case t != nil && (target == nil || target == t.Schema):
+		return ex.SetBody(t.Data)
+	case t != nil:
+		json = t.JSON
+	case target == nil:
+		return route.Permanent(errors.New("the body has been replaced since it was read, so give the step a schema or a subject"))
+	}
+	data, err := target.Encode(json, schema.Limits(ex.Limits()))
+	if err != nil {
+		return route.Permanent(fmt.Errorf("writing %s: %w", target, err))
+	}
+	return ex.SetBody(data)
+}
+
+func (f Typed) latest(ctx context.Context, ex *route.Exchange) (schema.Schema, error) {
+	registry, err := ex.Scope().Registry()
+	if err != nil {
+		return nil, err
+	}
+	return registry.Latest(ctx, f.Subject, f.Message)
+}

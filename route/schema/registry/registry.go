@@ -1,0 +1,239 @@
+// Package registry is the client of a schema registry that speaks Confluent's API, and reads values in
+// Confluent's wire format: Avro, Protobuf and JSON Schema.
+//
+// A registry that is down, or refuses the log-in, is waited for. A schema is fetched once. Start with [Open].
+package registry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route/schema"
+)
+
+const (
+	requestTimeout = 10 * time.Second
+	// latestAge is how soon a subject's new version is noticed.
+	latestAge = time.Minute
+	// mostReferences ends a schema that refers to itself.
+	mostReferences = 1000
+)
+
+type registry struct {
+	client    *sr.Client
+	transport *http.Transport
+	address   string
+	report    func(error)
+
+	byID       cache[int, *stored]
+	latest     cache[string, int]
+	registered cache[registration, int]
+}
+
+type registration struct {
+	subject string
+	*stored
+}
+
+// Open returns the client for a server. It connects to nothing until it needs a schema.
+func Open(s schema.Server) (schema.Registry, error) {
+	r := &registry{report: s.Report, transport: http.DefaultTransport.(*http.Transport).Clone()}
+	r.transport.TLSClientConfig = s.TLS
+	var urls []string
+	for text := range strings.SplitSeq(s.URL, ",") {
+		u, err := url.Parse(strings.TrimSpace(text))
+		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return nil, errors.New("write a schema registry's address as https://HOST:PORT")
+		}
+		if password, _ := u.User.Password(); u.User != nil && s.Username == "" {
+			s.Username, s.Password = u.User.Username(), password
+		}
+		u.User = nil
+		urls = append(urls, strings.TrimSuffix(u.String(), "/"))
+	}
+	r.address = strings.Join(urls, ",")
+	var err error
+	r.client, err = sr.NewClient(sr.URLs(urls...), sr.UserAgent("sakia"),
+		sr.HTTPClient(&http.Client{Transport: r.transport, Timeout: requestTimeout}),
+		sr.PreReq(func(request *http.Request) error { return logIn(request, s) }))
+	return r, err
+}
+
+func logIn(request *http.Request, s schema.Server) error {
+	if s.Username != "" {
+		request.SetBasicAuth(s.Username, s.Password)
+	} else if s.Token != nil {
+		token, err := s.Token()
+		request.Header.Set("Authorization", "Bearer "+token)
+		return err
+	}
+	return nil
+}
+
+func (r *registry) String() string { return r.address }
+
+// Close ends the connections.
+func (r *registry) Close() error {
+	r.transport.CloseIdleConnections()
+	return nil
+}
+
+// ask makes a request until the registry has answered it, even if that is with a refusal.
+func (r *registry) ask(ctx context.Context, request func() error) error {
+	for delay := (backoff.Delay{}); ; {
+		err := request()
+		// A 404 with no code of the registry's is from a wrong address, which is no message's fault.
+		answer, _ := errors.AsType[*sr.ResponseError](err)
+		refused := answer != nil && (answer.StatusCode == http.StatusNotFound && answer.ErrorCode/100 == http.StatusNotFound ||
+			answer.StatusCode == http.StatusConflict || answer.StatusCode == http.StatusUnprocessableEntity)
+		if answer != nil {
+			err = fmt.Errorf("the registry answers %d: %.300s", answer.StatusCode, cmp.Or(answer.Message, http.StatusText(answer.StatusCode)))
+		}
+		problem := err
+		if refused {
+			problem = nil
+		}
+		if r.report != nil && ctx.Err() == nil {
+			r.report(problem)
+		}
+		if problem == nil {
+			return err
+		} else if err := delay.Wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *registry) fetch(ctx context.Context, id int) (*stored, error) {
+	return r.byID.get(ctx, id, 0, func() (*stored, error) {
+		s := &stored{id: id, references: map[sr.SchemaReference]sr.Schema{}}
+		err := r.ask(ctx, func() (err error) { s.Schema, err = r.client.SchemaByID(ctx, id); return err })
+		d := schema.Definition{Text: s.Schema.Schema, Tags: schema.Tags{}}
+		if err == nil {
+			err = r.gather(ctx, s, s.Schema, &d)
+		}
+		if err == nil {
+			err = s.parse(d)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("schema ID %d: %w", id, err)
+		}
+		return s, nil
+	})
+}
+
+// gather adds to d the tags of a schema, and what it refers to.
+func (r *registry) gather(ctx context.Context, s *stored, of sr.Schema, d *schema.Definition) error {
+	if of.SchemaMetadata != nil {
+		for name, tags := range of.SchemaMetadata.Tags {
+			d.Tags[name] = append(d.Tags[name], tags...)
+		}
+	}
+	for _, reference := range of.References {
+		if _, known := s.references[reference]; known {
+			continue
+		} else if len(s.references) > mostReferences {
+			return fmt.Errorf("it has more than %d references", mostReferences)
+		}
+		var found sr.SubjectSchema
+		err := r.ask(ctx, func() (err error) {
+			found, err = r.client.SchemaByVersion(ctx, reference.Subject, reference.Version)
+			return err
+		})
+		if s.references[reference] = found.Schema; err == nil {
+			err = r.gather(ctx, s, found.Schema, d)
+		}
+		if err != nil {
+			return fmt.Errorf("reference %s: %w", reference.Name, err)
+		}
+		d.References = append(d.References, schema.Reference{Name: reference.Name, Text: found.Schema.Schema})
+	}
+	return nil
+}
+
+func (r *registry) Waits(data string) bool {
+	id, ok := idOf(data)
+	return ok && !r.byID.has(id)
+}
+
+func (r *registry) Find(ctx context.Context, data string) (schema.Schema, error) {
+	id, ok := idOf(data)
+	if !ok {
+		return nil, nil
+	}
+	s, err := r.fetch(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return s.schemaOf(data)
+}
+
+func (r *registry) Latest(ctx context.Context, subject, message string) (schema.Schema, error) {
+	id, err := r.latest.get(ctx, subject, latestAge, func() (int, error) {
+		var found sr.SubjectSchema
+		err := r.ask(ctx, func() (err error) { found, err = r.client.SchemaByVersion(ctx, subject, -1); return err })
+		return found.ID, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("subject %s: %w", subject, err)
+	}
+	s, err := r.fetch(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return s.schemaNamed(message)
+}
+
+func (r *registry) Register(ctx context.Context, subject, data string, from schema.Registry) (string, error) {
+	id, framed := idOf(data)
+	origin, ok := from.(*registry)
+	if !framed {
+		return data, nil
+	} else if !ok {
+		return "", errors.New("the schema is in another kind of registry")
+	}
+	s, err := origin.fetch(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	id, err = r.registered.get(ctx, registration{subject, s}, 0, func() (int, error) {
+		registered, err := r.register(ctx, subject, s.Schema, s, origin.address != r.address)
+		return registered.ID, err
+	})
+	if err != nil {
+		return "", fmt.Errorf("registering schema ID %d as %s: %w", s.id, subject, err)
+	} else if id == s.id {
+		return data, nil
+	}
+	return header(id) + data[headerSize:], nil
+}
+
+// register adds a schema to a subject. One from afar brings its references, under the same subjects.
+func (r *registry) register(ctx context.Context, subject string, one sr.Schema, s *stored, afar bool) (found sr.SubjectSchema, err error) {
+	// Rules would have a consumer decrypt or migrate with keys and versions of the original's subject.
+	one.SchemaRuleSet, one.References = nil, slices.Clone(one.References)
+	for i := 0; afar && i < len(one.References); i++ {
+		reference := &one.References[i]
+		if found, err = r.register(ctx, reference.Subject, s.references[*reference], s, afar); err != nil {
+			return found, err
+		}
+		reference.Version = found.Version
+	}
+	var id int
+	err = r.ask(ctx, func() (err error) { id, err = r.client.RegisterSchema(ctx, subject, one, -1, -1); return err })
+	if err == nil && afar {
+		err = r.ask(ctx, func() (err error) { found, err = r.client.LookupSchema(ctx, subject, one); return err })
+	}
+	found.ID = id
+	return found, err
+}

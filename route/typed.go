@@ -1,0 +1,167 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sakia-go/sakia/route/schema"
+)
+
+// Typed is a body or a key that has a schema, with what the schema has read. Nothing may edit it.
+type Typed struct {
+	schema.Value
+	Schema schema.Schema
+	// Data is its bytes.
+	Data string
+
+	limits schema.Limits
+}
+
+// WithSchemas lets the engine read bodies that name their schema, such as those of avro.Containers.
+// A Kafka endpoint brings its registry by itself.
+func WithSchemas(finders ...schema.Finder) Option {
+	return func(e *Engine) { e.finders = append(e.finders, finders...) }
+}
+
+// UseRegistry has the engine look up schema IDs in r. An ID means something in one registry only, so
+// all that read must agree. One that is only written to is used if none is read.
+func (s *Scope) UseRegistry(r schema.Registry, reads bool) error {
+	switch e := s.engine; {
+	case s.route == nil: // a dynamic destination, opened while the engine runs
+	case reads && e.readsRegistry && e.registry.String() != r.String():
+		return fmt.Errorf("another source uses the schema registry %s, and one engine reads with one registry", e.registry)
+	case reads && !e.readsRegistry, e.registry == nil:
+		e.registry, e.readsRegistry = r, reads
+	}
+	return nil
+}
+
+// Registry returns the engine's schema registry, or an error that says how to give it one.
+func (s *Scope) Registry() (schema.Registry, error) {
+	if s == nil || s.engine.registry == nil {
+		return nil, errors.New("there is no schema registry; give a Kafka endpoint the option schemaRegistryURL")
+	}
+	return s.engine.registry, nil
+}
+
+// Typed returns the body as its schema reads it, or nil if it has none. A registry that is down is
+// waited for. The error of an unknown schema or a damaged value is [Permanent].
+func (ex *Exchange) Typed(ctx context.Context) (*Typed, error) {
+	if ex.body.typed != nil || ex.scope == nil || !ex.scope.engine.findsSchemas() || ex.Stream() != nil {
+		return ex.body.typed, nil
+	}
+	t, err := ex.find(ctx, ex.Text())
+	if ex.body.form != formBytes {
+		ex.body.typed = t
+	}
+	return t, err
+}
+
+// TypedKey is [Exchange.Typed] for the message's key.
+func (ex *Exchange) TypedKey(ctx context.Context) (*Typed, error) {
+	if ex.scope == nil || !ex.scope.engine.findsSchemas() {
+		return nil, nil
+	}
+	return ex.find(ctx, Text(ex.Headers.Get(KeyHeader)))
+}
+
+func (e *Engine) findsSchemas() bool { return e.registry != nil || e.finders != nil }
+
+func (ex *Exchange) find(ctx context.Context, data string) (*Typed, error) {
+	var found schema.Schema
+	var err error
+	if r := ex.scope.engine.registry; r != nil {
+		found, err = ex.patiently(ctx, r, data)
+	}
+	for _, f := range ex.scope.engine.finders {
+		if found == nil && err == nil {
+			found, err = f.Find(ctx, data)
+		}
+	}
+	if err != nil && ctx.Err() == nil && !errors.Is(err, ErrNoAnswer) {
+		return nil, Permanent(err)
+	} else if found == nil || err != nil {
+		return nil, err
+	}
+	return ex.read(found, data)
+}
+
+// patiently waits for a registry as a send waits for a broker: for ever, unless there is a fallback.
+func (ex *Exchange) patiently(ctx context.Context, r schema.Registry, data string) (schema.Schema, error) {
+	if ex.policy.patience == 0 || !r.Waits(data) {
+		return r.Find(ctx, data)
+	}
+	brief, cancel := context.WithTimeout(ctx, ex.policy.patience)
+	defer cancel()
+	found, err := r.Find(brief, data)
+	if err != nil && brief.Err() != nil && ctx.Err() == nil {
+		err = classify(fmt.Errorf("the schema registry: %w within %v", ErrNoAnswer, ex.policy.patience))
+	}
+	return found, err
+}
+
+func (ex *Exchange) read(s schema.Schema, data string) (*Typed, error) {
+	limits := schema.Limits(ex.Limits())
+	v, err := s.Decode(data, limits)
+	if err != nil {
+		return nil, Permanent(fmt.Errorf("a value of %s: %w", s, err))
+	}
+	return &Typed{v, s, data, limits}, nil
+}
+
+// AwaitsSchema reports whether reading the body or the key would wait for a registry.
+func (ex *Exchange) AwaitsSchema() bool {
+	if ex.scope == nil || ex.scope.engine.registry == nil || ex.Stream() != nil {
+		return false
+	}
+	r := ex.scope.engine.registry
+	return r.Waits(ex.Text()) || r.Waits(Text(ex.Headers.Get(KeyHeader)))
+}
+
+// View returns the exchange as expressions see it, for reading only: a body that has a schema is JSON.
+func (ex *Exchange) View(ctx context.Context) (*Exchange, error) {
+	t, err := ex.Typed(ctx)
+	if t == nil || ex.body.form == formJSON {
+		return ex, err
+	}
+	view := *ex
+	view.SetTyped(t)
+	return &view, nil
+}
+
+// Unmarshal makes the body the JSON that a schema reads in it. It stays [Exchange.Typed] until it is
+// replaced, so redaction keeps it valid.
+func (ex *Exchange) Unmarshal(s schema.Schema) error {
+	t, err := ex.read(s, ex.Text())
+	if err == nil {
+		ex.SetTyped(t)
+	}
+	return err
+}
+
+// SetTyped makes the body the JSON of t, as [Exchange.Unmarshal] does.
+func (ex *Exchange) SetTyped(t *Typed) { ex.body = body{form: formJSON, text: t.JSON, typed: t} }
+
+// Revised returns the bytes of t with edits.
+func (t *Typed) Revised(edits schema.Edits) (string, error) {
+	data, err := t.Schema.Revise(t.Data, t.limits, edits)
+	if err != nil {
+		return "", Permanent(fmt.Errorf("a value of %s: %w", t.Schema, err))
+	}
+	return data, nil
+}
+
+// Revise edits the body, which t is of. It stays bytes or JSON, whichever it was.
+func (ex *Exchange) Revise(t *Typed, edits schema.Edits) error {
+	data, err := t.Revised(edits)
+	if err != nil {
+		return err
+	} else if ex.body.form != formJSON {
+		return ex.SetBody(data)
+	}
+	if t, err = ex.read(t.Schema, data); err == nil {
+		ex.SetTyped(t)
+	}
+	return err
+}
