@@ -94,7 +94,7 @@ func TestAddReportsEveryMistakeWithItsLine(t *testing.T) {
 		dsl.From("drect:a").
 			To("log:x?shwBody=true").
 			Filter(dsl.Expr("bdy")).
-			Choice(dsl.Otherwise().Stop(), dsl.When(nil).DeadLetter("mock:x")).
+			Choice(dsl.Otherwise().Stop(), dsl.When(nil).DeadLetterChannel("mock:x")).
 			WireTap("mock:y", wiretap.Sample(101)).Copy().Process(redact.PHI([]byte("short"))).
 			To("mock:${body}"),
 		open,

@@ -35,10 +35,10 @@ type handler struct {
 	none              bool
 }
 
-// DeadLetter sends an exchange whose step has failed to uri, and lets the lane go on. It covers the
+// DeadLetterChannel sends an exchange whose step has failed to uri, and lets the lane go on. It covers the
 // whole route, wherever it stands in the chain. Without it a failed step is retried until it passes,
 // and its lane waits.
-func (c *Chain) DeadLetter(uri string, options ...HandlerOption) *Chain {
+func (c *Chain) DeadLetterChannel(uri string, options ...HandlerOption) *Chain {
 	c.rules.handler = &handler{place: c.rule("DeadLetter"), deadLetter: uri, options: options}
 	if uri == "" {
 		c.mistakes = append(c.mistakes, route.At(c.rules.handler.place, errors.New("the dead letter channel has no URI")))
@@ -46,7 +46,7 @@ func (c *Chain) DeadLetter(uri string, options ...HandlerOption) *Chain {
 	return c
 }
 
-// ErrorHandler is [Chain.DeadLetter] with no endpoint: after the redeliveries a caller gets the error.
+// ErrorHandler is [Chain.DeadLetterChannel] with no endpoint: after the redeliveries a caller gets the error.
 func (c *Chain) ErrorHandler(options ...HandlerOption) *Chain {
 	c.rules.handler = &handler{place: c.rule("ErrorHandler"), options: options}
 	return c
@@ -168,13 +168,13 @@ func (c *Chain) Try(steps *Chain, clauses ...*Chain) *Chain {
 	return c
 }
 
-// Throw fails every exchange with an error of a Java class, whose text is a [Simple] template. Go code
+// ThrowException fails every exchange with an error of a Java class, whose text is a [Simple] template. Go code
 // can as well return an error of its own.
-func (c *Chain) Throw(class, message string) *Chain {
+func (c *Chain) ThrowException(class, message string) *Chain {
 	return c.add("throwException", func(b builder) (route.Processor, error) {
 		text, err := lang.Simple(message)
 		b.fail(err)
-		return processors.Throw(class, text)
+		return processors.ThrowException(class, text)
 	})
 }
 

@@ -115,12 +115,12 @@ func (c *Chain) Resequence(o processors.Resequencing, steps *Chain) *Chain {
 	})
 }
 
-// Idempotent runs steps for the first exchange with each key. Then every exchange goes on. See
-// [processors.Idempotent].
-func (c *Chain) Idempotent(o processors.Idempotence, steps *Chain) *Chain {
+// IdempotentConsumer runs steps for the first exchange with each key. Then every exchange goes on. See
+// [processors.IdempotentConsumer].
+func (c *Chain) IdempotentConsumer(o processors.Idempotence, steps *Chain) *Chain {
 	return c.add("idempotentConsumer", func(b builder) (route.Processor, error) {
 		b.value(o.Key)
-		return processors.Idempotent(b.Scope, o, b.steps(steps))
+		return processors.IdempotentConsumer(b.Scope, o, b.steps(steps))
 	})
 }
 

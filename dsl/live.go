@@ -12,7 +12,7 @@ const liveBuffer = 5000
 // tools is the builder as the control bus uses it.
 type tools struct{}
 
-func (tools) Condition(source string) (route.Expression, error) { return lang.Bounded(source) }
+func (tools) Expr(source string) (route.Expression, error) { return lang.Bounded(source) }
 
 func (tools) Simple(source string) (route.Expression, error) { return lang.Simple(source) }
 

@@ -23,7 +23,7 @@ type rules struct {
 }
 
 // Rules starts what several routes share, as Camel's routeConfiguration does: an error handler,
-// [Chain.OnException], [Chain.OnCompletion], the interceptions and [Chain.History]. See [Chain.Apply].
+// [Chain.OnException], [Chain.OnCompletion], the interceptions and [Chain.MessageHistory]. See [Chain.Apply].
 func Rules() *Chain { return &Chain{kind: kindRules, place: caller(1)} }
 
 // Apply gives the rules to routes from this package, and returns those. A route's own error handler
@@ -54,8 +54,8 @@ func (c *Chain) rule(method string) string {
 	return place
 }
 
-// History records each step that an exchange enters, in [processors.HistoryProperty].
-func (c *Chain) History() *Chain {
+// MessageHistory records each step that an exchange enters, in [processors.HistoryProperty].
+func (c *Chain) MessageHistory() *Chain {
 	c.rule("History")
 	c.rules.history = true
 	return c
@@ -92,8 +92,8 @@ func (c *Chain) Intercept(i Interception) *Chain { return c.intercept(&c.rules.e
 // InterceptFrom applies as an exchange enters a route.
 func (c *Chain) InterceptFrom(i Interception) *Chain { return c.intercept(&c.rules.from, i) }
 
-// InterceptSend applies before every send, other than a tap's or a dead letter's.
-func (c *Chain) InterceptSend(i Interception) *Chain { return c.intercept(&c.rules.send, i) }
+// InterceptSendToEndpoint applies before every send, other than a tap's or a dead letter's.
+func (c *Chain) InterceptSendToEndpoint(i Interception) *Chain { return c.intercept(&c.rules.send, i) }
 
 func (c *Chain) intercept(list *[]Interception, i Interception) *Chain {
 	c.rule("an interception")

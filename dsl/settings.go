@@ -16,8 +16,8 @@ func (c *Chain) ID(id string) *Chain {
 	return c
 }
 
-// Stopped keeps the route from starting until the control bus starts it, as Camel's autoStartup: false does.
-func (c *Chain) Stopped() *Chain {
+// NoAutoStartup keeps the route from starting until the control bus starts it, as Camel's autoStartup: false does.
+func (c *Chain) NoAutoStartup() *Chain {
 	c.setting("Stopped")
 	c.stopped = true
 	return c

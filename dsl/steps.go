@@ -74,9 +74,9 @@ func (c *Chain) Transform(e route.Expression) *Chain {
 // Sort replaces the body with the sorted list of the parts of e.
 func (c *Chain) Sort(e route.Expression) *Chain { return c.add("sort", using(processors.Sort, e)) }
 
-// ConvertBody converts the body to a Java type, such as String or Integer. See [processors.ConvertBody].
-func (c *Chain) ConvertBody(typeName, charset string) *Chain {
-	return c.add("convertBodyTo "+typeName, func(builder) (route.Processor, error) { return processors.ConvertBody(typeName, charset) })
+// ConvertBodyTo converts the body to a Java type, such as String or Integer. See [processors.ConvertBodyTo].
+func (c *Chain) ConvertBodyTo(typeName, charset string) *Chain {
+	return c.add("convertBodyTo "+typeName, func(builder) (route.Processor, error) { return processors.ConvertBodyTo(typeName, charset) })
 }
 
 // Marshal writes the body in a format, such as format.JSON{}.

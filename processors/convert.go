@@ -11,9 +11,9 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// ConvertBody converts the body to a Java type, such as String, byte[], Integer or Boolean. If
+// ConvertBodyTo converts the body to a Java type, such as String, byte[], Integer or Boolean. If
 // charset is not empty, it is what String reads the bytes in, and what byte[] writes the text in.
-func ConvertBody(typeName, charset string) (route.Processor, error) {
+func ConvertBodyTo(typeName, charset string) (route.Processor, error) {
 	to, err := java.ParseType(typeName)
 	var codec encoding.Encoding
 	if err == nil && charset != "" {

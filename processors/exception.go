@@ -51,9 +51,9 @@ func distance(matchers []Matcher, err error) (best int, ok bool) {
 	return best, ok
 }
 
-// Throw fails every exchange, with an error of a Java class and the given text. That text goes into
+// ThrowException fails every exchange, with an error of a Java class and the given text. That text goes into
 // the log, so keep personal data out of it.
-func Throw(class string, message route.Expression) (route.Processor, error) {
+func ThrowException(class string, message route.Expression) (route.Processor, error) {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		text, err := text(ctx, message, ex)
 		if err != nil {

@@ -26,11 +26,11 @@ type Idempotence struct {
 	KeepFailed, KeepPassed bool
 }
 
-// Idempotent runs steps for the first exchange with each key. Then every exchange goes on.
+// IdempotentConsumer runs steps for the first exchange with each key. Then every exchange goes on.
 //
 // A key is remembered only once its message is safe. Until then the source of a repeat waits, and
 // delivers it again if the first is abandoned.
-func Idempotent(s *route.Scope, o Idempotence, steps route.Processor) (route.Processor, error) {
+func IdempotentConsumer(s *route.Scope, o Idempotence, steps route.Processor) (route.Processor, error) {
 	keys, err := openKeys(s, keySpace{cmp.Or(o.Repository, s.RouteID()), o.Memory, cmp.Or(o.Lifetime, 30*24*time.Hour)})
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		key, err := text(ctx, o.Key, ex)

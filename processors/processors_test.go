@@ -45,7 +45,7 @@ func TestOnExceptionPicksGoErrors(t *testing.T) {
 	fails := dsl.Func(func(_ context.Context, ex *route.Exchange) error {
 		return fmt.Errorf("wrapped: %w", map[string]error{"is": fs.ErrExist, "as": &fs.PathError{Err: fs.ErrClosed}, "other": errors.New("x")}[ex.Text()])
 	})
-	h := routetest.New(t).Start(dsl.From("direct:in").DeadLetter("mock:dead").
+	h := routetest.New(t).Start(dsl.From("direct:in").DeadLetterChannel("mock:dead").
 		OnException(dsl.Catch(processors.Is(fs.ErrExist)).To("mock:is"), dsl.Handled()).
 		OnException(dsl.Catch(processors.As[*fs.PathError]()).To("mock:as"), dsl.Continued()).
 		Process(fails).To("mock:out"))
@@ -91,7 +91,7 @@ func TestADetourIsSwitchedWhileRunning(t *testing.T) {
 }
 
 func TestTheHistoryHasEachTap(t *testing.T) {
-	h := routetest.New(t).Start(dsl.From("direct:in").History().WireTap("mock:audit", wiretap.ID("T")).To("mock:out").
+	h := routetest.New(t).Start(dsl.From("direct:in").MessageHistory().WireTap("mock:audit", wiretap.ID("T")).To("mock:out").
 		SetBody(dsl.Expr(`map(properties.CamelMessageHistory, .tap ?? .step)`)))
 	if got := h.Send("direct:in", "a").Text(); got != `["T","to mock:out","setBody"]` {
 		t.Errorf("the history is %s", got)
@@ -99,7 +99,7 @@ func TestTheHistoryHasEachTap(t *testing.T) {
 }
 
 func TestOneRuleTapsEveryMatchingChannel(t *testing.T) {
-	rule := dsl.Rules().InterceptSend(dsl.Interception{URI: "mock:lab.*", Steps: dsl.Steps().WireTap("mock:lab.audit", wiretap.ID("T")).Chain})
+	rule := dsl.Rules().InterceptSendToEndpoint(dsl.Interception{URI: "mock:lab.*", Steps: dsl.Steps().WireTap("mock:lab.audit", wiretap.ID("T")).Chain})
 	h := routetest.New(t).Start(rule.Apply(dsl.From("direct:a").To("mock:lab.a"), dsl.From("direct:b").To("mock:lab.b"), dsl.From("direct:c").To("mock:c"))...)
 	for _, name := range []string{"a", "b", "c"} {
 		h.Send("direct:"+name, name)

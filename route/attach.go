@@ -15,26 +15,15 @@ import (
 
 // The limits on live taps, which keep one from being forgotten and many from slowing a route.
 const (
-	LongestAttachment = 24 * time.Hour
+	longestAttachment = 24 * time.Hour
 	mostAttachments   = 16
 )
-
-// Tools makes, while a route runs, what only its builder knows how to.
-type Tools interface {
-	// Condition compiles an operator's predicate, and refuses one that could be costly.
-	Condition(source string) (Expression, error)
-	// Simple compiles a template in that language.
-	Simple(source string) (Expression, error)
-	// Tap returns a best-effort tap, with the ID, owner and destination of info, whose copies
-	// go through steps to the observer.
-	Tap(s *Scope, info TapInfo, observer Processor, steps []Step) (Processor, error)
-}
 
 // Attachment describes a live tap.
 type Attachment struct {
 	// Target is ROUTE, or ROUTE/STEP with the step's name or number. It copies what enters there.
 	Target string
-	// For is how long it lasts, up to [LongestAttachment].
+	// For is how long it lasts, up to 24 hours.
 	For time.Duration
 	// When, if set, is a condition in expr.
 	When string
@@ -115,14 +104,14 @@ func (e *Engine) step(target string) (*node, error) {
 }
 
 func (a Attachment) steps(tools Tools, info *TapInfo) (steps []Step, err error) {
-	if a.For <= 0 || a.For > LongestAttachment {
-		return nil, fmt.Errorf("a live tap lasts for up to %v", LongestAttachment)
+	if a.For <= 0 || a.For > longestAttachment {
+		return nil, fmt.Errorf("a live tap lasts for up to %v", longestAttachment)
 	} else if a.To == "" && a.Observer == nil {
 		return nil, errors.New("a live tap needs a destination")
 	}
 	var when Expression
 	if a.When != "" {
-		when, err = tools.Condition(a.When)
+		when, err = tools.Expr(a.When)
 	}
 	steps = []Step{{Name: "when", Processor: ProcessorFunc(func(ctx context.Context, cp *Exchange) (err error) {
 		if match := when == nil; !match {

@@ -13,9 +13,8 @@ func (in *Intake) Call(ctx context.Context, channel string, ex *Exchange) (*Exch
 		return nil, errAbandoned
 	}
 	defer in.engine.finish(true) // the sender learns of any other outcome, so nothing is left unfinished
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := in.engine.bound(ctx)
 	defer cancel()
-	defer context.AfterFunc(in.Context(), cancel)()
 
 	ex.enter(in.Scope, channel, channel)
 	d := &delivery{original: ex}

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 
+	"github.com/sakia-go/sakia/internal/environment"
 	"github.com/sakia-go/sakia/internal/option"
 )
 
@@ -103,23 +103,15 @@ func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Compo
 // Schemes returns the component's scheme, and then its aliases.
 func (c Component) Schemes() []string { return append([]string{c.scheme}, c.aliases...) }
 
-// OptionInfo describes one option of a component, as its tags declare it.
-type OptionInfo struct{ Name, Alias, Doc, Default, Env, Enum string }
-
 // Options describes the component's options, for manuals and editors.
-func (c Component) Options() []OptionInfo {
-	var all []OptionInfo
-	for _, f := range c.fields {
-		if f.Role != "rest" {
-			all = append(all, OptionInfo{f.Name, f.Get("alias"), f.Get("doc"), f.Get("default"), f.Get("env"), f.Get("enum")})
-		}
-	}
-	return all
-}
+func (c Component) Options() []OptionInfo { return option.Describe(c.fields) }
+
+// OptionInfo describes an option of a component or a key of a pattern, as its tags declare it.
+type OptionInfo = option.Info
 
 // CheckOption returns an error if the component has no such option, or it cannot have that value.
 func (c Component) CheckOption(name, value string) error {
-	if _, ok := option.Find(c.fields, name); !ok && c.fields != nil {
+	if _, ok := option.Find(c.fields, name); !ok && c.fields != nil { // set would pass it on as one of the rest
 		return option.Unknown("option", name, option.Names(c.fields))
 	}
 	return c.set(reflect.New(c.options).Elem(), URIOption{name, value}, false)
@@ -187,7 +179,8 @@ func (c Component) decode(u URI, defaults Defaults, later func(URIOption) bool) 
 		case isGiven || f.Role == "rest":
 			continue
 		default:
-			value = cmp.Or(c.configured(f, defaults), os.Getenv(f.Get("env")), f.Get("default"))
+			fromEnvironment, _, err := environment.Lookup(f.Env)
+			value, errs = cmp.Or(c.configured(f, defaults), fromEnvironment, f.Default), append(errs, err)
 		}
 		if value != "" {
 			errs = append(errs, c.set(v, URIOption{f.Name, value}, false))
@@ -198,10 +191,10 @@ func (c Component) decode(u URI, defaults Defaults, later func(URIOption) bool) 
 
 func (c Component) configured(f option.Field, defaults Defaults) string {
 	for _, scheme := range c.Schemes() {
-		for _, name := range []string{f.Name, f.Get("alias")} {
-			if value := defaults(scheme, cmp.Or(name, f.Name)); value != "" {
-				return value
-			}
+		if value := defaults(scheme, f.Name); value != "" {
+			return value
+		} else if f.Alias != "" && defaults(scheme, f.Alias) != "" {
+			return defaults(scheme, f.Alias)
 		}
 	}
 	return ""

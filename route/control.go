@@ -126,7 +126,7 @@ func (t *tap) prepare(c Command) (apply func(), err error) {
 		err = errors.New("a live tap can only be disabled, which ends it")
 	case c.Action == FilterTap:
 		if s.When, s.whenText = nil, c.Value; c.Value != "" {
-			s.When, err = t.node.route.tools.Condition(c.Value)
+			s.When, err = t.node.route.tools.Expr(c.Value)
 		}
 	case c.Action == SampleTap:
 		if s.Percent = nil; c.Value != "" {

@@ -108,7 +108,7 @@ func TestStoppedRoutesKeepTheirMessagesWaiting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &broker{bodies: numbers(3)}
 		h, _ := b.harness(t, route.With(controlbus.New()))
-		h.Start(dsl.From("fake:in").Stopped().DeadLetter("fake:dead").To("direct:called"), dsl.From("direct:called").Stopped().To("fake:out"),
+		h.Start(dsl.From("fake:in").NoAutoStartup().DeadLetterChannel("fake:dead").To("direct:called"), dsl.From("direct:called").NoAutoStartup().To("fake:out"),
 			dsl.From("direct:bus").To("controlbus:route?routeId=${body}&action=start").To("controlbus:route?routeId=${body}&action=status"))
 		if !h.Engine.Health().Ready || h.Engine.Send(t.Context(), "direct:called", route.NewExchange(nil)) == nil {
 			t.Error("the engine is not ready, or a caller got no error")
@@ -129,7 +129,7 @@ func TestAStuckMessageIsPeekedAtRetriedAndSkipped(t *testing.T) {
 	for name, handle := range map[string]func(*dsl.Chain) *dsl.Chain{
 		"in its step":             func(c *dsl.Chain) *dsl.Chain { return c },
 		"as a whole":              (*dsl.Chain).NoErrorHandler,
-		"at its dead letter send": func(c *dsl.Chain) *dsl.Chain { return c.DeadLetter("mock:refuses") },
+		"at its dead letter send": func(c *dsl.Chain) *dsl.Chain { return c.DeadLetterChannel("mock:refuses") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -196,7 +196,7 @@ func TestALiveTapThatHangsHoldsNothingUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &broker{bodies: numbers(8000)}
 		h, _ := b.harness(t)
-		h.Start(dsl.From("fake:in").Stopped().To("fake:out"))
+		h.Start(dsl.From("fake:in").NoAutoStartup().To("fake:out"))
 		hang := dsl.Func(func(ctx context.Context, _ *route.Exchange) error { <-ctx.Done(); return ctx.Err() })
 		tap := testenv.Must(h.Engine.Attach(t.Context(), "ana", route.Attachment{Target: "in", For: time.Hour, Observer: hang}))
 		order(t, h, route.StartRoute, "in", "")

@@ -3,6 +3,12 @@
 // a Watermill Router.
 //
 // A source is acknowledged only when everything that follows from its message is safe, and the
-// messages of one [Lane] keep their order although many are in flight. Start with [NewEngine], and
-// write the routes with package dsl.
+// messages of one [Lane] keep their order although many are in flight. Write the routes with package
+// dsl. What you need from here depends on the job:
+//
+//   - To run routes: [NewEngine], [With] and the other options, [Engine.Add] and [Engine.Run].
+//   - To write a step: [ProcessorFunc], the body and [Headers] of an [Exchange], and [Permanent].
+//   - To watch and steer an engine: [Engine.Health], [Engine.Taps] and [Engine.Control].
+//   - To write a component: [NewComponent], [Source], [Intake], [Exchange.Await] and [Shared].
+//   - To write a pattern with steps of its own: [Scope], [Each], [Catch], [Queue] and [Keeper].
 package route

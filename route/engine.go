@@ -24,6 +24,7 @@ type Engine struct {
 	readsRegistry           bool
 	instance                string // tells this engine from the others on the same state
 	logger                  *slog.Logger
+	follower                Follower
 	tracer                  Tracer
 	now                     func() time.Time
 	visiting                bool
@@ -158,9 +159,8 @@ func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
 	if e.work.Err() != nil {
 		return errors.New("the engine has stopped")
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := e.bound(ctx)
 	defer cancel()
-	defer context.AfterFunc(e.work, cancel)()
 
 	if ex.scope == nil {
 		ex.enter(to.scope, to.channel, to.lane)
@@ -172,6 +172,13 @@ func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
 		return Try(ctx, to, ex)
 	}
 	return Complete(ctx, ex, to)
+}
+
+// bound returns a caller's context such that it also ends when the engine gives its work up.
+func (e *Engine) bound(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	forget := context.AfterFunc(e.work, cancel)
+	return ctx, func() { forget(); cancel() }
 }
 
 // A destination is one of Send's endpoints.

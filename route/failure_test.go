@@ -108,7 +108,7 @@ func TestADeadLetterSaysWhatFailed(t *testing.T) {
 		b := &broker{bodies: []string{`{"n":1}`, `{"n":`, `{"n":3}`, strings.Repeat("x", 101)}}
 		h, _ := b.harness(t, route.WithLimits(route.Limits{MessageSize: 100}))
 		h.Start(
-			dsl.From("fake:in").ID("orders").DeadLetter("direct:dead", dsl.Redeliver(2, time.Second)).SetBody(dsl.Expr("body.n")).To("fake:out"),
+			dsl.From("fake:in").ID("orders").DeadLetterChannel("direct:dead", dsl.Redeliver(2, time.Second)).SetBody(dsl.Expr("body.n")).To("fake:out"),
 			dsl.From("direct:dead").To("mock:dead"),
 		)
 		advance(time.Minute)
@@ -133,8 +133,8 @@ func TestE2TheLaneWaitsForTheDeadLetterEndpoint(t *testing.T) {
 		h.Mock("mock:dead").Answer(fail)
 		// The dead letter route has the same handler, as under a file's errorHandler, and must not loop.
 		h.Start(
-			dsl.From("fake:in").DeadLetter("direct:dead").Process(only("1", fail)).To("fake:out"),
-			dsl.From("direct:dead").DeadLetter("direct:dead").To("mock:dead"),
+			dsl.From("fake:in").DeadLetterChannel("direct:dead").Process(only("1", fail)).To("fake:out"),
+			dsl.From("direct:dead").DeadLetterChannel("direct:dead").To("mock:dead"),
 		)
 		advance(time.Minute)
 		expect(t, "acknowledged while it refuses", b.acks(), "0")
@@ -152,7 +152,7 @@ func TestE2DiscardingIsAChoice(t *testing.T) {
 		h, _ := b.harness(t)
 		h.Mock("mock:dead").Answer(fail)
 		discard := func(d *processors.ErrorHandler) { d.DiscardOnFailure = true }
-		h.Start(dsl.From("fake:in").DeadLetter("mock:dead", discard).Process(only("0", fail)).To("fake:out"))
+		h.Start(dsl.From("fake:in").DeadLetterChannel("mock:dead", discard).Process(only("0", fail)).To("fake:out"))
 		advance(time.Second)
 		expect(t, "sent", b.got("out"), "1")
 		expect(t, "acknowledged", b.acks(), b.bodies...)
@@ -161,7 +161,7 @@ func TestE2DiscardingIsAChoice(t *testing.T) {
 
 func TestACallersHandlerRetriesTheWholeCall(t *testing.T) {
 	h := routetest.New(t).Start(
-		dsl.From("direct:in").DeadLetter("mock:dead", dsl.Redeliver(2, 0)).To("direct:work").To("mock:out"),
+		dsl.From("direct:in").DeadLetterChannel("mock:dead", dsl.Redeliver(2, 0)).To("direct:work").To("mock:out"),
 		dsl.From("direct:work").NoErrorHandler().To("mock:try").Process(dsl.Func(fail)),
 	)
 	h.Send("direct:in", "a")

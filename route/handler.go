@@ -15,7 +15,7 @@ import (
 // Mount puts the engine's routes on a Router of your own, beside its other handlers and under its
 // middleware. It takes the place of [Engine.Run]: the engine starts with the Router, and closing
 // the Router or ending its context shuts the engine down. Give the Router a CloseTimeout above the
-// engine's [ShutdownTimeout].
+// engine's [WithShutdownTimeout].
 func (e *Engine) Mount(router *message.Router) error {
 	if !slices.ContainsFunc(e.routes, func(r *runningRoute) bool { return r.source != nil }) {
 		return errors.Join(e.Check(), errors.New("no route reads a source, so there is no handler to mount; use Run"))

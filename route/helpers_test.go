@@ -113,7 +113,7 @@ func (b *broker) got(name string) []string {
 // harness returns a harness with the fake broker, and its log.
 func (b *broker) harness(t *testing.T, options ...route.Option) (*routetest.Harness, *testenv.Buffer) {
 	log := &testenv.Buffer{}
-	return routetest.New(t, append(options, route.With(b.component()), route.Logger(slog.New(slog.NewTextHandler(log, nil))))...), log
+	return routetest.New(t, append(options, route.With(b.component()), route.WithLogger(slog.New(slog.NewTextHandler(log, nil))))...), log
 }
 
 // advance moves the fake clock of a synctest bubble on.

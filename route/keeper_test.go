@@ -32,7 +32,7 @@ func TestE4AGroupThatTimesOutAndFailsIsHeldUntilItsDeadLetterIsSafe(t *testing.T
 		b := &broker{bodies: numbers(3)}
 		h, _ := b.harness(t)
 		h.Mock("mock:dead").Answer(fail)
-		h.Start(dsl.From("fake:in").DeadLetter("mock:dead").Aggregate(joining(0, time.Second), dsl.Steps().Named("store").Process(dsl.Func(fail))))
+		h.Start(dsl.From("fake:in").DeadLetterChannel("mock:dead").Aggregate(joining(0, time.Second), dsl.Steps().Named("store").Process(dsl.Func(fail))))
 		advance(time.Minute)
 		expect(t, "acknowledged while the dead letter is refused", b.acks())
 		h.Mock("mock:dead").Answer(nil)
@@ -139,7 +139,7 @@ func TestE1ARepeatWaitsUntilTheFirstIsSafe(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, store := &broker{bodies: []string{"a"}}, withSQLite(t)
 		once := func(from string) *dsl.Chain {
-			return dsl.From(from).Idempotent(processors.Idempotence{Key: dsl.Simple("${body}"), Repository: "r"}, dsl.Steps().To("seda:send"))
+			return dsl.From(from).IdempotentConsumer(processors.Idempotence{Key: dsl.Simple("${body}"), Repository: "r"}, dsl.Steps().To("seda:send"))
 		}
 		send := func() *dsl.Chain { return dsl.From("seda:send").To("mock:out") }
 		h, _ := b.harness(t, store)

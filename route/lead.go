@@ -2,12 +2,10 @@ package route
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
-	"github.com/sakia-go/sakia/route/state"
 )
 
 const (
@@ -16,19 +14,6 @@ const (
 	// leaseRenewal is how often a lease is renewed. Its holder also stops this long before it ends.
 	leaseRenewal = 2 * time.Second
 )
-
-// State returns the engine's state layer, or an error that says how to give it one. Call it while
-// the route is built, and use the store only once the engine runs.
-func (s *Scope) State() (state.Store, error) {
-	if s.engine.state == nil {
-		return nil, errors.New("this needs a state layer: give the engine route.WithState, with sqlite.Open or postgres.Open")
-	}
-	s.engine.usesState.Store(true)
-	return s.engine.state, nil
-}
-
-// UsesState reports whether any route that has been added needs the state layer.
-func (e *Engine) UsesState() bool { return e.usesState.Load() }
 
 // Lead runs work unless another instance on the same state layer is running the job of that name,
 // and reports whether it did. The context of work ends with ctx, and also if this instance cannot

@@ -57,7 +57,7 @@ func containers() map[string]container {
 			return c.Resequence(processors.Resequencing{By: dsl.Simple("${body}"), KeepEqual: true}, w)
 		}),
 		"idempotent": once(func(c, w *dsl.Chain) *dsl.Chain {
-			return c.Idempotent(processors.Idempotence{Key: unique, Memory: 100}, w)
+			return c.IdempotentConsumer(processors.Idempotence{Key: unique, Memory: 100}, w)
 		}),
 		"try":     once(func(c, w *dsl.Chain) *dsl.Chain { return c.Try(w, dsl.Catch().To("fake:wrong")) }),
 		"catch":   once(func(c, w *dsl.Chain) *dsl.Chain { return c.Try(failing(), dsl.Catch().Pipeline(w)) }),
@@ -80,7 +80,7 @@ func rules() map[string]container {
 		"onCompletion":  {times: 1, unordered: true, add: func(c, w *dsl.Chain) *dsl.Chain { return c.OnCompletion(processors.Completion{}, w) }},
 		"intercept":     {times: 1, add: func(c, w *dsl.Chain) *dsl.Chain { return c.Intercept(dsl.Interception{Steps: w}) }},
 		"interceptFrom": {times: 1, add: func(c, w *dsl.Chain) *dsl.Chain { return c.InterceptFrom(dsl.Interception{Steps: w}) }},
-		"interceptSend": {times: 1, add: func(c, w *dsl.Chain) *dsl.Chain { return c.InterceptSend(dsl.Interception{Steps: w}) }},
+		"interceptSend": {times: 1, add: func(c, w *dsl.Chain) *dsl.Chain { return c.InterceptSendToEndpoint(dsl.Interception{Steps: w}) }},
 	}
 }
 

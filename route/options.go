@@ -36,8 +36,8 @@ func WithState(s state.Store) Option { return func(e *Engine) { e.state = s } }
 // does not report their spools.
 func Visiting() Option { return func(e *Engine) { e.visiting = true } }
 
-// Logger sets where the engine logs. The default is [slog.Default].
-func Logger(l *slog.Logger) Option { return func(e *Engine) { e.logger = l } }
+// WithLogger sets where the engine logs. The default is [slog.Default].
+func WithLogger(l *slog.Logger) Option { return func(e *Engine) { e.logger = l } }
 
 // Limits bounds what a message may ask of the engine. A field that is 0 keeps its default.
 type Limits struct {
@@ -59,12 +59,16 @@ func WithLimits(l Limits) Option {
 // DefaultShutdownTimeout fits within the 30 s that Kubernetes allows by default.
 const DefaultShutdownTimeout = 20 * time.Second
 
-// ShutdownTimeout sets how long the messages in flight and the taps get to finish at a shutdown.
-func ShutdownTimeout(d time.Duration) Option { return func(e *Engine) { e.shutdownTimeout = d } }
+// WithShutdownTimeout sets how long the messages in flight and the taps get to finish at a shutdown.
+func WithShutdownTimeout(d time.Duration) Option { return func(e *Engine) { e.shutdownTimeout = d } }
 
-// MaxMessages shuts the engine down once its sources have delivered n messages. 0 is no limit.
-func MaxMessages(n int) Option { return func(e *Engine) { e.maxMessages = int64(n) } }
+// WithMaxMessages shuts the engine down once its sources have delivered n messages. 0 is no limit.
+func WithMaxMessages(n int) Option { return func(e *Engine) { e.maxMessages = int64(n) } }
 
-// MaxIdle shuts the engine down once its sources are connected and have had nothing for d. A lane
+// WithMaxIdle shuts the engine down once its sources are connected and have had nothing for d. A lane
 // that is stuck counts as idle. 0 is no limit.
-func MaxIdle(d time.Duration) Option { return func(e *Engine) { e.maxIdle = d } }
+func WithMaxIdle(d time.Duration) Option { return func(e *Engine) { e.maxIdle = d } }
+
+// WithClock replaces the time that taps stamp their copies with, and that stores and monitors go by,
+// for a simulation. Timers and time-outs keep the real one.
+func WithClock(now func() time.Time) Option { return func(e *Engine) { e.now = now } }

@@ -16,7 +16,7 @@ import (
 const lastCall = 500 * time.Millisecond
 
 // Run runs the routes until ctx ends. A broker that is down is waited for. At the end Run stops the
-// intake, finishes what is in flight, commits and drains the taps, within the [ShutdownTimeout].
+// intake, finishes what is in flight, commits and drains the taps, within the [WithShutdownTimeout].
 // It returns an error if messages were left unfinished; their sources will deliver them again.
 func (e *Engine) Run(ctx context.Context) error {
 	router, err := message.NewRouter(message.RouterConfig{CloseTimeout: lastCall}, nil)

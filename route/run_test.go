@@ -39,9 +39,9 @@ func TestShutdownFinishesWhatIsInFlightAndDrainsTheTaps(t *testing.T) {
 func TestE3AMessageCutOffAtTheDeadlineIsNoDeadLetter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &broker{bodies: numbers(2)}
-		h, _ := b.harness(t, route.ShutdownTimeout(7*time.Second))
+		h, _ := b.harness(t, route.WithShutdownTimeout(7*time.Second))
 		cutOff := make(chan time.Time, 1)
-		h.Start(dsl.From("fake:in").DeadLetter("fake:dead").Process(dsl.Func(func(ctx context.Context, _ *route.Exchange) error {
+		h.Start(dsl.From("fake:in").DeadLetterChannel("fake:dead").Process(dsl.Func(func(ctx context.Context, _ *route.Exchange) error {
 			<-ctx.Done()
 			cutOff <- time.Now()
 			return errors.New("gave up") // as a client does that does not wrap the context's error
@@ -79,8 +79,8 @@ func TestTheEngineStopsItself(t *testing.T) {
 		option route.Option
 		want   int
 	}{
-		"after some messages":           {route.MaxMessages(4), 4},
-		"when idle, but not while slow": {route.MaxIdle(time.Second), 10},
+		"after some messages":           {route.WithMaxMessages(4), 4},
+		"when idle, but not while slow": {route.WithMaxIdle(time.Second), 10},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

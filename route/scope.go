@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Scope is the engine as the parts of a route see it, while they are built and while they run.
@@ -89,12 +90,15 @@ func (s *Scope) Logger() *slog.Logger { return s.engine.logger }
 // Limits returns the engine's limits.
 func (s *Scope) Limits() Limits { return s.engine.limits }
 
+// Now returns the time on the engine's clock.
+func (s *Scope) Now() time.Time { return s.engine.now() }
+
 // Context lasts until the engine has stopped, or has run out of time to stop in.
 func (s *Scope) Context() context.Context { return s.side.work }
 
 // Sequence returns the steps as one processor.
 func (s *Scope) Sequence(steps ...Step) *Sequence {
-	return &Sequence{route: s.RouteID(), steps: steps}
+	return &Sequence{route: s.RouteID(), steps: steps, follower: s.engine.follower}
 }
 
 // Adopt moves an exchange into this scope.

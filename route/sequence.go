@@ -21,8 +21,9 @@ type Step struct {
 // The messages behind follow a Sequence as it goes. A pattern therefore runs one as the last thing
 // it does, or uses [Each] to run several exchanges through it.
 type Sequence struct {
-	route string
-	steps []Step
+	route    string
+	steps    []Step
+	follower Follower
 }
 
 // Process takes ex through the steps, until one fails or stops it.
@@ -43,7 +44,7 @@ func (s *Sequence) Process(ctx context.Context, ex *Exchange) error {
 		if step.node != nil {
 			step.node.enter(ctx, ex)
 		}
-		if err := Try(ctx, step.Processor, ex); err != nil {
+		if err := s.follower.try(ctx, step, ex); err != nil {
 			if err = s.fail(ctx, ex, step, err); err != nil {
 				return err
 			}

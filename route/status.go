@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Status is a route's shape and what has gone through it in this process.
-type Status struct {
+// RouteStatus is a route's shape and what has gone through it in this process.
+type RouteStatus struct {
 	ID     string `json:"id"`
 	Source string `json:"source"`
 	Place  string `json:"place"`
@@ -27,7 +27,7 @@ type Status struct {
 	Duration Distribution   `json:"duration"`
 }
 
-// StepStatus is one step of a [Status].
+// StepStatus is one step of a [RouteStatus].
 type StepStatus struct {
 	// Number and Name each find the step for [Engine.Attach].
 	Number int    `json:"number"`
@@ -48,13 +48,13 @@ type BranchStatus struct {
 }
 
 // Routes returns every route.
-func (e *Engine) Routes() []Status {
+func (e *Engine) Routes() []RouteStatus {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	all := make([]Status, len(e.routes))
+	all := make([]RouteStatus, len(e.routes))
 	for i, r := range e.routes {
 		_, broker := r.reads.(Inspector)
-		all[i] = Status{
+		all[i] = RouteStatus{
 			ID: r.id, Source: r.from.String(), Place: r.place, State: r.gate.state(), Broker: broker, Observer: r.observer,
 			Steps: r.main.status().Steps, Rules: statuses(r.rules), Duration: r.duration.Distribution(), Messages: r.nodes[0].entered.Load(),
 		}

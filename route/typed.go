@@ -130,6 +130,15 @@ func (ex *Exchange) View(ctx context.Context) (*Exchange, error) {
 	return &view, nil
 }
 
+// Readable is [Exchange.View] for showing a message to a person: it never waits, and a body that its
+// schema cannot read stays bytes.
+func (ex *Exchange) Readable() *Exchange {
+	if !ex.AwaitsSchema() {
+		ex, _ = ex.View(context.Background())
+	}
+	return ex
+}
+
 // Unmarshal makes the body the JSON that a schema reads in it. It stays [Exchange.Typed] until it is
 // replaced, so redaction keeps it valid.
 func (ex *Exchange) Unmarshal(s schema.Schema) error {

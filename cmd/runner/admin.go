@@ -52,8 +52,9 @@ func (a *adminServer) configure() (err error) {
 	if !given {
 		key = newKey()
 	}
-	a.config.Redact, a.config.StoreKeys = redact.PHI(key), os.Getenv("SAKIA_ENCRYPTION_KEYS")
-	return err
+	keys, keysErr := encryptionKeys()
+	a.config.Redact, a.config.StoreKeys = redact.PHI(key), keys
+	return cmp.Or(err, keysErr)
 }
 
 // hostPort completes an address that is only a port, with or without its colon.

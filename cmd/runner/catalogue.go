@@ -30,7 +30,7 @@ func (s *survey) attach(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (s *survey) take(cmd *cobra.Command, paths []string) (routes []route.Status, taps []route.TapStatus, err error) {
+func (s *survey) take(cmd *cobra.Command, paths []string) (routes []route.RouteStatus, taps []route.TapStatus, err error) {
 	if len(paths) > 0 {
 		engine, _, err := s.loadOnly(cmd, paths)
 		if err != nil {
@@ -42,7 +42,7 @@ func (s *survey) take(cmd *cobra.Command, paths []string) (routes []route.Status
 		}
 		return engine.Routes(), taps, nil
 	}
-	if routes, err = call[[]route.Status](cmd.Context(), &s.client, "/api/routes", nil); err == nil {
+	if routes, err = call[[]route.RouteStatus](cmd.Context(), &s.client, "/api/routes", nil); err == nil {
 		taps, err = call[[]route.TapStatus](cmd.Context(), &s.client, "/api/taps", nil)
 	}
 	return routes, taps, err

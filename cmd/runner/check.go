@@ -31,7 +31,7 @@ func (r Runner) checkCommand() *cobra.Command {
 			if err == nil {
 				fmt.Fprintf(cmd.ErrOrStderr(), "ok: %s, %s\n", count(len(project.Routes), "route"), count(len(engine.Taps()), "tap"))
 			}
-			return inFileOrder(err)
+			return present(cmd.ErrOrStderr(), err)
 		},
 	})
 }

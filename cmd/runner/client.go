@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sakia-go/sakia/internal/environment"
 	"github.com/sakia-go/sakia/route/admin"
 )
 
@@ -55,7 +56,10 @@ func (c *client) open(ctx context.Context, path string, order *admin.Order) (io.
 	if err != nil {
 		return nil, fmt.Errorf("--admin: %w", err)
 	}
-	if token := strings.TrimSpace(os.Getenv("SAKIA_TOKEN")); token != "" {
+	token, _, err := environment.Lookup("SAKIA_TOKEN")
+	if token = strings.TrimSpace(token); err != nil {
+		return nil, err
+	} else if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	transport := &http.Transport{DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment}

@@ -27,8 +27,23 @@ func ctlCommand() *cobra.Command {
 		Use:   "ctl",
 		Short: "Look at a running instance, and give it orders",
 		Long:  "Look at a running instance, and give it orders. Each is entered in the audit log.\nSettings outlast a restart, and reach every instance that shares the state.",
-		Example: "  sakia ctl routes --admin :8080\n  sakia ctl disable WT-LAB-01\n  sakia ctl filter WT-LAB-01 'body.status == \"final\"'\n" +
-			"  sakia ctl stuck\n  sakia ctl skip 1 --to kafka:lab.poison",
+		Example: `  sakia ctl routes --admin :8080
+  sakia ctl stop lab-results
+  sakia ctl start lab-results
+  sakia ctl taps --format json
+  sakia ctl disable WT-LAB-01
+  sakia ctl enable WT-LAB-01
+  sakia ctl filter WT-LAB-01 'body.status == "final"'
+  sakia ctl sample WT-LAB-01 10%
+  sakia ctl detours
+  sakia ctl detour review on
+  sakia ctl stuck
+  sakia ctl peek 1
+  sakia ctl retry 1
+  sakia ctl skip 1 --to kafka:lab.poison
+  sakia ctl resend lab-results --from kafka:lab.poison
+  sakia ctl failures
+  sakia ctl audit --format csv`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -61,7 +76,7 @@ func cells(values ...any) (texts []string) {
 
 func (c *controller) lists() []*cobra.Command {
 	return []*cobra.Command{
-		listCommand(c, "routes", "List the routes", "route,state,source,messages,failures", func(r route.Status) []string {
+		listCommand(c, "routes", "List the routes", "route,state,source,messages,failures", func(r route.RouteStatus) []string {
 			return cells(r.ID, r.State, r.Source, r.Messages, r.Failures)
 		}),
 		listCommand(c, "taps", "List the taps' settings and ledgers", "tap,state,when,sample,seen,delivered,filtered,sampled out,dropped,failed,pending", func(t route.TapStatus) []string {

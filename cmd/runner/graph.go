@@ -72,7 +72,7 @@ type exit struct {
 	dashed    bool
 }
 
-func (d *diagram) draw(routes []route.Status) {
+func (d *diagram) draw(routes []route.RouteStatus) {
 	_, _ = io.WriteString(d.out, d.begin)
 	for i, r := range routes {
 		d.route = fmt.Sprint("r", i)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sakia-go/sakia/internal/environment"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route/state"
 )
@@ -20,11 +21,26 @@ const keyFormat = "sakia-key-v1"
 func newKey() []byte { return []byte(rand.Text() + rand.Text()) }
 
 func keyFromEnvironment() (key []byte, given bool, err error) {
-	key = []byte(os.Getenv("SAKIA_KEY"))
-	if len(key) > 0 && len(key) < redact.MinKeySize {
+	text, _, err := environment.Lookup("SAKIA_KEY")
+	if key = []byte(text); len(key) > 0 && len(key) < redact.MinKeySize {
 		err = fmt.Errorf("SAKIA_KEY has %d bytes; it needs %d or more", len(key), redact.MinKeySize)
 	}
-	return key, len(key) > 0, err
+	return key, len(key) > 0 || err != nil, err
+}
+
+// encryptionKeys returns them as they are written.
+func encryptionKeys() (string, error) {
+	keys, _, err := environment.Lookup("SAKIA_ENCRYPTION_KEYS")
+	return keys, err
+}
+
+func keyring() (redact.Keyring, error) {
+	keys, err := encryptionKeys()
+	ring, parseErr := redact.ParseKeyring(keys)
+	if parseErr != nil {
+		err = fmt.Errorf("SAKIA_ENCRYPTION_KEYS: %w", parseErr)
+	}
+	return ring, err
 }
 
 // pseudonymKey returns $SAKIA_KEY, or else the key that is kept with the state, which it makes the

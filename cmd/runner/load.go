@@ -1,10 +1,9 @@
 package runner
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 	"strings"
 	"sync"
 
@@ -16,14 +15,26 @@ import (
 	"github.com/sakia-go/sakia/route/schema/avro"
 )
 
+func (r Runner) components(cmd *cobra.Command) []route.Component {
+	return append(all.Components(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()), r.Components...)
+}
+
 // A loading is the part of a command that turns files into an engine.
 type loading struct {
 	Runner
 	set []string
+	// preset has the properties that --set comes before.
+	preset map[string]string
+	// made is kept from one load to the next, since a component may hold what it has read ahead.
+	made []route.Component
+}
+
+func (l *loading) attachSet(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&l.set, "set", nil, "give a property, as `name=value`; may be repeated")
 }
 
 func (l *loading) attach(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().StringArrayVar(&l.set, "set", nil, "give a property, as `name=value`; may be repeated")
+	l.attachSet(cmd)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return fmt.Errorf("name a route file or a folder, as in: %s routes.yaml", cmd.CommandPath())
@@ -33,54 +44,41 @@ func (l *loading) attach(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// load returns the engine for the files. It connects to nothing.
-func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, error), options ...route.Option) (*route.Engine, yaml.Project, error) {
+func (l *loading) config(cmd *cobra.Command) (yaml.Config, error) {
 	properties := map[string]string{}
+	maps.Copy(properties, l.preset)
 	for i, setting := range l.set {
 		name, value, ok := strings.Cut(setting, "=")
 		if !ok {
-			return nil, yaml.Project{}, fmt.Errorf("--set number %d is not name=value", i+1) // it may be a password, so it is not shown
+			return yaml.Config{}, fmt.Errorf("--set number %d is not name=value", i+1) // it may be a password, so it is not shown
 		}
 		properties[name] = value
 	}
+	if l.made == nil {
+		l.made = l.components(cmd)
+	}
 	ring, err := keyring()
+	return yaml.Config{Properties: properties, Components: l.made, Processors: l.Processors, Strategies: l.Strategies, Keyring: ring}, err
+}
+
+func newEngine(c yaml.Config, defaults route.Defaults, options ...route.Option) *route.Engine {
+	return route.NewEngine(append([]route.Option{route.With(c.Components...), route.WithDefaults(defaults), route.WithSchemas(avro.Containers{})}, options...)...)
+}
+
+// load returns the engine for the files. It connects to nothing.
+func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, error), options ...route.Option) (*route.Engine, yaml.Project, error) {
+	config, err := l.config(cmd)
 	if err != nil {
 		return nil, yaml.Project{}, err
 	}
-	components := append(all.Components(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()), l.Components...)
-	project, loadErr := yaml.Load(yaml.Config{
-		Properties: properties, Components: components, Processors: l.Processors, Strategies: l.Strategies,
-		Key: sync.OnceValues(key), Keyring: ring,
-	}, paths...)
-	engine := route.NewEngine(append(options, route.With(components...), route.WithDefaults(project.Defaults), route.WithSchemas(avro.Containers{}))...)
+	config.Key = sync.OnceValues(key)
+	project, loadErr := yaml.Load(config, paths...)
+	engine := newEngine(config, project.Defaults, options...)
 	err = engine.Add(project.Routes...)
 	if loadErr == nil { // else a route that could not be read would be reported as missing too
 		err = engine.Check()
 	}
-	return engine, project, inFileOrder(errors.Join(loadErr, err))
-}
-
-// inFileOrder sorts mistakes by file and line, and drops repeats.
-func inFileOrder(err error) error {
-	if err == nil {
-		return nil
-	}
-	lines := strings.Split(err.Error(), "\n")
-	position := func(line string) (file string, number int) {
-		place, _, _ := strings.Cut(line, ": ")
-		for i := range len(place) {
-			if n, _ := fmt.Sscanf(place[i:], ":%d", &number); n == 1 {
-				return place[:i], number
-			}
-		}
-		return place, 0
-	}
-	slices.SortFunc(lines, func(a, b string) int {
-		fileA, lineA := position(a)
-		fileB, lineB := position(b)
-		return cmp.Or(cmp.Compare(fileA, fileB), lineA-lineB, cmp.Compare(a, b))
-	})
-	return errors.New(strings.Join(slices.Compact(lines), "\n"))
+	return engine, project, present(cmd.ErrOrStderr(), errors.Join(loadErr, err))
 }
 
 // loadOnly is load for an engine that will not run.

@@ -44,14 +44,6 @@ func redactCommand() *cobra.Command {
 	return cmd
 }
 
-func keyring() (redact.Keyring, error) {
-	ring, err := redact.ParseKeyring(os.Getenv("SAKIA_ENCRYPTION_KEYS"))
-	if err != nil {
-		err = fmt.Errorf("SAKIA_ENCRYPTION_KEYS: %w", err)
-	}
-	return ring, err
-}
-
 func (c *redacting) run(cmd *cobra.Command, args []string) error {
 	transform, err := c.transformer(cmd)
 	if err != nil {

@@ -6,21 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sakia-go/sakia/components/all"
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/archive"
 )
 
 type replaying struct {
-	Runner
+	endpoint endpointTool
 	storeTool
 	to           string
 	rate         float64
@@ -28,12 +26,12 @@ type replaying struct {
 }
 
 func (r Runner) replayCommand() *cobra.Command {
-	p := &replaying{Runner: r}
+	p := &replaying{endpoint: endpointTool{loading: loading{Runner: r}}}
 	cmd := p.selecting(p.command("replay NAME --to URI", "Send a selection of a message store to an endpoint", 1, p.run))
 	cmd.Long = cmd.Short + ", in order, each with the header " + archive.ReplayedHeader + ".\nThe same command goes on where it stopped."
 	cmd.Example = "  sakia replay audit --since 2026-04-07 --until 2026-04-08 --to kafka:lab.again --rate 500"
 	p.attach(cmd, "that the routes run with")
-	flags := cmd.Flags()
+	flags := p.endpoint.attach(cmd).Flags()
 	flags.StringVar(&p.to, "to", "", "the endpoint's `URI`")
 	flags.Float64Var(&p.rate, "rate", 0, "at most `N` messages a second")
 	flags.BoolVar(&p.dry, "dry-run", false, "say what would be sent, and send nothing")
@@ -52,10 +50,11 @@ func (p *replaying) run(cmd *cobra.Command, store *archive.Store, args []string)
 		Store: store, Selection: p.Selection, Places: p.Store, Name: fmt.Sprintf("%x", name[:16]), Rate: p.rate,
 		Sent: func() { sent.Add(1) }, Done: func() { done.Store(true); stop() },
 	}
-	source := route.NewComponent("replay", route.Endpoints[route.URI]{From: func(*route.Scope, route.URI) (route.Source, error) { return replay, nil }})
-	engine := route.NewEngine(route.Logger(p.logger), route.WithState(p.Store), route.Visiting(),
-		route.With(all.Components(cmd.InOrStdin(), p.out, p.messages)...), route.With(p.Components...), route.With(source))
-	if err := engine.Add(dsl.From("replay:" + args[0]).At("--to").ToD(p.to)); err != nil {
+	engine, to, err := p.endpoint.engineFor(cmd, p.to, route.WithLogger(p.logger), route.WithState(p.Store), only("replay", replay))
+	if err == nil {
+		err = engine.Add(dsl.From("replay:" + args[0]).At("--to").ToD(to))
+	}
+	if err != nil {
 		return wrongUse{err}
 	}
 	total, err := p.plan(ctx, replay)
@@ -105,10 +104,8 @@ func (p *replaying) plan(ctx context.Context, replay *archive.Replay) (total int
 // showProgress draws a bar on a terminal, and elsewhere prints one now and then, until stop is called.
 func showProgress(out io.Writer, total int64, done *atomic.Int64) (stop func()) {
 	pace, end := 10*time.Second, "\n"
-	if file, ok := out.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
-			pace, end = 200*time.Millisecond, "\r"
-		}
+	if isTerminal(out) {
+		pace, end = 200*time.Millisecond, "\r"
 	}
 	draw := func(end string) {
 		const width = 30

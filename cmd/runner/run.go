@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"time"
 
@@ -17,6 +18,7 @@ type running struct {
 	maxMessages      uint
 	maxIdle, timeout time.Duration
 	maxSize, depth   uint
+	dev, trace       bool
 }
 
 func (r Runner) runCommand() *cobra.Command {
@@ -24,12 +26,14 @@ func (r Runner) runCommand() *cobra.Command {
 	cmd := c.attach(&cobra.Command{
 		Use:     "run FILE|DIR...",
 		Short:   "Run routes and taps until stopped",
-		Example: "  sakia run routes.yaml --admin :8080\n  sakia run routes/ --set region=eu --max-idle 2s",
+		Example: "  sakia run routes.yaml --dev --trace\n  sakia run routes.yaml --admin :8080\n  sakia run routes/ --set region=eu --max-idle 2s",
 		RunE:    c.run,
 	})
 	flags := cmd.Flags()
 	c.state.attach(cmd, "for what must outlast the process; instances share the latter")
 	c.admin.attach(cmd)
+	flags.BoolVar(&c.dev, "dev", false, "load the files again whenever they are saved")
+	flags.BoolVar(&c.trace, "trace", false, "show each message step by step on standard error, unredacted")
 	flags.UintVar(&c.maxMessages, "max-messages", 0, "drain and exit after `N` messages")
 	flags.DurationVar(&c.maxIdle, "max-idle", 0, "drain and exit once no message has come for this long")
 	flags.DurationVar(&c.timeout, "shutdown-timeout", route.DefaultShutdownTimeout, "how long messages in flight and taps get to finish")
@@ -49,14 +53,33 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	defer flush()
-	engine, _, err := c.load(cmd, paths, func() ([]byte, error) { return c.state.pseudonymKey(ctx) },
-		tracer, route.WithState(&c.state), route.Logger(logger), route.MaxMessages(int(c.maxMessages)), route.MaxIdle(c.maxIdle), route.ShutdownTimeout(c.timeout),
-		route.WithLimits(route.Limits{MessageSize: int(c.maxSize) << 20, Depth: int(c.depth)}))
-	if err != nil {
-		return cmp.Or(c.state.err, err) // a state that could not be opened is no mistake in a file
+	options := []route.Option{
+		tracer, route.WithState(&c.state), route.WithLogger(logger), route.WithMaxMessages(int(c.maxMessages)), route.WithMaxIdle(c.maxIdle),
+		route.WithShutdownTimeout(c.timeout), route.WithLimits(route.Limits{MessageSize: int(c.maxSize) << 20, Depth: int(c.depth)}),
 	}
+	if c.trace {
+		options = append(options, route.WithFollower(newStepTrace(cmd.ErrOrStderr()).follow))
+	}
+	load := func() (*route.Engine, []string, error) {
+		engine, project, err := c.load(cmd, paths, func() ([]byte, error) { return c.state.pseudonymKey(ctx) }, options...)
+		if err != nil {
+			err = cmp.Or(c.state.err, err) // a state that could not be opened is no mistake in a file
+		}
+		return engine, project.Files, err
+	}
+	if c.dev {
+		return c.develop(cmd, paths, load)
+	}
+	engine, _, err := load()
+	if err != nil {
+		return err
+	}
+	return c.serve(ctx, engine)
+}
+
+func (c *running) serve(ctx context.Context, engine *route.Engine) error {
 	if c.admin.address != "" {
-		stop, err := c.admin.serve(engine, logger)
+		stop, err := c.admin.serve(engine, c.state.logger)
 		if err != nil {
 			return err
 		}

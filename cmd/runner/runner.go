@@ -12,8 +12,10 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -54,13 +56,23 @@ func (r Runner) Main() {
 // Execute runs one command and returns its exit status.
 func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
-		Use:               "sakia",
-		Short:             "Sakia runs integration routes and wire taps that are written in Camel's YAML",
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		Use:           "sakia",
+		Short:         "Sakia runs integration routes and wire taps that are written in Camel's YAML",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Example:       "  sakia init orders\n  sakia run orders/routes --dev --trace\n  sakia doc wireTap",
 	}
-	root.AddCommand(r.runCommand(), r.checkCommand(), r.testCommand(), r.tapsCommand(), r.graphCommand(), ctlCommand(), tapCommand(), redactCommand(), spoolCommand(), storeCommand(), r.replayCommand(), versionCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Write and run routes:", r.initCommand(), r.runCommand(), r.checkCommand(), r.testCommand(), r.docCommand(), r.schemaCommand())
+	group("Work with messages:", r.sendCommand(), r.tailCommand(), redactCommand(), storeCommand(), r.replayCommand())
+	group("Operate:", ctlCommand(), tapCommand(), r.tapsCommand(), r.graphCommand(), spoolCommand())
+	root.AddCommand(versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
@@ -68,6 +80,8 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.InitDefaultCompletionCmd() // here, since it keeps the output that is set now
+	giveExamples(root)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
@@ -79,14 +93,29 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 	return 2
 }
 
+// giveExamples gives each command that has no example of its own those lines of its parent's that are about it.
+func giveExamples(parent *cobra.Command) {
+	if parent.Name() == "completion" {
+		parent.Example = "  source <(sakia completion bash)\n  source <(sakia completion zsh)\n  sakia completion fish | source\n" +
+			"  sakia completion powershell | Out-String | Invoke-Expression"
+	}
+	for _, cmd := range parent.Commands() {
+		if about := regexp.MustCompile(`(?m)^.*` + cmd.CommandPath() + `\b.*$`); cmd.Example == "" {
+			cmd.Example = strings.Join(about.FindAllString(parent.Example, -1), "\n")
+		}
+		giveExamples(cmd)
+	}
+}
+
 // workFailed marks an error that is not the fault of the command line or of a file.
 type workFailed struct{ error }
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  sakia version",
+		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
 			version := "(devel)"
 			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {

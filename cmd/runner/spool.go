@@ -38,7 +38,7 @@ func spoolCommand() *cobra.Command {
 		Use:     "spool",
 		Short:   "List the durable taps' spools, and look after the copies that are set aside",
 		Long:    "List the durable taps' spools. A spool is named ID@DESTINATION; the ID alone will do if only one spool has it.",
-		Example: "  sakia spool --state /var/lib/sakia\n  sakia spool show WT-LAB-01",
+		Example: "  sakia spool --state /var/lib/sakia\n  sakia spool show WT-LAB-01\n  sakia spool resend WT-LAB-01\n  sakia spool discard WT-LAB-01",
 		Args:    cobra.NoArgs,
 		RunE:    t.action(t.list),
 	}

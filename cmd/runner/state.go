@@ -38,7 +38,7 @@ func (l *stateLayer) shared() bool {
 }
 
 func (l *stateLayer) prepare(cmd *cobra.Command, level slog.Level) error {
-	l.given, l.logger = cmd.Flags().Changed("state"), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+	l.given, l.logger = cmd.Flags().Changed("state"), newLogger(cmd.ErrOrStderr(), level)
 	if l.location == "" || !l.shared() && (strings.Contains(l.location, "://") || strings.Contains(l.location, "password=")) {
 		return errors.New("--state must be a folder or a postgres:// URL")
 	}

@@ -64,7 +64,10 @@ func (t *storeTool) command(use, short string, args int, do func(*cobra.Command,
 		t.out, t.messages = cmd.OutOrStdout(), cmd.ErrOrStderr()
 		var store *archive.Store
 		if len(args) > 0 {
-			if store, err = archive.Open(t.Store, args[0], os.Getenv("SAKIA_ENCRYPTION_KEYS")); err != nil {
+			keys, err := encryptionKeys()
+			if err != nil {
+				return err
+			} else if store, err = archive.Open(t.Store, args[0], keys); err != nil {
 				return err
 			}
 			// With seals, a store that is not there is one that has been removed.
@@ -84,8 +87,12 @@ type wrongUse struct{ error }
 func storeCommand() *cobra.Command {
 	t := &storeTool{}
 	cmd := t.command("store", "List the message stores, and query, export, verify and seal them", 0, t.list)
-	cmd.Example = "  sakia store query audit --since 2026-04-07T14:00 --until 2026-04-07T15:00 --where 'body.critical'\n" +
-		"  sakia store verify audit --seals /mnt/seals --key seal.pub"
+	cmd.Example = `  sakia store query audit --since 2026-04-07T14:00 --until 2026-04-07T15:00 --where 'body.critical'
+  sakia store export audit --message-id LR-2026-44821
+  sakia store verify audit --seals /mnt/seals --key seal.pub
+  sakia store seal audit --seals /mnt/seals --key seal.key
+  sakia store hold audit 'case 2026/17'
+  sakia store release audit`
 	t.attach(cmd, "that the routes run with")
 	t.format.attach(cmd)
 	query := t.selecting(t.command("query NAME", "Print entries, oldest first", 1, t.query))

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -34,7 +35,8 @@ func (r Runner) testCommand() *cobra.Command {
 		Use:   "test DIR...",
 		Short: "Run route tests, without a broker",
 		Long: "Run every case in and below the folders. A case is a folder with route.yaml, input.json and expect.json.\n" +
-			"Input enters at direct:in, and output is whatever reaches mock:NAME.",
+			"Input enters at direct:in, and output is whatever reaches mock:NAME. A case.json can name a project's\n" +
+			`own files in the place of route.yaml: {"routes": ["../../routes"], "set": {"NAME": "VALUE"}}.`,
 		Example: "  sakia test tests/\n  sakia test tests/orders --update",
 		RunE:    t.run,
 	})
@@ -47,7 +49,7 @@ func (t *tester) run(cmd *cobra.Command, paths []string) error {
 	for _, path := range paths {
 		before := len(cases)
 		err := filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Name() == "route.yaml" {
+			if err == nil && (entry.Name() == "route.yaml" || entry.Name() == "case.json") && !slices.Contains(cases, filepath.Dir(file)) {
 				cases = append(cases, filepath.Dir(file))
 			}
 			return err
@@ -55,7 +57,7 @@ func (t *tester) run(cmd *cobra.Command, paths []string) error {
 		if err != nil {
 			return err
 		} else if len(cases) == before {
-			return fmt.Errorf("%s has no case: no folder in it has a route.yaml", path)
+			return fmt.Errorf("%s has no case: no folder in it has a route.yaml or a case.json", path)
 		}
 	}
 	failed, invalid, out := 0, 0, cmd.OutOrStdout()
@@ -90,7 +92,7 @@ func (t *tester) check(cmd *cobra.Command, dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	got, err := t.record(cmd, dir, c)
+	got, err := t.record(cmd, c)
 	switch {
 	case errors.As(err, new(workFailed)):
 		return []string{err.Error()}, nil
@@ -103,10 +105,11 @@ func (t *tester) check(cmd *cobra.Command, dir string) ([]string, error) {
 }
 
 // record runs a case on an engine and a state layer of its own.
-func (t *tester) record(cmd *cobra.Command, dir string, c testCase) (got outcome, err error) {
+func (t *tester) record(cmd *cobra.Command, c testCase) (got outcome, err error) {
 	var mu sync.Mutex
 	mocks := map[string][]message{}
 	l := t.loading
+	l.preset = c.set
 	l.Components = append([]route.Component{mock.New(func(_ context.Context, name string, ex *route.Exchange) error {
 		mu.Lock()
 		defer mu.Unlock()
@@ -120,9 +123,8 @@ func (t *tester) record(cmd *cobra.Command, dir string, c testCase) (got outcome
 	defer os.RemoveAll(temporary) //nolint:errcheck // nothing in it is needed
 	store := &stateLayer{location: temporary, logger: slog.New(slog.DiscardHandler)}
 	defer store.close()
-	kamelets, _ := filepath.Glob(filepath.Join(dir, "*.kamelet.yaml"))
-	engine, _, err := l.load(cmd, append(kamelets, filepath.Join(dir, "route.yaml")), testKey,
-		route.WithState(store), route.Logger(store.logger), route.ShutdownTimeout(100*time.Millisecond))
+	engine, _, err := l.load(cmd, c.routes, testKey,
+		route.WithState(store), route.WithLogger(store.logger), route.WithShutdownTimeout(100*time.Millisecond))
 	if err == nil {
 		err = store.openFor(cmd.Context(), engine, false)
 	}
@@ -158,7 +160,7 @@ func send(ctx context.Context, engine *route.Engine, inputs []*route.Exchange) (
 		if ctx.Err() != nil {
 			return nil, workFailed{fmt.Errorf("input %d has not come back after %v; does the route send to a broker?", i+1, casePatience)}
 		} else if err != nil && !errors.As(err, new(*route.Failure)) && ex.Origin.Route == "" {
-			return nil, errors.New("route.yaml: no route reads direct:in")
+			return nil, errors.New("no route reads direct:in")
 		}
 		result := messageOf(ex)
 		result.Failed, result.err = new(err != nil), err

@@ -22,6 +22,8 @@ import (
 
 type testCase struct {
 	inputs []*route.Exchange
+	routes []string
+	set    map[string]string
 	settle time.Duration
 	want   outcome
 }
@@ -77,8 +79,10 @@ func readCase(dir string, updating bool) (c testCase, err error) {
 		Headers map[string]*value `json:"headers"`
 	}
 	var settings struct {
-		Settle    uint32   `json:"settle_ms"`
-		Unordered []string `json:"unordered"`
+		Settle    uint32            `json:"settle_ms"`
+		Unordered []string          `json:"unordered"`
+		Routes    []string          `json:"routes"`
+		Set       map[string]string `json:"set"`
 	}
 	inputErr, settingsErr := readJSON(dir, "input.json", &inputs), readJSON(dir, "case.json", &settings)
 	if err = readJSON(dir, "expect.json", &c.want); updating {
@@ -89,7 +93,14 @@ func readCase(dir string, updating bool) (c testCase, err error) {
 	if errors.Is(settingsErr, fs.ErrNotExist) {
 		settingsErr = nil
 	}
-	c.settle = time.Duration(settings.Settle) * time.Millisecond
+	for _, path := range settings.Routes {
+		c.routes = append(c.routes, filepath.Join(dir, path))
+	}
+	if _, err := os.Stat(filepath.Join(dir, "route.yaml")); err == nil || c.routes == nil {
+		kamelets, _ := filepath.Glob(filepath.Join(dir, "*.kamelet.yaml"))
+		c.routes = append(append(c.routes, kamelets...), filepath.Join(dir, "route.yaml"))
+	}
+	c.set, c.settle = settings.Set, time.Duration(settings.Settle)*time.Millisecond
 	c.want.Unordered = slices.Compact(slices.Sorted(slices.Values(append(c.want.Unordered, settings.Unordered...))))
 	for _, in := range inputs {
 		ex := route.NewExchange(nil)

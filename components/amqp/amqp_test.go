@@ -108,7 +108,7 @@ func TestTopologies(t *testing.T) {
 func TestADeletedQueueIsDeclaredAgain(t *testing.T) {
 	r := testenv.NewRabbit(t)
 	in, out := r.Reserve(), r.Reserve()
-	h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).DeadLetter("mock:dead").To("amqp:queue:" + out).To("mock:done"))
+	h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).DeadLetterChannel("mock:dead").To("amqp:queue:" + out).To("mock:done"))
 	r.Fill(in, 1, 0)
 	h.Mock("mock:done").Await(1)
 	testenv.Must(r.Channel.QueueDelete(in, false, false, false))

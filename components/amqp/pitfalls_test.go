@@ -78,7 +78,7 @@ func TestR2AMessageThatFailsFiftyTimesStillArrives(t *testing.T) {
 	in, out := r.Queue(client.Table{"x-queue-type": "quorum", "x-delivery-limit": int32(20)}), r.Reserve()
 	r.Fill(in, 100, 0)
 	var failures atomic.Int32
-	h := harness(t, r.URL).Start(dsl.From("amqp:queue:"+in).DeadLetter("mock:dead", dsl.Redeliver(-1, time.Millisecond)).
+	h := harness(t, r.URL).Start(dsl.From("amqp:queue:"+in).DeadLetterChannel("mock:dead", dsl.Redeliver(-1, time.Millisecond)).
 		Process(dsl.Func(func(_ context.Context, ex *route.Exchange) error {
 			if testenv.NumberOf(ex.Body()) == 3 && failures.Add(1) <= 50 {
 				return errors.New("not yet")
@@ -116,7 +116,7 @@ func TestR3AMemoryAlarmBlocksOnlyPublishing(t *testing.T) {
 	testenv.Brokers(t, "ctl", "rabbitmq2", "set_vm_memory_high_watermark", "0")
 	defer testenv.Brokers(t, "ctl", "rabbitmq2", "set_vm_memory_high_watermark", "0.4")
 
-	h := harness(t, r.URL, route.ShutdownTimeout(time.Second))
+	h := harness(t, r.URL, route.WithShutdownTimeout(time.Second))
 	alarm := make(chan struct{})
 	h.Start(
 		dsl.From("amqp:queue:"+blocked).To("amqp:queue:"+out),
@@ -140,7 +140,7 @@ func TestR4ExactlyTheUnroutableMessagesFail(t *testing.T) {
 			testenv.Check(t, r.Channel.QueueBind(out, "yes", exchange, false, binding))
 			r.Fill(in, 1000, 0)
 			key := map[string]string{"direct": "${header.route}", "headers": "same"}[kind]
-			h := harness(t, r.URL).Start(dsl.From("amqp:queue:"+in).DeadLetter("mock:dead").
+			h := harness(t, r.URL).Start(dsl.From("amqp:queue:"+in).DeadLetterChannel("mock:dead").
 				SetHeader("CamelNumber", dsl.Expr("body.n")).SetHeader("route", dsl.Expr(`body.n % 10 == 0 ? "no" : "yes"`)).
 				SetBody(dsl.Constant("equal")).To("rabbitmq:" + exchange + "?routingKey=" + key).To("mock:sent"))
 			h.Mock("mock:sent").Await(900)
@@ -168,7 +168,7 @@ func TestR5WhatTheBrokerActsOnIsNotPassedOnBlindly(t *testing.T) {
 
 	in, cc, out, copies, dead := r.Queue(nil), r.Queue(nil), r.Queue(nil), r.Queue(nil), r.Queue(nil)
 	r.Publish(in, client.Publishing{UserId: "guest", Expiration: "600000", Headers: client.Table{"CC": []any{cc}}})
-	h := harness(t, other.String()).Start(dsl.From("amqp:queue:" + in).DeadLetter("amqp:queue:" + dead).
+	h := harness(t, other.String()).Start(dsl.From("amqp:queue:" + in).DeadLetterChannel("amqp:queue:" + dead).
 		WireTap("amqp:queue:" + copies).To("amqp:queue:" + out).Process(dsl.Func(func(context.Context, *route.Exchange) error { return errors.New("no") })))
 	for queue, want := range map[string]string{out: "600000", copies: "", dead: ""} {
 		if got := r.Read(queue, 1)[0]; got.Expiration != want || got.UserId != "" {
@@ -198,7 +198,7 @@ func TestR6WhatBreaksAProtocolLimitFailsAlone(t *testing.T) {
 		}
 		return nil
 	})
-	h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).DeadLetter("mock:dead").Process(spoil).To("rabbitmq:default?routingKey=${header.key}"))
+	h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).DeadLetterChannel("mock:dead").Process(spoil).To("rabbitmq:default?routingKey=${header.key}"))
 	h.Mock("mock:dead").Await(3)
 	r.Read(out, 197)
 	finish(t, h, r, in)
@@ -211,7 +211,7 @@ func TestR6WhatBreaksAProtocolLimitFailsAlone(t *testing.T) {
 func TestR6ADeadLettersErrorIsTrimmedToFit(t *testing.T) {
 	r := testenv.NewRabbit(t)
 	dead := r.Queue(nil)
-	h := harness(t, r.URL).Start(dsl.From("direct:in").DeadLetter("amqp:queue:" + dead).
+	h := harness(t, r.URL).Start(dsl.From("direct:in").DeadLetterChannel("amqp:queue:" + dead).
 		Process(dsl.Func(func(context.Context, *route.Exchange) error { return errors.New(strings.Repeat("é", 100_000)) })))
 	h.Send("direct:in", "m", route.Header{Name: "large", Value: strings.Repeat("x", r.Conn.Config.FrameSize-600)})
 	if reason := r.Read(dead, 1)[0].Headers["sakia_error"].(string); reason == "" || len(reason) > 600 || strings.Trim(reason, "é") != "" {
@@ -223,7 +223,7 @@ func TestAMessageAboveTheServersLimitFailsAlone(t *testing.T) {
 	r := testenv.SecondRabbit(t)
 	in, out := r.Queue(nil), r.Queue(nil)
 	r.Fill(in, 200, 0)
-	h := harness(t, r.URL).Start(dsl.From("amqp:queue:"+in).DeadLetter("mock:dead").
+	h := harness(t, r.URL).Start(dsl.From("amqp:queue:"+in).DeadLetterChannel("mock:dead").
 		If(dsl.Expr("body.n == 100"), dsl.Steps().SetBody(dsl.Constant(strings.Repeat("x", 2<<20)))).To("amqp:queue:" + out).To("mock:sent"))
 	h.Mock("mock:sent").Await(199)
 	finish(t, h, r, in)
@@ -246,7 +246,7 @@ func TestW1ATapsMissingExchangeLeavesTheMainFlowAlone(t *testing.T) {
 	r := testenv.NewRabbit(t)
 	in, out := r.Queue(nil), r.Queue(nil)
 	r.Fill(in, count, 0)
-	h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).DeadLetter("mock:dead").WireTap("rabbitmq:" + r.Reserve()).To("amqp:queue:" + out))
+	h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).DeadLetterChannel("mock:dead").WireTap("rabbitmq:" + r.Reserve()).To("amqp:queue:" + out))
 	expectNumbers(t, r.Read(out, count), count)
 	finish(t, h, r, in)
 	h.Mock("mock:dead").ExpectBodies()

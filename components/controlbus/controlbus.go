@@ -64,7 +64,7 @@ func look(e *route.Engine, kind, id string) (on, found bool) {
 	switch kind {
 	case "route":
 		routes := e.Routes()
-		i := slices.IndexFunc(routes, func(r route.Status) bool { return r.ID == id })
+		i := slices.IndexFunc(routes, func(r route.RouteStatus) bool { return r.ID == id })
 		return i >= 0 && routes[i].State == "running", i >= 0
 	case "tap":
 		taps := e.Taps()

@@ -176,7 +176,7 @@ func TestF3OtherBytesNeverReplaceAFile(t *testing.T) {
 		"Fail":     {"out/o.csv=a", "dead/o.csv=bcad"},
 	} {
 		onBench(t, func(b bench) {
-			b.Start(dsl.From("file:"+b.path("in")).DeadLetter("file:"+b.path("dead")+"?fileExist=Append").
+			b.Start(dsl.From("file:"+b.path("in")).DeadLetterChannel("file:"+b.path("dead")+"?fileExist=Append").
 				Split(dsl.Tokenize(","), dsl.Steps().To("file:"+b.path("out")+"?fileExist="+fileExist)))
 			for _, day := range []string{"a,b,c", "a,d"} {
 				b.write("in/o.csv", day, 0)

@@ -26,7 +26,7 @@ func harness(t *testing.T, k *testenv.Kafka, options ...route.Option) (*routetes
 	return routetest.New(t, append([]route.Option{
 		route.With(kafka.New()),
 		route.WithDefaults(func(_, option string) string { return defaults[option] }),
-		route.Logger(slog.New(slog.NewTextHandler(io.MultiWriter(log, t.Output()), nil))),
+		route.WithLogger(slog.New(slog.NewTextHandler(io.MultiWriter(log, t.Output()), nil))),
 	}, options...)...), log
 }
 

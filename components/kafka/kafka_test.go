@@ -190,7 +190,7 @@ func TestABadObserverLeavesTheMainFlowAndItsCommits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := k.Topic(3)
-			h, _ := harness(t, k, route.ShutdownTimeout(2*time.Second))
+			h, _ := harness(t, k, route.WithShutdownTimeout(2*time.Second))
 			h.Mock("mock:observer").Answer(tt.observer)
 			h.Start(dsl.From("kafka:" + in + "?groupId=" + out).WireTap("mock:observer").To("kafka:" + out))
 			testenv.ExpectOnceInOrder(t, k.Read(out, count), count)

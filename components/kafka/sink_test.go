@@ -117,7 +117,7 @@ func TestK4OnlyTheLargeRecordFails(t *testing.T) {
 	}
 	k.Produce(records...)
 	h, _ := harness(t, k)
-	h.Start(dsl.From("kafka:" + in + "?groupId=" + in).DeadLetter("kafka:" + dead).To("kafka:" + out))
+	h.Start(dsl.From("kafka:" + in + "?groupId=" + in).DeadLetterChannel("kafka:" + dead).To("kafka:" + out))
 	awaitCommit(t, k, in, in, 1001)
 	got := k.Read(out, 0)
 	testenv.ExpectOnceInOrder(t, got, 1000)
@@ -155,7 +155,7 @@ func TestW1ATapSharesNoConnectionWithTheMainFlow(t *testing.T) {
 			afterTheTapHangs := dsl.Func(func(context.Context, *route.Exchange) error { <-tapHangs; return nil })
 			group := testenv.Name("group")
 			h.Start(
-				dsl.From("kafka:"+in+"?groupId="+group).DeadLetter("mock:dead").WireTap(observer).Process(afterTheTapHangs).To("kafka:"+out),
+				dsl.From("kafka:"+in+"?groupId="+group).DeadLetterChannel("mock:dead").WireTap(observer).Process(afterTheTapHangs).To("kafka:"+out),
 				dsl.From("direct:observer").To("kafka:"+copies),
 			)
 			awaitCommit(t, k, group, in, count)

@@ -47,7 +47,7 @@ func TestK1StartingOffsetsAreCommittedOnAssignment(t *testing.T) {
 	in := k.Topic(2)
 	produceTo(t, k, in, 0, "before the group")
 	uri := "kafka:" + in + "?autoOffsetReset=latest&groupId=" + in
-	first, _ := harness(t, k, route.ShutdownTimeout(time.Second))
+	first, _ := harness(t, k, route.WithShutdownTimeout(time.Second))
 	first.Start(dsl.From(uri).To("mock:reached").Process(dsl.Func(func(ctx context.Context, _ *route.Exchange) error { <-ctx.Done(); return ctx.Err() })))
 	// A kill at any moment from here on finds these offsets.
 	if got := k.Committed(in, in); got != 1 {
@@ -147,7 +147,7 @@ func TestK6AnOpenAggregateCountsNoRecordTwice(t *testing.T) {
 
 	// The second commits nothing, so the partition comes back with the record that the group has.
 	second, _ := harness(t, k)
-	second.Start(dsl.From(uri).To("mock:out").Throw("java.lang.Exception", "stuck")).Mock("mock:out").Await(1)
+	second.Start(dsl.From(uri).To("mock:out").ThrowException("java.lang.Exception", "stuck")).Mock("mock:out").Await(1)
 	_ = second.Stop()
 	first.Mock("mock:held").Await(3)
 	produceTo(t, k, in, 0, "b")

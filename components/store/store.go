@@ -56,7 +56,7 @@ func newSource(s *route.Scope, o options) (route.Source, error) {
 	r.Since, errs[1] = archive.ParseTime(o.Since)
 	r.Until, errs[2] = archive.ParseTime(o.Until)
 	if o.Where != "" {
-		r.Where, errs[3] = s.Condition(o.Where)
+		r.Where, errs[3] = s.Expr(o.Where)
 	}
 	return r, errors.Join(errs...)
 }

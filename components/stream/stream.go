@@ -1,13 +1,15 @@
 // Package stream is the component for stream:in, stream:out and stream:err, which read and write
-// one message a line. A line that has been read cannot be delivered again. Start with [New].
+// one message a line. A line that is unfinished when the process ends cannot be delivered again. Start with [New].
 package stream
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -26,12 +28,13 @@ type options struct {
 // and os.Stderr.
 func New(in io.Reader, out, errOut io.Writer) route.Component {
 	var writing sync.Mutex
+	stdin := &source{stdin: in}
 	return route.NewComponent("stream", route.Endpoints[options]{
 		From: func(_ *route.Scope, o options) (route.Source, error) {
 			if o.Kind != "in" {
 				return nil, errors.New("only stream:in can start a route")
 			}
-			return &source{stdin: in}, nil
+			return stdin, nil
 		},
 		To: func(_ *route.Scope, o options) (route.Processor, error) {
 			w, ok := map[string]io.Writer{"out": out, "err": errOut}[o.Kind]
@@ -48,70 +51,92 @@ func New(in io.Reader, out, errOut io.Writer) route.Component {
 	})
 }
 
-// A source keeps its place while its route is stopped, since it has read ahead.
+// A source keeps the lines that it has read and that are not finished, for when a route that was stopped
+// or replaced reads again.
 type source struct {
-	stdin io.Reader
-	lines chan line
-	count int
-	next  *line // that has not been delivered
+	stdin   io.Reader
+	reading sync.Mutex
+	scanner *bufio.Scanner
+	next    chan line // set while a line is being read
+	count   int
+	end     error
+
+	mu         sync.Mutex
+	unfinished []line
 }
 
 type line struct {
-	text string
-	err  error
+	text   string
+	number int
+	err    error
 }
 
 func (s *source) Read(ctx context.Context, in *route.Intake) error {
+	if !s.reading.TryLock() {
+		return errors.New("another route reads stream:in")
+	}
+	defer s.reading.Unlock()
 	in.Ready()
 	lane := in.Lane("in", "stream:in", route.DefaultInFlight)
 	defer lane.Close(in.Context())
-	if s.lines == nil {
-		s.lines = make(chan line)
-		go s.scan(in.Context(), in.Limits().MessageSize, s.lines) // a read cannot be cancelled, so nothing waits for it
-	}
-	for ; ; s.next = nil {
-		if s.next == nil {
-			select {
-			case l := <-s.lines:
-				s.next, s.count = &l, s.count+1
-			case <-ctx.Done():
-				return nil
+	for again := slices.Clone(s.unfinished); ; again = again[1:] {
+		if len(again) == 0 {
+			l, ok := s.scan(ctx, in.Limits().MessageSize)
+			if !ok {
+				break
 			}
-		}
-		l, n := s.next, s.count
-		if l.err != nil {
-			if !errors.Is(l.err, io.EOF) {
-				in.Fault(fmt.Errorf("reading ended at line %d: %w", n, l.err)) // reading on would start in mid-line
-			}
-			return nil
+			again = []line{l}
 		}
 		ex := route.NewExchange(nil)
-		_ = ex.SetBody(l.text)
-		ex.Origin.ID = "line " + strconv.Itoa(n)
+		_ = ex.SetBody(again[0].text)
+		ex.Origin.ID = "line " + strconv.Itoa(again[0].number)
 		ex.Origin.Position = ex.Origin.ID + ", read " + route.Text(time.Now().UTC())
-		if lane.Deliver(ctx, ex, func() {}) != nil {
-			return nil
+		if lane.Deliver(ctx, ex, s.finish) != nil {
+			break
 		}
 	}
+	if s.end != nil && !errors.Is(s.end, io.EOF) {
+		in.Fault(fmt.Errorf("reading ended at line %d: %w", s.count, s.end)) // reading on would start in mid-line
+	}
+	return nil
 }
 
-// scan sends each line, and last the reason why there are no more.
-func (s *source) scan(ctx context.Context, limit int, lines chan<- line) {
-	scanner := bufio.NewScanner(transform.NewReader(s.stdin, unicode.BOMOverride(transform.Nop)))
-	scanner.Buffer(nil, limit+len("\r\n"))
-	for more := true; more; {
-		l := line{err: io.EOF}
-		if more = scanner.Scan(); more {
-			l = line{text: scanner.Text()}
-		} else if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-			l.err = fmt.Errorf("it is longer than the limit of %d bytes", limit)
-		} else if scanner.Err() != nil {
-			l.err = scanner.Err()
-		}
-		select {
-		case lines <- l:
-		case <-ctx.Done():
-			return
-		}
+func (s *source) finish() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unfinished = s.unfinished[1:]
+}
+
+// scan returns the next line, or false if there are no more or ctx ends first.
+func (s *source) scan(ctx context.Context, limit int) (l line, ok bool) {
+	if s.end != nil {
+		return l, false
+	} else if s.scanner == nil {
+		s.scanner = bufio.NewScanner(transform.NewReader(s.stdin, unicode.BOMOverride(transform.Nop)))
+		s.scanner.Buffer(nil, limit+len("\r\n"))
 	}
+	if s.next == nil {
+		s.next = make(chan line, 1)
+		go func(next chan<- line) { // a read cannot be cancelled, so nothing waits for it
+			if s.scanner.Scan() {
+				next <- line{text: s.scanner.Text()}
+			} else if errors.Is(s.scanner.Err(), bufio.ErrTooLong) {
+				next <- line{err: fmt.Errorf("it is longer than the limit of %d bytes", limit)}
+			} else {
+				next <- line{err: cmp.Or(s.scanner.Err(), io.EOF)}
+			}
+		}(s.next)
+	}
+	select {
+	case l = <-s.next:
+	case <-ctx.Done():
+		return l, false
+	}
+	s.next, s.count, s.end, l.number = nil, s.count+1, l.err, s.count+1
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l.err == nil {
+		s.unfinished = append(s.unfinished, l)
+	}
+	return l, l.err == nil
 }

@@ -163,13 +163,13 @@ func chain(left, right term, stopAtNil bool) term {
 // Source returns the text that the template was compiled from.
 func (t *Template) Source() string { return t.source }
 
-// IsFunction reports whether the template is one function and no text.
-func (t *Template) IsFunction() bool {
+// isFunction reports whether the template is one function and no text.
+func (t *Template) isFunction() bool {
 	return len(t.functions) == 1 && t.texts[0] == "" && t.texts[1] == ""
 }
 
 func (t *Template) value(f frame) (any, error) {
-	if t.IsFunction() {
+	if t.isFunction() {
 		return t.functions[0](f)
 	}
 	return t.fill(f, nil)

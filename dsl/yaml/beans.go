@@ -25,7 +25,7 @@ type bean struct {
 type beanKeys struct {
 	Name       string     `yaml:"name,required" doc:"What steps call it."`
 	Type       string     `yaml:"type,required" doc:"One of Camel's aggregation strategies or repositories."`
-	Properties *yaml.Node `yaml:"properties" doc:"Its settings."`
+	Properties *yaml.Node `yaml:"properties" of:"values" doc:"Its settings."`
 }
 
 func (l *loader) defineBeans(list *yaml.Node, into map[string]bean) {
@@ -106,7 +106,7 @@ func (l *loader) bean(n *yaml.Node, kind string) bean {
 }
 
 type withStrategy struct {
-	Strategy *yaml.Node `yaml:"aggregationStrategy" doc:"How messages are combined: a bean, #class: and one of Camel's classes, or one of the runner's own."`
+	Strategy *yaml.Node `yaml:"aggregationStrategy" of:"text" doc:"How messages are combined: a bean, #class: and one of Camel's classes, or one of the runner's own."`
 }
 
 func (l *loader) strategy(n *yaml.Node) processors.Strategy {

@@ -1,7 +1,6 @@
 package yaml
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -14,39 +13,26 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Aliases can make a small file stand for a huge or endless tree, so visits are counted.
-const (
-	spareNodes = 50_000 // beyond what a file of its size can have without aliases
-	maxDepth   = 256
-)
-
-func (l *loader) place(n *yaml.Node) string { return fmt.Sprintf("%s:%d:%d", l.file, n.Line, n.Column) }
+func (l *loader) place(n *yaml.Node) string {
+	if l.file == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d:%d", l.file, n.Line, n.Column)
+}
 
 // fail records a mistake at n, and reports whether there was one.
 func (l *loader) fail(n *yaml.Node, err error) bool {
 	if err != nil && l.budget >= 0 {
 		l.errs = append(l.errs, route.At(l.place(n), err))
+		if l.mistakes++; l.mistakes == mostMistakes {
+			l.errs, l.budget = append(l.errs, route.At(l.place(n), errTooManyMistakes)), -1
+		}
 	}
 	return err != nil
 }
 
 func (l *loader) failf(n *yaml.Node, format string, args ...any) {
 	l.fail(n, fmt.Errorf(format, args...))
-}
-
-// visit follows an alias. Once the file is past its limits, every node is null.
-func (l *loader) visit(n *yaml.Node) *yaml.Node {
-	if l.budget == 0 || l.depth > maxDepth {
-		l.failf(n, "with its aliases, the file passes the limit of %d extra nodes or %d levels", spareNodes, maxDepth)
-		l.budget = 0
-	}
-	if l.budget--; l.budget < 0 {
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
-	}
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
@@ -64,8 +50,11 @@ func (l *loader) pairs(what string, n *yaml.Node) (all []pair) {
 	l.depth++
 	defer func() { l.depth-- }()
 	var merged []pair
-	has := func(key *yaml.Node) bool {
-		return slices.ContainsFunc(all, func(p pair) bool { return option.CamelCase(p.key.Value) == option.CamelCase(key.Value) })
+	names := map[string]bool{}
+	has := func(key *yaml.Node) bool { // and from now on it has
+		name := option.CamelCase(key.Value)
+		defer func() { names[name] = true }()
+		return names[name]
 	}
 	for entry := range slices.Chunk(n.Content, 2) {
 		switch key, value := entry[0], l.visit(entry[1]); {
@@ -124,7 +113,8 @@ func (l *loader) text(what string, n *yaml.Node) (string, bool) {
 }
 
 // decode fills the struct that target points to, and reports whether all went well. Its fields are
-// tagged as in package option, with the key "yaml". A *yaml.Node field takes its value unread. The
+// tagged as in package option, with the key "yaml". A *yaml.Node field takes its value unread, and its
+// tag "of" names the [Topic] that describes it, or is text, values, expression or steps. The
 // role "short" is the field that a single value stands for, "required" must be given,
 // "blank" may have no value, "present" needs none, and "expression" takes any of the keys that name a language. The tag
 // "inert" lists keys that tune Camel's threads, caches or logs, and so have nothing to do here.
@@ -132,7 +122,7 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 	before, v := len(l.errs), reflect.ValueOf(target).Elem()
 	fields := option.Fields(v.Type(), "yaml")
 	withRole := func(role string) (option.Field, bool) {
-		i := slices.IndexFunc(fields, func(f option.Field) bool { return strings.Contains(f.Role, role) })
+		i := slices.IndexFunc(fields, func(f option.Field) bool { return f.Is(role) })
 		if i < 0 {
 			return option.Field{}, false
 		}
@@ -146,6 +136,9 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 	}
 	given := map[string]bool{}
 	for _, p := range pairs {
+		if l.budget < 0 {
+			break
+		}
 		f, known := option.Find(fields, p.key.Value)
 		names := option.Names(fields)
 		if inline, ok := withRole("expression"); ok && !known {
@@ -169,10 +162,10 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 		}
 	}
 	for _, f := range fields {
-		if value := f.Get("default"); value != "" && !given[f.Name] {
+		if value := f.Default; value != "" && !given[f.Name] {
 			_ = f.Set(v, value)
 		}
-		if strings.Contains(f.Role, "required") && !given[f.Name] && len(l.errs) == before {
+		if f.Is("required") && !given[f.Name] && len(l.errs) == before {
 			l.failf(n, "%s: %s is missing", what, f.Name)
 		}
 	}
@@ -234,36 +227,4 @@ func (l *loader) set(what string, f option.Field, owner reflect.Value, n *yaml.N
 			l.failf(n, "%s: %s is %q; %w", what, f.Name, n.Value, err)
 		}
 	}
-}
-
-// alternatives says what to use for the parts of Camel that are most often met and not supported.
-var alternatives = func() map[string]string {
-	all := map[string]string{}
-	for instead, names := range map[string]string{
-		"process, with a Go processor":                  "bean script policy pausable resumable onPrepare onPrepareFailureRef onRedeliveryRef onExceptionOccurredRef",
-		"expr or simple":                                "method groovy java joor js jactl python mvel ognl spel csimple wasm ref hl7terser",
-		"jq or expr":                                    "datasonnet",
-		"xpath":                                         "xquery",
-		"tokenize with xml: true":                       "xtokenize",
-		"doTry, or an error handler":                    "transacted saga",
-		"parallelProcessing or threads":                 "executorService executorServiceRef timeoutCheckerExecutorService",
-		"the options in place":                          "redeliveryPolicyRef errorHandlerRef refErrorHandler configuration dataFormats",
-		"a routeConfiguration, or the file's top level": "onException onCompletion intercept interceptFrom interceptSendToEndpoint",
-		"a sort key that is in the order you want":      "comparator",
-		"a name from Runner.Strategies":                 "aggregationStrategyMethodName",
-		"json, jacksonXml, csv, avro, protobuf, base64 or gzipDeflater": "jaxb bindy yaml zipFile tarFile zipDeflater custom",
-		"no class: the body is a structure":                             "unmarshalType collectionType jsonView",
-	} {
-		for name := range strings.FieldsSeq(names) {
-			all[name] = instead
-		}
-	}
-	return all
-}()
-
-func unknown(kind, name string, valid []string) error {
-	if other, ok := alternatives[option.CamelCase(name)]; ok {
-		return errors.New(name + " is not supported; use " + other)
-	}
-	return option.Unknown(kind, name, valid)
 }

@@ -9,8 +9,8 @@ import (
 )
 
 type endpointKeys struct {
-	URI        *yaml.Node `yaml:"uri,short required" doc:"The endpoint, or just its scheme if parameters give the rest."`
-	Parameters *yaml.Node `yaml:"parameters,blank" doc:"Options of the endpoint, by name."`
+	URI        *yaml.Node `yaml:"uri,short required" of:"text" doc:"The endpoint, or just its scheme if parameters give the rest."`
+	Parameters *yaml.Node `yaml:"parameters,blank" of:"values" doc:"Options of the endpoint, by name."`
 }
 
 // uri returns an endpoint to send to as one URI.

@@ -24,13 +24,13 @@ func exceptions(classes []string) (all []processors.Matcher) {
 
 type errorHandlerKeys struct {
 	ID         string     `yaml:"id" doc:"A name for editors."`
-	DeadLetter *yaml.Node `yaml:"deadLetterChannel" doc:"Set failed messages aside."`
-	Default    *yaml.Node `yaml:"defaultErrorHandler,present" doc:"Only try a failed step again."`
-	None       *yaml.Node `yaml:"noErrorHandler,present" doc:"Pass errors to the route's caller."`
+	DeadLetter *yaml.Node `yaml:"deadLetterChannel" of:"deadLetterChannel" doc:"Set failed messages aside."`
+	Default    *yaml.Node `yaml:"defaultErrorHandler,present" of:"defaultErrorHandler" doc:"Only try a failed step again."`
+	None       *yaml.Node `yaml:"noErrorHandler,present" of:"noErrorHandler" doc:"Pass errors to the route's caller."`
 }
 
 type failureKeys struct {
-	Policy          *yaml.Node `yaml:"redeliveryPolicy" doc:"How the failed step is tried again first."`
+	Policy          *yaml.Node `yaml:"redeliveryPolicy" of:"redeliveryPolicy" doc:"How the failed step is tried again first."`
 	OriginalMessage bool       `yaml:"useOriginalMessage" doc:"Go on with the message as it came in."`
 	OriginalBody    bool       `yaml:"useOriginalBody" doc:"Go on with the body as it came in."`
 }
@@ -52,7 +52,7 @@ type defaultHandlerKeys struct {
 
 type deadLetterKeys struct {
 	defaultHandlerKeys
-	URI     *yaml.Node `yaml:"deadLetterUri,short required" doc:"Where failed messages go."`
+	URI     *yaml.Node `yaml:"deadLetterUri,short required" of:"text" doc:"Where failed messages go."`
 	Discard bool       `yaml:"deadLetterHandleNewException" doc:"Drop a message that the dead letter endpoint refuses, instead of waiting."`
 }
 
@@ -125,14 +125,14 @@ func (l *loader) errorHandler(c *dsl.Chain, n *yaml.Node) {
 	default:
 		l.decode(name, n, &k)
 		configure := options()
-		l.send(c, endpointKeys{URI: k.URI}, func(uri string) *dsl.Chain { return c.DeadLetter(uri, configure) })
+		l.send(c, endpointKeys{URI: k.URI}, func(uri string) *dsl.Chain { return c.DeadLetterChannel(uri, configure) })
 	}
 }
 
 type catchKeys struct {
 	block
 	On   []string   `yaml:"exception" doc:"The Java classes of the errors. The default is all."`
-	When *yaml.Node `yaml:"onWhen" doc:"A condition that must match too."`
+	When *yaml.Node `yaml:"onWhen" of:"expression" doc:"A condition that must match too."`
 }
 
 func (k catchKeys) catch(l *loader, at *yaml.Node) *dsl.Chain {
@@ -142,9 +142,9 @@ func (k catchKeys) catch(l *loader, at *yaml.Node) *dsl.Chain {
 type onExceptionKeys struct {
 	catchKeys
 	failureKeys
-	Handled   *yaml.Node `yaml:"handled" doc:"If this matches, the routing ends without an error."`
-	Continued *yaml.Node `yaml:"continued" doc:"If this matches, it goes on with the next step."`
-	While     *yaml.Node `yaml:"retryWhile" doc:"Try again for as long as this matches."`
+	Handled   *yaml.Node `yaml:"handled" of:"expression" doc:"If this matches, the routing ends without an error."`
+	Continued *yaml.Node `yaml:"continued" of:"expression" doc:"If this matches, it goes on with the next step."`
+	While     *yaml.Node `yaml:"retryWhile" of:"expression" doc:"Try again for as long as this matches."`
 }
 
 func (l *loader) onException(c *dsl.Chain, n *yaml.Node) {
@@ -164,8 +164,8 @@ func (l *loader) onException(c *dsl.Chain, n *yaml.Node) {
 
 type doTry struct {
 	block
-	Catches *yaml.Node `yaml:"doCatch" doc:"What to do about errors; the first that fits is taken."`
-	Finally *yaml.Node `yaml:"doFinally" doc:"The steps to run last, failed or not."`
+	Catches *yaml.Node `yaml:"doCatch" of:"[]doCatch" doc:"What to do about errors; the first that fits is taken."`
+	Finally *yaml.Node `yaml:"doFinally" of:"[]doFinally" doc:"The steps to run last, failed or not."`
 }
 
 func (s *doTry) addTo(l *loader, c *dsl.Chain) {
@@ -196,7 +196,7 @@ type throwException struct {
 }
 
 func (s *throwException) addTo(_ *loader, c *dsl.Chain) {
-	c.Throw(cmp.Or(s.Class, java.Runtime), s.Message)
+	c.ThrowException(cmp.Or(s.Class, java.Runtime), s.Message)
 }
 
 type rollback struct {
@@ -204,12 +204,12 @@ type rollback struct {
 	Message string `yaml:"message,short" default:"Intended rollback" doc:"A Simple template."`
 }
 
-func (s *rollback) addTo(_ *loader, c *dsl.Chain) { c.Throw(java.Rollback, s.Message) }
+func (s *rollback) addTo(_ *loader, c *dsl.Chain) { c.ThrowException(java.Rollback, s.Message) }
 
 type circuitBreaker struct {
 	block
-	Settings *yaml.Node `yaml:"resilience4jConfiguration" doc:"When it opens and closes."`
-	Fallback *yaml.Node `yaml:"onFallback" doc:"The steps for a message that fails or is turned away."`
+	Settings *yaml.Node `yaml:"resilience4jConfiguration" of:"resilience4jConfiguration" doc:"When it opens and closes."`
+	Fallback *yaml.Node `yaml:"onFallback" of:"[]onFallback" doc:"The steps for a message that fails or is turned away."`
 }
 
 type breakerKeys struct {

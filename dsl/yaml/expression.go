@@ -161,7 +161,7 @@ func (j *jsonpath) compile(_ *loader, source string) (route.Expression, error) {
 
 type xpath struct {
 	languageKeys
-	Namespace *yaml.Node `yaml:"namespace" doc:"The URI for each prefix: a map, or a list of key and value."`
+	Namespace *yaml.Node `yaml:"namespace" of:"values" doc:"The URI for each prefix: a map, or a list of key and value."`
 	Result    string     `yaml:"resultQName" enum:"NODESET,NODE,STRING,NUMBER,BOOLEAN" doc:"The kind of result."`
 	Tuning    struct{}   `inert:"preCompile threadSafety logNamespaces"`
 }

@@ -15,13 +15,13 @@ import (
 type marshal struct {
 	stepKeys
 	variableKeys
-	JSON     *yaml.Node `yaml:"json,present" doc:"JSON."`
-	XML      *yaml.Node `yaml:"jacksonXml,present" doc:"XML, as a map of the root's children."`
-	CSV      *yaml.Node `yaml:"csv,present" doc:"CSV."`
-	Avro     *yaml.Node `yaml:"avro,present" doc:"Avro."`
-	Protobuf *yaml.Node `yaml:"protobuf,present" doc:"Protobuf."`
-	Base64   *yaml.Node `yaml:"base64,present" doc:"Base64."`
-	Gzip     *yaml.Node `yaml:"gzipDeflater,present" doc:"Gzip."`
+	JSON     *yaml.Node `yaml:"json,present" of:"json" doc:"JSON."`
+	XML      *yaml.Node `yaml:"jacksonXml,present" of:"jacksonXml" doc:"XML, as a map of the root's children."`
+	CSV      *yaml.Node `yaml:"csv,present" of:"csv" doc:"CSV."`
+	Avro     *yaml.Node `yaml:"avro,present" of:"avro" doc:"Avro."`
+	Protobuf *yaml.Node `yaml:"protobuf,present" of:"protobuf" doc:"Protobuf."`
+	Base64   *yaml.Node `yaml:"base64,present" of:"base64" doc:"Base64."`
+	Gzip     *yaml.Node `yaml:"gzipDeflater,present" of:"gzipDeflater" doc:"Gzip."`
 	Tuning   struct{}   `inert:"allowNullBody"`
 	add      func(*dsl.Chain, format.Format) *dsl.Chain
 }
@@ -30,9 +30,17 @@ type formatKeys interface {
 	format(*loader) (format.Format, error)
 }
 
+// formats returns blank keys for each name.
+func formats() map[string]formatKeys {
+	return map[string]formatKeys{
+		"json": &jsonKeys{}, "jacksonXml": &xmlKeys{}, "csv": &csvKeys{}, "avro": &avroKeys{},
+		"protobuf": &protobufKeys{}, "base64": &base64Keys{}, "gzipDeflater": &gzipKeys{},
+	}
+}
+
 func (s *marshal) addTo(l *loader, c *dsl.Chain) {
 	name, n := l.one(s.node.Value, s.node, map[string]*yaml.Node{"json": s.JSON, "jacksonXml": s.XML, "csv": s.CSV, "avro": s.Avro, "protobuf": s.Protobuf, "base64": s.Base64, "gzipDeflater": s.Gzip})
-	keys := map[string]formatKeys{"json": &jsonKeys{}, "jacksonXml": &xmlKeys{}, "csv": &csvKeys{}, "avro": &avroKeys{}, "protobuf": &protobufKeys{}, "base64": &base64Keys{}, "gzipDeflater": &gzipKeys{}}[name]
+	keys := formats()[name]
 	if keys == nil || !l.decode(name, n, keys) {
 		return
 	}

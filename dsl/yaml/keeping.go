@@ -16,14 +16,14 @@ import (
 type aggregate struct {
 	block
 	withStrategy
-	Key        *yaml.Node    `yaml:"correlationExpression,required" doc:"What puts messages in one group."`
-	Repository *yaml.Node    `yaml:"aggregationRepository" doc:"One of Camel's. Open groups are in the state layer in any case."`
+	Key        *yaml.Node    `yaml:"correlationExpression,required" of:"expression" doc:"What puts messages in one group."`
+	Repository *yaml.Node    `yaml:"aggregationRepository" of:"text" doc:"One of Camel's. Open groups are in the state layer in any case."`
 	Size       int           `yaml:"completionSize" min:"1" doc:"The number of members that completes a group."`
-	SizeOf     *yaml.Node    `yaml:"completionSizeExpression" doc:"The same, from the group."`
+	SizeOf     *yaml.Node    `yaml:"completionSizeExpression" of:"expression" doc:"The same, from the group."`
 	Timeout    time.Duration `yaml:"completionTimeout" doc:"How long a group may go without a new member."`
-	TimeoutOf  *yaml.Node    `yaml:"completionTimeoutExpression" doc:"The same, from that member."`
+	TimeoutOf  *yaml.Node    `yaml:"completionTimeoutExpression" of:"expression" doc:"The same, from that member."`
 	Interval   time.Duration `yaml:"completionInterval" doc:"Complete all groups that often."`
-	When       *yaml.Node    `yaml:"completionPredicate" doc:"Complete a group that matches."`
+	When       *yaml.Node    `yaml:"completionPredicate" of:"expression" doc:"Complete a group that matches."`
 	Eager      bool          `yaml:"eagerCheckCompletion" doc:"The predicate sees the new member instead."`
 	OneAtATime bool          `yaml:"completionOnNewCorrelationGroup" doc:"Complete a group when another key comes."`
 	Force      bool          `yaml:"forceCompletionOnStop" doc:"Complete the open groups at a shutdown, instead of saving them."`
@@ -71,8 +71,8 @@ func orElse[T int | time.Duration](e route.Expression, fixed T) route.Expression
 type resequence struct {
 	block
 	withExpression
-	Batch  *yaml.Node `yaml:"batchConfig,present" doc:"Sort batches. It is the default."`
-	Stream *yaml.Node `yaml:"streamConfig,present" doc:"Send each message when the one numbered before it has gone."`
+	Batch  *yaml.Node `yaml:"batchConfig,present" of:"batchConfig" doc:"Sort batches. It is the default."`
+	Stream *yaml.Node `yaml:"streamConfig,present" of:"streamConfig" doc:"Send each message when the one numbered before it has gone."`
 }
 
 type batchKeys struct {
@@ -111,7 +111,7 @@ func (s *resequence) addTo(l *loader, c *dsl.Chain) {
 type idempotentConsumer struct {
 	block
 	withExpression
-	Repository *yaml.Node    `yaml:"idempotentRepository" doc:"One of Camel's. Without it the keys are in the state layer, under the route's ID."`
+	Repository *yaml.Node    `yaml:"idempotentRepository" of:"text" doc:"One of Camel's. Without it the keys are in the state layer, under the route's ID."`
 	Lifetime   time.Duration `yaml:"expires" doc:"How long the state layer keeps a key. The default is 30d."`
 	Skip       bool          `yaml:"skipDuplicate" default:"true" doc:"Keep a repeat out of the steps."`
 	Forget     bool          `yaml:"removeOnFailure" default:"true" doc:"Forget the key of a message that fails."`
@@ -125,5 +125,5 @@ func (s *idempotentConsumer) addTo(l *loader, c *dsl.Chain) {
 		repository := l.bean(s.Repository, "an idempotent repository")
 		o.Repository, o.Memory = repository.name, repository.memory
 	}
-	c.Idempotent(o, s.chain(l))
+	c.IdempotentConsumer(o, s.chain(l))
 }

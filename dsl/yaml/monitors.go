@@ -12,7 +12,7 @@ import (
 )
 
 type monitorKeys struct {
-	Time  *yaml.Node    `yaml:"time" doc:"When a message happened. The default is when it was tapped, else its Kafka timestamp, else now."`
+	Time  *yaml.Node    `yaml:"time" of:"expression" doc:"When a message happened. The default is when it was tapped, else its Kafka timestamp, else now."`
 	Grace time.Duration `yaml:"grace" doc:"How long after that it may still be on its way to the source. The default is 10s."`
 }
 
@@ -23,7 +23,7 @@ func (k monitorKeys) named(l *loader, name string) monitor.Common {
 type alertKeys struct {
 	stepKeys
 	monitorKeys
-	Steps *yaml.Node `yaml:"steps,required" doc:"What the alerts go through."`
+	Steps *yaml.Node `yaml:"steps,required" of:"steps" doc:"What the alerts go through."`
 }
 
 func (k alertKeys) add(l *loader, c *dsl.Chain, m monitor.Monitor) {
@@ -32,9 +32,9 @@ func (k alertKeys) add(l *loader, c *dsl.Chain, m monitor.Monitor) {
 
 type deadline struct {
 	alertKeys
-	Key      *yaml.Node    `yaml:"key,required" doc:"What the two messages have in common."`
-	Start    *yaml.Node    `yaml:"start,required" doc:"The condition of the message that starts the time."`
-	End      *yaml.Node    `yaml:"end,required" doc:"That of the one that must follow."`
+	Key      *yaml.Node    `yaml:"key,required" of:"expression" doc:"What the two messages have in common."`
+	Start    *yaml.Node    `yaml:"start,required" of:"expression" doc:"The condition of the message that starts the time."`
+	End      *yaml.Node    `yaml:"end,required" of:"expression" doc:"That of the one that must follow."`
 	Within   time.Duration `yaml:"within,required" doc:"How soon it must."`
 	Remember time.Duration `yaml:"remember" doc:"How long past its deadline a key is kept. The default is 6h."`
 }
@@ -47,10 +47,10 @@ func (s *deadline) addTo(l *loader, c *dsl.Chain) {
 
 type anomaly struct {
 	alertKeys
-	By      *yaml.Node    `yaml:"by" doc:"Gives each of its values figures of its own."`
+	By      *yaml.Node    `yaml:"by" of:"expression" doc:"Gives each of its values figures of its own."`
 	Window  time.Duration `yaml:"window" doc:"What is counted at a time. The default is 1h."`
-	Share   *yaml.Node    `yaml:"share" doc:"Watch the share of the messages that match this."`
-	Sender  *yaml.Node    `yaml:"sender" doc:"Watch this for a value that has not been seen before."`
+	Share   *yaml.Node    `yaml:"share" of:"expression" doc:"Watch the share of the messages that match this."`
+	Sender  *yaml.Node    `yaml:"sender" of:"expression" doc:"Watch this for a value that has not been seen before."`
 	Backlog int           `yaml:"backlog" min:"1" doc:"Watch for a consumer's lag that is above this and keeps growing."`
 }
 
@@ -63,8 +63,8 @@ func (s *anomaly) addTo(l *loader, c *dsl.Chain) {
 type summaryKeys struct {
 	monitorKeys
 	Window      time.Duration `yaml:"window" doc:"What is summed up at a time. The default is 1m."`
-	By          *yaml.Node    `yaml:"by" doc:"Gives each of its values a summary of its own."`
-	Value       *yaml.Node    `yaml:"value" doc:"The number to give the sum and the percentiles of."`
+	By          *yaml.Node    `yaml:"by" of:"expression" doc:"Gives each of its values a summary of its own."`
+	Value       *yaml.Node    `yaml:"value" of:"expression" doc:"The number to give the sum and the percentiles of."`
 	Percentiles []string      `yaml:"percentiles" doc:"The default is 50, 95 and 99."`
 }
 

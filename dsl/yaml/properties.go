@@ -13,7 +13,9 @@ import (
 
 	"github.com/magiconair/properties"
 
+	"github.com/sakia-go/sakia/internal/environment"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -27,10 +29,9 @@ const (
 type property struct{ value, place string }
 
 func (l *loader) readProperties(files []string) {
-	var read []string
 	for _, file := range files {
-		if path := filepath.Join(filepath.Dir(file), "application.properties"); !slices.Contains(read, path) {
-			read = append(read, path)
+		if path := filepath.Join(filepath.Dir(file), "application.properties"); !slices.Contains(l.read, path) {
+			l.read = append(l.read, path)
 			l.errs = append(l.errs, route.At(path, l.readPropertiesFile(path)))
 		}
 	}
@@ -43,17 +44,17 @@ func (l *loader) readProperties(files []string) {
 }
 
 func (l *loader) readPropertiesFile(path string) error {
-	text, err := readText(path)
+	text, err := textio.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	parsed, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(text)
+	parsed, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(text))
 	if err != nil {
 		return err
 	}
-	lines := strings.Split(string(text), "\n")
+	lines := strings.Split(text, "\n")
 	var errs []error
 	for _, name := range parsed.Keys() {
 		value, _ := parsed.Get(name)
@@ -104,6 +105,10 @@ func (l *loader) componentDefault(scheme, name string) string {
 		value, _, _ := l.property(0, name)
 		return value
 	}
+	// Each endpoint asks for each of its options.
+	if value, ok := l.defaults.Load([2]string{scheme, name}); ok {
+		return value.(string)
+	}
 	var kebab strings.Builder
 	for _, r := range name {
 		if 'A' <= r && r <= 'Z' {
@@ -113,6 +118,7 @@ func (l *loader) componentDefault(scheme, name string) string {
 	}
 	names := []string{componentPrefix + scheme + "." + name, componentPrefix + scheme + "." + kebab.String()}
 	value, _, _ := l.property(0, names...) // readProperties has reported any error
+	l.defaults.Store([2]string{scheme, name}, value)
 	return value
 }
 
@@ -155,7 +161,7 @@ func (l *loader) expand(text string, depth int) (string, error) {
 		if out.WriteString(before); !found {
 			return out.String(), nil
 		}
-		if depth > deepest || out.Len() > maxFileSize {
+		if depth > deepest || out.Len() > textio.MaxFileSize {
 			return "", fmt.Errorf("{{%s}} refers to itself, or grows without bound", inside)
 		}
 		value, err := l.placeholder(inside, depth)
@@ -196,7 +202,7 @@ func (l *loader) placeholder(inside string, depth int) (value string, err error)
 	found, missing := false, error(nil)
 	switch function {
 	case "env":
-		value, found = os.LookupEnv(name)
+		value, found, err = environment.Lookup(name)
 		missing = fmt.Errorf("the environment has no %s", name)
 	case "secret":
 		value, missing = l.secret(name, depth)

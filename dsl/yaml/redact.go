@@ -44,7 +44,7 @@ func (k policyKeys) extend(p redact.Policy) redact.Policy {
 
 // LoadPolicy reads a redaction policy from a file.
 func LoadPolicy(path string) (redact.Policy, error) {
-	l := &loader{policies: map[string]bool{}}
+	l := newLoader(Config{})
 	policy, _ := l.policyFile(path)
 	return policy, errors.Join(l.errs...)
 }

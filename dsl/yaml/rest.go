@@ -32,18 +32,18 @@ type restKeys struct {
 
 type rest struct {
 	restKeys
-	Get    *yaml.Node `yaml:"get" doc:"Operations, each with a path and a to."`
-	Post   *yaml.Node `yaml:"post" doc:"As get."`
-	Put    *yaml.Node `yaml:"put" doc:"As get."`
-	Patch  *yaml.Node `yaml:"patch" doc:"As get."`
-	Delete *yaml.Node `yaml:"delete" doc:"As get."`
-	Head   *yaml.Node `yaml:"head" doc:"As get."`
+	Get    *yaml.Node `yaml:"get" of:"[]operation" doc:"Operations, each with a path and a to."`
+	Post   *yaml.Node `yaml:"post" of:"[]operation" doc:"As get."`
+	Put    *yaml.Node `yaml:"put" of:"[]operation" doc:"As get."`
+	Patch  *yaml.Node `yaml:"patch" of:"[]operation" doc:"As get."`
+	Delete *yaml.Node `yaml:"delete" of:"[]operation" doc:"As get."`
+	Head   *yaml.Node `yaml:"head" of:"[]operation" doc:"As get."`
 	Docs   struct{}   `inert:"tag apiDocs"`
 }
 
 type operation struct {
 	restKeys
-	To      *yaml.Node `yaml:"to,required" doc:"The endpoint that handles a request."`
+	To      *yaml.Node `yaml:"to,required" of:"to" doc:"The endpoint that handles a request."`
 	RouteID string     `yaml:"routeId" doc:"The route's ID. The default is the operation's."`
 	Docs    struct{}   `inert:"type outType responseMessage apiDocs deprecated"`
 }

@@ -75,9 +75,9 @@ func (l *loader) define(entries []entry) {
 
 type routeKeys struct {
 	described
-	From           *yaml.Node `yaml:"from,required" doc:"The source, and the steps."`
-	Steps          *yaml.Node `yaml:"steps" doc:"The steps, if from does not hold them."`
-	ErrorHandler   *yaml.Node `yaml:"errorHandler" doc:"The route's own error handler."`
+	From           *yaml.Node `yaml:"from,required" of:"from" doc:"The source, and the steps."`
+	Steps          *yaml.Node `yaml:"steps" of:"steps" doc:"The steps, if from does not hold them."`
+	ErrorHandler   *yaml.Node `yaml:"errorHandler" of:"errorHandler" doc:"The route's own error handler."`
 	Configurations []string   `yaml:"routeConfigurationId" doc:"The route configurations that apply, in the place of those with no ID."`
 	Precondition   string     `yaml:"precondition" doc:"A predicate on placeholders. If it is false, the route is left out."`
 	History        bool       `yaml:"messageHistory" doc:"Record each step that a message enters."`
@@ -94,7 +94,7 @@ type fromKeys struct {
 	described
 	endpointKeys
 	Receive string     `yaml:"variableReceive" doc:"The variable that gets the body, which is then null."`
-	Steps   *yaml.Node `yaml:"steps" doc:"What each message goes through."`
+	Steps   *yaml.Node `yaml:"steps" of:"steps" doc:"What each message goes through."`
 }
 
 // addRoute adds a route, under the configurations that apply and the rules of a file.
@@ -110,10 +110,10 @@ func (l *loader) addRoute(keys routeKeys, file string) {
 		l.errorHandler(c, keys.ErrorHandler)
 	}
 	if l.applyRules(c, keys.From, keys.Configurations, file); keys.History {
-		c.History()
+		c.MessageHistory()
 	}
 	if keys.AutoStartup == "false" {
-		c.Stopped()
+		c.NoAutoStartup()
 	}
 	if ok {
 		l.routes = append(l.routes, c)

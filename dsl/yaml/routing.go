@@ -34,18 +34,20 @@ func (s *filter) addTo(l *loader, c *dsl.Chain) {
 
 type choice struct {
 	stepKeys
-	When         *yaml.Node `yaml:"when,required" doc:"The branches, each with a condition and steps."`
-	Otherwise    *yaml.Node `yaml:"otherwise" doc:"The steps for what matches no branch."`
+	When         *yaml.Node `yaml:"when,required" of:"[]when" doc:"The branches, each with a condition and steps."`
+	Otherwise    *yaml.Node `yaml:"otherwise" of:"otherwise" doc:"The steps for what matches no branch."`
 	Precondition bool       `yaml:"precondition" doc:"Choose the branch once, when the file is loaded."`
+}
+
+type whenKeys struct {
+	block
+	withExpression
 }
 
 func (s *choice) addTo(l *loader, c *dsl.Chain) {
 	var branches []*dsl.Chain
 	for _, item := range l.items(s.When) {
-		var when struct {
-			block
-			withExpression
-		}
+		var when whenKeys
 		if l.decode("when", item, &when); when.Disabled {
 			continue
 		}
@@ -127,7 +129,7 @@ type throttle struct {
 	withExpression
 	Period time.Duration `yaml:"timePeriodMillis" doc:"The period. The default is a second."`
 	Mode   string        `yaml:"mode" enum:"TotalRequests,ConcurrentRequests" doc:"What is limited: messages in a period, or at once."`
-	Key    *yaml.Node    `yaml:"correlationExpression" doc:"Gives each of its values a limit of its own."`
+	Key    *yaml.Node    `yaml:"correlationExpression" of:"expression" doc:"Gives each of its values a limit of its own."`
 	Reject bool          `yaml:"rejectExecution" doc:"Fail a message over the limit, instead of making it wait."`
 	Tuning struct{}      `inert:"asyncDelayed callerRunsWhenRejected"`
 }
@@ -192,12 +194,12 @@ func (s *multicast) addTo(l *loader, c *dsl.Chain) { c.Multicast(s.chain(l), s.o
 
 type loadBalance struct {
 	block
-	RoundRobin *yaml.Node `yaml:"roundRobinLoadBalancer,present" doc:"Take the steps in turn."`
-	Random     *yaml.Node `yaml:"randomLoadBalancer,present" doc:"Pick any."`
-	Weighted   *yaml.Node `yaml:"weightedLoadBalancer" doc:"Give each its share."`
-	Sticky     *yaml.Node `yaml:"stickyLoadBalancer" doc:"Send all messages of one key to one."`
-	Failover   *yaml.Node `yaml:"failoverLoadBalancer,present" doc:"Try the next when one fails."`
-	Topic      *yaml.Node `yaml:"topicLoadBalancer,present" doc:"Send a copy to each."`
+	RoundRobin *yaml.Node `yaml:"roundRobinLoadBalancer,present" of:"roundRobinLoadBalancer" doc:"Take the steps in turn."`
+	Random     *yaml.Node `yaml:"randomLoadBalancer,present" of:"randomLoadBalancer" doc:"Pick any."`
+	Weighted   *yaml.Node `yaml:"weightedLoadBalancer" of:"weightedLoadBalancer" doc:"Give each its share."`
+	Sticky     *yaml.Node `yaml:"stickyLoadBalancer" of:"stickyLoadBalancer" doc:"Send all messages of one key to one."`
+	Failover   *yaml.Node `yaml:"failoverLoadBalancer,present" of:"failoverLoadBalancer" doc:"Try the next when one fails."`
+	Topic      *yaml.Node `yaml:"topicLoadBalancer,present" of:"topicLoadBalancer" doc:"Send a copy to each."`
 }
 
 type weightedKeys struct {
@@ -209,7 +211,7 @@ type weightedKeys struct {
 
 type stickyKeys struct {
 	described
-	Key *yaml.Node `yaml:"correlationExpression,required" doc:"The key."`
+	Key *yaml.Node `yaml:"correlationExpression,required" of:"expression" doc:"The key."`
 }
 
 type failoverKeys struct {

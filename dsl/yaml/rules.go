@@ -15,7 +15,7 @@ var ruleNames = []string{"errorHandler", "onException", "onCompletion", "interce
 
 type interceptKeys struct {
 	block
-	When *yaml.Node `yaml:"onWhen" doc:"Only for the messages that match."`
+	When *yaml.Node `yaml:"onWhen" of:"expression" doc:"Only for the messages that match."`
 }
 
 type interceptFromKeys struct {
@@ -56,7 +56,7 @@ func (l *loader) rule(c *dsl.Chain, name string, n *yaml.Node) {
 	case "interceptFrom":
 		intercept(&k.interceptFromKeys, c.InterceptFrom)
 	case "interceptSendToEndpoint":
-		intercept(&k, c.InterceptSend)
+		intercept(&k, c.InterceptSendToEndpoint)
 	case "onCompletion":
 		var k completionKeys
 		if k.node = n; l.decode(name, n, &k) && !k.Disabled {
@@ -77,12 +77,12 @@ type configuration struct {
 type configurationKeys struct {
 	described
 	Precondition  string     `yaml:"precondition" doc:"A predicate on placeholders. If it is false, this is left out."`
-	ErrorHandler  *yaml.Node `yaml:"errorHandler" doc:"As at the top of a file."`
-	OnException   *yaml.Node `yaml:"onException" doc:"A list of those."`
-	OnCompletion  *yaml.Node `yaml:"onCompletion" doc:"A list of those."`
-	Intercept     *yaml.Node `yaml:"intercept" doc:"A list of those."`
-	InterceptFrom *yaml.Node `yaml:"interceptFrom" doc:"A list of those."`
-	InterceptSend *yaml.Node `yaml:"interceptSendToEndpoint" doc:"A list of those."`
+	ErrorHandler  *yaml.Node `yaml:"errorHandler" of:"errorHandler" doc:"As at the top of a file."`
+	OnException   *yaml.Node `yaml:"onException" of:"[]onException" doc:"A list of those."`
+	OnCompletion  *yaml.Node `yaml:"onCompletion" of:"[]onCompletion" doc:"A list of those."`
+	Intercept     *yaml.Node `yaml:"intercept" of:"[]intercept" doc:"A list of those."`
+	InterceptFrom *yaml.Node `yaml:"interceptFrom" of:"[]interceptFrom" doc:"A list of those."`
+	InterceptSend *yaml.Node `yaml:"interceptSendToEndpoint" of:"[]interceptSendToEndpoint" doc:"A list of those."`
 }
 
 func (l *loader) defineConfiguration(n *yaml.Node) {

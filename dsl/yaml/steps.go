@@ -33,13 +33,13 @@ type stepKeys struct {
 func (k *stepKeys) common() *stepKeys { return k }
 
 type withExpression struct {
-	Expression *yaml.Node `yaml:"expression,expression required" doc:"The expression. A language's name may stand in its place."`
+	Expression *yaml.Node `yaml:"expression,expression required" of:"expression" doc:"The expression. A language's name may stand in its place."`
 }
 
 // A block has steps within it. As in Camel, one that is written without takes those that follow it.
 type block struct {
 	stepKeys
-	Steps *yaml.Node `yaml:"steps" doc:"The steps within."`
+	Steps *yaml.Node `yaml:"steps" of:"steps" doc:"The steps within."`
 }
 
 func (b *block) within() **yaml.Node { return &b.Steps }
@@ -89,7 +89,7 @@ func list(items []*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.Sequence
 func (l *loader) steps(c *dsl.Chain, n *yaml.Node) *dsl.Chain {
 	l.depth++
 	defer func() { l.depth-- }()
-	for items := l.items(n); len(items) > 0; {
+	for items := l.items(n); len(items) > 0 && l.budget >= 0; {
 		p, ok := l.pattern(items[0])
 		if items = items[1:]; !ok {
 			continue

@@ -14,8 +14,8 @@ import (
 )
 
 type tapFileKeys struct {
-	Source        *yaml.Node `yaml:"source_topic,required" doc:"The Kafka topic to tap, or the URI of any channel that can fan out."`
-	Observers     *yaml.Node `yaml:"observer_topics,required" doc:"Each a topic's name, a URI, or a map with uri and any option of wireTap."`
+	Source        *yaml.Node `yaml:"source_topic,required" of:"text" doc:"The Kafka topic to tap, or the URI of any channel that can fan out."`
+	Observers     *yaml.Node `yaml:"observer_topics,required" of:"[]wireTap" doc:"Each a topic's name, a URI, or a map with uri and any option of wireTap."`
 	CopyMode      copyMode   `yaml:"copy_mode" doc:"full, headers-only, payload-only, or sampled-N%."`
 	Redact        bool       `yaml:"pii_redaction" doc:"enabled applies the pii profile."`
 	FireAndForget bool       `yaml:"fire_and_forget" doc:"Makes no difference: the source's senders never wait, and every copy is confirmed."`

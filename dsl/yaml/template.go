@@ -34,10 +34,10 @@ type parameterKeys struct {
 
 type templateKeys struct {
 	described
-	Parameters *yaml.Node `yaml:"parameters" doc:"What each use fills in."`
-	Beans      *yaml.Node `yaml:"beans" doc:"Beans that each use has for itself."`
-	From       *yaml.Node `yaml:"from" doc:"The source, and the steps."`
-	Route      *yaml.Node `yaml:"route" doc:"Or else the whole route."`
+	Parameters *yaml.Node `yaml:"parameters" of:"[]parameter" doc:"What each use fills in."`
+	Beans      *yaml.Node `yaml:"beans" of:"[]bean" doc:"Beans that each use has for itself."`
+	From       *yaml.Node `yaml:"from" of:"from" doc:"The source, and the steps."`
+	Route      *yaml.Node `yaml:"route" of:"route" doc:"Or else the whole route."`
 }
 
 // An instance is one use of a template, while it is read.
@@ -80,7 +80,7 @@ func (l *loader) defineBuiltIns() {
 	if l.file = "the built-in Kamelets"; l.budget < 0 {
 		return
 	}
-	l.budget += 8 * len(builtIns)
+	l.budget += allowance(&file)
 	for _, item := range file.Content[0].Content {
 		if definition := item.Content[1]; l.templates[l.member(definition, "id").Value] == nil {
 			l.defineTemplate(definition)
@@ -140,6 +140,7 @@ func (l *loader) use(at *yaml.Node, id string, given map[string]string, in insta
 		return
 	}
 	defer l.resume()()
+	defer l.lend(at)()
 	l.file, l.instance = t.file, &in
 	l.defineBeans(t.Beans, in.beans)
 	for name := range in.beans { // steps name them as placeholders too
@@ -161,7 +162,7 @@ func (l *loader) resume() func() {
 type templatedRouteKeys struct {
 	Template   string     `yaml:"routeTemplateRef,required" doc:"The template."`
 	ID         string     `yaml:"routeId" doc:"The route's ID."`
-	Parameters *yaml.Node `yaml:"parameters" doc:"Each with a name and a value."`
+	Parameters *yaml.Node `yaml:"parameters" of:"values" doc:"Each with a name and a value."`
 	Tuning     struct{}   `inert:"prefixId group"`
 }
 
@@ -229,8 +230,8 @@ func (l *loader) readKamelet(at *yaml.Node, u route.URI, steps func(*dsl.Chain) 
 
 type kameletStep struct {
 	stepKeys
-	Name       *yaml.Node `yaml:"name,short required" doc:"The Kamelet."`
-	Parameters *yaml.Node `yaml:"parameters,blank" doc:"Its properties, by name."`
+	Name       *yaml.Node `yaml:"name,short required" of:"text" doc:"The Kamelet."`
+	Parameters *yaml.Node `yaml:"parameters,blank" of:"values" doc:"Its properties, by name."`
 }
 
 func (s *kameletStep) addTo(l *loader, c *dsl.Chain) {

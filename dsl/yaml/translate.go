@@ -52,7 +52,7 @@ func (l *loader) setEach(c *dsl.Chain, what string, list *yaml.Node, to setter) 
 
 type setHeaders struct {
 	stepKeys
-	Headers *yaml.Node `yaml:"headers,required" doc:"Each with a name and an expression."`
+	Headers *yaml.Node `yaml:"headers,required" of:"[]setHeader" doc:"Each with a name and an expression."`
 }
 
 func (s *setHeaders) addTo(l *loader, c *dsl.Chain) {
@@ -61,7 +61,7 @@ func (s *setHeaders) addTo(l *loader, c *dsl.Chain) {
 
 type setVariables struct {
 	stepKeys
-	Variables *yaml.Node `yaml:"variables,required" doc:"Each with a name and an expression."`
+	Variables *yaml.Node `yaml:"variables,required" of:"[]setVariable" doc:"Each with a name and an expression."`
 }
 
 func (s *setVariables) addTo(l *loader, c *dsl.Chain) {
@@ -106,7 +106,7 @@ type convertBody struct {
 }
 
 func (s *convertBody) addTo(_ *loader, c *dsl.Chain) {
-	c.ConvertBody(cmp.Or(s.Type, "String"), s.Charset)
+	c.ConvertBodyTo(cmp.Or(s.Type, "String"), s.Charset)
 }
 
 type convertNamed struct {

@@ -2,8 +2,6 @@ package yaml
 
 import (
 	"errors"
-	"path/filepath"
-	"strings"
 
 	"github.com/sakia-go/sakia/processors/format"
 	"github.com/sakia-go/sakia/route/schema/avro"
@@ -61,12 +59,4 @@ func (k *protobufKeys) format(l *loader) (format.Format, error) {
 	}
 	s, err := file.Message(k.Message)
 	return format.Typed{Schema: s}, err
-}
-
-// beside returns a path that a route file gives, which starts from that file's folder.
-func (l *loader) beside(path string) string {
-	if path = strings.TrimPrefix(strings.TrimPrefix(path, "classpath:"), "file:"); path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(filepath.Dir(l.file), path)
 }

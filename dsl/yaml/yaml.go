@@ -5,7 +5,6 @@
 package yaml
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,9 +14,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	yaml "go.yaml.in/yaml/v3"
 
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/processors/wiretap"
@@ -48,6 +49,8 @@ type Project struct {
 	Defaults route.Defaults
 	// Governance is what a file with that key requires of the taps. Loading does not enforce it.
 	Governance wiretap.Governance
+	// Files are those that were read or looked for, policies and schemas included.
+	Files []string
 }
 
 // Load reads route files and tap files. A folder stands for the .yaml and .yml files in it, and the
@@ -56,7 +59,7 @@ type Project struct {
 // The error has every mistake, each a [route.Mistake]. The project is returned even then, with what
 // could be read, so that adding it to an engine finds the mistakes in its URIs too.
 func Load(c Config, paths ...string) (Project, error) {
-	l := &loader{Config: c, properties: map[string]property{}, policies: map[string]bool{}, budget: spareNodes}
+	l := newLoader(c)
 	files := l.list(paths)
 	l.readProperties(files)
 	unrecognised := map[string]error{}
@@ -71,20 +74,38 @@ func Load(c Config, paths ...string) (Project, error) {
 			l.errs = append(l.errs, unrecognised[file])
 		}
 	}
-	return Project{Routes: l.routes, Defaults: l.componentDefault, Governance: *cmp.Or(l.governance, &wiretap.Governance{})}, errors.Join(l.errs...)
+	governance := *cmp.Or(l.governance, &wiretap.Governance{})
+	return Project{Routes: l.routes, Defaults: l.componentDefault, Governance: governance, Files: append(l.read, files...)}, errors.Join(l.errs...)
+}
+
+// Endpoint is [Load] for a tool that has a single URI. It returns that with its placeholders filled in,
+// and the components' defaults, by the application.properties in dir.
+func Endpoint(c Config, dir, uri string) (string, route.Defaults, error) {
+	l := newLoader(c)
+	l.readProperties([]string{filepath.Join(dir, "any")})
+	uri, _ = l.written(endpointKeys{URI: &yaml.Node{Kind: yaml.ScalarNode, Value: uri}})
+	return uri, l.componentDefault, errors.Join(l.errs...)
+}
+
+func newLoader(c Config) *loader {
+	return &loader{Config: c, properties: map[string]property{}, policies: map[string]bool{}, lent: map[*yaml.Node]bool{}, budget: spareNodes}
 }
 
 type loader struct {
 	Config
 	properties map[string]property
+	defaults   sync.Map        // by scheme and option
 	policies   map[string]bool // the files that were read as policies
 	definitions
 	routes []route.Definition
+	read   []string // besides the route files
 	errs   []error
 
 	file     string // being read
 	budget   int    // of nodes that may still be visited
 	depth    int
+	mistakes int
+	lent     map[*yaml.Node]bool
 	instance *instance // of the template that is being read
 }
 
@@ -148,15 +169,15 @@ var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 
 // open parses a file and makes it the current one. It returns the documents that are not empty.
 func (l *loader) open(file string) (documents []*yaml.Node, ok bool) {
-	text, err := readText(file)
-	if l.file = file; l.budget >= 0 {
-		l.budget += 8 * len(text)
-	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	text, err := textio.ReadFile(file)
+	l.file, err = file, cmp.Or(err, checkSize(text))
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for err == nil {
 		var document yaml.Node
 		if err = decoder.Decode(&document); err == nil && !isNull(document.Content[0]) {
-			documents = append(documents, document.Content[0])
+			if documents = append(documents, document.Content[0]); l.budget >= 0 {
+				l.budget += allowance(&document)
+			}
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -171,14 +192,23 @@ func (l *loader) open(file string) (documents []*yaml.Node, ok bool) {
 
 var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
 
-func syntaxHint(text []byte) string {
+func syntaxHint(text string) string {
 	switch {
-	case tabIndent.Match(text):
+	case tabIndent.MatchString(text):
 		return "; the file is indented with tabs, and YAML allows only spaces"
-	case bytes.Contains(text, []byte("\u00a0")):
+	case strings.Contains(text, "\u00a0"):
 		return "; the file has non-breaking spaces, as text from a web page does, and YAML needs plain ones"
-	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+	case strings.HasPrefix(strings.TrimSpace(text), "```"):
 		return "; remove the ``` lines that came with it from Markdown"
 	}
 	return ""
+}
+
+// beside returns a path that a route file gives, which starts from that file's folder.
+func (l *loader) beside(path string) string {
+	if path = strings.TrimPrefix(strings.TrimPrefix(path, "classpath:"), "file:"); path != "" && !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(l.file), path)
+	}
+	l.read = append(l.read, path)
+	return path
 }

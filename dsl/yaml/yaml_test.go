@@ -159,7 +159,9 @@ func TestAliasesCannotMakeAFileEndless(t *testing.T) {
 	for level := range 12 {
 		bomb += fmt.Sprintf("      - &a%d {filter: {constant: true, steps: [%s]}}\n", level+1, strings.Repeat(fmt.Sprintf("*a%d,", level), 9))
 	}
-	for _, text := range []string{bomb, "- from:\n    uri: direct:in\n    steps: &s\n      - filter: {constant: true, steps: *s}\n", "- &m {<<: *m}\n"} {
+	padded := bomb + strings.Repeat("# a long comment must not raise the limit\n", 50_000)
+	long := "- from:\n    uri: direct:in\n    steps:\n      - &a {log: " + strings.Repeat("x", 1<<20) + "}\n" + strings.Repeat("      - *a\n", 1000)
+	for _, text := range []string{bomb, padded, long, "- from:\n    uri: direct:in\n    steps: &s\n      - filter: {constant: true, steps: *s}\n", "- &m {<<: *m}\n"} {
 		if _, err := load(t, yaml.Config{}, files{"r.yaml": text}); err == nil || strings.Count(err.Error(), "\n") > 0 || !strings.Contains(err.Error(), "with its aliases") {
 			t.Errorf("got %.300v, want one error about the limits", err)
 		}

@@ -39,7 +39,7 @@ func run() error {
 	keep := func(into *string) dsl.Func {
 		return func(_ context.Context, ex *route.Exchange) error { *into = ex.Text(); return nil }
 	}
-	engine := route.NewEngine(route.With(direct.New()), route.Logger(slog.New(slog.DiscardHandler)))
+	engine := route.NewEngine(route.With(direct.New()), route.WithLogger(slog.New(slog.DiscardHandler)))
 	if err := engine.Add(
 		lab("direct:clinical.lab.results", "direct:observer", "direct:emr", []byte(rand.Text())),
 		dsl.From("direct:emr").Process(keep(&original)),

@@ -30,7 +30,7 @@ func routeFile(b *testing.B, routes string) string {
 }
 
 func start(b *testing.B, routes ...route.Definition) *route.Engine {
-	return routetest.New(b, route.Logger(slog.New(slog.DiscardHandler))).Start(append(routes, dsl.From("direct:nowhere").Process(discard))...).Engine
+	return routetest.New(b, route.WithLogger(slog.New(slog.DiscardHandler))).Start(append(routes, dsl.From("direct:nowhere").Process(discard))...).Engine
 }
 
 func sendText(b *testing.B, e *route.Engine, uri, body string) {

@@ -1,82 +1,20 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/sakia-go/sakia/cmd/runner"
-	"github.com/sakia-go/sakia/components/all"
 	"github.com/sakia-go/sakia/internal/testenv"
 )
-
-var update = flag.Bool("update", false, "rewrite the option tables in docs/components.md")
 
 const module = "github.com/sakia-go/sakia"
 
 func read(path ...string) string { return string(testenv.Must(os.ReadFile(testenv.Root(path...)))) }
-
-func snippets(text, language string) (all []string) {
-	for _, m := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(text, -1) {
-		all = append(all, m[1])
-	}
-	return all
-}
-
-func TestTheOptionTablesAreWhatTheComponentsDeclare(t *testing.T) {
-	have := read("docs", "components.md")
-	want, account := have, strings.Fields("region accessKey secretKey sessionToken uriEndpointOverride overrideEndpoint useDefaultCredentialsProvider")
-	for _, c := range all.Components(nil, nil, nil) {
-		opening := "<!-- options " + c.Schemes()[0] + " -->\n"
-		table := opening + "| option | default | meaning |\n|---|---|---|\n"
-		for _, o := range c.Options() {
-			if strings.HasPrefix(c.Schemes()[0], "aws2-") && c.Schemes()[0] != "aws2-sqs" && slices.Contains(account, o.Name) {
-				continue
-			}
-			if o.Env != "" {
-				o.Default = "$" + o.Env
-			}
-			if o.Enum != "" {
-				o.Doc += " One of `" + strings.ReplaceAll(o.Enum, ",", "`, `") + "`."
-			}
-			if o.Alias != "" {
-				o.Doc += " Also `" + o.Alias + "`."
-			}
-			table += strings.ReplaceAll(fmt.Sprintf("| `%s` | `%s` | %s |\n", o.Name, o.Default, o.Doc), "`` ", "")
-		}
-		want = regexp.MustCompile("(?s)"+opening+".*?<!-- end -->").ReplaceAllLiteralString(want, table+"<!-- end -->")
-	}
-	if *update {
-		testenv.Check(t, os.WriteFile(testenv.Root("docs", "components.md"), []byte(want), 0o600))
-	} else if have != want {
-		t.Error("docs/components.md is out of date; run: go test ./internal/e2e -run OptionTables -update")
-	}
-}
-
-func TestTheManualsRouteFilesLoad(t *testing.T) {
-	loaded := 0
-	for _, page := range testenv.Must(filepath.Glob(testenv.Root("docs", "*.md"))) {
-		if filepath.Base(page) == "patterns.md" { // whose snippets are run
-			continue
-		}
-		for _, snippet := range snippets(read("docs", filepath.Base(page)), "yaml") {
-			var stderr strings.Builder
-			if loaded++; (runner.Runner{}).Execute(t.Context(), []string{"check", writeFile(t, "r.yaml", snippet)}, nil, io.Discard, &stderr) != 0 {
-				t.Errorf("%s: %s", page, &stderr)
-			}
-		}
-	}
-	if loaded == 0 {
-		t.Error("no snippet was found")
-	}
-}
 
 func TestThePatternsDoWhatTheManualShows(t *testing.T) {
 	quoted := func(text string) (all []string) {
@@ -87,7 +25,8 @@ func TestThePatternsDoWhatTheManualShows(t *testing.T) {
 	}
 	source := fmt.Sprintf("package patterns\nimport (%q; %q; %q; %q; %q)\nvar examples = []example{\n",
 		"context", "time", module+"/dsl", module+"/processors", module+"/processors/format")
-	sections := strings.Split(read("docs", "patterns.md"), "\n### ")[1:]
+	_, patterns := splitPatterns(read("docs", "patterns.md"))
+	sections := strings.Split(patterns, "\n### ")[1:]
 	for _, section := range sections {
 		name, _, _ := strings.Cut(section, "\n")
 		code, yaml := strings.TrimSpace(snippets(section, "go")[0]), snippets(section, "yaml")[0]

@@ -26,7 +26,7 @@ type instance struct {
 
 func startInstance(t *testing.T, routes string, flags ...string) instance {
 	p := testenv.Start(t, append([]string{testenv.BuildRunner(t), "run", writeFile(t, "routes.yaml", routes), "--admin", ":0"}, flags...)...)
-	return instance{p, t, regexp.MustCompile(`url=(\S+)`).FindStringSubmatch(p.Log.String())[1]}
+	return instance{p, t, regexp.MustCompile(`"url":"(.+?)"`).FindStringSubmatch(p.Log.String())[1]}
 }
 
 // sakia runs a command against the instance, and returns all that it prints.

@@ -111,7 +111,7 @@ func (r *rig) surge(count int) {
 	testenv.Eventually(r.t, "the main flow to move", func() bool { return r.broker.count(mainPath) >= goal })
 }
 
-var adminURL = regexp.MustCompile(`url=(http://\S+)`)
+var adminURL = regexp.MustCompile(`"url":"(http://.+?)"`)
 
 // taps returns each runner's tap, and checks its ledger.
 func (r *rig) taps() (all []route.TapStatus) {

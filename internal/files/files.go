@@ -4,23 +4,20 @@ package files
 import (
 	"crypto/rand"
 	"errors"
-	"io"
+	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// ReadText returns a file as UTF-8, with no byte order mark.
+// ReadText is [textio.ReadFile] with the path in its error.
 func ReadText(path string) (string, error) {
-	file, err := os.Open(path)
+	text, err := textio.ReadFile(path)
 	if err != nil {
-		return "", err
+		err = fmt.Errorf("%s: %w", path, err)
 	}
-	defer file.Close()
-	in, _ := textio.Unicode(file)
-	text, err := io.ReadAll(in)
-	return textio.UTF8(string(text)), err
+	return text, err
 }
 
 // Draft is a file that no reader sees until it is published.

@@ -21,8 +21,11 @@ import (
 type Field struct {
 	// Name and Role are the parts of the tag before and after its comma.
 	Name, Role string
+	// Alias, Default and Env are those tags, which are needed for every URI.
+	Alias, Default, Env string
 	reflect.StructTag
 	index []int
+	kind  reflect.Type
 }
 
 // Fields lists the fields of struct type t that have the tag key, those of embedded structs too.
@@ -31,7 +34,7 @@ func Fields(t reflect.Type, key string) []Field {
 	for _, f := range reflect.VisibleFields(t) {
 		if tag, ok := f.Tag.Lookup(key); ok {
 			name, role, _ := strings.Cut(tag, ",")
-			fields = append(fields, Field{Name: name, Role: role, StructTag: f.Tag, index: f.Index})
+			fields = append(fields, Field{name, role, f.Tag.Get("alias"), f.Tag.Get("default"), f.Tag.Get("env"), f.Tag, f.Index, f.Type})
 		}
 	}
 	return fields
@@ -52,7 +55,7 @@ func Names(fields []Field) []string {
 func Find(fields []Field, name string) (Field, bool) {
 	name = CamelCase(name)
 	i := slices.IndexFunc(fields, func(f Field) bool {
-		return f.Name != "" && name != "" && (CamelCase(f.Name) == name || f.Get("alias") == name)
+		return f.Name != "" && name != "" && (CamelCase(f.Name) == name || f.Alias == name)
 	})
 	if i < 0 {
 		return Field{}, false
@@ -62,6 +65,9 @@ func Find(fields []Field, name string) (Field, bool) {
 
 // CamelCase turns set-header into setHeader. Camel's files use both forms.
 func CamelCase(name string) string {
+	if !strings.Contains(name, "-") {
+		return name
+	}
 	words := strings.Split(name, "-")
 	for i, word := range words[1:] {
 		if word != "" {

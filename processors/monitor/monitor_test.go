@@ -112,7 +112,7 @@ func TestABacklogOnKafkaRaisesNoFalseAlarm(t *testing.T) {
 func TestAnIdleEngineWaitsForItsMonitors(t *testing.T) {
 	b := newBench(t)
 	input := stream.New(strings.NewReader(result("missed", false, 0)+"\n"), io.Discard, io.Discard)
-	h := routetest.New(t, route.WithState(b.state), route.With(input), route.MaxIdle(100*time.Millisecond))
+	h := routetest.New(t, route.WithState(b.state), route.With(input), route.WithMaxIdle(100*time.Millisecond))
 	testenv.Check(t, h.Engine.Add(dsl.From("stream:in").Monitor(results, dsl.Steps().To("mock:found"))))
 	if testenv.Check(t, h.Engine.Run(t.Context())); len(h.Mock("mock:found").Await(0)) != 1 {
 		t.Error("the engine has stopped before the alert")

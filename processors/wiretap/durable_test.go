@@ -66,7 +66,7 @@ func (s *site) Read(ctx context.Context, in *route.Intake) error {
 }
 
 func (s *site) start(routes ...route.Definition) *routetest.Harness {
-	h := routetest.New(s.t, route.WithState(s.disk), route.ShutdownTimeout(time.Minute), route.With(route.NewComponent("in", route.Endpoints[route.URI]{
+	h := routetest.New(s.t, route.WithState(s.disk), route.WithShutdownTimeout(time.Minute), route.With(route.NewComponent("in", route.Endpoints[route.URI]{
 		From: func(*route.Scope, route.URI) (route.Source, error) { return s, nil },
 	})))
 	h.Mock("mock:observer").Answer(func(_ context.Context, ex *route.Exchange) error {

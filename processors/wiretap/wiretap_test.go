@@ -64,7 +64,7 @@ func TestABadObserverCostsTheMainFlowNothing(t *testing.T) {
 				h := routetest.New(t)
 				h.Mock("mock:observer").Answer(tt.observer)
 				settle := dsl.Func(func(context.Context, *route.Exchange) error { synctest.Wait(); return nil })
-				h.Start(dsl.From("direct:in").DeadLetter("mock:dead").WireTap("mock:observer", tt.delivery, wiretap.Buffer(10)).Process(settle).To("mock:out"))
+				h.Start(dsl.From("direct:in").DeadLetterChannel("mock:dead").WireTap("mock:observer", tt.delivery, wiretap.Buffer(10)).Process(settle).To("mock:out"))
 				start := time.Now()
 				h.Mock("mock:out").ExpectBodies(sendNumbers(h, 100)...)
 				h.Mock("mock:dead").ExpectBodies()

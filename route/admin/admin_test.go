@@ -33,7 +33,7 @@ func secretOf(r Role) string { return r.String() + "-0123456789abcdef" }
 func stuckEngine(t *testing.T, c Config) (*route.Engine, http.Handler) {
 	st := testenv.Must(sqlite.Open(t.Context(), t.TempDir()))
 	t.Cleanup(func() { _ = st.Close() })
-	h := routetest.New(t, route.WithState(st), route.With(timer.New(), store.New()), route.ShutdownTimeout(0)).Start(
+	h := routetest.New(t, route.WithState(st), route.With(timer.New(), store.New()), route.WithShutdownTimeout(0)).Start(
 		dsl.From("timer:tick?delay=0").SetBody(dsl.Constant(patient)).To("store:1").Process(dsl.Func(func(context.Context, *route.Exchange) error { return errors.New("no") })),
 		dsl.From("direct:in").ID("1").WireTap("mock:copies", wiretap.ID("1")).Detour("1", false, dsl.Steps().Stop()))
 	testenv.Eventually(t, "the message to be stuck", func() bool { return len(h.Engine.Stuck()) == 1 })

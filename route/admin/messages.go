@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"time"
 	"unicode/utf8"
@@ -40,10 +41,11 @@ type Event struct {
 	Ledger  *route.Ledger `json:"ledger,omitempty"`
 }
 
+// MessageOf returns an exchange as the API shows it.
+func MessageOf(ex *route.Exchange) Message { return *messageOf(ex, math.MaxInt) }
+
 func messageOf(ex *route.Exchange, longest int) *Message {
-	if !ex.AwaitsSchema() {
-		ex, _ = ex.View(context.Background()) // one that its schema cannot read is shown as bytes
-	}
+	ex = ex.Readable()
 	m := &Message{Time: ex.Origin.Time, Channel: ex.Origin.Channel, Headers: [][2]string{}}
 	for _, h := range ex.Headers {
 		m.Headers = append(m.Headers, [2]string{h.Name, route.Text(h.Value)})

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
-	"math"
 	"net/http"
 	"time"
 
@@ -45,7 +44,7 @@ type Entry struct {
 
 // EntryOf returns e whole.
 func EntryOf(e archive.Entry) Entry {
-	return Entry{e.Seq, *messageOf(e.Message, math.MaxInt), e.Tap, e.MessageID, e.Stored, e.Hash}
+	return Entry{e.Seq, MessageOf(e.Message), e.Tap, e.MessageID, e.Stored, e.Hash}
 }
 
 // Search is a selection of a store, as in [archive.Selection].
@@ -86,7 +85,7 @@ func (s *server) search(r request, o Order) (any, error) {
 	sel.Since, errs[1] = archive.ParseTime(o.Since)
 	sel.Until, errs[2] = archive.ParseTime(o.Until)
 	if o.When != "" {
-		when, errs[3] = s.engine.Condition(o.When)
+		when, errs[3] = s.engine.Expr(o.When)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, statusError{err, http.StatusBadRequest}

@@ -41,7 +41,7 @@ func New(t testing.TB, options ...route.Option) *Harness {
 	})
 	h.Engine = route.NewEngine(append([]route.Option{
 		route.With(direct.New(), seda.New(), log.New(), mocks),
-		route.Logger(slog.New(slog.NewTextHandler(t.Output(), nil))),
+		route.WithLogger(slog.New(slog.NewTextHandler(t.Output(), nil))),
 	}, options...)...)
 	return h
 }

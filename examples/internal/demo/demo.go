@@ -83,7 +83,7 @@ func (d *Demo) Run(start time.Time, messages iter.Seq[Message], properties map[s
 	key := []byte(rand.Text())
 	project, err := yaml.Load(yaml.Config{Properties: properties, Components: components, Key: func() ([]byte, error) { return key, nil }}, ".")
 	engine := route.NewEngine(route.With(components...), route.WithDefaults(project.Defaults), route.WithState(store), route.WithClock(source.now),
-		route.MaxIdle(d.idle), route.Logger(slog.New(slog.NewTextHandler(os.Stderr, nil))))
+		route.WithMaxIdle(d.idle), route.WithLogger(slog.New(slog.NewTextHandler(os.Stderr, nil))))
 	if err := errors.Join(err, engine.Add(project.Routes...)); err != nil {
 		return err
 	}

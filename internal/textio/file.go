@@ -1,12 +1,12 @@
-package yaml
+package textio
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
@@ -14,22 +14,23 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxFileSize = 8 << 20
+// MaxFileSize is that of the largest file that [ReadFile] reads.
+const MaxFileSize = 8 << 20
 
-// readText returns a file as UTF-8, however it was saved: with a byte order mark, as UTF-16, or in
-// the Windows code page that Latin-1 is a part of.
-func readText(path string) ([]byte, error) {
+// ReadFile returns a file as UTF-8, however it was saved: with a byte order mark, as UTF-16, or in
+// the Windows code page that Latin-1 is a part of. Its lines end in LF, and an error leaves the path out.
+func ReadFile(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, withoutPath(err)
+		return "", withoutPath(err)
 	}
 	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	raw, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
 	if err != nil {
-		return nil, withoutPath(err)
+		return "", withoutPath(err)
 	}
-	if len(raw) > maxFileSize {
-		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", maxFileSize>>20)
+	if len(raw) > MaxFileSize {
+		return "", fmt.Errorf("the file is larger than the limit of %d MiB", MaxFileSize>>20)
 	}
 	var fallback transform.Transformer = transform.Nop
 	switch {
@@ -41,7 +42,7 @@ func readText(path string) ([]byte, error) {
 		fallback = charmap.Windows1252.NewDecoder()
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(fallback), raw)
-	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")), err
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
 }
 
 // withoutPath drops the path from an error that will be given its place.

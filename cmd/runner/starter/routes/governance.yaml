@@ -1,0 +1,4 @@
+# What "sakia check routes" requires of every tap.
+governance:
+  require: [owner, purpose, legalBasis]
+  redact: ["*"]

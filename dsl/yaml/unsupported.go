@@ -1,0 +1,40 @@
+package yaml
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/option"
+)
+
+// alternatives says what to use for the parts of Camel that are most often met and not supported.
+var alternatives = func() map[string]string {
+	all := map[string]string{}
+	for instead, names := range map[string]string{
+		"process, with a Go processor":                  "bean script policy pausable resumable onPrepare onPrepareFailureRef onRedeliveryRef onExceptionOccurredRef",
+		"expr or simple":                                "method groovy java joor js jactl python mvel ognl spel csimple wasm ref hl7terser",
+		"jq or expr":                                    "datasonnet",
+		"xpath":                                         "xquery",
+		"tokenize with xml: true":                       "xtokenize",
+		"doTry, or an error handler":                    "transacted saga",
+		"parallelProcessing or threads":                 "executorService executorServiceRef timeoutCheckerExecutorService",
+		"the options in place":                          "redeliveryPolicyRef errorHandlerRef refErrorHandler configuration dataFormats",
+		"a routeConfiguration, or the file's top level": "onException onCompletion intercept interceptFrom interceptSendToEndpoint",
+		"a sort key that is in the order you want":      "comparator",
+		"a name from Runner.Strategies":                 "aggregationStrategyMethodName",
+		"json, jacksonXml, csv, avro, protobuf, base64 or gzipDeflater": "jaxb bindy yaml zipFile tarFile zipDeflater custom",
+		"no class: the body is a structure":                             "unmarshalType collectionType jsonView",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			all[name] = instead
+		}
+	}
+	return all
+}()
+
+func unknown(kind, name string, valid []string) error {
+	if other, ok := alternatives[option.CamelCase(name)]; ok {
+		return errors.New(name + " is not supported; use " + other)
+	}
+	return option.Unknown(kind, name, valid)
+}

@@ -1,0 +1,42 @@
+package route
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// State returns the engine's state layer, or an error that says how to give it one. Call it while
+// the route is built, and use the store only once the engine runs.
+func (s *Scope) State() (state.Store, error) {
+	if s.engine.state == nil {
+		return nil, errors.New("this needs a state layer: give the engine route.WithState, with sqlite.Open or postgres.Open")
+	}
+	s.engine.usesState.Store(true)
+	return s.engine.state, nil
+}
+
+// UsesState reports whether any route that has been added needs the state layer.
+func (e *Engine) UsesState() bool { return e.usesState.Load() }
+
+// State returns the state layer, or nil if there is none or the engine has not started.
+func (e *Engine) State() state.Store {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.started {
+		return nil
+	}
+	return e.state
+}
+
+// Unique returns a name for what a step keeps in the state layer, which no other step has.
+func (s *Scope) Unique(name string) string {
+	if s.route.keepers == nil {
+		s.route.keepers = map[string]int{}
+	}
+	if s.route.keepers[name]++; s.route.keepers[name] > 1 {
+		name = fmt.Sprintf("%s-%d", name, s.route.keepers[name])
+	}
+	return s.route.id + "@" + name
+}
