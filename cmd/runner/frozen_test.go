@@ -42,7 +42,7 @@ func TestStateOfVersion1OpensWhole(t *testing.T) {
 		expectRun(t, "", "spool"+state, 0, `WT-1@file:out +2 +1 `)
 		expectRun(t, "", "spool show WT-1"+state, 0, `2026-12-25T\S+ +[-0-9a-f]{36} +line 1 .*setBody`)
 		expectRun(t, "", "spool resend WT-1"+state, 0, `1 put back`)
-		expectRun(t, `{"n":3,"patientId":"P-1"}`, "run . --max-messages 1 --set fallback=0"+state, 0, `seen=4 delivered=4`)
+		expectRun(t, `{"n":3,"patientId":"P-1"}`, "run . --max-messages 1 --set fallback=0"+state, 0, `"seen":4,"delivered":4,`)
 		expectRun(t, "", "spool"+state, 0, `^SPOOL.*\n$`)
 
 		// What is sent again may pass what was waiting. The new copy's pseudonym is the stored one.

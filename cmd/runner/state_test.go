@@ -30,13 +30,13 @@ func TestASpoolCanBeMovedAndItsRejectsDiscarded(t *testing.T) {
 	inFolderWith(t, durableRoute)
 	expectRun(t, "", "spool", 2, "holds no state")
 	const mistyped = "run . --set to=file:routes.yaml"
-	expectRun(t, `{"n":"no number"}`, mistyped+" --max-messages 1", 0, "failed=1")
-	expectRun(t, "{\"n\":1}\n{\"n\":2}", mistyped+" --max-messages 2", 0, "pending=2")
-	expectRun(t, "", "run . --max-idle 200ms", 0, `^[^\n]*time=(?s:.*)spool A@file:routes.yaml.*no tap owns it`)
+	expectRun(t, `{"n":"no number"}`, mistyped+" --max-messages 1", 0, `"failed":1`)
+	expectRun(t, "{\"n\":1}\n{\"n\":2}", mistyped+" --max-messages 2", 0, `"pending":2`)
+	expectRun(t, "", "run . --max-idle 200ms", 0, `spool A@file:routes.yaml.*no tap owns it`)
 	expectRun(t, "", "spool move B A@stream:out", 2, `use A@file:routes.yaml`)
 	expectRun(t, "", "spool move A B", 1, `not the name of another spool`)
 	expectRun(t, "", "spool move A A@stream:out", 0, `3 moved`)
-	expectRun(t, "", "run . --max-idle 200ms", 0, `^1\n2\ntime=`)
+	expectRun(t, "", "run . --max-idle 200ms", 0, `^1\n2\n\{`)
 	expectRun(t, "", "spool discard A", 0, `1 deleted`)
 	expectRun(t, "", "spool show A", 2, `every spool is empty`)
 }

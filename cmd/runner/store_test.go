@@ -29,7 +29,7 @@ func fillStore(t *testing.T, n int, text, flags string) {
 	for i := 1; i <= n; i++ {
 		fmt.Fprintf(&lines, `{"id":"M-%d","n":%[1]d,"text":%q}`+"\n", i, text)
 	}
-	expectRun(t, lines.String(), fmt.Sprintf("run routes.yaml --max-messages %d %s", n, flags), 0, fmt.Sprintf("delivered=%d ", n))
+	expectRun(t, lines.String(), fmt.Sprintf("run routes.yaml --max-messages %d %s", n, flags), 0, fmt.Sprintf(`"delivered":%d,`, n))
 }
 
 // onEachState gives a test a folder with storeRoute and a key for seals, the flag for an empty state

@@ -14,9 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -111,13 +109,15 @@ func (s *source) finish() {
 func (s *source) scan(ctx context.Context, limit int) (l line, ok bool) {
 	if s.end != nil {
 		return l, false
-	} else if s.scanner == nil {
-		s.scanner = bufio.NewScanner(transform.NewReader(s.stdin, unicode.BOMOverride(transform.Nop)))
-		s.scanner.Buffer(nil, limit+len("\r\n"))
 	}
 	if s.next == nil {
 		s.next = make(chan line, 1)
 		go func(next chan<- line) { // a read cannot be cancelled, so nothing waits for it
+			if s.scanner == nil {
+				text, _ := textio.Unicode(s.stdin)
+				s.scanner = bufio.NewScanner(text)
+				s.scanner.Buffer(nil, limit+len("\r\n"))
+			}
 			if s.scanner.Scan() {
 				next <- line{text: s.scanner.Text()}
 			} else if errors.Is(s.scanner.Err(), bufio.ErrTooLong) {

@@ -126,7 +126,7 @@ func TestTheManualsCommandsExist(t *testing.T) {
 
 func TestTheManualsGoCompiles(t *testing.T) {
 	const start = `package main
-import ("context"; "testing"; "time"; "%[1]s/cmd/runner"; "%[1]s/dsl"; "%[1]s/processors"; "%[1]s/route"; "%[1]s/route/routetest")
+import ("context"; "testing"; "time"; "%[1]s/cmd/runner"; "%[1]s/dsl"; "%[1]s/route"; "%[1]s/route/routetest")
 var enrich func(context.Context, string) (string, error)
 var t *testing.T
 `

@@ -3,6 +3,7 @@ package textio
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 	"unicode/utf8"
 
@@ -15,7 +16,10 @@ import (
 // as they are.
 func Unicode(r io.Reader) (_ io.Reader, converted bool) {
 	in := bufio.NewReader(r)
-	start, _ := in.Peek(4) // a reader that fails here fails again
+	var start []byte
+	for n := 1; n <= 4 && !bytes.HasSuffix(start, []byte("\n")); n++ { // a short line that is typed must not wait for the next
+		start, _ = in.Peek(min(max(n, in.Buffered()), 4)) // a reader that fails here fails again
+	}
 	order := unicode.LittleEndian
 	switch head := string(start) + "\x01\x01\x01\x01"; {
 	case head[:3] == "\ufeff":
