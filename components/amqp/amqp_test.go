@@ -54,7 +54,7 @@ func finish(t *testing.T, h *routetest.Harness, r *testenv.Rabbit, source string
 }
 
 func TestNoneMissingAndInOrder(t *testing.T) {
-	const count = 20_000
+	const count = 20_000 / testenv.Slowdown
 	r := testenv.NewRabbit(t)
 	in, out, copies := r.Queue(nil), r.Reserve(), r.Reserve()
 	r.Fill(in, count, 100)

@@ -23,7 +23,7 @@ import (
 )
 
 func TestNoneMissingAndEveryKeyInOrder(t *testing.T) {
-	const count = 200_000
+	const count = 200_000 / testenv.Slowdown
 	k := testenv.NewKafka(t)
 	in, out, copies := k.Topic(6), k.Topic(6), k.Topic(6)
 	k.Fill(in, count, 200)

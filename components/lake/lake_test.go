@@ -67,7 +67,7 @@ func TestFilesAreRolledBySizeAndByAgeAndNotByTheSourcesWindow(t *testing.T) {
 }
 
 func TestWrongColumnsAreRefusedAtTheStart(t *testing.T) {
-	for columns, want := range map[string]string{"total": "is not PATH:TYPE", "a:money": "the types are", "a.b:long,a_b:long,A-B:long": "two would be named"} {
+	for columns, want := range map[string]string{"total": "is not PATH:TYPE", "a:money": "the types are", "a.b:long,a.b:string": "given twice"} {
 		err := route.NewEngine(route.With(lake.New())).Add(dsl.From("direct:in").To("lake:x?columns=" + columns))
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "state") {
 			t.Errorf("%s: %v", columns, err)

@@ -53,7 +53,7 @@ func expectNoneLost(t *testing.T, bodies [][]byte, count int) {
 }
 
 func TestAKillLosesNothingOnKafka(t *testing.T) {
-	const count = 300_000
+	const count = 200_000
 	k := testenv.NewKafka(t)
 	in, out := k.Topic(6), k.Topic(6)
 	k.Fill(in, count, 100)

@@ -106,7 +106,7 @@ func TestATapFileOnSNSTakesNothingFromTheTopicsReaders(t *testing.T) {
 	p := testenv.Start(t, testenv.BuildRunner(t), "run", writeFile(t, "tap.yaml", "tap: {source_topic: 'aws2-sns:orders', pii_redaction: enabled, observer_topics: ['stream:out', 'stream:err']}"))
 	theirs := testenv.Boto(t, `sns.publish(TopicArn=sns.create_topic(Name='orders')['TopicArn'], Message='{"n":1,"email":"amaia@buyers.example"}')
 print(sqs.receive_message(QueueUrl='theirs')['Messages'][0]['Body'])`)
-	testenv.Eventually(t, "both observers", func() bool { return p.Out.String() == `{"n":1}`+"\n" && strings.Contains(p.Log.String(), `{\"n\":1}`) })
+	testenv.Eventually(t, "both observers", func() bool { return p.Out.String() == `{"n":1}`+"\n" && strings.Contains(p.Log.String(), `{"n":1}`) })
 	if !strings.Contains(theirs, "amaia") {
 		t.Errorf("the topic's own reader has got %s", theirs)
 	}
