@@ -10,6 +10,7 @@ import (
 
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/processors/wiretap"
 	"github.com/sakia-go/sakia/route"
@@ -129,6 +130,21 @@ func TestAddReportsEveryMistakeWithItsLine(t *testing.T) {
 		if line := fmt.Sprintf("dsl_test.go:%d: %s", base+want.line, want.text); !strings.Contains(all.Error(), line) {
 			t.Errorf("missing %q in:\n%v", line, all)
 		}
+	}
+}
+
+func TestAStubbedSourceHandlesFailuresAsABrokersDoes(t *testing.T) {
+	lines := func(from string, options ...dsl.FanOption) *dsl.Chain {
+		return dsl.From(from).DeadLetterChannel("kafka:dead").Split(dsl.Tokenize(","), dsl.Steps().To("direct:check"), options...)
+	}
+	h := routetest.New(t).Stub("kafka").Start(
+		lines("kafka:parts"), lines("kafka:whole", dsl.ShareUnitOfWork()),
+		dsl.From("kafka:bare").To("direct:check"), dsl.From("direct:check").Validate(dsl.Expr("body > 0")))
+	h.Send("kafka:parts", "1,0")
+	h.Send("kafka:whole", "2,0")
+	h.Mock("kafka:dead").ExpectBodies("0", "2,0")
+	if err := h.Engine.Send(t.Context(), "kafka:bare", route.NewExchange([]byte("0"))); !errors.Is(err, processors.ErrInvalid) {
+		t.Errorf("with no handler, Send() = %v", err)
 	}
 }
 

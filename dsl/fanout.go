@@ -19,6 +19,10 @@ func Parallel(n int) FanOption { return func(o *processors.Fanout) { o.Parallel 
 // StopOnError starts no more after one has failed.
 func StopOnError() FanOption { return func(o *processors.Fanout) { o.StopOnError = true } }
 
+// ShareUnitOfWork gives a failure to the error handler as one of the whole message. Without it a dead
+// letter channel gets the part that has failed.
+func ShareUnitOfWork() FanOption { return func(o *processors.Fanout) { o.Whole = true } }
+
 // Timeout leaves out those that have not finished within d.
 func Timeout(d time.Duration) FanOption { return func(o *processors.Fanout) { o.Timeout = d } }
 

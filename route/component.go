@@ -103,6 +103,21 @@ func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Compo
 // Schemes returns the component's scheme, and then its aliases.
 func (c Component) Schemes() []string { return append([]string{c.scheme}, c.aliases...) }
 
+// String gives the form of the component's URIs, and where a route can have them.
+func (c Component) String() string {
+	form := c.scheme + ":"
+	if i := slices.IndexFunc(c.fields, func(f option.Field) bool { return f.Role == "path" }); i >= 0 {
+		form += c.fields[i].Name
+	}
+	var uses []string
+	for i, has := range []bool{c.from != nil || c.bind != nil, c.to != nil, c.poll != nil, c.observe != nil} {
+		if has {
+			uses = append(uses, []string{"from", "to", "pollEnrich", "a tap file's source"}[i])
+		}
+	}
+	return form + ", in " + option.OneOf(uses)
+}
+
 // Options describes the component's options, for manuals and editors.
 func (c Component) Options() []OptionInfo { return option.Describe(c.fields) }
 

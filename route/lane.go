@@ -65,7 +65,7 @@ func (l *lane) persist(ctx context.Context, ex *Exchange, cause error, try func(
 	}
 	j := s.engine.jams.add(l, ex)
 	defer s.engine.jams.remove(j)
-	remedy := "mend the cause, give the route a dead letter channel, or use sakia ctl skip " + j.ID
+	remedy := "mend the cause, give the route a dead letter channel, or on an instance with --admin use sakia ctl skip " + j.ID + " --to URI"
 	if s.Tap() != "" {
 		remedy = "the copies behind it wait"
 	}

@@ -94,7 +94,7 @@ func (e *Engine) serve(ctx context.Context) error {
 		t.close(e)
 	}
 	if n := e.abandoned.Load(); n > 0 {
-		return fmt.Errorf("stopped with %d unfinished messages, which were not acknowledged", n)
+		return fmt.Errorf("stopped with %d unfinished; such messages are not acknowledged", n)
 	}
 	return nil
 }

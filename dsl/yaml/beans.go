@@ -96,6 +96,8 @@ func (l *loader) bean(n *yaml.Node, kind string) bean {
 		b = bean{kind: aStrategy, strategy: strategy}
 	case strings.HasPrefix(name, "#class:"):
 		b = l.newBean(n, "", name, nil)
+	case len(l.beans)+len(l.Strategies) == 0:
+		l.failf(n, "unknown bean %q; declare it under beans, with one of Camel's classes as its type", name)
 	default:
 		l.fail(n, option.Unknown("bean", name, slices.Concat(slices.Collect(maps.Keys(l.beans)), slices.Collect(maps.Keys(l.Strategies)))))
 	}

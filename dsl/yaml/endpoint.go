@@ -1,6 +1,7 @@
 package yaml
 
 import (
+	"slices"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
@@ -19,6 +20,8 @@ func (l *loader) uri(e endpointKeys) (string, bool) {
 	switch u, _ := route.ParseURI(text); {
 	case ok && u.Scheme == "kamelet":
 		return l.callKamelet(e.URI, u)
+	case ok && u.Scheme == "bean" && !slices.ContainsFunc(l.Components, func(c route.Component) bool { return slices.Contains(c.Schemes(), "bean") }):
+		return "", !l.fail(e.URI, unknown("scheme", u.Scheme, nil))
 	case ok && u.Scheme == "json-validator":
 		u.Path = l.beside(u.Path)
 		return u.Encode(), true

@@ -46,7 +46,10 @@ func (s *aggregate) addTo(l *loader, c *dsl.Chain) {
 	if o.CloseKeys == 0 { // to Camel that is all of them
 		o.CloseKeys = 1_000_000
 	}
-	if s.Strategy != nil && o.Strategy.Add == nil {
+	if s.Strategy == nil && s.Key != nil {
+		l.failf(s.Key, "aggregate: aggregationStrategy is missing; see: sakia doc aggregate")
+	}
+	if o.Strategy.Add == nil {
 		o.Strategy = processors.UseLatest() // a stand-in, after a mistake
 	}
 	c.Aggregate(o, s.chain(l))

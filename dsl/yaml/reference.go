@@ -69,7 +69,7 @@ func Reference(components []route.Component) (all []Topic) {
 	byScheme := map[string]Topic{} // a later one replaces an earlier one, as in an engine
 	for _, c := range components {
 		for _, scheme := range c.Schemes() {
-			byScheme[scheme] = Topic{Name: scheme, Kind: "component", Options: c.Options()}
+			byScheme[scheme] = Topic{Name: scheme, Kind: "component", Summary: c.String(), Options: c.Options()}
 		}
 	}
 	order := func(t Topic) int { return strings.Index("pattern component language format section", t.Kind) }

@@ -21,6 +21,7 @@ var alternatives = func() map[string]string {
 		"the options in place":                          "redeliveryPolicyRef errorHandlerRef refErrorHandler configuration dataFormats",
 		"a routeConfiguration, or the file's top level": "onException onCompletion intercept interceptFrom interceptSendToEndpoint",
 		"a sort key that is in the order you want":      "comparator",
+		"aggregationStrategy":                           "strategyRef",
 		"a name from Runner.Strategies":                 "aggregationStrategyMethodName",
 		"json, jacksonXml, csv, avro, protobuf, base64 or gzipDeflater": "jaxb bindy yaml zipFile tarFile zipDeflater custom",
 		"no class: the body is a structure":                             "unmarshalType collectionType jsonView",

@@ -21,7 +21,7 @@ func Unknown(kind, name string, valid []string) error {
 
 // Nearest returns the valid name that name is most likely a slip for, or "" if none is near.
 func Nearest(name string, valid []string) string {
-	best, least := "", len(name)/3+2
+	best, least := "", min(len(name)/3+2, len(name))
 	for _, candidate := range slices.Sorted(slices.Values(valid)) {
 		if d := distance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
 			best, least = candidate, d

@@ -18,7 +18,7 @@ const patience = time.Minute
 type Mock struct {
 	t       testing.TB
 	uri     string
-	readers []route.Processor // of a stubbed endpoint
+	readers []reader // of a stubbed endpoint
 
 	mu       sync.Mutex
 	answer   route.ProcessorFunc
@@ -63,12 +63,28 @@ func (m *Mock) receive(ctx context.Context, ex *route.Exchange) error {
 	close(m.changed)
 	m.changed = make(chan struct{})
 	m.mu.Unlock()
-	for _, reader := range m.readers {
-		if err := reader.Process(ctx, ex.Copy()); err != nil {
+	for _, r := range m.readers {
+		if err := r.deliver(ctx, ex); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// A reader is a route behind a lane of its own, so that it handles failures as it would a broker's message.
+type reader struct {
+	lane  *route.Queue
+	route route.Processor
+}
+
+// deliver returns the failure that would stop a real lane.
+func (r reader) deliver(ctx context.Context, ex *route.Exchange) error {
+	answer := make(chan error, 1)
+	done := func(_ *route.Exchange, err error, _ bool) { answer <- err }
+	if err := r.lane.Put(ctx, route.Job{Exchange: ex.Copy(), Steps: r.route, OnError: route.NoErrorHandler(), Done: done}); err != nil {
+		return err
+	}
+	return ex.Await(ctx, answer)
 }
 
 // Await returns all that the mock has taken, once that is n exchanges or more. It ends the test if

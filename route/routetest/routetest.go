@@ -47,13 +47,14 @@ func New(t testing.TB, options ...route.Option) *Harness {
 }
 
 // Stub replaces schemes with mocks, so that a route can be tested with its real URIs. What is sent
-// to such an endpoint reaches its [Harness.Mock], and then any route that reads it.
+// to such an endpoint reaches its [Harness.Mock], and then any route that reads it. The sender
+// waits for that route, and gets a failure that would have stopped its lane.
 func (h *Harness) Stub(schemes ...string) *Harness {
 	for _, scheme := range schemes {
 		route.With(route.NewComponent(scheme, route.Endpoints[route.URI]{
-			Bind: func(_ *route.Scope, u route.URI, r route.Processor) error {
+			Bind: func(s *route.Scope, u route.URI, r route.Processor) error {
 				m := h.Mock(u.String())
-				m.readers = append(m.readers, r)
+				m.readers = append(m.readers, reader{s.NewQueue(u.String(), route.DefaultInFlight), r})
 				return nil
 			},
 			To: func(_ *route.Scope, u route.URI) (route.Processor, error) {

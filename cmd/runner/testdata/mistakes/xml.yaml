@@ -1,0 +1,3 @@
+<routes>
+  <route><from uri="direct:a"/></route>
+</routes>
