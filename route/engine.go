@@ -47,6 +47,7 @@ type Engine struct {
 	debts      []func(since time.Time) bool
 	checks     []func() error
 	mistakes   []error
+	links      map[*runningRoute][]link // as far as they have been looked for
 	intakes    []*Intake
 
 	intake     context.Context // ends when the shutdown begins
@@ -108,6 +109,7 @@ func (e *Engine) Add(routes ...Definition) error {
 	if e.started {
 		return errors.New("routes must be added before the engine starts")
 	}
+	e.links = map[*runningRoute][]link{}
 	var errs []error
 	for _, r := range routes {
 		errs = append(errs, e.add(r.Definition()))

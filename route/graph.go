@@ -2,11 +2,7 @@ package route
 
 import (
 	"context"
-	"fmt"
 	"iter"
-	"path/filepath"
-	"slices"
-	"strings"
 	"sync/atomic"
 )
 
@@ -33,12 +29,6 @@ type branch struct {
 type send struct {
 	uri  URI
 	sink Processor
-}
-
-// Feeder is a sink that can tell whether a source reads what it is sent. For any other, that is so if
-// their schemes and paths are the same.
-type Feeder interface {
-	Feeds(Source) bool
 }
 
 // Within adds a step to the route's diagram, and returns the scope to build it in.
@@ -102,67 +92,4 @@ func (n *node) all() iter.Seq[*node] {
 			}
 		}
 	}
-}
-
-func (s send) feeds(r *runningRoute) bool {
-	if f, ok := s.sink.(Feeder); ok {
-		return r.reads != nil && f.Feeds(r.reads)
-	}
-	return s.sink != nil && s.uri.Scheme == r.channelURI.Scheme && s.uri.Scheme != "stream" && filepath.Clean(s.uri.Path) == filepath.Clean(r.channelURI.Path)
-}
-
-// downstream returns the routes that the nodes' sends can reach, each with the endpoints on the way.
-func (e *Engine) downstream(from []*node, follow func(*node) bool) map[*runningRoute][]string {
-	ways := map[*runningRoute][]string{}
-	var visit func([]*node, []string)
-	visit = func(nodes []*node, way []string) {
-		for _, n := range nodes {
-			for _, s := range n.sends {
-				for _, r := range e.routes {
-					if ways[r] == nil && follow(n) && s.feeds(r) {
-						ways[r] = append(slices.Clip(way), s.uri.String())
-						visit(r.nodes, ways[r])
-					}
-				}
-			}
-		}
-	}
-	visit(from, nil)
-	return ways
-}
-
-// loop returns an error if the tap's copies can come back to it.
-func (e *Engine) loop(t *tap) error {
-	if way := e.downstream(slices.Collect(t.node.all()), func(*node) bool { return true })[t.node.route]; way != nil {
-		return At(t.Place, fmt.Errorf("wireTap: its copies flow back into its source, through %s, and would be copied for ever", strings.Join(way, " and ")))
-	}
-	return nil
-}
-
-// Exposure returns the endpoints that a tap's copies are sent to, and those whose messages can reach
-// the tap without having been through another that redacts.
-func (e *Engine) Exposure(tapID string) (destinations, sources []string) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	t, err := e.tap(tapID)
-	if err != nil {
-		return nil, nil
-	}
-	for n := range t.node.all() {
-		for _, s := range n.sends {
-			destinations = append(destinations, s.uri.String())
-		}
-	}
-	redacted := map[*node]bool{}
-	for _, other := range e.taps {
-		for n := range other.node.all() {
-			redacted[n] = redacted[n] || other.Redaction != ""
-		}
-	}
-	for _, r := range e.routes {
-		if r == t.node.route || e.downstream(r.nodes, func(n *node) bool { return !redacted[n] })[t.node.route] != nil {
-			sources = append(sources, r.channelURI.String())
-		}
-	}
-	return destinations, sources
 }

@@ -69,8 +69,10 @@ func Load(c Config, paths ...string) (Project, error) {
 		all, unrecognised[file] = append(all, entries...), err
 	}
 	l.define(all)
+	sound := errors.Join(l.errs...) == nil
 	for _, file := range files {
-		if !l.policies[file] { // a policy may lie in the same folder as the routes that use it
+		// A policy may lie in the same folder as the routes that use it, and after a mistake may not have been reached.
+		if !l.policies[file] && (sound || !errors.Is(unrecognised[file], errUnusedPolicy)) {
 			l.errs = append(l.errs, unrecognised[file])
 		}
 	}
@@ -142,14 +144,18 @@ type entry struct {
 	pair
 }
 
+var errUnusedPolicy = errors.New("this is a redaction policy that no route uses; name the file in a tap's redact")
+
 // readFile returns a file's entries, or an error if it is neither routes, a tap nor a Kamelet.
 func (l *loader) readFile(file string) (entries []entry, err error) {
 	documents, ok := l.open(file)
 	for _, root := range documents {
 		if strings.HasPrefix(root.Value, "<") {
 			return nil, route.At(l.place(root), errors.New("this is XML, and Sakia reads Camel's YAML; Camel JBang converts it: camel transform route FILE"))
-		} else if root.Kind == yaml.ScalarNode || root.Kind == yaml.MappingNode && (len(root.Content) == 0 || isPolicy(root)) {
+		} else if root.Kind == yaml.ScalarNode || root.Kind == yaml.MappingNode && len(root.Content) == 0 {
 			return nil, route.At(l.place(root), errors.New("a route file is a list of route or from entries, and a tap file has the one key tap"))
+		} else if root.Kind == yaml.MappingNode && isPolicy(root) {
+			return nil, route.At(l.place(root), errUnusedPolicy)
 		}
 		if kind := l.member(root, "kind"); kind != nil && kind.Value == "Kamelet" {
 			entries = append(entries, entry{file, pair{kind, root}})

@@ -154,6 +154,18 @@ func TestFilesLoadHoweverTheyAreSaved(t *testing.T) {
 	}
 }
 
+func TestAPolicyInTheFolderIsBlamedOnlyIfNothingElseIsWrong(t *testing.T) {
+	for routes, want := range map[string]string{
+		`- from: {uri: "direct:in", steps: [to: "mock:out"]}`: "a redaction policy that no route uses",
+		"- from:\n\turi: direct:in":                           "not valid YAML",
+	} {
+		_, err := load(t, yaml.Config{}, files{"policy.yaml": "profile: pii", "r.yaml": routes})
+		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "\n") {
+			t.Errorf("got %s, want only %q", got, want)
+		}
+	}
+}
+
 func TestAliasesCannotMakeAFileEndless(t *testing.T) {
 	bomb := "- from:\n    uri: direct:in\n    steps:\n      - &a0 {log: x}\n"
 	for level := range 12 {

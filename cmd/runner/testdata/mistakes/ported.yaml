@@ -5,3 +5,4 @@
       - to: bean:validateOrder
       - aggregate: {strategyRef: mine, completionSize: 2, correlationExpression: {header: id}}
       - aggregate: {aggregationStrategy: mine, completionSize: 2, correlationExpression: {header: id}}
+      - to: "{{quoted}}"
