@@ -9,7 +9,7 @@ import (
 )
 
 // RouteStatus is a route's shape and what has gone through it in this process.
-type RouteStatus struct {
+type RouteStatus struct { //nolint:revive // it stands beside TapStatus and StepStatus
 	ID     string `json:"id"`
 	Source string `json:"source"`
 	Place  string `json:"place"`

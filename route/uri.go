@@ -25,11 +25,12 @@ var schemePattern = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*$`)
 func ParseURI(text string) (URI, error) {
 	base, query := cutOutsideBraces(strings.TrimSpace(text), '?')
 	scheme, path, _ := strings.Cut(base, ":")
-	if strings.HasPrefix(scheme, `"`) || strings.HasPrefix(scheme, "'") {
+	switch {
+	case strings.HasPrefix(scheme, `"`) || strings.HasPrefix(scheme, "'"):
 		return URI{}, errors.New("this endpoint starts with a quote; in a properties file, quotes are part of the value")
-	} else if base == "" {
+	case base == "":
 		return URI{}, errors.New("this endpoint is empty; write one such as kafka:orders")
-	} else if !schemePattern.MatchString(scheme) {
+	case !schemePattern.MatchString(scheme):
 		return URI{}, errors.New("an endpoint must start with a fixed scheme, as in kafka:orders")
 	}
 	u := URI{Scheme: scheme, Path: strings.TrimPrefix(path, "//")}

@@ -118,11 +118,12 @@ func (s *source) scan(ctx context.Context, limit int) (l line, ok bool) {
 				s.scanner = bufio.NewScanner(text)
 				s.scanner.Buffer(nil, limit+len("\r\n"))
 			}
-			if s.scanner.Scan() {
+			switch {
+			case s.scanner.Scan():
 				next <- line{text: s.scanner.Text()}
-			} else if errors.Is(s.scanner.Err(), bufio.ErrTooLong) {
+			case errors.Is(s.scanner.Err(), bufio.ErrTooLong):
 				next <- line{err: fmt.Errorf("it is longer than the limit of %d bytes", limit)}
-			} else {
+			default:
 				next <- line{err: cmp.Or(s.scanner.Err(), io.EOF)}
 			}
 		}(s.next)

@@ -150,11 +150,12 @@ var errUnusedPolicy = errors.New("this is a redaction policy that no route uses;
 func (l *loader) readFile(file string) (entries []entry, err error) {
 	documents, ok := l.open(file)
 	for _, root := range documents {
-		if strings.HasPrefix(root.Value, "<") {
+		switch {
+		case strings.HasPrefix(root.Value, "<"):
 			return nil, route.At(l.place(root), errors.New("this is XML, and Sakia reads Camel's YAML; Camel JBang converts it: camel transform route FILE"))
-		} else if root.Kind == yaml.ScalarNode || root.Kind == yaml.MappingNode && len(root.Content) == 0 {
+		case root.Kind == yaml.ScalarNode || root.Kind == yaml.MappingNode && len(root.Content) == 0:
 			return nil, route.At(l.place(root), errors.New("a route file is a list of route or from entries, and a tap file has the one key tap"))
-		} else if root.Kind == yaml.MappingNode && isPolicy(root) {
+		case root.Kind == yaml.MappingNode && isPolicy(root):
 			return nil, route.At(l.place(root), errUnusedPolicy)
 		}
 		if kind := l.member(root, "kind"); kind != nil && kind.Value == "Kamelet" {
