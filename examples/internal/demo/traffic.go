@@ -18,11 +18,15 @@ type Message struct {
 	Headers          route.Headers
 }
 
+// furthestAhead is how far a message in flight may be ahead of the clock. Monitors do not believe more than a day.
+const furthestAhead = 12 * time.Hour
+
 // traffic is the source behind traffic: URIs. Its clock shows the time of the last message that is safe.
 type traffic struct {
 	messages iter.Seq[Message]
 	rate     int
 	clock    atomic.Int64
+	safe     atomic.Int64 // how many messages are
 	ended    func(sent int)
 }
 
@@ -45,10 +49,16 @@ func (t *traffic) Read(ctx context.Context, in *route.Intake) error {
 		ex.Headers = last.Headers
 		ex.Headers.Add(route.KeyHeader, last.Key)
 		ex.Properties()["topic"] = last.Topic
+		if last.At.Sub(t.now()) > furthestAhead {
+			for t.safe.Load() < int64(sent) && ctx.Err() == nil {
+				_ = backoff.Sleep(ctx, time.Millisecond) // the loop looks at ctx
+			}
+			t.clock.Store(at)
+		}
 		if sent++; sent%20 == 0 {
 			_ = backoff.Sleep(ctx, time.Until(start.Add(time.Duration(sent)*time.Second/time.Duration(t.rate))))
 		}
-		if lane.Deliver(ctx, ex, func() { t.clock.Store(at) }) != nil {
+		if lane.Deliver(ctx, ex, func() { t.clock.Store(at); t.safe.Add(1) }) != nil {
 			break
 		}
 	}
