@@ -84,9 +84,9 @@ func TestWhatIsKeptIsSavedAfter30SecondsAndOutlivesTheEngine(t *testing.T) {
 	}{
 		"aggregate": {func() *dsl.Chain { return dsl.From("fake:in").Aggregate(joining(4, 0), out()) }, []string{"3,1,2,0"}},
 		"resequence": {func() *dsl.Chain {
-			return dsl.From("fake:in").Resequence(processors.Resequencing{By: dsl.Simple("${body}"), Size: 4, Timeout: time.Hour}, out())
+			return dsl.From("fake:in").Resequence(processors.Resequencing{By: dsl.Simple("${body}"), Size: 4, Timeout: 3 * time.Minute}, out())
 		}, numbers(4)},
-		"delay": {func() *dsl.Chain { return dsl.From("fake:in").Delay(dsl.Constant(time.Hour)).Pipeline(out()) }, []string{"3", "1", "2", "0"}},
+		"delay": {func() *dsl.Chain { return dsl.From("fake:in").Delay(dsl.Constant(3 * time.Minute)).Pipeline(out()) }, []string{"3", "1", "2", "0"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -100,7 +100,7 @@ func TestWhatIsKeptIsSavedAfter30SecondsAndOutlivesTheEngine(t *testing.T) {
 
 				h, _ = second.harness(t, store)
 				h.Start(tt.route())
-				advance(time.Hour + time.Minute)
+				advance(4 * time.Minute)
 				testenv.Check(t, h.Stop())
 				expect(t, "sent", second.got("out"), tt.want...)
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -117,6 +118,9 @@ func TestTheOthersSendTheCopiesOfARunnerThatNeverReturns(t *testing.T) {
 	testenv.Check(t, r.check()) // partitions have moved, so patients have been through two or three runners
 }
 
+// building lets a second build find the first's work in Go's cache.
+var building sync.Mutex
+
 // buildEager builds a runner that acknowledges each message before it routes it.
 func buildEager(t testing.TB) string {
 	const sound = "\tfirst := l.send(d)\n"
@@ -130,7 +134,9 @@ func buildEager(t testing.TB) string {
 		os.WriteFile(changed, []byte(strings.Replace(code, sound, "\td.ack()\n\td.ack = func() {}\n"+sound, 1)), 0o600),
 		os.WriteFile(overlay, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, original, changed), 0o600),
 	))
-	testenv.Run(t, testenv.Root(), nil, "go", "build", "-overlay", overlay, "-o", binary, "./cmd/sakia")
+	building.Lock()
+	defer building.Unlock()
+	testenv.Run(t, testenv.Root(), []string{"GOGC=400"}, "go", "build", "-overlay", overlay, "-o", binary, "./cmd/sakia")
 	return binary
 }
 

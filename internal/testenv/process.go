@@ -59,7 +59,7 @@ func BuildRunner(t testing.TB) string { return Build(t, "./cmd/sakia") }
 // linking takes seconds, so the program comes from there.
 func Build(t testing.TB, command string) string {
 	path := filepath.Join(t.TempDir(), filepath.Base(command))
-	Run(t, Root(), nil, "go", "run", "-exec", `sh -c 'cp "$1" "$0"' `+path, command)
+	Run(t, Root(), []string{"GOGC=400"}, "go", "run", "-exec", `sh -c 'cp "$1" "$0"' `+path, command)
 	return path
 }
 

@@ -7,9 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/testenv"
 	"github.com/sakia-go/sakia/processors/format"
 	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/routetest"
 )
 
 func TestUnmarshal(t *testing.T) {
@@ -68,9 +70,10 @@ func TestWhatIsMarshalledComesBack(t *testing.T) {
 func TestGzipStopsAtTheSizeLimit(t *testing.T) {
 	var bomb bytes.Buffer
 	w := gzip.NewWriter(&bomb)
-	testenv.Must(w.Write(make([]byte, 65<<20)))
+	testenv.Must(w.Write(make([]byte, 2<<20)))
 	testenv.Check(t, w.Close())
-	if err := (format.Gzip{}).Unmarshal(t.Context(), route.NewExchange(bomb.Bytes())); !strings.Contains(fmt.Sprint(err), "limit") {
+	h := routetest.New(t, route.WithLimits(route.Limits{MessageSize: 1 << 20, Depth: 8})).Start(dsl.From("direct:in").Unmarshal(format.Gzip{}))
+	if err := h.Engine.Send(t.Context(), "direct:in", route.NewExchange(bomb.Bytes())); !strings.Contains(fmt.Sprint(err), "limit") {
 		t.Errorf("Unmarshal() = %v, want it to name the limit", err)
 	}
 }
