@@ -26,7 +26,13 @@ func TestInitWritesAProjectThatWorks(t *testing.T) {
 	expectRun(t, "", "init", 0, "sakia test tests")
 	expectRun(t, "", "check routes", 0, "^ok: 1 route, 1 tap\n$")
 	expectRun(t, "", "test tests", 0, "1 of 1 case passed")
-	expectRun(t, "", "run routes --trace --max-messages 1", 0, `(?s)#1 orders  setHeader review\n#1 orders +\+ header review: false\n.*#1 WT-ORDERS  to file:audit`)
+	got := sakia(t, "", "run", "routes", "--trace", "--max-messages", "1")
+	// The tap's lines can come anywhere among the route's, and a step that they interrupt is named again.
+	for _, want := range []string{`#1 orders  setHeader review( \(end\))?\n#1 orders +\+ header review: false\n`, `#1 WT-ORDERS  to file:audit\n`} {
+		if got.status != 0 || !regexp.MustCompile(want).MatchString(got.stderr) {
+			t.Errorf("got status %d, want 0 and %s in:\n%s", got.status, want, got.stderr)
+		}
+	}
 	if copied := string(testenv.Must(os.ReadFile("audit/order.json"))); !strings.Contains(copied, "A-1001") || regexp.MustCompile("Ana|gold").MatchString(copied) {
 		t.Errorf("the copy is %s", copied)
 	}
