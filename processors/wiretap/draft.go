@@ -103,6 +103,7 @@ func (t *tap) choose(ctx context.Context, cp *route.Exchange, now time.Time) (ou
 
 // stamp adds the metadata as headers. They come before redaction, which must cover them.
 func (d *draft) stamp() {
+	unsign(d.Exchange)
 	if d.stamped = true; d.tap.metadata != NoMetadata {
 		d.tap.sign(d.Exchange, d.captured)
 		d.Headers.Set(OriginalMessageIDHeader, d.messageID)

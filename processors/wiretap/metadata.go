@@ -2,6 +2,7 @@ package wiretap
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,15 @@ func isMetadata(header string) bool {
 	return header == IDHeader || header == SourceChannelHeader || header == CapturedAtHeader || header == OriginalMessageIDHeader
 }
 
+// unsign drops what came under the metadata's names, but for a hop count. It speaks of another copy, or
+// is a sender's text, which redaction and encryption would take for the tap's and leave readable.
+func unsign(cp *route.Exchange) {
+	for _, name := range [...]string{IDHeader, SourceChannelHeader, CapturedAtHeader, OriginalMessageIDHeader, CopyIDHeader, StubHeader} {
+		cp.Headers.Delete(name)
+	}
+	cp.Headers = slices.DeleteFunc(cp.Headers, func(h route.Header) bool { return h.Name == HopsHeader && !isHopCount(h) })
+}
+
 // sign adds the metadata that has nothing of the message in it.
 func (t *tap) sign(cp *route.Exchange, now time.Time) {
 	s := t.signature.Load()
@@ -39,8 +49,6 @@ func (t *tap) sign(cp *route.Exchange, now time.Time) {
 		}}
 		t.signature.Store(s)
 	}
-	cp.Headers.Delete(CopyIDHeader) // these two would speak of another tap's copy
-	cp.Headers.Delete(StubHeader)
 	for _, h := range s.headers {
 		cp.Headers.Set(h.Name, h.Value)
 	}

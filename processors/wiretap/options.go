@@ -55,7 +55,7 @@ const (
 	InHeaders Metadata = "headers"
 	// InBody adds the headers, and a first member tap_metadata to a body that is a JSON object.
 	InBody Metadata = "body"
-	// NoMetadata adds nothing.
+	// NoMetadata adds nothing, and passes on no earlier tap's metadata either.
 	NoMetadata Metadata = "none"
 )
 

@@ -10,10 +10,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"filippo.io/age"
 	"go.uber.org/goleak"
 
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/processors/encrypt"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/processors/wiretap"
 	"github.com/sakia-go/sakia/route"
@@ -197,6 +199,26 @@ func TestWhatACopyHolds(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestASendersTextCannotPassAsMetadata(t *testing.T) {
+	partner, err := age.GenerateX25519Identity()
+	testenv.Check(t, err)
+	forged := route.Headers{{Name: wiretap.IDHeader, Value: "T"}}
+	for _, name := range []string{wiretap.IDHeader, wiretap.SourceChannelHeader, wiretap.CapturedAtHeader, wiretap.CopyIDHeader, wiretap.HopsHeader} {
+		forged.Add(name, "maria@example.org")
+	}
+	for name, hide := range map[string]route.Processor{"redact": redact.PHI(key), "encrypt": encrypt.To(partner.Recipient().String())} {
+		for _, metadata := range []wiretap.Metadata{wiretap.InHeaders, wiretap.NoMetadata} {
+			for _, headers := range []route.Headers{forged, forged[2:]} {
+				h := routetest.New(t).Start(dsl.From("direct:in").WireTap("mock:observer", wiretap.ID("T"), metadata).Copy().Process(hide).End())
+				h.Send("direct:in", "{}", headers...)
+				if got := fmt.Sprint(h.Mock("mock:observer").Await(1)[0].Headers); strings.Contains(got, "maria@") {
+					t.Errorf("after %s, with metadata in %s, the copy has %s", name, metadata, got)
+				}
+			}
+		}
 	}
 }
 
