@@ -2,6 +2,10 @@ package all_test
 
 import (
 	"bufio"
+	"cmp"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"io"
@@ -21,7 +25,7 @@ import (
 
 const clouds = "aws2-sqs aws2-sns aws2-s3 aws2-eventbridge aws2-kinesis-firehose azure-storage-blob azure-servicebus"
 
-// TestMain has the process trust the certificate of Go's test servers, since Azure's SDK manages only over TLS.
+// TestMain has the process trust the certificate of Go's test servers, since Azure's SDK speaks TLS.
 func TestMain(m *testing.M) {
 	server, trusted := httptest.NewTLSServer(nil), testenv.Must(os.CreateTemp("", "trusted"))
 	defer os.Remove(trusted.Name()) //nolint:errcheck // it is only clutter
@@ -95,7 +99,7 @@ func serviceBus(t *testing.T) string {
 		testenv.Skip(t, "Qpid Proton is not installed: apt-get install python3-qpid-proton")
 	}
 	testenv.Serve(t, broker, python, testenv.Root("components/all/testdata/servicebus.py"), "PORT", subscriptions)
-	manager := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	manager := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPut || os.MkdirAll(filepath.Join(subscriptions, r.URL.Path), 0o700) != nil {
 			t.Errorf("the stand-in has no %s %s", r.Method, r.URL.Path)
 		}
@@ -103,7 +107,7 @@ func serviceBus(t *testing.T) string {
 		_, _ = io.WriteString(w, subscriptionEntry)
 	}))
 	t.Cleanup(manager.Close)
-	front := testenv.Must(net.Listen("tcp", anyPort))
+	front := testenv.Must(tls.Listen("tcp", anyPort, certifiedForAnyName()))
 	t.Cleanup(func() { _ = front.Close() })
 	go func() {
 		for client, err := front.Accept(); err == nil; client, err = front.Accept() {
@@ -121,12 +125,24 @@ func serviceBus(t *testing.T) string {
 	return front.Addr().String()
 }
 
+// certifiedForAnyName signs with the key that TestMain trusts. The SDK takes an endpoint's port for a part of its name.
+func certifiedForAnyName() *tls.Config {
+	server := httptest.NewTLSServer(nil)
+	server.Close()
+	issuer, key := server.Certificate(), server.TLS.Certificates[0].PrivateKey
+	return &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		leaf := &x509.Certificate{NotAfter: issuer.NotAfter, IPAddresses: issuer.IPAddresses, DNSNames: []string{cmp.Or(hello.ServerName, "localhost")}}
+		der, err := x509.CreateCertificate(rand.Reader, leaf, issuer, issuer.PublicKey, key)
+		return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+	}}
+}
+
 const subscriptionEntry = `<entry xmlns="http://www.w3.org/2005/Atom"><title>s</title><content type="application/xml">` +
 	`<SubscriptionDescription xmlns="http://schemas.microsoft.com/netservices/2010/10/servicebus/connect"><MaxDeliveryCount>2000</MaxDeliveryCount>` +
 	`</SubscriptionDescription></content></entry>`
 
 func connection(address string) string {
-	return "connectionString=RAW(Endpoint=sb://" + address + ";SharedAccessKeyName=test;SharedAccessKey=test;UseDevelopmentEmulator=true)"
+	return "connectionString=RAW(Endpoint=sb://" + address + ";SharedAccessKeyName=test;SharedAccessKey=test)"
 }
 
 func TestConformanceOnAStandInForServiceBus(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"regexp"
@@ -81,8 +82,8 @@ func (e entity) check() error {
 }
 
 // connect returns a client of its own. The SDK does not retry, since the callers do, in order.
-func (e entity) connect(s *route.Scope) (*azservicebus.Client, error) {
-	options := &azservicebus.ClientOptions{RetryOptions: azservicebus.RetryOptions{MaxRetries: -1}}
+func (e entity) connect(s *route.Scope, secure *tls.Config) (*azservicebus.Client, error) {
+	options := &azservicebus.ClientOptions{TLSConfig: secure, RetryOptions: azservicebus.RetryOptions{MaxRetries: -1}}
 	if e.Namespace == "" {
 		return azservicebus.NewClientFromConnectionString(e.Connection, options)
 	}

@@ -41,7 +41,7 @@ type link struct {
 
 func (l *link) send(scope context.Context, s *route.Scope, all []*azservicebus.Message) error {
 	if l.sender == nil {
-		client, err := l.connect(s)
+		client, err := l.connect(s, nil)
 		if err != nil {
 			return err
 		} else if l.sender, err = client.NewSender(l.Name, nil); err != nil {

@@ -3,9 +3,11 @@ package azureservicebus
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
@@ -35,7 +37,11 @@ func (l *lock) schedule() {
 }
 
 func (s *source) Read(ctx context.Context, in *route.Intake) error {
-	client, err := s.connect(in.Scope)
+	// After a fault the SDK would open a link anew for each call at once, and leak all but one. So the
+	// first fault ends this reading, and the next has a client of its own.
+	sound, breakOff := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer breakOff(nil)
+	client, err := s.connect(in.Scope, oneConnection(breakOff))
 	if err != nil {
 		return err
 	}
@@ -54,13 +60,13 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 		return err
 	}
 	in.Ready()
-	// After a fault the SDK would open a link anew for each call at once, and leak all but one. So the
-	// first fault ends this reading, and the next has a client of its own.
-	sound, breakOff := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer breakOff(nil)
-	guard := func(ctx context.Context, call func() error) error {
+	guard := func(ctx context.Context, call func(context.Context) error) error {
 		if sound.Err() == nil {
-			if err := call(); err == nil || ctx.Err() != nil {
+			// The SDK retries a settlement for many seconds, whatever its options say.
+			calling, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(sound, cancel)()
+			if err := call(calling); err == nil || ctx.Err() != nil {
 				return err
 			} else if codeOf(err) != azservicebus.CodeLockLost { // that message comes again
 				breakOff(err)
@@ -75,7 +81,12 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 		Channel: s.Name, InFlight: s.InFlight, Open: open, Renewal: time.Second,
 		Fetch: func(ctx context.Context) (all []*lock, err error) {
 			var messages []*azservicebus.ReceivedMessage
-			err = guard(ctx, func() (err error) { messages, err = receiver.ReceiveMessages(ctx, s.InFlight, nil); return err })
+			err = guard(ctx, func(ctx context.Context) (err error) {
+				if messages, err = receiver.ReceiveMessages(ctx, s.InFlight, nil); err == nil && len(messages) == 0 {
+					return errLost // it returns empty-handed only after closing a link that has failed
+				}
+				return err
+			})
 			for _, m := range messages {
 				all = append(all, &lock{ReceivedMessage: m})
 				all[len(all)-1].schedule()
@@ -95,6 +106,21 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	return cmp.Or(context.Cause(sound), err)
 }
 
+var errLost = errors.New("the link to Service Bus has been lost")
+
+// oneConnection refuses a client's second connection, which is the only sign of some faults: the SDK
+// keeps one to itself if it has messages to return.
+func oneConnection(lost func(error)) *tls.Config {
+	var connected atomic.Bool
+	return &tls.Config{VerifyConnection: func(tls.ConnectionState) error {
+		if !connected.Swap(true) {
+			return nil
+		}
+		lost(errLost)
+		return errLost
+	}}
+}
+
 func (s *source) receiver(client *azservicebus.Client) (*azservicebus.Receiver, error) {
 	if s.Type == "topic" {
 		return client.NewReceiverForSubscription(s.Name, s.Subscription, nil)
@@ -103,17 +129,19 @@ func (s *source) receiver(client *azservicebus.Client) (*azservicebus.Receiver, 
 }
 
 // together makes a call for each message at once.
-func together(guard func(context.Context, func() error) error, call func(context.Context, *lock) error) func(context.Context, []*lock) error {
+func together(guard func(context.Context, func(context.Context) error) error, call func(context.Context, *lock) error) func(context.Context, []*lock) error {
 	return func(ctx context.Context, all []*lock) error {
-		limited, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
 		var calls sync.WaitGroup
 		errs := make([]error, len(all))
 		for i, l := range all {
 			calls.Go(func() {
 				l.mu.Lock()
 				defer l.mu.Unlock()
-				errs[i] = guard(ctx, func() error { return call(limited, l) })
+				errs[i] = guard(ctx, func(ctx context.Context) error {
+					limited, cancel := context.WithTimeout(ctx, patience)
+					defer cancel()
+					return call(limited, l)
+				})
 			})
 		}
 		calls.Wait()
