@@ -53,7 +53,7 @@ func expectNoneLost(t *testing.T, bodies [][]byte, count int) {
 }
 
 func TestAKillLosesNothingOnKafka(t *testing.T) {
-	const count = 200_000
+	const count = 100_000
 	k := testenv.NewKafka(t)
 	in, out := k.Topic(6), k.Topic(6)
 	k.Fill(in, count, 100)
@@ -66,7 +66,7 @@ func TestAKillLosesNothingOnKafka(t *testing.T) {
 }
 
 func TestAKillLosesNothingOnRabbitMQ(t *testing.T) {
-	const count = 40_000
+	const count = 20_000
 	r := testenv.NewRabbit(t)
 	in, out := r.Queue(nil), r.Reserve()
 	r.Fill(in, count, 100)

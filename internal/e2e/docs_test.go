@@ -81,7 +81,7 @@ func TestTheRunnerInstallsFromAGitURL(t *testing.T) {
 	testenv.Run(t, repository, nil, git, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "snapshot")
 	commit := strings.TrimSpace(testenv.Run(t, repository, nil, git, "rev-parse", "HEAD"))
 	testenv.Run(t, bin, []string{
-		"GOBIN=" + bin, "GOGC=400", "GOPRIVATE=github.com/sakia-go", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
+		"GOBIN=" + bin, "GOPRIVATE=github.com/sakia-go", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
 		"GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
 	}, "go", "install", module+"/cmd/sakia@"+commit)
 	if version := testenv.Run(t, bin, nil, filepath.Join(bin, "sakia"), "version"); !strings.Contains(version, commit[:12]) {

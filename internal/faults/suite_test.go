@@ -136,7 +136,7 @@ func buildEager(t testing.TB) string {
 	))
 	building.Lock()
 	defer building.Unlock()
-	testenv.Run(t, testenv.Root(), []string{"GOGC=400"}, "go", "build", "-overlay", overlay, "-o", binary, "./cmd/sakia")
+	testenv.Run(t, testenv.Root(), nil, "go", "build", "-overlay", overlay, "-o", binary, "./cmd/sakia")
 	return binary
 }
 

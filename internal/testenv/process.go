@@ -3,7 +3,6 @@ package testenv
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -55,13 +54,22 @@ func Run(t testing.TB, dir string, env []string, args ...string) string {
 // BuildRunner builds the sakia command and returns its path.
 func BuildRunner(t testing.TB) string { return Build(t, "./cmd/sakia") }
 
-// Build builds one of the repository's commands and returns its path. Go keeps what go run has linked, and
-// linking takes seconds, so the program comes from there.
+// Build builds one of the repository's commands and returns its path. Linking takes seconds, and so does
+// finding that there is nothing to link, so the path is that of the program which go run keeps in Go's cache.
 func Build(t testing.TB, command string) string {
-	path := filepath.Join(t.TempDir(), filepath.Base(command))
-	Run(t, Root(), []string{"GOGC=400"}, "go", "run", "-exec", `sh -c 'cp "$1" "$0"' `+path, command)
-	return path
+	built.Lock()
+	defer built.Unlock()
+	if built.paths[command] == "" {
+		Run(t, Root(), nil, "go", "run", "-exec", "true", command) // a first run is from a folder that is then removed
+		built.paths[command] = strings.TrimSpace(Run(t, Root(), nil, "go", "run", "-exec", "echo", command))
+	}
+	return built.paths[command]
 }
+
+var built = struct {
+	sync.Mutex
+	paths map[string]string
+}{paths: map[string]string{}}
 
 // Process is a program that a test has started. It is killed when the test ends.
 type Process struct {
@@ -83,7 +91,7 @@ func Start(t testing.TB, args ...string) *Process {
 func Launch(t testing.TB, args ...string) *Process {
 	t.Helper()
 	p := &Process{Log: &Buffer{}, Out: &Buffer{}, cmd: exec.Command(args[0], args[1:]...)}
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr, p.cmd.Env = t.TempDir(), p.Out, p.Log, append(os.Environ(), "SAKIA_KEY=")
+	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr, p.cmd.Env = t.TempDir(), p.Out, p.Log, append(os.Environ(), "SAKIA_KEY=", "GOGC=")
 	Check(t, p.cmd.Start())
 	p.wait = sync.OnceValue(p.cmd.Wait)
 	t.Cleanup(func() {

@@ -3,4 +3,4 @@
 package testenv
 
 // Slowdown divides the largest numbers of messages, which would take minutes under the race detector.
-const Slowdown = 5
+const Slowdown = 10

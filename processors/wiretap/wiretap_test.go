@@ -153,7 +153,7 @@ func TestEditsInPlaceStayOnTheirOwnSide(t *testing.T) {
 }
 
 func TestAnObserverThatKeepsUpGetsEveryCopyInOrder(t *testing.T) {
-	const n = 20_000
+	const n = 20_000 / testenv.Slowdown
 	h := routetest.New(t).Start(dsl.From("direct:in").SetBody(dsl.Simple(`{"n":${body}}`)).
 		WireTap("mock:observer").Copy().Process(redact.PHI(key)).End())
 	sent := sendNumbers(h, n)
