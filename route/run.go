@@ -56,10 +56,10 @@ func (e *Engine) serve(ctx context.Context) error {
 	for _, work := range e.background {
 		chores.Go(func() { work(choresCtx) })
 	}
+	e.sourceReady() // the engine's own share goes first, so that the last source says "running" before it delivers
 	for _, in := range e.intakes {
 		sources.Go(in.run)
 	}
-	e.sourceReady()
 	if e.maxIdle > 0 {
 		e.awaitIdle()
 		e.stopIntake()
