@@ -49,7 +49,8 @@ type Channel struct {
 	Outage func() (restore func())
 }
 
-// Run runs the suite, with a channel for each of its tests.
+// Run runs the suite, with a channel for each of its tests. It ends with the first that fails, since
+// each would wait for minutes on a service that cannot be reached.
 func Run(t *testing.T, s Subject) {
 	for _, test := range []struct {
 		name string
@@ -58,7 +59,7 @@ func Run(t *testing.T, s Subject) {
 		{"bytes and headers survive", content}, {"nothing is lost or repeated, and order holds", order},
 		{"what is not acknowledged comes back", redelivery}, {"the service may go away", outage},
 	} {
-		t.Run(test.name, func(t *testing.T) {
+		passed := t.Run(test.name, func(t *testing.T) {
 			r := &trial{T: t, Subject: s, Channel: s.Open(t)}
 			before := goleak.IgnoreCurrent()
 			if r.Subscribes {
@@ -67,6 +68,9 @@ func Run(t *testing.T, s Subject) {
 			test.run(r)
 			goleak.VerifyNone(t, before)
 		})
+		if !passed {
+			return
+		}
 	}
 }
 
