@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/sakia-go/sakia/internal/testenv"
@@ -82,7 +83,9 @@ func TestASealCatchesAStoreThatWasCutShortOrRewritten(t *testing.T) {
 	onEachState(t, "on", func(t *testing.T, state string, execute func(string)) {
 		verify := "store verify audit --seals seals --key seal.pub" + state
 		testenv.Run(t, ".", nil, "openssl", "pkey", "-in", "seal.key", "-pubout", "-out", "seal.pub")
-		fillStore(t, 10, "true", "--set options=?sealKey=seal.key&sealTo=seals"+state)
+		for _, n := range []int{8, 2} { // so that more than one seal lies beyond the cut
+			fillStore(t, n, fmt.Sprint("one of ", n), "--set options=?sealKey=seal.key&sealTo=seals"+state)
+		}
 		expectRun(t, "", verify, 0, "seals cover them up to entry 10")
 
 		execute("DELETE FROM sakia_messages WHERE seq > 7; UPDATE sakia_stores SET last = 7, last_link = (SELECT link FROM sakia_messages WHERE seq = 7)")
@@ -105,10 +108,18 @@ func startAuthority(t *testing.T) (url string) {
 		"-addext", "extendedKeyUsage=critical,timeStamping", "-keyout", "authority.key", "-out", "authority.pem")
 	testenv.Check(t, os.WriteFile("authority.cnf", []byte("[tsa]\ndefault_tsa = own\n[own]\nserial = serial\nsigner_cert = authority.pem\n"+
 		"signer_key = authority.key\nsigner_digest = sha256\ndefault_policy = 1.2.3.4\ndigests = sha256\n"), 0o600))
+	var files sync.Mutex // a shutdown may give up on one request, and make the next while that is being served
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		reply := exec.Command("openssl", "ts", "-reply", "-config", "authority.cnf", "-queryfile", "query")
-		if reply.Stdout = w; os.WriteFile("query", testenv.Must(io.ReadAll(r.Body)), 0o600) != nil || reply.Run() != nil {
-			t.Error("openssl has made no time stamp")
+		query, err := io.ReadAll(r.Body)
+		if err != nil {
+			return
+		}
+		files.Lock()
+		defer files.Unlock()
+		written := os.WriteFile("query", query, 0o600)
+		reply, err := exec.Command("openssl", "ts", "-reply", "-config", "authority.cnf", "-queryfile", "query").Output()
+		if _, _ = w.Write(reply); written != nil || err != nil {
+			t.Error("openssl has made no time stamp:", written, err)
 		}
 	}))
 	t.Cleanup(server.Close)

@@ -50,9 +50,11 @@ func (s *Store) Verify(ctx context.Context, seals []Seal) (Report, error) {
 
 func (s *Store) verify(ctx context.Context, head state.Head, seals []Seal) (Report, error) {
 	report, previous, expired := Report{First: head.Trimmed + 1, Last: head.Trimmed}, head.TrimmedLink, int64(0)
-	sealed := map[int64][]Seal{}
+	sealed, furthest := map[int64][]Seal{}, Seal{}
 	for _, seal := range seals {
-		sealed[seal.Entry] = append(sealed[seal.Entry], seal)
+		if sealed[seal.Entry] = append(sealed[seal.Entry], seal); seal.Entry > furthest.Entry {
+			furthest = seal
+		}
 	}
 	// From before the start, so that a row which has been put there shows too.
 	for r, err := range s.chains.Rows(ctx, s.name, state.Filter{After: -1 << 62}) {
@@ -73,14 +75,12 @@ func (s *Store) verify(ctx context.Context, head state.Head, seals []Seal) (Repo
 		}
 		report.Last, previous = r.Seq, r.Link
 	}
-	for _, seal := range seals {
-		if seal.Entry > report.Last {
-			return report, &Breach{report.Last + 1, fmt.Sprintf("has been removed: the store was cut short, and had %d entries when it was sealed at %s", seal.Entry, seal.at())}
-		}
-	}
-	if head.Last > report.Last {
+	switch {
+	case furthest.Entry > report.Last:
+		return report, &Breach{report.Last + 1, fmt.Sprintf("has been removed: the store was cut short, and had %d entries when it was sealed at %s", furthest.Entry, furthest.at())}
+	case head.Last > report.Last:
 		return report, &Breach{report.Last + 1, "has been removed, with all that followed"}
-	} else if head.Trimmed > expired {
+	case head.Trimmed > expired:
 		return report, &Breach{expired + 1, "has been removed, and not by retention"}
 	}
 	return report, nil
