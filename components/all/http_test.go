@@ -63,13 +63,14 @@ func TestAMirrorGetsNoCredentialAndDoesNotDelayTheReply(t *testing.T) {
 
 func TestAServerRefusesWhatItShouldAndSaysNoMore(t *testing.T) {
 	address := testenv.FreeAddress()
-	on := "?host=127.0.0.1&port=" + port(address)
+	on, release := "?host=127.0.0.1&port="+port(address), make(chan struct{})
+	defer close(release)
 	harness(t).Start(
 		dsl.From("platform-http:/orders/{id}"+on+"&httpMethodRestrict=POST&maxBodySize=10B&consumes=text/plain&authUsername=a&authPassword=b").
 			SetHeader("CamelHttpResponseCode", dsl.Constant(201)).SetBody(dsl.Simple("${header.id} ${body}")),
 		dsl.From("platform-http:/fails"+on).Process(dsl.Func(func(context.Context, *route.Exchange) error { return errors.New("a secret") })),
 		dsl.From("platform-http:/queued"+on+"&requestTimeout=200ms").To("seda:slow"),
-		dsl.From("seda:slow").Delay(dsl.Constant(1000)))
+		dsl.From("seda:slow").Process(dsl.Func(func(context.Context, *route.Exchange) error { <-release; return nil })))
 	const logIn, text = "Authorization: Basic YTpi", "Content-Type: text/plain"
 	for want, request := range map[string][]string{
 		"201 a/b x":                    {"POST", "/orders/a%2Fb?id=other", "x", logIn, text},

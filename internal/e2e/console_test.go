@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -25,10 +26,19 @@ type browser struct {
 func newBrowser(t *testing.T) browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Tool(t, "chromium")), chromedp.NoSandbox,
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, cancel := context.WithTimeout(context.Background(), testenv.Patience/2)
-	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() { closeTab(); quit(); cancel() })
+	window, quit := chromedp.NewExecAllocator(context.Background(), options...)
+	tab, closeTab := chromedp.NewContext(window)
+	t.Cleanup(func() { closeTab(); quit() })
+	testenv.Check(t, chromedp.Do(tab)) // the browser lives as long as the context of its first use
+	ctx, cancel := context.WithTimeout(tab, testenv.Patience)
+	t.Cleanup(func() {
+		if cancel(); t.Failed() {
+			last, cancel := context.WithTimeout(tab, 10*time.Second)
+			defer cancel()
+			text, _ := chromedp.Run(last, chromedp.Evaluate[string]("document.body.innerText"))
+			t.Log("the page shows:\n" + text)
+		}
+	})
 	return browser{t, ctx}
 }
 

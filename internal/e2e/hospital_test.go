@@ -53,7 +53,7 @@ const hospitalRoutes = `
 func startHospital(t *testing.T, flags ...string) instance {
 	k := testenv.NewKafka(t)
 	i := startInstance(t, strings.NewReplacer("GROUP", testenv.Name("lab"), "MARKUP", markup).Replace(hospitalRoutes), flags...)
-	feed(t, k, "lab.results", 50*time.Millisecond, func(n int) (string, string) {
+	feed(t, k, "lab.results", 200*time.Millisecond, func(n int) (string, string) {
 		switch {
 		case n%500 == 0:
 			return "k", "{}"

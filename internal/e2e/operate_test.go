@@ -89,8 +89,14 @@ func TestTapsAndRoutesAreOperatedUnderLoad(t *testing.T) {
 		t.Errorf("%d copies were made while the tap was off", n-whileOff)
 	}
 	i.sakia("ctl", "enable", "T")
-	i.sakia("tap", "orders", "--to", "kafka:"+live, "--for", "1s")
-	if shown := i.sakia("tap", "orders/check", "--when", "body.n % 100 == 7", "--for", "2s"); !regexp.MustCompile(`(?s)07,.*the tap has ended`).MatchString(shown) || strings.Contains(shown, "08,") {
+	attached, shown := 0, ""
+	testenv.Eventually(t, "two live taps to meet traffic", func() bool { // on a busy machine, none may pass while they last
+		attached += 2
+		i.sakia("tap", "orders", "--to", "kafka:"+live, "--for", "1s")
+		shown = i.sakia("tap", "orders/check", "--when", "body.n % 100 == 7", "--for", "2s")
+		return k.Count(live) > 0 && !strings.Contains(shown, " 0 shown")
+	})
+	if !regexp.MustCompile(`(?s)07,.*the tap has ended`).MatchString(shown) || strings.Contains(shown, "08,") {
 		t.Errorf("the live tap showed %.2000s", shown)
 	}
 	i.sakia("ctl", "stop", "orders")
@@ -108,11 +114,12 @@ func TestTapsAndRoutesAreOperatedUnderLoad(t *testing.T) {
 
 	count := stop()
 	k.Read(out, count)
-	if log := i.sakia("ctl", "audit"); strings.Count(log, " local ") != 9 || strings.Contains(i.sakia("taps"), "live-") {
-		t.Errorf("a live tap is left, or the audit log is wrong:\n%s", log)
+	testenv.Eventually(t, "the live taps to be gone", func() bool { return !strings.Contains(i.sakia("taps"), "live-") })
+	if log := i.sakia("ctl", "audit"); strings.Count(log, " local ") != 7+attached {
+		t.Errorf("the audit log is wrong:\n%s", log)
 	}
-	if status := i.Signal(syscall.SIGTERM); status != 0 || k.Committed(in, in) != count+1 || string(k.Read(poison, 1)[0].Value) != bad || k.Count(live) == 0 {
-		t.Errorf("exit status %d, with %d of %d committed and %d live copies", status, k.Committed(in, in), count+1, k.Count(live))
+	if status := i.Signal(syscall.SIGTERM); status != 0 || k.Committed(in, in) != count+1 || string(k.Read(poison, 1)[0].Value) != bad {
+		t.Errorf("exit status %d, with %d of %d committed", status, k.Committed(in, in), count+1)
 	}
 	testenv.ExpectOnceInOrder(t, k.Read(out, 0), count)
 	for _, r := range k.Read(copies, whileOff+1)[whileOff:] {

@@ -75,7 +75,7 @@ func TestAKillInTheMiddleOfASplitLosesNoPart(t *testing.T) {
       - split:
           tokenize: ","
           steps:
-            - delay: {constant: 10}
+            - delay: {expr: 'body == "200" ? {{wait}} : 0'}
             - to: kafka:OUT
 `)
 	var all []string
@@ -83,13 +83,13 @@ func TestAKillInTheMiddleOfASplitLosesNoPart(t *testing.T) {
 		all = append(all, strconv.Itoa(n))
 	}
 	j.Produce(&sarama.ProducerMessage{Topic: j.in, Value: sarama.StringEncoder(strings.Join(all, ","))})
-	p := testenv.Start(t, j.args...)
+	p := testenv.Start(t, append(j.args, "--set", "wait=25000")...)
 	j.Read(j.out, 10)
 	p.Signal(syscall.SIGKILL)
 	if sent := j.Count(j.out); sent >= parts {
 		t.Fatal("the split had finished before the kill")
 	}
-	testenv.Run(t, t.TempDir(), nil, append(j.args, "--max-messages", "1")...)
+	testenv.Run(t, t.TempDir(), nil, append(j.args, "--set", "wait=0", "--max-messages", "1")...)
 	records := j.Read(j.out, parts)
 	for n, r := range records[len(records)-parts:] {
 		if string(r.Value) != all[n] {
