@@ -7,6 +7,10 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "A message holds up route {{ $labels.route }}. Run: sakia ctl stuck"}
+      - alert: SakiaMonitorBehind
+        expr: max by (route, monitor) (sakia_monitor_delay_seconds) > 0
+        labels: {severity: critical}
+        annotations: {summary: "Monitor {{ $labels.monitor }} is behind its sources, so its alerts may come late. Run: sakia ctl monitors"}
       - alert: SakiaLagGrowing
         # Every instance reports the same lag. One that is shrinking needs nobody.
         expr: |

@@ -3,6 +3,16 @@ rule_files: [alerts.yaml]
 tests:
   - interval: 1m
     input_series:
+      - {series: 'sakia_monitor_delay_seconds{route="watch",monitor="critical"}', values: 0 60}
+      - {series: 'sakia_monitor_delay_seconds{route="watch",monitor="recovered"}', values: 60 0}
+    alert_rule_test:
+      - alertname: SakiaMonitorBehind
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {route: watch, monitor: critical, severity: critical}
+            exp_annotations: {summary: "Monitor critical is behind its sources, so its alerts may come late. Run: sakia ctl monitors"}
+  - interval: 1m
+    input_series:
       - {series: 'sakia_route_stuck_messages{route="lab"}', values: 1x30}
       - {series: 'sakia_route_stuck_messages{route="passing"}', values: 0x28 1 1}
     alert_rule_test:

@@ -19,12 +19,8 @@ const (
 )
 
 func (r Restore) apply(ex *route.Exchange) {
-	if r == 0 {
-		return
-	}
-	original := ex.Original()
-	if ex.TakeBody(original); r == OriginalMessage {
-		ex.Headers = original.Headers
+	if r != 0 {
+		ex.RestoreOriginal(r == OriginalMessage)
 	}
 }
 

@@ -32,37 +32,57 @@ type Idempotence struct {
 // delivers it again if the first is abandoned.
 func IdempotentConsumer(s *route.Scope, o Idempotence, steps route.Processor) (route.Processor, error) {
 	keys, err := openKeys(s, keySpace{cmp.Or(o.Repository, s.RouteID()), o.Memory, cmp.Or(o.Lifetime, 30*24*time.Hour)})
+	c := &idempotent{Idempotence: o, keys: keys, steps: steps}
+	// As two steps, the lookups are pipelined, and the messages are in order again after them.
+	const name = "idempotentConsumer"
+	both := s.Sequence(route.Step{Name: name, Processor: route.ProcessorFunc(c.lookUp)}, route.Step{Name: name, Processor: route.ProcessorFunc(c.run)})
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
-		key, err := text(ctx, o.Key, ex)
-		if err != nil {
-			return err
-		} else if key == "" {
-			return java.Raise(java.NoMessageID, errors.New("the message has no key"))
-		}
-		first, err := keys.begin(ctx, ex, key)
-		if err != nil {
-			return err
-		}
-		if !first {
-			if ex.Properties()["CamelDuplicateMessage"] = true; !o.MarkOnly {
-				return nil
-			}
-			return steps.Process(ctx, ex)
-		}
-		passed := false
-		ex.WhenSafe(func(err error, release func(error)) {
-			_, failed := errors.AsType[*route.Failure](err)
-			if err == nil || failed && (o.KeepFailed || o.KeepPassed && passed) {
-				keys.remember(key, release)
-				return
-			} else if failed {
-				err = nil // the message has been dealt with, by its handler or by its source
-			}
-			keys.end(key, err)
-			release(nil)
-		})
-		err = steps.Process(ctx, ex)
-		passed = err == nil && ex.Failure() == nil
-		return err
+		return both.Process(context.WithValue(ctx, c, &sighting{}), ex)
 	}), err
+}
+
+type idempotent struct {
+	Idempotence
+	keys  *seenKeys
+	steps route.Processor
+}
+
+// A sighting is what the two steps know of one exchange. Its context carries it.
+type sighting struct{ first, passed bool }
+
+func (c *idempotent) lookUp(ctx context.Context, ex *route.Exchange) error {
+	key, err := text(ctx, c.Key, ex)
+	if err != nil {
+		return err
+	} else if key == "" {
+		return java.Raise(java.NoMessageID, errors.New("the message has no key"))
+	}
+	s := ctx.Value(c).(*sighting)
+	if s.first, err = c.keys.begin(ctx, ex, key); err != nil || !s.first {
+		return err
+	}
+	ex.WhenSafe(func(err error, release func(error)) {
+		_, failed := errors.AsType[*route.Failure](err)
+		if err == nil || failed && (c.KeepFailed || c.KeepPassed && s.passed) {
+			c.keys.remember(key, release)
+			return
+		} else if failed {
+			err = nil // the message has been dealt with, by its handler or by its source
+		}
+		c.keys.end(key, err)
+		release(nil)
+	})
+	return nil
+}
+
+func (c *idempotent) run(ctx context.Context, ex *route.Exchange) error {
+	s := ctx.Value(c).(*sighting)
+	if !s.first {
+		if ex.Properties()["CamelDuplicateMessage"] = true; !c.MarkOnly {
+			return nil
+		}
+	}
+	err := c.steps.Process(ctx, ex)
+	s.passed = err == nil && ex.Failure() == nil
+	return err
 }

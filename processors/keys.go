@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/batch"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/state"
 )
@@ -76,7 +77,8 @@ func (k *seenKeys) stored(key string) state.Key {
 	return state.Key{Space: "seen/" + k.name, ID: string(sum[:])}
 }
 
-// begin reports whether key is new, and if so the caller must end it or remember it.
+// begin reports whether key is new, and if so the caller must end it or remember it. While it waits for the
+// state layer, it lets the next message in.
 func (k *seenKeys) begin(ctx context.Context, ex *route.Exchange, key string) (bool, error) {
 	k.mu.Lock()
 	holds, inFlight := k.inFlight[key]
@@ -92,16 +94,43 @@ func (k *seenKeys) begin(ctx context.Context, ex *route.Exchange, key string) (b
 	if k.store == nil {
 		return true, nil
 	}
-	var found []byte
-	look := func() (err error) { found, err = k.store.Get(ctx, k.stored(key)); return err }
+	l := &lookup{id: k.stored(key).ID}
+	look := func() error {
+		return batch.Write(ctx, ex, k, l, len(l.id), func() batch.Sink[*lookup] {
+			return batch.Sink[*lookup]{Subject: "idempotent keys " + k.name + ": reading", Commit: k.lookUp}
+		})
+	}
 	err := look()
-	if err != nil { // like a broker, the state layer is waited for
+	if err != nil && ctx.Err() == nil { // like a broker, the state layer is waited for
 		err = route.Persist(ctx, ex, err, look)
 	}
-	if found != nil || err != nil {
+	seen := err == nil && l.found
+	if seen || err != nil {
 		k.end(key, err)
 	}
-	return found == nil, err
+	return !seen, err
+}
+
+// A lookup asks the state layer for a key.
+type lookup struct {
+	id    string
+	found bool
+}
+
+// lookUp answers the lookups that have gathered.
+func (k *seenKeys) lookUp(ctx context.Context, _ *route.Scope, all []*lookup) error {
+	ids := make([]string, len(all))
+	for i, l := range all {
+		ids[i] = l.id
+	}
+	found, err := state.GetAll(ctx, k.store, k.stored("").Space, ids)
+	for _, l := range all {
+		_, l.found = found[l.id]
+	}
+	if err != nil {
+		return batch.Refused(err)
+	}
+	return nil
 }
 
 func (k *seenKeys) end(key string, verdict error) {

@@ -72,7 +72,7 @@ func (r *resequencer) process(ctx context.Context, ex *route.Exchange) error {
 		return java.Raise(java.CamelExchange, cmp.Or(err, errors.New("the message has no position")))
 	}
 	cp := identify(ex, r.keeper.Name)
-	cp.Properties()[positionProperty] = java.Export(java.Of(position))
+	cp.Properties()[positionProperty] = detached(java.Export(java.Of(position)))
 	return r.keeper.Process(ctx, cp)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/route"
@@ -20,7 +21,7 @@ func SetHeader(name string, e route.Expression) route.Processor {
 		if v == nil {
 			ex.Headers.Delete(name)
 		} else {
-			ex.Headers.Set(name, v)
+			ex.Headers.Set(name, detached(v))
 		}
 		return nil
 	})
@@ -28,7 +29,7 @@ func SetHeader(name string, e route.Expression) route.Processor {
 
 // SetProperty sets an exchange property to the value of e. A nil value removes it.
 func SetProperty(name string, e route.Expression) route.Processor {
-	return set(e, func(ex *route.Exchange, v any) error { setProperty(ex, name, v); return nil })
+	return set(e, func(ex *route.Exchange, v any) error { setProperty(ex, name, detached(v)); return nil })
 }
 
 func setProperty(ex *route.Exchange, name string, v any) {
@@ -39,7 +40,24 @@ func setProperty(ex *route.Exchange, name string, v any) {
 
 // SetVariable sets a variable to the value of e, as [route.Exchange.SetVariable] does.
 func SetVariable(name string, e route.Expression) route.Processor {
-	return set(e, func(ex *route.Exchange, v any) error { ex.SetVariable(name, v); return nil })
+	return set(e, func(ex *route.Exchange, v any) error { ex.SetVariable(name, detached(v)); return nil })
+}
+
+// detached copies short text. An expression's value is often a slice of the body, and would keep all of
+// that in memory for as long as a header or a key lasts.
+func detached(v any) any {
+	const longest = 64 << 10
+	switch v := v.(type) {
+	case string:
+		if len(v) < longest {
+			return strings.Clone(v)
+		}
+	case route.JSON:
+		if len(v) < longest {
+			return route.JSON(strings.Clone(string(v)))
+		}
+	}
+	return v
 }
 
 func set(e route.Expression, assign func(*route.Exchange, any) error) route.Processor {
@@ -97,7 +115,7 @@ func text(ctx context.Context, e route.Expression, ex *route.Exchange) (string, 
 		return "", nil
 	}
 	v, err := e.Evaluate(ctx, ex)
-	return route.Text(v), err
+	return route.Text(detached(v)), err
 }
 
 // matches is [route.Match] for a condition that may be left out, and then gives absent.

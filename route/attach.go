@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
@@ -41,6 +42,33 @@ type Attached struct {
 	ID string
 	// Ended gives its ledger once it is gone.
 	Ended <-chan Ledger
+	// Failures returns how many copies its condition or its redaction has failed on, and the last error.
+	Failures func() (n int64, last error)
+}
+
+// A failureCount watches the steps of a live tap.
+type failureCount struct {
+	mu   sync.Mutex
+	n    int64
+	last error
+}
+
+func (c *failureCount) watch(p Processor) Processor {
+	return ProcessorFunc(func(ctx context.Context, cp *Exchange) error {
+		err := Try(ctx, p, cp)
+		if err != nil && !Abandoned(ctx, err) {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.n, c.last = c.n+1, err
+		}
+		return err
+	})
+}
+
+func (c *failureCount) get() (int64, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.n, c.last
 }
 
 // Attach puts a best-effort tap on a running route of this process, until it expires, is disabled or
@@ -62,16 +90,20 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 	if err != nil {
 		return Attached{}, invalid(err)
 	}
+	failures := &failureCount{}
+	for i := range steps {
+		steps[i].Processor = failures.watch(steps[i].Processor)
+	}
 	what := fmt.Sprintf("%s, %s, to %s, for %v", info.ID, exposure(a.Redact), info.Destination, a.For)
 	if a.When != "" {
 		what += ", when " + a.When
 	}
-	if err := e.record(ctx, who, Command{"attach", a.Target, what}); err != nil {
-		return Attached{}, err
-	}
-	ctx, detach := context.WithDeadline(ctx, info.Expires)
-	t, err := e.attach(n, info, a.Observer, steps, detach)
-	if err != nil {
+	var t *tap
+	lasts, detach := context.WithDeadline(ctx, info.Expires)
+	if err := e.attempt(ctx, who, Command{"attach", a.Target, what}, func() (err error) {
+		t, err = e.attach(n, info, a.Observer, steps, detach)
+		return err
+	}); err != nil {
 		detach()
 		return Attached{}, err
 	}
@@ -79,10 +111,10 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 	go func() {
 		defer e.attached.end()
 		defer context.AfterFunc(e.intake, detach)()
-		<-ctx.Done()
+		<-lasts.Done()
 		ended <- e.detach(n, t)
 	}()
-	return Attached{t.ID, ended}, nil
+	return Attached{t.ID, ended, failures.get}, nil
 }
 
 func (e *Engine) step(target string) (*node, error) {

@@ -51,6 +51,14 @@ func bytesBody(b []byte) body {
 
 func (b *body) size() int { return len(b.text) + len(b.bytes) }
 
+// replacement returns text, or a copy if it is a small part of b, all of which it would keep in memory.
+func (b *body) replacement(text string) string {
+	if len(text) < len(b.text)/2 && frozen.Within(text, b.text) {
+		return strings.Clone(text)
+	}
+	return text
+}
+
 // share returns the body for a copy. Bytes that have been handed out may be edited at any later
 // time, so they are never shared.
 func (b *body) share() body {
@@ -102,11 +110,11 @@ func (ex *Exchange) SetBody(v any) error {
 	case []byte:
 		ex.body = bytesBody(v)
 	case string:
-		ex.body = body{form: formText, text: v}
+		ex.body = body{form: formText, text: ex.body.replacement(v)}
 	case *Stream:
 		ex.body = body{form: formStream, stream: v}
 	case JSON:
-		ex.body = body{form: formJSON, text: string(v)}
+		ex.body = body{form: formJSON, text: ex.body.replacement(string(v))}
 	case time.Time:
 		return ex.SetBody(Text(v))
 	default:

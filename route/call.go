@@ -18,7 +18,8 @@ func (in *Intake) Call(ctx context.Context, channel string, ex *Exchange) (*Exch
 
 	ex.enter(in.Scope, channel, channel)
 	d := &delivery{original: ex}
-	d.message = toMessage(context.WithValue(ctx, deliveryKey{}, d), ex)
+	d.ctx = context.WithValue(ctx, deliveryKey{}, d)
+	d.message = toMessage(d.ctx, ex)
 	select {
 	case in.out <- d.message:
 	case <-ctx.Done():

@@ -32,6 +32,10 @@ const (
 	DetourOff Action = "off"
 )
 
+func (a Action) isOrder() bool {
+	return slices.Contains([]Action{StartRoute, StopRoute, EnableTap, DisableTap, FilterTap, SampleTap, DetourOn, DetourOff}, a)
+}
+
 // Command is an order to the control bus.
 type Command struct {
 	Action Action `json:"action"`
@@ -77,10 +81,19 @@ func (e *Engine) tap(id string) (*tap, error) {
 // Control carries out an order in the name of who, once it is in the audit log. With a state layer
 // it outlasts a restart, and reaches the other instances within about a second.
 func (e *Engine) Control(ctx context.Context, who string, c Command) error {
-	if _, err := e.prepare(c); err != nil {
-		return err
+	return e.ControlAll(ctx, who, c)
+}
+
+// ControlAll is [Engine.Control] for orders that belong together. If one is refused, none is carried out.
+func (e *Engine) ControlAll(ctx context.Context, who string, orders ...Command) error {
+	entries := make([]storedEntry, len(orders))
+	for i, c := range orders {
+		if _, err := e.prepare(c); err != nil {
+			return err
+		}
+		entries[i] = newEntry(who, c)
 	}
-	return e.record(ctx, who, c)
+	return e.record(ctx, entries...)
 }
 
 // prepare checks an order, and returns the function that carries it out.

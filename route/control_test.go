@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/sakia-go/sakia/components/controlbus"
+	"github.com/sakia-go/sakia/components/file"
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/testenv"
 	"github.com/sakia-go/sakia/processors/wiretap"
@@ -222,11 +224,39 @@ func TestAHopCountEndsALoopThatNoCheckCanSee(t *testing.T) {
 
 func TestCopiesThatAreSetAsideAreSentAgain(t *testing.T) {
 	h := routetest.New(t, withSQLite(t)).Start(dsl.From("direct:in").
-		WireTap("mock:copies", wiretap.ID("T"), wiretap.Durable).Copy().Process(routetest.FailFirst(1)).End())
+		WireTap("mock:copies", wiretap.ID("T"), wiretap.Durable).Copy().Process(routetest.FailFirst(2)).End())
 	h.Send("direct:in", "a")
 	testenv.Eventually(t, "it to be set aside", func() bool { return h.Engine.Taps()[0].Spool.SetAside == 1 })
+	if result, err := h.Engine.Resend(t.Context(), "ana", route.Resend{Tap: "T"}); result != (route.Resent{Failed: 1}) || err == nil {
+		t.Errorf("a copy that fails again gives %v, %v", result, err)
+	}
 	if n, err := h.Engine.ResendCopies(t.Context(), "ana", "T"); n != 1 || err != nil {
 		t.Errorf("ResendCopies() = %d, %v", n, err)
 	}
 	h.Mock("mock:copies").ExpectBodies("a")
+}
+
+// Version 1 of an outcome, and of the engine's own key, must be read for ever.
+func TestAStoredOutcomeAndKeyOfVersion1(t *testing.T) {
+	store := testenv.Must(sqlite.Open(t.Context(), t.TempDir()))
+	defer store.Close()
+	const skip = `{"version":1,"time":"2026-12-25T10:00:00Z","who":"ana","action":"skip","target":"m"`
+	testenv.Check(t, store.Write(t.Context(), state.Batch{
+		Append: []state.Addition{{List: state.List{Kind: "control", Name: "audit"}, Entries: []state.Entry{
+			{Count: 1, Data: []byte(skip + `}`)}, {Count: 1, Data: []byte(skip + `,"id":"A","outcome":"unknown"}`)}, {Count: 1, Data: []byte(skip + `,"id":"B","outcome":"unknown"}`)},
+		}}},
+		Put: []state.Value{
+			{Key: state.Key{Space: "audit outcome", ID: "A"}, Data: []byte("v1 failed")}, {Key: state.Key{Space: "key", ID: "envelopes"}, Data: []byte("sakia-key-v1 " + envelopeKey)},
+		},
+	}))
+	dir := t.TempDir()
+	testenv.Check(t, errors.Join(os.WriteFile(dir+"/a.hl7", nil, 0o600), os.WriteFile(dir+"/.a.hl7.sakia.json", []byte(frozenLabel), 0o600)))
+	h := routetest.New(t, route.WithState(store), route.With(file.New())).Start(dsl.From("direct:in").DeadLetterChannel("file:" + dir + "?delay=10").Stop())
+	result := testenv.Must(h.Engine.Resend(t.Context(), "ana", route.Resend{Route: "in"}))
+	var outcomes []string
+	for _, e := range h.Engine.Audit() {
+		outcomes = append(outcomes, e.Outcome)
+	}
+	expect(t, "the outcomes", append(outcomes, result.String()), "unknown", "failed", "unknown", "done", "1 sent again")
+	testenv.Check(t, h.Stop())
 }

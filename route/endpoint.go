@@ -107,7 +107,7 @@ func (s *Scope) To(u URI) (Processor, error) {
 		}
 		sink = s.Traced(span, sink)
 	}
-	name := ep.uri.Canonical()
+	sink, name := s.node.stampReceipt(sink), ep.uri.Canonical()
 	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
 		if ex.sentTo = name; ex.scope == nil {
 			ex.scope = s

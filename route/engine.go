@@ -41,6 +41,7 @@ type Engine struct {
 	routeIDs   map[string]string // to their places
 	taps       []*tap            // live ones come and go later too
 	keepers    []*Keeper
+	watches    []*Watch
 	switches   map[string]*atomic.Bool
 	spools     []*Spool
 	background []func(context.Context)
@@ -71,8 +72,10 @@ type Engine struct {
 	incidents  incidents
 	jams       jams
 	audit      auditLog
-	variables  sync.Map // those that are not an exchange's own
-	senders    sync.Map // Send's endpoints, by URI
+	key        engineKey
+	variables  sync.Map     // those that are not an exchange's own
+	senders    sync.Map     // Send's endpoints, by URI
+	opened     atomic.Int64 // how many of those there have been
 }
 
 // NewEngine returns an engine with no routes. It knows only the components that [With] gives it.
@@ -142,6 +145,10 @@ func (e *Engine) start() error {
 	if e.started {
 		return errors.New("an engine runs only once")
 	}
+	e.links = map[*runningRoute][]link{}
+	for _, w := range e.watches {
+		w.trace()
+	}
 	e.started = true
 	return nil
 }
@@ -200,6 +207,10 @@ func (e *Engine) destination(uri string) (*destination, error) {
 		s.Processor, err = s.scope.To(u)
 	}
 	if err == nil {
+		const kept = 1000 // connections belong to the scope, so an endpoint is cheap to open again
+		if e.opened.Add(1)%kept == 0 {
+			e.senders.Clear()
+		}
 		e.senders.Store(uri, s)
 	}
 	return s, err

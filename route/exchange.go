@@ -24,6 +24,8 @@ type Exchange struct {
 	properties, variables map[string]any
 	flaw                  error    // set by Reject
 	failure               *Failure // what a dead letter is the result of
+	arrived               arrival  // in the route that it is in
+	resends               int      // how often it has come back from a dead letter channel or a store
 
 	scope   *Scope
 	receipt *receipt // the acknowledgement that holds delay
@@ -79,7 +81,7 @@ func ensure(m *map[string]any) map[string]any {
 // properties and variables are copied as far as exported fields reach.
 func (ex *Exchange) Copy() *Exchange {
 	c := *ex
-	c.turn, c.Stopped, c.unit.after = nil, false, nil
+	c.turn, c.Stopped, c.unit.after, c.failure = nil, false, nil, ex.failure.clone()
 	c.body = ex.body.share()
 	c.properties, c.variables = cloneValues(ex.properties), cloneValues(ex.variables)
 	// Room for the headers that a tap adds saves it an allocation.
@@ -110,7 +112,7 @@ func (ex *Exchange) TakeBody(other *Exchange) { ex.body = other.body.share() }
 // Forget drops the properties, the variables, the failure and the original message that ex carries.
 // A redacted copy must not lead back to the original through them.
 func (ex *Exchange) Forget() {
-	ex.properties, ex.variables, ex.failure, ex.unit.original = nil, nil, nil, nil
+	ex.properties, ex.variables, ex.failure, ex.unit.original, ex.arrived = nil, nil, nil, nil, arrival{}
 }
 
 // PatternProperty is "InOut" while a sender expects a reply from endpoints that need not give one.
@@ -161,7 +163,7 @@ func (ex *Exchange) Logger() *slog.Logger {
 // for a dead letter the ones that describe its failure.
 func (ex *Exchange) Outbound() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
-		reasons := ex.failure.headers()
+		reasons := ex.letterHeaders()
 		for _, h := range ex.Headers {
 			if !steersEngine(h.Name) && reasons.index(h.Name) < 0 && !yield(h.Name, h.Value) {
 				return
@@ -206,12 +208,34 @@ func (ex *Exchange) enter(s *Scope, channel, lane string) {
 func (ex *Exchange) Size() int {
 	n := ex.body.size()
 	for _, h := range ex.Headers {
-		n += len(h.Name)
-		switch v := h.Value.(type) {
-		case string:
-			n += len(v)
-		case []byte:
-			n += len(v)
+		n += len(h.Name) + sizeOf(h.Value, 0)
+	}
+	return n
+}
+
+// footprint is what ex counts for while it waits in a queue.
+func (ex *Exchange) footprint() int {
+	return ex.Size() + sizeOf(ex.properties, 0) + sizeOf(ex.variables, 0)
+}
+
+func sizeOf(value any, depth int) (n int) {
+	const deepest = 3 // which ends a value that contains itself
+	switch v := value.(type) {
+	case string:
+		return len(v)
+	case JSON:
+		return len(v)
+	case []byte:
+		return len(v)
+	case []any:
+		for i := 0; i < len(v) && depth < deepest; i++ {
+			n += sizeOf(v[i], depth+1)
+		}
+	case map[string]any:
+		if depth < deepest {
+			for _, element := range v {
+				n += sizeOf(element, depth+1)
+			}
 		}
 	}
 	return n

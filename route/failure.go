@@ -1,22 +1,20 @@
 package route
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 )
 
 // errAbandoned ends work that the engine gives up at a shutdown or a rebalance. The message is left
 // unacknowledged, so it is no failure and no error handler sees it.
 var errAbandoned = errors.New("abandoned before it finished")
 
-// Abandoned reports whether err only means that the engine gave the work up.
+// Abandoned reports whether err only means that the work was given up: by the engine, by the caller, or
+// by an enclosing pattern. A time limit that middleware has set is a failure instead.
 func Abandoned(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || errors.Is(err, errAbandoned))
+	return err != nil && (ctx.Err() != nil && !limitOf(ctx).expired() || errors.Is(err, errAbandoned))
 }
 
 // Permanent marks an error that lies in the message itself, such as its size, and that no retry
@@ -47,12 +45,23 @@ type Failure struct {
 	step   Processor
 	turn   *turn  // the exchange's, at the step
 	policy policy // the one that has had its chance
+	limit  *timeLimit
 	stalls bool
 	// before is the exchange owner as it was before the step, if the step may have changed it.
 	owner, before *Exchange
 	spent         bool
-	divertedBy    string
-	divertedAt    time.Time
+	failedAgain   bool   // in the last Retry
+	letter        letter // set by Divert
+}
+
+// clone returns the failure for a copy of its exchange. It leaves out the exchanges that it refers to.
+func (f *Failure) clone() *Failure {
+	if f == nil {
+		return nil
+	}
+	c := *f
+	c.turn, c.owner, c.before = nil, nil, nil
+	return &c
 }
 
 func (f *Failure) Error() string { return fmt.Sprintf("route %s: %s: %v", f.Route, f.Step, f.Err) }
@@ -95,51 +104,24 @@ func (f *Failure) Spent() bool { return f.spent }
 // Unavailable reports whether the step was a send that failed for a reason outside the message.
 func (f *Failure) Unavailable() bool { return errors.As(f.Err, new(unavailableError)) }
 
-// Retry runs the failed step again. It returns nil, or f brought up to date.
+// Retry runs the failed step again, once the messages ahead of ex have finished. It returns nil, or f
+// brought up to date.
 func (f *Failure) Retry(ctx context.Context, ex *Exchange) error {
+	if f.turn.awaitFront(ctx) && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	ctx, cancel := f.limit.renew(ctx)
+	defer cancel()
 	defer func(p policy) { ex.policy = p }(ex.policy)
 	ex.policy = f.policy
 	f.Rewind(ex)
 	f.Attempts++
-	if err := Try(ctx, f.step, ex); err != nil {
+	err := Try(ctx, f.step, ex)
+	if f.failedAgain = err != nil; f.failedAgain {
 		f.take(err)
 		return f
 	}
 	return nil
-}
-
-// CaughtProperty holds the error that a handler or a catch has taken.
-const CaughtProperty = "CamelExceptionCaught"
-
-// Divert makes ex the dead letter of this failure: brokers get the failure in its headers, and
-// expressions see it in Camel's properties. After undo it is an ordinary message again.
-func (f *Failure) Divert(ex *Exchange) (undo func()) {
-	before := ex.failure
-	ex.failure, ex.flaw = f, nil
-	f.divertedBy, f.divertedAt = cmp.Or(ex.RouteID(), f.Route), time.Now().UTC()
-	ex.Properties()[CaughtProperty], ex.properties["CamelFailureRouteId"] = f.Err, ex.RouteID()
-	ex.properties["CamelFailureEndpoint"] = ex.sentTo
-	return func() { ex.failure = before }
-}
-
-// ErrorHeader carries the text of a dead letter's error.
-const ErrorHeader = "sakia_error"
-
-// These say which route gave a dead letter up, and when.
-const routeHeader, failedAtHeader = "sakia_route", "sakia_failed_at"
-
-func (f *Failure) headers() Headers {
-	if f == nil {
-		return nil
-	}
-	return Headers{
-		{"sakia_failed_route", f.Route},
-		{"sakia_failed_step", f.Step},
-		{"sakia_attempts", strconv.Itoa(f.Attempts)},
-		{ErrorHeader, brief(f.Err)},
-		{routeHeader, f.divertedBy},
-		{failedAtHeader, Text(f.divertedAt)},
-	}
 }
 
 func brief(err error) string {

@@ -7,10 +7,20 @@ import (
 	"sync/atomic"
 )
 
+// What a route's source is doing. It is idle if there is none, too.
+const (
+	sourceIdle int32 = iota
+	sourceConnecting
+	sourceConnected
+	sourceFailing
+)
+
 // A gate is whether a route has been stopped.
 type gate struct {
 	stopped atomic.Bool
-	reading atomic.Bool // its source is
+	source  atomic.Int32
+	// hasSource is set once the engine runs one.
+	hasSource atomic.Bool
 
 	mu      sync.Mutex
 	changed context.Context // ends at the next change; nil while nobody waits
@@ -36,13 +46,17 @@ func (g *gate) look() (stopped bool, changed context.Context) {
 }
 
 func (g *gate) state() string {
-	switch {
-	case !g.stopped.Load():
-		return "running"
-	case g.reading.Load():
+	switch stopped, source := g.stopped.Load(), g.source.Load(); {
+	case stopped && source == sourceIdle:
+		return "stopped"
+	case stopped:
 		return "stopping"
+	case source == sourceFailing:
+		return "failing"
+	case source == sourceConnecting || source == sourceIdle && g.hasSource.Load():
+		return "starting"
 	}
-	return "stopped"
+	return "running"
 }
 
 // awaitStart keeps a message for a stopped route waiting, as it would for a broker that is down.
@@ -65,6 +79,7 @@ func (r *runningRoute) awaitStart(ctx context.Context, ex *Exchange) error {
 // run reads the source whenever its route is started, until the engine stops.
 func (in *Intake) run() {
 	intake, g := in.engine.intake, &in.route.gate
+	g.hasSource.Store(true)
 	select {
 	case <-in.subscribed:
 	case <-intake.Done():
@@ -78,11 +93,11 @@ func (in *Intake) run() {
 			in.ready.Do(in.whenReady)
 			in.Logger().Warn("route " + in.route.id + " is stopped; sakia ctl start starts it")
 		} else {
-			g.reading.Store(true)
+			g.source.Store(sourceConnecting)
 			in.read(ctx)
-			g.reading.Store(false)
 		}
 		<-ctx.Done()
+		g.source.Store(sourceIdle)
 		release()
 		cancel()
 	}

@@ -14,6 +14,8 @@ type node struct {
 	tap, detour string
 	sends       []send
 	branches    []*branch
+	// makesReceipts is set before the engine starts: see [WatchConfig.Receipts].
+	makesReceipts bool
 
 	entered, failed atomic.Int64
 	attached        atomic.Pointer[[]*tap]

@@ -70,11 +70,11 @@ type deliveryKey struct{}
 
 // handle is the route's handler on the Router.
 func (r *runningRoute) handle(msg *message.Message) error {
-	ctx := msg.Context()
-	d, ok := ctx.Value(deliveryKey{}).(*delivery)
+	d, ok := msg.Context().Value(deliveryKey{}).(*delivery)
 	if !ok {
 		return fmt.Errorf("route %s: middleware dropped the message's context; copy a message with CopyWithContext", r.id)
 	}
+	limited, ctx := splitLimit(msg.Context(), d.ctx)
 	ex := d.original.Copy()
 	ex.takeChanges(msg)
 	receipt := &receipt{lane: d.lane}
@@ -87,7 +87,7 @@ func (r *runningRoute) handle(msg *message.Message) error {
 		ex.turn = d.turn
 	}
 	if err == nil {
-		err = Complete(ctx, ex, r)
+		err = ex.complete(ctx, func() error { return r.process(limited, ex, d.original.arrival()) })
 	}
 	if err == nil {
 		d.turn.end()

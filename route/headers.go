@@ -22,6 +22,9 @@ type Header struct {
 	Value any
 }
 
+// Steers reports whether the header steers the engine (Camel*, kafka.*), and so never crosses the wire.
+func (h Header) Steers() bool { return steersEngine(h.Name) }
+
 // Headers keeps a message's headers in order, with repeats. Look-up ignores case.
 type Headers []Header
 

@@ -18,6 +18,8 @@ type Problem struct {
 	Since   time.Time `json:"since"`
 	// Advisory is true if the main flow is unaffected, as with the observer of a best-effort tap.
 	Advisory bool `json:"advisory"`
+	// PublicCause is Cause without the part that may quote a message: see [Confidential].
+	PublicCause string `json:"-"`
 
 	logged time.Time
 }
@@ -54,7 +56,7 @@ func (s *Scope) report(subject string, err error, advisory bool) {
 	if !known {
 		p = Problem{Subject: subject, Since: time.Now(), Advisory: advisory}
 	}
-	p.Cause = err.Error()
+	p.Cause, p.PublicCause = err.Error(), public(err)
 	if time.Since(p.logged) >= reminder {
 		p.logged = time.Now()
 		s.Logger().Warn(subject, "problem", p.Cause)
@@ -96,6 +98,12 @@ func (e *Engine) Counters() map[Counter]int64 {
 	e.health.mu.Lock()
 	defer e.health.mu.Unlock()
 	return maps.Clone(e.health.counters)
+}
+
+func (h *health) cause(subject string) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.problems[subject].PublicCause
 }
 
 func (h *health) forget(matches func(subject string) bool) {

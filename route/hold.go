@@ -41,9 +41,16 @@ func (ex *Exchange) WhenSafe(f func(err error, release func(error))) {
 		if ex.receipt = outer; err == nil && ex.failure != nil {
 			err = ex.failure
 		}
+		logger := ex.Logger()
 		tell := func() {
 			held := own.wait(ctx)
-			f(cmp.Or(err, held), func(err error) { release(cmp.Or(held, err)) })
+			if panicked := guarded(func() error {
+				f(cmp.Or(err, held), func(err error) { release(cmp.Or(held, err)) })
+				return nil
+			}); panicked != nil {
+				logger.Error("a WhenSafe callback failed", "error", panicked)
+				release(panicked)
+			}
 		}
 		if own.holds.idle() {
 			tell()
@@ -64,6 +71,8 @@ type receipt struct {
 	outer *receipt // for one that counts a part of the holds
 	holds tally
 	err   atomic.Pointer[error]
+	// givenUp says that an error handler or an operator has ended the message, or a part of it.
+	givenUp atomic.Bool
 
 	mu     sync.Mutex
 	visits map[string]int
@@ -87,6 +96,12 @@ func (ex *Exchange) Visit(place string) int {
 	}
 	r.visits[place]++
 	return r.visits[place]
+}
+
+func (r *receipt) giveUp() {
+	for ; r != nil; r = r.outer {
+		r.givenUp.Store(true)
+	}
 }
 
 // safe reports whether every hold has been released without an error.

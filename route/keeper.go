@@ -17,7 +17,10 @@ const (
 	LongestHold = 30 * time.Second
 	// unsavedBytes of messages are saved even if no source is pressing. At twice that, intake waits.
 	unsavedBytes = 16 << 20
-	bundleKind   = "group"
+	// briefBytes takes its place for a pattern that waits less than LongestHold. Its messages leave by
+	// themselves, and saving one costs several times as much as routing it.
+	briefBytes = 128 << 20
+	bundleKind = "group"
 )
 
 // Gatherer is a pattern that keeps messages for later, such as an aggregate. A [Keeper] calls it
@@ -73,7 +76,7 @@ type Keeper struct {
 	sources             map[*lane]*receipt // that wait; one of each lane
 	oldest              time.Time          // of the unsaved messages
 	unsaved             int
-	closed              bool // a bundle that is saved has become safe
+	closed              []*Bundle // that are saved, and have become safe
 	bundles, dispatched int
 	room                *sync.Cond
 }
@@ -132,9 +135,9 @@ func (k *Keeper) Process(ctx context.Context, ex *Exchange) error {
 		return err
 	}
 	k.mu.Lock()
-	if k.store != nil && k.unsaved > 2*unsavedBytes {
+	if k.store != nil && k.unsaved > 2*k.mostUnsaved() {
 		defer context.AfterFunc(ctx, func() { k.Do(k.room.Broadcast) })()
-		for k.unsaved > 2*unsavedBytes && ctx.Err() == nil {
+		for k.unsaved > 2*k.mostUnsaved() && ctx.Err() == nil {
 			k.room.Wait()
 		}
 	}
@@ -143,7 +146,16 @@ func (k *Keeper) Process(ctx context.Context, ex *Exchange) error {
 		return k.inbox.Put(ctx, ex)
 	}
 	defer k.mu.Unlock()
-	return k.Gatherer.Take(ctx, ex.Copy())
+	member := ex.Copy()
+	member.unit, member.arrived = unit{}, arrival{} // these would keep the source's message in memory
+	return k.Gatherer.Take(ctx, member)
+}
+
+func (k *Keeper) mostUnsaved() int {
+	if k.Longest > 0 && k.Longest < LongestHold {
+		return briefBytes
+	}
+	return unsavedBytes
 }
 
 // Do runs f with the keeper's lock held.
@@ -189,7 +201,7 @@ func (b *Bundle) Hold(ex *Exchange) {
 
 func (b *Bundle) keep(ex *Exchange) {
 	const overhead = 512
-	size := ex.Size() + overhead
+	size := ex.footprint() + overhead
 	b.pending, b.size, b.keeper.unsaved = append(b.pending, ex.Copy()), b.size+size, b.keeper.unsaved+size
 }
 
@@ -261,7 +273,7 @@ func (b *Bundle) close() {
 	b.dropPending()
 	releaseAll(b.holds, nil)
 	if b.holds, b.stale = nil, b.saved; b.stale {
-		b.keeper.closed = true
+		b.keeper.closed = append(b.keeper.closed, b)
 		b.change()
 	} else {
 		delete(b.keeper.changed, b)

@@ -3,6 +3,7 @@ package route
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -123,7 +124,7 @@ func (k *Keeper) resign() {
 		last, cancel := context.WithTimeout(context.Background(), 4*lastCall)
 		defer cancel()
 		k.sending.wait(last)
-		_ = k.save(last)
+		_ = k.save(last, true)
 	}
 	k.io.Lock()
 	defer k.io.Unlock()
@@ -138,21 +139,22 @@ func (k *Keeper) resign() {
 		releaseAll(b.holds, errAbandoned)
 	}
 	clear(k.changed)
+	k.closed = nil
 }
 
 // tend saves whenever that is due. Without a state layer it flushes for a source that is closing.
 func (k *Keeper) tend(ctx context.Context) {
 	for k.due.wait(ctx) {
 		for waiting := true; waiting && backoff.Sleep(ctx, keeperPace) == nil; {
-			var due bool
-			k.Do(func() { waiting, due = len(k.changed) > 0, k.isDue() })
+			var due, closed bool
+			k.Do(func() { waiting, due, closed = len(k.changed) > 0, k.isDue(), k.closed != nil })
 			switch {
-			case !waiting || !due:
+			case !waiting || !due && !closed:
 			case k.store == nil:
 				k.Do(k.flush)
 			default:
 				var delay backoff.Delay
-				for err := k.save(ctx); err != nil && delay.Wait(ctx) == nil; err = k.save(ctx) {
+				for err := k.save(ctx, due); err != nil && delay.Wait(ctx) == nil; err = k.save(ctx, due) {
 					k.scope.Report(k.Name, err)
 				}
 				k.scope.clear(k.Name, ctx.Err() == nil)
@@ -167,7 +169,7 @@ func (k *Keeper) isDue() bool {
 			return true
 		}
 	}
-	return k.store != nil && (k.closed || k.unsaved > unsavedBytes || time.Since(k.oldest) >= LongestHold)
+	return k.store != nil && (k.unsaved > k.mostUnsaved() || time.Since(k.oldest) >= LongestHold)
 }
 
 func (k *Keeper) flush() {
@@ -183,21 +185,24 @@ type change struct {
 	holds           []func(error)
 }
 
-// save writes every change in one batch, and then lets the sources go. A batch that fails is
-// repeated as it is, before any other.
-func (k *Keeper) save(ctx context.Context) error {
+// save writes every change in one batch, and then lets the sources go. Unless all is set, it only removes
+// the bundles that are safe. A batch that fails is repeated as it is, before any other.
+func (k *Keeper) save(ctx context.Context, all bool) error {
 	k.io.Lock()
 	defer k.io.Unlock()
 	if k.writing == nil {
 		k.Do(func() {
-			for b := range k.changed {
+			bundles := k.closed
+			if k.closed = nil; all {
+				bundles = slices.Collect(maps.Keys(k.changed))
+				clear(k.sources)
+			}
+			for _, b := range bundles {
 				k.writing = append(k.writing, change{b, b.pending, b.sent, b.stale, b.holds})
 				b.saved, b.stale, b.holds = b.saved && !b.stale || len(b.pending) > 0, false, nil
 				b.dropPending()
+				delete(k.changed, b)
 			}
-			clear(k.changed)
-			clear(k.sources)
-			k.closed = false
 		})
 		slices.SortFunc(k.writing, func(a, b change) int { return a.number - b.number })
 	}
@@ -252,7 +257,7 @@ func (k *Keeper) finish(ctx context.Context) (sent bool) {
 		})
 	}
 	if k.store != nil && !sent {
-		k.scope.Report(k.Name, k.save(ctx))
+		k.scope.Report(k.Name, k.save(ctx, true))
 	}
 	return sent
 }

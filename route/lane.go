@@ -75,7 +75,7 @@ func (l *lane) persist(ctx context.Context, ex *Exchange, cause error, try func(
 	for delay := (backoff.Delay{}); ; {
 		f, ok := errors.AsType[*Failure](cause)
 		if !ok {
-			f = &Failure{Route: s.RouteID(), Attempts: 1, Err: cause}
+			f, cause = &Failure{Route: s.RouteID(), Attempts: 1, Err: cause}, Confidential(cause)
 		}
 		s.engine.jams.update(j, f)
 		s.Report(l.subject, fmt.Errorf("stuck at message %s, which is retried until it passes; %s: %w", j.Message, remedy, cause))
@@ -89,8 +89,12 @@ func (l *lane) persist(ctx context.Context, ex *Exchange, cause error, try func(
 		if err == nil && o.to != nil {
 			err = skip(ctx, ex, f, o.to)
 		} else if err == nil {
+			f.failedAgain = false
 			err = try()
-			cause = err
+			if cause = err; err == nil && f.failedAgain { // a tap has given its copy up
+				o.answer <- frozenError(f)
+				return nil
+			}
 		}
 		if o.answer <- frozenError(err); err == nil || Abandoned(ctx, err) {
 			return err

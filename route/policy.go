@@ -113,13 +113,22 @@ func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, err error)
 	if f.take(err); !passedUp && ex.at != nil {
 		ex.at.fail(ex, f)
 	}
+	if limit := limitOf(ctx); limit != nil && ctx.Done() == limit.limited.Done() {
+		ctx, f.limit = limit.lift(ctx), limit // the handler must outlast the limit, and each try gets it anew
+	}
+	if (p.handler != nil || p.lastResort) && t.hasPassed() {
+		defer t.bar()()
+	}
 	defer func() { ex.policy, ex.turn = p, t }()
 	ex.policy, ex.turn, err = policy{handling: true}, nil, f
 	if p.handler != nil && (p.patience == 0 || !errors.Is(f, ErrNoAnswer)) {
 		err = p.handler.Handle(ctx, ex, f)
 	}
 	if err != nil && p.lastResort && !Abandoned(ctx, err) {
-		return Persist(ctx, ex, err, func() error { return f.Retry(ctx, ex) })
+		err = Persist(ctx, ex, err, func() error { return f.Retry(ctx, ex) })
+	}
+	if err == nil && ex.Stopped && ex.failure != nil {
+		ex.receipt.giveUp()
 	}
 	return err
 }

@@ -58,7 +58,7 @@ func (s *Scope) NewQueue(name string, size int) *Queue {
 // Put adds a job, and waits for room if need be. The job holds the source's acknowledgement until
 // it is done.
 func (q *Queue) Put(ctx context.Context, job Job) error {
-	size := job.Exchange.Size()
+	size := job.Exchange.footprint()
 	if err := q.room.admit(ctx, nil, size); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (q *Queue) Put(ctx context.Context, job Job) error {
 // Offer adds a job if there is room, and never waits. Nor does the source wait for this job, or for
 // anything that follows from it.
 func (q *Queue) Offer(job Job) bool {
-	size := job.Exchange.Size()
+	size := job.Exchange.footprint()
 	if q.room.tryAdmit(size) != nil {
 		return false
 	}
@@ -88,7 +88,7 @@ func (q *Queue) awaitRoom(ctx context.Context) error {
 
 // force adds a job even if there is no room, for a caller that must not wait.
 func (q *Queue) force(job Job) {
-	size := job.Exchange.Size()
+	size := job.Exchange.footprint()
 	q.room.adjust(1, size, 0)
 	q.push(job, size)
 }
@@ -96,6 +96,7 @@ func (q *Queue) force(job Job) {
 func (q *Queue) push(job Job, size int) {
 	ex := job.Exchange
 	ex.lane, ex.policy, ex.depth = q.lane, policy{handler: job.OnError, lastResort: job.OnError == nil}, 0
+	ex.unit, ex.arrived = unit{}, arrival{} // these would keep the source's message in memory
 	release := ex.Hold()
 	q.engine.activity.begin()
 	q.mu.Lock()

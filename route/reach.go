@@ -102,3 +102,20 @@ func (e *Engine) Exposure(tapID string) (destinations, sources []string) {
 	slices.Sort(sources)
 	return destinations, slices.Compact(sources)
 }
+
+// Taps returns the IDs of the taps whose copies can reach the scope's step, within this engine.
+func (s *Scope) Taps() (ids []string) {
+	e := s.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if s.route == nil {
+		return nil
+	}
+	ways := e.upstream(s.route, nil)
+	for _, t := range e.taps {
+		if t.live == nil && slices.ContainsFunc(slices.Collect(t.node.all()), func(n *node) bool { return n == s.node || ways[n] != nil }) {
+			ids = append(ids, t.ID)
+		}
+	}
+	return ids
+}

@@ -5,156 +5,139 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"strings"
 	"time"
-
-	"github.com/ThreeDotsLabs/watermill/message"
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/spool"
 	"github.com/sakia-go/sakia/route/state"
 )
 
-const (
-	// A dead letter channel that has had nothing for resendQuiet counts as empty.
-	resendQuiet = 3 * time.Second
-	// resendPatience is how long its broker gets to answer.
-	resendPatience = time.Minute
-)
+// Resend says what [Engine.Resend] sends again: a route's dead letters, or a tap's copies.
+type Resend struct {
+	Route string
+	// From, if set, is read in the place of the route's dead letter channel.
+	From string
+	// WithoutHeaders also sends letters whose [EnvelopeHeader] is sealed with a key that has been lost.
+	WithoutHeaders bool
 
-// DeadLetter tells the engine where the route's dead letters go, so that it can send them again.
-func (s *Scope) DeadLetter(u URI) { s.route.deadLetter = u }
+	// Tap names a durable tap, for the copies that it has set aside.
+	Tap string
+}
+
+// Resent is the outcome of a [Resend].
+type Resent struct {
+	// Passed have been routed to their end, and Failed have been given up again.
+	Passed int64 `json:"-"`
+	Failed int64 `json:"failed,omitempty"`
+	// Waiting are a tap's copies that are back in its spool, and have not been tried yet.
+	Waiting int64 `json:"waiting,omitempty"`
+	// WithoutHeaders had no envelope, as dead letters of earlier versions have none. They went with only
+	// the headers that their endpoint kept.
+	WithoutHeaders int64 `json:"without_headers,omitempty"`
+}
+
+// String gives the outcome as a sentence.
+func (r Resent) String() string {
+	parts := []string{fmt.Sprint(r.Passed, " sent again")}
+	note := func(n int64, what string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", what))
+		}
+	}
+	note(r.Failed, "failed again")
+	note(r.Waiting, "back in the spool and not sent yet")
+	note(r.WithoutHeaders, "without their source's headers, since they have no valid "+EnvelopeHeader+" (earlier versions of Sakia wrote none)")
+	return strings.Join(parts, "; ")
+}
+
+// ErrFailedAgain is the error of a [Resend] in which some messages have been given up again.
+var ErrFailedAgain = errors.New("see sakia ctl failures; they are kept for the next time")
+
+// Resend sends again what has been given up, and returns when it knows the outcome.
+//
+// Each dead letter goes through the route that gave it up, from the first step, with the headers and the
+// origin that it had there. One that fails again is a new dead letter, which is left for the next time.
+func (e *Engine) Resend(ctx context.Context, who string, r Resend) (result Resent, err error) {
+	var c Command
+	var send func(context.Context) (Resent, error)
+	if r.Tap != "" {
+		c, send, err = e.resendCopies(r.Tap, copiesPatience)
+	} else {
+		c, send, err = e.resendLetters(r)
+	}
+	if err != nil {
+		return result, err
+	}
+	err = e.attempt(ctx, who, c, func() (err error) {
+		if result, err = send(ctx); err == nil && result.Failed > 0 {
+			err = ErrFailedAgain
+		}
+		return err
+	})
+	return result, err
+}
+
+// ResendDeadLetters is [Engine.Resend] for a route, and counts the letters that have passed.
+func (e *Engine) ResendDeadLetters(ctx context.Context, who, routeID, from string) (int64, error) {
+	result, err := e.Resend(ctx, who, Resend{Route: routeID, From: from})
+	return result.Passed, err
+}
 
 // ResendCopies puts the copies that a durable tap has set aside back in its spool, and counts them.
+// Unlike [Engine.Resend], it does not wait for the outcome.
 func (e *Engine) ResendCopies(ctx context.Context, who, tapID string) (int64, error) {
+	var n int64
+	c, send, err := e.resendCopies(tapID, 0)
+	if err != nil {
+		return 0, err
+	}
+	err = e.attempt(ctx, who, c, func() error {
+		result, err := send(ctx)
+		n = result.Passed + result.Failed + result.Waiting
+		return err
+	})
+	return n, err
+}
+
+// copiesPatience is how long a resend waits for a spool that sends none of the copies.
+const copiesPatience = 10 * time.Second
+
+func (e *Engine) resendCopies(tapID string, patience time.Duration) (Command, func(context.Context) (Resent, error), error) {
 	e.mu.Lock()
 	t, err := e.tap(tapID)
 	e.mu.Unlock()
 	if err != nil {
-		return 0, err
+		return Command{}, nil, err
 	}
 	name := t.accountant.Spool().Name
 	if name == "" {
-		return 0, invalid(errors.New("only a durable tap sets copies aside"))
-	} else if err := e.record(ctx, who, Command{"resend", tapID, "the copies that are set aside"}); err != nil {
-		return 0, err
+		return Command{}, nil, invalid(errors.New("only a durable tap sets copies aside"))
 	}
-	parts, err := e.state.Lists(ctx, spool.Kind, name)
-	if err != nil {
-		return 0, err
-	}
-	return spool.Transfer(ctx, e.state, slices.DeleteFunc(parts, func(l state.Summary) bool { return l.Part != spool.Aside }), spool.NewPart(name))
-}
-
-// ResendDeadLetters reads a route's dead letter channel, or from if that is given, and counts the
-// letters. Each goes through the route that gave it up again, from the first step. One that fails
-// again is a new dead letter, which is left for the next time.
-func (e *Engine) ResendDeadLetters(ctx context.Context, who, routeID, from string) (int64, error) {
-	target, err := e.route(routeID)
-	if err != nil {
-		return 0, err
-	}
-	u := target.deadLetter
-	if from != "" {
-		u, err = ParseURI(from)
-	} else if u.Scheme == "" {
-		err = errors.New("the route has no dead letter channel; say where to read from")
-	}
-	job := &resending{target: target, start: time.Now()}
-	var reader *runningRoute
-	if err == nil {
-		reader, err = e.reader(u, job)
-	}
-	if err != nil {
-		return 0, invalid(err)
-	} else if err := e.record(ctx, who, Command{"resend", routeID, "from " + reader.from.String()}); err != nil {
-		return 0, err
-	}
-	err = job.read(ctx, reader)
-	return job.sent.Load(), err
-}
-
-// reader returns a route that is not one of the engine's, and takes what u has to p.
-func (e *Engine) reader(u URI, p Processor) (*runningRoute, error) {
-	ep, err := e.resolve(u, nil)
-	if err != nil {
-		return nil, err
-	} else if ep.from == nil {
-		return nil, ep.uri.explain(errors.New("this scheme keeps nothing that could be read again"))
-	}
-	r := e.newRoute(Route{}, ep.uri)
-	r.id = "resend." + r.channel()
-	r.steps = r.scope.Sequence(Step{Name: "resend", Processor: p})
-	if r.open(ep, "sakia."+r.id) != nil || ep.uri.Scheme != "kafka" { // elsewhere a new subscription would be empty
-		err = r.open(ep, "")
-	}
-	return r, ep.uri.explain(err)
-}
-
-type resending struct {
-	target      *runningRoute
-	start       time.Time
-	begun, sent atomic.Int64
-}
-
-func (job *resending) Process(ctx context.Context, ex *Exchange) error {
-	if failedAt(ex).After(job.start) {
-		<-ex.lane.closing.Done() // it is left, and so are all behind it
-		return errAbandoned
-	}
-	to := job.target
-	if named, err := to.scope.engine.route(Text(ex.Headers.Get(routeHeader))); err == nil {
-		to = named
-	}
-	for _, h := range (&Failure{Err: errAbandoned}).headers() {
-		ex.Headers.Delete(h.Name)
-	}
-	job.begun.Add(1)
-	defer job.sent.Add(1)
-	ex.Origin.Route = to.id
-	return to.Process(ctx, ex)
-}
-
-func failedAt(letter *Exchange) time.Time {
-	if written, ok := letter.Headers.Get("CamelFileLastModified").(int64); ok { // a file keeps no headers
-		return time.UnixMilli(written)
-	}
-	failed, _ := time.Parse(time.RFC3339Nano, Text(letter.Headers.Get(failedAtHeader)))
-	return failed
-}
-
-// read runs the reader until its source is quiet. It stands in for the Router, which takes no
-// handler away once it has one.
-func (job *resending) read(ctx context.Context, r *runningRoute) error {
-	e, ready := r.scope.engine, make(chan struct{})
-	in := &Intake{Scope: r.scope, out: make(chan *message.Message), whenReady: func() { close(ready) }}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	defer context.AfterFunc(e.intake, stop)()
-	e.activity.begin()
-	defer e.activity.end()
-	defer in.clear(in.subject(), false)
-
-	var running sync.WaitGroup
-	defer running.Wait()
-	running.Go(func() { in.read(ctx); close(in.out) })
-	running.Go(func() {
-		for msg := range in.out {
-			running.Go(func() { _ = r.handle(msg) == nil && msg.Ack() || msg.Nack() })
+	return Command{"resend", tapID, "the copies that are set aside"}, func(ctx context.Context) (Resent, error) {
+		parts, err := e.state.Lists(ctx, spool.Kind, name)
+		if err != nil {
+			return Resent{}, err
 		}
-	})
-	defer stop()
-	select {
-	case <-ready:
-	case <-ctx.Done():
-	case <-time.After(resendPatience):
-		return fmt.Errorf("%s: %w within %v", r.from, ErrNoAnswer, resendPatience)
-	}
-	for before := int64(-1); before != job.sent.Load() || before != job.begun.Load(); {
-		if before = job.sent.Load(); backoff.Sleep(ctx, resendQuiet) != nil {
-			return fmt.Errorf("interrupted: %w", ctx.Err())
+		part := spool.NewPart(name)
+		n, err := spool.Transfer(ctx, e.state, slices.DeleteFunc(parts, func(l state.Summary) bool { return l.Part != spool.Aside }), part)
+		result := Resent{Waiting: n}
+		for moved := time.Now(); err == nil && result.Waiting > 0 && time.Since(moved) < patience; {
+			if err = backoff.Sleep(ctx, spoolPace); err == nil {
+				parts, err = e.state.Lists(ctx, spool.Kind, name)
+			}
+			if waiting := countOf(parts, part.Part); err == nil && waiting < result.Waiting {
+				failed := min(countOf(parts, spool.Aside), n-waiting)
+				result, moved = Resent{Passed: n - waiting - failed, Failed: failed, Waiting: waiting}, time.Now()
+			}
 		}
+		return result, err
+	}, nil
+}
+
+func countOf(parts []state.Summary, part string) int64 {
+	if i := slices.IndexFunc(parts, func(l state.Summary) bool { return l.Part == part }); i >= 0 {
+		return parts[i].Count
 	}
-	return nil
+	return 0
 }

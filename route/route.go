@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -51,6 +53,7 @@ type runningRoute struct {
 
 	tools    Tools
 	gate     gate
+	lanes    sync.Map // its source's open ones, as keys
 	duration Histogram
 	main     branch
 	rules    []*branch
@@ -146,8 +149,14 @@ func admit(_ context.Context, ex *Exchange) error {
 	return nil
 }
 
-// Process runs the route for its source or for a caller.
+// Process runs the route for a caller.
 func (r *runningRoute) Process(ctx context.Context, ex *Exchange) error {
+	return r.process(ctx, ex, arrival{headers: slices.Clone(ex.Headers)})
+}
+
+func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival) error {
+	defer func(outer arrival) { ex.arrived = outer }(ex.arrived)
+	ex.arrived, ex.unit.route = a, cmp.Or(ex.unit.route, r)
 	if limit := ex.Limits().Depth; ex.depth >= limit {
 		return Permanent(fmt.Errorf("routes call each other deeper than the limit of %d levels", limit))
 	}

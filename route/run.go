@@ -43,6 +43,7 @@ func (e *Engine) serve(ctx context.Context) error {
 	var sources, background, chores sync.WaitGroup
 	if e.state != nil && !e.visiting {
 		e.loadSettings()
+		e.loadKey()
 		background.Go(e.followSettings)
 		background.Go(e.watchStrays)
 	}

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -35,11 +36,19 @@ func (s *Sequence) Process(ctx context.Context, ex *Exchange) error {
 		defer func() { ex.turn = outer; t.end() }()
 	}
 	for i, step := range s.steps {
-		if err := t.enter(ctx, i); err != nil {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
+		if err := cmp.Or(t.enter(ctx, i), ctx.Err()); err != nil {
+			// A time limit fails only a step that it interrupts. This one has not begun, so it gets a new one.
+			limit := limitOf(ctx)
+			if !limit.expired() {
+				return err
+			}
+			ctx = limit.lift(ctx)
+			if err := cmp.Or(t.enter(ctx, i), ctx.Err()); err != nil {
+				return err
+			}
+			var cancel context.CancelFunc
+			ctx, cancel = limit.renew(ctx)
+			defer cancel()
 		}
 		if step.node != nil {
 			step.node.enter(ctx, ex)
@@ -58,14 +67,23 @@ func (s *Sequence) Process(ctx context.Context, ex *Exchange) error {
 
 // Try runs p, and returns a panic in it as an error.
 func Try(ctx context.Context, p Processor, ex *Exchange) (err error) {
-	defer func() {
-		if v := recover(); v == errStreamed { //nolint:errorlint // it is never wrapped
-			err = Permanent(errStreamed)
-		} else if v != nil {
-			err = Permanent(fmt.Errorf("panic%s: %v", panicSite(), v))
-		}
-	}()
+	defer catchPanic(&err)
 	return p.Process(ctx, ex)
+}
+
+// guarded is [Try] for code that is not a step.
+func guarded(f func() error) (err error) {
+	defer catchPanic(&err)
+	return f()
+}
+
+// catchPanic turns a panic into an error, when it is deferred.
+func catchPanic(err *error) {
+	if v := recover(); v == errStreamed { //nolint:errorlint // it is never wrapped
+		*err = Permanent(errStreamed)
+	} else if v != nil {
+		*err = Permanent(fmt.Errorf("panic%s: %w", panicSite(), Confidential(fmt.Errorf("%v", v))))
+	}
 }
 
 // panicSite finds the code that panicked, from within the deferred function that recovers.

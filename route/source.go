@@ -27,24 +27,34 @@ type Intake struct {
 	subscribed chan struct{}
 	ready      sync.Once
 	whenReady  func()
+	resending  bool // see Resending
 }
 
 // Ready says that the source is connected, and will miss nothing that is sent from now on.
 func (in *Intake) Ready() {
+	in.route.gate.source.Store(sourceConnected)
 	in.clear(in.subject(), true)
 	in.ready.Do(in.whenReady)
 }
 
 // Fault reports a problem that the source is waiting out. [Intake.Ready] clears it.
-func (in *Intake) Fault(err error) { in.Report(in.subject(), err) }
+func (in *Intake) Fault(err error) {
+	if err != nil {
+		in.route.gate.source.Store(sourceFailing)
+	}
+	in.Report(in.subject(), err)
+}
 
-func (in *Intake) subject() string { return "route " + in.route.id + ": " + in.route.from.String() }
+func (in *Intake) subject() string { return in.route.subject() }
+
+// subject is that of the source's problems.
+func (r *runningRoute) subject() string { return "route " + r.id + ": " + r.from.String() }
 
 func (in *Intake) read(ctx context.Context) {
 	var delay backoff.Delay
 	for ctx.Err() == nil {
 		start := time.Now()
-		err := in.route.source.Read(ctx, in)
+		err := guarded(func() error { return in.route.source.Read(ctx, in) })
 		if err == nil || ctx.Err() != nil {
 			return
 		}
@@ -63,11 +73,13 @@ type Lane struct {
 	channel string
 	pending chan *delivery // in order of arrival
 	settled chan struct{}
+	pulse   pulse
 }
 
 // A delivery is one message of a lane, until it is acknowledged or abandoned.
 type delivery struct {
-	original *Exchange // never changed, since the message may have to be routed again
+	original *Exchange       // never changed, since the message may have to be routed again
+	ctx      context.Context // as the Router gets it
 	size     int
 	ack      func()
 	lane     *lane // nil for a call
@@ -88,6 +100,8 @@ func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
 	}
 	l.lane.subject = "route " + in.route.id + ": lane " + name
 	in.engine.lanes.Add(1)
+	l.pulse.taken()
+	in.route.lanes.Store(l, nil)
 	go l.settle()
 	return l
 }
@@ -97,7 +111,10 @@ func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
 // means that ctx has ended or the lane is abandoned, close the lane.
 func (l *Lane) Deliver(ctx context.Context, ex *Exchange, ack func()) error {
 	ex.enter(l.in.Scope, l.channel, l.lane.name)
+	l.pulse.offer(ex.Origin.Time)
+	defer l.pulse.taken()
 	d := &delivery{original: ex, size: ex.Size(), ack: ack, lane: l.lane}
+	d.ctx = context.WithValue(l.lane.ctx, deliveryKey{}, d)
 	if err := l.lane.window.admit(ctx, l.lane.ctx.Done(), d.size); err != nil {
 		return err
 	}
@@ -109,6 +126,7 @@ func (l *Lane) Deliver(ctx context.Context, ex *Exchange, ack func()) error {
 	d.turn = l.lane.line.join(&turn{makeWay: func() { close(passed) }})
 	first := l.send(d)
 	d.message = first
+	l.pulse.begun.Add(1)
 	l.pending <- d
 
 	// The Router starts a goroutine for each message, so order would be lost if the next one went
@@ -125,7 +143,7 @@ func (l *Lane) Deliver(ctx context.Context, ex *Exchange, ack func()) error {
 
 // send gives the Router a fresh message for d.
 func (l *Lane) send(d *delivery) *message.Message {
-	msg := toMessage(context.WithValue(l.lane.ctx, deliveryKey{}, d), d.original)
+	msg := toMessage(d.ctx, d.original)
 	select {
 	case l.in.out <- msg:
 	case <-l.lane.ctx.Done():
@@ -137,13 +155,17 @@ func (l *Lane) send(d *delivery) *message.Message {
 // lane is ever acknowledged.
 func (l *Lane) settle() {
 	defer close(l.settled)
+	defer l.in.route.lanes.Delete(l)
 	broken := false
 	for d := range l.pending {
+		l.pulse.oldest.Store(time.Now().UnixNano())
 		if broken = broken || l.verdict(d) != nil; broken {
 			l.lane.abandon()
 		} else {
 			d.ack()
 		}
+		l.pulse.oldest.Store(0)
+		l.pulse.finished.Add(1)
 		d.turn.end()
 		l.lane.window.leave(d.size)
 		l.in.engine.finish(!broken)
@@ -158,10 +180,21 @@ func (l *Lane) verdict(d *delivery) error {
 	if err == nil || Abandoned(ctx, err) && l.lane.closing.Err() != nil {
 		return err
 	}
-	return l.lane.persist(ctx, d.original.Copy(), err, func() error {
-		d.message = l.send(d)
-		return d.await(ctx)
-	})
+	for err != nil {
+		// If an operator skips the message, this copy becomes the dead letter, and may leave holds.
+		ex, holds := d.original.Copy(), &receipt{lane: l.lane}
+		ex.route, ex.arrived, ex.receipt = l.in.route, d.original.arrival(), holds
+		if err := l.lane.persist(ctx, ex, err, func() error {
+			d.message = l.send(d)
+			return d.await(ctx)
+		}); err != nil {
+			return err
+		}
+		if err = holds.wait(ctx); Abandoned(ctx, err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *delivery) await(ctx context.Context) error {

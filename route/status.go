@@ -13,8 +13,10 @@ type RouteStatus struct { //nolint:revive // it stands beside TapStatus and Step
 	ID     string `json:"id"`
 	Source string `json:"source"`
 	Place  string `json:"place"`
-	// State is running, stopping or stopped.
-	State string `json:"state"`
+	// State is starting until the source has connected, running, failing while the source cannot connect
+	// or listen, stopping or stopped. Problem says why it is failing.
+	State   string `json:"state"`
+	Problem string `json:"problem,omitempty"`
 	// Broker is true if the source is one, and Observer if the route has a subscription of its own there.
 	Broker     bool   `json:"broker"`
 	Observer   bool   `json:"observer"`
@@ -26,6 +28,9 @@ type RouteStatus struct { //nolint:revive // it stands beside TapStatus and Step
 	Failures int64          `json:"failures"`
 	Duration Distribution   `json:"duration"`
 }
+
+// Started reports whether the route is meant to run, even if its source has not connected.
+func (r RouteStatus) Started() bool { return r.State != "stopped" && r.State != "stopping" }
 
 // StepStatus is one step of a [RouteStatus].
 type StepStatus struct {
@@ -57,6 +62,9 @@ func (e *Engine) Routes() []RouteStatus {
 		all[i] = RouteStatus{
 			ID: r.id, Source: r.from.String(), Place: r.place, State: r.gate.state(), Broker: broker, Observer: r.observer,
 			Steps: r.main.status().Steps, Rules: statuses(r.rules), Duration: r.duration.Distribution(), Messages: r.nodes[0].entered.Load(),
+		}
+		if all[i].State == "failing" {
+			all[i].Problem = e.health.cause(r.subject())
 		}
 		if r.deadLetter.Scheme != "" {
 			all[i].DeadLetter = r.scope.Label(r.deadLetter)
@@ -135,6 +143,8 @@ type Incident struct {
 	Step    string    `json:"step"`
 	Message string    `json:"message"`
 	Error   string    `json:"error"`
+	// PublicError is Error without the part that may quote the message.
+	PublicError string `json:"-"`
 }
 
 type incidents struct {
@@ -157,7 +167,7 @@ func (n *node) fail(ex *Exchange, f *Failure) {
 	all := &n.route.scope.engine.incidents
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.latest = append(all.latest[max(0, len(all.latest)+1-kept):], Incident{time.Now(), n.route.id, f.Step, ex.Origin.ID, brief(f.Err)})
+	all.latest = append(all.latest[max(0, len(all.latest)+1-kept):], Incident{time.Now(), n.route.id, f.Step, ex.Origin.ID, brief(f.Err), f.public()})
 }
 
 // Inspector is a source or a sink that can ask its broker about its channels.
@@ -175,6 +185,14 @@ type ChannelStatus struct {
 	Lag map[string]int64 `json:"lag"`
 	// Retention is how long the broker keeps a message: negative for ever, and 0 if it is not known.
 	Retention time.Duration `json:"retention_ns"`
+}
+
+// Backlog returns the largest lag.
+func (c ChannelStatus) Backlog() (most int64) {
+	for _, lag := range c.Lag {
+		most = max(most, lag)
+	}
+	return most
 }
 
 // Channels asks the brokers about the routes' sources and the taps' destinations. It leaves out what

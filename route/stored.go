@@ -49,7 +49,7 @@ func (ex *Exchange) AppendBinary(b []byte) ([]byte, error) {
 	headers := ex.Headers
 	if ex.failure != nil {
 		headers = slices.Clone(headers)
-		for _, h := range ex.failure.headers() {
+		for _, h := range ex.letterHeaders() {
 			headers.Set(h.Name, h.Value)
 		}
 	}

@@ -25,11 +25,14 @@ type Stuck struct {
 	Since    time.Time `json:"since"`
 	Attempts int       `json:"attempts"`
 	Error    string    `json:"error"`
+	// PublicError is Error without the part that may quote the message.
+	PublicError string `json:"-"`
 }
 
 // A jam is a [Stuck] as its lane has it.
 type jam struct {
 	Stuck
+	lane     *lane
 	snapshot *Exchange
 	orders   chan order
 	over     chan struct{}
@@ -51,7 +54,7 @@ func (js *jams) add(l *lane, ex *Exchange) *jam {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	js.count++
-	j := &jam{snapshot: ex.Copy(), orders: make(chan order), over: make(chan struct{})}
+	j := &jam{lane: l, snapshot: ex.Copy(), orders: make(chan order), over: make(chan struct{})}
 	j.Stuck = Stuck{ID: strconv.Itoa(js.count), Tap: ex.scope.Tap(), Lane: l.name, Message: ex.Origin.ID, Since: time.Now()}
 	js.all = append(js.all, j)
 	return j
@@ -61,6 +64,7 @@ func (js *jams) update(j *jam, f *Failure) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	j.Route, j.Step, j.Attempts, j.Error = f.Route, f.Step, max(j.Attempts+1, f.Attempts), brief(f.Err)
+	j.PublicError = f.public()
 }
 
 func (js *jams) remove(j *jam) {
@@ -68,6 +72,16 @@ func (js *jams) remove(j *jam) {
 	defer js.mu.Unlock()
 	js.all = slices.DeleteFunc(js.all, func(other *jam) bool { return other == j })
 	close(j.over)
+}
+
+// on returns the oldest message that is stuck on a lane.
+func (js *jams) on(l *lane) (Stuck, bool) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	if i := slices.IndexFunc(js.all, func(j *jam) bool { return j.lane == l }); i >= 0 {
+		return js.all[i].Stuck, true
+	}
+	return Stuck{}, false
 }
 
 // Stuck returns the messages that hold up lanes of this process, oldest first.
@@ -81,8 +95,8 @@ func (e *Engine) Stuck() []Stuck {
 	return all
 }
 
-// audited finds a stuck message, and records what is about to be done to it.
-func (e *Engine) audited(ctx context.Context, who string, c Command) (*jam, error) {
+// audited finds a stuck message and does something to it, between the entries for that in the audit log.
+func (e *Engine) audited(ctx context.Context, who string, c Command, do func(*jam) error) error {
 	e.jams.mu.Lock()
 	j, err := find("stuck message", c.Target, e.jams.all, func(j *jam) string { return j.ID })
 	if err == nil {
@@ -90,24 +104,25 @@ func (e *Engine) audited(ctx context.Context, who string, c Command) (*jam, erro
 	}
 	e.jams.mu.Unlock()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return j, e.record(ctx, who, c)
+	return e.attempt(ctx, who, c, func() error { return do(j) })
 }
 
 // Peek returns a copy of a stuck message, which has been through redact unless that is nil.
 func (e *Engine) Peek(ctx context.Context, who, id string, redact Processor) (*Exchange, error) {
-	j, err := e.audited(ctx, who, Command{"peek", id, exposure(redact)})
-	if err != nil {
-		return nil, err
-	}
-	ex := j.snapshot.Copy()
-	if ex.Forget(); redact != nil {
-		if err := Try(ctx, redact, ex); err != nil {
-			return nil, invalid(fmt.Errorf("it cannot be redacted, so it is not shown: %w", err))
+	var shown *Exchange
+	err := e.audited(ctx, who, Command{"peek", id, exposure(redact)}, func(j *jam) error {
+		ex := j.snapshot.Copy()
+		if ex.Forget(); redact != nil {
+			if err := Try(ctx, redact, ex); err != nil {
+				return invalid(fmt.Errorf("it cannot be redacted, so it is not shown: %w", err))
+			}
 		}
-	}
-	return ex, nil
+		shown = ex
+		return nil
+	})
+	return shown, err
 }
 
 func exposure(redact Processor) string {
@@ -119,11 +134,7 @@ func exposure(redact Processor) string {
 
 // Retry tries a stuck message's step again now, and returns its error.
 func (e *Engine) Retry(ctx context.Context, who, id string) error {
-	j, err := e.audited(ctx, who, Command{"retry", id, ""})
-	if err != nil {
-		return err
-	}
-	return j.ask(ctx, nil)
+	return e.audited(ctx, who, Command{"retry", id, ""}, func(j *jam) error { return j.ask(ctx, nil) })
 }
 
 // Skip sends a stuck message to uri as a dead letter. Once it is safe there, its lane goes on.
@@ -136,11 +147,7 @@ func (e *Engine) Skip(ctx context.Context, who, id, uri string) error {
 	if err != nil {
 		return invalid(err)
 	}
-	j, err := e.audited(ctx, who, Command{"skip", id, "to " + u.String()})
-	if err != nil {
-		return err
-	}
-	return j.ask(ctx, to)
+	return e.audited(ctx, who, Command{"skip", id, "to " + u.String()}, func(j *jam) error { return j.ask(ctx, to) })
 }
 
 func (j *jam) ask(ctx context.Context, to Processor) error {
@@ -160,9 +167,9 @@ func skip(ctx context.Context, ex *Exchange, f *Failure, to Processor) error {
 	letter := ex.Copy()
 	f.Divert(letter)
 	letter.lane, letter.policy = nil, policy{handling: true, patience: skipPatience}
-	if err := Try(ctx, to, letter); err != nil {
+	if err := Complete(ctx, letter, to); err != nil {
 		return fmt.Errorf("it was not skipped: %w", err)
 	}
-	ex.Stopped, ex.failure = true, letter.failure
+	ex.Stopped, ex.failure = true, f
 	return nil
 }

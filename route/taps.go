@@ -53,8 +53,10 @@ type TapStatus struct {
 	Ledger
 	Enabled bool `json:"enabled"`
 	// Changed is true while a setting from the control bus is in force.
-	Changed bool   `json:"changed"`
-	Volume  Volume `json:"volume"`
+	Changed bool `json:"changed"`
+	// OperatorsWhen is true if When is an operator's, and not the route's.
+	OperatorsWhen bool   `json:"-"`
+	Volume        Volume `json:"volume"`
 	// Spool is that of a durable tap.
 	Spool SpoolStatus `json:"spool,omitzero"`
 }
@@ -139,10 +141,10 @@ func (t *tap) status() TapStatus {
 	set := t.side.settings.Load()
 	s := TapStatus{
 		TapInfo: t.TapInfo, Ledger: t.accountant.Ledger(), Volume: t.accountant.Volume(), Spool: t.accountant.Spool(),
-		Enabled: !set.Disabled, Changed: set.Disabled || set.When != nil || set.Percent != nil,
+		OperatorsWhen: t.Live, Enabled: !set.Disabled, Changed: set.Disabled || set.When != nil || set.Percent != nil,
 	}
 	if set.When != nil {
-		s.When = set.whenText
+		s.When, s.OperatorsWhen = set.whenText, true
 	}
 	if set.Percent != nil {
 		s.Percent = *set.Percent

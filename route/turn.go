@@ -3,6 +3,7 @@ package route
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 )
 
 // A line keeps messages in order through a sequence of steps. Each message in it has a turn.
@@ -18,11 +19,17 @@ type line struct {
 	mu    sync.Mutex
 	last  *turn
 	inner map[int]*line // by step
+
+	joined   int
+	barriers []barrier
+	reopened chan struct{} // set while somebody waits at a barrier
+	barred   atomic.Bool   // whether there are barriers, for a look without the lock
 }
 
 // A turn is one message's place in a line. A nil turn is that of a message with no order to keep.
 type turn struct {
-	line *line
+	line   *line
+	number int // in order of joining
 
 	// Only the message's own goroutine uses these.
 	outer   *turn // its turn in the enclosing sequence
@@ -43,7 +50,8 @@ type turn struct {
 func (l *line) join(t *turn) *turn {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	t.line, t.prev = l, l.last
+	l.joined++
+	t.line, t.prev, t.number = l, l.last, l.joined
 	if l.last != nil {
 		l.last.next = t
 	}
@@ -82,15 +90,21 @@ func (t *turn) begin(s *Sequence) *turn {
 	return t
 }
 
-// enter waits until the messages ahead have passed the given step.
+// enter waits until the messages ahead have passed the given step, and none has failed in it.
 func (t *turn) enter(ctx context.Context, step int) error {
 	if t == nil {
 		return nil
 	}
-	for t.step = step; step >= t.cleared; {
-		wake := t.lookAhead()
+	for t.step = step; ; {
+		var wake <-chan struct{}
+		if step >= t.cleared {
+			wake = t.lookAhead()
+		}
+		if wake == nil && t.line.barred.Load() {
+			wake = t.lookForBarrier()
+		}
 		if wake == nil {
-			break
+			return nil
 		}
 		select {
 		case <-wake:
@@ -98,7 +112,6 @@ func (t *turn) enter(ctx context.Context, step int) error {
 			return ctx.Err()
 		}
 	}
-	return nil
 }
 
 // lookAhead finds how far t may go. If that is not far enough, it returns a channel to wait on.

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -63,6 +64,9 @@ func (c *client) open(ctx context.Context, path string, order *admin.Order) (io.
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	transport := &http.Transport{DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment}
+	if order == nil { // an order may take long, but a list does so only on a server that hangs
+		transport.ResponseHeaderTimeout = 30 * time.Second
+	}
 	if c.authority != "" {
 		pem, err := os.ReadFile(c.authority)
 		if transport.TLSClientConfig = (&tls.Config{RootCAs: x509.NewCertPool()}); !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
@@ -95,7 +99,7 @@ func call[T any](ctx context.Context, c *client, path string, order *admin.Order
 	}
 	defer body.Close()
 	if err := json.NewDecoder(body).Decode(&answer); err != nil {
-		return answer, workFailed{fmt.Errorf("the answer is not Sakia's: %w", err)}
+		return answer, workFailed{fmt.Errorf("the answer is cut short, or is not Sakia's: %w", err)}
 	}
 	return answer, nil
 }

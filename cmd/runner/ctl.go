@@ -43,6 +43,7 @@ func ctlCommand() *cobra.Command {
   sakia ctl skip 1 --to kafka:lab.poison
   sakia ctl resend lab-results --from kafka:lab.poison
   sakia ctl failures
+  sakia ctl monitors
   sakia ctl audit --format csv`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -76,8 +77,8 @@ func cells(values ...any) (texts []string) {
 
 func (c *controller) lists() []*cobra.Command {
 	return []*cobra.Command{
-		listCommand(c, "routes", "List the routes", "route,state,source,messages,failures", func(r route.RouteStatus) []string {
-			return cells(r.ID, r.State, r.Source, r.Messages, r.Failures)
+		listCommand(c, "routes", "List the routes", "route,state,source,messages,failures,problem", func(r route.RouteStatus) []string {
+			return cells(r.ID, r.State, r.Source, r.Messages, r.Failures, r.Problem)
 		}),
 		listCommand(c, "taps", "List the taps' settings and ledgers", "tap,state,when,sample,seen,delivered,filtered,sampled out,dropped,failed,pending", func(t route.TapStatus) []string {
 			return cells(t.ID, tapState(t), t.When, fmt.Sprint(t.Percent, "%"), t.Seen, t.Delivered, t.Filtered, t.SampledOut, t.Dropped, t.Failed, t.Pending)
@@ -88,8 +89,11 @@ func (c *controller) lists() []*cobra.Command {
 		listCommand(c, "failures", "List the last hundred failures", "time,route,step,message,error", func(f route.Incident) []string {
 			return cells(f.Time, f.Route, f.Step, f.Message, f.Error)
 		}),
-		listCommand(c, "audit", "Print the audit log", "time,who,action,target,value", func(e route.AuditEntry) []string {
-			return cells(e.Time, e.Who, e.Action, e.Target, e.Value)
+		listCommand(c, "monitors", "List the monitors, and how far each is behind its sources", "monitor,kind,route,leading,delay,cause", func(m route.MonitorStatus) []string {
+			return cells(m.ID, m.Kind, m.Route, m.Leading, time.Duration(m.DelaySeconds)*time.Second, m.Cause)
+		}),
+		listCommand(c, "audit", "Print the audit log", "time,who,action,target,value,outcome", func(e route.AuditEntry) []string {
+			return cells(e.Time, e.Who, e.Action, e.Target, e.Value, e.Outcome)
 		}),
 		{Use: "detours", Short: "List the detours", Args: cobra.NoArgs, RunE: c.detours},
 	}
@@ -115,6 +119,7 @@ func (c *controller) orders() []*cobra.Command {
 		Use: "resend ROUTE|TAP", Short: "Send a route's dead letters through it again, or the copies that a tap has set aside", Args: cobra.ExactArgs(1), RunE: c.resend,
 	}
 	resend.Flags().StringVar(&c.order.From, "from", "", "read this `URI` in place of the dead letter channel, such as one that messages were skipped to")
+	resend.Flags().BoolVar(&c.order.WithoutHeaders, "without-headers", false, "also send letters whose headers are sealed with a key that has been lost")
 	return []*cobra.Command{
 		c.orderCommand("routes", "start ROUTE", "Start a route"),
 		c.orderCommand("routes", "stop ROUTE", "Stop a route, once its messages in flight have finished"),
@@ -164,10 +169,11 @@ func (c *controller) target(cmd *cobra.Command, args []string) (string, error) {
 
 func (c *controller) give(cmd *cobra.Command, kind, target, action string) error {
 	result, err := call[admin.Result](cmd.Context(), &c.client, "/api/"+kind+"/"+url.PathEscape(target)+"/"+action, &c.order)
-	if err == nil && result.Resent != nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), *result.Resent, "sent again")
-	} else if err == nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), "done")
+	if err == nil && result.Resent != nil && result.Note == "" { // from an earlier Sakia
+		result.Note = fmt.Sprint(*result.Resent, " sent again")
+	}
+	if err == nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), printable(cmp.Or(result.Note, "done")))
 	}
 	return err
 }

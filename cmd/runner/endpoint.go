@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,6 +41,7 @@ func (t *endpointTool) engineFor(cmd *cobra.Command, uri string, options ...rout
 }
 
 // runBeside runs an engine that may share its state with one that is running.
+// If it reads a store there, that is entered in the audit log.
 func (l *stateLayer) runBeside(ctx context.Context, engine *route.Engine) (err error) {
 	if engine.UsesState() && !l.shared() {
 		if store, err := sqlite.Visit(ctx, l.location); err == nil {
@@ -53,6 +55,9 @@ func (l *stateLayer) runBeside(ctx context.Context, engine *route.Engine) (err e
 		return err
 	}
 	defer l.close()
+	if source := engine.Routes()[0].Source; strings.HasPrefix(source, "store:") {
+		return l.audit(ctx, "tail", source, "", func() error { return engine.Run(ctx) })
+	}
 	return engine.Run(ctx)
 }
 

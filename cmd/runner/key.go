@@ -12,6 +12,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/environment"
 	"github.com/sakia-go/sakia/processors/redact"
+	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/state"
 )
 
@@ -66,7 +67,7 @@ func (l *stateLayer) pseudonymKey(ctx context.Context) ([]byte, error) {
 	content, err := read()
 	if content == nil && (err == nil || errors.Is(err, fs.ErrNotExist)) {
 		if err = create(fmt.Appendf(nil, "%s %s\n", keyFormat, newKey())); err == nil {
-			l.logger.Warn("SAKIA_KEY is not set, so a key for pseudonyms has been made; keep it, or they will all change", "in", place)
+			l.logger.Warn("SAKIA_KEY is not set, so a key for pseudonyms and dead letters has been made; keep it, or pseudonyms will change and dead letters lose their headers", "in", place)
 			content, err = read() // another instance's may have come first
 		}
 	} else if err == nil {
@@ -80,6 +81,11 @@ func (l *stateLayer) pseudonymKey(ctx context.Context) ([]byte, error) {
 		return nil, fmt.Errorf("the key in %s is damaged or from a later version: it should be %q and a key", place, keyFormat)
 	}
 	return []byte(key), nil
+}
+
+// withKey has an engine seal its dead letters with the same secret, which it may ask for during a shutdown too.
+func (l *stateLayer) withKey(ctx context.Context) route.Option {
+	return route.WithKey(func() ([]byte, error) { return l.pseudonymKey(context.WithoutCancel(ctx)) })
 }
 
 // createKey makes the file appear whole, and leaves one that another process has just made.

@@ -27,7 +27,7 @@ type replaying struct {
 
 func (r Runner) replayCommand() *cobra.Command {
 	p := &replaying{endpoint: endpointTool{loading: loading{Runner: r}}}
-	cmd := p.selecting(p.command("replay NAME --to URI", "Send a selection of a message store to an endpoint", 1, p.run))
+	cmd := p.audited("replay NAME --to URI", "Send a selection of a message store to an endpoint", p.run)
 	cmd.Long = cmd.Short + ", in order, each with the header " + archive.ReplayedHeader + ".\nThe same command goes on where it stopped."
 	cmd.Example = "  sakia replay audit --since 2026-04-07 --until 2026-04-08 --to kafka:lab.again --rate 500"
 	p.attach(cmd, "that the routes run with")
@@ -50,7 +50,7 @@ func (p *replaying) run(cmd *cobra.Command, store *archive.Store, args []string)
 		Store: store, Selection: p.Selection, Places: p.Store, Name: fmt.Sprintf("%x", name[:16]), Rate: p.rate,
 		Sent: func() { sent.Add(1) }, Done: func() { done.Store(true); stop() },
 	}
-	engine, to, err := p.endpoint.engineFor(cmd, p.to, route.WithLogger(p.logger), route.WithState(p.Store), only("replay", replay))
+	engine, to, err := p.endpoint.engineFor(cmd, p.to, route.WithLogger(p.logger), route.WithState(p.Store), p.withKey(ctx), only("replay", replay))
 	if err == nil {
 		err = engine.Add(dsl.From("replay:" + args[0]).At("--to").ToD(to))
 	}
@@ -58,6 +58,7 @@ func (p *replaying) run(cmd *cobra.Command, store *archive.Store, args []string)
 		return wrongUse{err}
 	}
 	total, err := p.plan(ctx, replay)
+	replay.Unfit = func(int64, error) {} // the plan has counted them
 	if err == nil && p.restart && !p.dry {
 		err = replay.MoveTo(ctx, 0)
 	}

@@ -39,10 +39,15 @@ type Runner struct {
 // is large already, and a ballast that nothing touches takes no memory itself.
 const headroom = 40 << 20
 
-// Main runs the command that the process's arguments give, and exits. The first SIGINT or SIGTERM
-// shuts down gracefully, and a second ends the process at once.
+// Main runs the command that the process's arguments give, and exits. SIGINT, SIGTERM and SIGHUP
+// shut down gracefully, and after that one of the first two ends the process at once.
 func (r Runner) Main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // a terminal that closes may send it twice
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop)
 	var ballast []byte
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {

@@ -9,9 +9,11 @@ import (
 	"io"
 	"iter"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,9 +33,17 @@ type sender struct {
 
 	cmd      *cobra.Command
 	messages iter.Seq2[*route.Exchange, error]
-	sent     int
 	finish   context.CancelCauseFunc
+
+	mu sync.Mutex
+	// sent counts the messages before the first failure, and overtook those that were on their way behind it.
+	sent, overtook int
+	failure        error
+	failedAt       int // the number of the first message that has failed
 }
+
+// These properties have a message's number, and its body as it was read.
+const numberProperty, bodyProperty = "SakiaSendNumber", "SakiaSendBody"
 
 var errAllSent = errors.New("all are sent")
 
@@ -75,54 +85,131 @@ func (s *sender) run(cmd *cobra.Command, args []string) error {
 	engine, uri, err := s.engineFor(cmd, args[0], only("send", s), route.WithLogger(s.state.logger), route.WithState(&s.state))
 	if err != nil {
 		return err
-	} else if err := cmp.Or(engine.Add(dsl.From("send:send").At("sakia send").ToD(uri)), engine.Check()); err != nil {
+	} else if err := cmp.Or(engine.Add(s.route(uri)), engine.Check()); err != nil {
 		return err
 	}
 	ctx, finish := context.WithCancelCause(cmd.Context())
 	defer finish(nil)
 	s.cmd, s.finish, s.messages = cmd, finish, s.read(args[1:], engine.Scope().Limits().MessageSize)
-	if err := cmp.Or(s.state.runBeside(ctx, engine), context.Cause(ctx)); !errors.Is(err, errAllSent) {
-		return workFailed{fmt.Errorf("after %s: %w", count(s.sent, "message"), route.Cause(err))}
+	runErr := s.state.runBeside(ctx, engine)
+	if err := cmp.Or(s.failure, runErr, context.Cause(ctx)); !errors.Is(err, errAllSent) {
+		if err = fmt.Errorf("after %s: %w", count(s.sent, "message"), route.Cause(err)); s.overtook > 0 {
+			err = fmt.Errorf("%w; %d of the later ones were on their way, and have been sent too", err, s.overtook)
+		}
+		return workFailed{err}
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), count(s.sent, "message"), "sent")
 	return nil
 }
 
-// Read makes the command a source whose sender waits, so that a failure is returned and not retried.
+// route pipelines the sends. A failure is not retried: it ends the command, and nothing more is sent.
+func (s *sender) route(uri string) *dsl.Chain {
+	return dsl.From("send:send").At("sakia send").
+		OnException(dsl.Catch().Process(route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
+			s.fail(ex.Properties()[numberProperty].(int), ex.Failure().Err)
+			return nil
+		})), dsl.Handled()).
+		Process(route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			ex.Stopped = s.failure != nil && ex.Properties()[numberProperty].(int) > s.failedAt
+			return nil
+		})).
+		ToD(uri).Process(route.ProcessorFunc(s.confirmed))
+}
+
+func (s *sender) fail(number int, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure == nil || number < s.failedAt {
+		s.failure, s.failedAt = err, number
+	}
+	s.finish(err)
+}
+
+// confirmed gets the messages in their order.
+func (s *sender) confirmed(_ context.Context, ex *route.Exchange) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ex.Properties()[numberProperty] == any(s.sent) {
+		s.sent++
+	} else {
+		s.overtook++
+	}
+	if reply := ex.Text(); reply != "" && reply != ex.Properties()[bodyProperty] {
+		printBody(s.cmd.OutOrStdout(), reply)
+	}
+	return nil
+}
+
+// Read makes the command a source, whose lane is its input.
 func (s *sender) Read(ctx context.Context, in *route.Intake) error {
 	in.Ready()
-	next, stop := make(chan func() (*route.Exchange, error)), ctx.Done()
-	go func() { // reading standard input cannot be cancelled, so nothing waits for this
-		defer close(next)
-		for ex, err := range s.messages {
+	patience, giveUp := context.WithCancel(in.Context())
+	defer giveUp()
+	// The clock runs while a message is unconfirmed, and starts again at each confirmation.
+	var waiting sync.Mutex
+	unconfirmed := 0
+	clock := time.AfterFunc(math.MaxInt64, func() {
+		s.fail(math.MaxInt, fmt.Errorf("the endpoint has not confirmed the next within %v", s.timeout))
+		giveUp()
+	})
+	defer clock.Stop()
+	adjust := func(by int) {
+		waiting.Lock()
+		defer waiting.Unlock()
+		if unconfirmed += by; unconfirmed == 0 {
+			clock.Stop()
+		} else if by < 0 || unconfirmed == 1 {
+			clock.Reset(s.timeout)
+		}
+	}
+	lane, number := in.Lane("send", "send", route.DefaultInFlight), 0
+	for ex, err := range interruptible(ctx, s.messages) {
+		if err != nil {
+			s.fail(number, err)
+			break
+		}
+		s.prepare(ex, number)
+		number++
+		if adjust(1); lane.Deliver(ctx, ex, func() { adjust(-1) }) != nil {
+			break
+		}
+	}
+	lane.Close(patience)
+	s.finish(errAllSent)
+	return nil
+}
+
+// interruptible yields the messages until ctx ends. Reading standard input cannot be cancelled, so nothing
+// waits for that.
+func interruptible(ctx context.Context, messages iter.Seq2[*route.Exchange, error]) iter.Seq2[*route.Exchange, error] {
+	return func(yield func(*route.Exchange, error) bool) {
+		next := make(chan func() bool)
+		go func() {
+			defer close(next)
+			for ex, err := range messages {
+				select {
+				case next <- func() bool { return yield(ex, err) }:
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+		for {
 			select {
-			case next <- func() (*route.Exchange, error) { return ex, err }:
-			case <-stop:
+			case pass, more := <-next:
+				if !more || !pass() {
+					return
+				}
+			case <-ctx.Done():
 				return
 			}
-		}
-	}()
-	for {
-		select {
-		case message, more := <-next:
-			if !more {
-				s.finish(errAllSent)
-				return nil
-			} else if err := s.send(ctx, in, message); err != nil {
-				s.finish(err)
-				return nil
-			}
-		case <-stop:
-			return nil
 		}
 	}
 }
 
-func (s *sender) send(ctx context.Context, in *route.Intake, message func() (*route.Exchange, error)) error {
-	ex, err := message()
-	if err != nil {
-		return err
-	}
+func (s *sender) prepare(ex *route.Exchange, number int) {
 	for _, header := range s.headers {
 		name, value, _ := strings.Cut(header, "=")
 		ex.Headers.Add(name, value)
@@ -130,19 +217,7 @@ func (s *sender) send(ctx context.Context, in *route.Intake, message func() (*ro
 	if s.key != "" {
 		ex.Headers.Add(route.KeyHeader, s.key)
 	}
-	limited, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	body := ex.Text()
-	reply, err := in.Call(limited, "send", ex)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("the endpoint has not confirmed the next within %v", s.timeout)
-	} else if err != nil {
-		return err
-	}
-	if s.sent++; reply.Text() != body && reply.Text() != "" {
-		printBody(s.cmd.OutOrStdout(), reply.Text())
-	}
-	return nil
+	ex.Properties()[numberProperty], ex.Properties()[bodyProperty] = number, ex.Text()
 }
 
 func (s *sender) read(bodies []string, limit int) iter.Seq2[*route.Exchange, error] {

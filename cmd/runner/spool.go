@@ -80,8 +80,11 @@ func (t *spoolTool) action(do func(context.Context, *spoolParts, []string) error
 				return err
 			}
 		}
-		if err == nil {
-			err = do(cmd.Context(), named, args)
+		run := func() error { return do(cmd.Context(), named, args) }
+		if changes := named != nil && cmd.Name() != "show"; err == nil && changes {
+			err = t.audit(cmd.Context(), cmd.Name(), "spool "+named.name, strings.Join(args[1:], " "), run)
+		} else if err == nil {
+			err = run()
 		}
 		if err != nil {
 			return workFailed{err}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"time"
@@ -96,6 +97,23 @@ func (l *stateLayer) visit(cmd *cobra.Command) (err error) {
 		return workFailed{err}
 	}
 	return nil
+}
+
+// audit runs do, and enters it in the audit log under the name of the user who runs the command.
+func (l *stateLayer) audit(ctx context.Context, action, target, detail string, do func() error) error {
+	return route.Audited(ctx, l.Store, localUser(), route.Command{Action: route.Action(action), Target: target, Value: detail}, do)
+}
+
+func localUser() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return fmt.Sprint("user ", os.Getuid())
+}
+
+// GetAll implements [state.BulkGetter].
+func (l *stateLayer) GetAll(ctx context.Context, space string, ids []string) (map[string][]byte, error) {
+	return state.GetAll(ctx, l.Store, space, ids)
 }
 
 func (l *stateLayer) close() {

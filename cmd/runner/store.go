@@ -28,6 +28,7 @@ type storeTool struct {
 	limit                 int
 	seals, key, authority string
 	out, messages         io.Writer
+	misfits               archive.Misfits
 }
 
 func (t *storeTool) selecting(cmd *cobra.Command) *cobra.Command {
@@ -48,6 +49,7 @@ func (t *storeTool) parseSelection() (err error) {
 		return fmt.Errorf("--until: %w", err)
 	} else if t.where != "" {
 		t.Where, err = lang.Expr(t.where)
+		t.Unfit = t.misfits.Add
 	}
 	return err
 }
@@ -75,11 +77,31 @@ func (t *storeTool) command(use, short string, args int, do func(*cobra.Command,
 				return err
 			}
 		}
-		if err = do(cmd, store, args); err != nil && !errors.As(err, new(wrongUse)) {
+		err = do(cmd, store, args)
+		if misfits := t.misfits.Err(); misfits != nil && err == nil {
+			fmt.Fprintln(t.messages, misfits)
+		}
+		if err != nil && !errors.As(err, new(wrongUse)) {
 			return workFailed{err}
 		}
 		return err
 	}}
+}
+
+// audited is command for one that reads messages, and so is entered in the audit log with its selection.
+func (t *storeTool) audited(use, short string, do func(*cobra.Command, *archive.Store, []string) error) *cobra.Command {
+	return t.selecting(t.command(use, short, 1, func(cmd *cobra.Command, store *archive.Store, args []string) error {
+		asked := admin.Order{When: t.where, Search: admin.Search{Since: t.since, Until: t.until, Channel: t.Channel, Tap: t.Tap, MessageID: t.MessageID}}
+		action := cmd.Name()
+		if to := cmd.Flags().Lookup("to"); to != nil {
+			u, _ := route.ParseURI(to.Value.String()) // the command reports any mistake
+			asked.To = u.String()
+		}
+		if dry, _ := cmd.Flags().GetBool("dry-run"); dry {
+			action += " --dry-run"
+		}
+		return t.audit(cmd.Context(), action, "store:"+args[0], route.Text(asked), func() error { return do(cmd, store, args) })
+	}))
 }
 
 type wrongUse struct{ error }
@@ -95,8 +117,8 @@ func storeCommand() *cobra.Command {
   sakia store release audit`
 	t.attach(cmd, "that the routes run with")
 	t.format.attach(cmd)
-	query := t.selecting(t.command("query NAME", "Print entries, oldest first", 1, t.query))
-	export := t.selecting(t.command("export NAME", "Write entries whole, as lines of JSON or in the format given", 1, t.query))
+	query := t.audited("query NAME", "Print entries, oldest first", t.query)
+	export := t.audited("export NAME", "Write entries whole, as lines of JSON or in the format given", t.query)
 	for _, c := range []*cobra.Command{query, export} {
 		c.Flags().IntVar(&t.limit, "limit", 0, "at most `N` entries; the default is all, but 100 in a table")
 	}
@@ -176,7 +198,14 @@ func (t *storeTool) verify(cmd *cobra.Command, store *archive.Store, args []stri
 	} else if t.format == "json" {
 		return printJSON(t.out, report)
 	}
-	fmt.Fprintf(t.out, "%s: entries %d to %d are whole\n", args[0], report.First, report.Last)
+	if report.Gaps == nil {
+		fmt.Fprintf(t.out, "%s: entries %d to %d are whole\n", args[0], report.First, report.Last)
+	} else {
+		fmt.Fprintf(t.out, "%s: entries %d to %d are unchanged, but the store has %s:\n", args[0], report.First, report.Last, count(len(report.Gaps), "gap"))
+	}
+	for _, gap := range report.Gaps {
+		fmt.Fprintln(t.out, " ", printable(gap.String()))
+	}
 	if report.First > 1 {
 		fmt.Fprintln(t.out, "retention has removed those stored before", report.ExpiredBefore.Format(time.RFC3339))
 	}
@@ -204,5 +233,5 @@ func (t *storeTool) hold(cmd *cobra.Command, store *archive.Store, args []string
 	if len(args) > 1 && args[1] == "" {
 		return wrongUse{errors.New("a hold needs a reason")}
 	}
-	return store.Hold(cmd.Context(), cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME")), append(args, "")[1])
+	return store.Hold(cmd.Context(), cmp.Or(os.Getenv("USER"), localUser()), append(args, "")[1])
 }

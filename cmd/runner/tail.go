@@ -72,7 +72,7 @@ func (t *tailer) run(cmd *cobra.Command, args []string) error {
 
 // engine returns one that reads uri in the way that takes least from its other readers.
 func (t *tailer) engine(cmd *cobra.Command, uri string) (*route.Engine, error) {
-	engine, uri, err := t.engineFor(cmd, uri, route.WithLogger(t.state.logger), route.WithState(&t.state),
+	engine, uri, err := t.engineFor(cmd, uri, route.WithLogger(t.state.logger), route.WithState(&t.state), t.state.withKey(cmd.Context()),
 		route.WithMaxMessages(int(t.maxMessages)), route.WithMaxIdle(t.maxIdle))
 	u, parseErr := route.ParseURI(uri)
 	if err = cmp.Or(err, parseErr); err != nil {

@@ -47,9 +47,20 @@ func (t *liveTap) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer stream.Close()
+	var failure error
+	shown := false
 	for events := json.NewDecoder(stream); ; {
 		var e admin.Event
-		switch err := events.Decode(&e); {
+		err := events.Decode(&e)
+		if e.Failed > 0 && failure == nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "copies are failing:", printable(e.Error))
+		}
+		if shown = shown || e.Message != nil; e.Failed > 0 {
+			failure = workFailed{fmt.Errorf("no copy was shown, and %d failed: %s", e.Failed, printable(e.Error))}
+		}
+		switch {
+		case cmd.Context().Err() != nil && !shown:
+			return failure
 		case cmd.Context().Err() != nil:
 			return nil
 		case err != nil:
@@ -66,6 +77,9 @@ func (t *liveTap) run(cmd *cobra.Command, args []string) error {
 		case e.Ledger != nil:
 			l := e.Ledger
 			fmt.Fprintf(cmd.ErrOrStderr(), "the tap has ended: %d seen, %d shown, %d filtered, %d dropped, %d failed\n", l.Seen, l.Delivered, l.Filtered, l.Dropped, l.Failed)
+			if !shown {
+				return failure
+			}
 			return nil
 		}
 	}

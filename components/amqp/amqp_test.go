@@ -54,6 +54,7 @@ func finish(t *testing.T, h *routetest.Harness, r *testenv.Rabbit, source string
 }
 
 func TestNoneMissingAndInOrder(t *testing.T) {
+	t.Parallel()
 	const count = 20_000 / testenv.Slowdown
 	r := testenv.NewRabbit(t)
 	in, out, copies := r.Queue(nil), r.Reserve(), r.Reserve()
@@ -65,6 +66,7 @@ func TestNoneMissingAndInOrder(t *testing.T) {
 }
 
 func TestHeadersKeepTheirTypesAndPropertiesSurvive(t *testing.T) {
+	t.Parallel()
 	r := testenv.SecondRabbit(t) // over TLS
 	in, out := r.Queue(nil), r.Queue(nil)
 	sent := client.Publishing{
@@ -90,6 +92,7 @@ func TestHeadersKeepTheirTypesAndPropertiesSurvive(t *testing.T) {
 }
 
 func TestTopologies(t *testing.T) {
+	t.Parallel()
 	r := testenv.NewRabbit(t)
 	fanOut, events, first, second, eu := r.Reserve(), r.Reserve(), r.Reserve(), r.Reserve(), r.Reserve()
 	h := harness(t, r.URL).Start(
@@ -106,6 +109,7 @@ func TestTopologies(t *testing.T) {
 }
 
 func TestADeletedQueueIsDeclaredAgain(t *testing.T) {
+	t.Parallel()
 	r := testenv.NewRabbit(t)
 	in, out := r.Reserve(), r.Reserve()
 	h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).DeadLetterChannel("mock:dead").To("amqp:queue:" + out).To("mock:done"))
@@ -120,6 +124,7 @@ func TestADeletedQueueIsDeclaredAgain(t *testing.T) {
 }
 
 func TestStockWatermillOnEitherSide(t *testing.T) {
+	t.Parallel()
 	r := testenv.NewRabbit(t)
 	config := wmamqp.NewDurableQueueConfig(r.URL)
 	publisher := testenv.Must(wmamqp.NewPublisher(config, watermill.NopLogger{}))
@@ -150,6 +155,7 @@ func TestStockWatermillOnEitherSide(t *testing.T) {
 }
 
 func TestAServerThatSpeaksOnlyAMQP10IsNamed(t *testing.T) {
+	t.Parallel()
 	server := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer server.Close()
 	go func() {

@@ -73,6 +73,7 @@ func TestR1AnAggregateOutlastsTheConsumerTimeoutWithEachMemberOnce(t *testing.T)
 }
 
 func TestR2AMessageThatFailsFiftyTimesStillArrives(t *testing.T) {
+	t.Parallel()
 	r := testenv.NewRabbit(t)
 	// The limit is spelled out, for servers older than 4.0 that have none by default.
 	in, out := r.Queue(client.Table{"x-queue-type": "quorum", "x-delivery-limit": int32(20)}), r.Reserve()
@@ -94,6 +95,7 @@ func TestR2AMessageThatFailsFiftyTimesStillArrives(t *testing.T) {
 }
 
 func TestR2AQuorumQueueThatSakiaDeclaresHasNoDeliveryLimit(t *testing.T) {
+	t.Parallel()
 	r := testenv.NewRabbit(t)
 	queue := r.Reserve()
 	harness(t, r.URL).Start().Send("amqp:queue:"+queue+"?queueType=quorum", "m")
@@ -132,6 +134,7 @@ func TestR3AMemoryAlarmBlocksOnlyPublishing(t *testing.T) {
 }
 
 func TestR4ExactlyTheUnroutableMessagesFail(t *testing.T) {
+	t.Parallel()
 	r := testenv.NewRabbit(t)
 	for kind, binding := range map[string]client.Table{"direct": nil, "headers": {"route": "yes"}} {
 		t.Run(kind, func(t *testing.T) {
@@ -159,6 +162,7 @@ func TestR4ExactlyTheUnroutableMessagesFail(t *testing.T) {
 }
 
 func TestR5WhatTheBrokerActsOnIsNotPassedOnBlindly(t *testing.T) {
+	t.Parallel()
 	r := testenv.SecondRabbit(t)
 	user := testenv.Name("user")
 	testenv.Brokers(t, "ctl", "rabbitmq2", "add_user", user, "test-only")
@@ -182,6 +186,7 @@ func TestR5WhatTheBrokerActsOnIsNotPassedOnBlindly(t *testing.T) {
 }
 
 func TestR6WhatBreaksAProtocolLimitFailsAlone(t *testing.T) {
+	t.Parallel()
 	r := testenv.SecondRabbit(t)
 	in, out := r.Queue(nil), r.Queue(nil)
 	r.Fill(in, 200, 0)
@@ -209,6 +214,7 @@ func TestR6WhatBreaksAProtocolLimitFailsAlone(t *testing.T) {
 }
 
 func TestR6ADeadLettersErrorIsTrimmedToFit(t *testing.T) {
+	t.Parallel()
 	r := testenv.NewRabbit(t)
 	dead := r.Queue(nil)
 	h := harness(t, r.URL).Start(dsl.From("direct:in").DeadLetterChannel("amqp:queue:" + dead).
@@ -220,6 +226,7 @@ func TestR6ADeadLettersErrorIsTrimmedToFit(t *testing.T) {
 }
 
 func TestAMessageAboveTheServersLimitFailsAlone(t *testing.T) {
+	t.Parallel()
 	r := testenv.SecondRabbit(t)
 	in, out := r.Queue(nil), r.Queue(nil)
 	r.Fill(in, 200, 0)
@@ -242,6 +249,7 @@ func TestAMessageAboveTheServersLimitFailsAlone(t *testing.T) {
 }
 
 func TestW1ATapsMissingExchangeLeavesTheMainFlowAlone(t *testing.T) {
+	t.Parallel()
 	const count = 2000
 	r := testenv.NewRabbit(t)
 	in, out := r.Queue(nil), r.Queue(nil)

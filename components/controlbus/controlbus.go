@@ -65,7 +65,7 @@ func look(e *route.Engine, kind, id string) (on, found bool) {
 	case "route":
 		routes := e.Routes()
 		i := slices.IndexFunc(routes, func(r route.RouteStatus) bool { return r.ID == id })
-		return i >= 0 && routes[i].State == "running", i >= 0
+		return i >= 0 && routes[i].Started(), i >= 0
 	case "tap":
 		taps := e.Taps()
 		i := slices.IndexFunc(taps, func(t route.TapStatus) bool { return t.ID == id })

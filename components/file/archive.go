@@ -75,6 +75,7 @@ func (s *source) moveAside(f *file, part []byte, whole bool) error {
 	if err := os.Remove(f.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	moveLabel(f.path, "")
 	delete(s.files, f.path)
 	return nil
 }
@@ -95,6 +96,7 @@ func (s *source) rename(f *file, archive folder, name string, content []byte) er
 	if err := os.Rename(f.path, to); err != nil {
 		return err
 	}
+	moveLabel(f.path, to)
 	delete(s.files, f.path)
 	// Of two watches on one path, the older would take the newer file for a change.
 	s.moved = slices.DeleteFunc(s.moved, func(other *file) bool { return other.path == to })

@@ -3,7 +3,6 @@ package file
 import (
 	"bytes"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io/fs"
@@ -27,16 +26,21 @@ func openFolder(dir string) (folder, error) {
 // freeName returns the name under which content replaces no other bytes: name itself, or else name
 // with a hash of the content. A message that is delivered again thus makes no second file.
 func (f folder) freeName(name string, content []byte) (string, error) {
-	sum, ext := sha256.Sum256(content), filepath.Ext(name)
-	const longestStem = 180 // leaves room for the hash within a file system's 255 bytes
-	dir, stem := filepath.Split(strings.TrimSuffix(name, ext))
-	stem = dir + strings.ToValidUTF8(stem[:min(len(stem), longestStem)], "")
-	for _, candidate := range []string{name, stem + "-" + hex.EncodeToString(sum[:6]) + ext, stem + "-" + hex.EncodeToString(sum[:]) + ext} {
+	for _, candidate := range namesFor(name, sumOf(content)) {
 		if free, err := f.isFreeFor(candidate, content); free || err != nil {
 			return candidate, err
 		}
 	}
 	return "", fs.ErrExist
+}
+
+// namesFor returns name, and then name with a short and with a whole hash.
+func namesFor(name string, sum checksum) []string {
+	const longestStem = 180 // leaves room for the hash within a file system's 255 bytes
+	ext := filepath.Ext(name)
+	dir, stem := filepath.Split(strings.TrimSuffix(name, ext))
+	stem = dir + strings.ToValidUTF8(stem[:min(len(stem), longestStem)], "")
+	return []string{name, stem + "-" + hex.EncodeToString(sum[:6]) + ext, stem + "-" + hex.EncodeToString(sum[:]) + ext}
 }
 
 func (f folder) isFreeFor(name string, content []byte) (bool, error) {

@@ -38,17 +38,12 @@ func (s sink) Process(_ context.Context, ex *route.Exchange) error {
 	if !isInside(name) {
 		return route.Permanent(errOutside)
 	}
-	if ex.Failure() != nil && filepath.Clean(ex.Origin.Channel) == filepath.Clean(s.Dir) {
-		// A dead letter that has failed again must outlast the file that it was read from.
-		name = filepath.Join(filepath.Dir(name), "again-"+filepath.Base(name))
-		name = strings.Replace(name, "again-again-", "", 1)
-	}
 	dir, err := openFolder(s.Dir)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	err = s.write(dir, filepath.Clean(name), frozen.Bytes(ex.Text()))
+	err = s.write(dir, filepath.Clean(name), frozen.Bytes(ex.Text()), ex)
 	if err == nil {
 		return nil
 	}
@@ -64,11 +59,15 @@ func (s sink) Process(_ context.Context, ex *route.Exchange) error {
 	return err
 }
 
-func (s sink) write(dir folder, name string, content []byte) error {
-	switch s.FileExist {
-	case "Suffix":
+func (s sink) write(dir folder, name string, content []byte, ex *route.Exchange) error {
+	switch isLetter := ex.Failure() != nil; {
+	case isLetter && (s.FileExist == "Suffix" || ex.Resends() > 0):
+		return dir.keepLetter(name, content, ex, false)
+	case isLetter && (s.FileExist == "Override" || s.FileExist != "Append" && !dir.has(name)):
+		return dir.keepLetter(name, content, ex, s.FileExist == "Override")
+	case s.FileExist == "Suffix":
 		return dir.keep(name, content)
-	case "Append":
+	case s.FileExist == "Append":
 		if err := dir.MkdirAll(filepath.Dir(name), 0o750); err != nil {
 			return err
 		}

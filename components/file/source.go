@@ -173,8 +173,14 @@ func (s *source) deliver(ctx context.Context, lane *route.Lane, f *file) error {
 		s.acknowledge(f, info, content, nil)
 		return nil
 	}
+	ex := message(f.name, info, frozen.String(rest))
+	if s.in.Resending() {
+		if err := addLabel(ex, f.path); err != nil {
+			return err
+		}
+	}
 	f.inFlight = true
-	return lane.Deliver(ctx, message(f.name, info, frozen.String(rest)), func() { s.acknowledge(f, info, content, rest) })
+	return lane.Deliver(ctx, ex, func() { s.acknowledge(f, info, content, rest) })
 }
 
 func message(name string, info fs.FileInfo, body string) *route.Exchange {

@@ -23,6 +23,7 @@ import (
 )
 
 func TestNoneMissingAndEveryKeyInOrder(t *testing.T) {
+	t.Parallel()
 	const count = 200_000 / testenv.Slowdown
 	k := testenv.NewKafka(t)
 	in, out, copies := k.Topic(6), k.Topic(6), k.Topic(6)
@@ -39,6 +40,7 @@ func TestNoneMissingAndEveryKeyInOrder(t *testing.T) {
 }
 
 func TestRecordsArriveUnchanged(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in, out, copies := k.Topic(1), k.Topic(1), k.Topic(1)
 	header := func(name string, value []byte) sarama.RecordHeader {
@@ -78,6 +80,7 @@ func TestRecordsArriveUnchanged(t *testing.T) {
 }
 
 func TestKeysLandWhereJavaPutsThem(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in, out := k.Topic(7), k.Topic(7)
 	var lines strings.Builder
@@ -102,6 +105,7 @@ func TestKeysLandWhereJavaPutsThem(t *testing.T) {
 }
 
 func TestSeveralTopicsAndKeylessOrder(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	a, b, out := k.Topic(1), k.Topic(1), k.Topic(6)
 	var records []*sarama.ProducerMessage
@@ -123,6 +127,7 @@ func TestSeveralTopicsAndKeylessOrder(t *testing.T) {
 }
 
 func TestCompressionAndLogIn(t *testing.T) {
+	t.Parallel()
 	k := testenv.SecondKafka(t)
 	secure := "?securityProtocol=SASL_SSL&saslUsername=sakia&brokers=" + testenv.Need(t, "TEST_KAFKA2_SECURE")
 	trust := "&sslTruststoreLocation=" + testenv.Need(t, "TEST_CA_FILE")
@@ -144,6 +149,7 @@ func TestCompressionAndLogIn(t *testing.T) {
 }
 
 func TestStockWatermillOnEitherSide(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	brokers := []string{k.Brokers}
 	publisher := testenv.Must(wmkafka.NewPublisher(wmkafka.PublisherConfig{
@@ -176,6 +182,7 @@ func TestStockWatermillOnEitherSide(t *testing.T) {
 }
 
 func TestABadObserverLeavesTheMainFlowAndItsCommits(t *testing.T) {
+	t.Parallel()
 	const count = 5000
 	k := testenv.NewKafka(t)
 	in := k.Topic(3)

@@ -27,6 +27,7 @@ type shipment struct {
 	topic     string
 	partition int32
 	batch     *sarama.RecordBatch
+	records   []*record
 	size      int
 	result    chan error
 }
@@ -74,6 +75,17 @@ func (l *link) take() []*shipment {
 }
 
 func (l *link) request(load []*shipment) {
+	_, _ = l.broker.Connected() // which waits for a connection that is being opened; Produce reports its error
+	load = slices.DeleteFunc(load, func(s *shipment) bool {
+		stale := slices.ContainsFunc(s.records, (*record).abandoned)
+		if stale {
+			s.result <- errStale
+		}
+		return stale
+	})
+	if len(load) == 0 {
+		return
+	}
 	// Version 8 is the last that the client encodes in one pass, and every broker since 2.4 has it.
 	request := &sarama.ProduceRequest{Version: 8, RequiredAcks: sarama.WaitForAll, Timeout: int32(l.config.Producer.Timeout.Milliseconds())}
 	for _, s := range load {

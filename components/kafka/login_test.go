@@ -23,6 +23,7 @@ import (
 )
 
 func TestAClientCertificateLogsInFromEachKindOfStore(t *testing.T) {
+	t.Parallel()
 	k, authority, dir := testenv.SecondKafka(t), testenv.Need(t, "TEST_CA_FILE"), t.TempDir()
 	pem, keytool := filepath.Join(filepath.Dir(authority), "keystore.pem"), testenv.Tool(t, "keytool")
 	testenv.Run(t, dir, nil, testenv.Tool(t, "openssl"), "pkcs12", "-export", "-in", pem, "-name", "me", "-out", "key.p12", "-passout", "pass:test-only")
@@ -60,6 +61,7 @@ func expectRefusal(t *testing.T, k *testenv.Kafka, uri, want string) {
 }
 
 func TestARouteRunsOnPastItsTokensExpiry(t *testing.T) {
+	t.Parallel()
 	const life = 4
 	var first, issued atomic.Int64
 	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -112,6 +114,7 @@ func TestJAASAsPeoplePasteIt(t *testing.T) {
 }
 
 func TestIAMLogsInWithWhatItsSignerGives(t *testing.T) {
+	t.Parallel()
 	k, asked := testenv.SecondKafka(t), make(chan string, 100)
 	sign := func(_ context.Context, broker string, jaas map[string]string) (string, time.Time, error) {
 		asked <- broker + " " + jaas["awsRoleArn"]

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,13 +12,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-const (
-	// markPace is how often a mark asks for the group's commits, which come about once a second.
-	markPace = 250 * time.Millisecond
-	// A transaction's marker takes an offset that is never committed. So a partition that has stayed one
-	// short of its end for this long counts as read.
-	markerPatience = 5 * time.Second
-)
+// markPace is how often a mark asks for the group's commits, which come about once a second.
+const markPace = 250 * time.Millisecond
 
 // A lookout is the connection through which marks watch a cluster.
 type lookout struct {
@@ -64,7 +60,7 @@ func (s *source) Mark(scope *route.Scope) (func() bool, error) {
 		_ = client.RefreshMetadata(s.Topics...) // for the next try, if a leader has moved
 		return nil, err
 	}
-	marked, asked := time.Now(), time.Time{}
+	asked, before := time.Time{}, map[topicPartition]int64{}
 	return func() bool {
 		if time.Since(asked) < markPace {
 			return false
@@ -75,9 +71,43 @@ func (s *source) Mark(scope *route.Scope) (func() bool, error) {
 			if err != nil || committed.GetBlock(tp.topic, tp.partition) == nil {
 				return false
 			}
-			short := end - max(committed.GetBlock(tp.topic, tp.partition).Offset, 0)
-			return short <= 0 || short == 1 && time.Since(marked) > markerPatience
+			next := max(committed.GetBlock(tp.topic, tp.partition).Offset, 0)
+			last, known := before[tp]
+			before[tp] = next
+			return next >= end || known && last == next && nothingToRead(client, tp, next, end)
 		})
 		return len(ends) == 0
 	}, nil
+}
+
+// nothingToRead reports whether a reader gets no record between two offsets, and so will never commit the
+// second. Transactions' markers, aborted records and records that are deleted all take offsets.
+func nothingToRead(client sarama.Client, tp topicPartition, from, end int64) bool {
+	leader, err := client.Leader(tp.topic, tp.partition)
+	if err != nil {
+		return false
+	}
+	oldest, err := client.GetOffset(tp.topic, tp.partition, sarama.OffsetOldest)
+	for from = max(from, oldest); err == nil && from < end; {
+		// A broker answers with one whole batch, however few bytes are asked for.
+		request := &sarama.FetchRequest{Version: 10, MaxBytes: 1, Isolation: sarama.ReadCommitted, SessionEpoch: -1}
+		request.AddBlock(tp.topic, tp.partition, from, 1, -1)
+		var response *sarama.FetchResponse
+		if response, err = leader.Fetch(request); err != nil {
+			break
+		}
+		block := response.GetBlock(tp.topic, tp.partition)
+		if block == nil || len(block.RecordsSet) == 0 || block.RecordsSet[0].RecordBatch == nil {
+			return false
+		}
+		b := block.RecordsSet[0].RecordBatch
+		aborted := b.IsTransactional && slices.ContainsFunc(block.AbortedTransactions, func(t *sarama.AbortedTransaction) bool {
+			return t.ProducerID == b.ProducerID && t.FirstOffset <= b.FirstOffset
+		})
+		if !b.Control && !aborted && len(b.Records) > 0 && b.FirstOffset+b.Records[len(b.Records)-1].OffsetDelta >= from {
+			return false
+		}
+		from = b.LastOffset() + 1
+	}
+	return err == nil
 }

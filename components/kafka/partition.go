@@ -76,8 +76,7 @@ func (p *partition) take() []*record {
 		if len(batch) > 0 && size+r.size > p.batchBytes {
 			break
 		}
-		// An abandoned record is not sent late, when it could follow newer ones from another member.
-		if taken++; r.ctx.Err() == nil {
+		if taken++; !r.abandoned() {
 			batch, size = append(batch, r), size+r.size
 		}
 	}
@@ -86,10 +85,23 @@ func (p *partition) take() []*record {
 	return batch
 }
 
+// abandoned reports whether the record's sender has given it up. It must not be sent late, when it could
+// follow newer ones from the member that has its source partition now.
+func (r *record) abandoned() bool { return r.ctx.Err() != nil }
+
+// errStale is the outcome of a batch that has not been sent, since it has an abandoned record.
+var errStale = errors.New("a record of the batch has been abandoned")
+
 // settle sends records and gives each its result. If the broker refuses the batch for the sake of
 // some record, the halves are sent in turn, until that record fails alone.
 func (p *partition) settle(records []*record) {
-	err := p.send(records)
+	err := errStale
+	for errors.Is(err, errStale) {
+		if records = slices.DeleteFunc(slices.Clone(records), (*record).abandoned); len(records) == 0 {
+			return
+		}
+		err = p.send(records)
+	}
 	ownFault := among(err, tooLarge) || among(err, invalid)
 	if ownFault && len(records) > 1 {
 		if among(err, tooLarge) {
@@ -125,7 +137,7 @@ func (p *partition) send(records []*record) error {
 	}()
 	var delay backoff.Delay
 	for batch := p.batch(records); ; {
-		err := p.try(batch, sizeOf(records))
+		err := p.try(batch, records)
 		_, answered := errors.AsType[sarama.KError](err)
 		switch {
 		case err == nil || errors.Is(err, sarama.ErrDuplicateSequenceNumber):
@@ -136,6 +148,11 @@ func (p *partition) send(records []*record) error {
 				p.restart()
 			}
 			return nil
+		case errors.Is(err, errStale):
+			if subject != "" { // an earlier try may have been written, and the rest must not pass for it
+				p.restart()
+			}
+			return err
 		case among(err, forgotten):
 			p.restart()
 			batch = p.batch(records)
@@ -159,12 +176,15 @@ type noLeaderError struct{ error }
 
 func (e noLeaderError) Unwrap() error { return e.error }
 
-func (p *partition) try(batch *sarama.RecordBatch, size int) error {
+func (p *partition) try(batch *sarama.RecordBatch, records []*record) error {
+	if slices.ContainsFunc(records, (*record).abandoned) {
+		return errStale
+	}
 	leader, err := p.client.Leader(p.name, p.number)
 	if err != nil {
 		return noLeaderError{err}
 	}
-	return p.link(leader).send(&shipment{topic: p.name, partition: p.number, batch: batch, size: size})
+	return p.link(leader).send(&shipment{topic: p.name, partition: p.number, batch: batch, records: records, size: sizeOf(records)})
 }
 
 // restart begins a new run of sequence numbers. A producer outside a transaction may raise its own

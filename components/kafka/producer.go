@@ -27,14 +27,15 @@ type producer struct {
 	client     sarama.Client
 	id         int64 // the broker drops a batch that it has already had under this ID
 
+	topics int // that it has in its pool, whose lock guards this
+
 	mu      sync.Mutex
-	topics  map[string]*topic
 	links   map[*sarama.Broker]*link
 	running sync.WaitGroup
 }
 
 func newProducer(s *route.Scope, o cluster, config *sarama.Config) *producer {
-	p := &producer{scope: s, cluster: o, config: config, topics: map[string]*topic{}, links: map[*sarama.Broker]*link{}}
+	p := &producer{scope: s, cluster: o, config: config, links: map[*sarama.Broker]*link{}}
 	p.ctx, p.cancel = context.WithCancel(s.Context())
 	return p
 }
@@ -73,15 +74,6 @@ func newProducerID(client sarama.Client) (int64, error) {
 	return response.ProducerID, nil
 }
 
-func (p *producer) topic(name string) *topic {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.topics[name] == nil {
-		p.topics[name] = &topic{producer: p, name: name, subject: p.cluster.String() + ": topic " + name, partitioner: sarama.NewMurmur2Partitioner(name)}
-	}
-	return p.topics[name]
-}
-
 // spawn runs f until the producer closes. Its goroutines exist only while they have work.
 func (p *producer) spawn(f func()) {
 	p.mu.Lock()
@@ -91,7 +83,7 @@ func (p *producer) spawn(f func()) {
 	}
 }
 
-// Close gives up whatever is unsent. The engine calls it after the last sender has gone.
+// Close gives up whatever is unsent.
 func (p *producer) Close() error {
 	p.mu.Lock()
 	p.cancel()

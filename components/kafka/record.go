@@ -4,35 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
 
 	"github.com/IBM/sarama"
+	"github.com/ThreeDotsLabs/watermill/message"
 
+	"github.com/sakia-go/sakia/components/internal/marshaler"
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/route"
 )
 
-// toExchange converts a record that has been read. The client never touches its bytes again.
+// toExchange converts a record that has been read. It copies the bytes, since they are slices of a whole
+// fetch, all of which would stay in memory for as long as one key or copy does.
 func (c *component) toExchange(m *sarama.ConsumerMessage, lane string) *route.Exchange {
 	ex := route.NewExchange(nil)
 	ex.Headers = make(route.Headers, 0, len(m.Headers)+5)
 	if m.Value != nil {
-		_ = ex.SetBody(frozen.String(m.Value))
+		_ = ex.SetBody(string(m.Value))
 	}
 	for _, h := range m.Headers {
 		ex.Headers.Accept(string(h.Key), headerValue(h.Value))
 	}
 	if c.marshaler != nil {
-		if msg, err := c.marshaler.Unmarshal(m); err != nil {
-			ex.Reject(errors.New("the marshaler cannot read the record")) // its error may quote the record
-		} else {
-			ex = route.FromMessage(msg)
-		}
+		ex = marshaler.Read(ex, func() (*message.Message, error) { return c.marshaler.Unmarshal(m) })
 	}
 	if m.Key != nil {
-		ex.Headers.Add(route.KeyHeader, frozen.String(m.Key))
+		ex.Headers.Add(route.KeyHeader, string(m.Key))
 	}
 	ex.Headers.Add(TopicHeader, m.Topic)
 	ex.Headers.Add(PartitionHeader, int(m.Partition))
@@ -50,9 +50,9 @@ func headerValue(b []byte) any {
 	case b == nil:
 		return nil
 	case utf8.Valid(b):
-		return frozen.String(b)
+		return string(b)
 	default:
-		return b
+		return slices.Clone(b)
 	}
 }
 
@@ -76,8 +76,8 @@ type record struct {
 func (c *component) toRecord(ctx context.Context, topic string, ex *route.Exchange) (*record, error) {
 	r := &record{ctx: ctx, result: make(chan error, 1)}
 	r.Key = toBytes(ex.Headers.Get(route.KeyHeader))
-	// A dead letter starts afresh: with its old time, retention could delete it at once.
-	if ms, ok := ex.Headers.Get(TimestampHeader).(int64); ok && ex.Failure() == nil {
+	// A dead letter starts afresh, and so does what is sent again: with its old time, retention could delete it at once.
+	if ms, ok := ex.Headers.Get(TimestampHeader).(int64); ok && ex.Failure() == nil && ex.Resends() == 0 {
 		r.timestamp = time.UnixMilli(ms)
 	} else {
 		r.timestamp = time.Now().Truncate(time.Millisecond)

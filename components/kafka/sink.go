@@ -19,11 +19,11 @@ type sink struct {
 	config     *sarama.Config
 	registry   schema.Registry // if schemas are to be registered
 	// last saves a look-up, since nearly every message has the scope of the one before.
-	last atomic.Pointer[scopedTopic]
+	last atomic.Pointer[scopedPool]
 }
 
-type scopedTopic struct {
-	*topic
+type scopedPool struct {
+	*pool
 	scope *route.Scope
 }
 
@@ -66,12 +66,15 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 	if r.measure(); r.size > cmp.Or(s.MaxRequest, int(sarama.MaxRequestSize)-requestBytes) {
 		return route.Permanent(fmt.Errorf("a record of %d bytes is more than a request to Kafka can hold", r.size))
 	}
-	t := s.last.Load()
-	if t == nil || t.scope != ex.Scope() {
-		p := route.Shared(ex.Scope(), s.producerKey, func() *producer { return newProducer(ex.Scope(), s.cluster, s.config) })
-		t = &scopedTopic{p.topic(s.topic), ex.Scope()}
-		s.last.Store(t)
+	p := s.last.Load()
+	if scope := ex.Scope(); p == nil || p.scope != scope {
+		p = &scopedPool{route.Shared(scope, s.producerKey, func() *pool {
+			return newPool(func() *producer { return newProducer(scope, s.cluster, s.config) })
+		}), scope}
+		s.last.Store(p)
 	}
+	t := p.acquire(s.topic)
+	defer t.release()
 	if err := t.enqueue(r, ex.Origin.Lane); err != nil {
 		return err
 	}

@@ -60,6 +60,7 @@ func (w *wire) Read(p []byte) (int, error) {
 func isProduce(request []byte) bool { return len(request) > 6 && request[4] == 0 && request[5] == 0 }
 
 func TestK3RecordsLandOnceAndInOrderWhileTheLeaderMoves(t *testing.T) {
+	t.Parallel()
 	k := testenv.SecondKafka(t)
 	in := k.Topic(1)
 	out := k.Create(&sarama.TopicDetail{NumPartitions: -1, ReplicationFactor: -1, ReplicaAssignment: map[int32][]int32{0: {1, 2}}})
@@ -105,6 +106,7 @@ func TestK3RecordsLandOnceAndInOrderWhileTheLeaderMoves(t *testing.T) {
 }
 
 func TestK4OnlyTheLargeRecordFails(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in, out, dead := k.Topic(1), k.Topic(1, "max.message.bytes=102400"), k.Topic(1)
 	var records []*sarama.ProducerMessage
@@ -133,6 +135,7 @@ func TestK4OnlyTheLargeRecordFails(t *testing.T) {
 }
 
 func TestW1ATapSharesNoConnectionWithTheMainFlow(t *testing.T) {
+	t.Parallel()
 	const count = 5000
 	k := testenv.SecondKafka(t)
 	onFirstNode := &sarama.TopicDetail{NumPartitions: -1, ReplicationFactor: -1, ReplicaAssignment: map[int32][]int32{0: {1}}}
@@ -193,6 +196,7 @@ func TestW1ATapTopicWithNoLeaderLeavesTheMainFlowAlone(t *testing.T) {
 }
 
 func TestAMissingTopicIsAnErrorAndAMissingBrokerIsWaitedFor(t *testing.T) {
+	t.Parallel()
 	k := testenv.SecondKafka(t)
 	h, _ := harness(t, k)
 	h.Start()
@@ -209,6 +213,7 @@ func TestAMissingTopicIsAnErrorAndAMissingBrokerIsWaitedFor(t *testing.T) {
 }
 
 func TestATopicThatIsMadeAnewWithFewerPartitionsIsFollowed(t *testing.T) {
+	t.Parallel()
 	k := testenv.SecondKafka(t)
 	topic := k.Create(&sarama.TopicDetail{NumPartitions: -1, ReplicationFactor: -1, ReplicaAssignment: map[int32][]int32{0: {1}, 1: {1}, 2: {1}}})
 	h, _ := harness(t, k)
@@ -227,6 +232,7 @@ func TestATopicThatIsMadeAnewWithFewerPartitionsIsFollowed(t *testing.T) {
 }
 
 func TestNoRequestIsAboveMaxRequestSize(t *testing.T) {
+	t.Parallel()
 	const most, overhead = 20_000, 1000
 	k := testenv.NewKafka(t)
 	in, out := k.Topic(1), k.Topic(6)

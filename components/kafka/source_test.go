@@ -32,6 +32,7 @@ func produceTo(t *testing.T, k *testenv.Kafka, topic string, partition int32, va
 }
 
 func TestK1ANewPartitionIsReadFromItsStart(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in := k.Topic(1)
 	k.Produce(text(in, "before the group"))
@@ -43,6 +44,7 @@ func TestK1ANewPartitionIsReadFromItsStart(t *testing.T) {
 }
 
 func TestK1StartingOffsetsAreCommittedOnAssignment(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in := k.Topic(2)
 	produceTo(t, k, in, 0, "before the group")
@@ -63,6 +65,7 @@ func TestK1StartingOffsetsAreCommittedOnAssignment(t *testing.T) {
 }
 
 func TestK2DeletedRecordsAreReportedAndReadingResumesAtTheOldest(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in := k.Topic(1)
 	uri := "kafka:" + in + "?autoOffsetReset=latest&groupId=" + in
@@ -81,6 +84,7 @@ func TestK2DeletedRecordsAreReportedAndReadingResumesAtTheOldest(t *testing.T) {
 }
 
 func TestK5AbortedRecordsAreNotRouted(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in := k.Topic(1)
 	config := testenv.KafkaConfig()
@@ -100,6 +104,7 @@ func TestK5AbortedRecordsAreNotRouted(t *testing.T) {
 }
 
 func TestK5CommitsCrossTheHolesOfCompaction(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in := k.Topic(1, "cleanup.policy=compact", "segment.ms=1", "min.cleanable.dirty.ratio=0.001")
 	for i, key := range strings.Fields("a b b b c d") {
@@ -114,6 +119,7 @@ func TestK5CommitsCrossTheHolesOfCompaction(t *testing.T) {
 }
 
 func TestAStuckPartitionIsHandedOverPromptly(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in := k.Topic(2)
 	for partition := range int32(2) {
@@ -135,6 +141,7 @@ func TestAStuckPartitionIsHandedOverPromptly(t *testing.T) {
 }
 
 func TestK6AnOpenAggregateCountsNoRecordTwice(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in := k.Topic(2)
 	uri := "kafka:" + in + "?sessionTimeoutMs=6000&groupId=" + in
@@ -156,6 +163,7 @@ func TestK6AnOpenAggregateCountsNoRecordTwice(t *testing.T) {
 }
 
 func TestK6LateAcknowledgementsOfARevokedPartitionCommitNothing(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in := k.Topic(2)
 	fill := func(value string) { produceTo(t, k, in, 0, value); produceTo(t, k, in, 1, value) }

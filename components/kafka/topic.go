@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -22,6 +23,7 @@ type topic struct {
 	*producer
 	name, subject string
 	partitioner   sarama.Partitioner
+	senders       atomic.Int64 // that are using it
 
 	mu         sync.Mutex
 	partitions []*partition

@@ -95,10 +95,10 @@ func (r receiver) route(in *route.Intake, msh segment, message string) (code str
 			value = msh.component(h.field, h.component)
 		}
 		if value != "" {
-			ex.Headers.Add("CamelMllp"+h.name, value)
+			ex.Headers.Add("CamelMllp"+h.name, strings.Clone(value)) // a slice would keep the whole message in memory
 		}
 	}
-	ex.Origin.ID = msh.field(10)
+	ex.Origin.ID = strings.Clone(msh.field(10))
 	reply, err := in.Call(in.Context(), r.Address, ex)
 	if f, ok := errors.AsType[*route.Failure](err); ok && f.Unavailable() {
 		return "AR", err

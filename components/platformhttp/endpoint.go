@@ -161,7 +161,7 @@ func (e *endpoint) write(w http.ResponseWriter, request, reply *route.Exchange) 
 	for name, value := range reply.Outbound() {
 		text := route.Text(value)
 		echo := slices.ContainsFunc(request.Headers, func(h route.Header) bool { return strings.EqualFold(h.Name, name) && h.Value == text })
-		if value != nil && !web.OfTheHop(name) && (!echo || strings.EqualFold(name, "Content-Type") && e.Produces == "" && !isJSON && !strings.Contains(text, "form")) {
+		if value != nil && !web.OfTheHop(name) && name != route.EnvelopeHeader && (!echo || strings.EqualFold(name, "Content-Type") && e.Produces == "" && !isJSON && !strings.Contains(text, "form")) {
 			w.Header().Add(name, text)
 		}
 	}

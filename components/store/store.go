@@ -68,12 +68,13 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 	} else if o.Encrypt && o.Keys == "" {
 		return nil, errors.New("encrypt needs a key, from $SAKIA_ENCRYPTION_KEYS or the option keys")
 	}
-	subject := "store:" + o.Name
+	subject, gaps := "store:"+o.Name, keepGaps(s, o.Name, store)
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		row, err := store.Row(ex, s.Now(), o.Encrypt)
 		if err != nil {
 			return err
 		}
+		gaps.add(row.Tap)
 		return batch.Write(ctx, ex, subject, row, len(row.Data), func() batch.Sink[state.Row] {
 			return batch.Sink[state.Row]{Subject: subject, Commit: func(ctx context.Context, _ *route.Scope, rows []state.Row) error { return store.Append(ctx, rows) }}
 		})

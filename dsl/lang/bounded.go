@@ -8,6 +8,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
 
+	"github.com/sakia-go/sakia/internal/mask"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -21,7 +22,8 @@ var (
 
 // Bounded is [Expr] for text that comes in while routes run. It refuses what could take long or much
 // memory: more than 1,000 characters, ranges, variables, a loop within a loop or over more than its
-// element, and functions that build large values.
+// element, and functions that build large values. When it fails on a message, the error leaves out the
+// values in it, since they may name a person.
 func Bounded(source string) (route.Expression, error) {
 	if len(source) > longestBounded {
 		return nil, fmt.Errorf("the expression has %d characters; the limit is %d", len(source), longestBounded)
@@ -33,7 +35,12 @@ func Bounded(source string) (route.Expression, error) {
 	if len(found) > 0 {
 		return nil, fmt.Errorf("expr %q: %s could be too costly here; put the condition in the route", source, found[0])
 	}
-	return Expr(source)
+	e, err := Expr(source)
+	if program, ok := e.(exprProgram); ok {
+		program.shown = mask.Values(source)
+		return program, nil
+	}
+	return nil, err
 }
 
 type costs []string

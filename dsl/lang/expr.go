@@ -30,7 +30,7 @@ func Expr(source string) (route.Expression, error) {
 	if err = errors.Join(rewriter.err, compileError(err)); err != nil {
 		return nil, fmt.Errorf("expr %q: %w", source, err)
 	}
-	return exprProgram{source, program}, nil
+	return exprProgram{source, source, program}, nil
 }
 
 func compileError(err error) error {
@@ -46,6 +46,7 @@ func compileError(err error) error {
 
 type exprProgram struct {
 	source  string
+	shown   string // in the errors of a message
 	program *vm.Program
 }
 
@@ -59,7 +60,7 @@ func (p exprProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, err
 		return nil, route.Permanent(p.explain(err, e.unreadable))
 	}
 	if result, err = e.export(result); err != nil {
-		return nil, route.Permanent(fmt.Errorf("expr %q: %w", p.source, err))
+		return nil, route.Permanent(fmt.Errorf("expr %q: %w", p.shown, err))
 	}
 	return result, nil
 }
@@ -67,11 +68,11 @@ func (p exprProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, err
 // explain leaves out expr's own text, which quotes the values involved.
 func (p exprProgram) explain(err, unreadable error) error {
 	if unreadable != nil {
-		return fmt.Errorf("expr %q: %w", p.source, unreadable)
+		return fmt.Errorf("expr %q: %w", p.shown, unreadable)
 	}
 	column := 1
 	if at, ok := errors.AsType[*file.Error](err); ok {
 		column += at.Column
 	}
-	return fmt.Errorf("expr %q: column %d: a value is missing, or has a type or form that does not fit here", p.source, column)
+	return fmt.Errorf("expr %q: column %d: a value is missing, or has a type or form that does not fit here", p.shown, column)
 }

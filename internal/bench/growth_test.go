@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -100,24 +99,17 @@ func BenchmarkGrowth(b *testing.B) {
 	grow("routes", 100, func(b *testing.B, size int) { tapped(b, size, 1) })
 	grow("taps", 2, func(b *testing.B, size int) { tapped(b, 1, size) })
 	grow("aggregates", 10_000, func(b *testing.B, size int) {
-		before := heap()
+		before := testenv.LiveHeap()
 		e := start(b, dsl.From("direct:in").Aggregate(processors.Aggregation{Key: dsl.Expr("body"), Strategy: processors.UseLatest(), Size: dsl.Constant(2)}, dsl.Steps().Process(discard)))
 		for n := range size {
 			sendText(b, e, "direct:in", fmt.Sprint(n))
 		}
-		each := float64(heap()-before) / float64(size)
+		each := float64(testenv.LiveHeap()-before) / float64(size)
 		for n := 0; b.Loop(); n++ { // one message closes a group, and the next opens it again
 			sendText(b, e, "direct:in", fmt.Sprint(n/2%size))
 		}
 		b.ReportMetric(each, "B/group")
 	})
-}
-
-func heap() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
 }
 
 // BenchmarkKafkaGrowth does the same for messages and partitions. Run it with -benchtime 1x.

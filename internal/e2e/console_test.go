@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -87,12 +88,11 @@ func (b browser) picture(name string) {
 }
 
 func TestTheConsoleInChromium(t *testing.T) {
-	const secret = "0123456789abcdef"
-	t.Setenv("SAKIA_TOKEN", secret)
+	t.Parallel()
 	b := newBrowser(t)
 	i := startHospital(t, "--admin-tokens", writeFile(t, "tokens", "on-call bodies "+secret))
 	b.do(chromedp.EmulateViewport(1360, 880), chromedp.Navigate(i.url))
-	b.awaitText("dialog", "Log in")
+	b.awaitText("dialog[open]", "Log in")
 	b.holds(`['error', 'unhandledrejection', 'securitypolicyviolation'].map(name => addEventListener(name, () => window.broken = name))`)
 	b.do(chromedp.KeyEvent("wrong" + kb.Enter))
 	b.awaitText("dialog", "valid token")
@@ -127,7 +127,12 @@ func TestTheConsoleInChromium(t *testing.T) {
 	b.do(chromedp.KeyEvent("bdy" + kb.Enter))
 	b.awaitText("dialog", `did you mean "body"?`)
 	b.picture("adjust")
-	b.do(chromedp.SetValue("dialog [name=when]", "body.status != '<b>'"), chromedp.Focus("dialog input"), chromedp.KeyEvent(kb.Enter))
+	b.do(chromedp.SetValue("dialog [name=when]", "body.status != '<b>'"), chromedp.SetValue("dialog [name=sample]", "half"), chromedp.Focus("dialog input"), chromedp.KeyEvent(kb.Enter))
+	b.awaitText("dialog [role=alert]", "%")
+	if taps := i.sakia("ctl", "taps"); strings.Contains(taps, "<b>") {
+		t.Errorf("a part of an adjustment that was refused is in force:\n%s", taps)
+	}
+	b.do(chromedp.SetValue("dialog [name=sample]", "25%"), chromedp.Focus("dialog input"), chromedp.KeyEvent(kb.Enter))
 	b.awaitText("[aria-label='Tap WT-KPI']", "25% of those where body.status != '<b>'")
 	b.awaitText("[aria-label='Tap WT-AUDIT']", " behind")
 	b.await("!document.querySelector('#toast p') && document.querySelector('.line').getAttribute('d').split(' ').length > 8")
@@ -145,6 +150,7 @@ func TestTheConsoleInChromium(t *testing.T) {
 	b.picture("dark")
 	b.do(chromedp.KeyEvent("4"))
 	b.awaitText(".alarm", "the archive refused "+markup)
+	b.awaitText("#page", "volumes")
 	b.picture("failures")
 	b.press("Peek unredacted")
 	b.awaitText("dialog", markup)
@@ -172,5 +178,41 @@ func TestTheConsoleInChromium(t *testing.T) {
 		if b.holds(wrong) {
 			t.Error(wrong)
 		}
+	}
+}
+
+func TestTheConsoleWarnsOfAHungServerAndForgetsARevokedCaller(t *testing.T) {
+	t.Parallel()
+	const routes = `- from: {uri: "timer:t?period=100", steps: [setBody: {constant: García}, to: "store:audit"]}`
+	b, address, state := newBrowser(t), testenv.FreeAddress(), t.TempDir()
+	start := func(tokens string) instance {
+		return startInstance(t, routes, "--admin", address, "--state", state, "--admin-tokens", writeFile(t, "tokens", tokens))
+	}
+	i, proxy := start("ana bodies "+secret), testenv.NewProxy(t, "127.0.0.1:0", address)
+	b.do(chromedp.Navigate("http://" + proxy.Address + "/#live"))
+	b.awaitText("dialog[open]", "Log in")
+	b.do(chromedp.KeyEvent(secret + kb.Enter))
+	b.await("!document.querySelector('#raw').hidden")
+	b.do(chromedp.SetValue("#live [name=target]", "t/2"), chromedp.Click("#live [name=raw]"))
+	b.press("Attach")
+	b.awaitText("#tail", "García")
+	b.holds("location.hash = '#store'")
+	b.awaitText("[name=store]", "audit (")
+	b.do(chromedp.Click("#store [name=raw]"))
+	b.press("Search")
+	b.awaitText("#found", "García")
+
+	proxy.Set(testenv.Stalled)
+	b.awaitText("main", "The server does not answer. What you see is from")
+	b.picture("hung")
+	i.Signal(syscall.SIGTERM)
+	start("ben view another-0123456789")
+	proxy.Set(testenv.Down)
+	proxy.Set(testenv.Clear)
+	b.awaitText("dialog[open]", "Log in")
+	b.do(chromedp.KeyEvent("another-0123456789" + kb.Enter))
+	b.awaitText("#status", "ben (view)")
+	if b.holds("document.body.textContent.includes('García') || document.querySelector('[name=raw]:checked') || document.querySelector('main').innerText.includes('does not answer')") {
+		t.Error("the page still has what the last caller saw")
 	}
 }

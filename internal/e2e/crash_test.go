@@ -53,6 +53,7 @@ func expectNoneLost(t *testing.T, bodies [][]byte, count int) {
 }
 
 func TestAKillLosesNothingOnKafka(t *testing.T) {
+	t.Parallel()
 	const count = 100_000
 	k := testenv.NewKafka(t)
 	in, out := k.Topic(6), k.Topic(6)
@@ -66,6 +67,7 @@ func TestAKillLosesNothingOnKafka(t *testing.T) {
 }
 
 func TestAKillLosesNothingOnRabbitMQ(t *testing.T) {
+	t.Parallel()
 	const count = 20_000
 	r := testenv.NewRabbit(t)
 	in, out := r.Queue(nil), r.Reserve()

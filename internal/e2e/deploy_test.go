@@ -15,6 +15,7 @@ import (
 )
 
 func TestTheDeploymentsCommandLinesRun(t *testing.T) {
+	t.Parallel()
 	var routes struct{ Data map[string]string }
 	testenv.Check(t, yaml.Unmarshal([]byte(read("deploy/kubernetes.yaml")), &routes))
 	k, sakia := testenv.NewKafka(t), testenv.BuildRunner(t)

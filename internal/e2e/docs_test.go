@@ -17,6 +17,7 @@ const module = "github.com/sakia-go/sakia"
 func read(path ...string) string { return string(testenv.Must(os.ReadFile(testenv.Root(path...)))) }
 
 func TestThePatternsDoWhatTheManualShows(t *testing.T) {
+	t.Parallel()
 	quoted := func(text string) (all []string) {
 		for _, m := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(text, -1) {
 			all = append(all, strings.ReplaceAll(m[1], `\n`, "\n"))
@@ -75,6 +76,7 @@ func TestTheREADMEsProgramRunsInAModuleOfItsOwn(t *testing.T) {
 }
 
 func TestTheRunnerInstallsFromAGitURL(t *testing.T) {
+	t.Parallel()
 	git, repository, bin := testenv.Tool(t, "git"), t.TempDir(), t.TempDir()
 	testenv.Run(t, repository, nil, git, "init", "-q", "-b", "main")
 	testenv.Run(t, repository, nil, git, "--work-tree", testenv.Root(), "add", "-A")

@@ -33,6 +33,7 @@ const hospitalRoutes = `
       steps:
         - wireTap: {id: WT-KPI, uri: "kafka:kpi.lab", sample: 25%, fields: [status], owner: operations, purpose: Volumes by hour, retention: 30d, reviewBy: 2020-01-31}
         - to: store:audit
+        - anomaly: {id: volumes, steps: [to: "mock:alerts"]}
         - aggregate:
             correlationExpression: {constant: all}
             aggregationStrategy: "#class:org.apache.camel.processor.aggregate.UseLatestAggregationStrategy"

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAReplayThatIsKilledAndResumedDeliversEverything(t *testing.T) {
+	t.Parallel()
 	const count = 6000
 	k, sakia, state := testenv.NewKafka(t), testenv.BuildRunner(t), t.TempDir()
 	in, out := k.Topic(1), k.Topic(1)
@@ -44,6 +45,7 @@ func TestAReplayThatIsKilledAndResumedDeliversEverything(t *testing.T) {
 }
 
 func TestKillsWithALakeFileOpenLoseNoRowAndLeaveNoPartialFile(t *testing.T) {
+	t.Parallel()
 	const count = 60_000
 	k, sakia, dir := testenv.NewKafka(t), testenv.BuildRunner(t), t.TempDir()
 	in, group := k.Topic(3), testenv.Name("lake")

@@ -3,7 +3,11 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
+	"os"
 	"os/exec"
+	"os/signal"
 	"regexp"
 	"strings"
 	"syscall"
@@ -11,11 +15,20 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+	"github.com/chromedp/chromedp"
 
 	"github.com/sakia-go/sakia/cmd/runner"
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/testenv"
 )
+
+// secret is the token that the tests' commands send.
+const secret = "0123456789abcdef"
+
+func TestMain(m *testing.M) {
+	testenv.Must(0, os.Setenv("SAKIA_TOKEN", secret))
+	m.Run()
+}
 
 // An instance is a runner with --admin.
 type instance struct {
@@ -32,8 +45,14 @@ func startInstance(t *testing.T, routes string, flags ...string) instance {
 // sakia runs a command against the instance, and returns all that it prints.
 func (i instance) sakia(args ...string) string {
 	i.t.Helper()
+	return i.exits(0, args...)
+}
+
+// exits is sakia for a command that is to end with a status.
+func (i instance) exits(want int, args ...string) string {
+	i.t.Helper()
 	var out testenv.Buffer
-	if status := (runner.Runner{}).Execute(i.t.Context(), append(args, "--admin", i.url), nil, &out, &out); status != 0 {
+	if status := (runner.Runner{}).Execute(i.t.Context(), append(args, "--admin", i.url), nil, &out, &out); status != want {
 		i.t.Fatalf("sakia %s: exit status %d: %s", args, status, &out)
 	}
 	return out.String()
@@ -62,6 +81,7 @@ func feed(t *testing.T, k *testenv.Kafka, topic string, tick time.Duration, reco
 }
 
 func TestTapsAndRoutesAreOperatedUnderLoad(t *testing.T) {
+	t.Parallel()
 	k := testenv.NewKafka(t)
 	in, out, copies, live, poison := k.Topic(3), k.Topic(3), k.Topic(1), k.Topic(1), k.Topic(1)
 	i := startInstance(t, fmt.Sprintf(`
@@ -131,6 +151,7 @@ func TestTapsAndRoutesAreOperatedUnderLoad(t *testing.T) {
 }
 
 func TestDeadLettersAreSentAgain(t *testing.T) {
+	t.Parallel()
 	for name, dead := range map[string]func(*testing.T) string{
 		"kafka": func(t *testing.T) string { return "kafka:" + testenv.NewKafka(t).Topic(2) },
 		"amqp":  func(t *testing.T) string { return "amqp:queue:" + testenv.NewRabbit(t).Reserve() },
@@ -150,12 +171,8 @@ func TestDeadLettersAreSentAgain(t *testing.T) {
 `, dead(t)))
 			testenv.Eventually(t, "three dead letters", func() bool { return strings.Count(i.Log.String(), "sent to the dead letter") == 3 })
 			i.sakia("ctl", "detour", "broken", "off")
-			route := "t" // a broker's letter names its own route, and a file cannot
-			if name == "file" {
-				route = "work"
-			}
-			first, second := i.sakia("ctl", "resend", route), i.sakia("ctl", "resend", route)
-			if log := i.Log.String(); first != "3 sent again\n" || second != "1 sent again\n" || strings.Count(log, "passed 1.")+strings.Count(log, "passed 3.") != 2 {
+			first, second := i.exits(1, "ctl", "resend", "t"), i.exits(1, "ctl", "resend", "t") // a letter names its own route
+			if log := i.Log.String(); !strings.HasPrefix(first, "2 sent again; 1 failed again") || !strings.HasPrefix(second, "0 sent again; 1 failed again") || strings.Count(log, "passed 1.")+strings.Count(log, "passed 3.") != 2 {
 				t.Errorf("it said %q and %q", first, second)
 			}
 		})
@@ -163,14 +180,55 @@ func TestDeadLettersAreSentAgain(t *testing.T) {
 }
 
 func TestAdminWithTLSAndATokenFile(t *testing.T) {
+	t.Parallel()
 	cert, key := writeFile(t, "cert.pem", ""), writeFile(t, "key.pem", "")
 	testenv.Run(t, "", nil, testenv.Tool(t, "openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key)
 	i := startInstance(t, `- from: {uri: "timer:t", steps: [to: "mock:out"]}`,
 		"--admin-cert", cert, "--admin-key", key, "--admin-tokens", writeFile(t, "tokens", "\ufeffana operate 0123456789abcdef\r\n"))
-	refused, err := exec.Command(testenv.BuildRunner(t), "ctl", "routes", "--admin", i.url, "--admin-ca", cert).CombinedOutput()
-	t.Setenv("SAKIA_TOKEN", "0123456789abcdef")
+	refused, err := exec.Command("env", "SAKIA_TOKEN=", testenv.BuildRunner(t), "ctl", "routes", "--admin", i.url, "--admin-ca", cert).CombinedOutput()
 	i.sakia("ctl", "stop", "t", "--admin-ca", cert)
 	if log := i.sakia("ctl", "audit", "--admin-ca", cert); err == nil || !strings.Contains(string(refused), "$SAKIA_TOKEN") || !strings.Contains(log, " ana ") || !strings.HasPrefix(i.url, "https:") {
 		t.Errorf("without a token: %s\nwith one: %s", refused, log)
 	}
+}
+
+func TestSIGHUPFinishesWhatIsInFlight(t *testing.T) {
+	t.Parallel()
+	// If the tests run under nohup, the runner would inherit an ignored signal. It inherits a handled one as the default.
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+	p := testenv.Start(t, testenv.BuildRunner(t), "run", writeFile(t, "routes.yaml",
+		`- from: {uri: "timer:t?delay=0&repeatCount=1", steps: [log: begun, delay: {constant: 1000}, log: finished]}`))
+	testenv.Eventually(t, "the message", func() bool { return strings.Contains(p.Log.String(), "begun") })
+	if status := p.Signal(syscall.SIGHUP); status != 0 || !strings.Contains(p.Log.String(), "finished") {
+		t.Errorf("the exit status is %d", status)
+	}
+}
+
+func TestAMonitorsDelayShowsEverywhere(t *testing.T) {
+	t.Parallel()
+	k := testenv.NewKafka(t)
+	topic := k.Topic(1)
+	k.Fill(topic, 1, 10)
+	i := startInstance(t, fmt.Sprintf(`
+- route:
+    id: receipts
+    autoStartup: false
+    from:
+      uri: kafka:%s?groupId=%[1]s&autoOffsetReset=earliest
+      steps:
+        - deadline: {id: late, key: {expr: body.n}, start: {expr: body.n > 0}, end: {expr: body.n == 0}, within: 1m, grace: 1s, steps: [to: "stream:out"]}`, topic))
+	testenv.Eventually(t, "the alert", func() bool { return strings.Contains(i.Out.String(), `"kind":"delay"`) })
+	metrics, err := http.Get(i.url + "/metrics")
+	testenv.Check(t, err)
+	defer metrics.Body.Close()
+	shown := i.sakia("ctl", "monitors") + string(testenv.Must(io.ReadAll(metrics.Body)))
+	if !regexp.MustCompile(`(?s)late +deadline +receipts +true +[1-9]\S*s +route receipts has not read all.*sakia_monitor_delay_seconds\{monitor="late",route="receipts"\} [1-9]`).MatchString(shown) {
+		t.Errorf("ctl and the metrics show:\n%s", shown)
+	}
+	b := newBrowser(t)
+	b.do(chromedp.Navigate(i.url + "/#failures"))
+	b.awaitText("#page", " s behind")
+	b.picture("monitors")
 }

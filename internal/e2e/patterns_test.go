@@ -121,6 +121,7 @@ func TestE1AKillAfterTheKeyIsSeenAndBeforeTheSendIsSafe(t *testing.T) {
 }
 
 func TestE5ABrokerThatIsDownIsFailedOver(t *testing.T) {
+	t.Parallel()
 	for name, steps := range map[string]string{
 		"failover": `
       - loadBalance:

@@ -18,9 +18,9 @@ func TestTheAlertRules(t *testing.T) {
 }
 
 func TestPrometheusHasDataForEveryQueryOfTheDashboardAndTheAlerts(t *testing.T) {
-	program, secret := testenv.Tool(t, "prometheus"), "0123456789abcdef"
+	program := testenv.Tool(t, "prometheus")
 	i := startHospital(t, "--admin-tokens", writeFile(t, "tokens", "prometheus view "+secret))
-	config := fmt.Sprintf(`scrape_configs: [{job_name: sakia, scrape_interval: 5s, authorization: {credentials: %q}, static_configs: [targets: [%q]]}]`, secret, strings.TrimPrefix(i.url, "http://"))
+	config := fmt.Sprintf(`scrape_configs: [{job_name: sakia, scrape_interval: 2s, authorization: {credentials: %q}, static_configs: [targets: [%q]]}]`, secret, strings.TrimPrefix(i.url, "http://"))
 	var log testenv.Buffer
 	prometheus := exec.CommandContext(t.Context(), program, "--config.file", writeFile(t, "prometheus.yaml", config), "--storage.tsdb.path", t.TempDir(), "--web.listen-address", "127.0.0.1:0")
 	prometheus.Stderr = &log

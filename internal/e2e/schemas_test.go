@@ -19,6 +19,7 @@ const schemaRoute = `
 `
 
 func TestConfluentsClientReadsWhatARedactingTapHasCopied(t *testing.T) {
+	t.Parallel()
 	const count = 40
 	k, registry, dir := testenv.NewKafka(t), testenv.Need(t, "TEST_REGISTRY_URL"), t.TempDir()
 	var routes string

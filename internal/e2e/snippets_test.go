@@ -125,7 +125,7 @@ func TestTheManualsCommandsExist(t *testing.T) {
 }
 
 func TestTheManualsGoCompiles(t *testing.T) {
-	const start = `package main
+	const start = `package manual
 import ("context"; "testing"; "time"; "%[1]s/cmd/runner"; "%[1]s/dsl"; "%[1]s/route"; "%[1]s/route/routetest")
 var enrich func(context.Context, string) (string, error)
 var t *testing.T
@@ -140,7 +140,7 @@ var t *testing.T
 			statements += snippet
 		}
 	})
-	testenv.Run(t, testenv.Root(), nil, "go", "vet", writeFile(t, "main.go", declarations+"\nfunc _() {\n"+statements+"}\n"))
+	testenv.Run(t, testenv.Root(), nil, "go", "build", writeFile(t, "manual.go", declarations+"\nfunc _() {\n"+statements+"}\n"))
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {

@@ -113,6 +113,7 @@ print(sqs.receive_message(QueueUrl='theirs')['Messages'][0]['Body'])`)
 }
 
 func TestARestBlockAndTheBuiltInKamelets(t *testing.T) {
+	t.Parallel()
 	address, k := testenv.FreeAddress(), testenv.NewKafka(t)
 	topic := k.Topic(1)
 	p := testenv.Start(t, testenv.BuildRunner(t), "run", writeFile(t, "routes.yaml", fmt.Sprintf(`

@@ -26,6 +26,7 @@ func writeFile(t *testing.T, name, content string) string {
 }
 
 func TestATapFileOnKafka(t *testing.T) {
+	t.Parallel()
 	k := testenv.SecondKafka(t) // it creates no topics, so a missing one is an observer that is down
 	source, lake, audit, kpi, group := k.Topic(2), k.Topic(2), k.Topic(2), testenv.Name("kpi"), testenv.Name("group")
 	file := writeFile(t, "tap.yaml", strings.NewReplacer(
@@ -49,6 +50,7 @@ func TestATapFileOnKafka(t *testing.T) {
 }
 
 func TestATapFileOnRabbitMQWithObserversOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	r := testenv.NewRabbit(t)
 	source, lake, whole, group := r.Reserve(), r.Reserve(), r.Reserve(), testenv.Name("group")
 	file := writeFile(t, "tap.yaml", fmt.Sprintf(`

@@ -20,6 +20,7 @@ import (
 )
 
 func TestATraceCrossesKafkaAndAMQPAndACopyLinksToIt(t *testing.T) {
+	t.Parallel()
 	var mu sync.Mutex
 	var exported []byte
 	spans := map[string]*trace.Span{}

@@ -36,18 +36,28 @@ func Parse(text, purpose string) (ring Ring, err error) {
 		if !keyID.MatchString(id) || len(secret) < ShortestSecret || ring.Find(id) != nil {
 			return nil, fmt.Errorf("key %d must be ID:SECRET, with an ID of its own in letters and digits and a secret of %d bytes or more", n+1, ShortestSecret)
 		}
-		keys, err := hkdf.Key(sha256.New, []byte(secret), nil, purpose, 64)
+		key, err := Derive([]byte(secret), purpose)
 		if err != nil {
 			return nil, err
 		}
-		block, blockErr := aes.NewCipher(keys[:32])
-		aead, err := cipher.NewGCMWithRandomNonce(block)
-		if err := errors.Join(blockErr, err); err != nil {
-			return nil, err
-		}
-		ring = append(ring, Key{id, aead, keys[32:]})
+		key.ID = id
+		ring = append(ring, key)
 	}
 	return ring, nil
+}
+
+// Derive returns the key that a secret gives for a purpose. It has no ID.
+func Derive(secret []byte, purpose string) (Key, error) {
+	if len(secret) < ShortestSecret {
+		return Key{}, fmt.Errorf("a secret needs %d bytes or more", ShortestSecret)
+	}
+	keys, err := hkdf.Key(sha256.New, secret, nil, purpose, 64)
+	if err != nil {
+		return Key{}, err
+	}
+	block, blockErr := aes.NewCipher(keys[:32])
+	aead, err := cipher.NewGCMWithRandomNonce(block)
+	return Key{AEAD: aead, HashKey: keys[32:]}, errors.Join(blockErr, err)
 }
 
 // Find returns the cipher of a key, or nil.

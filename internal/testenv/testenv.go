@@ -74,6 +74,14 @@ func Eventually(t testing.TB, what string, cond func() bool) {
 	}
 }
 
+// LiveHeap returns how many bytes are still in use after a garbage collection.
+func LiveHeap() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
 // Buffer collects output from several goroutines.
 type Buffer struct {
 	mu sync.Mutex

@@ -2,6 +2,7 @@
 package xmldoc
 
 import (
+	"bytes"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -19,6 +20,13 @@ import (
 // Parse reads a document in any common encoding. It expands no entities but XML's own five.
 func Parse(text string, maxDepth int) (*xmlquery.Node, error) {
 	in, converted := textio.Unicode(strings.NewReader(text))
+	if converted {
+		decoded, _ := io.ReadAll(in) // it reads from memory, and replaces what is not valid
+		text, in = string(decoded), bytes.NewReader(decoded)
+	}
+	if deeperThan(text, maxDepth) {
+		return nil, fmt.Errorf("the XML is nested deeper than the limit of %d levels", maxDepth)
+	}
 	root, err := xmlquery.ParseWithOptions(in, xmlquery.ParserOptions{Decoder: &xmlquery.DecoderOptions{
 		Strict: true,
 		CharsetReader: func(label string, in io.Reader) (io.Reader, error) {
@@ -33,21 +41,50 @@ func Parse(text string, maxDepth int) (*xmlquery.Node, error) {
 	} else if err != nil || Root(root) == nil {
 		return nil, errors.New("not valid XML")
 	}
-	for n, depth := root, 0; n != nil; {
-		if n.FirstChild != nil {
-			if n, depth = n.FirstChild, depth+1; depth > maxDepth+1 {
-				return nil, fmt.Errorf("the XML is nested deeper than the limit of %d levels", maxDepth)
+	return root, nil
+}
+
+// deeperThan counts the open elements, before any tree is built. What is not well formed is left to the parser.
+func deeperThan(text string, limit int) bool {
+	for depth := 0; text != ""; {
+		_, text, _ = strings.Cut(text, "<")
+		switch {
+		case strings.HasPrefix(text, "!--"):
+			_, text, _ = strings.Cut(text[len("!--"):], "-->")
+		case strings.HasPrefix(text, "![CDATA["):
+			_, text, _ = strings.Cut(text, "]]>")
+		case strings.HasPrefix(text, "?"):
+			_, text, _ = strings.Cut(text, "?>")
+		case strings.HasPrefix(text, "/"):
+			depth--
+		default:
+			end := endOfTag(text)
+			if end > 0 && end < len(text) && text[0] != '!' && text[end-1] != '/' {
+				if depth++; depth > limit {
+					return true
+				}
 			}
-			continue
-		}
-		for ; n != nil && n.NextSibling == nil; depth-- {
-			n = n.Parent
-		}
-		if n != nil {
-			n = n.NextSibling
+			text = text[end:]
 		}
 	}
-	return root, nil
+	return false
+}
+
+// endOfTag returns the index of the first < or > outside quotes. The former follows the start of a DOCTYPE.
+func endOfTag(text string) int {
+	var quote byte
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == quote:
+			quote = 0
+		case quote != 0:
+		case c == '"' || c == '\'':
+			quote = c
+		case c == '>' || c == '<':
+			return i
+		}
+	}
+	return len(text)
 }
 
 // Root returns a document's element.

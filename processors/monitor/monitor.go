@@ -3,7 +3,7 @@
 //
 // A monitor notes each message in the state layer and lets it go on. It goes by the messages' own
 // times, and takes a time as past only once its sources have been read that far, so a backlog raises
-// no false alarm. Start with [Deadline], [Anomaly] or [Summary].
+// no false alarm. An outage further down is not waited for, and a delay is itself reported. Start with [Deadline], [Anomaly] or [Summary].
 package monitor
 
 import (
@@ -33,7 +33,8 @@ type Common struct {
 	// Name is in its alerts, and finds its state again after a restart, within the route.
 	Name string
 	// Time gives when a message happened, in RFC 3339 or milliseconds. The default is when it was
-	// tapped, else its Kafka timestamp, else now.
+	// tapped, else its Kafka timestamp, else now. For an end that a route has made by delivering the
+	// message, it is the time of that delivery.
 	Time route.Expression
 	// Grace is how long after its time a message may still be on its way to the source. The default
 	// is 10 s.
@@ -45,7 +46,8 @@ type Alert struct {
 	// ID is the same if the alert is sent again.
 	ID      string `json:"id"`
 	Monitor string `json:"monitor"`
-	// Kind is deadline, volume, silence, share, sender or backlog.
+	// Kind is deadline, volume, silence, share, sender or backlog. It is delay if the monitor itself is
+	// behind its sources.
 	Kind     string    `json:"kind"`
 	Key      string    `json:"key"`
 	Time     time.Time `json:"time"`
@@ -77,6 +79,15 @@ func (f *findings) alert(kind, key string, at int64, expected, saw string) {
 	f.bodies = append(f.bodies, route.Text(Alert{f.id(kind, key, at), f.monitor, kind, key, timeOf(at), expected, saw}))
 }
 
+func (f *findings) messages() []*route.Exchange {
+	all := make([]*route.Exchange, len(f.bodies))
+	for i, body := range f.bodies {
+		all[i] = route.NewExchange(nil)
+		_ = all[i].SetBody(route.JSON(body)) // text always can be set
+	}
+	return all
+}
+
 func (f *findings) id(kind, key string, at int64) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", f.monitor, kind, key, at))
 	return fmt.Sprintf("%x", sum[:12])
@@ -92,25 +103,30 @@ func (c Common) build(s *route.Scope, kind string, steps route.Processor, blank 
 	if err != nil {
 		err = fmt.Errorf("%s: %w", kind, err)
 	}
-	w := &watcher{scope: s, journal: j, name: cmp.Or(c.Name, name), grace: cmp.Or(c.Grace, 10*time.Second).Milliseconds(), blank: blank, emit: s.Emitter(name, steps)}
+	w := &watcher{scope: s, journal: j, name: cmp.Or(c.Name, name), grace: cmp.Or(c.Grace, 10*time.Second).Milliseconds(), blank: blank, emit: s.Emitter(name, steps), kind: kind}
+	w.watch = s.Watch(route.WatchConfig{Status: w.status, Receipts: kind == Deadline{}.Kind()})
 	s.Background(w.run)
 	s.Owes(w.owes)
 	return w, route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) (err error) {
 		var e event
 		if wanted, err := read(ctx, ex, &e); err != nil || !wanted {
 			return err
-		} else if e.Time, err = c.timeOf(ctx, ex, s.Now()); err != nil {
+		} else if e.Time, err = c.timeOf(ctx, ex, s.Now(), w.watch.Receipts && !e.Flag); err != nil {
 			return err
 		}
 		record, _ := json.Marshal(e) // it has only text, a number and a flag
+		w.notesBegun.Add(1)
+		defer w.notesEnded.Add(1)
 		return j.Put(ctx, ex, record)
 	}), errors.Join(err, route.Check(c.Time))
 }
 
-func (c Common) timeOf(ctx context.Context, ex *route.Exchange, now time.Time) (int64, error) {
+func (c Common) timeOf(ctx context.Context, ex *route.Exchange, now time.Time, isEnd bool) (int64, error) {
 	given, err := text(ctx, c.Time, ex)
-	if c.Time == nil {
-		given = cmp.Or(route.Text(ex.Headers.Get("tap_captured_at")), route.Text(ex.Headers.Get("kafka.TIMESTAMP")))
+	if header := func(name string) string { return route.Text(ex.Headers.Get(name)) }; c.Time == nil {
+		if given = cmp.Or(header("tap_captured_at"), header("kafka.TIMESTAMP")); isEnd {
+			given = cmp.Or(header(route.DeliveredAtHeader), given)
+		}
 	}
 	ms, numberErr := strconv.ParseInt(given, 10, 64)
 	t, textErr := time.Parse(time.RFC3339, given)

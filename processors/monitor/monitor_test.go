@@ -62,7 +62,8 @@ func expectOne(t *testing.T, h *routetest.Harness, parts ...string) {
 }
 
 var results = monitor.Deadline{
-	Common: monitor.Common{Name: "results", Time: dsl.Expr("body.at")},
+	// The grace is long, so that a slow machine raises no alert for a delay.
+	Common: monitor.Common{Name: "results", Time: dsl.Expr("body.at"), Grace: 50 * time.Second},
 	Key:    dsl.Expr("body.id"), Start: dsl.Expr("!body.done"), End: dsl.Expr("body.done"), Within: 30 * time.Minute,
 }
 

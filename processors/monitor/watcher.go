@@ -17,9 +17,7 @@ import (
 )
 
 const (
-	pace = 500 * time.Millisecond
-	// A monitor that has not caught up for this long says so, since it cannot raise an alarm meanwhile.
-	blindPatience   = 2 * time.Minute
+	pace            = 500 * time.Millisecond
 	snapshotVersion = 1
 )
 
@@ -30,7 +28,9 @@ const (
 type watcher struct {
 	scope   *route.Scope
 	journal journal.Journal
+	watch   *route.Watch
 	name    string
+	kind    string
 	grace   int64
 	blank   func() machine
 	emit    func(context.Context, []*route.Exchange) error
@@ -38,12 +38,17 @@ type watcher struct {
 	look func(context.Context, *findings)
 	// judged is the real time up to which all has been looked at. It is nil while another instance leads.
 	judged atomic.Pointer[time.Time]
+	// These count the writes to the journal.
+	notesBegun, notesEnded atomic.Int64
+	delay                  delay
 }
 
 // A catch is the start of a catching up that has ended, on the engine's clock and on the real one.
 type catch struct {
 	clock int64
 	began time.Time
+	// unread says where messages have been left unread.
+	unread []string
 }
 
 func (w *watcher) owes(since time.Time) bool {
@@ -73,7 +78,7 @@ func (w *watcher) run(ctx context.Context) {
 	for more := true; more; more = backoff.Sleep(ctx, time.Second) == nil {
 		var err error
 		_, leadErr := w.scope.Lead(ctx, w.subject(), func(lead context.Context) { err = w.lead(lead) })
-		if ctx.Err() == nil {
+		if w.delay.lead(false, cmp.Or(leadErr, err)); ctx.Err() == nil {
 			w.scope.Advise(w.subject(), cmp.Or(leadErr, err))
 		}
 	}
@@ -96,22 +101,14 @@ func (w *watcher) lead(ctx context.Context) error {
 	caughtUp.Store(&catch{})
 	w.judged.Store(&time.Time{})
 	defer w.judged.Store(nil)
-	catching.Go(func() {
-		for more := true; more; more = backoff.Sleep(ctx, pace) == nil {
-			blind := time.AfterFunc(blindPatience, func() {
-				w.scope.Advise(w.subject(), errors.New("it is behind its sources, and reports nothing as missing until it has caught up"))
-			})
-			if c := (&catch{w.scope.Now().UnixMilli(), time.Now()}); w.scope.CatchUp(ctx) == nil {
-				caughtUp.Store(c)
-				w.scope.Advise(w.subject(), nil)
-			}
-			blind.Stop()
-		}
-	})
+	w.delay.lead(true, nil)
+	w.scope.Advise(w.subject(), nil)
+	catching.Go(func() { w.keepCatchingUp(ctx, &caughtUp) })
+	catching.Go(func() { w.reportDelays(ctx) })
 	// A round that takes in a backlog holds the time back, so a catch counts only after its second.
 	for before := caughtUp.Load(); err == nil && backoff.Sleep(ctx, pace) == nil; {
 		c := caughtUp.Load()
-		if err = s.round(ctx, c.clock); err == nil {
+		if err = s.round(ctx, c); err == nil {
 			w.judged.Store(&before.began)
 		}
 		before = c
@@ -119,9 +116,29 @@ func (w *watcher) lead(ctx context.Context) error {
 	return err
 }
 
-// round takes in what the journal has, which includes all that the sources had at caughtUp.
-func (s *shift) round(ctx context.Context, caughtUp int64) error {
-	found, start := &findings{monitor: s.name}, time.Now()
+func (w *watcher) keepCatchingUp(ctx context.Context, caughtUp *atomic.Pointer[catch]) {
+	// usual is how long catching up takes with no backlog, since Kafka's offsets are committed once a second.
+	const usual = 3 * time.Second
+	for more, first := true, true; more; more = backoff.Sleep(ctx, pace/2) == nil {
+		c, notes := &catch{clock: w.scope.Now().UnixMilli(), began: time.Now()}, w.notesBegun.Load()
+		var err error
+		// While it keeps up, grace covers a short stall. In a backlog the same stall would raise false alarms.
+		c.unread, err = w.watch.CatchUp(ctx, func() time.Duration {
+			if first || time.Since(c.began) > usual {
+				return w.patience()
+			}
+			return time.Second
+		})
+		// A lane that waits for the monitor's own journal has evidence that is unread.
+		if first = err != nil || w.notesEnded.Load() < notes; !first {
+			caughtUp.Store(c)
+		}
+	}
+}
+
+// round takes in what the journal has, which includes all that the sources had when c began.
+func (s *shift) round(ctx context.Context, c *catch) error {
+	found, start, caughtUp := &findings{monitor: s.name}, time.Now(), c.clock
 	var times []int64
 	for entry, err := range s.journal.After(ctx, s.after) {
 		if err != nil {
@@ -144,6 +161,7 @@ func (s *shift) round(ctx context.Context, caughtUp int64) error {
 	if slices.Sort(times); len(times) > 0 {
 		caughtUp = min(caughtUp, times[len(times)/2])
 	}
+	s.delay.note(s.scope.Now().UnixMilli(), caughtUp, caughtUp < c.clock-s.patience().Milliseconds(), c.unread)
 	if past := caughtUp - s.grace; past > s.Past && (s.Past > 0 || s.after > 0) {
 		s.Past = past
 		s.Machine.advance(past, found)
@@ -155,11 +173,7 @@ func (s *shift) round(ctx context.Context, caughtUp int64) error {
 }
 
 func (s *shift) settle(ctx context.Context, found *findings) error {
-	messages := make([]*route.Exchange, len(found.bodies))
-	for i, body := range found.bodies {
-		messages[i] = route.NewExchange(nil)
-		_ = messages[i].SetBody(route.JSON(body)) // text always can be set
-	}
+	messages := found.messages()
 	if err := s.emit(ctx, messages); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ const positionHeaders = "kafka.TOPIC kafka.PARTITION kafka.OFFSET kafka.TIMESTAM
 
 var (
 	fromBroker      = nameSet(positionHeaders)
-	fromBrokerOrTap = nameSet(positionHeaders + " tap_id tap_source_channel tap_captured_at tap_copy_id")
+	fromBrokerOrTap = nameSet(positionHeaders + " tap_id tap_source_channel tap_captured_at tap_source_position tap_copy_id")
 )
 
 // plumbing is a W3C trace context or a hop count, which a detector could mistake for a number of somebody's.

@@ -89,6 +89,13 @@ func (r *Redactor) Hash() hash.Hash {
 	return mac
 }
 
+// Pseudonym returns the token that stands for an identifier in redacted messages.
+func (r *Redactor) Pseudonym(value string) string {
+	m := r.newMessage(0, false)
+	defer m.release()
+	return m.pseudonym(value)
+}
+
 // Explain redacts ex as Process does, and returns each change.
 func (r *Redactor) Explain(ctx context.Context, ex *route.Exchange) ([]Change, error) {
 	return r.redact(ctx, ex, true)

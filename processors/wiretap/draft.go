@@ -3,6 +3,7 @@ package wiretap
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/sakia-go/sakia/route"
@@ -63,7 +64,7 @@ func (d *draft) Process(ctx context.Context, cp *route.Exchange) (err error) {
 		if id, err := t.messageID.Evaluate(ctx, cp); err != nil {
 			return err
 		} else if id != nil {
-			d.messageID = route.Text(id)
+			d.messageID = strings.Clone(route.Text(id)) // a slice of the body would keep all of it in memory
 		}
 	}
 	if len(t.redactors) > 0 || t.delivery == Durable {
@@ -74,6 +75,9 @@ func (d *draft) Process(ctx context.Context, cp *route.Exchange) (err error) {
 		if err := r.Process(ctx, cp); err != nil {
 			return unfit{err}
 		}
+	}
+	if t.mode == HeadersOnly && !cp.IsNull() { // here, so that no body waits in the buffer
+		return cp.SetBody("") // null would be a tombstone, and delete the key from a compacted topic
 	}
 	return nil
 }
@@ -107,6 +111,9 @@ func (d *draft) stamp() {
 	if d.stamped = true; d.tap.metadata != NoMetadata {
 		d.tap.sign(d.Exchange, d.captured)
 		d.Headers.Set(OriginalMessageIDHeader, d.messageID)
+		if at := d.Origin.Position; at != "" && at != d.messageID && (d.tap.messageID != nil || d.Headers.Get(route.FileNameHeader) != any(d.messageID)) {
+			d.Headers.Set(SourcePositionHeader, at)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/route"
@@ -73,7 +74,7 @@ func (d *durable) Process(ctx context.Context, ex *route.Exchange) error {
 		d.ledger.settle(failed, err)
 		return nil
 	case err != nil:
-		d.stub(cp.Exchange, err)
+		d.stub(cp.Exchange, d.stubID(ctx, ex, cp.messageID), err)
 	case cp.outcome != pending:
 		d.ledger.settle(cp.outcome, nil)
 		return nil
@@ -102,9 +103,28 @@ func (d *durable) copyID(ex *route.Exchange, cp *draft, visit int) string {
 	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }
 
-// stub turns cp into the notice that a copy is missing here. The message's ID is left out, since
-// that can be a name.
-func (d *durable) stub(cp *route.Exchange, cause error) {
+// stubID returns the ID of a message that has no copy. An ID can be a name or a patient's number, and with
+// no body to learn from, redaction cannot tell. So a tap that redacts gives a pseudonym for one that
+// is in the body, names a file, has no digit, or that a detector objects to.
+func (d *durable) stubID(ctx context.Context, ex *route.Exchange, id string) string {
+	if len(d.redactors) == 0 || id == ex.Origin.Position {
+		return id
+	}
+	plain := ex.Stream() == nil && !strings.Contains(ex.Text(), id) && ex.Headers.Get(route.FileNameHeader) != any(id) && strings.ContainsAny(id, "0123456789")
+	probe := ex.Copy()
+	_ = probe.SetBody(nil) // which cannot fail
+	probe.Headers.Set(OriginalMessageIDHeader, id)
+	for _, r := range d.redactors {
+		plain = plain && route.Try(ctx, r, probe) == nil && probe.Headers.Get(OriginalMessageIDHeader) == any(id)
+	}
+	if plain {
+		return id
+	}
+	return d.redactors[0].Pseudonym(id)
+}
+
+// stub turns cp into the notice that a copy is missing here.
+func (d *durable) stub(cp *route.Exchange, id string, cause error) {
 	reason := "an expression of the tap failed" // whose error, if it is Go code, may quote anything
 	if errors.As(cause, new(unfit)) {
 		reason = cause.Error()
@@ -118,6 +138,9 @@ func (d *durable) stub(cp *route.Exchange, cause error) {
 	cp.Forget()
 	cp.Headers = slices.DeleteFunc(cp.Headers, func(h route.Header) bool { return !isHopCount(h) })
 	d.sign(cp, d.scope.Now())
+	if cp.Headers.Add(OriginalMessageIDHeader, id); cp.Origin.Position != "" {
+		cp.Headers.Add(SourcePositionHeader, cp.Origin.Position)
+	}
 	cp.Headers.Add(StubHeader, "true")
 	cp.Properties()[stubProperty] = reason
 	_ = cp.SetBody(map[string]notice{StubHeader: {cp.Origin.Channel, cp.Origin.Position, reason}}) // text always can be set

@@ -63,7 +63,7 @@ func (l *ledger) settle(result outcome, cause error) {
 	switch {
 	case cause != nil && time.Since(l.lastLoss) > time.Second:
 		l.lastLoss = time.Now()
-		l.scope.Advise("copies", fmt.Errorf("%d failed and %d dropped so far: %w", l.counts[failed], l.counts[dropped], cause))
+		l.scope.Advise("copies", fmt.Errorf("%d failed and %d dropped so far: %w", l.counts[failed], l.counts[dropped], route.Confidential(cause)))
 	case result == delivered && !l.lastLoss.IsZero() && time.Since(l.lastLoss) > calm:
 		l.lastLoss = time.Time{}
 		l.scope.Advise("copies", nil)

@@ -16,6 +16,8 @@ const (
 	SourceChannelHeader     = "tap_source_channel"
 	CapturedAtHeader        = "tap_captured_at"
 	OriginalMessageIDHeader = "tap_original_message_id"
+	// SourcePositionHeader has the original's place in its source, if its ID is not that place or a file's name.
+	SourcePositionHeader = "tap_source_position"
 	// CopyIDHeader is on a durable tap's copies. A repeat of a copy has the same.
 	CopyIDHeader = "tap_copy_id"
 	// StubHeader is "true" on what a durable tap sends in the place of a copy that it could not make.
@@ -28,13 +30,13 @@ const (
 )
 
 func isMetadata(header string) bool {
-	return header == IDHeader || header == SourceChannelHeader || header == CapturedAtHeader || header == OriginalMessageIDHeader
+	return header == IDHeader || header == SourceChannelHeader || header == CapturedAtHeader || header == OriginalMessageIDHeader || header == SourcePositionHeader
 }
 
 // unsign drops what came under the metadata's names, but for a hop count. It speaks of another copy, or
 // is a sender's text, which redaction and encryption would take for the tap's and leave readable.
 func unsign(cp *route.Exchange) {
-	for _, name := range [...]string{IDHeader, SourceChannelHeader, CapturedAtHeader, OriginalMessageIDHeader, CopyIDHeader, StubHeader} {
+	for _, name := range [...]string{IDHeader, SourceChannelHeader, CapturedAtHeader, OriginalMessageIDHeader, SourcePositionHeader, CopyIDHeader, StubHeader} {
 		cp.Headers.Delete(name)
 	}
 	cp.Headers = slices.DeleteFunc(cp.Headers, func(h route.Header) bool { return h.Name == HopsHeader && !isHopCount(h) })

@@ -12,7 +12,7 @@ import (
 	"github.com/sakia-go/sakia/route/schema"
 )
 
-// A shaper cuts a copy down to its copy mode and its fields.
+// A shaper cuts a copy down to its payload or its fields.
 type shaper struct {
 	mode   CopyMode
 	fields selection
@@ -52,12 +52,7 @@ func (s shaper) shape(ctx context.Context, cp *route.Exchange) error {
 			return !isMetadata(h.Name) && !isHopCount(h) && h.Name != route.KeyHeader && h.Name != route.FileNameHeader
 		})
 	}
-	switch {
-	case cp.IsNull():
-		return nil
-	case s.mode == HeadersOnly:
-		return cp.SetBody("") // null would be a tombstone, and delete the key from a compacted topic
-	case s.fields == nil:
+	if cp.IsNull() || s.fields == nil {
 		return nil
 	}
 	typed, err := cp.Typed(ctx)

@@ -89,6 +89,7 @@ func TestEveryEndpointWithEachRoleAndWithNone(t *testing.T) {
 	// What an endpoint that lets the caller in answers here, if that is not 200.
 	admitted := map[string]int{
 		"GET /readyz": 503, "POST /api/stuck/{id}/retry": 409, "POST /api/taps/{id}/resend": 400, "POST /api/routes/{id}/resend": 400,
+		"POST /api/taps/{id}/adjust": 400,
 	}
 	for _, ep := range (&server{}).endpoints() {
 		needs := Operate // stated here again, so that a wrong role in the table fails

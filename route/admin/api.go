@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"time"
 
+	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -14,9 +17,14 @@ import (
 type Order struct {
 	// Value is a tap's filter or sample.
 	Value string `json:"value,omitempty"`
+	// Filter and Sample change both in one order. One that is left out stays as it is.
+	Filter *string `json:"filter,omitempty"`
+	Sample *string `json:"sample,omitempty"`
 	// To is where a message is skipped to, or a live tap sends. From is where dead letters are read.
 	To   string `json:"to,omitempty"`
 	From string `json:"from,omitempty"`
+	// WithoutHeaders is as in [route.Resend].
+	WithoutHeaders bool `json:"without_headers,omitempty"`
 	// Target, When and For describe a live tap, as in [route.Attachment].
 	Target string `json:"target,omitempty"`
 	When   string `json:"when,omitempty"`
@@ -29,8 +37,11 @@ type Order struct {
 
 // Result is the answer to an order that has been carried out.
 type Result struct {
-	// Resent counts the messages of a resend.
-	Resent *int64 `json:"resent,omitempty"`
+	// Resent counts the messages of a resend that have passed, and Others the rest.
+	Resent *int64       `json:"resent,omitempty"`
+	Others route.Resent `json:"others,omitzero"`
+	// Note says what has come of the order, if that is not simply that it is done.
+	Note string `json:"note,omitempty"`
 }
 
 // Identity is who the server takes a caller for.
@@ -48,11 +59,12 @@ func (s *server) endpoints() []endpoint {
 		{"GET /metrics", View, s.metrics()},
 		{"GET /api/whoami", View, func(r request) (any, error) { return Identity{r.name, r.role.String()}, nil }},
 		{"GET /api/routes", View, show(e.Routes)},
-		{"GET /api/taps", View, show(e.Taps)},
+		{"GET /api/taps", View, s.taps},
 		{"GET /api/detours", View, show(e.Detours)},
-		{"GET /api/stuck", View, show(e.Stuck)},
-		{"GET /api/failures", View, show(e.Incidents)},
-		{"GET /api/audit", View, show(e.Audit)},
+		{"GET /api/stuck", View, s.stuck},
+		{"GET /api/failures", View, s.failures},
+		{"GET /api/audit", View, s.audit},
+		{"GET /api/monitors", View, show(e.Monitors)},
 		{"GET /api/channels", View, show(s.channelsNow)},
 		{"GET /api/stores", View, s.stores},
 		{"POST /api/stores/{id}/search", Operate, order(s.search)},
@@ -68,9 +80,9 @@ func (s *server) endpoints() []endpoint {
 			return Result{}, e.Skip(r.Context(), r.name, r.PathValue("id"), o.To)
 		})},
 		{"POST /api/taps/{id}/resend", Operate, order(func(r request, _ Order) (any, error) {
-			n, err := e.ResendCopies(r.Context(), r.name, r.PathValue("id"))
-			return Result{&n}, err
+			return resent(e.Resend(r.Context(), r.name, route.Resend{Tap: r.PathValue("id")}))
 		})},
+		{"POST /api/taps/{id}/adjust", Operate, order(s.adjust)},
 		{"POST /api/routes/{id}/resend", Operate, order(s.resend)},
 	}
 	for kind, actions := range map[string][]route.Action{
@@ -80,7 +92,10 @@ func (s *server) endpoints() []endpoint {
 	} {
 		for _, action := range actions {
 			all = append(all, endpoint{fmt.Sprintf("POST /api/%s/{id}/%s", kind, action), Operate, order(func(r request, o Order) (any, error) {
-				return Result{}, e.Control(r.Context(), r.name, route.Command{Action: action, Target: r.PathValue("id"), Value: o.Value})
+				if err := e.Control(r.Context(), r.name, route.Command{Action: action, Target: r.PathValue("id"), Value: o.Value}); err != nil || kind != "routes" {
+					return Result{}, err
+				}
+				return s.awaitRoute(r, action == route.StartRoute)
 			})})
 		}
 	}
@@ -106,15 +121,6 @@ func order(do func(request, Order) (any, error)) func(request) (any, error) {
 	}
 }
 
-// health gives a probe, which has no token, only the verdict.
-func (s *server) health(r request) route.Health {
-	h := s.engine.Health()
-	if r.role < View {
-		h.Problems = []route.Problem{}
-	}
-	return h
-}
-
 func (s *server) ready(r request) (any, error) {
 	h := s.health(r)
 	if h.Ready {
@@ -130,9 +136,45 @@ func (s *server) resend(r request, o Order) (any, error) {
 			return nil, err
 		}
 	}
-	n, err := s.engine.ResendDeadLetters(r.Context(), r.name, r.PathValue("id"), o.From)
-	if err != nil && n > 0 {
-		err = fmt.Errorf("after %d messages: %w", n, err)
+	return resent(s.engine.Resend(r.Context(), r.name, route.Resend{Route: r.PathValue("id"), From: o.From, WithoutHeaders: o.WithoutHeaders}))
+}
+
+func resent(result route.Resent, err error) (any, error) {
+	if err != nil && result != (route.Resent{}) {
+		err = fmt.Errorf("%v: %w", result, err)
 	}
-	return Result{&n}, err
+	others := result
+	others.Passed = 0
+	return Result{&result.Passed, others, result.String()}, err
+}
+
+func (s *server) adjust(r request, o Order) (any, error) {
+	var orders []route.Command
+	if o.Filter != nil {
+		orders = append(orders, route.Command{Action: route.FilterTap, Target: r.PathValue("id"), Value: *o.Filter})
+	}
+	if o.Sample != nil {
+		orders = append(orders, route.Command{Action: route.SampleTap, Target: r.PathValue("id"), Value: *o.Sample})
+	}
+	if orders == nil {
+		return nil, statusError{errors.New("give a filter, a sample or both"), http.StatusBadRequest}
+	}
+	return Result{}, s.engine.ControlAll(r.Context(), r.name, orders...)
+}
+
+// awaitRoute gives a route a few seconds to start or stop, and says what has come of it.
+func (s *server) awaitRoute(r request, start bool) (any, error) {
+	const patience = 5 * time.Second
+	for began := time.Now(); ; {
+		routes := s.engine.Routes()
+		now := routes[slices.IndexFunc(routes, func(each route.RouteStatus) bool { return each.ID == r.PathValue("id") })]
+		switch {
+		case now.State == "running" || now.State == "stopped":
+			return Result{}, nil
+		case now.State == "failing" && now.Problem != "" && start:
+			return nil, fmt.Errorf("route %s is started, but its source fails and is being tried again: %s", now.ID, now.Problem)
+		case time.Since(began) > patience || backoff.Sleep(r.Context(), 20*time.Millisecond) != nil:
+			return Result{Note: "route " + now.ID + " is still " + now.State}, nil
+		}
+	}
 }

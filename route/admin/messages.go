@@ -34,11 +34,14 @@ type Message struct {
 	Size   int     `json:"size"`
 }
 
-// Event is one line of a live tap's stream: first its ID, then each message, and last its ledger.
+// Event is one line of a live tap's stream: first its ID, then each message, and last its ledger. While
+// its condition or its redaction fails, there are lines with how often that has happened, and the last error.
 type Event struct {
 	ID      string        `json:"id,omitempty"`
 	Message *Message      `json:"message,omitempty"`
 	Ledger  *route.Ledger `json:"ledger,omitempty"`
+	Failed  int64         `json:"failed,omitempty"`
+	Error   string        `json:"error,omitempty"`
 }
 
 // MessageOf returns an exchange as the API shows it.
@@ -111,19 +114,26 @@ func (s *server) stream(r request, a route.Attachment) error {
 	}
 	r.w.Header().Set("Content-Type", "application/x-ndjson")
 	out, connection := json.NewEncoder(r.w), http.NewResponseController(r.w)
-	quiet := time.NewTicker(streamPatience)
-	defer quiet.Stop()
-	for event := (Event{ID: tap.ID}); ; {
-		_ = connection.SetWriteDeadline(time.Now().Add(streamPatience)) // not every writer has one
-		if out.Encode(event) != nil || connection.Flush() != nil || event.Ledger != nil {
-			return nil
+	look := time.NewTicker(time.Second)
+	defer look.Stop()
+	var failed int64
+	for event, written := (Event{ID: tap.ID}), time.Now(); ; {
+		if n, last := tap.Failures(); n > failed && event.ID == "" && event.Message == nil {
+			failed, event.Failed, event.Error = n, n, last.Error()
+		}
+		if event != (Event{}) || time.Since(written) >= streamPatience {
+			written = time.Now()
+			_ = connection.SetWriteDeadline(written.Add(streamPatience)) // not every writer has one
+			if out.Encode(event) != nil || connection.Flush() != nil || event.Ledger != nil {
+				return nil
+			}
 		}
 		select {
 		case m := <-messages:
 			event = Event{Message: m}
 		case ledger := <-tap.Ended:
 			event = Event{Ledger: &ledger}
-		case <-quiet.C:
+		case <-look.C:
 			event = Event{}
 		case <-ctx.Done():
 			return nil

@@ -90,7 +90,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, r := range c.engine.Routes() {
 		s := all.with("route", r.ID)
-		s.flag("route_running", "Whether the route is started.", r.State == "running")
+		s.flag("route_running", "Whether the route is started, and its source connected.", r.State == "running")
 		s.counter("route_messages", "Messages that have entered the route.", r.Messages)
 		s.counter("route_failures", "Failures of its steps, handled or not. Retries are not counted.", r.Failures)
 		s.histogram("route_duration", "How long messages were in the route.", r.Duration)
@@ -100,6 +100,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, t := range c.engine.Taps() {
 		if !t.Live { // each has a new ID
 			all.with("route", t.Route).with("tap", t.ID).tap(t)
+		}
+	}
+	for _, m := range c.engine.Monitors() {
+		if m.Leading {
+			all.with("route", m.Route).with("monitor", m.ID).gauge("monitor_delay_seconds", "For how long the monitor has been behind its sources, if that is more than usual.", m.DelaySeconds)
 		}
 	}
 	for counter, n := range c.engine.Counters() {

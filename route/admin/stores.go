@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"iter"
 	"net/http"
 	"time"
@@ -36,15 +37,17 @@ func StoresOf(heads []state.Head) []Store {
 type Entry struct {
 	Seq int64 `json:"seq"`
 	Message
-	Tap       string    `json:"tap,omitempty"`
-	MessageID string    `json:"message_id"`
-	Stored    time.Time `json:"stored"`
-	Hash      string    `json:"hash"`
+	Tap       string `json:"tap,omitempty"`
+	MessageID string `json:"message_id"`
+	// Position is the original's place in its source, if that is known.
+	Position string    `json:"position,omitempty"`
+	Stored   time.Time `json:"stored"`
+	Hash     string    `json:"hash"`
 }
 
 // EntryOf returns e whole.
 func EntryOf(e archive.Entry) Entry {
-	return Entry{e.Seq, MessageOf(e.Message), e.Tap, e.MessageID, e.Stored, e.Hash}
+	return Entry{e.Seq, MessageOf(e.Message), e.Tap, e.MessageID, e.Message.Origin.Position, e.Stored, e.Hash}
 }
 
 // Search is a selection of a store, as in [archive.Selection].
@@ -61,6 +64,8 @@ type Search struct {
 type Found struct {
 	Entries []Entry `json:"entries"`
 	After   int64   `json:"after,omitempty"`
+	// Warning says how many entries the condition has failed on.
+	Warning string `json:"warning,omitempty"`
 }
 
 func (s *server) stores(r request) (any, error) {
@@ -96,15 +101,33 @@ func (s *server) search(r request, o Order) (any, error) {
 	if err := s.engine.Record(r.Context(), r.name, "search", "store:"+r.PathValue("id"), string(asked)); err != nil {
 		return nil, err
 	}
-	return page(store.Query(r.Context(), sel), func(e *archive.Entry) bool {
+	var misfits archive.Misfits
+	fitted := false
+	matches := func(e *archive.Entry) bool {
+		if when == nil {
+			return true
+		}
+		match, err := route.Match(r.Context(), when, e.Message)
+		if fitted = fitted || err == nil; err != nil { // one store may have bodies of several formats
+			misfits.Add(e.Seq, err)
+		}
+		return match
+	}
+	found, err := page(store.Query(r.Context(), sel), func(e *archive.Entry) bool {
 		// For other roles the condition sees only what is shown, so that it cannot test guesses.
-		if r.role == Bodies && !matches(r.Context(), when, e) {
+		if r.role == Bodies && !matches(e) {
 			return false
 		} else if redact != nil {
 			conceal(r.Context(), redact, e)
 		}
-		return r.role == Bodies || matches(r.Context(), when, e)
+		return r.role == Bodies || matches(e)
 	})
+	if misfits.Count > 0 && !fitted && found.After == 0 && o.After == 0 && err == nil {
+		return nil, statusError{fmt.Errorf("the condition fails on every entry; the first is %w", misfits.First), http.StatusBadRequest}
+	} else if misfits.Count > 0 {
+		found.Warning = misfits.Err().Error()
+	}
+	return found, err
 }
 
 // page stops early when it has searched for long, so that a rare condition cannot hold a request up.
@@ -117,18 +140,10 @@ func page(entries iter.Seq2[archive.Entry, error], show func(*archive.Entry) boo
 			found.After = last
 			break
 		} else if last = e.Seq; show(&e) {
-			found.Entries = append(found.Entries, Entry{e.Seq, *messageOf(e.Message, longestBody/16), e.Tap, e.MessageID, e.Stored, e.Hash})
+			found.Entries = append(found.Entries, Entry{e.Seq, *messageOf(e.Message, longestBody/16), e.Tap, e.MessageID, e.Message.Origin.Position, e.Stored, e.Hash})
 		}
 	}
 	return found, nil
-}
-
-func matches(ctx context.Context, when route.Expression, e *archive.Entry) bool {
-	if when == nil {
-		return true
-	}
-	match, _ := route.Match(ctx, when, e.Message) // one store may have bodies of several formats
-	return match
 }
 
 func conceal(ctx context.Context, redact route.Processor, e *archive.Entry) {

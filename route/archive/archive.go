@@ -72,6 +72,7 @@ func (s *Store) Row(ex *route.Exchange, now time.Time, encrypt bool) (state.Row,
 		return state.Row{}, errors.New("there is no key to encrypt with")
 	}
 	kept := Keep(ex, now)
+	keepSteering(kept, ex)
 	r := state.Row{
 		Stored: now.UnixMilli(), Time: kept.Origin.Time.UnixMilli(), Channel: label(kept.Origin.Channel), Tap: label(route.Text(ex.Headers.Get("tap_id"))),
 		MessageID: idHash(kept.Origin.ID), Copy: s.identity(ex, encrypt),
@@ -98,14 +99,42 @@ func Keep(ex *route.Exchange, now time.Time) *route.Exchange {
 		}
 	}
 	header := func(name string) string { return route.Text(ex.Headers.Get(name)) }
-	kept.Origin = route.Origin{Channel: cmp.Or(header("tap_source_channel"), ex.Origin.Channel), ID: header("tap_original_message_id"), Time: now}
+	kept.Origin = route.Origin{Channel: cmp.Or(header("tap_source_channel"), ex.Origin.Channel), ID: header("tap_original_message_id"), Position: header("tap_source_position"), Time: now}
 	if captured, err := time.Parse(time.RFC3339, header("tap_captured_at")); err == nil && captured.Unix() > 0 {
 		kept.Origin.Time = captured
 	}
 	if ex.Origin.Hops == 0 { // a copy's own has not been redacted
 		kept.Origin.ID = cmp.Or(kept.Origin.ID, ex.Origin.ID)
 	}
+	if header("tap_id") == "" {
+		kept.Origin.Position = ex.Origin.Position
+	}
 	return kept
+}
+
+// steeringProperty has the headers that steer the engine, as names and values in turn. They are for a
+// replay alone, so no query shows them.
+const steeringProperty = "SakiaSteering"
+
+func keepSteering(kept, ex *route.Exchange) {
+	var pairs []any
+	for _, h := range ex.Headers {
+		if h.Steers() && kept.Headers.Get(h.Name) == nil {
+			pairs = append(pairs, h.Name, h.Value)
+		}
+	}
+	if pairs != nil {
+		kept.Properties()[steeringProperty] = pairs
+	}
+}
+
+func takeSteering(ex *route.Exchange) (headers route.Headers) {
+	pairs, _ := ex.Properties()[steeringProperty].([]any)
+	for i := 1; i < len(pairs); i += 2 {
+		headers.Add(route.Text(pairs[i-1]), pairs[i])
+	}
+	delete(ex.Properties(), steeringProperty)
+	return headers
 }
 
 // label makes text from a sender fit any database's column.
@@ -135,7 +164,7 @@ func (s *Store) identity(ex *route.Exchange, keyed bool) []byte {
 	}
 	fmt.Fprintf(hash, "%d ", max(ex.Visit("store:"+s.name), 1))
 	for name, value := range ex.Outbound() {
-		if name != "tap_captured_at" && name != "traceparent" && name != ReplayedHeader {
+		if name != "tap_captured_at" && name != "traceparent" && name != ReplayedHeader && name != route.EnvelopeHeader && name != "tap_source_position" {
 			fmt.Fprintf(hash, "%q %q ", name, route.Text(value))
 		}
 	}

@@ -21,8 +21,10 @@ type Selection struct {
 	// An entry's time is when it was captured, or else stored. Until is not included.
 	Since, Until            time.Time
 	Channel, Tap, MessageID string
-	// Where leaves out the entries that it does not match, or fails on.
+	// Where leaves out the entries that it does not match. Since a store may have bodies of several
+	// formats, it also leaves out those that it fails on, and Unfit, if set, is told of each.
 	Where route.Expression
+	Unfit func(seq int64, err error)
 }
 
 // Entry is a stored message.
@@ -33,6 +35,30 @@ type Entry struct {
 	// Hash is the entry's link in the chain, in hex.
 	Hash    string
 	Message *route.Exchange
+
+	steering route.Headers
+}
+
+// Misfits counts the entries that a condition has failed on. Its method Add is for [Selection.Unfit].
+type Misfits struct {
+	Count int64
+	// First is the first failure, with its entry's number.
+	First error
+}
+
+// Add counts an entry.
+func (m *Misfits) Add(seq int64, err error) {
+	if m.Count++; m.First == nil {
+		m.First = fmt.Errorf("entry %d: %w", seq, err)
+	}
+}
+
+// Err says how many entries were left out, or is nil.
+func (m *Misfits) Err() error {
+	if m.Count == 0 {
+		return nil
+	}
+	return fmt.Errorf("the condition fails on %d of the entries, which are left out; the first is %w", m.Count, m.First)
 }
 
 // ParseTime reads one end of a period: a date or a time, in UTC unless it has a zone. Empty text
@@ -62,9 +88,12 @@ func (sel Selection) filter() state.Filter {
 	return f
 }
 
-// Query yields the selected entries, oldest first. It ends at an error.
+// Query yields the selected entries, oldest first. It ends at an error. A condition that has failed on
+// every entry is one, unless the query began part of the way through.
 func (s *Store) Query(ctx context.Context, sel Selection) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
+		var misfits Misfits
+		fitted := sel.After > 0
 		for r, err := range s.chains.Rows(ctx, s.name, sel.filter()) {
 			var e Entry
 			if err == nil && isNote(r) {
@@ -73,13 +102,22 @@ func (s *Store) Query(ctx context.Context, sel Selection) iter.Seq2[Entry, error
 				e, err = s.entry(r)
 			}
 			if err == nil && sel.Where != nil {
-				if match, _ := route.Match(ctx, sel.Where, e.Message); !match { // one store may have bodies of several formats
+				match, unfit := route.Match(ctx, sel.Where, e.Message)
+				if fitted = fitted || unfit == nil; unfit != nil {
+					if misfits.Add(e.Seq, unfit); sel.Unfit != nil {
+						sel.Unfit(e.Seq, unfit)
+					}
+				}
+				if !match {
 					continue
 				}
 			}
 			if !yield(e, err) || err != nil {
 				return
 			}
+		}
+		if !fitted && misfits.Count > 0 {
+			yield(Entry{}, fmt.Errorf("the condition fails on every entry, of which there are %d; the first is %w", misfits.Count, route.Confidential(misfits.First)))
 		}
 	}
 }
@@ -94,7 +132,7 @@ func (s *Store) entry(r state.Row) (Entry, error) {
 		return Entry{}, fmt.Errorf("entry %d of %s: %w", r.Seq, s.name, err)
 	}
 	ex.Origin.Time = time.UnixMilli(r.Time).UTC()
-	return Entry{r.Seq, ex.Origin.Time, time.UnixMilli(r.Stored).UTC(), r.Channel, r.Tap, ex.Origin.ID, hex.EncodeToString(r.Link), ex}, nil
+	return Entry{r.Seq, ex.Origin.Time, time.UnixMilli(r.Stored).UTC(), r.Channel, r.Tap, ex.Origin.ID, hex.EncodeToString(r.Link), ex, takeSteering(ex)}, nil
 }
 
 func (s *Store) plain(r state.Row) ([]byte, error) {

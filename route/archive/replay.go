@@ -34,6 +34,8 @@ type Replay struct {
 
 func (r *Replay) key() state.Key { return state.Key{Space: "replay", ID: r.Store.name + "/" + r.Name} }
 
+func (r *Replay) subject() string { return "replay of store:" + r.Store.name }
+
 // Place returns the last entry that is known to have been delivered.
 func (r *Replay) Place(ctx context.Context) (after int64, err error) {
 	data, err := r.Places.Get(ctx, r.key())
@@ -61,10 +63,17 @@ func (r *Replay) Read(ctx context.Context, in *route.Intake) (err error) {
 		return err
 	}
 	in.Ready()
+	if sel.Unfit == nil {
+		var misfits Misfits
+		sel.Unfit = func(seq int64, err error) {
+			misfits.Add(seq, route.Confidential(err))
+			in.Advise(r.subject(), misfits.Err())
+		}
+	}
 	var safe atomic.Int64
 	safe.Store(sel.After)
 	lane := in.Lane(r.Store.name, "store:"+r.Store.name, route.DefaultInFlight)
-	last, err := r.deliver(ctx, lane, sel, head.Last, &safe)
+	last, err := r.deliver(ctx, in, lane, sel, head.Last, &safe)
 	lane.Close(in.Context())
 	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
@@ -75,7 +84,7 @@ func (r *Replay) Read(ctx context.Context, in *route.Intake) (err error) {
 }
 
 // deliver stops at the entry through, or a replay into its own store could go on for ever.
-func (r *Replay) deliver(ctx context.Context, lane *route.Lane, sel Selection, through int64, safe *atomic.Int64) (last int64, err error) {
+func (r *Replay) deliver(ctx context.Context, in *route.Intake, lane *route.Lane, sel Selection, through int64, safe *atomic.Int64) (last int64, err error) {
 	last = sel.After
 	due, saved := time.Now(), time.Now()
 	save := func() error {
@@ -101,6 +110,9 @@ func (r *Replay) deliver(ctx context.Context, lane *route.Lane, sel Selection, t
 		ex := e.Message
 		ex.Origin.Position = fmt.Sprint(r.Store.name, "/", e.Seq)
 		ex.Headers.Set(ReplayedHeader, ex.Origin.Position)
+		if err := in.Replay(ex, e.steering); err != nil {
+			in.Advise(r.subject()+": dead letters", fmt.Errorf("entry %d goes without its source's headers: %w", e.Seq, err))
+		}
 		if err := errors.Join(lane.Deliver(ctx, ex, func() { r.acknowledge(safe, e.Seq) }), save()); err != nil {
 			return last, err
 		}

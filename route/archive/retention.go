@@ -21,13 +21,20 @@ type note struct {
 	Hold    string `json:"hold,omitempty"`
 	Release bool   `json:"release,omitempty"`
 	Who     string `json:"who,omitempty"`
+	// Gap says that a tap has not sent all that it would have.
+	Gap *Gap `json:"gap,omitempty"`
 }
 
 func isNote(r state.Row) bool { return len(r.Data) > 0 && r.Data[0] == noteForm }
 
 func (s *Store) note(ctx context.Context, now time.Time, n note) error {
-	data, _ := json.Marshal(n) // it has only text, numbers and a time
-	return s.Append(ctx, []state.Row{{Stored: now.UnixMilli(), Time: now.UnixMilli(), Copy: []byte(rand.Text()), Data: append([]byte{noteForm}, data...)}})
+	return s.Append(ctx, []state.Row{n.row(now, []byte(rand.Text()))})
+}
+
+// row returns the note as a row. Of those with one identity, the store keeps the first.
+func (n note) row(now time.Time, identity []byte) state.Row {
+	data, _ := json.Marshal(n) // it has only text, numbers and times
+	return state.Row{Stored: now.UnixMilli(), Time: now.UnixMilli(), Copy: identity, Data: append([]byte{noteForm}, data...)}
 }
 
 // Expire removes the entries that were stored longer ago than kept, unless the store is on hold, and

@@ -31,6 +31,8 @@ type Report struct {
 	Sealed int64 `json:"sealed"`
 	// ExpiredBefore is the time that the last run of retention went by.
 	ExpiredBefore time.Time `json:"expired_before,omitzero"`
+	// Gaps are the times for which the store is known to lack messages, although it is unchanged.
+	Gaps []Gap `json:"gaps,omitempty"`
 }
 
 // Verify follows the chain, and holds it to the seals. It needs no key. If the store has been tampered
@@ -70,8 +72,11 @@ func (s *Store) verify(ctx context.Context, head state.Head, seals []Seal) (Repo
 			}
 			report.Sealed = r.Seq
 		}
-		if n := (note{}); isNote(r) && json.Unmarshal(r.Data[1:], &n) == nil && n.Through > expired {
+		var n note
+		if isNote(r) && json.Unmarshal(r.Data[1:], &n) == nil && n.Through > expired {
 			expired, report.ExpiredBefore = n.Through, n.Before
+		} else if n.Gap != nil {
+			report.Gaps = join(report.Gaps, *n.Gap)
 		}
 		report.Last, previous = r.Seq, r.Link
 	}

@@ -98,3 +98,26 @@ type Value struct {
 	// IfAbsent leaves a value that is already there.
 	IfAbsent bool
 }
+
+// BulkGetter is a [Store] that can look many values up in one call.
+type BulkGetter interface {
+	// GetAll returns the values of a space that have one of the IDs, by ID.
+	GetAll(ctx context.Context, space string, ids []string) (map[string][]byte, error)
+}
+
+// GetAll is [BulkGetter.GetAll] for any store.
+func GetAll(ctx context.Context, s Store, space string, ids []string) (map[string][]byte, error) {
+	if bulk, ok := s.(BulkGetter); ok {
+		return bulk.GetAll(ctx, space, ids)
+	}
+	found := map[string][]byte{}
+	for _, id := range ids {
+		data, err := s.Get(ctx, Key{space, id})
+		if err != nil {
+			return nil, err
+		} else if data != nil {
+			found[id] = data
+		}
+	}
+	return found, nil
+}

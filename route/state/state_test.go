@@ -3,6 +3,7 @@ package state_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -226,4 +227,32 @@ func TestRemovalsGiveTheDiskSpaceBack(t *testing.T) {
 	if size := testenv.Must(os.Stat(filepath.Join(dir, "state.db"))).Size(); size > 1<<20 {
 		t.Errorf("the empty store has %d bytes", size)
 	}
+}
+
+func TestALargeBatchIsWrittenAsItsChangesWouldBeOneByOne(t *testing.T) {
+	onEach(t, func(t *testing.T, open func() state.Store) {
+		const lists = 70
+		s, ctx := open(), t.Context()
+		var fill, empty state.Batch
+		var ids []string
+		for n := range 2 * lists {
+			l := state.List{Kind: "k", Name: "n", Part: fmt.Sprint(n % lists)}
+			fill.Append = append(fill.Append, add(l, fmt.Sprint(n), "x"))
+			fill.Put = append(fill.Put, state.Value{Key: state.Key{Space: "s", ID: fmt.Sprint(n / 2)}, Data: fmt.Append(nil, n), IfAbsent: n%4 == 1})
+			if ids = append(ids, fmt.Sprint(n)); n%lists > 1 {
+				empty.Remove = append(empty.Remove, state.Removal{List: l, Through: math.MaxInt64})
+			}
+		}
+		testenv.Check(t, s.Write(ctx, fill))
+		for n, l := range testenv.Must(s.Lists(ctx, "k", "")) {
+			if entries := testenv.Must(s.Read(ctx, l.List, 0, 100)); l.Part != fmt.Sprint(n) || l.Count != 8 || string(entries[2].Data) != fmt.Sprint(n+lists) {
+				t.Fatalf("list %d is %+v, with %v", n, l, entries)
+			}
+		}
+		testenv.Check(t, s.Write(ctx, empty))
+		left, values := testenv.Must(s.Lists(ctx, "k", "")), testenv.Must(state.GetAll(ctx, s, "s", ids))
+		if len(left) != 2 || left[1].Count != 8 || len(values) != lists || string(values["68"])+" "+string(values["69"]) != "136 139" {
+			t.Errorf("%d lists are left, and the values are %s", len(left), values)
+		}
+	})
 }

@@ -75,23 +75,46 @@ type upload struct {
 func (e Endpoint[K]) Process(ctx context.Context, ex *route.Exchange) error {
 	header := func(name string) string { return route.Text(ex.Headers.Get(name)) }
 	o := Object{Name: e.Prefix + cmp.Or(e.Name, header(e.NameHeader), header(route.FileNameHeader), url.PathEscape(ex.Origin.ID)), ContentType: header("Content-Type")}
+	if ex.Failure() != nil && ex.Resends() > 0 { // it must outlast the object that it was read from
+		o.Name += fmt.Sprint(".again-", ex.Resends())
+	}
 	if len(o.Name) > 1024 || !utf8.ValidString(o.Name) || strings.ContainsFunc(o.Name+o.ContentType, unicode.IsControl) ||
 		slices.ContainsFunc(strings.Split(strings.ReplaceAll(o.Name, `\`, "/"), "/"), func(part string) bool { return strings.Trim(part, ".") == "" }) {
 		return route.Permanent(errors.New("the object's name is too long, has a control character, or has a part that is empty or only dots"))
 	}
-	var members []string
-	for name, value := range ex.Outbound() {
-		members = append(members, jsondoc.Quote(name)+":"+jsondoc.Quote(route.Text(value)))
-	}
-	if members != nil {
-		o.Metadata = map[string]string{headersKey: escape("{" + strings.Join(members, ",") + "}")}
-	}
+	o.Metadata = metadataOf(ex, e.MostMetadata)
 	if size := len(headersKey) + len(o.Metadata[headersKey]); size > e.MostMetadata {
 		return route.Permanent(fmt.Errorf("the headers take %d bytes, and an object's metadata may have %d; remove some first", size, e.MostMetadata))
 	}
 	return batch.Write(ctx, ex, e.Key, upload{o, ex.Text()}, ex.Size(), func() batch.Sink[upload] {
 		return batch.Sink[upload]{Subject: e.Label, MostItems: 16, MostBytes: 64 << 20, Apart: func(a, b upload) bool { return a.Name == b.Name }, Commit: e.put}
 	})
+}
+
+// metadataOf returns the headers as metadata. For a dead letter to fit in most bytes, its error's text is
+// trimmed, and then its envelope left out, which a resend reports.
+func metadataOf(ex *route.Exchange, most int) map[string]string {
+	var headers route.Headers
+	for name, value := range ex.Outbound() {
+		headers.Add(name, value)
+	}
+	for headers != nil {
+		members := make([]string, len(headers))
+		for i, h := range headers {
+			members[i] = jsondoc.Quote(h.Name) + ":" + jsondoc.Quote(route.Text(h.Value))
+		}
+		const shortestReason = 100
+		packed, reason := escape("{"+strings.Join(members, ",")+"}"), route.Text(headers.Get(route.ErrorHeader))
+		switch tooLarge := ex.Failure() != nil && len(headersKey)+len(packed) > most; {
+		case tooLarge && len(reason) > shortestReason:
+			headers.Set(route.ErrorHeader, strings.ToValidUTF8(reason[:max(len(reason)/2, shortestReason)], ""))
+		case tooLarge && headers.Get(route.EnvelopeHeader) != nil:
+			headers.Delete(route.EnvelopeHeader)
+		default:
+			return map[string]string{headersKey: packed}
+		}
+	}
+	return nil
 }
 
 // escape leaves printable ASCII as it is. Spaces go too, since signing would fold them.

@@ -10,7 +10,8 @@ import (
 )
 
 // fit returns an error if p breaks a limit of the protocol. Sent anyway, it would cost the whole
-// connection. A dead letter's error text is trimmed first, if that makes it fit.
+// connection. A dead letter's error text is trimmed first, if that makes it fit, and else its envelope
+// is left out.
 func fit(p *amqp.Publishing, frameSize int) error {
 	const frameOverhead = 48 // the frame's and the content header's fixed fields
 	size, err := tableSize(p.Headers)
@@ -30,6 +31,10 @@ func fit(p *amqp.Publishing, frameSize int) error {
 	if reason, _ := p.Headers[route.ErrorHeader].(string); len(reason) >= excess {
 		p.Headers[route.ErrorHeader] = strings.ToValidUTF8(reason[:len(reason)-excess], "")
 		return nil
+	}
+	if _, ok := p.Headers[route.EnvelopeHeader]; ok { // a resend says that it is missing
+		delete(p.Headers, route.EnvelopeHeader)
+		return fit(p, frameSize)
 	}
 	return route.Permanent(fmt.Errorf("the headers have %d bytes, and must fit in one frame of %d", size, frameSize))
 }

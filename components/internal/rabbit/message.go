@@ -2,15 +2,16 @@ package rabbit
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/ThreeDotsLabs/watermill/message"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/sakia-go/sakia/components/internal/marshaler"
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/route"
 )
@@ -45,11 +46,7 @@ func (s server) toExchange(d *amqp.Delivery) *route.Exchange {
 	}
 	ex.Origin.ID = d.MessageId
 	if s.Marshaler != nil {
-		if msg, err := s.Marshaler.Unmarshal(*d); err != nil {
-			ex.Reject(errors.New("the marshaler cannot read the message")) // its error may quote a header
-		} else {
-			ex = route.FromMessage(msg)
-		}
+		ex = marshaler.Read(ex, func() (*message.Message, error) { return s.Marshaler.Unmarshal(*d) })
 	}
 	for _, p := range textProperties(&amqp.Publishing{
 		ContentType: d.ContentType, ContentEncoding: d.ContentEncoding, CorrelationId: d.CorrelationId, ReplyTo: d.ReplyTo,

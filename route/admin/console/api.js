@@ -5,7 +5,9 @@ import {toast} from './dom.js';
 const remembered = 120;
 const samples = new Map();
 
-export const state = {me: {}, health: {problems: []}, routes: [], taps: [], stuck: [], failures: [], detours: {}, audit: [], channels: [], stores: []};
+const blank = () => ({me: {}, health: {problems: []}, routes: [], taps: [], stuck: [], failures: [], monitors: [], detours: {}, audit: [], channels: [], stores: []});
+
+export const state = blank();
 export const changed = new EventTarget();
 export const readOnly = () => state.me.role === 'view';
 
@@ -20,25 +22,33 @@ export async function request(path, order, signal) {
   throw Object.assign(new Error(refusal.error ?? response.statusText), {status: response.status});
 }
 
-export const get = async path => (await request(path)).json();
+// A server that hangs must not leave old figures standing as if they were new.
+export const get = async (path, patience = 4000) => (await request(path, undefined, AbortSignal.timeout(patience))).json();
+
+// forget takes all that one caller has seen off the page, before the next gets to look.
+export function forget() {
+  Object.assign(state, blank());
+  changed.dispatchEvent(new Event('forget'));
+}
 
 export async function post(kind, id, action, order = {}) {
   const answer = await (await request(`api/${kind}/${encodeURIComponent(id)}/${action}`, order)).json();
-  await refresh();
+  await refresh().catch(() => {}); // the order stands, and the next poll tells of this
   return answer;
 }
 
 // act is post for a button, which has no dialog to show an error in.
 export const act = (done, ...order) => () => post(...order).then(
-  answer => toast(answer.resent == null ? done : `${answer.resent} ${done}`), error => toast(error.message, 'bad'));
+  answer => toast(answer.note ?? done), error => toast(error.message, 'bad'));
 
 export async function refresh() {
   const paths = {me: 'api/whoami', health: 'healthz'};
-  for (const name of ['routes', 'taps', 'stuck', 'failures', 'detours']) paths[name] = 'api/' + name;
-  if (location.hash === '#audit') paths.audit = 'api/audit';
+  for (const name of ['routes', 'taps', 'stuck', 'failures', 'monitors', 'detours']) paths[name] = 'api/' + name;
+  if (location.hash === '#audit') paths.audit = 'api/audit?recent';
   if (location.hash === '#store') paths.stores = 'api/stores';
-  if (location.hash === '#taps') get('api/channels').then(all => state.channels = all, () => {}); // it waits for brokers
-  const answers = await Promise.all(Object.values(paths).map(get));
+  if (location.hash === '#taps') get('api/channels', 10000).then(all => state.channels = all, () => {}); // it waits for brokers
+  const answers = await Promise.all(Object.values(paths).map(path => get(path)));
+  if (state.me.name && JSON.stringify(state.me) !== JSON.stringify(answers[0])) forget();
   Object.keys(paths).forEach((name, i) => state[name] = answers[i]);
   changed.dispatchEvent(new Event('change'));
 }

@@ -1,7 +1,7 @@
 // The frame: which page is shown, the status, logging in, and asking the server once a second.
 
-import {h, ask, badge, field, fill} from './dom.js';
-import {changed, get, refresh, sample, state} from './api.js';
+import {h, ask, badge, clock, field, fill} from './dom.js';
+import {changed, forget, get, refresh, sample, state} from './api.js';
 import {routesPage} from './routes.js';
 import {cataloguePage, tapsPage} from './taps.js';
 import {auditPage, failuresPage} from './failures.js';
@@ -11,7 +11,7 @@ import {drawSearch} from './store.js';
 const pages = {Routes: routesPage, Taps: tapsPage, Live: () => [], Failures: failuresPage, Catalogue: cataloguePage, Audit: auditPage, Store: () => []};
 const $ = selector => document.querySelector(selector), root = document.documentElement;
 const anchor = name => '#' + name.toLowerCase();
-let fault = 'connecting', shown;
+let fault = 'connecting', shown, heard;
 
 function draw() {
   const current = Object.keys(pages).find(name => anchor(name) === location.hash) ?? 'Routes', troubles = state.health.problems.length;
@@ -25,6 +25,7 @@ function draw() {
     scrollTo(0, 0);
   }
   shown = current;
+  fill($('#warning'), fault === 'no answer' && h('p.card.alarm', 'The server does not answer.', heard && ` What you see is from ${clock(heard)}.`));
   fill($('#page'), state.me.name && pages[current]());
   $('#page').classList.toggle('stale', Boolean(fault));
   $('#live').hidden = current !== 'Live';
@@ -44,8 +45,14 @@ function logIn() {
 async function poll() {
   const before = fault;
   fault = await refresh().then(() => '', error => error.status === 401 ? 'no token' : 'no answer');
-  if (!fault) sample();
-  if (fault === 'no token' && before !== fault) logIn();
+  if (!fault) {
+    heard = Date.now();
+    sample();
+  } else if (fault === 'no token' && before !== fault) {
+    sessionStorage.removeItem('token');
+    forget();
+    logIn();
+  }
   draw();
   setTimeout(poll, document.hidden ? 5000 : 1000);
 }
@@ -64,4 +71,9 @@ addEventListener('hashchange', () => {
   refresh().catch(() => {}); // the next poll tells of it
 });
 changed.addEventListener('change', draw);
+changed.addEventListener('forget', () => {
+  $('dialog').close();
+  $('dialog form').replaceChildren();
+  $('#toast').replaceChildren();
+});
 poll();

@@ -12,6 +12,11 @@ export function failuresPage() {
     h('h2.section', 'Problems'),
     table(['Since', 'Where', 'What', 'Main flow'], problems.map(p =>
       [h('time', clock(p.since)), p.subject, p.cause, p.advisory ? badge('good', 'unaffected') : badge('bad', 'held up')]), 'Nothing is being waited out.'),
+    state.monitors.length > 0 && [
+      h('h2.section', 'Monitors'),
+      table(['Monitor', 'Kind', 'Route', 'State', 'Why'], state.monitors.map(m => [m.id, m.kind, m.route,
+        m.cause ? badge('bad', `${count(m.delay_seconds)} s behind`) : m.leading ? badge('good', 'up to date') : badge('plain', 'on another instance'), m.cause])),
+    ],
     h('h2.section', 'Latest failures'),
     table(['Last at', 'Route', 'Step', 'Error', 'Of the last 100', 'Last message'], [...alike.values()].map(([f, ...more]) =>
       [h('time', clock(f.time)), f.route, f.step, f.error, 1 + more.length, h('code', f.message)]), 'No step has failed.'),
@@ -33,6 +38,6 @@ function stuck(s) {
 }
 
 export function auditPage() {
-  return table(['Time', 'Who', 'Action', 'Target', 'Detail'], state.audit.slice(-500).reverse().map(e =>
-    [h('time', moment(e.time)), e.who, badge('plain', e.action), e.target, e.value]), 'Nobody has changed or looked at anything.');
+  return table(['Time', 'Who', 'Action', 'Target', 'Detail', 'Outcome'], state.audit.toReversed().map(e =>
+    [h('time', moment(e.time)), e.who, badge('plain', e.action), e.target, e.value, badge({done: 'good', failed: 'bad'}[e.outcome] ?? 'warn', e.outcome)]), 'Nobody has changed or looked at anything.');
 }

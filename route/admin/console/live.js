@@ -1,11 +1,19 @@
 // The live tail. Its form is not redrawn with the other pages, so that typing in it is safe.
 
 import {h, count, fill, message} from './dom.js';
-import {readOnly, request, state, stepsOf} from './api.js';
+import {changed, readOnly, request, state, stepsOf} from './api.js';
 
 const kept = 100;
 const form = document.querySelector('#live form'), tail = document.querySelector('#tail'), note = document.querySelector('#live-note');
+const invitation = note.textContent, forgotten = 'forgotten';
 let hangUp;
+
+changed.addEventListener('forget', () => {
+  hangUp?.abort(forgotten);
+  tail.replaceChildren();
+  form.reset();
+  fill(note, invitation);
+});
 
 export function drawForm() {
   fill(form.elements.target, state.routes.map(r => h('optgroup', {label: r.id},
@@ -32,20 +40,22 @@ async function* events(response) {
 async function follow(signal) {
   const order = {target: form.elements.target.value, when: form.when.value, for: form.lasts.value, raw: form.raw.checked};
   const response = await request('api/attach', order, signal);
-  let waiting = [], total = 0;
+  let waiting = [], total = 0, failures = '';
   // A busy route would outrun the page, so it shows the newest copies a few times a second. It holds
   // still while somebody is reading one.
   const draw = () => {
+    if (signal.reason === forgotten) return;
     const held = tail.matches(':hover, :focus-within');
     if (!held) tail.prepend(...waiting.splice(0).reverse().map(m => h('li.card', message(m))));
     while (tail.children.length > kept) tail.lastChild.remove();
-    fill(note, `${count(total)} copies, ${order.raw ? 'unredacted' : 'redacted'}. ${held ? 'The list holds still while you are on it.' : `The last ${kept} are shown.`}`);
+    fill(note, `${count(total)} copies, ${order.raw ? 'unredacted' : 'redacted'}. ${held ? 'The list holds still while you are on it.' : `The last ${kept} are shown.`} `, failures && h('span.bad', failures));
   };
   const drawing = setInterval(draw, 250);
   tail.replaceChildren();
   try {
     for await (const event of events(response)) {
-      if (event.ledger) return `The tap has ended: ${count(event.ledger.delivered)} copies of ${count(event.ledger.seen)} messages.`;
+      if (event.failed) failures = `${count(event.failed)} failed: ${event.error}`;
+      if (event.ledger) return [`The tap has ended: ${count(event.ledger.delivered)} copies of ${count(event.ledger.seen)} messages. `, h('span.bad', failures)];
       if (event.message && ++total) waiting = [...waiting.slice(1 - kept), event.message];
     }
     return 'The connection has ended.';
@@ -60,7 +70,8 @@ form.onsubmit = async event => {
   if (hangUp) return hangUp.abort();
   hangUp = new AbortController();
   form.go.textContent = 'Detach';
-  fill(note, await follow(hangUp.signal).catch(error => hangUp.signal.aborted ? 'Detached.' : h('span.bad', error.message)));
+  const outcome = await follow(hangUp.signal).catch(error => hangUp.signal.aborted ? 'Detached.' : h('span.bad', error.message));
+  if (hangUp.signal.reason !== forgotten) fill(note, outcome);
   form.go.textContent = 'Attach';
   hangUp = null;
 };

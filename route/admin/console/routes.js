@@ -9,16 +9,17 @@ const perSecond = key => h('span.rate' + (rate(key) > 0 ? '.moving' : ''), brief
 
 export function routesPage() {
   return state.routes.map(r => {
-    const running = r.state === 'running', stuck = state.stuck.some(s => s.route === r.id);
+    const started = !r.state.startsWith('stop'), stuck = state.stuck.some(s => s.route === r.id);
     const stop = () => ask(`Stop ${r.id}?`, h('p', 'Messages in flight finish first. It stays stopped, on every instance, until somebody starts it.'),
       'Stop', () => post('routes', r.id, 'stop'));
     const resend = () => ask('Resend the dead letters?', h('p', `All that is in ${r.dead_letter} goes through its route again, from the first step.`),
-      'Resend', () => post('routes', r.id, 'resend').then(answer => toast(`${count(answer.resent)} sent again`)));
+      'Resend', () => post('routes', r.id, 'resend').then(answer => toast(answer.note)));
     return h('section.card', {'aria-label': 'Route ' + r.id},
-      h('.title', h('h2', r.id), badge(running ? 'good' : 'warn', r.state), stuck && h('a.badge.bad', {href: '#failures'}, 'stuck'),
+      h('.title', h('h2', r.id), badge({running: 'good', failing: 'bad'}[r.state] ?? 'warn', r.state), stuck && h('a.badge.bad', {href: '#failures'}, 'stuck'),
         h('span.muted.grow', `${count(r.messages)} seen`, r.failures > 0 && `, ${count(r.failures)} failed`),
         r.dead_letter && h('button', {disabled: readOnly(), onclick: resend}, 'Resend dead letters…'),
-        toggle('Run ' + r.id, running, readOnly(), running ? stop : act('Started', 'routes', r.id, 'start'))),
+        toggle('Run ' + r.id, started, readOnly(), started ? stop : act('Started', 'routes', r.id, 'start'))),
+      r.problem && h('p.bad', r.problem),
       h('.scroll', flow(r, r.steps), (r.rules ?? []).map(rule => h('.rule', h('span.label', rule.label), flow(r, rule.steps)))));
   });
 }

@@ -31,8 +31,8 @@ function adjust(t) {
     field('Copy only when', 'when', t.when, {placeholder: 'body.status == "final"'}), field('Sample', 'sample', share),
     h('p.muted', 'An empty field brings back what the route says.'),
   ], 'Apply', async ({when, sample}) => {
-    if (when !== (t.when ?? '')) await post('taps', t.id, 'filter', {value: when});
-    if (sample !== share) await post('taps', t.id, 'sample', {value: sample});
+    const order = {...when !== (t.when ?? '') && {filter: when}, ...sample !== share && {sample}};
+    if (Object.keys(order).length) await post('taps', t.id, 'adjust', order);
   });
 }
 
@@ -62,7 +62,7 @@ function backlog(t) {
   const lags = state.channels.filter(c => c.tap === t.id).flatMap(c => Object.entries(c.lag));
   return [
     t.spool && h('p.foot', h('span.grow', `Spool: ${count(t.spool.waiting)} waiting, ${bytes(t.spool.bytes)} of ${bytes(t.spool.max_bytes)}`),
-      t.spool.set_aside > 0 && h('button', {disabled: readOnly(), onclick: act('put back in the spool', 'taps', t.id, 'resend')}, `Resend ${count(t.spool.set_aside)} set aside`)),
+      t.spool.set_aside > 0 && h('button', {disabled: readOnly(), onclick: act('Sent again', 'taps', t.id, 'resend')}, `Resend ${count(t.spool.set_aside)} set aside`)),
     lags.map(([group, lag]) => h('p.foot', `The observer ${group} is ${count(lag)} behind`)),
   ];
 }

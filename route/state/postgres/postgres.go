@@ -31,9 +31,11 @@ var dialect = sqlstore.Dialect{
 }
 
 // A commit must be on disk whatever the server's default is. And an instance that has lost its
-// network must not keep locks that the others need to take over its work.
+// network must not keep locks that the others need to take over its work. These tables grow a thousandfold
+// within seconds, so a plan that was cached while one was empty would read all of it.
 const session = `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-	SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '10s'; SET default_transaction_isolation = 'read committed'`
+	SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '10s'; SET default_transaction_isolation = 'read committed';
+	SET plan_cache_mode = force_custom_plan`
 
 const (
 	connections    = 4

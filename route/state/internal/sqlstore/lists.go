@@ -3,58 +3,137 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
+	"iter"
+	"maps"
+	"math"
+	"slices"
 
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// adjust changes a list's totals and returns its ID. Every change to a list begins here: the lock
-// on its row makes entries appear in the order of their numbers, so that a reader skips none.
-func adjust(ctx context.Context, tx *sql.Tx, l state.List, count, bytes int64) (id int64, err error) {
-	err = tx.QueryRowContext(ctx, `
-		INSERT INTO sakia_lists (kind, name, part, count, bytes) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (kind, name, part) DO UPDATE SET count = sakia_lists.count + $4, bytes = sakia_lists.bytes + $5
-		RETURNING id`, l.Kind, l.Name, blob(l.Part), count, bytes).Scan(&id)
-	return id, err
+// A total is a change to the totals of a list.
+type total struct {
+	state.List
+	count, bytes int64
 }
 
-func add(ctx context.Context, tx *sql.Tx, a state.Addition) error {
-	if len(a.Entries) == 0 {
-		return nil
+// adjust changes the totals of lists, no two of them the same, and returns their IDs. Every change to a list
+// begins here: the lock on its row makes entries appear in the order of their numbers, so that a reader
+// skips none.
+func adjust(ctx context.Context, tx *sql.Tx, totals []total) (map[state.List]int64, error) {
+	var upsert statement
+	for _, t := range totals {
+		upsert.add(",(?, ?, ?, ?, ?)", t.Kind, t.Name, blob(t.Part), t.count, t.bytes)
 	}
-	var count, bytes int64
-	for _, e := range a.Entries {
-		count, bytes = count+int64(e.Count), bytes+int64(len(e.Data))
-	}
-	id, err := adjust(ctx, tx, a.List, count, bytes)
-	for _, e := range a.Entries {
-		if err == nil {
-			_, err = tx.ExecContext(ctx, `INSERT INTO sakia_entries (list, count, bytes, data) VALUES ($1, $2, $3, $4)`,
-				id, e.Count, len(e.Data), blob(e.Data))
-		}
-	}
-	return err
-}
-
-func remove(ctx context.Context, tx *sql.Tx, r state.Removal) error {
-	id, err := adjust(ctx, tx, r.List, 0, 0)
-	if err != nil {
-		return err
-	}
-	var count, bytes int64
-	rows, err := tx.QueryContext(ctx, `DELETE FROM sakia_entries WHERE list = $1 AND seq <= $2 RETURNING count, bytes`, id, r.Through)
-	err = each(rows, err, func(rows *sql.Rows) error {
-		var c, b int64
-		err := rows.Scan(&c, &b)
-		count, bytes = count+c, bytes+b
+	ids := make(map[state.List]int64, len(totals))
+	rows, err := tx.QueryContext(ctx, `INSERT INTO sakia_lists (kind, name, part, count, bytes) VALUES `+upsert.String()[1:]+`
+		ON CONFLICT (kind, name, part) DO UPDATE SET count = sakia_lists.count + excluded.count, bytes = sakia_lists.bytes + excluded.bytes
+		RETURNING id, kind, name, part`, upsert.args...)
+	return ids, each(rows, err, func(rows *sql.Rows) error {
+		var id int64
+		var l state.List
+		err := rows.Scan(&id, &l.Kind, &l.Name, &l.Part)
+		ids[l] = id
 		return err
 	})
-	if err == nil {
-		_, err = adjust(ctx, tx, r.List, -count, -bytes)
+}
+
+// runs cuts changes into those that one statement can make: they have different keys, and are alike.
+func runs[T any, K comparable](changes []T, key func(T) K, alike func(a, b T) bool) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		for n := 0; len(changes) > 0; changes, n = changes[n:], 0 {
+			for keys := map[K]bool{}; n < min(len(changes), run) && alike(changes[0], changes[n]) && !keys[key(changes[n])]; n++ {
+				keys[key(changes[n])] = true
+			}
+			if !yield(changes[:n]) {
+				return
+			}
+		}
 	}
-	if err == nil {
-		_, err = tx.ExecContext(ctx, `DELETE FROM sakia_lists WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM sakia_entries WHERE list = $1)`, id)
+}
+
+// run is the most rows that one statement changes. SQLite takes quadratic time over numbered parameters.
+const run = 32
+
+func add(ctx context.Context, tx *sql.Tx, all []state.Addition) error {
+	all = slices.DeleteFunc(slices.Clone(all), func(a state.Addition) bool { return len(a.Entries) == 0 })
+	for additions := range runs(all, func(a state.Addition) state.List { return a.List }, func(_, _ state.Addition) bool { return true }) {
+		totals := make([]total, len(additions))
+		for i, a := range additions {
+			totals[i].List = a.List
+			for _, e := range a.Entries {
+				totals[i].count, totals[i].bytes = totals[i].count+int64(e.Count), totals[i].bytes+int64(len(e.Data))
+			}
+		}
+		ids, err := adjust(ctx, tx, totals)
+		if err != nil {
+			return err
+		} else if err := insert(ctx, tx, additions, ids); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+// insert writes the entries. Both databases number the rows of a statement in their order.
+func insert(ctx context.Context, tx *sql.Tx, additions []state.Addition, ids map[state.List]int64) error {
+	const mostBytes = 1 << 20
+	rows, count, size := &statement{}, 0, 0
+	for i, a := range additions {
+		for j, e := range a.Entries {
+			rows.add(",(?, ?, ?, ?)", ids[a.List], e.Count, len(e.Data), blob(e.Data))
+			if count, size = count+1, size+len(e.Data); count < run && size < mostBytes && (i < len(additions)-1 || j < len(a.Entries)-1) {
+				continue
+			}
+			if _, err := tx.ExecContext(ctx, `INSERT INTO sakia_entries (list, count, bytes, data) VALUES `+rows.String()[1:], rows.args...); err != nil {
+				return err
+			}
+			rows, count, size = &statement{}, 0, 0
+		}
+	}
+	return nil
+}
+
+func remove(ctx context.Context, tx *sql.Tx, all []state.Removal) error {
+	for removals := range runs(all, func(r state.Removal) state.List { return r.List }, func(a, b state.Removal) bool { return a.Through == b.Through }) {
+		totals := make([]total, len(removals))
+		for i, r := range removals {
+			totals[i].List = r.List
+		}
+		ids, err := adjust(ctx, tx, totals)
+		if err != nil {
+			return err
+		}
+		byID := map[int64]*total{}
+		for i, t := range totals {
+			byID[ids[t.List]] = &totals[i]
+		}
+		var entries, lists statement
+		entries.add(`DELETE FROM sakia_entries WHERE seq <= ? AND list IN `, removals[0].Through)
+		addList(&entries, slices.Collect(maps.Keys(byID)))
+		rows, err := tx.QueryContext(ctx, entries.String()+` RETURNING list, count, bytes`, entries.args...)
+		if err := each(rows, err, func(rows *sql.Rows) error {
+			var id, count, bytes int64
+			if err := rows.Scan(&id, &count, &bytes); err != nil {
+				return err
+			}
+			byID[id].count, byID[id].bytes = byID[id].count-count, byID[id].bytes-bytes
+			return nil
+		}); err != nil {
+			return err
+		}
+		if removals[0].Through < math.MaxInt64 { // else no entry is left
+			if _, err := adjust(ctx, tx, totals); err != nil {
+				return err
+			}
+		}
+		lists.add(`DELETE FROM sakia_lists WHERE NOT EXISTS (SELECT 1 FROM sakia_entries WHERE list = sakia_lists.id) AND id IN `)
+		addList(&lists, slices.Collect(maps.Keys(byID)))
+		if _, err := tx.ExecContext(ctx, lists.String(), lists.args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 const entriesAfter = ` FROM sakia_entries

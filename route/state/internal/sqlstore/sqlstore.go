@@ -25,15 +25,10 @@ func (s *Store) Write(ctx context.Context, b state.Batch) error {
 	ctx, cancel := within(ctx, Size(b))
 	defer cancel()
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		for _, r := range b.Remove {
-			if err := remove(ctx, tx, r); err != nil {
-				return err
-			}
-		}
-		for _, a := range b.Append {
-			if err := add(ctx, tx, a); err != nil {
-				return err
-			}
+		if err := remove(ctx, tx, b.Remove); err != nil {
+			return err
+		} else if err := add(ctx, tx, b.Append); err != nil {
+			return err
 		}
 		return s.writeValues(ctx, tx, b)
 	})

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/sakia-go/sakia/route/state"
@@ -25,12 +27,46 @@ func (s *Store) Get(ctx context.Context, k state.Key) ([]byte, error) {
 	return blob(data), err
 }
 
-// upsert returns the statement that stores a value, in the place of one that has expired or for
+// GetAll implements [state.BulkGetter].
+func (s *Store) GetAll(ctx context.Context, space string, ids []string) (map[string][]byte, error) {
+	ctx, cancel := within(ctx, 0)
+	defer cancel()
+	found := map[string][]byte{}
+	for ids := range slices.Chunk(ids, page) {
+		blobs := make([][]byte, len(ids))
+		for i, id := range ids {
+			blobs[i] = blob(id)
+		}
+		var query statement
+		query.add(`SELECT id, data FROM sakia_values WHERE space = ? AND (expires IS NULL OR expires > `+s.now+`) AND id IN `, space)
+		addList(&query, blobs)
+		rows, err := s.db.QueryContext(ctx, query.String(), query.args...)
+		if err := each(rows, err, func(rows *sql.Rows) error {
+			var id, data []byte
+			err := rows.Scan(&id, &data)
+			found[string(id)] = blob(data)
+			return err
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// upsert returns the statement that stores values, each in the place of one that has expired or for
 // which replace holds.
-func (s *Store) upsert(replace string) string {
-	return `INSERT INTO sakia_values (space, id, data, expires) VALUES ($1, $2, $3, ` + s.now + ` + CAST($4 AS BIGINT))
-		ON CONFLICT (space, id) DO UPDATE SET data = excluded.data, expires = excluded.expires
-		WHERE sakia_values.expires <= ` + s.now + ` OR ` + replace
+func (s *Store) upsert(replace string, values ...state.Value) *statement {
+	var insert statement
+	insert.add(`INSERT INTO sakia_values (space, id, data, expires) VALUES `)
+	for i, v := range values {
+		if i > 0 {
+			insert.add(", ")
+		}
+		insert.add(`(?, ?, ?, `+s.now+` + CAST(? AS BIGINT))`, v.Space, blob(v.ID), blob(v.Data), sql.Null[int64]{V: v.Lifetime.Milliseconds(), Valid: v.Lifetime != 0})
+	}
+	insert.add(` ON CONFLICT (space, id) DO UPDATE SET data = excluded.data, expires = excluded.expires
+		WHERE sakia_values.expires <= ` + s.now + ` OR ` + replace)
+	return &insert
 }
 
 func (s *Store) writeValues(ctx context.Context, tx *sql.Tx, b state.Batch) error {
@@ -39,18 +75,19 @@ func (s *Store) writeValues(ctx context.Context, tx *sql.Tx, b state.Batch) erro
 			return err
 		}
 	}
-	for _, v := range b.Put {
-		lifetime := sql.Null[int64]{V: v.Lifetime.Milliseconds(), Valid: v.Lifetime != 0}
-		if _, err := tx.ExecContext(ctx, s.upsert(`$5`), v.Space, blob(v.ID), blob(v.Data), lifetime, !v.IfAbsent); err != nil {
+	for values := range runs(b.Put, func(v state.Value) state.Key { return v.Key }, func(a, b state.Value) bool { return a.IfAbsent == b.IfAbsent }) {
+		insert := s.upsert(strconv.FormatBool(!values[0].IfAbsent), values...)
+		if _, err := tx.ExecContext(ctx, insert.String(), insert.args...); err != nil {
 			return err
 		}
 	}
 	if len(b.Put) == 0 {
 		return nil
 	}
-	// Each write clears away more than it adds, so expired values need no job of their own.
+	// Each write clears away more than it adds, so expired values need no job of their own. The order keeps
+	// a planner with no statistics from reading the whole table.
 	_, err := tx.ExecContext(ctx, `DELETE FROM sakia_values WHERE expires <= `+s.now+` AND (space, id) IN
-		(SELECT space, id FROM sakia_values WHERE expires <= `+s.now+` LIMIT $1)`, 2*len(b.Put))
+		(SELECT space, id FROM sakia_values WHERE expires <= `+s.now+` ORDER BY expires LIMIT $1)`, 2*len(b.Put))
 	return err
 }
 
@@ -62,7 +99,8 @@ func (s *Store) Lease(ctx context.Context, name, holder string, term time.Durati
 		_, err := s.db.ExecContext(ctx, `DELETE FROM sakia_values WHERE space = $1 AND id = $2 AND data = $3`, leaseSpace, blob(name), blob(holder))
 		return false, err
 	}
-	result, err := s.db.ExecContext(ctx, s.upsert(`sakia_values.data = excluded.data`), leaseSpace, blob(name), blob(holder), term.Milliseconds())
+	insert := s.upsert(`sakia_values.data = excluded.data`, state.Value{Key: state.Key{Space: leaseSpace, ID: name}, Data: blob(holder), Lifetime: term})
+	result, err := s.db.ExecContext(ctx, insert.String(), insert.args...)
 	if err != nil {
 		return false, err
 	}
