@@ -24,7 +24,7 @@ func BenchmarkObserverDown(b *testing.B) {
 	const count = 1_000_000
 	for _, s := range []setup{kafkaSQLite, kafkaPostgres} {
 		b.Run(s.name, func(b *testing.B) {
-			r := s.rig(b, testenv.BuildRunner)
+			r := s.rig(b)
 			k := r.broker.(*kafka)
 			k.Fill(k.in, count, 1000)
 

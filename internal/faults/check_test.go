@@ -10,9 +10,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/processors/monitor"
+	"github.com/sakia-go/sakia/route"
 )
 
 var errLost = errors.New("lost")
@@ -24,7 +28,7 @@ func (r *rig) check() error {
 	copies := r.broker.arrivals(tapPath)
 	return errors.Join(
 		r.checkPath("main path", r.broker.arrivals(mainPath), r.kinds), r.checkPath("tap", copies, large),
-		checkCopies(copies), r.checkDeadLetters(), r.checkSetAside(len(large)),
+		checkCopies(copies), r.checkDeadLetters(), r.checkSetAside(len(large)), r.checkAlerts(),
 	)
 }
 
@@ -94,9 +98,44 @@ func (r *rig) checkDeadLetters() error {
 	for _, name := range testenv.Must(filepath.Glob(filepath.Join(r.dir, "dead", "[^.]*"))) {
 		n := testenv.NumberOf(testenv.Must(os.ReadFile(name)))
 		dead[n] = r.kinds[n]
+		label := testenv.Must(os.ReadFile(filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+".sakia.json")))
+		if !bytes.Contains(label, []byte(`"sakia_attempts": "3"`)) || !bytes.Contains(label, []byte(route.EnvelopeHeader)) {
+			return fmt.Errorf("dead letter %d has not been redelivered twice, or has no envelope: %s", n, label)
+		}
 	}
 	if !maps.Equal(dead, r.kinds) {
 		return fmt.Errorf("the dead letters are %.500s, want %v", fmt.Sprint(dead), r.kinds)
+	}
+	return nil
+}
+
+// alerts counts the monitor's alerts by kind, and returns the messages that have missed their deadline.
+func (r *rig) alerts() (kinds map[string]int, late map[int]bool) {
+	kinds, late = map[string]int{}, map[int]bool{}
+	for _, name := range testenv.Must(filepath.Glob(filepath.Join(r.dir, "alerts", "[^.]*"))) {
+		var a monitor.Alert
+		testenv.Check(r.t, json.Unmarshal(testenv.Must(os.ReadFile(name)), &a))
+		if kinds[a.Kind]++; a.Kind == "deadline" {
+			late[testenv.Must(strconv.Atoi(a.Key))] = true
+		}
+	}
+	return kinds, late
+}
+
+// unalerted returns the messages that were never delivered, and have no alert.
+func (r *rig) unalerted() []int {
+	_, late := r.alerts()
+	return slices.DeleteFunc(slices.Collect(maps.Keys(r.kinds)), func(n int) bool { return late[n] })
+}
+
+// checkAlerts allows an alert for any message that is watched, since a fault may have made it late.
+func (r *rig) checkAlerts() error {
+	kinds, late := r.alerts()
+	r.t.Logf("monitor: %d dead letters, %d of them with no alert; alerts by kind: %v", len(r.kinds), len(r.unalerted()), kinds)
+	for n := range late {
+		if r.kinds[n] == "" && n%1000 != 0 {
+			return fmt.Errorf("message %d has an alert, and is not watched", n)
+		}
 	}
 	return nil
 }

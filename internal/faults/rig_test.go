@@ -21,20 +21,37 @@ import (
 )
 
 // A message of the kind "large" grows past both brokers' limits, and one of the kind "poison" fails a step.
+// Both are redelivered, become dead letters, and miss their deadline. Every thousandth is delivered at its
+// third try, and is watched by the monitor too.
 const routes = `
 - route:
     id: suite
-    errorHandler: {deadLetterChannel: {deadLetterUri: "file:%s"}}
+    errorHandler:
+      deadLetterChannel: {deadLetterUri: "file:%[1]s/dead", redeliveryPolicy: {maximumRedeliveries: 2, redeliveryDelay: 10}}
     from:
       uri: "%s"
       steps:
+        - filter: {expr: 'body.kind != "" || body.n %% 1000 == 0', steps: [to: "direct:watch"]}
         - filter:
             expr: body.kind == "large"
             steps:
               - setBody: {expr: '"{\"n\":" + string(body.n) + ",\"amount\":1,\"pad\":\"" + body.pad + body.pad + "\"}"'}
         - wireTap: {id: WT, uri: "%s", delivery: durable, redact: pii}
         - setHeader: {name: amount, expr: int(body.amount)}
+        - validate: {expr: 'body.n %% 1000 != 0 || body.kind != "" || headers.CamelRedeliveryCounter == 2'}
         - to: "%s"
+        - filter: {expr: body.n %% 1000 == 0, steps: [setProperty: {name: delivered, constant: "true"}, to: "direct:watch"]}
+- from:
+    uri: direct:watch
+    steps:
+      - deadline:
+          {id: late, key: {expr: body.n}, start: {expr: properties.delivered == nil}, end: {expr: properties.delivered != nil},
+           within: 1s, grace: 1s, steps: [to: "file:%[1]s/alerts"]}
+`
+
+// eagerRoute hands each message on through a best-effort tap, so its source is acknowledged before the send.
+const eagerRoute = `
+- from: {uri: "%s", steps: [wireTap: {uri: "direct:suite", metadata: none}]}
 `
 
 const patients = 1000
@@ -59,7 +76,7 @@ type rig struct {
 func newRig(t testing.TB, binary string, b broker, s store) *rig {
 	r := &rig{t: t, random: rand.New(rand.NewPCG(*seed, 0)), broker: b, store: s, binary: binary, dir: t.TempDir(), kinds: map[int]string{}}
 	c := b.layout()
-	r.write(fmt.Sprintf(routes, filepath.Join(r.dir, "dead"), c.source, c.destinations[tapPath], c.destinations[mainPath]))
+	r.write(fmt.Sprintf(routes, r.dir, c.source, c.destinations[tapPath], c.destinations[mainPath]))
 	return r
 }
 
@@ -138,6 +155,7 @@ func (r *rig) finish() {
 	empty := regexp.MustCompile(`^SPOOL.*\n(\S+ +0 .*\n)?$`)
 	for {
 		testenv.Eventually(r.t, "the source and the spool to be empty", func() bool { return r.broker.consumed() && r.spoolIsEmpty() })
+		testenv.Eventually(r.t, "an alert for each dead letter", func() bool { return len(r.unalerted()) == 0 })
 		for len(r.runners) > 0 {
 			r.stop(syscall.SIGTERM)
 		}

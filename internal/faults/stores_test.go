@@ -75,7 +75,12 @@ func newPostgres(t testing.TB) store {
 				CREATE TRIGGER no_space BEFORE INSERT ON sakia_entries EXECUTE FUNCTION no_space()`)()
 			return func() { testenv.SQL(t, direct, `DROP FUNCTION no_space CASCADE`)() }
 		},
-		lock: func(*rig) func() { return testenv.SQL(t, direct, `BEGIN; LOCK sakia_values, sakia_lists`) },
+		// A runner may have one of the two tables and want the other.
+		lock: func(*rig) func() {
+			return testenv.SQL(t, direct, `BEGIN; DO $$ BEGIN LOOP
+				BEGIN LOCK sakia_values, sakia_lists; EXIT; EXCEPTION WHEN deadlock_detected THEN END;
+			END LOOP; END $$`)
+		},
 		remove: func(*rig) func() {
 			testenv.Brokers(t, "crash", "postgres3")
 			return func() { testenv.Brokers(t, "start", "postgres3") }

@@ -6,10 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -17,16 +13,7 @@ import (
 	"github.com/sakia-go/sakia/internal/testenv"
 )
 
-var (
-	long = flag.Bool("long", false, "run the long form: 500,000 messages through 50 faults, for each broker and store")
-	seed = flag.Uint64("seed", 1, "decides the order, moment and length of the faults")
-)
-
-var (
-	brief = []time.Duration{2 * time.Second}
-	// These reach past a group's session, a lease, and the clients' own time-outs.
-	varied = []time.Duration{time.Second, time.Second, 3 * time.Second, 3 * time.Second, 12 * time.Second, 40 * time.Second}
-)
+var seed = flag.Uint64("seed", 1, "decides the order, moment and length of the faults")
 
 type setup struct {
 	name   string
@@ -41,10 +28,10 @@ var (
 	rabbitSQLite   = setup{"RabbitMQ+SQLite", newRabbit, newSQLite}
 )
 
-func (s setup) rig(t testing.TB, build func(testing.TB) string) *rig {
+func (s setup) rig(t testing.TB) *rig {
 	b, st := s.broker(t), s.store(t) // these may skip, so they come before the build
-	r := newRig(t, build(t), b, st)
-	r.holds = brief
+	r := newRig(t, testenv.BuildRunner(t), b, st)
+	r.holds = []time.Duration{2 * time.Second}
 	return r
 }
 
@@ -57,7 +44,7 @@ func onBoth(t *testing.T, a, b setup, test func(*testing.T, setup)) {
 
 func TestShortForm(t *testing.T) {
 	onBoth(t, kafkaPostgres, rabbitSQLite, func(t *testing.T, s setup) {
-		r := s.rig(t, testenv.BuildRunner)
+		r := s.rig(t)
 		rounds := len(r.applicable(everyFault))
 		r.run(3000*rounds, rounds, everyFault)
 		r.finish()
@@ -65,24 +52,9 @@ func TestShortForm(t *testing.T) {
 	})
 }
 
-func TestLongForm(t *testing.T) {
-	if !*long {
-		return // not a skip, which CI would take for a missing service
-	}
-	for _, s := range []setup{kafkaPostgres, rabbitPostgres, kafkaSQLite, rabbitSQLite} {
-		t.Run(s.name, func(t *testing.T) {
-			r := s.rig(t, testenv.BuildRunner)
-			r.holds = varied
-			r.run(500_000, 50, everyFault)
-			r.finish()
-			testenv.Check(t, r.check())
-		})
-	}
-}
-
 func TestTheObserverIsDownForTheWholeRun(t *testing.T) {
 	onBoth(t, kafkaSQLite, rabbitPostgres, func(t *testing.T, s setup) {
-		r := s.rig(t, testenv.BuildRunner)
+		r := s.rig(t)
 		observer := r.broker.layout().proxies[tapPath]
 		observer.Set(testenv.Down)
 		r.run(9000, 3, []fault{kill, terminate, rebalance})
@@ -97,7 +69,7 @@ func TestTheObserverIsDownForTheWholeRun(t *testing.T) {
 }
 
 func TestTheOthersSendTheCopiesOfARunnerThatNeverReturns(t *testing.T) {
-	r := kafkaPostgres.rig(t, testenv.BuildRunner)
+	r := kafkaPostgres.rig(t)
 	observer := r.broker.layout().proxies[tapPath]
 	observer.Set(testenv.Down)
 	for range 3 {
@@ -118,31 +90,11 @@ func TestTheOthersSendTheCopiesOfARunnerThatNeverReturns(t *testing.T) {
 	testenv.Check(t, r.check()) // partitions have moved, so patients have been through two or three runners
 }
 
-// building lets a second build find the first's work in Go's cache.
-var building sync.Mutex
-
-// buildEager builds a runner that acknowledges each message before it routes it.
-func buildEager(t testing.TB) string {
-	const sound = "\tfirst := l.send(d)\n"
-	original, dir := testenv.Must(filepath.Abs(testenv.Root("route", "source.go"))), t.TempDir()
-	code := string(testenv.Must(os.ReadFile(original)))
-	if !strings.Contains(code, sound) {
-		t.Fatalf("%s no longer has the line %q", original, sound)
-	}
-	changed, overlay, binary := filepath.Join(dir, "source.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "sakia")
-	testenv.Check(t, errors.Join(
-		os.WriteFile(changed, []byte(strings.Replace(code, sound, "\td.ack()\n\td.ack = func() {}\n"+sound, 1)), 0o600),
-		os.WriteFile(overlay, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, original, changed), 0o600),
-	))
-	building.Lock()
-	defer building.Unlock()
-	testenv.Run(t, testenv.Root(), nil, "go", "build", "-overlay", overlay, "-o", binary, "./cmd/sakia")
-	return binary
-}
-
 func TestTheSuiteCatchesAnAcknowledgementAheadOfTheSend(t *testing.T) {
 	onBoth(t, kafkaPostgres, rabbitSQLite, func(t *testing.T, s setup) {
-		r := s.rig(t, buildEager)
+		r := s.rig(t)
+		c := r.broker.layout()
+		r.write(fmt.Sprintf(routes, r.dir, "direct:suite", c.destinations[tapPath], c.destinations[mainPath]) + fmt.Sprintf(eagerRoute, c.source))
 		r.run(6000, 2, []fault{kill, killUnwritten})
 		r.finish()
 		if err := r.check(); !errors.Is(err, errLost) {

@@ -1,0 +1,29 @@
+//go:build linux && long
+
+package faults
+
+import (
+	"testing"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/testenv"
+)
+
+// TestLongForm takes hours, and so is built only with the tag long.
+func TestLongForm(t *testing.T) {
+	for _, row := range []struct {
+		setup
+		messages, faults int
+	}{
+		{kafkaPostgres, 2_000_000, 200}, {kafkaSQLite, 2_000_000, 200}, {rabbitPostgres, 500_000, 50}, {rabbitSQLite, 500_000, 50},
+	} {
+		t.Run(row.name, func(t *testing.T) {
+			r := row.rig(t)
+			// These reach past a group's session, a lease, and the clients' own time-outs.
+			r.holds = []time.Duration{time.Second, time.Second, 3 * time.Second, 3 * time.Second, 12 * time.Second, 40 * time.Second}
+			r.run(row.messages, row.faults, everyFault)
+			r.finish()
+			testenv.Check(t, r.check())
+		})
+	}
+}
