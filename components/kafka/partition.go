@@ -95,7 +95,7 @@ var errStale = errors.New("a record of the batch has been abandoned")
 // settle sends records and gives each its result. If the broker refuses the batch for the sake of
 // some record, the halves are sent in turn, until that record fails alone.
 func (p *partition) settle(records []*record) {
-	err := errStale
+	err := p.send(records)
 	for errors.Is(err, errStale) {
 		if records = slices.DeleteFunc(slices.Clone(records), (*record).abandoned); len(records) == 0 {
 			return
