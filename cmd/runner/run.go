@@ -53,7 +53,6 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	defer flush()
-	key := func() ([]byte, error) { return c.state.pseudonymKey(ctx) }
 	options := []route.Option{
 		tracer, c.state.withKey(ctx), route.WithState(&c.state), route.WithLogger(logger), route.WithMaxMessages(int(c.maxMessages)), route.WithMaxIdle(c.maxIdle),
 		route.WithShutdownTimeout(c.timeout), route.WithLimits(route.Limits{MessageSize: int(c.maxSize) << 20, Depth: int(c.depth)}),
@@ -62,7 +61,7 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 		options = append(options, route.WithFollower(newStepTrace(cmd.ErrOrStderr()).follow))
 	}
 	load := func() (*route.Engine, []string, error) {
-		engine, project, err := c.load(cmd, paths, key, options...)
+		engine, project, err := c.load(cmd, paths, func() ([]byte, error) { return c.state.pseudonymKey(ctx) }, options...)
 		if err != nil {
 			err = cmp.Or(c.state.err, err) // a state that could not be opened is no mistake in a file
 		}

@@ -3,7 +3,8 @@
 //
 // A monitor notes each message in the state layer and lets it go on. It goes by the messages' own
 // times, and takes a time as past only once its sources have been read that far, so a backlog raises
-// no false alarm. An outage further down is not waited for, and a delay is itself reported. Start with [Deadline], [Anomaly] or [Summary].
+// no false alarm. An outage further down is not waited for, and a delay is itself reported.
+// Start with [Deadline], [Anomaly] or [Summary].
 package monitor
 
 import (
