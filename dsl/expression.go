@@ -72,6 +72,6 @@ func JSON[In, Out any](f func(context.Context, In) (Out, error)) route.Processor
 		if err != nil {
 			return err
 		}
-		return ex.SetBody(out)
+		return ex.SetValue(out)
 	})
 }

@@ -3,11 +3,12 @@ package processors
 import (
 	"context"
 	"fmt"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/ianaindex"
 
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -17,20 +18,29 @@ func ConvertBodyTo(typeName, charset string) (route.Processor, error) {
 	to, err := java.ParseType(typeName)
 	var codec encoding.Encoding
 	if err == nil && charset != "" {
-		if codec, _ = ianaindex.IANA.Encoding(charset); codec == nil {
-			err = fmt.Errorf("unknown charset %q", charset)
-		}
+		codec, err = textio.Charset(charset).Encoding()
 	}
 	return route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
-		v, err := to.Convert(ex.Value())
-		if text, isText := v.(string); isText && codec != nil && to == java.Bytes {
-			v, err = codec.NewEncoder().String(text)
-		} else if isText && codec != nil {
-			v, err = codec.NewDecoder().String(text)
+		_, isText := ex.Value().(string)
+		v := valueOf(ex)
+		switch {
+		case codec != nil && to == java.Bytes && v != nil:
+			data, err := ex.TextIn(charset)
+			if err != nil {
+				return java.Raise(java.InvalidPayload, err)
+			}
+			return ex.SetValue(textio.Encoded{Data: data, Charset: textio.Charset(charset)})
+		case codec != nil && isText && (ex.Charset() != string(textio.UTF8) || !utf8.ValidString(ex.Text())): // else a step has decoded it
+			v, _ = codec.NewDecoder().String(ex.Text()) // what is not valid is replaced
+		case isText && (to == java.Bytes || to == java.String):
+			return nil
 		}
+		v, err := to.Convert(v)
 		if err != nil {
 			return java.Raise(java.InvalidPayload, fmt.Errorf("body: %w", err))
+		} else if text, ok := v.(string); ok { // UTF-8 has been asked for, whatever the text declares
+			v = textio.Encoded{Data: text, Charset: textio.UTF8}
 		}
-		return ex.SetBody(java.Export(v))
+		return ex.SetValue(java.Export(v))
 	}), err
 }

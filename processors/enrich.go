@@ -72,7 +72,7 @@ func (v Variables) Around(call route.Processor) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) (err error) {
 		before := ex.Copy()
 		if v.Send != "" {
-			err = ex.SetBody(ex.Variable(v.Send))
+			err = ex.SetValue(ex.Variable(v.Send))
 		}
 		if err == nil {
 			err = call.Process(ctx, ex)
@@ -80,7 +80,7 @@ func (v Variables) Around(call route.Processor) route.Processor {
 		if err != nil || v.Receive == "" {
 			return err
 		}
-		ex.SetVariable(v.Receive, ex.Value())
+		ex.SetVariable(v.Receive, valueOf(ex))
 		for _, h := range ex.Headers {
 			ex.SetVariable("header:"+v.Receive+"."+h.Name, h.Value)
 		}

@@ -10,9 +10,9 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// SetBody replaces the body with the value of e, as [route.Exchange.SetBody] does.
+// SetBody replaces the body with the value of e, as [route.Exchange.SetValue] does.
 func SetBody(e route.Expression) route.Processor {
-	return set(e, (*route.Exchange).SetBody)
+	return set(e, (*route.Exchange).SetValue)
 }
 
 // SetHeader sets a header to the value of e. A nil value removes the header.

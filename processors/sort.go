@@ -19,6 +19,6 @@ func Sort(e route.Expression) route.Processor {
 			}
 		}
 		slices.SortStableFunc(all, java.Natural)
-		return ex.SetBody(java.Export(java.List(all)))
+		return ex.SetValue(java.Export(java.List(all)))
 	})
 }

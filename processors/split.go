@@ -101,7 +101,7 @@ func partOf(whole *route.Exchange, v any) (*route.Exchange, error) {
 			part.Headers.Add(name, java.Export(java.Of(route.JSON(m.Headers[name]))))
 		}
 	}
-	return part, part.SetBody(v)
+	return part, part.SetValue(v)
 }
 
 func values[T any](all []T) iter.Seq2[any, error] {
@@ -144,13 +144,13 @@ func (s Splitter) parts(ctx context.Context, ex *route.Exchange) iter.Seq2[any, 
 	}
 	v, err := s.Parts.Evaluate(ctx, ex)
 	if stream, ok := v.(*route.Stream); ok {
-		return streamed(stream)
+		return streamed(stream, textio.Charset(ex.Charset()))
 	} else if err != nil {
 		return failing(err)
 	}
 	// Cutting JSON at its commas would send on fragments that look like a success.
 	if text, ok := java.Of(v).(string); ok && jsondoc.IsContainer(text) && s.Delimiter == "" {
-		if v, err = jsondoc.Parse(text, ex.Limits().Depth); err != nil {
+		if v, err = jsondoc.Parse(textio.Valid(text), ex.Limits().Depth); err != nil {
 			return failing(java.Raise(java.JSONParse, fmt.Errorf("the value to split: %w", err)))
 		}
 	}
@@ -181,7 +181,7 @@ func elements(list jsondoc.Value) iter.Seq2[any, error] {
 }
 
 // streamed returns the parts that an earlier step has given a stream, or else those of a JSON array.
-func streamed(stream *route.Stream) iter.Seq2[any, error] {
+func streamed(stream *route.Stream, charset textio.Charset) iter.Seq2[any, error] {
 	return func(yield func(any, error) bool) {
 		body, err := stream.Open()
 		if err != nil {
@@ -191,15 +191,14 @@ func streamed(stream *route.Stream) iter.Seq2[any, error] {
 		defer body.Close()
 		if stream.Parts != nil {
 			stream.Parts(body)(yield)
-		} else if decoder, err := streamedArray(body, yield); err != nil {
+		} else if decoder, err := streamedArray(textio.NewReader(body, charset), yield); err != nil {
 			yield(nil, java.Raise(java.JSONParse, fmt.Errorf("the body is not a JSON array, at byte %d; for other text use tokenize", decoder.InputOffset())))
 		}
 	}
 }
 
 func streamedArray(body io.Reader, yield func(any, error) bool) (*json.Decoder, error) {
-	text, _ := textio.Unicode(body)
-	decoder := json.NewDecoder(text)
+	decoder := json.NewDecoder(body)
 	if open, _ := decoder.Token(); open != json.Delim('[') {
 		return decoder, errors.ErrUnsupported
 	}
@@ -208,7 +207,7 @@ func streamedArray(body io.Reader, yield func(any, error) bool) (*json.Decoder, 
 		if err := decoder.Decode(&element); err != nil {
 			return decoder, err
 		}
-		if v := java.Of(route.JSON(element)); v != nil && !yield(java.Export(v), nil) {
+		if v := java.Of(route.JSON(textio.Valid(string(element)))); v != nil && !yield(java.Export(v), nil) {
 			return decoder, nil
 		}
 	}

@@ -1,10 +1,12 @@
 package processors
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -25,22 +27,37 @@ func UseLatest() Strategy {
 
 // Join keeps the first exchange, with all the bodies as text and the delimiter between them.
 func Join(delimiter string) Strategy {
-	return Strategy{Add: func(_ context.Context, group, next *route.Exchange) (*route.Exchange, error) {
-		switch {
-		case group == nil:
-			return next, nil
-		case next.IsNull():
-			return group, nil
-		case group.IsNull():
-			return group, group.SetBody(next.Text())
+	return Strategy{
+		Add: func(_ context.Context, group, next *route.Exchange) (_ *route.Exchange, err error) {
+			if next.IsNull() {
+				return cmp.Or(group, next), nil
+			}
+			text := route.Text(valueOf(next))
+			if group == nil || group.IsNull() {
+				group = cmp.Or(group, next)
+				return group, group.SetValue(textio.Encoded{Data: text, Charset: textio.UTF8})
+			}
+			err = group.SetBody(append(append(group.Body(), delimiter...), text...))
+			group.SetCharset(string(textio.UTF8))
+			return group, err
+		},
+		Complete: func(group *route.Exchange) error { return group.SetValue(group.Value()) },
+	}
+}
+
+// valueOf returns the body as the expression ${body} does, but without its schema.
+func valueOf(ex *route.Exchange) any {
+	if _, isText := ex.Value().(string); isText {
+		if text, err := ex.Decoded(); err == nil {
+			return ex.Verbatim(text)
 		}
-		return group, group.SetBody(append(append(group.Body(), delimiter...), next.Text()...))
-	}}
+	}
+	return ex.Value()
 }
 
 // GroupBodies keeps the first exchange, with the bodies as a list.
 func GroupBodies() Strategy {
-	return listOf(func(ex *route.Exchange) string { return java.JSON(ex.Value()) })
+	return listOf(func(ex *route.Exchange) string { return java.JSON(valueOf(ex)) })
 }
 
 // groupedProperty marks a body that [GroupMessages] has made.
@@ -55,7 +72,7 @@ type groupedMessage struct {
 // gives the messages back.
 func GroupMessages() Strategy {
 	s := listOf(func(ex *route.Exchange) string {
-		m := groupedMessage{map[string]json.RawMessage{}, json.RawMessage(java.JSON(ex.Value()))}
+		m := groupedMessage{map[string]json.RawMessage{}, json.RawMessage(java.JSON(valueOf(ex)))}
 		for _, h := range ex.Headers {
 			m.Headers[h.Name] = json.RawMessage(java.JSON(h.Value))
 		}
@@ -73,12 +90,12 @@ func listOf(element func(*route.Exchange) string) Strategy {
 	return Strategy{
 		Add: func(_ context.Context, group, next *route.Exchange) (*route.Exchange, error) {
 			if group == nil {
-				return next, next.SetBody("[" + element(next) + "]")
+				return next, next.SetValue("[" + element(next) + "]")
 			}
 			list := group.Body()
 			return group, group.SetBody(append(list[:len(list)-1], ","+element(next)+"]"...))
 		},
-		Complete: func(group *route.Exchange) error { return group.SetBody(route.JSON(group.Text())) },
+		Complete: func(group *route.Exchange) error { return group.SetValue(route.JSON(group.Text())) },
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/textio"
 )
 
 // JSON is a value in its JSON spelling. Expressions return objects and arrays in this form, which
@@ -24,12 +25,15 @@ func (j JSON) MarshalJSON() ([]byte, error) { return []byte(j), nil }
 
 // A body is immutable text that copies share, until somebody asks for bytes to edit.
 type body struct {
-	form   form
-	text   string
-	bytes  []byte
-	parsed any // see Parsed
-	stream *Stream
-	typed  *Typed
+	form    form
+	plain   bool // the bytes have been found to need no decoding
+	text    string
+	bytes   []byte
+	charset textio.Charset
+	decoded *decoded
+	parsed  any // see Parsed
+	stream  *Stream
+	typed   *Typed
 }
 
 type form uint8
@@ -63,7 +67,7 @@ func (b *body) replacement(text string) string {
 // time, so they are never shared.
 func (b *body) share() body {
 	if b.form == formBytes {
-		return body{form: formText, text: string(b.bytes)}
+		return body{form: formText, text: string(b.bytes), charset: b.charset}
 	}
 	return *b
 }
@@ -72,12 +76,12 @@ func (b *body) share() body {
 // editing them edits the body. [Exchange.Text] reads the body without copying it.
 func (ex *Exchange) Body() []byte {
 	if ex.body.form != formNull && ex.body.form != formBytes {
-		ex.body = body{form: formBytes, bytes: append([]byte{}, ex.Text()...)}
+		ex.body = body{form: formBytes, bytes: append([]byte{}, ex.Text()...), charset: ex.body.charset}
 	}
 	return ex.body.bytes
 }
 
-// Text returns the body as a string, which need not be UTF-8. A null body gives "".
+// Text returns the body's bytes as a string, and "" for a null body. [Exchange.Decoded] returns them as UTF-8.
 func (ex *Exchange) Text() string {
 	if ex.body.form == formStream {
 		panic(errStreamed)
@@ -111,6 +115,8 @@ func (ex *Exchange) SetBody(v any) error {
 		ex.body = bytesBody(v)
 	case string:
 		ex.body = body{form: formText, text: ex.body.replacement(v)}
+	case textio.Encoded:
+		ex.body = body{form: formText, text: v.Data, charset: v.Charset}
 	case *Stream:
 		ex.body = body{form: formStream, stream: v}
 	case JSON:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/clone"
+	"github.com/sakia-go/sakia/internal/textio"
 )
 
 // Exchange is a message on its way through a route. It belongs to one goroutine at a time; use
@@ -197,6 +198,9 @@ func (ex *Exchange) enter(s *Scope, channel, lane string) {
 		ex.Origin.Channel = channel
 	}
 	ex.Origin.Lane, ex.Origin.Time = lane, time.Now()
+	if ex.body.charset == "" { // so that it outlasts the header
+		ex.body.charset = ex.Headers.charset()
+	}
 	if id := Text(ex.Headers.Get(watermillIDHeader)); id != "" {
 		ex.Origin.ID = id
 	} else if ex.Origin.ID == "" {
@@ -227,6 +231,8 @@ func sizeOf(value any, depth int) (n int) {
 		return len(v)
 	case []byte:
 		return len(v)
+	case textio.Encoded:
+		return len(v.Data) + len(v.Text)
 	case []any:
 		for i := 0; i < len(v) && depth < deepest; i++ {
 			n += sizeOf(v[i], depth+1)

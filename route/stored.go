@@ -10,6 +10,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/sakia-go/sakia/internal/textio"
 )
 
 // storedVersion is the first byte of an exchange in the state layer. The origin, the body, the
@@ -57,7 +59,12 @@ func (ex *Exchange) AppendBinary(b []byte) ([]byte, error) {
 	for _, h := range headers {
 		b = appendValue(appendText(b, h.Name), h.Value, 0)
 	}
-	b = appendMap(appendMap(b, ex.properties, 0), ex.variables, 0)
+	properties := ex.properties
+	if ex.body.form != formJSON && ex.body.charset != "" && ex.Stream() == nil && !ex.readsAlikeWithoutCharset() {
+		properties = maps.Clone(ensure(&properties))
+		properties[charsetProperty] = ex.Charset()
+	}
+	b = appendMap(appendMap(b, properties, 0), ex.variables, 0)
 	b = binary.AppendUvarint(b, uint64(max(ex.Origin.Time.UnixMicro(), 0)))
 	return binary.AppendUvarint(b, uint64(ex.Origin.Hops)), nil
 }
@@ -130,6 +137,8 @@ func (ex *Exchange) UnmarshalBinary(data []byte) error {
 		ex.Headers[i] = Header{r.text(), r.value(0)}
 	}
 	ex.properties, ex.variables = r.table(0), r.table(0)
+	ex.body.charset = textio.Charset(Text(ex.properties[charsetProperty]))
+	delete(ex.properties, charsetProperty)
 	if version > 1 {
 		if micros := r.number(); micros > 0 {
 			ex.Origin.Time = time.UnixMicro(int64(micros))

@@ -119,8 +119,17 @@ func (ex *Exchange) AwaitsSchema() bool {
 	return r.Waits(ex.Text()) || r.Waits(Text(ex.Headers.Get(KeyHeader)))
 }
 
-// View returns the exchange as expressions see it, for reading only: a body that has a schema is JSON.
+// View returns the exchange as expressions see it, for reading only: a body that has a schema is JSON,
+// and any other is [Exchange.Decoded].
 func (ex *Exchange) View(ctx context.Context) (*Exchange, error) {
+	view, err := ex.schemaView(ctx)
+	if err != nil {
+		return view, err
+	}
+	return view.textView()
+}
+
+func (ex *Exchange) schemaView(ctx context.Context) (*Exchange, error) {
 	t, err := ex.Typed(ctx)
 	if t == nil || ex.body.form == formJSON {
 		return ex, err
@@ -130,11 +139,11 @@ func (ex *Exchange) View(ctx context.Context) (*Exchange, error) {
 	return &view, nil
 }
 
-// Readable is [Exchange.View] for showing a message to a person: it never waits, and a body that its
-// schema cannot read stays bytes.
+// Readable is [Exchange.View] for showing a message to a person: it never waits, and a body that no
+// schema can read keeps its bytes.
 func (ex *Exchange) Readable() *Exchange {
 	if !ex.AwaitsSchema() {
-		ex, _ = ex.View(context.Background())
+		ex, _ = ex.schemaView(context.Background())
 	}
 	return ex
 }

@@ -254,8 +254,7 @@ func (s *sender) cut(in io.Reader, fileName string, limit int, yield func(*route
 		}
 		return yield(ex, err)
 	}
-	in, _ = textio.Unicode(in)
-	lines := bufio.NewScanner(in)
+	lines := bufio.NewScanner(textio.NewLineReader(in))
 	for lines.Buffer(nil, limit); lines.Scan(); {
 		if strings.TrimSpace(lines.Text()) != "" && !yield(route.NewExchange([]byte(lines.Text())), nil) {
 			return false

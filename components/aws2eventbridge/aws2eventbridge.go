@@ -39,7 +39,8 @@ func New() route.Component {
 }
 
 func (o options) Process(ctx context.Context, ex *route.Exchange) error {
-	detail, err := jsondoc.Parse(ex.Text(), ex.Limits().Depth)
+	text, _ := ex.Decoded() // or else the bytes, which are refused next
+	detail, err := jsondoc.Parse(text, ex.Limits().Depth)
 	if err != nil || detail.Kind() != jsondoc.Object || !utf8.ValidString(detail.Raw()) {
 		return route.Permanent(errors.Join(errors.New("an event's detail must be a JSON object"), err))
 	}

@@ -84,10 +84,12 @@ func row(columns []column, ex *route.Exchange) ([]any, error) {
 	var root jsondoc.Value
 	var err error
 	if !ex.IsNull() {
-		if values[len(values)-1] = ex.Text(); !utf8.ValidString(ex.Text()) {
-			return nil, errors.New("the body is not UTF-8; marshal it as base64 first")
+		decoded, _ := ex.Decoded() // or else the bytes
+		body := route.Text(ex.Verbatim(decoded))
+		if values[len(values)-1] = body; !utf8.ValidString(body) {
+			return nil, errors.New("the body is not UTF-8, and declares no other charset; marshal it as base64 first")
 		} else if len(columns) > len(values) {
-			root, err = jsondoc.Parse(ex.Text(), ex.Limits().Depth)
+			root, err = jsondoc.Parse(body, ex.Limits().Depth)
 		}
 	}
 	for _, c := range columns[len(values):] {

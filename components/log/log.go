@@ -50,7 +50,7 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 		attrs = append(attrs, slog.String("properties", route.Text(ex.Properties())))
 	}
 	if ex.Stream() == nil && (s.ShowBody || s.ShowAll) {
-		body := ex.Text()
+		body, _ := ex.Decoded() // or else the bytes
 		attrs = append(attrs, slog.String("body", body[:min(len(body), s.MaxChars)]))
 	}
 	ex.Logger().LogAttrs(ctx, level, s.Name, attrs...)

@@ -177,7 +177,7 @@ func (s *sink) query(ctx context.Context, ex *route.Exchange, values []any) erro
 		result = rows[0].object()
 	}
 	if ex.Headers.Set("CamelSqlRowCount", len(rows)); s.Header == "" {
-		return ex.SetBody(result)
+		return ex.SetValue(result)
 	}
 	ex.Headers.Set(s.Header, result)
 	return nil

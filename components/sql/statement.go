@@ -13,6 +13,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -98,6 +99,9 @@ func (st statement) bind(ctx context.Context, ex *route.Exchange, d dataSource) 
 // value gives PostgreSQL text, which it reads as the column's type without losing a digit. SQLite goes
 // by the value's own type.
 func (d dataSource) value(v any) any {
+	if encoded, ok := v.(textio.Encoded); ok {
+		v = encoded.Text
+	}
 	text, isText := v.(string)
 	if raw, ok := v.(route.JSON); ok && strings.HasPrefix(string(raw), `"`) {
 		isText = json.Unmarshal([]byte(raw), &text) == nil

@@ -114,8 +114,7 @@ func (s *source) scan(ctx context.Context, limit int) (l line, ok bool) {
 		s.next = make(chan line, 1)
 		go func(next chan<- line) { // a read cannot be cancelled, so nothing waits for it
 			if s.scanner == nil {
-				text, _ := textio.Unicode(s.stdin)
-				s.scanner = bufio.NewScanner(text)
+				s.scanner = bufio.NewScanner(textio.NewLineReader(s.stdin))
 				s.scanner.Buffer(nil, limit+len("\r\n"))
 			}
 			switch {

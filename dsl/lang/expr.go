@@ -54,7 +54,7 @@ type exprProgram struct {
 func (p exprProgram) Source() string { return p.source }
 
 func (p exprProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
-	e := &evaluation{ctx: ctx, ex: ex}
+	e := &evaluation{ctx: ctx, source: ex, ex: ex}
 	result, err := expr.Run(p.program, e)
 	if err != nil {
 		return nil, route.Permanent(p.explain(err, e.unreadable))
@@ -62,7 +62,7 @@ func (p exprProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, err
 	if result, err = e.export(result); err != nil {
 		return nil, route.Permanent(fmt.Errorf("expr %q: %w", p.shown, err))
 	}
-	return result, nil
+	return ex.Verbatim(result), nil
 }
 
 // explain leaves out expr's own text, which quotes the values involved.

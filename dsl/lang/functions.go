@@ -11,15 +11,16 @@ import (
 	"github.com/expr-lang/expr/vm/runtime"
 
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
 // An evaluation is the environment of one run of an expression.
 type evaluation struct {
 	ctx        context.Context
-	ex         *route.Exchange
-	documents  []*document // all that it has read
-	unreadable error       // why the body could not be parsed
+	source, ex *route.Exchange // ex becomes the view of source once the body is read
+	documents  []*document     // all that it has read
+	unreadable error           // why the body could not be parsed
 }
 
 // functions declares what the rewriter turns names, members and comparisons into.
@@ -31,6 +32,7 @@ func functions() []expr.Option {
 		reader("$body", (*evaluation).body),
 		expr.Function("$document", func(args ...any) (any, error) { return args[0].(*evaluation).document(args[1:]...) }),
 		reader("$text", (*evaluation).text),
+		reader("$bytes", (*evaluation).bytes),
 		reader("$headers", (*evaluation).headers),
 		reader("$properties", func(e *evaluation) (any, error) { return e.values(e.ex.Properties()), nil }),
 		reader("$variables", func(e *evaluation) (any, error) { return e.values(e.ex.Variables()), nil }),
@@ -76,6 +78,14 @@ func (e *evaluation) text() (any, error) {
 		return string(j), nil
 	}
 	return e.value(v), nil
+}
+
+// bytes is the body for toBase64, which must not see it decoded.
+func (e *evaluation) bytes() (any, error) {
+	if typed, err := e.source.Typed(e.ctx); typed != nil || err != nil || e.source.IsNull() {
+		return e.text()
+	}
+	return e.source.Text(), nil
 }
 
 // document is the body where it has to be JSON, or what lies in it under a path of names. For a single
@@ -129,6 +139,8 @@ func (e *evaluation) value(v any) any {
 	switch v := v.(type) {
 	case []byte:
 		return string(v)
+	case textio.Encoded:
+		return v.Text
 	case json.Number:
 		return e.value(route.JSON(v))
 	case route.JSON:

@@ -15,7 +15,7 @@ var (
 	logic         = []string{"and", "or", "&&", "||"}
 	arithmetic    = []string{"+", "-", "*", "/", "%", "**", "^"}
 	testBuiltins  = []string{"all", "any", "none", "one", "hasPrefix", "hasSuffix"}
-	textBuiltins  = []string{"string", "trim", "trimPrefix", "trimSuffix", "upper", "lower", "split", "splitAfter", "replace", "indexOf", "lastIndexOf", "hasPrefix", "hasSuffix", "fromJSON", "toBase64", "fromBase64"}
+	textBuiltins  = []string{"string", "trim", "trimPrefix", "trimSuffix", "upper", "lower", "split", "splitAfter", "replace", "indexOf", "lastIndexOf", "hasPrefix", "hasSuffix", "fromJSON", "fromBase64"}
 	takeNil       = []string{"type", "string", "toJSON"}
 	wantPredicate = []string{"all", "any", "none", "one", "filter", "find", "findIndex", "findLast", "findLastIndex", "count"}
 )
@@ -107,6 +107,8 @@ func (r *rewriter) builtin(node *ast.Node, n *ast.BuiltinNode) {
 	}
 	if slices.Contains(textBuiltins, n.Name) {
 		readBodyAs("$text", n.Arguments[0])
+	} else if n.Name == "toBase64" {
+		readBodyAs("$bytes", n.Arguments[0])
 	}
 	if predicate, ok := n.Arguments[len(n.Arguments)-1].(*ast.PredicateNode); ok && slices.Contains(wantPredicate, n.Name) {
 		orFalse(&predicate.Node)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -182,10 +183,13 @@ func (t *Template) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 			return stream, nil
 		}
 		view, err := ex.View(ctx)
-		return view.Value(), err
+		if errors.Is(err, textio.ErrUnknown) { // it can still be passed on
+			err = nil
+		}
+		return ex.Verbatim(view.Value()), err
 	}
 	v, err := t.value(frame{ctx: ctx, ex: ex})
-	return java.Export(v), explainSimple(t.source, err)
+	return ex.Verbatim(java.Export(v)), explainSimple(t.source, err)
 }
 
 func explainSimple(source string, err error) error {

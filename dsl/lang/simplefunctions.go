@@ -95,6 +95,9 @@ func simpleFunction(name string) (func(inside string) (term, error), bool) {
 			if err != nil {
 				return nil, err
 			}
+			if name == "hash" || name == "base64Encode" {
+				values[0] = bytesOf(at.ex, values[0])
+			}
 			return f.do(values)
 		}, nil
 	}, ok

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/java"
-	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -89,7 +88,7 @@ func (t tokenizer) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 
 func (t tokenizer) Parts(_ context.Context, ex *route.Exchange) iter.Seq2[any, error] {
 	return func(yield func(any, error) bool) {
-		body, err := ex.Open()
+		body, err := ex.OpenDecoded()
 		if err != nil {
 			yield(nil, err)
 			return
@@ -117,8 +116,7 @@ func (t tokenizer) Parts(_ context.Context, ex *route.Exchange) iter.Seq2[any, e
 }
 
 func (t tokenizer) scan(body io.Reader, limit int, found func(string) bool) error {
-	text, _ := textio.Unicode(body)
-	scanner := bufio.NewScanner(text)
+	scanner := bufio.NewScanner(body)
 	scanner.Buffer(nil, limit+bufio.MaxScanTokenSize)
 	if t.XML {
 		scanner.Split(cutMarkup)

@@ -17,7 +17,7 @@ var (
 )
 
 // cutMarkup cuts XML into its tags, comments and the like, and the text between them. Unlike a
-// parser it keeps every byte, in whatever encoding.
+// parser it keeps every byte.
 func cutMarkup(data []byte, atEnd bool) (int, []byte, error) {
 	end := bytes.IndexByte(data, '<')
 	if end == 0 {

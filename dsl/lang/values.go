@@ -8,6 +8,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/clone"
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -102,7 +103,7 @@ func From(source string, e route.Expression) (route.Expression, error) {
 
 func withBody(ex *route.Exchange, body any) *route.Exchange {
 	ex = ex.Copy()
-	if ex.SetBody(body) != nil {
+	if ex.SetValue(body) != nil {
 		_ = ex.SetBody(route.Text(body)) // text always can be set
 	}
 	return ex
@@ -126,4 +127,13 @@ type sourcedDivider struct{ sourced }
 
 func (s sourcedDivider) Parts(ctx context.Context, ex *route.Exchange) iter.Seq2[any, error] {
 	return s.inner.(route.Divider).Parts(ctx, s.view(ex))
+}
+
+// bytesOf gives a function that works on bytes the body as it came, in the place of its decoded text.
+func bytesOf(ex *route.Exchange, v any) any {
+	v = ex.Verbatim(v)
+	if encoded, ok := v.(textio.Encoded); ok {
+		return encoded.Data
+	}
+	return v
 }

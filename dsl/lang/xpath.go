@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"regexp"
 	"strings"
-	"sync"
 
-	"github.com/antchfx/xmlquery"
-	"github.com/antchfx/xpath"
+	"github.com/sakia-go/sakia/internal/xpath"
 
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/xmldoc"
@@ -26,16 +23,11 @@ type XPath struct {
 	Type string
 }
 
-var unsupportedInXPath = regexp.MustCompile(`^(?:[^'"]|'[^']*'|"[^"]*")*?(\$\w+|\b(?:in|function|env|system):\w+\()`)
-
 // Compile returns the expression.
 func (x XPath) Compile() (route.Expression, error) {
-	p := &xpathProgram{XPath: x}
-	_, err := p.compile()
-	if m := unsupportedInXPath.FindStringSubmatch(x.Path); m != nil {
-		err = fmt.Errorf("%s is not supported; select the value, and compare it in Simple or expr", m[1])
-	}
-	if err == nil && x.Type != "" {
+	p := xpathProgram{source: x.Path}
+	var err error
+	if p.compiled, err = xpath.Compile(x.Path, x.Namespaces); err == nil && x.Type != "" {
 		p.to, err = java.ParseType(x.Type)
 	}
 	if err != nil {
@@ -45,112 +37,103 @@ func (x XPath) Compile() (route.Expression, error) {
 }
 
 type xpathProgram struct {
-	XPath
+	source   string
+	compiled *xpath.Expr
 	to       java.Type
-	compiled sync.Pool // a compiled path has state
 }
 
-func (p *xpathProgram) compile() (*xpath.Expr, error) {
-	if len(p.Namespaces) == 0 {
-		return xpath.Compile(p.Path)
-	}
-	return xpath.CompileWithNS(p.Path, p.Namespaces)
-}
-
-type xmlNode struct {
-	text    string
-	element *xmlquery.Node
-}
-
-func (n xmlNode) String() string {
-	if n.element != nil {
-		return xmldoc.Element(n.element)
-	}
-	return n.text
-}
-
-// run returns the nodes that the path selects, or else its scalar.
-func (p *xpathProgram) run(ex *route.Exchange) (nodes []xmlNode, scalar any, err error) {
+// document returns nil for a null body.
+func (p xpathProgram) document(ex *route.Exchange) (*xmldoc.Node, error) {
 	if ex.IsNull() {
-		return nil, nil, nil
+		return nil, nil
 	}
-	document, err := route.Parsed(ex, func(ex *route.Exchange) (*xmlquery.Node, error) { return xmldoc.Parse(ex.Text(), ex.Limits().Depth) })
+	return route.Parsed(ex, func(ex *route.Exchange) (*xmldoc.Node, error) {
+		text, err := ex.Decoded()
+		if err != nil {
+			return nil, err
+		}
+		document, err := xmldoc.Parse(text, ex.Limits().Depth)
+		if err != nil {
+			err = java.Raise(java.TypeConversion, java.Raise(java.SAXParse, fmt.Errorf("xpath %q: body: %w", p.source, err)))
+		}
+		return document, err
+	})
+}
+
+func (p xpathProgram) run(ex *route.Exchange) (v xpath.Value, err error) {
+	document, err := p.document(ex)
+	if document == nil {
+		return v, err
+	}
+	if v, err = p.compiled.Evaluate(document); err != nil {
+		err = route.Permanent(fmt.Errorf("xpath %q: %w", p.source, err))
+	}
+	return v, err
+}
+
+// spelled returns an element as XML, and any other node as its text.
+func spelled(n *xmldoc.Node) string {
+	switch n.Kind {
+	case xmldoc.Document:
+		return n.Root().XML()
+	case xmldoc.Element:
+		return n.XML()
+	default:
+		return n.Value
+	}
+}
+
+func (p xpathProgram) Evaluate(_ context.Context, ex *route.Exchange) (any, error) {
+	v, err := p.run(ex)
 	if err != nil {
-		return nil, nil, java.Raise(java.TypeConversion, java.Raise(java.SAXParse, fmt.Errorf("xpath %q: body: %w", p.Path, err)))
-	}
-	compiled, ok := p.compiled.Get().(*xpath.Expr)
-	if !ok {
-		compiled, _ = p.compile() // it has compiled before
-	}
-	defer func() {
-		if recover() != nil { // the library's way with a wrong type, and it quotes the value
-			err = route.Permanent(fmt.Errorf("xpath %q: a value has a type or form that does not fit", p.Path))
-		} else {
-			p.compiled.Put(compiled)
-		}
-	}()
-	result := compiled.Evaluate(xmlquery.CreateXPathNavigator(document))
-	selected, ok := result.(*xpath.NodeIterator)
-	if !ok {
-		return nil, result, nil
-	}
-	for selected.MoveNext() {
-		at := selected.Current().(*xmlquery.NodeNavigator)
-		n := xmlNode{text: at.Value()}
-		if at.NodeType() == xpath.ElementNode {
-			n.element = at.Current()
-		} else if at.NodeType() == xpath.RootNode {
-			n = xmlNode{document.InnerText(), xmldoc.Root(document)}
-		}
-		nodes = append(nodes, n)
-	}
-	return nodes, nil, nil
-}
-
-func (p *xpathProgram) Evaluate(_ context.Context, ex *route.Exchange) (any, error) {
-	nodes, v, err := p.run(ex)
-	switch f, isNumber := v.(float64); {
-	case err != nil:
 		return nil, err
-	case p.to == java.Boolean:
-		return len(nodes) > 0 || matches(v), nil
-	case isNumber && f == float64(int(f)) && p.to != java.Double:
-		v = int(f)
-	case v == nil && p.to != "":
-		v = append(nodes, xmlNode{})[0].text
-	case v == nil:
-		var all strings.Builder
-		for _, n := range nodes {
-			all.WriteString(n.String())
-		}
-		v = all.String()
 	}
+	result := p.plain(v)
 	if p.to == "" {
-		return java.Of(v), nil
+		return java.Of(result), nil
 	}
-	v, err = p.to.Convert(v)
-	return java.Export(v), err
+	result, err = p.to.Convert(result)
+	return java.Export(result), err
 }
 
-func matches(scalar any) bool {
-	if f, ok := scalar.(float64); ok {
-		return f > 0 || f < 0
+// plain returns a value in the form that is nearest to the wanted type.
+func (p xpathProgram) plain(v xpath.Value) any {
+	var f float64
+	if v.Kind == xpath.Number {
+		f = v.Number()
 	}
-	return java.Truthy(scalar)
+	switch {
+	case p.to == java.Boolean && v.Kind == xpath.String:
+		return java.Truthy(v.String())
+	case p.to == java.Boolean || v.Kind == xpath.Boolean:
+		return v.Bool()
+	case v.Kind == xpath.Number && p.to != java.String && (f != float64(int(f)) || p.to == java.Double):
+		return f
+	case v.Kind == xpath.Number && p.to != java.String:
+		return int(f)
+	case v.Kind != xpath.Nodes || p.to != "":
+		return v.String()
+	}
+	var all strings.Builder
+	for _, n := range v.Nodes {
+		all.WriteString(spelled(n))
+	}
+	return all.String()
 }
 
-func (p *xpathProgram) Condition() (route.Expression, error) {
-	return &xpathProgram{XPath: p.XPath, to: java.Boolean}, nil
+func (p xpathProgram) Condition() (route.Expression, error) {
+	p.to = java.Boolean
+	return p, nil
 }
 
-func (p *xpathProgram) Parts(_ context.Context, ex *route.Exchange) iter.Seq2[any, error] {
+func (p xpathProgram) Parts(_ context.Context, ex *route.Exchange) iter.Seq2[any, error] {
 	return func(yield func(any, error) bool) {
-		nodes, scalar, err := p.run(ex)
-		if err != nil || scalar != nil {
-			yield(scalar, err)
+		v, err := p.run(ex)
+		if err != nil || v.Kind != xpath.Nodes {
+			yield(java.Of(p.plain(v)), err)
 		}
-		for _, n := range nodes {
-			if !yield(n.String(), nil) {
+		for _, n := range v.Nodes {
+			if !yield(spelled(n), nil) {
 				return
 			}
 		}

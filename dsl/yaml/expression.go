@@ -11,6 +11,7 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
 )
@@ -149,14 +150,18 @@ func (t *tokenize) compile(_ *loader, source string) (route.Expression, error) {
 type jsonpath struct {
 	languageKeys
 	Suppress bool     `yaml:"suppressExceptions" doc:"Give null for a place that is missing."`
-	Option   string   `yaml:"option" enum:"SUPPRESS_EXCEPTIONS,DEFAULT_PATH_LEAF_TO_NULL" doc:"Either does the same."`
+	Option   string   `yaml:"option" enum:"SUPPRESS_EXCEPTIONS,DEFAULT_PATH_LEAF_TO_NULL" doc:"The first is suppressExceptions. The second gives null wherever an object lacks the path's last member."`
 	Unpack   bool     `yaml:"unpackArray" doc:"Give the element of a list that has just one."`
 	AsJSON   bool     `yaml:"writeAsString" doc:"Give what is found as JSON text."`
 	Tuning   struct{} `inert:"allowSimple allowEasyPredicate"`
 }
 
 func (j *jsonpath) compile(_ *loader, source string) (route.Expression, error) {
-	return lang.JSONPath{Path: source, Lenient: j.Suppress || j.Option != "", Unpack: j.Unpack, AsJSON: j.AsJSON}.Compile()
+	to, err := java.ParseType(j.ResultType)
+	return lang.JSONPath{
+		Path: source, Lenient: j.Suppress || j.Option == "SUPPRESS_EXCEPTIONS", LeafToNull: j.Option == "DEFAULT_PATH_LEAF_TO_NULL", AsJSON: j.AsJSON,
+		Unpack: j.Unpack || err == nil && to != java.AList, // as in Camel, a single match takes the result's type
+	}.Compile()
 }
 
 type xpath struct {

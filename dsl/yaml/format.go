@@ -98,6 +98,7 @@ type csvKeys struct {
 	Quote       string    `yaml:"quote" enum:"\"" doc:"Always the double quote."`
 	Header      []string  `yaml:"header" doc:"Names of the columns."`
 	SkipHeader  bool      `yaml:"skipHeaderRecord" doc:"Skip the first line, and write no header."`
+	SkipRows    int       `yaml:"skipRows" doc:"Lines to skip before the header, such as a title."`
 	Maps        bool      `yaml:"useMaps" doc:"Read each row as a map."`
 	OrderedMaps bool      `yaml:"useOrderedMaps" doc:"The same."`
 	Trim        bool      `yaml:"trim" doc:"Remove the white space around each value."`
@@ -106,6 +107,7 @@ type csvKeys struct {
 	Null        *string   `yaml:"nullString" doc:"The text that stands for null."`
 	LineEnd     string    `yaml:"recordSeparator" doc:"What ends a written row. The default is CRLF."`
 	QuoteMode   string    `yaml:"quoteMode" enum:"MINIMAL,ALL,ALL_NON_NULL" doc:"Which written values get quotes."`
+	Formulas    bool      `yaml:"escapeFormulas" doc:"Write an apostrophe before text that starts with =, +, - or @, so that a spreadsheet does not run it."`
 	Tuning      struct{}  `inert:"lazyLoad"`
 }
 
@@ -116,6 +118,7 @@ func (k *csvKeys) format(*loader) (format.Format, error) {
 	return format.CSV{
 		Delimiter: rune(k.Delimiter), Comment: rune(k.Comment), Header: k.Header, SkipHeader: k.SkipHeader, Maps: k.Maps || k.OrderedMaps,
 		Trim: k.Trim || k.Spaces, Null: k.Null, LineEnd: escapes.Replace(k.LineEnd), QuoteAll: strings.HasPrefix(k.QuoteMode, "ALL"),
+		SkipRows: k.SkipRows, EscapeFormulas: k.Formulas,
 	}, nil
 }
 

@@ -7,18 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/sakia-go/sakia/internal/textio"
 )
 
-const byteOrderMark = "\ufeff"
-
 // Parse indexes text, which must hold one JSON value nested no deeper than maxDepth. A byte order
-// mark may lead; after that of UTF-16 the document is converted to UTF-8. An error gives the line
-// and column, and never quotes the text.
+// mark may lead. An error gives the line and column, and never quotes the text.
 func Parse(text string, maxDepth int) (Value, error) {
-	if isUTF16(text) {
-		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().String(text)
-	}
 	var p Parser
 	v, err := p.Next(text, 0, maxDepth)
 	if err == nil && p.p.at < len(text) {
@@ -38,7 +32,7 @@ func (r *Parser) Next(text string, offset, maxDepth int) (Value, error) {
 	p := &r.p
 	p.text, p.at, p.maxDepth = text, offset, maxDepth
 	p.nodes = slices.Grow(p.nodes[:0], min(len(text)/16+4, 4096))
-	p.skip(byteOrderMark)
+	p.skip(textio.ByteOrderMark)
 	p.skipSpace()
 	if err := p.value(false, 0); err != nil {
 		return Value{}, err
@@ -55,17 +49,8 @@ func (r *Parser) Forget() { r.p.text = "" }
 
 // IsContainer reports whether text starts as a JSON object or array does.
 func IsContainer(text string) bool {
-	text = strings.TrimPrefix(text, byteOrderMark)
-	blank := " \t\r\n"
-	if isUTF16(text) {
-		text, blank = text[2:], blank+"\x00"
-	}
-	text = strings.TrimLeft(text, blank)
+	text = strings.TrimLeft(strings.TrimPrefix(text, textio.ByteOrderMark), " \t\r\n")
 	return text != "" && (text[0] == '{' || text[0] == '[')
-}
-
-func isUTF16(text string) bool {
-	return strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")
 }
 
 type parser struct {

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+
+	"github.com/sakia-go/sakia/internal/textio"
 )
 
 // Kind is the type of a JSON value.
@@ -120,6 +122,7 @@ func unquote(quoted string, escaped bool) string {
 
 // Quote returns s as a JSON string, escaping only what must be.
 func Quote(s string) string {
+	s = textio.Valid(s)
 	var b strings.Builder
 	b.Grow(len(s) + 2)
 	b.WriteByte('"')

@@ -2,98 +2,78 @@
 package xmldoc
 
 import (
-	"bytes"
-	"encoding/xml"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"regexp"
 	"strings"
-
-	"github.com/antchfx/xmlquery"
-	"golang.org/x/net/html/charset"
-
-	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// Parse reads a document in any common encoding. It expands no entities but XML's own five.
-func Parse(text string, maxDepth int) (*xmlquery.Node, error) {
-	in, converted := textio.Unicode(strings.NewReader(text))
-	if converted {
-		decoded, _ := io.ReadAll(in) // it reads from memory, and replaces what is not valid
-		text, in = string(decoded), bytes.NewReader(decoded)
-	}
-	if deeperThan(text, maxDepth) {
-		return nil, fmt.Errorf("the XML is nested deeper than the limit of %d levels", maxDepth)
-	}
-	root, err := xmlquery.ParseWithOptions(in, xmlquery.ParserOptions{Decoder: &xmlquery.DecoderOptions{
-		Strict: true,
-		CharsetReader: func(label string, in io.Reader) (io.Reader, error) {
-			if converted {
-				return in, nil
-			}
-			return charset.NewReaderLabel(label, in)
-		},
-	}})
-	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-		return nil, fmt.Errorf("not valid XML at line %d", syntax.Line)
-	} else if err != nil || Root(root) == nil {
-		return nil, errors.New("not valid XML")
-	}
-	return root, nil
+// Namespace is that of the prefix xml.
+const Namespace = "http://www.w3.org/XML/1998/namespace"
+
+// Kind is the type of a node.
+type Kind uint8
+
+// The kinds of node, which are those of XPath 1.0.
+const (
+	Document Kind = iota
+	Element
+	Attribute
+	// Declaration binds the prefix that is its Name to the namespace that is its Value.
+	Declaration
+	Text
+	Comment
+	Instruction
+)
+
+// Node is a part of a document. Nothing edits it, so copies of a message can share it.
+type Node struct {
+	Kind Kind
+	// Name is the local name, and Space the namespace that Prefix stands for.
+	Prefix, Name, Space string
+	// Value is the content of a node that has no children. Text and CDATA that follow each other are one node.
+	Value string
+	// Prefixes has the namespaces in an element's scope.
+	Prefixes map[string]string
+
+	Parent *Node
+	// Attributes has the declarations too, in the order in which all were written.
+	Children, Attributes []*Node
+	// Index is the place among the parent's children, and Order that in the whole document.
+	Index, Order int
+
+	markup string // of text
 }
 
-// deeperThan counts the open elements, before any tree is built. What is not well formed is left to the parser.
-func deeperThan(text string, limit int) bool {
-	for depth := 0; text != ""; {
-		_, text, _ = strings.Cut(text, "<")
-		switch {
-		case strings.HasPrefix(text, "!--"):
-			_, text, _ = strings.Cut(text[len("!--"):], "-->")
-		case strings.HasPrefix(text, "![CDATA["):
-			_, text, _ = strings.Cut(text, "]]>")
-		case strings.HasPrefix(text, "?"):
-			_, text, _ = strings.Cut(text, "?>")
-		case strings.HasPrefix(text, "/"):
-			depth--
-		default:
-			end := endOfTag(text)
-			if end > 0 && end < len(text) && text[0] != '!' && text[end-1] != '/' {
-				if depth++; depth > limit {
-					return true
-				}
-			}
-			text = text[end:]
-		}
-	}
-	return false
-}
-
-// endOfTag returns the index of the first < or > outside quotes. The former follows the start of a DOCTYPE.
-func endOfTag(text string) int {
-	var quote byte
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c == quote:
-			quote = 0
-		case quote != 0:
-		case c == '"' || c == '\'':
-			quote = c
-		case c == '>' || c == '<':
-			return i
-		}
-	}
-	return len(text)
-}
+// QualifiedName returns the name with its prefix.
+func (n *Node) QualifiedName() string { return qualified(n.Prefix, n.Name) }
 
 // Root returns a document's element.
-func Root(document *xmlquery.Node) *xmlquery.Node {
-	n := document.FirstChild
-	for n != nil && n.Type != xmlquery.ElementNode {
-		n = n.NextSibling
+func (n *Node) Root() *Node {
+	for _, child := range n.Children {
+		if child.Kind == Element {
+			return child
+		}
 	}
-	return n
+	return nil
+}
+
+// String returns all the text within an element or a document, and the value of any other node.
+func (n *Node) String() string {
+	if n.Kind != Element && n.Kind != Document {
+		return n.Value
+	}
+	var out strings.Builder
+	n.writeText(&out)
+	return out.String()
+}
+
+func (n *Node) writeText(out *strings.Builder) {
+	if n.Kind == Text {
+		out.WriteString(n.Value)
+	}
+	for _, child := range n.Children {
+		child.writeText(out)
+	}
 }
 
 var (
@@ -108,56 +88,55 @@ func Escape(text string) string { return textEscapes.Replace(text) }
 // IsName reports whether an element can have the name.
 func IsName(name string) bool { return namePattern.MatchString(name) }
 
-// Element returns an element as a document of its own, which declares the namespaces that it uses.
-func Element(n *xmlquery.Node) string {
+// XML returns an element as a document of its own, which declares the namespaces that it uses.
+func (n *Node) XML() string {
 	var out strings.Builder
-	write(&out, n, map[string]string{"": "", "xml": "http://www.w3.org/XML/1998/namespace"})
+	n.write(&out, map[string]string{"xml": Namespace})
 	return out.String()
 }
 
 func qualified(prefix, name string) string { return strings.Trim(prefix+":"+name, ":") }
 
-func write(out *strings.Builder, n *xmlquery.Node, inScope map[string]string) {
-	switch n.Type {
-	case xmlquery.TextNode:
-		out.WriteString(Escape(n.Data))
-	case xmlquery.CharDataNode:
-		out.WriteString("<![CDATA[" + n.Data + "]]>")
-	case xmlquery.CommentNode:
-		out.WriteString("<!--" + n.Data + "-->")
+func (n *Node) write(out *strings.Builder, inScope map[string]string) {
+	switch n.Kind {
+	case Text:
+		out.WriteString(n.markup)
+	case Comment:
+		out.WriteString("<!--" + n.Value + "-->")
+	case Instruction:
+		out.WriteString("<?" + strings.TrimSpace(n.Name+" "+n.Value) + "?>")
+	case Element:
+		n.writeElement(out, inScope)
+	default:
 	}
-	if n.Type != xmlquery.ElementNode {
-		return
-	}
+}
+
+func (n *Node) writeElement(out *strings.Builder, inScope map[string]string) {
 	attribute := func(name, value string) { out.WriteString(" " + name + `="` + attributeEscapes.Replace(value) + `"`) }
 	declare := func(prefix, uri string) {
-		if inScope[prefix] != uri && prefix != "xml" {
+		if inScope[prefix] != uri {
 			inScope = maps.Clone(inScope)
 			inScope[prefix] = uri
 			attribute(qualified("xmlns", prefix), uri)
 		}
 	}
-	out.WriteString("<" + qualified(n.Prefix, n.Data))
-	for _, a := range n.Attr {
-		switch {
-		case a.Name.Space == "xmlns":
-			declare(a.Name.Local, a.Value)
-		case a.Name.Space == "" && a.Name.Local == "xmlns":
-			declare("", a.Value)
-		default:
-			if a.Name.Space != "" {
-				declare(a.Name.Space, a.NamespaceURI)
-			}
-			attribute(qualified(a.Name.Space, a.Name.Local), a.Value)
+	out.WriteString("<" + n.QualifiedName())
+	for _, a := range n.Attributes {
+		if a.Kind == Declaration {
+			declare(a.Name, a.Value)
+			continue
+		} else if a.Prefix != "" {
+			declare(a.Prefix, a.Space)
 		}
+		attribute(a.QualifiedName(), a.Value)
 	}
-	if declare(n.Prefix, n.NamespaceURI); n.FirstChild == nil {
+	if declare(n.Prefix, n.Space); n.Children == nil {
 		out.WriteString("/>")
 		return
 	}
 	out.WriteString(">")
-	for child := n.FirstChild; child != nil; child = child.NextSibling {
-		write(out, child, inScope)
+	for _, child := range n.Children {
+		child.write(out, inScope)
 	}
-	out.WriteString("</" + qualified(n.Prefix, n.Data) + ">")
+	out.WriteString("</" + n.QualifiedName() + ">")
 }

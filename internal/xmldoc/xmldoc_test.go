@@ -4,10 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"golang.org/x/text/encoding/unicode"
-
-	"github.com/sakia-go/sakia/internal/testenv"
 )
 
 func TestNestingPastTheLimitIsRefusedBeforeATreeIsBuilt(t *testing.T) {
@@ -20,13 +16,9 @@ func TestNestingPastTheLimitIsRefusedBeforeATreeIsBuilt(t *testing.T) {
 
 func TestOnlyElementsCountAsNesting(t *testing.T) {
 	const flat = `<?xml version="1.0"?><!DOCTYPE a [<!-- it's --><!ELEMENT a ANY>]><a x="/>" y='>'><!-- <c><c> --><?pi <c> ?><b/><b z="1" /><b><![CDATA[<c><c>]]></b><b>%s</b></a>`
-	wide := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	for inner, fits := range map[string]bool{"text": true, "<c>text</c>": false} {
-		text := fmt.Sprintf(flat, inner)
-		for _, text := range []string{text, testenv.Must(wide.String(text))} {
-			if _, err := Parse(text, 2); (err == nil) != fits || !fits && !strings.Contains(err.Error(), "nested deeper") {
-				t.Errorf("with %s in it: %v", inner, err)
-			}
+		if _, err := Parse(fmt.Sprintf(flat, inner), 2); (err == nil) != fits || !fits && !strings.Contains(err.Error(), "nested deeper") {
+			t.Errorf("with %s in it: %v", inner, err)
 		}
 	}
 }

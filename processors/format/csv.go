@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
@@ -17,9 +19,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// CSV is a list of rows, each a list of text or a map. Unmarshal reads UTF-8, UTF-16 and
-// Windows-1252 with any line ends, skips empty lines, and leaves a [route.Stream] for a streaming
-// split to read row by row.
+// CSV is a list of rows, each a list of text or a map. Unmarshal takes any line ends, passes
+// over empty lines and rows, and leaves a [route.Stream] for a streaming split to read row by row.
 type CSV struct {
 	// Delimiter is a comma by default, or for Maps the semicolon or tab that the first line has instead.
 	// Comment, if set, starts a line that is skipped.
@@ -28,6 +29,8 @@ type CSV struct {
 	// first line. SkipHeader makes Marshal leave it out, and Unmarshal skip the first line.
 	Header     []string
 	SkipHeader bool
+	// SkipRows is how many lines Unmarshal skips before anything else, such as a title above the header.
+	SkipRows int
 	// Maps gives each row as a map by its column's name.
 	Maps bool
 	// Trim removes the white space around each value.
@@ -37,36 +40,50 @@ type CSV struct {
 	// LineEnd is CRLF by default. QuoteAll puts quotes around every value, not only where needed.
 	LineEnd  string
 	QuoteAll bool
+	// EscapeFormulas makes Marshal put an apostrophe before text that a spreadsheet would take for a formula.
+	EscapeFormulas bool
 }
 
 // Unmarshal reads the body.
 func (c CSV) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	if s := ex.Stream(); s != nil {
-		return ex.SetBody(&route.Stream{Open: s.Open, Parts: c.rows})
+		charset := textio.Charset(ex.Charset())
+		return ex.SetBody(&route.Stream{Open: s.Open, Parts: func(body io.Reader) iter.Seq2[any, error] { return c.rows(textio.NewReader(body, charset)) }})
 	} else if ex.IsNull() {
 		return nil
 	}
+	body, err := ex.OpenDecoded()
+	if err != nil {
+		return err
+	}
+	defer body.Close()
 	var rows []string
-	for row, err := range c.rows(strings.NewReader(ex.Text())) {
+	for row, err := range c.rows(body) {
 		if rows = append(rows, route.Text(row)); err != nil {
 			return err
 		}
 	}
-	return ex.SetBody(route.JSON("[" + strings.Join(rows, ",") + "]"))
+	return ex.SetValue(route.JSON("[" + strings.Join(rows, ",") + "]"))
 }
 
 func (c CSV) rows(body io.Reader) iter.Seq2[any, error] {
 	return func(yield func(any, error) bool) {
-		text, _ := textio.Unicode(body)
-		r := csvScanner{in: bufio.NewReader(text), delimiter: string(cmp.Or(c.Delimiter, ',')), trim: c.Trim, line: 1}
+		r := csvScanner{in: bufio.NewReader(body), delimiter: string(cmp.Or(c.Delimiter, ',')), trim: c.Trim, line: 1}
 		if c.Comment != 0 {
 			r.comment = string(c.Comment)
 		}
-		header := c.Header
-		if c.Delimiter == 0 && c.Maps && header == nil {
-			r.findDelimiter()
+		for range c.SkipRows {
+			r.skipLine()
 		}
-		for first := true; ; first = false {
+		header, headerLine := c.Header, 0
+		if c.Delimiter == 0 && c.Maps && header == nil {
+			if title := r.findDelimiter(); title > 0 {
+				yield(nil, java.Raise(java.IllegalArgument, fmt.Errorf(
+					"body: line %d has more columns than the lines above it; if those are a title, set skipRows: %d, and otherwise the delimiter", title+1, title)))
+				return
+			}
+		}
+		for first := true; ; {
 			fields, err := r.record()
 			switch {
 			case errors.Is(err, io.EOF):
@@ -74,27 +91,49 @@ func (c CSV) rows(body io.Reader) iter.Seq2[any, error] {
 			case err != nil:
 				yield(nil, java.Raise("java.io.UncheckedIOException", java.Raise(java.IO, fmt.Errorf("body: not valid CSV: %w", err))))
 				return
+			case filled(fields) == 0 && (len(fields) > 1 && (c.Maps || !r.quoted) || c.Maps && len(header) > 1):
+				continue // a spreadsheet saves an empty row as its delimiters
 			case first && c.Maps && header == nil:
 				for _, field := range fields {
-					header = append(header, c.clean(field))
+					header, headerLine = append(header, c.clean(field)), r.start
 				}
 			case first && c.SkipHeader:
-			case c.Maps && len(header) > 1 && len(fields) == 1 && strings.TrimSpace(fields[0]) == "":
 			default:
 				row, err := c.row(header, fields)
 				if err != nil {
-					err = java.Raise(java.IllegalArgument, fmt.Errorf("body: line %d: %w", r.start, err))
+					err = java.Raise(java.IllegalArgument, fmt.Errorf("body: line %d: %w; %s", r.start, err, advice(header, headerLine, fields, r.start)))
 				}
 				if !yield(row, err) {
 					return
 				}
 			}
+			first = false
 		}
 	}
 }
 
+// filled counts the fields that are not blank.
+func filled(fields []string) (n int) {
+	for _, field := range fields {
+		if strings.TrimSpace(field) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// advice gives the likely cause of a row that does not fit its header. headerLine is 0 if the route has given the header.
+func advice(header []string, headerLine int, fields []string, line int) string {
+	if headerLine > 0 && 2*filled(header) <= filled(fields) {
+		return fmt.Sprintf("line %d looks like a title, and if the header is on line %d, set skipRows: %d", headerLine, line, line-1)
+	} else if len(fields) > len(header) {
+		return fmt.Sprintf("the header has %d columns, so a value may have the delimiter in it and no quotes", len(header))
+	}
+	return "name it in the file, or give the option header with skipHeaderRecord"
+}
+
 func (c CSV) clean(field string) string {
-	if field = textio.UTF8(field); c.Trim {
+	if field = textio.Valid(field); c.Trim {
 		return strings.TrimSpace(field)
 	}
 	return field
@@ -114,7 +153,7 @@ func (c CSV) row(header, fields []string) (route.JSON, error) {
 		case i < len(header) && slices.Index(header, header[i]) == i:
 			values = append(values, jsondoc.Quote(header[i])+":"+value)
 		case field != "": // a map would lose it
-			return "", fmt.Errorf("column %d has no name of its own; is the delimiter right?", i+1)
+			return "", fmt.Errorf("column %d has no name of its own", i+1)
 		}
 	}
 	if c.Maps {
@@ -159,7 +198,7 @@ func (c CSV) Marshal(_ context.Context, ex *route.Exchange) error {
 		}
 		c.writeRow(&out, values)
 	}
-	return ex.SetBody(out.String())
+	return ex.SetValue(out.String())
 }
 
 // writeRow quotes as Camel's library does.
@@ -170,6 +209,9 @@ func (c CSV) writeRow(out *strings.Builder, values []jsondoc.Value) {
 			out.WriteString(delimiter)
 		}
 		text := java.Text(v)
+		if c.EscapeFormulas && isFormula(text) {
+			text = "'" + text
+		}
 		switch {
 		case java.Of(v) == nil && c.Null != nil:
 			out.WriteString(*c.Null)
@@ -181,4 +223,12 @@ func (c CSV) writeRow(out *strings.Builder, values []jsondoc.Value) {
 		}
 	}
 	out.WriteString(cmp.Or(c.LineEnd, "\r\n"))
+}
+
+var signedNumber = regexp.MustCompile(`^[+-]\d[\d.,]*(?:[eE][+-]?\d+)?$`)
+
+// isFormula goes by the characters that start one in Excel, LibreOffice or Google Sheets. A number stays a number.
+func isFormula(text string) bool {
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(text, " "))
+	return strings.ContainsRune("=+-@\t\r\n＝＋－＠", first) && !signedNumber.MatchString(text)
 }

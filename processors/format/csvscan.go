@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -17,20 +18,33 @@ type csvScanner struct {
 	in                 *bufio.Reader
 	delimiter, comment string
 	trim               bool
-	line, start        int // where it is, and where the last record began
+	line, start        int  // where it is, and where the last record began
+	quoted             bool // whether the last record had a value in quotes
 	field              []byte
 }
 
-// findDelimiter takes the one that a header line has, or that Excel's line sep=; before it gives.
-func (s *csvScanner) findDelimiter() {
+// findDelimiter takes the one that a header line has, or that Excel's line sep=; before it gives. If the first lines have
+// none and all below them have as many as each other, it returns the number of the last line above those.
+func (s *csvScanner) findDelimiter() (title int) {
 	start, _ := s.in.Peek(s.in.Size()) // a reader that fails here fails again
-	first := strings.TrimLeft(string(start), "\r\n") + "\n"
-	first = first[:strings.IndexAny(first, "\r\n")]
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(start)), "\n")
+	if len(start) == s.in.Size() && len(lines) > 1 {
+		lines = lines[:len(lines)-1] // it is cut short
+	}
+	isBlank := func(line string) bool { return line == "" || s.comment != "" && strings.HasPrefix(line, s.comment) }
+	first := append(slices.DeleteFunc(slices.Clone(lines), isBlank), "")[0]
 	if given, ok := strings.CutPrefix(first, "sep="); ok && len(given) == 1 && s.take(first) {
 		s.delimiter = given
 	} else if i := strings.IndexAny(first, ";\t"); i >= 0 && !strings.Contains(first, ",") {
 		s.delimiter = first[i : i+1]
+	} else if wide := slices.IndexFunc(lines, func(line string) bool { return strings.ContainsAny(line, ";\t") && !isBlank(line) }); wide > 0 {
+		columns := func(line string) int { return strings.Count(line, ";") + strings.Count(line, "\t") }
+		table := slices.DeleteFunc(lines[wide:], isBlank)
+		if !strings.Contains(table[0], ",") && len(table) > 1 && !slices.ContainsFunc(table, func(line string) bool { return columns(line) < columns(table[0]) }) {
+			return s.line + wide - 1
+		}
 	}
+	return 0
 }
 
 // take consumes text if that comes next.
@@ -53,12 +67,18 @@ func (s *csvScanner) lineEnd() string {
 	return ""
 }
 
+func (s *csvScanner) skipLine() {
+	for s.lineEnd() == "" {
+		if _, err := s.in.ReadByte(); err != nil {
+			return
+		}
+	}
+}
+
 func (s *csvScanner) skipComment() bool {
 	found := s.take(s.comment)
-	for found && s.lineEnd() == "" {
-		if _, err := s.in.ReadByte(); err != nil {
-			break
-		}
+	if found {
+		s.skipLine()
 	}
 	return found
 }
@@ -71,7 +91,7 @@ func (s *csvScanner) record() (fields []string, err error) {
 	if _, err := s.in.Peek(1); err != nil {
 		return nil, err
 	}
-	s.start = s.line
+	s.start, s.quoted = s.line, false
 	for size, more := 0, true; more && err == nil; size += len(s.field) + 1 {
 		more, err = s.value(longestRecord - size)
 		fields = append(fields, string(s.field))
@@ -86,6 +106,7 @@ func (s *csvScanner) value(room int) (more bool, err error) {
 		skipping = s.take(" ")
 	}
 	quoted := s.take(`"`)
+	s.quoted = s.quoted || quoted
 	for open := quoted; len(s.field) < room; {
 		next, err := s.in.Peek(1)
 		switch {

@@ -48,14 +48,14 @@ func (b Base64) Marshal(_ context.Context, ex *route.Exchange) error {
 	}
 	encoded, width := alphabet.AppendEncode(nil, []byte(ex.Text())), b.LineLength/4*4
 	if width <= 0 {
-		return ex.SetBody(string(encoded))
+		return ex.SetValue(string(encoded))
 	}
 	var out strings.Builder
 	for line := range slices.Chunk(encoded, width) {
 		out.Write(line)
 		out.WriteString(cmp.Or(b.LineEnd, "\r\n"))
 	}
-	return ex.SetBody(out.String())
+	return ex.SetValue(out.String())
 }
 
 // Unmarshal decodes the body.
@@ -63,7 +63,11 @@ func (b Base64) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
 	}
-	text := strings.Join(strings.Fields(strings.TrimPrefix(ex.Text(), "\ufeff")), "")
+	text, err := ex.Decoded()
+	if err != nil {
+		return err
+	}
+	text = strings.Join(strings.Fields(text), "")
 	decoded, err := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(text, "=")))
 	if err != nil {
 		return java.Raise(java.IllegalArgument, fmt.Errorf("body: %w", err))

@@ -31,11 +31,15 @@ func (JSON) Unmarshal(ctx context.Context, ex *route.Exchange) error {
 	if err != nil {
 		return err
 	}
-	return ex.SetBody(java.Export(java.Of(root)))
+	return ex.SetValue(java.Export(java.Of(root)))
 }
 
 func parse(ex *route.Exchange) (jsondoc.Value, error) {
-	root, err := jsondoc.Parse(ex.Text(), ex.Limits().Depth)
+	text, err := ex.Decoded()
+	if err != nil {
+		return jsondoc.Value{}, err
+	}
+	root, err := jsondoc.Parse(text, ex.Limits().Depth)
 	if err != nil {
 		err = java.Raise(java.JSONParse, fmt.Errorf("body: %w", err))
 	}
@@ -57,7 +61,7 @@ func (j JSON) Marshal(ctx context.Context, ex *route.Exchange) error {
 	if !j.NoContentType {
 		ex.Headers.Set(contentTypeHeader, "application/json")
 	}
-	return ex.SetBody(out.String())
+	return ex.SetValue(out.String())
 }
 
 func (j JSON) write(out *strings.Builder, v jsondoc.Value, newLine string) {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/antchfx/xmlquery"
-
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/internal/xmldoc"
@@ -28,14 +26,18 @@ func (XML) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
 	}
-	document, err := xmldoc.Parse(ex.Text(), ex.Limits().Depth)
+	text, err := ex.Decoded()
+	if err != nil {
+		return err
+	}
+	document, err := xmldoc.Parse(text, ex.Limits().Depth)
 	if err != nil {
 		return java.Raise(java.JSONParse, fmt.Errorf("body: %w", err))
 	}
-	return ex.SetBody(java.Export(java.Of(route.JSON(elementAsJSON(xmldoc.Root(document))))))
+	return ex.SetValue(java.Export(java.Of(route.JSON(elementAsJSON(document.Root())))))
 }
 
-func elementAsJSON(n *xmlquery.Node) string {
+func elementAsJSON(n *xmldoc.Node) string {
 	var names []string
 	values := map[string][]string{}
 	add := func(name, value string) {
@@ -44,18 +46,17 @@ func elementAsJSON(n *xmlquery.Node) string {
 		}
 		values[name] = append(values[name], value)
 	}
-	for _, a := range n.Attr {
-		if a.Name.Space != "xmlns" && a.Name.Local != "xmlns" {
-			add(a.Name.Local, jsondoc.Quote(a.Value))
+	for _, a := range n.Attributes {
+		if a.Kind == xmldoc.Attribute {
+			add(a.Name, jsondoc.Quote(a.Value))
 		}
 	}
 	var text strings.Builder
-	for child := n.FirstChild; child != nil; child = child.NextSibling {
-		switch child.Type {
-		case xmlquery.ElementNode:
-			add(child.Data, elementAsJSON(child))
-		case xmlquery.TextNode, xmlquery.CharDataNode:
-			text.WriteString(child.Data)
+	for _, child := range n.Children {
+		if child.Kind == xmldoc.Element {
+			add(child.Name, elementAsJSON(child))
+		} else if child.Kind == xmldoc.Text {
+			text.WriteString(child.Value)
 		}
 	}
 	if names == nil {
@@ -87,7 +88,7 @@ func (x XML) Marshal(_ context.Context, ex *route.Exchange) error {
 		return err
 	}
 	ex.Headers.Set(contentTypeHeader, "application/xml")
-	return ex.SetBody(out.String())
+	return ex.SetValue(out.String())
 }
 
 func writeElement(out *strings.Builder, name string, v jsondoc.Value) error {

@@ -7,41 +7,27 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// A charset is how a body's text is stored.
-type charset uint8
-
-const (
-	inUTF8 charset = iota
-	inUTF16LE
-	inUTF16BE
-	inSingleBytes
-)
-
-func (c charset) utf16() encoding.Encoding {
-	return unicode.UTF16(c == inUTF16LE, unicode.IgnoreBOM)
-}
-
-func (c charset) encode(text string) string {
-	switch c {
-	case inUTF16LE, inUTF16BE:
-		text, _ = c.utf16().NewEncoder().String(text)
-	case inSingleBytes:
-		text = toSingleBytes(text)
-	default:
+// encodeText returns redacted text in the charset that it was read in.
+func encodeText(text string, c textio.Charset) string {
+	data, err := c.Encode(text)
+	if err != nil { // a character came from one of HL7's escapes, in a value that has been rewritten
+		data, _ = c.Encode(strings.Map(func(r rune) rune {
+			if _, err := c.Encode(string(r)); err != nil {
+				return '?'
+			}
+			return r
+		}, text))
 	}
-	return text
+	return data
 }
 
 // decodeText returns a body as UTF-8, and how it was stored. A byte order mark stays in the text.
 // What is not text is an error.
-func decodeText(body string) (text string, c charset, err error) {
+func decodeText(body string, given textio.Charset) (text string, c textio.Charset, err error) {
 	for _, other := range [...]struct{ mark, name string }{
 		{"\x1f\x8b", "compressed with gzip"}, {"PK\x03\x04", "a ZIP archive"}, {"\x28\xb5\x2f\xfd", "compressed with zstd"},
 		{"BZh9", "compressed with bzip2"}, {"%PDF-", "a PDF file"}, {`{\rtf`, "an RTF file"}, {"\xff\xfe\x00\x00", "UTF-32"},
@@ -50,14 +36,8 @@ func decodeText(body string) (text string, c charset, err error) {
 			return "", c, fmt.Errorf("the body is %s, which cannot be redacted", other.name)
 		}
 	}
-	switch text, c = body, charsetOf(body); c {
-	case inUTF16LE, inUTF16BE:
-		if text, _ = c.utf16().NewDecoder().String(body); c.encode(text) != body {
-			return "", c, errors.New("the body is UTF-16 that is cut short or damaged, or else binary")
-		}
-	case inSingleBytes:
-		text = fromSingleBytes(body)
-	default:
+	if text, c, err = reversibly(body, given); err != nil {
+		return "", c, err
 	}
 	for i := 0; i < len(text); i++ {
 		if i+8 <= len(text) && !hasControl(binary.LittleEndian.Uint64(frozen.Bytes(text[i:]))) {
@@ -81,31 +61,22 @@ func hasControl(eight uint64) bool {
 	return (eight-' '*ones)&^eight&(0x80*ones) != 0
 }
 
-func charsetOf(body string) charset {
-	switch {
-	case strings.HasPrefix(body, "\xff\xfe"), len(body) > 3 && body[0] != 0 && body[1] == 0 && body[3] == 0:
-		return inUTF16LE
-	case strings.HasPrefix(body, "\xfe\xff"), len(body) > 3 && body[0] == 0 && body[2] == 0 && body[1] != 0:
-		return inUTF16BE
-	case !utf8.ValidString(body):
-		return inSingleBytes
-	}
-	return inUTF8
-}
-
-// fromSingleBytes reads Windows-1252, which has Latin-1 in it. Every byte gets a character of its
-// own, so text in any other code page also comes back as it was.
-func fromSingleBytes(body string) string {
-	var out strings.Builder
-	out.Grow(len(body) + len(body)/8)
-	for i := range len(body) {
-		r := charmap.Windows1252.DecodeByte(body[i])
-		if r == utf8.RuneError {
-			r = rune(body[i])
+// reversibly decodes a body so that encoding it again gives the same bytes.
+func reversibly(body string, given textio.Charset) (string, textio.Charset, error) {
+	c := textio.Of(body, given)
+	switch valid := utf8.ValidString(body); {
+	// A wrong declaration must not hide a name from the search for it, so UTF-8 that is plain to see is read as that.
+	case valid && (c == textio.UTF8 || utf8.RuneCountInString(body) < len(body)):
+		return body, textio.UTF8, nil
+	case c != textio.UTF8:
+		if text, err := c.Decode(body); err == nil && encodeText(text, c) == body {
+			return text, c, nil
+		} else if c.IsUTF16() {
+			return "", c, errors.New("the body is UTF-16 that is cut short or damaged, or else binary")
 		}
-		out.WriteRune(r)
 	}
-	return out.String()
+	text, err := textio.Windows1252.Decode(body)
+	return text, textio.Windows1252, err
 }
 
 // escapeAgain escapes those characters of a rewritten value that its old spelling, raw, had only as
@@ -127,18 +98,4 @@ func escapeAgain(value, raw string, escape func(rune) string) string {
 		}
 	}
 	return out.String()
-}
-
-func toSingleBytes(text string) string {
-	out := make([]byte, 0, len(text))
-	for _, r := range text {
-		b, ok := charmap.Windows1252.EncodeRune(r)
-		if !ok && r < 0x100 {
-			b = byte(r)
-		} else if !ok {
-			b = '?' // it came from one of HL7's escapes, in a value that has been rewritten
-		}
-		out = append(out, b)
-	}
-	return string(out)
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sakia-go/sakia/internal/keyring"
+	"github.com/sakia-go/sakia/internal/textio"
 )
 
 // An encrypted value is ENC1-KEYID-DATA. The 1 is the format's version. DATA is base32 of a nonce
@@ -40,21 +41,27 @@ func (t *tree) encrypt(i int32) {
 	t.learn(i, byPolicy)
 	t.values(i, func(j int32) {
 		n, form := &t.nodes[j], string(quoted)
+		value := t.text[n.start:n.end]
 		if n.kind == number {
 			form = string(bare)
-		} else if t.charset == inSingleBytes && !t.isHeaders {
+		} else if t.charset != textio.UTF8 && !t.charset.IsUTF16() && !t.isHeaders {
+			// Decrypt is told no charset, so the bytes are sealed as Windows-1252 reads them.
 			form = string(narrow)
+			value, _ = textio.Windows1252.Decode(encodeText(value, t.charset))
 		}
-		sealed := key.Seal(nil, nil, []byte(form+t.text[n.start:n.end]), []byte(key.ID))
+		sealed := key.Seal(nil, nil, []byte(form+value), []byte(key.ID))
 		t.setFate(j, replaced, encryptedMark+key.ID+"-"+base32Raw.EncodeToString(sealed), byPolicy)
 	})
 }
 
 // Decrypt returns a body, or a header's value, with each encrypted field as it was before.
 func (k Keyring) Decrypt(body []byte) ([]byte, error) {
-	text, stored, err := decodeText(string(body))
+	text, stored, err := decodeText(string(body), "")
 	if err != nil {
 		return nil, err
+	} else if stored != textio.UTF8 && !stored.IsUTF16() {
+		stored = textio.Windows1252
+		text, _ = stored.Decode(string(body))
 	}
 	fields := 0
 	text = encrypted.ReplaceAllStringFunc(text, func(token string) string {
@@ -64,8 +71,8 @@ func (k Keyring) Decrypt(body []byte) ([]byte, error) {
 		if openErr != nil && err == nil {
 			err = fmt.Errorf("encrypted field %d: %w", fields, openErr)
 		}
-		if strings.HasPrefix(value, string(narrow)) && stored == inUTF8 && utf8.RuneCount(body) == len(body) {
-			stored = inSingleBytes
+		if strings.HasPrefix(value, string(narrow)) && stored == textio.UTF8 && utf8.RuneCount(body) == len(body) {
+			stored = textio.Windows1252
 		}
 		if rest, isBare := strings.CutPrefix(value, string(bare)); isBare && m[1] != "" && m[4] != "" {
 			return rest
@@ -75,7 +82,7 @@ func (k Keyring) Decrypt(body []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []byte(stored.encode(text)), nil
+	return []byte(encodeText(text, stored)), nil
 }
 
 func (k Keyring) open(id, data string) (string, error) {

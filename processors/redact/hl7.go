@@ -106,10 +106,7 @@ func (d *delimiters) unescape(code string) string {
 		return d.escapable()[i : i+1]
 	}
 	if raw, err := hex.DecodeString(strings.TrimPrefix(code, "X")); err == nil && strings.HasPrefix(code, "X") {
-		if utf8.Valid(raw) {
-			return string(raw)
-		}
-		return fromSingleBytes(string(raw))
+		return textio.Valid(string(raw))
 	}
 	if code == "H" || code == "N" { // highlighting, which may start in mid-word
 		return ""

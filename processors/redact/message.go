@@ -10,6 +10,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/textio"
 )
 
 // A message is the redaction of one exchange. Its memory is used again for the next.
@@ -17,7 +18,7 @@ type message struct {
 	*Redactor
 	maxDepth int
 	explain  bool
-	charset  charset
+	charset  textio.Charset
 	changes  []Change
 	learned  phrases
 	shortIDs []string // too short to scrub from text, but not from a header that is nothing else

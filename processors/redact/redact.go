@@ -16,6 +16,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -145,7 +146,7 @@ func (m *message) redact(ex *route.Exchange, value, key *route.Typed) error {
 		err = ex.Revise(value, body.revisions())
 	} else if body != nil && err == nil {
 		if redacted := body.finish(); redacted != body.text {
-			err = ex.SetBody(m.charset.encode(redacted))
+			err = ex.SetBody(textio.Encoded{Data: encodeText(redacted, m.charset), Charset: textio.Charset(ex.Charset())})
 		}
 	}
 	if err != nil {
@@ -162,9 +163,9 @@ func (m *message) redact(ex *route.Exchange, value, key *route.Typed) error {
 func (m *message) readBody(ex *route.Exchange, value *route.Typed) (_ *tree, err error) {
 	var text string
 	if value != nil {
-		m.charset = charsetOf("")
+		m.charset = textio.UTF8
 		return m.readTyped(value, false)
-	} else if text, m.charset, err = decodeText(ex.Text()); err != nil || text == "" {
+	} else if text, m.charset, err = decodeText(ex.Text(), textio.Charset(ex.Charset())); err != nil || text == "" {
 		return nil, err
 	} else if m.profile == ProfileTagged && len(m.paths)+len(m.only) == 0 {
 		return nil, errors.New("the body has no schema, so the profile tagged cannot tell what is personal in it")

@@ -69,7 +69,7 @@ func (t *tap) embedMetadata(_ context.Context, cp *route.Exchange) error {
 	if t.metadata != InBody {
 		return nil
 	}
-	text := cp.Text()
+	text, _ := cp.Decoded() // or else the bytes, which are no JSON
 	if t.mode == HeadersOnly && text == "" {
 		text = "{}"
 	}
@@ -89,5 +89,5 @@ func (t *tap) embedMetadata(_ context.Context, cp *route.Exchange) error {
 		edit.Remove(earlier)
 		root, _ = jsondoc.Parse(edit.String(), cp.Limits().Depth)
 	}
-	return cp.SetBody(jsondoc.Prepend(root, metadataMember, "{"+strings.Join(members, ",")+"}"))
+	return cp.SetValue(jsondoc.Prepend(root, metadataMember, "{"+strings.Join(members, ",")+"}"))
 }

@@ -59,11 +59,11 @@ func (s shaper) shape(ctx context.Context, cp *route.Exchange) error {
 	if err != nil {
 		return fmt.Errorf("fields: %w", err)
 	}
-	text := cp.Text()
-	if typed != nil {
-		text = typed.JSON
+	view, err := cp.View(ctx)
+	if err != nil {
+		return fmt.Errorf("fields: %w", err)
 	}
-	root, err := jsondoc.Parse(text, cp.Limits().Depth)
+	root, err := jsondoc.Parse(view.Text(), cp.Limits().Depth)
 	if err != nil {
 		return fmt.Errorf("fields: body: %w", err)
 	} else if root.Kind() != jsondoc.Object && root.Kind() != jsondoc.Array {
@@ -76,7 +76,7 @@ func (s shaper) shape(ctx context.Context, cp *route.Exchange) error {
 	}
 	edit := jsondoc.Edit(root)
 	s.fields.apply(edit.Remove, root)
-	return cp.SetBody(edit.String())
+	return cp.SetValue(edit.String())
 }
 
 // apply removes from v what is not selected. It returns false for a value that has no members.

@@ -1,0 +1,166 @@
+package xmldoc
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"strings"
+)
+
+// Parse reads a document that has been decoded to UTF-8. It expands no entities but XML's own five.
+func Parse(text string, maxDepth int) (*Node, error) {
+	if deeperThan(text, maxDepth) {
+		return nil, fmt.Errorf("the XML is nested deeper than the limit of %d levels", maxDepth)
+	}
+	decoder := xml.NewDecoder(strings.NewReader(text))
+	decoder.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil }
+	document := &Node{Kind: Document, Prefixes: map[string]string{"xml": Namespace}}
+	b := builder{open: document}
+	for {
+		start := decoder.InputOffset()
+		token, err := decoder.RawToken()
+		if errors.Is(err, io.EOF) && b.open == document && document.Root() != nil {
+			b.endText()
+			return document, nil
+		} else if err == nil {
+			err = b.add(token, text[start:decoder.InputOffset()])
+		}
+		if line, _ := decoder.InputPos(); errors.Is(err, errPrefix) {
+			return nil, fmt.Errorf("not valid XML at line %d: %w", line, err)
+		} else if err != nil { // the decoder's text may quote the document
+			return nil, fmt.Errorf("not valid XML at line %d", line)
+		}
+	}
+}
+
+var errPrefix = errors.New("a prefix has no namespace")
+
+type builder struct {
+	open         *Node
+	count        int
+	text, markup strings.Builder // of a text node that may go on
+}
+
+func (b *builder) node(n *Node) *Node {
+	b.count++
+	n.Parent, n.Order = b.open, b.count
+	return n
+}
+
+func (b *builder) child(n *Node) *Node {
+	n.Index, b.open.Children = len(b.open.Children), append(b.open.Children, b.node(n))
+	return n
+}
+
+func (b *builder) endText() {
+	if b.text.Len() > 0 && b.open.Kind == Element {
+		b.child(&Node{Kind: Text, Value: b.text.String(), markup: b.markup.String()})
+	}
+	b.text.Reset()
+	b.markup.Reset()
+}
+
+// add takes a token, and how the document spells it.
+func (b *builder) add(token xml.Token, spelled string) error {
+	if data, ok := token.(xml.CharData); ok {
+		if strings.HasPrefix(spelled, "<![CDATA[") {
+			b.markup.WriteString("<![CDATA[" + string(data) + "]]>")
+		} else {
+			b.markup.WriteString(Escape(string(data)))
+		}
+		b.text.Write(data)
+		return nil
+	}
+	b.endText()
+	switch t := token.(type) {
+	case xml.StartElement:
+		return b.start(t, spelled)
+	case xml.EndElement:
+		if b.open.Kind != Element || t.Name.Space != b.open.Prefix || t.Name.Local != b.open.Name {
+			return errors.New("the end tag is another element's")
+		}
+		b.open = b.open.Parent
+	case xml.Comment:
+		b.child(&Node{Kind: Comment, Value: string(t)})
+	case xml.ProcInst:
+		if t.Target != "xml" {
+			b.child(&Node{Kind: Instruction, Name: t.Target, Value: string(t.Inst)})
+		}
+	}
+	return nil
+}
+
+var attributeSpace = strings.NewReplacer("\n", " ", "\t", " ")
+
+func (b *builder) start(t xml.StartElement, spelled string) error {
+	e := b.child(&Node{Kind: Element, Prefix: t.Name.Space, Name: t.Name.Local, Prefixes: b.open.Prefixes})
+	b.open = e
+	inherited := true
+	for _, a := range t.Attr {
+		n := b.node(&Node{Kind: Attribute, Prefix: a.Name.Space, Name: a.Name.Local, Value: a.Value})
+		if !strings.Contains(spelled, "&#") { // a line end in a value is a space, unless it is written as a reference
+			n.Value = attributeSpace.Replace(n.Value)
+		}
+		if n.Prefix == "xmlns" || n.Prefix == "" && n.Name == "xmlns" {
+			if inherited {
+				e.Prefixes, inherited = maps.Clone(e.Prefixes), false
+			}
+			n.Kind, n.Name, n.Prefix = Declaration, strings.TrimPrefix(strings.TrimPrefix(n.QualifiedName(), "xmlns"), ":"), ""
+			e.Prefixes[n.Name] = n.Value
+		}
+		e.Attributes = append(e.Attributes, n)
+	}
+	for _, n := range append(e.Attributes[:len(e.Attributes):len(e.Attributes)], e) {
+		if n == e || n.Prefix != "" {
+			if n.Space = e.Prefixes[n.Prefix]; n.Space == "" && n.Prefix != "" {
+				return errPrefix
+			}
+		}
+	}
+	return nil
+}
+
+// deeperThan counts the open elements, before any tree is built. What is not well formed is left to the parser.
+func deeperThan(text string, limit int) bool {
+	for depth := 0; text != ""; {
+		_, text, _ = strings.Cut(text, "<")
+		switch {
+		case strings.HasPrefix(text, "!--"):
+			_, text, _ = strings.Cut(text[len("!--"):], "-->")
+		case strings.HasPrefix(text, "![CDATA["):
+			_, text, _ = strings.Cut(text, "]]>")
+		case strings.HasPrefix(text, "?"):
+			_, text, _ = strings.Cut(text, "?>")
+		case strings.HasPrefix(text, "/"):
+			depth--
+		default:
+			end := endOfTag(text)
+			if end > 0 && end < len(text) && text[0] != '!' && text[end-1] != '/' {
+				if depth++; depth > limit {
+					return true
+				}
+			}
+			text = text[end:]
+		}
+	}
+	return false
+}
+
+// endOfTag returns the index of the first < or > outside quotes. The former follows the start of a DOCTYPE.
+func endOfTag(text string) int {
+	var quote byte
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == quote:
+			quote = 0
+		case quote != 0:
+		case c == '"' || c == '\'':
+			quote = c
+		case c == '>' || c == '<':
+			return i
+		}
+	}
+	return len(text)
+}
