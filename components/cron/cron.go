@@ -65,12 +65,38 @@ func newSource(_ *route.Scope, o options) (route.Source, error) {
 	return source{o.Name, schedule, zone}, err
 }
 
+// next treats a change of the clocks as Unix cron does. A job with a set time of day runs once: at the change if its time
+// is skipped, and the first time if it is repeated. A job for every hour just goes by the clock.
+func (s source) next(now time.Time) time.Time {
+	const everyHour = 1<<24 - 1
+	if spec, ok := s.schedule.(*cron.SpecSchedule); !ok || spec.Hour&everyHour == everyHour {
+		return s.schedule.Next(now)
+	}
+	// wall is what the clock shows, as a time in a zone that never changes.
+	wall := func(t time.Time) time.Time {
+		_, offset := t.Zone()
+		return t.UTC().Add(time.Duration(offset) * time.Second)
+	}
+	shown := wall(now)
+	if start, _ := now.ZoneBounds(); !start.IsZero() && wall(start.Add(-time.Nanosecond)).After(shown) {
+		shown = wall(start.Add(-time.Nanosecond)) // the clocks have gone back, and these times have had their turn
+	}
+	due := s.schedule.Next(shown)
+	for at := now; ; {
+		_, end := at.ZoneBounds()
+		if at = at.Add(max(due.Sub(wall(at)), 0)); end.IsZero() || at.Before(end) {
+			return at
+		}
+		at = end
+	}
+}
+
 func (s source) Read(ctx context.Context, in *route.Intake) error {
 	in.Ready()
 	lane := in.Lane(s.name, s.name, 1)
 	defer lane.Close(in.Context())
 	for {
-		due := s.schedule.Next(time.Now().In(s.zone))
+		due := s.next(time.Now().In(s.zone))
 		// A long sleep would miss a change of the clock, or a machine's own sleep.
 		for time.Now().Before(due) {
 			if err := backoff.Sleep(ctx, min(time.Until(due), time.Minute)); err != nil {
