@@ -34,7 +34,7 @@ type ClaimCheck struct {
 	Key       route.Expression
 	// Filter says what comes back, as in Camel: a list of body, headers and header:PATTERN. A rule
 	// with - before it keeps that from coming back, and one with -- removes it from the message. By
-	// default the body comes back, and the headers that the message no longer has.
+	// default, and under *, the body and all headers come back, over those that the message has.
 	Filter string
 	// Strategy, if set, combines the message with the claim instead.
 	Strategy Strategy
@@ -43,7 +43,7 @@ type ClaimCheck struct {
 // Check returns the mistake in the options.
 func (c ClaimCheck) Check() error {
 	for _, rule := range java.Cut(c.Filter, ",") {
-		if what, _, _ := strings.Cut(strings.TrimLeft(rule, " +-"), ":"); !slices.Contains([]string{"body", "header", "headers"}, strings.TrimSpace(what)) {
+		if what, _, _ := strings.Cut(strings.TrimLeft(rule, " +-"), ":"); !slices.Contains([]string{"*", "body", "header", "headers", "attachments"}, strings.TrimSpace(what)) {
 			return fmt.Errorf("claimCheck: the filter has %q; use body, headers or header:PATTERN", rule)
 		}
 	}
@@ -102,33 +102,46 @@ func (c ClaimCheck) Process(ctx context.Context, ex *route.Exchange) error {
 	return nil
 }
 
-func (c ClaimCheck) restore(ex, claim *route.Exchange) {
-	// ruled reports whether a rule with the given sign names the header, or the body for "".
-	ruled := func(sign, header string) (named, some bool) {
-		for _, rule := range java.Cut(c.Filter, ",") {
-			rule = strings.TrimPrefix(strings.TrimSpace(rule), "+")
-			if bare := strings.TrimLeft(rule, "-"); rule == sign+bare {
-				what, pattern, _ := strings.Cut(bare, ":")
-				named, some = named || (what == "body") == (header == "") && (pattern == "" || java.Pattern(pattern)(header)), true
-			}
+// A claimRule is one part of a filter, such as -header:foo*.
+type claimRule struct{ sign, what, pattern string }
+
+func (c ClaimCheck) rules() (rules []claimRule) {
+	for _, text := range java.Cut(c.Filter, ",") {
+		text = strings.TrimPrefix(strings.TrimSpace(text), "+")
+		bare := strings.TrimLeft(text, "-")
+		if what, pattern, _ := strings.Cut(bare, ":"); what != "*" && what != "" {
+			rules = append(rules, claimRule{text[:len(text)-len(bare)], strings.TrimSpace(what), pattern})
 		}
-		return named, some
 	}
-	returns := func(header string) bool {
-		included, selective := ruled("", header)
-		excluded, _ := ruled("-", header)
-		return (included || !selective) && !excluded
+	return rules
+}
+
+func (c ClaimCheck) restore(ex, claim *route.Exchange) {
+	rules := c.rules()
+	// ruled reports whether a rule with the given sign names the header, or the body for "".
+	ruled := func(sign, header string) bool {
+		return slices.ContainsFunc(rules, func(r claimRule) bool {
+			if r.sign != sign || header == "" {
+				return r.sign == sign && r.what == "body"
+			}
+			return strings.HasPrefix(r.what, "header") && (r.pattern == "" || java.Pattern(r.pattern)(header))
+		})
 	}
-	if returns("") {
+	selective := slices.ContainsFunc(rules, func(r claimRule) bool { return r.sign == "" })
+	// As in Camel, a rule such as -header:foo asks for all other headers, unless another pattern says which are wanted.
+	allOthers := slices.ContainsFunc(rules, func(r claimRule) bool { return r.sign == "-" && r.pattern != "" }) &&
+		!slices.ContainsFunc(rules, func(r claimRule) bool { return r.sign == "" && r.pattern != "" })
+	if ruled("", "") || !selective && !ruled("-", "") {
 		ex.TakeBody(claim)
 	}
-	for _, h := range claim.Headers {
-		if returns(h.Name) && (c.Filter != "" || ex.Headers.Get(h.Name) == nil) {
-			ex.Headers.Set(h.Name, h.Value)
-		}
+	back := slices.DeleteFunc(claim.Headers, func(h route.Header) bool {
+		return ruled("-", h.Name) || selective && !allOthers && !ruled("", h.Name)
+	})
+	for _, h := range back {
+		ex.Headers.Delete(h.Name)
 	}
-	ex.Headers = slices.DeleteFunc(ex.Headers, func(h route.Header) bool { removed, _ := ruled("--", h.Name); return removed })
-	if removed, _ := ruled("--", ""); removed {
+	ex.Headers = append(ex.Headers, back...)
+	if ex.RemoveHeaders(func(name string) bool { return ruled("--", name) }); ruled("--", "") {
 		_ = ex.SetBody(nil) // which cannot fail
 	}
 }
