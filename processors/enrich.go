@@ -11,15 +11,29 @@ import (
 // Enrich calls resource, and has the strategy combine the exchange as it was with the reply. With no
 // strategy the reply takes its place.
 func Enrich(resource route.Processor, s Strategy) route.Processor {
+	request := WithPattern("InOut", resource)
 	if s.Add == nil {
-		return resource
+		return request
 	}
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		original := ex.Copy()
-		if err := resource.Process(ctx, ex); err != nil || ex.Stopped {
+		if err := request.Process(ctx, ex); err != nil || ex.Stopped {
 			return err
 		}
 		return s.merge(ctx, ex, original, ex.Copy())
+	})
+}
+
+// WithPattern runs a send under Camel's exchange pattern InOut, where a seda: endpoint waits for its route, or InOnly.
+func WithPattern(pattern string, send route.Processor) route.Processor {
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		outer := ex.Properties()[route.PatternProperty]
+		ex.Properties()[route.PatternProperty] = pattern
+		err := send.Process(ctx, ex)
+		if ex.Properties()[route.PatternProperty] = outer; outer == nil {
+			delete(ex.Properties(), route.PatternProperty)
+		}
+		return err
 	})
 }
 
@@ -85,7 +99,7 @@ func (v Variables) Around(call route.Processor) route.Processor {
 			ex.SetVariable("header:"+v.Receive+"."+h.Name, h.Value)
 		}
 		ex.TakeBody(before)
-		ex.Headers = before.Headers
+		ex.TakeHeaders(before)
 		return nil
 	})
 }

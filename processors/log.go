@@ -7,11 +7,18 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Log writes the value of message to the logger. It prints what its author asks for, a body too.
+// Log writes the value of message to the logger. It prints what its author asks for, a body too, but no secret header.
 func Log(logger *slog.Logger, level slog.Level, message route.Expression) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		if !logger.Enabled(ctx, level) {
 			return nil
+		}
+		for h := range ex.Hidden() {
+			if h.Secret {
+				ex = ex.Copy()
+				ex.DropSecrets()
+				break
+			}
 		}
 		v, err := message.Evaluate(ctx, ex)
 		if err == nil {

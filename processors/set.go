@@ -19,7 +19,7 @@ func SetBody(e route.Expression) route.Processor {
 func SetHeader(name string, e route.Expression) route.Processor {
 	return set(e, func(ex *route.Exchange, v any) error {
 		if v == nil {
-			ex.Headers.Delete(name)
+			ex.RemoveHeader(name)
 		} else {
 			ex.Headers.Set(name, detached(v))
 		}
@@ -75,7 +75,7 @@ func set(e route.Expression, assign func(*route.Exchange, any) error) route.Proc
 func RemoveHeaders(pattern string, except ...string) route.Processor {
 	match := selector(pattern, except)
 	return route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
-		ex.Headers = slices.DeleteFunc(ex.Headers, func(h route.Header) bool { return match(h.Name) })
+		ex.RemoveHeaders(match)
 		return nil
 	})
 }

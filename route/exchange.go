@@ -22,6 +22,7 @@ type Exchange struct {
 	Stopped bool
 
 	body                  body
+	hidden                []HiddenHeader
 	properties, variables map[string]any
 	flaw                  error    // set by Reject
 	failure               *Failure // what a dead letter is the result of
@@ -67,6 +68,9 @@ func NewExchange(body []byte) *Exchange {
 // Properties holds values that follow the exchange through its routes and never leave the process.
 func (ex *Exchange) Properties() map[string]any { return ensure(&ex.properties) }
 
+// Property returns one of the properties, or nil.
+func (ex *Exchange) Property(name string) any { return ex.properties[name] }
+
 // Variables holds Camel's exchange variables. Like properties, they never leave the process.
 func (ex *Exchange) Variables() map[string]any { return ensure(&ex.variables) }
 
@@ -104,16 +108,16 @@ func cloneValues(m map[string]any) map[string]any {
 // it has been stopped, and for what failure.
 func (ex *Exchange) Become(other *Exchange) {
 	ex.Headers, ex.body, ex.properties, ex.variables = other.Headers, other.body, other.properties, other.variables
-	ex.Stopped, ex.failure = other.Stopped, other.failure
+	ex.Stopped, ex.failure, ex.hidden = other.Stopped, other.failure, other.hidden
 }
 
 // TakeBody gives ex the body of other.
 func (ex *Exchange) TakeBody(other *Exchange) { ex.body = other.body.share() }
 
-// Forget drops the properties, the variables, the failure and the original message that ex carries.
+// Forget drops the properties, the variables, the hidden headers, the failure and the original message that ex carries.
 // A redacted copy must not lead back to the original through them.
 func (ex *Exchange) Forget() {
-	ex.properties, ex.variables, ex.failure, ex.unit.original, ex.arrived = nil, nil, nil, nil, arrival{}
+	ex.properties, ex.variables, ex.failure, ex.unit.original, ex.arrived, ex.hidden = nil, nil, nil, nil, arrival{}, nil
 }
 
 // PatternProperty is "InOut" while a sender expects a reply from endpoints that need not give one.

@@ -57,7 +57,7 @@ func (ex *Exchange) Original() *Exchange {
 func (ex *Exchange) RestoreOriginal(headers bool) {
 	original := ex.Original()
 	if ex.TakeBody(original); headers {
-		ex.Headers = original.Headers
+		ex.TakeHeaders(original)
 	}
 	if ex.failure != nil && ex.unit.original != nil && ex.unit.route != nil && ex.unit.route != ex.route {
 		ex.failure.letter.reenters, ex.failure.letter.arrival = ex.unit.route.id, ex.unit.original.arrival()

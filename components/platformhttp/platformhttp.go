@@ -2,7 +2,7 @@
 // and reply with its result.
 //
 // The reply comes once all that follows from the request is safe. A request's credentials and cookies
-// never enter the exchange, so no step or tap can pass them on. Start with [New].
+// are hidden headers, which expressions can read and no tap or broker gets. Start with [New].
 package platformhttp
 
 import (
@@ -35,6 +35,7 @@ type options struct {
 	Username string        `uri:"authUsername" doc:"Require basic authentication."`
 	Password string        `uri:"authPassword" doc:"Its password."`
 	Token    string        `uri:"authBearerToken" doc:"Require this bearer token. With both, either will do."`
+	Exposed  []string      `uri:"exposeHeaders" doc:"Headers and parameters that are not to be hidden, although their names look like those of credentials."`
 	listening
 }
 
@@ -64,7 +65,7 @@ type server struct {
 
 func newSource(s *route.Scope, o options) (route.Source, error) {
 	type key struct{ port int }
-	e := &endpoint{options: o, slots: make(chan struct{}, o.InFlight)}
+	e := &endpoint{options: o, scope: s, slots: make(chan struct{}, o.InFlight)}
 	e.server = route.Shared(s, key{o.Port}, func() *server { return &server{listening: o.listening} })
 	e.Path = "/" + strings.TrimPrefix(o.Path, "/")
 	config, err := web.TLS{CA: o.CA, Cert: o.Cert, Key: o.Key}.Config()
@@ -106,6 +107,19 @@ func (e *endpoint) register() (err error) {
 	return nil
 }
 
+// ServeHTTP lets a path with an empty segment, as in /api/a//b, through to a route that takes all below a prefix. The
+// library would redirect the caller, but it leaves an escaped slash alone.
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if path := r.URL.EscapedPath(); strings.Contains(path, "//") {
+		escaped := r.Clone(r.Context())
+		escaped.URL.RawPath = strings.ReplaceAll(path, "//", "/%2F")
+		if _, pattern := s.Handler(escaped); strings.HasSuffix(pattern, "...}") {
+			r = escaped
+		}
+	}
+	s.ServeMux.ServeHTTP(w, r)
+}
+
 func (s *server) start(config *tls.Config, logger *slog.Logger) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -120,7 +134,7 @@ func (s *server) start(config *tls.Config, logger *slog.Logger) error {
 	}
 	logger.Info("serving HTTP", "address", listener.Addr().String())
 	s.running = &http.Server{
-		Handler: &s.ServeMux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: s, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 	}
 	s.ended.Go(func() { _ = s.running.Serve(listener) }) // it ends with Close

@@ -6,22 +6,34 @@
 package seda
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
+	"time"
 
 	"github.com/sakia-go/sakia/components/internal/local"
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/route"
 )
 
-const scheme = "seda"
+const (
+	scheme = "seda"
+	// waitProperty is Camel's way to overrule waitForTaskToComplete.
+	waitProperty = "CamelAsyncWait"
+	// withinProperty has the names of the queues whose routes a message is in.
+	withinProperty = "CamelSakiaSedaQueues"
+)
 
 type options struct {
-	Name      string `uri:"name,path" doc:"Name of the queue."`
-	Size      int    `uri:"size" default:"1000" min:"1" doc:"Messages that the queue holds. Set it where the queue is read."`
-	Consumers int    `uri:"concurrentConsumers" default:"1" min:"1" doc:"Messages that the reading route works on at once. Above 1 they have no order."`
-	Multiple  bool   `uri:"multipleConsumers" doc:"Let several routes read the queue. Each gets every message."`
-	Wait      string `uri:"waitForTaskToComplete" enum:"IfReplyExpected,Always,Never" default:"IfReplyExpected" doc:"When the sender waits, and goes on with the result. A reply is expected under the pattern InOut."`
-	Block     string `uri:"blockWhenFull" enum:"true" doc:"A sender always waits for room."`
+	Name      string        `uri:"name,path" doc:"Name of the queue."`
+	Size      int           `uri:"size" default:"1000" min:"1" doc:"Messages that the queue holds. Set it where the queue is read."`
+	Consumers int           `uri:"concurrentConsumers" default:"1" min:"1" doc:"Messages that the reading route works on at once. Above 1 they have no order."`
+	Multiple  bool          `uri:"multipleConsumers" doc:"Let several routes read the queue. Each gets every message."`
+	Wait      string        `uri:"waitForTaskToComplete" enum:"IfReplyExpected,Always,Never" default:"IfReplyExpected" doc:"When the sender waits, and goes on with the result. A reply is expected by platform-http, enrich and sakia test, and under the pattern InOut."`
+	Timeout   time.Duration `uri:"timeout" doc:"How long a sender waits for the result. The default is as long as it takes."`
+	Block     string        `uri:"blockWhenFull" enum:"true" doc:"A sender always waits for room."`
 }
 
 // A channel has the routes that read a name, or else the box that pollEnrich takes from.
@@ -69,11 +81,18 @@ func to(s *route.Scope, o options) (route.Processor, error) {
 		} else if c.box != nil {
 			return c.post(ctx, ex)
 		}
+		wait := cmp.Or(route.Text(ex.Property(waitProperty)), o.Wait)
+		within := route.Text(ex.Property(withinProperty))
 		for _, r := range c.readers {
-			if o.Wait == "Always" || o.Wait == "IfReplyExpected" && ex.ExpectsReply() {
-				err = r.call(ctx, ex)
+			cp := ex.Copy()
+			if cp.ExpectsReply() || wait == "Always" {
+				cp.Properties()[withinProperty] = within + " " + o.Name + " "
+			}
+			// A route that waited for a queue which it is itself reading from would wait for ever.
+			if (wait == "Always" || wait == "IfReplyExpected" && ex.ExpectsReply()) && !strings.Contains(within, " "+o.Name+" ") {
+				err = r.call(ctx, ex, cp, o.Timeout)
 			} else {
-				err = r.queue.Put(ctx, route.Job{Exchange: ex.Copy(), Steps: r.route, Done: logLoss})
+				err = r.queue.Put(ctx, route.Job{Exchange: cp, Steps: r.route, Done: logLoss})
 			}
 			if err != nil {
 				return err
@@ -83,15 +102,24 @@ func to(s *route.Scope, o options) (route.Processor, error) {
 	}), nil
 }
 
-// call takes ex through the route in the queue's order, and gives its failure to the sender.
-func (r reader) call(ctx context.Context, ex *route.Exchange) error {
-	cp, answer := ex.Copy(), make(chan error, 1)
+// call takes cp through the route in the queue's order, and gives ex its result or its failure.
+func (r reader) call(ctx context.Context, ex, cp *route.Exchange, timeout time.Duration) error {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, &java.Exception{Class: java.ExchangeTimedOut, Err: fmt.Errorf("no result within %v", timeout)})
+		defer cancel()
+	}
+	answer, within := make(chan error, 1), ex.Property(withinProperty)
 	err := r.queue.Put(ctx, route.Job{Exchange: cp, Steps: r.route, OnError: route.NoErrorHandler(), Done: func(_ *route.Exchange, err error, _ bool) { answer <- err }})
 	if err == nil {
 		err = ex.Await(ctx, answer)
 	}
-	if ctx.Err() == nil {
-		ex.Become(cp)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	ex.Become(cp)
+	if ex.Properties()[withinProperty] = within; within == nil {
+		delete(ex.Properties(), withinProperty)
 	}
 	return err
 }

@@ -84,7 +84,7 @@ func (st statement) bind(ctx context.Context, ex *route.Exchange, d dataSource) 
 			v, err = p.expression.Evaluate(ctx, ex)
 		} else if member.Kind() != jsondoc.Missing {
 			v = route.JSON(member.Raw())
-		} else if v = ex.Headers.Get(p.name); v == nil {
+		} else if v = ex.Header(p.name); v == nil {
 			if v = ex.Variable(p.name); v == nil && !slices.ContainsFunc(ex.Headers, func(h route.Header) bool { return strings.EqualFold(h.Name, p.name) }) {
 				err = java.Raise(java.SQL, fmt.Errorf("the message has no member, header or variable named %s", p.name))
 			}

@@ -62,6 +62,9 @@ func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 	for _, h := range ex.Headers {
 		headers[strings.ToLower(h.Name)] = h.Value
 	}
+	for h := range ex.Hidden() {
+		headers[strings.ToLower(h.Name)] = h.Value
+	}
 	var results []any
 	outputs := p.code.RunWithContext(ctx, body, plain("header", headers), plain("property", ex.Properties()), plain("variable", ex.Variables()))
 	for v, more := outputs.Next(); more; v, more = outputs.Next() {

@@ -149,8 +149,21 @@ func exceptionMethod(name string, err error) func() any {
 			class := java.Classes(err)[0]
 			return java.Of(map[string]string{"name": class, "simpleName": class[strings.LastIndexByte(class, '.')+1:]})
 		}
+	case "cause", "getCause":
+		return func() any {
+			if e, ok := errors.AsType[*java.Exception](err); ok && errors.As(e.Err, &e) {
+				return e
+			}
+			return nil
+		}
 	}
-	return nil
+	i := slices.IndexFunc(java.ExceptionFields, func(field string) bool {
+		return name == field || strings.EqualFold(name, "get"+field) || strings.EqualFold(name, "is"+field)
+	})
+	if i < 0 {
+		return nil
+	}
+	return func() any { return java.Of(java.Field(err, java.ExceptionFields[i])) }
 }
 
 func keys(v jsondoc.Value) (all []string) {

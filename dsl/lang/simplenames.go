@@ -112,7 +112,7 @@ func header(ctx context.Context, ex *route.Exchange, name string) (any, error) {
 			return nil, err
 		}
 	}
-	return ex.Headers.Get(name), nil
+	return ex.Header(name), nil
 }
 
 func property(name string) func(frame) any {
@@ -133,7 +133,7 @@ var plainValues = map[string]func(frame) any{
 
 func messageID(f frame) any { return f.ex.Origin.ID }
 
-func headerOf(ex *route.Exchange, name string) any { return ex.Headers.Get(name) }
+func headerOf(ex *route.Exchange, name string) any { return ex.Header(name) }
 
 func propertyOf(ex *route.Exchange, name string) any {
 	if name == "CamelToEndpoint" && ex.LastEndpoint() != "" {

@@ -49,13 +49,10 @@ func (s *to) finish(c *dsl.Chain) {
 		return
 	}
 	c.Around(func(send route.Processor) route.Processor {
-		return processors.Variables(s.variableKeys).Around(dsl.Func(func(ctx context.Context, ex *route.Exchange) error {
-			if s.Pattern != "" {
-				defer func(outer any) { ex.Properties()[route.PatternProperty] = outer }(ex.Properties()[route.PatternProperty])
-				ex.Properties()[route.PatternProperty] = s.Pattern
-			}
-			return send.Process(ctx, ex)
-		}))
+		if s.Pattern != "" {
+			send = processors.WithPattern(s.Pattern, send)
+		}
+		return processors.Variables(s.variableKeys).Around(send)
 	})
 }
 

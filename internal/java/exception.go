@@ -14,31 +14,32 @@ import (
 
 // The classes that Camel's own steps throw.
 const (
-	Runtime         = "java.lang.RuntimeException"
-	IllegalArgument = "java.lang.IllegalArgumentException"
-	IO              = "java.io.IOException"
-	CamelExchange   = camel + "CamelExchangeException"
-	TypeConversion  = camel + "TypeConversionException"
-	InvalidPayload  = camel + "InvalidPayloadException"
-	Validation      = camel + "ValidationException"
-	Predicate       = camel + "support.processor.PredicateValidationException"
-	Rollback        = camel + "RollbackExchangeException"
-	Throttled       = camel + "processor.ThrottlerRejectedExecutionException"
-	ClosedKey       = camel + "processor.aggregate.ClosedCorrelationKeyException"
-	Rejected        = camel + "processor.resequencer.MessageRejectedException"
-	NoMessageID     = camel + "processor.idempotent.NoMessageIdException"
-	BeanExpression  = camel + "language.bean.RuntimeBeanExpressionException"
-	JSONParse       = "com.fasterxml.jackson.core.JsonParseException"
-	JSONValidation  = camel + "component.jsonvalidator.JsonValidationException"
-	PathNotFound    = "com.jayway.jsonpath.PathNotFoundException"
-	SAXParse        = "org.xml.sax.SAXParseException"
-	HTTPFailed      = camel + "http.base.HttpOperationFailedException"
-	MLLPError       = camel + "component.mllp.MllpApplicationErrorAcknowledgementException"
-	MLLPReject      = camel + "component.mllp.MllpApplicationRejectAcknowledgementException"
-	SQL             = "java.sql.SQLException"
-	SQLConstraint   = "java.sql.SQLIntegrityConstraintViolationException"
-	Timeout         = "java.util.concurrent.TimeoutException"
-	CallNotAllowed  = "io.github.resilience4j.circuitbreaker.CallNotPermittedException"
+	Runtime          = "java.lang.RuntimeException"
+	IllegalArgument  = "java.lang.IllegalArgumentException"
+	IO               = "java.io.IOException"
+	CamelExchange    = camel + "CamelExchangeException"
+	ExchangeTimedOut = camel + "ExchangeTimedOutException"
+	TypeConversion   = camel + "TypeConversionException"
+	InvalidPayload   = camel + "InvalidPayloadException"
+	Validation       = camel + "ValidationException"
+	Predicate        = camel + "support.processor.PredicateValidationException"
+	Rollback         = camel + "RollbackExchangeException"
+	Throttled        = camel + "processor.ThrottlerRejectedExecutionException"
+	ClosedKey        = camel + "processor.aggregate.ClosedCorrelationKeyException"
+	Rejected         = camel + "processor.resequencer.MessageRejectedException"
+	NoMessageID      = camel + "processor.idempotent.NoMessageIdException"
+	BeanExpression   = camel + "language.bean.RuntimeBeanExpressionException"
+	JSONParse        = "com.fasterxml.jackson.core.JsonParseException"
+	JSONValidation   = camel + "component.jsonvalidator.JsonValidationException"
+	PathNotFound     = "com.jayway.jsonpath.PathNotFoundException"
+	SAXParse         = "org.xml.sax.SAXParseException"
+	HTTPFailed       = camel + "http.base.HttpOperationFailedException"
+	MLLPError        = camel + "component.mllp.MllpApplicationErrorAcknowledgementException"
+	MLLPReject       = camel + "component.mllp.MllpApplicationRejectAcknowledgementException"
+	SQL              = "java.sql.SQLException"
+	SQLConstraint    = "java.sql.SQLIntegrityConstraintViolationException"
+	Timeout          = "java.util.concurrent.TimeoutException"
+	CallNotAllowed   = "io.github.resilience4j.circuitbreaker.CallNotPermittedException"
 
 	camel = "org.apache.camel."
 )
@@ -119,6 +120,8 @@ func CheckClass(name string) error {
 type Exception struct {
 	Class string
 	Err   error
+	// Fields has what the class has getters for, such as statusCode.
+	Fields map[string]any
 }
 
 func (e *Exception) Error() string { return e.Err.Error() }
@@ -126,8 +129,21 @@ func (e *Exception) Error() string { return e.Err.Error() }
 // Unwrap returns the cause.
 func (e *Exception) Unwrap() error { return e.Err }
 
+// ExceptionFields are the names that [Exception.Fields] may have.
+var ExceptionFields = strings.Fields("statusCode statusText httpResponseCode httpResponseStatus responseBody responseHeaders redirectError redirectLocation uri")
+
+// Field returns a field of err or of the nearest cause that has it, or nil.
+func Field(err error, name string) any {
+	for e := (*Exception)(nil); errors.As(err, &e); err = e.Err {
+		if v, ok := e.Fields[name]; ok {
+			return v
+		}
+	}
+	return nil
+}
+
 // Raise gives err a class, and marks it as the message's own fault.
-func Raise(class string, err error) error { return route.Permanent(&Exception{class, err}) }
+func Raise(class string, err error) error { return route.Permanent(&Exception{Class: class, Err: err}) }
 
 // Classes returns the class of err, and then those of its causes.
 func Classes(err error) (classes []string) {

@@ -79,13 +79,14 @@ func (c Charset) Name() string {
 
 // UnmarshalText makes a charset an option that is checked at load.
 func (c *Charset) UnmarshalText(name []byte) error {
-	if *c = Charset(name); !c.isKnown() {
+	if *c = Charset(name); !c.IsKnown() {
 		return errors.New("use the name of a charset, such as UTF-8, ISO-8859-1 or windows-1250")
 	}
 	return nil
 }
 
-func (c Charset) isKnown() bool {
+// IsKnown reports whether some charset has the name.
+func (c Charset) IsKnown() bool {
 	_, err := c.Encoding()
 	return err == nil
 }

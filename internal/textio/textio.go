@@ -34,7 +34,7 @@ func Of(data string, given Charset) Charset {
 	switch valid := utf8.ValidString(data); {
 	case c.Is("UTF-16"): // with no mark, so its bytes tell their order
 		return cmp.Or(unmarkedUTF16(data), utf16BE)
-	case c != "" && c != UTF8 && (!valid || c.isKnown()):
+	case c != "" && c != UTF8 && (!valid || c.IsKnown()):
 		return c
 	case unmarkedUTF16(data) != "":
 		return unmarkedUTF16(data)

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/sakia-go/sakia/internal/textio"
 )
 
 // hl7Segments gives the type of each field that matters, by segment, after HL7 v2.3 to v2.8:

@@ -25,6 +25,9 @@ type draft struct {
 func (t *tap) copy(ctx context.Context, ex *route.Exchange) (*draft, error) {
 	t.ledger.arrive(1)
 	d := &draft{Exchange: ex.Copy(), tap: t, captured: t.scope.Now(), messageID: ex.Origin.ID}
+	if d.DropSecrets(); d.ExpectsReply() { // nobody waits for a copy
+		delete(d.Properties(), route.PatternProperty)
+	}
 	if t.scope.Adopt(d.Exchange); t.delivery == BestEffort && d.AwaitsSchema() && t.readsBody() {
 		d.postponed = true
 		return d, nil

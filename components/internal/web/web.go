@@ -6,53 +6,14 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/route"
 )
-
-// Camel's headers for a request and its reply.
-const (
-	MethodHeader = "CamelHttpMethod"
-	PathHeader   = "CamelHttpPath"
-	QueryHeader  = "CamelHttpQuery"
-	StatusHeader = "CamelHttpResponseCode"
-)
-
-// OfTheHop reports whether a header concerns one connection, and not the message.
-func OfTheHop(name string) bool {
-	return slices.Contains([]string{
-		"accept-encoding", "connection", "content-length", "date", "expect", "host", "keep-alive", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade",
-	}, strings.ToLower(name))
-}
-
-// IsCredential reports whether a header or a query parameter says who the caller is, going by its name.
-func IsCredential(name string) bool {
-	name = strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
-	return slices.ContainsFunc([]string{"authorization", "cookie", "apikey", "token", "secret", "password", "subscriptionkey", "saskey", "functionskey", "jwt", "jwtassertion"},
-		func(ending string) bool { return strings.HasSuffix(name, ending) })
-}
-
-// Take gives an exchange the headers of a request or a reply, in the place of its own of those names.
-func Take(ex *route.Exchange, header http.Header) {
-	for _, name := range slices.Sorted(maps.Keys(header)) {
-		var accepted route.Headers
-		for _, value := range header[name] {
-			accepted.Accept(name, value)
-		}
-		if len(accepted) > 0 && !OfTheHop(name) && !IsCredential(name) {
-			ex.Headers.Delete(name)
-			ex.Headers = append(ex.Headers, accepted...)
-		}
-	}
-}
 
 // TLS is the options of a client's TLS.
 type TLS struct {

@@ -1,0 +1,74 @@
+package route
+
+import (
+	"iter"
+	"slices"
+)
+
+// HiddenHeader is a header that expressions can read by its name, and that nothing else sees: no broker, store, dead
+// letter or copy of a tap. A request's credentials are such headers.
+type HiddenHeader struct {
+	Header
+	// Shown is what [Exchange.Headers] has under the name, if anything. Once a step changes that, its value counts instead.
+	Shown any
+	// Secret keeps the value from the log step and from error handlers too.
+	Secret bool
+	// Proxied says that it came as a header of an HTTP request, so that a proxy may pass it on.
+	Proxied bool
+}
+
+// Hide adds a hidden header, in the place of any other of its name.
+func (ex *Exchange) Hide(h HiddenHeader) {
+	ex.unhide(func(other HiddenHeader) bool { return sameName(other.Name, h.Name) })
+	ex.hidden = append(slices.Clip(ex.hidden), h)
+}
+
+// unhide does not edit the list in place, since copies share it.
+func (ex *Exchange) unhide(match func(HiddenHeader) bool) {
+	if slices.ContainsFunc(ex.hidden, match) {
+		ex.hidden = slices.DeleteFunc(slices.Clone(ex.hidden), match)
+	}
+}
+
+// Header returns the value of a header as expressions see it, whether it is hidden or not.
+func (ex *Exchange) Header(name string) any {
+	for _, h := range ex.hidden {
+		if sameName(h.Name, name) && ex.reads(h) {
+			return h.Value
+		}
+	}
+	return ex.Headers.Get(name)
+}
+
+// Hidden yields the hidden headers that [Exchange.Header] would find.
+func (ex *Exchange) Hidden() iter.Seq[HiddenHeader] {
+	return func(yield func(HiddenHeader) bool) {
+		for _, h := range ex.hidden {
+			if ex.reads(h) && !yield(h) {
+				return
+			}
+		}
+	}
+}
+
+func (ex *Exchange) reads(h HiddenHeader) bool {
+	shown := ex.Headers.Get(h.Name)
+	return (shown == nil) == (h.Shown == nil) && Text(shown) == Text(h.Shown) && (!h.Secret || ex.failure == nil)
+}
+
+// RemoveHeaders removes the headers whose names match, hidden ones too.
+func (ex *Exchange) RemoveHeaders(match func(name string) bool) {
+	ex.Headers = slices.DeleteFunc(ex.Headers, func(h Header) bool { return match(h.Name) })
+	ex.unhide(func(h HiddenHeader) bool { return match(h.Name) })
+}
+
+// RemoveHeader removes every header of a name, hidden ones too.
+func (ex *Exchange) RemoveHeader(name string) {
+	ex.RemoveHeaders(func(other string) bool { return sameName(other, name) })
+}
+
+// DropSecrets removes the hidden headers that are secret.
+func (ex *Exchange) DropSecrets() { ex.unhide(func(h HiddenHeader) bool { return h.Secret }) }
+
+// TakeHeaders gives ex the headers of other, which must not be used afterwards.
+func (ex *Exchange) TakeHeaders(other *Exchange) { ex.Headers, ex.hidden = other.Headers, other.hidden }
