@@ -57,7 +57,10 @@ func (s *source) moveAside(f *file, part []byte, whole bool) error {
 			return err
 		}
 		defer archive.Close()
-		name := filepath.FromSlash(f.name)
+		name, err := s.archiveName(f)
+		if err != nil {
+			return err
+		}
 		if whole && isAsRouted() && s.rename(f, archive, name, part) == nil {
 			return nil
 		}

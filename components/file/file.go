@@ -11,21 +11,23 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
 type options struct {
-	Dir       string        `uri:"directoryName,path" doc:"Folder to read or write. It is made if need be."`
-	FileName  string        `uri:"fileName" doc:"The one name to read, or the name to write under. The default for writing is the name that came in."`
-	FileExist string        `uri:"fileExist" enum:"Suffix,Override,Append,Fail,Ignore" default:"Suffix" doc:"What to do when other bytes have the name. Suffix adds a hash of the content to it."`
-	Delay     time.Duration `uri:"delay" default:"500" doc:"Wait between looks at the folder. A file is read once it is the same at two looks."`
-	Include   string        `uri:"include" doc:"Read only the files whose whole name matches this regular expression, in any letter case."`
-	Exclude   string        `uri:"exclude" doc:"Skip the files whose whole name matches this regular expression, in any letter case."`
-	Recursive bool          `uri:"recursive" doc:"Read the folders within too."`
-	Move      string        `uri:"move" default:".camel" doc:"Folder that finished files are moved to, within the one that is read unless it is absolute."`
-	Delete    bool          `uri:"delete" doc:"Delete finished files instead."`
-	Noop      bool          `uri:"noop" doc:"Leave finished files where they are. A restart reads them again."`
-	InFlight  int           `uri:"inFlight" default:"1000" min:"1" doc:"Files that may be unfinished at once."`
+	Dir       string         `uri:"directoryName,path" doc:"Folder to read or write. It is made if need be."`
+	FileName  string         `uri:"fileName" doc:"The one name to read, or the name to write under. It may be a Simple template, which a source fills in at each look. The default for writing is the name that came in."`
+	Charset   textio.Charset `uri:"charset" doc:"Charset that the files are in, or that text is written in. By default bytes are written as they are."`
+	FileExist string         `uri:"fileExist" enum:"Suffix,Override,Append,Fail,Ignore" default:"Suffix" doc:"What to do when other bytes have the name. Suffix adds a hash of the content to it."`
+	Delay     time.Duration  `uri:"delay" default:"500" doc:"Wait between looks at the folder. A file is read once it is the same at two looks."`
+	Include   string         `uri:"include" doc:"Read only the files whose whole name matches this regular expression, in any letter case."`
+	Exclude   string         `uri:"exclude" doc:"Skip the files whose whole name matches this regular expression, in any letter case."`
+	Recursive bool           `uri:"recursive" doc:"Read the folders within too."`
+	Move      string         `uri:"move" default:".camel" doc:"Folder that finished files are moved to, within the one that is read unless it is absolute. With ${file:…} or ${date:…} in it, it gives the whole new name."`
+	Delete    bool           `uri:"delete" doc:"Delete finished files instead."`
+	Noop      bool           `uri:"noop" doc:"Leave finished files where they are. A restart reads them again."`
+	InFlight  int            `uri:"inFlight" default:"1000" min:"1" doc:"Files that may be unfinished at once."`
 }
 
 // New returns the component for file: URIs.
@@ -43,6 +45,6 @@ func (o options) filter() (func(name string) bool, error) {
 	include, includeErr := compile("include", o.Include)
 	exclude, excludeErr := compile("exclude", o.Exclude)
 	return func(name string) bool {
-		return (o.FileName == "" || name == o.FileName) && (o.Include == "" || include.MatchString(name)) && !exclude.MatchString(name)
+		return (o.Include == "" || include.MatchString(name)) && !exclude.MatchString(name)
 	}, errors.Join(includeErr, excludeErr)
 }

@@ -25,9 +25,10 @@ func (s *source) deliverLarge(ctx context.Context, lane *route.Lane, f *file) er
 	}
 	// Reading through this one descriptor, every try gets the file that was seen, whatever has its name.
 	stop := context.AfterFunc(s.in.Context(), func() { _ = file.Close() })
-	ex := message(f.name, info, "")
+	ex := s.message(f.name, info, "")
 	ex.Headers.Set("CamelFileLength", int(info.Size()))
 	_ = ex.SetBody(&route.Stream{Open: func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, info.Size())), nil }})
+	ex.SetCharset(string(s.Charset))
 	f.inFlight = true
 	return lane.Deliver(ctx, ex, func() {
 		stop()
@@ -47,7 +48,11 @@ func (s *source) moveLarge(f *file) error {
 	} else if s.Delete {
 		return os.Remove(f.path)
 	}
-	to := filepath.Join(s.Move, filepath.FromSlash(f.name))
+	name, err := s.archiveName(f)
+	if err != nil {
+		return err
+	}
+	to := filepath.Join(s.Move, name)
 	if err := os.MkdirAll(filepath.Dir(to), 0o750); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ type polled struct{ sync.Map }
 
 // newPoller returns what takes the first file of a folder, by name. It does not look in subfolders.
 func newPoller(scope *route.Scope, o options) (route.Poller, error) {
-	s, err := readerOf(o)
+	s, err := readerOf(o, nil)
 	taken := route.Shared(scope, (*polled)(nil), func() *polled { return &polled{} })
 	return func(patience context.Context, ex *route.Exchange) (*route.Exchange, error) {
 		for {
@@ -48,7 +48,7 @@ func (s *source) poll(ex *route.Exchange, taken *polled) (*route.Exchange, error
 		} else if content == nil {
 			continue
 		} else if s.Noop {
-			return message(name, info, frozen.String(content)), nil
+			return s.message(name, info, frozen.String(content)), nil
 		} else if _, other := taken.LoadOrStore(path, true); other {
 			continue
 		}
@@ -63,7 +63,7 @@ func (s *source) poll(ex *route.Exchange, taken *polled) (*route.Exchange, error
 			}
 			taken.Delete(path)
 		})
-		return message(name, info, frozen.String(content)), nil
+		return s.message(name, info, frozen.String(content)), nil
 	}
 	return nil, err
 }

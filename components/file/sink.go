@@ -38,12 +38,16 @@ func (s sink) Process(_ context.Context, ex *route.Exchange) error {
 	if !isInside(name) {
 		return route.Permanent(errOutside)
 	}
+	content, err := ex.TextIn(string(s.Charset))
+	if err != nil {
+		return err
+	}
 	dir, err := openFolder(s.Dir)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
-	err = s.write(dir, filepath.Clean(name), frozen.Bytes(ex.Text()), ex)
+	err = s.write(dir, filepath.Clean(name), frozen.Bytes(content), ex)
 	if err == nil {
 		return nil
 	}

@@ -21,6 +21,8 @@ type source struct {
 	options
 	wanted func(name string) bool
 	in     *route.Intake
+	// These are nil unless fileName or move is a template. Move then has the folder that leads it.
+	nameTemplate, moveTemplate route.Expression
 
 	// mu lets the lane's acknowledgements and the polling take turns with the files.
 	mu    sync.Mutex
@@ -40,23 +42,34 @@ type file struct {
 	movedAt    time.Time    // zero while it is in the folder
 }
 
-func newSource(_ *route.Scope, o options) (route.Source, error) { return readerOf(o) }
+func newSource(scope *route.Scope, o options) (route.Source, error) {
+	move, template, moveErr := splitMove(scope, o.Move)
+	o.Move = move
+	s, err := readerOf(o, template)
+	var nameErr error
+	if strings.Contains(o.FileName, "${") {
+		if s.nameTemplate, nameErr = scope.Simple(o.FileName); nameErr != nil {
+			nameErr = fmt.Errorf("fileName: %w", nameErr)
+		}
+	}
+	return s, errors.Join(err, moveErr, nameErr)
+}
 
-func readerOf(o options) (*source, error) {
+func readerOf(o options, moveTemplate route.Expression) (*source, error) {
 	wanted, err := o.filter()
 	if o.Noop && o.Delete {
 		err = errors.Join(err, errors.New("noop leaves a file and delete removes it; choose one"))
 	}
 	if strings.Contains(o.Move, "${") {
-		err = errors.Join(err, errors.New("move is the name of a folder, not a template"))
+		err = errors.Join(err, errors.New("in pollEnrich, move is the name of a folder and not a template"))
 	}
 	if !filepath.IsAbs(o.Move) {
 		o.Move = filepath.Join(o.Dir, o.Move)
 	}
-	if filepath.Clean(o.Move) == filepath.Clean(o.Dir) {
+	if moveTemplate == nil && filepath.Clean(o.Move) == filepath.Clean(o.Dir) {
 		err = errors.Join(err, errors.New("move must name another folder than the one that is read"))
 	}
-	return &source{options: o, wanted: wanted, files: map[string]*file{}}, err
+	return &source{options: o, wanted: wanted, moveTemplate: moveTemplate, files: map[string]*file{}}, err
 }
 
 func (s *source) Read(ctx context.Context, in *route.Intake) error {
@@ -96,10 +109,14 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 func (s *source) look() ([]*file, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	only, err := s.onlyName()
+	if err != nil {
+		return nil, err
+	}
 	finished := s.lookAtMoved()
 	present := map[string]bool{}
 	// The separator makes the walk follow the folder itself if that is a link.
-	err := filepath.WalkDir(s.Dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+	err = filepath.WalkDir(s.Dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		name, _ := filepath.Rel(s.Dir, path)
 		switch {
 		case name == ".":
@@ -110,6 +127,8 @@ func (s *source) look() ([]*file, error) {
 			s.in.Advise("folder "+path, err)
 			return nil
 		case strings.HasPrefix(entry.Name(), ".") || !entry.Type().IsRegular() || !s.wanted(entry.Name()):
+			return nil
+		case s.FileName != "" && entry.Name() != only && filepath.ToSlash(name) != only:
 			return nil
 		}
 		present[path] = true
@@ -173,7 +192,7 @@ func (s *source) deliver(ctx context.Context, lane *route.Lane, f *file) error {
 		s.acknowledge(f, info, content, nil)
 		return nil
 	}
-	ex := message(f.name, info, frozen.String(rest))
+	ex := s.message(f.name, info, frozen.String(rest))
 	if s.in.Resending() {
 		if err := addLabel(ex, f.path); err != nil {
 			return err
@@ -183,9 +202,10 @@ func (s *source) deliver(ctx context.Context, lane *route.Lane, f *file) error {
 	return lane.Deliver(ctx, ex, func() { s.acknowledge(f, info, content, rest) })
 }
 
-func message(name string, info fs.FileInfo, body string) *route.Exchange {
+func (s *source) message(name string, info fs.FileInfo, body string) *route.Exchange {
 	ex := route.NewExchange(nil)
 	_ = ex.SetBody(body)
+	ex.SetCharset(string(s.Charset))
 	ex.Origin.ID = name
 	ex.Origin.Position = fmt.Sprintf("%d bytes, modified %s", info.Size(), route.Text(info.ModTime().UTC()))
 	ex.Headers = route.Headers{
