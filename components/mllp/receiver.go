@@ -4,8 +4,9 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"crypto/rand"
+	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -25,7 +27,10 @@ var headers = []struct {
 	{"MessageType", 9, 0}, {"EventType", 9, 1}, {"TriggerEvent", 9, 2}, {"MessageControlId", 10, 0}, {"ProcessingId", 11, 0}, {"VersionId", 12, 0}, {"Charset", 18, 0},
 }
 
-type receiver struct{ *options }
+type receiver struct {
+	*options
+	tls *tls.Config
+}
 
 func (r receiver) Read(ctx context.Context, in *route.Intake) error {
 	listener, err := net.Listen("tcp", r.Address)
@@ -46,7 +51,7 @@ func (r receiver) Read(ctx context.Context, in *route.Intake) error {
 		}
 		select {
 		case slots <- struct{}{}:
-			serving.Go(func() { r.serve(ctx, in, conn); <-slots })
+			serving.Go(func() { r.serve(ctx, in, conn.(*net.TCPConn)); <-slots })
 		default:
 			in.Logger().Warn("mllp: a connection is refused; see maxConcurrentConsumers", "from", conn.RemoteAddr().String())
 			_ = conn.Close()
@@ -54,41 +59,144 @@ func (r receiver) Read(ctx context.Context, in *route.Intake) error {
 	}
 }
 
-// serve takes a connection's messages one after another. At a shutdown it answers the one that it has.
-func (r receiver) serve(ctx context.Context, in *route.Intake, conn net.Conn) {
-	defer conn.Close()
-	defer context.AfterFunc(in.Context(), func() { _ = conn.Close() })()
-	defer context.AfterFunc(ctx, func() { _ = conn.(*net.TCPConn).CloseRead() })()
-	for frames := bufio.NewReader(conn); ctx.Err() == nil; {
-		if _ = conn.SetReadDeadline(time.Time{}); r.Idle > 0 {
-			_ = conn.SetReadDeadline(time.Now().Add(r.Idle))
+// serve takes a connection's frames one after another. At a shutdown it answers the one that it has.
+func (r receiver) serve(ctx context.Context, in *route.Intake, socket *net.TCPConn) {
+	defer socket.Close()
+	defer context.AfterFunc(in.Context(), func() { _ = socket.Close() })()
+	defer context.AfterFunc(ctx, func() { _ = socket.CloseRead() })()
+	p := &peer{receiver: r, in: in, socket: socket, conn: socket}
+	if err := p.greet(); err != nil {
+		if !errors.Is(err, io.EOF) { // as from a probe of the port
+			p.warn("the TLS handshake has failed", err)
 		}
-		content, err := readFrame(frames, in.Limits().MessageSize, func() { _ = conn.SetReadDeadline(time.Now().Add(r.Receive)) })
+		return
+	}
+	for frames := bufio.NewReader(p.conn); ctx.Err() == nil && !p.hangUp; {
+		if _ = socket.SetReadDeadline(time.Time{}); r.Idle > 0 {
+			_ = socket.SetReadDeadline(time.Now().Add(r.Idle))
+		}
+		begun := false
+		content, err := readFrame(frames, in.Limits().MessageSize, func() { begun, _ = true, socket.SetReadDeadline(time.Now().Add(r.Receive)) })
 		if err != nil && !errors.Is(err, errTooLarge) {
+			if begun {
+				p.warn("a message has broken off", err)
+			}
 			return
 		}
-		msh, code := segmentOf(frozen.String(content), "MSH"), "AR"
-		if msh == nil {
-			err = errors.New("the message does not start with an MSH segment")
-		} else if err == nil {
-			code, err = r.route(in, msh, frozen.String(content))
-		}
-		if route.Abandoned(in.Context(), err) {
-			return // with no acknowledgement, the sender repeats it
-		} else if err != nil {
-			in.Logger().Warn("mllp: a message is answered with "+code, "from", conn.RemoteAddr().String(), "error", err)
-		}
-		_ = conn.SetWriteDeadline(time.Now().Add(r.Receive))
-		if _, err := conn.Write(frame(acknowledgement(msh, code))); err != nil {
-			return
+		for _, answer := range p.take(frozen.String(content), err) {
+			_ = socket.SetWriteDeadline(time.Now().Add(r.Receive))
+			if _, err := p.conn.Write(frame(answer)); err != nil {
+				return
+			}
 		}
 	}
 }
 
-// route returns the code to answer with. In HL7, AE blames the message, and AR may be sent again.
-func (r receiver) route(in *route.Intake, msh segment, message string) (code string, err error) {
+// A peer is one sender's connection.
+type peer struct {
+	receiver
+	in      *route.Intake
+	socket  *net.TCPConn
+	conn    net.Conn // the socket, or TLS over it
+	headers route.Headers
+	// hangUp ends the connection after this frame, and silent leaves the frame unanswered too.
+	hangUp, silent bool
+}
+
+func (p *peer) warn(what string, err error) {
+	p.in.Logger().Warn("mllp: "+what, "from", p.socket.RemoteAddr().String(), "error", err)
+}
+
+// greet starts TLS if need be, and notes who is connected.
+func (p *peer) greet() error {
+	p.headers.Add("CamelMllpLocalAddress", p.socket.LocalAddr().String())
+	p.headers.Add("CamelMllpRemoteAddress", p.socket.RemoteAddr().String())
+	if p.tls == nil {
+		return nil
+	}
+	secure := tls.Server(p.socket, p.tls)
+	p.conn, _ = secure, p.socket.SetDeadline(time.Now().Add(p.Receive))
+	if err := secure.Handshake(); err != nil {
+		return err
+	}
+	if chain := secure.ConnectionState().PeerCertificates; len(chain) > 0 {
+		const prefix = "CamelMllpSslClientCert"
+		p.headers.Add(prefix+"SubjectName", chain[0].Subject.String())
+		p.headers.Add(prefix+"IssuerName", chain[0].Issuer.String())
+		p.headers.Add(prefix+"SerialNo", chain[0].SerialNumber.String())
+		p.headers.Add(prefix+"NotBefore", chain[0].NotBefore)
+		p.headers.Add(prefix+"NotAfter", chain[0].NotAfter)
+	}
+	return nil
+}
+
+// take routes the messages of a frame, unless there is a flaw, and returns the frames to answer with.
+func (p *peer) take(content string, flaw error) (answers []string) {
+	messages, err := messagesOf(content)
+	if flaw = cmp.Or(flaw, err); flaw != nil && len(messages) == 0 {
+		messages = []string{""}
+	}
+	for _, message := range messages {
+		if answers = append(answers, p.answer(message, flaw)...); p.silent {
+			return nil
+		}
+	}
+	if isBatch(content) && p.AutoAck {
+		return []string{inBatch(content, answers)}
+	}
+	return answers
+}
+
+// answer routes one message, unless there is a flaw, and returns its acknowledgements.
+func (p *peer) answer(message string, flaw error) (answers []string) {
+	charset := textio.Of(message, p.Charset)
+	msh := segmentOf(message, "MSH", charset)
+	v := verdict{outcome: rejected, auto: p.AutoAck, err: flaw}
+	if flaw != nil {
+		v.reason = flaw.Error()
+	} else {
+		v = p.route(msh, message)
+	}
+	if route.Abandoned(p.in.Context(), v.err) {
+		p.hangUp, p.silent = true, true // with no acknowledgement, the sender repeats it
+		return nil
+	}
+	codes := codesFor(msh, v.outcome)
+	switch {
+	case v.data != "":
+		return []string{v.data}
+	case v.text != "":
+		return []string{inCharset(v.text, charset)}
+	case v.code != "":
+		codes = []string{v.code}
+	case !v.auto:
+		codes = nil
+	}
+	if v.err != nil && codes == nil {
+		p.warn("a message has failed, and no acknowledgement is wanted that would tell its sender", v.err)
+	} else if v.err != nil {
+		p.warn("a message is answered with "+codes[0], v.err)
+	}
+	for _, code := range codes {
+		answers = append(answers, inCharset(acknowledgement(msh, code, v.reason), charset))
+	}
+	return answers
+}
+
+// A verdict is how a message has ended.
+type verdict struct {
+	outcome, reason string
+	err             error
+	auto            bool
+	// The route may ask for an acknowledgement by its bytes, its text or its code.
+	data, text, code string
+}
+
+func (p *peer) route(msh segment, message string) verdict {
 	ex := route.NewExchange(nil)
 	_ = ex.SetBody(message) // text always can be set
+	ex.SetCharset(string(p.Charset))
+	ex.Headers = slices.Clone(p.headers)
 	for _, h := range headers {
 		value := msh.field(h.field)
 		if h.component > 0 {
@@ -98,26 +206,48 @@ func (r receiver) route(in *route.Intake, msh segment, message string) (code str
 			ex.Headers.Add("CamelMllp"+h.name, strings.Clone(value)) // a slice would keep the whole message in memory
 		}
 	}
+	if security := msh.field(8); security != "" { // senders put passwords there
+		ex.Hide(route.HiddenHeader{Header: route.Header{Name: "CamelMllpSecurity", Value: strings.Clone(security)}, Secret: true})
+	}
 	ex.Origin.ID = strings.Clone(msh.field(10))
-	reply, err := in.Call(in.Context(), r.Address, ex)
-	if f, ok := errors.AsType[*route.Failure](err); ok && f.Unavailable() {
-		return "AR", err
-	} else if err != nil {
-		return "AE", err
+	reply, err := p.in.Call(p.in.Context(), p.Address, ex)
+	switch f, ok := errors.AsType[*route.Failure](err); {
+	case err == nil:
+		return p.verdictOf(reply)
+	case ok && f.Unavailable(): // its error would name internal servers
+		return verdict{outcome: rejected, reason: "a destination is unavailable; send the message again later", err: err, auto: p.AutoAck}
+	case ok:
+		return verdict{outcome: failed, reason: f.Err.Error(), err: err, auto: p.AutoAck}
 	}
-	if code = route.Text(reply.Properties()["CamelMllpAcknowledgementType"]); slices.Contains([]string{"AE", "AR"}, code) {
-		return code, nil
-	}
-	return "AA", nil
+	return verdict{outcome: failed, reason: err.Error(), err: err, auto: p.AutoAck}
 }
 
-// acknowledgement answers in the message's own separators, version and character set.
-func acknowledgement(msh segment, code string) string {
-	separator, marks := cmp.Or(msh.field(1), "|"), cmp.Or(msh.field(2), `^~\&`)
-	kind := strings.TrimSuffix("ACK"+marks[:1]+msh.component(9, 2), marks[:1])
-	fields := []string{
-		"MSH", marks, msh.field(5), msh.field(6), msh.field(3), msh.field(4), time.Now().Format("20060102150405-0700"), "", kind, rand.Text()[:20],
-		cmp.Or(msh.field(11), "P"), cmp.Or(msh.field(12), "2.5"), "", "", "", "", "", msh.field(18),
+// verdictOf reads what a route that has ended well asks for, in Camel's properties or in headers of the same names.
+func (p *peer) verdictOf(reply *route.Exchange) verdict {
+	heard, _ := reply.Property(heardProperty).(string)
+	asked := func(name string) string {
+		if value := reply.Property("CamelMllp" + name); value != nil {
+			return route.Text(value)
+		}
+		// What an mllp: step has heard from its own receiver is not an answer to this sender.
+		if value := route.Text(reply.Headers.Get("CamelMllp" + name)); !slices.Contains(strings.Split(heard, "\x1c"), value) {
+			return value
+		}
+		return ""
 	}
-	return strings.TrimRight(strings.Join(fields, separator), separator) + "\r" + strings.Join([]string{"MSA", code, msh.field(10)}, separator) + "\r"
+	is := func(name string) bool { return strings.EqualFold(asked(name), "true") }
+	v := verdict{
+		outcome: accepted, reason: asked("AcknowledgementMsaText"), auto: p.AutoAck && asked("AutoAcknowledge") == "" || is("AutoAcknowledge"),
+		data: asked("Acknowledgement"), text: asked("AcknowledgementString"), code: strings.ToUpper(asked("AcknowledgementType")),
+	}
+	if v.code != "" && !slices.Contains([]string{accepted, failed, rejected, "CA", "CE", "CR"}, v.code) {
+		p.warn("a route has asked for an acknowledgement that HL7 lacks", errors.New("CamelMllpAcknowledgementType must be AA, AE, AR, CA, CE or CR"))
+		v.code = ""
+	}
+	if is("ResetConnectionBeforeSend") || is("ResetConnectionAfterSend") {
+		p.hangUp, _ = true, p.socket.SetLinger(0)
+	}
+	p.silent = is("CloseConnectionBeforeSend") || is("ResetConnectionBeforeSend")
+	p.hangUp = p.hangUp || p.silent || is("CloseConnectionAfterSend")
+	return v
 }
