@@ -23,7 +23,7 @@ import (
 
 type options struct {
 	place
-	Key    string `uri:"keyName" doc:"The object's name. The default is the header CamelAwsS3Key, else CamelFileName, else the message's ID."`
+	Name   string `uri:"keyName" doc:"The object's name. The default is the header CamelAwsS3Key, else CamelFileName, else the message's ID."`
 	Delete bool   `uri:"deleteAfterRead" default:"true" doc:"If false, a source reads each object once after every start."`
 	objects.Options
 }
@@ -48,7 +48,8 @@ func (o options) endpoint() (objects.Endpoint[place], error) {
 		err = errors.New("give only the bucket here, and a folder as prefix")
 	}
 	return objects.Endpoint[place]{
-		Options: o.Options, Key: o.place, Open: o.open, Label: "aws2-s3:" + o.Bucket, Name: o.Key, NameHeader: "CamelAwsS3Key", MostMetadata: 2048, Delete: o.Delete,
+		Options: o.Options, Key: o.place, Open: o.open, Label: "aws2-s3:" + o.Bucket, Name: o.Name,
+		NameHeader: "CamelAwsS3Key", HeaderPrefix: "CamelAwsS3", MostMetadata: 2048, Delete: o.Delete,
 	}, err
 }
 
@@ -72,6 +73,8 @@ func classify(err error) error {
 	var reply interface{ HTTPStatusCode() int }
 	if errors.As(err, new(*types.NoSuchKey)) || errors.As(err, &reply) && reply.HTTPStatusCode() == http.StatusPreconditionFailed {
 		return fs.ErrNotExist
+	} else if errors.As(err, new(*types.InvalidObjectState)) { // a list does not show the archive tiers of Intelligent-Tiering
+		return objects.ErrArchived
 	} else if err = amazon.Classify(err); err != nil && strings.HasSuffix(err.Error(), "NoSuchKey") { // a delete has no type for it
 		return fs.ErrNotExist
 	}
@@ -97,7 +100,7 @@ func (b bucket) List(ctx context.Context, prefix string) iter.Seq2[objects.Objec
 			}
 			for _, o := range page.Contents {
 				archived := o.StorageClass == types.ObjectStorageClassGlacier || o.StorageClass == types.ObjectStorageClassDeepArchive
-				if !archived && !yield(objects.Object{Name: aws.ToString(o.Key), Version: aws.ToString(o.ETag), Size: aws.ToInt64(o.Size)}, nil) {
+				if !yield(objects.Object{Name: aws.ToString(o.Key), Version: aws.ToString(o.ETag), Size: aws.ToInt64(o.Size), Archived: archived}, nil) {
 					return
 				}
 			}
@@ -110,7 +113,7 @@ func (b bucket) Get(ctx context.Context, o *objects.Object) (io.ReadCloser, erro
 	if err != nil {
 		return nil, classify(err)
 	}
-	o.Metadata = out.Metadata
+	o.Metadata, o.ContentType, o.ContentEncoding = out.Metadata, aws.ToString(out.ContentType), aws.ToString(out.ContentEncoding)
 	return out.Body, nil
 }
 

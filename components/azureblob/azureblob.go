@@ -12,10 +12,12 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"net/http"
 	"regexp"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
@@ -31,18 +33,18 @@ import (
 type options struct {
 	place
 	Name      string `uri:"blobName" doc:"The default is the header CamelAzureStorageBlobBlobName, else CamelFileName, else the message's ID."`
-	Delete    bool   `uri:"deleteAfterRead" doc:"If false, a source reads each blob once after every start."`
+	Delete    bool   `uri:"deleteAfterRead" doc:"Delete each blob once it is safe, with its snapshots. If false, a source reads each blob once after every start."`
 	Operation string `uri:"operation" enum:"uploadBlockBlob" doc:"What a sink does."`
 	Type      string `uri:"credentialType" enum:"SHARED_ACCOUNT_KEY,AZURE_SAS,AZURE_IDENTITY" doc:"Makes no difference: it follows from what is given."`
 	objects.Options
 }
 
 type place struct {
-	Path     string `uri:"accountName,path" doc:"ACCOUNT/CONTAINER. The container must exist."`
-	Name     string `uri:"containerName" doc:"The container, if the path has only the account."`
-	Key      string `uri:"accessKey" doc:"The account's key. With neither this nor sasToken, the SDK finds an identity in Entra ID."`
-	SAS      string `uri:"sasToken" doc:"A shared access signature, within RAW(…)."`
-	Endpoint string `uri:"serviceUrl" doc:"The default is https://ACCOUNT.blob.core.windows.net."`
+	Path      string `uri:"accountName,path" doc:"ACCOUNT/CONTAINER. The container must exist."`
+	Container string `uri:"containerName" doc:"The container, if the path has only the account."`
+	Key       string `uri:"accessKey" doc:"The account's key. With neither this nor sasToken, the SDK finds an identity in Entra ID."`
+	SAS       string `uri:"sasToken" doc:"A shared access signature, within RAW(…)."`
+	Endpoint  string `uri:"serviceUrl" doc:"The default is https://ACCOUNT.blob.core.windows.net."`
 }
 
 // New returns the component for azure-storage-blob: URIs.
@@ -58,14 +60,14 @@ var containerName = regexp.MustCompile(`^([a-z0-9](-?[a-z0-9]){2,62}|\$root|\$we
 
 func (o options) endpoint() (e objects.Endpoint[place], err error) {
 	account, name, _ := strings.Cut(o.Path, "/")
-	if o.Path, o.place.Name = account, cmp.Or(name, o.place.Name); !containerName.MatchString(o.place.Name) {
+	if o.Path, o.Container = account, cmp.Or(name, o.Container); !containerName.MatchString(o.Container) {
 		err = errors.New("write ACCOUNT/CONTAINER, the latter in 3 to 63 small letters, digits and dashes, and give a folder as prefix")
 	} else if _, keyErr := base64.StdEncoding.DecodeString(o.Key); keyErr != nil {
 		err = errors.New("accessKey is not Base64")
 	}
 	return objects.Endpoint[place]{
-		Options: o.Options, Key: o.place, Open: o.open, Label: "azure-storage-blob:" + account + "/" + o.place.Name,
-		Name: o.Name, NameHeader: "CamelAzureStorageBlobBlobName", MostMetadata: 8 << 10, Delete: o.Delete,
+		Options: o.Options, Key: o.place, Open: o.open, Label: "azure-storage-blob:" + account + "/" + o.Container,
+		Name: o.Name, NameHeader: "CamelAzureStorageBlobBlobName", HeaderPrefix: "CamelAzureStorageBlob", MostMetadata: 8 << 10, Delete: o.Delete,
 	}, err
 }
 
@@ -75,7 +77,7 @@ type store struct {
 }
 
 func (p place) open(s *route.Scope) (objects.Store, error) {
-	url := strings.TrimSuffix(cmp.Or(p.Endpoint, "https://"+p.Path+".blob.core.windows.net"), "/") + "/" + p.Name
+	url := strings.TrimSuffix(cmp.Or(p.Endpoint, "https://"+p.Path+".blob.core.windows.net"), "/") + "/" + p.Container
 	options := &container.ClientOptions{ClientOptions: azure.Options(s)}
 	var identity azcore.TokenCredential
 	var err error
@@ -102,8 +104,17 @@ func (p place) open(s *route.Scope) (objects.Store, error) {
 func classify(err error) error {
 	if bloberror.HasCode(err, bloberror.BlobNotFound, bloberror.ConditionNotMet) {
 		return fs.ErrNotExist
+	} else if bloberror.HasCode(err, bloberror.BlobArchived, bloberror.BlobBeingRehydrated) {
+		return objects.ErrArchived
 	}
 	return azure.Classify(err)
+}
+
+func text[T ~string](optional *T) T {
+	if optional == nil {
+		return ""
+	}
+	return *optional
 }
 
 func unchanged(o objects.Object) *blob.AccessConditions {
@@ -133,8 +144,8 @@ func (s store) List(ctx context.Context, prefix string) iter.Seq2[objects.Object
 			}
 			for _, item := range page.Segment.BlobItems {
 				p := item.Properties
-				skipped := p.AccessTier != nil && *p.AccessTier == blob.AccessTierArchive || p.ResourceType != nil && *p.ResourceType == "directory"
-				if !skipped && !yield(objects.Object{Name: *item.Name, Version: string(*p.ETag), Size: *p.ContentLength}, nil) {
+				o := objects.Object{Name: *item.Name, Version: string(*p.ETag), Size: *p.ContentLength, Archived: text(p.AccessTier) == blob.AccessTierArchive}
+				if text(p.ResourceType) != "directory" && !yield(o, nil) {
 					return
 				}
 			}
@@ -143,11 +154,13 @@ func (s store) List(ctx context.Context, prefix string) iter.Seq2[objects.Object
 }
 
 func (s store) Get(ctx context.Context, o *objects.Object) (io.ReadCloser, error) {
+	// Go would otherwise unpack a blob that is stored with gzip, which then has another size than was listed.
+	ctx = policy.WithHTTPHeader(ctx, http.Header{"Accept-Encoding": {"identity"}})
 	out, err := s.NewBlobClient(o.Name).DownloadStream(ctx, &blob.DownloadStreamOptions{AccessConditions: unchanged(*o)})
 	if err != nil {
 		return nil, classify(err)
 	}
-	o.Metadata = map[string]string{}
+	o.Metadata, o.ContentType, o.ContentEncoding = map[string]string{}, text(out.ContentType), text(out.ContentEncoding)
 	for name, value := range out.Metadata {
 		o.Metadata[name] = *value
 	}
@@ -155,6 +168,8 @@ func (s store) Get(ctx context.Context, o *objects.Object) (io.ReadCloser, error
 }
 
 func (s store) Delete(ctx context.Context, o objects.Object) error {
-	_, err := s.NewBlobClient(o.Name).Delete(ctx, &blob.DeleteOptions{AccessConditions: unchanged(o)})
+	// Azure deletes no blob without its snapshots.
+	options := &blob.DeleteOptions{AccessConditions: unchanged(o), DeleteSnapshots: new(blob.DeleteSnapshotsOptionTypeInclude)}
+	_, err := s.NewBlobClient(o.Name).Delete(ctx, options)
 	return classify(err)
 }

@@ -36,6 +36,9 @@ func (e Each) Error() string { return "a part of the batch has failed" }
 // wrong password. The route's error handler gets it.
 func Refused(err error) error { return refusal{err} }
 
+// IsRefused reports whether [Refused] has marked err.
+func IsRefused(err error) bool { return errors.As(err, new(refusal)) }
+
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }

@@ -34,7 +34,7 @@ type Account struct {
 	Session  string `uri:"sessionToken" doc:"For a key that is temporary."`
 	Endpoint string `uri:"uriEndpointOverride" doc:"The URL of another server, such as an emulator."`
 	Override bool   `uri:"overrideEndpoint" doc:"Makes no difference."`
-	Default  bool   `uri:"useDefaultCredentialsProvider" doc:"Makes no difference."`
+	Default  bool   `uri:"useDefaultCredentialsProvider" doc:"Makes no difference: the SDK finds the key unless accessKey is given."`
 }
 
 // Check returns the mistakes that show without connecting.

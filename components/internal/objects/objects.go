@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -18,9 +16,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/sakia-go/sakia/components/internal/pull"
 	"github.com/sakia-go/sakia/internal/batch"
-	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/route"
 )
@@ -34,8 +30,15 @@ type Object struct {
 	Name, Version string
 	Size          int64
 	ContentType   string
-	Metadata      map[string]string
+	// ContentEncoding is only passed on: the bytes are read as they are stored.
+	ContentEncoding string
+	// Archived says that a listing shows it cannot be read without a restore.
+	Archived bool
+	Metadata map[string]string
 }
+
+// ErrArchived is the error for reading an object that has to be restored first.
+var ErrArchived = errors.New("it is archived")
 
 // Store is a bucket or a container. Its errors are as a [batch.Sink] has them. An object that has been
 // deleted or replaced since it was listed is [fs.ErrNotExist].
@@ -62,8 +65,10 @@ type Endpoint[K comparable] struct {
 	Open func(*route.Scope) (Store, error)
 	// Label is the URI, Name the option that names the object, and NameHeader the header that does.
 	Label, Name, NameHeader string
-	MostMetadata            int
-	Delete                  bool
+	// HeaderPrefix leads the names of the headers ContentType and ContentEncoding.
+	HeaderPrefix string
+	MostMetadata int
+	Delete       bool
 }
 
 type upload struct {
@@ -142,79 +147,4 @@ func (e Endpoint[K]) put(ctx context.Context, s *route.Scope, all []upload) erro
 	}
 	running.Wait()
 	return each
-}
-
-// Read delivers the objects by name. Unless they are deleted, each version comes once in a run.
-func (e Endpoint[K]) Read(ctx context.Context, in *route.Intake) error {
-	store, err := e.Open(in.Scope)
-	if err != nil {
-		return err
-	}
-	type key struct{ route string }
-	// Fetch and Finish take turns, so this needs no lock.
-	done := route.Shared(in.Scope, key{in.RouteID()}, func() map[[2]string]bool { return map[[2]string]bool{} })
-	return pull.Source[Object]{
-		Channel: e.Label, InFlight: route.DefaultInFlight, Delay: max(e.Delay, time.Millisecond),
-		Fetch: func(ctx context.Context) ([]Object, error) { return e.list(ctx, in, store, done) },
-		Open:  func(ctx context.Context, o Object) (*route.Exchange, error) { return e.open(ctx, store, o) },
-		Finish: func(ctx context.Context, all []Object) error {
-			for _, o := range all {
-				if !e.Delete {
-					done[[2]string{o.Name, o.Version}] = true
-				} else if err := store.Delete(ctx, o); err != nil && !errors.Is(err, fs.ErrNotExist) {
-					return err
-				}
-			}
-			return nil
-		},
-	}.Read(ctx, in)
-}
-
-func (e Endpoint[K]) list(ctx context.Context, in *route.Intake, store Store, done map[[2]string]bool) (all []Object, err error) {
-	var large error
-	for o, err := range store.List(ctx, e.Prefix+e.Name) {
-		switch {
-		case err != nil:
-			return nil, err
-		case done[[2]string{o.Name, o.Version}] || strings.HasSuffix(o.Name, "/") || e.Name != "" && o.Name != e.Prefix+e.Name:
-		case o.Size > int64(in.Limits().MessageSize):
-			large = fmt.Errorf("%s has %d bytes, which is above the limit, and stays where it is", o.Name, o.Size)
-		default:
-			all = append(all, o)
-		}
-		if len(all) == route.DefaultInFlight {
-			break
-		}
-	}
-	in.Advise(e.Label, large)
-	return all, nil
-}
-
-func (e Endpoint[K]) open(ctx context.Context, store Store, o Object) (*route.Exchange, error) {
-	content, err := store.Get(ctx, &o)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	body, err := io.ReadAll(io.LimitReader(content, o.Size+1))
-	if err != nil || int64(len(body)) != o.Size { // else it has been replaced, on a store that ignores the condition
-		return nil, err
-	}
-	ex := route.NewExchange(nil)
-	ex.Origin.ID, ex.Origin.Position = o.Name, o.Version
-	for _, name := range slices.Sorted(maps.Keys(o.Metadata)) {
-		text, _ := url.PathUnescape(o.Metadata[name])
-		if packed, err := jsondoc.Parse(text, 1); err == nil && strings.EqualFold(name, headersKey) {
-			for h := range packed.Children() {
-				ex.Headers.Accept(h.Key(), h.Text())
-			}
-		} else {
-			ex.Headers.Accept(name, o.Metadata[name])
-		}
-	}
-	ex.Headers.Add(e.NameHeader, o.Name)
-	ex.Headers.Add(route.FileNameHeader, strings.TrimPrefix(o.Name[strings.LastIndexByte(e.Prefix, '/')+1:], "/"))
-	return ex, ex.SetBody(frozen.String(body))
 }
