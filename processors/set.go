@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sakia-go/sakia/internal/headername"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/route"
 )
@@ -90,14 +91,23 @@ func RemoveProperties(pattern string, except ...string) route.Processor {
 }
 
 func selector(pattern string, except []string) func(string) bool {
-	match := java.Pattern(pattern)
+	match := patternOf(pattern)
 	var spared []func(string) bool
 	for _, pattern := range except {
-		spared = append(spared, java.Pattern(pattern))
+		spared = append(spared, patternOf(pattern))
 	}
 	return func(name string) bool {
 		return match(name) && !slices.ContainsFunc(spared, func(spares func(string) bool) bool { return spares(name) })
 	}
+}
+
+// patternOf goes by Camel's newer names if the pattern has one. Camel* alone must not remove a record's key.
+func patternOf(pattern string) func(string) bool {
+	match := java.Pattern(pattern)
+	if !strings.Contains(strings.ToLower(pattern), "camelkafka") {
+		return match
+	}
+	return func(name string) bool { return match(name) || match(headername.Camel(name)) }
 }
 
 // integer evaluates e as a whole number.

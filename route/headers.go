@@ -3,6 +3,8 @@ package route
 import (
 	"slices"
 	"strings"
+
+	"github.com/sakia-go/sakia/internal/headername"
 )
 
 // Headers that several components or patterns agree on. The names are Camel's.
@@ -25,7 +27,8 @@ type Header struct {
 // Steers reports whether the header steers the engine (Camel*, kafka.*), and so never crosses the wire.
 func (h Header) Steers() bool { return steersEngine(h.Name) }
 
-// Headers keeps a message's headers in order, with repeats. Look-up ignores case.
+// Headers keeps a message's headers in order, with repeats. Look-up ignores case, and takes Camel 4.22's
+// CamelKafkaKey and its siblings for kafka.KEY and so on.
 type Headers []Header
 
 // Get returns the last value under name, or nil.
@@ -50,7 +53,7 @@ func (h *Headers) Set(name string, value any) {
 }
 
 // Add appends a header, even if the name is already there.
-func (h *Headers) Add(name string, value any) { *h = append(*h, Header{name, value}) }
+func (h *Headers) Add(name string, value any) { *h = append(*h, Header{headername.Own(name), value}) }
 
 // Accept appends a header that came from outside the process, unless its name is one that steers
 // the engine (Camel*, kafka.*): a sender must not be able to pick a file name or a key that way.
@@ -73,8 +76,7 @@ func (h Headers) index(name string) int {
 	return i
 }
 
-// sameName looks at the lengths first, which settles nearly every comparison.
-func sameName(a, b string) bool { return len(a) == len(b) && strings.EqualFold(a, b) }
+func sameName(a, b string) bool { return headername.Same(a, b) }
 
 func steersEngine(name string) bool {
 	return hasPrefixFold(name, "Camel") || hasPrefixFold(name, "kafka.")

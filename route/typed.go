@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/sakia-go/sakia/route/schema"
 )
@@ -51,7 +52,7 @@ func (ex *Exchange) Typed(ctx context.Context) (*Typed, error) {
 	if ex.body.typed != nil || ex.scope == nil || !ex.scope.engine.findsSchemas() || ex.Stream() != nil {
 		return ex.body.typed, nil
 	}
-	t, err := ex.find(ctx, ex.Text())
+	t, err := ex.find(ctx, ex.Text(), false)
 	if ex.body.form != formBytes {
 		ex.body.typed = t
 	}
@@ -63,15 +64,27 @@ func (ex *Exchange) TypedKey(ctx context.Context) (*Typed, error) {
 	if ex.scope == nil || !ex.scope.engine.findsSchemas() {
 		return nil, nil
 	}
-	return ex.find(ctx, Text(ex.Headers.Get(KeyHeader)))
+	return ex.find(ctx, Text(ex.Headers.Get(KeyHeader)), true)
 }
 
 func (e *Engine) findsSchemas() bool { return e.registry != nil || e.finders != nil }
 
-func (ex *Exchange) find(ctx context.Context, data string) (*Typed, error) {
+// Registry is [Scope.Registry] for the schema IDs of this message's body, or of its key.
+func (ex *Exchange) Registry(key bool) (schema.Registry, error) {
+	r, err := ex.scope.Registry()
+	// A record's position is TOPIC/PARTITION/OFFSET. Unlike its headers, that stays with every copy.
+	topic, _, isRecord := strings.Cut(ex.Origin.Position, "/")
+	if contextual, ok := r.(schema.Contextual); ok && isRecord && topic == ex.Origin.Channel {
+		return contextual.For(topic, key), nil
+	}
+	return r, err
+}
+
+func (ex *Exchange) find(ctx context.Context, data string, key bool) (*Typed, error) {
 	var found schema.Schema
 	var err error
-	if r := ex.scope.engine.registry; r != nil {
+	if ex.scope.engine.registry != nil {
+		r, _ := ex.Registry(key)
 		found, err = ex.patiently(ctx, r, data)
 	}
 	for _, f := range ex.scope.engine.finders {
@@ -115,8 +128,9 @@ func (ex *Exchange) AwaitsSchema() bool {
 	if ex.scope == nil || ex.scope.engine.registry == nil || ex.Stream() != nil {
 		return false
 	}
-	r := ex.scope.engine.registry
-	return r.Waits(ex.Text()) || r.Waits(Text(ex.Headers.Get(KeyHeader)))
+	values, _ := ex.Registry(false)
+	keys, _ := ex.Registry(true)
+	return values.Waits(ex.Text()) || keys.Waits(Text(ex.Headers.Get(KeyHeader)))
 }
 
 // View returns the exchange as expressions see it, for reading only: a body that has a schema is JSON,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
 	"time"
@@ -64,6 +65,41 @@ func (c *component) config(o cluster) (*sarama.Config, error) {
 	}
 	return config, config.Validate()
 }
+
+// join adds the settings for being a member of a group.
+func (o options) join(config *sarama.Config) error {
+	group := &config.Consumer.Group
+	// The coordinator answers a join only when each member has joined or timed out.
+	config.Net.ReadTimeout = max(config.Net.ReadTimeout, group.Session.Timeout+group.Heartbeat.Interval+handOver+5*time.Second)
+	if group.InstanceId = cmp.Or(o.Instance, group.InstanceId); o.Assignors != nil {
+		group.Rebalance.GroupStrategies = nil
+	}
+	for _, name := range o.Assignors {
+		bare := strings.TrimSuffix(strings.TrimPrefix(name, "org.apache.kafka.clients.consumer."), "Assignor")
+		assignor, known := map[string]func() sarama.BalanceStrategy{
+			"range": sarama.NewBalanceStrategyRange, "roundrobin": sarama.NewBalanceStrategyRoundRobin,
+			"sticky": sarama.NewBalanceStrategySticky, "cooperativesticky": sarama.NewBalanceStrategyCooperativeSticky,
+		}[strings.ReplaceAll(strings.ToLower(bare), "-", "")]
+		if !known {
+			return fmt.Errorf("partitionAssignor is %q; use range, roundrobin, sticky or cooperative-sticky", name)
+		}
+		group.Rebalance.GroupStrategies = append(group.Rebalance.GroupStrategies, assignor())
+	}
+	return config.Validate()
+}
+
+// A groupClient has a connection of its own to the group's coordinator. A broker that enforces a quota reads nothing
+// more from the connection that fetches, for so long that heartbeats on it would come too late.
+type groupClient struct {
+	sarama.Client
+	group sarama.Client
+}
+
+func (c groupClient) Coordinator(group string) (*sarama.Broker, error) {
+	return c.group.Coordinator(group)
+}
+
+func (c groupClient) RefreshCoordinator(group string) error { return c.group.RefreshCoordinator(group) }
 
 // connect returns a client whose connections close when ctx ends. None of sarama's calls takes a
 // context, so that is the only way to keep a shutdown within its deadline.

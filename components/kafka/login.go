@@ -33,8 +33,8 @@ type login struct {
 	Keystore           string `uri:"sslKeystoreLocation" doc:"The client's certificate and key, in one file of those kinds."`
 	KeystorePassword   string `uri:"sslKeystorePassword" doc:"Its password."`
 	KeyPassword        string `uri:"sslKeyPassword" doc:"The key's password in a JKS file, if that is another."`
-	StoreType          string `uri:"sslKeystoreType" enum:"PEM,PKCS12,JKS" doc:"The file's content decides."`
-	TruststoreType     string `uri:"sslTruststoreType" enum:"PEM,PKCS12,JKS" doc:"The same."`
+	StoreType          string `uri:"sslKeystoreType" enum:"PEM,PKCS12,JKS" doc:"Makes no difference: the file's content decides."`
+	TruststoreType     string `uri:"sslTruststoreType" enum:"PEM,PKCS12,JKS" doc:"Makes no difference either."`
 	HostCheck          string `uri:"sslEndpointAlgorithm" enum:"https" doc:"The broker's name is always checked."`
 }
 

@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -80,34 +79,11 @@ func (s *source) Mark(scope *route.Scope) (func() bool, error) {
 	}, nil
 }
 
-// nothingToRead reports whether a reader gets no record between two offsets, and so will never commit the
-// second. Transactions' markers, aborted records and records that are deleted all take offsets.
+// nothingToRead reports whether a reader gets no record between two offsets, and so will never commit the second.
 func nothingToRead(client sarama.Client, tp topicPartition, from, end int64) bool {
-	leader, err := client.Leader(tp.topic, tp.partition)
-	if err != nil {
-		return false
-	}
 	oldest, err := client.GetOffset(tp.topic, tp.partition, sarama.OffsetOldest)
-	for from = max(from, oldest); err == nil && from < end; {
-		// A broker answers with one whole batch, however few bytes are asked for.
-		request := &sarama.FetchRequest{Version: 10, MaxBytes: 1, Isolation: sarama.ReadCommitted, SessionEpoch: -1}
-		request.AddBlock(tp.topic, tp.partition, from, 1, -1)
-		var response *sarama.FetchResponse
-		if response, err = leader.Fetch(request); err != nil {
-			break
-		}
-		block := response.GetBlock(tp.topic, tp.partition)
-		if block == nil || len(block.RecordsSet) == 0 || block.RecordsSet[0].RecordBatch == nil {
-			return false
-		}
-		b := block.RecordsSet[0].RecordBatch
-		aborted := b.IsTransactional && slices.ContainsFunc(block.AbortedTransactions, func(t *sarama.AbortedTransaction) bool {
-			return t.ProducerID == b.ProducerID && t.FirstOffset <= b.FirstOffset
-		})
-		if !b.Control && !aborted && len(b.Records) > 0 && b.FirstOffset+b.Records[len(b.Records)-1].OffsetDelta >= from {
-			return false
-		}
-		from = b.LastOffset() + 1
+	if err == nil {
+		from, err = nextRecord(client, tp, max(from, oldest), end)
 	}
-	return err == nil
+	return err == nil && from >= end
 }

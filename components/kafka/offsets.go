@@ -2,8 +2,8 @@ package kafka
 
 import (
 	"fmt"
-	"maps"
 	"slices"
+	"sync"
 
 	"github.com/IBM/sarama"
 
@@ -15,16 +15,41 @@ type topicPartition struct {
 	partition int32
 }
 
-// A groupStart is where "latest" was when a new group first looked at its topics. It is committed
-// before any record is routed, so that a crash skips nothing. Every other partition without an
-// offset is newer than the group, and is read from its start.
-type groupStart map[topicPartition]int64
+// A groupStart is where "latest" was for the partitions that had no offset when a source first looked. It is committed
+// before any record is routed, so that a crash skips nothing. A partition that is newer than the group is read from its
+// start, so each commit has a note of how many partitions the topic had when the group began.
+type groupStart struct {
+	mu      sync.Mutex
+	pending map[topicPartition]int64
+	counts  map[string]int32
+}
+
+const noteFormat = "sakia/1 partitions=%d"
+
+// note returns the metadata for a topic's commits.
+func (g *groupStart) note(topic string) string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if count, ok := g.counts[topic]; ok {
+		return fmt.Sprintf(noteFormat, count)
+	}
+	return ""
+}
+
+func (g *groupStart) isPending(tp topicPartition) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	_, ok := g.pending[tp]
+	return ok
+}
 
 func (g *groupStart) find(m *member) error {
-	if *g != nil {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.pending != nil {
 		return nil
 	}
-	found := groupStart{}
+	pending, counts := map[topicPartition]int64{}, map[string]int32{}
 	for _, topic := range m.Topics {
 		partitions, err := m.client.Partitions(topic)
 		if err != nil {
@@ -34,38 +59,48 @@ func (g *groupStart) find(m *member) error {
 		if err != nil {
 			return err
 		}
-		if len(committed) > 0 {
-			continue
+		counts[topic] = int32(len(partitions))
+		for _, block := range committed {
+			var count int32
+			if _, err := fmt.Sscanf(block.Metadata, noteFormat, &count); err == nil {
+				counts[topic] = min(counts[topic], count)
+			}
 		}
 		for _, p := range partitions {
-			if found[topicPartition{topic, p}], err = m.client.GetOffset(topic, p, sarama.OffsetNewest); err != nil {
+			tp := topicPartition{topic, p}
+			if committed[tp] != nil || p >= counts[topic] {
+				continue
+			} else if pending[tp], err = m.client.GetOffset(topic, p, sarama.OffsetNewest); err != nil {
 				return fmt.Errorf("topic %s: %w", topic, err)
+			} else if len(committed) > 0 {
+				m.in.Logger().Warn("the group has no offset for one of the topic's partitions, which starts at its end", "group", m.GroupID, "topic", topic, "partition", p)
 			}
 		}
 	}
-	*g = found
+	g.pending, g.counts = pending, counts
 	return nil
 }
 
-func (g groupStart) commit(m *member, session sarama.ConsumerGroupSession) error {
+// commit stores the starting offsets of those claims that have none.
+func (g *groupStart) commit(m *member, session sarama.ConsumerGroupSession, claims map[string][]int32) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	// The client's commit reports no error, so the second round is the check of the first.
-	for round := range 2 {
-		if len(g) == 0 {
-			return nil
-		}
-		committed, err := m.committed(session.Claims())
+	for round := 0; round < 2 && len(g.pending) > 0; round++ {
+		committed, err := m.committed(claims)
 		if err != nil {
 			return err
 		}
-		maps.DeleteFunc(g, func(tp topicPartition, _ int64) bool { _, ok := committed[tp]; return ok })
-		for tp, offset := range g {
-			if !slices.Contains(session.Claims()[tp.topic], tp.partition) {
-				continue
-			}
-			if round > 0 {
+		for tp, offset := range g.pending {
+			switch {
+			case committed[tp] != nil:
+				delete(g.pending, tp)
+			case !slices.Contains(claims[tp.topic], tp.partition):
+			case round > 0:
 				return fmt.Errorf("the starting offset of %s/%d was not committed", tp.topic, tp.partition)
+			default:
+				session.MarkOffset(tp.topic, tp.partition, offset, fmt.Sprintf(noteFormat, g.counts[tp.topic]))
 			}
-			session.MarkOffset(tp.topic, tp.partition, offset, "")
 		}
 		session.Commit()
 	}
@@ -73,8 +108,8 @@ func (g groupStart) commit(m *member, session sarama.ConsumerGroupSession) error
 }
 
 // committed returns the group's offsets for those of the partitions that have one.
-func (m *member) committed(partitions map[string][]int32) (map[topicPartition]int64, error) {
-	offsets := map[topicPartition]int64{}
+func (m *member) committed(partitions map[string][]int32) (map[topicPartition]*sarama.OffsetFetchResponseBlock, error) {
+	offsets := map[topicPartition]*sarama.OffsetFetchResponseBlock{}
 	if len(partitions) == 0 {
 		return offsets, nil
 	}
@@ -94,7 +129,7 @@ func (m *member) committed(partitions map[string][]int32) (map[topicPartition]in
 			case block.Err != sarama.ErrNoError:
 				return nil, fmt.Errorf("offsets of group %s: %w", m.GroupID, block.Err)
 			case block.Offset >= 0:
-				offsets[topicPartition{topic, id}] = block.Offset
+				offsets[topicPartition{topic, id}] = block
 			}
 		}
 	}
@@ -105,10 +140,11 @@ func (m *member) committed(partitions map[string][]int32) (map[topicPartition]in
 // that offset no longer exists, which the client passes over in silence.
 func (m *member) reportGap(session sarama.ConsumerGroupSession, topic string, partition int32) error {
 	committed, err := m.committed(map[string][]int32{topic: {partition}})
-	offset, ok := committed[topicPartition{topic, partition}]
-	if !ok {
+	block := committed[topicPartition{topic, partition}]
+	if block == nil {
 		return err
 	}
+	offset := block.Offset
 	oldest, err := m.client.GetOffset(topic, partition, sarama.OffsetOldest)
 	if err != nil {
 		return err
@@ -117,10 +153,10 @@ func (m *member) reportGap(session sarama.ConsumerGroupSession, topic string, pa
 	if gap := oldest - offset; gap > 0 {
 		logger.Error("records were deleted before they were read; resuming at the oldest", "gap", gap)
 		m.in.Count(missed(topic), gap)
-		session.MarkOffset(topic, partition, oldest, "")
+		session.MarkOffset(topic, partition, oldest, m.start.note(topic))
 	} else {
 		logger.Warn("the committed offset is past the end, as after a topic is made anew; resuming at the oldest")
-		session.ResetOffset(topic, partition, oldest, "")
+		session.ResetOffset(topic, partition, oldest, m.start.note(topic))
 	}
 	return nil
 }

@@ -23,12 +23,13 @@ var (
 		sarama.ErrRequestTimedOut, sarama.ErrNotEnoughReplicas, sarama.ErrNotEnoughReplicasAfterAppend,
 		sarama.ErrKafkaStorageError, sarama.ErrNetworkException, sarama.ErrReplicaNotAvailable,
 		sarama.ErrFencedLeaderEpoch, sarama.ErrUnknownLeaderEpoch, sarama.ErrUnknownTopicID,
+		sarama.ErrInvalidMessage, sarama.ErrThrottlingQuotaExceeded, sarama.ErrBrokerNotAvailable, // the first is CORRUPT_MESSAGE
 	}
 	// forgotten say that the broker has lost track of this producer, and wrote nothing.
 	forgotten = []sarama.KError{sarama.ErrOutOfOrderSequenceNumber, sarama.ErrUnknownProducerID, sarama.ErrInvalidProducerEpoch}
 	tooLarge  = []sarama.KError{sarama.ErrMessageSizeTooLarge, sarama.ErrMessageSetSizeTooLarge}
 	// invalid refuse a batch for the sake of a record in it, such as one with no key on a compacted topic.
-	invalid = []sarama.KError{sarama.ErrInvalidRecord, sarama.ErrInvalidTimestamp, sarama.ErrInvalidMessage}
+	invalid = []sarama.KError{sarama.ErrInvalidRecord, sarama.ErrInvalidTimestamp}
 )
 
 func among(err error, codes []sarama.KError) bool {

@@ -68,19 +68,23 @@ func toBytes(v any) []byte {
 type record struct {
 	sarama.Record
 	timestamp time.Time
+	partition int // that the route has chosen, or -1
 	size      int
 	ctx       context.Context
 	result    chan error
 }
 
 func (c *component) toRecord(ctx context.Context, topic string, ex *route.Exchange) (*record, error) {
-	r := &record{ctx: ctx, result: make(chan error, 1)}
+	r := &record{ctx: ctx, partition: -1, result: make(chan error, 1)}
 	r.Key = toBytes(ex.Headers.Get(route.KeyHeader))
 	// A dead letter starts afresh, and so does what is sent again: with its old time, retention could delete it at once.
 	if ms, ok := ex.Headers.Get(TimestampHeader).(int64); ok && ex.Failure() == nil && ex.Resends() == 0 {
 		r.timestamp = time.UnixMilli(ms)
 	} else {
 		r.timestamp = time.Now().Truncate(time.Millisecond)
+	}
+	if err := r.steer(ex); err != nil {
+		return nil, err
 	}
 	if c.marshaler != nil {
 		m, err := c.marshaler.Marshal(topic, route.ToMessage(ctx, ex))
@@ -99,6 +103,30 @@ func (c *component) toRecord(ctx context.Context, topic string, ex *route.Exchan
 	}
 	r.setHeaders(append([]sarama.RecordHeader(nil), headers...))
 	return r, nil
+}
+
+// steer takes the timestamp and the partition that a route has chosen. A copy or a dead letter has the same headers,
+// but they were meant for another topic.
+func (r *record) steer(ex *route.Exchange) error {
+	timestamp, partition := ex.Headers.Get(overrideTimestampHeader), ex.Headers.Get(partitionKeyHeader)
+	if timestamp == nil && partition == nil || ex.Failure() != nil || ex.Resends() > 0 {
+		return nil
+	}
+	if at, ok := timestamp.(time.Time); ok {
+		r.timestamp = at.Truncate(time.Millisecond)
+	} else if ms, err := strconv.ParseUint(route.Text(timestamp), 10, 63); err == nil {
+		r.timestamp = time.UnixMilli(int64(ms))
+	} else if timestamp != nil {
+		return errors.New("the header CamelKafkaOverrideTimestamp is not a number of milliseconds")
+	}
+	if partition != nil && ex.Scope().Tap() == "" {
+		n, err := strconv.ParseUint(route.Text(partition), 10, 31)
+		if err != nil {
+			return errors.New("the header CamelKafkaPartitionKey is not the number of a partition")
+		}
+		r.partition = int(n)
+	}
+	return nil
 }
 
 func (r *record) setHeaders(headers []sarama.RecordHeader) {

@@ -1,8 +1,10 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/frozen"
@@ -15,6 +17,8 @@ type registryOptions struct {
 	UserInfo     string `uri:"schemaRegistryUserInfo" alias:"additionalProperties.basic.auth.user.info" doc:"NAME:PASSWORD for it."`
 	Token        string `uri:"schemaRegistryToken" alias:"additionalProperties.bearer.auth.token" doc:"Or a bearer token."`
 	Source       string `uri:"additionalProperties.basic.auth.credentials.source" alias:"additionalProperties.bearer.auth.credentials.source" enum:"USER_INFO,URL,STATIC_TOKEN,SASL_INHERIT,SASL_OAUTHBEARER_INHERIT" doc:"The last two use the brokers' log-in for the registry."`
+	Cluster      string `uri:"additionalProperties.bearer.auth.logical.cluster" doc:"The registry's ID in Confluent Cloud, such as lsrc-abc123, which a bearer token needs there."`
+	Pool         string `uri:"additionalProperties.bearer.auth.identity.pool.id" doc:"The identity pool for that token. The default is extension_identityPoolId in saslJaasConfig."`
 	ValueDecoder string `uri:"valueDeserializer" doc:"No class is loaded: a value's own bytes say what it is."`
 	KeyDecoder   string `uri:"keyDeserializer" doc:"The same."`
 }
@@ -47,7 +51,7 @@ func (c *component) useRegistry(s *route.Scope, o options, reads bool) (schema.R
 		return nil, err
 	}
 	type key struct {
-		url, userInfo, token, source string
+		url, userInfo, token, source, cluster, pool string
 		login
 	}
 	var r schema.Registry
@@ -56,7 +60,7 @@ func (c *component) useRegistry(s *route.Scope, o options, reads bool) (schema.R
 	if r, err = c.openRegistry(server); err != nil {
 		return nil, err
 	}
-	shared := route.Shared(main, key{o.URL, o.UserInfo, o.Token, o.Source, o.login}, func() schema.Registry { return r })
+	shared := route.Shared(main, key{o.URL, o.UserInfo, o.Token, o.Source, o.Cluster, o.Pool, o.login}, func() schema.Registry { return r })
 	return shared, s.UseRegistry(shared, reads)
 }
 
@@ -85,18 +89,25 @@ func (c *component) server(o options) (server schema.Server, err error) {
 	case o.Token != "":
 		server.Token = func() (string, error) { return o.Token, nil }
 	}
+	if server.Token != nil {
+		server.Headers = map[string]string{"Target-Sr-Cluster": o.Cluster, "Confluent-Identity-Pool-Id": cmp.Or(o.Pool, jaas["extension_identityPoolId"])}
+		maps.DeleteFunc(server.Headers, func(_, value string) bool { return value == "" })
+	} else if err == nil && o.Cluster+o.Pool != "" {
+		err = errors.New("the registry's logical cluster and identity pool go with a bearer token, and there is none")
+	}
 	return server, err
 }
 
 // register puts the schemas of a record under its topic's subjects, as Confluent's serializers do.
 func (s *sink) register(ctx context.Context, ex *route.Exchange, r *record) error {
-	from, err := ex.Scope().Registry()
+	from, err := ex.Registry(false)
 	if err != nil {
 		return route.Permanent(err)
 	}
 	// A key may only look as if it had a schema.
 	if key, _ := ex.TypedKey(ctx); key != nil && s.key == "" {
-		if r.Key, err = s.registered(ctx, "-key", r.Key, from); err != nil {
+		keys, _ := ex.Registry(true)
+		if r.Key, err = s.registered(ctx, "-key", r.Key, keys); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,8 @@ type sink struct {
 	config     *sarama.Config
 	registry   schema.Registry // if schemas are to be registered
 	// last saves a look-up, since nearly every message has the scope of the one before.
-	last atomic.Pointer[scopedPool]
+	last   atomic.Pointer[scopedPool]
+	warned atomic.Bool
 }
 
 type scopedPool struct {
@@ -53,6 +54,9 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 	r, err := s.toRecord(ctx, s.topic, ex)
 	if err != nil {
 		return route.Permanent(err)
+	}
+	if ex.Headers.Get(overrideTopicHeader) != nil && !s.warned.Swap(true) {
+		ex.Logger().Warn("the header CamelKafkaOverrideTopic is ignored, since no header chooses a topic; use toD", "topic", s.topic)
 	}
 	if s.key != "" {
 		r.Key = []byte(s.key)

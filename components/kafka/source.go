@@ -31,10 +31,8 @@ type source struct {
 func (c *component) newSource(s *route.Scope, o options) (route.Source, error) {
 	config, err := c.check(o)
 	if err == nil {
-		// The coordinator answers a join only when each member has joined or timed out.
-		group := config.Consumer.Group
-		config.Net.ReadTimeout = max(config.Net.ReadTimeout, group.Session.Timeout+group.Heartbeat.Interval+handOver+5*time.Second)
 		_, err = c.useRegistry(s, o, true)
+		err = errors.Join(err, o.join(config))
 	}
 	o.GroupID = cmp.Or(o.GroupID, "sakia."+s.RouteID())
 	for _, topic := range o.Topics {
@@ -54,13 +52,18 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 		return fmt.Errorf("%s: %w", s.cluster, err)
 	}
 	defer client.Close()
-	m := &member{source: s, in: in, client: client, intake: ctx, begun: keep}
+	coordinated, err := connect(connections, s.cluster, s.config)
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.cluster, err)
+	}
+	defer coordinated.Close()
+	m := &member{source: s, in: in, client: groupClient{client, coordinated}, intake: ctx, begun: keep}
 	if s.Reset == "latest" {
 		if err := s.start.find(m); err != nil {
 			return err
 		}
 	}
-	group, err := sarama.NewConsumerGroupFromClient(s.GroupID, client)
+	group, err := sarama.NewConsumerGroupFromClient(s.GroupID, m.client)
 	if err != nil {
 		return err
 	}
@@ -104,7 +107,7 @@ func (m *member) fault(err error) {
 
 func (m *member) Setup(session sarama.ConsumerGroupSession) error {
 	m.begun()
-	if err := m.start.commit(m, session); err != nil {
+	if err := m.start.commit(m, session, session.Claims()); err != nil {
 		return err
 	}
 	m.in.Logger().Info("reading Kafka", "route", m.in.RouteID(), "group", m.GroupID, "partitions", session.Claims())
@@ -116,11 +119,21 @@ func (*member) Cleanup(sarama.ConsumerGroupSession) error { return nil }
 
 func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
 	topic, partition := claim.Topic(), claim.Partition()
-	if claim.InitialOffset() == sarama.OffsetOldest {
+	note := m.start.note(topic)
+	switch {
+	case claim.InitialOffset() >= 0 && note != "":
+		session.ResetOffset(topic, partition, claim.InitialOffset(), note) // since others' commits lack the note
+	case claim.InitialOffset() >= 0:
+	case m.start.isPending(topicPartition{topic, partition}):
+		// A cooperative rebalance has added it, with no Setup. Returning ends the session, and the next one starts at the commit.
+		return m.start.commit(m, session, map[string][]int32{topic: {partition}})
+	default:
 		if err := m.reportGap(session, topic, partition); err != nil {
 			return err
 		}
 	}
+	position := m.follow(session, claim, note)
+	defer position.close()
 	ctx := m.whileOwned(session, claim)
 	name := topic + "/" + strconv.Itoa(int(partition))
 	lane := m.in.Lane(topic, name, cmp.Or(m.InFlight, shareOfWindow(session)))
@@ -137,7 +150,8 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 		}
 		// The lane acknowledges in order of arrival, so gaps in the offsets do not matter.
 		next := record.Offset + 1
-		if lane.Deliver(ctx, m.toExchange(record, name), func() { session.MarkOffset(topic, partition, next, "") }) != nil {
+		position.delivered.Store(next)
+		if lane.Deliver(ctx, m.toExchange(record, name), func() { position.mark(next) }) != nil {
 			return nil
 		}
 	}

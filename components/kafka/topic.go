@@ -12,6 +12,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/route"
 )
 
 // creationTime is how long a topic that the brokers do not know is waited for. One that they create
@@ -56,6 +57,12 @@ func (t *topic) enqueue(r *record, lane string) error {
 			return l.err
 		}
 		partitions, _ = t.known()
+	}
+	if r.partition >= len(partitions) {
+		return route.Permanent(fmt.Errorf("the header CamelKafkaPartitionKey names a partition that topic %s lacks; it has %d", t.name, len(partitions)))
+	} else if r.partition >= 0 {
+		partitions[r.partition].enqueue(r)
+		return nil
 	}
 	t.mu.Lock()
 	if t.key = r.Key; r.Key == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/sakia-go/sakia/internal/headername"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/route"
 )
@@ -60,7 +61,7 @@ func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 	}
 	headers := map[string]any{}
 	for _, h := range ex.Headers {
-		headers[strings.ToLower(h.Name)] = h.Value
+		headers[strings.ToLower(h.Name)], headers[strings.ToLower(headername.Camel(h.Name))] = h.Value, h.Value
 	}
 	for h := range ex.Hidden() {
 		headers[strings.ToLower(h.Name)] = h.Value

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sakia-go/sakia/internal/headername"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
@@ -105,7 +106,7 @@ func bodyOf(f frame) (any, error) {
 
 // header returns a header's value, and a key that has a schema as JSON.
 func header(ctx context.Context, ex *route.Exchange, name string) (any, error) {
-	if strings.EqualFold(name, route.KeyHeader) {
+	if headername.Same(name, route.KeyHeader) {
 		if key, err := ex.TypedKey(ctx); key != nil {
 			return route.JSON(key.JSON), nil
 		} else if !route.IsPermanent(err) && err != nil { // else it only looks as if it had one

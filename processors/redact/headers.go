@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/headername"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -70,7 +71,7 @@ func (m *message) readHeaders(headers route.Headers, configured map[string]bool,
 			continue
 		}
 		// The key often is a patient's ID, and a tombstone has no body to tell whether it is.
-		if strings.EqualFold(headers[n].Name, route.KeyHeader) || slices.Contains(m.shortIDs, h.value(i)) {
+		if headername.Same(headers[n].Name, route.KeyHeader) || slices.Contains(m.shortIDs, h.value(i)) {
 			h.setFate(i, replaced, m.pseudonym(h.value(i)), identifier)
 		}
 	}
@@ -86,7 +87,7 @@ func (h headerTree) guide(t *tree) {
 		switch h.headers[n].Value.(type) {
 		case bool, time.Time, float32, float64, int, int8, int16, int32, int64, uint8, uint16, uint32, uint64, string, route.JSON:
 		default:
-			if !strings.EqualFold(name, route.KeyHeader) {
+			if !headername.Same(name, route.KeyHeader) {
 				t.remove(i, unreadable) // bytes and tables
 			}
 		}

@@ -88,6 +88,12 @@ type Registry interface {
 	fmt.Stringer
 }
 
+// Contextual is a [Registry] whose IDs are unique only within a context.
+type Contextual interface {
+	// For returns the registry as it is for the values of a topic, or for its keys.
+	For(topic string, keys bool) Registry
+}
+
 // Server says how to reach a [Registry].
 type Server struct {
 	// URL may be several, with commas between them.
@@ -95,7 +101,9 @@ type Server struct {
 	Username, Password string
 	// Token, if set, gives the bearer token for each request.
 	Token func() (string, error)
-	TLS   *tls.Config
+	// Headers go with each request.
+	Headers map[string]string
+	TLS     *tls.Config
 	// Report, if set, is told why the registry is being waited for, and is given nil once it answers.
 	Report func(error)
 }

@@ -29,13 +29,28 @@ const (
 	mostReferences = 1000
 )
 
+// A registry is a connection, and the subject that IDs are looked up under. The subject tells the server which context
+// an ID is in, as it does for Confluent's deserializers.
 type registry struct {
+	*connection
+	subject subject
+}
+
+// A subject is kept in two parts, so that no message has to join them.
+type subject struct{ stem, suffix string }
+
+type schemaID struct {
+	id int
+	subject
+}
+
+type connection struct {
 	client    *sr.Client
 	transport *http.Transport
 	address   string
 	report    func(error)
 
-	byID       cache[int, *stored]
+	byID       cache[schemaID, *stored]
 	latest     cache[string, int]
 	registered cache[registration, int]
 }
@@ -47,7 +62,7 @@ type registration struct {
 
 // Open returns the client for a server. It connects to nothing until it needs a schema.
 func Open(s schema.Server) (schema.Registry, error) {
-	r := &registry{report: s.Report, transport: http.DefaultTransport.(*http.Transport).Clone()}
+	r := registry{connection: &connection{report: s.Report, transport: http.DefaultTransport.(*http.Transport).Clone()}}
 	r.transport.TLSClientConfig = s.TLS
 	var urls []string
 	for text := range strings.SplitSeq(s.URL, ",") {
@@ -70,6 +85,9 @@ func Open(s schema.Server) (schema.Registry, error) {
 }
 
 func logIn(request *http.Request, s schema.Server) error {
+	for name, value := range s.Headers {
+		request.Header.Set(name, value)
+	}
 	if s.Username != "" {
 		request.SetBasicAuth(s.Username, s.Password)
 	} else if s.Token != nil {
@@ -80,16 +98,24 @@ func logIn(request *http.Request, s schema.Server) error {
 	return nil
 }
 
-func (r *registry) String() string { return r.address }
+// For implements [schema.Contextual].
+func (r registry) For(topic string, keys bool) schema.Registry {
+	if r.subject = (subject{topic, "-value"}); keys {
+		r.subject.suffix = "-key"
+	}
+	return r
+}
+
+func (r registry) String() string { return r.address }
 
 // Close ends the connections.
-func (r *registry) Close() error {
+func (r registry) Close() error {
 	r.transport.CloseIdleConnections()
 	return nil
 }
 
 // ask makes a request until the registry has answered it, even if that is with a refusal.
-func (r *registry) ask(ctx context.Context, request func() error) error {
+func (r registry) ask(ctx context.Context, request func() error) error {
 	for delay := (backoff.Delay{}); ; {
 		err := request()
 		// A 404 with no code of the registry's is from a wrong address, which is no message's fault.
@@ -114,13 +140,13 @@ func (r *registry) ask(ctx context.Context, request func() error) error {
 	}
 }
 
-func (r *registry) fetch(ctx context.Context, id int) (*stored, error) {
-	return r.byID.get(ctx, id, 0, func() (*stored, error) {
+func (r registry) fetch(ctx context.Context, id int) (*stored, error) {
+	return r.byID.get(ctx, schemaID{id, r.subject}, 0, func() (*stored, error) {
 		s := &stored{id: id, references: map[sr.SchemaReference]sr.Schema{}}
-		err := r.ask(ctx, func() (err error) { s.Schema, err = r.client.SchemaByID(ctx, id); return err })
+		within, err := r.load(ctx, s)
 		d := schema.Definition{Text: s.Schema.Schema, Tags: schema.Tags{}}
 		if err == nil {
-			err = r.gather(ctx, s, s.Schema, &d)
+			err = r.gather(ctx, s, s.Schema, within, &d)
 		}
 		if err == nil {
 			err = s.parse(d)
@@ -132,8 +158,45 @@ func (r *registry) fetch(ctx context.Context, id int) (*stored, error) {
 	})
 }
 
-// gather adds to d the tags of a schema, and what it refers to.
-func (r *registry) gather(ctx context.Context, s *stored, of sr.Schema, d *schema.Definition) error {
+// load gets the schema with s's ID. If that has references, it also returns the context that it is in, such as ":.lab:".
+func (r registry) load(ctx context.Context, s *stored) (within string, err error) {
+	name := r.subject.stem + r.subject.suffix
+	scoped := sr.WithParams(ctx, sr.Subject(name))
+	err = r.ask(ctx, func() (err error) { s.Schema, err = r.client.SchemaByID(scoped, s.id); return err })
+	if err != nil && name != "" && ctx.Err() == nil { // some servers refuse an ID that another subject has
+		return contextOf(name), r.ask(ctx, func() (err error) {
+			s.Schema, err = r.client.SchemaByID(sr.WithParams(ctx, sr.Subject(contextOf(name))), s.id)
+			return err
+		})
+	} else if err != nil || name == "" || contextOf(name) != "" || len(s.References) == 0 {
+		return contextOf(name), err
+	}
+	var uses []sr.SubjectVersion
+	err = r.ask(ctx, func() (err error) {
+		uses, err = r.client.SchemaVersionsByID(scoped, s.id)
+		if answer, ok := errors.AsType[*sr.ResponseError](err); ok && answer.StatusCode < http.StatusTooManyRequests {
+			return nil // a server without this call has no contexts either
+		}
+		return err
+	})
+	for _, use := range uses {
+		if use.Subject == contextOf(use.Subject)+name {
+			return contextOf(use.Subject), err
+		}
+	}
+	return "", err
+}
+
+// contextOf returns the start of a subject such as :.lab:results-value, or "".
+func contextOf(subject string) string {
+	if rest, ok := strings.CutPrefix(subject, ":."); ok {
+		return subject[:len(":.")+strings.IndexByte(rest, ':')+1]
+	}
+	return ""
+}
+
+// gather adds to d the tags of a schema, and what it refers to. A reference that names no context is within the schema's.
+func (r registry) gather(ctx context.Context, s *stored, of sr.Schema, within string, d *schema.Definition) error {
 	if of.SchemaMetadata != nil {
 		for name, tags := range of.SchemaMetadata.Tags {
 			d.Tags[name] = append(d.Tags[name], tags...)
@@ -145,13 +208,17 @@ func (r *registry) gather(ctx context.Context, s *stored, of sr.Schema, d *schem
 		} else if len(s.references) > mostReferences {
 			return fmt.Errorf("it has more than %d references", mostReferences)
 		}
+		name := reference.Subject
+		if contextOf(name) == "" {
+			name = within + name
+		}
 		var found sr.SubjectSchema
-		err := r.ask(ctx, func() (err error) {
-			found, err = r.client.SchemaByVersion(ctx, reference.Subject, reference.Version)
+		err := r.ask(ctx, func() (err error) { // a soft delete leaves a version readable for the records that still need it
+			found, err = r.client.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), name, reference.Version)
 			return err
 		})
 		if s.references[reference] = found.Schema; err == nil {
-			err = r.gather(ctx, s, found.Schema, d)
+			err = r.gather(ctx, s, found.Schema, contextOf(name), d)
 		}
 		if err != nil {
 			return fmt.Errorf("reference %s: %w", reference.Name, err)
@@ -161,12 +228,12 @@ func (r *registry) gather(ctx context.Context, s *stored, of sr.Schema, d *schem
 	return nil
 }
 
-func (r *registry) Waits(data string) bool {
+func (r registry) Waits(data string) bool {
 	id, ok := idOf(data)
-	return ok && !r.byID.has(id)
+	return ok && !r.byID.has(schemaID{id, r.subject})
 }
 
-func (r *registry) Find(ctx context.Context, data string) (schema.Schema, error) {
+func (r registry) Find(ctx context.Context, data string) (schema.Schema, error) {
 	id, ok := idOf(data)
 	if !ok {
 		return nil, nil
@@ -178,7 +245,7 @@ func (r *registry) Find(ctx context.Context, data string) (schema.Schema, error)
 	return s.schemaOf(data)
 }
 
-func (r *registry) Latest(ctx context.Context, subject, message string) (schema.Schema, error) {
+func (r registry) Latest(ctx context.Context, subject, message string) (schema.Schema, error) {
 	id, err := r.latest.get(ctx, subject, latestAge, func() (int, error) {
 		var found sr.SubjectSchema
 		err := r.ask(ctx, func() (err error) { found, err = r.client.SchemaByVersion(ctx, subject, -1); return err })
@@ -187,6 +254,7 @@ func (r *registry) Latest(ctx context.Context, subject, message string) (schema.
 	if err != nil {
 		return nil, fmt.Errorf("subject %s: %w", subject, err)
 	}
+	r.subject.stem, r.subject.suffix = contextOf(subject), ""
 	s, err := r.fetch(ctx, id)
 	if err != nil {
 		return nil, err
@@ -194,9 +262,9 @@ func (r *registry) Latest(ctx context.Context, subject, message string) (schema.
 	return s.schemaNamed(message)
 }
 
-func (r *registry) Register(ctx context.Context, subject, data string, from schema.Registry) (string, error) {
+func (r registry) Register(ctx context.Context, subject, data string, from schema.Registry) (string, error) {
 	id, framed := idOf(data)
-	origin, ok := from.(*registry)
+	origin, ok := from.(registry)
 	if !framed {
 		return data, nil
 	} else if !ok {
@@ -219,7 +287,7 @@ func (r *registry) Register(ctx context.Context, subject, data string, from sche
 }
 
 // register adds a schema to a subject. One from afar brings its references, under the same subjects.
-func (r *registry) register(ctx context.Context, subject string, one sr.Schema, s *stored, afar bool) (found sr.SubjectSchema, err error) {
+func (r registry) register(ctx context.Context, subject string, one sr.Schema, s *stored, afar bool) (found sr.SubjectSchema, err error) {
 	// Rules would have a consumer decrypt or migrate with keys and versions of the original's subject.
 	one.SchemaRuleSet, one.References = nil, slices.Clone(one.References)
 	for i := 0; afar && i < len(one.References); i++ {

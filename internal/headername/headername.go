@@ -1,0 +1,42 @@
+// Package headername knows the headers that have two names. Camel 4.22 calls Kafka's CamelKafkaKey and so on, where
+// earlier versions and Sakia say kafka.KEY.
+package headername
+
+import "strings"
+
+const prefix = "CamelKafka"
+
+var twins = [...]struct{ own, camel string }{
+	{"kafka.KEY", prefix + "Key"}, {"kafka.TOPIC", prefix + "Topic"}, {"kafka.PARTITION", prefix + "Partition"},
+	{"kafka.OFFSET", prefix + "Offset"}, {"kafka.TIMESTAMP", prefix + "Timestamp"}, {"kafka.PARTITION_KEY", prefix + "PartitionKey"},
+	{"kafka.OVERRIDE_TOPIC", prefix + "OverrideTopic"}, {"kafka.OVERRIDE_TIMESTAMP", prefix + "OverrideTimestamp"},
+}
+
+// Own returns the name that a header is kept under.
+func Own(name string) string {
+	if len(name) <= len(prefix) || name[len("Camel")]|0x20 != 'k' { // which settles nearly every name
+		return name
+	}
+	for _, t := range twins {
+		if strings.EqualFold(name, t.camel) {
+			return t.own
+		}
+	}
+	return name
+}
+
+// Camel returns the name that Camel 4.22 has for a header.
+func Camel(name string) string {
+	for _, t := range twins {
+		if strings.EqualFold(name, t.own) {
+			return t.camel
+		}
+	}
+	return name
+}
+
+// Same reports whether two names mean one header.
+func Same(a, b string) bool {
+	a, b = Own(a), Own(b)
+	return len(a) == len(b) && strings.EqualFold(a, b)
+}
