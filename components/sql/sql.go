@@ -17,12 +17,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 	"modernc.org/sqlite"
 
 	"github.com/sakia-go/sakia/components/internal/pull"
 	"github.com/sakia-go/sakia/internal/batch"
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/pg"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -64,7 +64,7 @@ func (d dataSource) in(s *route.Scope) *sql.DB {
 		if !d.isSQLite() {
 			config, _ := pgx.ParseConfig(d.url()) // it has been checked
 			config.User, config.Password = cmp.Or(d.Username, config.User), cmp.Or(d.Password, config.Password)
-			db = stdlib.OpenDB(*config)
+			db = pg.Open(*config)
 			db.SetMaxOpenConns(8)
 			return db
 		}
@@ -78,7 +78,9 @@ func (d dataSource) in(s *route.Scope) *sql.DB {
 // classify says whose fault an error is. A database's text about a value quotes it, and so is left out.
 func classify(err error) error {
 	const busy, locked, ioError, full, cannotOpen, tooBig, constraint, mismatch = 5, 6, 10, 13, 14, 18, 19, 20
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == pg.ReadOnly { // as during a failover
+		return err
+	} else if ok {
 		switch e.Code[:2] {
 		case "23":
 			return java.Raise(java.SQLConstraint, fmt.Errorf("the row breaks the constraint on %s (SQLSTATE %s)", cmp.Or(e.ConstraintName, e.ColumnName), e.Code))

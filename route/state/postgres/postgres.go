@@ -11,12 +11,11 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 
+	"github.com/sakia-go/sakia/internal/pg"
 	"github.com/sakia-go/sakia/route/state"
 	"github.com/sakia-go/sakia/route/state/internal/sqlstore"
 )
@@ -28,19 +27,13 @@ var dialect = sqlstore.Dialect{
 	Exclude: "SELECT pg_advisory_xact_lock(hashtext('sakia_schema'));",
 	// Entries mostly live for milliseconds, and compressing them would take longer than storing them.
 	Tune: map[int]string{1: "ALTER TABLE sakia_entries ALTER data SET STORAGE EXTERNAL;"},
+	// A commit must be on disk whatever the server's default is. And an instance that has lost its
+	// network must not keep locks that the others need to take over its work.
+	Begin: `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '10s';
+		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`,
 }
 
-// A commit must be on disk whatever the server's default is. And an instance that has lost its
-// network must not keep locks that the others need to take over its work. These tables grow a thousandfold
-// within seconds, so a plan that was cached while one was empty would read all of it.
-const session = `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-	SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '10s'; SET default_transaction_isolation = 'read committed';
-	SET plan_cache_mode = force_custom_plan`
-
-const (
-	connections    = 4
-	connectTimeout = 10 * time.Second
-)
+const connections = 4
 
 // Open returns the store in the database at url, such as postgres://user@host/name, and makes or
 // migrates its tables. The variables PGPASSWORD, PGSSLMODE and so on fill in what url leaves out.
@@ -52,13 +45,7 @@ func Open(ctx context.Context, url string) (state.Store, error) {
 		return nil, errors.New("the URL must look like postgres://user:password@host:port/database, with any @ : / # or % " +
 			"in the password percent-encoded, and with valid options and certificate files")
 	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
-	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, session)
-		return err
-	}))
+	db := pg.Open(*config)
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	name := "PostgreSQL at " + net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port)))
@@ -67,17 +54,20 @@ func Open(ctx context.Context, url string) (state.Store, error) {
 		return s, nil
 	}
 	_ = db.Close() // nothing has been written
-	if passing(err) {
+	if strings.Contains(err.Error(), "unsupported startup parameter") {
+		return nil, fmt.Errorf("%s: the pooler refuses a parameter of the URL; set it on the role instead, with ALTER ROLE … SET: %w", name, err)
+	} else if passing(err) {
 		return nil, fmt.Errorf("%s %w: %w", name, state.ErrUnreachable, err)
 	}
 	return nil, fmt.Errorf("%s: %w", name, err)
 }
 
 // passing reports whether err is a fault of the network, or comes from a server that is starting,
-// stopping, or short of resources.
+// stopping, short of resources, or not the primary.
 func passing(err error) bool {
 	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return strings.HasPrefix(answer.Code, "57") || strings.HasPrefix(answer.Code, "53") || strings.HasPrefix(answer.Code, "08")
+		return strings.HasPrefix(answer.Code, "57") || strings.HasPrefix(answer.Code, "53") || strings.HasPrefix(answer.Code, "08") ||
+			answer.Code == pg.ReadOnly
 	}
 	return errors.As(err, new(*net.OpError)) || errors.As(err, new(*net.DNSError)) || pgconn.Timeout(err) ||
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)

@@ -223,6 +223,6 @@ func (s *Store) Trim(ctx context.Context, chain string, last state.Row) (free bo
 func (s *Store) Hold(ctx context.Context, chain, reason string) error {
 	ctx, cancel := within(ctx, 0)
 	defer cancel()
-	_, err := s.db.ExecContext(ctx, `UPDATE sakia_stores SET hold = $1 WHERE name = $2`, reason, chain)
+	_, err := s.change(ctx, `UPDATE sakia_stores SET hold = $1 WHERE name = $2`, reason, chain)
 	return err
 }

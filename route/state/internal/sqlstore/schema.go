@@ -15,6 +15,8 @@ type Dialect struct {
 	Now string
 	// Exclude keeps other processes from migrating until the transaction ends, if that is needed.
 	Exclude string
+	// Begin, if set, is the first statement of each transaction.
+	Begin string
 	// Tune has statements to run after a migration, by the version that it leads to.
 	Tune map[int]string
 }
@@ -44,7 +46,7 @@ CREATE INDEX sakia_messages_by_copy ON sakia_messages (copy)`,
 
 // Open brings the schema of db up to date, and returns the store in it.
 func Open(ctx context.Context, db *sql.DB, d Dialect) (*Store, error) {
-	s := &Store{db: db, now: d.Now}
+	s := &Store{db: db, now: d.Now, begin: d.Begin}
 	// A store that is up to date opens without a write, and so on a full disk too.
 	if version, err := schemaVersion(ctx, db.QueryRowContext); err == nil && version == len(migrations) {
 		return s, nil

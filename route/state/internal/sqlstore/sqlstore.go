@@ -11,8 +11,8 @@ import (
 
 // Store implements [state.Store].
 type Store struct {
-	db  *sql.DB
-	now string
+	db         *sql.DB
+	now, begin string
 }
 
 // within bounds a call that moves so many bytes, since a connection that has stalled gives no error.
@@ -52,11 +52,29 @@ func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
 	if err != nil {
 		return err
 	}
-	if err := work(tx); err != nil {
+	if s.begin != "" {
+		_, err = tx.ExecContext(ctx, s.begin)
+	}
+	if err == nil {
+		err = work(tx)
+	}
+	if err != nil {
 		_ = tx.Rollback() // it fails only if the transaction has already ended
 		return err
 	}
 	return tx.Commit()
+}
+
+// change runs one statement that writes, and returns how many rows it has changed.
+func (s *Store) change(ctx context.Context, statement string, args ...any) (rows int64, err error) {
+	err = s.transact(ctx, func(tx *sql.Tx) error {
+		result, err := tx.ExecContext(ctx, statement, args...)
+		if err == nil {
+			rows, err = result.RowsAffected()
+		}
+		return err
+	})
+	return rows, err
 }
 
 // each calls scan for every row of a query's result.

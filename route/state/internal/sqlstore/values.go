@@ -96,14 +96,10 @@ func (s *Store) Lease(ctx context.Context, name, holder string, term time.Durati
 	ctx, cancel := within(ctx, 0)
 	defer cancel()
 	if term == 0 {
-		_, err := s.db.ExecContext(ctx, `DELETE FROM sakia_values WHERE space = $1 AND id = $2 AND data = $3`, leaseSpace, blob(name), blob(holder))
+		_, err := s.change(ctx, `DELETE FROM sakia_values WHERE space = $1 AND id = $2 AND data = $3`, leaseSpace, blob(name), blob(holder))
 		return false, err
 	}
 	insert := s.upsert(`sakia_values.data = excluded.data`, state.Value{Key: state.Key{Space: leaseSpace, ID: name}, Data: blob(holder), Lifetime: term})
-	result, err := s.db.ExecContext(ctx, insert.String(), insert.args...)
-	if err != nil {
-		return false, err
-	}
-	n, err := result.RowsAffected()
-	return n == 1, err
+	n, err := s.change(ctx, insert.String(), insert.args...)
+	return n == 1 && err == nil, err
 }
