@@ -66,6 +66,7 @@ type Engine struct {
 	produced   atomic.Int64 // by spools and steps, and not by a source
 	lanes      atomic.Int64 // that sources have opened
 	usesState  atomic.Bool
+	openState  func(context.Context) (state.Store, error)
 	activity   tally // what a shutdown waits for: sources' messages, queued jobs and sends
 	attached   tally
 	health     health

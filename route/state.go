@@ -1,8 +1,10 @@
 package route
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/sakia-go/sakia/route/state"
 )
@@ -15,6 +17,28 @@ func (s *Scope) State() (state.Store, error) {
 	}
 	s.engine.usesState.Store(true)
 	return s.engine.state, nil
+}
+
+// WithStateOnDemand gives an engine without a state layer the function that opens one for [Scope.StateOnDemand]. It is
+// called at most once.
+func WithStateOnDemand(open func(context.Context) (state.Store, error)) Option {
+	var once sync.Once
+	var store state.Store
+	var err error
+	return func(e *Engine) {
+		e.openState = func(ctx context.Context) (state.Store, error) {
+			once.Do(func() { store, err = open(ctx) })
+			return store, err
+		}
+	}
+}
+
+// StateOnDemand is [Scope.State] for a source that learns only from its server that it has something to keep.
+func (s *Scope) StateOnDemand(ctx context.Context) (state.Store, error) {
+	if s.engine.state == nil && s.engine.openState != nil {
+		return s.engine.openState(ctx)
+	}
+	return s.State()
 }
 
 // UsesState reports whether any route that has been added needs the state layer.

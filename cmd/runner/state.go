@@ -76,6 +76,12 @@ func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine, wanted b
 	}
 	if _, err := os.Stat(filepath.Join(l.location, "state.db")); err != nil && !wanted || l.open(ctx) != nil {
 		route.WithState(nil)(engine)
+		route.WithStateOnDemand(func(ctx context.Context) (state.Store, error) {
+			if err := l.open(ctx); err != nil {
+				return nil, err
+			}
+			return l, nil
+		})(engine)
 	}
 	if l.err != nil {
 		l.logger.Warn("running without state, so settings of the control bus are neither read nor kept", "problem", l.err)

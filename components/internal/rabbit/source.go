@@ -16,13 +16,15 @@ type source struct {
 	server
 	Common
 	Topology
+	// streams has the queues that have turned out to be streams. Their places outlast a connection.
+	streams map[string]*stream
 }
 
 // NewSource returns the source that reads the topology's queues, each as a lane. It has a
 // connection of its own, so that it still acknowledges while the broker blocks publishers.
 func (s *Settings) NewSource(o Common, t Topology) (route.Source, error) {
 	server, err := s.server(o)
-	return &source{server, o, t}, errors.Join(err, t.check())
+	return &source{server, o, t, map[string]*stream{}}, errors.Join(err, t.check())
 }
 
 func (s *source) Read(ctx context.Context, in *route.Intake) error {
@@ -44,12 +46,12 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	var queues sync.WaitGroup
 	for _, queue := range s.Queues {
-		read, err := s.subscribe(conn, queue)
+		read, err := s.subscribe(ctx, in, conn, queue)
 		if err != nil {
 			stop(fmt.Errorf("queue %s: %w", queue, err))
 			break
 		}
-		queues.Go(func() { stop(fmt.Errorf("queue %s: %w", queue, read(ctx, in))) })
+		queues.Go(func() { stop(fmt.Errorf("queue %s: %w", queue, read(ctx))) })
 	}
 	if ctx.Err() == nil {
 		in.Ready()
@@ -60,7 +62,11 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 }
 
 // subscribe starts a consumer, and returns the function that routes its messages until it ends.
-func (s *source) subscribe(conn *amqp.Connection, queue string) (func(context.Context, *route.Intake) error, error) {
+func (s *source) subscribe(ctx context.Context, in *route.Intake, conn *amqp.Connection, queue string) (func(context.Context) error, error) {
+	stream, err := s.streamOf(ctx, in, conn, queue)
+	if err != nil {
+		return nil, err
+	}
 	ch, err := conn.Channel()
 	if err != nil {
 		return nil, err
@@ -69,11 +75,11 @@ func (s *source) subscribe(conn *amqp.Connection, queue string) (func(context.Co
 	if err := ch.Qos(s.InFlight, 0, false); err != nil {
 		return nil, err
 	}
-	deliveries, err := ch.Consume(queue, "", false, false, false, false, nil)
+	deliveries, err := ch.Consume(queue, "", false, false, false, false, stream.arguments())
 	if err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context, in *route.Intake) error {
+	return func(ctx context.Context) error {
 		// Once the channel has closed its messages will come again, and cannot be acknowledged.
 		open, lost := context.WithCancelCause(in.Context())
 		defer lost(nil)
@@ -93,19 +99,24 @@ func (s *source) subscribe(conn *amqp.Connection, queue string) (func(context.Co
 		// The server's reply to the close follows the acknowledgements, so they have all arrived. The
 		// consumer is not cancelled first: a single active consumer's successor would overtake it.
 		defer ch.Close()
-		acknowledge, flush := acknowledgeTogether(ch)
+		acknowledge, flush := acknowledgeTogether(ch, stream.save)
 		defer flush()
 		defer lane.Close(open)
-		for {
+		for silence := stream.silence(); ; silence = nil {
 			select {
 			case <-ctx.Done():
 				return context.Cause(ctx)
+			case <-silence:
+				return stream.startOver(conn)
 			case d, ok := <-deliveries:
 				if !ok {
-					return errors.New("the subscription has ended: the connection was lost, or the queue deleted")
+					return errors.New("the subscription has ended: the connection was lost, the queue deleted, or a message held past the consumer timeout")
 				}
 				tag := d.DeliveryTag
-				if err := lane.Deliver(ctx, s.toExchange(&d), func() { acknowledge(tag) }); err != nil {
+				offset, isNew := stream.take(&d)
+				if !isNew {
+					acknowledge(tag)
+				} else if err := lane.Deliver(ctx, s.toExchange(&d), func() { stream.finish(offset); acknowledge(tag) }); err != nil {
 					return errors.Join(context.Cause(ctx), err)
 				}
 			}
@@ -115,7 +126,7 @@ func (s *source) subscribe(conn *amqp.Connection, queue string) (func(context.Co
 
 // acknowledgeTogether sends one frame for all that was acknowledged during the last. That is safe
 // since a lane acknowledges an unbroken prefix, in order. flush waits for the last frame.
-func acknowledgeTogether(ch *amqp.Channel) (acknowledge func(tag uint64), flush func()) {
+func acknowledgeTogether(ch *amqp.Channel, before func()) (acknowledge func(tag uint64), flush func()) {
 	var latest atomic.Uint64
 	wake, done := make(chan struct{}, 1), make(chan struct{})
 	go func() {
@@ -123,6 +134,7 @@ func acknowledgeTogether(ch *amqp.Channel) (acknowledge func(tag uint64), flush 
 		var sent uint64
 		for range wake {
 			if tag := latest.Load(); tag > sent {
+				before()
 				_, sent = ch.Ack(tag, true), tag // it fails only on a closed channel, which the source notices
 			}
 		}

@@ -37,8 +37,10 @@ func (t Topology) ensure(conn *amqp.Connection, queueType string) error {
 	var errs []error
 	step := func(find, create func(*amqp.Channel) error) {
 		err := onChannel(conn, find)
-		if t.Declare && isCode(err, amqp.NotFound) && create != nil {
+		if t.Declare && isCode(err, amqp.NotFound) {
 			err = onChannel(conn, create)
+		} else if isCode(err, amqp.AccessRefused) {
+			err = nil // from 4.2.6 on, looking needs a permission that reading and sending may not, so those will tell
 		}
 		errs = append(errs, err)
 	}
@@ -59,7 +61,7 @@ func (t Topology) ensure(conn *amqp.Connection, queueType string) error {
 		})
 		for _, key := range t.RoutingKeys {
 			if t.Declare && t.Exchange != "" {
-				step(func(ch *amqp.Channel) error { return ch.QueueBind(queue, key, t.Exchange, false, nil) }, nil)
+				errs = append(errs, onChannel(conn, func(ch *amqp.Channel) error { return ch.QueueBind(queue, key, t.Exchange, false, nil) }))
 			}
 		}
 	}
