@@ -41,7 +41,7 @@ type Component struct {
 //	min:"1"          the least value of a number
 //
 // A []URIOption with the tag uri:",rest" takes the options that have no field. O may also be [URI],
-// which takes them all.
+// which takes them all. If O has a method Warning() string, any text that it returns is logged when an endpoint is made.
 type Endpoints[O any] struct {
 	// Path says how far a message may complete the part after the scheme.
 	Path PathKind
@@ -83,21 +83,28 @@ func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Compo
 	c := Component{scheme: scheme, aliases: aliases, options: reflect.TypeFor[O](), path: e.Path}
 	c.fields = option.Fields(c.options, "uri")
 	if e.From != nil {
-		c.from = func(s *Scope, o any) (Source, error) { return e.From(s, o.(O)) }
+		c.from = func(s *Scope, o any) (Source, error) { return e.From(s, warned[O](s, o)) }
 	}
 	if e.Observe != nil {
-		c.observe = func(s *Scope, o any, name string) (Source, error) { return e.Observe(s, o.(O), name) }
+		c.observe = func(s *Scope, o any, name string) (Source, error) { return e.Observe(s, warned[O](s, o), name) }
 	}
 	if e.Bind != nil {
-		c.bind = func(s *Scope, o any, p Processor) error { return e.Bind(s, o.(O), p) }
+		c.bind = func(s *Scope, o any, p Processor) error { return e.Bind(s, warned[O](s, o), p) }
 	}
 	if e.To != nil {
-		c.to = func(s *Scope, o any) (Processor, error) { return e.To(s, o.(O)) }
+		c.to = func(s *Scope, o any) (Processor, error) { return e.To(s, warned[O](s, o)) }
 	}
 	if e.Poll != nil {
-		c.poll = func(s *Scope, o any) (Poller, error) { return e.Poll(s, o.(O)) }
+		c.poll = func(s *Scope, o any) (Poller, error) { return e.Poll(s, warned[O](s, o)) }
 	}
 	return c
+}
+
+func warned[O any](s *Scope, options any) O {
+	if o, ok := options.(interface{ Warning() string }); ok && o.Warning() != "" {
+		s.Logger().Warn(o.Warning(), "route", s.RouteID())
+	}
+	return options.(O)
 }
 
 // Schemes returns the component's scheme, and then its aliases.

@@ -73,6 +73,9 @@ func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, e
 	}
 	config.Key = sync.OnceValues(key)
 	project, loadErr := yaml.Load(config, paths...)
+	for _, warning := range project.Warnings {
+		cmd.PrintErrln("warning:", warning)
+	}
 	engine := newEngine(config, project.Defaults, options...)
 	err = engine.Add(project.Routes...)
 	if loadErr == nil { // else a route that could not be read would be reported as missing too

@@ -55,6 +55,14 @@ func New() route.Component {
 	})
 }
 
+// Warning names an option that is ignored where Camel would obey it.
+func (o options) Warning() string {
+	if o.Type == "AZURE_IDENTITY" && o.Key+o.SAS != "" || o.Type == "AZURE_SAS" && o.Key != "" {
+		return "credentialType is ignored: accessKey is used if it is given, and else sasToken; remove the one that is not meant"
+	}
+	return ""
+}
+
 // Azure answers a wrong name with 400, which would be taken for each message's fault.
 var containerName = regexp.MustCompile(`^([a-z0-9](-?[a-z0-9]){2,62}|\$root|\$web)$`)
 

@@ -61,6 +61,14 @@ func New() route.Component {
 	})
 }
 
+// Warning names an option that is ignored where Camel would obey it.
+func (o options) Warning() string {
+	if o.Credential == "AZURE_IDENTITY" && o.Connection != "" {
+		return "credentialType is ignored, since there is a connection string; remove one of them"
+	}
+	return ""
+}
+
 var notInAName = regexp.MustCompile(`[^\w.-]|\W$`)
 
 // subscriptionName ends in a hash if the name itself will not do, so that no two share a subscription.

@@ -117,7 +117,8 @@ func (l *loader) text(what string, n *yaml.Node) (string, bool) {
 // tag "of" names the [Topic] that describes it, or is text, values, expression or steps. The
 // role "short" is the field that a single value stands for, "required" must be given,
 // "blank" may have no value, "present" needs none, and "expression" takes any of the keys that name a language. The tag
-// "inert" lists keys that tune Camel's threads, caches or logs, and so have nothing to do here.
+// "inert" lists keys that tune Camel's threads, caches or logs, and so have nothing to do here. One that could
+// change a result is written key=a|b, with the values that describe what Sakia does. Any other value gets a warning.
 func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 	before, v := len(l.errs), reflect.ValueOf(target).Elem()
 	fields := option.Fields(v.Type(), "yaml")
@@ -147,7 +148,7 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 			}
 		}
 		switch {
-		case !known && slices.Contains(inert(v.Type()), option.CamelCase(p.key.Value)):
+		case !known && l.passesOver(what, v.Type(), p):
 		case !known:
 			l.failf(p.key, "%s: %w", what, unknown("key", p.key.Value, names))
 		case given[f.Name]:
@@ -172,11 +173,36 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 	return len(l.errs) == before && l.budget >= 0
 }
 
-func inert(t reflect.Type) (names []string) {
+// inert returns the inert keys of a struct, each with what follows its name in the tag.
+func inert(t reflect.Type) map[string]string {
+	keys := map[string]string{}
 	for _, f := range option.Fields(t, "inert") {
-		names = append(names, strings.Fields(f.Name)...)
+		for entry := range strings.FieldsSeq(f.Name) {
+			name, _, _ := strings.Cut(entry, "=")
+			keys[name] = entry[len(name):]
+		}
 	}
-	return names
+	return keys
+}
+
+// passesOver reports whether a key is inert, and warns if its value would have made a difference in Camel.
+func (l *loader) passesOver(what string, t reflect.Type, p pair) bool {
+	name := option.CamelCase(p.key.Value)
+	rule, ok := inert(t)[name]
+	harmless, matters := strings.CutPrefix(rule, "=")
+	value, _ := l.resolve(p.value.Value) // one that cannot be filled in is not known to be harmless
+	choices := strings.Split(harmless, "|")
+	if !matters || harmless != "" && slices.ContainsFunc(choices, func(c string) bool { return strings.EqualFold(c, value) }) {
+		return ok
+	}
+	warning := fmt.Sprintf("%s: %s: %s is ignored", l.place(p.key), what, name)
+	if harmless != "" {
+		warning += "; Sakia always acts as Camel does with " + choices[0]
+	}
+	if !slices.Contains(l.warnings, warning) { // a template is read once for each use
+		l.warnings = append(l.warnings, warning)
+	}
+	return true
 }
 
 // member returns the value under a key of a mapping, or nil. It reports no mistake.

@@ -67,7 +67,7 @@ type redeliveryKeys struct {
 	Jitter       bool          `yaml:"useCollisionAvoidance" doc:"Vary each wait at random."`
 	JitterFactor float64       `yaml:"collisionAvoidanceFactor" default:"0.15" doc:"By up to that fraction."`
 	Pattern      delayPattern  `yaml:"delayPattern" doc:"The wait from each try on, such as 1:1000;5:30000."`
-	Tuning       struct{}      `inert:"asyncDelayedRedelivery allowRedeliveryWhileStopping retriesExhaustedLogLevel retryAttemptedLogLevel retryAttemptedLogInterval logRetryAttempted logStackTrace logRetryStackTrace logHandled logNewException logContinued logExhausted logExhaustedMessageHistory logExhaustedMessageBody"`
+	Tuning       struct{}      `inert:"asyncDelayedRedelivery allowRedeliveryWhileStopping=true retriesExhaustedLogLevel retryAttemptedLogLevel retryAttemptedLogInterval logRetryAttempted logStackTrace logRetryStackTrace logHandled logNewException logContinued logExhausted logExhaustedMessageHistory logExhaustedMessageBody"`
 }
 
 type delayPattern map[int]time.Duration
@@ -224,7 +224,7 @@ type breakerKeys struct {
 	Timeout     time.Duration `yaml:"timeoutDuration" default:"1000" doc:"How long that is."`
 	Record      []string      `yaml:"recordException" doc:"The only classes of errors that count."`
 	Ignore      []string      `yaml:"ignoreException" doc:"Classes of errors that do not."`
-	Tuning      struct{}      `inert:"automaticTransitionFromOpenToHalfOpenEnabled throwExceptionWhenHalfOpenOrOpenState writableStackTraceEnabled timeoutCancelRunningFuture micrometerEnabled"`
+	Tuning      struct{}      `inert:"automaticTransitionFromOpenToHalfOpenEnabled throwExceptionWhenHalfOpenOrOpenState=true writableStackTraceEnabled timeoutCancelRunningFuture=true micrometerEnabled"`
 }
 
 func (s *circuitBreaker) addTo(l *loader, c *dsl.Chain) {

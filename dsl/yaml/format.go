@@ -54,10 +54,10 @@ func (s *marshal) addTo(l *loader, c *dsl.Chain) {
 type jsonKeys struct {
 	described
 	subjectKey
-	Library     string   `yaml:"library" enum:"Jackson,Gson,Jsonb,Fastjson" doc:"Each is read as Jackson."`
+	Library     string   `yaml:"library" enum:"Jackson,Gson,Jsonb,Fastjson" doc:"Makes no difference: each is read as Jackson."`
 	Pretty      bool     `yaml:"prettyPrint" doc:"Lay the text out on lines."`
 	ContentType bool     `yaml:"contentTypeHeader" default:"true" doc:"Set the header Content-Type."`
-	Type        string   `yaml:"unmarshalType" enum:"java.util.Map,java.util.HashMap,java.util.LinkedHashMap,java.util.List,java.lang.Object,com.fasterxml.jackson.databind.JsonNode" doc:"The body is a structure in any case."`
+	Type        string   `yaml:"unmarshalType" enum:"java.util.Map,java.util.HashMap,java.util.LinkedHashMap,java.util.List,java.lang.Object,com.fasterxml.jackson.databind.JsonNode" doc:"Makes no difference: the body is a structure in any case."`
 	Tuning      struct{} `inert:"useList useDefaultObjectMapper autoDiscoverObjectMapper"`
 }
 

@@ -77,7 +77,7 @@ func JSONSchema(components []route.Component) []byte {
 
 func keysOf(t Topic) *jsonSchema {
 	s := &jsonSchema{Description: t.Summary, Type: []string{"object", "null"}, Properties: map[string]*jsonSchema{}, Others: new(false)}
-	for _, name := range inert(t.keys) {
+	for name := range inert(t.keys) {
 		s.Properties[name] = &jsonSchema{Description: "Has no effect."}
 	}
 	fields := option.Fields(t.keys, "yaml")

@@ -119,7 +119,7 @@ type idempotentConsumer struct {
 	Skip       bool          `yaml:"skipDuplicate" default:"true" doc:"Keep a repeat out of the steps."`
 	Forget     bool          `yaml:"removeOnFailure" default:"true" doc:"Forget the key of a message that fails."`
 	KeepPassed bool          `yaml:"completionEager" doc:"Keep the key of one that fails only after the steps."`
-	Tuning     struct{}      `inert:"eager"`
+	Tuning     struct{}      `inert:"eager=true"`
 }
 
 func (s *idempotentConsumer) addTo(l *loader, c *dsl.Chain) {

@@ -17,7 +17,7 @@ type restConfiguration struct {
 	Port        string   `yaml:"port" doc:"Its port."`
 	ContextPath string   `yaml:"contextPath" doc:"What every path starts with."`
 	Binding     string   `yaml:"bindingMode" enum:"off,auto,json" doc:"json makes that the replies' media type. Expressions read JSON in any mode."`
-	Tuning      struct{} `inert:"inlineRoutes dataFormatProperty apiProperty"`
+	Tuning      struct{} `inert:"inlineRoutes dataFormatProperty= apiProperty"`
 }
 
 // restKeys are what a rest block gives its operations, and what each may have for itself.

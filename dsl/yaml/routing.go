@@ -93,7 +93,7 @@ type threads struct {
 	block
 	Size    int      `yaml:"poolSize" min:"1" doc:"How many messages are worked on at once. The default is 10."`
 	MaxSize int      `yaml:"maxPoolSize" min:"1" doc:"The same, if it is larger."`
-	Tuning  struct{} `inert:"keepAliveTime timeUnit maxQueueSize allowCoreThreadTimeOut threadName rejectedPolicy callerRunsWhenRejected"`
+	Tuning  struct{} `inert:"keepAliveTime timeUnit maxQueueSize allowCoreThreadTimeOut threadName rejectedPolicy=CallerRuns|Block callerRunsWhenRejected=true"`
 }
 
 func (s *threads) addTo(l *loader, c *dsl.Chain) {
@@ -105,7 +105,7 @@ type loop struct {
 	withExpression
 	While  bool     `yaml:"doWhile" doc:"The expression is a condition, and not a count."`
 	Afresh bool     `yaml:"copy" doc:"Start each round from the message as it was before the first."`
-	Tuning struct{} `inert:"breakOnShutdown"`
+	Tuning struct{} `inert:"breakOnShutdown=false"`
 }
 
 func (s *loop) addTo(l *loader, c *dsl.Chain) {

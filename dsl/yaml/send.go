@@ -107,7 +107,7 @@ type enrich struct {
 	variableKeys
 	computedKeys
 	ignoreInvalidKey
-	Inert struct{} `inert:"shareUnitOfWork"`
+	Inert struct{} `inert:"shareUnitOfWork=false"`
 }
 
 func (s *enrich) addTo(l *loader, c *dsl.Chain) {

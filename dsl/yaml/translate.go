@@ -102,7 +102,7 @@ type convertBody struct {
 	stepKeys
 	Type    string   `yaml:"type,short required" doc:"A Java type, such as String or Integer."`
 	Charset string   `yaml:"charset" doc:"What String reads the bytes in, and byte[] writes the text in."`
-	Tuning  struct{} `inert:"mandatory"`
+	Tuning  struct{} `inert:"mandatory=true"`
 }
 
 func (s *convertBody) addTo(_ *loader, c *dsl.Chain) {

@@ -51,6 +51,8 @@ type Project struct {
 	Governance wiretap.Governance
 	// Files are those that were read or looked for, policies and schemas included.
 	Files []string
+	// Warnings name the keys that are ignored although they would change a result in Camel, each with its place.
+	Warnings []string
 }
 
 // Load reads route files and tap files. A folder stands for the .yaml and .yml files in it, and the
@@ -77,7 +79,9 @@ func Load(c Config, paths ...string) (Project, error) {
 		}
 	}
 	governance := *cmp.Or(l.governance, &wiretap.Governance{})
-	return Project{Routes: l.routes, Defaults: l.componentDefault, Governance: governance, Files: append(l.read, files...)}, errors.Join(l.errs...)
+	return Project{
+		Routes: l.routes, Defaults: l.componentDefault, Governance: governance, Files: append(l.read, files...), Warnings: l.warnings,
+	}, errors.Join(l.errs...)
 }
 
 // Endpoint is [Load] for a tool that has a single URI. It returns that with its placeholders filled in,
@@ -99,9 +103,10 @@ type loader struct {
 	defaults   sync.Map        // by scheme and option
 	policies   map[string]bool // the files that were read as policies
 	definitions
-	routes []route.Definition
-	read   []string // besides the route files
-	errs   []error
+	routes   []route.Definition
+	read     []string // besides the route files
+	errs     []error
+	warnings []string
 
 	file     string // being read
 	budget   int    // of nodes that may still be visited

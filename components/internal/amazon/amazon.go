@@ -37,6 +37,14 @@ type Account struct {
 	Default  bool   `uri:"useDefaultCredentialsProvider" doc:"Makes no difference: the SDK finds the key unless accessKey is given."`
 }
 
+// Warning names an option that is ignored where Camel would obey it.
+func (a Account) Warning() string {
+	if a.Default && a.Key != "" {
+		return "useDefaultCredentialsProvider is ignored, since accessKey is given; remove one of them"
+	}
+	return ""
+}
+
 // Check returns the mistakes that show without connecting.
 func (a Account) Check() error {
 	if u, err := url.Parse(a.Endpoint); a.Endpoint != "" && (err != nil || !strings.HasPrefix(u.Scheme, "http") || u.Host == "") {
