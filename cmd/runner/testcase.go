@@ -104,7 +104,6 @@ func readCase(dir string, updating bool) (c testCase, err error) {
 	c.want.Unordered = slices.Compact(slices.Sorted(slices.Values(append(c.want.Unordered, settings.Unordered...))))
 	for _, in := range inputs {
 		ex := route.NewExchange(nil)
-		ex.Properties()[route.PatternProperty] = "InOut" // as under Camel's ProducerTemplate.request
 		if in.Body != nil {
 			_ = ex.SetBody(in.Body.text) // text always can be set
 			ex.SetCharset("UTF-8")

@@ -257,3 +257,36 @@ func TestAPollByNameTakesOnlyThatFileOfItsFolder(t *testing.T) {
 		}
 	})
 }
+
+func TestNamesMayBeTemplates(t *testing.T) {
+	for options, want := range map[string][]string{
+		"?fileName=day-${date:now:dd}.txt&delete=true":               {"in/day-02.txt=2", "in/day-03.txt=3"},
+		"?include=.*1.txt&move=../old/${date:now:yyyy}/${file:name}": {"old/2000/day-01.txt=1", "in/day-02.txt=2", "in/day-03.txt=3"},
+		"?include=.*1.txt&move=${file:name.noext}.done":              {"in/day-01.done=1", "in/day-02.txt=2", "in/day-03.txt=3"},
+		"?include=day-01.*&move=${file:name}.done":                   {"in/day-01.txt=1", "in/day-02.txt=2", "in/day-03.txt=3"}, // or it would be read for ever
+	} {
+		onBench(t, func(b bench) {
+			_ = backoff.Sleep(b.t.Context(), time.Until(time.Date(2000, 1, 1, 23, 0, 0, 0, time.Local))) // the clock starts on that day
+			for _, day := range []string{"1", "2", "3"} {
+				b.write("in/day-0"+day+".txt", day, 0)
+			}
+			b.Start(dsl.From("file:" + b.path("in") + options).To("mock:out"))
+			b.poll()
+			b.expect(want...)
+			if b.Mock("mock:out").ExpectBodies("1"); strings.HasPrefix(options, "?fileName") {
+				_ = backoff.Sleep(b.t.Context(), time.Hour)
+				b.Mock("mock:out").ExpectBodies("1", "2")
+			}
+		})
+	}
+}
+
+func TestACharsetIsReadAndWritten(t *testing.T) {
+	onBench(t, func(b bench) {
+		b.write("in/a.txt", "\xa3\xf3d\x9f", 0)
+		b.Start(dsl.From("file:" + b.path("in") + "?delete=true&charset=windows-1250").To("file:" + b.path("same")).
+			To("file:" + b.path("utf8") + "?charset=UTF8").To("file:" + b.path("latin2") + "?charset=ISO-8859-2"))
+		b.poll()
+		b.expect("same/a.txt=\xa3\xf3d\x9f", "utf8/a.txt=Łódź", "latin2/a.txt=\xa3\xf3d\xbc")
+	})
+}

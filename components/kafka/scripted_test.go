@@ -117,7 +117,10 @@ func TestTheProducerAgainstScriptedErrors(t *testing.T) {
 		outcome      string
 		sent, landed string
 	}{
-		"a leader that has moved":                {[]answer{{code: sarama.ErrNotLeaderForPartition}, {code: sarama.ErrLeaderNotAvailable}}, passes, "0/0 0/0 0/0 0/1", "ab"},
+		"a leader that has moved": {[]answer{{code: sarama.ErrNotLeaderForPartition}, {code: sarama.ErrLeaderNotAvailable}}, passes, "0/0 0/0 0/0 0/1", "ab"},
+		"damage on the way, a quota, a restart": {
+			[]answer{{code: sarama.ErrInvalidMessage}, {code: sarama.ErrThrottlingQuotaExceeded}, {code: sarama.ErrBrokerNotAvailable}}, passes, "0/0 0/0 0/0 0/0 0/1", "ab",
+		},
 		"too few replicas":                       {[]answer{{code: sarama.ErrNotEnoughReplicas}, {code: sarama.ErrKafkaStorageError}}, passes, "0/0 0/0 0/0 0/1", "ab"},
 		"too few replicas after the write":       {[]answer{{code: sarama.ErrNotEnoughReplicasAfterAppend, written: true}}, passes, "0/0 0/0 0/1", "ab"},
 		"a time-out after the write":             {[]answer{{code: sarama.ErrRequestTimedOut, written: true}}, passes, "0/0 0/0 0/1", "ab"},

@@ -100,7 +100,16 @@ func TestK5AbortedRecordsAreNotRouted(t *testing.T) {
 	}
 	h, _ := harness(t, k)
 	h.Start(dsl.From("kafka:"+in+"?groupId="+in).To("mock:out")).Mock("mock:out").ExpectBodies("first", "second")
-	awaitCommit(t, k, in, in, 5) // past two markers and the aborted record
+	awaitCommit(t, k, in, in, 6) // past the markers and the aborted record
+	testenv.Check(t, h.Stop())
+
+	// Retention deletes the last marker too, which is no lost record.
+	testenv.Check(t, k.Admin.DeleteRecords(in, map[int32]int64{0: 6}))
+	k.Produce(text(in, "third"))
+	h, log := harness(t, k)
+	if h.Start(dsl.From("kafka:" + in + "?groupId=" + in).To("mock:out")).Mock("mock:out").ExpectBodies("third"); strings.Contains(log.String(), "deleted") {
+		t.Error("the log reports a loss")
+	}
 }
 
 func TestK5CommitsCrossTheHolesOfCompaction(t *testing.T) {

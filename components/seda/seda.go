@@ -31,7 +31,7 @@ type options struct {
 	Size      int           `uri:"size" default:"1000" min:"1" doc:"Messages that the queue holds. Set it where the queue is read."`
 	Consumers int           `uri:"concurrentConsumers" default:"1" min:"1" doc:"Messages that the reading route works on at once. Above 1 they have no order."`
 	Multiple  bool          `uri:"multipleConsumers" doc:"Let several routes read the queue. Each gets every message."`
-	Wait      string        `uri:"waitForTaskToComplete" enum:"IfReplyExpected,Always,Never" default:"IfReplyExpected" doc:"When the sender waits, and goes on with the result. A reply is expected by platform-http, enrich and sakia test, and under the pattern InOut."`
+	Wait      string        `uri:"waitForTaskToComplete" enum:"IfReplyExpected,Always,Never" default:"IfReplyExpected" doc:"When the sender waits, and goes on with the result. A reply is expected by platform-http and enrich, and under the pattern InOut."`
 	Timeout   time.Duration `uri:"timeout" doc:"How long a sender waits for the result. The default is as long as it takes."`
 	Block     string        `uri:"blockWhenFull" enum:"true" doc:"A sender always waits for room."`
 }

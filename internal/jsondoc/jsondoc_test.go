@@ -16,7 +16,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed, uint64(5))
 	}
 	f.Fuzz(func(t *testing.T, text string, removals uint64) {
-		if strings.HasPrefix(text, "\ufeff") || strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+		if strings.HasPrefix(text, "\ufeff") {
 			return
 		}
 		root, err := jsondoc.Parse(text, 10_000)
@@ -44,12 +44,4 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("editing %q gave %q", text, edit.String())
 		}
 	})
-}
-
-func TestUTF16IsRead(t *testing.T) {
-	for _, text := range []string{"\xff\xfe[\x00\"\x00\xe9\x00\"\x00]\x00", "\xfe\xff\x00[\x00\"\x00\xe9\x00\"\x00]"} {
-		if root, err := jsondoc.Parse(text, 2); err != nil || root.Raw() != `["é"]` || !jsondoc.IsContainer(text) {
-			t.Errorf("Parse(%q) = %s, %v", text, root.Raw(), err)
-		}
-	}
 }

@@ -26,7 +26,11 @@ func TestUnmarshal(t *testing.T) {
 		{maps, "a\r1\r2", `[{"a":"1"},{"a":"2"}]`},
 		{maps, "\xff\xfea\x00\n\x00\xed\x00", `[{"a":"í"}]`},
 		{maps, "a\nMar\xeda", `[{"a":"María"}]`},
-		{format.CSV{}, "5\" disk,\"x\r\n\"\"y\"\"\",\n,", `[["5\" disk","x\r\n\"y\"",""],["",""]]`},
+		{format.CSV{}, "5\" disk,\"x\r\n\"\"y\"\"\",\n,", `[["5\" disk","x\r\n\"y\"",""]]`},
+		{maps, "a,b\n,\n1,2\n,\n", `[{"a":"1","b":"2"}]`},
+		{maps, "Results for May,,\na,b,c\n1,2,3", "skipRows"},
+		{maps, "Results for May\na,b\n1,2", "skipRows"},
+		{format.CSV{Maps: true, SkipRows: 2}, "Results, \"May\n\na;b\n1;2", `[{"a":"1","b":"2"}]`},
 		{format.CSV{Delimiter: '§', Comment: '#', Trim: true}, "# note\n a § \"b§\" \n#", `[["a","b§"]]`},
 		{format.CSV{}, "a\n\"b\nc", "line 2: a quote is never closed"},
 		{format.CSV{}, "\"a\";\"b\"", "line 1: text follows a closing quote; is the delimiter right?"},
@@ -75,5 +79,14 @@ func TestGzipStopsAtTheSizeLimit(t *testing.T) {
 	h := routetest.New(t, route.WithLimits(route.Limits{MessageSize: 1 << 20, Depth: 8})).Start(dsl.From("direct:in").Unmarshal(format.Gzip{}))
 	if err := h.Engine.Send(t.Context(), "direct:in", route.NewExchange(bomb.Bytes())); !strings.Contains(fmt.Sprint(err), "limit") {
 		t.Errorf("Unmarshal() = %v, want it to name the limit", err)
+	}
+}
+
+func TestEscapeFormulasLeavesNumbersAlone(t *testing.T) {
+	ex := route.NewExchange(nil)
+	testenv.Check(t, ex.SetBody(route.JSON(`[["=1+1","@SUM(A1)","-2+3",-2.5,"a=b"]]`)))
+	testenv.Check(t, format.CSV{EscapeFormulas: true}.Marshal(t.Context(), ex))
+	if want := "'=1+1,'@SUM(A1),'-2+3,-2.5,a=b\r\n"; ex.Text() != want {
+		t.Errorf("got %q, want %q", ex.Text(), want)
 	}
 }
