@@ -224,7 +224,23 @@ func (p *parser) expected(what string) error {
 	if p.at >= len(p.text) {
 		return fmt.Errorf("not valid JSON: it ends at %s, before %s", p.place(), what)
 	}
-	return fmt.Errorf("not valid JSON at %s: expected %s", p.place(), what)
+	return fmt.Errorf("not valid JSON at %s: expected %s%s", p.place(), what, p.likelyCause())
+}
+
+// likelyCause names the usual ways in which text is nearly JSON.
+func (p *parser) likelyCause() string {
+	starts := func(prefix string) bool { return strings.HasPrefix(p.text[p.at:], prefix) }
+	switch {
+	case starts("//") || starts("/*") || starts("#"):
+		return "; JSON has no comments"
+	case starts("NaN") || starts("Infinity") || starts("-Infinity"):
+		return "; JSON has no NaN or Infinity"
+	case starts("```"):
+		return "; remove the Markdown fence"
+	case (starts("]") || starts("}")) && strings.HasSuffix(strings.TrimSpace(p.text[:p.at]), ","):
+		return "; JSON allows no comma at the end"
+	}
+	return ""
 }
 
 func (p *parser) place() string {

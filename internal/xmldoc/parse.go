@@ -14,6 +14,9 @@ func Parse(text string, maxDepth int) (*Node, error) {
 	if deeperThan(text, maxDepth) {
 		return nil, fmt.Errorf("the XML is nested deeper than the limit of %d levels", maxDepth)
 	}
+	if strings.TrimSpace(text) == "" {
+		return nil, errors.New("not valid XML: it is empty")
+	}
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil }
 	document := &Node{Kind: Document, Prefixes: map[string]string{"xml": Namespace}}

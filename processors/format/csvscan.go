@@ -17,7 +17,7 @@ const longestRecord = 16 << 20
 type csvScanner struct {
 	in                 *bufio.Reader
 	delimiter, comment string
-	trim               bool
+	trim, spaced       bool // spaced says that a space is a part of the delimiter
 	line, start        int  // where it is, and where the last record began
 	quoted             bool // whether the last record had a value in quotes
 	field              []byte
@@ -44,6 +44,8 @@ func (s *csvScanner) findDelimiter() (title int) {
 			return s.line + wide - 1
 		}
 	}
+	// A header that is typed as a, b, c has no names that start with a space.
+	s.spaced = strings.Contains(first, s.delimiter) && strings.Count(first, s.delimiter+" ") == strings.Count(first, s.delimiter)
 	return 0
 }
 
@@ -130,6 +132,7 @@ func (s *csvScanner) value(room int) (more bool, err error) {
 				s.field = append(s.field, '"')
 			}
 		case !open && b == s.delimiter[0] && s.take(s.delimiter):
+			_ = s.spaced && s.take(" ")
 			return true, nil
 		case open || !quoted:
 			s.field = append(s.field, b)

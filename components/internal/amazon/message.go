@@ -103,7 +103,10 @@ func (m Message) Exchange() *route.Exchange {
 	if m.Group != nil {
 		ex.Headers.Add(route.KeyHeader, *m.Group)
 	}
-	_ = ex.SetBody(body) // text always can be set
+	_ = ex.SetBody(body)                   // text always can be set
+	if m.Attributes[formAttribute] == "" { // SQS carries only Unicode, whatever charset the text names within
+		ex.SetCharset("UTF-8")
+	}
 	return ex
 }
 

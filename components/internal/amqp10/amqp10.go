@@ -40,10 +40,13 @@ func Exchange(properties map[string]any) *route.Exchange {
 
 // SetBody gives ex the body of a message, which is in its data sections or else its value.
 func SetBody(ex *route.Exchange, data [][]byte, value any) {
+	_, isText := value.(string)
 	if data != nil {
 		value = string(slices.Concat(data...))
 	}
 	if err := ex.SetBody(value); err != nil {
 		ex.Reject(err)
+	} else if isText && data == nil { // the sender has decoded it, whatever charset it names within
+		ex.SetCharset("UTF-8")
 	}
 }
