@@ -35,6 +35,9 @@ func TestAStreamIsResumedAfterARestart(t *testing.T) {
 		testenv.Check(t, h.Stop())
 		h.Mock("mock:out").ExpectBodies(whileDown...)
 	}
+	// Version 1 of the place, as it is released: the first message is safe.
+	testenv.Check(t, store.Write(t.Context(), state.Batch{Put: []state.Value{{Key: state.Key{Space: "rabbitmq-stream", ID: "old " + in}, Data: []byte("1 0 1798560000")}}}))
+	harness(t, r.URL, onDemand).Start(dsl.From("amqp:queue:"+in).ID("old").To("mock:out")).Mock("mock:out").ExpectBodies("b", "c")
 	if h := harness(t, r.URL).Start(dsl.From("amqp:queue:" + in).To("mock:out")); !strings.Contains(fmt.Sprint(h.Engine.Health()), "a restart will skip") {
 		t.Errorf("without a state layer the engine reports %v", h.Engine.Health())
 	}
