@@ -148,11 +148,12 @@ func asItDeclares(text string) (data string, c textio.Charset, err error) {
 		return text, textio.UTF8, nil
 	}
 	e, err := c.Encoding()
-	if err != nil { // as it came in
+	switch {
+	case err != nil: // as it came in
 		return text, textio.UTF8, nil //nolint:nilerr // a name that is unknown has been passed over in reading too
-	} else if strings.HasPrefix(strings.TrimSpace(text), "<") {
+	case strings.HasPrefix(strings.TrimSpace(text), "<"):
 		data, err = encoding.HTMLEscapeUnsupported(e.NewEncoder()).String(text)
-	} else {
+	default:
 		data, err = c.AsSent().Encode(text)
 	}
 	return data, c, err

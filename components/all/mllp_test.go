@@ -52,15 +52,12 @@ func TestMLLPAnswersInTheModeThatIsAskedFor(t *testing.T) {
 		// The answer to a second message shows that no more are coming for the first.
 		fmt.Fprint(conn, "\x0b"+tt[0]+"\x1c\r\x0b"+admission("last", "|")+"\x1c\r")
 		var got []string
-		for {
-			answer := testenv.Must(answers.ReadString('\x1c'))
-			if !strings.Contains(answer, "MSA|AA|last") {
-				got = append(got, essentials.FindAllString(answer, -1)...)
-			} else if !strings.Contains(answer, "|EMR||LAB||") || !strings.Contains(answer, "|ACK^A01^ACK|") {
-				t.Fatalf("the acknowledgement is %q", answer)
-			} else {
-				break
-			}
+		answer := testenv.Must(answers.ReadString('\x1c'))
+		for ; !strings.Contains(answer, "MSA|AA|last"); answer = testenv.Must(answers.ReadString('\x1c')) {
+			got = append(got, essentials.FindAllString(answer, -1)...)
+		}
+		if !strings.Contains(answer, "|EMR||LAB||") || !strings.Contains(answer, "|ACK^A01^ACK|") {
+			t.Fatalf("the acknowledgement is %q", answer)
 		}
 		if strings.Join(got, " ") != tt[1] {
 			t.Errorf("%q is answered with %q, want %q", tt[0], got, tt[1])

@@ -36,11 +36,12 @@ for key, tier in ('a', 'INTELLIGENT_TIERING'), ('b', 'GLACIER'), ('c', 'STANDARD
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: moto})
 	forward.Transport = &http.Transport{DisableKeepAlives: true}
 	front := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/results/a" {
+		switch {
+		case r.URL.Path == "/results/a":
 			http.Error(w, "<Error><Code>InvalidObjectState</Code><AccessTier>ARCHIVE_ACCESS</AccessTier></Error>", http.StatusForbidden)
-		} else if strings.Contains(r.Header.Get("Authorization"), "Credential=own/") {
+		case strings.Contains(r.Header.Get("Authorization"), "Credential=own/"):
 			forward.ServeHTTP(w, r)
-		} else {
+		default:
 			t.Error("a request lacks the route's accessKey")
 		}
 	})

@@ -35,7 +35,8 @@ func TestAProxyPassesARequestOnAsItCame(t *testing.T) {
 		for answers, n := bufio.NewReader(conn), 0; n < 2; n++ {
 			fmt.Fprint(conn, "PATCH "+target+" HTTP/1.1\r\nHost: front\r\nAuthorization: Bearer hunter2\r\nAccept: a\r\nAccept: b\r\n"+
 				"Connection: X-Hop\r\nX-Hop: 1\r\nX-Page-Token: hunter3\r\nContent-Length: 0\r\n\r\n")
-			reply := testenv.Must(http.ReadResponse(answers, nil))
+			reply, err := http.ReadResponse(answers, nil)
+			testenv.Check(t, err)
 			if _ = reply.Body.Close(); reply.StatusCode != http.StatusAccepted || len(reply.Header["Link"]) != 2 {
 				t.Fatalf("the reply is %d, with %v", reply.StatusCode, reply.Header)
 			}

@@ -124,12 +124,13 @@ func (l *link) exchange(log *slog.Logger, p *parcel) error {
 	}
 	for awaited := slices.Clone(p.headers); ; {
 		answer, err := readFrame(l.answers, longestAcknowledgement+len(p.content), func() {})
-		if errors.Is(err, os.ErrDeadlineExceeded) && !p.wants(accepted) && !l.answersAnyway {
+		switch late := errors.Is(err, os.ErrDeadlineExceeded); {
+		case late && !p.wants(accepted) && !l.answersAnyway:
 			l.keepsSilent = true
 			return nil
-		} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		case late:
 			return fmt.Errorf("no acknowledgement with the message's control ID within %v", l.Receive)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		if awaited = l.hear(log, p, awaited, string(answer)); len(awaited) == 0 && p.answer != "" {

@@ -53,9 +53,10 @@ func elementAsJSON(n *xmldoc.Node) string {
 	}
 	var text strings.Builder
 	for _, child := range n.Children {
-		if child.Kind == xmldoc.Element {
+		switch child.Kind {
+		case xmldoc.Element:
 			add(child.Name, elementAsJSON(child))
-		} else if child.Kind == xmldoc.Text {
+		case xmldoc.Text:
 			text.WriteString(child.Value)
 		}
 	}
