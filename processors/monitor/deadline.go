@@ -90,7 +90,7 @@ func (m *deadlines) advance(to int64, found *findings) {
 	for key, p := range m.Pairs {
 		if p.End == 0 && !p.Alerted && p.Start+m.within.Milliseconds() < to {
 			missed = append(missed, key)
-		} else if max(p.Start, p.End)+(m.within+m.remember).Milliseconds() < to {
+		} else if max(p.Start, p.End)+(m.within+m.remember).Milliseconds() < to && !found.unread { // or a start could miss its end
 			delete(m.Pairs, key)
 		}
 	}

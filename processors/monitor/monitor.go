@@ -74,6 +74,8 @@ type machine interface {
 type findings struct {
 	monitor string
 	bodies  []string
+	// unread says that a lane is held up, so that older messages are still to come.
+	unread bool
 }
 
 func (f *findings) alert(kind, key string, at int64, expected, saw string) {

@@ -138,7 +138,7 @@ func (w *watcher) keepCatchingUp(ctx context.Context, caughtUp *atomic.Pointer[c
 
 // round takes in what the journal has, which includes all that the sources had when c began.
 func (s *shift) round(ctx context.Context, c *catch) error {
-	found, start, caughtUp := &findings{monitor: s.name}, time.Now(), c.clock
+	found, start, caughtUp := &findings{monitor: s.name, unread: len(c.unread) > 0}, time.Now(), c.clock
 	var times []int64
 	for entry, err := range s.journal.After(ctx, s.after) {
 		if err != nil {
