@@ -55,10 +55,11 @@ func TestADeadlineIsJudgedByTimesInAnyOrderOfArrival(t *testing.T) {
 		if got := found.alerts(); !slices.Equal(got, []string{"deadline late", "deadline never"}) {
 			t.Fatalf("%v gave %v", events, got)
 		}
-		if m.advance(at(9*time.Hour), &findings{unread: true}); m.(*deadlines).Pairs["no start"].End == 0 {
+		heldUp := reload(t, m, d.blank)
+		if heldUp.advance(at(9*time.Hour), &findings{unread: true}); heldUp.(*deadlines).Pairs["no start"].End == 0 {
 			t.Fatal("it has forgotten an end whose start may be unread")
 		}
-		if m.advance(at(9*time.Hour), found); len(m.(*deadlines).Pairs) != 0 {
+		if m.advance(at(9*time.Hour), found); len(m.(*deadlines).Pairs) != 1 {
 			t.Fatalf("it still keeps %v", m)
 		}
 	}
