@@ -53,8 +53,7 @@ func (s *source) streamOf(ctx context.Context, in *route.Intake, conn *amqp.Conn
 
 // isStream asks in the only way that AMQP has, without taking a message: other queues refuse an offset.
 func isStream(conn *amqp.Connection, queue string) (is bool, err error) {
-	var major, minor int
-	if _, _ = fmt.Sscanf(fmt.Sprint(conn.Properties["version"]), "%d.%d", &major, &minor); major == 3 && minor < 9 {
+	if major, minor := serverVersion(conn); major == 3 && minor < 9 {
 		return false, nil // it has no streams, and would ignore the offset and deliver a message
 	}
 	err = onChannel(conn, func(ch *amqp.Channel) error {

@@ -3,8 +3,6 @@ package rabbit
 import (
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -56,7 +54,7 @@ func (t Topology) ensure(conn *amqp.Connection, queueType string) error {
 			_, err := ch.QueueDeclarePassive(queue, true, false, false, false, nil)
 			return err
 		}, func(ch *amqp.Channel) error {
-			_, err := ch.QueueDeclare(queue, true, false, false, false, queueArguments(queueType, conn.Properties["version"]))
+			_, err := ch.QueueDeclare(queue, true, false, false, false, queueArguments(conn, queueType))
 			return err
 		})
 		for _, key := range t.RoutingKeys {
@@ -68,18 +66,23 @@ func (t Topology) ensure(conn *amqp.Connection, queueType string) error {
 	return errors.Join(errs...)
 }
 
-func queueArguments(queueType string, serverVersion any) amqp.Table {
+func queueArguments(conn *amqp.Connection, queueType string) amqp.Table {
 	if queueType == "" {
 		return nil
 	}
 	arguments := amqp.Table{"x-queue-type": queueType}
 	// Since 4.0 a quorum queue drops a message at its 20th return, unless the limit is -1. Earlier
 	// versions have no limit, and would take -1 for one that is always exceeded.
-	major, _, _ := strings.Cut(fmt.Sprint(serverVersion), ".")
-	if n, _ := strconv.Atoi(major); queueType == "quorum" && n >= 4 {
+	if major, _ := serverVersion(conn); queueType == "quorum" && major >= 4 {
 		arguments["x-delivery-limit"] = int32(-1)
 	}
 	return arguments
+}
+
+// serverVersion gives zeros for a server that does not say.
+func serverVersion(conn *amqp.Connection) (major, minor int) {
+	_, _ = fmt.Sscanf(fmt.Sprint(conn.Properties["version"]), "%d.%d", &major, &minor)
+	return major, minor
 }
 
 func onChannel(conn *amqp.Connection, do func(*amqp.Channel) error) error {
