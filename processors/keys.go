@@ -10,6 +10,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/internal/batcher"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/state"
 )
@@ -49,15 +50,13 @@ type keySpace struct {
 // seenKeys is the repository of an idempotent consumer.
 type seenKeys struct {
 	keySpace
-	scope   *route.Scope
-	store   state.Store // nil if they are in memory
-	writers sync.WaitGroup
+	scope     *route.Scope
+	store     state.Store // nil if they are in memory
+	unwritten batcher.Queue[string]
 
-	mu        sync.Mutex
-	known     recent
-	inFlight  map[string][]func(error) // the holds that wait for each
-	unwritten []string
-	writing   bool
+	mu       sync.Mutex
+	known    recent
+	inFlight map[string][]func(error) // the holds that wait for each
 }
 
 func openKeys(s *route.Scope, space keySpace) (*seenKeys, error) {
@@ -67,7 +66,9 @@ func openKeys(s *route.Scope, space keySpace) (*seenKeys, error) {
 		store, err = s.State()
 	}
 	return route.Shared(s, space, func() *seenKeys {
-		return &seenKeys{keySpace: space, scope: s, store: store, known: recent{size: space.memory}, inFlight: map[string][]func(error){}}
+		k := &seenKeys{keySpace: space, scope: s, store: store, known: recent{size: space.memory}, inFlight: map[string][]func(error){}}
+		k.unwritten.Send = k.write
+		return k
 	}), err
 }
 
@@ -152,41 +153,29 @@ func (k *seenKeys) remember(key string, release func(error)) {
 		k.end(key, nil)
 		return
 	}
-	defer k.mu.Unlock()
-	if k.unwritten = append(k.unwritten, key); !k.writing {
-		k.writing = true
-		k.writers.Go(k.write)
-	}
+	k.mu.Unlock()
+	k.unwritten.Add(key, 0)
 }
 
-func (k *seenKeys) write() {
+func (k *seenKeys) write(keys []string) {
 	ctx, subject := k.scope.Context(), "idempotent keys "+k.name
-	for {
-		k.mu.Lock()
-		keys := k.unwritten
-		k.unwritten, k.writing = nil, keys != nil
-		k.mu.Unlock()
-		if keys == nil {
-			return
-		}
-		var batch state.Batch
-		for _, key := range keys {
-			batch.Put = append(batch.Put, state.Value{Key: k.stored(key), Lifetime: k.lifetime})
-		}
-		var delay backoff.Delay
-		err := k.store.Write(context.WithoutCancel(ctx), batch) // the keys of a caller's last messages
-		for ; err != nil && delay.Wait(ctx) == nil; err = k.store.Write(ctx, batch) {
-			k.scope.Report(subject, fmt.Errorf("storing: %w", err))
-		}
-		k.scope.Report(subject, err)
-		for _, key := range keys {
-			k.end(key, err)
-		}
+	var batch state.Batch
+	for _, key := range keys {
+		batch.Put = append(batch.Put, state.Value{Key: k.stored(key), Lifetime: k.lifetime})
+	}
+	var delay backoff.Delay
+	err := k.store.Write(context.WithoutCancel(ctx), batch) // the keys of a caller's last messages
+	for ; err != nil && delay.Wait(ctx) == nil; err = k.store.Write(ctx, batch) {
+		k.scope.Report(subject, fmt.Errorf("storing: %w", err))
+	}
+	k.scope.Report(subject, err)
+	for _, key := range keys {
+		k.end(key, err)
 	}
 }
 
 // Close waits for the last keys. The engine calls it as it stops.
 func (k *seenKeys) Close() error {
-	k.writers.Wait()
+	k.unwritten.Wait()
 	return nil
 }

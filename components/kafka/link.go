@@ -3,9 +3,10 @@ package kafka
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/IBM/sarama"
+
+	"github.com/sakia-go/sakia/internal/batcher"
 )
 
 // requestBytes bounds a request of several batches.
@@ -16,10 +17,7 @@ const requestBytes = 8 << 20
 type link struct {
 	*producer
 	broker *sarama.Broker
-
-	mu      sync.Mutex
-	waiting []*shipment
-	sending bool
+	queue  batcher.Queue[*shipment]
 }
 
 // A shipment is one try at sending a batch.
@@ -28,7 +26,6 @@ type shipment struct {
 	partition int32
 	batch     *sarama.RecordBatch
 	records   []*record
-	size      int
 	result    chan error
 }
 
@@ -36,7 +33,9 @@ func (p *producer) link(broker *sarama.Broker) *link {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.links[broker] == nil {
-		p.links[broker] = &link{producer: p, broker: broker}
+		l := &link{producer: p, broker: broker}
+		l.queue.Send, l.queue.Go, l.queue.MaxBytes = l.request, p.spawn, cmp.Or(p.cluster.MaxRequest, requestBytes)
+		p.links[broker] = l
 	}
 	return p.links[broker]
 }
@@ -44,34 +43,13 @@ func (p *producer) link(broker *sarama.Broker) *link {
 // send returns the broker's answer for one batch.
 func (l *link) send(s *shipment) error {
 	s.result = make(chan error, 1)
-	l.mu.Lock()
-	if l.waiting = append(l.waiting, s); !l.sending {
-		l.sending = true
-		l.spawn(func() {
-			for load := l.take(); len(load) > 0; load = l.take() {
-				l.request(load)
-			}
-		})
-	}
-	l.mu.Unlock()
+	l.queue.Add(s, sizeOf(s.records))
 	select {
 	case err := <-s.result:
 		return err
 	case <-l.ctx.Done():
 		return l.ctx.Err()
 	}
-}
-
-func (l *link) take() []*shipment {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	n := 0
-	for size := 0; n < len(l.waiting) && (n == 0 || size+l.waiting[n].size <= cmp.Or(l.cluster.MaxRequest, requestBytes)); n++ {
-		size += l.waiting[n].size
-	}
-	load := slices.Clone(l.waiting[:n])
-	l.waiting, l.sending = slices.Delete(l.waiting, 0, n), n > 0
-	return load
 }
 
 func (l *link) request(load []*shipment) {

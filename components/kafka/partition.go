@@ -1,15 +1,16 @@
 package kafka
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/IBM/sarama"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/batcher"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -42,48 +43,18 @@ func among(err error, codes []sarama.KError) bool {
 type partition struct {
 	*topic
 	number int32
+	queue  batcher.Queue[*record]
 
 	// Only the sending goroutine uses these.
 	producerID int64
 	epoch      int16
 	sequence   int32
-	batchBytes int
-
-	mu      sync.Mutex
-	queue   []*record
-	sending bool
 }
 
-func (p *partition) enqueue(r *record) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.queue = append(p.queue, r)
-	if !p.sending {
-		p.sending = true
-		p.spawn(func() {
-			for batch := p.take(); len(batch) > 0; batch = p.take() {
-				p.settle(batch)
-			}
-		})
-	}
-}
-
-func (p *partition) take() []*record {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	var batch []*record
-	taken, size := 0, 0
-	for _, r := range p.queue {
-		if len(batch) > 0 && size+r.size > p.batchBytes {
-			break
-		}
-		if taken++; !r.abandoned() {
-			batch, size = append(batch, r), size+r.size
-		}
-	}
-	p.queue = slices.Delete(p.queue, 0, taken)
-	p.sending = len(batch) > 0
-	return batch
+func newPartition(t *topic, number int32, producerID int64) *partition {
+	p := &partition{topic: t, number: number, producerID: producerID}
+	p.queue.Send, p.queue.Go, p.queue.MaxBytes = p.settle, t.spawn, min(batchBytes, cmp.Or(t.cluster.MaxRequest, batchBytes))
+	return p
 }
 
 // abandoned reports whether the record's sender has given it up. It must not be sent late, when it could
@@ -106,7 +77,7 @@ func (p *partition) settle(records []*record) {
 	ownFault := among(err, tooLarge) || among(err, invalid)
 	if ownFault && len(records) > 1 {
 		if among(err, tooLarge) {
-			p.batchBytes = min(p.batchBytes, sizeOf(records)/2)
+			p.queue.MaxBytes = min(p.queue.MaxBytes, sizeOf(records)/2)
 		}
 		p.settle(records[:len(records)/2])
 		p.settle(records[len(records)/2:])
@@ -185,7 +156,7 @@ func (p *partition) try(batch *sarama.RecordBatch, records []*record) error {
 	if err != nil {
 		return noLeaderError{err}
 	}
-	return p.link(leader).send(&shipment{topic: p.name, partition: p.number, batch: batch, records: records, size: sizeOf(records)})
+	return p.link(leader).send(&shipment{topic: p.name, partition: p.number, batch: batch, records: records})
 }
 
 // restart begins a new run of sequence numbers. A producer outside a transaction may raise its own

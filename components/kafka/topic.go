@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -61,7 +60,7 @@ func (t *topic) enqueue(r *record, lane string) error {
 	if r.partition >= len(partitions) {
 		return route.Permanent(fmt.Errorf("the header CamelKafkaPartitionKey names a partition that topic %s lacks; it has %d", t.name, len(partitions)))
 	} else if r.partition >= 0 {
-		partitions[r.partition].enqueue(r)
+		partitions[r.partition].queue.Add(r, r.size)
 		return nil
 	}
 	t.mu.Lock()
@@ -71,7 +70,7 @@ func (t *topic) enqueue(r *record, lane string) error {
 	t.probe.Key = &t.key
 	i, err := t.partitioner.Partition(&t.probe, int32(len(partitions)))
 	if t.mu.Unlock(); err == nil {
-		partitions[i].enqueue(r)
+		partitions[i].queue.Add(r, r.size)
 	}
 	return err
 }
@@ -93,7 +92,7 @@ func (t *topic) look(l *lookup) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for n := len(t.partitions); n < count; n++ {
-		t.partitions = append(t.partitions, &partition{topic: t, number: int32(n), producerID: id, batchBytes: min(batchBytes, cmp.Or(t.cluster.MaxRequest, batchBytes))})
+		t.partitions = append(t.partitions, newPartition(t, int32(n), id))
 	}
 	if err == nil {
 		// A topic that is made anew can have fewer. The others are kept, with their sequence numbers.

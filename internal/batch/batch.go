@@ -1,5 +1,5 @@
-// Package batch sends together what a step's messages write while an earlier send is under way. So it
-// never waits for a batch to fill, and keeps order through retries.
+// Package batch is how a step sends to a destination that takes batches: in order, through retries, and with a
+// result for each message.
 package batch
 
 import (
@@ -7,9 +7,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/batcher"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -45,18 +45,22 @@ func (r refusal) Unwrap() error { return r.error }
 
 type writer[T any] struct {
 	Sink[T]
-	scope   *route.Scope
-	running sync.WaitGroup
+	scope *route.Scope
+	queue batcher.Queue[pending[T]]
+}
 
-	mu      sync.Mutex
-	waiting []pending[T]
-	busy    bool
+func newWriter[T any](s Sink[T], scope *route.Scope) *writer[T] {
+	w := &writer[T]{Sink: s, scope: scope}
+	w.queue.Send, w.queue.MaxItems, w.queue.MaxBytes = w.settle, cmp.Or(s.MostItems, 2000), cmp.Or(s.MostBytes, 8<<20)
+	if s.Apart != nil {
+		w.queue.Apart = func(a, b pending[T]) bool { return s.Apart(a.item, b.item) }
+	}
+	return w
 }
 
 type pending[T any] struct {
 	ctx    context.Context
 	item   T
-	size   int
 	result chan error
 }
 
@@ -64,35 +68,10 @@ type pending[T any] struct {
 // time. It returns once the item is committed, and meanwhile lets the next message in.
 func Write[K comparable, T any](ctx context.Context, ex *route.Exchange, key K, item T, size int, open func() Sink[T]) error {
 	type own struct{ key K }
-	w := route.Shared(ex.Scope(), own{key}, func() *writer[T] { return &writer[T]{Sink: open(), scope: ex.Scope()} })
-	p := pending[T]{ctx, item, size, make(chan error, 1)}
-	w.mu.Lock()
-	if w.waiting = append(w.waiting, p); !w.busy {
-		w.busy = true
-		w.running.Go(func() {
-			for taken := w.take(); len(taken) > 0; taken = w.take() {
-				w.settle(taken)
-			}
-		})
-	}
-	w.mu.Unlock()
+	w := route.Shared(ex.Scope(), own{key}, func() *writer[T] { return newWriter(open(), ex.Scope()) })
+	p := pending[T]{ctx, item, make(chan error, 1)}
+	w.queue.Add(p, size)
 	return ex.Await(ctx, p.result)
-}
-
-func (w *writer[T]) take() (taken []pending[T]) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	size := 0
-	for _, next := range w.waiting {
-		full := len(taken) == cmp.Or(w.MostItems, 2000) || size+next.size > cmp.Or(w.MostBytes, 8<<20)
-		if len(taken) > 0 && full || w.Apart != nil && slices.ContainsFunc(taken, func(p pending[T]) bool { return w.Apart(p.item, next.item) }) {
-			break
-		}
-		taken, size = append(taken, next), size+next.size
-	}
-	clear(w.waiting[:len(taken)])
-	w.waiting, w.busy = w.waiting[len(taken):], len(taken) > 0
-	return taken
 }
 
 func (w *writer[T]) settle(all []pending[T]) {
@@ -146,6 +125,6 @@ func (w *writer[T]) try(ctx context.Context, all []pending[T]) (again []pending[
 
 // Close waits for the last commit, whose context has ended by then.
 func (w *writer[T]) Close() error {
-	w.running.Wait()
+	w.queue.Wait()
 	return nil
 }
