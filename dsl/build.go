@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
@@ -131,11 +132,11 @@ func (b builder) nodes(nodes []node, guarded func(builder, route.Expression, []r
 		switch {
 		case n.build == nil:
 			return append(steps, guarded(here, here.condition(n.guard), b.nodes(nodes[i+1:], guarded))...)
-		case n.wait > 0 && b.Sourced() && b.top:
+		case n.wait > 0 && route.Internal(private.Key).HasSource(b.Scope) && b.top:
 			p, err := processors.Postpone(here.Scope, fmt.Sprint(n.name, "-", n.wait), n.wait, b.Sequence(b.nodes(nodes[i+1:], guarded)...))
 			here.fail(err)
 			return append(steps, here.Step(p))
-		case n.wait > 0 && b.Sourced():
+		case n.wait > 0 && route.Internal(private.Key).HasSource(b.Scope):
 			here.fail(fmt.Errorf("a delay of more than %v would hold the source; make it one of the route's own steps, where messages can wait in the state layer", route.LongestHold))
 		}
 		p, err := n.build(here)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
@@ -119,7 +120,7 @@ func (r rules) errorHandler(b builder) route.ErrorHandler {
 			to.Scope = to.Within("to " + label(r.handler.deadLetter))
 			u, _ := route.ParseURI(r.handler.deadLetter) // send reports any mistake
 			to.DeadLetter(u)
-			h.DeadLetter = to.Step(to.send(r.handler.deadLetter, false)).Counted()
+			h.DeadLetter = route.Internal(private.Key).Counted(to.Step(to.send(r.handler.deadLetter, false)))
 		}
 	}
 	for _, c := range r.clauses {

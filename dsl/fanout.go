@@ -3,6 +3,7 @@ package dsl
 import (
 	"time"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
@@ -53,7 +54,7 @@ func (c *Chain) Split(e route.Expression, steps *Chain, options ...FanOption) *C
 	}
 	return c.add("split", func(b builder) (route.Processor, error) {
 		if p.Streaming {
-			b.AcceptStreams()
+			route.Internal(private.Key).AcceptStreams(b.Scope)
 		}
 		return processors.Splitter{
 			Parts: b.value(p.Expression), Steps: b.steps(steps), Fanout: fanout(options), Delimiter: p.Delimiter, Group: p.Group, Streaming: p.Streaming,

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
@@ -165,7 +166,7 @@ func (b builder) recipients(e route.Expression) processors.Recipients {
 	}
 	var open func(route.URI) (route.Processor, error)
 	if len(fixed) == 0 {
-		open = processors.Cached(b.computed("to a computed address", b.Computed))
+		open = processors.Cached(b.computed("to a computed address", route.Internal(private.Key).Computed(b.Scope)))
 	}
 	r.Open = func(address string) (route.Processor, error) {
 		if to := fixed[address]; to != nil {

@@ -54,7 +54,7 @@ type Aggregation struct {
 
 // Aggregate gathers a copy of each exchange in its group, and the exchange itself goes on. A complete
 // group takes steps, with the properties CamelAggregatedSize, CamelAggregatedCompletedBy and
-// CamelAggregatedCorrelationKey. [route.Keeper] says how its members are kept safe; longest is the
+// CamelAggregatedCorrelationKey. [route.GroupStore] says how its members are kept safe; longest is the
 // timeout, if that is known.
 func Aggregate(s *route.Scope, o Aggregation, longest time.Duration, steps route.Processor) (route.Processor, error) {
 	if o.Key == nil || o.Strategy.Add == nil {
@@ -71,7 +71,7 @@ func Aggregate(s *route.Scope, o Aggregation, longest time.Duration, steps route
 	})
 	a.Name = cmp.Or(o.Name, "aggregate")
 	var err error
-	a.keeper, err = s.NewKeeper(route.KeeperConfig{
+	a.store, err = s.NewGroupStore(route.GroupStoreConfig{
 		Name: a.Name, Gatherer: a, Longest: cmp.Or(o.Interval, longest), FlushOnStop: o.FlushOnStop,
 		Steps: s.Sequence(route.Step{Name: a.Name, Processor: flawed}, route.Step{Name: a.Name, Processor: steps}),
 	})
@@ -80,10 +80,10 @@ func Aggregate(s *route.Scope, o Aggregation, longest time.Duration, steps route
 
 type aggregator struct {
 	Aggregation
-	keeper  *route.Keeper
+	store   *route.GroupStore
 	started time.Time
 
-	// The keeper's lock guards these.
+	// The store's lock guards these.
 	groups  map[string]*group
 	closed  recent
 	opened  int
@@ -92,7 +92,7 @@ type aggregator struct {
 }
 
 type group struct {
-	*route.Bundle
+	*route.Group
 	key          string
 	number       int
 	result       *route.Exchange
@@ -121,9 +121,9 @@ func (a *aggregator) process(ctx context.Context, ex *route.Exchange) error {
 	} else if key == "" {
 		return java.Raise(java.CamelExchange, errors.New("the message has no correlation key"))
 	}
-	cp := identify(ex, a.keeper.Name)
+	cp := identify(ex, a.store.ID())
 	cp.Properties()[keyProperty] = key
-	return a.keeper.Process(ctx, cp)
+	return a.store.Process(ctx, cp)
 }
 
 func (a *aggregator) Take(ctx context.Context, ex *route.Exchange) error {
@@ -170,8 +170,8 @@ func (a *aggregator) Take(ctx context.Context, ex *route.Exchange) error {
 	return nil
 }
 
-// add puts ex in its group, which it opens on b, or on a new bundle, if need be.
-func (a *aggregator) add(ctx context.Context, b *route.Bundle, ex *route.Exchange) (*group, error) {
+// add puts ex in its group, which it opens if need be. saved is the group that ex is being restored to, or nil.
+func (a *aggregator) add(ctx context.Context, saved *route.Group, ex *route.Exchange) (*group, error) {
 	key, id := route.Text(ex.Properties()[keyProperty]), route.Text(ex.Properties()[memberProperty])
 	var timeout time.Duration
 	var err error
@@ -181,20 +181,20 @@ func (a *aggregator) add(ctx context.Context, b *route.Bundle, ex *route.Exchang
 		}
 	}
 	g := a.groups[key]
-	if g != nil && b != nil && g.Bundle != b { // two processes have each left a group of this key
+	if g != nil && saved != nil && g.Group != saved { // two processes have each left a group of this key
 		a.complete(g, "force")
 		g = nil
 	}
 	if g == nil {
-		g = &group{Bundle: b, key: key, number: a.opened, members: map[string]bool{}}
+		g = &group{Group: saved, key: key, number: a.opened, members: map[string]bool{}}
 	}
 	if g.result, err = a.Strategy.add(ctx, g.result, ex); err != nil {
 		return nil, err
 	} else if g.result == nil {
 		return nil, java.Raise(java.CamelExchange, errors.New("the strategy gives no result"))
 	}
-	if g.Bundle == nil {
-		g.Bundle = a.keeper.NewBundle()
+	if g.Group == nil {
+		g.Group = a.store.NewGroup()
 	}
 	if a.groups[key], a.opened, g.count = g, a.opened+1, g.count+1; id != "" {
 		g.members[id] = true
@@ -209,14 +209,14 @@ func (a *aggregator) add(ctx context.Context, b *route.Bundle, ex *route.Exchang
 func (a *aggregator) schedule(g *group, timeout time.Duration) {
 	if count := g.count; timeout > 0 {
 		stop(g.timer)
-		g.timer = a.keeper.After(timeout, func() {
+		g.timer = a.store.After(timeout, func() {
 			if a.groups[g.key] == g && g.count == count {
 				a.complete(g, "timeout")
 			}
 		})
 	}
 	if a.Interval > 0 && a.ticking == nil {
-		a.ticking = a.keeper.After(a.Interval-time.Since(a.started)%a.Interval, func() {
+		a.ticking = a.store.After(a.Interval-time.Since(a.started)%a.Interval, func() {
 			a.ticking = nil
 			a.completeAll("interval")
 		})
@@ -284,12 +284,12 @@ func (a *aggregator) completeAll(by string) {
 
 func (a *aggregator) Flush() { a.completeAll("force") }
 
-func (a *aggregator) Restore(ctx context.Context, b *route.Bundle, member *route.Exchange) error {
+func (a *aggregator) Restore(ctx context.Context, saved *route.Group, member *route.Exchange) error {
 	// A write whose outcome was unknown may have saved a member twice.
 	if g := a.groups[route.Text(member.Properties()[keyProperty])]; g != nil && g.members[route.Text(member.Properties()[memberProperty])] {
 		return nil
 	}
-	_, err := a.add(ctx, b, member)
+	_, err := a.add(ctx, saved, member)
 	return err
 }
 

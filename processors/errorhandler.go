@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -63,7 +64,7 @@ func (h *ErrorHandler) clause(ctx context.Context, ex *route.Exchange, f *route.
 	for _, c := range h.Clauses {
 		d, fits := distance(c.On, f.Err)
 		// A route that was called has already done all that a clause which settles nothing would.
-		if !fits || found && d >= nearest || f.Spent() && c.Handled == nil && c.Continued == nil {
+		if !fits || found && d >= nearest || route.Internal(private.Key).Handled(f) && c.Handled == nil && c.Continued == nil {
 			continue
 		}
 		if match, err := matches(ctx, c.When, ex, true); err != nil {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -77,7 +78,7 @@ func (f *failover) Process(ctx context.Context, ex *route.Exchange) (err error) 
 	}
 	try := route.Catch
 	if f.HandlerFirst {
-		try = route.Attempt
+		try = route.Internal(private.Key).CatchAfterHandler
 	}
 	for n := range attempts {
 		if n > 0 {

@@ -31,22 +31,22 @@ type Resequencing struct {
 }
 
 // Resequence keeps a copy of each exchange, which takes steps in its order. The exchange itself goes
-// on. [route.Keeper] says how the copies are kept safe.
+// on. [route.GroupStore] says how the copies are kept safe.
 func Resequence(s *route.Scope, o Resequencing, steps route.Processor) (route.Processor, error) {
 	r := &resequencer{Resequencing: o}
 	if r.Size, r.Timeout = cmp.Or(o.Size, 100), cmp.Or(o.Timeout, time.Second); o.Stream {
 		r.Size = cmp.Or(o.Size, 1000)
 	}
 	var err error
-	r.keeper, err = s.NewKeeper(route.KeeperConfig{Name: cmp.Or(o.Name, "resequence"), Gatherer: r, Steps: steps, Longest: r.Timeout})
+	r.store, err = s.NewGroupStore(route.GroupStoreConfig{Name: cmp.Or(o.Name, "resequence"), Gatherer: r, Steps: steps, Longest: r.Timeout})
 	return route.ProcessorFunc(r.process), err
 }
 
 type resequencer struct {
 	Resequencing
-	keeper *route.Keeper
+	store *route.GroupStore
 
-	// The keeper's lock guards these.
+	// The store's lock guards these.
 	waiting []*sequenced // in order
 	bytes   int
 	last    *int // position that a stream has sent
@@ -55,7 +55,7 @@ type resequencer struct {
 type sequenced struct {
 	ex       *route.Exchange
 	position any
-	bundle   *route.Bundle // the whole batch's, or in a stream its own
+	group    *route.Group // the whole batch's, or in a stream its own
 	timer    *time.Timer
 	overdue  bool
 }
@@ -71,9 +71,9 @@ func (r *resequencer) process(ctx context.Context, ex *route.Exchange) error {
 		}
 		return java.Raise(java.CamelExchange, cmp.Or(err, errors.New("the message has no position")))
 	}
-	cp := identify(ex, r.keeper.Name)
+	cp := identify(ex, r.store.ID())
 	cp.Properties()[positionProperty] = detached(java.Export(java.Of(position)))
-	return r.keeper.Process(ctx, cp)
+	return r.store.Process(ctx, cp)
 }
 
 func (r *resequencer) Take(_ context.Context, ex *route.Exchange) error {
@@ -83,18 +83,18 @@ func (r *resequencer) Take(_ context.Context, ex *route.Exchange) error {
 	} else if r.RejectOld && r.last != nil && java.Compare(position, *r.last) < 0 {
 		return java.Raise(java.Rejected, errors.New("a later message has already been sent on"))
 	}
-	var b *route.Bundle
+	var g *route.Group
 	if !r.Stream && r.waiting != nil {
-		b = r.waiting[0].bundle
+		g = r.waiting[0].group
 	}
 	if twin := r.twin(ex); twin != nil {
-		twin.bundle.Hold(ex)
+		twin.group.Hold(ex)
 		return nil
-	} else if b == nil {
-		b = r.keeper.NewBundle()
+	} else if g == nil {
+		g = r.store.NewGroup()
 	}
-	b.Add(ex)
-	r.insert(b, ex)
+	g.Add(ex)
+	r.insert(g, ex)
 	r.advance()
 	return nil
 }
@@ -122,10 +122,10 @@ func (r *resequencer) place(position any) int {
 	return i
 }
 
-func (r *resequencer) insert(b *route.Bundle, ex *route.Exchange) {
-	s := &sequenced{ex: ex, position: ex.Properties()[positionProperty], bundle: b}
+func (r *resequencer) insert(g *route.Group, ex *route.Exchange) {
+	s := &sequenced{ex: ex, position: ex.Properties()[positionProperty], group: g}
 	if r.Stream || r.waiting == nil {
-		s.timer = r.keeper.After(r.Timeout, func() { s.overdue = true; r.advance() })
+		s.timer = r.store.After(r.Timeout, func() { s.overdue = true; r.advance() })
 	}
 	r.waiting, r.bytes = slices.Insert(r.waiting, r.place(s.position), s), r.bytes+ex.Size()+keptOverhead
 }
@@ -156,11 +156,11 @@ func (r *resequencer) send(n int) {
 		results, r.bytes = append(results, s.ex), r.bytes-s.ex.Size()-keptOverhead
 		delete(s.ex.Properties(), memberProperty)
 	}
-	b := r.waiting[0].bundle
+	g := r.waiting[0].group
 	if r.waiting = slices.Delete(r.waiting, 0, n); len(r.waiting) == 0 {
 		r.waiting = nil
 	}
-	b.Send(results...)
+	g.Send(results...)
 }
 
 func (r *resequencer) Flush() {
@@ -173,12 +173,12 @@ func (r *resequencer) Flush() {
 	}
 }
 
-func (r *resequencer) Restore(_ context.Context, b *route.Bundle, member *route.Exchange) error {
-	if !r.Stream && r.waiting != nil && r.waiting[0].bundle != b {
+func (r *resequencer) Restore(_ context.Context, g *route.Group, member *route.Exchange) error {
+	if !r.Stream && r.waiting != nil && r.waiting[0].group != g {
 		r.Flush()
 	}
-	if twin := r.twin(member); twin == nil || twin.bundle != b {
-		r.insert(b, member)
+	if twin := r.twin(member); twin == nil || twin.group != g {
+		r.insert(g, member)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -52,7 +53,7 @@ func Try(steps route.Processor, catches []Catch, finally route.Processor) (route
 		}
 	}
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
-		return route.Spend(route.Catch(ctx, ex, 0, all))
+		return route.Internal(private.Key).MarkHandled(route.Catch(ctx, ex, 0, all))
 	}), errors.Join(errs...)
 }
 

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
 // The limits on live taps, which keep one from being forgotten and many from slowing a route.
@@ -88,7 +90,7 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 		}
 	}
 	if err != nil {
-		return Attached{}, invalid(err)
+		return Attached{}, errs.Invalid(err)
 	}
 	failures := &failureCount{}
 	for i := range steps {
@@ -100,7 +102,7 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 	}
 	var t *tap
 	lasts, detach := context.WithDeadline(ctx, info.Expires)
-	if err := e.attempt(ctx, who, Command{"attach", a.Target, what}, func() (err error) {
+	if err := e.audit.Attempt(ctx, who, Command{Action: "attach", Target: a.Target, Value: what}, func() (err error) {
 		t, err = e.attach(n, info, a.Observer, steps, detach)
 		return err
 	}); err != nil {
@@ -109,8 +111,8 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 	}
 	ended := make(chan Ledger, 1)
 	go func() {
-		defer e.attached.end()
-		defer context.AfterFunc(e.intake, detach)()
+		defer e.attached.End()
+		defer context.AfterFunc(e.host.Intake, detach)()
 		<-lasts.Done()
 		ended <- e.detach(n, t)
 	}()
@@ -125,11 +127,11 @@ func (e *Engine) step(target string) (*node, error) {
 		return r.nodes[0], nil
 	}
 	for _, r := range e.routes { // a route's ID and a step's name may each have a slash
-		name, ok := strings.CutPrefix(target, r.id+"/")
+		name, ok := strings.CutPrefix(target, r.ID+"/")
 		if number, err := strconv.Atoi(name); ok && err == nil && number >= 0 && number < len(r.nodes) {
 			return r.nodes[number], nil
 		} else if ok {
-			return find("step", name, r.nodes, func(n *node) string { return n.name })
+			return errs.Find("step", name, r.nodes, func(n *node) string { return n.Name })
 		}
 	}
 	return nil, err
@@ -169,13 +171,13 @@ func (e *Engine) attach(n *node, info TapInfo, observer Processor, steps []Step,
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	live := slices.DeleteFunc(slices.Clone(e.taps), func(t *tap) bool { return t.live == nil })
-	if e.intake.Err() != nil {
+	if e.host.Intake.Err() != nil {
 		return nil, errors.New("the engine is stopping")
 	} else if len(live) >= mostAttachments {
-		return nil, invalid(fmt.Errorf("there are %d live taps already", len(live)))
+		return nil, errs.Invalid(fmt.Errorf("there are %d live taps already", len(live)))
 	}
 	// A node of its own keeps the tap out of the diagram, and its failures out of the step's.
-	s := &Scope{engine: e, side: e.main, route: n.route, node: &node{route: n.route, number: n.number}}
+	s := &Scope{engine: e, side: e.main, route: n.route, node: &node{route: n.route, Node: graph.Node{Route: n.Route, Number: n.Number}}}
 	p, err := n.route.tools.Tap(s, info, observer, steps)
 	if err != nil {
 		return nil, err
@@ -183,7 +185,7 @@ func (e *Engine) attach(n *node, info TapInfo, observer Processor, steps []Step,
 	t := e.taps[len(e.taps)-1]
 	t.live, t.detach, t.on = p, detach, n
 	t.Live, t.When, t.Redaction, t.Expires = true, info.When, info.Redaction, info.Expires
-	e.attached.begin()
+	e.attached.Begin()
 	e.reattach(n)
 	return t, nil
 }
@@ -202,7 +204,7 @@ func (e *Engine) detach(n *node, t *tap) Ledger {
 	t.on = nil
 	e.reattach(n)
 	e.mu.Unlock()
-	draining, cancel := context.WithTimeout(e.work, closingGrace)
+	draining, cancel := context.WithTimeout(e.host.Work, closingGrace)
 	defer cancel()
 	for more := true; more && t.accountant.Ledger().Pending > 0; {
 		more = backoff.Sleep(draining, 10*time.Millisecond) == nil
@@ -210,6 +212,6 @@ func (e *Engine) detach(n *node, t *tap) Ledger {
 	e.mu.Lock()
 	e.taps = slices.DeleteFunc(e.taps, func(other *tap) bool { return other == t })
 	e.mu.Unlock()
-	t.close(e)
+	t.close()
 	return t.accountant.Ledger()
 }

@@ -1,137 +1,30 @@
 package route
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"reflect"
-	"strconv"
-	"strings"
-	"time"
+	"io"
+	"iter"
 
-	"github.com/sakia-go/sakia/internal/frozen"
-	"github.com/sakia-go/sakia/internal/jsondoc"
-	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/route/internal/content"
 )
-
-// JSON is a value in its JSON spelling. Expressions return objects and arrays in this form, which
-// keeps the order of members and the digits of numbers, and which nobody can edit in place.
-type JSON string
-
-// MarshalJSON returns j as it is.
-func (j JSON) MarshalJSON() ([]byte, error) { return []byte(j), nil }
-
-// A body is immutable text that copies share, until somebody asks for bytes to edit.
-type body struct {
-	form    form
-	plain   bool // the bytes have been found to need no decoding
-	text    string
-	bytes   []byte
-	charset textio.Charset
-	decoded *decoded
-	parsed  any // see Parsed
-	stream  *Stream
-	typed   *Typed
-}
-
-type form uint8
-
-const (
-	formNull form = iota
-	formText
-	formJSON // text that was set from a number, a flag or a structure
-	formBytes
-	formStream
-)
-
-func bytesBody(b []byte) body {
-	if b == nil {
-		return body{}
-	}
-	return body{form: formBytes, bytes: b}
-}
-
-func (b *body) size() int { return len(b.text) + len(b.bytes) }
-
-// replacement returns text, or a copy if it is a small part of b, all of which it would keep in memory.
-func (b *body) replacement(text string) string {
-	if len(text) < len(b.text)/2 && frozen.Within(text, b.text) {
-		return strings.Clone(text)
-	}
-	return text
-}
-
-// share returns the body for a copy. Bytes that have been handed out may be edited at any later
-// time, so they are never shared.
-func (b *body) share() body {
-	if b.form == formBytes {
-		return body{form: formText, text: string(b.bytes), charset: b.charset}
-	}
-	return *b
-}
 
 // Body returns the body's bytes, or nil for a null body. They belong to this exchange alone, and
 // editing them edits the body. [Exchange.Text] reads the body without copying it.
-func (ex *Exchange) Body() []byte {
-	if ex.body.form != formNull && ex.body.form != formBytes {
-		ex.body = body{form: formBytes, bytes: append([]byte{}, ex.Text()...), charset: ex.body.charset}
-	}
-	return ex.body.bytes
-}
+func (ex *Exchange) Body() []byte { return ex.body.Bytes() }
 
 // Text returns the body's bytes as a string, and "" for a null body. [Exchange.Decoded] returns them as UTF-8.
-func (ex *Exchange) Text() string {
-	if ex.body.form == formStream {
-		panic(errStreamed)
-	}
-	return ex.body.share().text
-}
+func (ex *Exchange) Text() string { return ex.body.Text() }
 
 // Value returns the body as nil if it is null, as [JSON] if it was set from a number, a flag or a
 // structure, and as a string otherwise.
-func (ex *Exchange) Value() any {
-	switch ex.body.form {
-	case formNull:
-		return nil
-	case formJSON:
-		return JSON(ex.body.text)
-	default:
-		return ex.Text()
-	}
-}
+func (ex *Exchange) Value() any { return ex.body.Value() }
 
 // IsNull reports whether the body is null, as in a Kafka tombstone. An empty body is not null.
-func (ex *Exchange) IsNull() bool { return ex.body.form == formNull }
+func (ex *Exchange) IsNull() bool { return ex.body.IsNull() }
 
 // SetBody replaces the body. Nil makes it null; a string or []byte is taken as it is; any other
 // value is written as JSON, and only that can fail.
-func (ex *Exchange) SetBody(v any) error {
-	switch v := v.(type) {
-	case nil:
-		ex.body = body{}
-	case []byte:
-		ex.body = bytesBody(v)
-	case string:
-		ex.body = body{form: formText, text: ex.body.replacement(v)}
-	case textio.Encoded:
-		ex.body = body{form: formText, text: v.Data, charset: v.Charset}
-	case *Stream:
-		ex.body = body{form: formStream, stream: v}
-	case JSON:
-		ex.body = body{form: formJSON, text: ex.body.replacement(string(v))}
-	case time.Time:
-		return ex.SetBody(Text(v))
-	default:
-		text, err := marshal(v)
-		if err != nil {
-			return fmt.Errorf("a %T cannot be written as JSON", v)
-		}
-		ex.body = body{form: formJSON, text: text}
-	}
-	return nil
-}
+func (ex *Exchange) SetBody(v any) error { return ex.body.Set(v) }
 
 // Decode reads the body, as JSON or by its schema, into what v points to, as [json.Unmarshal] does. Numbers
 // that land in an interface become [json.Number], so that none loses a digit. An error names the
@@ -141,65 +34,74 @@ func (ex *Exchange) Decode(ctx context.Context, v any) error {
 	if err != nil {
 		return err
 	}
-	root, err := jsondoc.Parse(view.Text(), ex.Limits().Depth)
-	if err != nil {
-		return fmt.Errorf("body: %w", err)
-	}
-	decoder := json.NewDecoder(strings.NewReader(root.Raw()))
-	decoder.UseNumber()
-	if err = decoder.Decode(v); err == nil {
-		return nil
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		kind, _, _ := strings.Cut(wrong.Value, " ") // the rest is the value itself
-		return fmt.Errorf("%s: this JSON %s does not fit a Go %s", strings.TrimSuffix("body."+wrong.Field, "."), kind, wrong.Type)
-	}
-	return fmt.Errorf("body: a value was refused while decoding a %T", v)
+	return view.body.Unmarshal(v, ex.Limits().Depth)
 }
 
 // Parsed returns the body as parse reads it, and keeps the result until the body changes. Copies of
 // the exchange share that result, so nothing may edit it.
 func Parsed[T any](ex *Exchange, parse func(*Exchange) (T, error)) (T, error) {
-	if v, ok := ex.body.parsed.(T); ok {
+	if v, ok := ex.body.Parsed().(T); ok {
 		return v, nil
 	}
 	v, err := parse(ex)
-	if err == nil && ex.body.form != formBytes {
-		ex.body.parsed = v
+	if err == nil {
+		ex.body.KeepParsed(v)
 	}
 	return v, err
 }
 
 // Text returns a header's or an expression's value as text. Nil gives "", and a structure its JSON.
-func Text(v any) string {
-	switch v := v.(type) {
-	case nil:
-		return ""
-	case string:
-		return v
-	case JSON:
-		return string(v)
-	case []byte:
-		return string(v)
-	case bool:
-		return strconv.FormatBool(v)
-	case time.Time:
-		return v.Format(time.RFC3339Nano)
-	case error, fmt.Stringer:
-		return fmt.Sprint(v)
-	}
-	if reflect.TypeOf(v).Kind() != reflect.String {
-		if text, err := marshal(v); err == nil {
-			return text
-		}
-	}
-	return fmt.Sprint(v)
+func Text(v any) string { return content.Text(v) }
+
+// Charset returns the charset that the body's source or the last step has given it, or "".
+func (ex *Exchange) Charset() string { return ex.body.Charset() }
+
+// SetCharset says which charset the body's bytes are in, until they are replaced.
+func (ex *Exchange) SetCharset(name string) { ex.body.SetCharset(name) }
+
+// Decoded returns the body as UTF-8 text. Its bytes are read in the charset that a byte order mark gives, or else the
+// source's option, the Content-Type, or the message itself: an XML declaration, MSH-18 or EDIFACT's syntax level.
+// Undeclared bytes that are not UTF-8 are read as Windows-1252, and a binary body, which has a zero byte, is left as it is.
+func (ex *Exchange) Decoded() (string, error) {
+	view, err := ex.textView()
+	return view.Text(), err
 }
 
-func marshal(v any) (string, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return strings.TrimSuffix(frozen.String(out.Bytes()), "\n"), err
+func (ex *Exchange) textView() (*Exchange, error) {
+	text, err := ex.body.Decoded(ex.Headers)
+	if text == &ex.body {
+		return ex, err
+	}
+	view := *ex
+	view.body = *text
+	return &view, nil
+}
+
+// OpenDecoded is [Exchange.Open] for text. Bytes with no declared charset pass as they are.
+func (ex *Exchange) OpenDecoded() (io.ReadCloser, error) { return ex.body.OpenDecoded(ex.Headers) }
+
+// Verbatim returns an expression's value, unless that is the whole of a body that had to be decoded. It then returns a
+// value that keeps the bytes, so that a body which is put aside and restored does not change.
+func (ex *Exchange) Verbatim(v any) any { return ex.body.Verbatim(ex.Headers, v) }
+
+// SetValue is [Exchange.SetBody] for what a step has computed, where a string is text and not bytes. Text is written as
+// UTF-8, unless it names another charset itself, as HL7 does in MSH-18. The charset in a Content-Type that described the
+// old body is corrected.
+func (ex *Exchange) SetValue(v any) (err error) { return ex.body.SetValue(ex.Headers, v) }
+
+// TextIn returns the body's bytes in a charset. If they are in it already, or the name is empty, they stay as they are.
+func (ex *Exchange) TextIn(charset string) (string, error) {
+	return ex.body.TextIn(ex.Headers, charset)
+}
+
+// Stream returns the body if it is a stream, and else nil.
+func (ex *Exchange) Stream() *Stream { return ex.body.Stream() }
+
+// Open starts to read the body, whether or not it is a stream.
+func (ex *Exchange) Open() (io.ReadCloser, error) { return ex.body.Open() }
+
+// Divider is an expression that can give the parts of its value one by one, for a split.
+type Divider interface {
+	Expression
+	Parts(ctx context.Context, ex *Exchange) iter.Seq2[any, error]
 }

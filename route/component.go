@@ -1,24 +1,16 @@
 package route
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 
-	"github.com/sakia-go/sakia/internal/environment"
 	"github.com/sakia-go/sakia/internal/option"
 )
 
 // Component serves the URIs of one scheme. It holds no connection: what its endpoints share, they
 // keep with [Shared].
 type Component struct {
-	scheme  string
-	aliases []string
-	options reflect.Type
-	fields  []option.Field
+	options option.OfURI
 	path    PathKind
 
 	from    func(*Scope, any) (Source, error)
@@ -80,8 +72,7 @@ type Poller func(patience context.Context, ex *Exchange) (*Exchange, error)
 
 // NewComponent returns the component for a scheme, which also answers to the aliases.
 func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Component {
-	c := Component{scheme: scheme, aliases: aliases, options: reflect.TypeFor[O](), path: e.Path}
-	c.fields = option.Fields(c.options, "uri")
+	c := Component{options: option.ForURI[O](append([]string{scheme}, aliases...)), path: e.Path}
 	if e.From != nil {
 		c.from = func(s *Scope, o any) (Source, error) { return e.From(s, warned[O](s, o)) }
 	}
@@ -108,13 +99,13 @@ func warned[O any](s *Scope, options any) O {
 }
 
 // Schemes returns the component's scheme, and then its aliases.
-func (c Component) Schemes() []string { return append([]string{c.scheme}, c.aliases...) }
+func (c Component) Schemes() []string { return slices.Clone(c.options.Schemes) }
 
 // String gives the form of the component's URIs, and where a route can have them.
 func (c Component) String() string {
-	form := c.scheme + ":"
-	if i := slices.IndexFunc(c.fields, func(f option.Field) bool { return f.Role == "path" }); i >= 0 {
-		form += c.fields[i].Name
+	form := c.options.Schemes[0] + ":"
+	if i := slices.IndexFunc(c.options.Fields, func(f option.Field) bool { return f.Role == "path" }); i >= 0 {
+		form += c.options.Fields[i].Name
 	}
 	var uses []string
 	for i, has := range []bool{c.from != nil || c.bind != nil, c.to != nil, c.poll != nil, c.observe != nil} {
@@ -126,98 +117,7 @@ func (c Component) String() string {
 }
 
 // Options describes the component's options, for manuals and editors.
-func (c Component) Options() []OptionInfo { return option.Describe(c.fields) }
-
-// OptionInfo describes an option of a component or a key of a pattern, as its tags declare it.
-type OptionInfo = option.Info
+func (c Component) Options() []OptionInfo { return option.Describe(c.options.Fields) }
 
 // CheckOption returns an error if the component has no such option, or it cannot have that value.
-func (c Component) CheckOption(name, value string) error {
-	if _, ok := option.Find(c.fields, name); !ok && c.fields != nil { // set would pass it on as one of the rest
-		return option.Unknown("option", name, option.Names(c.fields))
-	}
-	return c.set(reflect.New(c.options).Elem(), URIOption{name, value}, false)
-}
-
-func (c Component) set(options reflect.Value, o URIOption, nameOnly bool) error {
-	f, ok := option.Find(c.fields, o.Name)
-	switch {
-	case c.options == reflect.TypeFor[URI]():
-		return nil
-	case !ok:
-		return c.setRest(options, o)
-	case nameOnly:
-		return nil
-	}
-	// Any text is a valid string, so the value quoted here is never a password.
-	if err := f.Set(options, o.Value); err != nil {
-		return fmt.Errorf("%s is %q; %w", f.Name, o.Value, err)
-	}
-	return nil
-}
-
-// setRest refuses what looks like a mistyped option, since that could send a password on as a parameter.
-func (c Component) setRest(options reflect.Value, o URIOption) error {
-	const shortest = 9 // shorter names are near one another by chance
-	names := option.Names(c.fields)
-	i := slices.IndexFunc(c.fields, func(f option.Field) bool { return f.Role == "rest" })
-	if i < 0 || len(o.Name) >= shortest && option.Nearest(o.Name, names) != "" {
-		return option.Unknown("option", o.Name, names)
-	}
-	rest := c.fields[i].In(options)
-	rest.Set(reflect.Append(rest, reflect.ValueOf(o)))
-	return nil
-}
-
-// decode fills the options from u, then the engine's defaults, the environment and the tags. It
-// also returns the path. Of the options for which later is true, only the name is checked.
-func (c Component) decode(u URI, defaults Defaults, later func(URIOption) bool) (options any, path string, err error) {
-	if c.options == reflect.TypeFor[URI]() {
-		return u, u.Path, nil
-	}
-	v := reflect.New(c.options).Elem()
-	var errs []error
-	given := map[string]string{}
-	for _, o := range u.Options {
-		errs = append(errs, c.set(v, o, later != nil && later(o)))
-		name := option.CamelCase(o.Name)
-		f, declared := option.Find(c.fields, name)
-		name = cmp.Or(f.Name, name)
-		if _, twice := given[name]; twice && declared {
-			errs = append(errs, fmt.Errorf("option %q is given twice", o.Name))
-		}
-		given[name] = o.Value
-	}
-	for _, f := range c.fields {
-		value, isGiven := given[f.Name]
-		switch {
-		case f.Role == "path":
-			path = cmp.Or(u.Path, value)
-			if path == "" || u.Path != "" && isGiven {
-				errs = append(errs, fmt.Errorf("give the %s once: after %q, or as an option", f.Name, u.Scheme+":"))
-				continue
-			}
-			value = path
-		case isGiven || f.Role == "rest":
-			continue
-		default:
-			fromEnvironment, _, err := environment.Lookup(f.Env)
-			value, errs = cmp.Or(c.configured(f, defaults), fromEnvironment, f.Default), append(errs, err)
-		}
-		if value != "" {
-			errs = append(errs, c.set(v, URIOption{f.Name, value}, false))
-		}
-	}
-	return v.Interface(), path, errors.Join(errs...)
-}
-
-func (c Component) configured(f option.Field, defaults Defaults) string {
-	for _, scheme := range c.Schemes() {
-		if value := defaults(scheme, f.Name); value != "" {
-			return value
-		} else if f.Alias != "" && defaults(scheme, f.Alias) != "" {
-			return defaults(scheme, f.Alias)
-		}
-	}
-	return ""
-}
+func (c Component) CheckOption(name, value string) error { return c.options.Check(name, value) }

@@ -9,10 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/route/internal/errs"
 )
-
-// Action is what a [Command] does.
-type Action string
 
 // The actions of [Engine.Control].
 const (
@@ -32,50 +30,23 @@ const (
 	DetourOff Action = "off"
 )
 
-func (a Action) isOrder() bool {
+func isOrder(a Action) bool {
 	return slices.Contains([]Action{StartRoute, StopRoute, EnableTap, DisableTap, FilterTap, SampleTap, DetourOn, DetourOff}, a)
-}
-
-// Command is an order to the control bus.
-type Command struct {
-	Action Action `json:"action"`
-	Target string `json:"target"`
-	Value  string `json:"value,omitempty"`
 }
 
 var (
 	// ErrNotFound is the error of an order for a route, tap, detour or stuck message that is not there.
-	ErrNotFound = errors.New("not found")
+	ErrNotFound = errs.ErrNotFound
 	// ErrInvalid is the error of an order that is wrong in itself.
-	ErrInvalid = errors.New("invalid")
+	ErrInvalid = errs.ErrInvalid
 )
 
-// A refusal is one of those two errors, with a text of its own.
-type refusal struct {
-	error
-	kind error
-}
-
-func (r refusal) Is(target error) bool { return target == r.kind }
-
-func invalid(err error) error { return refusal{err, ErrInvalid} }
-
-func find[T any](kind, name string, all []T, nameOf func(T) string) (found T, err error) {
-	names := make([]string, len(all))
-	for i, each := range all {
-		if names[i] = nameOf(each); names[i] == name {
-			return each, nil
-		}
-	}
-	return found, refusal{option.Unknown(kind, name, names), ErrNotFound}
-}
-
 func (e *Engine) route(id string) (*runningRoute, error) {
-	return find("route", id, e.routes, func(r *runningRoute) string { return r.id })
+	return errs.Find("route", id, e.routes, func(r *runningRoute) string { return r.ID })
 }
 
 func (e *Engine) tap(id string) (*tap, error) {
-	return find("tap", id, e.taps, func(t *tap) string { return t.ID })
+	return errs.Find("tap", id, e.taps, func(t *tap) string { return t.ID })
 }
 
 // Control carries out an order in the name of who, once it is in the audit log. With a state layer
@@ -86,14 +57,21 @@ func (e *Engine) Control(ctx context.Context, who string, c Command) error {
 
 // ControlAll is [Engine.Control] for orders that belong together. If one is refused, none is carried out.
 func (e *Engine) ControlAll(ctx context.Context, who string, orders ...Command) error {
-	entries := make([]storedEntry, len(orders))
-	for i, c := range orders {
+	for _, c := range orders {
 		if _, err := e.prepare(c); err != nil {
 			return err
 		}
-		entries[i] = newEntry(who, c)
 	}
-	return e.record(ctx, entries...)
+	return e.audit.Record(ctx, who, orders...)
+}
+
+// carryOut is given each entry of the audit log, and reports whether it is an order.
+func (e *Engine) carryOut(c Command) bool {
+	// An error means that it is no order, or one for routes that this instance does not have.
+	if apply, err := e.prepare(c); err == nil {
+		apply()
+	}
+	return isOrder(c.Action)
 }
 
 // prepare checks an order, and returns the function that carries it out.
@@ -103,9 +81,9 @@ func (e *Engine) prepare(c Command) (apply func(), err error) {
 	switch c.Action {
 	case StartRoute, StopRoute:
 		r, err := e.route(c.Target)
-		return func() { r.gate.set(c.Action == StopRoute) }, err
+		return func() { r.Gate.Set(c.Action == StopRoute) }, err
 	case DetourOn, DetourOff:
-		_, err := find("detour", c.Target, slices.Collect(maps.Keys(e.switches)), func(name string) string { return name })
+		_, err := errs.Find("detour", c.Target, slices.Collect(maps.Keys(e.switches)), func(name string) string { return name })
 		return func() { e.switches[c.Target].Store(c.Action == DetourOn) }, err
 	case EnableTap, DisableTap, FilterTap, SampleTap:
 		t, err := e.tap(c.Target)
@@ -114,7 +92,7 @@ func (e *Engine) prepare(c Command) (apply func(), err error) {
 		}
 		return t.prepare(c)
 	}
-	return nil, invalid(fmt.Errorf("unknown action %q", c.Action))
+	return nil, errs.Invalid(fmt.Errorf("unknown action %q", c.Action))
 }
 
 // TapSettings is what the control bus has changed about a tap.
@@ -139,7 +117,7 @@ func (t *tap) prepare(c Command) (apply func(), err error) {
 		err = errors.New("a live tap can only be disabled, which ends it")
 	case c.Action == FilterTap:
 		if s.When, s.whenText = nil, c.Value; c.Value != "" {
-			s.When, err = t.node.route.tools.Expr(c.Value)
+			s.When, err = t.route.tools.Expr(c.Value)
 		}
 	case c.Action == SampleTap:
 		if s.Percent = nil; c.Value != "" {
@@ -150,7 +128,7 @@ func (t *tap) prepare(c Command) (apply func(), err error) {
 		s.Disabled = c.Action == DisableTap
 	}
 	if err != nil {
-		return nil, invalid(err)
+		return nil, errs.Invalid(err)
 	}
 	return func() { t.side.settings.Store(&s) }, nil
 }
@@ -158,7 +136,7 @@ func (t *tap) prepare(c Command) (apply func(), err error) {
 // Switch returns the flag of a detour. Steps that give the same name share it, and the first decides
 // how it starts.
 func (s *Scope) Switch(name string, on bool) *atomic.Bool {
-	if s.node.detour = name; s.engine.switches[name] == nil {
+	if s.node.Detour = name; s.engine.switches[name] == nil {
 		s.engine.switches[name] = new(atomic.Bool)
 		s.engine.switches[name].Store(on)
 	}
@@ -178,3 +156,33 @@ func (e *Engine) Detours() map[string]bool {
 
 // Engine returns the engine, for a component that controls it.
 func (s *Scope) Engine() *Engine { return s.engine }
+
+// Tools makes, while a route runs, what only its builder knows how to.
+type Tools interface {
+	// Expr compiles an operator's predicate, and refuses one that could be costly.
+	Expr(source string) (Expression, error)
+	// Simple compiles a template in that language.
+	Simple(source string) (Expression, error)
+	// Tap returns a best-effort tap, with the ID, owner and destination of info, whose copies
+	// go through steps to the observer.
+	Tap(s *Scope, info TapInfo, observer Processor, steps []Step) (Processor, error)
+}
+
+// Expr compiles a predicate in expr, and refuses one that could be costly.
+func (e *Engine) Expr(source string) (Expression, error) {
+	if len(e.routes) == 0 || e.routes[0].tools == nil {
+		return nil, errors.New("the engine has no route whose builder could compile it")
+	}
+	return e.routes[0].scope.Expr(source)
+}
+
+// Expr is [Engine.Expr] while a route is built.
+func (s *Scope) Expr(source string) (Expression, error) { return s.route.tools.Expr(source) }
+
+// Simple compiles a template in Camel's Simple language, while a route is built.
+func (s *Scope) Simple(source string) (Expression, error) {
+	if s.route == nil || s.route.tools == nil {
+		return nil, errors.New("an expression needs an endpoint that is fixed, and in a route")
+	}
+	return s.route.tools.Simple(source)
+}

@@ -10,5 +10,5 @@
 //   - To write a step: [ProcessorFunc], the body and [Headers] of an [Exchange], and [Permanent].
 //   - To watch and steer an engine: [Engine.Health], [Engine.Taps] and [Engine.Control].
 //   - To write a component: [NewComponent], [Source], [Intake], [Exchange.Await] and [Shared].
-//   - To write a pattern with steps of its own: [Scope], [Each], [Catch], [Queue] and [Keeper].
+//   - To write a pattern with steps of its own: [Scope], [Each], [Catch], [Queue] and [GroupStore].
 package route

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
 // An endpoint is a URI whose options have been checked against its component.
@@ -20,16 +21,16 @@ type endpoint struct {
 func (e *Engine) resolve(u URI, later func(URIOption) bool) (endpoint, error) {
 	c, ok := e.components[u.Scheme]
 	if !ok {
-		return endpoint{}, u.explain(option.Unknown("scheme", u.Scheme, slices.Collect(maps.Keys(e.components))))
+		return endpoint{}, explain(u, option.Unknown("scheme", u.Scheme, slices.Collect(maps.Keys(e.components))))
 	}
-	options, path, err := c.decode(u, e.defaults, later)
+	options, path, err := c.options.Decode(u, e.defaults, later)
 	u.Path = path
-	return endpoint{c, u, options}, u.explain(err)
+	return endpoint{c, u, options}, explain(u, err)
 }
 
 // explain puts the URI before each of the errors in err.
-func (u URI) explain(err error) error {
-	return mapErrors(err, func(err error) error { return fmt.Errorf("%s: %w", u, err) })
+func explain(u URI, err error) error {
+	return errs.Map(err, func(err error) error { return fmt.Errorf("%s: %w", u, err) })
 }
 
 // Label returns u as logs may show it, with its path even if that was given as an option.
@@ -47,11 +48,12 @@ func (s *Scope) From(u URI) (Source, error) {
 		return nil, err
 	}
 	if ep.from == nil {
-		return nil, ep.uri.explain(errors.New("this scheme reads nothing from outside the process"))
+		return nil, explain(ep.uri, errors.New("this scheme reads nothing from outside the process"))
 	}
 	source, err := ep.from(s, ep.options)
-	s.route.reads, s.route.channelURI = source, ep.uri
-	return source, ep.uri.explain(err)
+	s.route.noteReads(source)
+	s.route.Channel = ep.uri
+	return source, explain(ep.uri, err)
 }
 
 // Poller returns what takes single messages from u. later is as for [Scope.Dynamic], which also
@@ -59,7 +61,7 @@ func (s *Scope) From(u URI) (Source, error) {
 func (s *Scope) Poller(u URI, later func(URIOption) bool) (func(URI) (Poller, error), error) {
 	ep, err := s.engine.resolve(u, later)
 	if err == nil && ep.poll == nil {
-		err = ep.uri.explain(errors.New("this scheme cannot be polled"))
+		err = explain(ep.uri, errors.New("this scheme cannot be polled"))
 	} else if err == nil {
 		_, err = ep.poll(s, ep.options)
 	}
@@ -82,7 +84,7 @@ var (
 	// ErrNoSuchEndpoint is the error of a destination that was computed, and is not valid.
 	ErrNoSuchEndpoint = errors.New("no such endpoint")
 	// ErrNoAnswer is the error of a send that has outlasted the patience of [Catch].
-	ErrNoAnswer = errors.New("no answer")
+	ErrNoAnswer = errs.ErrNoAnswer
 )
 
 var errNotADestination = errors.New("this scheme can start a route, but nothing can be sent to it")
@@ -94,11 +96,11 @@ func (s *Scope) To(u URI) (Processor, error) {
 		return nil, err
 	}
 	if ep.to == nil {
-		return nil, ep.uri.explain(errNotADestination)
+		return nil, explain(ep.uri, errNotADestination)
 	}
 	sink, err := ep.to(s, ep.options)
 	if err != nil {
-		return nil, ep.uri.explain(err)
+		return nil, explain(ep.uri, err)
 	}
 	if s.noteSend(ep.uri, sink); ep.bind == nil {
 		span := Span{SendSpan, ep.uri.String()}
@@ -139,14 +141,14 @@ func classify(err error) error {
 func (s *Scope) Dynamic(u URI, later func(URIOption) bool) (func(URI) (Processor, error), error) {
 	ep, err := s.engine.resolve(u, later)
 	if err == nil && ep.to == nil {
-		err = ep.uri.explain(errNotADestination)
+		err = explain(ep.uri, errNotADestination)
 	}
 	s.noteSend(u, nil)
-	return s.Computed, err
+	return s.computedTo, err
 }
 
-// Computed is [Scope.To] for a URI that a message has given, while the engine runs.
-func (s *Scope) Computed(u URI) (Processor, error) {
+// computedTo is [Scope.To] for a URI that a message has given, while the engine runs.
+func (s *Scope) computedTo(u URI) (Processor, error) {
 	p, err := (&Scope{engine: s.engine, side: s.side, computed: true}).To(u)
 	if err != nil {
 		return nil, noSuchEndpoint(u)

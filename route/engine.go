@@ -2,13 +2,19 @@ package route
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/sakia-go/sakia/route/internal/audit"
+	"github.com/sakia-go/sakia/route/internal/envelope"
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/internal/graph"
+	"github.com/sakia-go/sakia/route/internal/groups"
+	"github.com/sakia-go/sakia/route/internal/host"
+	"github.com/sakia-go/sakia/route/internal/spooler"
+	"github.com/sakia-go/sakia/route/internal/stuck"
 	"github.com/sakia-go/sakia/route/schema"
 	"github.com/sakia-go/sakia/route/state"
 )
@@ -16,64 +22,43 @@ import (
 // Engine runs routes. Add them, then call [Engine.Run] or [Engine.Mount], once. Its other methods
 // may be called from any goroutine.
 type Engine struct {
+	host      *host.Host
+	main      *side
+	graph     graph.Graph
+	stuck     stuck.List[*Exchange, Processor]
+	audit     *audit.Log
+	envelopes envelope.Sealer
+
 	components              map[string]Component
 	defaults                Defaults
-	state                   state.Store
 	finders                 []schema.Finder
 	registry                schema.Registry
 	readsRegistry           bool
-	instance                string // tells this engine from the others on the same state
-	logger                  *slog.Logger
 	follower                Follower
 	tracer                  Tracer
 	now                     func() time.Time
+	openState               func(context.Context) (state.Store, error)
 	visiting                bool
-	main                    *side
 	limits                  Limits
-	shutdownTimeout         time.Duration
-	maxMessages             int64
-	maxIdle                 time.Duration
 	keepsOriginals, streams bool // what some step has asked for
 
-	mu         sync.Mutex // guards the definitions below until the engine starts; then they are fixed
-	started    bool
-	routes     []*runningRoute
-	routeIDs   map[string]string // to their places
-	taps       []*tap            // live ones come and go later too
-	keepers    []*Keeper
-	watches    []*Watch
-	switches   map[string]*atomic.Bool
-	spools     []*Spool
-	background []func(context.Context)
-	debts      []func(since time.Time) bool
-	checks     []func() error
-	mistakes   []error
-	links      map[*runningRoute][]link // as far as they have been looked for
-	intakes    []*Intake
+	mu          sync.Mutex // guards the definitions below until the engine starts; then they are fixed
+	routes      []*runningRoute
+	routeIDs    map[string]string // to their places
+	taps        []*tap            // live ones come and go later too
+	spools      map[string]*spooler.Spool[*Exchange]
+	groupStores []*groups.Store[*Exchange]
+	watches     []*graph.Watch
+	switches    map[string]*atomic.Bool
+	background  []func(context.Context)
+	checks      []func() error
+	mistakes    []error
+	intakes     []*Intake
 
-	intake     context.Context // ends when the shutdown begins
-	stopIntake context.CancelFunc
-	work       context.Context // ends at the shutdown's deadline
-	stopWork   context.CancelFunc
-	ready      chan struct{}
 	stopped    chan struct{}
-
 	connecting atomic.Int64 // sources that have not been ready yet
-	accepted   atomic.Int64
-	abandoned  atomic.Int64 // during the shutdown
-	finished   atomic.Int64
-	stuck      atomic.Int64 // messages being retried
-	produced   atomic.Int64 // by spools and steps, and not by a source
-	lanes      atomic.Int64 // that sources have opened
 	usesState  atomic.Bool
-	openState  func(context.Context) (state.Store, error)
-	activity   tally // what a shutdown waits for: sources' messages, queued jobs and sends
-	attached   tally
-	health     health
-	incidents  incidents
-	jams       jams
-	audit      auditLog
-	key        engineKey
+	attached   flow.Tally   // live taps
 	variables  sync.Map     // those that are not an exchange's own
 	senders    sync.Map     // Send's endpoints, by URI
 	opened     atomic.Int64 // how many of those there have been
@@ -82,23 +67,20 @@ type Engine struct {
 // NewEngine returns an engine with no routes. It knows only the components that [With] gives it.
 func NewEngine(options ...Option) *Engine {
 	e := &Engine{
-		components:      map[string]Component{},
-		defaults:        func(string, string) string { return "" },
-		instance:        rand.Text(),
-		now:             time.Now,
-		logger:          slog.Default(),
-		limits:          defaultLimits,
-		shutdownTimeout: DefaultShutdownTimeout,
-		switches:        map[string]*atomic.Bool{},
-		routeIDs:        map[string]string{},
-		audit:           auditLog{reading: make(chan struct{}, 1)},
-		ready:           make(chan struct{}),
-		health:          health{problems: map[string]Problem{}, counters: map[Counter]int64{}},
-		stopped:         make(chan struct{}),
+		host:       host.New(),
+		components: map[string]Component{},
+		defaults:   func(string, string) string { return "" },
+		now:        time.Now,
+		limits:     defaultLimits,
+		routeIDs:   map[string]string{},
+		spools:     map[string]*spooler.Spool[*Exchange]{},
+		switches:   map[string]*atomic.Bool{},
+		stopped:    make(chan struct{}),
 	}
-	e.work, e.stopWork = context.WithCancel(context.Background())
-	e.intake, e.stopIntake = context.WithCancel(e.work)
-	e.main = &side{work: e.work}
+	e.main = &side{Side: &host.Side{Host: e.host, Context: e.host.Work}}
+	e.host.ShutdownTimeout, e.envelopes.Side = DefaultShutdownTimeout, e.main.Side
+	e.graph.Lock, e.graph.Taps = &e.mu, e.graphTaps
+	e.audit = audit.New(e.main.Side, e.carryOut)
 	for _, apply := range options {
 		apply(e)
 	}
@@ -110,16 +92,15 @@ func NewEngine(options ...Option) *Engine {
 func (e *Engine) Add(routes ...Definition) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.started {
+	if e.host.HasStarted() {
 		return errors.New("routes must be added before the engine starts")
 	}
-	e.links = map[*runningRoute][]link{}
-	var errs []error
+	var all []error
 	for _, r := range routes {
-		errs = append(errs, e.add(r.Definition()))
+		all = append(all, e.add(r.Definition()))
 	}
-	e.mistakes = append(e.mistakes, errs...)
-	return errors.Join(errs...)
+	e.mistakes = append(e.mistakes, all...)
+	return errors.Join(all...)
 }
 
 // Check returns the mistakes that [Engine.Add] has found, and those that show only when all routes
@@ -127,14 +108,14 @@ func (e *Engine) Add(routes ...Definition) error {
 func (e *Engine) Check() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	errs := append([]error{}, e.mistakes...)
+	all := append([]error{}, e.mistakes...)
 	for _, check := range e.checks {
-		errs = append(errs, check())
+		all = append(all, check())
 	}
 	for _, t := range e.taps {
-		errs = append(errs, e.loop(t))
+		all = append(all, At(t.Place, e.graph.Loop(&t.Tap)))
 	}
-	return errors.Join(errs...)
+	return errors.Join(all...)
 }
 
 func (e *Engine) start() error {
@@ -143,19 +124,18 @@ func (e *Engine) start() error {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.started {
+	if e.host.HasStarted() {
 		return errors.New("an engine runs only once")
 	}
-	e.links = map[*runningRoute][]link{}
 	for _, w := range e.watches {
-		w.trace()
+		w.Trace()
 	}
-	e.started = true
+	close(e.host.Started)
 	return nil
 }
 
 // Ready is closed once the engine runs and each of its sources has connected.
-func (e *Engine) Ready() <-chan struct{} { return e.ready }
+func (e *Engine) Ready() <-chan struct{} { return e.host.Ready }
 
 // Send sends ex to an endpoint and returns the result. With a direct: URI that calls a route, which
 // leaves its result in ex. The caller gets any error that the route's own handler does not take.
@@ -164,31 +144,24 @@ func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
 	if err != nil {
 		return err
 	}
-	e.activity.begin()
-	defer e.activity.end()
-	if e.work.Err() != nil {
+	e.host.Activity.Begin()
+	defer e.host.Activity.End()
+	if e.host.Work.Err() != nil {
 		return errors.New("the engine has stopped")
 	}
-	ctx, cancel := e.bound(ctx)
+	ctx, cancel := e.host.Bound(ctx)
 	defer cancel()
 
 	if ex.scope == nil {
 		ex.enter(to.scope, to.channel, to.lane)
 	}
 	// A step may send its own exchange. It has more to do afterwards, so it keeps its turn.
-	defer func(t *turn, p policy) { ex.turn, ex.policy, ex.Stopped = t, p, false }(ex.turn, ex.policy)
+	defer func(t *flow.Turn, p policy) { ex.turn, ex.policy, ex.Stopped = t, p, false }(ex.turn, ex.policy)
 	ex.turn, ex.policy = nil, policy{}
 	if ex.route != nil {
 		return Try(ctx, to, ex)
 	}
 	return Complete(ctx, ex, to)
-}
-
-// bound returns a caller's context such that it also ends when the engine gives its work up.
-func (e *Engine) bound(ctx context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	forget := context.AfterFunc(e.work, cancel)
-	return ctx, func() { forget(); cancel() }
 }
 
 // A destination is one of Send's endpoints.
@@ -219,4 +192,4 @@ func (e *Engine) destination(uri string) (*destination, error) {
 
 // Idle waits until no message is being routed or is in a queue, and reports false if ctx ends
 // first. Open groups do not count.
-func (e *Engine) Idle(ctx context.Context) bool { return e.activity.wait(ctx) }
+func (e *Engine) Idle(ctx context.Context) bool { return e.host.Activity.Wait(ctx) }

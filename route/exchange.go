@@ -8,8 +8,20 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/clone"
-	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/route/internal/content"
+	"github.com/sakia-go/sakia/route/internal/flow"
 )
+
+// Headers that several components or patterns agree on. The names are Camel's.
+const (
+	// KeyHeader holds the message's key, which picks its Kafka partition.
+	KeyHeader = "kafka.KEY"
+	// FileNameHeader holds the name of the file that a message came from or goes to.
+	FileNameHeader = "CamelFileName"
+)
+
+// watermillIDHeader is where Watermill's Kafka and AMQP marshalers keep a message's UUID.
+const watermillIDHeader = "_watermill_message_uuid"
 
 // Exchange is a message on its way through a route. It belongs to one goroutine at a time; use
 // [Exchange.Copy] to hand it to another.
@@ -21,7 +33,7 @@ type Exchange struct {
 	// Stopped ends the routing of this exchange after the current step, without an error.
 	Stopped bool
 
-	body                  body
+	body                  content.Body
 	hidden                []HiddenHeader
 	properties, variables map[string]any
 	flaw                  error    // set by Reject
@@ -30,9 +42,9 @@ type Exchange struct {
 	resends               int      // how often it has come back from a dead letter channel or a store
 
 	scope   *Scope
-	receipt *receipt // the acknowledgement that holds delay
-	lane    *lane    // what a failure stalls; nil when a caller waits for the result
-	turn    *turn    // nil while the current step must keep its place
+	receipt *flow.Receipt // the acknowledgement that holds delay
+	lane    *flow.Lane    // what a failure stalls; nil when a caller waits for the result
+	turn    *flow.Turn    // nil while the current step must keep its place
 	policy  policy
 	unit    unit
 	route   *runningRoute
@@ -62,24 +74,17 @@ type Origin struct {
 
 // NewExchange returns an exchange that owns body. A nil body is null, as in a Kafka tombstone.
 func NewExchange(body []byte) *Exchange {
-	return &Exchange{body: bytesBody(body)}
+	return &Exchange{body: content.OfBytes(body)}
 }
 
 // Properties holds values that follow the exchange through its routes and never leave the process.
-func (ex *Exchange) Properties() map[string]any { return ensure(&ex.properties) }
+func (ex *Exchange) Properties() map[string]any { return content.Ensure(&ex.properties) }
 
 // Property returns one of the properties, or nil.
 func (ex *Exchange) Property(name string) any { return ex.properties[name] }
 
 // Variables holds Camel's exchange variables. Like properties, they never leave the process.
-func (ex *Exchange) Variables() map[string]any { return ensure(&ex.variables) }
-
-func ensure(m *map[string]any) map[string]any {
-	if *m == nil {
-		*m = map[string]any{}
-	}
-	return *m
-}
+func (ex *Exchange) Variables() map[string]any { return content.Ensure(&ex.variables) }
 
 // Copy returns an exchange with the same content, such that editing one never changes the other.
 // The two share the body until either asks for its bytes. Maps, slices and pointers in headers,
@@ -87,7 +92,7 @@ func ensure(m *map[string]any) map[string]any {
 func (ex *Exchange) Copy() *Exchange {
 	c := *ex
 	c.turn, c.Stopped, c.unit.after, c.failure = nil, false, nil, ex.failure.clone()
-	c.body = ex.body.share()
+	c.body = ex.body.Share()
 	c.properties, c.variables = cloneValues(ex.properties), cloneValues(ex.variables)
 	// Room for the headers that a tap adds saves it an allocation.
 	c.Headers = append(make(Headers, 0, len(ex.Headers)+4), ex.Headers...)
@@ -112,7 +117,7 @@ func (ex *Exchange) Become(other *Exchange) {
 }
 
 // TakeBody gives ex the body of other.
-func (ex *Exchange) TakeBody(other *Exchange) { ex.body = other.body.share() }
+func (ex *Exchange) TakeBody(other *Exchange) { ex.body = other.body.Share() }
 
 // Forget drops the properties, the variables, the hidden headers, the failure and the original message that ex carries.
 // A redacted copy must not lead back to the original through them.
@@ -134,7 +139,7 @@ func (ex *Exchange) RouteID() string {
 	if ex.route == nil {
 		return ""
 	}
-	return ex.route.id
+	return ex.route.ID
 }
 
 // Reject marks a message that its source could not read. It fails with err as it enters its route,
@@ -170,7 +175,7 @@ func (ex *Exchange) Outbound() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		reasons := ex.letterHeaders()
 		for _, h := range ex.Headers {
-			if !steersEngine(h.Name) && reasons.index(h.Name) < 0 && !yield(h.Name, h.Value) {
+			if !h.Steers() && reasons.Get(h.Name) == nil && !yield(h.Name, h.Value) {
 				return
 			}
 		}
@@ -186,7 +191,7 @@ func (ex *Exchange) Outbound() iter.Seq2[string, any] {
 // of the lane into this step. This is what pipelines a route, so a step calls it for its last send
 // only, and only if what it queues leaves in order.
 func (ex *Exchange) Await(ctx context.Context, result <-chan error) error {
-	ex.turn.pass(true)
+	ex.turn.Pass(true)
 	select {
 	case err := <-result:
 		return err
@@ -202,9 +207,7 @@ func (ex *Exchange) enter(s *Scope, channel, lane string) {
 		ex.Origin.Channel = channel
 	}
 	ex.Origin.Lane, ex.Origin.Time = lane, time.Now()
-	if ex.body.charset == "" { // so that it outlasts the header
-		ex.body.charset = ex.Headers.charset()
-	}
+	ex.body.AdoptCharset(ex.Headers)
 	if id := Text(ex.Headers.Get(watermillIDHeader)); id != "" {
 		ex.Origin.ID = id
 	} else if ex.Origin.ID == "" {
@@ -214,39 +217,14 @@ func (ex *Exchange) enter(s *Scope, channel, lane string) {
 
 // Size estimates the bytes that the body and the headers take in memory.
 func (ex *Exchange) Size() int {
-	n := ex.body.size()
+	n := ex.body.Size()
 	for _, h := range ex.Headers {
-		n += len(h.Name) + sizeOf(h.Value, 0)
+		n += len(h.Name) + content.SizeOf(h.Value)
 	}
 	return n
 }
 
 // footprint is what ex counts for while it waits in a queue.
 func (ex *Exchange) footprint() int {
-	return ex.Size() + sizeOf(ex.properties, 0) + sizeOf(ex.variables, 0)
-}
-
-func sizeOf(value any, depth int) (n int) {
-	const deepest = 3 // which ends a value that contains itself
-	switch v := value.(type) {
-	case string:
-		return len(v)
-	case JSON:
-		return len(v)
-	case []byte:
-		return len(v)
-	case textio.Encoded:
-		return len(v.Data) + len(v.Text)
-	case []any:
-		for i := 0; i < len(v) && depth < deepest; i++ {
-			n += sizeOf(v[i], depth+1)
-		}
-	case map[string]any:
-		if depth < deepest {
-			for _, element := range v {
-				n += sizeOf(element, depth+1)
-			}
-		}
-	}
-	return n
+	return ex.Size() + content.SizeOf(ex.properties) + content.SizeOf(ex.variables)
 }

@@ -82,8 +82,8 @@ func TestParseURI(t *testing.T) {
 		"kafka:a,b":                      {Scheme: "kafka", Path: "a,b"},
 		"file:///tmp/in":                 {Scheme: "file", Path: "/tmp/in"},
 		"kafka":                          {Scheme: "kafka"},
-		"x:p?a=1%262&b=RAW(p&%20+)&c=5%": {Scheme: "x", Path: "p", Options: options{{"a", "1&2"}, {"b", "p&%20+"}, {"c", "5%"}}},
-		"x:${a?b}?c=${d&&e}&f={+":        {Scheme: "x", Path: "${a?b}", Options: options{{"c", "${d&&e}"}, {"f", "{+"}}},
+		"x:p?a=1%262&b=RAW(p&%20+)&c=5%": {Scheme: "x", Path: "p", Options: options{{Name: "a", Value: "1&2"}, {Name: "b", Value: "p&%20+"}, {Name: "c", Value: "5%"}}},
+		"x:${a?b}?c=${d&&e}&f={+":        {Scheme: "x", Path: "${a?b}", Options: options{{Name: "c", Value: "${d&&e}"}, {Name: "f", Value: "{+"}}},
 	} {
 		got, err := route.ParseURI(text)
 		if err != nil || !reflect.DeepEqual(got, want) {

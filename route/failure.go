@@ -4,29 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-)
+	"time"
 
-// errAbandoned ends work that the engine gives up at a shutdown or a rebalance. The message is left
-// unacknowledged, so it is no failure and no error handler sees it.
-var errAbandoned = errors.New("abandoned before it finished")
+	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/internal/timelimit"
+)
 
 // Abandoned reports whether err only means that the work was given up: by the engine, by the caller, or
 // by an enclosing pattern. A time limit that middleware has set is a failure instead.
 func Abandoned(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil && !limitOf(ctx).expired() || errors.Is(err, errAbandoned))
+	return err != nil && (ctx.Err() != nil && !timelimit.Of(ctx).Expired() || errors.Is(err, errs.ErrAbandoned))
 }
 
 // Permanent marks an error that lies in the message itself, such as its size, and that no retry
 // will mend. A blocking tap counts such a copy as failed instead of waiting.
-func Permanent(err error) error { return permanentError{err} }
+func Permanent(err error) error { return errs.Permanent(err) }
 
 // IsPermanent reports whether err has been marked by [Permanent].
-func IsPermanent(err error) bool { return errors.As(err, new(permanentError)) }
-
-type permanentError struct{ error }
-
-func (e permanentError) Unwrap() error { return e.error }
+func IsPermanent(err error) bool { return errs.IsPermanent(err) }
 
 // unavailableError is a send that failed for a reason outside the message.
 type unavailableError struct{ error }
@@ -43,13 +39,13 @@ type Failure struct {
 	Err error
 
 	step   Processor
-	turn   *turn  // the exchange's, at the step
-	policy policy // the one that has had its chance
-	limit  *timeLimit
+	turn   *flow.Turn // the exchange's, at the step
+	policy policy     // the one that has had its chance
+	limit  *timelimit.Limit
 	stalls bool
 	// before is the exchange owner as it was before the step, if the step may have changed it.
 	owner, before *Exchange
-	spent         bool
+	handled       bool   // see markHandled
 	failedAgain   bool   // in the last Retry
 	letter        letter // set by Divert
 }
@@ -72,7 +68,7 @@ func (f *Failure) Unwrap() error { return f.Err }
 // take makes err, which may be the failure of a step within, the latest error.
 func (f *Failure) take(err error) {
 	if inner, ok := errors.AsType[*Failure](err); ok {
-		f.Route, f.Step, f.spent, f.owner, f.before = inner.Route, inner.Step, inner.spent, inner.owner, inner.before
+		f.Route, f.Step, f.handled, f.owner, f.before = inner.Route, inner.Step, inner.handled, inner.owner, inner.before
 	}
 	f.Err = Cause(err)
 }
@@ -98,19 +94,16 @@ func Cause(err error) error {
 	return err
 }
 
-// Spent reports whether the handler of a route that was called has already let the failure stand.
-func (f *Failure) Spent() bool { return f.spent }
-
 // Unavailable reports whether the step was a send that failed for a reason outside the message.
 func (f *Failure) Unavailable() bool { return errors.As(f.Err, new(unavailableError)) }
 
 // Retry runs the failed step again, once the messages ahead of ex have finished. It returns nil, or f
 // brought up to date.
 func (f *Failure) Retry(ctx context.Context, ex *Exchange) error {
-	if f.turn.awaitFront(ctx) && ctx.Err() != nil {
+	if f.turn.AwaitFront(ctx) && ctx.Err() != nil {
 		return ctx.Err()
 	}
-	ctx, cancel := f.limit.renew(ctx)
+	ctx, cancel := f.limit.Renew(ctx)
 	defer cancel()
 	defer func(p policy) { ex.policy = p }(ex.policy)
 	ex.policy = f.policy
@@ -124,8 +117,16 @@ func (f *Failure) Retry(ctx context.Context, ex *Exchange) error {
 	return nil
 }
 
-func brief(err error) string {
-	const longest = 1024
-	text := err.Error()
-	return strings.ToValidUTF8(text[:min(len(text), longest)], "")
+// Confidential marks an error whose text may quote a message, for [Scope.Report]. The admin API keeps
+// such text from viewers. The error of a step counts as confidential without this, unless it is a
+// destination's fault.
+func Confidential(err error) error { return errs.Confidential(err) }
+
+// incident describes the failure of ex for operators.
+func (f *Failure) incident(ex *Exchange) Incident {
+	i := Incident{Time: time.Now(), Route: f.Route, Step: f.Step, Message: ex.Origin.ID, Error: errs.Brief(f.Err), PublicError: errs.Withheld}
+	if f.Unavailable() {
+		i.PublicError = errs.Brief(errors.New(errs.Public(f.Err)))
+	}
+	return i
 }

@@ -2,50 +2,32 @@ package route
 
 import (
 	"context"
-	"iter"
 	"sync/atomic"
+
+	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
-// A node is a step as operators see it: a place to count at, to draw, and to attach a tap to.
+// A node is a step of the route's graph, to which live taps can be attached.
 type node struct {
-	route       *runningRoute
-	number      int
-	name        string
-	tap, detour string
-	sends       []send
-	branches    []*branch
-	// makesReceipts is set before the engine starts: see [WatchConfig.Receipts].
-	makesReceipts bool
-
-	entered, failed atomic.Int64
-	attached        atomic.Pointer[[]*tap]
-}
-
-// A branch is steps that follow one another, in a route or within one of its steps.
-type branch struct {
-	label string
-	nodes []*node
-}
-
-// A send is an endpoint that a step sends to. The sink is nil if a message completes the URI.
-type send struct {
-	uri  URI
-	sink Processor
+	graph.Node
+	route    *runningRoute
+	attached atomic.Pointer[[]*tap]
 }
 
 // Within adds a step to the route's diagram, and returns the scope to build it in.
 func (s *Scope) Within(name string) *Scope {
 	within := *s
-	within.node = &node{route: s.route, number: len(s.route.nodes), name: name}
-	s.route.nodes, s.branch.nodes = append(s.route.nodes, within.node), append(s.branch.nodes, within.node)
+	within.node = &node{route: s.route, Node: graph.Node{Route: &s.route.Route, Number: len(s.route.nodes), Name: name}}
+	s.route.nodes = append(s.route.nodes, within.node)
+	s.route.Nodes, s.branch.Nodes = append(s.route.Nodes, &within.node.Node), append(s.branch.Nodes, &within.node.Node)
 	return &within
 }
 
 // Branch returns the scope for steps that lie within the current one.
 func (s *Scope) Branch(label string) *Scope {
 	within := *s
-	within.branch = &branch{label: label}
-	s.node.branches = append(s.node.branches, within.branch)
+	within.branch = &graph.Branch{Label: label}
+	s.node.Branches = append(s.node.Branches, within.branch)
 	return &within
 }
 
@@ -53,31 +35,17 @@ func (s *Scope) Branch(label string) *Scope {
 // tap among them gets the route's ID after its own.
 func (s *Scope) Rule(label string) *Scope {
 	within := *s
-	within.shared, within.branch = true, &branch{label: label}
-	s.route.rules = append(s.route.rules, within.branch)
+	within.shared, within.branch = true, &graph.Branch{Label: label}
+	s.route.Rules = append(s.route.Rules, within.branch)
 	return &within
 }
 
 // Step returns p as the step that [Scope.Within] has added.
-func (s *Scope) Step(p Processor) Step { return Step{Name: s.node.name, Processor: p, node: s.node} }
-
-// Counted returns a step as a processor that is counted, for use outside a [Sequence].
-func (s Step) Counted() Processor {
-	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
-		s.node.enter(ctx, ex)
-		return s.Process(ctx, ex)
-	})
-}
-
-func (s *Scope) noteSend(u URI, sink Processor) {
-	if s.node != nil {
-		s.node.sends = append(s.node.sends, send{u, sink})
-	}
-}
+func (s *Scope) Step(p Processor) Step { return Step{Name: s.node.Name, Processor: p, node: s.node} }
 
 func (n *node) enter(ctx context.Context, ex *Exchange) {
 	ex.at = n
-	n.entered.Add(1)
+	n.Entered.Add(1)
 	if taps := n.attached.Load(); taps != nil {
 		for _, t := range *taps {
 			_ = t.live.Process(ctx, ex) // a best-effort tap has no error
@@ -85,13 +53,67 @@ func (n *node) enter(ctx context.Context, ex *Exchange) {
 	}
 }
 
-// all yields n and the nodes within it.
-func (n *node) all() iter.Seq[*node] {
-	return func(yield func(*node) bool) {
-		for todo := []*node{n}; len(todo) > 0 && yield(todo[0]); todo = todo[1:] {
-			for _, b := range todo[0].branches {
-				todo = append(todo, b.nodes...)
-			}
+// Feeder is a sink that can tell whether a source reads what it is sent. For any other, that is so if
+// their schemes and paths are the same.
+type Feeder interface {
+	Feeds(Source) bool
+}
+
+// Inspector is a source or a sink that can ask its broker about its channels.
+type Inspector interface {
+	Inspect(context.Context) ([]ChannelStatus, error)
+}
+
+// Marker is a source that can tell when it has caught up, even if it never has nothing to read.
+type Marker interface {
+	// Mark returns the function that reports whether all that the channel has now has been acknowledged.
+	Mark(*Scope) (reached func() bool, err error)
+}
+
+// noteSend adds an endpoint to the current step. The sink is nil if a message completes the URI.
+func (s *Scope) noteSend(u URI, sink Processor) {
+	if s.node == nil {
+		return
+	}
+	send := graph.Send{URI: u, Computed: sink == nil}
+	if f, ok := sink.(Feeder); ok {
+		send.ReadBy = func(r *graph.Route) bool {
+			reads := s.engine.routes[r.Number].reads
+			return reads != nil && f.Feeds(reads)
 		}
 	}
+	if i, ok := sink.(Inspector); ok {
+		send.Inspect = i.Inspect
+	}
+	s.node.Sends = append(s.node.Sends, send)
+}
+
+// noteReads says what the route reads, which is its source or what that wraps.
+func (r *runningRoute) noteReads(source Source) {
+	r.reads, r.Inspect, r.Mark = source, nil, nil
+	if i, ok := source.(Inspector); ok {
+		r.Inspect = i.Inspect
+	}
+	if m, ok := source.(Marker); ok {
+		r.Mark = func() (func() bool, error) { return m.Mark(r.scope) }
+	}
+}
+
+// DeliveredAtHeader is on what a route sends towards a deadline monitor after it has delivered the message.
+// It has the time of that delivery, since the message's other times are still the original's.
+const DeliveredAtHeader = "sakia_delivered_at"
+
+// stampReceipt returns sink such that it gives the messages of a step that makes receipts their time.
+func (n *node) stampReceipt(sink Processor) Processor {
+	if n == nil {
+		return sink
+	}
+	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
+		if !n.MakesReceipts || ex.scope.Tap() != "" { // a copy has the time when it was tapped
+			return sink.Process(ctx, ex)
+		}
+		ex.Headers.Set(DeliveredAtHeader, Text(ex.scope.Now().UTC()))
+		defer ex.Headers.Delete(DeliveredAtHeader)
+		return sink.Process(ctx, ex)
+	})
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 
 	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/route/internal/content"
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
 // Mount puts the engine's routes on a Router of your own, beside its other handlers and under its
@@ -17,7 +20,7 @@ import (
 // the Router or ending its context shuts the engine down. Give the Router a CloseTimeout above the
 // engine's [WithShutdownTimeout].
 func (e *Engine) Mount(router *message.Router) error {
-	if !slices.ContainsFunc(e.routes, func(r *runningRoute) bool { return r.source != nil }) {
+	if !e.hasSources() {
 		return errors.Join(e.Check(), errors.New("no route reads a source, so there is no handler to mount; use Run"))
 	}
 	var once sync.Once
@@ -25,11 +28,15 @@ func (e *Engine) Mount(router *message.Router) error {
 		once.Do(func() {
 			go func() {
 				if err := e.serve(ctx); err != nil {
-					e.logger.Error("the engine stopped", "error", err)
+					e.host.Logger.Error("the engine stopped", "error", err)
 				}
 			}()
 		})
 	})
+}
+
+func (e *Engine) hasSources() bool {
+	return slices.ContainsFunc(e.routes, func(r *runningRoute) bool { return r.source != nil })
 }
 
 func (e *Engine) mount(router *message.Router, onSubscribe func(context.Context)) error {
@@ -42,7 +49,7 @@ func (e *Engine) mount(router *message.Router, onSubscribe func(context.Context)
 		}
 		in := &Intake{Scope: r.scope, out: make(chan *message.Message), subscribed: make(chan struct{}), whenReady: e.sourceReady}
 		e.intakes = append(e.intakes, in)
-		router.AddConsumerHandler(r.id, in.route.channel(), subscriber{in, onSubscribe}, r.handle).AddMiddleware(r.middleware...)
+		router.AddConsumerHandler(r.ID, in.route.channel(), subscriber{in, onSubscribe}, r.handle).AddMiddleware(r.middleware...)
 	}
 	return nil
 }
@@ -61,7 +68,7 @@ func (s subscriber) Subscribe(ctx context.Context, _ string) (<-chan *message.Me
 // Close waits for the engine to drain. A stock Subscriber would cancel the messages in flight, and
 // lose their acknowledgements.
 func (s subscriber) Close() error {
-	s.in.engine.stopIntake()
+	s.in.engine.host.StopIntake()
 	<-s.in.engine.stopped
 	return nil
 }
@@ -72,17 +79,17 @@ type deliveryKey struct{}
 func (r *runningRoute) handle(msg *message.Message) error {
 	d, ok := msg.Context().Value(deliveryKey{}).(*delivery)
 	if !ok {
-		return fmt.Errorf("route %s: middleware dropped the message's context; copy a message with CopyWithContext", r.id)
+		return fmt.Errorf("route %s: middleware dropped the message's context; copy a message with CopyWithContext", r.ID)
 	}
-	limited, ctx := splitLimit(msg.Context(), d.ctx)
+	limited, ctx := timelimit.Split(msg.Context(), d.ctx)
 	ex := d.original.Copy()
 	ex.takeChanges(msg)
-	receipt := &receipt{lane: d.lane}
+	receipt := &flow.Receipt{Lane: d.lane}
 	ex.lane, ex.receipt, ex.policy = d.lane, receipt, policy{lastResort: d.lane != nil}
 	var err error
 	if d.tried.Swap(true) {
 		// A turn cannot go back, so a second try has none, and waits for those ahead to finish.
-		err = d.turn.enter(ctx, len(r.steps.steps)-1)
+		err = d.turn.Enter(ctx, len(r.steps.steps)-1)
 	} else {
 		ex.turn = d.turn
 	}
@@ -90,8 +97,8 @@ func (r *runningRoute) handle(msg *message.Message) error {
 		err = ex.complete(ctx, func() error { return r.process(limited, ex, d.original.arrival()) })
 	}
 	if err == nil {
-		d.turn.end()
-		err = receipt.wait(ctx)
+		d.turn.End()
+		err = receipt.Wait(ctx)
 	}
 	if err != nil {
 		d.err.Store(new(err))
@@ -104,10 +111,7 @@ func (r *runningRoute) handle(msg *message.Message) error {
 // toMessage shows an exchange to Watermill. Metadata holds neither order, types nor repeats, so it
 // is only a view. As everywhere in Watermill, the payload is shared and must not be edited in place.
 func toMessage(ctx context.Context, ex *Exchange) *message.Message {
-	msg := message.NewMessageWithContext(ctx, ex.Origin.ID, nil)
-	if !ex.IsNull() && ex.Stream() == nil {
-		msg.Payload = frozen.Bytes(ex.Text())
-	}
+	msg := message.NewMessageWithContext(ctx, ex.Origin.ID, ex.payload())
 	for name, value := range ex.Outbound() {
 		if name != watermillIDHeader {
 			msg.Metadata[name] = Text(value)
@@ -116,14 +120,21 @@ func toMessage(ctx context.Context, ex *Exchange) *message.Message {
 	return msg
 }
 
+func (ex *Exchange) payload() []byte {
+	if ex.IsNull() || ex.Stream() != nil {
+		return nil
+	}
+	return frozen.Bytes(ex.Text())
+}
+
 // takeChanges applies to ex whatever middleware has done to its view, msg.
 func (ex *Exchange) takeChanges(msg *message.Message) {
-	if payload := msg.Payload; (payload == nil) != (ex.IsNull() || ex.Stream() != nil) || frozen.String(payload) != ex.body.text {
-		ex.body = bytesBody(slices.Clone(payload))
+	if shown := ex.payload(); (msg.Payload == nil) != (shown == nil) || frozen.String(msg.Payload) != frozen.String(shown) {
+		ex.body = content.OfBytes(slices.Clone(msg.Payload))
 	}
 	ex.Headers = slices.DeleteFunc(ex.Headers, func(h Header) bool {
 		_, kept := msg.Metadata[h.Name]
-		return !kept && !steersEngine(h.Name) && h.Name != watermillIDHeader
+		return !kept && !h.Steers() && h.Name != watermillIDHeader
 	})
 	for name, value := range msg.Metadata {
 		if !slices.ContainsFunc(ex.Headers, func(h Header) bool { return h.Name == name && Text(h.Value) == value }) {

@@ -3,6 +3,8 @@ package route
 import (
 	"iter"
 	"slices"
+
+	"github.com/sakia-go/sakia/internal/headername"
 )
 
 // HiddenHeader is a header that expressions can read by its name, and that nothing else sees: no broker, store, dead
@@ -19,7 +21,7 @@ type HiddenHeader struct {
 
 // Hide adds a hidden header, in the place of any other of its name.
 func (ex *Exchange) Hide(h HiddenHeader) {
-	ex.unhide(func(other HiddenHeader) bool { return sameName(other.Name, h.Name) })
+	ex.unhide(func(other HiddenHeader) bool { return headername.Same(other.Name, h.Name) })
 	ex.hidden = append(slices.Clip(ex.hidden), h)
 }
 
@@ -33,7 +35,7 @@ func (ex *Exchange) unhide(match func(HiddenHeader) bool) {
 // Header returns the value of a header as expressions see it, whether it is hidden or not.
 func (ex *Exchange) Header(name string) any {
 	for _, h := range ex.hidden {
-		if sameName(h.Name, name) && ex.reads(h) {
+		if headername.Same(h.Name, name) && ex.reads(h) {
 			return h.Value
 		}
 	}
@@ -64,7 +66,7 @@ func (ex *Exchange) RemoveHeaders(match func(name string) bool) {
 
 // RemoveHeader removes every header of a name, hidden ones too.
 func (ex *Exchange) RemoveHeader(name string) {
-	ex.RemoveHeaders(func(other string) bool { return sameName(other, name) })
+	ex.RemoveHeaders(func(other string) bool { return headername.Same(other, name) })
 }
 
 // DropSecrets removes the hidden headers that are secret.

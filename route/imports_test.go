@@ -9,8 +9,9 @@ import (
 	"github.com/sakia-go/sakia/internal/testenv"
 )
 
+const module = "github.com/sakia-go/sakia/"
+
 func TestImportsPointOneWay(t *testing.T) {
-	const module = "github.com/sakia-go/sakia/"
 	for packages, forbidden := range map[string]string{
 		"route route/admin route/tracing": module + "(cmd|dsl|processors|components)",
 		"processors/...":                  module + "(cmd|dsl|components)",
@@ -31,6 +32,38 @@ func TestImportsPointOneWay(t *testing.T) {
 		deps := testenv.Must(exec.Command("go", args...).Output())
 		if found := regexp.MustCompile("(?m)^.*(" + forbidden + ").*$").Find(deps); found != nil {
 			t.Errorf("%s links %s", packages, found)
+		}
+	}
+}
+
+// Each package below route may import only those on earlier lines. docs/architecture.md has the same order.
+func TestTheEnginesPackagesAreLayered(t *testing.T) {
+	layers := []string{
+		"route/header route/uri route/status route/state route/schema internal/batcher route/internal/timelimit",
+		"internal/spool route/internal/errs",
+		"route/internal/flow route/internal/content",
+		"route/internal/host route/internal/graph route/internal/stuck",
+		"route/internal/spooler route/internal/audit route/internal/envelope route/internal/redrive",
+		"route/internal/groups",
+		"route/internal/orphans",
+		"route",
+	}
+	level, args := map[string]int{}, []string{"list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module + "route/internal/..."}
+	for i, layer := range layers {
+		for name := range strings.FieldsSeq(layer) {
+			level[module+name], args = i+1, append(args, module+name)
+		}
+	}
+	for line := range strings.Lines(string(testenv.Must(exec.Command("go", args...).Output()))) {
+		name, deps, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if level[name] == 0 {
+			t.Errorf("%s has no place in the order", name)
+			continue
+		}
+		for dep := range strings.FieldsSeq(deps) {
+			if level[dep] >= level[name] {
+				t.Errorf("%s imports %s, which is not below it", name, dep)
+			}
 		}
 	}
 }

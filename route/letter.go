@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 	"time"
+
+	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
 // CaughtProperty holds the error that a handler or a catch has taken.
@@ -58,12 +60,12 @@ func (ex *Exchange) letterHeaders() Headers {
 		return nil
 	}
 	all := Headers{
-		{failedRouteHeader, f.Route},
-		{failedStepHeader, f.Step},
-		{attemptsHeader, strconv.Itoa(f.Attempts)},
-		{ErrorHeader, brief(f.Err)},
-		{routeHeader, f.letter.route},
-		{failedAtHeader, Text(f.letter.at)},
+		{Name: failedRouteHeader, Value: f.Route},
+		{Name: failedStepHeader, Value: f.Step},
+		{Name: attemptsHeader, Value: strconv.Itoa(f.Attempts)},
+		{Name: ErrorHeader, Value: errs.Brief(f.Err)},
+		{Name: routeHeader, Value: f.letter.route},
+		{Name: failedAtHeader, Value: Text(f.letter.at)},
 	}
 	if envelope := ex.envelope(); envelope != "" {
 		all.Add(EnvelopeHeader, envelope)

@@ -30,14 +30,10 @@ func WithDefaults(d Defaults) Option { return func(e *Engine) { e.defaults = d }
 
 // WithState gives the engine a state layer, which durable taps and master: sources need. Close the
 // store after the engine has stopped.
-func WithState(s state.Store) Option { return func(e *Engine) { e.state = s } }
-
-// Visiting is for a tool's engine, on the state layer of others. It takes none of their settings, and
-// does not report their spools.
-func Visiting() Option { return func(e *Engine) { e.visiting = true } }
+func WithState(s state.Store) Option { return func(e *Engine) { e.host.State = s } }
 
 // WithLogger sets where the engine logs. The default is [slog.Default].
-func WithLogger(l *slog.Logger) Option { return func(e *Engine) { e.logger = l } }
+func WithLogger(l *slog.Logger) Option { return func(e *Engine) { e.host.Logger = l } }
 
 // Limits bounds what a message may ask of the engine. A field that is 0 keeps its default.
 type Limits struct {
@@ -60,14 +56,16 @@ func WithLimits(l Limits) Option {
 const DefaultShutdownTimeout = 20 * time.Second
 
 // WithShutdownTimeout sets how long the messages in flight and the taps get to finish at a shutdown.
-func WithShutdownTimeout(d time.Duration) Option { return func(e *Engine) { e.shutdownTimeout = d } }
+func WithShutdownTimeout(d time.Duration) Option {
+	return func(e *Engine) { e.host.ShutdownTimeout = d }
+}
 
 // WithMaxMessages shuts the engine down once its sources have delivered n messages. 0 is no limit.
-func WithMaxMessages(n int) Option { return func(e *Engine) { e.maxMessages = int64(n) } }
+func WithMaxMessages(n int) Option { return func(e *Engine) { e.host.MaxMessages = int64(n) } }
 
 // WithMaxIdle shuts the engine down once its sources are connected and have had nothing for d. A lane
 // that is stuck counts as idle. 0 is no limit.
-func WithMaxIdle(d time.Duration) Option { return func(e *Engine) { e.maxIdle = d } }
+func WithMaxIdle(d time.Duration) Option { return func(e *Engine) { e.host.MaxIdle = d } }
 
 // WithClock replaces the time that taps stamp their copies with, and that stores and monitors go by,
 // for a simulation. Timers and time-outs keep the real one.

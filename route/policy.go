@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
 // ErrorHandler decides what becomes of an exchange whose step has failed. If Handle returns nil the
@@ -70,30 +72,17 @@ func Catch(ctx context.Context, ex *Exchange, patience time.Duration, p Processo
 // reach a fallback in that order too.
 func attempt(ctx context.Context, ex *Exchange, inner policy, p Processor) error {
 	err := rewindable(ctx, ex, inner, p)
-	if err != nil && ex.turn.hasPassed() {
-		ex.turn.awaitFront(ctx)
+	if err != nil && ex.turn.HasPassed() {
+		ex.turn.AwaitFront(ctx)
 	}
 	return err
 }
 
-// Attempt is [Catch] with the route's error handler still in force, except for a send that runs out
-// of patience. A failure that the handler lets stand is returned, and not retried in place.
-func Attempt(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
-	inner := ex.policy
-	inner.lastResort, inner.patience = false, patience
-	err := attempt(ctx, ex, inner, p)
-	if inner.handler != nil && inner.handler != (passUp{}) && !errors.Is(err, ErrNoAnswer) {
-		return Spend(err)
-	}
-	return err
-}
-
-// Spend marks a failure that has had its chance to be handled, and returns it. As in Camel, the
-// handlers above then let it through to a caller. From a source it would be lost, so there they
-// still get it.
-func Spend(err error) error {
+// markHandled marks a failure that an error handler has seen and let stand, and returns it. As in Camel, outer
+// handlers then let it through to a caller. From a source it would be lost, so there they still get it.
+func markHandled(err error) error {
 	if f, ok := errors.AsType[*Failure](err); ok {
-		f.spent = true
+		f.handled = true
 	}
 	return err
 }
@@ -106,18 +95,18 @@ func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, err error)
 	}
 	p, t := ex.policy, ex.turn
 	inner, passedUp := errors.AsType[*Failure](err)
-	if passedUp && (inner.policy == p || inner.spent && ex.lane == nil) {
+	if passedUp && (inner.policy == p || inner.handled && ex.lane == nil) {
 		return err
 	}
 	f := &Failure{Route: s.route, Step: step.Name, Attempts: 1, step: step.Processor, turn: t, policy: p, stalls: ex.lane != nil}
 	if f.take(err); !passedUp && ex.at != nil {
-		ex.at.fail(ex, f)
+		ex.at.route.scope.engine.graph.Fail(&ex.at.Node, f.incident(ex))
 	}
-	if limit := limitOf(ctx); limit != nil && ctx.Done() == limit.limited.Done() {
-		ctx, f.limit = limit.lift(ctx), limit // the handler must outlast the limit, and each try gets it anew
+	if limit := timelimit.Of(ctx); limit.Governs(ctx) {
+		ctx, f.limit = limit.Lift(ctx), limit // the handler must outlast the limit, and each try gets it anew
 	}
-	if (p.handler != nil || p.lastResort) && t.hasPassed() {
-		defer t.bar()()
+	if (p.handler != nil || p.lastResort) && t.HasPassed() {
+		defer t.Bar()()
 	}
 	defer func() { ex.policy, ex.turn = p, t }()
 	ex.policy, ex.turn, err = policy{handling: true}, nil, f
@@ -128,7 +117,7 @@ func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, err error)
 		err = Persist(ctx, ex, err, func() error { return f.Retry(ctx, ex) })
 	}
 	if err == nil && ex.Stopped && ex.failure != nil {
-		ex.receipt.giveUp()
+		ex.receipt.GiveUp()
 	}
 	return err
 }

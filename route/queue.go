@@ -3,9 +3,14 @@ package route
 import (
 	"context"
 	"sync"
+
+	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/flow"
 )
 
 const (
+	// DefaultInFlight is how many messages of one lane may be unfinished, unless its source says otherwise: 1,000.
+	DefaultInFlight = flow.DefaultInFlight
 	// queueBytes bounds a queue by the size of its exchanges.
 	queueBytes = 128 << 20
 	// queueInFlight is wider than a source's window, since several of those may feed one queue.
@@ -16,9 +21,9 @@ const (
 // drains its queues before it stops.
 type Queue struct {
 	engine *Engine
-	lane   *lane
-	room   window // exchanges that wait or are in flight
-	serve  func() // kept, so that a sender allocates nothing to start it
+	lane   *flow.Lane
+	room   flow.Window // exchanges that wait or are in flight
+	serve  func()      // kept, so that a sender allocates nothing to start it
 
 	mu      sync.Mutex
 	waiting []queued
@@ -46,12 +51,12 @@ type Job struct {
 func (s *Scope) NewQueue(name string, size int) *Queue {
 	q := &Queue{
 		engine: s.engine,
-		lane:   s.newLane(name, queueInFlight),
-		room:   window{maxCount: size, maxBytes: queueBytes},
+		lane:   s.side.NewLane(name, queueInFlight),
+		room:   flow.Window{MaxCount: size, MaxBytes: queueBytes},
 	}
-	q.lane.window.maxBytes = queueBytes
-	r := &relay{line: &q.lane.line, window: &q.lane.window, running: new(sync.WaitGroup), next: q.take}
-	q.serve = func() { r.run(q.lane.ctx) }
+	q.lane.Window.MaxBytes = queueBytes
+	relay := &flow.Relay[queued]{Line: &q.lane.Line, Window: &q.lane.Window, Next: q.take, Work: q.work}
+	q.serve = func() { relay.Run(q.lane.Work) }
 	return q
 }
 
@@ -59,7 +64,7 @@ func (s *Scope) NewQueue(name string, size int) *Queue {
 // it is done.
 func (q *Queue) Put(ctx context.Context, job Job) error {
 	size := job.Exchange.footprint()
-	if err := q.room.admit(ctx, nil, size); err != nil {
+	if err := q.room.Admit(ctx, nil, size); err != nil {
 		return err
 	}
 	q.push(job, size)
@@ -70,7 +75,7 @@ func (q *Queue) Put(ctx context.Context, job Job) error {
 // anything that follows from it.
 func (q *Queue) Offer(job Job) bool {
 	size := job.Exchange.footprint()
-	if q.room.tryAdmit(size) != nil {
+	if q.room.TryAdmit(size) != nil {
 		return false
 	}
 	job.Exchange.receipt = nil
@@ -79,9 +84,9 @@ func (q *Queue) Offer(job Job) bool {
 }
 
 func (q *Queue) awaitRoom(ctx context.Context) error {
-	err := q.room.admit(ctx, nil, 0)
+	err := q.room.Admit(ctx, nil, 0)
 	if err == nil {
-		q.room.leave(0)
+		q.room.Leave(0)
 	}
 	return err
 }
@@ -89,7 +94,7 @@ func (q *Queue) awaitRoom(ctx context.Context) error {
 // force adds a job even if there is no room, for a caller that must not wait.
 func (q *Queue) force(job Job) {
 	size := job.Exchange.footprint()
-	q.room.adjust(1, size, 0)
+	q.room.Adjust(1, size, 0)
 	q.push(job, size)
 }
 
@@ -98,7 +103,7 @@ func (q *Queue) push(job Job, size int) {
 	ex.lane, ex.policy, ex.depth = q.lane, policy{handler: job.OnError, lastResort: job.OnError == nil}, 0
 	ex.unit, ex.arrived = unit{}, arrival{} // these would keep the source's message in memory
 	release := ex.Hold()
-	q.engine.activity.begin()
+	q.engine.host.Activity.Begin()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.waiting = append(q.waiting, queued{job, size, release})
@@ -108,13 +113,14 @@ func (q *Queue) push(job Job, size int) {
 	}
 }
 
-func (q *Queue) work(job queued) {
-	ex, ctx := job.Exchange, q.lane.ctx
+func (q *Queue) work(job queued, t *flow.Turn) {
+	ex, ctx := job.Exchange, q.lane.Work
+	ex.turn = t
 	err := Complete(ctx, ex, job.Steps)
 	abandoned := Abandoned(ctx, err)
-	q.room.leave(job.size)
+	q.room.Leave(job.size)
 	if abandoned {
-		err = errAbandoned
+		err = errs.ErrAbandoned
 	}
 	if job.Done != nil {
 		job.Done(ex, err, abandoned)
@@ -123,27 +129,26 @@ func (q *Queue) work(job queued) {
 		err = nil // a failure that the job's own handler let stand is not the source's concern
 	}
 	job.release(err)
-	q.engine.activity.end()
+	q.engine.host.Activity.End()
 }
 
 // abandon gives up the jobs that are unfinished, and any that come later.
 func (q *Queue) abandon() {
-	q.lane.close()
-	q.lane.abandon()
+	q.lane.Close()
+	q.lane.Abandon()
 }
 
-func (q *Queue) take() (*Exchange, func(*Exchange)) {
+func (q *Queue) take() (next queued, size int, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.waiting) == 0 {
-		q.running = false
-		return nil, nil
+	if q.running = len(q.waiting) > 0; !q.running {
+		return next, 0, false
 	}
-	next := q.waiting[0]
+	next = q.waiting[0]
 	if q.waiting[0] = (queued{}); len(q.waiting) == 1 {
 		q.waiting = q.waiting[:0] // which keeps its room
 	} else {
 		q.waiting = q.waiting[1:]
 	}
-	return next.Exchange, func(*Exchange) { q.work(next) }
+	return next, next.Exchange.Size(), true
 }

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
+
+	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
 // Definition is what [Engine.Add] takes. The builder in package dsl is one.
@@ -39,35 +41,27 @@ type Route struct {
 	Build func(*Scope) ([]Step, ErrorHandler, error)
 }
 
+// A runningRoute is a route as it has been built.
 type runningRoute struct {
-	id, place  string
-	from       URI
+	graph.Route
 	scope      *Scope
 	steps      *Sequence
+	nodes      []*node   // by number
 	traced     Processor // the steps, as a caller or the source runs them
 	onError    ErrorHandler
 	source     Source // nil for a route that is called within the process
+	reads      Source // source, or what that wraps
 	middleware []message.HandlerMiddleware
+	tools      Tools
 	taps       int
-	keepers    map[string]int // by name
-
-	tools    Tools
-	gate     gate
-	lanes    sync.Map // its source's open ones, as keys
-	duration Histogram
-	main     branch
-	rules    []*branch
-	nodes    []*node // by number
-	// reads and channelURI are source and from, or what those wrap.
-	reads                  Source
-	channelURI, deadLetter URI
-	observer               bool
+	names      map[string]int // how often Unique has given each
 }
 
 func (e *Engine) newRoute(def Route, from URI) *runningRoute {
-	r := &runningRoute{place: def.Place, from: from, channelURI: from, middleware: def.Middleware, tools: def.Tools, observer: def.Subscription != ""}
-	r.gate.set(def.Stopped)
-	r.scope = (&Scope{engine: e, side: e.main, route: r, place: def.Place, branch: &r.main}).Within("from " + from.String())
+	r := &runningRoute{middleware: def.Middleware, tools: def.Tools}
+	r.Place, r.From, r.Channel, r.Observer = def.Place, from, from, def.Subscription != ""
+	r.Gate.Set(def.Stopped)
+	r.scope = (&Scope{engine: e, side: e.main, route: r, place: def.Place, branch: &r.Main}).Within("from " + from.String())
 	r.traced = ProcessorFunc(func(ctx context.Context, ex *Exchange) error { return r.run(ctx, ex, r.steps) })
 	return r
 }
@@ -82,12 +76,13 @@ func (e *Engine) add(def Route) error {
 	r := e.newRoute(def, ep.uri)
 	nameErr := e.name(r, def.ID)
 	if err == nil {
-		err = ep.uri.explain(r.open(ep, def.Subscription))
+		err = explain(ep.uri, r.open(ep, def.Subscription))
 	}
 	steps, onError, buildErr := def.Build(r.scope)
 	r.steps = r.scope.Sequence(append([]Step{r.scope.Step(ProcessorFunc(admit))}, steps...)...)
-	r.onError, r.traced = onError, r.scope.Traced(Span{RouteSpan, r.id}, r.traced)
+	r.onError, r.traced = onError, r.scope.Traced(Span{RouteSpan, r.ID}, r.traced)
 	e.routes = append(e.routes, r)
+	e.graph.Add(&r.Route)
 	return At(def.Place, errors.Join(nameErr, err, buildErr))
 }
 
@@ -95,24 +90,24 @@ func (e *Engine) name(r *runningRoute, id string) error {
 	if other, taken := e.routeIDs[id]; taken {
 		return fmt.Errorf("route ID %q is already used at %s", id, other)
 	}
-	r.id = id
+	r.ID = id
 	base := cmp.Or(r.channel(), "route")
-	for n := 1; r.id == ""; n++ {
+	for n := 1; r.ID == ""; n++ {
 		name := base
 		if n > 1 {
 			name = fmt.Sprintf("%s-%d", base, n)
 		}
 		if _, taken := e.routeIDs[name]; !taken {
-			r.id = name
+			r.ID = name
 		}
 	}
-	e.routeIDs[r.id] = r.place
+	e.routeIDs[r.ID] = r.Place
 	return nil
 }
 
 // channel returns the bare name of what the route reads: orders for amqp:queue:orders.
 func (r *runningRoute) channel() string {
-	return r.from.Path[strings.LastIndexByte(r.from.Path, ':')+1:]
+	return r.From.Path[strings.LastIndexByte(r.From.Path, ':')+1:]
 }
 
 func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
@@ -130,8 +125,8 @@ func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
 	default:
 		err = ep.bind(r.scope, ep.options, r)
 	}
-	if r.reads == nil {
-		r.reads = r.source
+	if r.HasSource = r.source != nil; r.reads == nil {
+		r.noteReads(r.source)
 	}
 	return err
 }
@@ -143,7 +138,7 @@ func admit(_ context.Context, ex *Exchange) error {
 		return Permanent(ex.flaw)
 	}
 	// A dead letter may be the very message that is too large.
-	if size, limit := ex.body.size(), ex.Limits().MessageSize; size > limit && ex.failure == nil {
+	if size, limit := ex.body.Size(), ex.Limits().MessageSize; size > limit && ex.failure == nil {
 		return Permanent(fmt.Errorf("the message has %d bytes, above the limit of %d", size, limit))
 	}
 	return nil
@@ -160,15 +155,15 @@ func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival) err
 	if limit := ex.Limits().Depth; ex.depth >= limit {
 		return Permanent(fmt.Errorf("routes call each other deeper than the limit of %d levels", limit))
 	}
-	ex.Origin.Route = cmp.Or(ex.Origin.Route, r.id)
-	if r.source == nil && r.gate.stopped.Load() {
+	ex.Origin.Route = cmp.Or(ex.Origin.Route, r.ID)
+	if r.source == nil && r.Gate.Stopped() {
 		if err := r.awaitStart(ctx, ex); err != nil {
 			return err
 		}
 	}
 	start := time.Now()
 	err := r.traced.Process(ctx, ex)
-	r.duration.Observe(time.Since(start))
+	r.Duration.Observe(time.Since(start))
 	return err
 }
 
@@ -179,7 +174,45 @@ func (r *runningRoute) run(ctx context.Context, ex *Exchange, steps Processor) e
 	ex.depth++
 	err := rewindable(ctx, ex, ex.policy.within(r.onError), steps)
 	if err != nil && r.onError != (passUp{}) {
-		return Spend(err)
+		return markHandled(err)
 	}
 	return err
+}
+
+// awaitStart keeps a message for a stopped route waiting, as it would for a broker that is down.
+func (r *runningRoute) awaitStart(ctx context.Context, ex *Exchange) error {
+	for stopped, changed := r.Gate.Look(); stopped; stopped, changed = r.Gate.Look() {
+		if ex.lane == nil || ex.policy.patience != 0 {
+			return fmt.Errorf("route %s is stopped", r.ID)
+		}
+		select {
+		case <-changed.Done():
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ex.lane.Closing.Done():
+			return errs.ErrAbandoned
+		}
+	}
+	return nil
+}
+
+// Mistake is something wrong in a route's definition, with the file and line that it is in.
+type Mistake struct {
+	Place string
+	Err   error
+}
+
+func (m *Mistake) Error() string { return m.Place + ": " + m.Err.Error() }
+
+// Unwrap returns the mistake without its place.
+func (m *Mistake) Unwrap() error { return m.Err }
+
+// At gives a place to each error joined in err that has none yet. It returns nil for nil.
+func At(place string, err error) error {
+	return errs.Map(err, func(err error) error {
+		if _, placed := errors.AsType[*Mistake](err); placed || place == "" {
+			return err
+		}
+		return &Mistake{place, err}
+	})
 }

@@ -3,23 +3,22 @@ package route
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
-	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route/internal/host"
+	"github.com/sakia-go/sakia/route/internal/orphans"
 )
-
-// lastCall is how long the engine waits, past the shutdown's deadline, for work to notice it.
-const lastCall = 500 * time.Millisecond
 
 // Run runs the routes until ctx ends. A broker that is down is waited for. At the end Run stops the
 // intake, finishes what is in flight, commits and drains the taps, within the [WithShutdownTimeout].
 // It returns an error if messages were left unfinished; their sources will deliver them again.
 func (e *Engine) Run(ctx context.Context) error {
-	router, err := message.NewRouter(message.RouterConfig{CloseTimeout: lastCall}, nil)
+	router, err := message.NewRouter(message.RouterConfig{CloseTimeout: host.LastCall}, nil)
 	if err != nil {
 		return err
 	}
@@ -38,22 +37,21 @@ func (e *Engine) Run(ctx context.Context) error {
 // serve runs the sources, and then shuts everything down in order.
 func (e *Engine) serve(ctx context.Context) error {
 	defer close(e.stopped)
-	defer context.AfterFunc(ctx, e.stopIntake)()
+	defer context.AfterFunc(ctx, e.host.StopIntake)()
 	e.connecting.Store(int64(len(e.intakes)) + 1)
 	var sources, background, chores sync.WaitGroup
-	if e.state != nil && !e.visiting {
+	if e.host.State != nil && !e.visiting {
 		e.loadSettings()
-		e.loadKey()
-		background.Go(e.followSettings)
-		background.Go(e.watchStrays)
+		background.Go(e.audit.Follow)
+		background.Go(func() { orphans.Watch(e.main.Side, slices.Collect(maps.Keys(e.spools))) })
 	}
 	for _, sp := range e.spools {
-		sp.start(&background)
+		sp.Start(&background)
 	}
-	for _, k := range e.keepers {
-		background.Go(k.run)
+	for _, g := range e.groupStores {
+		background.Go(g.Run)
 	}
-	choresCtx, stopChores := context.WithCancel(e.work)
+	choresCtx, stopChores := context.WithCancel(e.host.Work)
 	for _, work := range e.background {
 		chores.Go(func() { work(choresCtx) })
 	}
@@ -61,89 +59,61 @@ func (e *Engine) serve(ctx context.Context) error {
 	for _, in := range e.intakes {
 		sources.Go(in.run)
 	}
-	if e.maxIdle > 0 {
-		e.awaitIdle()
-		e.stopIntake()
+	if e.host.MaxIdle > 0 {
+		e.host.AwaitIdle()
+		e.host.StopIntake()
 	}
-	<-e.intake.Done()
+	<-e.host.Intake.Done()
 
-	deadline := time.AfterFunc(e.shutdownTimeout, e.stopWork)
+	deadline := time.AfterFunc(e.host.ShutdownTimeout, e.host.StopWork)
 	defer deadline.Stop()
 	sources.Wait()
-	for more := true; more && e.activity.wait(e.work); {
+	for more := true; more && e.host.Activity.Wait(e.host.Work); {
 		more = false
-		for _, k := range e.keepers {
-			more = k.finish(e.work) || more // what one sends on may reach another
+		for _, g := range e.groupStores {
+			more = g.Finish(e.host.Work) || more // what one sends on may reach another
 		}
 	}
 	stopChores() // first, since a last chore may need the connections
 	chores.Wait()
-	e.stopWork()
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastCall)
+	e.host.StopWork()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), host.LastCall)
 	defer cancel()
-	e.activity.wait(last)
+	e.host.Activity.Wait(last)
 	background.Wait()
 
 	for _, in := range e.intakes {
 		close(in.out)
 	}
 	e.mu.Lock() // after this, no tap is attached
-	defer e.main.close(e.logger)
+	defer e.main.Close()
 	e.mu.Unlock()
-	e.attached.wait(context.WithoutCancel(ctx))
+	e.attached.Wait(context.WithoutCancel(ctx))
 	for _, t := range e.taps {
-		t.close(e)
+		t.close()
 	}
-	if n := e.abandoned.Load(); n > 0 {
+	if n := e.host.Abandoned.Load(); n > 0 {
 		return fmt.Errorf("stopped with %d unfinished; such messages are not acknowledged", n)
 	}
 	return nil
 }
 
+// loadSettings returns once what has been ordered is in force, or the engine is stopping.
+func (e *Engine) loadSettings() {
+	e.audit.Load()
+	for _, t := range e.Taps() {
+		if t.Changed {
+			e.host.Logger.Warn("tap "+t.ID+" is not as its route has it; see the audit log", "enabled", t.Enabled)
+		}
+	}
+	if slices.ContainsFunc(e.routes, func(r *runningRoute) bool { return r.DeadLetter.Scheme != "" }) {
+		_, _ = e.envelopes.Key() // while the state layer is known to be up; it reports a failure itself
+	}
+}
+
 func (e *Engine) sourceReady() {
 	if e.connecting.Add(-1) == 0 {
-		e.logger.Info("running", "routes", len(e.routes), "taps", len(e.Taps()))
-		close(e.ready)
-	}
-}
-
-// accept counts a source's message in, unless the engine has had as many as it may.
-func (e *Engine) accept() bool {
-	n := e.accepted.Add(1)
-	if e.maxMessages > 0 && n >= e.maxMessages {
-		e.stopIntake()
-		if n > e.maxMessages {
-			return false
-		}
-	}
-	e.activity.begin()
-	return true
-}
-
-// finish counts a source's message out.
-func (e *Engine) finish(acknowledged bool) {
-	if !acknowledged && e.intake.Err() != nil {
-		e.abandoned.Add(1)
-	}
-	e.finished.Add(1)
-	e.activity.end()
-}
-
-func (e *Engine) awaitIdle() {
-	select {
-	case <-e.ready:
-	case <-e.intake.Done():
-	}
-	const looks = 10
-	before, moved := int64(0), time.Now()
-	owing := func() bool {
-		return e.stuck.Load() == 0 && time.Since(moved) < e.maxIdle+e.shutdownTimeout &&
-			slices.ContainsFunc(e.debts, func(owes func(time.Time) bool) bool { return owes(moved) })
-	}
-	for quiet := 0; (quiet < looks || owing()) && backoff.Sleep(e.intake, e.maxIdle/looks) == nil; quiet++ {
-		accepted, finished := e.accepted.Load(), e.finished.Load()
-		if moves := accepted + finished + e.produced.Load(); moves != before || accepted > finished && e.stuck.Load() == 0 {
-			before, moved, quiet = moves, time.Now(), -1
-		}
+		e.host.Logger.Info("running", "routes", len(e.routes), "taps", len(e.Taps()))
+		close(e.host.Ready)
 	}
 }

@@ -2,11 +2,13 @@ package route
 
 import (
 	"context"
-	"io"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/internal/graph"
+	"github.com/sakia-go/sakia/route/internal/host"
 )
 
 // Scope is the engine as the parts of a route see it, while they are built and while they run.
@@ -15,11 +17,11 @@ type Scope struct {
 	side     *side
 	route    *runningRoute // nil outside any route
 	place    string
-	node     *node   // of the step that is being built
-	branch   *branch // that the next step is added to
-	computed bool    // see Computed
-	shared   bool    // see Rule
-	copies   *copies // set while the steps of a tap are built
+	node     *node         // of the step that is being built
+	branch   *graph.Branch // that the next step is added to
+	computed bool          // the URI that is being opened has text from a message
+	shared   bool          // see Rule
+	copies   *copies       // set while the steps of a tap are built
 }
 
 // copies is where a tap's copies run, and what handles their failures.
@@ -28,16 +30,10 @@ type copies struct {
 	onError ErrorHandler
 }
 
-// A side owns connections. The main flow has one and each tap another, so that no observer can
-// block a connection that the main flow uses.
+// A side is the main flow or a tap.
 type side struct {
-	tap      string
-	advisory bool            // its problems do not make the engine unready
-	work     context.Context // ends with the engine's, or with a live tap
+	*host.Side
 	settings atomic.Pointer[TapSettings]
-
-	mu     sync.Mutex
-	shared sync.Map
 }
 
 // Scope returns one on the main flow, outside any route.
@@ -67,8 +63,16 @@ func (s *Scope) later(steps Processor) (Job, *Scope) {
 	return Job{Steps: ProcessorFunc(func(ctx context.Context, ex *Exchange) error { return s.route.run(ctx, ex, steps) })}, s
 }
 
-// Sourced reports whether the route that is being built reads from outside the process.
-func (s *Scope) Sourced() bool { return s.route != nil && s.route.source != nil }
+// resultJob is [Scope.later] for exchanges that a step has made, whose failures nobody else would hear of.
+func (s *Scope) resultJob(name string, steps Processor) (Job, *Scope) {
+	job, scope := s.later(steps)
+	job.Done = func(_ *Exchange, err error, abandoned bool) {
+		if err != nil && !abandoned {
+			scope.Logger().Warn(scope.side.Qualify(name+": a result failed"), "error", err)
+		}
+	}
+	return job, scope
+}
 
 // Default returns what [WithDefaults] gives for an option of a scheme.
 func (s *Scope) Default(scheme, option string) string { return s.engine.defaults(scheme, option) }
@@ -78,14 +82,14 @@ func (s *Scope) RouteID() string {
 	if s.route == nil {
 		return ""
 	}
-	return s.route.id
+	return s.route.ID
 }
 
 // Tap returns the ID of the tap whose copies run in this scope, or "" on the main flow.
-func (s *Scope) Tap() string { return s.side.tap }
+func (s *Scope) Tap() string { return s.side.Tap }
 
 // Logger returns the engine's logger. Nothing from a message's body may go to it unasked.
-func (s *Scope) Logger() *slog.Logger { return s.engine.logger }
+func (s *Scope) Logger() *slog.Logger { return s.engine.host.Logger }
 
 // Limits returns the engine's limits.
 func (s *Scope) Limits() Limits { return s.engine.limits }
@@ -94,11 +98,11 @@ func (s *Scope) Limits() Limits { return s.engine.limits }
 func (s *Scope) Now() time.Time { return s.engine.now() }
 
 // Context lasts until the engine has stopped, or has run out of time to stop in.
-func (s *Scope) Context() context.Context { return s.side.work }
+func (s *Scope) Context() context.Context { return s.side.Context }
 
 // Sequence returns the steps as one processor.
 func (s *Scope) Sequence(steps ...Step) *Sequence {
-	return &Sequence{route: s.RouteID(), steps: steps, follower: s.engine.follower}
+	return &Sequence{route: s.RouteID(), steps: steps, order: flow.Steps{Count: len(steps)}, follower: s.engine.follower}
 }
 
 // Adopt moves an exchange into this scope.
@@ -117,25 +121,13 @@ func (s *Scope) Defer(check func() error) {
 // keeps a tap's apart from the main flow's. If the value is an [io.Closer], the engine closes it
 // as it stops.
 func Shared[K comparable, V any](s *Scope, key K, open func() V) V {
-	if v, ok := s.side.shared.Load(key); ok {
-		return v.(V)
-	}
-	s.side.mu.Lock()
-	defer s.side.mu.Unlock()
-	if v, ok := s.side.shared.Load(key); ok {
-		return v.(V)
-	}
-	v := open()
-	s.side.shared.Store(key, v)
-	return v
+	return host.Shared(s.side.Side, key, open)
 }
 
-func (s *side) close(logger *slog.Logger) {
-	for _, v := range s.shared.Range {
-		if c, ok := v.(io.Closer); ok {
-			if err := c.Close(); err != nil {
-				logger.Warn("closing a connection failed", "error", err)
-			}
-		}
+// Background has work run from the engine's start until its context ends, once all messages have
+// finished. The engine waits for it to return. Outside a route's definition it does nothing.
+func (s *Scope) Background(work func(context.Context)) {
+	if s.route != nil {
+		s.engine.background = append(s.engine.background, work)
 	}
 }

@@ -3,10 +3,10 @@ package route
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"runtime"
-	"strings"
-	"sync"
+
+	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
 // Step is a processor with the name that logs and dead letters give it.
@@ -24,30 +24,31 @@ type Step struct {
 type Sequence struct {
 	route    string
 	steps    []Step
+	order    flow.Steps
 	follower Follower
 }
 
 // Process takes ex through the steps, until one fails or stops it.
 func (s *Sequence) Process(ctx context.Context, ex *Exchange) error {
 	outer := ex.turn
-	t := outer.begin(s)
+	t := outer.Begin(&s.order)
 	if t != outer {
 		ex.turn = t
-		defer func() { ex.turn = outer; t.end() }()
+		defer func() { ex.turn = outer; t.End() }()
 	}
 	for i, step := range s.steps {
-		if err := cmp.Or(t.enter(ctx, i), ctx.Err()); err != nil {
+		if err := cmp.Or(t.Enter(ctx, i), ctx.Err()); err != nil {
 			// A time limit fails only a step that it interrupts. This one has not begun, so it gets a new one.
-			limit := limitOf(ctx)
-			if !limit.expired() {
+			limit := timelimit.Of(ctx)
+			if !limit.Expired() {
 				return err
 			}
-			ctx = limit.lift(ctx)
-			if err := cmp.Or(t.enter(ctx, i), ctx.Err()); err != nil {
+			ctx = limit.Lift(ctx)
+			if err := cmp.Or(t.Enter(ctx, i), ctx.Err()); err != nil {
 				return err
 			}
 			var cancel context.CancelFunc
-			ctx, cancel = limit.renew(ctx)
+			ctx, cancel = limit.Renew(ctx)
 			defer cancel()
 		}
 		if step.node != nil {
@@ -67,41 +68,14 @@ func (s *Sequence) Process(ctx context.Context, ex *Exchange) error {
 
 // Try runs p, and returns a panic in it as an error.
 func Try(ctx context.Context, p Processor, ex *Exchange) (err error) {
-	defer catchPanic(&err)
+	defer errs.CatchPanic(&err)
 	return p.Process(ctx, ex)
-}
-
-// guarded is [Try] for code that is not a step.
-func guarded(f func() error) (err error) {
-	defer catchPanic(&err)
-	return f()
-}
-
-// catchPanic turns a panic into an error, when it is deferred.
-func catchPanic(err *error) {
-	if v := recover(); v == errStreamed { //nolint:errorlint // it is never wrapped
-		*err = Permanent(errStreamed)
-	} else if v != nil {
-		*err = Permanent(fmt.Errorf("panic%s: %w", panicSite(), Confidential(fmt.Errorf("%v", v))))
-	}
-}
-
-// panicSite finds the code that panicked, from within the deferred function that recovers.
-func panicSite() string {
-	var callers [16]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
-	for frame, more := frames.Next(); more; frame, more = frames.Next() {
-		if !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "internal/runtime") {
-			return fmt.Sprintf(" at %s:%d", frame.File, frame.Line)
-		}
-	}
-	return ""
 }
 
 // Alone runs p while the exchange keeps its turn, for a pattern that may have more to send
 // afterwards. The sends within are not pipelined.
 func Alone(ctx context.Context, ex *Exchange, p Processor) error {
-	defer func(t *turn) { ex.turn = t }(ex.turn)
+	defer func(t *flow.Turn) { ex.turn = t }(ex.turn)
 	ex.turn = nil
 	return Try(ctx, p, ex)
 }
@@ -117,7 +91,7 @@ func Concurrently(n int, p Processor) Processor {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		ex.turn.pass(false)
+		ex.turn.Pass(false)
 		return Alone(ctx, ex, p)
 	})
 }
@@ -127,53 +101,20 @@ func Concurrently(n int, p Processor) Processor {
 // broker, so next is never called twice at once but run may be. Each returns when all have ended.
 func Each(ctx context.Context, parent *Exchange, next func() *Exchange, run func(*Exchange)) {
 	t := parent.turn
-	r := relay{
-		line: t.innerLine(), window: &window{maxCount: DefaultInFlight, maxBytes: laneBytes},
-		next: func() (*Exchange, func(*Exchange)) {
-			part := next()
-			if part == nil {
-				t.pass(false)
+	r := flow.Relay[*Exchange]{
+		Line: t.InnerLine(), Window: &flow.Window{MaxCount: DefaultInFlight, MaxBytes: flow.LaneBytes},
+		Next: func() (*Exchange, int, bool) {
+			if part := next(); part != nil {
+				return part, part.Size(), true
 			}
-			return part, run
+			t.Pass(false)
+			return nil, 0, false
 		},
+		Work: func(part *Exchange, own *flow.Turn) { part.turn = own; run(part) },
 	}
 	if parent.lane != nil {
-		r.window.maxCount = parent.lane.window.maxCount // so that inFlight=1 holds for parts too
+		r.Window.MaxCount = parent.lane.Window.MaxCount // so that inFlight=1 holds for parts too
 	}
-	r.running = new(sync.WaitGroup)
-	r.run(ctx)
-	r.running.Wait()
-}
-
-// A relay takes exchanges through a line with as few goroutines as it can: one runs exchange after
-// exchange, and hands over to a new one only when its exchange waits for a broker.
-type relay struct {
-	line    *line
-	window  *window
-	running *sync.WaitGroup
-	next    func() (*Exchange, func(*Exchange))
-}
-
-func (r *relay) run(ctx context.Context) {
-	for relieved := false; !relieved; {
-		ex, work := r.next()
-		if ex == nil {
-			return
-		}
-		// When ctx has ended, work still runs: it fails at once, and accounts for the exchange.
-		size, working := ex.Size(), true
-		admitted := r.window.admit(ctx, nil, size) == nil
-		t := r.line.join(&turn{makeWay: func() {
-			if relieved = working; relieved {
-				r.running.Go(func() { r.run(ctx) })
-			}
-		}})
-		ex.turn = t
-		work(ex)
-		working = false
-		t.end()
-		if admitted {
-			r.window.leave(size)
-		}
-	}
+	r.Run(ctx)
+	r.Wait()
 }

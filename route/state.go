@@ -12,11 +12,11 @@ import (
 // State returns the engine's state layer, or an error that says how to give it one. Call it while
 // the route is built, and use the store only once the engine runs.
 func (s *Scope) State() (state.Store, error) {
-	if s.engine.state == nil {
+	if s.engine.host.State == nil {
 		return nil, errors.New("this needs a state layer: give the engine route.WithState, with sqlite.Open or postgres.Open")
 	}
 	s.engine.usesState.Store(true)
-	return s.engine.state, nil
+	return s.engine.host.State, nil
 }
 
 // WithStateOnDemand gives an engine without a state layer the function that opens one for [Scope.StateOnDemand]. It is
@@ -35,7 +35,7 @@ func WithStateOnDemand(open func(context.Context) (state.Store, error)) Option {
 
 // StateOnDemand is [Scope.State] for a source that learns only from its server that it has something to keep.
 func (s *Scope) StateOnDemand(ctx context.Context) (state.Store, error) {
-	if s.engine.state == nil && s.engine.openState != nil {
+	if s.engine.host.State == nil && s.engine.openState != nil {
 		return s.engine.openState(ctx)
 	}
 	return s.State()
@@ -46,21 +46,26 @@ func (e *Engine) UsesState() bool { return e.usesState.Load() }
 
 // State returns the state layer, or nil if there is none or the engine has not started.
 func (e *Engine) State() state.Store {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if !e.started {
+	if !e.host.HasStarted() {
 		return nil
 	}
-	return e.state
+	return e.host.State
 }
 
 // Unique returns a name for what a step keeps in the state layer, which no other step has.
 func (s *Scope) Unique(name string) string {
-	if s.route.keepers == nil {
-		s.route.keepers = map[string]int{}
+	if s.route.names == nil {
+		s.route.names = map[string]int{}
 	}
-	if s.route.keepers[name]++; s.route.keepers[name] > 1 {
-		name = fmt.Sprintf("%s-%d", name, s.route.keepers[name])
+	if s.route.names[name]++; s.route.names[name] > 1 {
+		name = fmt.Sprintf("%s-%d", name, s.route.names[name])
 	}
-	return s.route.id + "@" + name
+	return s.route.ID + "@" + name
+}
+
+// Lead runs work unless another instance on the same state layer is running the job of that name,
+// and reports whether it did. The context of work ends with ctx, and also if this instance cannot
+// renew its lease, shortly before another may take the job.
+func (s *Scope) Lead(ctx context.Context, name string, work func(context.Context)) (led bool, err error) {
+	return s.side.Lead(ctx, name, work)
 }

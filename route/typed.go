@@ -6,18 +6,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sakia-go/sakia/route/internal/content"
 	"github.com/sakia-go/sakia/route/schema"
 )
-
-// Typed is a body or a key that has a schema, with what the schema has read. Nothing may edit it.
-type Typed struct {
-	schema.Value
-	Schema schema.Schema
-	// Data is its bytes.
-	Data string
-
-	limits schema.Limits
-}
 
 // WithSchemas lets the engine read bodies that name their schema, such as those of avro.Containers.
 // A Kafka endpoint brings its registry by itself.
@@ -49,13 +40,11 @@ func (s *Scope) Registry() (schema.Registry, error) {
 // Typed returns the body as its schema reads it, or nil if it has none. A registry that is down is
 // waited for. The error of an unknown schema or a damaged value is [Permanent].
 func (ex *Exchange) Typed(ctx context.Context) (*Typed, error) {
-	if ex.body.typed != nil || ex.scope == nil || !ex.scope.engine.findsSchemas() || ex.Stream() != nil {
-		return ex.body.typed, nil
+	if ex.body.Typed() != nil || ex.scope == nil || !ex.scope.engine.findsSchemas() || ex.Stream() != nil {
+		return ex.body.Typed(), nil
 	}
 	t, err := ex.find(ctx, ex.Text(), false)
-	if ex.body.form != formBytes {
-		ex.body.typed = t
-	}
+	ex.body.KeepTyped(t)
 	return t, err
 }
 
@@ -97,7 +86,7 @@ func (ex *Exchange) find(ctx context.Context, data string, key bool) (*Typed, er
 	} else if found == nil || err != nil {
 		return nil, err
 	}
-	return ex.read(found, data)
+	return content.Read(found, data, schema.Limits(ex.Limits()))
 }
 
 // patiently waits for a registry as a send waits for a broker: for ever, unless there is a fallback.
@@ -112,15 +101,6 @@ func (ex *Exchange) patiently(ctx context.Context, r schema.Registry, data strin
 		err = classify(fmt.Errorf("the schema registry: %w within %v", ErrNoAnswer, ex.policy.patience))
 	}
 	return found, err
-}
-
-func (ex *Exchange) read(s schema.Schema, data string) (*Typed, error) {
-	limits := schema.Limits(ex.Limits())
-	v, err := s.Decode(data, limits)
-	if err != nil {
-		return nil, Permanent(fmt.Errorf("a value of %s: %w", s, err))
-	}
-	return &Typed{v, s, data, limits}, nil
 }
 
 // AwaitsSchema reports whether reading the body or the key would wait for a registry.
@@ -145,7 +125,7 @@ func (ex *Exchange) View(ctx context.Context) (*Exchange, error) {
 
 func (ex *Exchange) schemaView(ctx context.Context) (*Exchange, error) {
 	t, err := ex.Typed(ctx)
-	if t == nil || ex.body.form == formJSON {
+	if t == nil || ex.body.IsJSON() {
 		return ex, err
 	}
 	view := *ex
@@ -165,7 +145,7 @@ func (ex *Exchange) Readable() *Exchange {
 // Unmarshal makes the body the JSON that a schema reads in it. It stays [Exchange.Typed] until it is
 // replaced, so redaction keeps it valid.
 func (ex *Exchange) Unmarshal(s schema.Schema) error {
-	t, err := ex.read(s, ex.Text())
+	t, err := content.Read(s, ex.Text(), schema.Limits(ex.Limits()))
 	if err == nil {
 		ex.SetTyped(t)
 	}
@@ -173,27 +153,9 @@ func (ex *Exchange) Unmarshal(s schema.Schema) error {
 }
 
 // SetTyped makes the body the JSON of t, as [Exchange.Unmarshal] does.
-func (ex *Exchange) SetTyped(t *Typed) { ex.body = body{form: formJSON, text: t.JSON, typed: t} }
-
-// Revised returns the bytes of t with edits.
-func (t *Typed) Revised(edits schema.Edits) (string, error) {
-	data, err := t.Schema.Revise(t.Data, t.limits, edits)
-	if err != nil {
-		return "", Permanent(fmt.Errorf("a value of %s: %w", t.Schema, err))
-	}
-	return data, nil
-}
+func (ex *Exchange) SetTyped(t *Typed) { ex.body = content.OfTyped(t) }
 
 // Revise edits the body, which t is of. It stays bytes or JSON, whichever it was.
 func (ex *Exchange) Revise(t *Typed, edits schema.Edits) error {
-	data, err := t.Revised(edits)
-	if err != nil {
-		return err
-	} else if ex.body.form != formJSON {
-		return ex.SetBody(data)
-	}
-	if t, err = ex.read(t.Schema, data); err == nil {
-		ex.SetTyped(t)
-	}
-	return err
+	return ex.body.Revise(t, edits, schema.Limits(ex.Limits()))
 }

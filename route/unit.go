@@ -3,6 +3,9 @@ package route
 import (
 	"cmp"
 	"context"
+
+	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
 // A unit is one piece of work: the routing of a source's message, of a part of a split, or of a job
@@ -16,7 +19,7 @@ type unit struct {
 // Complete runs p on ex as a unit of work of its own, and then what [Exchange.Afterwards] was given
 // meanwhile. A pattern uses it for the exchanges that it makes.
 func Complete(ctx context.Context, ex *Exchange, p Processor) error {
-	ctx = withoutFailing(ctx)
+	ctx = timelimit.WithoutFailing(ctx)
 	return ex.complete(ctx, func() error { return p.Process(ctx, ex) })
 }
 
@@ -24,12 +27,12 @@ func (ex *Exchange) complete(ctx context.Context, work func() error) error {
 	if ex.unit = (unit{}); ex.scope != nil && ex.scope.engine.keepsOriginals {
 		ex.unit.original = ex.Copy()
 	}
-	err := guarded(work)
+	err := errs.Guarded(work)
 	for len(ex.unit.after) > 0 {
 		last := len(ex.unit.after) - 1
 		f := ex.unit.after[last]
 		ex.unit.after = ex.unit.after[:last]
-		err = cmp.Or(err, guarded(func() error { f(ctx, ex, err); return nil }))
+		err = cmp.Or(err, errs.Guarded(func() error { f(ctx, ex, err); return nil }))
 	}
 	return err
 }
@@ -60,6 +63,6 @@ func (ex *Exchange) RestoreOriginal(headers bool) {
 		ex.TakeHeaders(original)
 	}
 	if ex.failure != nil && ex.unit.original != nil && ex.unit.route != nil && ex.unit.route != ex.route {
-		ex.failure.letter.reenters, ex.failure.letter.arrival = ex.unit.route.id, ex.unit.original.arrival()
+		ex.failure.letter.reenters, ex.failure.letter.arrival = ex.unit.route.ID, ex.unit.original.arrival()
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/ThreeDotsLabs/watermill/message"
+
+	"github.com/sakia-go/sakia/route/internal/content"
 )
 
 type watermillOptions struct {
@@ -45,7 +47,7 @@ func ToMessage(ctx context.Context, ex *Exchange) *message.Message {
 func FromMessage(msg *message.Message) *Exchange {
 	ex := &Exchange{Origin: Origin{ID: msg.UUID}}
 	if msg.Payload != nil {
-		ex.body = body{form: formText, text: string(msg.Payload)}
+		ex.body = content.OfText(string(msg.Payload))
 	}
 	for _, name := range slices.Sorted(maps.Keys(msg.Metadata)) {
 		ex.Headers.Accept(name, msg.Metadata[name])

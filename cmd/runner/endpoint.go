@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sakia-go/sakia/dsl/yaml"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/state/sqlite"
 )
@@ -37,7 +38,7 @@ func (t *endpointTool) engineFor(cmd *cobra.Command, uri string, options ...rout
 		t.dir = filepath.Dir(t.dir)
 	}
 	uri, defaults, err := yaml.Endpoint(config, t.dir, uri)
-	return newEngine(config, defaults, append(options, route.Visiting())...), uri, present(cmd.ErrOrStderr(), err)
+	return newEngine(config, defaults, append(options, route.Internal(private.Key).Visiting())...), uri, present(cmd.ErrOrStderr(), err)
 }
 
 // runBeside runs an engine that may share its state with one that is running.

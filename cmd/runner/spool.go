@@ -131,26 +131,21 @@ func (t *spoolTool) list(context.Context, *spoolParts, []string) error {
 func (t *spoolTool) show(ctx context.Context, s *spoolParts, _ []string) error {
 	table := tabwriter.NewWriter(t.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "SET ASIDE AT\tCOPY\tMESSAGE\tSIZE\tREASON")
-	for after := int64(0); ; {
-		entries, err := t.Read(ctx, spool.Part(s.name, spool.Aside), after, spool.ReadBytes)
+	for e, err := range spool.Entries(ctx, t, spool.Part(s.name, spool.Aside), 0) {
 		if err != nil {
 			return err
-		} else if len(entries) == 0 {
-			return table.Flush()
 		}
-		for _, e := range entries {
-			after = e.Seq
-			for r := range spool.Records(e.Data) { // a damaged record is listed too
-				var ex route.Exchange
-				if ex.UnmarshalBinary(r.Payload) != nil {
-					ex = route.Exchange{}
-				}
-				when, reason, _ := strings.Cut(r.Note, " ")
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", cell(when), cell(route.Text(ex.Headers.Get(wiretap.CopyIDHeader))),
-					cell(ex.Origin.ID), humanize.IBytes(uint64(len(r.Payload))), cell(reason))
+		for r := range spool.Records(e.Data) { // a damaged record is listed too
+			var ex route.Exchange
+			if ex.UnmarshalBinary(r.Payload) != nil {
+				ex = route.Exchange{}
 			}
+			when, reason, _ := strings.Cut(r.Note, " ")
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", cell(when), cell(route.Text(ex.Headers.Get(wiretap.CopyIDHeader))),
+				cell(ex.Origin.ID), humanize.IBytes(uint64(len(r.Payload))), cell(reason))
 		}
 	}
+	return table.Flush()
 }
 
 func (t *spoolTool) resend(ctx context.Context, s *spoolParts, _ []string) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -193,7 +194,7 @@ func (s *source) deliver(ctx context.Context, lane *route.Lane, f *file) error {
 		return nil
 	}
 	ex := s.message(f.name, info, frozen.String(rest))
-	if s.in.Resending() {
+	if route.Internal(private.Key).Resending(s.in) {
 		if err := addLabel(ex, f.path); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/archive"
 )
@@ -49,11 +50,11 @@ func keepGaps(s *route.Scope, name string, store *archive.Store) *gapKeeper {
 		return &gapKeeper{scope: s, store: store, subject: "store:" + name + ": gaps", taps: map[string]bool{}, lost: map[string]int64{}, counted: time.Now()}
 	})
 	found := sync.OnceFunc(func() {
-		for _, id := range s.Taps() {
+		for _, id := range route.Internal(private.Key).TapsFeeding(s) {
 			k.add(id)
 		}
 	})
-	s.AfterOrders(func(ctx context.Context) { found(); k.update(ctx, true, false) })
+	route.Internal(private.Key).AfterOrders(s, func(ctx context.Context) { found(); k.update(ctx, true, false) })
 	s.Background(func(ctx context.Context) {
 		if found(); first {
 			k.run(ctx)

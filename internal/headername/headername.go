@@ -1,5 +1,5 @@
-// Package headername knows the headers that have two names. Camel 4.22 calls Kafka's CamelKafkaKey and so on, where
-// earlier versions and Sakia say kafka.KEY.
+// Package headername knows the headers that steer the engine, and those that have two names.
+// Camel 4.22 calls Kafka's CamelKafkaKey and so on, where earlier versions and Sakia say kafka.KEY.
 package headername
 
 import "strings"
@@ -39,4 +39,13 @@ func Camel(name string) string {
 func Same(a, b string) bool {
 	a, b = Own(a), Own(b)
 	return len(a) == len(b) && strings.EqualFold(a, b)
+}
+
+// Steers reports whether a header steers the engine, and so never crosses the wire.
+func Steers(name string) bool {
+	return hasPrefixFold(name, "Camel") || hasPrefixFold(name, "kafka.")
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }

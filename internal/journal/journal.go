@@ -19,9 +19,6 @@ import (
 // An entry is this version, 16 random letters, the time in milliseconds, and then records as a spool has them.
 const version, idSize, headerSize = 1, 16, 1 + 16 + 8
 
-// entryRecords keeps entries small, since a reader takes them whole.
-const entryRecords = 256
-
 // Journal is a list that every instance appends to.
 type Journal struct {
 	state.Store
@@ -42,16 +39,13 @@ func (j Journal) Put(ctx context.Context, ex *route.Exchange, record []byte) err
 }
 
 func (j Journal) commit(ctx context.Context, _ *route.Scope, records [][]byte) error {
-	var entries []state.Entry
-	for i, r := range records {
-		if i%entryRecords == 0 {
-			header := append([]byte{version}, rand.Text()[:idSize]...)
-			entries = append(entries, state.Entry{Data: binary.BigEndian.AppendUint64(header, uint64(time.Now().UnixMilli()))})
-		}
-		e := &entries[len(entries)-1]
-		e.Data, e.Count = spool.Append(e.Data, spool.Record{Payload: r}), e.Count+1
+	packer := spool.Packer{Header: func() []byte {
+		return binary.BigEndian.AppendUint64(append([]byte{version}, rand.Text()[:idSize]...), uint64(time.Now().UnixMilli()))
+	}}
+	for _, r := range records {
+		packer.Add(spool.Record{Payload: r})
 	}
-	return j.Write(ctx, state.Batch{Append: []state.Addition{{List: j.List, Entries: entries}}})
+	return j.Write(ctx, state.Batch{Append: []state.Addition{{List: j.List, Entries: packer.Entries}}})
 }
 
 // Entry is records that were written together.
@@ -68,20 +62,17 @@ type Entry struct {
 // After yields the entries that follow a sequence number, until there are no more or it has an error.
 func (j Journal) After(ctx context.Context, seq int64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for more := true; more; {
-			entries, err := j.Read(ctx, j.List, seq, spool.ReadBytes)
-			for _, e := range entries {
-				if len(e.Data) < headerSize || e.Data[0] != version {
-					err = errors.New("an entry of its journal is damaged, or from a later Sakia")
-					break
-				}
-				written := time.UnixMilli(int64(binary.BigEndian.Uint64(e.Data[1+idSize:])))
-				if seq = e.Seq; !yield(Entry{e.Seq, string(e.Data[1 : 1+idSize]), written, len(e.Data), spool.Records(e.Data[headerSize:])}, nil) {
-					return
-				}
+		for e, err := range spool.Entries(ctx, j.Store, j.List, seq) {
+			if err == nil && (len(e.Data) < headerSize || e.Data[0] != version) {
+				err = errors.New("an entry of its journal is damaged, or from a later Sakia")
 			}
-			if more = err == nil && len(entries) > 0; err != nil {
+			if err != nil {
 				yield(Entry{}, err)
+				return
+			}
+			written := time.UnixMilli(int64(binary.BigEndian.Uint64(e.Data[1+idSize:])))
+			if !yield(Entry{e.Seq, string(e.Data[1 : 1+idSize]), written, len(e.Data), spool.Records(e.Data[headerSize:])}, nil) {
+				return
 			}
 		}
 	}

@@ -1,8 +1,8 @@
-// Package spool is how spools lie in the state layer, for the engine that fills and drains them and
-// for the tools that look after them.
+// Package spool is the durable buffer under spools, saved groups and journals: a list in the state layer whose
+// entries are runs of checksummed records. A [Packer] writes one, and [Entries] and [Records] read it.
 //
 // A spool is the lists of one name. Each process appends to a part of its own, and one more part has
-// what was set aside. An entry is a run of records.
+// what was set aside.
 package spool
 
 import (
@@ -34,6 +34,9 @@ type Record struct {
 	Note    string
 	Payload []byte
 }
+
+// Size returns the bytes that r takes in an entry.
+func (r Record) Size() int { return headerSize + len(r.Note) + len(r.Payload) }
 
 // Append adds r to an entry's data.
 func Append(data []byte, r Record) []byte {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/journal"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -101,20 +102,21 @@ func spell(ms int64) string     { return timeOf(ms).Format(time.RFC3339) }
 
 // build returns the step that notes what read makes of each message. That returns false to pass one over.
 func (c Common) build(s *route.Scope, kind string, steps route.Processor, blank func() machine, read func(context.Context, *route.Exchange, *event) (bool, error)) (*watcher, route.Processor, error) {
-	name := s.Unique(cmp.Or(c.Name, kind))
+	name, receipts := s.Unique(cmp.Or(c.Name, kind)), kind == Deadline{}.Kind()
 	j, err := journal.Open(s, "monitor", name)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", kind, err)
 	}
-	w := &watcher{scope: s, journal: j, name: cmp.Or(c.Name, name), grace: cmp.Or(c.Grace, 10*time.Second).Milliseconds(), blank: blank, emit: s.Emitter(name, steps), kind: kind}
-	w.watch = s.Watch(route.WatchConfig{Status: w.status, Receipts: kind == Deadline{}.Kind()})
+	engine := route.Internal(private.Key)
+	w := &watcher{scope: s, journal: j, name: cmp.Or(c.Name, name), grace: cmp.Or(c.Grace, 10*time.Second).Milliseconds(), blank: blank, emit: engine.Emitter(s, name, steps), kind: kind}
+	w.watch = engine.Watch(s, w.status, receipts)
 	s.Background(w.run)
-	s.Owes(w.owes)
+	engine.DelayIdle(s, w.unprocessed)
 	return w, route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) (err error) {
 		var e event
 		if wanted, err := read(ctx, ex, &e); err != nil || !wanted {
 			return err
-		} else if e.Time, err = c.timeOf(ctx, ex, s.Now(), w.watch.Receipts && !e.Flag); err != nil {
+		} else if e.Time, err = c.timeOf(ctx, ex, s.Now(), receipts && !e.Flag); err != nil {
 			return err
 		}
 		record, _ := json.Marshal(e) // it has only text, a number and a flag

@@ -28,7 +28,7 @@ const (
 type watcher struct {
 	scope   *route.Scope
 	journal journal.Journal
-	watch   *route.Watch
+	watch   watch
 	name    string
 	kind    string
 	grace   int64
@@ -43,6 +43,12 @@ type watcher struct {
 	delay                  delay
 }
 
+// A watch tells when the messages that are on their way to the monitor have arrived. The engine gives it one.
+type watch interface {
+	CatchUp(ctx context.Context, patience func() time.Duration) (unread []string, err error)
+	Awaited() []string
+}
+
 // A catch is the start of a catching up that has ended, on the engine's clock and on the real one.
 type catch struct {
 	clock int64
@@ -51,7 +57,7 @@ type catch struct {
 	unread []string
 }
 
-func (w *watcher) owes(since time.Time) bool {
+func (w *watcher) unprocessed(since time.Time) bool {
 	judged := w.judged.Load()
 	return judged != nil && judged.Before(since)
 }

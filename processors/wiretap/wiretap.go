@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 )
@@ -59,7 +60,7 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 		t.redactors, steps = append(t.redactors, r), steps[1:]
 	}
 	if t.ledger.scope = t.scope; len(t.redactors) > 0 {
-		t.scope.Redacts(t.redactors[0].String())
+		route.Internal(private.Key).SetRedaction(t.scope, t.redactors[0].String())
 	}
 	traced := func(steps ...route.Step) route.Processor {
 		return s.Traced(route.Span{Kind: route.CopySpan, Name: t.scope.Tap()}, s.Sequence(steps...))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/state"
 )
@@ -110,7 +111,7 @@ func (r *Replay) deliver(ctx context.Context, in *route.Intake, lane *route.Lane
 		ex := e.Message
 		ex.Origin.Position = fmt.Sprint(r.Store.name, "/", e.Seq)
 		ex.Headers.Set(ReplayedHeader, ex.Origin.Position)
-		if err := in.Replay(ex, e.steering); err != nil {
+		if err := route.Internal(private.Key).Replay(in, ex, e.steering); err != nil {
 			in.Advise(r.subject()+": dead letters", fmt.Errorf("entry %d goes without its source's headers: %w", e.Seq, err))
 		}
 		if err := errors.Join(lane.Deliver(ctx, ex, func() { r.acknowledge(safe, e.Seq) }), save()); err != nil {

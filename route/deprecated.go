@@ -1,0 +1,116 @@
+package route
+
+import (
+	"context"
+	"time"
+
+	"github.com/sakia-go/sakia/route/internal/graph"
+)
+
+// Everything in this file has been released, and keeps working.
+
+// Spend marks a failure as seen by an error handler, so that outer handlers let it through to a caller.
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func Spend(err error) error { return markHandled(err) }
+
+// Spent reports whether [Spend] has marked the failure.
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func (f *Failure) Spent() bool { return f.handled }
+
+// Attempt is [Catch] with the route's error handler still in force.
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func Attempt(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
+	return internalAPI{}.CatchAfterHandler(ctx, ex, patience, p)
+}
+
+// Visiting keeps an engine from taking the settings in its state layer, and from reporting spools that it does not own.
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func Visiting() Option { return internalAPI{}.Visiting() }
+
+// Counted returns a step as a processor that is counted, for use outside a [Sequence].
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func (s Step) Counted() Processor { return internalAPI{}.Counted(s) }
+
+// Sourced reports whether the route that is being built reads from outside the process.
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func (s *Scope) Sourced() bool { return internalAPI{}.HasSource(s) }
+
+// AcceptStreams says that a step can read a [Stream].
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func (s *Scope) AcceptStreams() { internalAPI{}.AcceptStreams(s) }
+
+// Computed is [Scope.To] for a URI that a message has given, while the engine runs.
+//
+// Deprecated: Use the function that [Scope.Dynamic] returns.
+func (s *Scope) Computed(u URI) (Processor, error) { return s.computedTo(u) }
+
+// Redacts says what redacts all the copies of the tap that this scope is for.
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func (s *Scope) Redacts(how string) { internalAPI{}.SetRedaction(s, how) }
+
+// Owes delays the shutdown of [WithMaxIdle] while the callback reports unprocessed messages.
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func (s *Scope) Owes(unprocessed func(since time.Time) bool) { internalAPI{}.DelayIdle(s, unprocessed) }
+
+// Emitter returns the function that takes a step's own exchanges through steps, and returns once they are safe.
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func (s *Scope) Emitter(name string, steps Processor) func(context.Context, []*Exchange) error {
+	return internalAPI{}.Emitter(s, name, steps)
+}
+
+// CatchUp returns once all that is at the sources of the scope's route now has been through it.
+//
+// Deprecated: It was exported only for Sakia's own packages.
+func (s *Scope) CatchUp(ctx context.Context) error {
+	w := s.newWatch()
+	s.engine.mu.Lock()
+	w.Trace()
+	s.engine.mu.Unlock()
+	_, err := w.CatchUp(ctx, func() time.Duration { return graph.JoinPatience })
+	return err
+}
+
+// Keeper is a [GroupStore] with its configuration.
+//
+// Deprecated: Use [GroupStore].
+type Keeper struct {
+	KeeperConfig
+	GroupStore
+}
+
+// KeeperConfig describes a [Keeper].
+//
+// Deprecated: Use [GroupStoreConfig].
+type KeeperConfig = GroupStoreConfig
+
+// Bundle is messages that leave a [Keeper] together.
+//
+// Deprecated: Use [Group].
+type Bundle = Group
+
+// NewKeeper returns the [Keeper] for a step.
+//
+// Deprecated: Use [Scope.NewGroupStore].
+func (s *Scope) NewKeeper(c KeeperConfig) (*Keeper, error) {
+	g, err := s.NewGroupStore(c)
+	if err != nil {
+		return nil, err
+	}
+	c.Name = g.ID()
+	return &Keeper{c, *g}, nil
+}
+
+// NewBundle returns an empty group.
+//
+// Deprecated: Use [GroupStore.NewGroup].
+func (k *Keeper) NewBundle() *Bundle { return k.NewGroup() }

@@ -1,0 +1,125 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/internal/graph"
+)
+
+// Internal returns the calls that Sakia's own packages need, and that are no part of the API. The argument's type
+// cannot be imported from another module.
+func Internal(private.Access) internalAPI { return internalAPI{} } //nolint:revive // the result is meant to have no name
+
+type internalAPI struct{}
+
+// MarkHandled marks a failure as seen by an error handler, and returns it. Outer handlers skip it for a direct: or
+// HTTP caller, but still handle it for a broker's message.
+func (internalAPI) MarkHandled(err error) error { return markHandled(err) }
+
+// Handled reports whether the handler of a route that was called has already let the failure stand.
+func (internalAPI) Handled(f *Failure) bool { return f.handled }
+
+// CatchAfterHandler is [Catch] with the route's error handler still in force, except for a send that runs out
+// of patience. A failure that the handler lets stand is returned, and not retried in place.
+func (internalAPI) CatchAfterHandler(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
+	inner := ex.policy
+	inner.lastResort, inner.patience = false, patience
+	err := attempt(ctx, ex, inner, p)
+	if inner.handler != nil && inner.handler != (passUp{}) && !errors.Is(err, ErrNoAnswer) {
+		return markHandled(err)
+	}
+	return err
+}
+
+// Visiting is for a tool's engine, on the state layer of others. It takes none of their settings, and
+// does not report their spools.
+func (internalAPI) Visiting() Option { return func(e *Engine) { e.visiting = true } }
+
+// HasSource reports whether the route that is being built reads from outside the process.
+func (internalAPI) HasSource(s *Scope) bool { return s.route != nil && s.route.HasSource }
+
+// AcceptStreams says that a step can read a [Stream].
+func (internalAPI) AcceptStreams(s *Scope) { s.engine.streams = true }
+
+// Computed is [Scope.To] for a URI that a message has given, while the engine runs.
+func (internalAPI) Computed(s *Scope) func(URI) (Processor, error) { return s.computedTo }
+
+// Counted returns a step as a processor that is counted, for use outside a [Sequence].
+func (internalAPI) Counted(s Step) Processor {
+	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
+		s.node.enter(ctx, ex)
+		return s.Process(ctx, ex)
+	})
+}
+
+// SetRedaction says what redacts all the copies of the tap that the scope is for.
+func (internalAPI) SetRedaction(s *Scope, how string) {
+	if t, err := s.engine.tap(s.Tap()); err == nil {
+		t.Redaction = how
+	}
+}
+
+// TapsFeeding returns the IDs of the taps whose copies can reach the scope's step, within this engine.
+func (internalAPI) TapsFeeding(s *Scope) []string {
+	if s.route == nil {
+		return nil
+	}
+	return s.engine.graph.TapsFeeding(&s.node.Node)
+}
+
+// AfterOrders has f called whenever the engine has carried out new orders from the audit log, before their
+// giver gets an answer. f reports its own errors. Outside a route's definition this does nothing.
+func (internalAPI) AfterOrders(s *Scope, f func(context.Context)) {
+	if s.route != nil {
+		s.engine.audit.Followers = append(s.engine.audit.Followers, f)
+	}
+}
+
+// DelayIdle delays the shutdown of [WithMaxIdle] while the callback reports that messages which had come by a time
+// are unprocessed. The [WithShutdownTimeout] bounds that wait.
+func (internalAPI) DelayIdle(s *Scope, unprocessed func(since time.Time) bool) {
+	if s.route != nil {
+		s.side.Unprocessed = append(s.side.Unprocessed, unprocessed)
+	}
+}
+
+// Watch lists a monitor in the engine, for the step that is being built.
+func (internalAPI) Watch(s *Scope, status func() MonitorStatus, receipts bool) *graph.Watch {
+	w := s.newWatch()
+	w.Status, w.Receipts, s.engine.watches = status, receipts, append(s.engine.watches, w)
+	return w
+}
+
+func (s *Scope) newWatch() *graph.Watch {
+	w := &graph.Watch{Graph: &s.engine.graph, Step: &s.node.Node}
+	if s.copies != nil {
+		w.Tap = s.copies.scope.Tap()
+	}
+	return w
+}
+
+// Emitter returns the function that takes exchanges which a step has made through steps, under the
+// route's error handler, and returns once they are safe.
+func (internalAPI) Emitter(s *Scope, name string, steps Processor) func(context.Context, []*Exchange) error {
+	job, scope := s.resultJob(name, steps)
+	queue := scope.NewQueue(name, DefaultInFlight)
+	return func(ctx context.Context, all []*Exchange) error {
+		job, own := job, &flow.Receipt{}
+		s.side.Produced.Add(int64(len(all)))
+		for _, ex := range all {
+			ex.enter(scope, s.route.channel(), name)
+			ex.receipt, job.Exchange = own, ex
+			if err := queue.Put(ctx, job); err != nil {
+				return err
+			}
+		}
+		return own.Wait(ctx)
+	}
+}
+
+// Resending reports whether a source is being read for [Engine.Resend], and not for a route.
+func (internalAPI) Resending(in *Intake) bool { return in.resending }

@@ -1,0 +1,81 @@
+package flow
+
+import (
+	"context"
+	"sync"
+)
+
+// A Tally counts unfinished work. Unlike a WaitGroup, it can be waited for with a context.
+type Tally struct {
+	mu    sync.Mutex
+	count int
+	none  chan struct{} // set while somebody waits
+}
+
+// Begin counts a piece of work in.
+func (t *Tally) Begin() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.count++
+}
+
+// End counts one out.
+func (t *Tally) End() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.count--; t.count == 0 && t.none != nil {
+		close(t.none)
+		t.none = nil
+	}
+}
+
+// Idle reports whether there is none.
+func (t *Tally) Idle() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.count == 0
+}
+
+// Wait reports whether the count fell to zero before ctx ended.
+func (t *Tally) Wait(ctx context.Context) bool {
+	t.mu.Lock()
+	if t.count == 0 {
+		t.mu.Unlock()
+		return true
+	}
+	if t.none == nil {
+		t.none = make(chan struct{})
+	}
+	none := t.none
+	t.mu.Unlock()
+	select {
+	case <-none:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// A Signal wakes one goroutine, and is remembered if that is not waiting.
+type Signal chan struct{}
+
+// NewSignal returns one that has not been raised.
+func NewSignal() Signal { return make(Signal, 1) }
+
+// Raise never waits.
+func (s Signal) Raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// Wait reports whether the signal was raised before ctx ended.
+func (s Signal) Wait(ctx context.Context) bool {
+	select {
+	case <-s:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

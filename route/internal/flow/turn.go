@@ -1,0 +1,223 @@
+// Package flow keeps the messages of a [Lane] in order and within bounds while many are in flight, and counts
+// what their acknowledgements wait for. It knows nothing of what is in a message.
+package flow
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+)
+
+// A Line keeps messages in order through a sequence of steps. Each message in it has a turn.
+//
+// A message holds its place until it has to wait for a broker. Then it passes the step it is in,
+// and the one behind it may go that far. A turn looks only at the one before it, which is enough,
+// since that one is held back in the same way.
+//
+// A step that runs steps of its own, such as a choice or a call of a direct route, has an inner
+// line. There the next message may follow step by step if it takes the same sequence. If it takes
+// another, it waits until the one before it has queued its last send.
+type Line struct {
+	mu    sync.Mutex
+	last  *Turn
+	inner map[int]*Line // by step
+
+	joined   int
+	barriers []barrier
+	reopened chan struct{} // set while somebody waits at a barrier
+	barred   atomic.Bool   // whether there are barriers, for a look without the lock
+}
+
+// A Turn is one message's place in a line. A nil turn is that of a message with no order to keep.
+type Turn struct {
+	line   *Line
+	number int // in order of joining
+
+	// Only the message's own goroutine uses these.
+	outer   *Turn // its turn in the enclosing sequence
+	step    int
+	cleared int // it may enter the steps below this without asking
+
+	// The line's mutex guards these.
+	prev, next *Turn
+	steps      *Steps
+	passed     int           // it has passed the steps below this
+	settled    bool          // it has queued the last send of its sequence
+	ended      bool          // it has left the line
+	wake       chan struct{} // set while it waits for the turn before it
+	makeWay    func()
+}
+
+// Steps stands for a sequence of steps. Its address tells it from any other.
+type Steps struct{ Count int }
+
+// Join returns a turn at the end of the line. makeWay is called once, when it first passes a step or ends.
+func (l *Line) Join(makeWay func()) *Turn { return l.join(&Turn{makeWay: makeWay}) }
+
+func (l *Line) join(t *Turn) *Turn {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.joined++
+	t.line, t.prev, t.number = l, l.last, l.joined
+	if l.last != nil {
+		l.last.next = t
+	}
+	l.last = t
+	return t
+}
+
+// InnerLine returns the line for the steps that the current step runs.
+func (t *Turn) InnerLine() *Line {
+	if t == nil {
+		return &Line{}
+	}
+	l := t.line
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.inner[t.step] == nil {
+		if l.inner == nil {
+			l.inner = map[int]*Line{}
+		}
+		l.inner[t.step] = &Line{}
+	}
+	return l.inner[t.step]
+}
+
+// Begin returns the turn to run s with: t itself if no sequence has it yet, else a new, inner one.
+func (t *Turn) Begin(s *Steps) *Turn {
+	if t == nil {
+		return nil
+	}
+	if t.steps != nil {
+		return t.InnerLine().join(&Turn{outer: t, steps: s})
+	}
+	t.line.mu.Lock()
+	defer t.line.mu.Unlock()
+	t.steps = s
+	return t
+}
+
+// Enter waits until the messages ahead have passed the given step, and none has failed in it.
+func (t *Turn) Enter(ctx context.Context, step int) error {
+	if t == nil {
+		return nil
+	}
+	for t.step = step; ; {
+		var wake <-chan struct{}
+		if step >= t.cleared {
+			wake = t.lookAhead()
+		}
+		if wake == nil && t.line.barred.Load() {
+			wake = t.lookForBarrier()
+		}
+		if wake == nil {
+			return nil
+		}
+		select {
+		case <-wake:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// lookAhead finds how far t may go. If that is not far enough, it returns a channel to wait on.
+func (t *Turn) lookAhead() <-chan struct{} {
+	t.line.mu.Lock()
+	defer t.line.mu.Unlock()
+	switch {
+	case t.prev == nil || t.prev.settled:
+		t.cleared = t.steps.Count
+	case t.prev.steps == t.steps:
+		t.cleared = t.prev.passed
+	}
+	if t.step < t.cleared {
+		return nil
+	}
+	t.wake = make(chan struct{})
+	return t.wake
+}
+
+// AwaitFront waits until the messages ahead have left the line, and reports whether there were any.
+func (t *Turn) AwaitFront(ctx context.Context) (waited bool) {
+	for ; t != nil && ctx.Err() == nil; waited = true {
+		t.line.mu.Lock()
+		if t.prev == nil {
+			t.line.mu.Unlock()
+			break
+		}
+		wake := make(chan struct{})
+		t.wake = wake
+		t.line.mu.Unlock()
+		select {
+		case <-wake:
+		case <-ctx.Done():
+		}
+	}
+	return waited
+}
+
+// HasPassed reports whether the next message has been let into the current step.
+func (t *Turn) HasPassed() bool {
+	if t == nil {
+		return false
+	}
+	t.line.mu.Lock()
+	defer t.line.mu.Unlock()
+	return t.passed > t.step
+}
+
+// Pass lets the next message into the current step, and into the steps that enclose it. queued
+// says that the current step has no more to send.
+func (t *Turn) Pass(queued bool) {
+	for ; t != nil; t = t.outer {
+		t.line.mu.Lock()
+		queued = queued && (t.steps == nil || t.step == t.steps.Count-1)
+		t.passed, t.settled = t.step+1, queued
+		t.announceAndUnlock()
+	}
+}
+
+// End takes t out of its line. Ending it twice is harmless.
+func (t *Turn) End() {
+	if t == nil {
+		return
+	}
+	t.line.mu.Lock()
+	if t.ended {
+		t.line.mu.Unlock()
+		return
+	}
+	prev, next := t.prev, t.next
+	if prev != nil {
+		prev.next = next
+	}
+	if next != nil {
+		next.prev = prev
+		next.rouse()
+	} else {
+		t.line.last = prev
+	}
+	t.prev, t.next, t.ended = nil, nil, true
+	t.rouse() // middleware can end the turn of a message that is still waiting in it
+	t.announceAndUnlock()
+}
+
+func (t *Turn) announceAndUnlock() {
+	if t.next != nil {
+		t.next.rouse()
+	}
+	makeWay := t.makeWay
+	t.makeWay = nil
+	t.line.mu.Unlock()
+	if makeWay != nil {
+		makeWay()
+	}
+}
+
+func (t *Turn) rouse() {
+	if t.wake != nil {
+		close(t.wake)
+		t.wake = nil
+	}
+}

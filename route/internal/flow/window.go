@@ -1,0 +1,77 @@
+package flow
+
+import (
+	"context"
+	"sync"
+
+	"github.com/sakia-go/sakia/route/internal/errs"
+)
+
+const (
+	// DefaultInFlight is how many messages of one lane may be unfinished, unless its source says otherwise.
+	DefaultInFlight = 1000
+	// LaneBytes bounds the same messages by their size. A single message may exceed it.
+	LaneBytes = 16 << 20
+)
+
+// A Window bounds the messages in flight, in count and in bytes.
+type Window struct {
+	MaxCount, MaxBytes int
+
+	mu           sync.Mutex
+	count, bytes int
+	stalls       int           // messages that are being retried; while there is one, nothing enters
+	changed      chan struct{} // set while somebody waits
+}
+
+// TryAdmit takes room for a message, or else returns a channel that is closed at the next change.
+func (w *Window) TryAdmit(size int) (full <-chan struct{}) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stalls == 0 && (w.count == 0 || w.count < w.MaxCount && w.bytes+size <= w.MaxBytes) {
+		w.count++
+		w.bytes += size
+		return nil
+	}
+	if w.changed == nil {
+		w.changed = make(chan struct{})
+	}
+	return w.changed
+}
+
+// Admit waits for room for a message, until ctx ends or stop is closed.
+func (w *Window) Admit(ctx context.Context, stop <-chan struct{}, size int) error {
+	for full := w.TryAdmit(size); full != nil; full = w.TryAdmit(size) {
+		select {
+		case <-full:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-stop:
+			return errs.ErrAbandoned
+		}
+	}
+	return nil
+}
+
+func (w *Window) halfFull() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return 2*w.count >= w.MaxCount || 2*w.bytes >= w.MaxBytes
+}
+
+// Leave gives a message's room back.
+func (w *Window) Leave(size int) { w.Adjust(-1, -size, 0) }
+
+// Adjust changes the totals, and returns how many messages stall the window now.
+func (w *Window) Adjust(count, bytes, stalls int) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.count += count
+	w.bytes += bytes
+	w.stalls += stalls
+	if w.changed != nil {
+		close(w.changed)
+		w.changed = nil
+	}
+	return w.stalls
+}

@@ -1,0 +1,120 @@
+// Package graph is an engine's routes as operators see them: their steps with their counts, and the endpoints that
+// lead from one route to another. The diagram, the metrics, the check for loops and the monitors all read it.
+package graph
+
+import (
+	"context"
+	"iter"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/status"
+	"github.com/sakia-go/sakia/route/uri"
+)
+
+// Graph is the routes of one engine. They are fixed once it starts.
+type Graph struct {
+	// Lock is the engine's, and guards the next three. A method takes it unless it says otherwise.
+	Lock   sync.Locker
+	Routes []*Route
+	// Taps returns those that there are now.
+	Taps  func() []*Tap
+	links map[*Route][]link // as far as they have been looked for
+
+	incidentsMu sync.Mutex
+	incidents   []status.Incident
+}
+
+// Route is one route's shape, and how far it has got.
+type Route struct {
+	ID, Place string
+	// Number is its index in the graph.
+	Number int
+	// Channel is From, or what that wraps.
+	From, Channel, DeadLetter uri.URI
+	// HasSource is false for a route that is called within the process. Observer says that the source has a
+	// subscription of its own.
+	HasSource, Observer bool
+	// Inspect and Mark are those methods of what the route reads, if it has them.
+	Inspect Inspect
+	Mark    func() (reached func() bool, err error)
+
+	Main  Branch
+	Rules []*Branch
+	Nodes []*Node // by number
+
+	Gate     Gate
+	Duration status.Histogram
+	// Lanes has the open lanes of its source, as keys.
+	Lanes sync.Map
+}
+
+// Inspect asks a broker about the channels of a source or a sink.
+type Inspect func(context.Context) ([]status.Channel, error)
+
+// Subject is that of the source's problems.
+func (r *Route) Subject() string { return "route " + r.ID + ": " + r.From.String() }
+
+// OpenLanes yields those of the route's source.
+func (r *Route) OpenLanes() iter.Seq[*flow.Lane] {
+	return func(yield func(*flow.Lane) bool) {
+		r.Lanes.Range(func(l, _ any) bool { return yield(l.(*flow.Lane)) })
+	}
+}
+
+// A Branch is steps that follow one another, in a route or within one of its steps.
+type Branch struct {
+	Label string
+	Nodes []*Node
+}
+
+// A Node is a step.
+type Node struct {
+	Route             *Route
+	Number            int
+	Name, Tap, Detour string
+	Sends             []Send
+	Branches          []*Branch
+	// MakesReceipts is set before the engine starts: see [Watch.Receipts].
+	MakesReceipts bool
+
+	Entered, Failed atomic.Int64
+}
+
+// All yields n and the nodes within it.
+func (n *Node) All() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		for todo := []*Node{n}; len(todo) > 0 && yield(todo[0]); todo = todo[1:] {
+			for _, b := range todo[0].Branches {
+				todo = append(todo, b.Nodes...)
+			}
+		}
+	}
+}
+
+// A Send is an endpoint that a step sends to.
+type Send struct {
+	URI uri.URI
+	// Computed says that a message completes the URI.
+	Computed bool
+	// ReadBy, if set, reports whether a route reads what is sent. Otherwise the URIs decide.
+	ReadBy  func(*Route) bool
+	Inspect Inspect
+}
+
+// Tap is a wire tap.
+type Tap struct {
+	status.TapInfo
+	Node       *Node
+	Accountant Accountant
+	Since      time.Time
+}
+
+// Accountant is what a [Tap] needs of route.Accountant.
+type Accountant interface {
+	Ledger() status.Ledger
+	Volume() status.Volume
+	Spool() status.Spool
+}

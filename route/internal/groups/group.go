@@ -1,0 +1,115 @@
+package groups
+
+import (
+	"crypto/rand"
+	"time"
+
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// Group is messages that leave a [Store] together. Its methods need the store's lock.
+type Group[M Message[M]] struct {
+	store  *Store[M]
+	list   state.List
+	number int
+	// pending are not in the state layer. They are the members, or once it is sent the results.
+	pending     []M
+	size        int
+	holds       []func(error)
+	saved, sent bool
+	stale       bool // what is saved is to be removed
+}
+
+// NewGroup returns an empty group.
+func (s *Store[M]) NewGroup() *Group[M] {
+	s.groups++
+	return &Group[M]{store: s, number: s.groups, list: state.List{Kind: Kind, Name: s.Name, Part: rand.Text()}}
+}
+
+// Add makes m a member, as it is now, and holds its source.
+func (g *Group[M]) Add(m M) {
+	if g.Hold(m); g.store.side.State != nil {
+		g.keep(m)
+	}
+}
+
+// Hold makes the source of m wait for the group, as for a repeat of one of its members.
+func (g *Group[M]) Hold(m M) {
+	if r := g.store.Receipt(m); r != nil {
+		g.holds, g.store.sources[r.Lane] = append(g.holds, m.Hold()), r
+	}
+	g.change()
+}
+
+func (g *Group[M]) keep(m M) {
+	const overhead = 512
+	size := g.store.Footprint(m) + overhead
+	g.pending, g.size, g.store.unsaved = append(g.pending, m.Copy()), g.size+size, g.store.unsaved+size
+}
+
+func (g *Group[M]) change() {
+	s := g.store
+	if len(s.changed) == 0 {
+		s.oldest = time.Now()
+		s.due.Raise()
+	}
+	s.changed[g] = struct{}{}
+}
+
+func (g *Group[M]) dropPending() {
+	g.store.unsaved -= g.size
+	g.pending, g.size = nil, 0
+	g.store.room.Broadcast()
+}
+
+// Send queues the group's results, which may be none. Once they are safe its members are forgotten.
+func (g *Group[M]) Send(results ...M) {
+	s := g.store
+	g.dropPending()
+	g.sent, g.stale = true, g.saved
+	for _, m := range results {
+		if s.side.State != nil {
+			g.keep(m)
+		}
+	}
+	g.change()
+	g.dispatch(results)
+}
+
+func (g *Group[M]) dispatch(results []M) {
+	s, own := g.store, &flow.Receipt{}
+	lead := s.lead
+	if lead.Err() != nil {
+		return
+	}
+	for _, m := range results {
+		s.Dispatch(m, own)
+	}
+	s.dispatched += len(results)
+	s.sending.Begin()
+	go func() {
+		defer s.sending.End()
+		err := own.Wait(s.side.Work)
+		s.Do(func() {
+			switch {
+			case s.lead != lead: // the group is the next leader's
+			case err == nil:
+				g.close()
+			case s.side.State == nil:
+				flow.ReleaseAll(g.holds, err)
+			}
+		})
+	}()
+}
+
+func (g *Group[M]) close() {
+	g.dropPending()
+	flow.ReleaseAll(g.holds, nil)
+	if g.holds, g.stale = nil, g.saved; g.stale {
+		g.store.closed = append(g.store.closed, g)
+		g.change()
+	} else {
+		delete(g.store.changed, g)
+	}
+}

@@ -1,0 +1,254 @@
+package groups
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/spool"
+	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/internal/host"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+const (
+	resultNote = "result"
+	// pace is how often a store with unsaved messages looks at their sources.
+	pace = 10 * time.Millisecond
+)
+
+// Lease names the lease of the instance that has the lead.
+func Lease(name string) string { return Kind + "/" + name }
+
+// Run tends the store until the engine stops.
+func (s *Store[M]) Run() {
+	ctx := s.side.Work
+	if s.side.State == nil {
+		s.tend(ctx)
+		return
+	}
+	decide := sync.OnceFunc(func() { close(s.decided) })
+	for more := true; more; more = backoff.Sleep(ctx, time.Second) == nil {
+		led, err := s.side.Lead(ctx, Lease(s.Name), func(lead context.Context) {
+			defer s.resign()
+			err := s.load(lead)
+			if s.side.Report(s.Name, err); err == nil {
+				decide()
+				s.tend(lead)
+			}
+		})
+		if !led && ctx.Err() == nil {
+			if s.side.Report(s.Name, err); err == nil {
+				decide()
+			}
+		}
+	}
+}
+
+// whileLeading returns a context that ends with ctx or with the lead, or nil if there is no lead.
+func (s *Store[M]) whileLeading(ctx context.Context) (context.Context, context.CancelFunc) {
+	lead := s.leading.Load()
+	if lead == nil || (*lead).Err() != nil {
+		return nil, nil
+	}
+	both, cancel := context.WithCancel(*lead)
+	stop := context.AfterFunc(ctx, cancel)
+	return both, func() { stop(); cancel() }
+}
+
+// load gives the pattern what earlier leaders have saved, and sends their results again.
+func (s *Store[M]) load(lead context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lead = lead
+	lists, err := s.side.State.Lists(lead, Kind, s.Name)
+	for _, l := range lists {
+		if err == nil {
+			err = s.loadGroup(lead, s.savedGroup(l.List))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("reading what was saved: %w", err)
+	}
+	s.leading.Store(&lead)
+	return nil
+}
+
+func (s *Store[M]) savedGroup(l state.List) *Group[M] {
+	g := s.NewGroup()
+	g.list, g.saved = l, true
+	return g
+}
+
+func (s *Store[M]) loadGroup(ctx context.Context, g *Group[M]) error {
+	var results []M
+	for e, err := range spool.Entries(ctx, s.side.State, g.list, 0) {
+		if err != nil {
+			return err
+		}
+		for r, err := range spool.Records(e.Data) {
+			var m M
+			if err == nil {
+				m, err = s.Decode(r.Payload)
+			}
+			if err == nil && r.Note == resultNote {
+				results = append(results, m)
+			} else if err == nil {
+				err = errs.Guarded(func() error { return s.Restore(ctx, g, m) })
+			}
+			if err != nil { // it joins the inbox's rejects, where an operator can see and resend it
+				aside := state.Addition{List: spool.Part(s.Name, spool.Aside), Entries: []state.Entry{spool.SetAside(r, err)}}
+				if err := s.side.State.Write(ctx, state.Batch{Append: []state.Addition{aside}}); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if g.sent = g.sent || results != nil; results != nil {
+		g.dispatch(results)
+	}
+	return nil
+}
+
+// resign forgets what is in memory. What was not saved is delivered again by its source.
+func (s *Store[M]) resign() {
+	if s.side.Work.Err() != nil { // the groups that have just become safe would be sent again
+		last, cancel := context.WithTimeout(context.Background(), 4*host.LastCall)
+		defer cancel()
+		s.sending.Wait(last)
+		_ = s.save(last, true)
+	}
+	s.io.Lock()
+	defer s.io.Unlock()
+	s.endWriting(errs.ErrAbandoned)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lead = nil
+	s.leading.Store(nil)
+	s.Reset()
+	for g := range s.changed {
+		g.dropPending()
+		flow.ReleaseAll(g.holds, errs.ErrAbandoned)
+	}
+	clear(s.changed)
+	s.closed = nil
+}
+
+// tend saves whenever that is due. Without a state layer it flushes for a source that is closing.
+func (s *Store[M]) tend(ctx context.Context) {
+	for s.due.Wait(ctx) {
+		for waiting := true; waiting && backoff.Sleep(ctx, pace) == nil; {
+			var due, closed bool
+			s.Do(func() { waiting, due, closed = len(s.changed) > 0, s.isDue(), s.closed != nil })
+			switch {
+			case !waiting || !due && !closed:
+			case s.side.State == nil:
+				s.Do(s.flush)
+			default:
+				var delay backoff.Delay
+				for err := s.save(ctx, due); err != nil && delay.Wait(ctx) == nil; err = s.save(ctx, due) {
+					s.side.Report(s.Name, err)
+				}
+				s.side.Clear(s.Name, ctx.Err() == nil)
+			}
+		}
+	}
+}
+
+func (s *Store[M]) isDue() bool {
+	for l, r := range s.sources {
+		if s.side.State != nil && r.Pressing() || l != nil && s.side.Intake.Err() != nil {
+			return true
+		}
+	}
+	return s.side.State != nil && (s.unsaved > s.mostUnsaved() || time.Since(s.oldest) >= LongestHold)
+}
+
+func (s *Store[M]) flush() {
+	clear(s.sources)
+	s.Flush()
+}
+
+// A change is what one group needs written, and the sources that wait for that.
+type change[M Message[M]] struct {
+	*Group[M]
+	messages        []M
+	results, remove bool
+	holds           []func(error)
+}
+
+// save writes every change in one batch, and then lets the sources go. Unless all is set, it only removes
+// the groups that are safe. A batch that fails is repeated as it is, before any other.
+func (s *Store[M]) save(ctx context.Context, all bool) error {
+	s.io.Lock()
+	defer s.io.Unlock()
+	if s.writing == nil {
+		s.Do(func() {
+			groups := s.closed
+			if s.closed = nil; all {
+				groups = slices.Collect(maps.Keys(s.changed))
+				clear(s.sources)
+			}
+			for _, g := range groups {
+				s.writing = append(s.writing, change[M]{g, g.pending, g.sent, g.stale, g.holds})
+				g.saved, g.stale, g.holds = g.saved && !g.stale || len(g.pending) > 0, false, nil
+				g.dropPending()
+				delete(s.changed, g)
+			}
+		})
+		slices.SortFunc(s.writing, func(a, b change[M]) int { return a.number - b.number })
+	}
+	var batch state.Batch
+	for _, c := range s.writing {
+		if c.remove {
+			batch.Remove = append(batch.Remove, state.Removal{List: c.list, Through: math.MaxInt64})
+		}
+		var packer spool.Packer
+		var r spool.Record
+		if c.results {
+			r.Note = resultNote
+		}
+		for _, m := range c.messages {
+			r.Payload, _ = m.AppendBinary(r.Payload[:0])
+			packer.Add(r)
+		}
+		batch.Append = append(batch.Append, state.Addition{List: c.list, Entries: packer.Entries})
+	}
+	if s.writing == nil {
+		return nil
+	}
+	if err := s.side.State.Write(ctx, batch); err != nil {
+		return fmt.Errorf("saving what it keeps: %w", err)
+	}
+	s.endWriting(nil)
+	return nil
+}
+
+func (s *Store[M]) endWriting(verdict error) {
+	for _, c := range s.writing {
+		flow.ReleaseAll(c.holds, verdict)
+	}
+	s.writing = nil
+}
+
+// Finish is for when the engine has nothing else to do before it stops. It reports whether the store
+// has sent anything on.
+func (s *Store[M]) Finish(ctx context.Context) (sent bool) {
+	if s.side.State == nil || s.FlushOnStop {
+		s.Do(func() {
+			before := s.dispatched
+			s.flush()
+			sent = s.dispatched > before
+		})
+	}
+	if s.side.State != nil && !sent {
+		s.side.Report(s.Name, s.save(ctx, true))
+	}
+	return sent
+}

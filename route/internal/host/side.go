@@ -1,0 +1,61 @@
+package host
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/sakia-go/sakia/route/internal/flow"
+)
+
+// A Side owns connections. The main flow has one and each tap another, so that no observer can
+// block a connection that the main flow uses.
+type Side struct {
+	*Host
+	// Tap is "" on the main flow.
+	Tap string
+	// Advisory says that its problems do not make the engine unready.
+	Advisory bool
+	// Context ends with the engine's work, or with a live tap.
+	Context context.Context
+
+	mu     sync.Mutex
+	shared sync.Map
+}
+
+// NewLane returns a lane on which up to inFlight messages may be unfinished.
+func (s *Side) NewLane(name string, inFlight int) *flow.Lane {
+	l := &flow.Lane{Name: name, Subject: "lane " + name, Window: flow.Window{MaxCount: inFlight, MaxBytes: flow.LaneBytes}}
+	l.Work, l.Abandon = context.WithCancel(s.Context)
+	l.Closing, l.Close = context.WithCancel(s.Intake)
+	if s.Tap != "" {
+		context.AfterFunc(l.Work, l.Close) // a live tap ends before the engine does
+	}
+	return l
+}
+
+// Shared returns the value that the side keeps under key, and has open make it the first time.
+func Shared[K comparable, V any](s *Side, key K, open func() V) V {
+	if v, ok := s.shared.Load(key); ok {
+		return v.(V)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if v, ok := s.shared.Load(key); ok {
+		return v.(V)
+	}
+	v := open()
+	s.shared.Store(key, v)
+	return v
+}
+
+// Close closes the shared values that can be.
+func (s *Side) Close() {
+	for _, v := range s.shared.Range {
+		if c, ok := v.(io.Closer); ok {
+			if err := c.Close(); err != nil {
+				s.Logger.Warn("closing a connection failed", "error", err)
+			}
+		}
+	}
+}

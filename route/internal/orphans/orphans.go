@@ -1,0 +1,53 @@
+// Package orphans finds the spools and groups in the state layer whose step no instance has, as after a renaming.
+package orphans
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/spool"
+	"github.com/sakia-go/sakia/route/internal/groups"
+	"github.com/sakia-go/sakia/route/internal/host"
+	"github.com/sakia-go/sakia/route/internal/spooler"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// Watch reports them until the engine stops. own has the names of this engine's spools, among which are the inboxes
+// of its groups.
+func Watch(s *host.Side, own []string) {
+	reported := map[string]error{}
+	for more := true; more; more = backoff.Sleep(s.Work, host.Reminder) == nil {
+		for subject := range reported {
+			reported[subject] = nil
+		}
+		for name, count := range find(s, own, spool.Kind, spooler.Lease) {
+			reported["spool "+name] = fmt.Errorf("no tap owns it, so its %d copies are kept and not sent; "+
+				"restore the tap's id and uri, or see: sakia spool move --help", count)
+		}
+		for name, count := range find(s, own, groups.Kind, func(l state.List) string { return groups.Lease(l.Name) }) {
+			reported["group "+name] = fmt.Errorf("no step owns it, so its %d messages are kept and not sent; restore the IDs of the route and the step", count)
+		}
+		for subject, problem := range reported {
+			s.Advise(subject, problem)
+		}
+	}
+}
+
+// find counts the messages in the lists of a kind that have no owner, by name.
+func find(s *host.Side, own []string, kind string, lease func(state.List) string) map[string]int64 {
+	lists, _ := s.State.Lists(s.Work, kind, "") // the owners report a store that is down
+	counts, owned := map[string]int64{}, map[string]bool{}
+	for _, l := range lists {
+		if l.Part == spool.Aside || owned[l.Name] || slices.Contains(own, l.Name) {
+			continue
+		}
+		free, _ := s.Lead(s.Work, lease(l.List), func(context.Context) {})
+		if counts[l.Name] += l.Count; !free {
+			owned[l.Name] = true
+			delete(counts, l.Name)
+		}
+	}
+	return counts
+}

@@ -1,0 +1,150 @@
+package spooler
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/spool"
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// patience is how long a shutdown waits for a spool that is getting nowhere. What is in it is
+// safe, so there is no call to wait for the deadline.
+const patience = 3 * time.Second
+
+// A part is one process's list in a spool.
+type part struct {
+	state.List
+	grown flow.Signal
+
+	// The spool's mutex guards these.
+	unsent  int // messages in it that this process has been told of, and has not finished
+	sending bool
+}
+
+func newPart(l state.List) *part { return &part{List: l, grown: flow.NewSignal()} }
+
+// Lease names the lease of whoever sends a part.
+func Lease(l state.List) string { return l.Kind + "/" + l.Name + "/" + l.Part }
+
+// Start runs the spool until the engine stops.
+func (sp *Spool[M]) Start(running *sync.WaitGroup) {
+	sending, quit := context.WithCancel(sp.side.Work)
+	sp.update(func() {})
+	running.Go(func() { <-sp.side.Work.Done(); sp.writer.Wait() })
+	running.Go(func() {
+		for more := true; more; more = backoff.Sleep(sending, time.Second) == nil {
+			if err := sp.survey(sending, running); sending.Err() == nil {
+				sp.side.Advise("spool", err)
+			}
+		}
+	})
+	running.Go(func() {
+		defer quit()
+		<-sp.side.Intake.Done()
+		sp.update(func() { sp.progress = time.Now() })
+		for stuck := false; !stuck && backoff.Sleep(sp.side.Work, patience/10) == nil; {
+			sp.update(func() { stuck = sp.busy && time.Since(sp.progress) > patience; sp.quit = stuck })
+		}
+	})
+}
+
+// survey brings the counts up to date with the store, and starts to send each part that nobody does.
+func (sp *Spool[M]) survey(ctx context.Context, running *sync.WaitGroup) error {
+	var idle []*part
+	err := sp.exclusively(ctx, func() error {
+		lists, err := sp.side.State.Lists(ctx, spool.Kind, sp.Name)
+		if err == nil {
+			idle = sp.reconcile(lists)
+		}
+		return err
+	})
+	var asked sync.WaitGroup
+	for _, p := range idle {
+		ctx, done := ctx, context.CancelFunc(func() {})
+		if sp.Permit != nil {
+			ctx, done = sp.Permit(ctx)
+		}
+		if ctx == nil {
+			sp.update(func() { p.sending = false })
+			continue
+		}
+		asked.Add(1)
+		answered := sync.OnceFunc(asked.Done)
+		running.Go(func() {
+			defer done()
+			// An error here is the store's, which the next survey reports.
+			_, _ = sp.side.Lead(ctx, Lease(p.List), func(ctx context.Context) { sp.send(ctx, p, answered) })
+			sp.update(func() { p.sending = false })
+			answered()
+		})
+	}
+	asked.Wait()
+
+	var aside int64
+	var full error
+	sp.update(func() { sp.surveyed, aside, full = sp.surveyed || err == nil, sp.aside, sp.fullness() })
+	if full != nil && !sp.Drop {
+		sp.side.Alarm("spool: full", fmt.Errorf("the source is held: %w", full))
+	} else {
+		sp.side.Clear("spool: full", true)
+	}
+	if err == nil && aside > 0 {
+		return fmt.Errorf("%d set aside; see: sakia spool show %q", aside, sp.Name)
+	}
+	return err
+}
+
+// reconcile takes in what the store has, and returns the parts that this process should try to send.
+func (sp *Spool[M]) reconcile(lists []state.Summary) (idle []*part) {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	defer sp.changed()
+	sp.size, sp.waiting, sp.aside = sp.writing, 0, 0
+	counts := map[string]int{}
+	for _, l := range lists {
+		if l.Part == spool.Aside {
+			sp.aside = l.Count
+			continue
+		}
+		sp.size, sp.waiting, counts[l.Part] = sp.size+l.Bytes, sp.waiting+l.Count, int(l.Count)
+		if sp.parts[l.Part] == nil {
+			sp.parts[l.Part] = newPart(l.List)
+		}
+	}
+	for name, p := range sp.parts {
+		if p.sending {
+			continue
+		}
+		count, exists := counts[name]
+		for ; p.unsent > count; p.unsent-- { // another instance had the part while this one was cut off
+			sp.Finished(*new(M), nil)
+		}
+		if p.sending = exists || p == sp.own; p.sending {
+			idle = append(idle, p)
+		} else {
+			delete(sp.parts, name)
+		}
+	}
+	return idle
+}
+
+// takeOver counts what is in a part that this process has just got the lease of.
+func (sp *Spool[M]) takeOver(ctx context.Context, p *part) error {
+	lists, err := sp.side.State.Lists(ctx, spool.Kind, sp.Name)
+	if i := slices.IndexFunc(lists, func(l state.Summary) bool { return l.List == p.List }); i >= 0 {
+		sp.update(func() {
+			if news := int(lists[i].Count) - p.unsent; news > 0 {
+				p.unsent += news
+				sp.Found(news)
+				sp.side.Logger.Info(sp.side.Qualify("spool: taking over"), "waiting", news)
+			}
+		})
+	}
+	return err
+}

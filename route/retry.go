@@ -1,0 +1,102 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/internal/stuck"
+)
+
+// closingGrace is how long a failing step is still retried once its lane is closing. It outlasts a
+// passing fault, and does not make a shutdown wait its whole deadline for a poison message.
+const closingGrace = 2 * time.Second
+
+// Persist calls try, with growing waits, until it succeeds or the engine gives the message up.
+// Meanwhile the exchange's lane admits nothing new, and the engine reports cause as a problem. An
+// exchange that a caller waits for has no lane to stall, so its caller gets cause at once. If an
+// operator skips the exchange, it is stopped and the result is nil.
+//
+// If cause is a [Failure], the messages ahead at that step finish first. So those that an outage
+// has caught in flight keep their order, and only one of them probes the destination.
+func Persist(ctx context.Context, ex *Exchange, cause error, try func() error) error {
+	if ex.lane == nil {
+		return cause
+	}
+	return persist(ctx, ex.lane, ex, cause, try)
+}
+
+func persist(ctx context.Context, l *flow.Lane, ex *Exchange, cause error, try func() error) error {
+	s := ex.scope
+	s.stall(l, 1)
+	defer s.stall(l, -1)
+
+	if f, ok := errors.AsType[*Failure](cause); ok && f.turn.AwaitFront(ctx) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if cause = try(); cause == nil || Abandoned(ctx, cause) {
+			return cause
+		}
+	}
+	m := s.engine.stuck.Add(l, s.Tap(), ex.Origin.ID, ex.Copy())
+	defer s.engine.stuck.Remove(m)
+	remedy := "mend the cause, give the route a dead letter channel, or on an instance with --admin use sakia ctl skip " + m.ID + " --to URI"
+	if s.Tap() != "" {
+		remedy = "the copies behind it wait"
+	}
+	pause, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(l.Closing, func() { time.AfterFunc(closingGrace, stop) })()
+	for delay := (backoff.Delay{}); ; {
+		f, ok := errors.AsType[*Failure](cause)
+		if !ok {
+			f, cause = &Failure{Route: s.RouteID(), Attempts: 1, Err: cause}, Confidential(cause)
+		}
+		s.engine.stuck.Update(m, f.incident(ex), f.Attempts)
+		s.Report(l.Subject, fmt.Errorf("stuck at message %s, which is retried until it passes; %s: %w", m.Snapshot.Origin.ID, remedy, cause))
+		request := stuck.Request[Processor]{Answer: make(chan error, 1)}
+		select {
+		case <-time.After(delay.Next()):
+		case <-pause.Done():
+		case request = <-m.Requests:
+		}
+		lastChance, err := pause.Err() != nil, ctx.Err()
+		if err == nil && request.To != nil {
+			err = skip(ctx, ex, f, request.To)
+		} else if err == nil {
+			f.failedAgain = false
+			err = try()
+			if cause = err; err == nil && f.failedAgain { // a tap has given its copy up
+				request.Answer <- frozenError(f)
+				return nil
+			}
+		}
+		if request.Answer <- frozenError(err); err == nil || Abandoned(ctx, err) {
+			return err
+		}
+		if lastChance {
+			l.Abandon() // the messages behind this one must not overtake it
+			return fmt.Errorf("%w: %w", errs.ErrAbandoned, cause)
+		}
+	}
+}
+
+// frozenError returns err for another goroutine, since a [Failure] changes with each try.
+func frozenError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(errs.Brief(err))
+}
+
+func (s *Scope) stall(l *flow.Lane, n int) {
+	s.side.Stuck.Add(int64(n))
+	if l.Window.Adjust(0, 0, n) == 0 {
+		s.side.Clear(l.Subject, l.Work.Err() == nil)
+	}
+}
