@@ -50,7 +50,8 @@ func (o options) Process(ctx context.Context, ex *route.Exchange) error {
 		DetailType: new(cmp.Or(o.Type, header("DetailType"), ex.Origin.Channel[:min(len(ex.Origin.Channel), 128)])),
 	}
 	return batch.Write(ctx, ex, o.bus, e, len(*e.Detail)+len(*e.Source)+len(*e.DetailType), func() batch.Sink[types.PutEventsRequestEntry] {
-		return batch.Sink[types.PutEventsRequestEntry]{Subject: "aws2-eventbridge:" + o.Name, MostItems: 10, MostBytes: 250_000, Commit: (&sender{bus: o.bus}).send}
+		send := amazon.Commit(o.Account, eventbridge.NewFromConfig, (&sender{bus: o.bus}).send)
+		return batch.Sink[types.PutEventsRequestEntry]{Subject: "aws2-eventbridge:" + o.Name, MostItems: 10, MostBytes: 250_000, Commit: send}
 	})
 }
 
@@ -59,13 +60,7 @@ type sender struct {
 	found bool
 }
 
-func (s *sender) send(ctx context.Context, scope *route.Scope, all []types.PutEventsRequestEntry) error {
-	ctx, cancel := context.WithTimeout(ctx, amazon.Patience)
-	defer cancel()
-	client, err := amazon.Client(scope, s.Account, eventbridge.NewFromConfig)
-	if err != nil {
-		return err
-	}
+func (s *sender) send(ctx context.Context, client *eventbridge.Client, all []types.PutEventsRequestEntry) error {
 	// AWS accepts events for a bus that does not exist, and drops them. A role may be allowed to put
 	// events and not to ask.
 	if !s.found {

@@ -43,17 +43,12 @@ func (o options) Process(ctx context.Context, ex *route.Exchange) error {
 		return route.Permanent(fmt.Errorf("the record has %d bytes, and Firehose takes %d", len(r.Data), largestRecord))
 	}
 	return batch.Write(ctx, ex, o.stream, r, len(r.Data), func() batch.Sink[types.Record] {
-		return batch.Sink[types.Record]{Subject: "aws2-kinesis-firehose:" + o.Name, MostItems: 500, MostBytes: 4_000_000, Commit: o.send}
+		send := amazon.Commit(o.Account, firehose.NewFromConfig, o.send)
+		return batch.Sink[types.Record]{Subject: "aws2-kinesis-firehose:" + o.Name, MostItems: 500, MostBytes: 4_000_000, Commit: send}
 	})
 }
 
-func (s stream) send(ctx context.Context, scope *route.Scope, all []types.Record) error {
-	ctx, cancel := context.WithTimeout(ctx, amazon.Patience)
-	defer cancel()
-	client, err := amazon.Client(scope, s.Account, firehose.NewFromConfig)
-	if err != nil {
-		return err
-	}
+func (s stream) send(ctx context.Context, client *firehose.Client, all []types.Record) error {
 	out, err := client.PutRecordBatch(ctx, &firehose.PutRecordBatchInput{DeliveryStreamName: &s.Name, Records: all})
 	if err != nil {
 		return amazon.Classify(err)

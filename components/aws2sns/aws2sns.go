@@ -64,67 +64,59 @@ func (o *options) check() error {
 
 func (t topic) isFIFO() bool { return strings.HasSuffix(t.Name, ".fifo") }
 
-func (t topic) find(ctx context.Context, s *route.Scope) (client *sns.Client, arn *string, err error) {
-	if client, err = amazon.Client(s, t.Account, sns.NewFromConfig); err != nil || strings.HasPrefix(t.Name, "arn:") {
-		return client, &t.Name, err
+func (t topic) find(ctx context.Context, client *sns.Client) (arn *string, err error) {
+	if strings.HasPrefix(t.Name, "arn:") {
+		return &t.Name, nil
 	}
 	for pages := sns.NewListTopicsPaginator(client, nil); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, nil, amazon.Classify(err)
+			return nil, amazon.Classify(err)
 		}
 		for _, found := range page.Topics {
 			if strings.HasSuffix(aws.ToString(found.TopicArn), ":"+t.Name) {
-				return client, found.TopicArn, nil
+				return found.TopicArn, nil
 			}
 		}
 	}
 	if !t.Create {
-		return nil, nil, batch.Refused(fmt.Errorf("there is no topic %s; see autoCreateTopic", t.Name))
+		return nil, batch.Refused(fmt.Errorf("there is no topic %s; see autoCreateTopic", t.Name))
 	}
 	made, err := client.CreateTopic(ctx, &sns.CreateTopicInput{Name: &t.Name, Attributes: map[bool]map[string]string{true: {"FifoTopic": "true"}}[t.isFIFO()]})
 	if err != nil {
-		return nil, nil, amazon.Classify(err)
+		return nil, amazon.Classify(err)
 	}
-	return client, made.TopicArn, nil
+	return made.TopicArn, nil
 }
 
 func (o *options) Process(ctx context.Context, ex *route.Exchange) error {
 	m := amazon.Pack(ex, o.Name, cmp.Or(o.Group, route.Text(ex.Headers.Get("CamelAwsSnsMessageGroupId"))))
 	return batch.Write(ctx, ex, o.topic, m, m.Size, func() batch.Sink[amazon.Message] {
-		sink := amazon.Batches("aws2-sns:" + o.Name)
-		sink.Commit = (&sender{topic: o.topic}).send
-		return sink
+		return amazon.Batches("aws2-sns:"+o.Name, amazon.Commit(o.Account, sns.NewFromConfig, (&sender{topic: o.topic}).send))
 	})
 }
 
 type sender struct {
 	topic
-	client *sns.Client
-	arn    *string
+	arn *string
 }
 
-func (s *sender) send(ctx context.Context, scope *route.Scope, all []amazon.Message) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, amazon.Patience)
-	defer cancel()
-	if s.arn == nil || s.client == nil {
-		if s.client, s.arn, err = s.find(ctx, scope); err != nil {
+func (s *sender) send(ctx context.Context, client *sns.Client, all []amazon.Message) (err error) {
+	if s.arn == nil {
+		if s.arn, err = s.find(ctx, client); err != nil {
 			return err
 		}
 	}
 	in := &sns.PublishBatchInput{TopicArn: s.arn}
 	for i, m := range all {
-		attributes := map[string]types.MessageAttributeValue{}
-		for name, value := range m.Attributes {
-			if attributes[name] = (types.MessageAttributeValue{DataType: new("String"), StringValue: &value}); !amazon.IsText(value) {
-				attributes[name] = types.MessageAttributeValue{DataType: new("Binary"), BinaryValue: []byte(value)}
-			}
-		}
+		attributes := amazon.Attributes(m, func(dataType, text *string, binary []byte) types.MessageAttributeValue {
+			return types.MessageAttributeValue{DataType: dataType, StringValue: text, BinaryValue: binary}
+		})
 		in.PublishBatchRequestEntries = append(in.PublishBatchRequestEntries, types.PublishBatchRequestEntry{
 			Id: new(strconv.Itoa(i)), Message: &m.Body, MessageAttributes: attributes, MessageGroupId: m.Group, MessageDeduplicationId: m.Deduplication,
 		})
 	}
-	out, err := s.client.PublishBatch(ctx, in)
+	out, err := client.PublishBatch(ctx, in)
 	if err != nil {
 		s.arn = nil // the topic may have been deleted
 		return amazon.Classify(err)

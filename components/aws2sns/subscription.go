@@ -51,7 +51,11 @@ func (o *options) Read(ctx context.Context, in *route.Intake) error {
 func (o *options) subscribe(ctx context.Context, s *route.Scope, queues *sqs.Client) (*string, error) {
 	ctx, cancel := context.WithTimeout(ctx, amazon.Patience)
 	defer cancel()
-	topics, topic, err := o.find(ctx, s)
+	topics, err := amazon.Client(s, o.Account, sns.NewFromConfig)
+	if err != nil {
+		return nil, err
+	}
+	topic, err := o.find(ctx, topics)
 	if err != nil {
 		return nil, err
 	}

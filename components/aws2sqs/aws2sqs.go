@@ -53,17 +53,16 @@ func (o *options) check() error {
 	return errors.Join(o.Check(), o.CheckReader())
 }
 
-func (q queue) find(ctx context.Context, s *route.Scope) (*sqs.Client, *string, error) {
-	client, err := amazon.Client(s, q.Account, sqs.NewFromConfig)
-	if err != nil {
-		return nil, nil, err
-	}
-	url, err := sqsqueue.Find(ctx, client, q.Name, map[bool]*string{true: &q.owner}[q.owner != ""], q.Create)
-	return client, url, err
+func (q queue) find(ctx context.Context, client *sqs.Client) (url *string, err error) {
+	return sqsqueue.Find(ctx, client, q.Name, map[bool]*string{true: &q.owner}[q.owner != ""], q.Create)
 }
 
 func (o *options) Read(ctx context.Context, in *route.Intake) error {
-	client, url, err := o.find(ctx, in.Scope)
+	client, err := amazon.Client(in.Scope, o.Account, sqs.NewFromConfig)
+	if err != nil {
+		return err
+	}
+	url, err := o.find(ctx, client)
 	if err != nil {
 		return err
 	}
@@ -73,39 +72,31 @@ func (o *options) Read(ctx context.Context, in *route.Intake) error {
 func (o *options) Process(ctx context.Context, ex *route.Exchange) error {
 	m := amazon.Pack(ex, o.Name, cmp.Or(o.Group, route.Text(ex.Headers.Get("CamelAwsSqsMessageGroupId"))))
 	return batch.Write(ctx, ex, o.queue, m, m.Size, func() batch.Sink[amazon.Message] {
-		sink := amazon.Batches("aws2-sqs:" + o.Name)
-		sink.Commit = (&sender{queue: o.queue}).send
-		return sink
+		return amazon.Batches("aws2-sqs:"+o.Name, amazon.Commit(o.Account, sqs.NewFromConfig, (&sender{queue: o.queue}).send))
 	})
 }
 
 type sender struct {
 	queue
-	client *sqs.Client
-	url    *string
+	url *string
 }
 
-func (s *sender) send(ctx context.Context, scope *route.Scope, all []amazon.Message) (err error) {
+func (s *sender) send(ctx context.Context, client *sqs.Client, all []amazon.Message) (err error) {
 	if s.url == nil {
-		if s.client, s.url, err = s.find(ctx, scope); err != nil {
+		if s.url, err = s.find(ctx, client); err != nil {
 			return err
 		}
 	}
 	in := &sqs.SendMessageBatchInput{QueueUrl: s.url}
 	for i, m := range all {
-		attributes := map[string]types.MessageAttributeValue{}
-		for name, value := range m.Attributes {
-			if attributes[name] = (types.MessageAttributeValue{DataType: new("String"), StringValue: &value}); !amazon.IsText(value) {
-				attributes[name] = types.MessageAttributeValue{DataType: new("Binary"), BinaryValue: []byte(value)}
-			}
-		}
+		attributes := amazon.Attributes(m, func(dataType, text *string, binary []byte) types.MessageAttributeValue {
+			return types.MessageAttributeValue{DataType: dataType, StringValue: text, BinaryValue: binary}
+		})
 		in.Entries = append(in.Entries, types.SendMessageBatchRequestEntry{
 			Id: new(strconv.Itoa(i)), MessageBody: &m.Body, MessageAttributes: attributes, MessageGroupId: m.Group, MessageDeduplicationId: m.Deduplication,
 		})
 	}
-	ctx, cancel := context.WithTimeout(ctx, amazon.Patience)
-	defer cancel()
-	out, err := s.client.SendMessageBatch(ctx, in)
+	out, err := client.SendMessageBatch(ctx, in)
 	if err != nil {
 		s.url = nil // the queue may have been deleted
 		return amazon.Classify(err)

@@ -85,6 +85,19 @@ func Client[C, O any](s *route.Scope, a Account, open func(aws.Config, ...func(*
 	return r.client, nil
 }
 
+// Commit returns that of a [batch.Sink]. It calls send with the scope's client for a service, within the [Patience].
+func Commit[C, O, T any](a Account, open func(aws.Config, ...func(*O)) *C, send func(context.Context, *C, []T) error) func(context.Context, *route.Scope, []T) error {
+	return func(ctx context.Context, s *route.Scope, all []T) error {
+		client, err := Client(s, a, open)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, Patience)
+		defer cancel()
+		return send(ctx, client, all)
+	}
+}
+
 // invalid are the codes that blame a message.
 var invalid = strings.Fields(`InvalidMessageContents InvalidParameterValue InvalidParameter ParameterValueInvalid InvalidAttributeValue BatchRequestTooLong
 	AWS.SimpleQueueService.BatchRequestTooLong ValidationException ValidationError InvalidArgumentException MalformedDetail InvalidArgument

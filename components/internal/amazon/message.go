@@ -2,6 +2,7 @@ package amazon
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
@@ -121,10 +122,22 @@ func unpackBody(body, form string) any {
 	return body
 }
 
-// Batches returns the limits of a batch for SQS or SNS. Two messages of a group are never in one, since the
+// Batches returns the sink for SQS or SNS. Two messages of a group are never in one, since the
 // second could pass while the first has to be sent again.
-func Batches(subject string) batch.Sink[Message] {
-	return batch.Sink[Message]{Subject: subject, MostItems: 10, MostBytes: 256 << 10, Apart: func(a, b Message) bool { return a.Group != nil && *a.Group == *b.Group }}
+func Batches(subject string, commit func(context.Context, *route.Scope, []Message) error) batch.Sink[Message] {
+	apart := func(a, b Message) bool { return a.Group != nil && *a.Group == *b.Group }
+	return batch.Sink[Message]{Subject: subject, MostItems: 10, MostBytes: 256 << 10, Apart: apart, Commit: commit}
+}
+
+// Attributes returns those of m in a service's own type, which value makes from a data type and either text or bytes.
+func Attributes[V any](m Message, value func(dataType, text *string, binary []byte) V) map[string]V {
+	all := map[string]V{}
+	for name, text := range m.Attributes {
+		if all[name] = value(new("String"), &text, nil); !IsText(text) {
+			all[name] = value(new("Binary"), nil, []byte(text))
+		}
+	}
+	return all
 }
 
 // Answer sets the outcome of the entry whose ID is its index.

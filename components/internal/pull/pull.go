@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/batcher"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -39,33 +40,34 @@ type Source[H any] struct {
 type reader[H any] struct {
 	Source[H]
 	in   *route.Intake
-	wake chan struct{}
+	safe batcher.Queue[int]
+	left []int // that are safe, and were not finished before the stop; only safe's goroutine adds to it
 
 	mu      sync.Mutex
 	held    map[int]H // fetched, and not finished
-	safe    []int
 	fetched int
 	drained chan struct{} // closed once none is held
 }
 
 // Read delivers messages until ctx ends or the service fails, and then settles what it holds.
 func (s Source[H]) Read(ctx context.Context, in *route.Intake) error {
-	r := &reader[H]{Source: s, in: in, held: map[int]H{}, wake: make(chan struct{}, 1)}
+	r := &reader[H]{Source: s, in: in, held: map[int]H{}}
 	tending, stop := context.WithCancel(in.Context())
-	var chores sync.WaitGroup
-	chores.Go(func() { r.keepFinishing(tending) })
+	var renewing sync.WaitGroup
+	r.safe.Send = func(numbers []int) { r.keepFinishing(tending, numbers) }
 	if s.Renew != nil {
-		chores.Go(func() { r.keepRenewing(tending) })
+		renewing.Go(func() { r.keepRenewing(tending) })
 	}
 	lane := in.Lane(s.Channel, s.Channel, s.InFlight)
 	err := r.deliver(ctx, lane)
 	lane.Close(in.Context())
 	stop()
-	chores.Wait()
+	renewing.Wait()
+	r.safe.Wait()
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWord)
 	defer cancel()
-	if err = errors.Join(err, r.finish(last)); s.Release != nil && len(r.held) > 0 {
+	if err = errors.Join(err, r.finish(last, r.left)); s.Release != nil && len(r.held) > 0 {
 		_ = s.Release(last, r.all()) // if this fails, their time runs out
 	}
 	return err
@@ -82,7 +84,7 @@ func (r *reader[H]) deliver(ctx context.Context, lane *route.Lane) error {
 		for i, h := range handles {
 			ex, err := r.Open(ctx, h)
 			if ex != nil && err == nil {
-				err = lane.Deliver(ctx, ex, func() { r.acknowledge(first + i) })
+				err = lane.Deliver(ctx, ex, func() { r.safe.Add(first+i, 0) })
 			} else if err == nil {
 				r.forget([]int{first + i})
 			}
@@ -112,16 +114,6 @@ func (r *reader[H]) hold(handles []H) (first int, drained <-chan struct{}) {
 	return first, r.drained
 }
 
-func (r *reader[H]) acknowledge(n int) {
-	r.mu.Lock()
-	r.safe = append(r.safe, n)
-	r.mu.Unlock()
-	select {
-	case r.wake <- struct{}{}:
-	default:
-	}
-}
-
 func (r *reader[H]) forget(numbers []int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -134,56 +126,45 @@ func (r *reader[H]) forget(numbers []int) {
 	}
 }
 
-// handles returns those with the numbers. The caller has the lock.
-func (r *reader[H]) handles(numbers []int) (all []H) {
-	for _, n := range numbers {
+func (r *reader[H]) all() (all []H) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, n := range slices.Sorted(maps.Keys(r.held)) {
 		all = append(all, r.held[n])
 	}
 	return all
 }
 
-func (r *reader[H]) all() []H {
+func (r *reader[H]) finish(ctx context.Context, numbers []int) (err error) {
+	handles := make([]H, len(numbers))
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.handles(slices.Sorted(maps.Keys(r.held)))
-}
-
-func (r *reader[H]) finish(ctx context.Context) error {
-	r.mu.Lock()
-	numbers, handles := slices.Clone(r.safe), r.handles(r.safe)
-	r.mu.Unlock()
-	if len(numbers) == 0 {
-		return nil
-	} else if err := r.Finish(ctx, handles); err != nil {
-		return err
+	for i, n := range numbers {
+		handles[i] = r.held[n]
 	}
-	r.mu.Lock()
-	r.safe = r.safe[len(numbers):]
-	r.mu.Unlock()
-	r.forget(numbers)
-	return nil
+	if r.mu.Unlock(); len(numbers) > 0 {
+		err = r.Finish(ctx, handles)
+	}
+	if err == nil {
+		r.forget(numbers)
+	}
+	return err
 }
 
-// keepFinishing lets a call that is under way end, since the service may have carried it out already.
-func (r *reader[H]) keepFinishing(ctx context.Context) {
+// keepFinishing tries until ctx ends. It lets a call that is under way end, since the service may have carried it out already.
+func (r *reader[H]) keepFinishing(ctx context.Context, numbers []int) {
 	subject := "route " + r.in.RouteID() + ": removing what has been read"
 	defer r.in.Report(subject, nil)
 	calls, cancel := context.WithCancel(r.in.Context())
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWord, cancel) })()
-	for {
-		select {
-		case <-r.wake:
-		case <-ctx.Done():
+	for delay := (backoff.Delay{}); ctx.Err() == nil; _ = delay.Wait(ctx) {
+		err := r.finish(calls, numbers)
+		if err == nil {
 			return
 		}
-		for delay := (backoff.Delay{}); ; {
-			err := r.finish(calls)
-			if r.in.Report(subject, err); err == nil || delay.Wait(ctx) != nil {
-				break
-			}
-		}
+		r.in.Report(subject, err)
 	}
+	r.left = append(r.left, numbers...)
 }
 
 func (r *reader[H]) keepRenewing(ctx context.Context) {
