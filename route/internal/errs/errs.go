@@ -3,6 +3,8 @@ package errs
 
 import (
 	"errors"
+	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/option"
@@ -74,4 +76,80 @@ func Map(err error, f func(error) error) error {
 		errs = append(errs, Map(each, f))
 	}
 	return errors.Join(errs...)
+}
+
+// Withheld takes the place of confidential text.
+const Withheld = "(withheld, since it may quote a message; the role operate sees it)"
+
+// Confidential marks an error whose text may quote a message.
+func Confidential(err error) error { return confidentialError{err} }
+
+// A stepError is the failure of a step. Its cause is confidential, unless that is the fault of a destination.
+type stepError interface {
+	Unwrap() error
+	Unavailable() bool
+}
+
+type confidentialError struct{ error }
+
+func (e confidentialError) Unwrap() error { return e.error }
+
+// Public returns the text of err, up to where it becomes confidential.
+func Public(err error) string {
+	text := err.Error()
+	if at := confidentialFrom(text, err); at < len(text) {
+		return text[:at] + Withheld
+	}
+	return text
+}
+
+func confidentialFrom(text string, err error) int {
+	at := len(text)
+	switch err := err.(type) { //nolint:errorlint // it visits each of the wrapped errors itself
+	case nil:
+	case confidentialError:
+		at = max(strings.Index(text, err.Error()), 0)
+	case stepError:
+		if at = confidentialFrom(text, err.Unwrap()); !err.Unavailable() {
+			at = max(strings.Index(text, err.Unwrap().Error()), 0)
+		}
+	case interface{ Unwrap() []error }:
+		for _, each := range err.Unwrap() {
+			at = min(at, confidentialFrom(text, each))
+		}
+	default:
+		at = confidentialFrom(text, errors.Unwrap(err))
+	}
+	return at
+}
+
+// ErrStreamed is raised as a panic, since the methods that read a body have no error to return, and
+// an empty body in its place could be sent on.
+var ErrStreamed = errors.New("the message is above the size limit, so only a streaming split can read it")
+
+// Guarded runs f, and returns a panic in it as an error.
+func Guarded(f func() error) (err error) {
+	defer CatchPanic(&err)
+	return f()
+}
+
+// CatchPanic turns a panic into an error, when it is deferred.
+func CatchPanic(err *error) {
+	if v := recover(); v == ErrStreamed { //nolint:errorlint // it is never wrapped
+		*err = Permanent(ErrStreamed)
+	} else if v != nil {
+		*err = Permanent(fmt.Errorf("panic%s: %w", panicSite(), Confidential(fmt.Errorf("%v", v))))
+	}
+}
+
+// panicSite finds the code that panicked, from within the deferred function that recovers.
+func panicSite() string {
+	var callers [16]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
+	for frame, more := frames.Next(); more; frame, more = frames.Next() {
+		if !strings.HasPrefix(frame.Function, "runtime.") && !strings.HasPrefix(frame.Function, "internal/runtime") {
+			return fmt.Sprintf(" at %s:%d", frame.File, frame.Line)
+		}
+	}
+	return ""
 }
