@@ -3,7 +3,6 @@
 package spooler
 
 import (
-	"bytes"
 	"context"
 	"encoding"
 	"fmt"
@@ -20,12 +19,17 @@ import (
 	"github.com/sakia-go/sakia/route/status"
 )
 
-// unwrittenBytes bounds what waits in memory for the next commit, and scratchBytes the buffer that is kept for encoding.
-const unwrittenBytes, scratchBytes = 4 << 20, 256 << 10
+const (
+	// unwrittenBytes bounds what waits in memory for the next commit.
+	unwrittenBytes = 4 << 20
+	// usualOverhead is what a stored message takes besides its body and headers.
+	usualOverhead = 256
+)
 
 // Message is what a spool needs of an exchange.
 type Message interface {
 	encoding.BinaryAppender
+	Size() int
 	Hold() (release func(error))
 }
 
@@ -60,7 +64,6 @@ type Spool[M Message] struct {
 	access chan struct{}
 
 	mu             sync.Mutex
-	scratch        []byte
 	lanes          int64 // the engine's count of opened lanes at the last put
 	parts          map[string]*part
 	size           int64 // of what is in the store, or on its way there
@@ -117,12 +120,10 @@ func (sp *Spool[M]) Put(ctx context.Context, m M) error {
 	defer sp.mu.Unlock()
 	// A lane that has just opened may have been another instance's, whose messages must go first.
 	lanes := sp.side.Lanes.Load()
-	sp.scratch, _ = m.AppendBinary(sp.scratch[:0])
-	r := spool.Record{Fence: lanes != sp.lanes, Payload: bytes.Clone(sp.scratch)}
+	r := spool.Record{Fence: lanes != sp.lanes}
+	r.Payload, _ = m.AppendBinary(make([]byte, 0, m.Size()+usualOverhead))
 	sp.size, sp.writing, sp.unwritten = sp.size+int64(r.Size()), sp.writing+int64(r.Size()), sp.unwritten+r.Size()
-	if sp.lanes = lanes; cap(sp.scratch) > scratchBytes {
-		sp.scratch = nil
-	}
+	sp.lanes = lanes
 	sp.changed()
 	sp.writer.Add(held{r, m.Hold()}, r.Size())
 	return nil
