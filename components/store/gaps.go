@@ -20,9 +20,9 @@ const (
 	lossPace = time.Minute
 )
 
-// A gapKeeper enters in a store's chain when its taps were switched off or narrowed, and when they lost
+// A gapRecorder enters in a store's chain when its taps were switched off or narrowed, and when they lost
 // copies. Its taps are those that reach it within the engine, and those whose copies it has been given.
-type gapKeeper struct {
+type gapRecorder struct {
 	scope   *route.Scope
 	store   *archive.Store
 	subject string
@@ -38,78 +38,78 @@ type gapKeeper struct {
 	failed  bool
 }
 
-// keepGaps returns the keeper that the sends to a store share.
-func keepGaps(s *route.Scope, name string, store *archive.Store) *gapKeeper {
+// recordGaps returns the recorder that the sends to a store share.
+func recordGaps(s *route.Scope, name string, store *archive.Store) *gapRecorder {
 	if s.RouteID() == "" { // a message has given the name
 		return nil
 	}
 	type key struct{ name string }
 	first := false
-	k := route.Shared(s.Engine().Scope(), key{name}, func() *gapKeeper {
+	r := route.Shared(s.Engine().Scope(), key{name}, func() *gapRecorder {
 		first = true
-		return &gapKeeper{scope: s, store: store, subject: "store:" + name + ": gaps", taps: map[string]bool{}, lost: map[string]int64{}, counted: time.Now()}
+		return &gapRecorder{scope: s, store: store, subject: "store:" + name + ": gaps", taps: map[string]bool{}, lost: map[string]int64{}, counted: time.Now()}
 	})
 	found := sync.OnceFunc(func() {
 		for _, id := range route.Internal(private.Key).TapsFeeding(s) {
-			k.add(id)
+			r.add(id)
 		}
 	})
-	route.Internal(private.Key).AfterOrders(s, func(ctx context.Context) { found(); k.update(ctx, true, false) })
+	route.Internal(private.Key).AfterOrders(s, func(ctx context.Context) { found(); r.update(ctx, true, false) })
 	s.Background(func(ctx context.Context) {
 		if found(); first {
-			k.run(ctx)
+			r.run(ctx)
 		}
 	})
-	return k
+	return r
 }
 
-func (k *gapKeeper) add(tap string) {
-	if k == nil || tap == "" {
+func (r *gapRecorder) add(tap string) {
+	if r == nil || tap == "" {
 		return
 	}
-	k.tapsMu.Lock()
-	defer k.tapsMu.Unlock()
-	if len(k.taps) < mostTaps {
-		k.taps[tap] = true
+	r.tapsMu.Lock()
+	defer r.tapsMu.Unlock()
+	if len(r.taps) < mostTaps {
+		r.taps[tap] = true
 	}
 }
 
-func (k *gapKeeper) run(ctx context.Context) {
+func (r *gapRecorder) run(ctx context.Context) {
 	for backoff.Sleep(ctx, time.Second) == nil {
-		k.update(ctx, false, false)
+		r.update(ctx, false, false)
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	k.update(last, false, true)
+	r.update(last, false, true)
 }
 
 // update enters what is new. ordered says that the audit log has grown, and last that the engine is stopping.
-func (k *gapKeeper) update(ctx context.Context, ordered, last bool) {
-	k.tapsMu.Lock()
-	taps := maps.Clone(k.taps)
-	k.tapsMu.Unlock()
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if len(taps) > k.known {
-		k.known, k.after, ordered = len(taps), 0, true
+func (r *gapRecorder) update(ctx context.Context, ordered, last bool) {
+	r.tapsMu.Lock()
+	taps := maps.Clone(r.taps)
+	r.tapsMu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(taps) > r.known {
+		r.known, r.after, ordered = len(taps), 0, true
 	}
 	var err error
-	if len(taps) > 0 && (ordered || k.failed) {
-		err = k.noteOrders(ctx, taps)
+	if len(taps) > 0 && (ordered || r.failed) {
+		err = r.noteOrders(ctx, taps)
 	}
-	if err == nil && (last || time.Since(k.counted) >= lossPace) {
-		err = k.noteLosses(ctx, taps, last)
+	if err == nil && (last || time.Since(r.counted) >= lossPace) {
+		err = r.noteLosses(ctx, taps, last)
 	}
-	if k.failed = err != nil; k.failed {
+	if r.failed = err != nil; r.failed {
 		err = fmt.Errorf("they cannot be entered in the chain yet: %w", err)
 	}
-	k.scope.Advise(k.subject, err)
+	r.scope.Advise(r.subject, err)
 }
 
-func (k *gapKeeper) noteOrders(ctx context.Context, taps map[string]bool) error {
+func (r *gapRecorder) noteOrders(ctx context.Context, taps map[string]bool) error {
 	var gaps []archive.Gap
-	after := k.after
-	for order, err := range k.scope.Engine().AuditLog(ctx, after) {
+	after := r.after
+	for order, err := range r.scope.Engine().AuditLog(ctx, after) {
 		if err != nil {
 			return err
 		} else if gap, ok := archive.GapOf(order); ok && taps[gap.Tap] {
@@ -118,29 +118,29 @@ func (k *gapKeeper) noteOrders(ctx context.Context, taps map[string]bool) error 
 		after = order.Seq
 	}
 	if gaps != nil {
-		if err := k.store.NoteGaps(ctx, k.scope.Now(), gaps...); err != nil {
+		if err := r.store.NoteGaps(ctx, r.scope.Now(), gaps...); err != nil {
 			return err
 		}
 	}
-	k.after = after
+	r.after = after
 	return nil
 }
 
-func (k *gapKeeper) noteLosses(ctx context.Context, taps map[string]bool, last bool) error {
+func (r *gapRecorder) noteLosses(ctx context.Context, taps map[string]bool, last bool) error {
 	now := time.Now()
-	for _, t := range k.scope.Engine().Taps() {
+	for _, t := range r.scope.Engine().Taps() {
 		lost := t.Dropped + t.Failed
 		if last && t.Spool.Name == "" {
 			lost += t.Pending
 		}
-		if taps[t.ID] && lost > k.lost[t.ID] {
-			gap := archive.Gap{Tap: t.ID, Cause: "lost", Copies: lost - k.lost[t.ID], From: k.counted.UTC(), Until: now.UTC()}
-			if err := k.store.NoteGaps(ctx, k.scope.Now(), gap); err != nil {
+		if taps[t.ID] && lost > r.lost[t.ID] {
+			gap := archive.Gap{Tap: t.ID, Cause: "lost", Copies: lost - r.lost[t.ID], From: r.counted.UTC(), Until: now.UTC()}
+			if err := r.store.NoteGaps(ctx, r.scope.Now(), gap); err != nil {
 				return err
 			}
-			k.lost[t.ID] = lost
+			r.lost[t.ID] = lost
 		}
 	}
-	k.counted = now
+	r.counted = now
 	return nil
 }

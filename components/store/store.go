@@ -68,7 +68,7 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 	} else if o.Encrypt && o.Keys == "" {
 		return nil, errors.New("encrypt needs a key, from $SAKIA_ENCRYPTION_KEYS or the option keys")
 	}
-	subject, gaps := "store:"+o.Name, keepGaps(s, o.Name, store)
+	subject, gaps := "store:"+o.Name, recordGaps(s, o.Name, store)
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		row, err := store.Row(ex, s.Now(), o.Encrypt)
 		if err != nil {
