@@ -286,20 +286,20 @@ func (r registry) Register(ctx context.Context, subject, data string, from schem
 	return header(id) + data[headerSize:], nil
 }
 
-// register adds a schema to a subject. One from afar brings its references, under the same subjects.
-func (r registry) register(ctx context.Context, subject string, one sr.Schema, s *stored, afar bool) (found sr.SubjectSchema, err error) {
+// register adds a schema to a subject. One from another registry brings its references, under the same subjects.
+func (r registry) register(ctx context.Context, subject string, one sr.Schema, s *stored, foreign bool) (found sr.SubjectSchema, err error) {
 	// Rules would have a consumer decrypt or migrate with keys and versions of the original's subject.
 	one.SchemaRuleSet, one.References = nil, slices.Clone(one.References)
-	for i := 0; afar && i < len(one.References); i++ {
+	for i := 0; foreign && i < len(one.References); i++ {
 		reference := &one.References[i]
-		if found, err = r.register(ctx, reference.Subject, s.references[*reference], s, afar); err != nil {
+		if found, err = r.register(ctx, reference.Subject, s.references[*reference], s, foreign); err != nil {
 			return found, err
 		}
 		reference.Version = found.Version
 	}
 	var id int
 	err = r.ask(ctx, func() (err error) { id, err = r.client.RegisterSchema(ctx, subject, one, -1, -1); return err })
-	if err == nil && afar {
+	if err == nil && foreign {
 		err = r.ask(ctx, func() (err error) { found, err = r.client.LookupSchema(ctx, subject, one); return err })
 	}
 	found.ID = id
