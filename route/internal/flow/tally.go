@@ -9,7 +9,7 @@ import (
 type Tally struct {
 	mu    sync.Mutex
 	count int
-	none  chan struct{} // set while somebody waits
+	none  Waiters
 }
 
 // Begin counts a piece of work in.
@@ -23,9 +23,8 @@ func (t *Tally) Begin() {
 func (t *Tally) End() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.count--; t.count == 0 && t.none != nil {
-		close(t.none)
-		t.none = nil
+	if t.count--; t.count == 0 {
+		t.none.Wake()
 	}
 }
 
@@ -43,16 +42,35 @@ func (t *Tally) Wait(ctx context.Context) bool {
 		t.mu.Unlock()
 		return true
 	}
-	if t.none == nil {
-		t.none = make(chan struct{})
-	}
-	none := t.none
+	none := t.none.Join()
 	t.mu.Unlock()
 	select {
 	case <-none:
 		return true
 	case <-ctx.Done():
 		return false
+	}
+}
+
+// Waiters are the goroutines that wait for a change. Unlike with a [sync.Cond], they can wait for a context too. The
+// mutex that guards what they wait for must be held for both methods.
+type Waiters struct {
+	woken chan struct{} // nil while nobody waits
+}
+
+// Join returns a channel that the next [Waiters.Wake] closes.
+func (w *Waiters) Join() <-chan struct{} {
+	if w.woken == nil {
+		w.woken = make(chan struct{})
+	}
+	return w.woken
+}
+
+// Wake wakes all that have joined.
+func (w *Waiters) Wake() {
+	if w.woken != nil {
+		close(w.woken)
+		w.woken = nil
 	}
 }
 

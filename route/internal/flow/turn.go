@@ -25,8 +25,8 @@ type Line struct {
 
 	joined   int
 	barriers []barrier
-	reopened chan struct{} // set while somebody waits at a barrier
-	barred   atomic.Bool   // whether there are barriers, for a look without the lock
+	reopened Waiters     // at a barrier
+	barred   atomic.Bool // whether there are barriers, for a look without the lock
 }
 
 // A Turn is one message's place in a line. A nil turn is that of a message with no order to keep.
@@ -42,10 +42,10 @@ type Turn struct {
 	// The line's mutex guards these.
 	prev, next *Turn
 	steps      *Steps
-	passed     int           // it has passed the steps below this
-	settled    bool          // it has queued the last send of its sequence
-	ended      bool          // it has left the line
-	wake       chan struct{} // set while it waits for the turn before it
+	passed     int     // it has passed the steps below this
+	settled    bool    // it has queued the last send of its sequence
+	ended      bool    // it has left the line
+	waiting    Waiters // for the turn before it
 	makeWay    func()
 }
 
@@ -135,8 +135,7 @@ func (t *Turn) lookAhead() <-chan struct{} {
 	if t.step < t.cleared {
 		return nil
 	}
-	t.wake = make(chan struct{})
-	return t.wake
+	return t.waiting.Join()
 }
 
 // AwaitFront waits until the messages ahead have left the line, and reports whether there were any.
@@ -147,8 +146,7 @@ func (t *Turn) AwaitFront(ctx context.Context) (waited bool) {
 			t.line.mu.Unlock()
 			break
 		}
-		wake := make(chan struct{})
-		t.wake = wake
+		wake := t.waiting.Join()
 		t.line.mu.Unlock()
 		select {
 		case <-wake:
@@ -195,31 +193,24 @@ func (t *Turn) End() {
 	}
 	if next != nil {
 		next.prev = prev
-		next.rouse()
+		next.waiting.Wake()
 	} else {
 		t.line.last = prev
 	}
 	t.prev, t.next, t.ended = nil, nil, true
-	t.rouse() // middleware can end the turn of a message that is still waiting in it
+	t.waiting.Wake() // middleware can end the turn of a message that is still waiting in it
 	t.announceAndUnlock()
 }
 
 func (t *Turn) announceAndUnlock() {
 	if t.next != nil {
-		t.next.rouse()
+		t.next.waiting.Wake()
 	}
 	makeWay := t.makeWay
 	t.makeWay = nil
 	t.line.mu.Unlock()
 	if makeWay != nil {
 		makeWay()
-	}
-}
-
-func (t *Turn) rouse() {
-	if t.wake != nil {
-		close(t.wake)
-		t.wake = nil
 	}
 }
 
@@ -250,10 +241,7 @@ func (l *Line) changeBarriers(change func([]barrier) []barrier) {
 	defer l.mu.Unlock()
 	l.barriers = change(l.barriers)
 	l.barred.Store(len(l.barriers) > 0)
-	if l.reopened != nil {
-		close(l.reopened)
-		l.reopened = nil
-	}
+	l.reopened.Wake()
 }
 
 // lookForBarrier returns a channel to wait on if a message ahead has closed the current step.
@@ -264,8 +252,5 @@ func (t *Turn) lookForBarrier() <-chan struct{} {
 	if !slices.ContainsFunc(l.barriers, func(b barrier) bool { return b.step == t.step && b.owner.number < t.number }) {
 		return nil
 	}
-	if l.reopened == nil {
-		l.reopened = make(chan struct{})
-	}
-	return l.reopened
+	return l.reopened.Join()
 }

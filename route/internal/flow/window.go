@@ -20,8 +20,8 @@ type Window struct {
 
 	mu           sync.Mutex
 	count, bytes int
-	stalls       int           // messages that are being retried; while there is one, nothing enters
-	changed      chan struct{} // set while somebody waits
+	stalls       int // messages that are being retried; while there is one, nothing enters
+	changed      Waiters
 }
 
 // TryAdmit takes room for a message, or else returns a channel that is closed at the next change.
@@ -33,10 +33,7 @@ func (w *Window) TryAdmit(size int) (full <-chan struct{}) {
 		w.bytes += size
 		return nil
 	}
-	if w.changed == nil {
-		w.changed = make(chan struct{})
-	}
-	return w.changed
+	return w.changed.Join()
 }
 
 // Admit waits for room for a message, until ctx ends or stop is closed.
@@ -69,9 +66,6 @@ func (w *Window) Adjust(count, bytes, stalls int) int {
 	w.count += count
 	w.bytes += bytes
 	w.stalls += stalls
-	if w.changed != nil {
-		close(w.changed)
-		w.changed = nil
-	}
+	w.changed.Wake()
 	return w.stalls
 }

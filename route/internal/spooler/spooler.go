@@ -72,7 +72,7 @@ type Spool[M Message] struct {
 	unwritten      int       // those of them that wait for the next commit
 	refusal        error     // why the last write failed, under Drop
 	refuseUntil    time.Time // until when it stands
-	room           chan struct{}
+	room           flow.Waiters
 	surveyed       bool
 	progress       time.Time
 	busy, quit     bool
@@ -104,10 +104,7 @@ func (sp *Spool[M]) Put(ctx context.Context, m M) error {
 			sp.Dropped(1, full)
 			return nil
 		}
-		if sp.room == nil {
-			sp.room = make(chan struct{})
-		}
-		room := sp.room
+		room := sp.room.Join()
 		sp.mu.Unlock()
 		select {
 		case <-room:
@@ -221,9 +218,8 @@ func (sp *Spool[M]) update(change func()) {
 
 // changed wakes those who wait for room, and keeps the engine from stopping while there is work.
 func (sp *Spool[M]) changed() {
-	if sp.room != nil && sp.unwritten < unwrittenBytes && (sp.size < sp.MaxBytes || sp.Drop) {
-		close(sp.room)
-		sp.room = nil
+	if sp.unwritten < unwrittenBytes && (sp.size < sp.MaxBytes || sp.Drop) {
+		sp.room.Wake()
 	}
 	unsent := !sp.surveyed
 	for _, p := range sp.parts {
