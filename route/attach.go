@@ -206,12 +206,12 @@ func (e *Engine) detach(n *node, t *tap) Ledger {
 	e.mu.Unlock()
 	draining, cancel := context.WithTimeout(e.host.Work, closingGrace)
 	defer cancel()
-	for more := true; more && t.accountant.Ledger().Pending > 0; {
+	for more := true; more && t.Accountant.Ledger().Pending > 0; {
 		more = backoff.Sleep(draining, 10*time.Millisecond) == nil
 	}
 	e.mu.Lock()
 	e.taps = slices.DeleteFunc(e.taps, func(other *tap) bool { return other == t })
 	e.mu.Unlock()
 	t.close()
-	return t.accountant.Ledger()
+	return t.Accountant.Ledger()
 }

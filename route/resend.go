@@ -78,7 +78,7 @@ func (e *Engine) resendCopies(tapID string, patience time.Duration) (Command, fu
 	if err != nil {
 		return Command{}, nil, err
 	}
-	name := t.accountant.Spool().Name
+	name := t.Accountant.Spool().Name
 	if name == "" {
 		return Command{}, nil, errs.Invalid(errors.New("only a durable tap sets copies aside"))
 	}

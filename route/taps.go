@@ -23,10 +23,9 @@ type Accountant interface {
 
 type tap struct {
 	graph.Tap
-	route      *runningRoute
-	side       *side
-	accountant Accountant
-	stop       context.CancelFunc
+	route *runningRoute
+	side  *side
+	stop  context.CancelFunc
 
 	// These are a live tap's. The engine's lock guards on.
 	live   Processor
@@ -48,7 +47,7 @@ func (s *Scope) AddTap(info TapInfo, blocking bool, a Accountant) (*Scope, error
 		return nil, fmt.Errorf("tap ID %q is already used at %s", info.ID, other.Place)
 	}
 	info.Route, info.Step, info.Source, info.Place, s.node.Tap = s.route.ID, s.node.Number, s.route.From.String(), s.place, info.ID
-	t := &tap{Tap: graph.Tap{TapInfo: info, Node: &s.node.Node, Accountant: a, Since: time.Now()}, route: s.route, accountant: a}
+	t := &tap{Tap: graph.Tap{TapInfo: info, Node: &s.node.Node, Accountant: a, Since: time.Now()}, route: s.route}
 	t.side = &side{Side: &host.Side{Host: s.engine.host, Tap: info.ID, Advisory: !blocking}}
 	t.side.Context, t.stop = context.WithCancel(s.engine.host.Work)
 	t.side.settings.Store(&TapSettings{})
@@ -95,8 +94,8 @@ func (t *tap) status() TapStatus {
 
 func (t *tap) close() {
 	t.stop()
-	t.accountant.Close()
-	l := t.accountant.Ledger()
+	t.Accountant.Close()
+	l := t.Accountant.Ledger()
 	t.side.Logger.Info("tap "+t.ID, "seen", l.Seen, "delivered", l.Delivered, "filtered", l.Filtered,
 		"sampled_out", l.SampledOut, "dropped", l.Dropped, "failed", l.Failed, "pending", l.Pending)
 	if t.side.Close(); t.Live {

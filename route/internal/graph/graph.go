@@ -112,11 +112,12 @@ type Tap struct {
 	Since      time.Time
 }
 
-// Accountant is what a [Tap] needs of route.Accountant.
+// Accountant has the methods of route.Accountant.
 type Accountant interface {
 	Ledger() status.Ledger
 	Volume() status.Volume
 	Spool() status.Spool
+	Close()
 }
 
 // What a route's source is doing. It is idle if there is none, too.
