@@ -133,7 +133,9 @@ func Batches(subject string, commit func(context.Context, *route.Scope, []Messag
 func Attributes[V any](m Message, value func(dataType, text *string, binary []byte) V) map[string]V {
 	all := map[string]V{}
 	for name, text := range m.Attributes {
-		if all[name] = value(new("String"), &text, nil); !IsText(text) {
+		if IsText(text) {
+			all[name] = value(new("String"), &text, nil)
+		} else {
 			all[name] = value(new("Binary"), nil, []byte(text))
 		}
 	}

@@ -135,19 +135,21 @@ func (r *reader[H]) all() (all []H) {
 	return all
 }
 
-func (r *reader[H]) finish(ctx context.Context, numbers []int) (err error) {
+func (r *reader[H]) finish(ctx context.Context, numbers []int) error {
+	if len(numbers) == 0 {
+		return nil
+	}
 	handles := make([]H, len(numbers))
 	r.mu.Lock()
 	for i, n := range numbers {
 		handles[i] = r.held[n]
 	}
-	if r.mu.Unlock(); len(numbers) > 0 {
-		err = r.Finish(ctx, handles)
+	r.mu.Unlock()
+	if err := r.Finish(ctx, handles); err != nil {
+		return err
 	}
-	if err == nil {
-		r.forget(numbers)
-	}
-	return err
+	r.forget(numbers)
+	return nil
 }
 
 // keepFinishing tries until ctx ends. It lets a call that is under way end, since the service may have carried it out already.
