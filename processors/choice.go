@@ -3,6 +3,7 @@ package processors
 import (
 	"context"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -14,17 +15,17 @@ type Branch struct {
 
 // Choice passes an exchange to the first branch that it matches, or to none.
 func Choice(branches ...Branch) route.Processor {
-	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+	return route.Internal(private.Key).Picking(func(ctx context.Context, ex *route.Exchange) (route.Processor, error) {
 		for _, b := range branches {
 			if b.When != nil {
 				if match, err := route.Match(ctx, b.When, ex); err != nil {
-					return err
+					return nil, err
 				} else if !match {
 					continue
 				}
 			}
-			return b.Steps.Process(ctx, ex)
+			return b.Steps, nil
 		}
-		return nil
+		return nil, nil
 	})
 }

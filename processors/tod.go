@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -35,15 +36,11 @@ func Cached(open func(route.URI) (route.Processor, error)) func(route.URI) (rout
 // ToD sends each exchange to the URI that where gives for it. open returns the step for a URI.
 func ToD(where func(context.Context, *route.Exchange) (route.URI, error), open func(route.URI) (route.Processor, error)) route.Processor {
 	destination := Cached(open)
-	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+	return route.Internal(private.Key).Picking(func(ctx context.Context, ex *route.Exchange) (route.Processor, error) {
 		u, err := where(ctx, ex)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		to, err := destination(u)
-		if err != nil {
-			return err
-		}
-		return to.Process(ctx, ex)
+		return destination(u)
 	})
 }

@@ -109,22 +109,53 @@ func (s *Scope) To(u URI) (Processor, error) {
 		}
 		sink = s.Traced(span, sink)
 	}
-	sink, name := s.node.stampReceipt(sink), ep.uri.Canonical()
-	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
-		if ex.sentTo = name; ex.scope == nil {
-			ex.scope = s
-		}
-		if ex.policy.patience == 0 || ep.bind != nil {
-			return classify(sink.Process(ctx, ex))
-		}
-		brief, cancel := context.WithTimeout(ctx, ex.policy.patience)
+	step := &sendStep{scope: s, uri: ep.uri, name: ep.uri.Canonical(), sink: sink, local: ep.bind != nil}
+	step.sender, _ = sink.(Sender)
+	return step, nil
+}
+
+// DeliveredAtHeader is on what a route sends towards a deadline monitor after it has delivered the message.
+// It has the time of that delivery, since the message's other times are still the original's.
+const DeliveredAtHeader = "sakia_delivered_at"
+
+type sendStep struct {
+	scope  *Scope
+	uri    URI
+	name   string
+	sink   Processor
+	sender Sender // the sink, if it is one
+	local  bool   // it leads to a route of this engine
+}
+
+func (s *sendStep) Process(ctx context.Context, ex *Exchange) error { return s.run(ctx, ex, nil) }
+
+func (s *sendStep) run(ctx context.Context, ex *Exchange, answer func(error)) error {
+	if ex.sentTo = s.name; ex.scope == nil {
+		ex.scope = s.scope
+	}
+	if n := s.scope.node; n != nil && n.MakesReceipts && ex.scope.Tap() == "" { // a copy has the time when it was tapped
+		ex.Headers.Set(DeliveredAtHeader, Text(ex.scope.Now().UTC()))
+		defer ex.Headers.Delete(DeliveredAtHeader)
+		answer = nil
+	}
+	switch patience := ex.policy.patience; {
+	case patience != 0 && !s.local:
+		brief, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		err := sink.Process(brief, ex)
+		err := s.sink.Process(brief, ex)
 		if err != nil && brief.Err() != nil && ctx.Err() == nil {
-			err = fmt.Errorf("%s: %w within %v", ep.uri, ErrNoAnswer, ex.policy.patience)
+			err = fmt.Errorf("%s: %w within %v", s.uri, ErrNoAnswer, patience)
 		}
 		return classify(err)
-	}), nil
+	case answer != nil && s.sender != nil && len(ex.unit.after) == 0:
+		if err := s.sender.Send(ctx, ex, answer); err != nil {
+			return classify(err)
+		}
+		ex.unanswered = &lastSend{ctx: ctx, ex: ex, frame: ex.frame}
+		ex.unanswered.routes = ex.unanswered.first[:0]
+		return nil
+	}
+	return classify(runLast(ctx, ex, s.sink, answer))
 }
 
 // classify marks the error of a send as the destination's fault, unless it is known to be another's.

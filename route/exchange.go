@@ -38,19 +38,25 @@ type Exchange struct {
 	properties, variables map[string]any
 	flaw                  error    // set by Reject
 	failure               *Failure // what a dead letter is the result of
-	arrived               arrival  // in the route that it is in
 	resends               int      // how often it has come back from a dead letter channel or a store
 
-	scope   *Scope
-	receipt *flow.Receipt // the acknowledgement that holds delay
-	lane    *flow.Lane    // what a failure stalls; nil when a caller waits for the result
-	turn    *flow.Turn    // nil while the current step must keep its place
-	policy  policy
-	unit    unit
+	scope      *Scope
+	receipt    *flow.Receipt // the acknowledgement that holds delay
+	lane       *flow.Lane    // what a failure stalls; nil when a caller waits for the result
+	unit       unit
+	at         *node // the step that it has entered last
+	sentTo     string
+	unanswered *lastSend
+	frame
+}
+
+// A frame is the part of an exchange that routes and sequences set as it enters them, and restore as it leaves.
+type frame struct {
 	route   *runningRoute
-	at      *node // the step that it has entered last
-	sentTo  string
-	depth   int // of routes that call routes
+	arrived arrival    // in that route
+	depth   int        // of routes that call routes
+	turn    *flow.Turn // nil while the current step must keep its place
+	policy  policy
 }
 
 // Origin says where a message entered the engine.

@@ -98,22 +98,3 @@ func (r *runningRoute) noteReads(source Source) {
 		r.Mark = func() (func() bool, error) { return m.Mark(r.scope) }
 	}
 }
-
-// DeliveredAtHeader is on what a route sends towards a deadline monitor after it has delivered the message.
-// It has the time of that delivery, since the message's other times are still the original's.
-const DeliveredAtHeader = "sakia_delivered_at"
-
-// stampReceipt returns sink such that it gives the messages of a step that makes receipts their time.
-func (n *node) stampReceipt(sink Processor) Processor {
-	if n == nil {
-		return sink
-	}
-	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
-		if !n.MakesReceipts || ex.scope.Tap() != "" { // a copy has the time when it was tapped
-			return sink.Process(ctx, ex)
-		}
-		ex.Headers.Set(DeliveredAtHeader, Text(ex.scope.Now().UTC()))
-		defer ex.Headers.Delete(DeliveredAtHeader)
-		return sink.Process(ctx, ex)
-	})
-}

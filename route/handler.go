@@ -24,7 +24,7 @@ func (e *Engine) Mount(router *message.Router) error {
 		return errors.Join(e.Check(), errors.New("no route reads a source, so there is no handler to mount; use Run"))
 	}
 	var once sync.Once
-	return e.mount(router, func(ctx context.Context) {
+	return e.mount(router, true, func(ctx context.Context) {
 		once.Do(func() {
 			go func() {
 				if err := e.serve(ctx); err != nil {
@@ -39,7 +39,8 @@ func (e *Engine) hasSources() bool {
 	return slices.ContainsFunc(e.routes, func(r *runningRoute) bool { return r.source != nil })
 }
 
-func (e *Engine) mount(router *message.Router, onSubscribe func(context.Context)) error {
+// mount puts all routes on the Router, or else only those with middleware.
+func (e *Engine) mount(router *message.Router, all bool, onSubscribe func(context.Context)) error {
 	if err := e.start(); err != nil {
 		return err
 	}
@@ -47,8 +48,12 @@ func (e *Engine) mount(router *message.Router, onSubscribe func(context.Context)
 		if r.source == nil {
 			continue
 		}
-		in := &Intake{Scope: r.scope, out: make(chan *message.Message), subscribed: make(chan struct{}), whenReady: e.sourceReady}
-		e.intakes = append(e.intakes, in)
+		in := &Intake{Scope: r.scope, subscribed: make(chan struct{}), whenReady: e.sourceReady}
+		if e.intakes = append(e.intakes, in); !all && len(r.middleware) == 0 {
+			close(in.subscribed)
+			continue
+		}
+		in.out = make(chan *message.Message)
 		router.AddConsumerHandler(r.ID, in.route.channel(), subscriber{in, onSubscribe}, r.handle).AddMiddleware(r.middleware...)
 	}
 	return nil
@@ -73,7 +78,81 @@ func (s subscriber) Close() error {
 	return nil
 }
 
+// exchange returns the exchange for a try.
+func (d *delivery) exchange() *Exchange {
+	ex := d.original.Copy()
+	ex.lane, ex.receipt, ex.policy = d.lane, &flow.Receipt{Lane: d.lane}, policy{lastResort: d.lane != nil}
+	return ex
+}
+
+// handle is the route's handler as its lane calls it, when no middleware needs a Watermill message or its result.
+func (l *Lane) handle(d *delivery, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
+	ex, ctx := d.exchange(), l.lane.Work
+	ex.turn, d.receipt = t, ex.receipt
+	return ex.launch(ctx, func() error { return l.in.route.process(ctx, ex, d.original.arrival(), answer) })
+}
+
+// done tells the ring of a result. A message that has failed keeps its turn until it has been routed again.
+func (l *Lane) done(d *delivery, err error) {
+	if err != nil {
+		d.settled = make(chan struct{})
+		d.err.Store(new(err))
+	}
+	d.routed.Store(true)
+	if l.routed.Raise(); err != nil {
+		select {
+		case <-d.settled:
+		case <-l.lane.Work.Done():
+		}
+	}
+}
+
+// driveRouter waits after each message, since the Router starts a goroutine for each: order would be lost if the next
+// one went out before this one had made way for it.
+func (l *Lane) driveRouter() {
+	for d, _, ok := l.inlet.Next(); ok; d, _, ok = l.inlet.Next() {
+		select {
+		case <-d.passed:
+		case <-d.first.Acked():
+			d.turn.End() // middleware may have answered without calling the handler
+		case <-l.lane.Work.Done():
+		}
+	}
+}
+
 type deliveryKey struct{}
+
+// dispatch starts a try as a Watermill message: on the Router, or as that would.
+func (in *Intake) dispatch(ctx context.Context, d *delivery) *message.Message {
+	if d.ctx == nil {
+		d.ctx = context.WithValue(ctx, deliveryKey{}, d)
+	}
+	msg := toMessage(d.ctx, d.original)
+	if in.out == nil {
+		go func() { _ = in.route.handle(msg) == nil && msg.Ack() || msg.Nack() }()
+		return msg
+	}
+	select {
+	case in.out <- msg:
+	case <-ctx.Done():
+	}
+	return msg
+}
+
+// await returns the result of the try that msg is.
+func (d *delivery) await(ctx context.Context, msg *message.Message) error {
+	select {
+	case <-msg.Acked():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-msg.Nacked():
+	}
+	if err := d.err.Swap(nil); err != nil {
+		return *err
+	}
+	return errors.New("middleware refused the message")
+}
 
 // handle is the route's handler on the Router.
 func (r *runningRoute) handle(msg *message.Message) error {
@@ -82,10 +161,9 @@ func (r *runningRoute) handle(msg *message.Message) error {
 		return fmt.Errorf("route %s: middleware dropped the message's context; copy a message with CopyWithContext", r.ID)
 	}
 	limited, ctx := timelimit.Split(msg.Context(), d.ctx)
-	ex := d.original.Copy()
+	ex := d.exchange()
 	ex.takeChanges(msg)
-	receipt := &flow.Receipt{Lane: d.lane}
-	ex.lane, ex.receipt, ex.policy = d.lane, receipt, policy{lastResort: d.lane != nil}
+	receipt := ex.receipt
 	var err error
 	if d.tried.Swap(true) {
 		// A turn cannot go back, so a second try has none, and waits for those ahead to finish.
@@ -94,7 +172,7 @@ func (r *runningRoute) handle(msg *message.Message) error {
 		ex.turn = d.turn
 	}
 	if err == nil {
-		err = ex.complete(ctx, func() error { return r.process(limited, ex, d.original.arrival()) })
+		err = ex.complete(ctx, func() error { return r.process(limited, ex, d.original.arrival(), nil) })
 	}
 	if err == nil {
 		d.turn.End()

@@ -39,6 +39,17 @@ func (internalAPI) CatchAfterHandler(ctx context.Context, ex *Exchange, patience
 // does not report their spools.
 func (internalAPI) Visiting() Option { return func(e *Engine) { e.visiting = true } }
 
+// Picking returns a step that runs the one which pick chooses, if any. A last send behind it waits on no goroutine.
+func (internalAPI) Picking(pick func(context.Context, *Exchange) (Processor, error)) Processor {
+	return pickerFunc(pick)
+}
+
+// Leaves reports whether p is a send to a [Sender], which cannot stop or change an exchange.
+func (internalAPI) Leaves(p Processor) bool {
+	send, ok := p.(*sendStep)
+	return ok && send.sender != nil
+}
+
 // HasSource reports whether the route that is being built reads from outside the process.
 func (internalAPI) HasSource(s *Scope) bool { return s.route != nil && s.route.HasSource }
 

@@ -2,9 +2,7 @@ package route
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
-	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
@@ -17,37 +15,46 @@ type Lane struct {
 	lane    *flow.Lane
 	in      *Intake
 	channel string
-	pending chan *delivery // in order of arrival
-	settled chan struct{}
+	inlet   flow.Inlet[*delivery]
+	ring    *flow.Ring[*delivery]
+	routed  flow.Signal // a delivery has been, by the lane itself
 }
 
 // A delivery is one message of a lane, until it is acknowledged or abandoned.
 type delivery struct {
-	original *Exchange       // never changed, since the message may have to be routed again
-	ctx      context.Context // as the Router gets it
-	size     int
-	ack      func()
+	original *Exchange  // never changed, since the message may have to be routed again
 	lane     *flow.Lane // nil for a call
-	turn     *flow.Turn
-	message  *message.Message
+	tried    atomic.Bool
+	err      atomic.Pointer[error] // of the latest try
 
-	tried atomic.Bool
-	err   atomic.Pointer[error] // of the latest try
-	reply atomic.Pointer[Exchange]
+	// These are for a first try that the lane makes itself.
+	receipt *flow.Receipt
+	routed  atomic.Bool
+	settled chan struct{} // made if it fails
+
+	// These are for a try as a Watermill message.
+	ctx    context.Context
+	first  *message.Message
+	turn   *flow.Turn
+	passed chan struct{}
+	reply  atomic.Pointer[Exchange]
 }
 
 // Lane opens a lane on which up to inFlight messages may be unfinished. name tells it from the other
 // lanes of the route, and channel is the topic, queue or folder that it is a part of.
 func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
-	l := &Lane{
-		lane: in.side.NewLane(name, inFlight), in: in, channel: channel,
-		pending: make(chan *delivery, inFlight), settled: make(chan struct{}),
-	}
+	l := &Lane{lane: in.side.NewLane(name, inFlight), in: in, channel: channel, routed: flow.NewSignal()}
 	l.lane.Subject = "route " + in.route.ID + ": lane " + name
+	l.inlet.Open(l.lane)
+	l.ring = flow.NewRing(l.lane, (*delivery).safe, l.settle, in.engine.host.Finish)
 	in.engine.host.Lanes.Add(1)
 	l.lane.Progress.Taken()
 	in.route.Lanes.Store(l.lane, nil)
-	go l.settle()
+	if in.out != nil {
+		go l.driveRouter()
+	} else {
+		go (&flow.Relay[*delivery]{Context: l.lane.Work, Line: &l.lane.Line, Next: l.inlet.Next, Work: l.handle, Done: l.done}).Run()
+	}
 	return l
 }
 
@@ -55,84 +62,79 @@ func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
 // all before it are safe, the lane calls ack, from a goroutine of its own. After an error, which
 // means that ctx has ended or the lane is abandoned, close the lane.
 func (l *Lane) Deliver(ctx context.Context, ex *Exchange, ack func()) error {
+	return l.inlet.Feed(ctx, func() (d *delivery, err error) {
+		if ex != nil {
+			d, err = l.admit(ctx, ex, flow.Ack{Call: ack})
+			ex = nil
+		}
+		return d, err
+	})
+}
+
+// Pull delivers what next returns, until that is nil or there is an error as from [Lane.Deliver]. It is faster, since
+// next is called by the goroutine that routes the messages. next must return once its context has ended. Each ack stands for
+// all the messages before its own too, as an offset does, so of those that become safe together only the last is called.
+func (l *Lane) Pull(ctx context.Context, next func(context.Context) (ex *Exchange, ack func())) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.lane.Work, cancel)()
+	return l.inlet.Feed(ctx, func() (*delivery, error) {
+		if ex, ack := next(ctx); ex != nil {
+			return l.admit(ctx, ex, flow.Ack{Call: ack, Cumulative: true})
+		}
+		return nil, ctx.Err()
+	})
+}
+
+// admit waits for room, and gives ex its place among the acknowledgements.
+func (l *Lane) admit(ctx context.Context, ex *Exchange, ack flow.Ack) (*delivery, error) {
 	ex.enter(l.in.Scope, l.channel, l.lane.Name)
 	l.lane.Progress.Offer(ex.Origin.Time)
-	defer l.lane.Progress.Taken()
-	d := &delivery{original: ex, size: ex.Size(), ack: ack, lane: l.lane}
-	d.ctx = context.WithValue(l.lane.Work, deliveryKey{}, d)
-	if err := l.lane.Window.Admit(ctx, l.lane.Work.Done(), d.size); err != nil {
-		return err
+	d, size := &delivery{original: ex, lane: l.lane}, ex.Size()
+	if err := l.lane.Window.Admit(ctx, l.lane.Work.Done(), size); err != nil {
+		return nil, err
 	}
-	if err := errors.Join(ctx.Err(), l.lane.Work.Err()); err != nil || !l.in.engine.host.Accept() {
-		l.lane.Window.Leave(d.size)
-		return errs.ErrAbandoned
+	if ctx.Err() != nil || l.lane.Work.Err() != nil || !l.in.engine.host.Accept() {
+		l.lane.Window.Leave(size)
+		return nil, errs.ErrAbandoned
 	}
-	passed := make(chan struct{})
-	d.turn = l.lane.Line.Join(func() { close(passed) })
-	first := l.send(d)
-	d.message = first
-	l.lane.Progress.Begun.Add(1)
-	l.pending <- d
-
-	// The Router starts a goroutine for each message, so order would be lost if the next one went
-	// out before this one had made way for it.
-	select {
-	case <-passed:
-	case <-first.Acked():
-		d.turn.End() // middleware may have answered without calling the handler
-	case <-ctx.Done():
-		return ctx.Err()
+	if l.in.out != nil {
+		d.passed = make(chan struct{})
+		d.turn = l.lane.Line.Join(d.passed)
+		d.first = l.in.dispatch(l.lane.Work, d)
 	}
-	return nil
+	l.ring.Add(d, size, ack)
+	return d, nil
 }
 
-// send gives the Router a fresh message for d.
-func (l *Lane) send(d *delivery) *message.Message {
-	msg := toMessage(d.ctx, d.original)
-	select {
-	case l.in.out <- msg:
-	case <-l.lane.Work.Done():
+// safe reports whether the first try has succeeded, with all that follows from it.
+func (d *delivery) safe() bool { return d.routed.Load() && d.settled == nil && d.receipt.Safe() }
+
+// settle waits until d is safe. If it never will be, those behind it must not overtake it.
+func (l *Lane) settle(d *delivery) error {
+	err := l.verdict(d)
+	if err != nil {
+		l.lane.Abandon()
 	}
-	return msg
+	if d.turn.End(); d.routed.Load() && d.settled != nil {
+		close(d.settled)
+	}
+	return err
 }
 
-// settle takes the Router's verdicts in order of arrival, so that only an unbroken prefix of the
-// lane is ever acknowledged.
-func (l *Lane) settle() {
-	defer close(l.settled)
-	defer l.in.route.Lanes.Delete(l.lane)
-	broken := false
-	for d := range l.pending {
-		l.lane.Progress.Oldest.Store(time.Now().UnixNano())
-		if broken = broken || l.verdict(d) != nil; broken {
-			l.lane.Abandon()
-		} else {
-			d.ack()
-		}
-		l.lane.Progress.Oldest.Store(0)
-		l.lane.Progress.Finished.Add(1)
-		d.turn.End()
-		l.lane.Window.Leave(d.size)
-		l.in.engine.host.Finish(!broken)
-	}
-}
-
-// verdict waits until d is acknowledged. A nack is not passed on to the broker, which would only
-// send the message straight back, or drop it after a few returns: d is routed again from here.
+// verdict does not pass a failure on to the broker, which would only send the message straight back, or drop it
+// after a few returns: d is routed again from here.
 func (l *Lane) verdict(d *delivery) error {
 	ctx := l.lane.Work
-	err := d.await(ctx)
-	if err == nil || Abandoned(ctx, err) && l.lane.Closing.Err() != nil {
+	err := l.firstTry(d)
+	if Abandoned(ctx, err) && l.lane.Closing.Err() != nil {
 		return err
 	}
 	for err != nil {
 		// If an operator skips the message, this copy becomes the dead letter, and may leave holds.
 		ex, holds := d.original.Copy(), &flow.Receipt{Lane: l.lane}
 		ex.route, ex.arrived, ex.receipt = l.in.route, d.original.arrival(), holds
-		if err := persist(ctx, l.lane, ex, err, func() error {
-			d.message = l.send(d)
-			return d.await(ctx)
-		}); err != nil {
+		if err := persist(ctx, l.lane, ex, err, func() error { return d.await(ctx, l.in.dispatch(ctx, d)) }); err != nil {
 			return err
 		}
 		if err = holds.Wait(ctx); Abandoned(ctx, err) {
@@ -142,18 +144,20 @@ func (l *Lane) verdict(d *delivery) error {
 	return nil
 }
 
-func (d *delivery) await(ctx context.Context) error {
-	select {
-	case <-d.message.Acked():
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-d.message.Nacked():
+func (l *Lane) firstTry(d *delivery) error {
+	ctx := l.lane.Work
+	if d.first != nil {
+		return d.await(ctx, d.first)
 	}
-	if err := d.err.Swap(nil); err != nil {
-		return *err
+	for !d.routed.Load() {
+		if !l.routed.Wait(ctx) {
+			return ctx.Err()
+		}
 	}
-	return errors.New("middleware refused the message")
+	if d.settled != nil {
+		return *d.err.Swap(nil)
+	}
+	return d.receipt.Wait(ctx)
 }
 
 // Close waits for the messages in flight. Those that are still unfinished when ctx ends are
@@ -161,11 +165,6 @@ func (d *delivery) await(ctx context.Context) error {
 // at a shutdown.
 func (l *Lane) Close(ctx context.Context) {
 	l.lane.Close()
-	close(l.pending)
-	select {
-	case <-l.settled:
-	case <-ctx.Done():
-	}
-	l.lane.Abandon()
-	<-l.settled
+	l.ring.Close(ctx)
+	l.in.route.Lanes.Delete(l.lane)
 }

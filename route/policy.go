@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
@@ -47,7 +48,7 @@ func (p policy) within(own ErrorHandler) policy {
 }
 
 // rewindable runs p, and if the policy of ex may retry it as a whole, lets its failure be rewound.
-func rewindable(ctx context.Context, ex *Exchange, inner policy, p Processor) error {
+func rewindable(ctx context.Context, ex *Exchange, inner policy, p Processor, answer func(error)) error {
 	outer := ex.policy
 	defer func() { ex.policy = outer }()
 	var before *Exchange
@@ -55,7 +56,7 @@ func rewindable(ctx context.Context, ex *Exchange, inner policy, p Processor) er
 		before = ex.Copy()
 	}
 	ex.policy = inner
-	err := Try(ctx, p, ex)
+	err := errs.Guarded(func() error { return runLast(ctx, ex, p, answer) })
 	if f, ok := errors.AsType[*Failure](err); ok && before != nil {
 		f.owner, f.before = ex, before
 	}
@@ -71,7 +72,7 @@ func Catch(ctx context.Context, ex *Exchange, patience time.Duration, p Processo
 // attempt returns the failures of sends that were in flight together in their order, so that they
 // reach a fallback in that order too.
 func attempt(ctx context.Context, ex *Exchange, inner policy, p Processor) error {
-	err := rewindable(ctx, ex, inner, p)
+	err := rewindable(ctx, ex, inner, p, nil)
 	if err != nil && ex.turn.HasPassed() {
 		ex.turn.AwaitFront(ctx)
 	}

@@ -55,8 +55,7 @@ func (s *Scope) NewQueue(name string, size int) *Queue {
 		room:   flow.Window{MaxCount: size, MaxBytes: queueBytes},
 	}
 	q.lane.Window.MaxBytes = queueBytes
-	relay := &flow.Relay[queued]{Line: &q.lane.Line, Window: &q.lane.Window, Next: q.take, Work: q.work}
-	q.serve = func() { relay.Run(q.lane.Work) }
+	q.serve = (&flow.Relay[queued]{Context: q.lane.Work, Line: &q.lane.Line, Window: &q.lane.Window, Next: q.take, Work: q.work, Done: q.done}).Run
 	return q
 }
 
@@ -113,17 +112,20 @@ func (q *Queue) push(job Job, size int) {
 	}
 }
 
-func (q *Queue) work(job queued, t *flow.Turn) {
+func (q *Queue) work(job queued, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
 	ex, ctx := job.Exchange, q.lane.Work
 	ex.turn = t
-	err := Complete(ctx, ex, job.Steps)
-	abandoned := Abandoned(ctx, err)
+	return ex.launch(ctx, func() error { return runLast(ctx, ex, job.Steps, answer) })
+}
+
+func (q *Queue) done(job queued, err error) {
+	abandoned := Abandoned(q.lane.Work, err)
 	q.room.Leave(job.size)
 	if abandoned {
 		err = errs.ErrAbandoned
 	}
 	if job.Done != nil {
-		job.Done(ex, err, abandoned)
+		job.Done(job.Exchange, err, abandoned)
 	}
 	if !abandoned && job.OnError != nil {
 		err = nil // a failure that the job's own handler let stand is not the source's concern

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ThreeDotsLabs/watermill/message"
-
 	"github.com/sakia-go/sakia/route/internal/envelope"
 	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/redrive"
@@ -95,7 +93,7 @@ func (job *resending) Process(ctx context.Context, ex *Exchange) error {
 	return Complete(ctx, letter, ProcessorFunc(func(ctx context.Context, letter *Exchange) error {
 		holds := letter.receipt
 		letter.WhenSafe(func(err error, release func(error)) { job.Settle(holds.GivenUp(), content == nil, err); release(nil) })
-		return to.process(ctx, letter, letter.Copy().arrival())
+		return to.process(ctx, letter, letter.Copy().arrival(), nil)
 	}))
 }
 
@@ -113,24 +111,18 @@ func failedAt(letter *Exchange) time.Time {
 	return failed
 }
 
-// run reads until the source is quiet. It stands in for the Router, which takes no handler away once it
-// has one.
+// run reads until the source is quiet.
 func (job *resending) run(ctx context.Context) (Resent, error) {
 	r, ready := job.reader, make(chan struct{})
 	e := r.scope.engine
-	in := &Intake{Scope: r.scope, out: make(chan *message.Message), whenReady: func() { close(ready) }, resending: true}
+	in := &Intake{Scope: r.scope, whenReady: func() { close(ready) }, resending: true}
 	ctx, stop := context.WithCancel(ctx)
 	defer context.AfterFunc(e.host.Intake, stop)()
 	e.host.Activity.Begin()
 	defer e.host.Activity.End()
 	defer in.side.Clear(in.route.Subject(), false)
 	var running sync.WaitGroup
-	running.Go(func() { in.read(ctx); close(in.out) })
-	running.Go(func() {
-		for msg := range in.out {
-			running.Go(func() { _ = r.handle(msg) == nil && msg.Ack() || msg.Nack() })
-		}
-	})
+	running.Go(func() { in.read(ctx) })
 	err := job.AwaitEnd(ctx, e.host, &r.Route, ready, e.stuck.On)
 	if stop(); err != nil {
 		for l := range r.OpenLanes() {

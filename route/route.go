@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -47,7 +46,7 @@ type runningRoute struct {
 	scope      *Scope
 	steps      *Sequence
 	nodes      []*node   // by number
-	traced     Processor // the steps, as a caller or the source runs them
+	traced     Processor // the steps within a span, if there is a tracer
 	onError    ErrorHandler
 	source     Source // nil for a route that is called within the process
 	reads      Source // source, or what that wraps
@@ -62,7 +61,6 @@ func (e *Engine) newRoute(def Route, from URI) *runningRoute {
 	r.Place, r.From, r.Channel, r.Observer = def.Place, from, from, def.Subscription != ""
 	r.Gate.Set(def.Stopped)
 	r.scope = (&Scope{engine: e, side: e.main, route: r, place: def.Place, branch: &r.Main}).Within("from " + from.String())
-	r.traced = ProcessorFunc(func(ctx context.Context, ex *Exchange) error { return r.run(ctx, ex, r.steps) })
 	return r
 }
 
@@ -80,7 +78,9 @@ func (e *Engine) add(def Route) error {
 	}
 	steps, onError, buildErr := def.Build(r.scope)
 	r.steps = r.scope.Sequence(append([]Step{r.scope.Step(ProcessorFunc(admit))}, steps...)...)
-	r.onError, r.traced = onError, r.scope.Traced(Span{RouteSpan, r.ID}, r.traced)
+	if r.onError = onError; e.tracer != nil {
+		r.traced = r.scope.Traced(Span{RouteSpan, r.ID}, r.within(r.steps))
+	}
 	e.routes = append(e.routes, r)
 	e.graph.Add(&r.Route)
 	return At(def.Place, errors.Join(nameErr, err, buildErr))
@@ -146,10 +146,10 @@ func admit(_ context.Context, ex *Exchange) error {
 
 // Process runs the route for a caller.
 func (r *runningRoute) Process(ctx context.Context, ex *Exchange) error {
-	return r.process(ctx, ex, arrival{headers: slices.Clone(ex.Headers)})
+	return runLast(ctx, ex, r, nil)
 }
 
-func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival) error {
+func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival, answer func(error)) (err error) {
 	defer func(outer arrival) { ex.arrived = outer }(ex.arrived)
 	ex.arrived, ex.unit.route = a, cmp.Or(ex.unit.route, r)
 	if limit := ex.Limits().Depth; ex.depth >= limit {
@@ -162,17 +162,33 @@ func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival) err
 		}
 	}
 	start := time.Now()
-	err := r.traced.Process(ctx, ex)
-	r.Duration.Observe(time.Since(start))
+	if r.traced != nil {
+		err = r.traced.Process(ctx, ex)
+	} else {
+		err = r.run(ctx, ex, r.steps, answer)
+	}
+	if s := ex.unanswered; s != nil {
+		s.routes = append(s.routes, entry{r, start})
+	} else {
+		r.Duration.Observe(time.Since(start))
+	}
 	return err
 }
 
-// run takes ex through steps that belong to the route.
-func (r *runningRoute) run(ctx context.Context, ex *Exchange, steps Processor) error {
+// within returns steps as a part of the route, under its error handler.
+func (r *runningRoute) within(steps Processor) Processor {
+	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error { return r.run(ctx, ex, steps, nil) })
+}
+
+func (r *runningRoute) run(ctx context.Context, ex *Exchange, steps Processor, answer func(error)) error {
 	defer func(caller *runningRoute) { ex.route = caller; ex.depth-- }(ex.route)
 	ex.route = r
 	ex.depth++
-	err := rewindable(ctx, ex, ex.policy.within(r.onError), steps)
+	inner := ex.policy.within(r.onError)
+	if !inner.lastResort {
+		answer = nil // a failure that stands is the caller's to handle
+	}
+	err := rewindable(ctx, ex, inner, steps, answer)
 	if err != nil && r.onError != (passUp{}) {
 		return markHandled(err)
 	}

@@ -22,7 +22,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := e.mount(router, func(context.Context) {}); err != nil {
+	if err := e.mount(router, false, func(context.Context) {}); err != nil {
 		return err
 	}
 	var running sync.WaitGroup
@@ -83,7 +83,9 @@ func (e *Engine) serve(ctx context.Context) error {
 	background.Wait()
 
 	for _, in := range e.intakes {
-		close(in.out)
+		if in.out != nil {
+			close(in.out)
+		}
 	}
 	e.mu.Lock() // after this, no tap is attached
 	defer e.main.Close()

@@ -60,7 +60,7 @@ func (s *Scope) later(steps Processor) (Job, *Scope) {
 	if c := s.copies; c != nil {
 		return Job{Steps: steps, OnError: c.onError}, c.scope
 	}
-	return Job{Steps: ProcessorFunc(func(ctx context.Context, ex *Exchange) error { return s.route.run(ctx, ex, steps) })}, s
+	return Job{Steps: s.route.within(steps)}, s
 }
 
 // resultJob is [Scope.later] for exchanges that a step has made, whose failures nobody else would hear of.

@@ -29,12 +29,19 @@ type Sequence struct {
 }
 
 // Process takes ex through the steps, until one fails or stops it.
-func (s *Sequence) Process(ctx context.Context, ex *Exchange) error {
+func (s *Sequence) Process(ctx context.Context, ex *Exchange) error { return s.run(ctx, ex, nil) }
+
+// run is Process with the answer of [runLast].
+func (s *Sequence) run(ctx context.Context, ex *Exchange, answer func(error)) error {
 	outer := ex.turn
 	t := outer.Begin(&s.order)
 	if t != outer {
 		ex.turn = t
-		defer func() { ex.turn = outer; t.End() }()
+		defer func() {
+			if ex.turn = outer; ex.unanswered == nil {
+				t.End()
+			}
+		}()
 	}
 	for i, step := range s.steps {
 		if err := cmp.Or(t.Enter(ctx, i), ctx.Err()); err != nil {
@@ -54,7 +61,7 @@ func (s *Sequence) Process(ctx context.Context, ex *Exchange) error {
 		if step.node != nil {
 			step.node.enter(ctx, ex)
 		}
-		if err := s.follower.try(ctx, step, ex); err != nil {
+		if err := s.try(ctx, ex, i, answer); err != nil {
 			if err = s.fail(ctx, ex, step, err); err != nil {
 				return err
 			}
@@ -64,6 +71,17 @@ func (s *Sequence) Process(ctx context.Context, ex *Exchange) error {
 		}
 	}
 	return nil
+}
+
+func (s *Sequence) try(ctx context.Context, ex *Exchange, step int, answer func(error)) (err error) {
+	if answer == nil || step < len(s.steps)-1 || s.follower != nil {
+		return s.follower.try(ctx, s.steps[step], ex)
+	}
+	defer errs.CatchPanic(&err)
+	if err = runLast(ctx, ex, s.steps[step].Processor, answer); ex.unanswered != nil && ex.unanswered.steps == nil {
+		ex.unanswered.steps = s
+	}
+	return err
 }
 
 // Try runs p, and returns a panic in it as an error.
@@ -102,7 +120,7 @@ func Concurrently(n int, p Processor) Processor {
 func Each(ctx context.Context, parent *Exchange, next func() *Exchange, run func(*Exchange)) {
 	t := parent.turn
 	r := flow.Relay[*Exchange]{
-		Line: t.InnerLine(), Window: &flow.Window{MaxCount: DefaultInFlight, MaxBytes: flow.LaneBytes},
+		Context: ctx, Line: t.InnerLine(), Window: &flow.Window{MaxCount: DefaultInFlight, MaxBytes: flow.LaneBytes},
 		Next: func() (*Exchange, int, bool) {
 			if part := next(); part != nil {
 				return part, part.Size(), true
@@ -110,11 +128,15 @@ func Each(ctx context.Context, parent *Exchange, next func() *Exchange, run func
 			t.Pass(false)
 			return nil, 0, false
 		},
-		Work: func(part *Exchange, own *flow.Turn) { part.turn = own; run(part) },
+		Work: func(part *Exchange, own *flow.Turn, _ func(error)) (flow.Unanswered, error) {
+			part.turn = own
+			run(part)
+			return nil, nil
+		},
 	}
 	if parent.lane != nil {
 		r.Window.MaxCount = parent.lane.Window.MaxCount // so that inFlight=1 holds for parts too
 	}
-	r.Run(ctx)
+	r.Run()
 	r.Wait()
 }

@@ -21,10 +21,10 @@ type Source interface {
 	Read(ctx context.Context, in *Intake) error
 }
 
-// Intake is where a [Source] hands its messages in. To the Watermill Router it is the Subscriber.
+// Intake is where a [Source] hands its messages in. To a Watermill Router it is the Subscriber.
 type Intake struct {
 	*Scope
-	out        chan *message.Message
+	out        chan *message.Message // nil if the route is on no Router
 	subscribed chan struct{}
 	ready      sync.Once
 	whenReady  func()
@@ -99,19 +99,13 @@ func (in *Intake) Call(ctx context.Context, channel string, ex *Exchange) (*Exch
 	if !in.engine.host.Accept() {
 		return nil, errs.ErrAbandoned
 	}
-	defer in.engine.host.Finish(true) // the sender learns of any other outcome, so nothing is left unfinished
+	defer in.engine.host.Finish(1, true) // the sender learns of any other outcome, so nothing is left unfinished
 	ctx, cancel := in.engine.host.Bound(ctx)
 	defer cancel()
 
 	ex.enter(in.Scope, channel, channel)
 	d := &delivery{original: ex}
-	d.ctx = context.WithValue(ctx, deliveryKey{}, d)
-	d.message = toMessage(d.ctx, ex)
-	select {
-	case in.out <- d.message:
-	case <-ctx.Done():
-	}
-	if err := d.await(ctx); err != nil {
+	if err := d.await(ctx, in.dispatch(ctx, d)); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	return cmp.Or(d.reply.Load(), NewExchange(nil)), nil // middleware may have answered by itself

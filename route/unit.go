@@ -27,7 +27,10 @@ func (ex *Exchange) complete(ctx context.Context, work func() error) error {
 	if ex.unit = (unit{}); ex.scope != nil && ex.scope.engine.keepsOriginals {
 		ex.unit.original = ex.Copy()
 	}
-	err := errs.Guarded(work)
+	return ex.runAfterwards(ctx, errs.Guarded(work))
+}
+
+func (ex *Exchange) runAfterwards(ctx context.Context, err error) error {
 	for len(ex.unit.after) > 0 {
 		last := len(ex.unit.after) - 1
 		f := ex.unit.after[last]

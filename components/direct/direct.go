@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/sakia-go/sakia/components/internal/local"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -24,12 +25,8 @@ func New() route.Component {
 		To: func(s *route.Scope, o options) (route.Processor, error) {
 			routes := local.Of[route.Processor](s, scheme)
 			routes.Require(s, o.Name)
-			return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
-				r, err := routes.Get(o.Name)
-				if err != nil {
-					return err
-				}
-				return r.Process(ctx, ex)
+			return route.Internal(private.Key).Picking(func(context.Context, *route.Exchange) (route.Processor, error) {
+				return routes.Get(o.Name)
 			}), nil
 		},
 	})

@@ -69,7 +69,14 @@ var errStale = errors.New("a record of the batch has been abandoned")
 func (p *partition) settle(records []*record) {
 	err := p.send(records)
 	for errors.Is(err, errStale) {
-		if records = slices.DeleteFunc(slices.Clone(records), (*record).abandoned); len(records) == 0 {
+		records = slices.DeleteFunc(slices.Clone(records), func(r *record) bool {
+			gone := r.abandoned()
+			if gone {
+				r.answer(r.ctx.Err())
+			}
+			return gone
+		})
+		if len(records) == 0 {
 			return
 		}
 		err = p.send(records)
@@ -87,7 +94,7 @@ func (p *partition) settle(records []*record) {
 		err = route.Permanent(fmt.Errorf("a record of %d bytes was refused: %w", sizeOf(records), err))
 	}
 	for _, r := range records {
-		r.result <- err
+		r.answer(err)
 	}
 }
 

@@ -71,11 +71,17 @@ type record struct {
 	partition int // that the route has chosen, or -1
 	size      int
 	ctx       context.Context
-	result    chan error
+	topic     *topic
+	tell      func(error)
+}
+
+func (r *record) answer(err error) {
+	r.topic.release()
+	r.tell(err)
 }
 
 func (c *component) toRecord(ctx context.Context, topic string, ex *route.Exchange) (*record, error) {
-	r := &record{ctx: ctx, partition: -1, result: make(chan error, 1)}
+	r := &record{ctx: ctx, partition: -1}
 	r.Key = toBytes(ex.Headers.Get(route.KeyHeader))
 	// A dead letter starts afresh, and so does what is sent again: with its old time, retention could delete it at once.
 	if ms, ok := ex.Headers.Get(TimestampHeader).(int64); ok && ex.Failure() == nil && ex.Resends() == 0 {

@@ -50,7 +50,9 @@ func (c *component) newSink(scope *route.Scope, o options) (route.Processor, err
 	return s, err
 }
 
-func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
+func (s *sink) Process(ctx context.Context, ex *route.Exchange) error { return ex.AwaitSend(ctx, s) }
+
+func (s *sink) Send(ctx context.Context, ex *route.Exchange, answer func(error)) error {
 	r, err := s.toRecord(ctx, s.topic, ex)
 	if err != nil {
 		return route.Permanent(err)
@@ -78,9 +80,9 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 		s.last.Store(p)
 	}
 	t := p.acquire(s.topic)
-	defer t.release()
-	if err := t.enqueue(r, ex.Origin.Lane); err != nil {
-		return err
+	r.topic, r.tell = t, answer
+	if err = t.enqueue(r, ex.Origin.Lane); err != nil {
+		t.release()
 	}
-	return ex.Await(ctx, r.result)
+	return err
 }

@@ -138,7 +138,7 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 	name := topic + "/" + strconv.Itoa(int(partition))
 	lane := m.in.Lane(topic, name, cmp.Or(m.InFlight, shareOfWindow(session)))
 	defer m.close(lane, session)
-	for {
+	_ = lane.Pull(ctx, func(ctx context.Context) (*route.Exchange, func()) { // it fails only when the claim is over
 		// The channel stays open for as long as the client is retrying a broker.
 		var record *sarama.ConsumerMessage
 		select {
@@ -146,15 +146,14 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 		case <-ctx.Done():
 		}
 		if record == nil {
-			return nil
+			return nil, nil
 		}
 		// The lane acknowledges in order of arrival, so gaps in the offsets do not matter.
 		next := record.Offset + 1
 		position.delivered.Store(next)
-		if lane.Deliver(ctx, m.toExchange(record, name), func() { position.mark(next) }) != nil {
-			return nil
-		}
-	}
+		return m.toExchange(record, name), func() { position.mark(next) }
+	})
+	return nil
 }
 
 // shareOfWindow keeps memory from growing with the partitions. Too many records in flight are slower

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -124,16 +125,25 @@ func (d *draft) stamp() {
 type unstamped draft
 
 func (u *unstamped) Process(ctx context.Context, cp *route.Exchange) error {
+	steps, err := u.Pick(ctx, cp, private.Key)
+	if steps == nil {
+		return err
+	}
+	return steps.Process(ctx, cp)
+}
+
+// Pick lets the engine run the copy's steps itself, so that their last send waits on no goroutine.
+func (u *unstamped) Pick(ctx context.Context, _ *route.Exchange, _ private.Access) (route.Processor, error) {
 	d := (*draft)(u)
 	if d.postponed {
 		if err := d.decide(ctx); err != nil || d.outcome != pending {
-			return err
+			return nil, err
 		}
 	}
 	if !d.stamped {
 		d.stamp()
 	}
-	return u.tap.job.Steps.Process(ctx, cp)
+	return u.tap.job.Steps, nil
 }
 
 // unfit is the error of a message that cannot be redacted or cut down. It quotes nothing.

@@ -90,6 +90,9 @@ func (t *tap) TapID() string { return t.scope.Tap() }
 
 // reach sends to the observer. Once there, a copy is delivered, even if a route stops it.
 func reach(observer route.Processor) route.Processor {
+	if route.Internal(private.Key).Leaves(observer) {
+		return observer
+	}
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		err := observer.Process(ctx, ex)
 		ex.Stopped = false

@@ -19,7 +19,7 @@ type outgoing struct {
 	amqp.Publishing
 	sink     *sink
 	ctx      context.Context
-	result   chan error
+	answer   func(error)
 	returned bool
 	resent   bool // after a return
 }
@@ -92,7 +92,7 @@ func (p *publisher) requeue(cause error) bool {
 		if isCode(cause, amqp.PreconditionFailed) || isCode(cause, amqp.ContentTooLarge) {
 			cause = route.Permanent(cause)
 		}
-		lost[0].result <- cause
+		lost[0].answer(cause)
 		return true
 	case isRefusal(cause):
 		p.suspects = len(lost)
@@ -203,7 +203,7 @@ func (p *publisher) dequeue(m *outgoing, refusal error) bool {
 	defer p.mu.Unlock()
 	p.queue[0], p.queue = nil, p.queue[1:]
 	if refusal != nil {
-		m.result <- refusal
+		m.answer(refusal)
 		return false
 	}
 	p.unconfirmed = append(p.unconfirmed, m)
@@ -247,11 +247,11 @@ func (p *publisher) confirm(taken bool) {
 		m.returned, m.resent = false, true
 		p.bounced = append(p.bounced, m)
 	case m.returned:
-		m.result <- errUnroutable
+		m.answer(errUnroutable)
 	case !taken:
-		m.result <- errNacked
+		m.answer(errNacked)
 	default:
-		m.result <- nil
+		m.answer(nil)
 	}
 	if p.suspects > 0 || p.stale {
 		p.suspects = max(p.suspects-1, 0)

@@ -10,7 +10,7 @@ import (
 // In a bubble, a confirmation that nobody takes is a deadlock, which fails the test.
 func TestConfirmationsAreTakenWhileTheChannelCloses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &publisher{unconfirmed: []*outgoing{{result: make(chan error, 1)}}}
+		p := &publisher{unconfirmed: []*outgoing{{answer: func(error) {}}}}
 		returns, confirms := make(chan amqp.Return), make(chan amqp.Confirmation)
 		go p.listen(returns, confirms)
 		close(returns)

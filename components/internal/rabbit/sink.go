@@ -28,15 +28,16 @@ func (s *Settings) NewSink(o Common, t Topology) (route.Processor, error) {
 	return &sink{server, t, o.QueueType, id}, errors.Join(err, t.check())
 }
 
-func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
+func (s *sink) Process(ctx context.Context, ex *route.Exchange) error { return ex.AwaitSend(ctx, s) }
+
+func (s *sink) Send(ctx context.Context, ex *route.Exchange, answer func(error)) error {
 	publishing, err := s.toPublishing(ctx, ex)
 	if err != nil {
 		return route.Permanent(err)
 	}
 	c := route.Shared(ex.Scope(), s.server, func() *connection { return newConnection(ex.Scope(), s.server) })
-	m := &outgoing{Publishing: publishing, sink: s, ctx: ctx, result: make(chan error, 1)}
-	c.publisher(s.Exchange).enqueue(m)
-	return ex.Await(ctx, m.result)
+	c.publisher(s.Exchange).enqueue(&outgoing{Publishing: publishing, sink: s, ctx: ctx, answer: answer})
+	return nil
 }
 
 // A connection is what the sinks of one scope share for one server.

@@ -1,6 +1,7 @@
 package rabbit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,25 +103,28 @@ func (s *source) subscribe(ctx context.Context, in *route.Intake, conn *amqp.Con
 		acknowledge, flush := acknowledgeTogether(ch, stream.save)
 		defer flush()
 		defer lane.Close(open)
-		for silence := stream.silence(); ; silence = nil {
-			select {
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			case <-silence:
-				return stream.startOver(conn)
-			case d, ok := <-deliveries:
-				if !ok {
-					return errors.New("the subscription has ended: the connection was lost, the queue deleted, or a message held past the consumer timeout")
-				}
-				tag := d.DeliveryTag
-				offset, isNew := stream.take(&d)
-				if !isNew {
-					acknowledge(tag)
-				} else if err := lane.Deliver(ctx, s.toExchange(&d), func() { stream.finish(offset); acknowledge(tag) }); err != nil {
-					return errors.Join(context.Cause(ctx), err)
+		var ended error
+		silence := stream.silence()
+		err := lane.Pull(ctx, func(ctx context.Context) (*route.Exchange, func()) {
+			for ; ctx.Err() == nil && ended == nil; silence = nil {
+				select {
+				case <-ctx.Done():
+				case <-silence:
+					ended = stream.startOver(conn)
+				case d, ok := <-deliveries:
+					if tag := d.DeliveryTag; !ok {
+						ended = errors.New("the subscription has ended: the connection was lost, the queue deleted, or a message held past the consumer timeout")
+					} else if offset, isNew := stream.take(&d); !isNew {
+						acknowledge(tag)
+					} else {
+						silence = nil
+						return s.toExchange(&d), func() { stream.finish(offset); acknowledge(tag) }
+					}
 				}
 			}
-		}
+			return nil, nil
+		})
+		return cmp.Or(ended, context.Cause(ctx), err)
 	}, nil
 }
 

@@ -13,17 +13,16 @@ type Tally struct {
 }
 
 // Begin counts a piece of work in.
-func (t *Tally) Begin() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.count++
-}
+func (t *Tally) Begin() { t.Add(1) }
 
 // End counts one out.
-func (t *Tally) End() {
+func (t *Tally) End() { t.Add(-1) }
+
+// Add counts several in or out.
+func (t *Tally) Add(n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.count--; t.count == 0 {
+	if t.count += n; t.count == 0 {
 		t.none.Wake()
 	}
 }

@@ -32,7 +32,8 @@ type Line struct {
 // A Turn is one message's place in a line. A nil turn is that of a message with no order to keep.
 type Turn struct {
 	line   *Line
-	number int // in order of joining
+	number int   // in order of joining
+	owner  owner // nil for an inner turn
 
 	// Only the message's own goroutine uses these.
 	outer   *Turn // its turn in the enclosing sequence
@@ -46,14 +47,30 @@ type Turn struct {
 	settled    bool    // it has queued the last send of its sequence
 	ended      bool    // it has left the line
 	waiting    Waiters // for the turn before it
-	makeWay    func()
+	madeWay    bool
 }
+
+// An owner is told once, when its turn first passes a step or ends.
+type owner interface{ makeWay() }
+
+type closer chan struct{}
+
+func (c closer) makeWay() { close(c) }
 
 // Steps stands for a sequence of steps. Its address tells it from any other.
 type Steps struct{ Count int }
 
-// Join returns a turn at the end of the line. makeWay is called once, when it first passes a step or ends.
-func (l *Line) Join(makeWay func()) *Turn { return l.join(&Turn{makeWay: makeWay}) }
+// Join returns a turn at the end of the line. passed is closed when it first passes a step or ends.
+func (l *Line) Join(passed chan struct{}) *Turn { return l.join(&Turn{owner: closer(passed)}) }
+
+func (l *Line) owners() (all []owner) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for t := l.last; t != nil; t = t.prev {
+		all = append(all, t.owner)
+	}
+	return all
+}
 
 func (l *Line) join(t *Turn) *Turn {
 	l.mu.Lock()
@@ -206,11 +223,11 @@ func (t *Turn) announceAndUnlock() {
 	if t.next != nil {
 		t.next.waiting.Wake()
 	}
-	makeWay := t.makeWay
-	t.makeWay = nil
+	first := !t.madeWay
+	t.madeWay = true
 	t.line.mu.Unlock()
-	if makeWay != nil {
-		makeWay()
+	if first && t.owner != nil {
+		t.owner.makeWay()
 	}
 }
 

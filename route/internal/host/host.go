@@ -84,13 +84,13 @@ func (h *Host) Accept() bool {
 	return true
 }
 
-// Finish counts a source's message out.
-func (h *Host) Finish(acknowledged bool) {
+// Finish counts messages of a source out.
+func (h *Host) Finish(count int, acknowledged bool) {
 	if !acknowledged && h.Intake.Err() != nil {
-		h.Abandoned.Add(1)
+		h.Abandoned.Add(int64(count))
 	}
-	h.finished.Add(1)
-	h.Activity.End()
+	h.finished.Add(int64(count))
+	h.Activity.Add(-count)
 }
 
 // Bound returns a caller's context such that it also ends when the engine gives its work up.
