@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -51,6 +52,7 @@ type fan struct {
 // A fanTurn is a branch's place in the order in which results are combined.
 type fanTurn struct {
 	steps       route.Processor
+	before      *route.Failure // that it had already
 	after, done chan struct{}
 }
 
@@ -69,7 +71,14 @@ func (o Fanout) run(ctx context.Context, ex *route.Exchange, branches iter.Seq2[
 	}
 	pull, stop := iter.Pull2(branches)
 	defer stop()
-	route.Each(limited, ex, func() *route.Exchange { return f.next(limited, pull) }, func(part *route.Exchange) { f.work(limited, part) })
+	done := func(part *route.Exchange, err error, _ bool) { f.done(limited, part, err) }
+	route.Internal(private.Key).EachJob(limited, ex, func() route.Job {
+		b := f.next(limited, pull)
+		if o.Parallel > 0 || o.StopOnError || o.Whole || o.Strategy.Add != nil { // else nothing has to wait for its last send
+			b.steps = f.process
+		}
+		return route.Job{Exchange: b.ex, Steps: b.steps, Done: done}
+	})
 	switch {
 	case ctx.Err() != nil:
 		return nil, cmp.Or(f.err, ctx.Err())
@@ -89,12 +98,12 @@ func (o Fanout) run(ctx context.Context, ex *route.Exchange, branches iter.Seq2[
 	return f.handled, f.err
 }
 
-func (f *fan) next(ctx context.Context, pull func() (branch, error, bool)) *route.Exchange {
+func (f *fan) next(ctx context.Context, pull func() (branch, error, bool)) branch {
 	f.mu.Lock()
 	stopped := f.StopOnError && (f.err != nil || f.handled != nil)
 	f.mu.Unlock()
 	if stopped || ctx.Err() != nil {
-		return nil
+		return branch{}
 	}
 	var b branch
 	// This may be on a goroutine of the fan-out's own, where a panic would end the process.
@@ -102,19 +111,17 @@ func (f *fan) next(ctx context.Context, pull func() (branch, error, bool)) *rout
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.err = cmp.Or(f.err, err); err != nil || b.ex == nil {
-		return nil
+		return branch{}
 	}
-	t := fanTurn{steps: b.steps, after: f.last}
+	t := fanTurn{steps: b.steps, before: b.ex.Failure(), after: f.last}
 	if f.Strategy.Add != nil {
 		t.done = make(chan struct{})
 	}
 	f.turns[b.ex], f.last = t, t.done
-	return b.ex
+	return b
 }
 
-func (f *fan) work(ctx context.Context, part *route.Exchange) {
-	before := part.Failure()
-	err := f.process.Process(ctx, part)
+func (f *fan) done(ctx context.Context, part *route.Exchange, err error) {
 	late := f.Timeout > 0 && err != nil && ctx.Err() != nil
 
 	f.mu.Lock()
@@ -122,7 +129,7 @@ func (f *fan) work(ctx context.Context, part *route.Exchange) {
 	if delete(f.turns, part); !late {
 		f.err = cmp.Or(f.err, err)
 	}
-	if f.handled == nil && part.Stopped && part.Failure() != before {
+	if f.handled == nil && part.Stopped && part.Failure() != t.before {
 		f.handled = part.Copy()
 		f.handled.Stopped = true
 	}

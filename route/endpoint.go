@@ -147,7 +147,7 @@ func (s *sendStep) run(ctx context.Context, ex *Exchange, answer func(error)) er
 			err = fmt.Errorf("%s: %w within %v", s.uri, ErrNoAnswer, patience)
 		}
 		return classify(err)
-	case answer != nil && s.sender != nil && len(ex.unit.after) == 0:
+	case answer != nil && s.sender != nil && len(ex.unit.after) == 0 && ctx.Err() == nil:
 		if err := s.sender.Send(ctx, ex, answer); err != nil {
 			return classify(err)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/internal/graph"
+	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
 // Internal returns the calls that Sakia's own packages need, and that are no part of the API. The argument's type
@@ -43,6 +44,16 @@ func (internalAPI) Visiting() Option { return func(e *Engine) { e.visiting = tru
 func (internalAPI) Picking(pick func(context.Context, *Exchange) (Processor, error)) Processor {
 	return pickerFunc(pick)
 }
+
+// EachJob is [Each] for parts that go through their steps as units of work, under the parent's error handler.
+// next ends with a job that has no exchange. A part's last send waits on no goroutine.
+func (internalAPI) EachJob(ctx context.Context, parent *Exchange, next func() Job) {
+	own := timelimit.WithoutFailing(ctx)
+	each(ctx, parent, next, func(part Job, t *flow.Turn, answer func(error)) (flow.Unanswered, error) { return part.launch(own, t, answer) })
+}
+
+// Refuses reports whether [Queue.Offer] has no room now for a copy of ex.
+func (internalAPI) Refuses(q *Queue, ex *Exchange) bool { return !q.room.Fits(ex.Size()) }
 
 // Leaves reports whether p is a send to a [Sender], which cannot stop or change an exchange.
 func (internalAPI) Leaves(p Processor) bool {

@@ -113,9 +113,12 @@ func (q *Queue) push(job Job, size int) {
 }
 
 func (q *Queue) work(job queued, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
-	ex, ctx := job.Exchange, q.lane.Work
-	ex.turn = t
-	return ex.launch(ctx, func() error { return runLast(ctx, ex, job.Steps, answer) })
+	return job.launch(q.lane.Work, t, answer)
+}
+
+func (job Job) launch(ctx context.Context, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
+	job.Exchange.turn = t
+	return job.Exchange.launch(ctx, func() error { return runLast(ctx, job.Exchange, job.Steps, answer) })
 }
 
 func (q *Queue) done(job queued, err error) {

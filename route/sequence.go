@@ -118,20 +118,28 @@ func Concurrently(n int, p Processor) Processor {
 // is in. They keep their order, and one starts when the one before it has ended or waits for a
 // broker, so next is never called twice at once but run may be. Each returns when all have ended.
 func Each(ctx context.Context, parent *Exchange, next func() *Exchange, run func(*Exchange)) {
+	each(ctx, parent, func() Job { return Job{Exchange: next()} }, func(part Job, own *flow.Turn, _ func(error)) (flow.Unanswered, error) {
+		part.Exchange.turn = own
+		run(part.Exchange)
+		return nil, nil
+	})
+}
+
+func each(ctx context.Context, parent *Exchange, next func() Job, work func(Job, *flow.Turn, func(error)) (flow.Unanswered, error)) {
 	t := parent.turn
-	r := flow.Relay[*Exchange]{
-		Context: ctx, Line: t.InnerLine(), Window: &flow.Window{MaxCount: DefaultInFlight, MaxBytes: flow.LaneBytes},
-		Next: func() (*Exchange, int, bool) {
-			if part := next(); part != nil {
-				return part, part.Size(), true
+	r := flow.Relay[Job]{
+		Context: ctx, Line: t.InnerLine(), Window: &flow.Window{MaxCount: DefaultInFlight, MaxBytes: flow.LaneBytes}, Work: work,
+		Next: func() (Job, int, bool) {
+			if part := next(); part.Exchange != nil {
+				return part, part.Exchange.Size(), true
 			}
 			t.Pass(false)
-			return nil, 0, false
+			return Job{}, 0, false
 		},
-		Work: func(part *Exchange, own *flow.Turn, _ func(error)) (flow.Unanswered, error) {
-			part.turn = own
-			run(part)
-			return nil, nil
+		Done: func(part Job, err error) {
+			if part.Done != nil {
+				part.Done(part.Exchange, err, Abandoned(ctx, err))
+			}
 		},
 	}
 	if parent.lane != nil {

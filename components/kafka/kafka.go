@@ -40,7 +40,7 @@ type options struct {
 	Reset     string   `uri:"autoOffsetReset" enum:"earliest,latest" default:"latest" doc:"Where a new group starts."`
 	Assignors []string `uri:"partitionAssignor" doc:"How the group shares partitions, in order of preference: range, roundrobin, sticky, cooperative-sticky, or Java's class names. The default is cooperative-sticky."`
 	Instance  string   `uri:"groupInstanceId" doc:"Makes this a static member, which keeps its partitions if it is back within sessionTimeoutMs. Each instance needs its own."`
-	InFlight  int      `uri:"inFlight" min:"1" doc:"Records of one partition that may be unfinished at once. By default the partitions share 1,000, and each has 100 or more."`
+	InFlight  int      `uri:"inFlight" min:"1" doc:"Records of one partition that may be unfinished at once. By default the partitions share 2,000, and each has from 100 to 1,000."`
 	Key       string   `uri:"key" doc:"Key for every record sent, in place of the message's own."`
 	Acks      string   `uri:"requestRequiredAcks" enum:"all,-1" default:"all" doc:"Makes no difference: it is always all, since a weaker setting would lose records."`
 	Register  bool     `uri:"autoRegisterSchemas" alias:"additionalProperties.auto.register.schemas" doc:"Register the schemas of what is sent as TOPIC-value and TOPIC-key."`

@@ -40,7 +40,8 @@ func (c *component) toExchange(m *sarama.ConsumerMessage, lane string) *route.Ex
 	if !m.Timestamp.IsZero() {
 		ex.Headers.Add(TimestampHeader, m.Timestamp.UnixMilli())
 	}
-	ex.Origin.Position = lane + "/" + strconv.FormatInt(m.Offset, 10)
+	var digits [20]byte
+	ex.Origin.Position = lane + "/" + string(strconv.AppendInt(digits[:0], m.Offset, 10))
 	ex.Origin.ID = ex.Origin.Position
 	return ex
 }

@@ -164,7 +164,7 @@ func shareOfWindow(session sarama.ConsumerGroupSession) int {
 	for _, partitions := range session.Claims() {
 		lanes += len(partitions)
 	}
-	return max(route.DefaultInFlight/max(lanes, 1), least)
+	return min(max(2*route.DefaultInFlight/max(lanes, 1), least), route.DefaultInFlight)
 }
 
 // close lets a lane finish for as long as its acknowledgements can count. Once the group has thrown

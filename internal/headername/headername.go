@@ -37,8 +37,12 @@ func Camel(name string) string {
 
 // Same reports whether two names mean one header.
 func Same(a, b string) bool {
-	a, b = Own(a), Own(b)
-	return len(a) == len(b) && strings.EqualFold(a, b)
+	if len(a) == len(b) { // the two names of a header never are
+		return strings.EqualFold(a, b)
+	} else if len(a) < len(b) {
+		a, b = b, a
+	}
+	return len(a) > len(prefix) && len(a)-len(b) <= len(prefix)-len("kafka.") && a[0]|0x20 == 'c' && strings.EqualFold(Own(a), b)
 }
 
 // Steers reports whether a header steers the engine, and so never crosses the wire.

@@ -50,6 +50,12 @@ func (t *tap) readsBody() bool {
 	return !set.Disabled && (len(t.redactors) > 0 || t.when != nil || set.When != nil || t.sampleBy != nil || t.messageID != nil)
 }
 
+// takesAllWhole reports whether each message gets a copy of its own size.
+func (t *tap) takesAllWhole() bool {
+	set := t.scope.TapSettings()
+	return !set.Disabled && !t.readsBody() && t.percent == 100 && set.Percent == nil && t.expires.IsZero() && t.mode != HeadersOnly
+}
+
 // Process decides whether the copy is to be sent, and if so redacts it.
 func (d *draft) Process(ctx context.Context, cp *route.Exchange) (err error) {
 	t := d.tap
@@ -114,7 +120,7 @@ func (d *draft) stamp() {
 	unsign(d.Exchange)
 	if d.stamped = true; d.tap.metadata != NoMetadata {
 		d.tap.sign(d.Exchange, d.captured)
-		d.Headers.Set(OriginalMessageIDHeader, d.messageID)
+		d.Headers.Add(OriginalMessageIDHeader, d.messageID)
 		if at := d.Origin.Position; at != "" && at != d.messageID && (d.tap.messageID != nil || d.Headers.Get(route.FileNameHeader) != any(d.messageID)) {
 			d.Headers.Set(SourcePositionHeader, at)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -35,11 +36,11 @@ func newDurable(t *tap, s *route.Scope, copies, stubs route.Processor) (route.Pr
 		// default ID is left out of it, since that changes when a tap is added above.
 		Name:     owner + "@" + t.info.Destination,
 		MaxBytes: t.spoolSize, Drop: t.whenFull == Drop, OnError: t.onError,
-		Steps: route.ProcessorFunc(func(ctx context.Context, cp *route.Exchange) error {
+		Steps: route.Internal(private.Key).Picking(func(_ context.Context, cp *route.Exchange) (route.Processor, error) {
 			if isStub(cp) {
-				return stubs.Process(ctx, cp)
+				return stubs, nil
 			}
-			return copies.Process(ctx, cp)
+			return copies, nil
 		}),
 		Found: t.ledger.arrive, Finished: d.finished,
 		Dropped: func(n int, cause error) {

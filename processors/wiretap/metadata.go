@@ -36,13 +36,17 @@ func isMetadata(header string) bool {
 // unsign drops what came under the metadata's names, but for a hop count. It speaks of another copy, or
 // is a sender's text, which redaction and encryption would take for the tap's and leave readable.
 func unsign(cp *route.Exchange) {
-	for _, name := range [...]string{IDHeader, SourceChannelHeader, CapturedAtHeader, OriginalMessageIDHeader, SourcePositionHeader, CopyIDHeader, StubHeader} {
-		cp.Headers.Delete(name)
-	}
-	cp.Headers = slices.DeleteFunc(cp.Headers, func(h route.Header) bool { return h.Name == HopsHeader && !isHopCount(h) })
+	cp.Headers = slices.DeleteFunc(cp.Headers, func(h route.Header) bool {
+		if h.Name == "" || h.Name[0]|0x20 != 't' { // which settles nearly every name
+			return false
+		}
+		return h.Name == HopsHeader && !isHopCount(h) || slices.ContainsFunc(signed[:], func(name string) bool { return strings.EqualFold(name, h.Name) })
+	})
 }
 
-// sign adds the metadata that has nothing of the message in it.
+var signed = [...]string{IDHeader, SourceChannelHeader, CapturedAtHeader, OriginalMessageIDHeader, SourcePositionHeader, CopyIDHeader, StubHeader}
+
+// sign adds the metadata that has nothing of the message in it, to a copy that has none.
 func (t *tap) sign(cp *route.Exchange, now time.Time) {
 	s := t.signature.Load()
 	if s == nil || s.millisecond != now.UnixMilli() || s.channel != cp.Origin.Channel {
@@ -51,9 +55,7 @@ func (t *tap) sign(cp *route.Exchange, now time.Time) {
 		}}
 		t.signature.Store(s)
 	}
-	for _, h := range s.headers {
-		cp.Headers.Set(h.Name, h.Value)
-	}
+	cp.Headers = append(cp.Headers, s.headers[:]...)
 }
 
 // A signature is the headers that the copies of one millisecond share.

@@ -102,6 +102,11 @@ func reach(observer route.Processor) route.Processor {
 
 // Process makes the copy and queues it. It fails only when the engine gives up a blocked message.
 func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
+	if t.delivery == BestEffort && t.takesAllWhole() && route.Internal(private.Key).Refuses(t.queue, ex) {
+		t.ledger.arrive(1) // an observer that hangs should not cost the main flow a copy that is dropped anyway
+		t.ledger.settle(dropped, errBufferFull)
+		return nil
+	}
 	cp, err := t.copy(ctx, ex)
 	if route.Abandoned(ctx, err) {
 		t.ledger.settle(dropped, nil)

@@ -21,11 +21,13 @@ type Relay[M any] struct {
 	// Work takes a message through its steps. It may return with the last send unanswered, and then answer must be
 	// called later. It is called after the context has ended too, so that it can account for the message.
 	Work func(m M, t *Turn, answer func(error)) (Unanswered, error)
-	// Done, if set, gets each message's result, while that still has its turn. It may wait only after an error.
+	// Done, if set, gets each message's result, while that still has its turn. After an answer that is no error, it
+	// keeps the other answers waiting.
 	Done func(M, error)
 
 	running  sync.WaitGroup
 	watch    sync.Once
+	unwatch  func() bool
 	answered batcher.Queue[*flight[M]]
 }
 
@@ -69,19 +71,33 @@ func (r *Relay[M]) Run() {
 			continue
 		}
 		r.watch.Do(r.awaitAnswers)
+		r.running.Add(1)
 		f.unanswered = unanswered
 		unanswered.Turn().Pass(true)
 		f.arrive()
 	}
 }
 
-// Wait waits for the goroutines that have taken over.
-func (r *Relay[M]) Wait() { r.running.Wait() }
+// Wait waits for the messages that Run has left unfinished. The relay is not used afterwards.
+func (r *Relay[M]) Wait() {
+	if r.running.Wait(); r.unwatch != nil {
+		r.unwatch()
+	}
+}
 
 func (f *flight[M]) makeWay() {
 	if f.relieved = f.working; f.relieved {
-		f.relay.running.Go(f.relay.Run)
+		f.relay.running.Go(func() { growStack(0); f.relay.Run() })
 	}
+}
+
+// growStack gives a new goroutine the stack that steps need. Growing it later, with their frames on it, takes a tenth of
+// a message's time.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [4 << 10]byte
+	return room[i]
 }
 
 func (f *flight[M]) answer(err error) {
@@ -109,14 +125,17 @@ func (r *Relay[M]) awaitAnswers() {
 		}
 	}
 	// A broker that hangs gives no answer. A message that joins the line after this never gets as far as a send.
-	context.AfterFunc(r.Context, func() {
+	r.unwatch = context.AfterFunc(r.Context, func() {
 		for _, owner := range r.Line.owners() {
-			owner.(*flight[M]).answer(r.Context.Err())
+			if f, ok := owner.(*flight[M]); ok && f.relay == r { // the splits of several messages share a line
+				f.answer(r.Context.Err())
+			}
 		}
 	})
 }
 
 func (f *flight[M]) resume() {
+	defer f.relay.running.Done()
 	err := f.unanswered.Resume(f.err)
 	for t := f.unanswered.Turn(); t != &f.Turn; t = t.outer {
 		t.End()

@@ -28,12 +28,23 @@ type Window struct {
 func (w *Window) TryAdmit(size int) (full <-chan struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stalls == 0 && (w.count == 0 || w.count < w.MaxCount && w.bytes+size <= w.MaxBytes) {
+	if w.fits(size) {
 		w.count++
 		w.bytes += size
 		return nil
 	}
 	return w.changed.Join()
+}
+
+// Fits reports whether there is room for a message now.
+func (w *Window) Fits(size int) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.fits(size)
+}
+
+func (w *Window) fits(size int) bool {
+	return w.stalls == 0 && (w.count == 0 || w.count < w.MaxCount && w.bytes+size <= w.MaxBytes)
 }
 
 // Admit waits for room for a message, until ctx ends or stop is closed.
