@@ -29,6 +29,8 @@ const roundTrip = 10 * time.Millisecond
 type broker struct {
 	bodies []string
 	jitter *rand.Rand // if set, answers take random times
+	// refusals counts how often a body is still to be refused by fake:out. The sink fake:hung never answers.
+	refusals map[string]int
 
 	mu    sync.Mutex
 	acked []string
@@ -58,11 +60,23 @@ func (b *broker) component() route.Component {
 			return sourceFunc(func(ctx context.Context, in *route.Intake) error { return b.read(ctx, in, o) }), nil
 		},
 		To: func(_ *route.Scope, o brokerOptions) (route.Processor, error) {
-			return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
-				return ex.Await(ctx, b.send(o.Name, ex.Text()))
-			}), nil
+			return sink{b, o.Name}, nil
 		},
 	})
+}
+
+type sink struct {
+	*broker
+	name string
+}
+
+func (s sink) Process(ctx context.Context, ex *route.Exchange) error { return ex.AwaitSend(ctx, s) }
+
+func (s sink) Send(_ context.Context, ex *route.Exchange, answer func(error)) error {
+	if s.name != "hung" {
+		s.queue(s.name, ex.Text(), answer)
+	}
+	return nil
 }
 
 func (b *broker) read(ctx context.Context, in *route.Intake, o brokerOptions) error {
@@ -87,15 +101,24 @@ func (b *broker) ack(body string) {
 }
 
 func (b *broker) send(name, body string) <-chan error {
+	result := make(chan error, 1)
+	b.queue(name, body, func(err error) { result <- err })
+	return result
+}
+
+func (b *broker) queue(name, body string, answer func(error)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.sent[name] = append(b.sent[name], body)
-	wait, answer := roundTrip, make(chan error, 1)
+	wait, err := roundTrip, error(nil)
+	if name == "out" && b.refusals[body] > 0 {
+		b.refusals[body], err = b.refusals[body]-1, errBroken
+	} else {
+		b.sent[name] = append(b.sent[name], body)
+	}
 	if b.jitter != nil {
 		wait = time.Duration(b.jitter.Int64N(int64(roundTrip)))
 	}
-	time.AfterFunc(wait, func() { answer <- nil })
-	return answer
+	time.AfterFunc(wait, func() { answer(err) })
 }
 
 func (b *broker) acks() []string {

@@ -49,7 +49,9 @@ func (internalAPI) Picking(pick func(context.Context, *Exchange) (Processor, err
 // next ends with a job that has no exchange. A part's last send waits on no goroutine.
 func (internalAPI) EachJob(ctx context.Context, parent *Exchange, next func() Job) {
 	own := timelimit.WithoutFailing(ctx)
-	each(ctx, parent, next, func(part Job, t *flow.Turn, answer func(error)) (flow.Unanswered, error) { return part.launch(own, t, answer) })
+	each(ctx, parent, next, func(part Job, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
+		return part.launch(own, t, answer)
+	})
 }
 
 // Refuses reports whether [Queue.Offer] has no room now for a copy of ex.

@@ -52,7 +52,7 @@ func rewindable(ctx context.Context, ex *Exchange, inner policy, p Processor, an
 	outer := ex.policy
 	defer func() { ex.policy = outer }()
 	var before *Exchange
-	if !inner.lastResort && (outer.lastResort || outer.handler != nil) {
+	if !inner.lastResort && (outer.lastResort || outer.handler != nil && outer.handler != (passUp{})) {
 		before = ex.Copy()
 	}
 	ex.policy = inner

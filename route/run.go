@@ -10,6 +10,7 @@ import (
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route/internal/host"
 	"github.com/sakia-go/sakia/route/internal/orphans"
 )
@@ -22,7 +23,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := e.mount(router, false, func(context.Context) {}); err != nil {
+	if err := e.mount(router, private.Driver == "router", func(context.Context) {}); err != nil {
 		return err
 	}
 	var running sync.WaitGroup

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -17,13 +18,17 @@ func TestLongForm(t *testing.T) {
 	}{
 		{kafkaPostgres, 2_000_000, 200}, {kafkaSQLite, 2_000_000, 200}, {rabbitPostgres, 500_000, 50}, {rabbitSQLite, 500_000, 50},
 	} {
-		t.Run(row.name, func(t *testing.T) {
-			r := row.rig(t)
-			// These reach past a group's session, a lease, and the clients' own time-outs.
-			r.holds = []time.Duration{time.Second, time.Second, 3 * time.Second, 3 * time.Second, 12 * time.Second, 40 * time.Second}
-			r.run(row.messages, row.faults, everyFault)
-			r.finish()
-			testenv.Check(t, r.check())
-		})
+		for _, driver := range []string{"lane", "router"} {
+			t.Run(row.name+"/"+driver, func(t *testing.T) {
+				r := row.rig(t)
+				r.binary = filepath.Join(t.TempDir(), "sakia")
+				testenv.Run(t, testenv.Root(), nil, "go", "build", "-o", r.binary, "-ldflags=-X github.com/sakia-go/sakia/internal/private.Driver="+driver, "./cmd/sakia")
+				// These reach past a group's session, a lease, and the clients' own time-outs.
+				r.holds = []time.Duration{time.Second, time.Second, 3 * time.Second, 3 * time.Second, 12 * time.Second, 40 * time.Second}
+				r.run(row.messages, row.faults, everyFault)
+				r.finish()
+				testenv.Check(t, r.check())
+			})
+		}
 	}
 }

@@ -22,7 +22,7 @@ import (
 
 // A message of the kind "large" grows past both brokers' limits, and one of the kind "poison" fails a step.
 // Both are redelivered, become dead letters, and miss their deadline. Every thousandth is delivered at its
-// third try, and is watched by the monitor too.
+// third try, and is watched by the monitor too. For the others the send is the last step, which no goroutine waits for.
 const routes = `
 - route:
     id: suite
@@ -39,8 +39,9 @@ const routes = `
         - wireTap: {id: WT, uri: "%s", delivery: durable, redact: pii}
         - setHeader: {name: amount, expr: int(body.amount)}
         - validate: {expr: 'body.n %% 1000 != 0 || body.kind != "" || headers.CamelRedeliveryCounter == 2'}
-        - to: "%s"
-        - filter: {expr: body.n %% 1000 == 0, steps: [setProperty: {name: delivered, constant: "true"}, to: "direct:watch"]}
+        - choice:
+            when: [{expr: body.n %% 1000 == 0, steps: [to: "%[4]s", setProperty: {name: delivered, constant: "true"}, to: "direct:watch"]}]
+            otherwise: {steps: [to: "%[4]s"]}
 - from:
     uri: direct:watch
     steps:

@@ -6,3 +6,7 @@ type Access struct{ _ struct{} }
 
 // Key is the argument.
 var Key Access
+
+// Driver is "router" in the runner that the fault suite links to test that driver. Every route is then on Watermill's
+// Router, as one with middleware is.
+var Driver string
