@@ -1,7 +1,6 @@
 package archive_test
 
 import (
-	"database/sql"
 	"flag"
 	"fmt"
 	"slices"
@@ -19,32 +18,27 @@ import (
 	"github.com/sakia-go/sakia/route/state/sqlite"
 )
 
-var entries = flag.Int("entries", 500_000, "the size of the benchmark's smaller store; the larger has ten times as many")
+var entries = flag.Int("entries", 5_000_000, "the size of the benchmark's larger store; the smaller has 100,000")
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var start = time.Date(2026, 4, 7, 0, 0, 0, 0, time.UTC)
 
-// open returns an empty store, and plain SQL on its database.
-func open(t testing.TB, database string) (store *archive.Store, execute func(script string)) {
+// open returns an empty store.
+func open(t testing.TB, database string) *archive.Store {
 	var s state.Store
-	if dir := t.TempDir(); database == "sqlite" {
-		s, execute = testenv.Must(sqlite.Open(t.Context(), dir)), func(script string) {
-			db := testenv.Must(sql.Open("sqlite", dir+"/state.db"))
-			defer db.Close()
-			testenv.Must(db.Exec(script))
-		}
+	if database == "sqlite" {
+		s = testenv.Must(sqlite.Open(t.Context(), t.TempDir()))
 	} else {
-		url := testenv.Postgres(t)
-		s, execute = testenv.Must(postgres.Open(t.Context(), url)), func(script string) { testenv.SQL(t, url, script)() }
+		s = testenv.Must(postgres.Open(t.Context(), testenv.Postgres(t)))
 	}
 	t.Cleanup(func() { _ = s.Close() })
-	return testenv.Must(archive.Open(s, "audit", "")), execute
+	return testenv.Must(archive.Open(s, "audit", ""))
 }
 
 func onEach(t *testing.T, test func(*testing.T, *archive.Store)) {
 	for _, database := range []string{"sqlite", "postgres"} {
-		t.Run(database, func(t *testing.T) { s, _ := open(t, database); test(t, s) })
+		t.Run(database, func(t *testing.T) { test(t, open(t, database)) })
 	}
 }
 
@@ -55,10 +49,7 @@ func add(t testing.TB, s *archive.Store, from, until int) {
 		ex := route.NewExchange(fmt.Appendf(nil, `{"n":%d}`, n))
 		ex.Headers = route.Headers{{Name: "tap_copy_id", Value: fmt.Sprint("C-", n)}, {Name: "tap_original_message_id", Value: fmt.Sprint("M-", n)}}
 		row := testenv.Must(s.Row(ex, start.Add(time.Duration(n)*time.Second), false))
-		if until-from > 100_000 { // an index takes far less time to fill in order, and no query uses this one
-			row.Copy = fmt.Appendf(nil, "%016d", n)
-		}
-		if rows = append(rows, row); len(rows) == 500 || n == until-1 {
+		if rows = append(rows, row); len(rows) == 2000 || n == until-1 {
 			if err := s.Append(t.Context(), rows); err != nil {
 				t.Error(err)
 				return
@@ -94,8 +85,26 @@ func TestRepeatsFromSeveralWritersAreStoredOnce(t *testing.T) {
 	})
 }
 
+// SQLite moves a part of its recent hashes to the older ones with every 512th entry.
+func TestOldAndRecentEntriesAreFoundAndNotRepeated(t *testing.T) {
+	const count = 3000
+	s := open(t, "sqlite")
+	add(t, s, 0, count)
+	add(t, s, 0, count)
+	for n := range count {
+		if id := fmt.Sprint("M-", n); !slices.Equal(found(t, s, archive.Selection{MessageID: id}), []string{id}) {
+			t.Fatalf("%s is not found once", id)
+		}
+	}
+	testenv.Must(s.Expire(t.Context(), start.Add(count*time.Second), 0))
+	add(t, s, 0, count)
+	if n := len(found(t, s, archive.Selection{})); n != count {
+		t.Errorf("%d entries after those that had expired came again, want %d", n, count)
+	}
+}
+
 func TestMessagesThatOnlyLookAlikeAreNoRepeats(t *testing.T) {
-	s, _ := open(t, "sqlite")
+	s := open(t, "sqlite")
 	for _, position := range []string{"lab/0/1", "lab/0/2", "lab/0/1"} {
 		ex := route.NewExchange([]byte("the same"))
 		ex.Origin = route.Origin{Channel: "lab", Position: position, ID: position}
@@ -125,31 +134,24 @@ func TestRetentionLeavesAStoreThatVerifiesAndAHoldStopsIt(t *testing.T) {
 	})
 }
 
-// BenchmarkQuery asks a store and one of ten times its size in turn, and reports the ratio of their times.
-func BenchmarkQuery(b *testing.B) {
+// BenchmarkGrowth asks a small store and a large one in turn, and then writes to them in turn. It reports the ratio of
+// their times. Run it with -benchtime 20x, which adds 40,000 entries.
+func BenchmarkGrowth(b *testing.B) {
 	second := func(n int) time.Time { return start.Add(time.Duration(n) * time.Second) }
 	for _, database := range []string{"sqlite", "postgres"} {
 		b.Run(database, func(b *testing.B) {
-			sizes, stores := []int{*entries, 10 * *entries}, make([]*archive.Store, 2)
+			sizes, stores := []int{100_000, *entries}, make([]*archive.Store, 2)
 			for i, size := range sizes {
-				var execute func(string)
-				stores[i], execute = open(b, database)
-				execute("DROP INDEX sakia_messages_by_id") // and made again at the end, which saves most of the filling
+				stores[i] = open(b, database)
 				add(b, stores[i], 0, size)
-				execute("CREATE INDEX sakia_messages_by_id ON sakia_messages (message_id)")
 			}
-			for want, around := range map[int]func(int) archive.Selection{
-				3600: func(n int) archive.Selection { return archive.Selection{Since: second(n), Until: second(n + 3600)} },
-				1:    func(n int) archive.Selection { return archive.Selection{MessageID: fmt.Sprint("M-", n)} },
-			} {
-				b.Run(map[int]string{3600: "hour", 1: "id"}[want], func(b *testing.B) {
+			compare := func(name string, job func(b *testing.B, store, somewhere int)) {
+				b.Run(name, func(b *testing.B) {
 					var spent [2]time.Duration
 					for n := 0; b.Loop(); n += 1_000_003 {
-						for i, s := range stores {
+						for i := range stores {
 							began := time.Now()
-							if got := len(found(b, s, around(n%(sizes[i]-3600)))); got != want {
-								b.Fatalf("%d entries, want %d", got, want)
-							}
+							job(b, i, n%(sizes[i]-3600))
 							spent[i] += time.Since(began)
 						}
 					}
@@ -157,6 +159,16 @@ func BenchmarkQuery(b *testing.B) {
 					b.ReportMetric(float64(spent[1])/float64(spent[0]), "large/small")
 				})
 			}
+			ask := func(b *testing.B, store, want int, sel archive.Selection) {
+				if got := len(found(b, stores[store], sel)); got != want {
+					b.Fatalf("%d entries, want %d", got, want)
+				}
+			}
+			compare("hour", func(b *testing.B, i, n int) {
+				ask(b, i, 3600, archive.Selection{Since: second(n), Until: second(n + 3600)})
+			})
+			compare("id", func(b *testing.B, i, n int) { ask(b, i, 1, archive.Selection{MessageID: fmt.Sprint("M-", n)}) })
+			compare("write", func(b *testing.B, i, _ int) { add(b, stores[i], sizes[i], sizes[i]+2000); sizes[i] += 2000 })
 		})
 	}
 }

@@ -26,14 +26,43 @@ const fileName = "state.db"
 
 var dialect = sqlstore.Dialect{
 	Serial: "INTEGER PRIMARY KEY AUTOINCREMENT", Bytes: "BLOB", Now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+	Tune: map[int]string{3: hashes}, ByID: "sakia_by_id", ByCopy: "sakia_by_copy",
+	Inserts: 25, // its time for a statement grows with the square of the parameters
 }
+
+// hashes takes the place of the indexes on a message store's two hashes, in which each new entry would rewrite a page of
+// its own. New hashes gather in a part that stays small. Every 512th entry settles those with one first byte, which are
+// neighbours among the old ones, and so share pages.
+const hashes = `
+CREATE TABLE sakia_hashes (settled INT, hash BLOB, store INT, seq INT, PRIMARY KEY (settled, hash, store, seq)) WITHOUT ROWID;
+INSERT OR IGNORE INTO sakia_hashes
+	SELECT 1, message_id, store, seq FROM sakia_messages UNION ALL SELECT 1, copy, store, seq FROM sakia_messages ORDER BY 2;
+DROP INDEX sakia_messages_by_id;
+DROP INDEX sakia_messages_by_copy;
+CREATE TRIGGER sakia_hashes_add AFTER INSERT ON sakia_messages BEGIN
+	INSERT OR IGNORE INTO sakia_hashes VALUES (0, NEW.message_id, NEW.store, NEW.seq), (0, NEW.copy, NEW.store, NEW.seq);
+END;
+CREATE TRIGGER sakia_hashes_settle AFTER INSERT ON sakia_messages WHEN NEW.seq % 512 = 0 BEGIN
+	UPDATE OR REPLACE sakia_hashes SET settled = 1 WHERE settled = 0
+		AND hash BETWEEN unhex(printf('%02x', NEW.seq / 512 % 256)) AND unhex(printf('%02xffffffff', NEW.seq / 512 % 256));
+END;
+CREATE TRIGGER sakia_hashes_remove AFTER DELETE ON sakia_messages BEGIN
+	DELETE FROM sakia_hashes WHERE settled IN (0, 1) AND hash IN (OLD.message_id, OLD.copy) AND store = OLD.store AND seq = OLD.seq;
+END;
+CREATE VIEW sakia_by_id AS SELECT hash AS message_id, store, seq, time, channel, tap
+	FROM sakia_hashes CROSS JOIN sakia_messages m USING (store, seq) WHERE settled IN (0, 1) AND m.message_id = hash;
+CREATE VIEW sakia_by_copy AS SELECT hash AS copy, store
+	FROM sakia_hashes CROSS JOIN sakia_messages m USING (store, seq) WHERE settled IN (0, 1) AND m.copy = hash;`
 
 // The page size and auto_vacuum, which returns freed pages to the disk, must precede the first table.
 const creation = `PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL`
 
 var settings = url.Values{
 	"mode": {"rw"}, "_txlock": {"immediate"},
-	"_pragma": {"busy_timeout(2000)", "synchronous(FULL)", "wal_autocheckpoint(256)", "journal_size_limit(4194304)", "secure_delete(FAST)"},
+	"_pragma": {
+		"busy_timeout(2000)", "synchronous(FULL)", "wal_autocheckpoint(256)", "journal_size_limit(4194304)", "secure_delete(FAST)",
+		"cache_size(-12288)", "temp_store(MEMORY)", // or one commit to a message store writes the same pages many times over
+	},
 }
 
 type store struct {

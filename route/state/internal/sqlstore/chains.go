@@ -64,10 +64,10 @@ func (s *Store) Extend(ctx context.Context, chain string, rows []state.Row, link
 	defer cancel()
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		id, head, err := lockChain(ctx, tx, chain)
-		for rows := range slices.Chunk(rows, page) {
+		for rows := range slices.Chunk(rows, s.dialect.Inserts) {
 			var known map[string]bool
 			if err == nil {
-				known, err = copiesAmong(ctx, tx, id, rows)
+				known, err = s.copiesAmong(ctx, tx, id, rows)
 			}
 			if err != nil {
 				return err
@@ -93,14 +93,14 @@ func (s *Store) Extend(ctx context.Context, chain string, rows []state.Row, link
 	})
 }
 
-func copiesAmong(ctx context.Context, tx *sql.Tx, id int64, rows []state.Row) (map[string]bool, error) {
+func (s *Store) copiesAmong(ctx context.Context, tx *sql.Tx, id int64, rows []state.Row) (map[string]bool, error) {
 	var query statement
 	copies, known := make([][]byte, len(rows)), map[string]bool{}
 	for i, r := range rows {
 		copies[i] = r.Copy
 	}
 	// The + 0 keeps a planner with no statistics from walking the whole chain by its primary key.
-	query.add("SELECT copy FROM sakia_messages WHERE store + 0 = ? AND copy IN ", id)
+	query.add("SELECT copy FROM "+s.dialect.ByCopy+" WHERE store + 0 = ? AND copy IN ", id)
 	addList(&query, copies)
 	found, err := tx.QueryContext(ctx, query.String(), query.args...)
 	return known, each(found, err, func(found *sql.Rows) error {
@@ -144,14 +144,14 @@ const ofChain = "store = (SELECT id FROM sakia_stores WHERE name = ?)"
 // the planner to use the primary key have 0 added.
 func (s *Store) numbers(ctx context.Context, chain string, f state.Filter, limit int) (all []int64, err error) {
 	var query statement
-	store, seq := ofChain, "seq"
+	table, store, seq := "sakia_messages", ofChain, "seq"
 	if f.MessageID != nil {
-		store = strings.Replace(ofChain, "store", "store + 0", 1)
+		table, store = s.dialect.ByID, strings.Replace(ofChain, "store", "store + 0", 1)
 	}
 	if f.MessageID != nil || f.Since != 0 || f.Until != 0 {
 		seq = "seq + 0"
 	}
-	query.add(fmt.Sprintf("SELECT seq FROM sakia_messages WHERE %s AND %s > ?", store, seq), chain, f.After)
+	query.add(fmt.Sprintf("SELECT seq FROM %s WHERE %s AND %s > ?", table, store, seq), chain, f.After)
 	for _, c := range []struct {
 		given bool
 		test  string

@@ -19,6 +19,10 @@ type Dialect struct {
 	Begin string
 	// Tune has statements to run after a migration, by the version that it leads to.
 	Tune map[int]string
+	// ByID and ByCopy name what has the rows of sakia_messages, and finds them quickly by their message_id and copy.
+	ByID, ByCopy string
+	// Inserts is how many of those rows one statement adds.
+	Inserts int
 }
 
 // migrations lead from each version of the schema to the next. One that has been released is never
@@ -42,11 +46,12 @@ CREATE TABLE sakia_messages (
 CREATE INDEX sakia_messages_by_time ON sakia_messages (store, time, seq);
 CREATE INDEX sakia_messages_by_id ON sakia_messages (message_id);
 CREATE INDEX sakia_messages_by_copy ON sakia_messages (copy)`,
+	`SELECT 1`, // only SQLite's differs
 }
 
 // Open brings the schema of db up to date, and returns the store in it.
 func Open(ctx context.Context, db *sql.DB, d Dialect) (*Store, error) {
-	s := &Store{db: db, now: d.Now, begin: d.Begin}
+	s := &Store{db: db, dialect: d}
 	// A store that is up to date opens without a write, and so on a full disk too.
 	if version, err := schemaVersion(ctx, db.QueryRowContext); err == nil && version == len(migrations) {
 		return s, nil

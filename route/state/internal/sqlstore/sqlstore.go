@@ -11,8 +11,8 @@ import (
 
 // Store implements [state.Store].
 type Store struct {
-	db         *sql.DB
-	now, begin string
+	db      *sql.DB
+	dialect Dialect
 }
 
 // within bounds a call that moves so many bytes, since a connection that has stalled gives no error.
@@ -52,8 +52,8 @@ func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
 	if err != nil {
 		return err
 	}
-	if s.begin != "" {
-		_, err = tx.ExecContext(ctx, s.begin)
+	if s.dialect.Begin != "" {
+		_, err = tx.ExecContext(ctx, s.dialect.Begin)
 	}
 	if err == nil {
 		err = work(tx)

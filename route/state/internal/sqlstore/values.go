@@ -19,7 +19,7 @@ func (s *Store) Get(ctx context.Context, k state.Key) ([]byte, error) {
 	ctx, cancel := within(ctx, 0)
 	defer cancel()
 	var data []byte
-	err := s.db.QueryRowContext(ctx, `SELECT data FROM sakia_values WHERE space = $1 AND id = $2 AND (expires IS NULL OR expires > `+s.now+`)`,
+	err := s.db.QueryRowContext(ctx, `SELECT data FROM sakia_values WHERE space = $1 AND id = $2 AND (expires IS NULL OR expires > `+s.dialect.Now+`)`,
 		k.Space, blob(k.ID)).Scan(&data)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
@@ -38,7 +38,7 @@ func (s *Store) GetAll(ctx context.Context, space string, ids []string) (map[str
 			blobs[i] = blob(id)
 		}
 		var query statement
-		query.add(`SELECT id, data FROM sakia_values WHERE space = ? AND (expires IS NULL OR expires > `+s.now+`) AND id IN `, space)
+		query.add(`SELECT id, data FROM sakia_values WHERE space = ? AND (expires IS NULL OR expires > `+s.dialect.Now+`) AND id IN `, space)
 		addList(&query, blobs)
 		rows, err := s.db.QueryContext(ctx, query.String(), query.args...)
 		if err := each(rows, err, func(rows *sql.Rows) error {
@@ -62,10 +62,10 @@ func (s *Store) upsert(replace string, values ...state.Value) *statement {
 		if i > 0 {
 			insert.add(", ")
 		}
-		insert.add(`(?, ?, ?, `+s.now+` + CAST(? AS BIGINT))`, v.Space, blob(v.ID), blob(v.Data), sql.Null[int64]{V: v.Lifetime.Milliseconds(), Valid: v.Lifetime != 0})
+		insert.add(`(?, ?, ?, `+s.dialect.Now+` + CAST(? AS BIGINT))`, v.Space, blob(v.ID), blob(v.Data), sql.Null[int64]{V: v.Lifetime.Milliseconds(), Valid: v.Lifetime != 0})
 	}
 	insert.add(` ON CONFLICT (space, id) DO UPDATE SET data = excluded.data, expires = excluded.expires
-		WHERE sakia_values.expires <= ` + s.now + ` OR ` + replace)
+		WHERE sakia_values.expires <= ` + s.dialect.Now + ` OR ` + replace)
 	return &insert
 }
 
@@ -86,8 +86,8 @@ func (s *Store) writeValues(ctx context.Context, tx *sql.Tx, b state.Batch) erro
 	}
 	// Each write clears away more than it adds, so expired values need no job of their own. The order keeps
 	// a planner with no statistics from reading the whole table.
-	_, err := tx.ExecContext(ctx, `DELETE FROM sakia_values WHERE expires <= `+s.now+` AND (space, id) IN
-		(SELECT space, id FROM sakia_values WHERE expires <= `+s.now+` ORDER BY expires LIMIT $1)`, 2*len(b.Put))
+	_, err := tx.ExecContext(ctx, `DELETE FROM sakia_values WHERE expires <= `+s.dialect.Now+` AND (space, id) IN
+		(SELECT space, id FROM sakia_values WHERE expires <= `+s.dialect.Now+` ORDER BY expires LIMIT $1)`, 2*len(b.Put))
 	return err
 }
 
