@@ -149,7 +149,8 @@ func (s Splitter) parts(ctx context.Context, ex *route.Exchange) iter.Seq2[any, 
 		return failing(err)
 	}
 	// Cutting JSON at its commas would send on fragments that look like a success.
-	if text, ok := java.Of(v).(string); ok && jsondoc.IsContainer(text) && s.Delimiter == "" {
+	v = java.Of(v)
+	if text, ok := v.(string); ok && jsondoc.IsContainer(text) && s.Delimiter == "" {
 		if v, err = jsondoc.Parse(textio.Valid(text), ex.Limits().Depth); err != nil {
 			return failing(java.Raise(java.JSONParse, fmt.Errorf("the value to split: %w", err)))
 		}

@@ -53,6 +53,24 @@ func IsContainer(text string) bool {
 	return text != "" && (text[0] == '{' || text[0] == '[')
 }
 
+// Room returns an index with room for another element, given that it covers done of total bytes. For a large text it
+// grows in a few steps to about what is needed. append would leave four times that behind as garbage.
+func Room[T any](index []T, done, total int) []T {
+	if len(index) < cap(index) {
+		return index
+	}
+	return grow(index, done, total)
+}
+
+func grow[T any](index []T, done, total int) []T {
+	const step = 8 // the start of a text may be denser than the rest
+	size := int(1.02 * float64(len(index)) * float64(total) / float64(done+1))
+	for size/step > 2*len(index) {
+		size /= step
+	}
+	return append(make([]T, 0, max(size, len(index)+len(index)/2+16)), index...)
+}
+
 type parser struct {
 	document
 	at, maxDepth int
@@ -62,7 +80,7 @@ type parser struct {
 // which is faster than building it and then copying it there.
 func (p *parser) value(member bool, depth int) (err error) {
 	index := len(p.nodes)
-	p.nodes = append(p.nodes, node{})
+	p.nodes = append(Room(p.nodes, p.at, len(p.text)), node{})
 	n := &p.nodes[index]
 	if n.keyStart = int32(p.at); member {
 		if err := p.key(n); err != nil {

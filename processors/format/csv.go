@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/internal/textio"
@@ -57,13 +58,16 @@ func (c CSV) Unmarshal(_ context.Context, ex *route.Exchange) error {
 		return err
 	}
 	defer body.Close()
-	var rows []string
+	list := []byte{'['}
 	for row, err := range c.rows(body) {
-		if rows = append(rows, route.Text(row)); err != nil {
+		if err != nil {
 			return err
+		} else if len(list) > 1 {
+			list = append(list, ',')
 		}
+		list = append(list, route.Text(row)...)
 	}
-	return ex.SetValue(route.JSON("[" + strings.Join(rows, ",") + "]"))
+	return ex.SetValue(route.JSON(frozen.String(append(list, ']'))))
 }
 
 func (c CSV) rows(body io.Reader) iter.Seq2[any, error] {

@@ -11,29 +11,30 @@ import (
 // an entry too, so that a search costs the same however many there are.
 type phrases struct {
 	entries map[uint64]phrase
-	firsts  [16]uint64 // a filter on first words, which spares most words the map
+	tokens  map[uint64]string // the pseudonyms of those that do not get the mask
+	firsts  [16]uint64        // a filter on first words, which spares most words the map
 }
 
 type phrase struct {
-	whole  bool   // a value ends here
-	strong bool   // it is too particular to recur by chance
-	token  string // its pseudonym, or "" for the mask
+	whole  bool // a value ends here
+	strong bool // it is too particular to recur by chance
 }
 
 func (p *phrases) reset() {
 	if p.firsts = [16]uint64{}; len(p.entries) > 256 {
-		p.entries = nil // clearing a large map costs its size, for ever after
+		p.entries, p.tokens = nil, nil // clearing a large map costs its size, for ever after
 	}
 	clear(p.entries)
+	clear(p.tokens)
 }
 
 func (p *phrases) mayStart(hash uint64) bool { return p.firsts[hash>>60]&(1<<(hash>>54&63)) != 0 }
 
 func chain(before, next uint64) uint64 { return (before*hashPrime + 1) ^ next }
 
-func (p *phrases) add(words []word, ph phrase) {
+func (p *phrases) add(words []word, strong bool, token string) {
 	if p.entries == nil {
-		p.entries = map[uint64]phrase{}
+		p.entries, p.tokens = map[uint64]phrase{}, map[uint64]string{}
 	}
 	key := words[0].hash
 	p.firsts[key>>60] |= 1 << (key >> 54 & 63)
@@ -43,8 +44,9 @@ func (p *phrases) add(words []word, ph phrase) {
 		}
 		key = chain(key, w.hash)
 	}
-	ph.whole, ph.token = true, cmp.Or(ph.token, p.entries[key].token)
-	p.entries[key] = ph
+	if p.entries[key] = (phrase{true, strong}); token != "" {
+		p.tokens[key] = token
+	}
 }
 
 // titles are the words in a name that are not the name.
@@ -65,18 +67,18 @@ func (m *message) learnValue(value string, how learning, token string) {
 	if how == learnWords {
 		for i, w := range words {
 			if part := value[w.start:w.end]; utf8.RuneCountInString(part) > 1 && !isDigit(part[0]) && !isTitle(part) {
-				m.learned.add(words[i:i+1], phrase{})
+				m.learned.add(words[i:i+1], false, "")
 			}
 		}
 		if len(words) > 1 && value[0] >= utf8.RuneSelf { // a name in Chinese is several words
-			m.learned.add(words, phrase{})
+			m.learned.add(words, false, "")
 		}
 		return
 	}
 	if len(value) < shortestLearned {
 		return
 	}
-	m.learned.add(words, phrase{strong: digits >= 6 || digits > 0 && len(value) >= 7, token: token})
+	m.learned.add(words, digits >= 6 || digits > 0 && len(value) >= 7, token)
 	if digits >= 7 && len(words) > 1 { // a number also recurs without its separators
 		joined := strings.Map(func(r rune) rune {
 			if r < utf8.RuneSelf && isAlphanumeric(byte(r)) {
@@ -84,7 +86,7 @@ func (m *message) learnValue(value string, how learning, token string) {
 			}
 			return -1
 		}, value)
-		m.learned.add(m.splitWords(joined), phrase{strong: true, token: token})
+		m.learned.add(m.splitWords(joined), true, token)
 	}
 }
 
@@ -137,7 +139,7 @@ func (m *message) findLearned(text string, c class) (found []match) {
 		for j := i; ; {
 			ph, ok := m.learned.entries[key]
 			if ph.whole && (ph.strong || c != fixed && !withinNumber(text, first.start, words[j].end)) {
-				found = append(found, match{first.start, words[j].end, ph.token, seenBefore})
+				found = append(found, match{first.start, words[j].end, m.learned.tokens[key], seenBefore})
 			}
 			if j++; !ok || j == len(words) {
 				break

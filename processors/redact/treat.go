@@ -3,6 +3,8 @@ package redact
 import (
 	"strings"
 	"unicode"
+
+	"github.com/sakia-go/sakia/internal/jsondoc"
 )
 
 // A class says how much a value that stays is trusted. It is heeded when the tree is finished.
@@ -72,7 +74,7 @@ func (n *node) settled() bool { return n.fate != stays || n.class >= toYear }
 
 func (t *tree) setFate(i int32, f fate, text string, r *rule) {
 	t.nodes[i].fate, t.nodes[i].edit = f, int32(len(t.edits))
-	t.edits = append(t.edits, edit{text: text, rule: r})
+	t.edits = append(jsondoc.Room(t.edits, int(i), len(t.nodes)), edit{text: text, rule: r})
 }
 
 // pin keeps the profile from removing node i along with something that encloses it.

@@ -2,8 +2,9 @@ package redact
 
 import (
 	"iter"
-	"slices"
 	"strings"
+
+	"github.com/sakia-go/sakia/internal/jsondoc"
 )
 
 // A tree is a document of any format, as spans of its text. A reader builds it, a guide says what
@@ -91,10 +92,7 @@ func (m *message) newTree(text string) *tree {
 // add appends a node that spans from to to, and returns its index. One with children must be closed.
 func (t *tree) add(parent int32, k kind, from, to int) int32 {
 	i := int32(len(t.nodes))
-	if len(t.nodes) == cap(t.nodes) {
-		t.nodes = slices.Grow(t.nodes, len(t.nodes)) // append grows a long slice in small steps, and copies it each time
-	}
-	t.nodes = append(t.nodes, node{kind: k, parent: parent, next: i + 1, from: int32(from), to: int32(to), start: int32(from), end: int32(to)})
+	t.nodes = append(jsondoc.Room(t.nodes, from, len(t.text)), node{kind: k, parent: parent, next: i + 1, from: int32(from), to: int32(to), start: int32(from), end: int32(to)})
 	return i
 }
 
