@@ -3,20 +3,29 @@ package runner_test
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/route/state"
+	"github.com/sakia-go/sakia/route/state/postgres"
+	"github.com/sakia-go/sakia/route/state/sqlite"
 )
 
 // onFrozen runs a test in a copy of a sample, on each database. A sample was written by the first Sakia
 // that had its version, and is never made again.
 func onFrozen(t *testing.T, sample string, test func(t *testing.T, database, state string)) {
-	for _, database := range []string{"sqlite", "postgres"} {
+	databases := []string{"sqlite", "postgres"}
+	if sample == "state-v3" {
+		databases = databases[:1] // that version changed nothing in PostgreSQL
+	}
+	for _, database := range databases {
 		t.Run(database, func(t *testing.T) {
 			t.Chdir(t.TempDir())
 			testenv.Check(t, os.CopyFS(".", os.DirFS(testenv.Root("cmd/runner/testdata", sample))))
@@ -73,4 +82,33 @@ func TestStateOfVersion2OpensWhole(t *testing.T) {
 		}
 		expectRun(t, "", "store verify audit --key seal.pub --seals "+database+"-seals"+state, 0, `1 to 7 are whole\nseals cover them up to entry 5`)
 	})
+}
+
+// Version 3 has the store of version 2, whose hashes the migration has settled, and two entries whose hashes are new.
+func TestAStoreOfAnyVersionFindsItsEntriesAndKnowsARepeat(t *testing.T) {
+	for sample, entries := range map[string]int{"state-v2": 5, "state-v3": 7} {
+		t.Run(sample, func(t *testing.T) {
+			onFrozen(t, sample, func(t *testing.T, database, flag string) {
+				open := map[string]func(context.Context, string) (state.Store, error){"sqlite": sqlite.Open, "postgres": postgres.Open}[database]
+				store := testenv.Must(open(t.Context(), strings.TrimPrefix(flag, " --state ")))
+				defer store.Close()
+				rows := func(f state.Filter) (all []state.Row) {
+					for row, err := range store.Rows(t.Context(), "audit", f) {
+						all = append(all, testenv.Must(row, err))
+					}
+					return all
+				}
+				before := rows(state.Filter{})
+				for _, row := range before {
+					if !slices.ContainsFunc(rows(state.Filter{MessageID: row.MessageID}), func(found state.Row) bool { return found.Seq == row.Seq }) {
+						t.Errorf("entry %d is not found by its message's ID", row.Seq)
+					}
+				}
+				testenv.Check(t, store.Extend(t.Context(), "audit", before, func([]byte, *state.Row) {}))
+				if after := rows(state.Filter{}); len(before) != entries || len(after) != entries {
+					t.Errorf("it has %d entries, and %d after they are repeated; want %d", len(before), len(after), entries)
+				}
+			})
+		})
+	}
 }

@@ -25,8 +25,8 @@ var dialect = sqlstore.Dialect{
 	Bytes:   "BYTEA",
 	Now:     "CAST(extract(epoch FROM statement_timestamp()) * 1000 AS BIGINT)",
 	Exclude: "SELECT pg_advisory_xact_lock(hashtext('sakia_schema'));",
+	ByID:    "sakia_messages", ByCopy: "sakia_messages", Inserts: 100,
 	// Entries mostly live for milliseconds, and compressing them would take longer than storing them.
-	ByID: "sakia_messages", ByCopy: "sakia_messages", Inserts: 100,
 	Tune: map[int]string{1: "ALTER TABLE sakia_entries ALTER data SET STORAGE EXTERNAL;"},
 	// A commit must be on disk whatever the server's default is. And an instance that has lost its
 	// network must not keep locks that the others need to take over its work.

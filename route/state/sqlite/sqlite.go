@@ -135,12 +135,16 @@ func open(ctx context.Context, dir string) (s *store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(1) // SQLite has one writer, and its own waiting for a turn is by sleeping
+	db.SetMaxOpenConns(1)                 // SQLite has one writer, and its own waiting for a turn is by sleeping
+	before := "PRAGMA temp_store = FILE;" // a migration may sort more than fits in memory
 	if s.file.Size() == 0 {
-		_, err = db.ExecContext(ctx, creation)
+		before += creation
+	}
+	if _, err = db.ExecContext(ctx, before); err == nil {
+		s.Store, err = sqlstore.Open(ctx, db, dialect)
 	}
 	if err == nil {
-		s.Store, err = sqlstore.Open(ctx, db, dialect)
+		_, err = db.ExecContext(ctx, "PRAGMA temp_store = MEMORY")
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", s.path, err), db.Close())

@@ -46,17 +46,21 @@ CREATE TABLE sakia_messages (
 CREATE INDEX sakia_messages_by_time ON sakia_messages (store, time, seq);
 CREATE INDEX sakia_messages_by_id ON sakia_messages (message_id);
 CREATE INDEX sakia_messages_by_copy ON sakia_messages (copy)`,
-	`SELECT 1`, // only SQLite's differs
+	``, // only SQLite's differs
 }
 
 // Open brings the schema of db up to date, and returns the store in it.
 func Open(ctx context.Context, db *sql.DB, d Dialect) (*Store, error) {
 	s := &Store{db: db, dialect: d}
+	steps := migrations
+	if last := len(steps); steps[last-1]+d.Tune[last] == "" {
+		steps = steps[:last-1] // so that the release before can still open this database
+	}
 	// A store that is up to date opens without a write, and so on a full disk too.
-	if version, err := schemaVersion(ctx, db.QueryRowContext); err == nil && version == len(migrations) {
+	if version, err := schemaVersion(ctx, db.QueryRowContext); err == nil && version == len(steps) {
 		return s, nil
 	}
-	return s, s.transact(ctx, func(tx *sql.Tx) error { return migrate(ctx, tx, d, migrations) })
+	return s, s.transact(ctx, func(tx *sql.Tx) error { return migrate(ctx, tx, d, steps) })
 }
 
 func schemaVersion(ctx context.Context, query func(context.Context, string, ...any) *sql.Row) (version int, err error) {
