@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/sakia-go/sakia/internal/batcher"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -100,8 +100,12 @@ func (s *source) subscribe(ctx context.Context, in *route.Intake, conn *amqp.Con
 		// The server's reply to the close follows the acknowledgements, so they have all arrived. The
 		// consumer is not cancelled first: a single active consumer's successor would overtake it.
 		defer ch.Close()
-		acknowledge, flush := acknowledgeTogether(ch, stream.save)
-		defer flush()
+		// One frame stands for all that was acknowledged during the last, since a lane acknowledges an unbroken prefix.
+		acks := batcher.Queue[uint64]{Send: func(tags []uint64) {
+			stream.save()
+			_ = ch.Ack(tags[len(tags)-1], true) // it fails only on a closed channel, which ends the source
+		}}
+		defer acks.Wait()
 		defer lane.Close(open)
 		var ended error
 		silence := stream.silence()
@@ -115,10 +119,10 @@ func (s *source) subscribe(ctx context.Context, in *route.Intake, conn *amqp.Con
 					if tag := d.DeliveryTag; !ok {
 						ended = errors.New("the subscription has ended: the connection was lost, the queue deleted, or a message held past the consumer timeout")
 					} else if offset, isNew := stream.take(&d); !isNew {
-						acknowledge(tag)
+						acks.Add(tag, 0)
 					} else {
 						silence = nil
-						return s.toExchange(&d), func() { stream.finish(offset); acknowledge(tag) }
+						return s.toExchange(&d), func() { stream.finish(offset); acks.Add(tag, 0) }
 					}
 				}
 			}
@@ -126,28 +130,4 @@ func (s *source) subscribe(ctx context.Context, in *route.Intake, conn *amqp.Con
 		})
 		return cmp.Or(ended, context.Cause(ctx), err)
 	}, nil
-}
-
-// acknowledgeTogether sends one frame for all that was acknowledged during the last. That is safe
-// since a lane acknowledges an unbroken prefix, in order. flush waits for the last frame.
-func acknowledgeTogether(ch *amqp.Channel, before func()) (acknowledge func(tag uint64), flush func()) {
-	var latest atomic.Uint64
-	wake, done := make(chan struct{}, 1), make(chan struct{})
-	go func() {
-		defer close(done)
-		var sent uint64
-		for range wake {
-			if tag := latest.Load(); tag > sent {
-				before()
-				_, sent = ch.Ack(tag, true), tag // it fails only on a closed channel, which the source notices
-			}
-		}
-	}()
-	return func(tag uint64) {
-		latest.Store(tag)
-		select {
-		case wake <- struct{}{}:
-		default:
-		}
-	}, func() { close(wake); <-done }
 }
