@@ -14,6 +14,10 @@ type (
 	Header = header.Header
 	// Headers keeps a message's headers in order, with repeats. Look-up ignores case.
 	Headers = header.Headers
+	// HiddenHeader is a header that expressions can read by its name, and that nothing else sees.
+	HiddenHeader = header.Hidden
+	// Origin says where a message entered the engine.
+	Origin = header.Origin
 	// URI names an endpoint, as in kafka:orders?groupId=billing.
 	URI = uri.URI
 	// URIOption is one option of a [URI], with its value decoded.
@@ -70,6 +74,10 @@ type (
 	Action = status.Action
 	// AuditEntry is something that an operator has done.
 	AuditEntry = status.AuditEntry
+	// Resend says what [Engine.Resend] sends again: a route's dead letters, or a tap's copies.
+	Resend = status.Resend
+	// Mistake is something wrong in a route's definition, with the file and line that it is in.
+	Mistake = status.Mistake
 	// Resent is the outcome of a [Resend].
 	Resent = status.Resent
 )

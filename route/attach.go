@@ -1,14 +1,14 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
@@ -48,38 +48,14 @@ type Attached struct {
 	Failures func() (n int64, last error)
 }
 
-// A failureCount watches the steps of a live tap.
-type failureCount struct {
-	mu   sync.Mutex
-	n    int64
-	last error
-}
-
-func (c *failureCount) watch(p Processor) Processor {
-	return ProcessorFunc(func(ctx context.Context, cp *Exchange) error {
-		err := Try(ctx, p, cp)
-		if err != nil && !Abandoned(ctx, err) {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.n, c.last = c.n+1, err
-		}
-		return err
-	})
-}
-
-func (c *failureCount) get() (int64, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.n, c.last
-}
-
 // Attach puts a best-effort tap on a running route of this process, until it expires, is disabled or
 // ctx ends. All that it costs the route is the copy: its condition and its redaction run beside.
 func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached, error) {
-	n, err := e.step(a.Target)
+	found, err := e.graph.Step(a.Target)
 	if err != nil {
 		return Attached{}, err
 	}
+	n := e.routes[found.Route.Number].nodes[found.Number]
 	info := TapInfo{ID: "live-" + strings.ToLower(rand.Text()[:6]), Owner: who, Destination: "the caller", Expires: time.Now().Add(a.For), When: a.When}
 	steps, err := a.steps(n.route.tools, &info)
 	if err == nil && a.To != "" {
@@ -92,10 +68,7 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 	if err != nil {
 		return Attached{}, errs.Invalid(err)
 	}
-	failures := &failureCount{}
-	for i := range steps {
-		steps[i].Processor = failures.watch(steps[i].Processor)
-	}
+	failures := countFailures(steps)
 	what := fmt.Sprintf("%s, %s, to %s, for %v", info.ID, exposure(a.Redact), info.Destination, a.For)
 	if a.When != "" {
 		what += ", when " + a.When
@@ -116,25 +89,24 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 		<-lasts.Done()
 		ended <- e.detach(n, t)
 	}()
-	return Attached{t.ID, ended, failures.get}, nil
+	return Attached{t.ID, ended, failures}, nil
 }
 
-func (e *Engine) step(target string) (*node, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	r, err := e.route(target)
-	if err == nil {
-		return r.nodes[0], nil
+// countFailures wraps the steps, and returns [Attached.Failures].
+func countFailures(steps []Step) func() (int64, error) {
+	var count atomic.Int64
+	var last atomic.Pointer[error]
+	for i, step := range steps {
+		steps[i].Processor = ProcessorFunc(func(ctx context.Context, cp *Exchange) error {
+			err := Try(ctx, step.Processor, cp)
+			if err != nil && !Abandoned(ctx, err) {
+				last.Store(&err)
+				count.Add(1)
+			}
+			return err
+		})
 	}
-	for _, r := range e.routes { // a route's ID and a step's name may each have a slash
-		name, ok := strings.CutPrefix(target, r.ID+"/")
-		if number, err := strconv.Atoi(name); ok && err == nil && number >= 0 && number < len(r.nodes) {
-			return r.nodes[number], nil
-		} else if ok {
-			return errs.Find("step", name, r.nodes, func(n *node) string { return n.Name })
-		}
-	}
-	return nil, err
+	return func() (int64, error) { return count.Load(), *cmp.Or(last.Load(), new(error)) }
 }
 
 func (a Attachment) steps(tools Tools, info *TapInfo) (steps []Step, err error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -83,8 +82,8 @@ func (e *Engine) prepare(c Command) (apply func(), err error) {
 		r, err := e.route(c.Target)
 		return func() { r.Gate.Set(c.Action == StopRoute) }, err
 	case DetourOn, DetourOff:
-		_, err := errs.Find("detour", c.Target, slices.Collect(maps.Keys(e.switches)), func(name string) string { return name })
-		return func() { e.switches[c.Target].Store(c.Action == DetourOn) }, err
+		on, err := e.graph.Detour(c.Target)
+		return func() { on.Store(c.Action == DetourOn) }, err
 	case EnableTap, DisableTap, FilterTap, SampleTap:
 		t, err := e.tap(c.Target)
 		if err != nil {
@@ -136,23 +135,11 @@ func (t *tap) prepare(c Command) (apply func(), err error) {
 // Switch returns the flag of a detour. Steps that give the same name share it, and the first decides
 // how it starts.
 func (s *Scope) Switch(name string, on bool) *atomic.Bool {
-	if s.node.Detour = name; s.engine.switches[name] == nil {
-		s.engine.switches[name] = new(atomic.Bool)
-		s.engine.switches[name].Store(on)
-	}
-	return s.engine.switches[name]
+	return s.engine.graph.AddDetour(&s.node.Node, name, on)
 }
 
 // Detours says of each whether it is on.
-func (e *Engine) Detours() map[string]bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	all := map[string]bool{}
-	for name, on := range e.switches {
-		all[name] = on.Load()
-	}
-	return all
-}
+func (e *Engine) Detours() map[string]bool { return e.graph.Detours() }
 
 // Engine returns the engine, for a component that controls it.
 func (s *Scope) Engine() *Engine { return s.engine }

@@ -140,13 +140,7 @@ func (s *sendStep) run(ctx context.Context, ex *Exchange, answer func(error)) er
 	}
 	switch patience := ex.policy.patience; {
 	case patience != 0 && !s.local:
-		brief, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		err := s.sink.Process(brief, ex)
-		if err != nil && brief.Err() != nil && ctx.Err() == nil {
-			err = fmt.Errorf("%s: %w within %v", s.uri, ErrNoAnswer, patience)
-		}
-		return classify(err)
+		return classify(errs.Within(ctx, patience, s.uri.String(), func(ctx context.Context) error { return s.sink.Process(ctx, ex) }))
 	case answer != nil && s.sender != nil && len(ex.unit.after) == 0 && ctx.Err() == nil:
 		if err := s.sender.Send(ctx, ex, answer); err != nil {
 			return classify(err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/route/internal/audit"
+	"github.com/sakia-go/sakia/route/internal/content"
 	"github.com/sakia-go/sakia/route/internal/envelope"
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/internal/graph"
@@ -15,7 +16,6 @@ import (
 	"github.com/sakia-go/sakia/route/internal/host"
 	"github.com/sakia-go/sakia/route/internal/spooler"
 	"github.com/sakia-go/sakia/route/internal/stuck"
-	"github.com/sakia-go/sakia/route/schema"
 	"github.com/sakia-go/sakia/route/state"
 )
 
@@ -24,16 +24,14 @@ import (
 type Engine struct {
 	host      *host.Host
 	main      *side
-	graph     graph.Graph
+	graph     *graph.Graph
 	stuck     stuck.List[*Exchange, Processor]
 	audit     *audit.Log
 	envelopes envelope.Sealer
 
 	components              map[string]Component
 	defaults                Defaults
-	finders                 []schema.Finder
-	registry                schema.Registry
-	readsRegistry           bool
+	schemas                 content.Schemas
 	follower                Follower
 	tracer                  Tracer
 	now                     func() time.Time
@@ -44,12 +42,10 @@ type Engine struct {
 
 	mu          sync.Mutex // guards the definitions below until the engine starts; then they are fixed
 	routes      []*runningRoute
-	routeIDs    map[string]string // to their places
-	taps        []*tap            // live ones come and go later too
+	taps        []*tap // live ones come and go later too
 	spools      map[string]*spooler.Spool[*Exchange]
 	groupStores []*groups.Store[*Exchange]
 	watches     []*graph.Watch
-	switches    map[string]*atomic.Bool
 	background  []func(context.Context)
 	checks      []func() error
 	mistakes    []error
@@ -72,14 +68,12 @@ func NewEngine(options ...Option) *Engine {
 		defaults:   func(string, string) string { return "" },
 		now:        time.Now,
 		limits:     defaultLimits,
-		routeIDs:   map[string]string{},
 		spools:     map[string]*spooler.Spool[*Exchange]{},
-		switches:   map[string]*atomic.Bool{},
 		stopped:    make(chan struct{}),
 	}
 	e.main = &side{Side: &host.Side{Host: e.host, Context: e.host.Work}}
 	e.host.ShutdownTimeout, e.envelopes.Side = DefaultShutdownTimeout, e.main.Side
-	e.graph.Lock, e.graph.Taps = &e.mu, e.graphTaps
+	e.graph = graph.New(&e.mu, e.graphTaps)
 	e.audit = audit.New(e.main.Side, e.carryOut)
 	for _, apply := range options {
 		apply(e)

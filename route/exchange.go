@@ -59,25 +59,6 @@ type frame struct {
 	policy  policy
 }
 
-// Origin says where a message entered the engine.
-type Origin struct {
-	// Channel is the topic, queue or folder.
-	Channel string
-	// Lane names the ordered part of the channel, such as a partition.
-	Lane string
-	// ID is the sender's ID for the message, or else its position, or else random.
-	ID string
-	// Route is the first route that the message entered.
-	Route string
-	// Position tells the message from any other with the same ID, and is the same when it is
-	// delivered again. It holds nothing that a sender wrote, and is empty if the source has none.
-	Position string
-	// Time is when it entered.
-	Time time.Time
-	// Hops counts the taps that it has come through, if it is a copy.
-	Hops int
-}
-
 // NewExchange returns an exchange that owns body. A nil body is null, as in a Kafka tombstone.
 func NewExchange(body []byte) *Exchange {
 	return &Exchange{body: content.OfBytes(body)}
@@ -99,20 +80,13 @@ func (ex *Exchange) Copy() *Exchange {
 	c := *ex
 	c.turn, c.Stopped, c.unit.after, c.failure = nil, false, nil, ex.failure.clone()
 	c.body = ex.body.Share()
-	c.properties, c.variables = cloneValues(ex.properties), cloneValues(ex.variables)
+	c.properties, c.variables = clone.Map(ex.properties), clone.Map(ex.variables)
 	// Room for the headers that a tap adds saves it an allocation.
 	c.Headers = append(make(Headers, 0, len(ex.Headers)+4), ex.Headers...)
 	for i := range c.Headers {
 		c.Headers[i].Value = clone.Value(c.Headers[i].Value)
 	}
 	return &c
-}
-
-func cloneValues(m map[string]any) map[string]any {
-	if len(m) == 0 {
-		return nil
-	}
-	return clone.Value(m).(map[string]any)
 }
 
 // Become gives ex the content of other, which must not be used afterwards, and its outcome: whether

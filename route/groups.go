@@ -101,9 +101,10 @@ func (g *GroupStore) ID() string { return g.store.Name }
 func (g *GroupStore) Process(ctx context.Context, ex *Exchange) error {
 	ex.Text() // a stream cannot be kept, and fails here
 	// The wait for results that are not getting on is here, and not under the lock, which saving needs.
-	if err := g.results.awaitRoom(ctx); err != nil {
+	if err := g.results.room.Admit(ctx, nil, 0); err != nil {
 		return err
 	}
+	g.results.room.Leave(0)
 	return g.store.Process(ctx, ex)
 }
 

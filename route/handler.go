@@ -54,7 +54,7 @@ func (e *Engine) mount(router *message.Router, all bool, onSubscribe func(contex
 			continue
 		}
 		in.out = make(chan *message.Message)
-		router.AddConsumerHandler(r.ID, in.route.channel(), subscriber{in, onSubscribe}, r.handle).AddMiddleware(r.middleware...)
+		router.AddConsumerHandler(r.ID, in.route.ChannelName(), subscriber{in, onSubscribe}, r.handle).AddMiddleware(r.middleware...)
 	}
 	return nil
 }

@@ -7,18 +7,6 @@ import (
 	"github.com/sakia-go/sakia/internal/headername"
 )
 
-// HiddenHeader is a header that expressions can read by its name, and that nothing else sees: no broker, store, dead
-// letter or copy of a tap. A request's credentials are such headers.
-type HiddenHeader struct {
-	Header
-	// Shown is what [Exchange.Headers] has under the name, if anything. Once a step changes that, its value counts instead.
-	Shown any
-	// Secret keeps the value from the log step and from error handlers too.
-	Secret bool
-	// Proxied says that it came as a header of an HTTP request, so that a proxy may pass it on.
-	Proxied bool
-}
-
 // Hide adds a hidden header, in the place of any other of its name.
 func (ex *Exchange) Hide(h HiddenHeader) {
 	ex.unhide(func(other HiddenHeader) bool { return headername.Same(other.Name, h.Name) })

@@ -119,7 +119,7 @@ func (internalAPI) Watch(s *Scope, status func() MonitorStatus, receipts bool) *
 }
 
 func (s *Scope) newWatch() *graph.Watch {
-	w := &graph.Watch{Graph: &s.engine.graph, Step: &s.node.Node}
+	w := &graph.Watch{Graph: s.engine.graph, Step: &s.node.Node}
 	if s.copies != nil {
 		w.Tap = s.copies.scope.Tap()
 	}
@@ -135,7 +135,7 @@ func (internalAPI) Emitter(s *Scope, name string, steps Processor) func(context.
 		job, own := job, &flow.Receipt{}
 		s.side.Produced.Add(int64(len(all)))
 		for _, ex := range all {
-			ex.enter(scope, s.route.channel(), name)
+			ex.enter(scope, s.route.ChannelName(), name)
 			ex.receipt, job.Exchange = own, ex
 			if err := queue.Put(ctx, job); err != nil {
 				return err

@@ -82,14 +82,6 @@ func (q *Queue) Offer(job Job) bool {
 	return true
 }
 
-func (q *Queue) awaitRoom(ctx context.Context) error {
-	err := q.room.Admit(ctx, nil, 0)
-	if err == nil {
-		q.room.Leave(0)
-	}
-	return err
-}
-
 // force adds a job even if there is no room, for a caller that must not wait.
 func (q *Queue) force(job Job) {
 	size := job.Exchange.footprint()

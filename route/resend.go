@@ -9,18 +9,6 @@ import (
 	"github.com/sakia-go/sakia/route/internal/spooler"
 )
 
-// Resend says what [Engine.Resend] sends again: a route's dead letters, or a tap's copies.
-type Resend struct {
-	Route string
-	// From, if set, is read in the place of the route's dead letter channel.
-	From string
-	// WithoutHeaders also sends letters whose [EnvelopeHeader] is sealed with a key that has been lost.
-	WithoutHeaders bool
-
-	// Tap names a durable tap, for the copies that it has set aside.
-	Tap string
-}
-
 // ErrFailedAgain is the error of a [Resend] in which some messages have been given up again.
 var ErrFailedAgain = errors.New("see sakia ctl failures; they are kept for the next time")
 

@@ -46,7 +46,7 @@ func (e *Engine) reader(u URI, p Processor) (*runningRoute, error) {
 		return nil, explain(ep.uri, errors.New("this scheme keeps nothing that could be read again"))
 	}
 	r := e.newRoute(Route{}, ep.uri)
-	r.ID = "resend." + r.channel()
+	r.ID = "resend." + r.ChannelName()
 	r.steps = r.scope.Sequence(Step{Name: "resend", Processor: p})
 	if r.open(ep, "sakia."+r.ID) != nil || ep.uri.Scheme != "kafka" { // elsewhere a new subscription would be empty
 		err = r.open(ep, "")

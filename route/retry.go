@@ -72,11 +72,11 @@ func persist(ctx context.Context, l *flow.Lane, ex *Exchange, cause error, try f
 			f.failedAgain = false
 			err = try()
 			if cause = err; err == nil && f.failedAgain { // a tap has given its copy up
-				request.Answer <- frozenError(f)
+				request.Answer <- errs.Frozen(f)
 				return nil
 			}
 		}
-		if request.Answer <- frozenError(err); err == nil || Abandoned(ctx, err) {
+		if request.Answer <- errs.Frozen(err); err == nil || Abandoned(ctx, err) {
 			return err
 		}
 		if lastChance {
@@ -84,14 +84,6 @@ func persist(ctx context.Context, l *flow.Lane, ex *Exchange, cause error, try f
 			return fmt.Errorf("%w: %w", errs.ErrAbandoned, cause)
 		}
 	}
-}
-
-// frozenError returns err for another goroutine, since a [Failure] changes with each try.
-func frozenError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(errs.Brief(err))
 }
 
 func (s *Scope) stall(l *flow.Lane, n int) {

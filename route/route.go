@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -53,7 +52,6 @@ type runningRoute struct {
 	middleware []message.HandlerMiddleware
 	tools      Tools
 	taps       int
-	names      map[string]int // how often Unique has given each
 }
 
 func (e *Engine) newRoute(def Route, from URI) *runningRoute {
@@ -72,7 +70,7 @@ func (e *Engine) add(def Route) error {
 		ep, err = e.resolve(u, nil)
 	}
 	r := e.newRoute(def, ep.uri)
-	nameErr := e.name(r, def.ID)
+	nameErr := e.graph.Name(&r.Route, def.ID)
 	if err == nil {
 		err = explain(ep.uri, r.open(ep, def.Subscription))
 	}
@@ -84,30 +82,6 @@ func (e *Engine) add(def Route) error {
 	e.routes = append(e.routes, r)
 	e.graph.Add(&r.Route)
 	return At(def.Place, errors.Join(nameErr, err, buildErr))
-}
-
-func (e *Engine) name(r *runningRoute, id string) error {
-	if other, taken := e.routeIDs[id]; taken {
-		return fmt.Errorf("route ID %q is already used at %s", id, other)
-	}
-	r.ID = id
-	base := cmp.Or(r.channel(), "route")
-	for n := 1; r.ID == ""; n++ {
-		name := base
-		if n > 1 {
-			name = fmt.Sprintf("%s-%d", base, n)
-		}
-		if _, taken := e.routeIDs[name]; !taken {
-			r.ID = name
-		}
-	}
-	e.routeIDs[r.ID] = r.Place
-	return nil
-}
-
-// channel returns the bare name of what the route reads: orders for amqp:queue:orders.
-func (r *runningRoute) channel() string {
-	return r.From.Path[strings.LastIndexByte(r.From.Path, ':')+1:]
 }
 
 func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
@@ -212,23 +186,12 @@ func (r *runningRoute) awaitStart(ctx context.Context, ex *Exchange) error {
 	return nil
 }
 
-// Mistake is something wrong in a route's definition, with the file and line that it is in.
-type Mistake struct {
-	Place string
-	Err   error
-}
-
-func (m *Mistake) Error() string { return m.Place + ": " + m.Err.Error() }
-
-// Unwrap returns the mistake without its place.
-func (m *Mistake) Unwrap() error { return m.Err }
-
 // At gives a place to each error joined in err that has none yet. It returns nil for nil.
 func At(place string, err error) error {
 	return errs.Map(err, func(err error) error {
 		if _, placed := errors.AsType[*Mistake](err); placed || place == "" {
 			return err
 		}
-		return &Mistake{place, err}
+		return &Mistake{Place: place, Err: err}
 	})
 }

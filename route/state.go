@@ -3,7 +3,6 @@ package route
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/sakia-go/sakia/route/state"
@@ -53,15 +52,7 @@ func (e *Engine) State() state.Store {
 }
 
 // Unique returns a name for what a step keeps in the state layer, which no other step has.
-func (s *Scope) Unique(name string) string {
-	if s.route.names == nil {
-		s.route.names = map[string]int{}
-	}
-	if s.route.names[name]++; s.route.names[name] > 1 {
-		name = fmt.Sprintf("%s-%d", name, s.route.names[name])
-	}
-	return s.route.ID + "@" + name
-}
+func (s *Scope) Unique(name string) string { return s.route.Unique(name) }
 
 // Lead runs work unless another instance on the same state layer is running the job of that name,
 // and reports whether it did. The context of work ends with ctx, and also if this instance cannot

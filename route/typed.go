@@ -3,7 +3,6 @@ package route
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/sakia-go/sakia/route/internal/content"
@@ -13,34 +12,30 @@ import (
 // WithSchemas lets the engine read bodies that name their schema, such as those of avro.Containers.
 // A Kafka endpoint brings its registry by itself.
 func WithSchemas(finders ...schema.Finder) Option {
-	return func(e *Engine) { e.finders = append(e.finders, finders...) }
+	return func(e *Engine) { e.schemas.Finders = append(e.schemas.Finders, finders...) }
 }
 
 // UseRegistry has the engine look up schema IDs in r. An ID means something in one registry only, so
 // all that read must agree. One that is only written to is used if none is read.
 func (s *Scope) UseRegistry(r schema.Registry, reads bool) error {
-	switch e := s.engine; {
-	case s.route == nil: // a dynamic destination, opened while the engine runs
-	case reads && e.readsRegistry && e.registry.String() != r.String():
-		return fmt.Errorf("another source uses the schema registry %s, and one engine reads with one registry", e.registry)
-	case reads && !e.readsRegistry, e.registry == nil:
-		e.registry, e.readsRegistry = r, reads
+	if s.route == nil { // a dynamic destination, opened while the engine runs
+		return nil
 	}
-	return nil
+	return s.engine.schemas.Use(r, reads)
 }
 
 // Registry returns the engine's schema registry, or an error that says how to give it one.
 func (s *Scope) Registry() (schema.Registry, error) {
-	if s == nil || s.engine.registry == nil {
+	if s == nil || s.engine.schemas.Registry == nil {
 		return nil, errors.New("there is no schema registry; give a Kafka endpoint the option schemaRegistryURL")
 	}
-	return s.engine.registry, nil
+	return s.engine.schemas.Registry, nil
 }
 
 // Typed returns the body as its schema reads it, or nil if it has none. A registry that is down is
 // waited for. The error of an unknown schema or a damaged value is [Permanent].
 func (ex *Exchange) Typed(ctx context.Context) (*Typed, error) {
-	if ex.body.Typed() != nil || ex.scope == nil || !ex.scope.engine.findsSchemas() || ex.Stream() != nil {
+	if ex.body.Typed() != nil || ex.scope == nil || !ex.scope.engine.schemas.Any() || ex.Stream() != nil {
 		return ex.body.Typed(), nil
 	}
 	t, err := ex.find(ctx, ex.Text(), false)
@@ -50,13 +45,11 @@ func (ex *Exchange) Typed(ctx context.Context) (*Typed, error) {
 
 // TypedKey is [Exchange.Typed] for the message's key.
 func (ex *Exchange) TypedKey(ctx context.Context) (*Typed, error) {
-	if ex.scope == nil || !ex.scope.engine.findsSchemas() {
+	if ex.scope == nil || !ex.scope.engine.schemas.Any() {
 		return nil, nil
 	}
 	return ex.find(ctx, Text(ex.Headers.Get(KeyHeader)), true)
 }
-
-func (e *Engine) findsSchemas() bool { return e.registry != nil || e.finders != nil }
 
 // Registry is [Scope.Registry] for the schema IDs of this message's body, or of its key.
 func (ex *Exchange) Registry(key bool) (schema.Registry, error) {
@@ -70,42 +63,20 @@ func (ex *Exchange) Registry(key bool) (schema.Registry, error) {
 }
 
 func (ex *Exchange) find(ctx context.Context, data string, key bool) (*Typed, error) {
-	var found schema.Schema
-	var err error
-	if ex.scope.engine.registry != nil {
-		r, _ := ex.Registry(key)
-		found, err = ex.patiently(ctx, r, data)
+	var r schema.Registry
+	if ex.scope.engine.schemas.Registry != nil {
+		r, _ = ex.Registry(key)
 	}
-	for _, f := range ex.scope.engine.finders {
-		if found == nil && err == nil {
-			found, err = f.Find(ctx, data)
-		}
+	t, err := ex.scope.engine.schemas.Read(ctx, r, data, ex.policy.patience, schema.Limits(ex.Limits()))
+	if errors.Is(err, ErrNoAnswer) {
+		err = classify(err)
 	}
-	if err != nil && ctx.Err() == nil && !errors.Is(err, ErrNoAnswer) {
-		return nil, Permanent(err)
-	} else if found == nil || err != nil {
-		return nil, err
-	}
-	return content.Read(found, data, schema.Limits(ex.Limits()))
-}
-
-// patiently waits for a registry as a send waits for a broker: for ever, unless there is a fallback.
-func (ex *Exchange) patiently(ctx context.Context, r schema.Registry, data string) (schema.Schema, error) {
-	if ex.policy.patience == 0 || !r.Waits(data) {
-		return r.Find(ctx, data)
-	}
-	brief, cancel := context.WithTimeout(ctx, ex.policy.patience)
-	defer cancel()
-	found, err := r.Find(brief, data)
-	if err != nil && brief.Err() != nil && ctx.Err() == nil {
-		err = classify(fmt.Errorf("the schema registry: %w within %v", ErrNoAnswer, ex.policy.patience))
-	}
-	return found, err
+	return t, err
 }
 
 // AwaitsSchema reports whether reading the body or the key would wait for a registry.
 func (ex *Exchange) AwaitsSchema() bool {
-	if ex.scope == nil || ex.scope.engine.registry == nil || ex.Stream() != nil {
+	if ex.scope == nil || ex.scope.engine.schemas.Registry == nil || ex.Stream() != nil {
 		return false
 	}
 	values, _ := ex.Registry(false)

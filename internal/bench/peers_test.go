@@ -46,6 +46,7 @@ type programs string
 func build(b *testing.B) programs {
 	bin, peers := b.TempDir(), testenv.Root("internal/bench/peers")
 	testenv.Run(b, testenv.Root(), nil, "go", "build", "-o", bin, "./cmd/sakia", "./internal/bench/direct")
+	testenv.Run(b, testenv.Root(), nil, "go", "build", "-o", bin+"/sakia-router", "-ldflags=-X github.com/sakia-go/sakia/internal/private.Driver=router", "./cmd/sakia")
 	testenv.Run(b, peers, nil, "go", "build", "-o", bin)
 	for _, args := range []string{"go mod init peer", "go get " + benthos + benthosVersion, "go build " + benthos} {
 		testenv.Run(b, bin, nil, strings.Fields(args)...)
@@ -73,8 +74,10 @@ func BenchmarkPeers(b *testing.B) {
 	p := build(b)
 	for _, partitions := range []int{1, 6} {
 		b.Run(fmt.Sprint("kafka-", partitions), func(b *testing.B) {
+			onRouter := p.sakia("Sakia, on a Router", "kafka:")
+			onRouter.command[0] += "-router"
 			all := contest(b, onKafka(b, partitions, 600_000),
-				p.sakia("Sakia", "kafka:"), p.sakia("Sakia, phi", "kafka:", "--set", "redact=phi"),
+				p.sakia("Sakia", "kafka:"), onRouter, p.sakia("Sakia, phi", "kafka:", "--set", "redact=phi"),
 				p.sakia("Sakia, durable", "kafka:", "--set", "delivery=durable"), p.run("bare sarama", "peers", "sarama"),
 				p.camel("Camel, batches", "batch"), p.camel("Camel", "kafka"), p.run("stock Watermill", "peers", "watermill-kafka"))
 			if *chartTo != "" {
@@ -87,7 +90,8 @@ func BenchmarkPeers(b *testing.B) {
 			p.run("bare amqp091", "peers", "amqp091"), p.run("stock Watermill", "peers", "watermill-amqp"))
 	})
 	b.Run("memory", func(b *testing.B) {
-		contest(b, inMemory, p.run("Sakia", "direct"), p.camel("Camel", "memory"), p.run("Benthos", "benthos", "run", testenv.Root("internal/bench/peers/benthos.yaml")))
+		contest(b, inMemory, p.run("Sakia", "direct"), contender{"Sakia, GOGC=400", []string{"GOGC=400", string(p) + "/direct"}},
+			p.camel("Camel", "memory"), p.run("Benthos", "benthos", "run", testenv.Root("internal/bench/peers/benthos.yaml")))
 	})
 }
 
@@ -158,12 +162,12 @@ func chart(title string, all []standing) []byte {
 	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="640" height="%d" font-family="sans-serif" font-size="14">`+"\n"+
 		`<rect width="100%%" height="100%%" fill="#fff"/><text x="10" y="22" font-weight="bold">%s</text>`+"\n", 44+28*len(all), title)
 	for i, s := range all {
-		y, width, colour := 38+28*i, 430*s.median(rate)/most, "#9aa5b1"
+		y, width, colour := 38+28*i, 420*s.median(rate)/most, "#9aa5b1"
 		if strings.HasPrefix(s.name, "Sakia") {
 			colour = "#0d9488"
 		}
-		svg = fmt.Appendf(svg, `<text x="10" y="%d">%s</text><rect x="135" y="%d" width="%.0f" height="20" fill="%s"/><text x="%.0f" y="%[1]d">%[7]s</text>`+"\n",
-			y+15, s.name, y, width, colour, 141+width, rounded(s.median(rate)))
+		svg = fmt.Appendf(svg, `<text x="10" y="%d">%s</text><rect x="145" y="%d" width="%.0f" height="20" fill="%s"/><text x="%.0f" y="%[1]d">%[7]s</text>`+"\n",
+			y+15, s.name, y, width, colour, 151+width, rounded(s.median(rate)))
 	}
 	return append(svg, "</svg>\n"...)
 }

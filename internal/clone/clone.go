@@ -16,6 +16,14 @@ func Value(v any) any {
 	return copier{}.copy(reflect.ValueOf(v)).Interface()
 }
 
+// Map is [Value] for a map, and returns nil for one that is empty.
+func Map(m map[string]any) map[string]any {
+	if len(m) == 0 {
+		return nil
+	}
+	return Value(m).(map[string]any)
+}
+
 // A copier remembers what it has copied, so that cycles end.
 type copier map[reference]reflect.Value
 

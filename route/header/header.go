@@ -1,4 +1,4 @@
-// Package header has the headers of a message. Package route has an alias for each type.
+// Package header has the headers of a message, and its origin. Package route has an alias for each type.
 package header
 
 import (
@@ -15,6 +15,18 @@ type Header struct {
 
 // Steers reports whether the header steers the engine (Camel*, kafka.*), and so never crosses the wire.
 func (h Header) Steers() bool { return headername.Steers(h.Name) }
+
+// Hidden is a header that expressions can read by its name, and that nothing else sees: no broker, store, dead
+// letter or copy of a tap. A request's credentials are such headers.
+type Hidden struct {
+	Header
+	// Shown is what the exchange's Headers have under the name, if anything. Once a step changes that, its value counts instead.
+	Shown any
+	// Secret keeps the value from the log step and from error handlers too.
+	Secret bool
+	// Proxied says that it came as a header of an HTTP request, so that a proxy may pass it on.
+	Proxied bool
+}
 
 // Headers keeps a message's headers in order, with repeats. Look-up ignores case, and takes Camel 4.22's
 // CamelKafkaKey and its siblings for kafka.KEY and so on.

@@ -28,7 +28,19 @@ type AuditEntry struct {
 	Seq int64 `json:"-"`
 }
 
-// Resent is the outcome of a route.Resend.
+// Resend says what route.Engine.Resend sends again: a route's dead letters, or a tap's copies.
+type Resend struct {
+	Route string
+	// From, if set, is read in the place of the route's dead letter channel.
+	From string
+	// WithoutHeaders also sends letters whose envelope is sealed with a key that has been lost.
+	WithoutHeaders bool
+
+	// Tap names a durable tap, for the copies that it has set aside.
+	Tap string
+}
+
+// Resent is the outcome of a [Resend].
 type Resent struct {
 	// Passed have been routed to their end, and Failed have been given up again.
 	Passed int64 `json:"-"`

@@ -50,3 +50,14 @@ type Incident struct {
 	// PublicError is Error without the part that may quote the message.
 	PublicError string `json:"-"`
 }
+
+// Mistake is something wrong in a route's definition, with the file and line that it is in.
+type Mistake struct {
+	Place string
+	Err   error
+}
+
+func (m *Mistake) Error() string { return m.Place + ": " + m.Err.Error() }
+
+// Unwrap returns the mistake without its place.
+func (m *Mistake) Unwrap() error { return m.Err }

@@ -178,34 +178,6 @@ func (b *Body) Unmarshal(v any, depth int) error {
 	return fmt.Errorf("body: a value was refused while decoding a %T", v)
 }
 
-// Typed is a body or a key that has a schema, with what the schema has read. Nothing may edit it.
-type Typed struct {
-	schema.Value
-	Schema schema.Schema
-	// Data is its bytes.
-	Data string
-
-	limits schema.Limits
-}
-
-// Read returns data as a schema reads it.
-func Read(s schema.Schema, data string, limits schema.Limits) (*Typed, error) {
-	v, err := s.Decode(data, limits)
-	if err != nil {
-		return nil, errs.Permanent(fmt.Errorf("a value of %s: %w", s, err))
-	}
-	return &Typed{v, s, data, limits}, nil
-}
-
-// Revised returns the bytes of t with edits.
-func (t *Typed) Revised(edits schema.Edits) (string, error) {
-	data, err := t.Schema.Revise(t.Data, t.limits, edits)
-	if err != nil {
-		return "", errs.Permanent(fmt.Errorf("a value of %s: %w", t.Schema, err))
-	}
-	return data, nil
-}
-
 // OfTyped returns the body that is the JSON of t.
 func OfTyped(t *Typed) Body { return Body{form: formJSON, text: t.JSON, typed: t} }
 

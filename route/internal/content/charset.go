@@ -63,8 +63,8 @@ func (b *Body) AdoptCharset(h header.Headers) {
 	}
 }
 
-// CharsetToStore returns the charset if the bytes would be read differently without it, which is rare, and else "".
-func (b *Body) CharsetToStore() string {
+// charsetToStore returns the charset if the bytes would be read differently without it, which is rare, and else "".
+func (b *Body) charsetToStore() string {
 	if b.charset == "" || b.form == formJSON || b.stream != nil || b.charset.AsSent() == textio.UTF8 && textio.Within(b.Text()) == "" {
 		return ""
 	}

@@ -3,12 +3,80 @@ package content
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/sakia-go/sakia/route/header"
 )
+
+// storedVersion is the first byte of an exchange in the state layer. The origin, the body, the
+// headers, the properties and the variables follow. Text has its length before it, and a value a
+// byte for its type. Version 2 ends with the origin's time, in microseconds since 1970, and its hops.
+const storedVersion = 2
+
+// charsetProperty keeps a body's charset in a stored exchange.
+const charsetProperty = "CamelSakiaCharset"
+
+// Stored is what the state layer keeps of an exchange.
+type Stored struct {
+	Origin                header.Origin
+	Body                  Body
+	Headers               header.Headers
+	Properties, Variables map[string]any
+}
+
+// Append appends s in the current version of its format.
+func (s Stored) Append(b []byte) []byte {
+	b = append(b, storedVersion)
+	for _, text := range [...]string{s.Origin.Channel, s.Origin.Lane, s.Origin.ID, s.Origin.Position} {
+		b = appendText(b, text)
+	}
+	b = binary.AppendUvarint(appendValue(b, s.Body.Value(), 0), uint64(len(s.Headers)))
+	for _, h := range s.Headers {
+		b = appendValue(appendText(b, h.Name), h.Value, 0)
+	}
+	properties := s.Properties
+	if charset := s.Body.charsetToStore(); charset != "" {
+		properties = maps.Clone(Ensure(&properties))
+		properties[charsetProperty] = charset
+	}
+	b = appendMap(appendMap(b, properties, 0), s.Variables, 0)
+	b = binary.AppendUvarint(b, uint64(max(s.Origin.Time.UnixMicro(), 0)))
+	return binary.AppendUvarint(b, uint64(s.Origin.Hops))
+}
+
+// ParseStored reads any version of what [Stored.Append] has written.
+func ParseStored(data []byte) (s Stored, err error) {
+	r := reader{rest: string(data)}
+	version := r.number()
+	if version < 1 || version > storedVersion {
+		return s, fmt.Errorf("a stored message has format version %d; this Sakia reads up to version %d", version, storedVersion)
+	}
+	s.Origin = header.Origin{Channel: r.text(), Lane: r.text(), ID: r.text(), Position: r.text()}
+	err = s.Body.Set(r.value(0))
+	s.Headers = make(header.Headers, r.count())
+	for i := range s.Headers {
+		s.Headers[i] = header.Header{Name: r.text(), Value: r.value(0)}
+	}
+	s.Properties, s.Variables = r.table(0), r.table(0)
+	s.Body.SetCharset(Text(s.Properties[charsetProperty]))
+	delete(s.Properties, charsetProperty)
+	if version > 1 {
+		if micros := r.number(); micros > 0 {
+			s.Origin.Time = time.UnixMicro(int64(micros))
+		}
+		s.Origin.Hops = int(r.number())
+	}
+	if r.broken || r.rest != "" || err != nil {
+		return s, errors.New("a stored message is not in its format")
+	}
+	return s, nil
+}
 
 // storedTypes gives the type byte of the scalars: the index. Add to its end only.
 var storedTypes = []reflect.Type{
@@ -31,21 +99,14 @@ const (
 
 var tableType = reflect.TypeFor[map[string]any]()
 
-// AppendValue appends a value as it is stored, with a byte for its type.
-func AppendValue(b []byte, value any) []byte { return appendValue(b, value, 0) }
-
-// AppendMap appends the size of m, and then its names and values.
-func AppendMap(b []byte, m map[string]any) []byte { return appendMap(b, m, 0) }
-
-// AppendText appends the length of text, and then its bytes.
-func AppendText[T string | []byte](b []byte, text T) []byte {
+func appendText[T string | []byte](b []byte, text T) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
 }
 
 func appendMap(b []byte, m map[string]any, depth int) []byte {
 	if b = binary.AppendUvarint(b, uint64(len(m))); len(m) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(m)) {
-			b = appendValue(AppendText(b, name), m[name], depth+1)
+			b = appendValue(appendText(b, name), m[name], depth+1)
 		}
 	}
 	return b
@@ -57,10 +118,10 @@ func appendValue(b []byte, value any, depth int) []byte {
 	}
 	switch v := value.(type) {
 	case []byte:
-		return AppendText(append(b, storedBytes), v)
+		return appendText(append(b, storedBytes), v)
 	case time.Time:
 		if data, err := v.MarshalBinary(); err == nil {
-			return AppendText(append(b, storedTime), data)
+			return appendText(append(b, storedTime), data)
 		}
 	case []any:
 		b = binary.AppendUvarint(append(b, storedList), uint64(len(v)))
@@ -85,33 +146,20 @@ func appendValue(b []byte, value any, depth int) []byte {
 	case v.CanFloat():
 		return binary.AppendUvarint(b, math.Float64bits(v.Float()))
 	case v.Kind() == reflect.String:
-		return AppendText(b, v.String())
+		return appendText(b, v.String())
 	case v.Bool():
 		return append(b, 1)
 	}
 	return append(b, 0)
 }
 
-// A Reader gives zero values once its data has proved broken.
-type Reader struct {
+// A reader gives zero values once its data has proved broken.
+type reader struct {
 	rest   string
 	broken bool
 }
 
-// NewReader returns a reader of stored values.
-func NewReader(data []byte) Reader { return Reader{rest: string(data)} }
-
-// Whole reports whether all of the data has been read, and was in its format.
-func (r *Reader) Whole() bool { return !r.broken && r.rest == "" }
-
-// Value reads what [AppendValue] wrote.
-func (r *Reader) Value() any { return r.value(0) }
-
-// Map reads what [AppendMap] wrote. It is nil if it is empty.
-func (r *Reader) Map() map[string]any { return r.table(0) }
-
-// Number reads an unsigned varint.
-func (r *Reader) Number() uint64 {
+func (r *reader) number() uint64 {
 	n, size := binary.Uvarint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
 	if size <= 0 {
 		r.rest, r.broken = "", true
@@ -121,9 +169,9 @@ func (r *Reader) Number() uint64 {
 	return n
 }
 
-// Count reads a number of things that take a byte or more each.
-func (r *Reader) Count() int {
-	n := r.Number()
+// count reads a number of things that take a byte or more each.
+func (r *reader) count() int {
+	n := r.number()
 	if n > uint64(len(r.rest)) {
 		r.rest, r.broken = "", true
 		return 0
@@ -131,38 +179,37 @@ func (r *Reader) Count() int {
 	return int(n)
 }
 
-// Text reads what [AppendText] wrote.
-func (r *Reader) Text() (text string) {
-	n := r.Count()
+func (r *reader) text() (text string) {
+	n := r.count()
 	text, r.rest = r.rest[:n], r.rest[n:]
 	return text
 }
 
-func (r *Reader) table(depth int) (m map[string]any) {
-	for range r.Count() {
-		name := r.Text()
+func (r *reader) table(depth int) (m map[string]any) {
+	for range r.count() {
+		name := r.text()
 		Ensure(&m)[name] = r.value(depth + 1)
 	}
 	return m
 }
 
-func (r *Reader) value(depth int) any {
-	switch kind := r.Number(); {
+func (r *reader) value(depth int) any {
+	switch kind := r.number(); {
 	case kind == 0:
-		return r.Text() // by far the most common, and so spared the reflection
+		return r.text() // by far the most common, and so spared the reflection
 	case kind < uint64(len(storedTypes)):
 		return r.scalar(reflect.New(storedTypes[kind]).Elem())
 	case kind == storedNull:
 		return nil
 	case kind == storedBytes:
-		return []byte(r.Text())
+		return []byte(r.text())
 	case kind == storedTime:
 		var t time.Time
-		r.broken = t.UnmarshalBinary([]byte(r.Text())) != nil || r.broken
+		r.broken = t.UnmarshalBinary([]byte(r.text())) != nil || r.broken
 		return t
 	case kind == storedList && depth <= storedDepth:
 		list := []any{}
-		for range r.Count() {
+		for range r.count() {
 			list = append(list, r.value(depth+1))
 		}
 		return list
@@ -174,18 +221,18 @@ func (r *Reader) value(depth int) any {
 	return nil
 }
 
-func (r *Reader) scalar(v reflect.Value) any {
+func (r *reader) scalar(v reflect.Value) any {
 	switch {
 	case v.CanInt():
-		v.SetInt(int64(r.Number()))
+		v.SetInt(int64(r.number()))
 	case v.CanUint():
-		v.SetUint(r.Number())
+		v.SetUint(r.number())
 	case v.CanFloat():
-		v.SetFloat(math.Float64frombits(r.Number()))
+		v.SetFloat(math.Float64frombits(r.number()))
 	case v.Kind() == reflect.String:
-		v.SetString(r.Text())
+		v.SetString(r.text())
 	default:
-		v.SetBool(r.Number() != 0)
+		v.SetBool(r.number() != 0)
 	}
 	return v.Interface()
 }

@@ -2,10 +2,12 @@
 package errs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/sakia-go/sakia/internal/option"
 )
@@ -21,6 +23,17 @@ var (
 	// ErrInvalid is the error of a command that is wrong in itself.
 	ErrInvalid = errors.New("invalid")
 )
+
+// Within calls f with a time limit. If f fails for that limit, the error is [ErrNoAnswer], from the server named.
+func Within(ctx context.Context, patience time.Duration, server string, f func(context.Context) error) error {
+	brief, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := f(brief)
+	if err != nil && brief.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("%s: %w within %v", server, ErrNoAnswer, patience)
+	}
+	return err
+}
 
 // Permanent marks an error that lies in the message itself.
 func Permanent(err error) error { return permanentError{err} }
@@ -61,6 +74,14 @@ func Brief(err error) string {
 	const longest = 1024
 	text := err.Error()
 	return strings.ToValidUTF8(text[:min(len(text), longest)], "")
+}
+
+// Frozen returns the text that err has now, for another goroutine, since a step's failure changes with each try.
+func Frozen(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(Brief(err))
 }
 
 // Map applies f to each of the errors joined in err, so that each keeps a line of its own.

@@ -16,15 +16,22 @@ import (
 
 // Graph is the routes of one engine. They are fixed once it starts.
 type Graph struct {
-	// Lock is the engine's, and guards the next three. A method takes it unless it says otherwise.
+	// Lock is the engine's, and guards the next five. A method takes it unless it says otherwise.
 	Lock   sync.Locker
 	Routes []*Route
 	// Taps returns those that there are now.
-	Taps  func() []*Tap
-	links map[*Route][]link // as far as they have been looked for
+	Taps    func() []*Tap
+	links   map[*Route][]link // as far as they have been looked for
+	places  map[string]string // by route ID
+	detours map[string]*atomic.Bool
 
 	incidentsMu sync.Mutex
 	incidents   []status.Incident
+}
+
+// New returns a graph with no routes.
+func New(lock sync.Locker, taps func() []*Tap) *Graph {
+	return &Graph{Lock: lock, Taps: taps, places: map[string]string{}, detours: map[string]*atomic.Bool{}}
 }
 
 // Route is one route's shape, and how far it has got.
@@ -49,6 +56,8 @@ type Route struct {
 	Duration status.Histogram
 	// Lanes has the open lanes of its source, as keys.
 	Lanes sync.Map
+
+	names map[string]int // how often Unique has given each
 }
 
 // Inspect asks a broker about the channels of a source or a sink.
