@@ -18,7 +18,7 @@ type wireTap struct {
 	Tuning struct{} `inert:"cacheSize allowOptimisedComponents autoStartComponents"`
 	endpointKeys
 	Delivery   string      `yaml:"delivery" enum:"best-effort,durable,block" doc:"What happens while the observer is slow or down. The default is best-effort, and block in a tap file."`
-	Buffer     int         `yaml:"buffer" min:"1" doc:"Copies that may wait for the observer. The default is 100000, and they never take more than 128 MiB."`
+	Buffer     int         `yaml:"buffer" min:"1" doc:"Copies that may wait for the observer. The default is 100000, and their bodies and headers never add up to more than 128 MiB."`
 	SpoolSize  option.Size `yaml:"spoolSize" doc:"Cap on a durable tap's spool, such as 500MB. The default is 10GiB."`
 	WhenFull   string      `yaml:"whenFull" enum:"hold,drop" doc:"What a durable tap does when its spool is full or cannot be written. The default is to hold the source."`
 	CopyMode   string      `yaml:"copyMode" enum:"full,headers-only,payload-only,summary" doc:"Which parts of a message are copied. The default is full. headers-only has an empty body, and payload-only keeps just the key and the file name of the headers."`
