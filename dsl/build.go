@@ -3,6 +3,7 @@ package dsl
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/processors"
@@ -16,6 +17,7 @@ type builder struct {
 	place    string
 	rules    *builtRules // nil for steps that no rule reaches
 	top      bool        // the steps are the route's own, and no step follows them
+	last     bool        // the steps end a route that has [Chain.AsHandler]
 }
 
 type buildFunc func(builder) (route.Processor, error)
@@ -39,8 +41,9 @@ func (b builder) fail(err error) {
 
 // value checks an expression that must be given.
 func (b builder) value(e route.Expression) route.Expression {
-	if e == nil {
+	if isNil(e) {
 		b.fail(errNil)
+		return nil
 	}
 	b.fail(route.Check(e))
 	return e
@@ -48,8 +51,9 @@ func (b builder) value(e route.Expression) route.Expression {
 
 // condition returns a predicate that must be given.
 func (b builder) condition(e route.Expression) route.Expression {
-	if e == nil {
+	if isNil(e) {
 		b.fail(errNil)
+		return nil
 	}
 	return b.optional(e)
 }
@@ -89,7 +93,7 @@ func (b builder) branch(label string) builder {
 
 // rule returns the builder for steps that cover the whole route.
 func (b builder) rule(label string) builder {
-	b.Scope, b.top = b.Rule(label), false
+	b.Scope, b.top, b.last = b.Rule(label), false, false
 	return b
 }
 
@@ -126,11 +130,13 @@ func (b builder) branches(c *Chain) (all []route.Processor) {
 
 // nodes builds a list of steps. guarded builds a chained filter, given the steps that follow it.
 func (b builder) nodes(nodes []node, guarded func(builder, route.Expression, []route.Step) []route.Step) (steps []route.Step) {
+	var body reflect.Type // that the step before has written
 	for i, n := range nodes {
 		here := b.at(n.place)
-		here.Scope = here.Within(n.name)
+		here.Scope, here.last = here.Within(n.name), b.last && n.leads && i == len(nodes)-1
 		switch {
 		case n.build == nil:
+			here.reads(n.guard, body)
 			return append(steps, guarded(here, here.condition(n.guard), b.nodes(nodes[i+1:], guarded))...)
 		case n.wait > 0 && route.Internal(private.Key).HasSource(b.Scope) && b.top:
 			p, err := processors.Postpone(here.Scope, fmt.Sprint(n.name, "-", n.wait), n.wait, b.Sequence(b.nodes(nodes[i+1:], guarded)...))
@@ -141,6 +147,7 @@ func (b builder) nodes(nodes []node, guarded func(builder, route.Expression, []r
 		}
 		p, err := n.build(here)
 		here.fail(err)
+		body = here.reads(n.process, body)
 		steps = append(steps, b.rules.applyTo(b, n, here.Step(p)))
 	}
 	return steps
@@ -149,13 +156,14 @@ func (b builder) nodes(nodes []node, guarded func(builder, route.Expression, []r
 // Definition describes the chain to [route.Engine.Add].
 func (c *Chain) Definition() route.Route {
 	return route.Route{
-		ID: c.id, Place: c.place, From: c.from, Subscription: c.subscription, Middleware: c.middleware, Stopped: c.stopped, Tools: tools{},
+		ID: c.id, Place: c.place, From: c.from, Subscription: c.subscription, Middleware: c.middleware, AsHandler: c.asHandler,
+		Stopped: c.stopped, Tools: tools{},
 		Build: func(s *route.Scope) ([]route.Step, route.ErrorHandler, error) {
 			var mistakes []error
 			b := builder{Scope: s, mistakes: &mistakes, place: c.place}
 			b.expect(c, kindRoute)
 			steps, unruled := c.rules.opening(b, c.from), b
-			b.rules, b.top = c.rules.build(b), true
+			b.rules, b.top, b.last = c.rules.build(b), true, c.asHandler && c.rules.send == nil
 			steps = append(steps, b.nodes(c.nodes, guardRest)...)
 			handler := c.rules.errorHandler(unruled) // last, so that its steps get the last numbers
 			return steps, handler, errors.Join(mistakes...)

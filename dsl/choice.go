@@ -24,7 +24,7 @@ func guardRest(b builder, cond route.Expression, rest []route.Step) []route.Step
 func (c *Chain) If(cond route.Expression, steps *Chain) *Chain {
 	return c.add("filter", func(b builder) (route.Processor, error) {
 		return processors.Filter(b.condition(cond), b.chain(describe(cond), steps, kindSteps)), nil
-	})
+	}).leading()
 }
 
 // When starts a branch of a [Chain.Choice], for the exchanges that match cond.
@@ -62,7 +62,7 @@ func (c *Chain) Choice(branches ...*Chain) *Chain {
 			built = append(built, processors.Branch{When: b.at(branch.place).optional(branch.when), Steps: steps})
 		}
 		return processors.Choice(built...), nil
-	})
+	}).leading()
 }
 
 // Detour runs steps while the switch of that name is on: see [route.DetourOn]. Either way
@@ -70,7 +70,7 @@ func (c *Chain) Choice(branches ...*Chain) *Chain {
 func (c *Chain) Detour(name string, on bool, steps *Chain) *Chain {
 	return c.add("detour "+name, func(b builder) (route.Processor, error) {
 		return processors.Detour(b.Switch(name, on), b.steps(steps)), nil
-	})
+	}).leading()
 }
 
 // Stop ends the routing of an exchange, without an error. Its source is acknowledged.

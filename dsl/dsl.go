@@ -37,6 +37,7 @@ type Chain struct {
 	id           string
 	subscription string
 	stopped      bool
+	asHandler    bool
 	middleware   []message.HandlerMiddleware
 	rules        rules
 	when         route.Expression
@@ -61,8 +62,10 @@ type node struct {
 	name, place string
 	build       buildFunc
 	guard       route.Expression
-	wait        time.Duration // of a delay that is too long to hold a source for
-	bare        bool          // it only frames other steps, so nothing intercepts it
+	process     route.Processor // that the user has given
+	leads       bool            // a send that ends it, or is it, has nothing after it
+	wait        time.Duration   // of a delay that is too long to hold a source for
+	bare        bool            // it only frames other steps, so nothing intercepts it
 }
 
 // From starts a route that reads uri.
@@ -105,6 +108,12 @@ func (c *Chain) add(name string, build buildFunc) *Chain {
 		name, c.name = c.name, ""
 	}
 	c.nodes = append(c.nodes, node{name: name, place: c.here(), build: build})
+	return c
+}
+
+// leading marks the step that was added last: see node.leads.
+func (c *Chain) leading() *Chain {
+	c.last().leads = true
 	return c
 }
 

@@ -14,7 +14,8 @@ import (
 // HandlerOption configures an error handler.
 type HandlerOption func(*processors.ErrorHandler)
 
-// Redeliver tries a failed step up to n more times, after delay each time, before giving up on it.
+// Redeliver tries a failed step up to n more times, after delay each time, before giving up on it. An error
+// that no try can mend is given up at once: see [processors.Redelivery].
 func Redeliver(n int, delay time.Duration) HandlerOption {
 	return func(h *processors.ErrorHandler) { h.Redelivery.Max, h.Redelivery.Delay = n, delay }
 }
@@ -54,7 +55,7 @@ func (c *Chain) ErrorHandler(options ...HandlerOption) *Chain {
 }
 
 // NoErrorHandler passes a step's error to the route's caller, or to its middleware. If that leaves
-// it unhandled, the message is routed again from its first step.
+// it unhandled, the message is routed again from its first step. For middleware see also [Chain.AsHandler].
 func (c *Chain) NoErrorHandler() *Chain {
 	c.rules.handler = &handler{place: c.rule("NoErrorHandler"), none: true}
 	return c

@@ -57,21 +57,3 @@ type mistake struct{ err error }
 func (m mistake) Check() error { return m.err }
 
 func (m mistake) Evaluate(context.Context, *route.Exchange) (any, error) { return nil, m.err }
-
-// Func makes a plain function a processor.
-type Func = route.ProcessorFunc
-
-// JSON makes a typed function a processor. The body is decoded into In, and Out replaces it.
-func JSON[In, Out any](f func(context.Context, In) (Out, error)) route.Processor {
-	return Func(func(ctx context.Context, ex *route.Exchange) error {
-		var in In
-		if err := ex.Decode(ctx, &in); err != nil {
-			return route.Permanent(err)
-		}
-		out, err := f(ctx, in)
-		if err != nil {
-			return err
-		}
-		return ex.SetValue(out)
-	})
-}

@@ -27,10 +27,11 @@ func ShareUnitOfWork() FanOption { return func(o *processors.Fanout) { o.Whole =
 // Timeout leaves out those that have not finished within d.
 func Timeout(d time.Duration) FanOption { return func(o *processors.Fanout) { o.Timeout = d } }
 
-func fanout(options []FanOption) (o processors.Fanout) {
+func (b builder) fanout(options []FanOption) (o processors.Fanout) {
 	for _, apply := range options {
 		apply(&o)
 	}
+	b.fail(o.Strategy.Check())
 	return o
 }
 
@@ -57,24 +58,24 @@ func (c *Chain) Split(e route.Expression, steps *Chain, options ...FanOption) *C
 			route.Internal(private.Key).AcceptStreams(b.Scope)
 		}
 		return processors.Splitter{
-			Parts: b.value(p.Expression), Steps: b.steps(steps), Fanout: fanout(options), Delimiter: p.Delimiter, Group: p.Group, Streaming: p.Streaming,
+			Parts: b.value(p.Expression), Steps: b.steps(steps), Fanout: b.fanout(options), Delimiter: p.Delimiter, Group: p.Group, Streaming: p.Streaming,
 		}, nil
-	})
+	}).leading()
 }
 
 // Multicast sends a copy of the exchange to each step of branches. The chain goes on with the last
 // one's result.
 func (c *Chain) Multicast(branches *Chain, options ...FanOption) *Chain {
 	return c.add("multicast", func(b builder) (route.Processor, error) {
-		return processors.Multicast(fanout(options), b.branches(branches)...), nil
-	})
+		return processors.Multicast(b.fanout(options), b.branches(branches)...), nil
+	}).leading()
 }
 
 // RecipientList is a [Chain.Multicast] to the endpoints that e gives. See [Addresses].
 func (c *Chain) RecipientList(e route.Expression, options ...FanOption) *Chain {
 	return c.add("recipientList", func(b builder) (route.Processor, error) {
-		return processors.RecipientList(fanout(options), b.recipients(e)), nil
-	})
+		return processors.RecipientList(b.fanout(options), b.recipients(e)), nil
+	}).leading()
 }
 
 // LoadBalance sends each exchange to the step of targets that the balancer picks, such as

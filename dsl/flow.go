@@ -13,7 +13,7 @@ import (
 
 // Pipeline runs steps as one step, such as one branch of a multicast.
 func (c *Chain) Pipeline(steps *Chain) *Chain {
-	c.add("pipeline", func(b builder) (route.Processor, error) { return b.steps(steps), nil }).last().bare = true
+	c.add("pipeline", func(b builder) (route.Processor, error) { return b.steps(steps), nil }).leading().last().bare = true
 	return c
 }
 
@@ -99,6 +99,7 @@ func (c *Chain) Aggregate(o processors.Aggregation, steps *Chain) *Chain {
 	return c.add("aggregate", func(b builder) (route.Processor, error) {
 		o := o
 		b.check(o.Key, o.Size, o.Timeout)
+		b.fail(o.Strategy.Check())
 		o.When = b.optional(o.When)
 		longest, err := fixedDuration(o.Timeout)
 		b.fail(err)

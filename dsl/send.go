@@ -16,12 +16,12 @@ import (
 
 // To sends the exchange to uri, and goes on once it is safe there. An option's value may be a
 // [Simple] template, as in file:out?fileName=${header.id}.json.
-func (c *Chain) To(uri string) *Chain { return c.add("to "+label(uri), sender(uri, false)) }
+func (c *Chain) To(uri string) *Chain { return c.add("to "+label(uri), sender(uri, false)).leading() }
 
 // ToD is [Chain.To] for a destination whose name is a [Simple] template too, as in
 // kafka:orders.${header.region}. Text from a message cannot change the scheme or add an option. A
 // template that is the whole URI gives one of the [Addresses].
-func (c *Chain) ToD(uri string) *Chain { return c.add("toD "+label(uri), sender(uri, true)) }
+func (c *Chain) ToD(uri string) *Chain { return c.add("toD "+label(uri), sender(uri, true)).leading() }
 
 // RoutingSlip sends the exchange to each of the endpoints that e gives, in turn. See [Addresses].
 func (c *Chain) RoutingSlip(e route.Expression) *Chain {
@@ -37,6 +37,7 @@ func (c *Chain) DynamicRouter(e route.Expression) *Chain {
 // exchange with the reply. With the zero strategy the reply takes its place.
 func (c *Chain) Enrich(uri route.Expression, s processors.Strategy) *Chain {
 	return c.add("enrich", func(b builder) (route.Processor, error) {
+		b.fail(s.Check())
 		if template, ok := uriTemplate(uri); ok {
 			return processors.Enrich(b.send(template, true), s), nil
 		}
@@ -60,7 +61,7 @@ func (c *Chain) PollEnrich(uri route.Expression, timeout time.Duration, s proces
 				return nil, err
 			}
 			return open(filled)
-		}, timeout, s), errors.Join(templateErr, err)
+		}, timeout, s), errors.Join(templateErr, err, s.Check())
 	})
 }
 
@@ -110,7 +111,7 @@ func (b builder) send(uri string, dynamic bool) route.Processor {
 	case !incomplete && !slices.ContainsFunc(u.Options, hasTemplate):
 		to, err := b.To(u)
 		b.fail(err)
-		return b.rules.onSend(b, b.Label(u), to)
+		return b.rules.onSend(b, b.Label(u), b.ending(to))
 	default:
 		where, templateErr := lang.URI(u, b.PathKind(u.Scheme))
 		open, err := b.Dynamic(u, hasTemplate)
@@ -121,6 +122,14 @@ func (b builder) send(uri string, dynamic bool) route.Processor {
 	return nil
 }
 
+// ending makes a send a produced message, if it ends a route that has [Chain.AsHandler].
+func (b builder) ending(send route.Processor) route.Processor {
+	if !b.last {
+		return send
+	}
+	return route.Internal(private.Key).Last(b.Scope, send)
+}
+
 // computed returns open for destinations that are known only when a message comes. As a sequence of
 // its own, each keeps order with those that call routes. They go by one name, since their own hold
 // text from a message.
@@ -128,7 +137,7 @@ func (b builder) computed(name string, open func(route.URI) (route.Processor, er
 	b.rules.expectAnySend()
 	return func(u route.URI) (route.Processor, error) {
 		to, err := open(u)
-		return b.Sequence(route.Step{Name: name, Processor: b.rules.onSend(b, u.String(), to)}), err
+		return b.Sequence(route.Step{Name: name, Processor: b.rules.onSend(b, u.String(), b.ending(to))}), err
 	}
 }
 

@@ -6,19 +6,22 @@ import (
 	"log/slog"
 
 	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/processors/format"
 	"github.com/sakia-go/sakia/route"
 )
 
-// Process runs p. Use [Func] for a plain function, and [JSON] for a typed one.
+// Process runs p. Use [Func] for a plain function, and [JSON] for a typed one. Logs, traces and dead letters call the
+// step by the name of that function or of p's type, as in "process toShipment". For a function literal see [Chain.Named].
 func (c *Chain) Process(p route.Processor) *Chain {
-	return c.add("process", func(builder) (route.Processor, error) {
-		if p == nil {
+	c.add(stepName(p), func(builder) (route.Processor, error) {
+		if isNil(p) {
 			return nil, errNil
 		}
 		return p, route.Check(p)
-	})
+	}).last().process = p
+	return c
 }
 
 func setter(set func(string, route.Expression) route.Processor, name string, e route.Expression) buildFunc {
@@ -86,7 +89,9 @@ func (c *Chain) Marshal(f format.Format) *Chain {
 
 // Unmarshal reads the body in a format.
 func (c *Chain) Unmarshal(f format.Format) *Chain {
-	return c.add("unmarshal", formatter(f, format.Format.Unmarshal))
+	return c.add("unmarshal", formatter(f, func(f format.Format, ctx context.Context, ex *route.Exchange) error {
+		return java.Undecodable(f.Unmarshal(ctx, ex))
+	}))
 }
 
 func formatter(f format.Format, convert func(format.Format, context.Context, *route.Exchange) error) buildFunc {

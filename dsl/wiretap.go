@@ -61,7 +61,9 @@ func (c *Copy) End() *Chain {
 
 // To closes the copy's steps and sends the ORIGINAL message to uri. It is End().To(uri): the copy
 // goes to the URI that was given to WireTap, and nothing done to it, such as redaction, applies here.
-func (c *Copy) To(uri string) *Chain { return c.End().add("to "+label(uri), sender(uri, false)) }
+func (c *Copy) To(uri string) *Chain {
+	return c.End().add("to "+label(uri), sender(uri, false)).leading()
+}
 
 func (c *Copy) build(b builder) []route.Step {
 	if c.open != "" {

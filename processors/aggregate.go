@@ -233,7 +233,10 @@ func stop(timer *time.Timer) {
 // the group's: failing the member would have it added again.
 func (a *aggregator) completion(ctx context.Context, g *group, done bool) (by string) {
 	err := route.Try(ctx, route.ProcessorFunc(func(ctx context.Context, result *route.Exchange) (err error) {
-		if !a.Eager {
+		if _, fixed := a.Size.(interface{ Fixed() }); a.Strategy.show != nil && (a.When != nil && !a.Eager || a.Size != nil && !fixed) {
+			err = a.Strategy.show(result)
+		}
+		if !a.Eager && err == nil {
 			done, err = matches(ctx, a.When, result, false)
 		}
 		if done || err != nil {

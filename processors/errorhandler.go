@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
@@ -73,9 +74,11 @@ func (h *ErrorHandler) clause(ctx context.Context, ex *route.Exchange, f *route.
 			best, found, nearest = c, true, d
 		}
 	}
+	asked := best.On != nil && best.Redelivery != nil
 	if best.Redelivery == nil && best.Steps == nil {
 		best.Redelivery = &h.Redelivery
-	} else if best.Redelivery == nil {
+	}
+	if best.Redelivery == nil || !asked && best.Redelivery.While == nil && java.Lasts(f.Err) {
 		best.Redelivery = &Redelivery{}
 	}
 	return best, nil

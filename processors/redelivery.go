@@ -18,6 +18,10 @@ const (
 )
 
 // Redelivery says how a failed step is tried again, before anything else is done about it.
+//
+// A [route.Permanent] error and a body that cannot be decoded are not, unless While or an [OnException] that names the
+// error asks for it. A panic, an expression and the errors that have a class in Camel, such as those of a validation or of an
+// HTTP status, are redelivered as they are in Camel.
 type Redelivery struct {
 	// Max is how many more tries there are. A negative number is for ever.
 	Max int

@@ -13,7 +13,9 @@ import (
 
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/internal/typed"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -59,10 +61,10 @@ func (s Splitter) Process(ctx context.Context, ex *route.Exchange) error {
 		parts, size = values(all), len(all)
 	}
 	_, err := s.run(ctx, ex, func(yield func(branch, error) bool) {
-		index, held := 0, any(nil)
+		index, held, identify := 0, any(nil), route.Internal(private.Key).Parts(ex)
 		send := func(last bool) bool {
 			part, err := partOf(whole, held)
-			if last {
+			if identify(part, index); last {
 				size = index
 			}
 			part.Properties()[splitIndex], part.Properties()[splitComplete] = index-1, last
@@ -93,6 +95,9 @@ func (s Splitter) Process(ctx context.Context, ex *route.Exchange) error {
 
 func partOf(whole *route.Exchange, v any) (*route.Exchange, error) {
 	part := whole.Copy()
+	if own, ok := v.(typed.Part); ok {
+		return part, typed.Write(part, own.Value)
+	}
 	var m groupedMessage
 	if text, ok := v.(route.JSON); ok && part.Properties()[groupedProperty] != nil && json.Unmarshal([]byte(text), &m) == nil && m.Headers != nil {
 		delete(part.Properties(), groupedProperty)

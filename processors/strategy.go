@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
+	"github.com/sakia-go/sakia/internal/headername"
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
@@ -18,7 +21,13 @@ type Strategy struct {
 	Add func(ctx context.Context, group, next *route.Exchange) (*route.Exchange, error)
 	// Complete, if set, gives the group its final form.
 	Complete func(group *route.Exchange) error
+
+	show    func(group *route.Exchange) error // brings the body up to date, for an expression
+	mistake error
 }
+
+// Check returns the mistake in a strategy that was built wrongly.
+func (s Strategy) Check() error { return s.mistake }
 
 // UseLatest keeps the last exchange.
 func UseLatest() Strategy {
@@ -80,7 +89,8 @@ func GroupMessages() Strategy {
 	})
 	asList := s.Complete
 	s.Complete = func(group *route.Exchange) error {
-		group.Headers, group.Properties()[groupedProperty] = nil, true
+		group.Headers = slices.DeleteFunc(group.Headers, func(h route.Header) bool { return h.Name != headername.WatermillID })
+		group.Properties()[groupedProperty] = true
 		return asList(group)
 	}
 	return s
@@ -108,6 +118,7 @@ func (s Strategy) add(ctx context.Context, group, next *route.Exchange) (result 
 	if result == nil || err != nil {
 		return group, err
 	}
+	route.Internal(private.Key).Succeed(result, next)
 	return result, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"reflect"
 
 	"github.com/sakia-go/sakia/route/internal/content"
 )
@@ -27,15 +28,24 @@ func (ex *Exchange) IsNull() bool { return ex.body.IsNull() }
 func (ex *Exchange) SetBody(v any) error { return ex.body.Set(v) }
 
 // Decode reads the body, as JSON or by its schema, into what v points to, as [json.Unmarshal] does. Numbers
-// that land in an interface become [json.Number], so that none loses a digit. An error names the
-// place and never quotes the body.
+// that land in an interface become [json.Number], so that none loses a digit. A body that does not
+// fit gives a [Permanent] error, which names the place and never quotes the body.
 func (ex *Exchange) Decode(ctx context.Context, v any) error {
 	view, err := ex.View(ctx)
 	if err != nil {
 		return err
 	}
-	return view.body.Unmarshal(v, ex.Limits().Depth)
+	if err := view.body.Unmarshal(v, ex.Limits().Depth); err != nil {
+		return Permanent(err)
+	}
+	return nil
 }
+
+// GoType returns the type of the Go value that the body was set from, or nil.
+func (internalAPI) GoType(ex *Exchange) reflect.Type { return ex.body.GoType }
+
+// SetGoType gives the body a [internalAPI.GoType] until it is replaced.
+func (internalAPI) SetGoType(ex *Exchange, t reflect.Type) { ex.body.GoType = t }
 
 // Parsed returns the body as parse reads it, and keeps the result until the body changes. Copies of
 // the exchange share that result, so nothing may edit it.

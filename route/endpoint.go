@@ -102,6 +102,8 @@ func (s *Scope) To(u URI) (Processor, error) {
 	if err != nil {
 		return nil, explain(ep.uri, err)
 	}
+	_, published := sink.(watermillSink)
+	_, queued := sink.(Sender)
 	if s.noteSend(ep.uri, sink); ep.bind == nil {
 		span := Span{SendSpan, ep.uri.String()}
 		if s.computed { // the name holds text from a message
@@ -109,7 +111,7 @@ func (s *Scope) To(u URI) (Processor, error) {
 		}
 		sink = s.Traced(span, sink)
 	}
-	step := &sendStep{scope: s, uri: ep.uri, name: ep.uri.Canonical(), sink: sink, local: ep.bind != nil}
+	step := &sendStep{scope: s, uri: ep.uri, name: ep.uri.Canonical(), sink: sink, local: ep.bind != nil, toBroker: published || queued}
 	step.sender, _ = sink.(Sender)
 	return step, nil
 }
@@ -125,6 +127,8 @@ type sendStep struct {
 	sink   Processor
 	sender Sender // the sink, if it is one
 	local  bool   // it leads to a route of this engine
+	// toBroker says that it could be a Watermill handler's Publisher.
+	toBroker bool
 }
 
 func (s *sendStep) Process(ctx context.Context, ex *Exchange) error { return s.run(ctx, ex, nil) }
@@ -150,6 +154,18 @@ func (s *sendStep) run(ctx context.Context, ex *Exchange, answer func(error)) er
 		return nil
 	}
 	return classify(runLast(ctx, ex, s.sink, answer))
+}
+
+// queue is [Sender.Send] for any sink.
+func (s *sendStep) queue(ctx context.Context, ex *Exchange, answer func(error)) error {
+	if s.sender != nil {
+		return s.sender.Send(ctx, ex, answer)
+	}
+	err := Try(ctx, s.sink, ex)
+	if err == nil {
+		answer(nil)
+	}
+	return err
 }
 
 // classify marks the error of a send as the destination's fault, unless it is known to be another's.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/clone"
+	"github.com/sakia-go/sakia/internal/headername"
 	"github.com/sakia-go/sakia/route/internal/content"
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
@@ -20,8 +21,7 @@ const (
 	FileNameHeader = "CamelFileName"
 )
 
-// watermillIDHeader is where Watermill's Kafka and AMQP marshalers keep a message's UUID.
-const watermillIDHeader = "_watermill_message_uuid"
+const watermillIDHeader = headername.WatermillID
 
 // Exchange is a message on its way through a route. It belongs to one goroutine at a time; use
 // [Exchange.Copy] to hand it to another.
@@ -47,6 +47,8 @@ type Exchange struct {
 	at         *node // the step that it has entered last
 	sentTo     string
 	unanswered *lastSend
+	products   *products // set in the handler of a route that has [Route.AsHandler]
+	part       uint64    // tells a part of a split from all else that came of the same message; 0 for the whole
 	frame
 }
 
@@ -57,6 +59,7 @@ type frame struct {
 	depth   int        // of routes that call routes
 	turn    *flow.Turn // nil while the current step must keep its place
 	policy  policy
+	asks    bool // for a reply, from the endpoint of this step alone
 }
 
 // NewExchange returns an exchange that owns body. A nil body is null, as in a Kafka tombstone.
@@ -92,6 +95,7 @@ func (ex *Exchange) Copy() *Exchange {
 // Become gives ex the content of other, which must not be used afterwards, and its outcome: whether
 // it has been stopped, and for what failure.
 func (ex *Exchange) Become(other *Exchange) {
+	other.succeed(ex)
 	ex.Headers, ex.body, ex.properties, ex.variables = other.Headers, other.body, other.properties, other.variables
 	ex.Stopped, ex.failure, ex.hidden = other.Stopped, other.failure, other.hidden
 }
@@ -155,6 +159,9 @@ func (ex *Exchange) Outbound() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		reasons := ex.letterHeaders()
 		for _, h := range ex.Headers {
+			if ex.part != 0 && h.Name == watermillIDHeader {
+				h.Value = ex.uuid()
+			}
 			if !h.Steers() && reasons.Get(h.Name) == nil && !yield(h.Name, h.Value) {
 				return
 			}

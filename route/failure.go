@@ -18,7 +18,7 @@ func Abandoned(ctx context.Context, err error) bool {
 }
 
 // Permanent marks an error that lies in the message itself, such as its size, and that no retry
-// will mend. A blocking tap counts such a copy as failed instead of waiting.
+// will mend. An error handler does not redeliver it, and a blocking tap counts such a copy as failed instead of waiting.
 func Permanent(err error) error { return errs.Permanent(err) }
 
 // IsPermanent reports whether err has been marked by [Permanent].

@@ -4,79 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
-	"github.com/sakia-go/sakia/internal/frozen"
-	"github.com/sakia-go/sakia/route/internal/content"
+	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
-
-// Mount puts the engine's routes on a Router of your own, beside its other handlers and under its
-// middleware. It takes the place of [Engine.Run]: the engine starts with the Router, and closing
-// the Router or ending its context shuts the engine down. Give the Router a CloseTimeout above the
-// engine's [WithShutdownTimeout].
-func (e *Engine) Mount(router *message.Router) error {
-	if !e.hasSources() {
-		return errors.Join(e.Check(), errors.New("no route reads a source, so there is no handler to mount; use Run"))
-	}
-	var once sync.Once
-	return e.mount(router, true, func(ctx context.Context) {
-		once.Do(func() {
-			go func() {
-				if err := e.serve(ctx); err != nil {
-					e.host.Logger.Error("the engine stopped", "error", err)
-				}
-			}()
-		})
-	})
-}
-
-func (e *Engine) hasSources() bool {
-	return slices.ContainsFunc(e.routes, func(r *runningRoute) bool { return r.source != nil })
-}
-
-// mount puts all routes on the Router, or else only those with middleware.
-func (e *Engine) mount(router *message.Router, all bool, onSubscribe func(context.Context)) error {
-	if err := e.start(); err != nil {
-		return err
-	}
-	for _, r := range e.routes {
-		if r.source == nil {
-			continue
-		}
-		in := &Intake{Scope: r.scope, subscribed: make(chan struct{}), whenReady: e.sourceReady}
-		if e.intakes = append(e.intakes, in); !all && len(r.middleware) == 0 {
-			close(in.subscribed)
-			continue
-		}
-		in.out = make(chan *message.Message)
-		router.AddConsumerHandler(r.ID, in.route.ChannelName(), subscriber{in, onSubscribe}, r.handle).AddMiddleware(r.middleware...)
-	}
-	return nil
-}
-
-type subscriber struct {
-	in          *Intake
-	onSubscribe func(context.Context)
-}
-
-func (s subscriber) Subscribe(ctx context.Context, _ string) (<-chan *message.Message, error) {
-	close(s.in.subscribed)
-	s.onSubscribe(ctx)
-	return s.in.out, nil
-}
-
-// Close waits for the engine to drain. A stock Subscriber would cancel the messages in flight, and
-// lose their acknowledgements.
-func (s subscriber) Close() error {
-	s.in.engine.host.StopIntake()
-	<-s.in.engine.stopped
-	return nil
-}
 
 // exchange returns the exchange for a try.
 func (d *delivery) exchange() *Exchange {
@@ -140,34 +74,44 @@ func (in *Intake) dispatch(ctx context.Context, d *delivery) *message.Message {
 }
 
 // await returns the result of the try that msg is.
-func (d *delivery) await(ctx context.Context, msg *message.Message) error {
+func (d *delivery) await(ctx context.Context, msg *message.Message) (err error) {
 	select {
 	case <-msg.Acked():
-		return nil
+		d.turn.End()
+		d.err.Store(nil) // middleware may have dealt with a failure
 	case <-ctx.Done():
-		return ctx.Err()
+		err = ctx.Err()
 	case <-msg.Nacked():
+		if err = errors.New("middleware refused the message"); d.err.Load() != nil {
+			err = *d.err.Swap(nil)
+		}
 	}
-	if err := d.err.Swap(nil); err != nil {
-		return *err
+	return d.output.settle(ctx, err)
+}
+
+func (r *runningRoute) deliveryOf(msg *message.Message) (*delivery, error) {
+	if d, ok := msg.Context().Value(deliveryKey{}).(*delivery); ok {
+		return d, nil
 	}
-	return errors.New("middleware refused the message")
+	return nil, fmt.Errorf("route %s: middleware dropped the message's context; copy a message with CopyWithContext", r.ID)
 }
 
 // handle is the route's handler on the Router.
 func (r *runningRoute) handle(msg *message.Message) error {
-	d, ok := msg.Context().Value(deliveryKey{}).(*delivery)
-	if !ok {
-		return fmt.Errorf("route %s: middleware dropped the message's context; copy a message with CopyWithContext", r.ID)
+	d, err := r.deliveryOf(msg)
+	if err != nil {
+		return err
 	}
-	limited, ctx := timelimit.Split(msg.Context(), d.ctx)
+	limited, ctx, stop := timelimit.Split(msg.Context(), d.ctx)
+	defer stop()
 	ex := d.exchange()
 	ex.takeChanges(msg)
 	receipt := ex.receipt
-	var err error
 	if d.tried.Swap(true) {
 		// A turn cannot go back, so a second try has none, and waits for those ahead to finish.
+		resume := timelimit.Pause(limited)
 		err = d.turn.Enter(ctx, len(r.steps.steps)-1)
+		resume()
 	} else {
 		ex.turn = d.turn
 	}
@@ -178,6 +122,11 @@ func (r *runningRoute) handle(msg *message.Message) error {
 		d.turn.End()
 		err = receipt.Wait(ctx)
 	}
+	return d.conclude(ex, err)
+}
+
+// conclude keeps the result of a try on the Router for [delivery.await], and returns it.
+func (d *delivery) conclude(ex *Exchange, err error) error {
 	if err != nil {
 		d.err.Store(new(err))
 	} else if d.lane == nil {
@@ -186,37 +135,28 @@ func (r *runningRoute) handle(msg *message.Message) error {
 	return err
 }
 
-// toMessage shows an exchange to Watermill. Metadata holds neither order, types nor repeats, so it
-// is only a view. As everywhere in Watermill, the payload is shared and must not be edited in place.
-func toMessage(ctx context.Context, ex *Exchange) *message.Message {
-	msg := message.NewMessageWithContext(ctx, ex.Origin.ID, ex.payload())
-	for name, value := range ex.Outbound() {
-		if name != watermillIDHeader {
-			msg.Metadata[name] = Text(value)
-		}
+// handleAsStock is the handler of a route that has [Route.AsHandler]. The message keeps its turn throughout, so that
+// middleware has one message of a lane at a time, as it has from Watermill's own subscribers.
+func (r *runningRoute) handleAsStock(msg *message.Message) ([]*message.Message, error) {
+	d, err := r.deliveryOf(msg)
+	if err != nil {
+		return nil, err
 	}
-	return msg
-}
-
-func (ex *Exchange) payload() []byte {
-	if ex.IsNull() || ex.Stream() != nil {
-		return nil
+	limited, ctx := timelimit.Strict(msg.Context(), d.ctx)
+	ex, own := d.exchange(), &products{}
+	ex.takeChanges(msg)
+	ex.policy, ex.products = policy{}, own
+	receipt := ex.receipt
+	err = d.conclude(ex, ex.complete(ctx, func() error { return r.process(limited, ex, d.original.arrival(), nil) }))
+	if err == nil {
+		return d.output.take(ctx, receipt, own), nil
 	}
-	return frozen.Bytes(ex.Text())
-}
-
-// takeChanges applies to ex whatever middleware has done to its view, msg.
-func (ex *Exchange) takeChanges(msg *message.Message) {
-	if shown := ex.payload(); (msg.Payload == nil) != (shown == nil) || frozen.String(msg.Payload) != frozen.String(shown) {
-		ex.body = content.OfBytes(slices.Clone(msg.Payload))
+	own.release(err)
+	if p, ok := errors.AsType[*errs.Panic](err); ok {
+		panic(p.Value)
 	}
-	ex.Headers = slices.DeleteFunc(ex.Headers, func(h Header) bool {
-		_, kept := msg.Metadata[h.Name]
-		return !kept && !h.Steers() && h.Name != watermillIDHeader
-	})
-	for name, value := range msg.Metadata {
-		if !slices.ContainsFunc(ex.Headers, func(h Header) bool { return h.Name == name && Text(h.Value) == value }) {
-			ex.Headers.Set(name, value)
-		}
+	if sent, ok := Cause(err).(unavailableError); ok { //nolint:errorlint // only the engine's own wrapping is taken off
+		return nil, sent.error
 	}
+	return nil, Cause(err)
 }

@@ -1,11 +1,13 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/internal/graph"
 	"github.com/sakia-go/sakia/route/internal/timelimit"
@@ -24,11 +26,14 @@ func (internalAPI) MarkHandled(err error) error { return markHandled(err) }
 // Handled reports whether the handler of a route that was called has already let the failure stand.
 func (internalAPI) Handled(f *Failure) bool { return f.handled }
 
+// Panicked reports whether err is that of a panic.
+func (internalAPI) Panicked(err error) bool { return errors.As(err, new(*errs.Panic)) }
+
 // CatchAfterHandler is [Catch] with the route's error handler still in force, except for a send that runs out
 // of patience. A failure that the handler lets stand is returned, and not retried in place.
 func (internalAPI) CatchAfterHandler(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
 	inner := ex.policy
-	inner.lastResort, inner.patience = false, patience
+	inner.lastResort, inner.patience = false, cmp.Or(patience, inner.patience)
 	err := attempt(ctx, ex, inner, p)
 	if inner.handler != nil && inner.handler != (passUp{}) && !errors.Is(err, ErrNoAnswer) {
 		return markHandled(err)

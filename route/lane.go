@@ -38,6 +38,7 @@ type delivery struct {
 	turn   *flow.Turn
 	passed chan struct{}
 	reply  atomic.Pointer[Exchange]
+	output output
 }
 
 // Lane opens a lane on which up to inFlight messages may be unfinished. name tells it from the other

@@ -31,6 +31,9 @@ type Route struct {
 	Subscription string
 	// Middleware wraps the route's handler on the Watermill Router.
 	Middleware []message.HandlerMiddleware
+	// AsHandler gives that middleware, and the Router's own, what a stock handler would: one message of a lane at a
+	// time, the errors and panics that no error handler has taken, and the sends that end the route as produced messages.
+	AsHandler bool
 	// Stopped keeps the route from starting until the control bus starts it.
 	Stopped bool
 	// Tools serves the control bus.
@@ -50,12 +53,14 @@ type runningRoute struct {
 	source     Source // nil for a route that is called within the process
 	reads      Source // source, or what that wraps
 	middleware []message.HandlerMiddleware
+	asHandler  bool
+	lastSends  []*sendStep // that become produced messages
 	tools      Tools
 	taps       int
 }
 
 func (e *Engine) newRoute(def Route, from URI) *runningRoute {
-	r := &runningRoute{middleware: def.Middleware, tools: def.Tools}
+	r := &runningRoute{middleware: def.Middleware, asHandler: def.AsHandler, tools: def.Tools}
 	r.Place, r.From, r.Channel, r.Observer = def.Place, from, from, def.Subscription != ""
 	r.Gate.Set(def.Stopped)
 	r.scope = (&Scope{engine: e, side: e.main, route: r, place: def.Place, branch: &r.Main}).Within("from " + from.String())
@@ -94,7 +99,7 @@ func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
 		r.source, err = ep.from(r.scope, ep.options)
 	case ep.bind == nil:
 		err = errors.New("messages can be sent to this scheme, but it cannot start a route")
-	case len(r.middleware) > 0:
+	case r.needsRouter():
 		err = errors.New("middleware needs a route that reads from outside the process")
 	default:
 		err = ep.bind(r.scope, ep.options, r)

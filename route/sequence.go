@@ -33,6 +33,10 @@ func (s *Sequence) Process(ctx context.Context, ex *Exchange) error { return s.r
 
 // run is Process with the answer of [runLast].
 func (s *Sequence) run(ctx context.Context, ex *Exchange, answer func(error)) error {
+	if ex.asks && len(s.steps) > 0 && s.steps[0].node != nil { // these are a route's or an interceptor's own steps
+		ex.asks = false
+		defer func() { ex.asks = true }()
+	}
 	outer := ex.turn
 	t := outer.Begin(&s.order)
 	if t != outer {
@@ -45,18 +49,17 @@ func (s *Sequence) run(ctx context.Context, ex *Exchange, answer func(error)) er
 	}
 	for i, step := range s.steps {
 		if err := cmp.Or(t.Enter(ctx, i), ctx.Err()); err != nil {
-			// A time limit fails only a step that it interrupts. This one has not begun, so it gets a new one.
 			limit := timelimit.Of(ctx)
 			if !limit.Expired() {
 				return err
+			} else if !limit.Strict { // it fails only a step that it interrupts, so this one gets a new one
+				var cancel context.CancelFunc
+				ctx, cancel = limit.Renew(limit.Lift(ctx))
+				defer cancel()
+				if err := t.Enter(ctx, i); err != nil {
+					return err
+				}
 			}
-			ctx = limit.Lift(ctx)
-			if err := cmp.Or(t.Enter(ctx, i), ctx.Err()); err != nil {
-				return err
-			}
-			var cancel context.CancelFunc
-			ctx, cancel = limit.Renew(ctx)
-			defer cancel()
 		}
 		if step.node != nil {
 			step.node.enter(ctx, ex)
@@ -128,7 +131,8 @@ func Each(ctx context.Context, parent *Exchange, next func() *Exchange, run func
 func each(ctx context.Context, parent *Exchange, next func() Job, work func(Job, *flow.Turn, func(error)) (flow.Unanswered, error)) {
 	t := parent.turn
 	r := flow.Relay[Job]{
-		Context: ctx, Line: t.InnerLine(), Window: &flow.Window{MaxCount: DefaultInFlight, MaxBytes: flow.LaneBytes}, Work: work,
+		Context: ctx, Line: t.InnerLine(), Whole: cmp.Or(t, &flow.Turn{}), Work: work,
+		Window: &flow.Window{MaxCount: DefaultInFlight, MaxBytes: flow.LaneBytes},
 		Next: func() (Job, int, bool) {
 			if part := next(); part.Exchange != nil {
 				return part, part.Exchange.Size(), true

@@ -1,10 +1,14 @@
 package route
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/sakia-go/sakia/route/internal/content"
 )
+
+// partProperty keeps a part's UUID while it is stored.
+const partProperty = "SakiaPart"
 
 // AppendBinary appends the exchange in the form that the state layer keeps. Text, bytes, numbers,
 // flags, times, and lists and maps of those keep their types; any other value becomes its [Text].
@@ -16,13 +20,22 @@ func (ex *Exchange) AppendBinary(b []byte) ([]byte, error) {
 			headers.Set(h.Name, h.Value)
 		}
 	}
-	return content.Stored{Origin: ex.Origin, Body: ex.body, Headers: headers, Properties: ex.properties, Variables: ex.variables}.Append(b), nil
+	properties := ex.properties
+	if ex.part != 0 {
+		properties = map[string]any{partProperty: int64(ex.part)}
+		maps.Copy(properties, ex.properties)
+	}
+	return content.Stored{Origin: ex.Origin, Body: ex.body, Headers: headers, Properties: properties, Variables: ex.variables}.Append(b), nil
 }
 
 // UnmarshalBinary makes ex the exchange that [Exchange.AppendBinary] wrote.
 func (ex *Exchange) UnmarshalBinary(data []byte) error {
 	s, err := content.ParseStored(data)
 	*ex = Exchange{Origin: s.Origin, body: s.Body, Headers: s.Headers, properties: s.Properties, variables: s.Variables}
+	if part, ok := ex.properties[partProperty].(int64); ok {
+		ex.part = uint64(part)
+		delete(ex.properties, partProperty)
+	}
 	return err
 }
 

@@ -1,13 +1,20 @@
 package route
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
+	"hash/fnv"
 	"maps"
 	"slices"
+	"strconv"
 
+	"github.com/ThreeDotsLabs/watermill"
 	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/google/uuid"
 
+	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/route/internal/content"
 )
 
@@ -27,16 +34,24 @@ func Watermill(scheme string, pub message.Publisher, sub message.Subscriber) Com
 	}
 	if pub != nil {
 		e.To = func(_ *Scope, o watermillOptions) (Processor, error) {
-			return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
-				return pub.Publish(o.Topic, ToMessage(ctx, ex))
-			}), nil
+			return watermillSink{o.Topic, pub}, nil
 		}
 	}
 	return NewComponent(scheme, e)
 }
 
+type watermillSink struct {
+	topic     string
+	publisher message.Publisher
+}
+
+func (s watermillSink) Process(ctx context.Context, ex *Exchange) error {
+	return s.publisher.Publish(s.topic, ToMessage(ctx, ex))
+}
+
 // ToMessage returns ex as a Watermill message with a payload of its own, for a Publisher or a
-// marshaler.
+// marshaler. The UUID is the one that the message came with, or else its [Origin]'s ID. Each part of a split has its own,
+// which is the same if the message is delivered again.
 func ToMessage(ctx context.Context, ex *Exchange) *message.Message {
 	msg := toMessage(ctx, ex)
 	msg.Payload = slices.Clone(msg.Payload)
@@ -85,6 +100,89 @@ func (s watermillSource) Read(ctx context.Context, in *Intake) error {
 			if err := lane.Deliver(ctx, FromMessage(msg), func() { msg.Ack() }); err != nil {
 				return err
 			}
+		}
+	}
+}
+
+// toMessage shows an exchange to Watermill. Metadata holds neither order, types nor repeats, so it
+// is only a view. As everywhere in Watermill, the payload is shared and must not be edited in place.
+func toMessage(ctx context.Context, ex *Exchange) *message.Message {
+	msg := message.NewMessageWithContext(ctx, ex.uuid(), ex.payload())
+	for name, value := range ex.Outbound() {
+		if name != watermillIDHeader {
+			msg.Metadata[name] = Text(value)
+		}
+	}
+	return msg
+}
+
+func (ex *Exchange) payload() []byte {
+	if ex.IsNull() || ex.Stream() != nil {
+		return nil
+	}
+	return frozen.Bytes(ex.Text())
+}
+
+// uuid returns the exchange's UUID as a Watermill message.
+func (ex *Exchange) uuid() string {
+	id := cmp.Or(Text(ex.Headers.Get(watermillIDHeader)), ex.Origin.ID)
+	switch {
+	case id == "":
+		return watermill.NewUUID()
+	case ex.part == 0 || id != ex.Origin.ID: // a step has chosen it
+		return id
+	}
+	return partUUID(id, ex.part)
+}
+
+func partUUID(whole string, part uint64) string {
+	return uuid.NewSHA1(uuid.Nil, binary.BigEndian.AppendUint64([]byte(whole), part)).String()
+}
+
+// succeed gives an exchange that a step has made anew the identity of the one whose place it takes.
+func (ex *Exchange) succeed(old *Exchange) {
+	if ex.Origin.ID != "" {
+		return
+	}
+	ex.Origin, ex.part = old.Origin, old.part
+	if id := old.Headers.Get(watermillIDHeader); id != nil && ex.Headers.Get(watermillIDHeader) == nil {
+		ex.Headers.Add(watermillIDHeader, id)
+	}
+}
+
+// takeChanges applies to ex whatever middleware has done to its view, msg.
+func (ex *Exchange) takeChanges(msg *message.Message) {
+	if shown := ex.payload(); (msg.Payload == nil) != (shown == nil) || frozen.String(msg.Payload) != frozen.String(shown) {
+		ex.body = content.OfBytes(slices.Clone(msg.Payload))
+	}
+	ex.Headers = slices.DeleteFunc(ex.Headers, func(h Header) bool {
+		_, kept := msg.Metadata[h.Name]
+		return !kept && !h.Steers() && h.Name != watermillIDHeader
+	})
+	for name, value := range msg.Metadata {
+		if !slices.ContainsFunc(ex.Headers, func(h Header) bool { return h.Name == name && Text(h.Value) == value }) {
+			ex.Headers.Set(name, value)
+		}
+	}
+}
+
+// Succeed is for an exchange that a strategy has made anew, which takes the identity of the last that went into it.
+func (internalAPI) Succeed(ex, old *Exchange) { ex.succeed(old) }
+
+// Parts returns the function that makes a copy of whole its nth part, with a UUID of its own.
+func (internalAPI) Parts(whole *Exchange) func(part *Exchange, n int) {
+	place := strconv.FormatUint(whole.part, 36)
+	if at := whole.at; at != nil {
+		place += " " + at.route.ID + " " + strconv.Itoa(at.Number)
+	}
+	hash := fnv.New64a()
+	hash.Write(binary.AppendUvarint([]byte(place), uint64(whole.Visit(place)))) // a loop may split one message twice
+	first := hash.Sum64()
+	chosen := Text(whole.Headers.Get(watermillIDHeader))
+	return func(part *Exchange, n int) {
+		part.part = first + uint64(n)*0x9e3779b97f4a7c15 // an odd number, so all differ
+		if chosen != "" && chosen != whole.Origin.ID {
+			part.Headers.Set(watermillIDHeader, partUUID(chosen, part.part))
 		}
 	}
 }

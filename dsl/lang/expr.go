@@ -15,6 +15,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
 
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
 )
@@ -57,10 +58,10 @@ func (p exprProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, err
 	e := &evaluation{ctx: ctx, source: ex, ex: ex}
 	result, err := expr.Run(p.program, e)
 	if err != nil {
-		return nil, route.Permanent(p.explain(err, e.unreadable))
+		return nil, java.Evaluation(p.explain(err, e.unreadable))
 	}
 	if result, err = e.export(result); err != nil {
-		return nil, route.Permanent(fmt.Errorf("expr %q: %w", p.shown, err))
+		return nil, java.Evaluation(fmt.Errorf("expr %q: %w", p.shown, err))
 	}
 	return ex.Verbatim(result), nil
 }

@@ -72,7 +72,7 @@ func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 		if _, failed := v.(error); failed && ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if failed { // its text quotes the values involved
-			return nil, route.Permanent(fmt.Errorf("jq %q: a value is missing, or has a type or form that does not fit", p.source))
+			return nil, java.Evaluation(fmt.Errorf("jq %q: a value is missing, or has a type or form that does not fit", p.source))
 		}
 		results = append(results, v)
 	}

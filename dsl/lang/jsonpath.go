@@ -82,7 +82,7 @@ func (p jsonPath) Evaluate(ctx context.Context, ex *route.Exchange) (any, error)
 	case missing:
 		return nil, java.Raise(java.PathNotFound, fmt.Errorf("jsonpath %q: %w", p.Path, err))
 	case err != nil:
-		return nil, route.Permanent(fmt.Errorf("jsonpath %q: %w", p.Path, err))
+		return nil, java.Evaluation(fmt.Errorf("jsonpath %q: %w", p.Path, err))
 	}
 	return java.Export(p.finish(java.Of(found))), nil
 }

@@ -196,7 +196,7 @@ func explainSimple(source string, err error) error {
 	if err == nil || errors.As(err, new(thrown)) {
 		return err
 	}
-	return route.Permanent(fmt.Errorf("simple %q: %w", source, err))
+	return java.Evaluation(fmt.Errorf("simple %q: %w", source, err))
 }
 
 // fill returns the filled-in text, in which that of each function has been through fit, if there is one.

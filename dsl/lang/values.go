@@ -22,6 +22,9 @@ type fixed struct {
 	value any
 }
 
+// Fixed marks a constant for package processors, which cannot import this one.
+func (fixed) Fixed() {}
+
 // ConstantOf returns the value of an expression that is the same for every exchange.
 func ConstantOf(e route.Expression) (any, bool) {
 	if t, ok := e.(*Template); ok && len(t.functions) == 0 {

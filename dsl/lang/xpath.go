@@ -66,7 +66,7 @@ func (p xpathProgram) run(ex *route.Exchange) (v xpath.Value, err error) {
 		return v, err
 	}
 	if v, err = p.compiled.Evaluate(document); err != nil {
-		err = route.Permanent(fmt.Errorf("xpath %q: %w", p.source, err))
+		err = java.Evaluation(fmt.Errorf("xpath %q: %w", p.source, err))
 	}
 	return v, err
 }

@@ -53,3 +53,6 @@ func Steers(name string) bool {
 func hasPrefixFold(s, prefix string) bool {
 	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
+
+// WatermillID is where Watermill's Kafka and AMQP marshalers keep a message's UUID.
+const WatermillID = "_watermill_message_uuid"

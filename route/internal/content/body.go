@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"reflect"
 	"strings"
 	"time"
 
@@ -29,6 +30,8 @@ type Body struct {
 	parsed  any
 	stream  *Stream
 	typed   *Typed
+	// GoType is that of the value which the body was set from, if that is known.
+	GoType reflect.Type
 }
 
 type form uint8
@@ -67,7 +70,7 @@ func (b *Body) replacement(text string) string {
 // time, so they are never shared.
 func (b *Body) Share() Body {
 	if b.form == formBytes {
-		return Body{form: formText, text: string(b.bytes), charset: b.charset}
+		return Body{form: formText, text: string(b.bytes), charset: b.charset, GoType: b.GoType}
 	}
 	return *b
 }
@@ -134,7 +137,7 @@ func (b *Body) Set(v any) error {
 		if err != nil {
 			return fmt.Errorf("a %T cannot be written as JSON", v)
 		}
-		*b = Body{form: formJSON, text: text}
+		*b = Body{form: formJSON, text: text, GoType: reflect.TypeOf(v)}
 	}
 	return nil
 }

@@ -159,9 +159,18 @@ func CatchPanic(err *error) {
 	if v := recover(); v == ErrStreamed { //nolint:errorlint // it is never wrapped
 		*err = Permanent(ErrStreamed)
 	} else if v != nil {
-		*err = Permanent(fmt.Errorf("panic%s: %w", panicSite(), Confidential(fmt.Errorf("%v", v))))
+		*err = Permanent(&Panic{v, fmt.Errorf("panic%s: %w", panicSite(), Confidential(fmt.Errorf("%v", v)))})
 	}
 }
+
+// Panic is the error of code that has panicked.
+type Panic struct {
+	Value any
+	error
+}
+
+// Unwrap returns the text, with its place.
+func (p *Panic) Unwrap() error { return p.error }
 
 // panicSite finds the code that panicked, from within the deferred function that recovers.
 func panicSite() string {

@@ -14,6 +14,8 @@ type Relay[M any] struct {
 	// Context is that of the messages' work.
 	Context context.Context
 	Line    *Line
+	// Whole is set if the messages are parts of one. It is the turn of that, or any new one.
+	Whole *Turn
 	// Window is nil if Next bounds the messages itself.
 	Window *Window
 	// Next returns a message and its size, or false if there is none. It is never called twice at once.
@@ -64,7 +66,7 @@ func (r *Relay[M]) Run() {
 			return
 		}
 		f := &flight[M]{relay: r, message: m, size: size, working: true}
-		f.owner, f.admitted = f, r.Window != nil && r.Window.Admit(r.Context, nil, size) == nil
+		f.owner, f.whole, f.admitted = f, r.Whole.outermost(), r.Window != nil && r.Window.Admit(r.Context, nil, size) == nil
 		unanswered, err := r.Work(m, r.Line.join(&f.Turn), f.answer)
 		if f.working, relieved = false, f.relieved; unanswered == nil {
 			f.end(err)

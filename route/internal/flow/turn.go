@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
 // A Line keeps messages in order through a sequence of steps. Each message in it has a turn.
@@ -34,6 +36,7 @@ type Turn struct {
 	line   *Line
 	number int   // in order of joining
 	owner  owner // nil for an inner turn
+	whole  *Turn // the message's outermost turn, or nil if this is that
 
 	// Only the message's own goroutine uses these.
 	outer   *Turn // its turn in the enclosing sequence
@@ -107,7 +110,7 @@ func (t *Turn) Begin(s *Steps) *Turn {
 		return nil
 	}
 	if t.steps != nil {
-		return t.InnerLine().join(&Turn{outer: t, steps: s})
+		return t.InnerLine().join(&Turn{outer: t, whole: t.outermost(), steps: s})
 	}
 	t.line.mu.Lock()
 	defer t.line.mu.Unlock()
@@ -115,32 +118,50 @@ func (t *Turn) Begin(s *Steps) *Turn {
 	return t
 }
 
-// Enter waits until the messages ahead have passed the given step, and none has failed in it.
+func (t *Turn) outermost() *Turn {
+	if t != nil && t.whole != nil {
+		return t.whole
+	}
+	return t
+}
+
+// Enter waits until the messages ahead have passed the given step, and none has failed in it. The wait does not count
+// against a time limit that middleware has set, unless it is for a part of the same message.
 func (t *Turn) Enter(ctx context.Context, step int) error {
 	if t == nil {
 		return nil
 	}
 	for t.step = step; ; {
 		var wake <-chan struct{}
+		var ahead *Turn
 		if step >= t.cleared {
-			wake = t.lookAhead()
+			wake, ahead = t.lookAhead()
 		}
 		if wake == nil && t.line.barred.Load() {
-			wake = t.lookForBarrier()
+			wake, ahead = t.lookForBarrier()
 		}
 		if wake == nil {
 			return nil
-		}
-		select {
-		case <-wake:
-		case <-ctx.Done():
-			return ctx.Err()
+		} else if err := t.waitFor(ctx, ahead, wake); err != nil {
+			return err
 		}
 	}
 }
 
-// lookAhead finds how far t may go. If that is not far enough, it returns a channel to wait on.
-func (t *Turn) lookAhead() <-chan struct{} {
+func (t *Turn) waitFor(ctx context.Context, ahead *Turn, wake <-chan struct{}) error {
+	if ahead.outermost() != t.outermost() {
+		defer timelimit.Pause(ctx)()
+	}
+	select {
+	case <-wake:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// lookAhead finds how far t may go. If that is not far enough, it returns a channel to wait on, and whom it waits for.
+func (t *Turn) lookAhead() (<-chan struct{}, *Turn) {
 	t.line.mu.Lock()
 	defer t.line.mu.Unlock()
 	switch {
@@ -150,9 +171,9 @@ func (t *Turn) lookAhead() <-chan struct{} {
 		t.cleared = t.prev.passed
 	}
 	if t.step < t.cleared {
-		return nil
+		return nil, nil
 	}
-	return t.waiting.Join()
+	return t.waiting.Join(), t.prev
 }
 
 // AwaitFront waits until the messages ahead have left the line, and reports whether there were any.
@@ -163,12 +184,9 @@ func (t *Turn) AwaitFront(ctx context.Context) (waited bool) {
 			t.line.mu.Unlock()
 			break
 		}
-		wake := t.waiting.Join()
+		wake, ahead := t.waiting.Join(), t.prev
 		t.line.mu.Unlock()
-		select {
-		case <-wake:
-		case <-ctx.Done():
-		}
+		_ = t.waitFor(ctx, ahead, wake) // the loop looks at ctx
 	}
 	return waited
 }
@@ -262,12 +280,13 @@ func (l *Line) changeBarriers(change func([]barrier) []barrier) {
 }
 
 // lookForBarrier returns a channel to wait on if a message ahead has closed the current step.
-func (t *Turn) lookForBarrier() <-chan struct{} {
+func (t *Turn) lookForBarrier() (<-chan struct{}, *Turn) {
 	l := t.line
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !slices.ContainsFunc(l.barriers, func(b barrier) bool { return b.step == t.step && b.owner.number < t.number }) {
-		return nil
+	i := slices.IndexFunc(l.barriers, func(b barrier) bool { return b.step == t.step && b.owner.number < t.number })
+	if i < 0 {
+		return nil, nil
 	}
-	return l.reopened.Join()
+	return l.reopened.Join(), l.barriers[i].owner
 }

@@ -60,6 +60,9 @@ func (g *Graph) Step(target string) (*Node, error) {
 		if number, err := strconv.Atoi(name); ok && err == nil && number >= 0 && number < len(r.Nodes) {
 			return r.Nodes[number], nil
 		} else if ok {
+			if i := slices.IndexFunc(r.Nodes, func(n *Node) bool { return strings.HasPrefix(n.Name+" ", "process ") }); i >= 0 && name == "process" {
+				return r.Nodes[i], nil // a Go step answers to this without its function's name too
+			}
 			return errs.Find("step", name, r.Nodes, func(n *Node) string { return n.Name })
 		}
 	}

@@ -3,6 +3,7 @@ package timelimit
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -12,6 +13,8 @@ import (
 type Limit struct {
 	limited, unlimited context.Context
 	length             time.Duration // 0 if the middleware has set no deadline
+	// Strict says that a step is started even if the time is up, with the context as it is.
+	Strict bool
 }
 
 type key struct{}
@@ -23,16 +26,41 @@ func Of(ctx context.Context) *Limit {
 }
 
 // Split takes a message's context as middleware has left it, and the one that the engine gave it.
-// It returns the contexts for the route's steps, and for the waiting that follows them.
-func Split(given, own context.Context) (limited, unlimited context.Context) {
+// It returns the contexts for the route's steps, and for the waiting that follows them. The first has the
+// middleware's time, apart from what is spent in a [Pause]. Call stop when the steps have ended.
+func Split(given, own context.Context) (limited, unlimited context.Context, stop func()) {
+	if given.Done() == own.Done() {
+		return given, given, func() {}
+	}
+	limit := newLimit(given, own)
+	c := newClock(own, limit.unlimited, limit.length)
+	cancelled := func() {
+		if errors.Is(given.Err(), context.Canceled) {
+			c.stop()
+		}
+	}
+	cancelled()
+	forget := context.AfterFunc(given, cancelled)
+	limit.limited = c
+	return context.WithValue(c, key{}, limit), limit.unlimited, func() { forget(); c.stop() }
+}
+
+// Strict is [Split] for steps that get the middleware's context as it is, since they never wait in line.
+func Strict(given, own context.Context) (limited, unlimited context.Context) {
 	if given.Done() == own.Done() {
 		return given, given
 	}
+	limit := newLimit(given, own)
+	limit.Strict = true
+	return context.WithValue(given, key{}, limit), limit.unlimited
+}
+
+func newLimit(given, own context.Context) *Limit {
 	limit := &Limit{limited: given, unlimited: withValues{own, context.WithoutCancel(given)}}
 	if deadline, ok := given.Deadline(); ok {
 		limit.length = max(time.Until(deadline), time.Millisecond)
 	}
-	return context.WithValue(given, key{}, limit), limit.unlimited
+	return limit
 }
 
 // withValues is a context that has the values of another.
@@ -51,7 +79,7 @@ func (l *Limit) Expired() bool {
 	return l != nil && l.limited.Err() != nil && l.unlimited.Err() == nil
 }
 
-// Lift returns ctx without the limit, for an error handler or for waiting in line.
+// Lift returns ctx without the limit, for an error handler.
 func (l *Limit) Lift(ctx context.Context) context.Context {
 	if !l.Governs(ctx) {
 		return ctx
@@ -64,11 +92,9 @@ func (l *Limit) Renew(ctx context.Context) (context.Context, context.CancelFunc)
 	if l == nil {
 		return ctx, func() {}
 	}
-	fresh, cancel := *l, context.CancelFunc(func() {})
-	if fresh.limited = ctx; l.length > 0 {
-		fresh.limited, cancel = context.WithTimeout(ctx, l.length)
-	}
-	return context.WithValue(fresh.limited, key{}, &fresh), cancel
+	fresh, c := *l, newClock(ctx, context.WithoutCancel(ctx), l.length)
+	fresh.limited = c
+	return context.WithValue(c, key{}, &fresh), c.stop
 }
 
 // WithoutFailing returns ctx such that the end of its limit abandons the work. The parts of a split run

@@ -1,0 +1,203 @@
+package dsl
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"path"
+	"reflect"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/typed"
+	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Func makes a plain function a processor.
+type Func = route.ProcessorFunc
+
+// A signature describes a user's typed function.
+type signature struct {
+	function reflect.Value
+	in, out  reflect.Type // out is nil if it leaves the body as it is
+}
+
+func (s signature) goFunction() signature { return s }
+
+// Check is called by [route.Engine.Add].
+func (s signature) Check() error {
+	if s.function.IsNil() {
+		return errNil
+	} else if s.out == nil || s.out == s.in {
+		return typed.Check(s.in)
+	}
+	return errors.Join(typed.Check(s.in), typed.Check(s.out))
+}
+
+// A goFunction is a step or an expression that has a [signature].
+type goFunction interface{ goFunction() signature }
+
+type typedStep struct {
+	Func
+	signature
+}
+
+// JSON makes a typed function a processor. The body is decoded into In, and Out replaces it.
+//
+// A string or []byte is the body itself, in and out; only a body that has arrived as one JSON string is unquoted. A null
+// body, or the JSON null of a nil pointer, needs an In that can be nil. What cannot be decoded is a [route.Permanent]
+// error, and so is a struct from an earlier Go step that has no field in common with In.
+func JSON[In, Out any](f func(context.Context, In) (Out, error)) route.Processor {
+	return &typedStep{func(ctx context.Context, ex *route.Exchange) error {
+		in, err := typed.Read[In](ctx, ex)
+		if err != nil {
+			return err
+		}
+		out, err := f(ctx, in)
+		if err != nil {
+			return err
+		}
+		return typed.Write(ex, out)
+	}, signature{reflect.ValueOf(f), reflect.TypeFor[In](), reflect.TypeFor[Out]()}}
+}
+
+type typedExpression struct {
+	route.ExpressionFunc
+	signature
+}
+
+// Source names the function in the route's diagram.
+func (e *typedExpression) Source() string { return functionName(e.function) }
+
+// Value is an expression over the body as an In, which is read as [JSON] reads it. Use it for a key or a header.
+func Value[In, Out any](f func(In) Out) route.Expression {
+	return &typedExpression{func(ctx context.Context, ex *route.Exchange) (any, error) {
+		in, err := typed.Read[In](ctx, ex)
+		if err != nil {
+			return nil, err
+		}
+		out := reflect.ValueOf(f(in))
+		if !out.IsValid() || out.Kind() == reflect.Pointer && out.IsNil() {
+			return nil, nil
+		}
+		return out.Interface(), nil
+	}, signature{function: reflect.ValueOf(f), in: reflect.TypeFor[In]()}}
+}
+
+// Where is a predicate over the body as an In. As in the languages, a null body does not match, unless In is a pointer.
+func Where[In any](f func(In) bool) route.Expression {
+	e := Value(f).(*typedExpression)
+	if test := e.ExpressionFunc; e.in.Kind() != reflect.Pointer {
+		e.ExpressionFunc = func(ctx context.Context, ex *route.Exchange) (any, error) {
+			if ex.IsNull() {
+				return false, nil
+			}
+			return test(ctx, ex)
+		}
+	}
+	return e
+}
+
+type typedParts[In, Part any] struct {
+	route.Expression
+	signature
+	split func(In) []Part
+}
+
+// Each gives the parts of the body as an In, for [Chain.Split]. Each part is written as [JSON] writes its result.
+func Each[In, Part any](f func(In) []Part) route.Expression {
+	e := Value(f).(*typedExpression)
+	return &typedParts[In, Part]{e, e.signature, f}
+}
+
+func (p *typedParts[In, Part]) Check() error {
+	return errors.Join(p.signature.Check(), typed.Check(reflect.TypeFor[Part]()))
+}
+
+func (p *typedParts[In, Part]) Parts(ctx context.Context, ex *route.Exchange) iter.Seq2[any, error] {
+	return func(yield func(any, error) bool) {
+		in, err := typed.Read[In](ctx, ex)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for _, part := range p.split(in) {
+			if !yield(typed.Part{Value: part}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Fold is a strategy over the bodies as values of In, for [Chain.Aggregate] or [Combine]. It starts from the zero Total,
+// and the result is the body of the first exchange. See [processors.Fold].
+func Fold[Total, In any](f func(Total, In) (Total, error)) processors.Strategy {
+	return processors.Fold(f)
+}
+
+// CatchAs is a [Catch] for the errors that are an E, as [errors.As] tells. Its first step is f, which is given that error.
+func CatchAs[E error](f func(context.Context, *route.Exchange, E) error) *Chain {
+	c := &Chain{kind: kindCatch, on: []processors.Matcher{processors.As[E]()}, place: caller(1)}
+	c.At(c.place).Process(&typedStep{func(ctx context.Context, ex *route.Exchange) error {
+		caught, _ := ex.Property(route.CaughtProperty).(error)
+		e, _ := errors.AsType[E](caught) // the matcher has found it there
+		return f(ctx, ex, e)
+	}, signature{function: reflect.ValueOf(f), in: reflect.TypeFor[struct{}]()}})
+	c.at = ""
+	return c
+}
+
+// reads notes a mistake if part cannot take what the step before it has written, and returns the body's type afterwards.
+func (b builder) reads(part any, body reflect.Type) reflect.Type {
+	f, ok := part.(goFunction)
+	if !ok {
+		return nil
+	}
+	s := f.goFunction()
+	if err := typed.Mismatch(body, s.in); err != nil {
+		b.fail(err)
+	} else if names := typed.Unfilled(body, s.in); len(names) > 0 {
+		b.Logger().Warn("the step before writes another Go type, so some fields are always zero", "place", b.place, "writes", body.String(), "reads", s.in.String(), "fields", names)
+	}
+	return s.out
+}
+
+// stepName names a Go step after its function. One that has no name, or is Sakia's own, is just "process".
+func stepName(p route.Processor) string {
+	function := reflect.ValueOf(p)
+	if f, ok := p.(goFunction); ok {
+		function = f.goFunction().function
+	}
+	return strings.TrimSpace("process " + functionName(function))
+}
+
+// Go calls a function literal outer.func1, a method value (*T).Method-fm, and a generic function F[...].
+var literal, decoration = regexp.MustCompile(`\.func\d+`), strings.NewReplacer("(*", "", ")", "", "-fm", "", "[...]", "")
+
+func functionName(v reflect.Value) string {
+	if !v.IsValid() {
+		return ""
+	}
+	t := v.Type()
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	name, _, _ := strings.Cut(t.PkgPath()+"."+t.Name(), "[")
+	if v.Kind() == reflect.Func {
+		name = runtime.FuncForPC(v.Pointer()).Name()
+	}
+	const own = "github.com/sakia-go/sakia/"
+	pkg, short, _ := strings.Cut(path.Base(name), ".")
+	if literal.MatchString(name) || strings.HasPrefix(name, own) && !strings.HasSuffix(pkg, "_test") {
+		return ""
+	}
+	return decoration.Replace(short)
+}
+
+// isNil reports whether a processor or an expression is nil, also within its interface.
+func isNil(part any) bool {
+	v := reflect.ValueOf(part)
+	return !v.IsValid() || (v.Kind() == reflect.Func || v.Kind() == reflect.Pointer) && v.IsNil()
+}
