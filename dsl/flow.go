@@ -133,3 +133,16 @@ func (c *Chain) Monitor(m monitor.Monitor, steps *Chain) *Chain {
 	}
 	return c.add(m.Kind(), func(b builder) (route.Processor, error) { return m.Build(b.Scope, b.chain("alerts", steps, kindSteps)) })
 }
+
+// Saga runs steps as a part of a saga, whose participants are compensated in reverse if it fails. Give each action that
+// can be undone a Saga of its own, within the one that covers them all. See [processors.Saga].
+func (c *Chain) Saga(o processors.SagaOptions, steps *Chain) *Chain {
+	return c.add("saga", func(b builder) (route.Processor, error) {
+		for _, e := range o.Options {
+			b.value(e)
+		}
+		return processors.Saga(b.Scope, o, b.steps(steps), func(role, uri string) route.Processor {
+			return b.chain(role, Steps().At(b.place).To(uri), kindSteps)
+		})
+	})
+}

@@ -155,9 +155,18 @@ type Tools interface {
 	Tap(s *Scope, info TapInfo, observer Processor, steps []Step) (Processor, error)
 }
 
+// noTools stands in for those of a route that was made without the builder.
+type noTools struct{}
+
+var errNoTools = errors.New("this needs a route from package dsl")
+
+func (noTools) Expr(string) (Expression, error)                           { return nil, errNoTools }
+func (noTools) Simple(string) (Expression, error)                         { return nil, errNoTools }
+func (noTools) Tap(*Scope, TapInfo, Processor, []Step) (Processor, error) { return nil, errNoTools }
+
 // Expr compiles a predicate in expr, and refuses one that could be costly.
 func (e *Engine) Expr(source string) (Expression, error) {
-	if len(e.routes) == 0 || e.routes[0].tools == nil {
+	if len(e.routes) == 0 {
 		return nil, errors.New("the engine has no route whose builder could compile it")
 	}
 	return e.routes[0].scope.Expr(source)
@@ -168,7 +177,7 @@ func (s *Scope) Expr(source string) (Expression, error) { return s.route.tools.E
 
 // Simple compiles a template in Camel's Simple language, while a route is built.
 func (s *Scope) Simple(source string) (Expression, error) {
-	if s.route == nil || s.route.tools == nil {
+	if s.route == nil {
 		return nil, errors.New("an expression needs an endpoint that is fixed, and in a route")
 	}
 	return s.route.tools.Simple(source)

@@ -150,5 +150,35 @@ func (internalAPI) Emitter(s *Scope, name string, steps Processor) func(context.
 	}
 }
 
+// Busy keeps a shutdown waiting, up to its deadline, until idle is called.
+func (internalAPI) Busy(s *Scope) (idle func()) {
+	s.side.Activity.Begin()
+	return s.side.Activity.End
+}
+
+// Call takes exchanges that come from no source through p, and returns once all that follows from them is safe.
+func (i internalAPI) Call(ctx context.Context, s *Scope, p Processor, all ...*Exchange) (err error) {
+	defer i.Busy(s)()
+	ctx, cancel := s.side.Bound(ctx)
+	defer cancel()
+	receipts := make([]flow.Receipt, len(all))
+	for n, ex := range all {
+		ex.enter(s, "", ex.Origin.Channel)
+		ex.receipt = &receipts[n]
+		err = cmp.Or(err, Complete(ctx, ex, p))
+	}
+	for n := 0; n < len(all) && err == nil; n++ {
+		err = receipts[n].Wait(ctx)
+	}
+	return err
+}
+
+type giveUpKey struct{}
+
+// OnGiveUp returns a context under which f is called when an error handler ends a message, or a part of one.
+func (internalAPI) OnGiveUp(ctx context.Context, f func()) context.Context {
+	return context.WithValue(ctx, giveUpKey{}, f)
+}
+
 // Resending reports whether a source is being read for [Engine.Resend], and not for a route.
 func (internalAPI) Resending(in *Intake) bool { return in.resending }

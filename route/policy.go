@@ -119,6 +119,9 @@ func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, err error)
 	}
 	if err == nil && ex.Stopped && ex.failure != nil {
 		ex.receipt.GiveUp()
+		if tell, ok := ctx.Value(giveUpKey{}).(func()); ok {
+			tell()
+		}
 	}
 	return err
 }

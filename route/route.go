@@ -60,7 +60,7 @@ type runningRoute struct {
 }
 
 func (e *Engine) newRoute(def Route, from URI) *runningRoute {
-	r := &runningRoute{middleware: def.Middleware, asHandler: def.AsHandler, tools: def.Tools}
+	r := &runningRoute{middleware: def.Middleware, asHandler: def.AsHandler, tools: cmp.Or[Tools](def.Tools, noTools{})}
 	r.Place, r.From, r.Channel, r.Observer = def.Place, from, from, def.Subscription != ""
 	r.Gate.Set(def.Stopped)
 	r.scope = (&Scope{engine: e, side: e.main, route: r, place: def.Place, branch: &r.Main}).Within("from " + from.String())

@@ -30,6 +30,7 @@ import (
 	"github.com/sakia-go/sakia/components/mock"
 	"github.com/sakia-go/sakia/components/platformhttp"
 	"github.com/sakia-go/sakia/components/rabbitmq"
+	"github.com/sakia-go/sakia/components/saga"
 	"github.com/sakia-go/sakia/components/seda"
 	"github.com/sakia-go/sakia/components/sql"
 	"github.com/sakia-go/sakia/components/store"
@@ -44,7 +45,7 @@ func Components(stdin io.Reader, stdout, stderr io.Writer) []route.Component {
 	return []route.Component{
 		amqp.New(), controlbus.New(), direct.New(), file.New(), jsonvalidator.New(), kafka.New(kafka.Registry(registry.Open), kafka.IAM(mskiam.Sign)),
 		lake.New(), log.New(), master.New(), mock.New(nil),
-		rabbitmq.New(), seda.New(), store.New(), stream.New(stdin, stdout, stderr), timer.New(),
+		rabbitmq.New(), saga.New(), seda.New(), store.New(), stream.New(stdin, stdout, stderr), timer.New(),
 		cron.New(), http.New(), http.NewSecure(), jms.New(), mllp.New(), platformhttp.New(), sql.New(),
 		aws2eventbridge.New(), aws2firehose.New(), aws2s3.New(), aws2sns.New(), aws2sqs.New(), azureblob.New(), azureeventgrid.New(), azureservicebus.New(),
 	}

@@ -70,6 +70,8 @@ func (l *loader) newBean(at *yaml.Node, name, class string, properties map[strin
 		return bean{name: name, kind: "an idempotent repository"}
 	case strings.HasSuffix(short, "AggregationRepository"):
 		return bean{name: name, kind: "an aggregation repository"}
+	case strings.HasSuffix(short, "SagaService"):
+		return bean{name: name, kind: "a saga service"}
 	default:
 		l.failf(at, "%s is not supported; of Camel's classes there are the repositories, and the aggregation strategies "+
 			"String, UseLatest, UseOriginal, GroupedBody, GroupedMessage and GroupedExchange", class)

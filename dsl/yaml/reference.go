@@ -39,6 +39,7 @@ var sections = map[string]reflect.Type{
 
 	"when": reflect.TypeFor[whenKeys](), "otherwise": reflect.TypeFor[block](), "doCatch": reflect.TypeFor[catchKeys](), "doFinally": reflect.TypeFor[block](),
 	"onFallback": reflect.TypeFor[block](), "resilience4jConfiguration": reflect.TypeFor[breakerKeys](), "summary": reflect.TypeFor[summaryKeys](),
+	"sagaAction": reflect.TypeFor[sagaAction](), "sagaOption": reflect.TypeFor[sagaOption](),
 	"batchConfig": reflect.TypeFor[batchKeys](), "streamConfig": reflect.TypeFor[streamKeys](),
 	"roundRobinLoadBalancer": reflect.TypeFor[described](), "randomLoadBalancer": reflect.TypeFor[described](), "topicLoadBalancer": reflect.TypeFor[described](),
 	"weightedLoadBalancer": reflect.TypeFor[weightedKeys](), "stickyLoadBalancer": reflect.TypeFor[stickyKeys](), "failoverLoadBalancer": reflect.TypeFor[failoverKeys](),
@@ -116,6 +117,7 @@ var summaries = map[string]string{
 	"resequence":         "Puts messages in the order of an expression.",
 	"rollback":           "Fails the message.",
 	"routingSlip":        "Sends the message through a list of endpoints in turn.",
+	"saga":               "Undoes its steps, and those that have joined it, if they fail.",
 	"sample":             "Lets one message through in each period, or one of so many.",
 	"setBody":            "Replaces the body.",
 	"setExchangePattern": "Says whether a sender expects a reply.",

@@ -140,7 +140,7 @@ func (l *loader) from(keys routeKeys) (*dsl.Chain, bool) {
 		if from.Receive != "" {
 			c.SetVariable(from.Receive, dsl.Simple("${body}")).SetBody(lang.Constant(nil))
 		}
-		return l.steps(c, list(append(l.items(from.Steps), l.items(keys.Steps)...)))
+		return l.routeSteps(c, append(l.items(from.Steps), l.items(keys.Steps)...))
 	}
 	uri, ok := l.written(from.endpointKeys)
 	switch u, _ := route.ParseURI(uri); {

@@ -61,7 +61,7 @@ func patterns() map[string]step {
 		"recipientList": &recipientList{}, "redact": &redactStep{}, "resequence": &resequence{}, "rollback": &rollback{},
 		"removeHeader": &remove{set: (*dsl.Chain).SetHeader}, "removeHeaders": &removeAll{add: (*dsl.Chain).RemoveHeaders},
 		"removeProperty": &remove{set: (*dsl.Chain).SetProperty}, "removeProperties": &removeAll{add: (*dsl.Chain).RemoveProperties},
-		"removeVariable": &remove{set: (*dsl.Chain).SetVariable}, "sample": &sample{}, "setExchangePattern": &setExchangePattern{},
+		"removeVariable": &remove{set: (*dsl.Chain).SetVariable}, "saga": &saga{}, "sample": &sample{}, "setExchangePattern": &setExchangePattern{},
 		"setBody": &evaluate{add: (*dsl.Chain).SetBody}, "transform": &evaluate{add: (*dsl.Chain).Transform},
 		"sort": &evaluate{add: (*dsl.Chain).Sort}, "validate": &evaluate{add: (*dsl.Chain).Validate},
 		"setHeader": &set{set: (*dsl.Chain).SetHeader}, "setProperty": &set{set: (*dsl.Chain).SetProperty}, "setVariable": &set{set: (*dsl.Chain).SetVariable},

@@ -16,7 +16,7 @@ var alternatives = func() map[string]string {
 		"jq or expr":                                    "datasonnet",
 		"xpath":                                         "xquery",
 		"tokenize with xml: true":                       "xtokenize",
-		"doTry, or an error handler":                    "transacted saga",
+		"saga, or exactlyOnce on Kafka":                 "transacted",
 		"parallelProcessing or threads":                 "executorService executorServiceRef timeoutCheckerExecutorService",
 		"the options in place":                          "redeliveryPolicyRef errorHandlerRef refErrorHandler configuration dataFormats",
 		"a routeConfiguration, or the file's top level": "onException onCompletion intercept interceptFrom interceptSendToEndpoint",

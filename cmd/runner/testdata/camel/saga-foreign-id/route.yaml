@@ -1,0 +1,26 @@
+- from:
+    uri: direct:in
+    steps:
+      - setHeader: {name: Long-Running-Action, constant: other}
+      - to: direct:train
+- from:
+    uri: direct:train
+    steps:
+      - saga:
+          propagation: REQUIRED
+          compensation: direct:undo
+          completion: direct:done
+          option:
+            - {key: what, simple: "train ${body}"}
+          steps:
+            - filter: {simple: "${body} == 'train'", steps: [throwException: {exceptionType: java.lang.IllegalArgumentException, message: full}]}
+- from:
+    uri: direct:undo
+    steps:
+      - removeHeader: {name: Long-Running-Action}
+      - to: mock:undone
+- from:
+    uri: direct:done
+    steps:
+      - removeHeader: {name: Long-Running-Action}
+      - to: mock:done

@@ -1,0 +1,34 @@
+- from:
+    uri: direct:in
+    steps:
+      - saga:
+          compensation: direct:undo
+          completion: direct:done
+          option:
+            - {key: what, constant: outer}
+          completionMode: MANUAL
+          steps:
+            - to: direct:train
+            - choice: {when: [{simple: "${body} == 'yes'", steps: [to: "saga:complete"]}], otherwise: {steps: [to: "saga:compensate"]}}
+      - removeHeader: {name: Long-Running-Action}
+- from:
+    uri: direct:train
+    steps:
+      - saga:
+          propagation: MANDATORY
+          compensation: direct:undo
+          completion: direct:done
+          option:
+            - {key: what, simple: "train ${body}"}
+          steps:
+            - filter: {simple: "${body} == 'train'", steps: [throwException: {exceptionType: java.lang.IllegalArgumentException, message: full}]}
+- from:
+    uri: direct:undo
+    steps:
+      - removeHeader: {name: Long-Running-Action}
+      - to: mock:undone
+- from:
+    uri: direct:done
+    steps:
+      - removeHeader: {name: Long-Running-Action}
+      - to: mock:done

@@ -1,0 +1,80 @@
+package yaml
+
+import (
+	"slices"
+	"time"
+
+	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/sakia-go/sakia/dsl"
+	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/route"
+)
+
+type saga struct {
+	block
+	Compensation *yaml.Node    `yaml:"compensation" of:"sagaAction" doc:"The endpoint that undoes the steps."`
+	Completion   *yaml.Node    `yaml:"completion" of:"sagaAction" doc:"The endpoint that confirms them."`
+	Options      *yaml.Node    `yaml:"option" of:"[]sagaOption" doc:"Values that are stored with the saga, and become the headers of what those two get."`
+	Timeout      time.Duration `yaml:"timeout" doc:"Compensate if the saga has not ended by then."`
+	Propagation  string        `yaml:"propagation" enum:"REQUIRED,REQUIRES_NEW,MANDATORY,SUPPORTS,NOT_SUPPORTED,NEVER" default:"REQUIRED" doc:"Whether to join the saga that the message is in, or to begin one."`
+	Mode         string        `yaml:"completionMode" enum:"AUTO,MANUAL" default:"AUTO" doc:"MANUAL leaves it open until a message reaches saga:complete or saga:compensate."`
+	Service      *yaml.Node    `yaml:"sagaService" of:"text" doc:"One of Camel's. Sagas are in the state layer in any case."`
+}
+
+type sagaAction struct {
+	URI        *yaml.Node `yaml:"uri,short required" of:"text" doc:"The endpoint."`
+	Parameters *yaml.Node `yaml:"parameters" of:"values" doc:"Its options."`
+}
+
+type sagaOption struct {
+	withExpression
+	Key string `yaml:"key,required" doc:"The header's name."`
+}
+
+func (s *saga) addTo(l *loader, c *dsl.Chain) {
+	if s.Service != nil {
+		l.bean(s.Service, "a saga service")
+	}
+	o := processors.SagaOptions{
+		Compensation: l.sagaAction("compensation", s.Compensation), Completion: l.sagaAction("completion", s.Completion),
+		Options: map[string]route.Expression{}, Timeout: s.Timeout, Propagation: processors.Propagation(s.Propagation), Manual: s.Mode == "MANUAL",
+	}
+	for _, item := range l.items(s.Options) {
+		var keys sagaOption
+		if l.decode("option", item, &keys); o.Options[keys.Key] != nil {
+			l.failf(item, "saga: the option %s is given twice", keys.Key)
+		}
+		o.Options[keys.Key] = l.expression(keys.Expression)
+	}
+	c.Saga(o, s.chain(l))
+}
+
+func (l *loader) sagaAction(what string, n *yaml.Node) (uri string) {
+	var keys sagaAction
+	if n != nil && l.decode(what, n, &keys) {
+		uri, _ = l.uri(endpointKeys{URI: keys.URI, Parameters: keys.Parameters})
+	}
+	return uri
+}
+
+// routeSteps adds a route's own steps. As in Camel, a saga among them covers them all, also those before it.
+func (l *loader) routeSteps(c *dsl.Chain, items []*yaml.Node) *dsl.Chain {
+	isSaga := func(item *yaml.Node) bool {
+		return item.Value == "saga" || len(item.Content) == 2 && item.Content[0].Value == "saga"
+	}
+	i := slices.IndexFunc(items, isSaga)
+	if i < 0 {
+		return l.steps(c, list(items))
+	}
+	p, _ := l.pattern(items[i])
+	s, before, after := &saga{}, items[:i], items[i+1:]
+	if l.decode("saga", p.value, s); s.Disabled {
+		return l.routeSteps(c, slices.Concat(before, after))
+	} else if second := slices.IndexFunc(after, isSaga); second >= 0 {
+		l.failf(after[second], "a saga among a route's own steps covers the whole route, so there can be only one; put this one in the steps of the first")
+	}
+	s.node, s.Steps = p.key, list(slices.Concat(before, l.items(s.Steps), after))
+	s.addTo(l, c.At(l.place(p.key)).Named(s.ID))
+	return c
+}

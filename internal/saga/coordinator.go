@@ -1,0 +1,234 @@
+// Package saga keeps sagas in the state layer and ends them, for the saga step and the saga: component.
+//
+// Each saga is a list of entries. One instance owns it, through a lease, and alone runs its compensations or
+// completions. When that lease ends, another instance or the next start takes the saga over.
+package saga
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// pace is how often the open sagas are looked at, for time-outs and for what other instances have done.
+const pace = time.Second
+
+// Coordinator has the sagas of one engine.
+type Coordinator struct {
+	scope *route.Scope
+	store state.Store
+	steps map[string]*step // fixed once the engine runs
+	wake  chan struct{}
+
+	mu      sync.Mutex
+	self    string                     // the owner of new sagas
+	leases  map[string]context.Context // that this instance holds, by owner
+	seeking map[string]bool            // the owners whose leases it holds or is asking for
+	claims  map[id]bool                // the sagas that a goroutine is looking after; true while their own steps run
+}
+
+// Of returns the engine's coordinator, or an error if it has no state layer.
+func Of(s *route.Scope) (*Coordinator, error) {
+	type key struct{}
+	store, err := s.State()
+	main := s.Engine().Scope()
+	return route.Shared(main, key{}, func() *Coordinator {
+		return &Coordinator{
+			scope: main, store: store, steps: map[string]*step{}, wake: make(chan struct{}, 1),
+			leases: map[string]context.Context{}, seeking: map[string]bool{}, claims: map[id]bool{},
+		}
+	}), err
+}
+
+// run holds this instance's lease. One that has been lost may be another instance's by now, so the next has a new name.
+func (c *Coordinator) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		_ = c.insist(ctx, func() error { return c.lead(ctx, rand.Text(), c.watch) })
+	}
+}
+
+func (c *Coordinator) lead(ctx context.Context, owner string, work func(context.Context, string)) error {
+	_, err := c.scope.Lead(ctx, "saga "+owner, func(ctx context.Context) {
+		c.do(func() { c.leases[owner] = ctx })
+		defer c.do(func() { delete(c.leases, owner) })
+		work(ctx, owner)
+	})
+	return err
+}
+
+func (c *Coordinator) do(f func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f()
+}
+
+func (c *Coordinator) signal() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+// watch ends the sagas that are due, and takes over those of instances that are gone.
+func (c *Coordinator) watch(ctx context.Context, self string) {
+	c.do(func() { c.self = self })
+	var adopting sync.WaitGroup
+	defer adopting.Wait()
+	adopted := map[string]context.CancelFunc{}
+	for open := map[id]saga{}; ctx.Err() == nil; {
+		next, owners := time.Now().Add(pace), map[string]bool{}
+		for i, s := range c.survey(ctx, open) {
+			if owners[s.owner] = true; !s.waits() {
+				c.resume(i, s.owner)
+			} else if !s.deadline.IsZero() && s.deadline.Before(next) {
+				next = s.deadline
+			}
+		}
+		for owner := range owners {
+			if c.seek(owner) {
+				if adopted[owner] != nil {
+					adopted[owner]()
+				}
+				held, release := context.WithCancel(ctx)
+				adopted[owner] = release
+				adopting.Go(func() { c.adopt(held, owner) })
+			}
+		}
+		maps.DeleteFunc(adopted, func(owner string, release context.CancelFunc) bool {
+			if !owners[owner] {
+				release()
+			}
+			return !owners[owner]
+		})
+		select {
+		case <-time.After(time.Until(next)):
+		case <-c.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// seek reports whether an owner's lease is still to be asked for.
+func (c *Coordinator) seek(owner string) (ask bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ask = owner != c.self && !c.seeking[owner]; ask {
+		c.seeking[owner] = true
+	}
+	return ask
+}
+
+// adopt holds an owner's lease until ctx ends, unless that owner is alive.
+func (c *Coordinator) adopt(ctx context.Context, owner string) {
+	defer c.do(func() { delete(c.seeking, owner) })
+	_ = c.lead(ctx, owner, func(ctx context.Context, _ string) { c.signal(); <-ctx.Done() }) // the next survey asks again
+	_ = backoff.Sleep(ctx, pace/2)
+}
+
+// survey brings known up to date, and returns those of the open sagas that this engine has the steps for.
+func (c *Coordinator) survey(ctx context.Context, known map[id]saga) map[id]saga {
+	lists, _ := c.lists(ctx, "") // it fails only at the end
+	open, before := map[id]saga{}, maps.Clone(known)
+	clear(known)
+	var problem error
+	for _, l := range lists {
+		i, err := idOf(l.List), error(nil)
+		s := before[i]
+		if s.entries != l.Count {
+			s, err = c.read(ctx, i)
+		}
+		if err == nil {
+			known[i] = s
+			err = c.knows(s)
+		}
+		switch {
+		case err != nil && ctx.Err() == nil:
+			problem = fmt.Errorf("saga %s is kept open: %w", i, err)
+		case err == nil && s.owner != "":
+			open[i] = s
+		case err == nil && s.entries > 0: // see record
+			_ = c.forget(ctx, i, saga{})
+		}
+	}
+	c.scope.Advise("sagas", problem)
+	return open
+}
+
+func (c *Coordinator) knows(s saga) error {
+	for _, p := range s.unfinished {
+		if c.steps[p.Step] == nil {
+			return fmt.Errorf("no route has its step %q; restore the route's ID and the saga's endpoints", p.Step)
+		}
+	}
+	return nil
+}
+
+func (c *Coordinator) lists(ctx context.Context, name string) (all []state.Summary, err error) {
+	err = c.insist(ctx, func() (err error) { all, err = c.store.Lists(ctx, kind, name); return err })
+	return all, err
+}
+
+// resume starts to end a saga if that is due, this instance's job, and not under way. done is nil if it has not started.
+func (c *Coordinator) resume(i id, owner string) (done <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	lease := c.leases[owner]
+	if _, claimed := c.claims[i]; claimed || lease == nil {
+		return nil
+	}
+	c.claims[i] = false
+	return c.spawn(i, func() error {
+		s, err := c.read(lease, i) // again, since it may have changed before the claim
+		if err != nil || s.owner == "" || s.waits() {
+			return err
+		} else if s.outcome == "" {
+			c.scope.Logger().Warn("a saga has timed out or was cut off, and is compensated", "saga", i)
+			s, err = c.record(lease, i, entry{Outcome: Compensate})
+		}
+		if err != nil {
+			return err
+		}
+		return c.finish(lease, i, s)
+	})
+}
+
+// spawn runs work for a saga that has been claimed, and then gives the claim up. A shutdown waits for it.
+func (c *Coordinator) spawn(i id, work func() error) <-chan struct{} {
+	done, idle := make(chan struct{}), route.Internal(private.Key).Busy(c.scope)
+	go func() {
+		defer idle()
+		defer close(done)
+		defer c.do(func() { delete(c.claims, i) })
+		if err := work(); err != nil {
+			c.scope.Logger().Warn("a saga is unfinished, and stays in the state layer", "saga", i, "error", err)
+		}
+	}()
+	return done
+}
+
+// finish runs the endpoints of a saga that has its outcome, the last to join first. Each is noted before the next starts, so
+// a crash repeats only the one that it has cut off.
+func (c *Coordinator) finish(ctx context.Context, i id, s saga) error {
+	if err := c.knows(s); err != nil {
+		return err
+	}
+	for n, p := range slices.Backward(s.unfinished) {
+		ran, err := c.steps[p.Step].end(ctx, s.outcome, p)
+		if ran && err == nil && n > 0 {
+			err = c.append(ctx, i, entry{Finished: p.ID})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return c.forget(ctx, i, s)
+}

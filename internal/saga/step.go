@@ -1,0 +1,319 @@
+package saga
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/route"
+)
+
+const (
+	// Header carries a saga's ID, under Camel's name.
+	Header = "Long-Running-Action"
+	// patience is how long a message waits for its saga's endpoints. They go on without it, since the saga is stored.
+	patience = 5 * time.Second
+	// grace is how long a step that has timed out gets to return, so that its compensation comes after it.
+	grace = 2 * time.Second
+)
+
+// Config describes a saga step. processors.SagaOptions explains it.
+type Config struct {
+	Name        string
+	Ends        map[Outcome]route.Processor
+	Options     map[string]route.Expression
+	Propagation string
+	Manual      bool
+	Timeout     time.Duration
+	Steps       route.Processor
+}
+
+type step struct {
+	*Coordinator
+	Config
+	scope *route.Scope
+	queue *route.Queue // a lane, so that an endpoint which fails is retried, reported and can be skipped
+}
+
+// NewStep returns the step that begins or joins a saga.
+func NewStep(s *route.Scope, config Config) (route.Processor, error) {
+	c, err := Of(s)
+	if len(c.steps) == 0 {
+		s.Background(c.run)
+	}
+	s.KeepOriginals()
+	config.Name = s.Unique(config.Name)
+	c.steps[config.Name] = &step{c, config, s, s.NewQueue(config.Name, route.DefaultInFlight)}
+	// One message of a lane at a time, or a compensation could undo what the next message has done.
+	run := route.ProcessorFunc(c.steps[config.Name].process)
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error { return route.Alone(ctx, ex, run) }), err
+}
+
+// current returns the saga that ex is in, or "". As in Camel, another coordinator's ID counts as none.
+func current(ex *route.Exchange) id {
+	if text := route.Text(ex.Headers.Get(Header)); idForm.MatchString(text) {
+		return id(text)
+	}
+	return ""
+}
+
+func (s *step) process(ctx context.Context, ex *route.Exchange) error {
+	switch i, p := current(ex), s.Propagation; {
+	case i == "" && p == "MANDATORY":
+		return java.Raise(java.CamelExchange, errors.New("saga: the message is not part of a saga"))
+	case i != "" && p == "NEVER":
+		return java.Raise(java.CamelExchange, errors.New("saga: the message is part of a saga, and may not be"))
+	case p == "NOT_SUPPORTED":
+		defer enter(ex, "")()
+		return s.Steps.Process(ctx, ex)
+	case p == "NEVER" || i == "" && p == "SUPPORTS":
+		return s.Steps.Process(ctx, ex)
+	case i == "" || p == "REQUIRES_NEW":
+		return s.begin(ctx, ex)
+	default:
+		return s.join(ctx, ex, i)
+	}
+}
+
+func enter(ex *route.Exchange, i id) (leave func()) {
+	set := func(i id) {
+		if ex.Headers.Delete(Header); i != "" {
+			ex.Headers.Add(Header, string(i))
+		}
+	}
+	outer := current(ex)
+	set(i)
+	return func() { set(outer) }
+}
+
+// participant evaluates the options, as they are now.
+func (s *step) participant(ctx context.Context, ex *route.Exchange, i id) (*participant, error) {
+	message, p := route.NewExchange(nil), &participant{ID: rand.Text(), Step: s.Name}
+	message.Origin = route.Origin{ID: p.ID, Channel: kind}
+	enter(message, i)
+	for _, name := range slices.Sorted(maps.Keys(s.Options)) {
+		if value, err := s.Options[name].Evaluate(ctx, ex); err != nil {
+			return nil, fmt.Errorf("saga: option %s: %w", name, err)
+		} else if value != nil {
+			message.Headers.Set(name, value)
+		}
+	}
+	if p.Exchange, _ = message.AppendBinary(nil); s.Timeout > 0 { // it never fails
+		p.Deadline = time.Now().Add(s.Timeout)
+	}
+	return p, nil
+}
+
+func illegal(format string, args ...any) error {
+	return java.Raise("java.lang.IllegalStateException", fmt.Errorf("saga: "+format, args...))
+}
+
+func (s *step) join(ctx context.Context, ex *route.Exchange, i id) error {
+	p, err := s.participant(ctx, ex, i)
+	if err != nil {
+		return err
+	}
+	now, err := s.record(ctx, i, entry{Joined: p})
+	if err != nil {
+		return err
+	} else if now.owner == "" || now.outcome != "" {
+		return illegal("the message's saga has ended, so it cannot be joined")
+	}
+	return s.runSteps(ctx, ex, p, func(ctx context.Context) error { return s.Steps.Process(ctx, ex) })
+}
+
+// runSteps gives the steps until the participant's deadline. If that cuts them off, ex is as it was before.
+func (s *step) runSteps(ctx context.Context, ex *route.Exchange, p *participant, steps func(context.Context) error) error {
+	if s.Timeout == 0 {
+		return steps(ctx)
+	}
+	limited, cancel := context.WithDeadline(ctx, p.Deadline)
+	defer cancel()
+	before := ex.Copy()
+	err := steps(limited)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		ex.Become(before)
+		return illegal("it has timed out after %v", s.Timeout)
+	}
+	return err
+}
+
+func (s *step) begin(ctx context.Context, ex *route.Exchange) error {
+	key := s.key(ex)
+	i := id(key + "-" + rand.Text())
+	owner, lease, err := s.awaitTurn(ctx, key)
+	var p *participant
+	if err == nil {
+		p, err = s.participant(ctx, ex, i)
+	}
+	if err != nil {
+		return err
+	}
+	s.do(func() { s.claims[i] = true })
+	e := &ending{Coordinator: s.Coordinator, id: i, lease: lease, decided: make(chan struct{})}
+	defer e.start(entry{Outcome: Compensate}) // unless it has been started by then, as after a panic
+	if err := s.append(ctx, i, entry{Owner: owner, Manual: s.Manual, Joined: p}); err != nil {
+		return err
+	}
+	if s.Timeout > 0 {
+		defer time.AfterFunc(s.Timeout+grace, func() { e.start(entry{Outcome: Compensate}) }).Stop()
+	}
+	var givenUp atomic.Bool
+	before, internal := ex.Failure(), route.Internal(private.Key)
+	leave := func() {}
+	err = s.runSteps(ctx, ex, p, func(ctx context.Context) error {
+		leave = enter(ex, i)
+		return internal.CatchAfterHandler(internal.OnGiveUp(ctx, func() { givenUp.Store(true) }), ex, 0, s.Steps)
+	})
+	// A caller may still end a manual saga that has failed. A source's message would begin another.
+	f, failed := errors.AsType[*route.Failure](err)
+	last := entry{Outcome: Compensate}
+	if passed := err == nil && !givenUp.Load() && ex.Failure() == before; s.Manual && (passed || failed && !f.Stalls()) {
+		last = entry{Left: true}
+	} else if leave(); passed && !s.Manual {
+		last.Outcome = Complete
+	}
+	outcome, endErr := e.await(ctx, last)
+	if endErr == nil && last.Outcome == Complete && outcome != Complete {
+		endErr = illegal("it cannot complete, since it has timed out or has been compensated")
+	}
+	return cmp.Or(err, endErr)
+}
+
+// key is the same if the message is delivered again.
+func (s *step) key(ex *route.Exchange) string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q %q ", s.Name, ex.Origin.Channel)
+	if original := ex.Original(); original.Stream() == nil {
+		hash.Write(frozen.Bytes(original.Text()))
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
+}
+
+// awaitTurn waits for this instance's lease, and for the end of any saga that an earlier delivery of the message has left.
+// Its compensations would otherwise undo what this delivery does.
+func (c *Coordinator) awaitTurn(ctx context.Context, key string) (owner string, lease context.Context, err error) {
+	earlier, err := c.lists(ctx, key)
+	for err == nil {
+		running := false
+		c.do(func() {
+			owner, lease = c.self, c.leases[c.self]
+			running = len(earlier) > 0 && c.claims[idOf(earlier[0].List)]
+		})
+		var s saga
+		if len(earlier) > 0 && !running {
+			s, err = c.read(ctx, idOf(earlier[0].List))
+		}
+		switch {
+		case err != nil:
+		case len(earlier) > 0 && (s.owner == "" || s.waits()):
+			earlier = earlier[1:]
+		case len(earlier) == 0 && lease != nil && lease.Err() == nil:
+			return owner, lease, nil
+		default:
+			err = backoff.Sleep(ctx, pace/20)
+		}
+	}
+	return "", nil, err
+}
+
+// An ending is what follows a saga's own steps. It goes on if their message is abandoned.
+type ending struct {
+	*Coordinator
+	id    id
+	lease context.Context
+
+	once    sync.Once
+	done    <-chan struct{}
+	decided chan struct{}
+	outcome Outcome
+	err     error
+}
+
+func (e *ending) start(last entry) {
+	e.once.Do(func() {
+		e.do(func() { e.claims[e.id] = false })
+		e.done = e.spawn(e.id, func() error {
+			s, err := e.decide(e.lease, e.id, last)
+			e.outcome, e.err = s.outcome, err
+			if close(e.decided); err == nil && s.outcome != "" {
+				return e.finish(e.lease, e.id, s)
+			} else if !s.deadline.IsZero() && time.Until(s.deadline) < pace {
+				e.signal()
+			}
+			return err
+		})
+	})
+}
+
+func (e *ending) await(ctx context.Context, last entry) (Outcome, error) {
+	e.start(last)
+	select {
+	case <-e.decided:
+		linger(ctx, e.done)
+		return e.outcome, e.err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+func linger(ctx context.Context, done <-chan struct{}) {
+	select {
+	case <-done:
+	case <-time.After(patience):
+	case <-ctx.Done():
+	}
+}
+
+// decide records an entry. A saga that is past its deadline cannot complete.
+func (c *Coordinator) decide(ctx context.Context, i id, e entry) (saga, error) {
+	if e.Outcome == Complete {
+		if s, err := c.read(ctx, i); err != nil {
+			return s, err
+		} else if s.overdue() {
+			e.Outcome = Compensate
+		}
+	}
+	return c.record(ctx, i, e)
+}
+
+// end sends a participant's exchange to the step's endpoint for an outcome, and reports whether it has one.
+func (s *step) end(ctx context.Context, o Outcome, p *participant) (bool, error) {
+	ex := &route.Exchange{}
+	if err := ex.UnmarshalBinary(p.Exchange); err != nil || s.Ends[o] == nil {
+		return false, err
+	}
+	return true, route.Internal(private.Key).Call(ctx, s.scope, route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
+		return s.queue.Put(ctx, route.Job{Exchange: ex.Copy(), Steps: s.Ends[o]})
+	}), ex)
+}
+
+// End gives the saga that ex is in an outcome. Giving it the same again does nothing, since a message may be delivered twice.
+func (c *Coordinator) End(ctx context.Context, ex *route.Exchange, want Outcome) error {
+	i := current(ex)
+	if i == "" {
+		return illegal("the message is not part of a saga")
+	}
+	s, err := c.decide(ctx, i, entry{Outcome: want})
+	if err == nil && s.owner == "" {
+		s.outcome, err = c.outcomeOf(ctx, i)
+	} else if done := c.resume(i, s.owner); done != nil {
+		linger(ctx, done)
+	}
+	if err == nil && s.outcome != want {
+		return illegal("it cannot %s, since it has ended otherwise or has timed out", want)
+	}
+	return err
+}
