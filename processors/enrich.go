@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/internal/private"
 )
 
 // Enrich calls resource, and has the strategy combine the exchange as it was with the reply. With no
@@ -24,12 +25,13 @@ func Enrich(resource route.Processor, s Strategy) route.Processor {
 	})
 }
 
-// WithPattern runs a send under Camel's exchange pattern InOut, where a seda: endpoint waits for its route, or InOnly.
+// WithPattern runs a send under Camel's exchange pattern InOut or InOnly. Under the first, a seda: endpoint waits for its route,
+// and one on RabbitMQ or JMS for a reply.
 func WithPattern(pattern string, send route.Processor) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		outer := ex.Properties()[route.PatternProperty]
 		ex.Properties()[route.PatternProperty] = pattern
-		err := send.Process(ctx, ex)
+		err := route.Internal(private.Key).Asking(ctx, ex, pattern == "InOut", send)
 		if ex.Properties()[route.PatternProperty] = outer; outer == nil {
 			delete(ex.Properties(), route.PatternProperty)
 		}

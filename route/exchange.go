@@ -36,9 +36,10 @@ type Exchange struct {
 	body                  content.Body
 	hidden                []HiddenHeader
 	properties, variables map[string]any
-	flaw                  error    // set by Reject
-	failure               *Failure // what a dead letter is the result of
-	resends               int      // how often it has come back from a dead letter channel or a store
+	flaw                  error           // set by Reject
+	onEntry               func(*Exchange) // a source's, called as a try begins
+	failure               *Failure        // what a dead letter is the result of
+	resends               int             // how often it has come back from a dead letter channel or a store
 
 	scope      *Scope
 	receipt    *flow.Receipt // the acknowledgement that holds delay
@@ -114,6 +115,10 @@ const PatternProperty = "CamelExchangePattern"
 
 // ExpectsReply reports whether [PatternProperty] is InOut.
 func (ex *Exchange) ExpectsReply() bool { return ex.properties[PatternProperty] == "InOut" }
+
+// AsksForReply reports whether the step that sends ex has itself asked for a reply, as enrich does. A broker's endpoint waits
+// only then, and not just because a caller of the route does.
+func (ex *Exchange) AsksForReply() bool { return ex.asks }
 
 // LastEndpoint returns where the exchange was last sent, as in kafka://orders, or "".
 func (ex *Exchange) LastEndpoint() string { return ex.sentTo }

@@ -180,5 +180,27 @@ func (internalAPI) OnGiveUp(ctx context.Context, f func()) context.Context {
 	return context.WithValue(ctx, giveUpKey{}, f)
 }
 
+// Asking runs send with [Exchange.AsksForReply] as given.
+func (internalAPI) Asking(ctx context.Context, ex *Exchange, asks bool, send Processor) error {
+	defer func(outer bool) { ex.asks = outer }(ex.asks)
+	ex.asks = asks
+	return send.Process(ctx, ex)
+}
+
+// Answer has prepare called as each try of a request enters its route, unless the reader only looks at others' messages.
+func (internalAPI) Answer(in *Intake, request *Exchange, prepare func(*Exchange)) {
+	if !in.resending && !in.engine.visiting && !in.route.Observer {
+		request.onEntry = prepare
+	}
+}
+
+// Rejection returns the error of [Exchange.Reject] as a permanent one, or nil.
+func (internalAPI) Rejection(ex *Exchange) error {
+	if ex.flaw == nil {
+		return nil
+	}
+	return Permanent(ex.flaw)
+}
+
 // Resending reports whether a source is being read for [Engine.Resend], and not for a route.
 func (internalAPI) Resending(in *Intake) bool { return in.resending }

@@ -92,7 +92,8 @@ func (q *Queue) force(job Job) {
 func (q *Queue) push(job Job, size int) {
 	ex := job.Exchange
 	ex.lane, ex.policy, ex.depth = q.lane, policy{handler: job.OnError, lastResort: job.OnError == nil}, 0
-	ex.unit, ex.arrived, ex.products = unit{}, arrival{}, nil // these would keep the source's message in memory
+	ex.unit, ex.arrived = unit{}, arrival{} // these would keep the source's message in memory
+	ex.products, ex.asks = nil, false
 	release := ex.Hold()
 	q.engine.host.Activity.Begin()
 	q.mu.Lock()

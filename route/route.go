@@ -113,6 +113,10 @@ func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
 // admit is the first step of every route, so that a message refused at the door reaches the error
 // handler like any other failure.
 func admit(_ context.Context, ex *Exchange) error {
+	if f := ex.onEntry; f != nil {
+		ex.onEntry = nil
+		f(ex)
+	}
 	if ex.flaw != nil {
 		return Permanent(ex.flaw)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/Azure/go-amqp"
 
+	"github.com/sakia-go/sakia/components/internal/reply"
 	"github.com/sakia-go/sakia/components/internal/web"
 	"github.com/sakia-go/sakia/route"
 )
@@ -29,6 +30,8 @@ type options struct {
 	Durable      string `uri:"durableSubscriptionName" doc:"The same."`
 	Selector     string `uri:"selector" doc:"Read only what matches this JMS selector."`
 	InFlight     int    `uri:"inFlight" default:"200" min:"1" doc:"Messages that may be unfinished at once."`
+	ReplyTo      string `uri:"replyTo" doc:"The queue that replies to what is sent are to go to. By default a request has a temporary one."`
+	reply.Options
 }
 
 type destination struct {
@@ -45,7 +48,11 @@ func New() route.Component {
 	return route.NewComponent("jms", route.Endpoints[options]{
 		From: func(s *route.Scope, o options) (route.Source, error) {
 			o.Subscription = cmp.Or(o.Subscription, o.Durable, "sakia."+s.RouteID())
-			return source{&o}, o.check()
+			if o.ReplyTo != "" {
+				return nil, errors.New("replyTo is for a send; a source replies to the address that each request has")
+			}
+			err := errors.Join(o.check(), o.Check())
+			return source{&o}, err
 		},
 		Observe: func(_ *route.Scope, o options, subscription string) (route.Source, error) {
 			err := o.check()
@@ -54,7 +61,11 @@ func New() route.Component {
 			}
 			return source{&o}, err
 		},
-		To: func(_ *route.Scope, o options) (route.Processor, error) { return &o.destination, o.check() },
+		To: func(_ *route.Scope, o options) (route.Processor, error) {
+			err := errors.Join(o.check(), o.Check())
+			o.ReplyTo = strings.TrimPrefix(o.ReplyTo, "queue:")
+			return &sink{o}, err
+		},
 	}, "activemq")
 }
 

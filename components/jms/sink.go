@@ -11,11 +11,27 @@ import (
 	"github.com/Azure/go-amqp"
 
 	"github.com/sakia-go/sakia/components/internal/amqp10"
+	"github.com/sakia-go/sakia/components/internal/reply"
 	"github.com/sakia-go/sakia/internal/batch"
 	"github.com/sakia-go/sakia/route"
 )
 
-func (d *destination) Process(ctx context.Context, ex *route.Exchange) error {
+type sink struct{ options }
+
+func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
+	if s.Waits(ex) {
+		return s.request(ctx, ex)
+	}
+	m := s.toMessage(ex)
+	if reply.Addressed(ex, s.Name); s.ReplyTo != "" {
+		m.Properties.ReplyTo = &s.ReplyTo
+	} else if !s.Carries(ex, names) {
+		m.Properties.ReplyTo = nil
+	}
+	return s.write(ctx, ex, m)
+}
+
+func (d *destination) toMessage(ex *route.Exchange) *amqp.Message {
 	m := &amqp.Message{
 		Header: &amqp.MessageHeader{Durable: true, Priority: 4}, ApplicationProperties: amqp10.Properties(ex),
 		Properties: &amqp.MessageProperties{MessageID: "ID:" + rand.Text(), To: &d.Name},
@@ -36,6 +52,10 @@ func (d *destination) Process(ctx context.Context, ex *route.Exchange) error {
 		m.Properties.CorrelationID = route.Text(id)
 		delete(m.ApplicationProperties, correlationHeader)
 	}
+	return m
+}
+
+func (d *destination) write(ctx context.Context, ex *route.Exchange, m *amqp.Message) error {
 	return batch.Write(ctx, ex, *d, m, ex.Size(), func() batch.Sink[*amqp.Message] {
 		return batch.Sink[*amqp.Message]{Subject: d.String(), MostItems: 200, Commit: (&link{destination: d}).send}
 	})

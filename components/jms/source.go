@@ -57,7 +57,7 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 	for {
 		m, err := receiver.Receive(ctx, nil)
 		if err == nil {
-			err = lane.Deliver(ctx, toExchange(m), func() { _ = receiver.AcceptMessage(open, m) })
+			err = lane.Deliver(ctx, s.answer(in, toExchange(m), m), func() { _ = receiver.AcceptMessage(open, m) })
 		}
 		if err != nil && open.Err() != nil && in.Context().Err() == nil {
 			return cmp.Or(conn.Err(), err)
@@ -87,7 +87,7 @@ func toExchange(m *amqp.Message) *route.Exchange {
 	return ex
 }
 
-const correlationHeader = "JMSCorrelationID"
+const correlationHeader, replyToHeader = "JMSCorrelationID", "JMSReplyTo"
 
 type field struct {
 	header string
@@ -96,5 +96,5 @@ type field struct {
 
 // fields pairs the message's own properties with the headers that JMS has for them.
 func fields(p *amqp.MessageProperties) []field {
-	return []field{{"JMSType", &p.Subject}, {"JMSReplyTo", &p.ReplyTo}, {"JMSXGroupID", &p.GroupID}}
+	return []field{{"JMSType", &p.Subject}, {replyToHeader, &p.ReplyTo}, {"JMSXGroupID", &p.GroupID}}
 }

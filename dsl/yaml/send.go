@@ -39,7 +39,7 @@ type to struct {
 	stepKeys
 	endpointKeys
 	variableKeys
-	Pattern string `yaml:"pattern" enum:"InOnly,InOut" doc:"InOut makes a send to seda: wait for the result."`
+	Pattern string `yaml:"pattern" enum:"InOnly,InOut" doc:"InOut makes a send to seda:, RabbitMQ or JMS wait for the reply."`
 }
 
 func (s *to) addTo(l *loader, c *dsl.Chain) { s.finish(l.send(c, s.endpointKeys, c.To)) }

@@ -17,6 +17,7 @@ import (
 	wmamqp "github.com/ThreeDotsLabs/watermill-amqp/v3/pkg/amqp"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/sakia-go/sakia/components/internal/reply"
 	"github.com/sakia-go/sakia/internal/netx"
 )
 
@@ -39,6 +40,7 @@ type Common struct {
 	URL       string `uri:"url" env:"AMQP_URL" doc:"The server, as amqp://user:password@host:port/vhost. For TLS use amqps://, with ?cacertfile=, certfile= and keyfile= as needed."`
 	QueueType string `uri:"queueType" enum:"classic,quorum" doc:"Type of a queue that has to be declared. The default is the server's."`
 	InFlight  int    `uri:"inFlight" default:"1000" min:"1" doc:"Messages of one queue that may be unfinished at once. It is the prefetch count too."`
+	reply.Options
 }
 
 // A server is where to connect, and how. Endpoints with equal servers can share a connection.
@@ -56,7 +58,9 @@ func (s *Settings) server(o Common) (server, error) {
 		// The parser's error quotes the URL, password and all.
 		return server{}, errors.New("the server's URL must look like amqp://user:password@host:port/vhost, with any @ : / # or % in the password percent-encoded")
 	}
-	if o.InFlight > 65535 {
+	if err := o.Check(); err != nil {
+		return server{}, err
+	} else if o.InFlight > 65535 {
 		return server{}, errors.New("inFlight is at most 65535, the largest prefetch count")
 	}
 	return server{s, url, "RabbitMQ at " + net.JoinHostPort(parsed.Host, strconv.Itoa(parsed.Port)), parsed.Username}, nil

@@ -8,6 +8,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/sakia-go/sakia/components/internal/reply"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -16,6 +17,7 @@ type sink struct {
 	Topology
 	queueType string
 	id        string // equal for equal topologies
+	replies   reply.Options
 }
 
 // NewSink returns the step that publishes to the topology's exchange, with its one routing key.
@@ -25,15 +27,38 @@ func (s *Settings) NewSink(o Common, t Topology) (route.Processor, error) {
 	if len(t.Queues) > 0 {
 		id += t.RoutingKeys[0]
 	}
-	return &sink{server, t, o.QueueType, id}, errors.Join(err, t.check())
+	to := &sink{server, t, o.QueueType, id, o.Options}
+	if err = errors.Join(err, t.check()); o.Pattern == "InOut" {
+		return requester{to, to, to}, err
+	}
+	return to, err
 }
 
-func (s *sink) Process(ctx context.Context, ex *route.Exchange) error { return ex.AwaitSend(ctx, s) }
+// A requester is a sink that is no [route.Sender], since it waits for each reply.
+type requester struct {
+	route.Processor
+	route.Feeder
+	route.Inspector
+}
+
+func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
+	if s.replies.Waits(ex) {
+		return s.request(ctx, ex)
+	}
+	return ex.AwaitSend(ctx, s)
+}
 
 func (s *sink) Send(ctx context.Context, ex *route.Exchange, answer func(error)) error {
+	reply.Addressed(ex, s.RoutingKeys[0])
+	return s.publish(ctx, ex, s.replies.Carries(ex, names), answer)
+}
+
+func (s *sink) publish(ctx context.Context, ex *route.Exchange, withReplyTo bool, answer func(error)) error {
 	publishing, err := s.toPublishing(ctx, ex)
 	if err != nil {
 		return route.Permanent(err)
+	} else if !withReplyTo && ex.Headers.Get(names.Address) != nil {
+		publishing.ReplyTo = ""
 	}
 	c := route.Shared(ex.Scope(), s.server, func() *connection { return newConnection(ex.Scope(), s.server) })
 	c.publisher(s.Exchange).enqueue(&outgoing{Publishing: publishing, sink: s, ctx: ctx, answer: answer})

@@ -122,7 +122,7 @@ func (s *source) subscribe(ctx context.Context, in *route.Intake, conn *amqp.Con
 						acks.Add(tag, 0)
 					} else {
 						silence = nil
-						return s.toExchange(&d), func() { stream.finish(offset); acks.Add(tag, 0) }
+						return s.answer(in, s.toExchange(&d), &d), func() { stream.finish(offset); acks.Add(tag, 0) }
 					}
 				}
 			}
