@@ -38,6 +38,7 @@ func (c *Chain) DynamicRouter(e route.Expression) *Chain {
 func (c *Chain) Enrich(uri route.Expression, s processors.Strategy) *Chain {
 	return c.add("enrich", func(b builder) (route.Processor, error) {
 		b.fail(s.Check())
+		route.Internal(private.Key).LooksUp(b.Scope)
 		if template, ok := uriTemplate(uri); ok {
 			return processors.Enrich(b.send(template, true), s), nil
 		}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/route"
 )
 
 // Enrich calls resource, and has the strategy combine the exchange as it was with the reply. With no

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -31,6 +32,7 @@ type Idempotence struct {
 // A key is remembered only once its message is safe. Until then the source of a repeat waits, and
 // delivers it again if the first is abandoned.
 func IdempotentConsumer(s *route.Scope, o Idempotence, steps route.Processor) (route.Processor, error) {
+	route.Internal(private.Key).Keeps(s)
 	keys, err := openKeys(s, keySpace{cmp.Or(o.Repository, s.RouteID()), o.Memory, cmp.Or(o.Lifetime, 30*24*time.Hour)})
 	c := &idempotent{Idempotence: o, keys: keys, steps: steps}
 	// As two steps, the lookups are pipelined, and the messages are in order again after them.

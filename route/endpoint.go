@@ -65,6 +65,7 @@ func (s *Scope) Poller(u URI, later func(URIOption) bool) (func(URI) (Poller, er
 	} else if err == nil {
 		_, err = ep.poll(s, ep.options)
 	}
+	s.outlives("takes a message from another channel")
 	running := &Scope{engine: s.engine, side: s.side}
 	return func(u URI) (Poller, error) {
 		ep, err := s.engine.resolve(u, nil)
@@ -104,7 +105,7 @@ func (s *Scope) To(u URI) (Processor, error) {
 	}
 	_, published := sink.(watermillSink)
 	_, queued := sink.(Sender)
-	if s.noteSend(ep.uri, sink); ep.bind == nil {
+	if s.noteSend(ep.uri, sink, ep.bind != nil); ep.bind == nil {
 		span := Span{SendSpan, ep.uri.String()}
 		if s.computed { // the name holds text from a message
 			span.Name = ep.uri.Scheme + ":"
@@ -184,7 +185,7 @@ func (s *Scope) Dynamic(u URI, later func(URIOption) bool) (func(URI) (Processor
 	if err == nil && ep.to == nil {
 		err = explain(ep.uri, errNotADestination)
 	}
-	s.noteSend(u, nil)
+	s.noteSend(u, nil, false)
 	return s.computedTo, err
 }
 

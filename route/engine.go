@@ -93,6 +93,7 @@ func (e *Engine) Add(routes ...Definition) error {
 	for _, r := range routes {
 		all = append(all, e.add(r.Definition()))
 	}
+	all = append(all, e.checkTransactions()...)
 	e.mistakes = append(e.mistakes, all...)
 	return errors.Join(all...)
 }

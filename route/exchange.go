@@ -47,6 +47,7 @@ type Exchange struct {
 	unit       unit
 	at         *node // the step that it has entered last
 	sentTo     string
+	staged     bool // it has been sent within a transaction
 	unanswered *lastSend
 	products   *products // set in the handler of a route that has [Route.AsHandler]
 	part       uint64    // tells a part of a split from all else that came of the same message; 0 for the whole

@@ -17,7 +17,7 @@ type node struct {
 // Within adds a step to the route's diagram, and returns the scope to build it in.
 func (s *Scope) Within(name string) *Scope {
 	within := *s
-	within.node = &node{route: s.route, Node: graph.Node{Route: &s.route.Route, Number: len(s.route.nodes), Name: name}}
+	within.node = &node{route: s.route, Node: graph.Node{Route: &s.route.Route, Number: len(s.route.nodes), Name: name, Place: s.place}}
 	s.route.nodes = append(s.route.nodes, within.node)
 	s.route.Nodes, s.branch.Nodes = append(s.route.Nodes, &within.node.Node), append(s.branch.Nodes, &within.node.Node)
 	return &within
@@ -71,11 +71,11 @@ type Marker interface {
 }
 
 // noteSend adds an endpoint to the current step. The sink is nil if a message completes the URI.
-func (s *Scope) noteSend(u URI, sink Processor) {
+func (s *Scope) noteSend(u URI, sink Processor, local bool) {
 	if s.node == nil {
 		return
 	}
-	send := graph.Send{URI: u, Computed: sink == nil}
+	send := graph.Send{URI: u, Computed: sink == nil, Local: local, Sink: sink}
 	if f, ok := sink.(Feeder); ok {
 		send.ReadBy = func(r *graph.Route) bool {
 			reads := s.engine.routes[r.Number].reads

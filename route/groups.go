@@ -58,6 +58,7 @@ type Group = groups.Group[*Exchange]
 // NewGroupStore returns the store for a step. Without a state layer the engine refuses one that would
 // keep a source waiting for longer than [LongestHold].
 func (s *Scope) NewGroupStore(c GroupStoreConfig) (*GroupStore, error) {
+	s.outlives(keeps)
 	e, name := s.engine, s.Unique(c.Name)
 	job, scope := s.resultJob(name, c.Steps)
 	g := &GroupStore{results: scope.NewQueue(name, DefaultInFlight)}

@@ -75,7 +75,10 @@ func (internalAPI) HasSource(s *Scope) bool { return s.route != nil && s.route.H
 func (internalAPI) AcceptStreams(s *Scope) { s.engine.streams = true }
 
 // Computed is [Scope.To] for a URI that a message has given, while the engine runs.
-func (internalAPI) Computed(s *Scope) func(URI) (Processor, error) { return s.computedTo }
+func (internalAPI) Computed(s *Scope) func(URI) (Processor, error) {
+	s.outlives("sends to wherever a message says")
+	return s.computedTo
+}
 
 // Counted returns a step as a processor that is counted, for use outside a [Sequence].
 func (internalAPI) Counted(s Step) Processor {

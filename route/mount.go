@@ -16,6 +16,8 @@ import (
 func (e *Engine) Mount(router *message.Router) error {
 	if !e.hasSources() {
 		return errors.Join(e.Check(), errors.New("no route reads a source, so there is no handler to mount; use Run"))
+	} else if i := slices.IndexFunc(e.routes, (*runningRoute).isTransactional); i >= 0 {
+		return At(e.routes[i].Place, errMiddleware)
 	}
 	var once sync.Once
 	return e.mount(router, true, func(ctx context.Context) {

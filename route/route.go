@@ -107,6 +107,9 @@ func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
 	if r.HasSource = r.source != nil; r.reads == nil {
 		r.noteReads(r.source)
 	}
+	if r.isTransactional() && r.needsRouter() {
+		return errors.Join(err, errMiddleware)
+	}
 	return err
 }
 

@@ -11,7 +11,7 @@ import (
 // State returns the engine's state layer, or an error that says how to give it one. Call it while
 // the route is built, and use the store only once the engine runs.
 func (s *Scope) State() (state.Store, error) {
-	if s.engine.host.State == nil {
+	if s.outlives(keeps); s.engine.host.State == nil {
 		return nil, errors.New("this needs a state layer: give the engine route.WithState, with sqlite.Open or postgres.Open")
 	}
 	s.engine.usesState.Store(true)

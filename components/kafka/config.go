@@ -28,6 +28,7 @@ func (c *component) config(o cluster) (*sarama.Config, error) {
 	config := sarama.NewConfig()
 	if c.base != nil {
 		*config = *c.base
+		config.Producer.Transaction.ID = "" // sarama's producer is not used, and its checks do not apply
 	} else {
 		config.ClientID = "sakia"
 		config.Net.DialTimeout = 10 * time.Second

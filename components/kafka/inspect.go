@@ -14,6 +14,9 @@ import (
 
 // Feeds implements [route.Feeder].
 func (s *sink) Feeds(other route.Source) bool {
+	if once, ok := other.(onceSource); ok {
+		other = once.source
+	}
 	from, ok := other.(*source)
 	return ok && slices.Contains(from.Topics, s.topic) &&
 		slices.ContainsFunc(s.addresses(), func(address string) bool { return slices.Contains(from.addresses(), address) })

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -41,6 +42,7 @@ type options struct {
 	Assignors []string `uri:"partitionAssignor" doc:"How the group shares partitions, in order of preference: range, roundrobin, sticky, cooperative-sticky, or Java's class names. The default is cooperative-sticky."`
 	Instance  string   `uri:"groupInstanceId" doc:"Makes this a static member, which keeps its partitions if it is back within sessionTimeoutMs. Each instance needs its own."`
 	InFlight  int      `uri:"inFlight" min:"1" doc:"Records of one partition that may be unfinished at once. By default the partitions share 2,000, and each has from 100 to 1,000."`
+	Once      bool     `uri:"exactlyOnce" doc:"Commit what the route sends to this cluster in one transaction with the source's offsets."`
 	Key       string   `uri:"key" doc:"Key for every record sent, in place of the message's own."`
 	Acks      string   `uri:"requestRequiredAcks" enum:"all,-1" default:"all" doc:"Makes no difference: it is always all, since a weaker setting would lose records."`
 	Register  bool     `uri:"autoRegisterSchemas" alias:"additionalProperties.auto.register.schemas" doc:"Register the schemas of what is sent as TOPIC-value and TOPIC-key."`
@@ -75,7 +77,8 @@ type Option func(*component)
 func Marshaler(m wmkafka.MarshalerUnmarshaler) Option { return func(c *component) { c.marshaler = m } }
 
 // Config gives the client's settings to start from, as watermill-kafka's OverwriteSaramaConfig does.
-// A URI's options come on top, and so do the settings that the guarantees rest on.
+// A URI's options come on top, and so do the settings that the guarantees rest on. Producer.Transaction.ID is put
+// before the transactional IDs of the sources that have exactlyOnce, and is a mistake if there is none.
 func Config(base *sarama.Config) Option { return func(c *component) { c.base = base } }
 
 // New returns the component for kafka: URIs. It connects to nothing until a route starts.
@@ -94,10 +97,30 @@ func New(settings ...Option) route.Component {
 	})
 }
 
+func (c *component) idPrefix() string {
+	if c.base == nil {
+		return ""
+	}
+	return c.base.Producer.Transaction.ID
+}
+
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 // check returns the client's settings for an endpoint, or what is wrong with its options.
-func (c *component) check(o options) (*sarama.Config, error) {
+func (c *component) check(s *route.Scope, o options) (*sarama.Config, error) {
+	if c.idPrefix() != "" {
+		used := route.Shared(s.Engine().Scope(), c, func() *atomic.Bool {
+			used := new(atomic.Bool)
+			s.Defer(func() error {
+				if used.Load() {
+					return nil
+				}
+				return errors.New("kafka.Config has a transaction ID, and no source has the option exactlyOnce, which is what uses transactions")
+			})
+			return used
+		})
+		used.CompareAndSwap(false, o.Once)
+	}
 	config, err := c.config(o.cluster)
 	errs := []error{err}
 	if len(o.Topics) == 0 {

@@ -149,16 +149,22 @@ func (m *member) reportGap(session sarama.ConsumerGroupSession, topic string, pa
 	if err != nil {
 		return err
 	}
-	logger := m.in.Logger().With("group", m.GroupID, "topic", topic, "partition", partition, "committed", offset, "oldest", oldest)
-	if gap := oldest - offset; gap > 0 {
-		logger.Error("records were deleted before they were read; resuming at the oldest", "gap", gap)
-		m.in.Count(missed(topic), gap)
+	if m.logGap(topicPartition{topic, partition}, offset, oldest); oldest > offset {
 		session.MarkOffset(topic, partition, oldest, m.start.note(topic))
 	} else {
-		logger.Warn("the committed offset is past the end, as after a topic is made anew; resuming at the oldest")
 		session.ResetOffset(topic, partition, oldest, m.start.note(topic))
 	}
 	return nil
+}
+
+func (m *member) logGap(tp topicPartition, committed, oldest int64) {
+	logger := m.in.Logger().With("group", m.GroupID, "topic", tp.topic, "partition", tp.partition, "committed", committed, "oldest", oldest)
+	if gap := oldest - committed; gap > 0 {
+		logger.Error("records were deleted before they were read; resuming at the oldest", "gap", gap)
+		m.in.Count(missed(tp.topic), gap)
+	} else {
+		logger.Warn("the committed offset is past the end, as after a topic is made anew; resuming at the oldest")
+	}
 }
 
 func missed(topic string) route.Counter {

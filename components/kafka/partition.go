@@ -11,7 +11,6 @@ import (
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/batcher"
-	"github.com/sakia-go/sakia/route"
 )
 
 // batchBytes keeps a batch within a broker's default limit of 1 MiB.
@@ -91,7 +90,7 @@ func (p *partition) settle(records []*record) {
 		return
 	}
 	if ownFault {
-		err = route.Permanent(fmt.Errorf("a record of %d bytes was refused: %w", sizeOf(records), err))
+		err = refusedRecord(sizeOf(records), err)
 	}
 	for _, r := range records {
 		r.answer(err)
@@ -180,9 +179,13 @@ func (p *partition) restart() {
 }
 
 func (p *partition) batch(records []*record) *sarama.RecordBatch {
+	return newBatch(p.config, p.producerID, p.epoch, p.sequence, records)
+}
+
+func newBatch(config *sarama.Config, producerID int64, epoch int16, sequence int32, records []*record) *sarama.RecordBatch {
 	b := &sarama.RecordBatch{
-		Version: 2, Codec: p.config.Producer.Compression, CompressionLevel: p.config.Producer.CompressionLevel,
-		ProducerID: p.producerID, ProducerEpoch: p.epoch, FirstSequence: p.sequence,
+		Version: 2, Codec: config.Producer.Compression, CompressionLevel: config.Producer.CompressionLevel,
+		ProducerID: producerID, ProducerEpoch: epoch, FirstSequence: sequence,
 		FirstTimestamp: records[0].timestamp, MaxTimestamp: records[0].timestamp,
 		LastOffsetDelta: int32(len(records) - 1), Records: make([]*sarama.Record, len(records)),
 	}

@@ -14,16 +14,13 @@ const markerPace = time.Second
 // A position is how far a claim has come. When the partition is idle it moves on over transactions' markers and aborted
 // records. A commit that stayed before those would look like lost records once retention had deleted them.
 type position struct {
-	session sarama.ConsumerGroupSession
-	claim   sarama.ConsumerGroupClaim
-	note    string
 	// These are the offsets that follow the last record handed to the lane, and the last that is safe.
 	delivered, safe atomic.Int64
 	stop, stopped   chan struct{}
 }
 
-func (m *member) follow(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim, note string) *position {
-	p := &position{session: session, claim: claim, note: note, stop: make(chan struct{}), stopped: make(chan struct{})}
+func (m *member) follow(claim sarama.ConsumerGroupClaim, commit func(next int64)) *position {
+	p := &position{stop: make(chan struct{}), stopped: make(chan struct{})}
 	p.delivered.Store(claim.InitialOffset())
 	p.safe.Store(claim.InitialOffset())
 	go func() {
@@ -43,16 +40,11 @@ func (m *member) follow(session sarama.ConsumerGroupSession, claim sarama.Consum
 			}
 			if next, err := nextRecord(m.client, topicPartition{claim.Topic(), claim.Partition()}, from, end); err == nil {
 				checked = [2]int64{from, end}
-				session.MarkOffset(claim.Topic(), claim.Partition(), next, note)
+				commit(next)
 			}
 		}
 	}()
 	return p
-}
-
-func (p *position) mark(next int64) {
-	p.session.MarkOffset(p.claim.Topic(), p.claim.Partition(), next, p.note)
-	p.safe.Store(next)
 }
 
 func (p *position) close() {

@@ -71,6 +71,7 @@ type record struct {
 	timestamp time.Time
 	partition int // that the route has chosen, or -1
 	size      int
+	offset    int64 // of the source's record, in a transaction
 	ctx       context.Context
 	topic     *topic
 	tell      func(error)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/IBM/sarama"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/schema"
 )
@@ -35,12 +36,14 @@ type producerKey struct {
 }
 
 func (c *component) newSink(scope *route.Scope, o options) (route.Processor, error) {
-	config, err := c.check(o)
+	config, err := c.check(scope, o)
 	if err != nil {
 		return nil, err
 	}
 	if len(o.Topics) > 1 {
 		return nil, errors.New("a message is sent to one topic; use a step for each")
+	} else if o.Once {
+		return nil, errors.New("exactlyOnce is an option of the source, and covers its route's sends")
 	}
 	s := &sink{producerKey: producerKey{c, o.cluster}, topic: o.Topics[0], key: o.Key, config: config}
 	registry, err := c.useRegistry(scope, o, false)
@@ -81,8 +84,22 @@ func (s *sink) Send(ctx context.Context, ex *route.Exchange, answer func(error))
 	}
 	t := p.acquire(s.topic)
 	r.topic, r.tell = t, answer
-	if err = t.enqueue(r, ex.Origin.Lane); err != nil {
-		t.release()
+	to, err := t.choose(r, ex.Origin.Lane)
+	staging, _ := route.Internal(private.Key).Stage(ex).(*stage)
+	switch {
+	case err != nil:
+	case staging != nil && s.sameAs(staging.committer.cluster):
+		r.partition, r.tell = int(to.number), nil
+		if err = staging.add(r); err == nil {
+			route.Internal(private.Key).Staged(ex)
+			answer(nil)
+		}
+	case staging != nil && ex.Scope().Tap() == "" && ex.Failure() == nil: // its options were computed, so Add could not tell
+		err = route.Permanent(errOtherCluster)
+	default:
+		to.queue.Add(r, r.size)
+		return nil
 	}
+	t.release()
 	return err
 }

@@ -29,7 +29,7 @@ type source struct {
 }
 
 func (c *component) newSource(s *route.Scope, o options) (route.Source, error) {
-	config, err := c.check(o)
+	config, err := c.check(s, o)
 	if err == nil {
 		_, err = c.useRegistry(s, o, true)
 		err = errors.Join(err, o.join(config))
@@ -38,7 +38,11 @@ func (c *component) newSource(s *route.Scope, o options) (route.Source, error) {
 	for _, topic := range o.Topics {
 		s.Count(missed(topic), 0) // Prometheus sees no increase in a series that was not there before
 	}
-	return &source{component: c, options: o, config: config}, err
+	from := &source{component: c, options: o, config: config}
+	if o.Once {
+		return onceSource{from}, err
+	}
+	return from, err
 }
 
 func (s *source) Read(ctx context.Context, in *route.Intake) error {
@@ -58,6 +62,12 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	}
 	defer coordinated.Close()
 	m := &member{source: s, in: in, client: groupClient{client, coordinated}, intake: ctx, begun: keep}
+	if s.Once { // on connections of its own, since those that fetch are kept waiting
+		if m.writer, err = connect(connections, s.cluster, s.config); err != nil {
+			return fmt.Errorf("%s: %w", s.cluster, err)
+		}
+		defer m.writer.Close()
+	}
 	if s.Reset == "latest" {
 		if err := s.start.find(m); err != nil {
 			return err
@@ -88,6 +98,7 @@ type member struct {
 	*source
 	in     *route.Intake
 	client sarama.Client
+	writer sarama.Client // of transactions
 	intake context.Context
 	begun  func() bool
 	logged atomic.Int64 // when a fault last was, in seconds
@@ -121,39 +132,49 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 	topic, partition := claim.Topic(), claim.Partition()
 	note := m.start.note(topic)
 	switch {
-	case claim.InitialOffset() >= 0 && note != "":
-		session.ResetOffset(topic, partition, claim.InitialOffset(), note) // since others' commits lack the note
-	case claim.InitialOffset() >= 0:
-	case m.start.isPending(topicPartition{topic, partition}):
+	case claim.InitialOffset() < 0 && m.start.isPending(topicPartition{topic, partition}):
 		// A cooperative rebalance has added it, with no Setup. Returning ends the session, and the next one starts at the commit.
 		return m.start.commit(m, session, map[string][]int32{topic: {partition}})
-	default:
+	case m.Once: // it marks nothing, since the client's own commit could land after a transaction's
+		return m.consumeOnce(session, claim, note)
+	case claim.InitialOffset() >= 0 && note != "":
+		session.ResetOffset(topic, partition, claim.InitialOffset(), note) // since others' commits lack the note
+	case claim.InitialOffset() < 0:
 		if err := m.reportGap(session, topic, partition); err != nil {
 			return err
 		}
 	}
-	position := m.follow(session, claim, note)
+	mark := func(next int64) { session.MarkOffset(topic, partition, next, note) }
+	position := m.follow(claim, mark)
 	defer position.close()
 	ctx := m.whileOwned(session, claim)
 	name := topic + "/" + strconv.Itoa(int(partition))
 	lane := m.in.Lane(topic, name, cmp.Or(m.InFlight, shareOfWindow(session)))
-	defer m.close(lane, session)
+	defer func() {
+		grace, cancel := m.grace(m.in.Context(), session)
+		defer cancel()
+		lane.Close(grace)
+	}()
 	_ = lane.Pull(ctx, func(ctx context.Context) (*route.Exchange, func()) { // it fails only when the claim is over
-		// The channel stays open for as long as the client is retrying a broker.
-		var record *sarama.ConsumerMessage
-		select {
-		case record = <-claim.Messages():
-		case <-ctx.Done():
-		}
+		record := receive(ctx, claim)
 		if record == nil {
 			return nil, nil
 		}
 		// The lane acknowledges in order of arrival, so gaps in the offsets do not matter.
 		next := record.Offset + 1
 		position.delivered.Store(next)
-		return m.toExchange(record, name), func() { position.mark(next) }
+		return m.toExchange(record, name), func() { mark(next); position.safe.Store(next) }
 	})
 	return nil
+}
+
+// receive returns nil at the end. The channel stays open for as long as the client is retrying a broker.
+func receive(ctx context.Context, claim sarama.ConsumerGroupClaim) (record *sarama.ConsumerMessage) {
+	select {
+	case record = <-claim.Messages():
+	case <-ctx.Done():
+	}
+	return record
 }
 
 // shareOfWindow keeps memory from growing with the partitions. Too many records in flight are slower
@@ -167,20 +188,15 @@ func shareOfWindow(session sarama.ConsumerGroupSession) int {
 	return min(max(2*route.DefaultInFlight/max(lanes, 1), least), route.DefaultInFlight)
 }
 
-// close lets a lane finish for as long as its acknowledgements can count. Once the group has thrown
-// this member out they cannot, and its sends would land among those of the new owner.
-func (m *member) close(lane *route.Lane, session sarama.ConsumerGroupSession) {
+// grace returns the context that a lane may finish in, for as long as its acknowledgements can count. Once the group has
+// thrown this member out they cannot, and its sends would land among those of the new owner.
+func (m *member) grace(ctx context.Context, session sarama.ConsumerGroupSession) (context.Context, context.CancelFunc) {
 	if m.intake.Err() != nil {
-		lane.Close(m.in.Context())
-		return
+		return context.WithCancel(ctx)
+	} else if among(context.Cause(session.Context()), expelled) {
+		return context.WithTimeout(ctx, 0)
 	}
-	grace := handOver
-	if among(context.Cause(session.Context()), expelled) {
-		grace = 0
-	}
-	ctx, cancel := context.WithTimeout(m.in.Context(), grace)
-	defer cancel()
-	lane.Close(ctx)
+	return context.WithTimeout(ctx, handOver)
 }
 
 var expelled = []sarama.KError{sarama.ErrUnknownMemberId, sarama.ErrIllegalGeneration, sarama.ErrFencedInstancedId}

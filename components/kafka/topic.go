@@ -42,37 +42,37 @@ type lookup struct {
 	err  error
 }
 
-// enqueue queues r on its partition. The records of a lane that have no key stay on one partition,
+// choose returns the partition for r. The records of a lane that have no key stay on one partition,
 // which keeps their order. It waits only until the topic's partitions are first known.
-func (t *topic) enqueue(r *record, lane string) error {
+func (t *topic) choose(r *record, lane string) (*partition, error) {
 	partitions, l := t.known()
 	if len(partitions) == 0 {
 		select {
 		case <-l.done:
 		case <-r.ctx.Done():
-			return r.ctx.Err()
+			return nil, r.ctx.Err()
 		}
 		if l.err != nil {
-			return l.err
+			return nil, l.err
 		}
 		partitions, _ = t.known()
 	}
 	if r.partition >= len(partitions) {
-		return route.Permanent(fmt.Errorf("the header CamelKafkaPartitionKey names a partition that topic %s lacks; it has %d", t.name, len(partitions)))
+		return nil, route.Permanent(fmt.Errorf("the header CamelKafkaPartitionKey names a partition that topic %s lacks; it has %d", t.name, len(partitions)))
 	} else if r.partition >= 0 {
-		partitions[r.partition].queue.Add(r, r.size)
-		return nil
+		return partitions[r.partition], nil
 	}
 	t.mu.Lock()
+	defer t.mu.Unlock()
 	if t.key = r.Key; r.Key == nil {
 		t.key = frozen.Bytes(lane)
 	}
 	t.probe.Key = &t.key
 	i, err := t.partitioner.Partition(&t.probe, int32(len(partitions)))
-	if t.mu.Unlock(); err == nil {
-		partitions[i].queue.Add(r, r.size)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return partitions[i], nil
 }
 
 // known returns the partitions, and has them looked up again if they are stale.

@@ -47,3 +47,29 @@ func BenchmarkShapes(b *testing.B) {
 		shape("a hung tap", single, `wireTap: "kafka:nowhere?brokers=`+hung.Address+`", `+send),
 		shape("a slow tap", single, `wireTap: {uri: "kafka:{{env:TAP}}", steps: [delay: {constant: 10}]}, `+send))
 }
+
+// BenchmarkExactlyOnce compares a route from Kafka to Kafka with and without transactions. It counts the records, each of
+// 1 KB, that a reader of committed ones can get. Run it with -benchtime 1x.
+func BenchmarkExactlyOnce(b *testing.B) {
+	const count = 1_200_000
+	k, sakia := testenv.NewKafka(b), testenv.BuildRunner(b)
+	for _, partitions := range []int{1, 6} {
+		b.Run(fmt.Sprint(partitions, " partitions"), func(b *testing.B) {
+			source := k.Topic(partitions)
+			fill(k, source, count)
+			job := func(name, option, tap string) contender {
+				const route = `- route: {id: "{{env:MAIN}}", from: {uri: "kafka:%s?autoOffsetReset=earliest%s", steps: [%s to: "kafka:{{env:MAIN}}"]}}`
+				return contender{name: name, command: []string{sakia, "run", routeFile(b, fmt.Sprintf(route, source, option, tap))}}
+			}
+			const once, tap = "&exactlyOnce=true", `wireTap: {uri: "kafka:{{env:TAP}}", delivery: block},`
+			contest(b, func() heat {
+				main, copies := k.Topic(partitions), k.Topic(partitions)
+				return heat{
+					[]string{"MAIN=" + main, "TAP=" + copies}, count,
+					func(*testenv.Process) (int, int) { n := k.Stable(main); return n, n },
+					func() { _, _ = k.Admin.DeleteTopic(main), k.Admin.DeleteTopic(copies) },
+				}
+			}, job("at least once", "", ""), job("exactly once", once, ""), job("at least once, tapped", "", tap), job("exactly once, tapped", once, tap))
+		})
+	}
+}

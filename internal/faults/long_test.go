@@ -10,6 +10,15 @@ import (
 	"github.com/sakia-go/sakia/internal/testenv"
 )
 
+// These reach past a group's session, a lease, and the clients' own time-outs.
+var longHolds = []time.Duration{time.Second, time.Second, 3 * time.Second, 3 * time.Second, 12 * time.Second, 40 * time.Second}
+
+func TestExactlyOnceAtLength(t *testing.T) {
+	r := newOnceRig(t)
+	r.holds = longHolds
+	r.runOnce(500_000, 100, onceFaults())
+}
+
 // TestLongForm takes hours, and so is built only with the tag long.
 func TestLongForm(t *testing.T) {
 	for _, row := range []struct {
@@ -23,8 +32,7 @@ func TestLongForm(t *testing.T) {
 				r := row.rig(t)
 				r.binary = filepath.Join(t.TempDir(), "sakia")
 				testenv.Run(t, testenv.Root(), nil, "go", "build", "-o", r.binary, "-ldflags=-X github.com/sakia-go/sakia/internal/private.Driver="+driver, "./cmd/sakia")
-				// These reach past a group's session, a lease, and the clients' own time-outs.
-				r.holds = []time.Duration{time.Second, time.Second, 3 * time.Second, 3 * time.Second, 12 * time.Second, 40 * time.Second}
+				r.holds = longHolds
 				r.run(row.messages, row.faults, everyFault)
 				r.finish()
 				testenv.Check(t, r.check())

@@ -123,6 +123,16 @@ func (k *Kafka) Count(topic string) (n int) {
 	return n
 }
 
+// Stable is [Kafka.Count] without open transactions. Those that have ended count for one more, their marker.
+func (k *Kafka) Stable(topic string) (n int) {
+	for _, p := range Must(k.Client.Partitions(topic)) {
+		request := &sarama.OffsetRequest{Version: 2, IsolationLevel: sarama.ReadCommitted}
+		request.AddBlock(topic, p, sarama.OffsetNewest, 1)
+		n += int(Must(Must(k.Client.Leader(topic, p)).GetAvailableOffsets(request)).GetBlock(topic, p).Offset)
+	}
+	return n
+}
+
 // Read waits until a topic has count records or more, and returns them all, partition by partition.
 func (k *Kafka) Read(topic string, count int) (records []*sarama.ConsumerMessage) {
 	k.t.Helper()
@@ -140,6 +150,17 @@ func (k *Kafka) Read(topic string, count int) (records []*sarama.ConsumerMessage
 			}
 		}
 		Check(k.t, partition.Close())
+	}
+	return records
+}
+
+// ReadCommitted returns the keys and values that a reader of committed records finds in a topic now. The reader is librdkafka.
+func (k *Kafka) ReadCommitted(topic string) (records []*sarama.ConsumerMessage) {
+	k.t.Helper()
+	out := Run(k.t, ".", nil, Tool(k.t, "kcat"), "-C", "-e", "-q", "-b", k.Brokers, "-t", topic, "-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=10", "-f", "%k\t%s\n")
+	for line := range strings.Lines(out) {
+		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		records = append(records, &sarama.ConsumerMessage{Topic: topic, Key: []byte(key), Value: []byte(value)})
 	}
 	return records
 }

@@ -159,8 +159,18 @@ func (t *tap) done(cp *route.Exchange, err error, abandoned bool) {
 		t.ledger.settle(failed, err)
 	case cp.Stopped:
 		t.ledger.settle(filtered, nil)
+	case t.delivery == Block && route.Internal(private.Key).WhenCommitted(cp, func(committed bool) { t.committed(cp, committed) }):
 	default:
 		t.ledger.deliver(cp)
+	}
+}
+
+// committed counts a copy that has joined its source's transaction. After an abort its message is tapped again.
+func (t *tap) committed(cp *route.Exchange, committed bool) {
+	if committed {
+		t.ledger.deliver(cp)
+	} else {
+		t.ledger.settle(dropped, nil)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+
+	"github.com/sakia-go/sakia/internal/private"
 )
 
 // A Receipt counts the holds on one source message, which is acknowledged once all are released. A nil
@@ -13,6 +15,8 @@ type Receipt struct {
 	Lane *Lane
 	// Outer is set on one that counts a part of the holds.
 	Outer *Receipt
+	// Stage is set before the message's first step, if its source has transactions.
+	Stage private.Stage
 
 	holds   Tally
 	err     atomic.Pointer[error]
@@ -66,6 +70,16 @@ func (r *Receipt) Wait(ctx context.Context) error {
 // Pressing reports whether the source is short of room, or is closing.
 func (r *Receipt) Pressing() bool {
 	return r.Lane == nil || r.Lane.Closing.Err() != nil || r.Lane.Window.halfFull()
+}
+
+// Staging returns the stage of the source's message, or nil.
+func (r *Receipt) Staging() private.Stage {
+	for ; r != nil; r = r.Outer {
+		if r.Stage != nil {
+			return r.Stage
+		}
+	}
+	return nil
 }
 
 // GiveUp notes that an error handler or an operator has ended the message, or a part of it.

@@ -84,10 +84,14 @@ type Node struct {
 	Route             *Route
 	Number            int
 	Name, Tap, Detour string
+	Place             string
 	Sends             []Send
 	Branches          []*Branch
 	// MakesReceipts is set before the engine starts: see [Watch.Receipts].
 	MakesReceipts bool
+	// Effect is what it does that no transaction could take back, and LooksUp says that its sends may be repeated.
+	Effect           string
+	LooksUp, refused bool
 
 	Entered, Failed atomic.Int64
 }
@@ -106,8 +110,10 @@ func (n *Node) All() iter.Seq[*Node] {
 // A Send is an endpoint that a step sends to.
 type Send struct {
 	URI uri.URI
-	// Computed says that a message completes the URI.
-	Computed bool
+	// Computed says that a message completes the URI, and Local that it leads to a route of this engine.
+	Computed, Local bool
+	// Sink is what the component has made of the URI, unless it is computed.
+	Sink any
 	// ReadBy, if set, reports whether a route reads what is sent. Otherwise the URIs decide.
 	ReadBy  func(*Route) bool
 	Inspect Inspect
