@@ -12,6 +12,8 @@ import (
 type Component struct {
 	options option.OfURI
 	path    PathKind
+	// standsFor is the component that a test's stub has replaced, whose options its URIs must fit.
+	standsFor *Component
 
 	from    func(*Scope, any) (Source, error)
 	observe func(*Scope, any, string) (Source, error)

@@ -24,6 +24,9 @@ func (e *Engine) resolve(u URI, later func(URIOption) bool) (endpoint, error) {
 		return endpoint{}, explain(u, option.Unknown("scheme", u.Scheme, slices.Collect(maps.Keys(e.components))))
 	}
 	options, path, err := c.options.Decode(u, e.defaults, later)
+	if c.standsFor != nil {
+		_, _, err = c.standsFor.options.Decode(u, e.defaults, later)
+	}
 	u.Path = path
 	return endpoint{c, u, options}, explain(u, err)
 }

@@ -23,7 +23,8 @@ func TestImportsPointOneWay(t *testing.T) {
 		"dsl components/rabbitmq":         "sarama|yaml|cobra",
 		"route/state/sqlite":              "pgx",
 		"route/state/postgres":            "sqlite",
-		"route/routetest dsl/yaml":        "sarama|amqp",
+		"dsl/yaml":                        "sarama|amqp",
+		"route/routetest":                 "sqlite|pgx|aws|azure-sdk",
 	} {
 		args := []string{"list", "-deps"}
 		for name := range strings.FieldsSeq(packages) {

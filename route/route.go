@@ -95,7 +95,7 @@ func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
 		err = errors.New("this scheme cannot give an observer a subscription of its own")
 	case subscription != "":
 		r.source, err = ep.observe(r.scope, ep.options, subscription)
-	case ep.from != nil:
+	case ep.from != nil && (ep.standsFor == nil || r.needsRouter()):
 		r.source, err = ep.from(r.scope, ep.options)
 	case ep.bind == nil:
 		err = errors.New("messages can be sent to this scheme, but it cannot start a route")

@@ -23,7 +23,7 @@ func (r Runner) schemaCommand() *cobra.Command {
 		Example: "  sakia schema > sakia.schema.json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n", yaml.JSONSchema(r.components(cmd)))
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n", r.vocabulary(cmd).JSONSchema())
 			return err
 		},
 	}
@@ -38,10 +38,10 @@ func (r Runner) docCommand() *cobra.Command {
 		Example: "  sakia doc\n  sakia doc wireTap\n  sakia doc kafka\n  sakia doc log: --format markdown",
 		Args:    cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-			return namesOf(yaml.Reference(r.components(cmd))), cobra.ShellCompDirectiveNoFileComp
+			return namesOf(r.vocabulary(cmd).Reference()), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			topics := yaml.Reference(r.components(cmd))
+			topics := r.vocabulary(cmd).Reference()
 			if len(args) == 0 {
 				return printList(cmd.OutOrStdout(), format, topics, "name,kind,summary", func(t yaml.Topic) []string { return cells(t.Name, t.Kind, t.Summary) })
 			}

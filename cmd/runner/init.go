@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-
-	"github.com/sakia-go/sakia/dsl/yaml"
 )
 
 //go:embed starter
@@ -28,7 +26,7 @@ func (r Runner) initCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := append(args, ".")[0]
-			files := map[string][]byte{"sakia.schema.json": yaml.JSONSchema(r.components(cmd))}
+			files := map[string][]byte{"sakia.schema.json": r.vocabulary(cmd).JSONSchema()}
 			err := fs.WalkDir(starter, "starter", func(path string, entry fs.DirEntry, err error) error {
 				if err == nil && !entry.IsDir() {
 					files[path[len("starter/"):]], err = starter.ReadFile(path)

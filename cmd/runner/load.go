@@ -19,6 +19,11 @@ func (r Runner) components(cmd *cobra.Command) []route.Component {
 	return append(all.Components(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()), r.Components...)
 }
 
+// vocabulary has the names that this runner's route files can use.
+func (r Runner) vocabulary(cmd *cobra.Command) yaml.Config {
+	return yaml.Config{Components: r.components(cmd), Steps: r.Steps}
+}
+
 // A loading is the part of a command that turns files into an engine.
 type loading struct {
 	Runner
@@ -58,7 +63,7 @@ func (l *loading) config(cmd *cobra.Command) (yaml.Config, error) {
 		l.made = l.components(cmd)
 	}
 	ring, err := keyring()
-	return yaml.Config{Properties: properties, Components: l.made, Processors: l.Processors, Strategies: l.Strategies, Keyring: ring}, err
+	return yaml.Config{Properties: properties, Components: l.made, Processors: l.Processors, Steps: l.Steps, Strategies: l.Strategies, Keyring: ring}, err
 }
 
 func newEngine(c yaml.Config, defaults route.Defaults, options ...route.Option) *route.Engine {

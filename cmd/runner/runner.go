@@ -20,6 +20,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sakia-go/sakia/dsl/yaml"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
@@ -30,6 +31,8 @@ type Runner struct {
 	Components []route.Component
 	// Processors are what route files can call, as process: {ref: NAME}.
 	Processors map[string]route.Processor
+	// Steps are a team's own, with typed keys that check, doc and schema know. See [yaml.NewStep].
+	Steps []yaml.Step
 	// Strategies are what they can name as an aggregationStrategy.
 	Strategies map[string]processors.Strategy
 }
@@ -87,7 +90,10 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 	root.SetErr(stderr)
 	root.InitDefaultCompletionCmd() // here, since it keeps the output that is set now
 	giveExamples(root)
-	err := root.ExecuteContext(ctx)
+	err := yaml.Config{Steps: r.Steps}.CheckSteps()
+	if err == nil {
+		err = root.ExecuteContext(ctx)
+	}
 	if err == nil {
 		return 0
 	}

@@ -62,7 +62,7 @@ func (o options) read(ctx context.Context, s *route.Scope, query string, values 
 			return nil, classify(err)
 		}
 		for i, v := range r.values {
-			r.values[i] = fromColumn(v, types[i])
+			r.values[i] = o.fromColumn(v, types[i])
 			size += len(names[i]) + len(route.Text(r.values[i]))
 		}
 		if all = append(all, r); size > s.Limits().MessageSize && most < 0 {
@@ -74,7 +74,7 @@ func (o options) read(ctx context.Context, s *route.Scope, query string, values 
 	return all, classify(rows.Err())
 }
 
-func fromColumn(v any, column *sql.ColumnType) any {
+func (d dataSource) fromColumn(v any, column *sql.ColumnType) any {
 	kind := column.DatabaseTypeName()
 	if text := route.Text(v); v != nil && (kind == "JSON" || kind == "JSONB" || kind == "NUMERIC") && json.Valid([]byte(text)) {
 		return route.JSON(text)
@@ -83,7 +83,7 @@ func fromColumn(v any, column *sql.ColumnType) any {
 	case nil, string:
 		return v
 	case []byte:
-		if kind == "XML" {
+		if kind == "XML" || kind != "BYTEA" && !d.isSQLite() { // lib/pq gives most types as their text
 			return string(v)
 		}
 		return base64.StdEncoding.EncodeToString(v)

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -27,8 +28,16 @@ import (
 )
 
 type options struct {
-	Query string `uri:"query,path" doc:"The statement."`
+	query
 	dataSource
+	statementOptions
+}
+
+type query struct {
+	Query string `uri:"query,path" doc:"The statement."`
+}
+
+type statementOptions struct {
 	Timeout   time.Duration `uri:"queryTimeout" default:"30s" doc:"For a statement, or a batch of them."`
 	Type      string        `uri:"outputType" enum:"SelectList,SelectOne" default:"SelectList" doc:"A JSON array of the rows; or the one row, or its one value."`
 	Header    string        `uri:"outputHeader" doc:"Put the result in this header, and leave the body."`
@@ -42,16 +51,50 @@ func New() route.Component {
 	return route.NewComponent("sql", route.Endpoints[options]{Path: route.LiteralPath, From: newSource, To: newSink})
 }
 
+// NewWithDB is [New] on a pool of yours, so its URIs have no dataSource. The driver is pgx or lib/pq, also within a wrapper, or
+// modernc.org/sqlite. The pool stays yours to close, after the engine has stopped. A tap that sends to it competes with the main flow for its connections.
+func NewWithDB(db *sql.DB) route.Component {
+	type own struct {
+		query
+		statementOptions
+	}
+	complete := func(o own) options { return options{o.query, dataSource{pool: db, lent: true}, o.statementOptions} }
+	return route.NewComponent("sql", route.Endpoints[own]{
+		Path: route.LiteralPath,
+		From: func(s *route.Scope, o own) (route.Source, error) { return newSource(s, complete(o)) },
+		To:   func(s *route.Scope, o own) (route.Processor, error) { return newSink(s, complete(o)) },
+	})
+}
+
 type dataSource struct {
 	URL      string `uri:"dataSource" env:"SQL_URL" doc:"postgres://user@host/db, or sqlite:FILE. It may start with jdbc:."`
 	Username string `uri:"username" doc:"For PostgreSQL, if the URL has none."`
 	Password string `uri:"password" doc:"Likewise."`
+
+	pool *sql.DB
+	lent bool
 }
 
-func (d dataSource) url() string    { return strings.TrimPrefix(strings.TrimSpace(d.URL), "jdbc:") }
-func (d dataSource) isSQLite() bool { return strings.HasPrefix(d.url(), "sqlite:") }
+func (d dataSource) url() string { return strings.TrimPrefix(strings.TrimSpace(d.URL), "jdbc:") }
+func (d dataSource) isSQLite() bool {
+	if d.pool != nil {
+		return strings.Contains(d.driver(), "sqlite")
+	}
+	return strings.HasPrefix(d.url(), "sqlite:")
+}
+
+func (d dataSource) driver() string { return fmt.Sprintf("%T", d.pool.Driver()) }
 
 func (d dataSource) check() error {
+	if d.lent && d.pool == nil {
+		return errors.New("the pool that was given to NewWithDB is nil")
+	} else if d.lent {
+		// These number no parameters, or have errors that would all be taken for an outage. Any other may wrap one that fits.
+		if regexp.MustCompile(`(?i)mysql|mssql|go_ora|godror|sqlite3`).MatchString(d.driver()) {
+			return fmt.Errorf("the pool's driver is a %s; use pgx, lib/pq or modernc.org/sqlite", d.driver())
+		}
+		return nil
+	}
 	if _, err := pgx.ParseConfig(d.url()); d.isSQLite() || err == nil && strings.HasPrefix(d.url(), "postgres") {
 		return nil
 	}
@@ -60,6 +103,9 @@ func (d dataSource) check() error {
 
 // in returns the scope's pool, which connects when it is first used.
 func (d dataSource) in(s *route.Scope) *sql.DB {
+	if d.pool != nil {
+		return d.pool
+	}
 	return route.Shared(s, d, func() (db *sql.DB) {
 		if !d.isSQLite() {
 			config, _ := pgx.ParseConfig(d.url()) // it has been checked
@@ -75,17 +121,27 @@ func (d dataSource) in(s *route.Scope) *sql.DB {
 	})
 }
 
+// A stateError is PostgreSQL's, from pgx or from lib/pq.
+type stateError interface {
+	error
+	SQLState() string
+}
+
 // classify says whose fault an error is. A database's text about a value quotes it, and so is left out.
 func classify(err error) error {
 	const busy, locked, ioError, full, cannotOpen, tooBig, constraint, mismatch = 5, 6, 10, 13, 14, 18, 19, 20
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == pg.ReadOnly { // as during a failover
+	if e, ok := errors.AsType[stateError](err); ok && e.SQLState() == pg.ReadOnly { // as during a failover
 		return err
 	} else if ok {
-		switch e.Code[:2] {
+		switch e.SQLState()[:2] {
 		case "23":
-			return java.Raise(java.SQLConstraint, fmt.Errorf("the row breaks the constraint on %s (SQLSTATE %s)", cmp.Or(e.ConstraintName, e.ColumnName), e.Code))
+			what := "a constraint"
+			if own, ok := e.(*pgconn.PgError); ok {
+				what = "the constraint on " + cmp.Or(own.ConstraintName, own.ColumnName)
+			}
+			return java.Raise(java.SQLConstraint, fmt.Errorf("the row breaks %s (SQLSTATE %s)", what, e.SQLState()))
 		case "22", "44", "54", "P0": // data, a view's check, a limit, a trigger
-			return java.Raise(java.SQL, fmt.Errorf("the database refuses a value (SQLSTATE %s)", e.Code))
+			return java.Raise(java.SQL, fmt.Errorf("the database refuses a value (SQLSTATE %s)", e.SQLState()))
 		case "08", "40", "53", "55", "57", "58": // connection, deadlock, resources, lock, shutdown, system
 			return err
 		}

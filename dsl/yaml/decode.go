@@ -232,6 +232,15 @@ func (l *loader) set(what string, f option.Field, owner reflect.Value, n *yaml.N
 	case **yaml.Node:
 		*field = n
 		return
+	case *route.Expression:
+		if *field = l.expression(n); f.Get("of") == "predicate" {
+			var err error
+			*field, err = route.Condition(*field)
+			l.fail(n, err)
+		} else {
+			l.fail(n, route.Check(*field))
+		}
+		return
 	case **string:
 		if text, ok := l.text(what+": "+f.Name, n); ok {
 			*field = &text

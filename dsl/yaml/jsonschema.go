@@ -50,9 +50,14 @@ func oneOf(names []string, types ...string) *jsonSchema {
 // JSONSchema returns a JSON Schema of route, tap and governance files, for editors. It has the names in
 // camel case only, and lets through some mistakes that [Load] finds.
 func JSONSchema(components []route.Component) []byte {
+	return Config{Components: components}.JSONSchema()
+}
+
+// JSONSchema is the function of that name for the Components and the Steps.
+func (c Config) JSONSchema() []byte {
 	definitions, endpoint := map[string]*jsonSchema{}, &jsonSchema{}
 	steps := []string{"doCatch", "doFinally", "onFallback"} // which may stand among their pattern's steps
-	for _, t := range Reference(components) {
+	for _, t := range c.Reference() {
 		if t.Kind == "component" {
 			endpoint.AllOf = append(endpoint.AllOf, parametersOf(t))
 			continue

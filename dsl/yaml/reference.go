@@ -49,13 +49,22 @@ var sections = map[string]reflect.Type{
 var common = option.Names(option.Fields(reflect.TypeFor[stepKeys](), "yaml"))
 
 // Reference returns every topic, by kind and name. A component and a pattern may share a name.
-func Reference(components []route.Component) (all []Topic) {
+func Reference(components []route.Component) []Topic {
+	return Config{Components: components}.Reference()
+}
+
+// Reference is the function of that name for the Components and the Steps.
+func (c Config) Reference() (all []Topic) {
+	summaries := maps.Clone(summaries)
+	for _, s := range c.Steps {
+		summaries[s.name] = cmp.Or(summaries[s.name], s.summary)
+	}
 	add := func(name, kind string, keys reflect.Type) {
 		options := option.Describe(option.Fields(keys, "yaml"))
 		slices.SortStableFunc(options, func(a, b route.OptionInfo) int { return slices.Index(common, a.Name) - slices.Index(common, b.Name) })
 		all = append(all, Topic{name, kind, summaries[name], options, keys})
 	}
-	for name, s := range patterns() {
+	for name, s := range c.patterns() {
 		add(name, "pattern", reflect.TypeOf(s).Elem())
 	}
 	for name, l := range languages() {
@@ -68,7 +77,7 @@ func Reference(components []route.Component) (all []Topic) {
 		add(name, "section", keys)
 	}
 	byScheme := map[string]Topic{} // a later one replaces an earlier one, as in an engine
-	for _, c := range components {
+	for _, c := range c.Components {
 		for _, scheme := range c.Schemes() {
 			byScheme[scheme] = Topic{Name: scheme, Kind: "component", Summary: c.String(), Options: c.Options()}
 		}

@@ -27,7 +27,8 @@ type stepKeys struct {
 	described
 	Disabled bool `yaml:"disabled" doc:"Leave the step out."`
 
-	node *yaml.Node // where the step is written
+	node    *yaml.Node // where the step is written
+	decoded bool       // without a mistake
 }
 
 func (k *stepKeys) common() *stepKeys { return k }
@@ -95,16 +96,16 @@ func (l *loader) steps(c *dsl.Chain, n *yaml.Node) *dsl.Chain {
 			continue
 		}
 		name := option.CamelCase(p.key.Value)
-		s, ok := patterns()[name]
+		s, ok := l.patterns()[name]
 		if !ok {
-			l.fail(p.key, unknown("step", name, slices.Collect(maps.Keys(patterns()))))
+			l.fail(p.key, unknown("step", name, slices.Collect(maps.Keys(l.patterns()))))
 			continue
 		}
 		s.common().node = p.key
 		// After a mistake the step is still added if it can be, to find the mistakes within it.
-		decoded := l.decode(name, p.value, s)
+		s.common().decoded = l.decode(name, p.value, s)
 		if b, isBlock := s.(interface{ within() **yaml.Node }); isBlock && *b.within() == nil && !s.common().Disabled {
-			if len(items) == 0 && decoded && name != "threads" {
+			if len(items) == 0 && s.common().decoded && name != "threads" {
 				l.failf(p.key, "%s: steps is missing", name)
 			}
 			*b.within(), items = list(items), nil

@@ -33,6 +33,8 @@ type Config struct {
 	Components []route.Component
 	// Processors are what process steps name in ref.
 	Processors map[string]route.Processor
+	// Steps are a team's own, with typed keys.
+	Steps []Step
 	// Strategies are what steps can name as their aggregationStrategy.
 	Strategies map[string]processors.Strategy
 	// Key returns the key for pseudonyms. It is called only if something is redacted.
@@ -62,6 +64,7 @@ type Project struct {
 // could be read, so that adding it to an engine finds the mistakes in its URIs too.
 func Load(c Config, paths ...string) (Project, error) {
 	l := newLoader(c)
+	l.errs = append(l.errs, c.CheckSteps())
 	files := l.list(paths)
 	l.readProperties(files)
 	unrecognised := map[string]error{}

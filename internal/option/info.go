@@ -2,6 +2,8 @@ package option
 
 import (
 	"encoding"
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -38,8 +40,10 @@ func Describe(fields []Field) (all []Info) {
 func (f Field) Is(role string) bool { return slices.Contains(strings.Fields(f.Role), role) }
 
 func (f Field) typeName() string {
-	if of := f.Get("of"); of != "" {
+	if of := f.Get("of"); of != "" && of != "predicate" {
 		return of
+	} else if f.kind.Kind() == reflect.Interface {
+		return "expression"
 	}
 	switch reflect.New(f.kind).Interface().(type) {
 	case encoding.TextUnmarshaler:
@@ -55,4 +59,32 @@ func (f Field) typeName() string {
 		return "duration"
 	}
 	return "text"
+}
+
+// CheckFields returns the mistakes in a struct that a user has declared. Its names may not be among those taken, and its
+// fields may also be of the type other.
+func CheckFields(t reflect.Type, key string, taken []string, other reflect.Type) error {
+	var errs []error
+	for _, f := range reflect.VisibleFields(t) {
+		if _, tagged := f.Tag.Lookup(key); tagged != f.IsExported() && !f.Anonymous {
+			errs = append(errs, fmt.Errorf("the field %s must be exported and have the tag %s, or neither", f.Name, key))
+		}
+	}
+	if errs != nil {
+		return errors.Join(errs...)
+	}
+	owner := reflect.New(t).Elem()
+	for _, f := range Fields(t, key) {
+		_, parses := reflect.New(f.kind).Interface().(encoding.TextUnmarshaler)
+		switch known := parses || f.kind == reflect.TypeFor[string]() || f.kind.Kind() != reflect.Interface && (Field{kind: f.kind}).typeName() != "text"; {
+		case slices.Contains(taken, f.Name):
+			errs = append(errs, fmt.Errorf("the key %s is taken", f.Name))
+		case !known && (f.kind != other || f.Default != ""):
+			errs = append(errs, fmt.Errorf("the key %s is a %s, which cannot be read from text", f.Name, f.kind))
+		case f.Default != "" && f.Set(owner, f.Default) != nil:
+			errs = append(errs, fmt.Errorf("the default of %s is wrong; %w", f.Name, f.Set(owner, f.Default)))
+		}
+		taken = append(slices.Clip(taken), f.Name)
+	}
+	return errors.Join(errs...)
 }

@@ -28,13 +28,19 @@ type Field struct {
 	kind  reflect.Type
 }
 
-// Fields lists the fields of struct type t that have the tag key, those of embedded structs too.
+// Fields lists the fields of struct type t that have the tag key, those of embedded structs too, and of a struct
+// with the tag within, since a type parameter cannot be embedded.
 func Fields(t reflect.Type, key string) []Field {
 	var fields []Field
 	for _, f := range reflect.VisibleFields(t) {
 		if tag, ok := f.Tag.Lookup(key); ok {
 			name, role, _ := strings.Cut(tag, ",")
 			fields = append(fields, Field{name, role, f.Tag.Get("alias"), f.Tag.Get("default"), f.Tag.Get("env"), f.Tag, f.Index, f.Type})
+		} else if _, ok := f.Tag.Lookup("within"); ok {
+			for _, inner := range Fields(f.Type, key) {
+				inner.index = slices.Concat(f.Index, inner.index)
+				fields = append(fields, inner)
+			}
 		}
 	}
 	return fields

@@ -49,7 +49,8 @@ func FailFirst(n int) route.ProcessorFunc {
 	}
 }
 
-func (m *Mock) receive(ctx context.Context, ex *route.Exchange) error {
+// receive takes an exchange. If that is a request, it becomes the result of the route that reads the endpoint.
+func (m *Mock) receive(ctx context.Context, ex *route.Exchange, isRequest bool) error {
 	m.mu.Lock()
 	answer := m.answer
 	m.mu.Unlock()
@@ -63,28 +64,15 @@ func (m *Mock) receive(ctx context.Context, ex *route.Exchange) error {
 	close(m.changed)
 	m.changed = make(chan struct{})
 	m.mu.Unlock()
-	for _, r := range m.readers {
-		if err := r.deliver(ctx, ex); err != nil {
+	for _, read := range m.readers {
+		if result, err := read(ctx, ex); err != nil {
 			return err
+		} else if isRequest {
+			ex.TakeBody(result)
+			ex.TakeHeaders(result)
 		}
 	}
 	return nil
-}
-
-// A reader is a route behind a lane of its own, so that it handles failures as it would a broker's message.
-type reader struct {
-	lane  *route.Queue
-	route route.Processor
-}
-
-// deliver returns the failure that would stop a real lane.
-func (r reader) deliver(ctx context.Context, ex *route.Exchange) error {
-	answer := make(chan error, 1)
-	done := func(_ *route.Exchange, err error, _ bool) { answer <- err }
-	if err := r.lane.Put(ctx, route.Job{Exchange: ex.Copy(), Steps: r.route, OnError: route.NoErrorHandler(), Done: done}); err != nil {
-		return err
-	}
-	return ex.Await(ctx, answer)
 }
 
 // Await returns all that the mock has taken, once that is n exchanges or more. It ends the test if

@@ -8,6 +8,7 @@
 package routetest
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -37,31 +38,12 @@ type Harness struct {
 func New(t testing.TB, options ...route.Option) *Harness {
 	h := &Harness{t: t, mocks: map[string]*Mock{}, stop: func() error { return nil }}
 	mocks := mock.New(func(ctx context.Context, name string, ex *route.Exchange) error {
-		return h.Mock("mock:"+name).receive(ctx, ex)
+		return h.Mock("mock:"+name).receive(ctx, ex, false)
 	})
 	h.Engine = route.NewEngine(append([]route.Option{
 		route.With(direct.New(), seda.New(), log.New(), mocks),
 		route.WithLogger(slog.New(slog.NewTextHandler(t.Output(), nil))),
 	}, options...)...)
-	return h
-}
-
-// Stub replaces schemes with mocks, so that a route can be tested with its real URIs. What is sent
-// to such an endpoint reaches its [Harness.Mock], and then any route that reads it. The sender
-// waits for that route, and gets a failure that would have stopped its lane.
-func (h *Harness) Stub(schemes ...string) *Harness {
-	for _, scheme := range schemes {
-		route.With(route.NewComponent(scheme, route.Endpoints[route.URI]{
-			Bind: func(s *route.Scope, u route.URI, r route.Processor) error {
-				m := h.Mock(u.String())
-				m.readers = append(m.readers, reader{s.NewQueue(u.String(), route.DefaultInFlight), r})
-				return nil
-			},
-			To: func(_ *route.Scope, u route.URI) (route.Processor, error) {
-				return route.ProcessorFunc(h.Mock(u.String()).receive), nil
-			},
-		}))(h.Engine)
-	}
 	return h
 }
 
@@ -94,7 +76,7 @@ func (h *Harness) Send(uri string, body any, headers ...route.Header) *route.Exc
 	ex.Headers = append(ex.Headers, headers...)
 	err := ex.SetBody(body)
 	if err == nil {
-		err = h.Engine.Send(h.t.Context(), uri, ex)
+		err = h.Engine.Send(cmp.Or(h.t.Context(), context.Background()), uri, ex) // an example's zero T has no context
 	}
 	if err != nil {
 		h.t.Fatalf("sending to %s: %v", uri, err)
