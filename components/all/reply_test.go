@@ -70,7 +70,7 @@ func TestARouteThatPassesARequestOnLeavesTheReplyToTheNext(t *testing.T) {
 	onBothBrokers(t, func(t *testing.T, h *routetest.Harness, queue func() string) {
 		proxy, worker, own, audit := queue(), queue(), queue(), queue()
 		h.Start(ask("direct:proxy", proxy), ask("direct:own", own),
-			dsl.From(proxy).To(worker),
+			dsl.From(proxy).SetBody(dsl.Constant("translated")).To(worker),
 			dsl.From(worker).Delay(dsl.Constant("200ms")).SetBody(dsl.Constant("the worker's")),
 			dsl.From(own+"?exchangePattern=InOut").To(audit).Delay(dsl.Constant("200ms")).SetBody(dsl.Constant("its own")),
 			dsl.From(audit).SetBody(dsl.Constant("the auditor's")))
@@ -82,15 +82,17 @@ func TestARouteThatPassesARequestOnLeavesTheReplyToTheNext(t *testing.T) {
 
 func TestARequestWithNoReplyTimesOut(t *testing.T) {
 	onBothBrokers(t, func(t *testing.T, h *routetest.Harness, queue func() string) {
-		silent, failing, sorry := queue(), queue(), queue()
+		silent, archive, failing, sorry := queue(), queue(), queue(), queue()
 		refuse := dsl.Func(func(context.Context, *route.Exchange) error { return errors.New("no") })
 		timedOut := dsl.Catch(processors.Exception("org.apache.camel.ExchangeTimedOutException")).SetBody(dsl.Simple("${exception.message}"))
 		h.Start(ask("direct:silent", silent+"?requestTimeout=500").OnException(timedOut, dsl.Handled()),
 			ask("direct:failing", failing+"?requestTimeout=500").OnException(timedOut, dsl.Handled()), ask("direct:sorry", sorry),
-			dsl.From(silent+"?disableReplyTo=true").To("mock:out"),
+			ask("direct:archive", archive+"?requestTimeout=500").OnException(timedOut, dsl.Handled()),
+			dsl.From(silent+"?disableReplyTo=true").SetBody(dsl.Constant("unsaid")), dsl.From(archive).To("mock:out"),
 			dsl.From(failing).DeadLetterChannel("mock:dead").Process(refuse),
 			dsl.From(sorry).OnException(dsl.Catch().SetBody(dsl.Constant("sorry")), dsl.Handled()).Process(refuse))
-		for uri, want := range map[string]string{"direct:silent": "no reply within 500ms", "direct:failing": "no reply within 500ms", "direct:sorry": "sorry"} {
+		const none = "no reply within 500ms"
+		for uri, want := range map[string]string{"direct:silent": none, "direct:archive": none, "direct:failing": none, "direct:sorry": "sorry"} {
 			if got := h.Send(uri, "?").Text(); got != want {
 				t.Errorf("%s gives %q, want %q", uri, got, want)
 			}

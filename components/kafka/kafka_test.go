@@ -14,6 +14,7 @@ import (
 	"github.com/IBM/sarama"
 	wmkafka "github.com/ThreeDotsLabs/watermill-kafka/v3/pkg/kafka"
 	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/ThreeDotsLabs/watermill/message/router/middleware"
 
 	"github.com/sakia-go/sakia/components/kafka"
 	"github.com/sakia-go/sakia/dsl"
@@ -231,4 +232,20 @@ func TestWrongOptionsAreRefusedBeforeConnecting(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", uri, err, want)
 		}
 	}
+}
+
+func TestRecordsThatWaitInLineAreNotPoisonedByATimeout(t *testing.T) {
+	t.Parallel()
+	const count = 30
+	k := testenv.NewKafka(t)
+	in, out := k.Topic(1), k.Topic(1)
+	k.Fill(in, count, 20)
+	h, _ := harness(t, k)
+	// Together they take longer than the limit, and each has time to spare.
+	h.Start(dsl.From("kafka:" + in + "?groupId=" + in).Use(middleware.Timeout(3 * time.Second)).DeadLetterChannel("mock:dead").
+		To("kafka:" + out).Delay(dsl.Constant("150ms")))
+	awaitCommit(t, k, in, in, count)
+	testenv.Check(t, h.Stop())
+	h.Mock("mock:dead").ExpectBodies()
+	testenv.ExpectOnceInOrder(t, k.Read(out, count), count)
 }

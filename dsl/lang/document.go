@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sakia-go/sakia/internal/clone"
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/route"
 )
@@ -71,31 +70,6 @@ func number(text string) any {
 	}
 	f, _ := strconv.ParseFloat(text, 64) // out of range gives an infinity, which orders rightly
 	return f
-}
-
-// export turns an expression's result into a value that shares nothing with the exchange, and in
-// which whatever came from a document is spelled as it was there.
-func (e *evaluation) export(result any) (any, error) {
-	switch result.(type) {
-	case float64, map[string]any, []any:
-	default:
-		return clone.Value(result), nil
-	}
-	s := spellings{}
-	for _, doc := range e.documents {
-		s.learn(doc.root, doc.tree())
-	}
-	var out strings.Builder
-	if err := s.write(&out, result); err != nil {
-		return nil, err
-	}
-	if f, ok := result.(float64); ok {
-		if out.String() == route.Text(f) {
-			return f, nil
-		}
-		return json.Number(out.String()), nil
-	}
-	return route.JSON(out.String()), nil
 }
 
 // spellings finds the text that a float, a map or a slice was decoded from.

@@ -1,12 +1,10 @@
-// Package lang compiles the expressions of a route: expr, which is Sakia's own language, and
-// Camel's Simple, tokenize, jsonpath, jq and xpath.
-//
-// An expression never changes the exchange, and its errors give the expression and the place but
-// never a value. Start with [Expr].
+//go:build !sakia_lean
+
 package lang
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,6 +13,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
 
+	"github.com/sakia-go/sakia/internal/clone"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
@@ -76,4 +75,29 @@ func (p exprProgram) explain(err, unreadable error) error {
 		column += at.Column
 	}
 	return fmt.Errorf("expr %q: column %d: a value is missing, or has a type or form that does not fit here", p.shown, column)
+}
+
+// export turns an expression's result into a value that shares nothing with the exchange, and in
+// which whatever came from a document is spelled as it was there.
+func (e *evaluation) export(result any) (any, error) {
+	switch result.(type) {
+	case float64, map[string]any, []any:
+	default:
+		return clone.Value(result), nil
+	}
+	s := spellings{}
+	for _, doc := range e.documents {
+		s.learn(doc.root, doc.tree())
+	}
+	var out strings.Builder
+	if err := s.write(&out, result); err != nil {
+		return nil, err
+	}
+	if f, ok := result.(float64); ok {
+		if out.String() == route.Text(f) {
+			return f, nil
+		}
+		return json.Number(out.String()), nil
+	}
+	return route.JSON(out.String()), nil
 }

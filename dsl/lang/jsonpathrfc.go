@@ -1,3 +1,5 @@
+//go:build !sakia_lean
+
 package lang
 
 import (

@@ -24,8 +24,8 @@ func TestThePatternsDoWhatTheManualShows(t *testing.T) {
 		}
 		return all
 	}
-	source := fmt.Sprintf("package patterns\nimport (%q; %q; %q; %q; %q)\nvar examples = []example{\n",
-		"context", "time", module+"/dsl", module+"/processors", module+"/processors/format")
+	source := fmt.Sprintf("package patterns\nimport (%q; %q; %q; %q; %q; %q)\nvar examples = []example{\n",
+		"context", "time", module+"/dsl", module+"/processors", module+"/processors/format", module+"/route")
 	_, patterns := splitPatterns(read("docs", "patterns.md"))
 	sections := strings.Split(patterns, "\n### ")[1:]
 	for _, section := range sections {
@@ -49,10 +49,7 @@ func TestThePatternsDoWhatTheManualShows(t *testing.T) {
 }
 
 func TestTheREADMEsProgramRunsInAModuleOfItsOwn(t *testing.T) {
-	dir := filepath.Dir(writeFile(t, "main.go", snippets(read("README.md"), "go")[0]))
-	testenv.Run(t, dir, nil, "go", "mod", "init", "example.com/lab")
-	testenv.Run(t, dir, nil, "go", "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+testenv.Root())
-	testenv.Run(t, dir, nil, "go", "mod", "tidy")
+	dir := newModule(t, map[string]string{"main.go": snippets(read("README.md"), "go")[0]})
 	testenv.Run(t, dir, nil, "go", "build", "-o", "lab")
 
 	k, kcat := testenv.NewKafka(t), testenv.Tool(t, "kcat")

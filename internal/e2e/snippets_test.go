@@ -126,15 +126,15 @@ func TestTheManualsCommandsExist(t *testing.T) {
 
 func TestTheManualsGoCompiles(t *testing.T) {
 	const start = `package manual
-import ("context"; "testing"; "time"; "%[1]s/cmd/runner"; "%[1]s/dsl"; "%[1]s/route"; "%[1]s/route/routetest")
+import ("context"; "testing"; "time"; "%[1]s/cmd/runner"; "%[1]s/dsl"; "%[1]s/dsl/yaml"; "%[1]s/processors"; "%[1]s/route"; "%[1]s/route/routetest")
 var enrich func(context.Context, string) (string, error)
 var t *testing.T
 `
 	declarations, statements := fmt.Sprintf(start, module), ""
-	manual(t, "go", func(_, snippet string) {
-		switch first := strings.Fields(snippet)[0]; first {
-		case "package": // which a test of its own runs
-		case "func", "type", "//":
+	manual(t, "go", func(page, snippet string) {
+		switch first := strings.Fields(snippet)[0]; {
+		case first == "package" || page == guide: // which tests of their own run
+		case first == "func" || first == "type" || first == "//":
 			declarations += snippet
 		default:
 			statements += snippet

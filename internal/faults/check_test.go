@@ -99,8 +99,9 @@ func (r *rig) checkDeadLetters() error {
 		n := testenv.NumberOf(testenv.Must(os.ReadFile(name)))
 		dead[n] = r.kinds[n]
 		label := testenv.Must(os.ReadFile(filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+".sakia.json")))
-		if !bytes.Contains(label, []byte(`"sakia_attempts": "3"`)) || !bytes.Contains(label, []byte(route.EnvelopeHeader)) {
-			return fmt.Errorf("dead letter %d has not been redelivered twice, or has no envelope: %s", n, label)
+		attempts := map[string]string{"poison": "3", "large": "1"}[r.kinds[n]] // a record's size is permanent
+		if !bytes.Contains(label, []byte(`"sakia_attempts": "`+attempts+`"`)) || !bytes.Contains(label, []byte(route.EnvelopeHeader)) {
+			return fmt.Errorf("dead letter %d has not had %s attempts, or has no envelope: %s", n, attempts, label)
 		}
 	}
 	if !maps.Equal(dead, r.kinds) {

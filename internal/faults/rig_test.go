@@ -21,7 +21,7 @@ import (
 )
 
 // A message of the kind "large" grows past both brokers' limits, and one of the kind "poison" fails a step.
-// Both are redelivered, become dead letters, and miss their deadline. Every thousandth is delivered at its
+// The second is redelivered. Both become dead letters, and miss their deadline. Every thousandth is delivered at its
 // third try, and is watched by the monitor too. For the others the send is the last step, which no goroutine waits for.
 const routes = `
 - route:

@@ -43,8 +43,7 @@ func (o Options) Answer(in *route.Intake, request *route.Exchange, names Names, 
 		}
 		var result *route.Exchange
 		ex.WhenSafe(func(err error, release func(error)) {
-			// An error handler may have made a reply of its own. Otherwise the request would pass for one.
-			if result == nil || err != nil && (result.Failure() == nil || result.Text() == asked) || o.Pattern == "" && result.Visit(passedOn) > 1 {
+			if result == nil || !o.isReply(result, asked, err) {
 				release(nil)
 				return
 			}
@@ -66,4 +65,17 @@ func (o Options) Answer(in *route.Intake, request *route.Exchange, names Names, 
 			}
 		})
 	})
+}
+
+// isReply reports whether what a route has made of a request is to be sent back. A route that only stores or forwards requests
+// must not answer in the place of their service, and a dead letter is no reply unless an error handler has made it one.
+func (o Options) isReply(result *route.Exchange, request string, err error) bool {
+	changed := result.Text() != request
+	switch {
+	case err != nil && (result.Failure() == nil || !changed):
+		return false
+	case o.Pattern == "InOut":
+		return true
+	}
+	return changed && result.Visit(passedOn) == 1
 }

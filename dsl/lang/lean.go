@@ -1,0 +1,31 @@
+//go:build sakia_lean
+
+// The linker cannot leave these languages out by itself. Any URI may call them through Simple, and once expr is imported, its
+// use of reflection keeps every exported method in the program.
+
+package lang
+
+import (
+	"errors"
+
+	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/jsonpath"
+	"github.com/sakia-go/sakia/route"
+)
+
+var errLean = errors.New("this program was built with the tag sakia_lean, which leaves out expr and jq")
+
+// Expr is not in this build.
+func Expr(string) (route.Expression, error) { return nil, errLean }
+
+// Bounded is not in this build.
+func Bounded(string) (route.Expression, error) { return nil, errLean }
+
+// JQ is not in this build.
+func JQ(string) (route.Expression, error) { return nil, errLean }
+
+type rfcPath struct {
+	read func(jsondoc.Value, jsonpath.Options) (jsondoc.Value, error)
+}
+
+func parseRFCPath(string) (rfcPath, bool) { return rfcPath{}, false }
