@@ -107,7 +107,8 @@ func TestOnlyTheSendThatAsksWaits(t *testing.T) {
 		port, unread := listener.Addr().(*net.TCPAddr).Port, queue()+"?requestTimeout=1"
 		h.Start(dsl.From(fmt.Sprintf("platform-http:/in?host=127.0.0.1&port=%d", port)).To(unread).To("mock:out"),
 			ask("direct:in", "direct:within").To("mock:out"), dsl.From("direct:within").To(unread))
-		response := testenv.Must(http.Post(fmt.Sprintf("http://%s/in", listener.Addr()), "text/plain", strings.NewReader("over HTTP")))
+		response, err := http.Post(fmt.Sprintf("http://%s/in", listener.Addr()), "text/plain", strings.NewReader("over HTTP"))
+		testenv.Check(t, err)
 		_ = response.Body.Close()
 		http.DefaultClient.CloseIdleConnections()
 		h.Send("direct:in", "in a route that enrich calls")

@@ -127,7 +127,7 @@ func (c *committer) open(ctx context.Context, atOldest bool) (int64, error) {
 	return oldest, c.commit(ctx, nil, oldest, nil)
 }
 
-func (c *committer) subject() string { return c.cluster.String() + ": transaction " + c.transactor.id }
+func (c *committer) subject() string { return fmt.Sprintf("%s: transaction %s", c.cluster, c.id) }
 
 // settle forgets the readings below a committed offset, and drops the stages of the others. It returns how many of those had
 // been acknowledged.

@@ -66,7 +66,7 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 		if m.writer, err = connect(connections, s.cluster, s.config); err != nil {
 			return fmt.Errorf("%s: %w", s.cluster, err)
 		}
-		defer m.writer.Close()
+		defer func() { _ = m.writer.Close() }() // its transactions have ended, or are given up
 	}
 	if s.Reset == "latest" {
 		if err := s.start.find(m); err != nil {
@@ -86,7 +86,9 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 		}
 	})
 	for ctx.Err() == nil {
-		if err := group.Consume(ctx, s.Topics, m); err != nil {
+		if err := group.Consume(ctx, s.Topics, m); errors.Is(err, sarama.ErrUnstableOffsetCommit) {
+			return fmt.Errorf("group %s: a transaction that has its offsets is still open; if that lasts minutes, see kafka-transactions.sh find-hanging: %w", s.GroupID, err)
+		} else if err != nil {
 			return fmt.Errorf("group %s: %w", s.GroupID, err)
 		}
 	}

@@ -53,7 +53,7 @@ func (s *saga) addTo(l *loader, c *dsl.Chain) {
 func (l *loader) sagaAction(what string, n *yaml.Node) (uri string) {
 	var keys sagaAction
 	if n != nil && l.decode(what, n, &keys) {
-		uri, _ = l.uri(endpointKeys{URI: keys.URI, Parameters: keys.Parameters})
+		uri, _ = l.uri(endpointKeys(keys))
 	}
 	return uri
 }

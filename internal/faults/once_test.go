@@ -9,7 +9,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/testenv"
 )
 
@@ -57,11 +59,22 @@ var freeze = fault{name: "a runner frozen past its session", strike: func(r *rig
 	}
 }}
 
+// fence kills the broker, and keeps it away until its controller has noticed. If it is back sooner, it takes its old leadership
+// for current until it is fenced, and Kafka 4.4 then skips the markers of the transactions that it was ending. Those hang, for any client.
+var fence = fault{name: "broker killed", strike: func(r *rig) {
+	const session = 9 * time.Second
+	testenv.Brokers(r.t, "crash", "kafka3")
+	testenv.Brokers(r.t, "start", "controller3")
+	_ = backoff.Sleep(r.t.Context(), session+5*time.Second)
+	testenv.Brokers(r.t, "crash", "kafka3")
+	testenv.Brokers(r.t, "start", "kafka3")
+}}
+
 // onceFaults leaves out those of a store and of an observer's own brokers, which the route does not have.
 func onceFaults() []fault {
 	return append(slices.DeleteFunc(slices.Clone(everyFault), func(f fault) bool {
-		return strings.Contains(f.name, "store") || f.name == "observer down" || f.name == "queue deleted"
-	}), freeze)
+		return strings.Contains(f.name, "store") || f.name == "observer down" || f.name == "queue deleted" || f.name == fence.name
+	}), freeze, fence)
 }
 
 func (r *rig) runOnce(count, rounds int, faults []fault) {

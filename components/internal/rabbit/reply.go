@@ -69,7 +69,7 @@ func (s *source) answer(in *route.Intake, request *route.Exchange, d *amqp.Deliv
 		return request
 	}
 	correlation := cmp.Or(d.CorrelationId, d.MessageId)
-	s.Common.Answer(in, request, names, func(ctx context.Context, result *route.Exchange, address string) error {
+	s.Answer(in, request, names, func(ctx context.Context, result *route.Exchange, address string) error {
 		result.Headers.Set(names.Correlation, correlation)
 		result.Headers.Delete(expirationHeader)
 		err := result.AwaitSend(ctx, asIs{&sink{server: s.server, Topology: Topology{RoutingKeys: []string{address}}}})
