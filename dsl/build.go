@@ -15,9 +15,10 @@ type builder struct {
 	*route.Scope
 	mistakes *[]error
 	place    string
-	rules    *builtRules // nil for steps that no rule reaches
-	top      bool        // the steps are the route's own, and no step follows them
-	last     bool        // the steps end a route that has [Chain.AsHandler]
+	rules    *builtRules  // nil for steps that no rule reaches
+	top      bool         // the steps are the route's own, and no step follows them
+	body     reflect.Type // that the steps before are known to have left, or nil
+	last     bool         // the steps end a route that has [Chain.AsHandler]
 }
 
 type buildFunc func(builder) (route.Processor, error)
@@ -45,6 +46,7 @@ func (b builder) value(e route.Expression) route.Expression {
 		b.fail(errNil)
 		return nil
 	}
+	b.reads(e)
 	b.fail(route.Check(e))
 	return e
 }
@@ -55,11 +57,16 @@ func (b builder) condition(e route.Expression) route.Expression {
 		b.fail(errNil)
 		return nil
 	}
+	b.reads(e)
 	return b.optional(e)
 }
 
 // optional returns a predicate that may be nil.
 func (b builder) optional(e route.Expression) route.Expression {
+	if e != nil && isNil(e) {
+		b.fail(errNil)
+		return nil
+	}
 	e, err := route.Condition(e)
 	b.fail(err)
 	return e
@@ -69,6 +76,17 @@ func (b builder) optional(e route.Expression) route.Expression {
 func (b builder) check(all ...route.Expression) {
 	for _, e := range all {
 		b.fail(route.Check(e))
+	}
+}
+
+// apply gives options to what they configure.
+func apply[T any, O ~func(*T)](b builder, to *T, options []O) {
+	for _, set := range options {
+		if set == nil {
+			b.fail(errors.New("an option is nil"))
+		} else {
+			set(to)
+		}
 	}
 }
 
@@ -87,13 +105,13 @@ func (b builder) expect(c *Chain, k kind) bool {
 
 // branch returns the builder for steps within the current one.
 func (b builder) branch(label string) builder {
-	b.Scope, b.top = b.Branch(label), false
+	b.Scope, b.top, b.body = b.Branch(label), false, nil
 	return b
 }
 
 // rule returns the builder for steps that cover the whole route.
 func (b builder) rule(label string) builder {
-	b.Scope, b.top, b.last = b.Rule(label), false, false
+	b.Scope, b.top, b.last, b.body = b.Rule(label), false, false, nil
 	return b
 }
 
@@ -130,13 +148,11 @@ func (b builder) branches(c *Chain) (all []route.Processor) {
 
 // nodes builds a list of steps. guarded builds a chained filter, given the steps that follow it.
 func (b builder) nodes(nodes []node, guarded func(builder, route.Expression, []route.Step) []route.Step) (steps []route.Step) {
-	var body reflect.Type // that the step before has written
 	for i, n := range nodes {
 		here := b.at(n.place)
 		here.Scope, here.last = here.Within(n.name), b.last && n.leads && i == len(nodes)-1
 		switch {
 		case n.build == nil:
-			here.reads(n.guard, body)
 			return append(steps, guarded(here, here.condition(n.guard), b.nodes(nodes[i+1:], guarded))...)
 		case n.wait > 0 && route.Internal(private.Key).HasSource(b.Scope) && b.top:
 			p, err := processors.Postpone(here.Scope, fmt.Sprint(n.name, "-", n.wait), n.wait, b.Sequence(b.nodes(nodes[i+1:], guarded)...))
@@ -147,7 +163,9 @@ func (b builder) nodes(nodes []node, guarded func(builder, route.Expression, []r
 		}
 		p, err := n.build(here)
 		here.fail(err)
-		body = here.reads(n.process, body)
+		if !n.keepsBody || b.rules != nil && b.rules.before != nil {
+			b.body = here.reads(n.process)
+		}
 		steps = append(steps, b.rules.applyTo(b, n, here.Step(p)))
 	}
 	return steps

@@ -59,6 +59,7 @@ func (c *Chain) Choice(branches ...*Chain) *Chain {
 			if branch.kind == kindBranch && branch.when == nil && i < len(branches)-1 {
 				b.at(branch.place).fail(errors.New("choice: Otherwise must be the last branch"))
 			}
+			b.at(branch.place).reads(branch.when)
 			built = append(built, processors.Branch{When: b.at(branch.place).optional(branch.when), Steps: steps})
 		}
 		return processors.Choice(built...), nil

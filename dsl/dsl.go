@@ -63,9 +63,10 @@ type node struct {
 	build       buildFunc
 	guard       route.Expression
 	process     route.Processor // that the user has given
-	leads       bool            // a send that ends it, or is it, has nothing after it
-	wait        time.Duration   // of a delay that is too long to hold a source for
-	bare        bool            // it only frames other steps, so nothing intercepts it
+	keepsBody   bool
+	leads       bool          // a send that ends it, or is it, has nothing after it
+	wait        time.Duration // of a delay that is too long to hold a source for
+	bare        bool          // it only frames other steps, so nothing intercepts it
 }
 
 // From starts a route that reads uri.
@@ -117,15 +118,22 @@ func (c *Chain) leading() *Chain {
 	return c
 }
 
+// keepingBody marks the step that was added last as one that leaves the body as it is.
+func (c *Chain) keepingBody() *Chain {
+	c.last().keepsBody = true
+	return c
+}
+
 func (c *Chain) last() *node { return &c.nodes[len(c.nodes)-1] }
 
 // Around wraps the step that was added last, as in To(uri).Around(processors.Variables{...}.Around).
 func (c *Chain) Around(wrap func(route.Processor) route.Processor) *Chain {
-	if len(c.nodes) == 0 || c.last().build == nil {
-		c.mistakes = append(c.mistakes, route.At(caller(1), errors.New("there is no step for Around to wrap")))
+	if len(c.nodes) == 0 || c.last().build == nil || wrap == nil {
+		c.mistakes = append(c.mistakes, route.At(caller(1), errors.New("there is no step for Around to wrap, or nothing to wrap it in")))
 		return c
 	}
 	inner := c.last().build
+	c.last().keepsBody, c.last().process = false, nil
 	c.last().build = func(b builder) (route.Processor, error) {
 		p, err := inner(b)
 		return wrap(p), err

@@ -113,9 +113,7 @@ func (r rules) errorHandler(b builder) route.ErrorHandler {
 	}
 	h := &processors.ErrorHandler{}
 	if r.handler != nil {
-		for _, apply := range r.handler.options {
-			apply(h)
-		}
+		apply(b.at(r.handler.place), h, r.handler.options)
 		if r.handler.deadLetter != "" {
 			to := b.at(r.handler.place).rule("dead letter")
 			to.Scope = to.Within("to " + label(r.handler.deadLetter))
@@ -137,9 +135,7 @@ func (r rules) errorHandler(b builder) route.ErrorHandler {
 
 func (c clause) build(b builder, steps []route.Step) processors.OnException {
 	o := processors.OnException{On: c.catch.on, When: b.optional(c.catch.when)}
-	for _, apply := range c.options {
-		apply(&o)
-	}
+	apply(b, &o, c.options)
 	if o.Handled, o.Continued = b.optional(o.Handled), b.optional(o.Continued); steps != nil {
 		o.Steps = b.Sequence(steps...)
 	}

@@ -28,9 +28,7 @@ func ShareUnitOfWork() FanOption { return func(o *processors.Fanout) { o.Whole =
 func Timeout(d time.Duration) FanOption { return func(o *processors.Fanout) { o.Timeout = d } }
 
 func (b builder) fanout(options []FanOption) (o processors.Fanout) {
-	for _, apply := range options {
-		apply(&o)
-	}
+	apply(b, &o, options)
 	b.fail(o.Strategy.Check())
 	return o
 }

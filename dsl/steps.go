@@ -35,28 +35,28 @@ func setter(set func(string, route.Expression) route.Processor, name string, e r
 
 // SetHeader sets a header to the value of e. A nil value removes the header.
 func (c *Chain) SetHeader(name string, e route.Expression) *Chain {
-	return c.add("setHeader "+name, setter(processors.SetHeader, name, e))
+	return c.add("setHeader "+name, setter(processors.SetHeader, name, e)).keepingBody()
 }
 
 // SetProperty sets an exchange property to the value of e. A nil value removes it.
 func (c *Chain) SetProperty(name string, e route.Expression) *Chain {
-	return c.add("setProperty "+name, setter(processors.SetProperty, name, e))
+	return c.add("setProperty "+name, setter(processors.SetProperty, name, e)).keepingBody()
 }
 
 // SetVariable sets a variable to the value of e. A nil value removes it.
 func (c *Chain) SetVariable(name string, e route.Expression) *Chain {
-	return c.add("setVariable "+name, setter(processors.SetVariable, name, e))
+	return c.add("setVariable "+name, setter(processors.SetVariable, name, e)).keepingBody()
 }
 
 // RemoveHeaders removes the headers that match pattern and none of the exceptions. A pattern is a
 // name, a prefix with a * after it, or a regular expression.
 func (c *Chain) RemoveHeaders(pattern string, except ...string) *Chain {
-	return c.add("removeHeaders "+pattern, ready(processors.RemoveHeaders(pattern, except...)))
+	return c.add("removeHeaders "+pattern, ready(processors.RemoveHeaders(pattern, except...))).keepingBody()
 }
 
 // RemoveProperties is [Chain.RemoveHeaders] for exchange properties.
 func (c *Chain) RemoveProperties(pattern string, except ...string) *Chain {
-	return c.add("removeProperties "+pattern, ready(processors.RemoveProperties(pattern, except...)))
+	return c.add("removeProperties "+pattern, ready(processors.RemoveProperties(pattern, except...))).keepingBody()
 }
 
 func using(step func(route.Expression) route.Processor, e route.Expression) buildFunc {
@@ -119,5 +119,5 @@ func (c *Chain) Log(message string, level ...slog.Level) *Chain {
 	return c.add("log", func(b builder) (route.Processor, error) {
 		template, err := lang.Simple(message)
 		return processors.Log(b.Logger().With("route", b.RouteID()), append(level, slog.LevelInfo)[0], template), err
-	})
+	}).keepingBody()
 }

@@ -3,11 +3,13 @@ package dsl
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"path"
 	"reflect"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/typed"
@@ -47,7 +49,7 @@ type typedStep struct {
 // JSON makes a typed function a processor. The body is decoded into In, and Out replaces it.
 //
 // A string or []byte is the body itself, in and out; only a body that has arrived as one JSON string is unquoted. A null
-// body, or the JSON null of a nil pointer, needs an In that can be nil. What cannot be decoded is a [route.Permanent]
+// body, or the JSON null of a nil pointer, needs a pointer as In. What cannot be decoded is a [route.Permanent]
 // error, and so is a struct from an earlier Go step that has no field in common with In.
 func JSON[In, Out any](f func(context.Context, In) (Out, error)) route.Processor {
 	return &typedStep{func(ctx context.Context, ex *route.Exchange) error {
@@ -66,6 +68,15 @@ func JSON[In, Out any](f func(context.Context, In) (Out, error)) route.Processor
 type typedExpression struct {
 	route.ExpressionFunc
 	signature
+	result reflect.Type
+}
+
+// Condition is called where a predicate is wanted. Text may be one, as "true" is.
+func (e *typedExpression) Condition() (route.Expression, error) {
+	if !slices.Contains([]reflect.Kind{reflect.Bool, reflect.String, reflect.Pointer, reflect.Interface}, e.result.Kind()) {
+		return e, fmt.Errorf("a condition must give true or false, and this gives a Go %s", e.result)
+	}
+	return e, e.Check()
 }
 
 // Source names the function in the route's diagram.
@@ -83,7 +94,7 @@ func Value[In, Out any](f func(In) Out) route.Expression {
 			return nil, nil
 		}
 		return out.Interface(), nil
-	}, signature{function: reflect.ValueOf(f), in: reflect.TypeFor[In]()}}
+	}, signature{function: reflect.ValueOf(f), in: reflect.TypeFor[In]()}, reflect.TypeFor[Out]()}
 }
 
 // Where is a predicate over the body as an In. As in the languages, a null body does not match, unless In is a pointer.
@@ -150,12 +161,12 @@ func CatchAs[E error](f func(context.Context, *route.Exchange, E) error) *Chain 
 }
 
 // reads notes a mistake if part cannot take what the step before it has written, and returns the body's type afterwards.
-func (b builder) reads(part any, body reflect.Type) reflect.Type {
+func (b builder) reads(part any) reflect.Type {
 	f, ok := part.(goFunction)
-	if !ok {
+	if !ok || isNil(part) {
 		return nil
 	}
-	s := f.goFunction()
+	s, body := f.goFunction(), b.body
 	if err := typed.Mismatch(body, s.in); err != nil {
 		b.fail(err)
 	} else if names := typed.Unfilled(body, s.in); len(names) > 0 {

@@ -15,6 +15,7 @@ import (
 	"github.com/sakia-go/sakia/internal/testenv"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/processors/format"
+	"github.com/sakia-go/sakia/processors/wiretap"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/routetest"
 )
@@ -61,7 +62,9 @@ func TestATypedStepReadsWhatAnotherHasWritten(t *testing.T) {
 	roundTrip(t, time.Date(2026, 4, 7, 14, 32, 19, 5, time.UTC))
 	roundTrip(t, sale{ID: 1<<53 + 1, Lines: []line{{"a", 1}}})
 	roundTrip(t, route.JSON(`{"b":1.10}`))
+	roundTrip(t, route.JSON(`"b"`))
 	roundTrip(t, (*sale)(nil))
+	roundTrip(t, []line(nil))
 	roundTrip(t, time.March)
 }
 
@@ -77,12 +80,12 @@ func TestTextFromOutsideIsAStringWhetherOrNotItIsQuoted(t *testing.T) {
 func TestAValueThatWouldBeZeroIsAnError(t *testing.T) {
 	setBody := dsl.Func(func(_ context.Context, ex *route.Exchange) error { return ex.SetBody([]parcel{{"here"}}) })
 	for want, steps := range map[string]*dsl.Chain{
-		"is a Go dsl_test.parcel, and this takes a dsl_test.sale":     dsl.Steps().Process(give(parcel{"here"})).Log("between").Process(dsl.JSON(same[sale])),
+		"is a Go dsl_test.parcel, and this takes a dsl_test.sale":     dsl.Steps().Process(give(parcel{"here"})).Delay(dsl.Constant(0)).Process(dsl.JSON(same[sale])),
 		"is a Go []dsl_test.parcel, and this takes a []dsl_test.line": dsl.Steps().Process(setBody).Process(dsl.JSON(same[[]line])),
 		"is a Go dsl_test.line, and this takes a dsl_test.parcel": dsl.Steps().Process(give(sale{Lines: []line{{}}})).
 			Split(dsl.Each(func(s sale) []line { return s.Lines }), dsl.Steps().Filter(dsl.Where(func(parcel) bool { return true }))),
 		"the body is null, which a Go dsl_test.sale cannot be": dsl.Steps().Process(give((*sale)(nil))).Process(dsl.JSON(same[sale])),
-		"the body is null, which a Go int cannot be":           dsl.Steps().SetBody(dsl.Constant(nil)).Process(dsl.JSON(same[int])),
+		"the body is null, which a Go []int cannot be":         dsl.Steps().SetBody(dsl.Constant(nil)).Process(dsl.JSON(same[[]int])),
 	} {
 		err := routetest.New(t).Start(dsl.From("direct:in").Pipeline(steps)).Engine.Send(t.Context(), "direct:in", route.NewExchange([]byte("x")))
 		if !route.IsPermanent(err) || !strings.Contains(err.Error(), want) {
@@ -102,7 +105,16 @@ func TestMistakesInTypedStepsAreFoundWhenTheyAreAdded(t *testing.T) {
 		"an expression, a processor or":  dsl.From("direct:in").Process(dsl.Func(nil)),
 		"an expression, a processor or ": dsl.From("direct:in").Filter(dsl.Where[int](nil)),
 		"a chain is nil":                 dsl.From("direct:in").Try(dsl.Steps(), dsl.CatchAs[*outOfSKU](nil)),
-		"a middleware is nil":            dsl.From("direct:in").AsHandler(nil),
+		"this takes a dsl_test.sale": dsl.From("direct:in").Process(give(parcel{})).SetHeader("a", dsl.Constant(1)).WireTap("mock:a").Log("a").
+			Split(dsl.Each(func(s sale) []line { return s.Lines }), dsl.Steps()),
+		"a JSON array, and this takes": dsl.From("direct:in").Process(give([]line{})).Choice(dsl.When(dsl.Where(func(line) bool { return true }))),
+		"this gives a Go int":          dsl.From("direct:in").Filter(dsl.Value(func(l line) int { return l.Cents })),
+		"an option is nil":             dsl.From("direct:in").DeadLetterChannel("mock:dead", nil),
+		"or a redactor is nil":         dsl.From("direct:in").WireTap("mock:a", wiretap.Redact(nil), nil).Chain,
+		"a Matcher must come from":     dsl.From("direct:in").OnException(dsl.Catch(processors.Is(nil))),
+		"would never be called":        dsl.From("direct:in").Enrich(dsl.Constant("mock:a"), processors.Strategy{Complete: processors.Join("").Complete}),
+		"nothing to wrap it in":        dsl.From("direct:in").Stop().Around(nil),
+		"a middleware is nil":          dsl.From("direct:in").AsHandler(nil),
 	} {
 		if err := routetest.New(t).Engine.Add(r); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "typed_test.go:") {
 			t.Errorf("Add() = %v, want its place and %q", err, want)

@@ -35,7 +35,7 @@ func (c *Chain) WireTap(uri string, options ...wiretap.Option) *Tap {
 			observer, steps := within.send(uri, true), t.copy.build(within.branch("copy"))
 			return observer, steps, errors.Join(mistakes...)
 		}, options...)
-	})
+	}).keepingBody()
 	return t
 }
 

@@ -17,6 +17,9 @@ type Matcher struct {
 
 // Is matches the errors for which [errors.Is] holds.
 func Is(target error) Matcher {
+	if target == nil {
+		return Matcher{}
+	}
 	return Matcher{distance: func(err error) (int, bool) { return 0, errors.Is(err, target) }}
 }
 
@@ -34,7 +37,9 @@ func Exception(class string) Matcher {
 func checkMatchers(all []Matcher) error {
 	var errs []error
 	for _, m := range all {
-		errs = append(errs, m.mistake)
+		if errs = append(errs, m.mistake); m.distance == nil {
+			errs = append(errs, errors.New("a Matcher must come from As, Exception, or Is with an error that is not nil"))
+		}
 	}
 	return errors.Join(errs...)
 }

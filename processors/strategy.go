@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/sakia-go/sakia/internal/headername"
@@ -27,7 +28,12 @@ type Strategy struct {
 }
 
 // Check returns the mistake in a strategy that was built wrongly.
-func (s Strategy) Check() error { return s.mistake }
+func (s Strategy) Check() error {
+	if s.Add == nil && s.Complete != nil {
+		return errors.New("a strategy with no Add combines nothing, so its Complete would never be called")
+	}
+	return s.mistake
+}
 
 // UseLatest keeps the last exchange.
 func UseLatest() Strategy {

@@ -3,6 +3,8 @@ package route
 import (
 	"context"
 	"errors"
+	"fmt"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -90,8 +92,12 @@ func (e *Engine) Add(routes ...Definition) error {
 		return errors.New("routes must be added before the engine starts")
 	}
 	var all []error
-	for _, r := range routes {
-		all = append(all, e.add(r.Definition()))
+	for i, r := range routes {
+		if v := reflect.ValueOf(r); r == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+			all = append(all, fmt.Errorf("route number %d is nil", i+1))
+		} else {
+			all = append(all, e.add(r.Definition()))
+		}
 	}
 	all = append(all, e.checkTransactions()...)
 	e.mistakes = append(e.mistakes, all...)

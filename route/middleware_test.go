@@ -156,7 +156,14 @@ func (s *service) run(t *testing.T, stack []message.HandlerMiddleware) {
 			s.note("metrics", "%v %d %.2fs", m.GetLabel(), m.GetHistogram().GetSampleCount(), m.GetHistogram().GetSampleSum())
 		}
 	}
+}
+
+// record returns a copy of what has been seen. The order of acknowledgements is the scheduler's.
+func (s *service) record() map[string][]string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	slices.Sort(s.seen["acknowledged"])
+	return maps.Clone(s.seen)
 }
 
 type seenKeys struct{ sync.Map }
@@ -272,7 +279,7 @@ func TestMiddlewareDoesOnARouteWhatItDoesOnAStockHandler(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					s := &service{bodies: strings.Fields(c.bodies), oneByOne: stock, registry: prometheus.NewRegistry(), seen: map[string][]string{}, tries: map[string]int{}}
 					s.run(t, c.stack(s))
-					text = fmt.Sprint(s.seen)
+					text = fmt.Sprint(s.record())
 				})
 				return text
 			}
@@ -300,7 +307,7 @@ func TestWaitingInLineDoesNotCountAgainstATimeout(t *testing.T) {
 				h, _ := b.harness(t)
 				h.Start(steps(dsl.From("fake:in").Use(s.poison(), middleware.Timeout(200*time.Millisecond)).NoErrorHandler()))
 				advance(time.Minute)
-				expect(t, "poisoned", s.seen["published to poison"])
+				expect(t, "poisoned", s.record()["published to poison"])
 				expect(t, "sent", b.got("out"), b.bodies...)
 				expect(t, "acknowledged", b.acks(), b.bodies...)
 			})
@@ -342,7 +349,7 @@ func TestAHandlersOwnErrorHandlerComesBeforeItsMiddleware(t *testing.T) {
 		h, _ := b.harness(t)
 		h.Start(dsl.From("fake:in").AsHandler(s.poison()).DeadLetterChannel("fake:dead").To("fake:before").Process(only("1", fail)).To("fake:out"))
 		advance(time.Minute)
-		expect(t, "poisoned", s.seen["published to poison"])
+		expect(t, "poisoned", s.record()["published to poison"])
 		expect(t, "dead letters", b.got("dead"), "1")
 		expect(t, "sent", b.got("out"), "0", "2")
 	})

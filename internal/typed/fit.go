@@ -23,15 +23,49 @@ func Check(t reflect.Type) error {
 	return nil
 }
 
-// Mismatch returns an error if the JSON of one struct would leave another at its zero value. written may be nil.
+// Mismatch returns an error if the JSON of one type can never be read as another, or would leave it at its zero value. written may be nil.
 func Mismatch(written, read reflect.Type) error {
 	if written == nil || written == read {
 		return nil
+	}
+	known, ok := mismatches.Load([2]reflect.Type{written, read})
+	if !ok {
+		known = mismatch(written, read)
+		mismatches.Store([2]reflect.Type{written, read}, known)
+	}
+	err, _ := known.(error)
+	return err
+}
+
+var mismatches sync.Map // by the two types, since each message asks
+
+func mismatch(written, read reflect.Type) error {
+	if have, want := shape(written), shape(read); have != "" && want != "" && have != want {
+		return fmt.Errorf("the body is a Go %s, which is a JSON %s, and this takes a %s", written, have, read)
 	}
 	if have, want := members(element(written)), members(element(read)); len(have) > 0 && len(want) > 0 && len(lacking(have, want)) == len(want) {
 		return fmt.Errorf("the body is a Go %s, and this takes a %s, which has none of its fields", written, read)
 	}
 	return nil
+}
+
+// shape returns the kind of JSON value that a type has, or "" if it can have several or is text.
+func shape(t reflect.Type) string {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch k := t.Kind(); {
+	case spellsItself(t) || k == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+	case k == reflect.Struct || k == reflect.Map:
+		return "object"
+	case k == reflect.Slice || k == reflect.Array:
+		return "array"
+	case k == reflect.Bool:
+		return "boolean"
+	case k >= reflect.Int && k <= reflect.Float64:
+		return "number"
+	}
+	return ""
 }
 
 // Unfilled returns the members that stay zero when one struct is read as another, unless one only extends the other.
@@ -67,13 +101,9 @@ func spellsItself(t reflect.Type) bool {
 	}, reflect.PointerTo(t).Implements)
 }
 
-var knownMembers sync.Map // by type
-
 // members returns the names that a struct has in JSON, or nil if they cannot be told from its fields.
 func members(t reflect.Type) (names []string) {
-	if known, ok := knownMembers.Load(t); ok {
-		return known.([]string)
-	} else if t.Kind() == reflect.Struct && !spellsItself(t) {
+	if t.Kind() == reflect.Struct && !spellsItself(t) {
 		for _, f := range reflect.VisibleFields(t) {
 			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 			if promotes := f.Anonymous && name == "" && element(f.Type).Kind() == reflect.Struct; f.IsExported() && !promotes && f.Tag.Get("json") != "-" {
@@ -81,6 +111,5 @@ func members(t reflect.Type) (names []string) {
 			}
 		}
 	}
-	knownMembers.Store(t, names)
 	return names
 }

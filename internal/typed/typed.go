@@ -37,9 +37,10 @@ func Read[T any](ctx context.Context, ex *route.Exchange) (v T, err error) {
 		}
 	}
 	// What a Go step has written as text is no JSON, whatever it looks like.
-	text, plain := view.Text(), written == stringType || written == bytesType
+	text, plain := view.Text(), written == stringType || written == bytesType || want == reflect.TypeFor[route.JSON]()
 	if trimmed := strings.TrimSpace(text); ex.IsNull() || trimmed == "null" && !plain {
-		if canBeNil(want) {
+		// A tombstone is no empty list, but null is how a nil one is written.
+		if k := want.Kind(); k == reflect.Pointer || k == reflect.Interface || want == bytesType || !ex.IsNull() && (k == reflect.Map || k == reflect.Slice) {
 			return v, nil
 		}
 		return v, route.Permanent(fmt.Errorf("the body is null, which a Go %s cannot be; take a pointer to get nil", want))
@@ -64,11 +65,6 @@ func Read[T any](ctx context.Context, ex *route.Exchange) (v T, err error) {
 }
 
 var stringType, bytesType = reflect.TypeFor[string](), reflect.TypeFor[[]byte]()
-
-func canBeNil(t reflect.Type) bool {
-	k := t.Kind()
-	return k == reflect.Pointer || k == reflect.Map || k == reflect.Slice || k == reflect.Interface
-}
 
 // Part is a Go value that a split is to [Write].
 type Part struct{ Value any }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sakia-go/sakia/processors/monitor"
@@ -137,7 +138,12 @@ func (r Record) apply(c *config) {
 func newConfig(options []Option) (config, error) {
 	c := config{delivery: BestEffort, mode: Full, metadata: InHeaders, percent: 100}
 	for _, o := range options {
-		o.apply(&c)
+		if o != nil {
+			o.apply(&c)
+		}
+	}
+	if slices.Contains(options, nil) || slices.Contains(c.redactors, nil) {
+		return config{}, errors.New("wireTap: an option or a redactor is nil")
 	}
 	if text, ok := c.when.(interface{ Source() string }); ok {
 		c.info.When = text.Source()
