@@ -154,6 +154,7 @@ func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
 	defer cancel()
 
 	if ex.scope == nil {
+		ex.isNew = ex.Origin.ID == "" && !e.visiting
 		ex.enter(to.scope, to.channel, to.lane)
 	}
 	// A step may send its own exchange. It has more to do afterwards, so it keeps its turn.

@@ -47,6 +47,7 @@ type Exchange struct {
 	unit       unit
 	at         *node // the step that it has entered last
 	sentTo     string
+	isNew      bool // a program has made it, so it has had no chance of a UUID
 	staged     bool // it has been sent within a transaction
 	unanswered *lastSend
 	products   *products // set in the handler of a route that has [Route.AsHandler]

@@ -166,6 +166,15 @@ func (ex *Exchange) takeChanges(msg *message.Message) {
 	}
 }
 
+// NewUUID returns what Kafka and RabbitMQ are to get in Watermill's header, if a program has made ex and it has none. Otherwise
+// a Watermill service would take all such messages for one.
+func (internalAPI) NewUUID(ex *Exchange) (string, bool) {
+	if !ex.isNew || ex.Headers.Get(watermillIDHeader) != nil {
+		return "", false
+	}
+	return ex.uuid(), true
+}
+
 // Succeed is for an exchange that a strategy has made anew, which takes the identity of the last that went into it.
 func (internalAPI) Succeed(ex, old *Exchange) { ex.succeed(old) }
 

@@ -249,3 +249,20 @@ func TestRecordsThatWaitInLineAreNotPoisonedByATimeout(t *testing.T) {
 	h.Mock("mock:dead").ExpectBodies()
 	testenv.ExpectOnceInOrder(t, k.Read(out, count), count)
 }
+
+func TestAStockConsumerSeesAUUIDOnEachPartOfANewExchange(t *testing.T) {
+	t.Parallel()
+	k := testenv.NewKafka(t)
+	out := k.Topic(1)
+	h, _ := harness(t, k)
+	h.Start(dsl.From("direct:in").Split(dsl.Tokenize(","), dsl.Steps().To("kafka:"+out)).To("kafka:" + out))
+	h.Send("direct:in", "a,a")
+	h.Send("direct:in", "a,a")
+	uuids := map[string]bool{"": true}
+	for _, r := range k.Read(out, 6) {
+		uuids[testenv.Must(wmkafka.DefaultMarshaler{}.Unmarshal(r)).UUID] = true
+	}
+	if len(uuids) != 7 {
+		t.Errorf("six records have the UUIDs %v", uuids)
+	}
+}

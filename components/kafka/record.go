@@ -14,6 +14,8 @@ import (
 
 	"github.com/sakia-go/sakia/components/internal/marshaler"
 	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/headername"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -108,6 +110,9 @@ func (c *component) toRecord(ctx context.Context, topic string, ex *route.Exchan
 	headers := few[:0]
 	for name, value := range ex.Outbound() {
 		headers = append(headers, sarama.RecordHeader{Key: frozen.Bytes(name), Value: toBytes(value)})
+	}
+	if id, ok := route.Internal(private.Key).NewUUID(ex); ok {
+		headers = append(headers, sarama.RecordHeader{Key: []byte(headername.WatermillID), Value: []byte(id)})
 	}
 	r.setHeaders(append([]sarama.RecordHeader(nil), headers...))
 	return r, nil

@@ -14,7 +14,7 @@ import (
 var longHolds = []time.Duration{time.Second, time.Second, 3 * time.Second, 3 * time.Second, 12 * time.Second, 40 * time.Second}
 
 func TestExactlyOnceAtLength(t *testing.T) {
-	r := newOnceRig(t)
+	r := kafkaPostgres.rig(t)
 	r.holds = longHolds
 	r.runOnce(500_000, 100, onceFaults())
 }

@@ -29,23 +29,6 @@ const onceRoute = `
         - to: "kafka:%[4]s?%[5]s"
 `
 
-// A onceKafka counts what has been committed, since its topics have aborted records too.
-type onceKafka struct {
-	*kafka
-	dead string
-}
-
-func (k onceKafka) count(path) int { return max(k.Committed(k.in, k.in), 0) }
-
-func newOnceRig(t *testing.T) *rig {
-	r := kafkaPostgres.rig(t)
-	k := onceKafka{kafka: r.broker.(*kafka)}
-	k.dead = k.Topic(1)
-	r.broker = k
-	r.write(fmt.Sprintf(onceRoute, k.source, k.dead, k.topics[tapPath], k.topics[mainPath], "brokers="+k.proxies[mainPath].Address))
-	return r
-}
-
 // freeze stops a runner until another has its partitions, and then lets it go on with what it had in hand.
 var freeze = fault{name: "a runner frozen past its session", strike: func(r *rig) {
 	frozen := r.runners[0].ID()
@@ -77,8 +60,11 @@ func onceFaults() []fault {
 	}), freeze, fence)
 }
 
+// runOnce strikes as soon as records reach the output, which is before their transaction ends.
 func (r *rig) runOnce(count, rounds int, faults []fault) {
-	k := r.broker.(onceKafka)
+	k := r.broker.(*kafka)
+	letters := k.Topic(1)
+	r.write(fmt.Sprintf(onceRoute, k.source, letters, k.topics[tapPath], k.topics[mainPath], "brokers="+k.proxies[mainPath].Address))
 	r.run(count, rounds, faults)
 	testenv.Eventually(r.t, "the group to commit", k.consumed)
 	for len(r.runners) > 0 {
@@ -96,7 +82,7 @@ func (r *rig) runOnce(count, rounds int, faults []fault) {
 		r.t.Logf("%s: %d aborted records and markers", name, k.Count(topic)-len(arrivals))
 	}
 	var dead []int
-	for _, record := range k.ReadCommitted(k.dead) {
+	for _, record := range k.ReadCommitted(letters) {
 		dead = append(dead, testenv.NumberOf(record.Value))
 	}
 	if slices.Sort(dead); !slices.Equal(dead, slices.Sorted(maps.Keys(r.kinds))) {
@@ -105,7 +91,7 @@ func (r *rig) runOnce(count, rounds int, faults []fault) {
 }
 
 func TestExactlyOnce(t *testing.T) {
-	newOnceRig(t).runOnce(40_000, 4, slices.DeleteFunc(onceFaults(), func(f fault) bool {
+	kafkaPostgres.rig(t).runOnce(40_000, 4, slices.DeleteFunc(onceFaults(), func(f fault) bool {
 		return !slices.Contains([]string{kill.name, freeze.name, "connections cut", "message over the limit"}, f.name)
 	}))
 }

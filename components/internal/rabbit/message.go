@@ -13,6 +13,8 @@ import (
 
 	"github.com/sakia-go/sakia/components/internal/marshaler"
 	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/headername"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -103,6 +105,9 @@ func (s server) toPublishing(ctx context.Context, ex *route.Exchange) (p amqp.Pu
 // one that repeats become an array.
 func headerTable(ex *route.Exchange) amqp.Table {
 	var table amqp.Table
+	if id, ok := route.Internal(private.Key).NewUUID(ex); ok {
+		table = amqp.Table{headername.WatermillID: id}
+	}
 	var repeats map[string][]any
 	for name, value := range ex.Outbound() {
 		if table == nil {
