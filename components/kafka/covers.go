@@ -1,0 +1,28 @@
+package kafka
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/route"
+)
+
+// A onceSource is a source with exactlyOnce.
+type onceSource struct{ *source }
+
+// Covers is asked about each send of the route when that is added.
+func (s onceSource) Covers(u route.URI, to any, _ private.Access) error {
+	if own, ok := to.(*sink); ok && !own.sameAs(s.cluster) {
+		return errOtherCluster
+	} else if !ok && (to != nil || u.Scheme != "kafka") {
+		return errors.New("only a send to Kafka can be in its transaction; use a wire tap, enrich for a look-up, or a route that reads the output")
+	}
+	return nil
+}
+
+var errOtherCluster = errors.New("this send has other brokers or another log-in than the source, so it cannot be in the transaction")
+
+func (o cluster) sameAs(other cluster) bool {
+	return o.login == other.login && (o.Brokers == other.Brokers || slices.ContainsFunc(o.addresses(), func(a string) bool { return slices.Contains(other.addresses(), a) }))
+}
