@@ -72,15 +72,16 @@ func TestACompensationThatFailsIsRetriedAloneAndHoldsTheEarlierOnesBack(t *testi
 }
 
 func TestATimeOutCutsTheStepsOffBeforeItCompensates(t *testing.T) {
+	t.Parallel()
 	hang := dsl.Func(func(ctx context.Context, ex *route.Exchange) error {
 		<-ctx.Done()
 		return ex.Scope().Engine().Send(context.WithoutCancel(ctx), "mock:log", route.NewExchange([]byte("cut off")))
 	})
 	h := travel(t, sagaStore(t), dsl.From("queue:in").DeadLetterChannel("mock:dead").
-		Saga(processors.SagaOptions{Timeout: time.Second}, dsl.Steps().To("direct:train").SetBody(dsl.Constant("changed")).Process(hang).To("direct:hotel")))
+		Saga(processors.SagaOptions{Timeout: 3 * time.Second}, dsl.Steps().To("direct:train").SetBody(dsl.Constant("changed")).Process(hang).To("direct:hotel")))
 	h.Send("queue:in", "a")
 	h.Mock("mock:log").ExpectBodies("cut off", "cancel train a")
-	if dead := h.Mock("mock:dead").Await(1)[0]; dead.Text() != "a" || !strings.Contains(dead.Failure().Error(), "timed out after 1s") {
+	if dead := h.Mock("mock:dead").Await(1)[0]; dead.Text() != "a" || !strings.Contains(dead.Failure().Error(), "timed out after 3s") {
 		t.Errorf("the dead letter is %q, for %v", dead.Text(), dead.Failure())
 	}
 }

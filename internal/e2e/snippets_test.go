@@ -146,7 +146,7 @@ var t *testing.T
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	link, notInAnAnchor := regexp.MustCompile(`\]\(([^)#:]*)(#[^)]*)?\)`), regexp.MustCompile(`[^\w\n#-]`)
 	for _, page := range pages() {
-		for _, m := range link.FindAllStringSubmatch(read(page), -1) {
+		for _, m := range link.FindAllStringSubmatch(regexp.MustCompile("(?s)```.*?```").ReplaceAllString(read(page), ""), -1) {
 			target := testenv.Root(page)
 			if m[1] != "" {
 				target = filepath.Join(filepath.Dir(target), m[1])

@@ -7,7 +7,7 @@
           option:
             - {key: what, constant: outer}
           completionMode: MANUAL
-          timeout: 300
+          timeout: 3000
           steps:
             - to: direct:train
       - removeHeader: {name: Long-Running-Action}

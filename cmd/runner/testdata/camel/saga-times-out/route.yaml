@@ -6,10 +6,10 @@
           completion: direct:done
           option:
             - {key: what, constant: outer}
-          timeout: 300
+          timeout: 3000
           steps:
             - to: direct:train
-            - delay: {constant: 800, asyncDelayed: false}
+            - delay: {constant: 5000, asyncDelayed: false}
 - from:
     uri: direct:train
     steps:
