@@ -24,5 +24,9 @@ func (s onceSource) Covers(u route.URI, to any, _ private.Access) error {
 var errOtherCluster = errors.New("this send has other brokers or another log-in than the source, so it cannot be in the transaction")
 
 func (o cluster) sameAs(other cluster) bool {
-	return o.login == other.login && (o.Brokers == other.Brokers || slices.ContainsFunc(o.addresses(), func(a string) bool { return slices.Contains(other.addresses(), a) }))
+	return o.login == other.login && (o.Brokers == other.Brokers || o.sharesBroker(other))
+}
+
+func (o cluster) sharesBroker(other cluster) bool {
+	return slices.ContainsFunc(o.addresses(), func(a string) bool { return slices.Contains(other.addresses(), a) })
 }

@@ -18,8 +18,7 @@ func (s *sink) Feeds(other route.Source) bool {
 		other = once.source
 	}
 	from, ok := other.(*source)
-	return ok && slices.Contains(from.Topics, s.topic) &&
-		slices.ContainsFunc(s.addresses(), func(address string) bool { return slices.Contains(from.addresses(), address) })
+	return ok && slices.Contains(from.Topics, s.topic) && s.sharesBroker(from.cluster)
 }
 
 // Inspect gives the lag of the source's own group.

@@ -16,6 +16,8 @@ import (
 // batchBytes keeps a batch within a broker's default limit of 1 MiB.
 const batchBytes = 1_000_000
 
+func (o cluster) batchLimit() int { return min(batchBytes, cmp.Or(o.MaxRequest, batchBytes)) }
+
 var (
 	// passing are the answers after which the same batch is sent again.
 	passing = []sarama.KError{
@@ -37,6 +39,9 @@ func among(err error, codes []sarama.KError) bool {
 	return ok && slices.Contains(codes, code)
 }
 
+// blamesRecord reports whether a broker has refused a record for its size or its content.
+func blamesRecord(err error) bool { return among(err, tooLarge) || among(err, invalid) }
+
 // A partition has one batch in flight at a time, and settles it before it takes the next. Records
 // that arrive meanwhile form that next batch, so there is no waiting when the traffic is light.
 type partition struct {
@@ -52,7 +57,7 @@ type partition struct {
 
 func newPartition(t *topic, number int32, producerID int64) *partition {
 	p := &partition{topic: t, number: number, producerID: producerID}
-	p.queue.Send, p.queue.Go, p.queue.MaxBytes = p.settle, t.spawn, min(batchBytes, cmp.Or(t.cluster.MaxRequest, batchBytes))
+	p.queue.Send, p.queue.Go, p.queue.MaxBytes = p.settle, t.spawn, t.cluster.batchLimit()
 	return p
 }
 
@@ -80,7 +85,7 @@ func (p *partition) settle(records []*record) {
 		}
 		err = p.send(records)
 	}
-	ownFault := among(err, tooLarge) || among(err, invalid)
+	ownFault := blamesRecord(err)
 	if ownFault && len(records) > 1 {
 		if among(err, tooLarge) {
 			p.queue.MaxBytes = min(p.queue.MaxBytes, sizeOf(records)/2)

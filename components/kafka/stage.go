@@ -90,7 +90,7 @@ func (f refusal) covers(r *record) bool {
 func (rs *refusals) add(r *record, err error) {
 	const shortest, longest = 30 * time.Second, 10 * time.Minute
 	f := refusal{err: fmt.Errorf("topic %s: %w", r.topic.name, err), topic: r.topic.name, offset: -1, keyless: r.Key == nil, since: time.Now(), term: shortest}
-	if among(err, tooLarge) || among(err, invalid) {
+	if blamesRecord(err) {
 		f.offset, f.err = r.offset, refusedRecord(r.size, err)
 	}
 	if among(err, tooLarge) {

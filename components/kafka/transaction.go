@@ -114,7 +114,7 @@ func (t *transactor) write(ctx context.Context, records []*record, refuse func(*
 	batches, sizes := map[topicPartition][][]*record{}, map[topicPartition]int{}
 	for _, r := range records {
 		tp := topicPartition{r.topic.name, int32(r.partition)}
-		if sizes[tp] += r.size; batches[tp] == nil || sizes[tp] > min(batchBytes, cmp.Or(r.topic.cluster.MaxRequest, batchBytes)) {
+		if sizes[tp] += r.size; batches[tp] == nil || sizes[tp] > r.topic.cluster.batchLimit() {
 			batches[tp], sizes[tp] = append(batches[tp], nil), r.size
 		}
 		last := &batches[tp][len(batches[tp])-1]
@@ -123,7 +123,7 @@ func (t *transactor) write(ctx context.Context, records []*record, refuse func(*
 	var refused error
 	// blame reports whether an error is the broker's last word on a record or on its topic.
 	blame := func(r *record, err error) bool {
-		final := among(err, tooLarge) || among(err, invalid) || r.topic.refused(err)
+		final := blamesRecord(err) || r.topic.refused(err)
 		if final {
 			refused = errRefused
 			refuse(r, err)
@@ -200,7 +200,7 @@ func (t *transactor) produce(batches map[topicPartition][][]*record, blame func(
 		case block.Err == sarama.ErrNoError:
 			t.sequences[tp] = (t.sequences[tp] + int32(len(records))) & math.MaxInt32
 			records[0].topic.found()
-		case len(records) > 1 && (among(block.Err, tooLarge) || among(block.Err, invalid)):
+		case len(records) > 1 && blamesRecord(block.Err):
 			rest = slices.Concat([][]*record{records[:len(records)/2], records[len(records)/2:]}, rest)
 		case !blame(records[0], block.Err):
 			return fmt.Errorf("topic %s: %w", tp.topic, block.Err)
