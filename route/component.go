@@ -20,6 +20,7 @@ type Component struct {
 	bind    func(*Scope, any, Processor) error
 	to      func(*Scope, any) (Processor, error)
 	poll    func(*Scope, any) (Poller, error)
+	browse  func(*Scope, any) (Browser, error)
 }
 
 // Endpoints says what can be done with a scheme. A function that is nil is a use that the scheme
@@ -51,6 +52,8 @@ type Endpoints[O any] struct {
 	To func(*Scope, O) (Processor, error)
 	// Poll returns what takes single messages, for pollEnrich. It too should be cheap.
 	Poll func(*Scope, O) (Poller, error)
+	// Browse returns what shows the channel's messages without taking them, for sakia dlq, reconcile and subject.
+	Browse func(*Scope, O) (Browser, error)
 }
 
 // PathKind is what the paths of a scheme's URIs are.
@@ -89,6 +92,9 @@ func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Compo
 	}
 	if e.Poll != nil {
 		c.poll = func(s *Scope, o any) (Poller, error) { return e.Poll(s, warned[O](s, o)) }
+	}
+	if e.Browse != nil {
+		c.browse = func(s *Scope, o any) (Browser, error) { return e.Browse(s, o.(O)) }
 	}
 	return c
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/spool"
 	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
@@ -66,6 +68,9 @@ func (e *Engine) ControlAll(ctx context.Context, who string, orders ...Command) 
 
 // carryOut is given each entry of the audit log, and reports whether it is an order.
 func (e *Engine) carryOut(c Command) bool {
+	if name, ok := strings.CutPrefix(c.Target, "spool "); ok && c.Action == spool.ErasedAction && e.spools[name] != nil {
+		e.spools[name].Reread()
+	}
 	// An error means that it is no order, or one for routes that this instance does not have.
 	if apply, err := e.prepare(c); err == nil {
 		apply()

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
+	"github.com/sakia-go/sakia/internal/catalogue"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route/internal/errs"
 )
@@ -132,7 +134,8 @@ type sendStep struct {
 	sender Sender // the sink, if it is one
 	local  bool   // it leads to a route of this engine
 	// toBroker says that it could be a Watermill handler's Publisher.
-	toBroker bool
+	toBroker  bool
+	hadLetter atomic.Bool
 }
 
 func (s *sendStep) Process(ctx context.Context, ex *Exchange) error { return s.run(ctx, ex, nil) }
@@ -141,6 +144,22 @@ func (s *sendStep) run(ctx context.Context, ex *Exchange, answer func(error)) er
 	if ex.sentTo = s.name; ex.scope == nil {
 		ex.scope = s.scope
 	}
+	if ex.failure != nil && !s.local && !s.scope.computed && ex.scope.Tap() == "" && !s.hadLetter.Swap(true) {
+		s.scope.engine.letterChannels.Store(s.scope.engine.endpointItem(s.uri, catalogue.SomeLetters), nil)
+	}
+	if !ex.way.Begun() || s.local {
+		return s.send(ctx, ex, answer)
+	} else if ex.way.Followed() {
+		answer = nil
+	}
+	err := s.send(ctx, ex, answer)
+	if err == nil && ex.unanswered == nil {
+		s.noteSend(ex)
+	}
+	return err
+}
+
+func (s *sendStep) send(ctx context.Context, ex *Exchange, answer func(error)) error {
 	if n := s.scope.node; n != nil && n.MakesReceipts && ex.scope.Tap() == "" { // a copy has the time when it was tapped
 		ex.Headers.Set(DeliveredAtHeader, Text(ex.scope.Now().UTC()))
 		defer ex.Headers.Delete(DeliveredAtHeader)

@@ -31,16 +31,17 @@ type Engine struct {
 	audit     *audit.Log
 	envelopes envelope.Sealer
 
-	components              map[string]Component
-	defaults                Defaults
-	schemas                 content.Schemas
-	follower                Follower
-	tracer                  Tracer
-	now                     func() time.Time
-	openState               func(context.Context) (state.Store, error)
-	visiting                bool
-	limits                  Limits
-	keepsOriginals, streams bool // what some step has asked for
+	components map[string]Component
+	defaults   Defaults
+	schemas    content.Schemas
+	follower   Follower
+	tracer     Tracer
+	now        func() time.Time
+	openState  func(context.Context) (state.Store, error)
+	visiting   bool
+	limits     Limits
+	// These are what some step has asked for.
+	keepsOriginals, streams, followsWays bool
 
 	mu          sync.Mutex // guards the definitions below until the engine starts; then they are fixed
 	routes      []*runningRoute
@@ -60,6 +61,8 @@ type Engine struct {
 	variables  sync.Map     // those that are not an exchange's own
 	senders    sync.Map     // Send's endpoints, by URI
 	opened     atomic.Int64 // how many of those there have been
+	// letterChannels has the endpoints that have got a dead letter, until they are in the catalogue.
+	letterChannels sync.Map
 }
 
 // NewEngine returns an engine with no routes. It knows only the components that [With] gives it.

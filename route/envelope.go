@@ -2,9 +2,12 @@ package route
 
 import (
 	"crypto/sha256"
+	"errors"
 	"slices"
 
 	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/letters"
+	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/route/internal/envelope"
 )
 
@@ -20,6 +23,7 @@ const (
 	envelopeBody    = "body" // its hash, so that the envelope is no use on another message
 	// The values of long text headers are left to the letter, and this lists their indexes.
 	envelopeOmitted = "omitted"
+	envelopeKeys    = "keys" // the business keys that taps have found
 )
 
 func bodyHash(ex *Exchange) string {
@@ -48,6 +52,9 @@ func (ex *Exchange) envelope() string {
 	}
 	content.Headers = append(content.Headers, steeringOf(l.headers)...)
 	content.variables = map[string]any{envelopeRoute: l.reenters, envelopeResends: ex.resends, envelopeBody: bodyHash(ex), envelopeOmitted: omitted}
+	if keys := ex.way.Keys(); keys != "" {
+		content.variables[envelopeKeys] = string(keys)
+	}
 	if !ex.IsNull() {
 		_ = content.SetBody("") // not every broker tells null from empty
 	}
@@ -88,6 +95,33 @@ func (ex *Exchange) restore(content *Exchange) (routeID string) {
 	}
 	ex.resends, _ = content.variables[envelopeResends].(int)
 	return Text(content.variables[envelopeRoute])
+}
+
+// A revived letter is the message that it was before it failed.
+type revived struct {
+	*Exchange
+	// Route is the one that it enters.
+	Route string
+	Keys  trail.Keys
+	// Bare says that it has no envelope that opens, and so has only the headers that its endpoint has kept.
+	Bare bool
+}
+
+// Revive returns a dead letter as it is sent again. If its envelope is under another key, the result is bare, and comes with
+// an error unless withoutHeaders is set.
+func (internalAPI) Revive(e *Engine, letter *Exchange, withoutHeaders bool) (revived, error) {
+	r := revived{Exchange: letter.Copy(), Route: Text(letter.Headers.Get(letters.RouteHeader))}
+	// A file's envelope lies beside it, so that an operator can mend the file. No sender can set this header.
+	content, err := e.openEnvelope(letter, letter.Headers.Get(fileModifiedHeader) != nil)
+	if r.Bare = err != nil; r.Bare {
+		r.Headers = slices.DeleteFunc(r.Headers, func(h Header) bool { return slices.Contains(letterHeaderNames, h.Name) })
+	} else {
+		r.Route, r.Keys = r.restore(content), trail.Keys(Text(content.variables[envelopeKeys]))
+	}
+	if r.resends++; withoutHeaders || errors.Is(err, envelope.ErrNone) {
+		err = nil
+	}
+	return r, err
 }
 
 // Replay readies a message from a store. It gets back the headers that steer the engine: those given, or

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/clone"
 	"github.com/sakia-go/sakia/internal/headername"
+	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/route/internal/content"
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
@@ -52,6 +53,7 @@ type Exchange struct {
 	unanswered *lastSend
 	products   *products // set in the handler of a route that has [Route.AsHandler]
 	part       uint64    // tells a part of a split from all else that came of the same message; 0 for the whole
+	way        trail.Way
 	frame
 }
 

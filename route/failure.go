@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/internal/timelimit"
@@ -43,6 +44,7 @@ type Failure struct {
 	policy policy     // the one that has had its chance
 	limit  *timelimit.Limit
 	stalls bool
+	noted  *trail.Step
 	// before is the exchange owner as it was before the step, if the step may have changed it.
 	owner, before *Exchange
 	handled       bool   // see markHandled
@@ -56,7 +58,7 @@ func (f *Failure) clone() *Failure {
 		return nil
 	}
 	c := *f
-	c.turn, c.owner, c.before = nil, nil, nil
+	c.turn, c.owner, c.before, c.noted = nil, nil, nil, nil
 	return &c
 }
 
@@ -112,8 +114,10 @@ func (f *Failure) Retry(ctx context.Context, ex *Exchange) error {
 	err := Try(ctx, f.step, ex)
 	if f.failedAgain = err != nil; f.failedAgain {
 		f.take(err)
+		f.noteFailure(ex)
 		return f
 	}
+	ex.notePass(f.noted, f)
 	return nil
 }
 

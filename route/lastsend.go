@@ -92,7 +92,7 @@ func (s *lastSend) Resume(err error) error {
 	ex, outer := s.ex, s.ex.frame
 	if ex.unanswered, err = nil, classify(err); err != nil && s.steps != nil {
 		ex.frame = s.frame
-		err = errs.Guarded(func() error { return s.steps.fail(s.ctx, ex, s.steps.steps[len(s.steps.steps)-1], err) })
+		err = errs.Guarded(func() error { return s.steps.fail(s.ctx, ex, s.steps.steps[len(s.steps.steps)-1], nil, err) })
 		ex.frame = outer
 	}
 	for _, e := range s.routes {

@@ -2,9 +2,12 @@ package route
 
 import (
 	"cmp"
+	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/letters"
 	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
@@ -14,13 +17,9 @@ const CaughtProperty = "CamelExceptionCaught"
 // ErrorHeader carries the text of a dead letter's error.
 const ErrorHeader = "sakia_error"
 
-// These say where a dead letter has failed, which route gave it up, and when.
-const (
-	failedRouteHeader, failedStepHeader, attemptsHeader = "sakia_failed_route", "sakia_failed_step", "sakia_attempts"
-	routeHeader, failedAtHeader                         = "sakia_route", "sakia_failed_at"
-)
-
-var letterHeaderNames = []string{failedRouteHeader, failedStepHeader, attemptsHeader, ErrorHeader, routeHeader, failedAtHeader, EnvelopeHeader}
+var letterHeaderNames = []string{
+	letters.FailedRouteHeader, letters.FailedStepHeader, letters.AttemptsHeader, ErrorHeader, letters.RouteHeader, letters.FailedAtHeader, letters.IDHeader, EnvelopeHeader,
+}
 
 // An arrival is what a message had as it entered a route, apart from its body. Nothing changes it.
 type arrival struct {
@@ -33,6 +32,7 @@ func (ex *Exchange) arrival() arrival { return arrival{ex.Headers, ex.properties
 
 // A letter is how a failure was given up.
 type letter struct {
+	id    uint64
 	route string
 	at    time.Time
 	// The message is sent again through the route reenters, as it arrived there.
@@ -45,7 +45,7 @@ type letter struct {
 func (f *Failure) Divert(ex *Exchange) (undo func()) {
 	before, by := ex.failure, cmp.Or(ex.RouteID(), f.Route)
 	ex.failure, ex.flaw = f, nil
-	if f.letter = (letter{by, time.Now().UTC(), by, ex.arrived}); f.letter.headers == nil {
+	if f.letter = (letter{rand.Uint64(), by, time.Now().UTC(), by, ex.arrived}); f.letter.headers == nil {
 		f.letter.headers = ex.Copy().Headers // it is a result of an aggregate, say, which has arrived nowhere
 	}
 	ex.Properties()[CaughtProperty], ex.properties["CamelFailureRouteId"] = f.Err, ex.RouteID()
@@ -60,18 +60,22 @@ func (ex *Exchange) letterHeaders() Headers {
 		return nil
 	}
 	all := Headers{
-		{Name: failedRouteHeader, Value: f.Route},
-		{Name: failedStepHeader, Value: f.Step},
-		{Name: attemptsHeader, Value: strconv.Itoa(f.Attempts)},
+		{Name: letters.FailedRouteHeader, Value: f.Route},
+		{Name: letters.FailedStepHeader, Value: f.Step},
+		{Name: letters.AttemptsHeader, Value: strconv.Itoa(f.Attempts)},
 		{Name: ErrorHeader, Value: errs.Brief(f.Err)},
-		{Name: routeHeader, Value: f.letter.route},
-		{Name: failedAtHeader, Value: Text(f.letter.at)},
+		{Name: letters.RouteHeader, Value: f.letter.route},
+		{Name: letters.FailedAtHeader, Value: Text(f.letter.at)},
+		{Name: letters.IDHeader, Value: ex.letterID()},
 	}
 	if envelope := ex.envelope(); envelope != "" {
 		all.Add(EnvelopeHeader, envelope)
 	}
 	return all
 }
+
+// letterID differs between the parts of a letter that has been split.
+func (ex *Exchange) letterID() string { return fmt.Sprintf("%016x", ex.failure.letter.id^ex.part) }
 
 // Resends counts how often the message has come back from a dead letter channel or a message store.
 func (ex *Exchange) Resends() int { return ex.resends }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
@@ -90,19 +91,21 @@ func markHandled(err error) error {
 
 // fail gives a step's error to the policy in force. The innermost step gets it first, so that only
 // that one is retried.
-func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, err error) error {
+func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, noted *trail.Step, err error) error {
 	if Abandoned(ctx, err) {
 		return err
 	}
 	p, t := ex.policy, ex.turn
 	inner, passedUp := errors.AsType[*Failure](err)
 	if passedUp && (inner.policy == p || inner.handled && ex.lane == nil) {
+		noted.End(trail.Result{Outcome: trail.Failed})
 		return err
 	}
-	f := &Failure{Route: s.route, Step: step.Name, Attempts: 1, step: step.Processor, turn: t, policy: p, stalls: ex.lane != nil}
+	f := &Failure{Route: s.route, Step: step.Name, Attempts: 1, step: step.Processor, turn: t, policy: p, stalls: ex.lane != nil, noted: noted}
 	if f.take(err); !passedUp && ex.at != nil {
 		ex.at.route.scope.engine.graph.Fail(&ex.at.Node, f.incident(ex))
 	}
+	f.noteFailure(ex)
 	if limit := timelimit.Of(ctx); limit.Governs(ctx) {
 		ctx, f.limit = limit.Lift(ctx), limit // the handler must outlast the limit, and each try gets it anew
 	}

@@ -22,7 +22,7 @@ func (e *Engine) Resend(ctx context.Context, who string, r Resend) (result Resen
 	if r.Tap != "" {
 		c, send, err = e.resendCopies(r.Tap, copiesPatience)
 	} else {
-		c, send, err = e.resendLetters(r)
+		c, send, err = e.resendLetters(who, r)
 	}
 	if err != nil {
 		return result, err

@@ -1,14 +1,14 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/sakia-go/sakia/route/internal/envelope"
+	"github.com/sakia-go/sakia/internal/letters"
 	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/redrive"
 )
@@ -16,7 +16,7 @@ import (
 // DeadLetter tells the engine where the route's dead letters go, so that it can send them again.
 func (s *Scope) DeadLetter(u URI) { s.route.DeadLetter = u }
 
-func (e *Engine) resendLetters(r Resend) (Command, func(context.Context) (Resent, error), error) {
+func (e *Engine) resendLetters(who string, r Resend) (Command, func(context.Context) (Resent, error), error) {
 	target, err := e.route(r.Route)
 	if err != nil {
 		return Command{}, nil, err
@@ -27,7 +27,7 @@ func (e *Engine) resendLetters(r Resend) (Command, func(context.Context) (Resent
 	} else if u.Scheme == "" {
 		err = errors.New("the route has no dead letter channel; say where to read from")
 	}
-	job := &resending{Resend: r, target: target, start: time.Now()}
+	job := &resending{Resend: r, who: who, target: target, start: time.Now()}
 	if err == nil {
 		job.reader, err = e.reader(u, job)
 	}
@@ -45,8 +45,7 @@ func (e *Engine) reader(u URI, p Processor) (*runningRoute, error) {
 	} else if ep.from == nil {
 		return nil, explain(ep.uri, errors.New("this scheme keeps nothing that could be read again"))
 	}
-	r := e.newRoute(Route{}, ep.uri)
-	r.ID = "resend." + r.ChannelName()
+	r := e.newReader(ep)
 	r.steps = r.scope.Sequence(Step{Name: "resend", Processor: p})
 	if r.open(ep, "sakia."+r.ID) != nil || ep.uri.Scheme != "kafka" { // elsewhere a new subscription would be empty
 		err = r.open(ep, "")
@@ -54,9 +53,16 @@ func (e *Engine) reader(u URI, p Processor) (*runningRoute, error) {
 	return r, explain(ep.uri, err)
 }
 
+func (e *Engine) newReader(ep endpoint) *runningRoute {
+	r := e.newRoute(Route{}, ep.uri)
+	r.ID = "resend." + r.ChannelName()
+	return r
+}
+
 // A resending is one reading of a dead letter channel.
 type resending struct {
 	Resend
+	who            string
 	target, reader *runningRoute
 	start          time.Time
 	redrive.Progress
@@ -69,32 +75,44 @@ func (job *resending) Process(ctx context.Context, ex *Exchange) error {
 		}
 		return job.leave(ex)
 	}
-	e, letter := job.target.scope.engine, ex.Copy()
-	// A file's envelope lies beside it, so that an operator can mend the file.
-	content, err := e.openEnvelope(ex, job.reader.From.Scheme == "file")
-	id := Text(ex.Headers.Get(routeHeader))
-	switch {
-	case err == nil:
-		id = letter.restore(content)
-	case errors.Is(err, envelope.ErrNone) || job.WithoutHeaders:
-		letter.Headers = slices.DeleteFunc(letter.Headers, func(h Header) bool { return slices.Contains(letterHeaderNames, h.Name) })
-	default:
+	e := job.target.scope.engine
+	if handled, err := job.isHandled(ctx, ex); handled || err != nil {
+		job.Skipped.Add(1)
+		return err
+	}
+	letter, err := internalAPI{}.Revive(e, ex, job.WithoutHeaders)
+	if err != nil {
 		job.Refuse(fmt.Errorf("letter %s and those behind it are left, since %w; "+
 			"give this instance the key that wrote them, or resend with --without-headers", ex.Origin.ID, err))
 		return job.leave(ex)
 	}
 	to := job.target
-	if named, err := e.route(id); err == nil {
+	if named, err := e.route(letter.Route); err == nil {
 		to = named
 	}
 	job.Begun.Add(1)
 	defer job.Routed.Add(1)
-	letter.turn, letter.resends, letter.Origin.Route = ex.turn, letter.resends+1, to.ID
-	return Complete(ctx, letter, ProcessorFunc(func(ctx context.Context, letter *Exchange) error {
-		holds := letter.receipt
-		letter.WhenSafe(func(err error, release func(error)) { job.Settle(holds.GivenUp(), content == nil, err); release(nil) })
-		return to.process(ctx, letter, letter.Copy().arrival(), nil)
+	letter.turn, letter.Origin.Route = ex.turn, to.ID
+	return Complete(ctx, letter.Exchange, ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
+		holds := ex.receipt
+		ex.WhenSafe(func(err error, release func(error)) { job.Settle(holds.GivenUp(), letter.Bare, err); release(nil) })
+		return to.process(ctx, ex, ex.Copy().arrival(), nil)
 	}))
+}
+
+// isHandled reports whether sakia dlq has dealt with a letter, or holds it.
+func (job *resending) isHandled(ctx context.Context, ex *Exchange) (bool, error) {
+	store, id := job.target.scope.engine.host.State, internalAPI{}.LetterID(ex)
+	if store == nil || id == "" {
+		return false, nil
+	}
+	histories, err := letters.Histories(ctx, store, id)
+	return histories[id] != nil, err
+}
+
+// LetterID returns the ID of a dead letter that has been read from its channel, or "" if it has none.
+func (internalAPI) LetterID(ex *Exchange) string {
+	return letters.ID(Text(ex.Headers.Get(letters.IDHeader)), ex.Origin.Position, Text(ex.Headers.Get(FileNameHeader)))
 }
 
 // leave keeps a letter in its channel, with all that are behind it.
@@ -103,18 +121,48 @@ func (job *resending) leave(ex *Exchange) error {
 	return errs.ErrAbandoned
 }
 
+const fileModifiedHeader = "CamelFileLastModified"
+
 func failedAt(letter *Exchange) time.Time {
-	failed, err := time.Parse(time.RFC3339Nano, Text(letter.Headers.Get(failedAtHeader)))
-	if written, ok := letter.Headers.Get("CamelFileLastModified").(int64); ok && err != nil {
+	failed, err := time.Parse(time.RFC3339Nano, Text(letter.Headers.Get(letters.FailedAtHeader)))
+	if written, ok := letter.Headers.Get(fileModifiedHeader).(int64); ok && err != nil {
 		return time.UnixMilli(written)
 	}
 	return failed
 }
 
-// run reads until the source is quiet.
+// run reads until the source is quiet, and then sends the channel's open letters that the state layer holds.
 func (job *resending) run(ctx context.Context) (Resent, error) {
-	r, ready := job.reader, make(chan struct{})
-	e := r.scope.engine
+	e := job.reader.scope.engine
+	err := e.read(ctx, job.reader, &job.Progress)
+	var held []letters.Ref
+	if err == nil && e.host.State != nil {
+		held, err = letters.Held(ctx, e.host.State, e.channelName(job.reader.From))
+	}
+	for i := 0; i < len(held) && err == nil; i++ {
+		err = job.sendHeld(ctx, held[i])
+	}
+	return job.Result(&job.reader.Route, err)
+}
+
+func (job *resending) sendHeld(ctx context.Context, letter letters.Ref) error {
+	e := job.reader.scope.engine
+	histories, err := letters.Histories(ctx, e.host.State, letter.ID)
+	if err != nil || histories[letter.ID].Last().Action != letters.Open {
+		return err
+	}
+	mark, err := e.sendHeld(ctx, job.target, letters.Order{Ref: letter, Who: job.who, WithoutHeaders: job.WithoutHeaders})
+	if err != nil || mark.Action == letters.Open {
+		return cmp.Or(err, fmt.Errorf("letter %s and those behind it are left, since %s", letter.ID, mark.Detail))
+	}
+	job.Begun.Add(1)
+	job.Settle(mark.Action == letters.FailedAgain, false, nil)
+	return nil
+}
+
+// read runs a reader until its source is quiet.
+func (e *Engine) read(ctx context.Context, r *runningRoute, progress *redrive.Progress) error {
+	ready := make(chan struct{})
 	in := &Intake{Scope: r.scope, whenReady: func() { close(ready) }, resending: true}
 	ctx, stop := context.WithCancel(ctx)
 	defer context.AfterFunc(e.host.Intake, stop)()
@@ -123,12 +171,15 @@ func (job *resending) run(ctx context.Context) (Resent, error) {
 	defer in.side.Clear(in.route.Subject(), false)
 	var running sync.WaitGroup
 	running.Go(func() { in.read(ctx) })
-	err := job.AwaitEnd(ctx, e.host, &r.Route, ready, e.stuck.On)
-	if stop(); err != nil {
+	err := progress.AwaitEnd(ctx, e.host, &r.Route, ready, e.stuck.On)
+	if stop(); err != nil && !errors.Is(context.Cause(ctx), errEnough) {
 		for l := range r.OpenLanes() {
 			l.Abandon() // or a letter whose destination is down would keep its lane from closing
 		}
 	}
 	running.Wait()
-	return job.Result(&r.Route, err)
+	return err
 }
+
+// errEnough ends a reading without giving up the messages that it has under way.
+var errEnough = errors.New("enough has been read")

@@ -41,9 +41,17 @@ func (e *Engine) serve(ctx context.Context) error {
 	defer context.AfterFunc(ctx, e.host.StopIntake)()
 	e.connecting.Store(int64(len(e.intakes)) + 1)
 	var sources, background, chores sync.WaitGroup
+	choresCtx, stopChores := context.WithCancel(e.host.Work)
 	if e.host.State != nil && !e.visiting {
 		e.loadSettings()
 		background.Go(e.audit.Follow)
+		e.host.Activity.Begin() // so that a short run sends the letters that were queued before it
+		background.Go(func() { e.tendLetters(sync.OnceFunc(e.host.Activity.End)) })
+		chores.Go(func() {
+			e.catalogue(choresCtx, e.putEndpoints)
+			<-choresCtx.Done()
+			e.catalogue(choresCtx, e.putLetterChannels)
+		})
 		background.Go(func() { orphans.Watch(e.main.Side, slices.Collect(maps.Keys(e.spools))) })
 	}
 	for _, sp := range e.spools {
@@ -52,7 +60,6 @@ func (e *Engine) serve(ctx context.Context) error {
 	for _, g := range e.groupStores {
 		background.Go(g.Run)
 	}
-	choresCtx, stopChores := context.WithCancel(e.host.Work)
 	for _, work := range e.background {
 		chores.Go(func() { work(choresCtx) })
 	}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/internal/graph"
 	"github.com/sakia-go/sakia/route/internal/host"
@@ -106,7 +107,7 @@ func (s *Scope) Sequence(steps ...Step) *Sequence {
 }
 
 // Adopt moves an exchange into this scope.
-func (s *Scope) Adopt(ex *Exchange) { ex.scope, ex.at = s, s.node }
+func (s *Scope) Adopt(ex *Exchange) { ex.scope, ex.at, ex.way = s, s.node, trail.Way{} }
 
 // Defer has the engine call check before it starts, when every route has been added.
 func (s *Scope) Defer(check func() error) {

@@ -64,10 +64,11 @@ func (s *Sequence) run(ctx context.Context, ex *Exchange, answer func(error)) er
 		if step.node != nil {
 			step.node.enter(ctx, ex)
 		}
-		if err := s.try(ctx, ex, i, answer); err != nil {
-			if err = s.fail(ctx, ex, step, err); err != nil {
-				return err
-			}
+		noted := ex.noteStep(step)
+		if err := s.try(ctx, ex, i, answer); err == nil {
+			ex.notePass(noted, nil)
+		} else if err = s.fail(ctx, ex, step, noted, err); err != nil {
+			return err
 		}
 		if ex.Stopped {
 			break

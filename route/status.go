@@ -18,7 +18,7 @@ func (e *Engine) Routes() []RouteStatus {
 	return all
 }
 
-// Incidents returns the last hundred failures, oldest first.
+// Incidents returns the last hundred failures of each route, oldest first.
 func (e *Engine) Incidents() []Incident { return e.graph.Incidents() }
 
 // Channels asks the brokers about the routes' sources and the taps' destinations. It leaves out what

@@ -15,8 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sakia-go/sakia/dsl/yaml"
 	"github.com/sakia-go/sakia/internal/files"
-	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/admin"
 )
@@ -47,13 +47,9 @@ func (a *adminServer) configure() (err error) {
 			return fmt.Errorf("--admin-tokens %s: %w", a.tokens, err)
 		}
 	}
-	// With SAKIA_KEY an operator sees the pseudonyms that the observers do.
-	key, given, err := keyFromEnvironment()
-	if !given {
-		key = newKey()
-	}
+	_, _, err = keyFromEnvironment()
 	keys, keysErr := encryptionKeys()
-	a.config.Redact, a.config.StoreKeys = redact.PHI(key), keys
+	a.config.StoreKeys, a.config.Expression = keys, yaml.Expression
 	return cmp.Or(err, keysErr)
 }
 

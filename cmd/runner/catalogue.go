@@ -1,15 +1,11 @@
 package runner
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"strings"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -61,41 +57,9 @@ func (r Runner) tapsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(cmd.OutOrStdout(), format, taps,
-				"tap,state,source,destination,owner,purpose,legal basis,delivery,copy mode,selection,redaction,retention,review by,expires,copies,copies a month,storage a month", catalogueRow)
+			return printList(cmd.OutOrStdout(), format, taps, shown.TapColumns, shown.TapRow)
 		},
 	})
 	format.attach(cmd)
 	return cmd
-}
-
-func tapState(t route.TapStatus) string {
-	switch {
-	case t.Live:
-		return "live"
-	case !t.Enabled:
-		return "disabled"
-	case !t.Expires.IsZero() && time.Now().After(t.Expires):
-		return "expired"
-	}
-	return "enabled"
-}
-
-func catalogueRow(t route.TapStatus) []string {
-	mode, selection, expires, volume := t.CopyMode, cmp.Or(t.When, "all"), "", []string{"", "", ""}
-	if t.Fields != nil {
-		mode += ": " + strings.Join(t.Fields, ", ")
-	}
-	if t.Percent < 100 {
-		selection = fmt.Sprintf("%v%% of %s", t.Percent, selection)
-	}
-	if !t.Expires.IsZero() {
-		expires = t.Expires.UTC().Format(time.RFC3339)
-	}
-	if t.Volume.Seconds > 0 {
-		volume = cells(t.Delivered, t.Volume.MonthlyCopies, humanize.Bytes(uint64(t.Volume.MonthlyBytes)))
-	}
-	return append([]string{
-		t.ID, tapState(t), t.Source, t.Destination, t.Owner, t.Purpose, t.LegalBasis, t.Delivery, mode, selection, cmp.Or(t.Redaction, "none"), t.Retention, t.ReviewBy, expires,
-	}, volume...)
 }

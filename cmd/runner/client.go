@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sakia-go/sakia/internal/environment"
+	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/route/admin"
 )
 
@@ -82,7 +83,7 @@ func (c *client) open(ctx context.Context, path string, order *admin.Order) (io.
 	defer response.Body.Close()
 	var refusal admin.Refusal
 	_ = json.NewDecoder(response.Body).Decode(&refusal) // else the status says it
-	err = errors.New(printable(cmp.Or(refusal.Error, response.Status)))
+	err = errors.New(shown.Printable(cmp.Or(refusal.Error, response.Status)))
 	switch response.StatusCode {
 	case http.StatusBadRequest, http.StatusNotFound:
 		return nil, err

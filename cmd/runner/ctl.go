@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/admin"
 )
@@ -81,7 +82,7 @@ func (c *controller) lists() []*cobra.Command {
 			return cells(r.ID, r.State, r.Source, r.Messages, r.Failures, r.Problem)
 		}),
 		listCommand(c, "taps", "List the taps' settings and ledgers", "tap,state,when,sample,seen,delivered,filtered,sampled out,dropped,failed,pending", func(t route.TapStatus) []string {
-			return cells(t.ID, tapState(t), t.When, fmt.Sprint(t.Percent, "%"), t.Seen, t.Delivered, t.Filtered, t.SampledOut, t.Dropped, t.Failed, t.Pending)
+			return cells(t.ID, shown.TapState(t), t.When, fmt.Sprint(t.Percent, "%"), t.Seen, t.Delivered, t.Filtered, t.SampledOut, t.Dropped, t.Failed, t.Pending)
 		}),
 		listCommand(c, "stuck", "List the messages that hold a lane up", "id,route,lane,message,since,tries,step,error", func(s route.Stuck) []string {
 			return cells(s.ID, s.Route, s.Lane, s.Message, s.Since, s.Attempts, s.Step, s.Error)
@@ -173,7 +174,7 @@ func (c *controller) give(cmd *cobra.Command, kind, target, action string) error
 		result.Note = fmt.Sprint(*result.Resent, " sent again")
 	}
 	if err == nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), printable(cmp.Or(result.Note, "done")))
+		fmt.Fprintln(cmd.ErrOrStderr(), shown.Printable(cmp.Or(result.Note, "done")))
 	}
 	return err
 }

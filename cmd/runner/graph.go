@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -22,14 +23,14 @@ var notations = map[string]notation{
 		begin: "flowchart LR\n", group: "  subgraph %s [%s]\n", endGroup: "  end\n", step: "    %s[%s]\n", channel: "  %s([%s])\n",
 		arrow: "  %s -->|%[3]s| %[2]s\n", dashed: "  %s -.->|%[3]s| %[2]s\n",
 		quote: func(text string) string {
-			return `"` + strings.NewReplacer("#", "#35;", `"`, "#34;", "<", "#60;", ">", "#62;", "&", "#38;", "`", "#96;", "%", "#37;", "$", "#36;").Replace(printable(text)) + `"`
+			return `"` + strings.NewReplacer("#", "#35;", `"`, "#34;", "<", "#60;", ">", "#62;", "&", "#38;", "`", "#96;", "%", "#37;", "$", "#36;").Replace(shown.Printable(text)) + `"`
 		},
 	},
 	"dot": {
 		begin: "digraph sakia {\n  rankdir=LR\n", end: "}\n", group: "  subgraph cluster_%s {\n    label=%s\n", endGroup: "  }\n",
 		step: "    %s [shape=box label=%s]\n", channel: "  %s [label=%s]\n", arrow: "  %s -> %s [label=%s]\n", dashed: "  %s -> %s [style=dashed label=%s]\n",
 		quote: func(text string) string {
-			return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace(printable(text)) + `"`
+			return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace(shown.Printable(text)) + `"`
 		},
 	},
 }

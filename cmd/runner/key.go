@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/sakia-go/sakia/internal/environment"
 	"github.com/sakia-go/sakia/processors/redact"
@@ -44,43 +45,85 @@ func keyring() (redact.Keyring, error) {
 	return ring, err
 }
 
-// pseudonymKey returns $SAKIA_KEY, or else the key that is kept with the state, which it makes the
-// first time.
+var sharedKey = state.Key{Space: "key", ID: "pseudonyms"}
+
+func (l *stateLayer) keyPlace() string {
+	if l.shared() {
+		return "the table sakia_values"
+	}
+	return filepath.Join(l.location, "key")
+}
+
+// knownKey returns $SAKIA_KEY, or else the key that is kept with the state, or else nil.
+func (l *stateLayer) knownKey(ctx context.Context) ([]byte, error) {
+	key, given, err := keyFromEnvironment()
+	if given {
+		return key, err
+	} else if !l.shared() {
+		key, err = os.ReadFile(l.keyPlace())
+	} else if err = l.open(ctx); err != nil {
+		return nil, err
+	} else {
+		key, err = l.Get(ctx, sharedKey)
+	}
+	if key == nil && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+		return nil, nil
+	} else if err != nil {
+		return nil, keyError(err)
+	}
+	text, ok := strings.CutPrefix(strings.TrimSpace(string(key)), keyFormat+" ")
+	if !ok || len(text) < redact.MinKeySize {
+		return nil, fmt.Errorf("the key in %s is damaged or from a later version: it should be %q and a key", l.keyPlace(), keyFormat)
+	}
+	return []byte(text), nil
+}
+
+func keyError(err error) error {
+	return fmt.Errorf("the key for pseudonyms: %w; set SAKIA_KEY, or give another --state", err)
+}
+
+// pseudonymKey is knownKey, which makes one the first time.
 func (l *stateLayer) pseudonymKey(ctx context.Context) ([]byte, error) {
-	if key, given, err := keyFromEnvironment(); given {
+	key, err := l.knownKey(ctx)
+	if _, given, _ := keyFromEnvironment(); key != nil && !given {
+		l.logger.Info("SAKIA_KEY is not set, so pseudonyms use the stored key", "in", l.keyPlace())
+	}
+	if key != nil || err != nil {
 		return key, err
 	}
-	place := filepath.Join(l.location, "key")
-	read := func() ([]byte, error) { return os.ReadFile(place) }
-	create := func(line []byte) error { return createKey(place, line) }
-	if l.shared() {
-		if err := l.open(ctx); err != nil {
-			return nil, err
-		}
-		place = "the table sakia_values"
-		k := state.Key{Space: "key", ID: "pseudonyms"}
-		read = func() ([]byte, error) { return l.Get(ctx, k) }
-		create = func(line []byte) error {
-			return l.Write(ctx, state.Batch{Put: []state.Value{{Key: k, Data: line, IfAbsent: true}}})
-		}
-	}
-	content, err := read()
-	if content == nil && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		if err = create(fmt.Appendf(nil, "%s %s\n", keyFormat, newKey())); err == nil {
-			l.logger.Warn("SAKIA_KEY is not set, so a key for pseudonyms and dead letters has been made; keep it, or pseudonyms will change and dead letters lose their headers", "in", place)
-			content, err = read() // another instance's may have come first
-		}
-	} else if err == nil {
-		l.logger.Info("SAKIA_KEY is not set, so pseudonyms use the stored key", "in", place)
+	if line := fmt.Appendf(nil, "%s %s\n", keyFormat, newKey()); l.shared() {
+		err = l.Write(ctx, state.Batch{Put: []state.Value{{Key: sharedKey, Data: line, IfAbsent: true}}})
+	} else {
+		err = createKey(l.keyPlace(), line)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the key for pseudonyms: %w; set SAKIA_KEY, or give another --state", err)
+		return nil, keyError(err)
 	}
-	key, ok := strings.CutPrefix(strings.TrimSpace(string(content)), keyFormat+" ")
-	if !ok || len(key) < redact.MinKeySize {
-		return nil, fmt.Errorf("the key in %s is damaged or from a later version: it should be %q and a key", place, keyFormat)
-	}
-	return []byte(key), nil
+	l.logger.Warn("SAKIA_KEY is not set, so a key for pseudonyms and dead letters has been made; keep it, or pseudonyms will change and dead letters lose their headers", "in", l.keyPlace())
+	return l.knownKey(ctx) // another instance's may have come first
+}
+
+// A lateRedactor is the profile phi under a key that is not needed before the first message is shown.
+type lateRedactor func() *redact.Redactor
+
+func (r lateRedactor) Process(ctx context.Context, ex *route.Exchange) error {
+	return r().Process(ctx, ex)
+}
+func (r lateRedactor) Pseudonym(value string) string { return r().Pseudonym(value) }
+func (r lateRedactor) String() string                { return r().String() }
+
+// redactor gives operators the pseudonyms that the observers and the commands have. With no state layer any key will do.
+func (l *stateLayer) redactor(ctx context.Context, engine *route.Engine) lateRedactor {
+	return sync.OnceValue(func() *redact.Redactor {
+		key, _, _ := keyFromEnvironment() // it has been checked
+		if engine.State() != nil {
+			key, _ = l.pseudonymKey(ctx) // the routes that need it report a failure
+		}
+		if len(key) == 0 {
+			key = newKey()
+		}
+		return redact.PHI(key)
+	})
 }
 
 // withKey has an engine seal its dead letters with the same secret, which it may ask for during a shutdown too.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
@@ -69,19 +70,19 @@ func (m mistake) excerpt(out io.Writer, lines []string) string {
 			line, m.line, m.column = below[i], m.line+i+1, 0
 		}
 	}
-	shown := []rune(withoutSecrets(strings.ReplaceAll(line, "\t", " "), word, strings.HasSuffix(m.file, ".properties")))
-	start, width := min(max(m.column-1, len(line)-len(strings.TrimLeft(line, " \t"))), len(shown)), 1
-	if before, _, found := strings.Cut(string(shown[start:]), word); found && word != "" {
+	visible := []rune(withoutSecrets(strings.ReplaceAll(line, "\t", " "), word, strings.HasSuffix(m.file, ".properties")))
+	start, width := min(max(m.column-1, len(line)-len(strings.TrimLeft(line, " \t"))), len(visible)), 1
+	if before, _, found := strings.Cut(string(visible[start:]), word); found && word != "" {
 		start, width = start+utf8.RuneCountInString(before), min(utf8.RuneCountInString(word), widest/2)
 	}
-	if cut := start - widest/2; len(shown) > widest && cut > 0 {
-		shown, start = append([]rune("…"), shown[cut:]...), start-cut+1
+	if cut := start - widest/2; len(visible) > widest && cut > 0 {
+		visible, start = append([]rune("…"), visible[cut:]...), start-cut+1
 	}
-	if len(shown) > widest {
-		shown = append(shown[:widest], '…')
+	if len(visible) > widest {
+		visible = append(visible[:widest], '…')
 	}
 	number := strconv.Itoa(m.line)
-	return "  " + number + " | " + printable(string(shown)) + "\n  " + strings.Repeat(" ", len(number)) + " | " +
+	return "  " + number + " | " + shown.Printable(string(visible)) + "\n  " + strings.Repeat(" ", len(number)) + " | " +
 		strings.Repeat(" ", start) + styled(out, red, strings.Repeat("^", width))
 }
 

@@ -51,7 +51,8 @@ func (p *replaying) run(cmd *cobra.Command, store *archive.Store, args []string)
 		Sent: func() { sent.Add(1) }, Done: func() { done.Store(true); stop() },
 	}
 	engine, to, err := p.endpoint.engineFor(cmd, p.to, route.WithLogger(p.logger), route.WithState(p.Store), p.withKey(ctx), only("replay", replay))
-	if err == nil {
+	if u, _ := route.ParseURI(to); err == nil { // Add reports any mistake
+		replay.To = u.String()
 		err = engine.Add(dsl.From("replay:" + args[0]).At("--to").ToD(to))
 	}
 	if err != nil {

@@ -79,6 +79,7 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 
 func (c *running) serve(ctx context.Context, engine *route.Engine) error {
 	if c.admin.address != "" {
+		c.admin.config.Redact = c.state.redactor(ctx, engine)
 		stop, err := c.admin.serve(engine, c.state.logger)
 		if err != nil {
 			return err

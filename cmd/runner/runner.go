@@ -78,7 +78,8 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 		}
 	}
 	group("Write and run routes:", r.initCommand(), r.runCommand(), r.checkCommand(), r.testCommand(), r.docCommand(), r.schemaCommand())
-	group("Work with messages:", r.sendCommand(), r.tailCommand(), redactCommand(), storeCommand(), r.replayCommand())
+	group("Work with messages:", r.sendCommand(), r.tailCommand(), redactCommand(), r.storeCommand(), r.replayCommand())
+	group("Follow a message:", r.traceCommand(), r.dlqCommand(), r.reconcileCommand(), r.subjectCommand())
 	group("Operate:", ctlCommand(), tapCommand(), r.tapsCommand(), r.graphCommand(), spoolCommand())
 	root.AddCommand(versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

@@ -89,6 +89,8 @@ func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine, wanted b
 	return nil
 }
 
+var errNoState = errors.New("holds no state; give the --state that the routes run with")
+
 // visit opens the store for a command that may run beside the engine.
 func (l *stateLayer) visit(cmd *cobra.Command) (err error) {
 	if err := l.prepare(cmd, slog.LevelWarn); err != nil {
@@ -97,7 +99,7 @@ func (l *stateLayer) visit(cmd *cobra.Command) (err error) {
 	if l.shared() {
 		l.Store, err = postgres.Open(cmd.Context(), l.location)
 	} else if l.Store, err = sqlite.Visit(cmd.Context(), l.location); errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("%s holds no state; give the --state that the routes run with", l.location)
+		return fmt.Errorf("%s %w", l.location, errNoState)
 	}
 	if err != nil {
 		return workFailed{err}
@@ -121,6 +123,9 @@ func localUser() string {
 func (l *stateLayer) GetAll(ctx context.Context, space string, ids []string) (map[string][]byte, error) {
 	return state.GetAll(ctx, l.Store, space, ids)
 }
+
+// Unwrap is for [state.EvidenceOf].
+func (l *stateLayer) Unwrap() state.Store { return l.Store }
 
 func (l *stateLayer) close() {
 	if l.Store == nil {

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/internal/inquiry"
+	"github.com/sakia-go/sakia/internal/pseudonym"
+	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/admin"
 	"github.com/sakia-go/sakia/route/archive"
@@ -27,17 +29,17 @@ type storeTool struct {
 	format                listFormat
 	limit                 int
 	seals, key, authority string
+	report                string
 	out, messages         io.Writer
 	misfits               archive.Misfits
 }
 
 func (t *storeTool) selecting(cmd *cobra.Command) *cobra.Command {
+	attachPeriod(cmd, &t.since, &t.until)
 	flags := cmd.Flags()
-	flags.StringVar(&t.since, "since", "", "from this `date` or time, in UTC unless it has a zone")
-	flags.StringVar(&t.until, "until", "", "up to this `date` or time, which is left out")
 	flags.StringVar(&t.Channel, "channel", "", "only what came from this `channel`")
 	flags.StringVar(&t.Tap, "tap", "", "only the copies of the tap with this `ID`")
-	flags.StringVar(&t.MessageID, "message-id", "", "only the message with this `ID`")
+	flags.StringVar(&t.MessageID, "message-id", "", "only the message with this `ID`: as it was sent, or as it is shown redacted")
 	flags.StringVar(&t.where, "where", "", "only what matches this `expr`")
 	return cmd
 }
@@ -64,6 +66,9 @@ func (t *storeTool) command(use, short string, args int, do func(*cobra.Command,
 		}
 		defer t.close()
 		t.out, t.messages = cmd.OutOrStdout(), cmd.ErrOrStderr()
+		if key, _ := t.knownKey(cmd.Context()); key != nil { // without it, an ID is found as it is stored
+			t.Pseudonym = pseudonym.With(key)
+		}
 		var store *archive.Store
 		if len(args) > 0 {
 			keys, err := encryptionKeys()
@@ -73,7 +78,7 @@ func (t *storeTool) command(use, short string, args int, do func(*cobra.Command,
 				return err
 			}
 			// With seals, a store that is not there is one that has been removed.
-			if _, err := store.Head(cmd.Context()); errors.Is(err, route.ErrNotFound) && t.seals == "" {
+			if _, err := store.Head(cmd.Context()); errors.Is(err, route.ErrNotFound) && t.seals+t.report == "" {
 				return err
 			}
 		}
@@ -81,7 +86,7 @@ func (t *storeTool) command(use, short string, args int, do func(*cobra.Command,
 		if misfits := t.misfits.Err(); misfits != nil && err == nil {
 			fmt.Fprintln(t.messages, misfits)
 		}
-		if err != nil && !errors.As(err, new(wrongUse)) {
+		if err != nil && !errors.As(err, new(wrongUse)) && !errors.Is(err, route.ErrInvalid) {
 			return workFailed{err}
 		}
 		return err
@@ -106,10 +111,13 @@ func (t *storeTool) audited(use, short string, do func(*cobra.Command, *archive.
 
 type wrongUse struct{ error }
 
-func storeCommand() *cobra.Command {
+func (r Runner) storeCommand() *cobra.Command {
 	t := &storeTool{}
-	cmd := t.command("store", "List the message stores, and query, export, verify and seal them", 0, t.list)
+	cmd := t.command("store", "List the message stores, and query, export, index, verify and seal them", 0, t.list)
 	cmd.Example = `  sakia store query audit --since 2026-04-07T14:00 --until 2026-04-07T15:00 --where 'body.critical'
+  sakia store query audit --since 6h
+  sakia store index audit order=body.order patient=headers.patient_id
+  sakia store verify --report reconcile-audit.json --key seal.pub
   sakia store export audit --message-id LR-2026-44821
   sakia store verify audit --seals /mnt/seals --key seal.pub
   sakia store seal audit --seals /mnt/seals --key seal.key
@@ -122,22 +130,23 @@ func storeCommand() *cobra.Command {
 	for _, c := range []*cobra.Command{query, export} {
 		c.Flags().IntVar(&t.limit, "limit", 0, "at most `N` entries; the default is all, but 100 in a table")
 	}
-	verify := t.command("verify NAME", "Check the chain, and name the first entry that was changed, removed or reordered", 1, t.verify)
+	verify := t.verifyCommand()
+	index := t.command("index NAME [KEY=EXPR...]", "Make the entries that are there searchable by keys: those given, or else those that taps declare", 1, t.index(r))
+	index.Args = cobra.MinimumNArgs(1)
 	seal := t.command("seal NAME --seals DIR --key FILE", "Sign the store's head now", 1, t.seal)
 	seal.Flags().StringVar(&t.authority, "timestamp-url", "", "have the RFC 3161 authority at this `URL` stamp the seal")
 	for _, c := range []*cobra.Command{verify, seal} {
 		c.Flags().StringVar(&t.seals, "seals", "", "`folder` of the seals")
 		c.Flags().StringVar(&t.key, "key", "", "PEM `file` of their Ed25519 key; to verify, the public one will do")
-		c.MarkFlagsRequiredTogether("seals", "key")
 	}
-	_ = seal.MarkFlagRequired("seals") // it is there
-	cmd.AddCommand(query, export, verify, seal,
-		t.command("hold NAME REASON", "Stop retention, for a legal hold", 2, t.hold), t.command("release NAME", "Lift a legal hold", 1, t.hold))
+	_, _ = seal.MarkFlagRequired("seals"), seal.MarkFlagRequired("key") // they are there
+	cmd.AddCommand(query, export, index, verify, seal,
+		t.command("hold NAME REASON", "Stop retention and erasure, for a legal hold", 2, t.hold), t.command("release NAME", "Lift a legal hold", 1, t.hold))
 	return cmd
 }
 
 func (t *storeTool) list(cmd *cobra.Command, _ *archive.Store, _ []string) error {
-	heads, err := t.Heads(cmd.Context())
+	heads, _, err := archive.Chains(cmd.Context(), t.Store)
 	if err != nil {
 		return err
 	}
@@ -163,11 +172,7 @@ func (t *storeTool) entries(ctx context.Context, store *archive.Store, each func
 func (t *storeTool) query(cmd *cobra.Command, store *archive.Store, _ []string) error {
 	out := bufio.NewWriter(t.out)
 	if cmd.Name() == "export" && !cmd.Flags().Changed("format") {
-		return errors.Join(t.entries(cmd.Context(), store, func(e admin.Entry) error {
-			line, _ := json.Marshal(e) // it has only text, numbers and times
-			_, err := fmt.Fprintln(out, printableJSON(string(line)))
-			return err
-		}), out.Flush())
+		return errors.Join(t.entries(cmd.Context(), store, func(e admin.Entry) error { return printLine(out, e) }), out.Flush())
 	}
 	if t.format == "table" && !cmd.Flags().Changed("limit") {
 		t.limit = 100
@@ -177,56 +182,35 @@ func (t *storeTool) query(cmd *cobra.Command, store *archive.Store, _ []string) 
 		if short := []rune(body); t.format == "table" && len(short) > 100 {
 			body = string(short[:99]) + "…"
 		}
-		return cells(e.Seq, e.Time.Format("2006-01-02T15:04:05.000Z"), e.Channel, e.Tap, e.MessageID, body)
+		return cells(e.Seq, e.Time.Format(millisecondsUTC), e.Channel, e.Tap, e.MessageID, body)
 	})
 	return errors.Join(t.entries(cmd.Context(), store, list.add), list.end(), out.Flush())
 }
 
-func (t *storeTool) verify(cmd *cobra.Command, store *archive.Store, args []string) error {
-	var seals []archive.Seal
-	if t.seals != "" {
-		_, public, err := archive.ReadKey(t.key)
-		if err != nil {
-			return wrongUse{err}
-		} else if seals, err = store.Seals(t.seals, public); err != nil {
-			return err
-		}
-	}
-	report, err := store.Verify(cmd.Context(), seals)
-	if err != nil {
-		return fmt.Errorf("%s: %w", args[0], err)
-	} else if t.format == "json" {
-		return printJSON(t.out, report)
-	}
-	if report.Gaps == nil {
-		fmt.Fprintf(t.out, "%s: entries %d to %d are whole\n", args[0], report.First, report.Last)
-	} else {
-		fmt.Fprintf(t.out, "%s: entries %d to %d are unchanged, but the store has %s:\n", args[0], report.First, report.Last, count(len(report.Gaps), "gap"))
-	}
-	for _, gap := range report.Gaps {
-		fmt.Fprintln(t.out, " ", printable(gap.String()))
-	}
-	if report.First > 1 {
-		fmt.Fprintln(t.out, "retention has removed those stored before", report.ExpiredBefore.Format(time.RFC3339))
-	}
-	if report.Sealed > 0 {
-		fmt.Fprintf(t.out, "seals cover them up to entry %d\n", report.Sealed)
-	} else {
-		fmt.Fprintln(t.messages, "no seal covers them, so a store that was rewritten whole would pass too; see --seals")
-	}
-	return nil
-}
-
 func (t *storeTool) seal(cmd *cobra.Command, store *archive.Store, _ []string) error {
-	private, _, err := archive.ReadKey(t.key)
-	if private == nil {
-		return wrongUse{cmp.Or(err, errors.New("--key must be the private key"))}
+	private, err := readPrivateKey(t.key)
+	if err != nil {
+		return err
 	}
 	path, err := store.Seal(cmd.Context(), archive.Sealer{Dir: t.seals, Key: private, Authority: t.authority}, time.Now())
 	if err == nil {
 		fmt.Fprintln(t.out, path)
 	}
 	return err
+}
+
+func (t *storeTool) index(r Runner) func(*cobra.Command, *archive.Store, []string) error {
+	return func(cmd *cobra.Command, _ *archive.Store, args []string) error {
+		asking := r.newInquiring()
+		asking.stateLayer = &t.stateLayer
+		return asking.withDesk(cmd, func(ctx context.Context, d *inquiry.Desk) error {
+			results, err := d.Index(ctx, args[0], args[1:], redact.PHI(newKey()))
+			if results == nil {
+				return err
+			}
+			return cmp.Or(printList(t.out, t.format, results, "key,entries,failed on,personal", func(i inquiry.Indexed) []string { return cells(i.Key, i.Entries, i.Failed, i.Personal) }), err)
+		})
+	}
 }
 
 func (t *storeTool) hold(cmd *cobra.Command, store *archive.Store, args []string) error {

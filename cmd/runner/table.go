@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -15,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/shown"
 )
 
 // A listFormat is the value of --format for a command that prints a list.
@@ -74,7 +74,7 @@ func (l *list[T]) add(item T) error {
 func (l *list[T]) row(cells []string) (err error) {
 	switch l.format {
 	case "csv":
-		return csv.NewWriter(l.out).WriteAll([][]string{mapCells(cells, inert)})
+		return csv.NewWriter(l.out).WriteAll([][]string{mapCells(cells, shown.Inert)})
 	case "markdown":
 		_, err = fmt.Fprintf(l.out, "| %s |\n", strings.Join(mapCells(cells, markdownText), " | "))
 	default:
@@ -100,7 +100,7 @@ func printList[T any](out io.Writer, format listFormat, items []T, heading strin
 	return l.end()
 }
 
-func cell(text string) string { return cmp.Or(printable(text), "-") }
+func cell(text string) string { return cmp.Or(shown.Printable(text), "-") }
 
 func printJSON[T any](out io.Writer, v T) error {
 	var text strings.Builder
@@ -134,35 +134,20 @@ func mapCells(cells []string, f func(string) string) []string {
 	return cells
 }
 
-// printable spells out what could break a line or steer a terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
-}
-
-// inert keeps a spreadsheet from taking text for a formula, and a terminal from obeying it.
-func inert(text string) string {
-	text = printable(text)
-	if first := strings.TrimSpace(text); first != "" && strings.ContainsRune("=+-@", rune(first[0])) {
-		return "'" + text
-	}
-	return text
-}
-
 func markdownText(text string) string {
 	var out strings.Builder
-	for _, r := range printable(text) {
+	for _, r := range shown.Printable(text) {
 		if strings.ContainsRune("\\`*_[]<>|&~$", r) {
 			out.WriteByte('\\')
 		}
 		out.WriteRune(r)
 	}
 	return out.String()
+}
+
+// printLine writes a line of JSON.
+func printLine[T any](out io.Writer, v T) error {
+	line, _ := json.Marshal(v) // it has only text, numbers and times
+	_, err := fmt.Fprintln(out, printableJSON(string(line)))
+	return err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/admin"
 )
@@ -111,9 +111,7 @@ func (t *tailer) printer(out io.Writer) route.ProcessorFunc {
 		defer printing.Unlock()
 		switch {
 		case t.json:
-			line, _ := json.Marshal(admin.MessageOf(view)) // it has only text, numbers and a time
-			_, err := fmt.Fprintln(out, printableJSON(string(line)))
-			return err
+			return printLine(out, admin.MessageOf(view))
 		case t.headers:
 			printMessage(out, admin.MessageOf(view), true)
 		default:
@@ -126,7 +124,7 @@ func (t *tailer) printer(out io.Writer) route.ProcessorFunc {
 // printBody keeps a body from acting on a terminal, and leaves its bytes alone elsewhere.
 func printBody(out io.Writer, body string) {
 	if body = strings.TrimSuffix(body, "\n"); isTerminal(out) {
-		body = strings.Join(mapCells(strings.Split(strings.ReplaceAll(body, "\r\n", "\n"), "\n"), printable), "\n")
+		body = strings.Join(mapCells(strings.Split(strings.ReplaceAll(body, "\r\n", "\n"), "\n"), shown.Printable), "\n")
 	}
 	fmt.Fprintln(out, body)
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/route/admin"
 )
 
@@ -48,25 +50,25 @@ func (t *liveTap) run(cmd *cobra.Command, args []string) error {
 	}
 	defer stream.Close()
 	var failure error
-	shown := false
+	printed := false
 	for events := json.NewDecoder(stream); ; {
 		var e admin.Event
 		err := events.Decode(&e)
 		if e.Failed > 0 && failure == nil {
-			fmt.Fprintln(cmd.ErrOrStderr(), "copies are failing:", printable(e.Error))
+			fmt.Fprintln(cmd.ErrOrStderr(), "copies are failing:", shown.Printable(e.Error))
 		}
-		if shown = shown || e.Message != nil; e.Failed > 0 {
-			failure = workFailed{fmt.Errorf("no copy was shown, and %d failed: %s", e.Failed, printable(e.Error))}
+		if printed = printed || e.Message != nil; e.Failed > 0 {
+			failure = workFailed{fmt.Errorf("no copy was shown, and %d failed: %s", e.Failed, shown.Printable(e.Error))}
 		}
 		switch {
-		case cmd.Context().Err() != nil && !shown:
+		case cmd.Context().Err() != nil && !printed:
 			return failure
 		case cmd.Context().Err() != nil:
 			return nil
 		case err != nil:
 			return workFailed{fmt.Errorf("the connection to the instance has ended: %w", err)}
 		case e.ID != "":
-			if fmt.Fprintf(cmd.ErrOrStderr(), "%s is attached to %s for %v\n", printable(e.ID), args[0], t.lasts); t.order.To != "" {
+			if fmt.Fprintf(cmd.ErrOrStderr(), "%s is attached to %s for %v\n", shown.Printable(e.ID), args[0], t.lasts); t.order.To != "" {
 				return nil
 			}
 		case e.Message != nil && t.json:
@@ -77,7 +79,7 @@ func (t *liveTap) run(cmd *cobra.Command, args []string) error {
 		case e.Ledger != nil:
 			l := e.Ledger
 			fmt.Fprintf(cmd.ErrOrStderr(), "the tap has ended: %d seen, %d shown, %d filtered, %d dropped, %d failed\n", l.Seen, l.Delivered, l.Filtered, l.Dropped, l.Failed)
-			if !shown {
+			if !printed {
 				return failure
 			}
 			return nil
@@ -89,18 +91,26 @@ func (t *liveTap) run(cmd *cobra.Command, args []string) error {
 func printMessage(out io.Writer, m admin.Message, headers bool) {
 	note := fmt.Sprint(m.Size, " bytes")
 	if m.Body == nil {
-		note, m.Body = "null", new("")
+		note = "null"
 	} else if m.Base64 {
 		note += ", in Base64"
 	}
-	text := fmt.Sprintf("%s %s (%s)\n", m.Time.Local().Format("15:04:05.000"), printable(m.Channel), note)
+	if m.Cut {
+		note += ", of which this is the start"
+	}
+	var text strings.Builder // so that the message appears at once
+	fmt.Fprintf(&text, "%s %s (%s)\n", m.Time.Local().Format("15:04:05.000"), shown.Printable(m.Channel), note)
+	printContent(&text, m, headers)
+	_, _ = io.WriteString(out, text.String()) // a closed pipe ends the process
+}
+
+func printContent(out io.Writer, m admin.Message, headers bool) {
 	for _, h := range m.Headers {
 		if headers {
-			text += "  " + printable(h[0]+": "+h[1]) + "\n"
+			fmt.Fprintln(out, " ", shown.Printable(h[0]+": "+h[1]))
 		}
 	}
-	for line := range strings.Lines(*m.Body) {
-		text += "    " + printable(strings.TrimRight(line, "\r\n")) + "\n"
+	for line := range strings.Lines(*cmp.Or(m.Body, new(""))) {
+		fmt.Fprintln(out, "   ", shown.Printable(strings.TrimRight(line, "\r\n")))
 	}
-	_, _ = io.WriteString(out, text) // a closed pipe ends the process
 }

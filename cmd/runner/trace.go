@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -56,7 +57,7 @@ func (t *stepTrace) follow(step string, ex *route.Exchange) func(error) {
 	}
 	s := cmp.Or(t.seen[ex], &sighting{})
 	label := fmt.Sprintf("#%d %s", t.numbers[origin], cmp.Or(ex.Scope().Tap(), ex.RouteID()))
-	heading := label + "  " + strings.Repeat("  ", s.steps) + styled(t.out, bold, printable(step))
+	heading := label + "  " + strings.Repeat("  ", s.steps) + styled(t.out, bold, shown.Printable(step))
 	t.seen[ex], s.steps = s, s.steps+1
 	t.print(heading, label, s.changes(ex))
 	return func(err error) {
@@ -84,7 +85,7 @@ func (t *stepTrace) print(heading, label string, lines []string) {
 	}
 	for _, line := range lines {
 		style := map[byte]string{'+': green, '-': red, '~': yellow, '!': red}[line[0]]
-		text.WriteString(label + "      " + styled(t.out, cmp.Or(style, faint), printable(line)) + "\n")
+		text.WriteString(label + "      " + styled(t.out, cmp.Or(style, faint), shown.Printable(line)) + "\n")
 	}
 	fmt.Fprint(t.out, text.String())
 }

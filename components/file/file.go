@@ -32,7 +32,7 @@ type options struct {
 
 // New returns the component for file: URIs.
 func New() route.Component {
-	return route.NewComponent("file", route.Endpoints[options]{From: newSource, To: newSink, Poll: newPoller})
+	return route.NewComponent("file", route.Endpoints[options]{From: newSource, To: newSink, Poll: newPoller, Browse: newBrowser})
 }
 
 func (o options) filter() (func(name string) bool, error) {

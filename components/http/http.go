@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/sakia-go/sakia/components/internal/web"
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -124,6 +126,7 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	status := reply.StatusCode
+	route.Internal(private.Key).Answered(ex, "HTTP "+strconv.Itoa(status))
 	if rest := web.RetryAfter(reply.Header); rest > 0 && web.IsPassing(status) {
 		to.restsUntil.Store(time.Now().Add(rest).UnixMilli() + 1)
 	}

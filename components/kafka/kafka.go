@@ -88,8 +88,9 @@ func New(settings ...Option) route.Component {
 		apply(c)
 	}
 	return route.NewComponent("kafka", route.Endpoints[options]{
-		From: c.newSource,
-		To:   c.newSink,
+		From:   c.newSource,
+		To:     c.newSink,
+		Browse: c.newBrowser,
 		Observe: func(s *route.Scope, o options, subscription string) (route.Source, error) {
 			o.GroupID, o.Reset = subscription, "earliest"
 			return c.newSource(s, o)

@@ -31,13 +31,17 @@ func newEncoder(format string, columns []column, out io.Writer) encoder {
 		group[c.name] = parquet.Encoded(parquet.Optional(c.node()), &parquet.Plain)
 	}
 	schema := parquet.NewSchema("message", group)
-	t := &table{columns: columns, row: make(parquet.Row, len(columns)), Writer: parquet.NewWriter(out, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
-		parquet.SkipPageBounds("body"), parquet.SkipPageBounds("headers"), parquet.KeyValueMetadata("sakia.lake.version", "1"))}
+	t := &table{columns: columns, row: make(parquet.Row, len(columns)), Writer: newParquetWriter(out, schema)}
 	for _, c := range columns {
 		leaf, _ := schema.Lookup(c.name) // it is there
 		t.places = append(t.places, leaf.ColumnIndex)
 	}
 	return t
+}
+
+func newParquetWriter(out io.Writer, schema *parquet.Schema) *parquet.Writer {
+	return parquet.NewWriter(out, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
+		parquet.SkipPageBounds("body"), parquet.SkipPageBounds("headers"), parquet.KeyValueMetadata("sakia.lake.version", "1"))
 }
 
 // longDigits is how many digits of a decimal fit a long. More take wideSize bytes.

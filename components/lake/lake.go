@@ -46,7 +46,7 @@ type lake struct {
 
 // New returns the component for lake: URIs. It needs a state layer.
 func New() route.Component {
-	return route.NewComponent("lake", route.Endpoints[options]{To: newSink})
+	return route.NewComponent("lake", route.Endpoints[options]{To: newSink, Browse: newBrowser})
 }
 
 func newSink(s *route.Scope, o options) (route.Processor, error) {

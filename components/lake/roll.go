@@ -155,13 +155,16 @@ func (r *roll) write(ex *route.Exchange, s shape, values []any, misfit error) (e
 	if misfit == nil {
 		return o.write(values)
 	}
-	line, _ := json.Marshal(struct { // it has only text, bytes and a time
-		Reason  string          `json:"reason"`
-		Time    time.Time       `json:"time"`
-		Channel string          `json:"channel"`
-		Headers json.RawMessage `json:"headers"`
-		Body    []byte          `json:"body_base64"`
-	}{misfit.Error(), ex.Origin.Time.UTC(), ex.Origin.Channel, json.RawMessage(headersOf(ex)), ex.Body()})
+	line, _ := json.Marshal(reject{misfit.Error(), ex.Origin.Time.UTC(), ex.Origin.Channel, json.RawMessage(headersOf(ex)), ex.Body()}) // it has only text, bytes and a time
 	_, err = fmt.Fprintf(o.Draft, "%s\n", line)
 	return err
+}
+
+// A reject is a line of a file of messages that do not fit.
+type reject struct {
+	Reason  string          `json:"reason"`
+	Time    time.Time       `json:"time"`
+	Channel string          `json:"channel"`
+	Headers json.RawMessage `json:"headers"`
+	Body    []byte          `json:"body_base64"`
 }

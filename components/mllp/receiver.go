@@ -209,7 +209,7 @@ func (p *peer) route(msh segment, message string) verdict {
 	if security := msh.field(8); security != "" { // senders put passwords there
 		ex.Hide(route.HiddenHeader{Header: route.Header{Name: "CamelMllpSecurity", Value: strings.Clone(security)}, Secret: true})
 	}
-	ex.Origin.ID = strings.Clone(msh.field(10))
+	ex.Origin.ID, ex.Origin.Peer = strings.Clone(msh.field(10)), route.Text(p.headers.Get("CamelMllpRemoteAddress"))
 	reply, err := p.in.Call(p.in.Context(), p.Address, ex)
 	switch f, ok := errors.AsType[*route.Failure](err); {
 	case err == nil:

@@ -16,6 +16,7 @@ import (
 	"github.com/sakia-go/sakia/internal/batch"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/netx"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
@@ -58,6 +59,9 @@ func (s sender) Process(ctx context.Context, ex *route.Exchange) error {
 	err = batch.Write(ctx, ex, *s.options, p, 0, func() batch.Sink[*parcel] {
 		return batch.Sink[*parcel]{Subject: "mllp:" + s.Address, MostItems: 1, Commit: (&link{sender: s}).send}
 	})
+	if ctx.Err() == nil && p.answer != "" { // else the link may still have the parcel
+		route.Internal(private.Key).Answered(ex, fmt.Sprintf("MLLP %.2s", p.code))
+	}
 	if err == nil && p.answer != "" {
 		text := s.textOf(p.answer)
 		ex.Headers.Set("CamelMllpAcknowledgement", []byte(p.answer))

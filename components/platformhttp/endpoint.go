@@ -98,6 +98,7 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request) (failure int) {
 	}
 	_, _ = connection.SetReadDeadline(time.Time{}), connection.SetWriteDeadline(time.Now().Add(2*e.Timeout))
 	request := e.toExchange(r, body)
+	request.Origin.Peer = r.RemoteAddr
 	reply, err := in.Call(ctx, e.Path, request)
 	if err == nil {
 		err = e.write(w, request, reply)

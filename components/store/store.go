@@ -13,28 +13,31 @@ import (
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/internal/catalogue"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/archive"
 	"github.com/sakia-go/sakia/route/state"
 )
 
 type options struct {
-	Name      string        `uri:"name,path" doc:"Name of the store."`
-	Retention string        `uri:"retention" doc:"How long entries are kept, such as 30d or 7y. The default is for ever."`
-	Encrypt   bool          `uri:"encrypt" doc:"Encrypt new entries, with the first of the keys."`
-	Keys      string        `uri:"keys" env:"SAKIA_ENCRYPTION_KEYS" doc:"Each as ID:SECRET, with commas between them."`
-	SealKey   string        `uri:"sealKey" doc:"PEM file of the Ed25519 key that signs the store's head."`
-	SealTo    string        `uri:"sealTo" doc:"Folder for the seals."`
-	SealEvery time.Duration `uri:"sealEvery" default:"1h" doc:"How often a store that has grown is sealed. It also is at a start and a shutdown."`
-	Authority string        `uri:"timestampUrl" doc:"An RFC 3161 authority that stamps each seal."`
-	Since     string        `uri:"since" doc:"A source replays from this date or time."`
-	Until     string        `uri:"until" doc:"And up to this one, which is left out."`
-	Channel   string        `uri:"channel" doc:"Only what came from this channel."`
-	Tap       string        `uri:"tap" doc:"Only this tap's copies."`
-	MessageID string        `uri:"messageId" doc:"Only the message with this ID."`
-	Where     string        `uri:"where" doc:"Only what matches this expr."`
-	Rate      float64       `uri:"rate" doc:"Messages a second at most."`
+	Name        string        `uri:"name,path" doc:"Name of the store."`
+	Retention   string        `uri:"retention" doc:"How long entries are kept, such as 30d or 7y. The default is for ever."`
+	KeepAtLeast string        `uri:"keepAtLeast" doc:"How long an entry may not be erased, such as 10y. It stays in force until another is given; 0d lifts it."`
+	Encrypt     bool          `uri:"encrypt" doc:"Encrypt new entries, with the first of the keys."`
+	Keys        string        `uri:"keys" env:"SAKIA_ENCRYPTION_KEYS" doc:"Each as ID:SECRET, with commas between them."`
+	SealKey     string        `uri:"sealKey" doc:"PEM file of the Ed25519 key that signs the store's head."`
+	SealTo      string        `uri:"sealTo" doc:"Folder for the seals."`
+	SealEvery   time.Duration `uri:"sealEvery" default:"1h" doc:"How often a store that has grown is sealed. It also is at a start and a shutdown."`
+	Authority   string        `uri:"timestampUrl" doc:"An RFC 3161 authority that stamps each seal."`
+	Since       string        `uri:"since" doc:"A source replays from this date or time, or from so long ago, such as 6h."`
+	Until       string        `uri:"until" doc:"And up to this one, which is left out."`
+	Channel     string        `uri:"channel" doc:"Only what came from this channel."`
+	Tap         string        `uri:"tap" doc:"Only this tap's copies."`
+	MessageID   string        `uri:"messageId" doc:"Only the message with this ID."`
+	Where       string        `uri:"where" doc:"Only what matches this expr."`
+	Rate        float64       `uri:"rate" doc:"Messages a second at most."`
 }
 
 // New returns the component for store: URIs. It needs a state layer.
@@ -49,7 +52,7 @@ func (o options) open(s *route.Scope) (*archive.Store, error) {
 }
 
 func newSource(s *route.Scope, o options) (route.Source, error) {
-	r := &archive.Replay{Name: "route " + s.RouteID(), Rate: o.Rate, Selection: archive.Selection{Channel: o.Channel, Tap: o.Tap, MessageID: o.MessageID}}
+	r := &archive.Replay{Name: "route " + s.RouteID(), To: "route " + s.RouteID(), Rate: o.Rate, Selection: archive.Selection{Channel: o.Channel, Tap: o.Tap, MessageID: o.MessageID}}
 	errs := make([]error, 4)
 	r.Places, _ = s.State()
 	r.Store, errs[0] = o.open(s)
@@ -68,17 +71,39 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 	} else if o.Encrypt && o.Keys == "" {
 		return nil, errors.New("encrypt needs a key, from $SAKIA_ENCRYPTION_KEYS or the option keys")
 	}
-	subject, gaps := "store:"+o.Name, recordGaps(s, o.Name, store)
+	subject, gaps, names := "store:"+o.Name, recordGaps(s, o.Name, store), newKeyNames(s, o.Name)
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		row, err := store.Row(ex, s.Now(), o.Encrypt)
 		if err != nil {
 			return err
 		}
-		gaps.add(row.Tap)
+		if gaps.add(row.Tap); row.Keys != nil {
+			names.note(ctx, ex)
+		}
 		return batch.Write(ctx, ex, subject, row, len(row.Data), func() batch.Sink[state.Row] {
 			return batch.Sink[state.Row]{Subject: subject, Commit: func(ctx context.Context, _ *route.Scope, rows []state.Row) error { return store.Append(ctx, rows) }}
 		})
-	}), o.tend(s, store)
+	}), errors.Join(o.tend(s, store), o.enterDuty(s))
+}
+
+// enterDuty puts keepAtLeast in the catalogue, where an erasure finds it.
+func (o options) enterDuty(s *route.Scope) error {
+	if o.KeepAtLeast == "" {
+		return nil
+	}
+	least, err := option.Period(o.KeepAtLeast)
+	switch most, _ := option.Period(o.Retention); { // tend reports a wrong one
+	case err != nil:
+		return fmt.Errorf("keepAtLeast is %q; %w", o.KeepAtLeast, err)
+	case most != 0 && most < least:
+		return errors.New("retention would remove entries that keepAtLeast says must be kept")
+	case s.RouteID() == "":
+		return errors.New("keepAtLeast needs a store whose name is fixed")
+	}
+	route.Internal(private.Key).Catalogue(s, func(ctx context.Context, store state.Store) error {
+		return catalogue.Duties.Put(ctx, store, catalogue.Duty{Owner: "store:" + o.Name, Period: least}, nil)
+	})
+	return nil
 }
 
 // upkeep is the options that belong to the store, and not to one send.

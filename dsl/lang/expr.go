@@ -53,6 +53,9 @@ type exprProgram struct {
 // Source returns the expression as it was written.
 func (p exprProgram) Source() string { return p.source }
 
+// Expr is Source, for a reader that must know the language.
+func (p exprProgram) Expr() string { return p.source }
+
 func (p exprProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
 	e := &evaluation{ctx: ctx, source: ex, ex: ex}
 	result, err := expr.Run(p.program, e)

@@ -3,6 +3,7 @@ package yaml
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -100,6 +101,43 @@ func (l *loader) expression(n *yaml.Node) route.Expression {
 		return standIn
 	}
 	return e
+}
+
+// A keptExpression can be kept in the state layer, and compiled again by [Expression].
+type keptExpression struct {
+	route.Expression
+	yaml string
+}
+
+func (k keptExpression) YAML() string { return k.yaml }
+
+// Expr returns its text if it is in expr.
+func (k keptExpression) Expr() string {
+	if e, ok := k.Expression.(interface{ Expr() string }); ok {
+		return e.Expr()
+	}
+	return ""
+}
+
+func (l *loader) keptExpression(n *yaml.Node) route.Expression {
+	e := l.expression(n)
+	var plain any // which has no aliases
+	if errors.Join(l.errs...) != nil || n.Decode(&plain) != nil {
+		return e
+	}
+	text, _ := yaml.Marshal(plain) // it has just come from YAML
+	return keptExpression{e, string(text)}
+}
+
+// Expression compiles one as a route file has it, such as {jsonpath: $.id}.
+func Expression(text string) (route.Expression, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) != 1 {
+		return nil, cmp.Or(err, errors.New("there is no expression"))
+	}
+	l := newLoader(Config{})
+	e := l.expression(document.Content[0])
+	return e, errors.Join(l.errs...)
 }
 
 // optional is expression for a key that may be left out.

@@ -1,16 +1,27 @@
 # The business flow. Each message goes on untouched, and a redacted copy reaches the observers.
 - route:
     id: lab-results
+    errorHandler:
+      deadLetterChannel:
+        deadLetterUri: kafka:clinical.lab.dead
+        useOriginalMessage: true
+        redeliveryPolicy: {maximumRedeliveries: 2, redeliveryDelay: 200}
     from:
       uri: kafka:clinical.lab.results
       steps:
         - wireTap:
             <<: &audited
-              {delivery: durable, redact: phi, messageId: {expr: body.id}, owner: compliance, legalBasis: legal obligation, retention: 7y}
+              delivery: durable
+              redact: phi
+              messageId: {expr: body.id}
+              keys: {order: {header: order_number}, patient: {expr: body.subject.reference}}
+              owner: compliance
+              legalBasis: legal obligation
+              retention: 7y
             id: WT-LAB-01
             uri: kafka:obs.clinical.lab.results
             purpose: Audit, and delivery deadlines of critical results
-        - to: kafka:emr.lab.results.inbound
+        - to: "{{emr:kafka:emr.lab.results.inbound}}"
 - route:
     id: radiology-reports
     from:
@@ -32,11 +43,3 @@
       steps:
         - wireTap: {<<: *audited, id: WT-REF-01, uri: "kafka:obs.clinical.referrals", purpose: Audit}
         - to: kafka:emr.referrals.inbound
-
-# In the place of the hospital's systems.
-- route:
-    id: simulation
-    from:
-      uri: traffic:hospital
-      steps:
-        - toD: kafka:${exchangeProperty.topic}

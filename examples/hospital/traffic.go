@@ -115,7 +115,8 @@ func (h *hospital) add(s stream, at time.Time, finding string, delay time.Durati
 	}
 	number := fmt.Sprint("MRN-", 700_000+patient)
 	h.due = append(h.due, demo.Message{
-		At: at, Topic: s.topic, Key: number, Headers: append(headers(at, s.system), route.Header{Name: "patient_id", Value: number}),
+		At: at, Topic: s.topic, Key: number, Headers: append(headers(at, s.system), route.Header{Name: "patient_id", Value: number},
+			route.Header{Name: "order_number", Value: fmt.Sprint(h.count)}),
 		Body: fmt.Sprintf(s.body, id, at.Format(time.RFC3339), number, givenNames[patient%len(givenNames)], familyNames[patient%len(familyNames)], patient%1000, finding),
 	})
 	if at = at.Add(delay); delay > 0 {

@@ -17,7 +17,10 @@ import (
 )
 
 // An entry is this version, 16 random letters, the time in milliseconds, and then records as a spool has them.
-const version, idSize, headerSize = 1, 16, 1 + 16 + 8
+const version, idSize = 1, 16
+
+// HeaderSize is that of what comes before an entry's records.
+const HeaderSize = 1 + idSize + 8
 
 // Journal is a list that every instance appends to.
 type Journal struct {
@@ -63,7 +66,7 @@ type Entry struct {
 func (j Journal) After(ctx context.Context, seq int64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for e, err := range spool.Entries(ctx, j.Store, j.List, seq) {
-			if err == nil && (len(e.Data) < headerSize || e.Data[0] != version) {
+			if err == nil && (len(e.Data) < HeaderSize || e.Data[0] != version) {
 				err = errors.New("an entry of its journal is damaged, or from a later Sakia")
 			}
 			if err != nil {
@@ -71,7 +74,7 @@ func (j Journal) After(ctx context.Context, seq int64) iter.Seq2[Entry, error] {
 				return
 			}
 			written := time.UnixMilli(int64(binary.BigEndian.Uint64(e.Data[1+idSize:])))
-			if !yield(Entry{e.Seq, string(e.Data[1 : 1+idSize]), written, len(e.Data), spool.Records(e.Data[headerSize:])}, nil) {
+			if !yield(Entry{e.Seq, string(e.Data[1 : 1+idSize]), written, len(e.Data), spool.Records(e.Data[HeaderSize:])}, nil) {
 				return
 			}
 		}

@@ -19,6 +19,15 @@ func Unknown(kind, name string, valid []string) error {
 	}
 }
 
+// NotAmong is [Unknown] with all the valid names, even if one is near.
+func NotAmong(kind, name string, valid []string) error {
+	err := Unknown(kind, name, valid)
+	if len(valid) > 1 && Nearest(name, valid) != "" {
+		err = fmt.Errorf("%w Use %s", err, OneOf(slices.Sorted(slices.Values(valid))))
+	}
+	return err
+}
+
 // Nearest returns the valid name that name is most likely a slip for, or "" if none is near.
 func Nearest(name string, valid []string) string {
 	best, least := "", min(len(name)/3+2, len(name))

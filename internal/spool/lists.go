@@ -62,6 +62,8 @@ const (
 	Kind = "spool"
 	// Aside is the part with the records that failed for good. Nothing sends it.
 	Aside = "aside"
+	// ErasedAction is in the audit log, with the target "spool NAME", once copies have been erased from a spool.
+	ErasedAction = "erase copies"
 	// ReadBytes is how much of a part is read at once.
 	ReadBytes = 1 << 20
 )

@@ -1,6 +1,10 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/pseudonym"
+)
 
 var (
 	// cdaPrivateRoles are the elements whose id identifies a patient, a relative, a policy or a device.
@@ -27,7 +31,7 @@ func (t *tree) cda(i int32, public bool) {
 		t.birth(t.child(i, "value"))
 	case name == "id" && (cdaPrivateRoles[parent] && !public || t.value(t.child(i, "root")) == usSocialSecurity):
 		id := t.child(i, "extension")
-		if id == nowhere && isUUID(t.value(t.child(i, "root"))) {
+		if id == nowhere && pseudonym.IsUUID(t.value(t.child(i, "root"))) {
 			id = t.child(i, "root")
 		}
 		if t.classify(i, fixed); parent == "patientRole" {

@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+
+	"github.com/sakia-go/sakia/internal/pseudonym"
 )
 
 // A detector finds one kind of identifier by its shape and its check digits.
@@ -122,7 +124,7 @@ func (m *message) detect(text string, c class, found []match) []match {
 		}
 		stretch := text[from:to]
 		s := shapeOf(stretch)
-		if _, isDate := parseDate(stretch); !s.at && (isDate || s.digits < fewestDigits || isOID(stretch, s) || isUUID(strings.TrimPrefix(stretch, "urn:uuid:"))) {
+		if _, isDate := parseDate(stretch); !s.at && (isDate || s.digits < fewestDigits || isOID(stretch, s) || pseudonym.IsUUID(strings.TrimPrefix(stretch, "urn:uuid:"))) {
 			continue
 		}
 		for i := range detectors {

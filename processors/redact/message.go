@@ -3,13 +3,12 @@ package redact
 import (
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/hex"
 	"hash"
 	"hash/maphash"
-	"strings"
 
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/pseudonym"
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
@@ -72,20 +71,6 @@ func (m *message) digest(purpose, value string) []byte {
 	return m.mac.Sum(m.sum[:0])
 }
 
-const pseudonymMark = "HASH-"
-
-// pseudonym returns a token that stands for value. 64 bits keep a country's patients apart. A UUID
-// gets a UUID, since that is all that some fields can hold.
 func (m *message) pseudonym(value string) string {
-	if value = strings.TrimSpace(value); isUUID(value) {
-		x := hex.EncodeToString(m.digest("", strings.ToLower(value))[:16])
-		return x[:8] + "-" + x[8:12] + "-4" + x[13:16] + "-8" + x[17:20] + "-" + x[20:]
-	}
-	var token [len(pseudonymMark) + 16]byte
-	hex.Encode(token[copy(token[:], pseudonymMark):], m.digest("", value)[:8])
-	return string(token[:])
-}
-
-func isUUID(s string) bool {
-	return len(s) == 36 && s[8] == '-' && s[13] == '-' && s[18] == '-' && s[23] == '-' && strings.Trim(s, "0123456789abcdefABCDEF-") == ""
+	return pseudonym.Make(value, func(text string) []byte { return m.digest("", text) })
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sakia-go/sakia/internal/pseudonym"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/schema"
 )
@@ -86,7 +87,7 @@ func (t *tree) revisions() schema.Edits {
 	edits := make(schema.Edits, len(t.edits))
 	t.changed(func(i int32, n *node, e *edit) {
 		change := schema.Edit{Remove: n.fate == removed, Text: e.text}
-		if digits, ok := strings.CutPrefix(e.text, pseudonymMark); ok {
+		if digits, ok := strings.CutPrefix(e.text, pseudonym.Mark); ok {
 			change.Hash, _ = strconv.ParseUint(digits, 16, 64) // text that only starts with one has none
 		}
 		edits[int(i)-1] = change

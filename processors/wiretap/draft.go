@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -20,12 +21,21 @@ type draft struct {
 	stamped   bool
 	// postponed leaves all to the tap's own lane, since the main flow must not wait for a schema registry.
 	postponed bool
+	// off says that the tap is disabled or has expired, and so has not looked at the message.
+	off bool
+
+	journey *journey
+	found   keyValues
+	keys    trail.Keys
 }
 
 // copy counts an arrival and makes its copy.
 func (t *tap) copy(ctx context.Context, ex *route.Exchange) (*draft, error) {
 	t.ledger.arrive(1)
 	d := &draft{Exchange: ex.Copy(), tap: t, captured: t.scope.Now(), messageID: ex.Origin.ID}
+	if d.off = t.scope.TapSettings().Disabled || !t.expires.IsZero() && d.captured.After(t.expires); !d.off {
+		d.journey = t.trail.follow(ex)
+	}
 	if d.DropSecrets(); d.ExpectsReply() { // nobody waits for a copy
 		delete(d.Properties(), route.PatternProperty)
 	}
@@ -34,6 +44,31 @@ func (t *tap) copy(ctx context.Context, ex *route.Exchange) (*draft, error) {
 		return d, nil
 	}
 	return d, d.decide(ctx)
+}
+
+// told returns the draft's outcome as a trail has it.
+func (d *draft) told() string {
+	if d.off {
+		return trail.Disabled
+	}
+	return [outcomes]string{pending: trail.Copied, filtered: trail.Filtered, sampledOut: trail.SampledOut, failed: trail.Failed}[d.outcome]
+}
+
+// record enters in the trail what the tap has decided on ex.
+func (d *draft) record(ex *route.Exchange, outcome string) {
+	switch t := d.tap; {
+	case d.journey != nil:
+		keys := d.keys.With(trail.Key(trail.IDKey, t.pseudonym(d.messageID)))
+		if at := ex.Origin.Position; at == d.messageID {
+			keys = d.keys.With(trail.Key(trail.IDKey, at))
+		} else if at != "" {
+			keys = keys.With(trail.Key(trail.IDKey, at))
+		}
+		d.journey.Decide(outcome, keys)
+		t.trail.advance(d.journey, nil)
+	case outcome != trail.Copied:
+		t.trail.note(ex, outcome, "")
+	}
 }
 
 func (d *draft) decide(ctx context.Context) error {
@@ -47,7 +82,7 @@ func (d *draft) decide(ctx context.Context) error {
 // readsBody reports whether the main flow's part of the tap may look into a message.
 func (t *tap) readsBody() bool {
 	set := t.scope.TapSettings()
-	return !set.Disabled && (len(t.redactors) > 0 || t.when != nil || set.When != nil || t.sampleBy != nil || t.messageID != nil)
+	return !set.Disabled && (len(t.redactors) > 0 || t.when != nil || set.When != nil || t.sampleBy != nil || t.messageID != nil || t.keys != nil)
 }
 
 // takesAllWhole reports whether each message gets a copy of its own size.
@@ -59,32 +94,26 @@ func (t *tap) takesAllWhole() bool {
 // Process decides whether the copy is to be sent, and if so redacts it.
 func (d *draft) Process(ctx context.Context, cp *route.Exchange) (err error) {
 	t := d.tap
-	if d.outcome, err = t.choose(ctx, cp, d.captured); d.outcome != pending {
-		return err
+	if d.outcome = filtered; d.off {
+		return nil
 	}
-	if cp.Stream() != nil && t.mode != HeadersOnly {
-		return unfit{errors.New("the message is above the size limit")}
-	} else if cp.Stream() != nil {
-		_ = cp.SetBody("") // text always can be set
+	var redacted *route.Exchange
+	if t.keys != nil {
+		d.found = t.readKeys(ctx, cp)
 	}
-	if err := t.countHop(cp); err != nil {
-		return err
-	}
-	if t.messageID != nil && t.metadata != NoMetadata {
-		if id, err := t.messageID.Evaluate(ctx, cp); err != nil {
-			return err
-		} else if id != nil {
-			d.messageID = strings.Clone(route.Text(id)) // a slice of the body would keep all of it in memory
+	if d.outcome, err = t.choose(ctx, cp); d.outcome == pending {
+		if err = d.prepare(ctx, cp); err == nil && t.redactors != nil {
+			redacted = cp
+		}
+	} else if t.keys != nil && cp.Stream() == nil { // it has no copy, and the trail must have the keys that one would have had
+		if d.identify(ctx, cp) == nil && t.redactors != nil && t.redact(ctx, cp) == nil {
+			redacted = cp
 		}
 	}
-	if len(t.redactors) > 0 || t.delivery == Durable {
-		d.stamp()
-	}
-	for _, r := range t.redactors {
-		cp.Forget()
-		if err := r.Process(ctx, cp); err != nil {
-			return unfit{err}
-		}
+	if d.keys = t.spellKeys(ctx, d.found, redacted); d.outcome != pending || err != nil {
+		return err
+	} else if d.stamped {
+		d.addKeys()
 	}
 	if t.mode == HeadersOnly && !cp.IsNull() { // here, so that no body waits in the buffer
 		return cp.SetBody("") // null would be a tombstone, and delete the key from a compacted topic
@@ -92,11 +121,63 @@ func (d *draft) Process(ctx context.Context, cp *route.Exchange) (err error) {
 	return nil
 }
 
-func (t *tap) choose(ctx context.Context, cp *route.Exchange, now time.Time) (outcome, error) {
-	set := t.scope.TapSettings()
-	if set.Disabled || !t.expires.IsZero() && now.After(t.expires) {
-		return filtered, nil
+func (d *draft) prepare(ctx context.Context, cp *route.Exchange) error {
+	t := d.tap
+	if cp.Stream() != nil && t.mode != HeadersOnly {
+		return unfit{errors.New("the message is above the size limit")}
+	} else if cp.Stream() != nil {
+		_ = cp.SetBody("") // text always can be set
 	}
+	if err := t.countHop(cp); err != nil {
+		return err
+	} else if err := d.identify(ctx, cp); err != nil {
+		return err
+	}
+	if len(t.redactors) > 0 || t.delivery == Durable {
+		d.stamp()
+	}
+	return t.redact(ctx, cp)
+}
+
+func (d *draft) identify(ctx context.Context, cp *route.Exchange) error {
+	if d.tap.messageID == nil || d.tap.metadata == NoMetadata {
+		return nil
+	}
+	id, err := d.tap.messageID.Evaluate(ctx, cp)
+	if id != nil && err == nil {
+		d.messageID = strings.Clone(route.Text(id)) // a slice of the body would keep all of it in memory
+	}
+	return err
+}
+
+func (t *tap) redact(ctx context.Context, cp *route.Exchange) error {
+	for _, r := range t.redactors {
+		cp.Forget()
+		if err := r.Process(ctx, cp); err != nil {
+			return unfit{err}
+		}
+	}
+	return nil
+}
+
+// addKeys comes after redaction. If that has changed the message's ID, the copy gets what finds it all the same.
+func (d *draft) addKeys() {
+	keys := d.keys
+	if id := d.Headers.Get(OriginalMessageIDHeader); d.tap.metadata != NoMetadata && id != any(d.messageID) {
+		if token := d.tap.pseudonym(d.messageID); id != any(token) {
+			keys = keys.With(trail.Key(trail.IDKey, token))
+		}
+		if d.Origin.Position != "" {
+			d.Headers.Set(SourcePositionHeader, d.Origin.Position)
+		}
+	}
+	if keys != "" {
+		d.Headers.Add(KeysHeader, string(keys))
+	}
+}
+
+func (t *tap) choose(ctx context.Context, cp *route.Exchange) (outcome, error) {
+	set := t.scope.TapSettings()
 	when, percent := t.when, t.percent
 	if set.When != nil {
 		when = set.When
@@ -121,7 +202,7 @@ func (d *draft) stamp() {
 	if d.stamped = true; d.tap.metadata != NoMetadata {
 		d.tap.sign(d.Exchange, d.captured)
 		d.Headers.Add(OriginalMessageIDHeader, d.messageID)
-		if at := d.Origin.Position; at != "" && at != d.messageID && (d.tap.messageID != nil || d.Headers.Get(route.FileNameHeader) != any(d.messageID)) {
+		if at := d.Origin.Position; at != "" && at != d.messageID {
 			d.Headers.Set(SourcePositionHeader, at)
 		}
 	}
@@ -148,6 +229,7 @@ func (u *unstamped) Pick(ctx context.Context, _ *route.Exchange, _ private.Acces
 	}
 	if !d.stamped {
 		d.stamp()
+		d.addKeys()
 	}
 	return u.tap.job.Steps, nil
 }

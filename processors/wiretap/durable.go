@@ -11,6 +11,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -67,6 +68,11 @@ func (d *durable) Process(ctx context.Context, ex *route.Exchange) error {
 			err = unfit{err}
 		}
 	}
+	if err != nil && !errors.Is(err, errLoop) && !route.Abandoned(ctx, err) {
+		cp.record(ex, trail.Stub)
+	} else {
+		cp.record(ex, cp.told())
+	}
 	switch {
 	case route.Abandoned(ctx, err):
 		d.ledger.settle(dropped, nil)
@@ -76,6 +82,7 @@ func (d *durable) Process(ctx context.Context, ex *route.Exchange) error {
 		return nil
 	case err != nil:
 		d.stub(cp.Exchange, d.stubID(ctx, ex, cp.messageID), err)
+		cp.addKeys()
 	case cp.outcome != pending:
 		d.ledger.settle(cp.outcome, nil)
 		return nil
@@ -152,7 +159,9 @@ func isStub(cp *route.Exchange) bool { return cp.Properties()[stubProperty] != n
 func (d *durable) finished(cp *route.Exchange, err error) {
 	switch {
 	case err != nil:
-		d.ledger.settle(failed, fmt.Errorf("set aside: %w", err))
+		if d.ledger.settle(failed, fmt.Errorf("set aside: %w", err)); cp != nil {
+			d.trail.lose(cp, trail.Failed)
+		}
 	case cp == nil:
 		d.ledger.settle(delivered, nil)
 	case isStub(cp):

@@ -30,7 +30,8 @@ const (
 )
 
 func isMetadata(header string) bool {
-	return header == IDHeader || header == SourceChannelHeader || header == CapturedAtHeader || header == OriginalMessageIDHeader || header == SourcePositionHeader
+	return header == IDHeader || header == SourceChannelHeader || header == CapturedAtHeader || header == OriginalMessageIDHeader || header == SourcePositionHeader ||
+		header == KeysHeader
 }
 
 // unsign drops what came under the metadata's names, but for a hop count. It speaks of another copy, or
@@ -44,7 +45,7 @@ func unsign(cp *route.Exchange) {
 	})
 }
 
-var signed = [...]string{IDHeader, SourceChannelHeader, CapturedAtHeader, OriginalMessageIDHeader, SourcePositionHeader, CopyIDHeader, StubHeader}
+var signed = [...]string{IDHeader, SourceChannelHeader, CapturedAtHeader, OriginalMessageIDHeader, SourcePositionHeader, CopyIDHeader, StubHeader, KeysHeader}
 
 // sign adds the metadata that has nothing of the message in it, to a copy that has none.
 func (t *tap) sign(cp *route.Exchange, now time.Time) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/processors/monitor"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
@@ -67,21 +68,23 @@ const DefaultBuffer = 100_000
 type Option interface{ apply(*config) }
 
 type config struct {
-	info      route.TapInfo
-	delivery  Delivery
-	mode      CopyMode
-	metadata  Metadata
-	fields    []string
-	when      route.Expression
-	percent   float64
-	sampleBy  route.Expression
-	messageID route.Expression
-	redactors []*redact.Redactor
-	expires   time.Time
-	buffer    int
-	spoolSize int64
-	whenFull  WhenFull
-	summary   *monitor.Summary
+	info        route.TapInfo
+	delivery    Delivery
+	mode        CopyMode
+	metadata    Metadata
+	fields      []string
+	when        route.Expression
+	percent     float64
+	sampleBy    route.Expression
+	messageID   route.Expression
+	redactors   []*redact.Redactor
+	expires     time.Time
+	buffer      int
+	spoolSize   int64
+	whenFull    WhenFull
+	summary     *monitor.Summary
+	keys        []*key
+	keepAtLeast *time.Duration
 }
 
 type optionFunc func(*config)
@@ -125,7 +128,14 @@ func Buffer(copies int) Option { return optionFunc(func(c *config) { c.buffer = 
 // SpoolSize caps a durable tap's spool, in bytes. The default is [route.DefaultSpoolSize].
 func SpoolSize(bytes int64) Option { return optionFunc(func(c *config) { c.spoolSize = bytes }) }
 
-// Record says who answers for a tap and why it exists. It is an option; the tap only shows it.
+// KeepAtLeast is a duty to keep the tap's copies for that long, wherever they are: sakia subject erase refuses those that are
+// younger. It is noted in the state layer, and stays in force there until another is given. 0 lifts it.
+func KeepAtLeast(period time.Duration) Option {
+	return optionFunc(func(c *config) { c.keepAtLeast = &period })
+}
+
+// Record says who answers for a tap and why it exists. It is an option. The tap only shows it, and keeps its own trail for
+// as long as Retention says.
 type Record struct {
 	Owner, Purpose, LegalBasis, Retention, ReviewBy string
 }
@@ -152,7 +162,7 @@ func newConfig(options []Option) (config, error) {
 	}
 	var whenErr error
 	c.when, whenErr = route.Condition(c.when)
-	errs := []error{whenErr, route.Check(c.sampleBy), route.Check(c.messageID)}
+	errs := append(checkKeys(c), whenErr, route.Check(c.sampleBy), route.Check(c.messageID))
 	for _, r := range c.redactors {
 		errs = append(errs, r.Check())
 	}
@@ -171,6 +181,8 @@ func newConfig(options []Option) (config, error) {
 	refuse(!(c.percent >= 0 && c.percent <= 100), "sample is %v%%; use 0%% to 100%%", c.percent)
 	refuse(c.sampleBy != nil && c.percent == 100, "sampleBy needs a sample below 100%%")
 	refuse(c.fields != nil && c.mode == HeadersOnly, "fields selects from the body, which headers-only leaves out")
+	kept, _ := option.Period(c.info.Retention)
+	refuse(c.keepAtLeast != nil && kept != 0 && kept < *c.keepAtLeast, "retention is shorter than keepAtLeast")
 	refuse(c.buffer < 0, "buffer is %d; use 1 or more", c.buffer)
 	c.buffer, c.spoolSize = cmp.Or(c.buffer, DefaultBuffer), cmp.Or(c.spoolSize, route.DefaultSpoolSize)
 	c.info.Delivery, c.info.CopyMode, c.info.Fields, c.info.Percent, c.info.Expires = string(c.delivery), string(c.mode), c.fields, c.percent, c.expires

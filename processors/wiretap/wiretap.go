@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 )
@@ -24,6 +25,8 @@ type tap struct {
 	onError route.ErrorHandler
 	sampler sampler
 	ledger  ledger
+	trail   *recorder
+	judge   *redact.Redactor // see judged
 
 	signature atomic.Pointer[signature] // the latest
 }
@@ -49,7 +52,11 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 		t.scope = s // to find the mistakes in the steps too
 	}
 	observer, steps, buildErr := build(s.ForCopies(t.scope, t.onError))
-	if err := errors.Join(err, listErr, buildErr); err != nil {
+	var trailErr error
+	if t.trail, trailErr = newRecorder(t, s); c.keys != nil {
+		t.judge = newJudge()
+	}
+	if err := errors.Join(err, listErr, buildErr, trailErr); err != nil {
 		return nil, err
 	}
 	for len(steps) > 0 {
@@ -105,9 +112,13 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	if t.delivery == BestEffort && t.takesAllWhole() && route.Internal(private.Key).Refuses(t.queue, ex) {
 		t.ledger.arrive(1) // an observer that hangs should not cost the main flow a copy that is dropped anyway
 		t.ledger.settle(dropped, errBufferFull)
+		t.trail.note(ex, trail.Dropped, "")
 		return nil
 	}
 	cp, err := t.copy(ctx, ex)
+	if !cp.postponed {
+		cp.record(ex, cp.told())
+	}
 	if route.Abandoned(ctx, err) {
 		t.ledger.settle(dropped, nil)
 		return err
@@ -121,7 +132,7 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	}
 	if cp.postponed {
 		job.Done = func(ex *route.Exchange, err error, abandoned bool) {
-			if err == nil && cp.outcome != pending {
+			if cp.record(ex, cp.told()); err == nil && cp.outcome != pending {
 				t.ledger.settle(cp.outcome, nil)
 			} else {
 				t.done(ex, err, abandoned)
@@ -131,6 +142,9 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	if t.delivery == BestEffort {
 		if !t.queue.Offer(job) {
 			t.ledger.settle(dropped, errBufferFull)
+			if t.trail.note(cp.Exchange, trail.Dropped, cp.keys); cp.postponed {
+				cp.record(ex, trail.Dropped)
+			}
 		}
 		return nil
 	}
@@ -155,10 +169,13 @@ func (t *tap) done(cp *route.Exchange, err error, abandoned bool) {
 	switch {
 	case abandoned:
 		t.ledger.settle(dropped, nil)
+		t.trail.lose(cp, trail.Dropped)
 	case err != nil:
 		t.ledger.settle(failed, err)
+		t.trail.lose(cp, trail.Failed)
 	case cp.Stopped:
 		t.ledger.settle(filtered, nil)
+		t.trail.lose(cp, trail.Filtered)
 	case t.delivery == Block && route.Internal(private.Key).WhenCommitted(cp, func(committed bool) { t.committed(cp, committed) }):
 	default:
 		t.ledger.deliver(cp)

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"net/http"
 
+	"github.com/sakia-go/sakia/internal/inquiry"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -30,6 +31,9 @@ type Config struct {
 	Redact route.Processor
 	// StoreKeys open the encrypted entries of message stores.
 	StoreKeys string
+	// Expression compiles one as a route file has it, as yaml.Expression does. Without it, a search for a person evaluates only the
+	// keys that are in expr.
+	Expression func(yaml string) (route.Expression, error)
 }
 
 type server struct {
@@ -46,12 +50,16 @@ var console embed.FS
 func Handler(e *route.Engine, c Config) http.Handler {
 	s, mux := &server{Config: c, engine: e}, http.NewServeMux()
 	for _, ep := range s.endpoints() {
-		mux.HandleFunc(ep.pattern, func(w http.ResponseWriter, r *http.Request) { s.serve(ep, w, r) })
+		limit := largestRequest
+		if ep.pattern == editPattern {
+			limit += 2 * e.Scope().Limits().MessageSize // JSON escapes some of it
+		}
+		mux.Handle(ep.pattern, http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(ep, w, r) }), int64(limit)))
 	}
 	pages, _ := fs.Sub(console, "console") // it is there
 	mux.Handle("GET /{$}", http.FileServerFS(pages))
 	mux.Handle("GET /console/", http.FileServerFS(console))
-	return s.guard(http.MaxBytesHandler(mux, largestRequest))
+	return s.guard(mux)
 }
 
 // An endpoint answers with a value to write as JSON, or with nil if it has written its own answer.
@@ -90,6 +98,8 @@ func (s *server) serve(ep endpoint, w http.ResponseWriter, r *http.Request) {
 		return
 	case hasStatus:
 		status = known.status
+	case errors.Is(err, inquiry.ErrForbidden):
+		status = http.StatusForbidden
 	case errors.Is(err, route.ErrNotFound):
 		status = http.StatusNotFound
 	case errors.Is(err, route.ErrInvalid):
@@ -98,7 +108,7 @@ func (s *server) serve(ep endpoint, w http.ResponseWriter, r *http.Request) {
 	writeError(w, status, err)
 }
 
-// Refusal is the body of every answer that is an error.
+// Refusal is the body of every answer that is an error. Where a part of the work is done, it also has that under result.
 type Refusal struct {
 	Error string `json:"error"`
 }
@@ -107,7 +117,11 @@ func writeError(w http.ResponseWriter, status int, err error) {
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	writeJSON(w, status, Refusal{err.Error()})
+	part, _ := errors.AsType[partly](err)
+	writeJSON(w, status, struct {
+		Refusal
+		Result any `json:"result,omitempty"`
+	}{Refusal{err.Error()}, part.result})
 }
 
 func writeJSON(w http.ResponseWriter, status int, v any) {

@@ -33,6 +33,8 @@ type Order struct {
 	Search
 	// Raw asks for messages unredacted.
 	Raw bool `json:"raw,omitempty"`
+	// Whole asks for a body that would be cut short. A search then gives only the first entry that it finds.
+	Whole bool `json:"whole,omitempty"`
 }
 
 // Result is the answer to an order that has been carried out.
@@ -68,6 +70,8 @@ func (s *server) endpoints() []endpoint {
 		{"GET /api/channels", View, show(s.channelsNow)},
 		{"GET /api/stores", View, s.stores},
 		{"POST /api/stores/{id}/search", Operate, order(s.search)},
+		{"POST /api/stores/{id}/export", Operate, order(s.export)},
+		{"POST /api/stores/{id}/verify", Operate, order(s.verify)},
 		{"POST /api/attach", Operate, order(s.attach)},
 		{"POST /api/stuck/{id}/peek", Operate, order(s.peek)},
 		{"POST /api/stuck/{id}/retry", Operate, order(func(r request, _ Order) (any, error) {
@@ -99,21 +103,22 @@ func (s *server) endpoints() []endpoint {
 			})})
 		}
 	}
-	return all
+	return append(all, s.inquiries()...)
 }
 
 func show[T any](get func() T) func(request) (any, error) {
 	return func(request) (any, error) { return get(), nil }
 }
 
-func order(do func(request, Order) (any, error)) func(request) (any, error) {
+func order[T any](do func(request, T) (any, error)) func(request) (any, error) {
 	return func(r request) (any, error) {
-		var o Order
+		var o T
 		decoder := json.NewDecoder(r.Body)
 		decoder.DisallowUnknownFields()
-		switch err := decoder.Decode(&o); {
-		case errors.As(err, new(*http.MaxBytesError)):
-			return nil, statusError{fmt.Errorf("a request may have %d bytes", largestRequest), http.StatusRequestEntityTooLarge}
+		err := decoder.Decode(&o)
+		switch tooLarge, ok := errors.AsType[*http.MaxBytesError](err); {
+		case ok:
+			return nil, statusError{fmt.Errorf("a request may have %d bytes", tooLarge.Limit), http.StatusRequestEntityTooLarge}
 		case err != nil && !errors.Is(err, io.EOF):
 			return nil, statusError{fmt.Errorf("the request's body: %w", err), http.StatusBadRequest}
 		}

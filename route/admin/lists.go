@@ -1,12 +1,14 @@
 package admin
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/mask"
+	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -38,6 +40,7 @@ func (s *server) failures(r request) (any, error) {
 	return forViewer(r, s.engine.Incidents(), func(i *route.Incident) { i.Error = i.PublicError }), nil
 }
 
+// taps gives the catalogue for a spreadsheet with ?format=csv.
 func (s *server) taps(r request) (any, error) {
 	all := s.engine.Taps()
 	for i, t := range all {
@@ -46,7 +49,20 @@ func (s *server) taps(r request) (any, error) {
 			all[i].When = mask.Values(t.When)
 		}
 	}
-	return all, nil
+	if r.URL.Query().Get("format") != "csv" {
+		return all, nil
+	}
+	rows := [][]string{strings.Split(shown.TapColumns, ",")}
+	for _, t := range all {
+		row := shown.TapRow(t)
+		for i := range row {
+			row[i] = shown.Inert(row[i])
+		}
+		rows = append(rows, row)
+	}
+	r.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	_ = csv.NewWriter(r.w).WriteAll(rows) // the client has gone
+	return nil, nil
 }
 
 // seesValuesOf reports whether the caller may read what somebody has searched for.
@@ -89,6 +105,7 @@ func (c caller) shown(e route.AuditEntry) route.AuditEntry {
 		e.Value = mask.Values(e.Value)
 	case e.Action == "attach" && hasWhen:
 		e.Value = before + ", when " + mask.Values(when)
+	case strings.HasPrefix(string(e.Action), "dlq "): // it has no value of a message
 	case strings.HasPrefix(e.Value, "{") && json.Unmarshal([]byte(e.Value), &o) == nil: // a selection of a store
 		if o.When = mask.Values(o.When); o.MessageID != "" {
 			o.MessageID = "***"

@@ -3,16 +3,14 @@ package admin
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"time"
-	"unicode/utf8"
 
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -23,16 +21,8 @@ const (
 	streamPatience = 15 * time.Second
 )
 
-// Message is a message as it is shown.
-type Message struct {
-	Time    time.Time   `json:"time"`
-	Channel string      `json:"channel"`
-	Headers [][2]string `json:"headers"`
-	// Body is null for a null body. It is in Base64 if it is not UTF-8, and over HTTP only the start of a long one.
-	Body   *string `json:"body"`
-	Base64 bool    `json:"base64,omitempty"`
-	Size   int     `json:"size"`
-}
+// Message is a message as it is shown. Over HTTP it has only the start of a long body, unless the whole is asked for.
+type Message = shown.Message
 
 // Event is one line of a live tap's stream: first its ID, then each message, and last its ledger. While
 // its condition or its redaction fails, there are lines with how often that has happened, and the last error.
@@ -45,25 +35,7 @@ type Event struct {
 }
 
 // MessageOf returns an exchange as the API shows it.
-func MessageOf(ex *route.Exchange) Message { return *messageOf(ex, math.MaxInt) }
-
-func messageOf(ex *route.Exchange, longest int) *Message {
-	ex = ex.Readable()
-	m := &Message{Time: ex.Origin.Time, Channel: ex.Origin.Channel, Headers: [][2]string{}}
-	for _, h := range ex.Headers {
-		m.Headers = append(m.Headers, [2]string{h.Name, route.Text(h.Value)})
-	}
-	if ex.IsNull() || ex.Stream() != nil {
-		return m
-	}
-	text := ex.Text()
-	m.Size, m.Base64, text = len(text), !utf8.ValidString(text), text[:min(len(text), longest)]
-	if m.Base64 {
-		text = base64.StdEncoding.EncodeToString([]byte(text))
-	}
-	m.Body = &text
-	return m
-}
+func MessageOf(ex *route.Exchange) Message { return *shown.Of(ex, shown.Whole) }
 
 func (s *server) peek(r request, o Order) (any, error) {
 	redact, err := s.redactor(r.caller, o.Raw)
@@ -73,8 +45,10 @@ func (s *server) peek(r request, o Order) (any, error) {
 	ex, err := s.engine.Peek(r.Context(), r.name, r.PathValue("id"), redact)
 	if err != nil {
 		return nil, err
+	} else if o.Whole {
+		return shown.Of(ex, shown.Whole), nil
 	}
-	return messageOf(ex, longestBody), nil
+	return shown.Of(ex, longestBody), nil
 }
 
 func (s *server) attach(r request, o Order) (any, error) {
@@ -101,7 +75,7 @@ func (s *server) stream(r request, a route.Attachment) error {
 	defer close(gone)
 	a.Observer = route.ProcessorFunc(func(work context.Context, cp *route.Exchange) error {
 		select {
-		case messages <- messageOf(cp, longestBody):
+		case messages <- shown.Of(cp, longestBody):
 			return nil
 		case <-work.Done():
 		case <-gone:

@@ -1,8 +1,8 @@
 // Package archive is the message store: an append-only, hash-chained record in the state layer.
 //
 // Each entry's hash covers the one before, so [Store.Verify] names the first that has been changed,
-// removed or moved, and a [Seal] that is kept elsewhere also shows a store that was rewritten or cut
-// short. Routes write to one through store: URIs. Start with [Open].
+// removed or moved, other than by [Store.Erase] and retention. A [Seal] that is kept elsewhere also shows a store
+// that was rewritten or cut short. Routes write to one through store: URIs. Start with [Open].
 package archive
 
 import (
@@ -10,7 +10,6 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -22,13 +21,6 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/state"
-)
-
-// The first byte of a row's data gives its form, and with that its version.
-const (
-	plainForm     = 1 // an exchange
-	encryptedForm = 2 // a key's ID, a colon, and an exchange under that key
-	noteForm      = 3 // what was done to the store, in JSON
 )
 
 // Store is one message store.
@@ -55,11 +47,13 @@ func (s *Store) Head(ctx context.Context) (state.Head, error) {
 	heads, err := s.chains.Heads(ctx)
 	var names []string
 	for _, h := range heads {
-		if names = append(names, h.Name); h.Name == s.name {
+		if h.Name == s.name {
 			return h, nil
+		} else if namePattern.MatchString(h.Name) { // else it is a trail
+			names = append(names, h.Name)
 		}
 	}
-	return state.Head{}, cmp.Or(err, error(notFound{option.Unknown("store", s.name, names)}))
+	return state.Head{}, cmp.Or(err, error(notFound{option.NotAmong("store", s.name, names)}))
 }
 
 type notFound struct{ error }
@@ -75,11 +69,13 @@ func (s *Store) Row(ex *route.Exchange, now time.Time, encrypt bool) (state.Row,
 	keepSteering(kept, ex)
 	r := state.Row{
 		Stored: now.UnixMilli(), Time: kept.Origin.Time.UnixMilli(), Channel: label(kept.Origin.Channel), Tap: label(route.Text(ex.Headers.Get("tap_id"))),
-		MessageID: idHash(kept.Origin.ID), Copy: s.identity(ex, encrypt),
+		MessageID: idHash(kept.Origin.ID), Copy: s.identity(ex, encrypt), Keys: keysOf(ex).Hashes(),
 	}
-	if r.Data, _ = kept.AppendBinary([]byte{plainForm}); encrypt {
+	const overhead = 256
+	if r.Data, _ = kept.AppendBinary(salted(plainForm, kept.Size()+overhead)); encrypt {
+		_, plain := content(r)
 		key := s.keys[0]
-		r.Data = key.Seal(append([]byte{encryptedForm}, key.ID+":"...), nil, r.Data[1:], r.Copy)
+		r.Data = key.Seal(append(salted(encryptedForm, len(plain)+overhead), key.ID+":"...), nil, plain, r.Copy)
 	}
 	return r, nil
 }
@@ -174,16 +170,7 @@ func (s *Store) identity(ex *route.Exchange, keyed bool) []byte {
 
 // Append adds the rows that the store does not have yet, in order, and returns once they are on disk.
 func (s *Store) Append(ctx context.Context, rows []state.Row) error {
-	return s.chains.Extend(ctx, s.name, rows, func(previous []byte, r *state.Row) { r.Link = s.link(previous, *r) })
+	return s.chains.Extend(ctx, s.name, rows, s.setLink)
 }
 
-// link returns the row's number and then its hash. The number shows where a row that was moved belongs.
-func (s *Store) link(previous []byte, r state.Row) []byte {
-	number, hash := binary.BigEndian.AppendUint64(nil, uint64(r.Seq)), sha256.New()
-	times := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(r.Stored)), uint64(r.Time))
-	for _, field := range [][]byte{frozen.Bytes(s.name), previous, number, times, frozen.Bytes(r.Channel), frozen.Bytes(r.Tap), r.MessageID, r.Copy, r.Data} {
-		hash.Write(binary.BigEndian.AppendUint64(nil, uint64(len(field))))
-		hash.Write(field)
-	}
-	return hash.Sum(number)
-}
+func (s *Store) setLink(previous []byte, r *state.Row) { r.Link = s.link(previous, *r) }

@@ -2,13 +2,16 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/state"
 )
@@ -21,6 +24,9 @@ type Selection struct {
 	// An entry's time is when it was captured, or else stored. Until is not included.
 	Since, Until            time.Time
 	Channel, Tap, MessageID string
+	// Pseudonym, if set, lets MessageID be an ID as it was before a tap redacted it, or the pseudonym of one that is stored in clear.
+	// No index has the latter.
+	Pseudonym func(string) string
 	// Where leaves out the entries that it does not match. Since a store may have bodies of several
 	// formats, it also leaves out those that it fails on, and Unfit, if set, is told of each.
 	Where route.Expression
@@ -37,6 +43,18 @@ type Entry struct {
 	Message *route.Exchange
 
 	steering route.Headers
+}
+
+// Position returns the original's place in its source, or "" if that is not known.
+func (e Entry) Position() string {
+	if e.Message == nil {
+		return ""
+	}
+	// A tap does not repeat an ID that is a partition and an offset.
+	if offset, ok := strings.CutPrefix(e.MessageID, e.Message.Origin.Channel+"/"); ok && strings.Trim(offset, "0123456789/") == "" {
+		return cmp.Or(e.Message.Origin.Position, e.MessageID)
+	}
+	return e.Message.Origin.Position
 }
 
 // Misfits counts the entries that a condition has failed on. Its method Add is for [Selection.Unfit].
@@ -61,9 +79,20 @@ func (m *Misfits) Err() error {
 	return fmt.Errorf("the condition fails on %d of the entries, which are left out; the first is %w", m.Count, m.First)
 }
 
-// ParseTime reads one end of a period: a date or a time, in UTC unless it has a zone. Empty text
-// gives the zero time.
+// ParseTime reads one end of a period: a date or a time, in UTC unless it has a zone; today or yesterday, for the start of that
+// day in UTC; or how long ago it is, such as 30m, 6h or 7d. Empty text gives the zero time.
 func ParseTime(text string) (time.Time, error) {
+	const day = 24 * time.Hour
+	now := time.Now().UTC()
+	if back, ok := map[string]time.Duration{"today": 0, "yesterday": day}[strings.ToLower(text)]; ok {
+		return now.Truncate(day).Add(-back), nil
+	}
+	for _, parse := range []func(string) (time.Duration, error){time.ParseDuration, option.Period} {
+		if ago, err := parse(text); err == nil && ago > 0 {
+			return now.Add(-ago), nil
+		}
+	}
+	text = strings.TrimSuffix(text, " UTC") // as the console shows it
 	for _, layout := range []string{"", time.RFC3339, time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateTime} {
 		if t, err := time.Parse(layout, text); text == "" {
 			return time.Time{}, nil
@@ -71,7 +100,7 @@ func ParseTime(text string) (time.Time, error) {
 			return t, nil
 		}
 	}
-	return time.Time{}, errors.New("use a date or a time, such as 2026-04-07 or 2026-04-07T14:30:00+02:00")
+	return time.Time{}, errors.New("use a date or a time, such as 2026-04-07 or 2026-04-07T14:30:00+02:00; today or yesterday; or how long ago, such as 6h")
 }
 
 func (sel Selection) filter() state.Filter {
@@ -94,9 +123,9 @@ func (s *Store) Query(ctx context.Context, sel Selection) iter.Seq2[Entry, error
 	return func(yield func(Entry, error) bool) {
 		var misfits Misfits
 		fitted := sel.After > 0
-		for r, err := range s.chains.Rows(ctx, s.name, sel.filter()) {
+		for r, err := range s.selected(ctx, sel) {
 			var e Entry
-			if err == nil && isNote(r) {
+			if err == nil && !hasMessage(r) {
 				continue
 			} else if err == nil {
 				e, err = s.entry(r)
@@ -128,21 +157,23 @@ func (s *Store) entry(r state.Row) (Entry, error) {
 	if err == nil {
 		err = ex.UnmarshalBinary(data)
 	}
+	e := Entry{Seq: r.Seq, Time: time.UnixMilli(r.Time).UTC(), Stored: time.UnixMilli(r.Stored).UTC(), Channel: r.Channel, Tap: r.Tap, Hash: hex.EncodeToString(r.Link)}
 	if err != nil {
-		return Entry{}, fmt.Errorf("entry %d of %s: %w", r.Seq, s.name, err)
+		return e, fmt.Errorf("entry %d of %s: %w", r.Seq, s.name, err)
 	}
-	ex.Origin.Time = time.UnixMilli(r.Time).UTC()
-	return Entry{r.Seq, ex.Origin.Time, time.UnixMilli(r.Stored).UTC(), r.Channel, r.Tap, ex.Origin.ID, hex.EncodeToString(r.Link), ex, takeSteering(ex)}, nil
+	ex.Origin.Time = e.Time
+	e.MessageID, e.Message, e.steering = ex.Origin.ID, ex, takeSteering(ex)
+	return e, nil
 }
 
 func (s *Store) plain(r state.Row) ([]byte, error) {
-	switch {
-	case len(r.Data) > 0 && r.Data[0] == plainForm:
-		return r.Data[1:], nil
-	case len(r.Data) == 0 || r.Data[0] != encryptedForm:
+	form, data := content(r)
+	if form == plainForm {
+		return data, nil
+	} else if form != encryptedForm {
 		return nil, errors.New("it is damaged, or from a later Sakia")
 	}
-	id, sealed, _ := bytes.Cut(r.Data[1:], []byte(":"))
+	id, sealed, _ := bytes.Cut(data, []byte(":"))
 	key := s.keys.Find(string(id))
 	if key == nil {
 		return nil, fmt.Errorf("it is encrypted with the key %.32q, which is not among those given in $SAKIA_ENCRYPTION_KEYS", id)

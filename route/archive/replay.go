@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/state"
 )
@@ -31,6 +33,8 @@ type Replay struct {
 	Rate float64
 	// Sent, if set, is called for each message that is safe, and Done once they all are.
 	Sent, Done func()
+	// To says where the messages go, for those who trace one.
+	To string
 }
 
 func (r *Replay) key() state.Key { return state.Key{Space: "replay", ID: r.Store.name + "/" + r.Name} }
@@ -71,21 +75,21 @@ func (r *Replay) Read(ctx context.Context, in *route.Intake) (err error) {
 			in.Advise(r.subject(), misfits.Err())
 		}
 	}
-	var safe atomic.Int64
-	safe.Store(sel.After)
+	p := &progress{now: in.Now}
+	p.safe.Store(sel.After)
 	lane := in.Lane(r.Store.name, "store:"+r.Store.name, route.DefaultInFlight)
-	last, err := r.deliver(ctx, in, lane, sel, head.Last, &safe)
+	last, err := r.deliver(ctx, in, lane, sel, head.Last, p)
 	lane.Close(in.Context())
 	saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if err = errors.Join(err, r.MoveTo(saving, safe.Load())); err == nil && safe.Load() == last && r.Done != nil {
+	if err = errors.Join(err, r.save(saving, p)); err == nil && p.safe.Load() == last && r.Done != nil {
 		r.Done()
 	}
 	return err
 }
 
 // deliver stops at the entry through, or a replay into its own store could go on for ever.
-func (r *Replay) deliver(ctx context.Context, in *route.Intake, lane *route.Lane, sel Selection, through int64, safe *atomic.Int64) (last int64, err error) {
+func (r *Replay) deliver(ctx context.Context, in *route.Intake, lane *route.Lane, sel Selection, through int64, p *progress) (last int64, err error) {
 	last = sel.After
 	due, saved := time.Now(), time.Now()
 	save := func() error {
@@ -93,7 +97,7 @@ func (r *Replay) deliver(ctx context.Context, in *route.Intake, lane *route.Lane
 			return nil
 		}
 		saved = time.Now()
-		return r.MoveTo(ctx, safe.Load())
+		return r.save(ctx, p)
 	}
 	for e, err := range r.Store.Query(ctx, sel) {
 		if err != nil {
@@ -109,25 +113,53 @@ func (r *Replay) deliver(ctx context.Context, in *route.Intake, lane *route.Lane
 			_ = backoff.Sleep(ctx, time.Until(due))
 		}
 		ex := e.Message
-		ex.Origin.Position = fmt.Sprint(r.Store.name, "/", e.Seq)
+		sent := trail.Record{Outcome: trail.Replayed, Position: e.Position(), Keys: trail.EntryKey(r.Store.name, e.Seq), Replay: fmt.Sprint(r.Store.name, "/", e.Seq), To: r.To}
+		ex.Origin.Position = sent.Replay
 		ex.Headers.Set(ReplayedHeader, ex.Origin.Position)
 		if err := route.Internal(private.Key).Replay(in, ex, e.steering); err != nil {
 			in.Advise(r.subject()+": dead letters", fmt.Errorf("entry %d goes without its source's headers: %w", e.Seq, err))
 		}
-		if err := errors.Join(lane.Deliver(ctx, ex, func() { r.acknowledge(safe, e.Seq) }), save()); err != nil {
+		if err := errors.Join(lane.Deliver(ctx, ex, func() { r.acknowledge(p, e.Seq, sent) }), save()); err != nil {
 			return last, err
 		}
 		last = e.Seq
 	}
 	// Closing the lane would give up a message that is being retried.
-	for safe.Load() != last && err == nil {
+	for p.safe.Load() != last && err == nil {
 		err = errors.Join(backoff.Sleep(ctx, 10*time.Millisecond), save())
 	}
 	return last, err
 }
 
-func (r *Replay) acknowledge(safe *atomic.Int64, seq int64) {
-	if safe.Store(seq); r.Sent != nil {
+// progress is how far one reading has come.
+type progress struct {
+	now  func() time.Time
+	safe atomic.Int64
+
+	mu sync.Mutex
+	// sent has the entries that are safe since the place was last saved. A store that gets one back takes it for a
+	// repeat, so this record is all that shows the replay.
+	sent []trail.Record
+}
+
+func (r *Replay) acknowledge(p *progress, seq int64, sent trail.Record) {
+	sent.Time = p.now().UnixMicro()
+	p.mu.Lock()
+	p.sent = append(p.sent, sent)
+	p.mu.Unlock()
+	if p.safe.Store(seq); r.Sent != nil {
 		r.Sent()
 	}
+}
+
+func (r *Replay) save(ctx context.Context, p *progress) error {
+	place := p.safe.Load()
+	p.mu.Lock()
+	sent := p.sent
+	p.sent = nil
+	p.mu.Unlock()
+	if err := (internalAPI{r.Store}).Replays().Add(ctx, p.now(), sent); err != nil {
+		return err
+	}
+	return r.MoveTo(ctx, place)
 }

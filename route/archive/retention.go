@@ -22,10 +22,15 @@ type note struct {
 	Release bool   `json:"release,omitempty"`
 	Who     string `json:"who,omitempty"`
 	// Gap says that a tap has not sent all that it would have.
-	Gap *Gap `json:"gap,omitempty"`
+	Gap     *Gap         `json:"gap,omitempty"`
+	Erasure *erasureNote `json:"erasure,omitempty"`
 }
 
-func isNote(r state.Row) bool { return len(r.Data) > 0 && r.Data[0] == noteForm }
+// hasMessage is true of a damaged row too, so that it is reported.
+func hasMessage(r state.Row) bool {
+	form, _ := content(r)
+	return form != noteForm && form != erasedForm
+}
 
 func (s *Store) note(ctx context.Context, now time.Time, n note) error {
 	return s.Append(ctx, []state.Row{n.row(now, []byte(rand.Text()))})
@@ -40,6 +45,13 @@ func (n note) row(now time.Time, identity []byte) state.Row {
 // Expire removes the entries that were stored longer ago than kept, unless the store is on hold, and
 // counts them. What is left still verifies.
 func (s *Store) Expire(ctx context.Context, now time.Time, kept time.Duration) (removed int64, err error) {
+	if removed, err = s.expire(ctx, now, kept); err == nil {
+		err = internalAPI{s}.Replays().Expire(ctx, now, kept)
+	}
+	return removed, err
+}
+
+func (s *Store) expire(ctx context.Context, now time.Time, kept time.Duration) (removed int64, err error) {
 	head, err := s.Head(ctx)
 	before := now.Add(-kept)
 	for free := head.Hold == ""; free && err == nil; {
@@ -63,7 +75,7 @@ func (s *Store) Expire(ctx context.Context, now time.Time, kept time.Duration) (
 	return removed, err
 }
 
-// Hold stops retention, for a reason such as a lawsuit. An empty reason lets it go on.
+// Hold stops retention and erasure, for a reason such as a lawsuit. An empty reason lets them go on.
 func (s *Store) Hold(ctx context.Context, who, reason string) error {
 	_, err := s.Head(ctx)
 	if err == nil {

@@ -3,10 +3,10 @@ package archive
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/sakia-go/sakia/route"
@@ -33,6 +33,11 @@ type Report struct {
 	ExpiredBefore time.Time `json:"expired_before,omitzero"`
 	// Gaps are the times for which the store is known to lack messages, although it is unchanged.
 	Gaps []Gap `json:"gaps,omitempty"`
+	// Erased counts the entries that have lost their content, each in one of the Erasures.
+	Erased   int64     `json:"erased,omitempty"`
+	Erasures []Erasure `json:"erasures,omitempty"`
+
+	positions []string // of the erased entries
 }
 
 // Verify follows the chain, and holds it to the seals. It needs no key. If the store has been tampered
@@ -50,45 +55,81 @@ func (s *Store) Verify(ctx context.Context, seals []Seal) (Report, error) {
 	}
 }
 
+// A walk is one pass over the chain.
+type walk struct {
+	*Store
+	Report
+	previous []byte
+	expired  int64
+	sealed   map[int64][]Seal
+	// blank has the remains of the erased entries that no erasure has listed so far.
+	blank map[int64][]byte
+}
+
 func (s *Store) verify(ctx context.Context, head state.Head, seals []Seal) (Report, error) {
-	report, previous, expired := Report{First: head.Trimmed + 1, Last: head.Trimmed}, head.TrimmedLink, int64(0)
-	sealed, furthest := map[int64][]Seal{}, Seal{}
+	w := &walk{Store: s, Report: Report{First: head.Trimmed + 1, Last: head.Trimmed}, previous: head.TrimmedLink, sealed: map[int64][]Seal{}, blank: map[int64][]byte{}}
+	var furthest Seal
 	for _, seal := range seals {
-		if sealed[seal.Entry] = append(sealed[seal.Entry], seal); seal.Entry > furthest.Entry {
+		if w.sealed[seal.Entry] = append(w.sealed[seal.Entry], seal); seal.Entry > furthest.Entry {
 			furthest = seal
 		}
 	}
-	// From before the start, so that a row which has been put there shows too.
-	for r, err := range s.chains.Rows(ctx, s.name, state.Filter{After: -1 << 62}) {
-		if err == nil {
-			err = s.check(ctx, report.Last+1, previous, r)
-		}
-		if err != nil {
-			return report, err
-		}
-		for _, seal := range sealed[r.Seq] {
-			if !bytes.Equal(seal.Link, r.Link) {
-				return report, &Breach{r.Seq, fmt.Sprintf("is not the one sealed at %s: the store has been rewritten, somewhere from entry %d on", seal.at(), max(report.Sealed+1, report.First))}
+	// From before the start, so that a row which has been put there shows too. An erasure that is made meanwhile has its entry
+	// beyond what the first pass has seen.
+	for after, more := int64(-1<<62), true; more; after, more = w.Last, w.Last > after && len(w.blank) > 0 {
+		for r, err := range s.chains.Rows(ctx, s.name, state.Filter{After: after}) {
+			if err == nil {
+				err = w.step(ctx, r)
 			}
-			report.Sealed = r.Seq
+			if err != nil {
+				return w.Report, err
+			}
 		}
-		var n note
-		if isNote(r) && json.Unmarshal(r.Data[1:], &n) == nil && n.Through > expired {
-			expired, report.ExpiredBefore = n.Through, n.Before
-		} else if n.Gap != nil {
-			report.Gaps = join(report.Gaps, *n.Gap)
-		}
-		report.Last, previous = r.Seq, r.Link
 	}
 	switch {
-	case furthest.Entry > report.Last:
-		return report, &Breach{report.Last + 1, fmt.Sprintf("has been removed: the store was cut short, and had %d entries when it was sealed at %s", furthest.Entry, furthest.at())}
-	case head.Last > report.Last:
-		return report, &Breach{report.Last + 1, "has been removed, with all that followed"}
-	case head.Trimmed > expired:
-		return report, &Breach{expired + 1, "has been removed, and not by retention"}
+	case len(w.blank) > 0:
+		return w.Report, &Breach{slices.Min(slices.Collect(maps.Keys(w.blank))), "has been blanked, and no erasure lists it"}
+	case furthest.Entry > w.Last:
+		return w.Report, &Breach{w.Last + 1, fmt.Sprintf("has been removed: the store was cut short, and had %d entries when it was sealed at %s", furthest.Entry, furthest.at())}
+	case head.Last > w.Last:
+		return w.Report, &Breach{w.Last + 1, "has been removed, with all that followed"}
+	case head.Trimmed > w.expired:
+		return w.Report, &Breach{w.expired + 1, "has been removed, and not by retention"}
 	}
-	return report, nil
+	return w.Report, nil
+}
+
+func (w *walk) step(ctx context.Context, r state.Row) error {
+	if err := w.check(ctx, w.Last+1, w.previous, r); err != nil {
+		return err
+	}
+	for _, seal := range w.sealed[r.Seq] {
+		if !bytes.Equal(seal.Link, r.Link) {
+			return &Breach{r.Seq, fmt.Sprintf("is not the one sealed at %s: the store has been rewritten, somewhere from entry %d on", seal.at(), max(w.Sealed+1, w.First))}
+		}
+		w.Sealed = r.Seq
+	}
+	if form, _ := content(r); form == erasedForm {
+		w.blank[r.Seq] = w.remains(w.previous, r)
+	}
+	w.Last, w.previous = r.Seq, r.Link
+	switch n, _ := noteIn(r); {
+	case n.Through > w.expired:
+		w.expired, w.ExpiredBefore = n.Through, n.Before
+	case n.Gap != nil:
+		w.Gaps = join(w.Gaps, *n.Gap)
+	case n.Erasure != nil && n.Erasure.Who != "" && n.Erasure.Reason != "":
+		for _, e := range n.Erasure.List {
+			if remains, ok := w.blank[e.Seq]; ok && !bytes.Equal(remains, e.Remains) {
+				return &Breach{e.Seq, "has been changed since it was erased, or the entry before it has"}
+			} else if ok {
+				delete(w.blank, e.Seq)
+				w.Erased, w.positions = w.Erased+1, append(w.positions, e.Position)
+			}
+		}
+		w.Erasures = append(w.Erasures, n.Erasure.Erasure)
+	}
+	return nil
 }
 
 // check returns why r is not the entry with the given number.
@@ -98,6 +139,8 @@ func (s *Store) check(ctx context.Context, want int64, previous []byte, r state.
 		return &Breach{r.Seq, "has been put in before the store's start"}
 	case r.Seq == want && bytes.Equal(r.Link, s.link(previous, r)):
 		return nil
+	case r.Seq == want && written == want && len(r.Link) == linkSize && bytes.Equal(r.Data, []byte{erasedForm}):
+		return nil // its link covered the content itself, so only the erasure's entry can vouch for it
 	case r.Seq == want && written == want:
 		return &Breach{want, "has been changed"}
 	}
@@ -112,12 +155,4 @@ func (s *Store) check(ctx context.Context, want int64, previous []byte, r state.
 		return &Breach{want, "has been changed"}
 	}
 	return &Breach{want, "has been removed"}
-}
-
-// numberOf returns the number that a row was written with.
-func numberOf(r state.Row) int64 {
-	if len(r.Link) < 8 {
-		return 0
-	}
-	return int64(binary.BigEndian.Uint64(r.Link))
 }

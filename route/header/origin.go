@@ -15,6 +15,9 @@ type Origin struct {
 	// Position tells the message from any other with the same ID, and is the same when it is
 	// delivered again. It holds nothing that a sender wrote, and is empty if the source has none.
 	Position string
+	// Peer is the address of a sender that has connected to the engine, or the user that RabbitMQ vouches for. It is not stored
+	// with the message.
+	Peer string
 	// Time is when it entered.
 	Time time.Time
 	// Hops counts the taps that it has come through, if it is a copy.

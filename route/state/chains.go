@@ -37,6 +37,8 @@ type Row struct {
 	// MessageID and Copy are short hashes, to find rows by.
 	MessageID, Copy []byte
 	Data, Link      []byte
+	// Keys are further hashes to find the row by, with [Evidence.Find]. They are written and not read back.
+	Keys [][KeySize]byte
 }
 
 // Filter selects rows. A field that is empty or 0 selects all.

@@ -58,6 +58,7 @@ func (s server) toExchange(d *amqp.Delivery) *route.Exchange {
 			ex.Headers.Add(p.header, *p.value)
 		}
 	}
+	ex.Origin.Peer = d.UserId
 	if d.Priority != 0 {
 		ex.Headers.Add(priorityHeader, int(d.Priority))
 	}

@@ -80,9 +80,13 @@ func (d *Demo) Run(start time.Time, messages iter.Seq[Message], properties map[s
 		components = append(components, standIn())
 	}
 	properties["camel.component.kafka.autoOffsetReset"] = "earliest"
-	key := []byte(rand.Text())
+	key, err := secret()
+	if err != nil {
+		return err
+	}
 	project, err := yaml.Load(yaml.Config{Properties: properties, Components: components, Key: func() ([]byte, error) { return key, nil }}, ".")
 	engine := route.NewEngine(route.With(components...), route.WithDefaults(project.Defaults), route.WithState(store), route.WithClock(source.now),
+		route.WithKey(func() ([]byte, error) { return key, nil }),
 		route.WithMaxIdle(d.idle), route.WithLogger(slog.New(slog.NewTextHandler(os.Stderr, nil))))
 	if err := errors.Join(err, engine.Add(project.Routes...)); err != nil {
 		return err
@@ -92,11 +96,20 @@ func (d *Demo) Run(start time.Time, messages iter.Seq[Message], properties map[s
 	if err != nil {
 		return fmt.Errorf("%w; choose another port with -admin", err)
 	}
-	server := &http.Server{Handler: admin.Handler(engine, admin.Config{Redact: redact.PHI(key)}), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: admin.Handler(engine, admin.Config{Redact: redact.PHI(key), Expression: yaml.Expression}), ReadHeaderTimeout: 10 * time.Second}
 	defer server.Close()
 	go func() { _ = server.Serve(listener) }() // it ends with Close
 	fmt.Fprintf(os.Stderr, "The console is at http://%s/ and the files are in %s\n", listener.Addr(), d.dir)
 	return engine.Run(ctx)
+}
+
+// secret returns $SAKIA_KEY, or else makes a key where the commands of sakia look for it.
+func secret() ([]byte, error) {
+	if key := os.Getenv("SAKIA_KEY"); key != "" {
+		return []byte(key), nil
+	}
+	key := rand.Text()
+	return []byte(key), errors.Join(os.MkdirAll(".sakia", 0o700), os.WriteFile(".sakia/key", []byte("sakia-key-v1 "+key+"\n"), 0o600))
 }
 
 func (d *Demo) open(ctx context.Context) (state.Store, error) {

@@ -5,21 +5,24 @@ import {toast} from './dom.js';
 const remembered = 120;
 const samples = new Map();
 
-const blank = () => ({me: {}, health: {problems: []}, routes: [], taps: [], stuck: [], failures: [], monitors: [], detours: {}, audit: [], channels: [], stores: []});
+const blank = () => ({me: {}, health: {problems: []}, routes: [], taps: [], stuck: [], failures: [], monitors: [], detours: {}, audit: [], channels: [], stores: [], keys: []});
 
 export const state = blank();
 export const changed = new EventTarget();
 export const readOnly = () => state.me.role === 'view';
 
+// A header can hold only bytes, so a token goes as its UTF-8. Controls are in no token, and would make fetch throw.
+const inBytes = text => String.fromCharCode(...new TextEncoder().encode(text.slice(0, 4096).replace(/\p{Cc}/gu, '?')));
+
 // The token is kept for this tab alone, and never goes in a cookie or a URL.
 export async function request(path, order, signal) {
   const token = sessionStorage.token;
   const response = await fetch(path, {
-    method: order ? 'POST' : 'GET', body: order && JSON.stringify(order), signal, headers: token ? {Authorization: 'Bearer ' + token} : {},
+    method: order ? 'POST' : 'GET', body: order && JSON.stringify(order), signal, headers: token ? {Authorization: 'Bearer ' + inBytes(token)} : {},
   });
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(refusal.error ?? response.statusText), {status: response.status});
+  throw Object.assign(new Error(refusal.error ?? response.statusText), {status: response.status, result: refusal.result});
 }
 
 // A server that hangs must not leave old figures standing as if they were new.
@@ -29,6 +32,7 @@ export const get = async (path, patience = 4000) => (await request(path, undefin
 export function forget() {
   Object.assign(state, blank());
   changed.dispatchEvent(new Event('forget'));
+  changed.dispatchEvent(new Event('change'));
 }
 
 export async function post(kind, id, action, order = {}) {
@@ -43,11 +47,14 @@ export const act = (done, ...order) => () => post(...order).then(
 
 export async function refresh() {
   const paths = {me: 'api/whoami', health: 'healthz'};
-  for (const name of ['routes', 'taps', 'stuck', 'failures', 'monitors', 'detours']) paths[name] = 'api/' + name;
+  for (const name of ['routes', 'taps', 'stuck', 'monitors', 'detours']) paths[name] = 'api/' + name;
   if (location.hash === '#audit') paths.audit = 'api/audit?recent';
-  if (location.hash === '#store') paths.stores = 'api/stores';
+  if (location.hash === '#failures') paths.failures = 'api/failures';
+  if (['#store', '#reconcile'].includes(location.hash)) paths.stores = 'api/stores';
+  if (['#trace', '#subject'].includes(location.hash)) paths.keys = 'api/keys';
   if (location.hash === '#taps') get('api/channels', 10000).then(all => state.channels = all, () => {}); // it waits for brokers
-  const answers = await Promise.all(Object.values(paths).map(path => get(path)));
+  const token = sessionStorage.token, answers = await Promise.all(Object.values(paths).map(path => get(path)));
+  if (token !== sessionStorage.token) return; // they are for a caller who has logged out
   if (state.me.name && JSON.stringify(state.me) !== JSON.stringify(answers[0])) forget();
   Object.keys(paths).forEach((name, i) => state[name] = answers[i]);
   changed.dispatchEvent(new Event('change'));
@@ -66,13 +73,28 @@ export function sample() {
   }
 }
 
-// series gives the rate a second at each sample, smoothed over the few before it, and how long ago that was.
-export function series(key) {
-  const all = samples.get(key) ?? [];
-  return all.slice(1).map((s, i) => {
-    const earlier = all[Math.max(0, i - 2)];
-    return {age: (all.at(-1).at - s.at) / remembered, rate: (s.n - earlier.n) / (s.at - earlier.at)};
-  });
+// rateAt is the rate a second at a sample. It goes back over three samples, or as far as it takes to see ten messages, so that a
+// slow route has a steady figure. It measures from one arrival to another, unless the messages have stopped.
+function rateAt(all, i) {
+  const rose = k => k > 0 && all[k].n > all[k - 1].n;
+  let from = Math.max(0, i - 3), to = i;
+  if (all[i].n - all[from].n >= 10) return (all[i].n - all[from].n) / (all[i].at - all[from].at);
+  while (from > 0 && (all[i].n - all[from].n < 10 || !rose(from))) from--;
+  while (from < i && !rose(from)) from++;
+  while (to > from && !rose(to)) to--;
+  if (to === from) return (all[i].n - all[0].n) / (all[i].at - all[0].at);
+  const messages = all[to].n - all[from].n, gap = (all[to].at - all[from].at) / messages, silence = all[i].at - all[to].at;
+  if (silence > 4 * Math.max(gap, 1)) return 0;
+  return 1 / gap;
 }
 
-export const rate = key => series(key).at(-1)?.rate ?? 0;
+// series gives the rate at each sample, and how long ago that was.
+export function series(key) {
+  const all = samples.get(key) ?? [];
+  return all.slice(1).map((s, i) => ({age: (all.at(-1).at - s.at) / remembered, rate: rateAt(all, i + 1)}));
+}
+
+export function rate(key) {
+  const all = samples.get(key) ?? [];
+  return all.length > 1 ? rateAt(all, all.length - 1) : 0;
+}

@@ -52,22 +52,33 @@ export const toggle = (label, on, disabled, onclick) =>
 
 export const count = n => n.toLocaleString('en');
 export const brief = n => n.toLocaleString('en', {notation: 'compact', maximumFractionDigits: n >= 10 && n < 1000 ? 0 : 1});
-export const clock = time => new Date(time).toLocaleTimeString('en-GB');
-export const moment = time => new Date(time).toLocaleString('sv');
+// Every time is in UTC, and a form takes it as it is shown.
+export const moment = (time, exact) => new Date(time).toISOString().slice(0, exact ? 23 : 19).replace('T', ' ') + ' UTC';
+export const clock = time => moment(time).slice(11);
 
 export function bytes(n) {
   const power = Math.min(Math.floor(Math.log10(Math.max(n, 1)) / 3), 5);
   return `${+(n / 1000 ** power).toPrecision(3)} ${['B', 'kB', 'MB', 'GB', 'TB', 'PB'][power]}`;
 }
 
-export function message(m, ...notes) {
+// message shows one. If its body is cut short, whole is what gets all of it, where that can be had.
+export function message(m, notes = [], whole) {
   const size = m.body === null ? 'null body' : bytes(m.size) + (m.base64 ? ', in Base64' : '');
   return [
     h('.meta', h('time', moment(m.time)), [m.channel, ...notes, size].map(text => text ? h('span', text) : null)),
     m.body !== null && h('pre', m.body),
+    m.cut && h('p.warn', 'This is only the start of the body. ', whole ? h('button', {type: 'button', onclick: whole}, 'Save it whole') : 'A live tap to an endpoint has all of it.'),
     m.headers.length > 0 && h('details', h('summary', 'Headers'), h('pre', m.headers.map(pair => pair.join(': ')).join('\n'))),
   ];
 }
+
+export function download(name, content) {
+  const url = URL.createObjectURL(new Blob([content], {type: 'application/octet-stream'}));
+  h('a', {href: url, download: name}).click();
+  setTimeout(() => URL.revokeObjectURL(url), 60000);
+}
+
+export const saveBody = (name, m) => download(name + '.body', m.base64 ? Uint8Array.from(atob(m.body), c => c.charCodeAt(0)) : m.body);
 
 let fading;
 export function toast(text, kind = 'good') {

@@ -1,6 +1,6 @@
 // Stuck lanes, problems and failures, and the audit log.
 
-import {h, ask, badge, clock, count, field, message, moment, table, toast} from './dom.js';
+import {h, ask, badge, clock, count, field, message, moment, saveBody, table, toast} from './dom.js';
 import {act, post, readOnly, state} from './api.js';
 
 export function failuresPage() {
@@ -18,14 +18,15 @@ export function failuresPage() {
         m.cause ? badge('bad', `${count(m.delay_seconds)} s behind`) : m.leading ? badge('good', 'up to date') : badge('plain', 'on another instance'), m.cause])),
     ],
     h('h2.section', 'Latest failures'),
-    table(['Last at', 'Route', 'Step', 'Error', 'Of the last 100', 'Last message'], [...alike.values()].map(([f, ...more]) =>
+    table(['Last at', 'Route', 'Step', 'Error', 'Of its route’s last 100', 'Last message'], [...alike.values()].map(([f, ...more]) =>
       [h('time', clock(f.time)), f.route, f.step, f.error, 1 + more.length, h('code', f.message)]), 'No step has failed.'),
   ];
 }
 
 function stuck(s) {
-  const peek = raw => () => post('stuck', s.id, 'peek', {raw}).then(
-    m => ask(raw ? 'The message, unredacted' : 'The message, redacted', message(m)), error => toast(error.message, 'bad'));
+  const complain = error => toast(error.message, 'bad');
+  const peek = raw => () => post('stuck', s.id, 'peek', {raw}).then(m => ask(raw ? 'The message, unredacted' : 'The message, redacted',
+    message(m, [], () => post('stuck', s.id, 'peek', {raw, whole: true}).then(all => saveBody('stuck', all), complain))), complain);
   const skip = () => ask(`Skip ${s.message}?`, [
     h('p', 'It goes to a topic or a queue as a dead letter, and its lane goes on.'), field('Send it to', 'to', '', {placeholder: 'kafka:poison', required: ''}),
   ], 'Skip', order => post('stuck', s.id, 'skip', order));

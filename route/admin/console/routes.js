@@ -1,14 +1,24 @@
 // Each route as a diagram: its steps from left to right, and its taps and branches below them.
 
 import {h, ask, badge, brief, count, toast, toggle} from './dom.js';
-import {act, post, rate, readOnly, state} from './api.js';
+import {act, post, rate, readOnly, state, stepsOf} from './api.js';
 import {watch} from './live.js';
 import {tapBadges, tapSwitch} from './taps.js';
 
-const perSecond = key => h('span.rate' + (rate(key) > 0 ? '.moving' : ''), brief(rate(key)) + '/s');
+function perSecond(key) {
+  const now = rate(key);
+  return h('span.rate' + (now > 0 ? '.moving' : ''), now > 0 && now < 0.9 ? brief(Math.round(now * 60) || now * 60) + '/min' : brief(now) + '/s');
+}
+
+function isFound(r, words) {
+  const steps = stepsOf([r, ...r.rules ?? []]), text = [r.id, r.source, ...steps.flatMap(step => [step.name, step.tap, ...step.sends ?? []])].join(' ').toLowerCase();
+  return words.every(word => text.includes(word));
+}
 
 export function routesPage() {
-  return state.routes.map(r => {
+  const words = document.querySelector('#find input').value.toLowerCase().split(/\s+/), found = state.routes.filter(r => isFound(r, words));
+  if (!found.length) return h('p.card.muted', 'No route has that.');
+  return found.map(r => {
     const started = !r.state.startsWith('stop'), stuck = state.stuck.some(s => s.route === r.id);
     const stop = () => ask(`Stop ${r.id}?`, h('p', 'Messages in flight finish first. It stays stopped, on every instance, until somebody starts it.'),
       'Stop', () => post('routes', r.id, 'stop'));

@@ -1,17 +1,19 @@
 // Each tap's ledger, chart and switches, and the catalogue.
 
-import {h, ask, badge, brief, bytes, count, field, moment, table, toggle} from './dom.js';
-import {act, post, rate, readOnly, series, state} from './api.js';
+import {h, ask, badge, brief, bytes, count, download, field, moment, table, toast, toggle} from './dom.js';
+import {act, post, rate, readOnly, request, series, state} from './api.js';
 
 const outcomes = ['delivered', 'filtered', 'sampled_out', 'pending', 'dropped', 'failed'];
 const selection = t => (t.sample_percent < 100 ? t.sample_percent + '% of ' : '') + (t.when ? `those where ${t.when}` : 'all messages');
+
+const hasExpired = t => Boolean(t.expires) && new Date(t.expires) < new Date();
 
 export const tapSwitch = t =>
   toggle('Tap ' + t.id, t.enabled, readOnly(), act(`${t.id} is ${t.enabled ? 'off' : 'on'}`, 'taps', t.id, t.enabled ? 'disable' : 'enable'));
 
 export const tapBadges = t => [
   t.redaction ? badge('good', t.redaction) : badge('warn', 'unredacted'),
-  t.expires && new Date(t.expires) < new Date() && badge('warn', 'expired'),
+  hasExpired(t) && badge('warn', 'expired'),
   t.dropped + t.failed > 0 && badge('bad', brief(t.dropped + t.failed) + ' lost'),
 ];
 
@@ -21,7 +23,7 @@ export function tapsPage() {
     h('.title', h('h2', t.id), badge('plain', t.live ? 'live' : t.delivery), tapBadges(t), t.changed && badge('warn', 'changed'), h('span.grow'),
       !t.live && h('button', {disabled: readOnly(), 'aria-label': 'Adjust ' + t.id, onclick: () => adjust(t)}, 'Adjust'), tapSwitch(t)),
     h('p.path', `${t.source} → ${t.destination}`),
-    h('p.muted', t.enabled ? 'Copies ' + selection(t) : 'Off: what arrives counts as filtered'),
+    h('p.muted', t.enabled && !hasExpired(t) ? 'Copies ' + selection(t) : `${t.enabled ? 'Expired' : 'Off'}: what arrives counts as filtered`),
     chart(t), ledger(t), backlog(t))));
 }
 
@@ -69,13 +71,14 @@ function backlog(t) {
 
 export function cataloguePage() {
   const today = new Date().toISOString().slice(0, 10);
+  const save = () => request('api/taps?format=csv').then(response => response.blob()).then(file => download('taps.csv', file), error => toast(error.message, 'bad'));
   return [
     table(['Tap', 'From and to', 'Owner', 'Purpose', 'Legal basis', 'What is copied', 'Redaction', 'Retention', 'Review by', 'Expires', 'In a month'], state.taps.map(t => [
       [h('b', t.id), !t.enabled && h('div', badge('warn', 'off'))], [h('.path', t.source), h('.path', '→ ' + t.destination)], t.owner, t.purpose, t.legal_basis,
       [t.fields?.join(', ') ?? t.copy_mode, h('.muted', selection(t))], tapBadges(t)[0], t.retention,
-      t.review_by && (t.review_by < today ? badge('bad', t.review_by + ', overdue') : h('time', t.review_by)), t.expires && moment(t.expires),
+      t.review_by && (t.review_by < today ? badge('bad', t.review_by + ', overdue') : h('time', t.review_by)), t.expires && [h('time', moment(t.expires)), hasExpired(t) && h('div', badge('bad', 'expired'))],
       !t.live && [h('time', brief(t.volume.monthly_copies) + ' copies'), h('.muted', bytes(t.volume.monthly_bytes))],
     ]), 'No route has a tap.'),
-    h('p.muted', 'A month is 30 days at the rate that this instance has measured. For a file, run ', h('code', 'sakia taps --format csv'), '.'),
+    h('p.muted', 'A month is 30 days at the rate that this instance has measured. ', h('button', {onclick: save}, 'Export as CSV')),
   ];
 }

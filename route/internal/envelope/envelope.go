@@ -87,10 +87,11 @@ type Sealer struct {
 	// Secret, if set, gives what the key is derived from.
 	Secret func() ([]byte, error)
 
-	mu    sync.Mutex
-	key   keyring.Key
-	err   error
-	asked time.Time
+	mu     sync.Mutex
+	key    keyring.Key
+	secret []byte
+	err    error
+	asked  time.Time
 }
 
 // Key returns the key. A failure to get it is reported, and stands for a while, so that not
@@ -108,6 +109,14 @@ func (k *Sealer) Key() (keyring.Key, error) {
 	return k.key, k.err
 }
 
+// KnownSecret returns what the key is derived from.
+func (k *Sealer) KnownSecret() ([]byte, error) {
+	if _, err := k.Key(); err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	return k.secret, nil
+}
+
 func (k *Sealer) makeKey() (key keyring.Key, err error) {
 	secret, passing := []byte(rand.Text()+rand.Text()), false
 	switch {
@@ -121,6 +130,7 @@ func (k *Sealer) makeKey() (key keyring.Key, err error) {
 	if err != nil {
 		return key, err
 	}
+	k.secret = secret
 	if key, err = keyring.Derive(secret, "sakia envelope 1"); err != nil {
 		return key, err
 	}

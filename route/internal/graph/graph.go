@@ -26,12 +26,12 @@ type Graph struct {
 	detours map[string]*atomic.Bool
 
 	incidentsMu sync.Mutex
-	incidents   []status.Incident
+	incidents   map[*Route][]status.Incident
 }
 
 // New returns a graph with no routes.
 func New(lock sync.Locker, taps func() []*Tap) *Graph {
-	return &Graph{Lock: lock, Taps: taps, places: map[string]string{}, detours: map[string]*atomic.Bool{}}
+	return &Graph{Lock: lock, Taps: taps, places: map[string]string{}, detours: map[string]*atomic.Bool{}, incidents: map[*Route][]status.Incident{}}
 }
 
 // Route is one route's shape, and how far it has got.

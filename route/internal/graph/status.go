@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,7 +53,7 @@ func (t *Tap) Status() status.Tap {
 	return s
 }
 
-// Fail counts a failure of a step, and keeps it among the last hundred.
+// Fail counts a failure of a step, and keeps it among the last hundred of its route.
 func (g *Graph) Fail(n *Node, i status.Incident) {
 	const kept = 100
 	if n.Failed.Add(1); n.Name == "" { // a live tap's ledger tells its caller
@@ -61,14 +62,20 @@ func (g *Graph) Fail(n *Node, i status.Incident) {
 	g.incidentsMu.Lock()
 	defer g.incidentsMu.Unlock()
 	i.Route = n.Route.ID
-	g.incidents = append(g.incidents[max(0, len(g.incidents)+1-kept):], i)
+	earlier := g.incidents[n.Route]
+	g.incidents[n.Route] = append(earlier[max(0, len(earlier)+1-kept):], i)
 }
 
 // Incidents returns the last failures, oldest first.
 func (g *Graph) Incidents() []status.Incident {
 	g.incidentsMu.Lock()
 	defer g.incidentsMu.Unlock()
-	return append([]status.Incident{}, g.incidents...)
+	all := []status.Incident{}
+	for _, ofRoute := range g.incidents {
+		all = append(all, ofRoute...)
+	}
+	slices.SortStableFunc(all, func(a, b status.Incident) int { return a.Time.Compare(b.Time) })
+	return all
 }
 
 // Channels asks the brokers about the routes' sources and the taps' destinations, all at once.

@@ -26,7 +26,9 @@ const (
 // Progress counts the letters of one reading.
 type Progress struct {
 	// Begun have entered their routes, and Routed have left them.
-	Begun, Routed        atomic.Int64
+	Begun, Routed atomic.Int64
+	// Skipped were dealt with in another way.
+	Skipped              atomic.Int64
 	passed, failed, bare atomic.Int64
 	refusal              atomic.Pointer[error]
 }
@@ -71,7 +73,7 @@ func (p *Progress) AwaitEnd(ctx context.Context, h *host.Host, r *graph.Route, r
 		return fmt.Errorf("%s: %w within %v: %s", r.From, errs.ErrNoAnswer, patience, h.Cause(r.Subject()))
 	}
 	for moved := time.Now(); ; {
-		routed := p.Routed.Load()
+		routed, skipped := p.Routed.Load(), p.Skipped.Load()
 		if backoff.Sleep(ctx, quiet) != nil {
 			return fmt.Errorf("interrupted: %w", ctx.Err())
 		}
@@ -83,7 +85,7 @@ func (p *Progress) AwaitEnd(ctx context.Context, h *host.Host, r *graph.Route, r
 		switch {
 		case r.Gate.Source.Load() == graph.Failing:
 			return fmt.Errorf("%s: %s", r.From, h.Cause(r.Subject()))
-		case p.Routed.Load() != routed:
+		case p.Routed.Load() != routed || p.Skipped.Load() != skipped:
 			moved = time.Now()
 		case p.Begun.Load() == routed:
 			return nil

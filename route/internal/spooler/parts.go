@@ -26,6 +26,8 @@ type part struct {
 	// The spool's mutex guards these.
 	unsent  int // messages in it that this process has been told of, and has not finished
 	sending bool
+	stop    context.CancelFunc // ends the sending
+	erased  bool               // copies have been, and are still counted in unsent
 }
 
 func newPart(l state.List) *part { return &part{List: l, grown: flow.NewSignal()} }
@@ -123,7 +125,11 @@ func (sp *Spool[M]) reconcile(lists []state.Summary) (idle []*part) {
 			continue
 		}
 		count, exists := counts[name]
-		for ; p.unsent > count; p.unsent-- { // another instance had the part while this one was cut off
+		if p.erased && p.unsent > count {
+			sp.Dropped(p.unsent-count, nil)
+			p.unsent = count
+		}
+		for p.erased = false; p.unsent > count; p.unsent-- { // another instance had the part while this one was cut off
 			sp.Finished(*new(M), nil)
 		}
 		if p.sending = exists || p == sp.own; p.sending {

@@ -48,6 +48,7 @@ func (sp *Spool[M]) send(ctx context.Context, p *part, counted func()) {
 	counted()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	sp.update(func() { p.stop = stop })
 	s := &sender[M]{Spool: sp, part: p, queue: sp.Open(ctx), inFlight: make(chan *sentEntry, InFlight)}
 	var clearing sync.WaitGroup
 	clearing.Go(func() { defer stop(); s.clear(ctx) })

@@ -235,6 +235,18 @@ func (sp *Spool[M]) changed() {
 	}
 }
 
+// Reread gives up the copies that are under way, which are then read anew from the store. Some of them have been erased there.
+func (sp *Spool[M]) Reread() {
+	sp.update(func() {
+		for _, p := range sp.parts {
+			if p.stop != nil {
+				p.erased = true
+				p.stop()
+			}
+		}
+	})
+}
+
 // Status returns the extent of the spool.
 func (sp *Spool[M]) Status() status.Spool {
 	sp.mu.Lock()

@@ -5,6 +5,7 @@ package postgres
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -26,8 +27,11 @@ var dialect = sqlstore.Dialect{
 	Now:     "CAST(extract(epoch FROM statement_timestamp()) * 1000 AS BIGINT)",
 	Exclude: "SELECT pg_advisory_xact_lock(hashtext('sakia_schema'));",
 	ByID:    "sakia_messages", ByCopy: "sakia_messages", Inserts: 100,
-	// Entries mostly live for milliseconds, and compressing them would take longer than storing them.
-	Tune: map[int]string{1: "ALTER TABLE sakia_entries ALTER data SET STORAGE EXTERNAL;"},
+	// Entries mostly live for milliseconds, and compressing them would take longer than storing them. Hashes do not compress.
+	Tune: map[int]string{1: "ALTER TABLE sakia_entries ALTER data SET STORAGE EXTERNAL;", 4: "ALTER TABLE sakia_keys ALTER postings SET STORAGE EXTERNAL;"},
+	Purge: func(context.Context, *sql.DB) (string, error) {
+		return "PostgreSQL's WAL, its replicas and backups, and the old versions of rows in its files until VACUUM FULL", nil
+	},
 	// A commit must be on disk whatever the server's default is. And an instance that has lost its
 	// network must not keep locks that the others need to take over its work.
 	Begin: `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '10s';

@@ -26,7 +26,7 @@ const fileName = "state.db"
 
 var dialect = sqlstore.Dialect{
 	Serial: "INTEGER PRIMARY KEY AUTOINCREMENT", Bytes: "BLOB", Now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
-	Tune: map[int]string{3: hashes}, ByID: "sakia_by_id", ByCopy: "sakia_by_copy",
+	Tune: map[int]string{3: hashes, 4: erasedHashes}, ByID: "sakia_by_id", ByCopy: "sakia_by_copy", Purge: purge,
 	Inserts: 25, // its time for a statement grows with the square of the parameters
 }
 

@@ -64,33 +64,47 @@ func (s *Store) Extend(ctx context.Context, chain string, rows []state.Row, link
 	defer cancel()
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		id, head, err := lockChain(ctx, tx, chain)
-		for rows := range slices.Chunk(rows, s.dialect.Inserts) {
-			var known map[string]bool
-			if err == nil {
-				known, err = s.copiesAmong(ctx, tx, id, rows)
-			}
-			if err != nil {
-				return err
-			}
-			var insert statement
-			for _, r := range rows {
-				if known[string(r.Copy)] {
-					continue
-				}
-				known[string(r.Copy)], r.Seq = true, head.Last+1
-				link(head.LastLink, &r)
-				head.Last, head.LastLink = r.Seq, r.Link
-				insert.add(",(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", id, r.Seq, r.Stored, r.Time, r.Channel, r.Tap, blob(r.MessageID), r.Copy, blob(r.Data), r.Link)
-			}
-			if insert.Len() > 0 {
-				_, err = tx.ExecContext(ctx, "INSERT INTO sakia_messages (store, "+columns+") VALUES "+insert.String()[1:], insert.args...)
-			}
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			_, err = tx.ExecContext(ctx, `UPDATE sakia_stores SET last = $1, last_link = $2 WHERE id = $3`, head.Last, blob(head.LastLink), id)
-		}
-		return err
+		return s.extend(ctx, tx, id, head, rows, link)
 	})
+}
+
+func (s *Store) extend(ctx context.Context, tx *sql.Tx, id int64, head state.Head, rows []state.Row, link func([]byte, *state.Row)) error {
+	epoch := head.Last >> epochBits
+	var keyed []state.Row
+	for rows := range slices.Chunk(rows, s.dialect.Inserts) {
+		known, err := s.copiesAmong(ctx, tx, id, rows)
+		if err != nil {
+			return err
+		}
+		var insert statement
+		for _, r := range rows {
+			if known[string(r.Copy)] {
+				continue
+			}
+			known[string(r.Copy)], r.Seq = true, head.Last+1
+			link(head.LastLink, &r)
+			if head.Last, head.LastLink = r.Seq, r.Link; r.Keys != nil {
+				keyed = append(keyed, state.Row{Seq: r.Seq, Keys: r.Keys})
+			}
+			insert.add(",(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", id, r.Seq, r.Stored, r.Time, r.Channel, r.Tap, blob(r.MessageID), r.Copy, blob(r.Data), r.Link)
+		}
+		if insert.Len() == 0 {
+			continue
+		} else if _, err := tx.ExecContext(ctx, "INSERT INTO sakia_messages (store, "+columns+") VALUES "+insert.String()[1:], insert.args...); err != nil {
+			return err
+		}
+	}
+	err := s.post(ctx, tx, id, keyed)
+	for ; epoch < head.Last>>epochBits && err == nil; epoch++ {
+		err = s.sortEpoch(ctx, tx, id, epoch, nil)
+	}
+	if err == nil {
+		_, err = tx.ExecContext(ctx, `UPDATE sakia_stores SET last = $1, last_link = $2 WHERE id = $3`, head.Last, blob(head.LastLink), id)
+	}
+	return err
 }
 
 func (s *Store) copiesAmong(ctx context.Context, tx *sql.Tx, id int64, rows []state.Row) (map[string]bool, error) {
@@ -116,26 +130,32 @@ func (s *Store) Rows(ctx context.Context, chain string, f state.Filter) iter.Seq
 	return func(yield func(state.Row, error) bool) {
 		for limit := page; ; limit = sweep { // most callers want only the first few
 			numbers, err := s.numbers(ctx, chain, f, limit)
-			for some := range slices.Chunk(numbers, page) {
-				var rows []state.Row
-				if rows, err = s.fetch(ctx, chain, some); err != nil {
-					break
-				}
-				for _, r := range rows {
-					if !yield(r, nil) {
-						return
-					}
-				}
-			}
 			if err != nil {
 				yield(state.Row{}, err)
 			}
-			if err != nil || len(numbers) < limit {
+			if err != nil || !s.yieldRows(ctx, chain, numbers, yield) || len(numbers) < limit {
 				return
 			}
 			f.After = numbers[len(numbers)-1]
 		}
 	}
+}
+
+// yieldRows yields the rows that have the numbers, and reports whether the caller may go on.
+func (s *Store) yieldRows(ctx context.Context, chain string, numbers []int64, yield func(state.Row, error) bool) bool {
+	for some := range slices.Chunk(numbers, page) {
+		rows, err := s.fetch(ctx, chain, some)
+		if err != nil {
+			yield(state.Row{}, err)
+			return false
+		}
+		for _, r := range rows {
+			if !yield(r, nil) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 const ofChain = "store = (SELECT id FROM sakia_stores WHERE name = ?)"
@@ -175,7 +195,11 @@ func (s *Store) numbers(ctx context.Context, chain string, f state.Filter, limit
 
 func (s *Store) fetch(ctx context.Context, chain string, numbers []int64) (all []state.Row, err error) {
 	var query statement
-	query.add("SELECT "+columns+" FROM sakia_messages WHERE "+ofChain+" AND seq BETWEEN ? AND ? AND seq IN ", chain, numbers[0], numbers[len(numbers)-1])
+	query.add("SELECT "+columns+" FROM sakia_messages WHERE "+ofChain, chain)
+	if first, last := numbers[0], numbers[len(numbers)-1]; last-first < sweep { // a planner might read all of a wider range
+		query.add(" AND seq BETWEEN ? AND ?", first, last)
+	}
+	query.add(" AND seq IN ")
 	addList(&query, numbers)
 	rows, err := s.db.QueryContext(ctx, query.String()+" ORDER BY seq", query.args...)
 	err = each(rows, err, func(rows *sql.Rows) error {
@@ -212,6 +236,11 @@ func (s *Store) Trim(ctx context.Context, chain string, last state.Row) (free bo
 		}
 		if _, err := tx.ExecContext(ctx, `DELETE FROM sakia_messages WHERE store = $1 AND seq > $2 AND seq <= $3`, id, head.Trimmed, last.Seq); err != nil {
 			return err
+		}
+		for epoch := head.Trimmed >> epochBits; epoch <= last.Seq>>epochBits; epoch++ {
+			if err := s.sortEpoch(ctx, tx, id, epoch, func(seq int64) bool { return seq <= last.Seq }); err != nil {
+				return err
+			}
 		}
 		_, err = tx.ExecContext(ctx, `UPDATE sakia_stores SET trimmed = $1, trimmed_link = $2 WHERE id = $3`, last.Seq, last.Link, id)
 		return err

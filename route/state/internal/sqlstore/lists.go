@@ -94,6 +94,8 @@ func insert(ctx context.Context, tx *sql.Tx, additions []state.Addition, ids map
 	return nil
 }
 
+const dropEmptyLists = `DELETE FROM sakia_lists WHERE NOT EXISTS (SELECT 1 FROM sakia_entries WHERE list = sakia_lists.id) AND`
+
 func remove(ctx context.Context, tx *sql.Tx, all []state.Removal) error {
 	for removals := range runs(all, func(r state.Removal) state.List { return r.List }, func(a, b state.Removal) bool { return a.Through == b.Through }) {
 		totals := make([]total, len(removals))
@@ -127,7 +129,7 @@ func remove(ctx context.Context, tx *sql.Tx, all []state.Removal) error {
 				return err
 			}
 		}
-		lists.add(`DELETE FROM sakia_lists WHERE NOT EXISTS (SELECT 1 FROM sakia_entries WHERE list = sakia_lists.id) AND id IN `)
+		lists.add(dropEmptyLists + ` id IN `)
 		addList(&lists, slices.Collect(maps.Keys(byID)))
 		if _, err := tx.ExecContext(ctx, lists.String(), lists.args...); err != nil {
 			return err

@@ -23,6 +23,8 @@ type Dialect struct {
 	ByID, ByCopy string
 	// Inserts is how many of those rows one statement adds.
 	Inserts int
+	// Purge is [state.Evidence.Purge].
+	Purge func(context.Context, *sql.DB) (remains string, err error)
 }
 
 // migrations lead from each version of the schema to the next. One that has been released is never
@@ -47,20 +49,20 @@ CREATE INDEX sakia_messages_by_time ON sakia_messages (store, time, seq);
 CREATE INDEX sakia_messages_by_id ON sakia_messages (message_id);
 CREATE INDEX sakia_messages_by_copy ON sakia_messages (copy)`,
 	``, // only SQLite's differs
+	`
+CREATE TABLE sakia_keys (
+	store BIGINT NOT NULL, part BIGINT NOT NULL, epoch BIGINT NOT NULL, postings {bytes} NOT NULL, PRIMARY KEY (store, part, epoch));
+CREATE INDEX sakia_keys_by_epoch ON sakia_keys (store, epoch)`,
 }
 
 // Open brings the schema of db up to date, and returns the store in it.
 func Open(ctx context.Context, db *sql.DB, d Dialect) (*Store, error) {
 	s := &Store{db: db, dialect: d}
-	steps := migrations
-	if last := len(steps); steps[last-1]+d.Tune[last] == "" {
-		steps = steps[:last-1] // so that the release before can still open this database
-	}
 	// A store that is up to date opens without a write, and so on a full disk too.
-	if version, err := schemaVersion(ctx, db.QueryRowContext); err == nil && version == len(steps) {
+	if version, err := schemaVersion(ctx, db.QueryRowContext); err == nil && version == len(migrations) {
 		return s, nil
 	}
-	return s, s.transact(ctx, func(tx *sql.Tx) error { return migrate(ctx, tx, d, steps) })
+	return s, s.transact(ctx, func(tx *sql.Tx) error { return migrate(ctx, tx, d, migrations) })
 }
 
 func schemaVersion(ctx context.Context, query func(context.Context, string, ...any) *sql.Row) (version int, err error) {

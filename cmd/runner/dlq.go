@@ -1,0 +1,226 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sakia-go/sakia/internal/catalogue"
+	"github.com/sakia-go/sakia/internal/inquiry"
+	"github.com/sakia-go/sakia/internal/shown"
+	"github.com/sakia-go/sakia/route"
+)
+
+type letterTool struct {
+	*inquiring
+	inquiry.Selection
+	redrive                  inquiry.Redrive
+	dry, all, bare, original bool
+	body, file               string
+	headers, removed         []string
+}
+
+func (r Runner) dlqCommand() *cobra.Command {
+	t := &letterTool{inquiring: r.newInquiring()}
+	cmd := t.attach(&cobra.Command{
+		Use:   "dlq",
+		Short: "List, show, edit, redrive and discard dead letters",
+		Long: "Work on the dead letters in Kafka, RabbitMQ, folders and stores. Each command takes a channel's URI, or else works on all that\n" +
+			"the routes have used, and then the IDs of letters or of their messages. A queue's letters are first moved to the state layer.",
+		Example: `  sakia dlq list
+  sakia dlq list kafka:lab.dead --since 6h --status open
+  sakia dlq show 5f3a9c01d2e47b68
+  sakia dlq show 5f3a9c01d2e47b68 --body > result.json
+  sakia dlq edit 5f3a9c01d2e47b68 --file result.json
+  sakia dlq redrive --cause 'answers 503' --dry-run
+  sakia dlq redrive amqp:queue:lab.dead --where 'body.critical' --to amqp:queue:lab
+  sakia dlq discard --status redriven --until 30d`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}, false)
+	list := t.command("list", "List the letters by their causes, with what has become of each", t.list)
+	show := t.command("show", "Print letters, unredacted, as they would be sent again", t.show)
+	show.Flags().BoolVar(&t.bare, "body", false, "write only the body of one letter, byte for byte")
+	show.Flags().BoolVar(&t.original, "original", false, "show an edited letter as it was")
+	edit := t.command("edit", "Change what a letter is sent again with; the original is kept", t.edit)
+	edit.Flags().StringVar(&t.body, "body", "", "the new body's `text`")
+	edit.Flags().StringVar(&t.file, "file", "", "the `file` with the new body, or - for standard input")
+	edit.Flags().StringArrayVar(&t.headers, "header", nil, "set a header, as `name=value`; may be repeated")
+	edit.Flags().StringArrayVar(&t.removed, "remove-header", nil, "remove the header of this `name`; may be repeated")
+	edit.MarkFlagsMutuallyExclusive("body", "file")
+	redrive := t.command("redrive", "Send the open letters through their routes again, on an instance that runs on this state", func(cmd *cobra.Command, d *inquiry.Desk) error {
+		return t.report(d.Redrive(cmd.Context(), t.Selection, t.redrive, t.dry))
+	})
+	redrive.Flags().StringVar(&t.redrive.Through, "through", "", "the `route` for letters that name none")
+	redrive.Flags().StringVar(&t.redrive.To, "to", "", "send them to this `URI` instead, which needs no running instance")
+	redrive.Flags().BoolVar(&t.redrive.WithoutHeaders, "without-headers", false, "also send letters whose headers are sealed with a key that has been lost")
+	discard := t.command("discard", "Give letters up", func(cmd *cobra.Command, d *inquiry.Desk) error {
+		return t.report(d.Discard(cmd.Context(), t.Selection, t.dry))
+	})
+	for _, c := range []*cobra.Command{edit, redrive, discard} {
+		c.Flags().BoolVar(&t.dry, "dry-run", false, "say what would be done with each letter, and do none of it")
+		c.Flags().BoolVar(&t.all, "all", false, "select every letter; redrive does that by default")
+	}
+	cmd.AddCommand(list, show, edit, redrive, discard)
+	return cmd
+}
+
+func (t *letterTool) command(name, short string, do func(*cobra.Command, *inquiry.Desk) error) *cobra.Command {
+	cmd := t.endpoint.attach(&cobra.Command{Use: name + " [URI] [ID...]", Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 && t.isURI(cmd, args[0]) {
+			t.Channel, args, t.makesState = args[0], args[1:], true
+		}
+		if t.IDs = append(t.IDs, args...); (name == "edit" || name == "discard") && t.PicksAll() && !t.all {
+			return errors.New("select some letters, or give --all")
+		}
+		return t.ask(cmd, func(ctx context.Context, d *inquiry.Desk) error {
+			known, err := inquiry.Locate(ctx, d.Engine, d.State, t.Channel, catalogue.Letters, catalogue.SomeLetters)
+			if t.Channel = cmp.Or(known, t.Channel); err != nil {
+				return err
+			}
+			return do(cmd, d)
+		}, &t.Channel, &t.redrive.To)
+	}})
+	attachPeriod(cmd, &t.Since, &t.Until)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&t.IDs, "id", nil, "the `ID` of a letter or of its message; may be repeated")
+	flags.StringVar(&t.Cause, "cause", "", "only letters whose route, step or error has this `text`")
+	flags.StringVar(&t.Where, "where", "", "only letters that match this `expr`")
+	flags.StringVar(&t.Status, "status", "", "only letters with this `status`: open, queued, redriven, 'failed again', discarded or erased")
+	return cmd
+}
+
+// isURI tells a channel from an ID, which may have a colon too.
+func (t *letterTool) isURI(cmd *cobra.Command, text string) bool {
+	scheme, _, found := strings.Cut(text, ":")
+	return strings.HasPrefix(text, "{{") || found && slices.ContainsFunc(t.endpoint.components(cmd), func(c route.Component) bool { return slices.Contains(c.Schemes(), scheme) })
+}
+
+func (t *letterTool) list(cmd *cobra.Command, d *inquiry.Desk) error {
+	list, err := d.List(cmd.Context(), t.Selection)
+	defer t.tell(list.Notes...)
+	if err != nil && len(list.Letters) == 0 {
+		return err
+	} else if t.format != "table" {
+		return cmp.Or(err, printList(t.out, t.format, list.Letters, "id,status,edited,failed at,channel,place,message,route,step,error,cause", func(l inquiry.Letter) []string {
+			return cells(l.ID, l.Status, l.Edited, l.FailedAt, l.Channel, l.Place, l.MessageID, l.Route, l.Step, l.Error, l.Cause)
+		}))
+	} else if len(list.Letters) == 0 {
+		t.tell("there is no such dead letter")
+	}
+	rest := list.Letters
+	for i, c := range list.Causes {
+		fmt.Fprintf(t.out, "%s%s, %d open: %s\n", strings.Repeat("\n", min(i, 1)), count(c.Letters, "letter"), c.Open, shown.Printable(c.Cause))
+		err = cmp.Or(err, printList(t.out, t.format, rest[:c.Letters], "id,status,failed at,channel,place,message", func(l inquiry.Letter) []string {
+			return cells(l.ID, statusOf(l), l.FailedAt, l.Channel, l.Place, l.MessageID)
+		}))
+		rest = rest[c.Letters:]
+	}
+	return err
+}
+
+func statusOf(l inquiry.Letter) string {
+	if l.Edited {
+		return l.Status + ", edited"
+	}
+	return l.Status
+}
+
+func (t *letterTool) show(cmd *cobra.Command, d *inquiry.Desk) error {
+	var all []inquiry.Opened
+	notes, err := d.Show(cmd.Context(), t.Selection, shown.Whole, func(o inquiry.Opened) error {
+		if all = append(all, o); t.bare && len(all) > 1 {
+			return wrongUse{errors.New("--body needs a selection of one letter")}
+		}
+		return nil
+	})
+	if t.tell(notes...); err != nil {
+		return err
+	} else if all == nil {
+		return errors.New("there is no such dead letter")
+	} else if t.format == "json" && !t.bare {
+		return printJSON(t.out, all)
+	}
+	for _, o := range all {
+		if t.original {
+			o.Message = cmp.Or(o.Original, o.Message)
+		}
+		if t.bare {
+			return writeBody(t.out, o)
+		}
+		for _, line := range [][2]string{
+			{"letter", o.ID}, {"status", statusOf(o.Letter)}, {"channel", o.Channel + " " + o.Place}, {"message", o.MessageID}, {"position", o.Position},
+			{"failed", fmt.Sprintf("at %s, after %s", cells(o.FailedAt)[0], count(o.Attempts, "attempt"))}, {"route", o.Route}, {"step", o.Step}, {"error", o.Error}, {"note", o.Note},
+		} {
+			if line[1] != "" {
+				fmt.Fprintf(t.out, "%-9s%s\n", line[0], shown.Printable(strings.TrimSpace(line[1])))
+			}
+		}
+		for _, m := range o.History {
+			fmt.Fprintf(t.out, "%-9s%s\n", "history", shown.Printable(strings.TrimSpace(fmt.Sprintf("%s %s by %s %s %s", cells(m.Time)[0], m.Action, m.Who, m.Through, m.Detail))))
+		}
+		printContent(t.out, *o.Message, true)
+	}
+	return nil
+}
+
+func writeBody(out io.Writer, o inquiry.Opened) error {
+	if o.Note != "" {
+		return errors.New(o.Note)
+	}
+	body := []byte(*cmp.Or(o.Message.Body, new("")))
+	if o.Message.Base64 {
+		body, _ = base64.StdEncoding.AppendDecode(nil, body) // it has just been encoded
+	}
+	if isTerminal(out) {
+		printBody(out, string(body))
+		return nil
+	}
+	_, err := out.Write(body)
+	return err
+}
+
+func (t *letterTool) edit(cmd *cobra.Command, d *inquiry.Desk) (err error) {
+	change := inquiry.Edit{Headers: map[string]*string{}}
+	for i, header := range t.headers {
+		name, value, ok := strings.Cut(header, "=")
+		if change.Headers[name] = &value; !ok || name == "" {
+			return wrongUse{fmt.Errorf("--header number %d is not name=value", i+1)}
+		}
+	}
+	for _, name := range t.removed {
+		change.Headers[name] = nil
+	}
+	body := []byte(t.body)
+	if t.file == "-" {
+		body, err = io.ReadAll(cmd.InOrStdin())
+	} else if t.file != "" {
+		body, err = os.ReadFile(t.file)
+	}
+	if err != nil {
+		return wrongUse{err}
+	} else if t.file != "" || cmd.Flags().Changed("body") {
+		change.Body = new(string(body))
+	}
+	return t.report(d.Edit(cmd.Context(), t.Selection, change, t.dry))
+}
+
+func (t *letterTool) report(o inquiry.Outcome, err error) error {
+	defer t.tell(o.Notes...)
+	if len(o.Results) == 0 && err != nil {
+		return err
+	} else if len(o.Results) == 0 {
+		t.tell("there is no such dead letter")
+	}
+	return cmp.Or(printList(t.out, t.format, o.Results, "id,message,result,detail", func(r inquiry.Result) []string {
+		return cells(r.ID, r.MessageID, r.Result, r.Detail)
+	}), err, o.Err())
+}

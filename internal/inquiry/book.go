@@ -1,0 +1,166 @@
+package inquiry
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/trail"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/archive"
+)
+
+// A verdict is what has become of a message. Of two, the higher stands: one that was sampled out and then delivered again may be
+// stored, and one tap's filter does not excuse another's loss.
+type verdict uint8
+
+const (
+	unknown verdict = iota
+	copied
+	disabled
+	sampledOut
+	filtered
+	lost
+	stub
+	erased
+	stored
+)
+
+const missing = "missing"
+
+// Verdicts are the names in [Report.Counts], in the order to show them in.
+var Verdicts = []string{"stored", trail.Filtered, trail.SampledOut, trail.Stub, trail.Disabled, "erased", missing}
+
+var verdictNames = [...]string{
+	unknown: missing, copied: missing, lost: missing, disabled: trail.Disabled, sampledOut: trail.SampledOut, filtered: trail.Filtered,
+	stub: trail.Stub, erased: "erased", stored: "stored",
+}
+
+// An item is a message that is to be accounted for.
+type item struct {
+	place, lane string
+	name        string // of a file
+	copy        copyID // of an entry
+	seq, time   int64
+	verdict     verdict
+	tap         string // that has copied or lost it
+	twin        *item  // the next with the same place
+}
+
+// A copyID tells the parts of a split apart, which have one position.
+type copyID struct{ tap, id string }
+
+func copyOf(e archive.Entry) copyID {
+	return copyID{e.Tap, strings.Clone(route.Text(e.Message.Headers.Get("tap_copy_id")))} // a slice would keep the entry in memory
+}
+
+// placeOf returns what an entry shares with the other copies of its message.
+func placeOf(e archive.Entry) string {
+	return strings.Clone(cmp.Or(e.Position(), "\x00"+e.Channel+"\x00"+e.MessageID))
+}
+
+// A book has the items in their order, and finds them by their places.
+type book struct {
+	items  []*item
+	places map[string]*item
+	// names has the files, for the entries of earlier versions, which have no position.
+	names map[string]*item
+	// used has the evidence that has been given to one of several files of the same size and time.
+	used map[[2]string]bool
+}
+
+func newBook() *book {
+	return &book{places: map[string]*item{}, names: map[string]*item{}, used: map[[2]string]bool{}}
+}
+
+func (b *book) add(it *item) {
+	it.twin = b.places[it.place]
+	if b.items, b.places[it.place] = append(b.items, it), it; it.name != "" {
+		b.names[it.name] = it
+	}
+}
+
+func (b *book) twins(place string) (all []*item) {
+	for it := b.places[place]; it != nil; it = it.twin {
+		all = append(all, it)
+	}
+	return all
+}
+
+// findEntry reports whether an entry is a copy of an item.
+func (b *book) findEntry(e archive.Entry) (found bool) {
+	v, name, own := stored, route.Text(e.Message.Headers.Get(route.FileNameHeader)), copyOf(e)
+	if e.Message.Headers.Get("tap_stub") != nil {
+		v = stub
+	}
+	twins := b.twins(placeOf(e))
+	if it := b.names[name]; e.Position() == "" && it != nil && it.time <= e.Time.UnixMilli() {
+		twins = []*item{it}
+	}
+	if len(twins) > 1 && twins[0].name != "" {
+		if evidence := [2]string{twins[0].place, name + "\x00" + e.MessageID + string(keysIn(e.Message))}; !b.used[evidence] {
+			b.used[evidence] = true
+			give(twins, name, v)
+		}
+		return true
+	}
+	for _, it := range twins {
+		if it.copy.tap != own.tap || it.copy.id == "" || own.id == "" || it.copy == own {
+			it.verdict, found = max(it.verdict, v), true
+		}
+	}
+	return found
+}
+
+// give lets a piece of evidence account for one of several files that have the same position: the one with its name, or else any
+// that has none yet, since the name may have been redacted.
+func give(files []*item, name string, v verdict) {
+	if i := slices.IndexFunc(files, func(it *item) bool { return it.name == name }); i >= 0 {
+		if files[i].verdict, v = v, files[i].verdict; v == unknown {
+			return
+		}
+	}
+	if i := slices.IndexFunc(files, func(it *item) bool { return it.verdict == unknown }); i >= 0 {
+		files[i].verdict = v
+	}
+}
+
+// find gives a verdict to what has a position, and returns those items.
+func (b *book) find(position string, v verdict) []*item {
+	twins := b.twins(position)
+	if len(twins) > 1 && twins[0].name != "" {
+		if v != copied {
+			give(twins, "", v)
+		}
+		return nil
+	}
+	for _, it := range twins {
+		it.verdict = max(it.verdict, v)
+	}
+	return twins
+}
+
+var recorded = map[string]verdict{
+	trail.Copied: copied, trail.Stub: copied, trail.Disabled: disabled, trail.SampledOut: sampledOut, trail.Filtered: filtered, trail.Dropped: lost, trail.Failed: lost,
+}
+
+func (b *book) findRecord(r trail.Record, tap string) {
+	if v := recorded[r.Outcome]; r.Position != "" && (r.Arrival == 0 || r.Revision == 1) { // a later revision says the same
+		for _, it := range b.find(r.Position, v) {
+			if it.verdict == v {
+				it.tap = tap
+			}
+		}
+	}
+}
+
+// why says what is known of an item that is missing.
+func (it *item) why() string {
+	switch it.verdict {
+	case copied:
+		return "the tap " + it.tap + " has copied it, and the copy has not arrived"
+	case lost:
+		return "the tap " + it.tap + " has dropped its copy, or failed to send it"
+	}
+	return "no tap has a record of it"
+}

@@ -1,0 +1,217 @@
+package inquiry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/letters"
+	"github.com/sakia-go/sakia/internal/mask"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/shown"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/archive"
+)
+
+// Selection picks dead letters. A field that is empty picks all.
+type Selection struct {
+	// Channel is a URI. Without it, the channels are those that the routes on this state layer have used.
+	Channel string `json:"channel,omitempty"`
+	// IDs are those of letters, or their places, or the IDs or positions of their messages.
+	IDs []string `json:"ids,omitempty"`
+	Period
+	// Cause is text that the letter's route, step or error has, in any letter case.
+	Cause string `json:"cause,omitempty"`
+	// Where is a condition in expr, on the message as it would be sent again.
+	Where  string `json:"where,omitempty"`
+	Status string `json:"status,omitempty"`
+}
+
+var statuses = []string{letters.Open, letters.Queued, letters.Redriven, letters.FailedAgain, letters.Discarded, letters.Erased}
+
+// ChannelURI lets a caller that has a Selection within another type check and complete its channel.
+func (s *Selection) ChannelURI() *string { return &s.Channel }
+
+// PicksAll reports whether the selection leaves no letter of its channels out.
+func (s Selection) PicksAll() bool {
+	return len(s.IDs) == 0 && s.Since+s.Until+s.Cause+s.Where+s.Status == ""
+}
+
+// audit gives the selection as the audit log may have it: with no value of a message.
+func (s Selection) audit() string {
+	s.IDs = slices.Clone(s.IDs)
+	for i, id := range s.IDs {
+		s.IDs[i] = cmp.Or(letters.ID(id, "", ""), "***")
+	}
+	if s.Channel, s.Where = "", mask.Values(s.Where); s.Cause != "" {
+		s.Cause = "***"
+	}
+	return route.Text(s)
+}
+
+// A picking is a selection at work.
+type picking struct {
+	*Desk
+	Selection
+	period  route.Range
+	where   route.Expression
+	misfits archive.Misfits
+	found   map[string]bool // of the IDs
+	notes   []string
+}
+
+// pick enters an action in the audit log, and calls visit for each letter that is selected. It returns notes on what was left out.
+func (d *Desk) pick(ctx context.Context, action string, s Selection, visit func(*letter) (remove bool, err error), then func() error) (notes []string, err error) {
+	p := &picking{Desk: d, Selection: s, found: map[string]bool{}}
+	if p.period, err = s.parse(); err != nil {
+		return nil, err
+	} else if s.Status != "" && !slices.Contains(statuses, s.Status) {
+		return nil, invalid("%w", option.NotAmong("status", s.Status, statuses))
+	} else if s.Where != "" {
+		if p.where, err = d.Condition(s.Where); err != nil {
+			return nil, invalid("%w", err)
+		}
+	}
+	channels, err := d.channels(ctx, s.Channel)
+	target := "every channel"
+	if err != nil {
+		return nil, err
+	} else if channels == nil {
+		return nil, refusal{errors.New("no route that has run on this state has a dead letter channel; name one, such as kafka:orders.dead"), route.ErrNotFound}
+	} else if s.Channel != "" {
+		target = channels[0].name
+	}
+	err = d.audited(ctx, action, target, s.audit(), func() error { return errors.Join(p.each(ctx, channels, visit), then()) })
+	return p.notes, err
+}
+
+func (p *picking) each(ctx context.Context, channels []channel, visit func(*letter) (bool, error)) (err error) {
+	for _, c := range channels {
+		// One broker that is down does not hide the letters of the others.
+		if channelErr := p.eachLetter(ctx, c, func(l *letter) (bool, error) {
+			if !p.picks(ctx, l) {
+				return false, nil
+			}
+			return visit(l)
+		}); errors.Is(channelErr, errUnread) {
+			p.notes = append(p.notes, channelErr.Error())
+		} else {
+			err = errors.Join(err, channelErr)
+		}
+	}
+	if p.misfits.Count > 0 {
+		p.notes = append(p.notes, fmt.Sprintf("the condition fails on %d of the letters, which are left out: %v", p.misfits.Count, errors.Unwrap(p.misfits.First)))
+	}
+	if i := slices.IndexFunc(p.IDs, func(id string) bool { return !p.found[id] }); i >= 0 && err == nil {
+		return refusal{fmt.Errorf("no letter has the ID that is number %d of those given; sakia dlq list shows the IDs", i+1), route.ErrNotFound}
+	}
+	return err
+}
+
+func (p *picking) picks(ctx context.Context, l *letter) bool {
+	named := len(p.IDs) == 0
+	for _, id := range p.IDs {
+		if id != "" && slices.Contains([]string{l.ID, l.Place, l.MessageID, l.Position}, id) {
+			named, p.found[id] = true, true
+		}
+	}
+	if !named || !p.period.Has(l.FailedAt) || cmp.Or(p.Status, l.Status) != l.Status ||
+		p.Cause != l.Cause && !strings.Contains(strings.ToLower(l.Route+": "+l.Step+": "+l.Error), strings.ToLower(p.Cause)) {
+		return false
+	} else if p.where == nil {
+		return true
+	}
+	seen, _ := p.see(ctx, l.current) // so that a condition cannot test guesses
+	match, err := route.Match(ctx, p.where, seen)
+	if err != nil {
+		p.misfits.Add(0, err)
+	}
+	return match
+}
+
+// see returns a message as the caller may see it, and reports false if that is only its shape.
+func (d *Desk) see(ctx context.Context, ex *route.Exchange) (*route.Exchange, bool) {
+	if d.Redact == nil {
+		return ex, true
+	} else if redacted := shown.Redacted(ctx, d.Redact, ex, false); redacted != nil {
+		return redacted, true
+	}
+	return shown.Shape(ex), false
+}
+
+// Listing is dead letters, grouped by their causes. The cause with the most open letters comes first.
+type Listing struct {
+	Causes  []Cause  `json:"causes"`
+	Letters []Letter `json:"letters"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// Cause counts the letters that have failed in one way.
+type Cause struct {
+	Cause   string `json:"cause"`
+	Open    int    `json:"open"`
+	Letters int    `json:"letters"`
+}
+
+// List describes the selected letters. With an error it has those that could be read.
+func (d *Desk) List(ctx context.Context, s Selection) (Listing, error) {
+	list, counts := Listing{Causes: []Cause{}, Letters: []Letter{}}, map[string]*Cause{}
+	notes, err := d.pick(ctx, "dlq list", s, func(l *letter) (bool, error) {
+		if counts[l.Cause] == nil {
+			counts[l.Cause] = &Cause{Cause: l.Cause}
+		}
+		if counts[l.Cause].Letters++; l.Status == letters.Open {
+			counts[l.Cause].Open++
+		}
+		list.Letters = append(list.Letters, l.Letter)
+		return false, nil
+	}, func() error { return nil })
+	order := func(a, b *Cause) int {
+		return cmp.Or(b.Open-a.Open, b.Letters-a.Letters, strings.Compare(a.Cause, b.Cause))
+	}
+	slices.SortStableFunc(list.Letters, func(a, b Letter) int {
+		return cmp.Or(order(counts[a.Cause], counts[b.Cause]), a.FailedAt.Compare(b.FailedAt))
+	})
+	for _, l := range list.Letters {
+		if n := len(list.Causes); n == 0 || list.Causes[n-1].Cause != l.Cause {
+			list.Causes = append(list.Causes, *counts[l.Cause])
+		}
+	}
+	list.Notes = notes
+	return list, err
+}
+
+// Opened is a letter with its message.
+type Opened struct {
+	Letter
+	// Message is as it would be sent again. Original is as it was, if it has been edited.
+	Message  *shown.Message `json:"message"`
+	Original *shown.Message `json:"original,omitempty"`
+	// Note says why the body is not the message's own.
+	Note string `json:"note,omitempty"`
+}
+
+// Show gives each selected letter to visit, with no more than so many bytes of its body.
+func (d *Desk) Show(ctx context.Context, s Selection, longest int, visit func(Opened) error) (notes []string, err error) {
+	action := "dlq show"
+	if d.Redact == nil {
+		action += " unredacted"
+	}
+	return d.pick(ctx, action, s, func(l *letter) (bool, error) {
+		current, whole := d.see(ctx, l.current)
+		o := Opened{Letter: l.Letter, Message: shown.Of(current, longest)}
+		if l.Edited {
+			original, _ := d.see(ctx, l.original)
+			o.Original = shown.Of(original, longest)
+		}
+		if l.flaw != nil {
+			o.Note = l.flaw.Error()
+		} else if !whole {
+			o.Note = "it cannot be redacted, so this is only its shape, with x for a letter and 9 for a digit"
+		}
+		return false, visit(o)
+	}, func() error { return nil })
+}

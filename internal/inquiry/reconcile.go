@@ -1,0 +1,217 @@
+package inquiry
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/catalogue"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/internal/spool"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/archive"
+)
+
+// Comparison says what [Desk.Reconcile] compares.
+type Comparison struct {
+	// Source is the URI of a topic, a folder or a store. A name alone is a store's, as Store is.
+	Source string `json:"source"`
+	Store  string `json:"store"`
+	Period
+	Offsets string `json:"offsets,omitempty"`
+	// Tap leaves out the copies of all others. Channel does the same for two stores.
+	Tap     string `json:"tap,omitempty"`
+	Channel string `json:"channel,omitempty"`
+}
+
+// A reconciling is one comparison at work.
+type reconciling struct {
+	*Desk
+	Comparison
+	period route.Range
+	report Report
+}
+
+// Reconcile accounts for every message in a range of a source, or in two stores. It verifies the stores too.
+func (d *Desk) Reconcile(ctx context.Context, c Comparison) (Report, error) {
+	period, err := c.parse()
+	if err != nil {
+		return Report{}, err
+	}
+	if period.Offsets, c.Store = c.Offsets, strings.TrimPrefix(c.Store, "store:"); !strings.Contains(c.Source, ":") {
+		c.Source = "store:" + c.Source
+	}
+	source, err := route.ParseURI(c.Source)
+	switch isStore := source.Scheme == "store"; {
+	case err != nil:
+		return Report{}, invalid("%w", err)
+	case isStore && (c.Offsets != "" || source.Options != nil || source.Path == c.Store):
+		return Report{}, invalid("give two different stores by their names, and select a part by time, channel or tap")
+	case !isStore && c.Channel != "":
+		return Report{}, invalid("a channel selects within two stores; this source is one already")
+	}
+	r := &reconciling{d, c, period, Report{
+		Time: time.Now().UTC(), Who: d.Who, Source: source.String(), Store: c.Store, Since: period.Since, Until: period.Until, Offsets: c.Offsets,
+		Tap: c.Tap, Channel: c.Channel, Counts: map[string]int64{}, Missing: []Missing{},
+	}}
+	for _, verdict := range verdictNames {
+		r.report.Counts[verdict] = 0
+	}
+	err = d.audited(ctx, "reconcile", "store:"+c.Store, "with "+source.String(), func() error {
+		if source.Scheme == "store" {
+			return r.compareStores(ctx, source.Path)
+		}
+		return r.compareSource(ctx, source)
+	})
+	return r.report, err
+}
+
+func (r *reconciling) compareSource(ctx context.Context, source route.URI) error {
+	if _, err := r.store(ctx, r.Store); err != nil { // before a long read
+		return err
+	}
+	b := newBook()
+	browsed, err := route.Internal(private.Key).Browse(ctx, r.Engine, source, r.period, func(m route.Browsed) (bool, error) {
+		it := &item{place: m.Origin.Position, lane: cmp.Or(m.Origin.Lane, m.Origin.Channel), time: m.Origin.Time.UnixMilli()}
+		if source.Scheme != "kafka" {
+			it.name = route.Text(m.Headers.Get(route.FileNameHeader))
+		}
+		b.add(it)
+		return false, nil
+	})
+	if err == nil && (!browsed || source.Scheme == "lake") {
+		return invalid("%s: only Kafka, a folder and a store keep what a route has read", source)
+	} else if err != nil {
+		return err
+	}
+	return r.settle(ctx, b, r.Store, false)
+}
+
+// compareStores looks for the entries of each in the other.
+func (r *reconciling) compareStores(ctx context.Context, other string) error {
+	for i, pair := range [][2]string{{other, r.Store}, {r.Store, other}} {
+		store, err := r.store(ctx, pair[0])
+		if err != nil {
+			return err
+		}
+		b := newBook()
+		for e, err := range store.Query(ctx, archive.Selection{Since: r.period.Since, Until: r.period.Until, Channel: r.Channel, Tap: r.Tap}) {
+			if err != nil {
+				return err
+			}
+			b.add(&item{place: placeOf(e), lane: "store:" + pair[0], seq: e.Seq, copy: copyOf(e), time: e.Time.UnixMilli()})
+		}
+		if err := r.settle(ctx, b, pair[1], i == 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settle looks for a book's messages in a store and in the trails of its taps. With again, those that are stored have been counted.
+func (r *reconciling) settle(ctx context.Context, b *book, name string, again bool) error {
+	store, err := r.store(ctx, name)
+	if err != nil {
+		return err
+	}
+	taps, err := r.tapsInto(ctx, name)
+	if err != nil {
+		return err
+	}
+	feeding := map[string]bool{} // of those, the ones that have copied a message of the book
+	for e, err := range store.Query(ctx, archive.Selection{}) {
+		if err != nil {
+			return err
+		} else if taps[e.Tap] = true; cmp.Or(r.Tap, e.Tap) == e.Tap && b.findEntry(e) {
+			feeding[e.Tap] = true
+		}
+	}
+	if delete(taps, ""); r.Tap != "" && !taps[r.Tap] {
+		return refusal{option.NotAmong("tap of store "+name, r.Tap, slices.Collect(maps.Keys(taps))), route.ErrNotFound}
+	} else if r.Tap != "" {
+		taps = map[string]bool{r.Tap: true}
+	} else if len(feeding) > 1 {
+		r.notef("%s has these messages from several taps, and one that has left a message out accounts for it; reconcile each tap by itself to hold it to all", name)
+	}
+	verified, err := r.verify(ctx, store, name)
+	for _, position := range archive.Internal(private.Key, store).Erased(verified) {
+		b.find(position, erased)
+	}
+	for tap := range taps {
+		if err == nil {
+			err = r.readTrail(ctx, b, tap)
+		}
+	}
+	if r.report.add(b, name, again); err == nil && len(r.report.Missing) > 0 {
+		err = r.explain(ctx, name, taps, verified)
+	}
+	return err
+}
+
+// tapsInto returns those whose destination is the store itself, since it may have none of their copies.
+func (r *reconciling) tapsInto(ctx context.Context, store string) (map[string]bool, error) {
+	taps := map[string]bool{}
+	known, err := catalogue.Taps.All(ctx, r.State)
+	for _, t := range known {
+		if t.Destination == "store:"+store {
+			taps[t.ID] = true
+		}
+	}
+	return taps, err
+}
+
+func (r *reconciling) verify(ctx context.Context, store *archive.Store, name string) (archive.Report, error) {
+	head, headErr := store.Head(ctx)
+	verified, err := store.Verify(ctx, nil)
+	if err = cmp.Or(headErr, err); err != nil {
+		return verified, fmt.Errorf("%s: %w", name, err)
+	}
+	r.report.Heads = append(r.report.Heads, Head{name, head.Last, hex.EncodeToString(head.LastLink), verified.Gaps})
+	return verified, nil
+}
+
+func (r *reconciling) readTrail(ctx context.Context, b *book, tap string) error {
+	from := archive.TrailOf(private.Key, r.State, tap)
+	if _, err := from.Verify(ctx); err != nil {
+		return err
+	}
+	for record, err := range from.Records(ctx, "") {
+		if err != nil {
+			return err
+		}
+		b.findRecord(record, tap)
+	}
+	return nil
+}
+
+// explain notes what could be behind the messages that are missing.
+func (r *reconciling) explain(ctx context.Context, store string, taps map[string]bool, verified archive.Report) error {
+	if !verified.ExpiredBefore.IsZero() {
+		r.notef("retention has removed what %s stored before %s", store, moment(verified.ExpiredBefore))
+	}
+	known, err := catalogue.Taps.All(ctx, r.State)
+	spools, spoolErr := r.State.Lists(ctx, spool.Kind, "")
+	for _, tap := range slices.Sorted(maps.Keys(taps)) {
+		if i := slices.IndexFunc(known, func(t catalogue.Tap) bool { return t.ID == tap }); i < 0 {
+			r.notef("this state has no trail of the tap %s, so what that has filtered or sampled out counts as missing", tap)
+		} else if r.report.earliest < known[i].Since.UnixMilli() {
+			r.notef("the trail of the tap %s starts at %s", tap, moment(known[i].Since))
+		}
+	}
+	for _, l := range spools {
+		r.notef("%d copies are still in the spool %s", l.Count, l.Name)
+	}
+	return cmp.Or(err, spoolErr)
+}
+
+func (r *reconciling) notef(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(r.report.Notes, text) {
+		r.report.Notes = append(r.report.Notes, text)
+	}
+}

@@ -1,0 +1,126 @@
+package trail
+
+import (
+	"crypto/sha256"
+	"errors"
+	"iter"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+const (
+	// KeysHeader has a copy's [Keys].
+	KeysHeader = "tap_keys"
+	// IDKey is the name under which a message is found by its ID. No tap may declare it.
+	IDKey = "id"
+	// MostValues is how many values of its keys one message may have.
+	MostValues = 500
+)
+
+// Keys are a message's business keys, written as a URL's query is: order=4711&patient=HASH-….
+type Keys string
+
+// Key returns one name with one value.
+func Key(name, value string) Keys { return Keys(name + "=" + url.QueryEscape(value)) }
+
+// EntryKey finds the replays of a store's entry. No tap can declare its name.
+func EntryKey(store string, seq int64) Keys {
+	return Key("_entry", store+"/"+strconv.FormatInt(seq, 10))
+}
+
+// With returns k and those of more that it lacks.
+func (k Keys) With(more Keys) Keys {
+	for key := range more.each() {
+		if k == "" {
+			k = key
+		} else if !k.Shares(key) {
+			k += "&" + key
+		}
+	}
+	return k
+}
+
+func (k Keys) each() iter.Seq[Keys] {
+	return func(yield func(Keys) bool) {
+		for key := range strings.SplitSeq(string(k), "&") {
+			if key != "" && !yield(Keys(key)) {
+				return
+			}
+		}
+	}
+}
+
+// All yields each name with a value.
+func (k Keys) All() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for key := range k.each() {
+			name, escaped, _ := strings.Cut(string(key), "=")
+			if value, _ := url.QueryUnescape(escaped); !yield(name, value) {
+				return
+			}
+		}
+	}
+}
+
+// Shares reports whether the two have a name and its value in common.
+func (k Keys) Shares(other Keys) bool {
+	for wanted := range other.each() {
+		for key := range k.each() {
+			if key == wanted {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Hashes returns what an index has of the keys.
+func (k Keys) Hashes() (all [][state.KeySize]byte) {
+	for key := range k.each() {
+		sum := sha256.Sum256(frozen.Bytes(string(key)))
+		all = append(all, [state.KeySize]byte(sum[:]))
+	}
+	return all
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]{0,39}$`)
+
+// CheckName returns why a key cannot have the name.
+func CheckName(name string) error {
+	if name == IDKey {
+		return errors.New("the key id is built in, and has the message's ID; set that with messageId, or choose another name")
+	} else if !namePattern.MatchString(name) {
+		return errors.New("a key's name starts with a letter, and has up to 40 letters, digits, dots, dashes and underscores")
+	}
+	return nil
+}
+
+// Values returns what the text of an expression's result gives a key: itself, or the elements of a JSON array.
+func Values(text string) (all []string) {
+	add := func(value string) {
+		if value = strings.TrimSpace(value); value != "" {
+			all = append(all, strings.Clone(value)) // a slice of a body would keep all of it in memory
+		}
+	}
+	const deepest = 8
+	if strings.HasPrefix(text, "[") {
+		if list, err := jsondoc.Parse(text, deepest); err == nil {
+			for element := range list.Children() {
+				if element.Kind() == jsondoc.String {
+					add(element.Text())
+				} else if element.Kind() != jsondoc.Null {
+					add(element.Raw())
+				}
+			}
+			return all
+		}
+	}
+	add(text)
+	return all
+}

@@ -1,0 +1,152 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/letters"
+	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/flow"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// letterPatience is how long a held letter gets to go through its route.
+const letterPatience = time.Minute
+
+// tendLetters sends the letters that sakia dlq has queued for this engine's routes, until the engine stops. It calls looked once
+// it has seen to those that were waiting at the start.
+func (e *Engine) tendLetters(looked func()) {
+	const subject, pace = "redriving dead letters", 500 * time.Millisecond
+	defer looked()
+	for ctx, more := e.host.Intake, true; more; more = backoff.Sleep(ctx, pace) == nil {
+		err := errors.Join(e.putLetterChannels(ctx, e.host.State), e.sendQueued(ctx))
+		if looked(); ctx.Err() == nil {
+			e.main.Advise(subject, err)
+		}
+	}
+}
+
+func (e *Engine) sendQueued(ctx context.Context) error {
+	store := e.host.State
+	orders, err := letters.Orders(ctx, store)
+	byRoute := map[string][]state.List{}
+	for _, o := range orders {
+		byRoute[o.Name] = append(byRoute[o.Name], o.List)
+	}
+	for _, r := range e.routes {
+		if byRoute[r.ID] == nil || err != nil {
+			continue
+		}
+		_, leadErr := e.main.Lead(ctx, "redrive/"+r.ID, func(ctx context.Context) { err = e.sendOrders(ctx, r, byRoute[r.ID]) })
+		err = cmp.Or(leadErr, err)
+	}
+	return err
+}
+
+func (e *Engine) sendOrders(ctx context.Context, r *runningRoute, lists []state.List) error {
+	store := e.host.State
+	for _, l := range lists {
+		o, err := letters.ReadOrder(ctx, store, l)
+		if err == nil && o.ID != "" {
+			err = store.Write(ctx, state.Batch{Put: []state.Value{{Key: letters.Busy(r.ID), Lifetime: letterPatience + 5*time.Second}}})
+		}
+		if err == nil && o.ID != "" {
+			_, err = e.sendHeld(ctx, r, o)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return store.Write(ctx, state.Batch{Delete: []state.Key{letters.Busy(r.ID)}})
+}
+
+// sendHeld takes a held letter through a route, and returns the mark that this has earned it.
+func (e *Engine) sendHeld(ctx context.Context, target *runningRoute, o letters.Order) (letters.Mark, error) {
+	store := e.host.State
+	mark := letters.Mark{Who: o.Who, Action: letters.Open, Through: target.ID}
+	versions, err := o.Versions(ctx, store)
+	if err != nil {
+		return mark, err
+	}
+	letter, routeID, err := internalAPI{}.ReviveHeld(e, versions, o.WithoutHeaders)
+	if err != nil {
+		mark.Detail = err.Error()
+	} else {
+		if named, err := e.route(routeID); err == nil {
+			target = named
+		}
+		mark.Through = target.ID
+		if mark.Action, mark.Detail = e.reenter(target, letter); mark.Action == "" {
+			return mark, errs.ErrAbandoned // it stays queued for the next start
+		}
+	}
+	ctx, mark.Time = context.WithoutCancel(ctx), time.Now().UTC()
+	histories, err := letters.Histories(ctx, store, o.ID)
+	if err != nil {
+		return mark, err
+	}
+	var change letters.Change
+	if h := change.Mark(o.ID, histories[o.ID], mark); mark.Action != letters.Open && !h.Has(letters.Moved) && !h.Has(letters.Edited) { // its channel still has it
+		change.Drop(o.Ref)
+	}
+	return mark, store.Write(ctx, change.Batch)
+}
+
+// reenter returns the status that a letter has once all that follows from it is safe, or "" if the engine stops first.
+func (e *Engine) reenter(r *runningRoute, letter *Exchange) (status, detail string) {
+	e.host.Activity.Begin()
+	defer e.host.Activity.End()
+	e.main.Produced.Add(1)
+	ctx, cancel := context.WithTimeout(e.host.Work, letterPatience)
+	defer cancel()
+	holds := &flow.Receipt{}
+	letter.scope, letter.receipt, letter.Origin.Route, letter.Origin.Time = r.scope, holds, r.ID, time.Now()
+	letter.body.AdoptCharset(letter.Headers)
+	err := Complete(ctx, letter, ProcessorFunc(func(ctx context.Context, letter *Exchange) error {
+		return r.process(ctx, letter, letter.Copy().arrival(), nil)
+	}))
+	if err == nil {
+		err = holds.Wait(ctx)
+	}
+	switch f, failed := errors.AsType[*Failure](err); {
+	case err == nil && holds.GivenUp():
+		return letters.FailedAgain, ""
+	case err == nil:
+		return letters.Redriven, ""
+	case e.host.Work.Err() != nil:
+		return "", ""
+	case failed && ctx.Err() == nil:
+		return letters.Open, fmt.Sprintf("it fails at %s: %s", f.Step, cmp.Or(f.publicError(), "see sakia ctl failures"))
+	}
+	return letters.Open, fmt.Sprintf("it has not got through in %v; see /healthz", letterPatience)
+}
+
+// ReviveHeld is [internalAPI.Revive] for a held letter, with its edits. An edit has the new body, and the headers that change.
+func (i internalAPI) ReviveHeld(e *Engine, versions [][]byte, withoutHeaders bool) (letter *Exchange, routeID string, err error) {
+	if len(versions) == 0 {
+		return nil, "", errors.New("the state layer no longer holds it")
+	}
+	for n, data := range versions {
+		version, err := e.Scope().decode(data)
+		if err != nil {
+			return nil, "", err
+		} else if n == 0 {
+			revived, err := i.Revive(e, version, withoutHeaders)
+			if letter, routeID = revived.Exchange, revived.Route; err != nil {
+				return nil, "", err
+			}
+			continue
+		}
+		letter.TakeBody(version)
+		for _, h := range version.Headers {
+			if letter.Headers.Set(h.Name, h.Value); h.Value == nil {
+				letter.Headers.Delete(h.Name)
+			}
+		}
+	}
+	return letter, routeID, nil
+}

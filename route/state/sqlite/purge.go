@@ -1,0 +1,33 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// erasedHashes takes the hashes of an erased entry out of their index.
+const erasedHashes = `
+CREATE TRIGGER sakia_hashes_erase AFTER UPDATE OF message_id, copy ON sakia_messages BEGIN
+	DELETE FROM sakia_hashes WHERE settled IN (0, 1) AND hash IN (OLD.message_id, OLD.copy) AND store = OLD.store AND seq = OLD.seq;
+END;`
+
+// purge writes the database anew and empties its log. secure_delete alone is not enough: when SQLite moves rows between
+// pages, it can leave a copy in a page's unused space.
+func purge(ctx context.Context, db *sql.DB) (remains string, err error) {
+	_, err = db.ExecContext(ctx, "PRAGMA temp_store = FILE; VACUUM")
+	_, resetErr := db.ExecContext(context.WithoutCancel(ctx), "PRAGMA temp_store = MEMORY")
+	err = errors.Join(err, resetErr)
+	const patience = time.Minute
+	for start, busy := time.Now(), true; busy && err == nil; { // each try waits for the others, up to the busy timeout
+		if err = db.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, new(int), new(int)); busy && time.Since(start) > patience {
+			err = errors.New("another program keeps reading the database")
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("SQLite's files could not be written anew, which needs free space of twice their size: %w", err)
+	}
+	return "backups and snapshots of the state folder, and blocks that its file system has freed", nil
+}

@@ -1,0 +1,83 @@
+package route
+
+import (
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/trail"
+	"github.com/sakia-go/sakia/route/internal/errs"
+)
+
+// This file notes the steps of a message for the taps that have keys. An engine with no such tap notes nothing.
+
+// FollowWays says that a step will call [internalAPI.Follow].
+func (internalAPI) FollowWays(s *Scope) { s.engine.followsWays = true }
+
+// Follow starts to gather the steps that ex has taken and will take. r gets who sent it.
+func (internalAPI) Follow(s *Scope, ex *Exchange, r trail.Record) *trail.Journey {
+	r.Source, r.Position, r.Peer, r.Route, r.Resends = ex.Origin.Channel, ex.Origin.Position, ex.Origin.Peer, ex.Origin.Route, ex.resends
+	if first, err := s.engine.route(r.Route); err == nil && ex.resends == 0 && !strings.Contains(first.Channel.Path, ",") {
+		r.Source = first.Channel.String()
+	} else if err == nil {
+		r.Source = first.Channel.Scheme + ":" + r.Source
+	}
+	return ex.way.Follow(s.Now(), r)
+}
+
+// Answered tells how a receiver has answered the send that ex is in. The answer must be a code, and quote nothing.
+func (internalAPI) Answered(ex *Exchange, answer string) { ex.way.Answer = answer }
+
+// noteStep leaves out a route's door and its taps, of which the tap's own record tells.
+func (ex *Exchange) noteStep(step Step) *trail.Step {
+	if n := step.node; n == nil || !ex.way.Begun() || n.Number == 0 || n.Tap != "" {
+		return nil
+	}
+	ex.way.Answer = ""
+	return ex.way.Note(ex.scope.Now(), trail.Event{Route: step.node.route.ID, Step: step.Name})
+}
+
+// notePass ends a step that has not failed, or not at its last attempt.
+func (ex *Exchange) notePass(step *trail.Step, f *Failure) {
+	if step == nil {
+		return
+	}
+	result := trail.Result{Outcome: trail.Passed}
+	if ex.Stopped {
+		result.Outcome = trail.Stopped
+	}
+	if f != nil {
+		result.Attempts, result.Error = f.Attempts, f.publicError()
+	}
+	step.End(result)
+}
+
+func (f *Failure) noteFailure(ex *Exchange) {
+	if f.noted != nil {
+		f.noted.End(trail.Result{Outcome: trail.Failed, Attempts: f.Attempts, Answer: ex.way.Answer, Error: f.publicError()})
+		ex.way.Answer = ""
+	}
+}
+
+// publicError is empty unless the error is a destination's fault, since any other may quote the message.
+func (f *Failure) publicError() string {
+	const longest = 200
+	if !f.Unavailable() {
+		return ""
+	}
+	text := strings.TrimSuffix(errs.Public(f.Err), errs.Withheld)
+	return strings.ToValidUTF8(text[:min(len(text), longest)], "")
+}
+
+// noteSend records who has received ex.
+func (s *sendStep) noteSend(ex *Exchange) {
+	e := trail.Event{Route: ex.RouteID(), To: s.uri.String(), Result: trail.Result{Outcome: trail.Passed, Answer: ex.way.Answer}}
+	if s.scope.computed && !s.toBroker { // a path or a file's name may have come from the message
+		host, _, _ := strings.Cut(e.To, "/")
+		if e.To = s.uri.Scheme + ":…"; s.scope.PathKind(s.uri.Scheme) == URLPath {
+			e.To = host + "/…"
+		}
+	}
+	if ex.way.Answer = ""; ex.failure != nil {
+		e.Letter = ex.letterID()
+	}
+	ex.way.Note(ex.scope.Now(), e)
+}
