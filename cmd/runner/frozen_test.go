@@ -112,3 +112,32 @@ func TestAStoreOfAnyVersionFindsItsEntriesAndKnowsARepeat(t *testing.T) {
 		})
 	}
 }
+
+// The first release has written this sample. It has six results of two patients: redacted in audit, which is sealed, and whole in
+// originals, but for one of the patient MRN-700001 that is a dead letter in dead.
+func TestAReleasedStoreIsIndexedAndHasAPersonErased(t *testing.T) {
+	t.Setenv("SAKIA_KEY", "the-key-of-the-frozen-samples")
+	onFrozen(t, "state-v2-people", func(t *testing.T, database, state string) {
+		verify, person := "store verify audit --key seal.pub --seals "+database+"-seals"+state, " patient=Patient/MRN-700001"+state
+		expectRun(t, "", verify, 0, `1 to 6 are whole\nseals cover them up to entry 6`)
+		expectRun(t, "", "trace order=4713"+state, 2, `unknown key "order"; use id`)
+		expectRun(t, "", "store index audit order=body.number"+state, 1, `no entry has a value for the key order`)
+		expectRun(t, "", "store index audit order=body.order patient=body.subject.reference"+state, 0, `order +6 +0 +false\npatient +6 +0 +true`)
+		expectRun(t, "", "store index originals"+state, 0, `order +5 +0 +false`)
+		expectRun(t, "", "trace order=4713"+state, 0, `^TIME.*\n(.*store:(audit|originals), entry 3.*\n){2}$`)
+		expectRun(t, "", "trace patient=MRN-700001"+state, 0, `^TIME.*\n(.*store:audit, entry [135].*\n){3}$`)
+		expectRun(t, "", "subject export"+person, 0, `store:audit +3 +exported\nstore:dead +1 +exported\nstore:originals +2 +exported`)
+
+		expectRun(t, "", "subject erase --reason asked --yes"+person, 1, `store:audit +3 +erased\nstore:dead +1 +stay: .*--undelivered\nstore:originals +2 +erased`)
+		expectRun(t, "", "subject erase --reason asked --yes --undelivered"+person, 0, `store:dead +1 +erased`)
+		expectRun(t, "", verify, 0, `1 to 7 are whole\n3 of them are erased:\n  3 of patient=HASH-\w+, by \S+ at \S+: asked\nseals cover them up to entry 6`)
+		expectRun(t, "", "store query originals"+state, 0, `^SEQ.*\n(.*"LR-[246]".*\n){3}$`)
+		expectRun(t, "", "trace order=4713"+state, 0, `no message has that key`)
+		expectRun(t, "", "store query audit --message-id LR-3"+state, 0, `^SEQ.*\n$`)
+		for _, path := range testenv.Must(filepath.Glob("state.db*")) {
+			if data := testenv.Must(os.ReadFile(path)); database == "sqlite" && regexp.MustCompile(`MRN-700001|LR-[135]`).Match(data) {
+				t.Errorf("%s still has the person", path)
+			}
+		}
+	})
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/admin"
 	"github.com/sakia-go/sakia/route/archive"
+	"github.com/sakia-go/sakia/internal/private"
 )
 
 // A storeTool works on the message stores in a state layer, whether or not an engine is running on it.
@@ -96,7 +97,8 @@ func (t *storeTool) command(use, short string, args int, do func(*cobra.Command,
 // audited is command for one that reads messages, and so is entered in the audit log with its selection.
 func (t *storeTool) audited(use, short string, do func(*cobra.Command, *archive.Store, []string) error) *cobra.Command {
 	return t.selecting(t.command(use, short, 1, func(cmd *cobra.Command, store *archive.Store, args []string) error {
-		asked := admin.Order{When: t.where, Search: admin.Search{Since: t.since, Until: t.until, Channel: t.Channel, Tap: t.Tap, MessageID: t.MessageID}}
+		asked := admin.Order{When: t.where, Search: admin.Search{Since: t.since, Until: t.until, Channel: t.Channel, Tap: t.Tap}}
+		asked.MessageID = archive.Internal(private.Key, store).AuditID(cmd.Context(), t.MessageID, t.Pseudonym)
 		action := cmd.Name()
 		if to := cmd.Flags().Lookup("to"); to != nil {
 			u, _ := route.ParseURI(to.Value.String()) // the command reports any mistake

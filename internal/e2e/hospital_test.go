@@ -32,6 +32,7 @@ const hospitalRoutes = `
       uri: kafka:audit.lab?groupId=GROUP-statistics
       steps:
         - wireTap: {id: WT-KPI, uri: "kafka:kpi.lab", sample: 25%, fields: [status], owner: operations, purpose: Volumes by hour, retention: 30d, reviewBy: 2020-01-31}
+        - wireTap: {id: WT-STUDY, uri: "mock:study", expires: 2020-06-30, owner: research, purpose: A study that has ended}
         - to: store:audit
         - anomaly: {id: volumes, steps: [to: "mock:alerts"]}
         - aggregate:

@@ -20,6 +20,7 @@ import (
 	"github.com/sakia-go/sakia/cmd/runner"
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/internal/testenv/browser"
 )
 
 // secret is the token that the tests' commands send.
@@ -227,8 +228,8 @@ func TestAMonitorsDelayShowsEverywhere(t *testing.T) {
 	if !regexp.MustCompile(`(?s)late +deadline +receipts +true +[1-9]\S*s +route receipts has not read all.*sakia_monitor_delay_seconds\{monitor="late",route="receipts"\} [1-9]`).MatchString(shown) {
 		t.Errorf("ctl and the metrics show:\n%s", shown)
 	}
-	b := newBrowser(t)
-	b.do(chromedp.Navigate(i.url + "/#failures"))
-	b.awaitText("#page", " s behind")
-	b.picture("monitors")
+	b := browser.New(t)
+	b.Do(chromedp.Navigate(i.url + "/#failures"))
+	b.AwaitText("#page", " s behind")
+	b.Picture("monitors")
 }

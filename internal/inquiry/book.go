@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sakia-go/sakia/internal/pseudonym"
 	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/archive"
@@ -43,6 +44,7 @@ type item struct {
 	copy        copyID // of an entry
 	seq, time   int64
 	verdict     verdict
+	guessed     bool   // the verdict may be that of a twin
 	tap         string // that has copied or lost it
 	twin        *item  // the next with the same place
 }
@@ -66,11 +68,12 @@ type book struct {
 	// names has the files, for the entries of earlier versions, which have no position.
 	names map[string]*item
 	// used has the evidence that has been given to one of several files of the same size and time.
-	used map[[2]string]bool
+	used    map[[2]string]bool
+	secrets []pseudonym.Func
 }
 
-func newBook() *book {
-	return &book{places: map[string]*item{}, names: map[string]*item{}, used: map[[2]string]bool{}}
+func newBook(secrets []pseudonym.Func) *book {
+	return &book{places: map[string]*item{}, names: map[string]*item{}, used: map[[2]string]bool{}, secrets: secrets}
 }
 
 func (b *book) add(it *item) {
@@ -100,7 +103,7 @@ func (b *book) findEntry(e archive.Entry) (found bool) {
 	if len(twins) > 1 && twins[0].name != "" {
 		if evidence := [2]string{twins[0].place, name + "\x00" + e.MessageID + string(keysIn(e.Message))}; !b.used[evidence] {
 			b.used[evidence] = true
-			give(twins, name, v)
+			give(twins, func(it *item) bool { return it.name == name || b.isRedactedName(it.name, e) }, v)
 		}
 		return true
 	}
@@ -112,27 +115,34 @@ func (b *book) findEntry(e archive.Entry) (found bool) {
 	return found
 }
 
-// give lets a piece of evidence account for one of several files that have the same position: the one with its name, or else any
-// that has none yet, since the name may have been redacted.
-func give(files []*item, name string, v verdict) {
-	if i := slices.IndexFunc(files, func(it *item) bool { return it.name == name }); i >= 0 {
-		if files[i].verdict, v = v, files[i].verdict; v == unknown {
+func (b *book) isRedactedName(name string, e archive.Entry) bool {
+	return slices.ContainsFunc(b.secrets, func(hash pseudonym.Func) bool {
+		return e.MessageID == hash(name) || keysIn(e.Message).Shares(trail.Key(trail.IDKey, hash(name)))
+	})
+}
+
+// give lets a piece of evidence account for one of several files that have the same position: the one that it names, or else any
+// that has none yet.
+func give(files []*item, names func(*item) bool, v verdict) {
+	if i := slices.IndexFunc(files, names); i >= 0 {
+		guess := files[i].verdict
+		if !files[i].guessed {
+			files[i].verdict = max(guess, v)
 			return
 		}
+		files[i].verdict, files[i].guessed, v = v, false, guess
 	}
-	if i := slices.IndexFunc(files, func(it *item) bool { return it.verdict == unknown }); i >= 0 {
-		files[i].verdict = v
+	if i := slices.IndexFunc(files, func(it *item) bool { return it.verdict == unknown }); i >= 0 && verdictNames[v] != missing {
+		files[i].verdict, files[i].guessed = v, true
 	}
 }
 
-// find gives a verdict to what has a position, and returns those items.
-func (b *book) find(position string, v verdict) []*item {
+// find gives a verdict to what has a position and, if it is a file, a tag. It returns those items.
+func (b *book) find(position string, tag uint16, v verdict) []*item {
 	twins := b.twins(position)
 	if len(twins) > 1 && twins[0].name != "" {
-		if v != copied {
-			give(twins, "", v)
-		}
-		return nil
+		give(twins, func(it *item) bool { return trail.Tag(it.name) == tag }, v)
+		return slices.DeleteFunc(twins, func(it *item) bool { return trail.Tag(it.name) != tag })
 	}
 	for _, it := range twins {
 		it.verdict = max(it.verdict, v)
@@ -146,7 +156,7 @@ var recorded = map[string]verdict{
 
 func (b *book) findRecord(r trail.Record, tap string) {
 	if v := recorded[r.Outcome]; r.Position != "" && (r.Arrival == 0 || r.Revision == 1) { // a later revision says the same
-		for _, it := range b.find(r.Position, v) {
+		for _, it := range b.find(r.Position, r.Tag, v) {
 			if it.verdict == v {
 				it.tap = tap
 			}
@@ -155,7 +165,10 @@ func (b *book) findRecord(r trail.Record, tap string) {
 }
 
 // why says what is known of an item that is missing.
-func (it *item) why() string {
+func (b *book) why(it *item) string {
+	if it.name != "" && slices.ContainsFunc(b.twins(it.place), func(twin *item) bool { return twin.guessed }) {
+		return "no tap has a record of it, or else of another file of the same size and time"
+	}
 	switch it.verdict {
 	case copied:
 		return "the tap " + it.tap + " has copied it, and the copy has not arrived"

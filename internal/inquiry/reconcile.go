@@ -76,7 +76,7 @@ func (r *reconciling) compareSource(ctx context.Context, source route.URI) error
 	if _, err := r.store(ctx, r.Store); err != nil { // before a long read
 		return err
 	}
-	b := newBook()
+	b := newBook(r.secrets())
 	browsed, err := route.Internal(private.Key).Browse(ctx, r.Engine, source, r.period, func(m route.Browsed) (bool, error) {
 		it := &item{place: m.Origin.Position, lane: cmp.Or(m.Origin.Lane, m.Origin.Channel), time: m.Origin.Time.UnixMilli()}
 		if source.Scheme != "kafka" {
@@ -100,7 +100,7 @@ func (r *reconciling) compareStores(ctx context.Context, other string) error {
 		if err != nil {
 			return err
 		}
-		b := newBook()
+		b := newBook(r.secrets())
 		for e, err := range store.Query(ctx, archive.Selection{Since: r.period.Since, Until: r.period.Until, Channel: r.Channel, Tap: r.Tap}) {
 			if err != nil {
 				return err
@@ -120,11 +120,11 @@ func (r *reconciling) settle(ctx context.Context, b *book, name string, again bo
 	if err != nil {
 		return err
 	}
-	taps, err := r.tapsInto(ctx, name)
+	verified, err := r.verify(ctx, store, name)
 	if err != nil {
 		return err
 	}
-	feeding := map[string]bool{} // of those, the ones that have copied a message of the book
+	taps, feeding := map[string]bool{}, map[string]bool{} // those of the store, and those that have copied a message of the book
 	for e, err := range store.Query(ctx, archive.Selection{}) {
 		if err != nil {
 			return err
@@ -132,17 +132,15 @@ func (r *reconciling) settle(ctx context.Context, b *book, name string, again bo
 			feeding[e.Tap] = true
 		}
 	}
-	if delete(taps, ""); r.Tap != "" && !taps[r.Tap] {
-		return refusal{option.NotAmong("tap of store "+name, r.Tap, slices.Collect(maps.Keys(taps))), route.ErrNotFound}
-	} else if r.Tap != "" {
-		taps = map[string]bool{r.Tap: true}
-	} else if len(feeding) > 1 {
+	for _, e := range archive.Internal(private.Key, store).Erased(verified) {
+		if taps[e.Tap] = true; cmp.Or(r.Tap, e.Tap) == e.Tap {
+			b.find(e.Position, 0, erased)
+		}
+	}
+	if len(feeding) > 1 {
 		r.notef("%s has these messages from several taps, and one that has left a message out accounts for it; reconcile each tap by itself to hold it to all", name)
 	}
-	verified, err := r.verify(ctx, store, name)
-	for _, position := range archive.Internal(private.Key, store).Erased(verified) {
-		b.find(position, erased)
-	}
+	err = r.chooseTaps(ctx, name, taps)
 	for tap := range taps {
 		if err == nil {
 			err = r.readTrail(ctx, b, tap)
@@ -154,16 +152,24 @@ func (r *reconciling) settle(ctx context.Context, b *book, name string, again bo
 	return err
 }
 
-// tapsInto returns those whose destination is the store itself, since it may have none of their copies.
-func (r *reconciling) tapsInto(ctx context.Context, store string) (map[string]bool, error) {
-	taps := map[string]bool{}
+// chooseTaps makes the taps whose copies a store has those whose trails count for it. It may have none of one that sends to it.
+func (r *reconciling) chooseTaps(ctx context.Context, store string, taps map[string]bool) error {
+	delete(taps, "")
+	names := slices.Collect(maps.Keys(taps))
 	known, err := catalogue.Taps.All(ctx, r.State)
 	for _, t := range known {
-		if t.Destination == "store:"+store {
+		if names = append(names, t.ID); t.Destination == "store:"+store {
 			taps[t.ID] = true
 		}
 	}
-	return taps, err
+	if r.Tap == "" || err != nil {
+		return err
+	} else if !slices.Contains(names, r.Tap) {
+		return refusal{option.NotAmong("tap", r.Tap, slices.Compact(slices.Sorted(slices.Values(names)))), route.ErrNotFound}
+	}
+	clear(taps)
+	taps[r.Tap] = true
+	return nil
 }
 
 func (r *reconciling) verify(ctx context.Context, store *archive.Store, name string) (archive.Report, error) {

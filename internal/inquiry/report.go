@@ -91,7 +91,7 @@ func (r *Report) add(b *book, store string, again bool) {
 		}
 		if verdictNames[it.verdict] == missing {
 			if previous == nil || previous.verdict != it.verdict || previous.tap != it.tap || it.name != "" {
-				r.Missing = append(r.Missing, Missing{Run{Lane: it.lane, First: name}, store, it.why()})
+				r.Missing = append(r.Missing, Missing{Run{Lane: it.lane, First: name}, store, b.why(it)})
 			}
 			r.Missing[len(r.Missing)-1].extend(name)
 			r.earliest = min(cmp.Or(r.earliest, it.time), it.time)

@@ -8,6 +8,8 @@ package trail
 import (
 	"bytes"
 	"compress/flate"
+	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"sync"
@@ -30,11 +32,13 @@ const (
 // The other outcomes of a step. One that has none has not ended.
 const Passed, Stopped = "passed", "stopped"
 
-// Record is what is known of one arrival of a message at a tap. A tap with no keys fills in only the first two fields, and
+// Record is what is known of one arrival of a message at a tap. A tap with no keys fills in only the first three fields, and
 // so does the record of a copy that was lost later, along with the time and the keys.
 type Record struct {
 	Outcome  string `json:"o"`
 	Position string `json:"p,omitempty"`
+	// Tag tells files apart that have one position. See [Tag].
+	Tag uint16 `json:"g,omitempty"`
 	// Time is when it reached the tap, and Entered when it entered the engine, in microseconds since 1970.
 	Time    int64 `json:"t,omitempty"`
 	Entered int64 `json:"e,omitempty"`
@@ -59,6 +63,15 @@ type Record struct {
 	Events []Event `json:"l,omitempty"`
 	// Omitted counts the events beyond the limit.
 	Omitted int `json:"m,omitempty"`
+}
+
+// Tag returns a hash of a file's name that is too short to find a person by, or 0 for no name.
+func Tag(name string) uint16 {
+	if name == "" {
+		return 0
+	}
+	sum := sha256.Sum256([]byte(name))
+	return max(binary.BigEndian.Uint16(sum[:]), 1)
 }
 
 // Event is a step, or else a send that has succeeded.

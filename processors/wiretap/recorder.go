@@ -84,7 +84,7 @@ func (r *recorder) note(ex *route.Exchange, outcome string, keys trail.Keys) {
 	if ex.Origin.Position == "" && keys == "" || !r.on() {
 		return
 	}
-	record, release := trail.Record{Outcome: outcome, Position: ex.Origin.Position, Keys: keys}, (func(error))(nil)
+	record, release := trail.Record{Outcome: outcome, Position: ex.Origin.Position, Tag: tagOf(ex), Keys: keys}, (func(error))(nil)
 	if keys != "" {
 		record.Time = r.scope.Now().UnixMicro()
 	}
@@ -92,6 +92,10 @@ func (r *recorder) note(ex *route.Exchange, outcome string, keys trail.Keys) {
 		release = ex.Hold()
 	}
 	r.add(record, release)
+}
+
+func tagOf(ex *route.Exchange) uint16 {
+	return trail.Tag(route.Text(ex.Headers.Get(route.FileNameHeader)))
 }
 
 // lose records a copy that has not reached the observer.
@@ -137,7 +141,7 @@ func (r *recorder) follow(ex *route.Exchange) *journey {
 		return nil
 	}
 	replay := replayPattern.FindString(route.Text(ex.Headers.Get(archive.ReplayedHeader)))
-	j := &journey{route.Internal(private.Key).Follow(r.scope, ex, trail.Record{Replay: replay}), time.Now(), 2}
+	j := &journey{route.Internal(private.Key).Follow(r.scope, ex, trail.Record{Replay: replay, Tag: tagOf(ex)}), time.Now(), 2}
 	r.mu.Lock()
 	r.open[j] = j.began.Add(slow)
 	r.mu.Unlock()

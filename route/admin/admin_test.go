@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,6 +93,9 @@ func TestEveryEndpointWithEachRoleAndWithNone(t *testing.T) {
 		"POST /api/taps/{id}/adjust": 400,
 	}
 	for _, ep := range (&server{}).endpoints() {
+		if slices.ContainsFunc((&server{}).inquiries(), func(other endpoint) bool { return other.pattern == ep.pattern }) {
+			continue // these take other bodies, and have a test of their own
+		}
 		needs := Operate // stated here again, so that a wrong role in the table fails
 		if strings.HasSuffix(ep.pattern, "z") {
 			needs = nobody

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/pseudonym"
 	"github.com/sakia-go/sakia/internal/shown"
 	"github.com/sakia-go/sakia/route"
@@ -55,6 +56,7 @@ func (s *server) newSearch(r request, action string, o Order) (_ *searching, err
 			q.redacting = append(q.redacting, t.ID)
 		}
 	}
+	o.MessageID = archive.Internal(private.Key, q.store).AuditID(r.Context(), o.MessageID, shown.Pseudonyms(s.Redact))
 	asked, _ := json.Marshal(o) // it has just come from JSON
 	return q, s.engine.Record(r.Context(), r.name, action, "store:"+r.PathValue("id"), string(asked))
 }

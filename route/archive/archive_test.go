@@ -43,11 +43,16 @@ func onEach(t *testing.T, test func(*testing.T, *archive.Store)) {
 }
 
 // add stores the copies numbered from up to until. Copy n comes n seconds after the start.
-func add(t testing.TB, s *archive.Store, from, until int) {
+func add(t testing.TB, s *archive.Store, from, until int) { addWith(t, s, from, until, false) }
+
+func addWith(t testing.TB, s *archive.Store, from, until int, keys bool) {
 	var rows []state.Row
 	for n := from; n < until; n++ {
 		ex := route.NewExchange(fmt.Appendf(nil, `{"n":%d}`, n))
 		ex.Headers = route.Headers{{Name: "tap_copy_id", Value: fmt.Sprint("C-", n)}, {Name: "tap_original_message_id", Value: fmt.Sprint("M-", n)}}
+		if keys {
+			ex.Headers.Add("tap_keys", fmt.Sprintf("order=%d&patient=HASH-%016x", n, n%50_000))
+		}
 		row := testenv.Must(s.Row(ex, start.Add(time.Duration(n)*time.Second), false))
 		if rows = append(rows, row); len(rows) == 2000 || n == until-1 {
 			if err := s.Append(t.Context(), rows); err != nil {
@@ -169,6 +174,29 @@ func BenchmarkGrowth(b *testing.B) {
 			})
 			compare("id", func(b *testing.B, i, n int) { ask(b, i, 1, archive.Selection{MessageID: fmt.Sprint("M-", n)}) })
 			compare("write", func(b *testing.B, i, _ int) { add(b, stores[i], sizes[i], sizes[i]+2000); sizes[i] += 2000 })
+		})
+	}
+}
+
+// BenchmarkKeys writes 2,000 entries with two keys and as many without, in turn, to stores that start with 500,000. Run it with
+// -benchtime 100x, so that the index is sorted a few times too.
+func BenchmarkKeys(b *testing.B) {
+	for _, database := range []string{"sqlite", "postgres"} {
+		b.Run(database, func(b *testing.B) {
+			size, stores := 500_000, []*archive.Store{open(b, database), open(b, database)}
+			for i, s := range stores {
+				addWith(b, s, 0, size, i == 1)
+			}
+			var spent [2]time.Duration
+			for ; b.Loop(); size += 2000 {
+				for i, s := range stores {
+					began := time.Now()
+					addWith(b, s, size, size+2000, i == 1)
+					spent[i] += time.Since(began)
+				}
+			}
+			b.ReportMetric(spent[0].Seconds()*1000/float64(b.N), "ms/plain")
+			b.ReportMetric(float64(spent[1])/float64(spent[0]), "keyed/plain")
 		})
 	}
 }

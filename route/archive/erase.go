@@ -119,7 +119,7 @@ func (t Trail) Forget(ctx context.Context, e Erasure, keys trail.Keys) error {
 		}
 		for _, r := range p.records {
 			if r.Keys.Shares(keys) { // a reconciliation must still account for it
-				r = trail.Record{Outcome: r.Outcome, Position: r.Position}
+				r = trail.Record{Outcome: r.Outcome, Position: r.Position, Tag: r.Tag}
 			}
 			others = append(others, r)
 		}

@@ -79,12 +79,28 @@ func (s internalAPI) Index(ctx context.Context, keysOf func(Entry) trail.Keys) e
 	return evidence.Index(ctx, s.name, rows)
 }
 
-// Erased returns the positions of the entries that a verification has found to be erased.
-func (s internalAPI) Erased(report Report) []string { return report.positions }
+// Erased returns the entries that a verification has found to be erased.
+func (s internalAPI) Erased(report Report) []erasedCopy { return report.erased }
 
 // Replays returns the trail in which the store notes the entries that it has sent again.
 func (s internalAPI) Replays() Trail {
 	return Trail{&Store{name: replaysOf + s.name, chains: s.chains}}
+}
+
+// has reports whether an entry has the message ID as it is.
+func (s *Store) has(ctx context.Context, id string) bool {
+	for _, err := range s.chains.Rows(ctx, s.name, state.Filter{MessageID: idHash(id)}) {
+		return err == nil
+	}
+	return false
+}
+
+// AuditID returns a message ID that is searched for as the audit log may have it: as its pseudonym, unless the store has it in clear.
+func (s internalAPI) AuditID(ctx context.Context, id string, hash pseudonym.Func) string {
+	if id == "" || hash == nil || pseudonym.Is(id) || s.has(ctx, id) {
+		return id
+	}
+	return hash.OfID(id)
 }
 
 // selected yields the rows that a selection's indexed fields pick.
@@ -94,14 +110,9 @@ func (s *Store) selected(ctx context.Context, sel Selection) iter.Seq2[state.Row
 		return s.chains.Rows(ctx, s.name, f)
 	}
 	return func(yield func(state.Row, error) bool) {
-		known := false
-		for _, err := range s.chains.Rows(ctx, s.name, state.Filter{MessageID: f.MessageID}) {
-			known = err == nil
-			break
-		}
 		rows, fits := s.chains.Rows(ctx, s.name, f), func(state.Row) bool { return true }
 		switch {
-		case known || sel.Pseudonym == nil:
+		case sel.Pseudonym == nil || s.has(ctx, sel.MessageID):
 		case pseudonym.Is(sel.MessageID):
 			f.MessageID = nil
 			rows, fits = s.chains.Rows(ctx, s.name, f), func(r state.Row) bool {

@@ -37,8 +37,11 @@ type Report struct {
 	Erased   int64     `json:"erased,omitempty"`
 	Erasures []Erasure `json:"erasures,omitempty"`
 
-	positions []string // of the erased entries
+	erased []erasedCopy
 }
+
+// An erasedCopy is what is still known of the message in an erased entry.
+type erasedCopy struct{ Tap, Position string }
 
 // Verify follows the chain, and holds it to the seals. It needs no key. If the store has been tampered
 // with, the error is a [Breach].
@@ -62,12 +65,17 @@ type walk struct {
 	previous []byte
 	expired  int64
 	sealed   map[int64][]Seal
-	// blank has the remains of the erased entries that no erasure has listed so far.
-	blank map[int64][]byte
+	// blank has the erased entries that no erasure has listed so far.
+	blank map[int64]blank
+}
+
+type blank struct {
+	remains []byte
+	tap     string
 }
 
 func (s *Store) verify(ctx context.Context, head state.Head, seals []Seal) (Report, error) {
-	w := &walk{Store: s, Report: Report{First: head.Trimmed + 1, Last: head.Trimmed}, previous: head.TrimmedLink, sealed: map[int64][]Seal{}, blank: map[int64][]byte{}}
+	w := &walk{Store: s, Report: Report{First: head.Trimmed + 1, Last: head.Trimmed}, previous: head.TrimmedLink, sealed: map[int64][]Seal{}, blank: map[int64]blank{}}
 	var furthest Seal
 	for _, seal := range seals {
 		if w.sealed[seal.Entry] = append(w.sealed[seal.Entry], seal); seal.Entry > furthest.Entry {
@@ -110,7 +118,7 @@ func (w *walk) step(ctx context.Context, r state.Row) error {
 		w.Sealed = r.Seq
 	}
 	if form, _ := content(r); form == erasedForm {
-		w.blank[r.Seq] = w.remains(w.previous, r)
+		w.blank[r.Seq] = blank{w.remains(w.previous, r), r.Tap}
 	}
 	w.Last, w.previous = r.Seq, r.Link
 	switch n, _ := noteIn(r); {
@@ -120,11 +128,11 @@ func (w *walk) step(ctx context.Context, r state.Row) error {
 		w.Gaps = join(w.Gaps, *n.Gap)
 	case n.Erasure != nil && n.Erasure.Who != "" && n.Erasure.Reason != "":
 		for _, e := range n.Erasure.List {
-			if remains, ok := w.blank[e.Seq]; ok && !bytes.Equal(remains, e.Remains) {
+			if b, ok := w.blank[e.Seq]; ok && !bytes.Equal(b.remains, e.Remains) {
 				return &Breach{e.Seq, "has been changed since it was erased, or the entry before it has"}
 			} else if ok {
 				delete(w.blank, e.Seq)
-				w.Erased, w.positions = w.Erased+1, append(w.positions, e.Position)
+				w.Erased, w.erased = w.Erased+1, append(w.erased, erasedCopy{b.tap, e.Position})
 			}
 		}
 		w.Erasures = append(w.Erasures, n.Erasure.Erasure)

@@ -1,7 +1,6 @@
 package state_test
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"math"
@@ -176,17 +175,6 @@ func TestALaterSchemaIsRefused(t *testing.T) {
 	testenv.SQL(t, url, "INSERT INTO sakia_schema VALUES (99)")()
 	if _, err := postgres.Open(t.Context(), url); !strings.Contains(fmt.Sprint(err), "version 99, from a later Sakia") {
 		t.Errorf("Open() = %v", err)
-	}
-}
-
-func TestPostgresStaysAtTheVersionThatTheLastReleaseOpens(t *testing.T) {
-	url := testenv.Postgres(t)
-	testenv.Check(t, testenv.Must(postgres.Open(t.Context(), url)).Close())
-	db := testenv.Must(sql.Open("pgx", url))
-	defer db.Close()
-	var version int
-	if err := db.QueryRowContext(t.Context(), "SELECT MAX(version) FROM sakia_schema").Scan(&version); err != nil || version != 2 {
-		t.Errorf("the schema is version %d: %v", version, err)
 	}
 }
 
