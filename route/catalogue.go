@@ -43,8 +43,14 @@ var keepNothing = strings.Fields("direct seda mock timer cron controlbus saga js
 func (e *Engine) putEndpoints(ctx context.Context, store state.Store) (err error) {
 	done := map[catalogue.Endpoint]bool{}
 	put := func(u URI, use string) {
-		if item := e.endpointItem(u, use); err == nil && u.Scheme != "" && !slices.Contains(keepNothing, u.Scheme) && !done[item] {
-			done[item], err = true, catalogue.Endpoints.Put(ctx, store, item, nil)
+		paths := []string{u.Path}
+		if u.Scheme == "kafka" {
+			paths = strings.Split(strings.ReplaceAll(u.Path, " ", ""), ",")
+		}
+		for _, u.Path = range paths {
+			if item := e.endpointItem(u, use); err == nil && u.Scheme != "" && !slices.Contains(keepNothing, u.Scheme) && !done[item] {
+				done[item], err = true, catalogue.Endpoints.Put(ctx, store, item, nil)
+			}
 		}
 	}
 	for _, r := range e.routes {
@@ -70,7 +76,7 @@ func (e *Engine) endpointItem(u URI, use string) catalogue.Endpoint {
 		if o.Name == "to" { // a lake's store, whose folder is no local one
 			store, _ := ParseURI(o.Value)
 			return catalogue.Endpoint{Name: store.String() + "/" + u.Path, Use: use}
-		} else if slices.Contains([]string{"brokers", "queues", "move"}, o.Name) && !strings.Contains(o.Value, "${") {
+		} else if slices.Contains([]string{"brokers", "queues", "move", "recursive", "include", "exclude"}, o.Name) {
 			where.Options = append(where.Options, o)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
-	"github.com/sakia-go/sakia/internal/trail"
 	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/graph"
 )
@@ -143,9 +142,7 @@ func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival, ans
 		return Permanent(fmt.Errorf("routes call each other deeper than the limit of %d levels", limit))
 	}
 	ex.Origin.Route = cmp.Or(ex.Origin.Route, r.ID)
-	if r.scope.engine.followsWays && !ex.way.Begun() && ex.scope != nil && ex.scope.Tap() == "" {
-		ex.way = trail.Begin(ex.scope.Now())
-	}
+	r.beginWay(ex)
 	if r.source == nil && r.Gate.Stopped() {
 		if err := r.awaitStart(ctx, ex); err != nil {
 			return err

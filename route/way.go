@@ -15,12 +15,19 @@ func (internalAPI) FollowWays(s *Scope) { s.engine.followsWays = true }
 // Follow starts to gather the steps that ex has taken and will take. r gets who sent it.
 func (internalAPI) Follow(s *Scope, ex *Exchange, r trail.Record) *trail.Journey {
 	r.Source, r.Position, r.Peer, r.Route, r.Resends = ex.Origin.Channel, ex.Origin.Position, ex.Origin.Peer, ex.Origin.Route, ex.resends
-	if first, err := s.engine.route(r.Route); err == nil && ex.resends == 0 && !strings.Contains(first.Channel.Path, ",") {
-		r.Source = first.Channel.String()
-	} else if err == nil {
-		r.Source = first.Channel.Scheme + ":" + r.Source
-	}
 	return ex.way.Follow(s.Now(), r)
+}
+
+// beginWay is for a message that enters its first route.
+func (r *runningRoute) beginWay(ex *Exchange) {
+	if !r.scope.engine.followsWays || ex.way.Begun() || ex.scope == nil || ex.scope.Tap() != "" {
+		return
+	}
+	source := r.Channel.String()
+	if strings.Contains(source, ",") { // it reads several topics
+		source = r.Channel.Scheme + ":"
+	}
+	ex.way = trail.Begin(ex.scope.Now(), source)
 }
 
 // Answered tells how a receiver has answered the send that ex is in. The answer must be a code, and quote nothing.

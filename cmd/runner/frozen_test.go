@@ -141,3 +141,20 @@ func TestAReleasedStoreIsIndexedAndHasAPersonErased(t *testing.T) {
 		}
 	})
 }
+
+// Version 4 has four results. The first patient's is erased, the third is filtered, and the fourth is a dead letter that has been
+// edited and is queued. The second has been replayed, the store is reconciled with another, and the tap has a duty of 100 years.
+func TestStateOfVersion4OpensWhole(t *testing.T) {
+	t.Setenv("SAKIA_KEY", "the-key-of-the-frozen-samples")
+	onFrozen(t, "state-v4", func(t *testing.T, database, state string) {
+		expectRun(t, "", "store verify audit --key seal.pub --report "+database+"-report.json"+state, 0, `1 to 4 are whole\n1 of them are erased:\n.*: asked\nseals cover them up to entry 4`)
+		expectRun(t, "", "trace patient=P-1"+state, 0, `has asked for the erasure`)
+		expectRun(t, "", "trace patient=P-2"+state, 0, `(?s)received.*order=2.*WT-1 +copied.*validate +passed.*replayed +store:audit, entry 2`)
+		expectRun(t, "", "trace order=3"+state, 0, `WT-1 +filtered`)
+		expectRun(t, "", "reconcile all audit"+state, 0, `2  stored\n +1  filtered`)
+		expectRun(t, "", "subject erase patient=P-2 --reason asked --yes"+state, 1, `WT-1 has a keepAtLeast duty of 36600 days`)
+		expectRun(t, "", "dlq list"+state, 0, `queued, edited`)
+		expectRun(t, "", "run routes.yaml --max-idle 100ms"+state, 0, `passed 4`)
+		expectRun(t, "", "trace order=4"+state, 0, `(?s)validate +failed.*dead letter.*edited.*queued.*redrive number 1.*redriven`)
+	})
+}

@@ -14,12 +14,12 @@ import (
 
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/inquiry"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/pseudonym"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/admin"
 	"github.com/sakia-go/sakia/route/archive"
-	"github.com/sakia-go/sakia/internal/private"
 )
 
 // A storeTool works on the message stores in a state layer, whether or not an engine is running on it.

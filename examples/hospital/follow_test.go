@@ -231,6 +231,8 @@ func (w *ward) isTheAuditTrailComplete(b browser.Browser) {
 	source := "kafka:" + w.prefix + lab.topic
 	w.expect("reconcile "+source+" operations", 0, `6  stored.*1  tap disabled.*0  missing`)
 	w.expect("reconcile "+source+" audit", 1, `5  stored.*1  tap disabled.*1  missing.*audit +\S+/0/5 +\S+/0/5 +1 +the tap WT-LAB-01 has copied it, and the copy has not arrived`)
+	w.expect("reconcile kafka:"+w.prefix+"obs.clinical.lab.results audit --offsets 5-5", 0, `1  stored`)
+	w.expect("reconcile kafka:"+w.prefix+"obs.clinical.lab.results audit --offsets 0-5", 1, `Kafka has deleted the offsets before 5`)
 	w.expect("trace id="+w.prefix+lab.topic+"/0/5", 0, fmt.Sprint("order=", lost))
 
 	b.Holds("location.hash = '#reconcile'")

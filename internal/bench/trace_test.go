@@ -26,6 +26,7 @@ type clinic struct {
 
 func newClinic(b *testing.B, database, tap string) *clinic {
 	c := &clinic{b: b, state: b.TempDir(), routes: b.TempDir() + "/routes.yaml"}
+	testenv.BuildRunner(b) // before anything is timed
 	if database == "postgres" {
 		c.state = testenv.Postgres(b)
 	}

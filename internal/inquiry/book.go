@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sakia-go/sakia/internal/pseudonym"
 	"github.com/sakia-go/sakia/internal/trail"
@@ -41,7 +42,7 @@ var verdictNames = [...]string{
 type item struct {
 	place, lane string
 	name        string // of a file
-	copy        copyID // of an entry
+	copy        copyID // of an entry, or of a message that is a copy
 	seq, time   int64
 	verdict     verdict
 	guessed     bool   // the verdict may be that of a twin
@@ -67,13 +68,15 @@ type book struct {
 	places map[string]*item
 	// names has the files, for the entries of earlier versions, which have no position.
 	names map[string]*item
+	// copies has the items that are a tap's copies themselves, by the places of their originals, which is what a store has of them.
+	copies map[string][]*item
 	// used has the evidence that has been given to one of several files of the same size and time.
 	used    map[[2]string]bool
 	secrets []pseudonym.Func
 }
 
 func newBook(secrets []pseudonym.Func) *book {
-	return &book{places: map[string]*item{}, names: map[string]*item{}, used: map[[2]string]bool{}, secrets: secrets}
+	return &book{places: map[string]*item{}, names: map[string]*item{}, copies: map[string][]*item{}, used: map[[2]string]bool{}, secrets: secrets}
 }
 
 func (b *book) add(it *item) {
@@ -81,6 +84,12 @@ func (b *book) add(it *item) {
 	if b.items, b.places[it.place] = append(b.items, it), it; it.name != "" {
 		b.names[it.name] = it
 	}
+}
+
+func (b *book) addCopy(it *item, cp *route.Exchange) {
+	kept := archive.Keep(cp, time.Time{})
+	e := archive.Entry{Channel: kept.Origin.Channel, Tap: route.Text(cp.Headers.Get("tap_id")), MessageID: kept.Origin.ID, Message: kept}
+	it.copy, b.copies[placeOf(e)] = copyOf(e), append(b.copies[placeOf(e)], it)
 }
 
 func (b *book) twins(place string) (all []*item) {
@@ -96,6 +105,11 @@ func (b *book) findEntry(e archive.Entry) (found bool) {
 	if e.Message.Headers.Get("tap_stub") != nil {
 		v = stub
 	}
+	for _, it := range b.copies[placeOf(e)] {
+		if it.copy == own {
+			it.verdict, found = max(it.verdict, v), true
+		}
+	}
 	twins := b.twins(placeOf(e))
 	if it := b.names[name]; e.Position() == "" && it != nil && it.time <= e.Time.UnixMilli() {
 		twins = []*item{it}
@@ -108,7 +122,7 @@ func (b *book) findEntry(e archive.Entry) (found bool) {
 		return true
 	}
 	for _, it := range twins {
-		if it.copy.tap != own.tap || it.copy.id == "" || own.id == "" || it.copy == own {
+		if it.seq == 0 || it.copy.tap != own.tap || it.copy.id == "" || own.id == "" || it.copy == own {
 			it.verdict, found = max(it.verdict, v), true
 		}
 	}
@@ -139,6 +153,11 @@ func give(files []*item, names func(*item) bool, v verdict) {
 
 // find gives a verdict to what has a position and, if it is a file, a tag. It returns those items.
 func (b *book) find(position string, tag uint16, v verdict) []*item {
+	for _, it := range b.copies[position] {
+		if v == erased {
+			it.verdict = max(it.verdict, v)
+		}
+	}
 	twins := b.twins(position)
 	if len(twins) > 1 && twins[0].name != "" {
 		give(twins, func(it *item) bool { return trail.Tag(it.name) == tag }, v)

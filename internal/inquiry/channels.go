@@ -86,6 +86,11 @@ func (d *Desk) browse(ctx context.Context, c channel, visit func(route.Browsed) 
 	case "":
 	case "store":
 		err = d.browseStore(ctx, c.uri.Path, only)
+	case "file": // a letter keeps the subfolder that its name has
+		if !slices.ContainsFunc(c.uri.Options, func(o route.URIOption) bool { return o.Name == "recursive" }) {
+			c.uri.Options = append(slices.Clip(c.uri.Options), route.URIOption{Name: "recursive", Value: "true"})
+		}
+		fallthrough
 	default:
 		browsed, err = route.Internal(private.Key).Browse(ctx, d.Engine, c.uri, route.Range{}, only)
 	}

@@ -284,10 +284,10 @@ func (s *sweep) nameTheRest(ctx context.Context) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(searched)) {
 		if !searched[name] {
-			s.Unreached = append(s.Unreached, name+", which a route reads or writes")
+			s.Unreached = append(s.Unreached, name)
 		}
 	}
-	for _, other := range [][2]string{{"group", "open groups of an aggregate or a resequencer"}, {"saga", "sagas that have not ended"}, {"monitor", "what monitors have noted"}} {
+	for _, other := range [][2]string{{"group", "open groups of an aggregate or a resequencer"}, {"saga", "sagas that have not ended"}, {"monitor", "notes of monitors"}} {
 		if lists, listErr := s.State.Lists(ctx, other[0], ""); len(lists) > 0 || listErr != nil {
 			s.Unreached, err = append(s.Unreached, "the state layer's "+other[1]), cmp.Or(err, listErr)
 		}

@@ -82,7 +82,9 @@ func (r *reconciling) compareSource(ctx context.Context, source route.URI) error
 		if source.Scheme != "kafka" {
 			it.name = route.Text(m.Headers.Get(route.FileNameHeader))
 		}
-		b.add(it)
+		if b.add(it); m.Headers.Get("tap_id") != nil {
+			b.addCopy(it, m.Exchange)
+		}
 		return false, nil
 	})
 	if err == nil && (!browsed || source.Scheme == "lake") {

@@ -170,7 +170,10 @@ func storedEvent(store string, e archive.Entry, unreadable error) Event {
 	event := Event{Time: e.Stored, Message: e.Position(), What: "stored", Where: fmt.Sprint("store:", store, ", entry ", e.Seq)}
 	details := []string{"from " + e.Channel}
 	if e.Tap != "" {
-		details = append(details, fmt.Sprintf("copied by %s at %s", e.Tap, moment(e.Time)))
+		details[0] += ", by the tap " + e.Tap
+	}
+	if e.Stored.Sub(e.Time) > time.Second {
+		details = append(details, "copied "+e.Stored.Sub(e.Time).Round(time.Second).String()+" earlier")
 	}
 	switch {
 	case unreadable != nil:

@@ -1,8 +1,10 @@
 package trail
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,11 +27,15 @@ type Way struct {
 type arrival struct {
 	id     uint64
 	time   time.Time
+	source string
 	events atomic.Int32
 }
 
-// Begin returns the way of a message that enters the engine.
-func Begin(now time.Time) Way { return Way{arrival: &arrival{id: rand.Uint64(), time: now}} }
+// Begin returns the way of a message that enters the engine. source is an endpoint, or just a scheme and a colon if the
+// message's channel completes it.
+func Begin(now time.Time, source string) Way {
+	return Way{arrival: &arrival{id: rand.Uint64(), time: now, source: source}}
+}
 
 // Begun reports whether the way notes steps.
 func (w *Way) Begun() bool { return w.arrival != nil }
@@ -98,10 +104,15 @@ type Journey struct {
 	steps  []*Step
 }
 
-// Follow starts a journey with what the tap knows.
+// Follow starts a journey with what the tap knows, which has the message's channel as its source.
 func (w *Way) Follow(now time.Time, r Record) *Journey {
 	if w.arrival == nil {
-		*w = Begin(now)
+		*w = Begin(now, "")
+	}
+	if source := w.arrival.source; strings.HasSuffix(source, ":") {
+		r.Source = source + r.Source
+	} else {
+		r.Source = cmp.Or(source, r.Source)
 	}
 	r.Time, r.Entered, r.Arrival, r.Number = now.UnixMicro(), w.arrival.time.UnixMicro(), w.arrival.id, w.arrival.events.Add(1)
 	j := &Journey{outer: w.journey, record: r}

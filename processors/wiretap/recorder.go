@@ -61,7 +61,7 @@ func newRecorder(t *tap, s *route.Scope) (*recorder, error) {
 	} else if t.keys != nil {
 		route.Internal(private.Key).FollowWays(s)
 	}
-	if _, err := s.State(); err != nil {
+	if _, err := t.scope.State(); err != nil { // outside the route, since a transaction need not cover a trail
 		return r, fmt.Errorf("wireTap: it has keys or keepAtLeast, and %w", err)
 	}
 	return r, nil
