@@ -30,7 +30,7 @@ func (r Range) Has(t time.Time) bool {
 
 // Browsed is a message that a [Browser] shows. The time of its origin is when it entered the channel.
 type Browsed struct {
-	*Exchange
+	Message *Exchange
 	// Taken says that the source which has the same options has finished with it.
 	Taken, Removable bool
 }
@@ -47,8 +47,8 @@ func (internalAPI) Browse(ctx context.Context, e *Engine, u URI, r Range, visit 
 		return true, errs.Invalid(explain(ep.uri, err))
 	}
 	return true, explain(ep.uri, browse(ctx, r, func(b Browsed) (bool, error) {
-		b.scope = s
-		b.body.AdoptCharset(b.Headers)
+		b.Message.scope = s
+		b.Message.body.AdoptCharset(b.Message.Headers)
 		return visit(b)
 	}))
 }

@@ -107,13 +107,14 @@ func (t *letterTool) isURI(cmd *cobra.Command, text string) bool {
 func (t *letterTool) list(cmd *cobra.Command, d *inquiry.Desk) error {
 	list, err := d.List(cmd.Context(), t.Selection)
 	defer t.tell(list.Notes...)
-	if err != nil && len(list.Letters) == 0 {
+	switch {
+	case err != nil && len(list.Letters) == 0:
 		return err
-	} else if t.format != "table" {
+	case t.format != "table":
 		return cmp.Or(err, printList(t.out, t.format, list.Letters, "id,status,edited,failed at,channel,place,message,route,step,error,cause", func(l inquiry.Letter) []string {
 			return cells(l.ID, l.Status, l.Edited, l.FailedAt, l.Channel, l.Place, l.MessageID, l.Route, l.Step, l.Error, l.Cause)
 		}))
-	} else if len(list.Letters) == 0 {
+	case len(list.Letters) == 0:
 		t.tell("there is no such dead letter")
 	}
 	rest := list.Letters

@@ -94,7 +94,8 @@ func printReport(out io.Writer, format listFormat, r inquiry.Report) error {
 	const mostRuns = 100
 	if format == "json" {
 		return printJSON(out, r)
-	} else if format == "table" {
+	}
+	if format == "table" {
 		fmt.Fprintf(out, "%s and store:%s, %s, as of %s\n", shown.Printable(r.Source), r.Store, count(int(r.Messages), "message"), cells(r.Time)[0])
 		for _, verdict := range inquiry.Verdicts {
 			fmt.Fprintf(out, "%10d  %s\n", r.Counts[verdict], verdict)

@@ -82,7 +82,7 @@ func (s *source) show(f browsedFile, limit int, visit func(route.Browsed) (bool,
 	}
 	if err := addLabel(ex, f.path); err != nil {
 		return err
-	} else if remove, err := visit(route.Browsed{Exchange: ex, Taken: f.taken, Removable: true}); !remove || err != nil {
+	} else if remove, err := visit(route.Browsed{Message: ex, Taken: f.taken, Removable: true}); !remove || err != nil {
 		return err
 	} else if err := os.Remove(f.path); err != nil {
 		return err

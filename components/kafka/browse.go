@@ -157,11 +157,12 @@ func (b browsing) partition(ctx context.Context, tp topicPartition, s span, take
 		case err := <-records.Errors():
 			return err
 		case <-idle.C:
-			if next != looked {
+			switch {
+			case next != looked:
 				moved, looked = time.Now(), next
-			} else if nothingToRead(b.client, tp, next, end) { // the rest is transactions' markers
+			case nothingToRead(b.client, tp, next, end): // the rest is transactions' markers
 				return nil
-			} else if time.Since(moved) > browsePatience {
+			case time.Since(moved) > browsePatience:
 				return fmt.Errorf("nothing comes from offset %d on; a transaction may be open there", next)
 			}
 		case m, open := <-records.Messages():
@@ -172,7 +173,7 @@ func (b browsing) partition(ctx context.Context, tp topicPartition, s span, take
 			}
 			ex := b.toExchange(m, lane)
 			ex.Origin.Channel, ex.Origin.Lane, ex.Origin.Time = tp.topic, lane, m.Timestamp
-			if _, err := b.visit(route.Browsed{Exchange: ex, Taken: m.Offset < taken}); err != nil {
+			if _, err := b.visit(route.Browsed{Message: ex, Taken: m.Offset < taken}); err != nil {
 				return err
 			}
 		}

@@ -87,7 +87,7 @@ func browseFile(path string, sift sifter, r route.Range, visit func(route.Browse
 		if rows++; r.Has(row.Captured) {
 			ex := row.exchange()
 			ex.Origin.Position = fmt.Sprintf("%s, row %d", path, rows)
-			if remove, err = visit(route.Browsed{Exchange: ex, Removable: true}); remove {
+			if remove, err = visit(route.Browsed{Message: ex, Removable: true}); remove {
 				gone[rows] = true
 			}
 		}

@@ -31,7 +31,7 @@ func newEncoder(format string, columns []column, out io.Writer) encoder {
 		group[c.name] = parquet.Encoded(parquet.Optional(c.node()), &parquet.Plain)
 	}
 	schema := parquet.NewSchema("message", group)
-	t := &table{columns: columns, row: make(parquet.Row, len(columns)), Writer: newParquetWriter(out, schema)}
+	t := &table{columns: columns, row: make(parquet.Row, len(columns)), GenericWriter: newParquetWriter(out, schema)}
 	for _, c := range columns {
 		leaf, _ := schema.Lookup(c.name) // it is there
 		t.places = append(t.places, leaf.ColumnIndex)
@@ -39,8 +39,8 @@ func newEncoder(format string, columns []column, out io.Writer) encoder {
 	return t
 }
 
-func newParquetWriter(out io.Writer, schema *parquet.Schema) *parquet.Writer {
-	return parquet.NewWriter(out, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
+func newParquetWriter(out io.Writer, schema *parquet.Schema) *parquet.GenericWriter[any] {
+	return parquet.NewGenericWriter[any](out, schema, parquet.Compression(&parquet.Snappy), parquet.DataPageVersion(1),
 		parquet.SkipPageBounds("body"), parquet.SkipPageBounds("headers"), parquet.KeyValueMetadata("sakia.lake.version", "1"))
 }
 
@@ -61,7 +61,7 @@ func (c column) node() parquet.Node {
 }
 
 type table struct {
-	*parquet.Writer
+	*parquet.GenericWriter[any]
 	columns []column
 	places  []int // of the columns, which the schema has sorted
 	row     parquet.Row

@@ -72,7 +72,7 @@ func BenchmarkTrace(b *testing.B) {
 				clinics[i].fill(size, size/10)
 			}
 			for key, entries := range map[string]int{"order=": 1, "patient=MRN-": 10} {
-				b.Run(key[:strings.Index(key, "=")], func(b *testing.B) {
+				b.Run(strings.Split(key, "=")[0], func(b *testing.B) {
 					var spent, worst [2]time.Duration
 					for n := 1; b.Loop(); n += 1_000_003 {
 						for i, c := range clinics {

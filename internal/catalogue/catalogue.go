@@ -38,7 +38,10 @@ type Key struct {
 }
 
 // The verdicts on a key.
-const Plain, Personal = "plain", "personal"
+const (
+	Plain    = "plain"
+	Personal = "personal"
+)
 
 // Source is the text of a key's expression, in expr or as a route file has it. One in Go has neither.
 type Source struct {
@@ -64,7 +67,12 @@ type Endpoint struct {
 
 // The uses of an endpoint. A channel has the use Letters if it is a route's dead letter channel, and SomeLetters if it has got
 // a dead letter in another way, and so may have other messages too.
-const Read, Written, Letters, SomeLetters = "source", "destination", "dead letters", "some dead letters"
+const (
+	Read        = "source"
+	Written     = "destination"
+	Letters     = "dead letters"
+	SomeLetters = "some dead letters"
+)
 
 // Duty is how long a store's entries or a tap's copies may not be erased.
 type Duty struct {

@@ -240,7 +240,7 @@ func TestAReconciliationAccountsForEachRecordOfATopic(t *testing.T) {
 	o.await(reconcile, `1  tap disabled`)
 	o.expect(reconcile+" --offsets 0-5", 0, `6 messages`)
 	o.expect(reconcile+" --offsets 0:5-99", 1, `offsets end before 9`)
-	o.expect(reconcile+" --since 2099-01-01", 1, `nothing is proved`)
+	o.expect(reconcile+" --since 2099-01-01", 0, `nothing is proved`)
 	o.expect("reconcile all audit", 0, `7 messages`)
 	o.expect("reconcile kafka:"+topic+" all --tap lab", 2, `WT or WT-ALL`)
 

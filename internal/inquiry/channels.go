@@ -30,6 +30,8 @@ func (d *Desk) channels(ctx context.Context, uri string) (all []channel, err err
 		u, err := route.ParseURI(uri)
 		if err != nil {
 			return nil, invalid("%w", err)
+		} else if u.Scheme == "lake" { // which can be browsed, and would lose its rows to a discard
+			return nil, invalid("a lake keeps no dead letters that can be sent again")
 		}
 		return []channel{{route.Internal(private.Key).ChannelName(d.Engine, u), u, u.Scheme == "store", true}}, nil
 	}
@@ -76,7 +78,7 @@ var errUnread = errors.New("it is not read")
 // browse shows visit the letters that lie in a channel. Those in a queue are moved to the state layer instead.
 func (d *Desk) browse(ctx context.Context, c channel, visit func(route.Browsed) (bool, error)) (err error) {
 	only := func(b route.Browsed) (bool, error) {
-		if c.mixed && !isLetter(b.Exchange) {
+		if c.mixed && !isLetter(b.Message) {
 			return false, nil
 		}
 		return visit(b)
@@ -139,7 +141,7 @@ func (d *Desk) asBrowsed(store string, e archive.Entry, resent int64) route.Brow
 	ex := e.Message.Copy()
 	d.Engine.Scope().Adopt(ex)
 	ex.Origin.Position = fmt.Sprint(store, "/", e.Seq)
-	return route.Browsed{Exchange: ex, Taken: e.Seq <= resent}
+	return route.Browsed{Message: ex, Taken: e.Seq <= resent}
 }
 
 // drain moves a queue's letters to the state layer. Each is acknowledged once it is on disk there.

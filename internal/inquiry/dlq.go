@@ -77,11 +77,12 @@ func (d *Desk) pick(ctx context.Context, action string, s Selection, visit func(
 	}
 	channels, err := d.channels(ctx, s.Channel)
 	target := "every channel"
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if channels == nil {
+	case channels == nil:
 		return nil, refusal{errors.New("no route that has run on this state has a dead letter channel; name one, such as kafka:orders.dead"), route.ErrNotFound}
-	} else if s.Channel != "" {
+	case s.Channel != "":
 		target = channels[0].name
 	}
 	err = d.audited(ctx, action, target, s.audit(), func() error { return errors.Join(p.each(ctx, channels, visit), then()) })

@@ -61,7 +61,7 @@ func (d *Desk) mark(action string) letters.Mark {
 func (d *Desk) eachLetter(ctx context.Context, c channel, visit func(*letter) (remove bool, err error)) error {
 	removed := map[string]bool{} // for each that has been visited
 	browseErr := d.browse(ctx, c, func(b route.Browsed) (remove bool, err error) {
-		id := route.Internal(private.Key).LetterID(b.Exchange)
+		id := route.Internal(private.Key).LetterID(b.Message)
 		remove, visited := removed[id]
 		if !visited {
 			var l *letter
@@ -87,15 +87,15 @@ func (d *Desk) eachLetter(ctx context.Context, c channel, visit func(*letter) (r
 // load returns nil for a letter that is not in its channel, and is held no longer.
 func (d *Desk) load(ctx context.Context, ref letters.Ref, b route.Browsed) (*letter, error) {
 	histories, err := letters.Histories(ctx, d.State, ref.ID)
-	l := &letter{Letter: Letter{ID: ref.ID, Channel: ref.Channel, History: histories[ref.ID]}, inChannel: b.Exchange != nil, removable: b.Removable}
+	l := &letter{Letter: Letter{ID: ref.ID, Channel: ref.Channel, History: histories[ref.ID]}, inChannel: b.Message != nil, removable: b.Removable}
 	if err == nil && l.History != nil {
 		l.versions, err = ref.Versions(ctx, d.State)
 	}
 	if l.held = l.versions != nil; err != nil || !l.held && !l.inChannel {
 		return nil, err
 	} else if !l.held {
-		stored, _ := b.AppendBinary(nil) // it has no error
-		l.versions, l.flaw = [][]byte{stored}, route.Internal(private.Key).Rejection(b.Exchange)
+		stored, _ := b.Message.AppendBinary(nil) // it has no error
+		l.versions, l.flaw = [][]byte{stored}, route.Internal(private.Key).Rejection(b.Message)
 	}
 	var stored route.Exchange
 	if err := stored.UnmarshalBinary(l.versions[0]); err != nil {

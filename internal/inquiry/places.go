@@ -222,7 +222,7 @@ func (s *sweep) isOpenLetter(ctx context.Context, store *archive.Store, name str
 		return false, err
 	}
 	b := s.asBrowsed(name, e, resent)
-	l, err := s.load(ctx, letters.Ref{Channel: "store:" + name, ID: route.Internal(private.Key).LetterID(b.Exchange)}, b)
+	l, err := s.load(ctx, letters.Ref{Channel: "store:" + name, ID: route.Internal(private.Key).LetterID(b.Message)}, b)
 	return err == nil && isUndelivered(l.Status), err
 }
 
@@ -232,7 +232,7 @@ func (s *sweep) lakes(ctx context.Context) error {
 		if u, err := route.ParseURI(e.URI); err != nil || u.Scheme != "lake" || e.Use != catalogue.Written {
 			continue
 		} else if _, err := route.Internal(private.Key).Browse(ctx, s.Engine, u, route.Range{}, func(b route.Browsed) (bool, error) {
-			return s.sift(ctx, find{place: e.Name, ref: b.Origin.Position, message: b.Exchange})
+			return s.sift(ctx, find{place: e.Name, ref: b.Message.Origin.Position, message: b.Message})
 		}); errors.Is(err, route.ErrNotFound) {
 			s.Unreached = append(s.Unreached, e.Name+", which has no file yet, or is on another machine")
 		} else if err != nil {

@@ -69,6 +69,9 @@ func (d *Desk) Reconcile(ctx context.Context, c Comparison) (Report, error) {
 		}
 		return r.compareSource(ctx, source)
 	})
+	if r.report.Messages == 0 {
+		r.notef("the range has no message, so nothing is proved")
+	}
 	return r.report, err
 }
 
@@ -77,13 +80,14 @@ func (r *reconciling) compareSource(ctx context.Context, source route.URI) error
 		return err
 	}
 	b := newBook(r.secrets())
-	browsed, err := route.Internal(private.Key).Browse(ctx, r.Engine, source, r.period, func(m route.Browsed) (bool, error) {
+	browsed, err := route.Internal(private.Key).Browse(ctx, r.Engine, source, r.period, func(browsed route.Browsed) (bool, error) {
+		m := browsed.Message
 		it := &item{place: m.Origin.Position, lane: cmp.Or(m.Origin.Lane, m.Origin.Channel), time: m.Origin.Time.UnixMilli()}
 		if source.Scheme != "kafka" {
 			it.name = route.Text(m.Headers.Get(route.FileNameHeader))
 		}
 		if b.add(it); m.Headers.Get("tap_id") != nil {
-			b.addCopy(it, m.Exchange)
+			b.addCopy(it, m)
 		}
 		return false, nil
 	})

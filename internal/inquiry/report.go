@@ -102,11 +102,9 @@ func (r *Report) add(b *book, store string, again bool) {
 
 func (r *Run) extend(last string) { r.Last, r.Messages = last, r.Messages+1 }
 
-// Err says why the report proves no completeness, or is nil.
+// Err says how many messages are missing, or is nil.
 func (r Report) Err() error {
-	if r.Messages == 0 {
-		return errors.New("the range has no message, so nothing is proved")
-	} else if n := r.Counts[missing]; n > 0 {
+	if n := r.Counts[missing]; n > 0 {
 		return fmt.Errorf("%d of %d messages are missing", n, r.Messages)
 	}
 	return nil

@@ -151,12 +151,13 @@ func (t *tracing) findEntries(ctx context.Context, stores map[string]*archive.St
 		}
 		for _, search := range searches {
 			for e, err := range search {
-				if e.Seq == 0 {
+				switch {
+				case e.Seq == 0: // else the error is that of an entry which cannot be read
 					return err
-				} else if len(t.entries) == t.most {
+				case len(t.entries) == t.most:
 					t.note("more than %d entries have this key, and the rest are left out", mostTraced)
 					return nil
-				} else if wanted == nil || wanted(e) {
+				case wanted == nil || wanted(e):
 					t.entries[fmt.Sprintf("%s/%020d", name, e.Seq)] = storedEvent(name, e, err)
 					t.replays[name] = t.replays[name].With(trail.EntryKey(name, e.Seq))
 				}

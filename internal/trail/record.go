@@ -30,7 +30,10 @@ const (
 )
 
 // The other outcomes of a step. One that has none has not ended.
-const Passed, Stopped = "passed", "stopped"
+const (
+	Passed  = "passed"
+	Stopped = "stopped"
+)
 
 // Record is what is known of one arrival of a message at a tap. A tap with no keys fills in only the first three fields, and
 // so does the record of a copy that was lost later, along with the time and the keys.

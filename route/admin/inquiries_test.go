@@ -44,7 +44,7 @@ func labEngine(t *testing.T) (*route.Engine, func(Role, string, string) (int, st
 
 func TestEachInquiryNeedsItsRoleAndIsAuditedWithoutThePerson(t *testing.T) {
 	engine, ask := labEngine(t)
-	const clear = `{"search":"patient=MRN-1001"`
+	const inClear = `{"search":"patient=MRN-1001"`
 	hashed := `{"search":"patient=` + phi.Pseudonym("MRN-1001") + `"`
 	asked := map[string]bool{"GET /api/keys": true}
 	for _, tt := range []struct {
@@ -55,7 +55,7 @@ func TestEachInquiryNeedsItsRoleAndIsAuditedWithoutThePerson(t *testing.T) {
 	}{
 		{"POST /api/trace", `{"search":"order=1"}`, Operate, 200, "store:audit, entry 1"},
 		{"POST /api/trace", hashed + "}", Operate, 200, "order=2"},
-		{"POST /api/trace", clear + "}", Bodies, 200, "order=2"},
+		{"POST /api/trace", inClear + "}", Bodies, 200, "order=2"},
 		{"POST /api/dlq/list", `{"where":"body.order == 2"}`, Operate, 200, `"open": 1`},
 		{"POST /api/dlq/edit", `{"all":true,"headers":{"note":"` + strings.Repeat("x", 20_000) + `"},"dry_run":true}`, Bodies, 200, "would be edited"},
 		{"POST /api/dlq/show", `{"ids":["dead/2"]}`, Operate, 200, `"{\\"xxxxxxxxx\\":\\"xxx-9999\\",,}"`},
@@ -64,7 +64,7 @@ func TestEachInquiryNeedsItsRoleAndIsAuditedWithoutThePerson(t *testing.T) {
 		{"POST /api/reconcile", `{"source":"whole","store":"audit"}`, Operate, 200, `"signature"`},
 		{"POST /api/subject/export", hashed + "}", Bodies, 200, "MRN-1001"},
 		{"POST /api/subject/erase", hashed + `,"reason":"asked"}`, Operate, 200, `"place": "store:whole"`},
-		{"POST /api/subject/erase", clear + `,"reason":"MRN-1001 has asked","undelivered":true,"yes":true}`, Bodies, 200, `"erased": true`},
+		{"POST /api/subject/erase", inClear + `,"reason":"MRN-1001 has asked","undelivered":true,"yes":true}`, Bodies, 200, `"erased": true`},
 	} {
 		asked[tt.pattern] = true
 		before := len(engine.Audit())

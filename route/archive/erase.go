@@ -48,7 +48,7 @@ func (s *Store) remains(previous []byte, blank state.Row) []byte {
 // Erase takes the content and the look-up hashes out of the entries with these numbers, and enters that in the chain. Each
 // keeps its link, its times, its channel and its tap, so the store still verifies. One that is gone already is passed over.
 func (s *Store) Erase(ctx context.Context, e Erasure, numbers []int64) error {
-	const batch = 500
+	const batch = 100 // it keeps writers out for as long as it takes
 	for numbers := range slices.Chunk(numbers, batch) {
 		if err := s.erase(ctx, e, numbers, nil); err != nil {
 			return err

@@ -57,7 +57,7 @@ func (s *Store) entries(rows iter.Seq2[state.Row, error]) iter.Seq2[Entry, error
 // Index gives each entry the keys that keysOf finds in it. The index is no part of the chain,
 // so the entries' hashes and seals stay as they are.
 func (s internalAPI) Index(ctx context.Context, keysOf func(Entry) trail.Keys) error {
-	const batch = 1 << 14
+	const batch = 1 << 15
 	evidence, err := state.EvidenceOf(s.chains)
 	if err != nil {
 		return err

@@ -17,9 +17,9 @@ func keyOf(n int64) [state.KeySize]byte {
 
 func noLink(_ []byte, r *state.Row) { r.Link = []byte{0} }
 
-// The index sorts its postings every 65,536 rows, so the chain is made to start just short of that.
+// Each row has so many keys that the index sorts those of the first few hundred, and leaves the others unsorted.
 func TestRowsAreFoundByTheirKeysUntilTheyAreErasedOrTrimmed(t *testing.T) {
-	const start, count = 65_536 - 300, 600
+	const start, count, padding = 1 << 40, 600, 200
 	onEach(t, func(t *testing.T, open func() state.Store) {
 		s, ctx := open(), t.Context()
 		evidence := testenv.Must(state.EvidenceOf(s))
@@ -28,10 +28,18 @@ func TestRowsAreFoundByTheirKeysUntilTheyAreErasedOrTrimmed(t *testing.T) {
 			var rows []state.Row
 			for i := n; i < n+50; i++ {
 				own := keyOf(i)
-				rows = append(rows, state.Row{Copy: own[:], Data: []byte("x"), Keys: [][state.KeySize]byte{own, keyOf(-i % 100)}})
+				r := state.Row{Copy: own[:], Data: []byte("x"), Keys: [][state.KeySize]byte{own, keyOf(-i % 100)}}
+				for k := range int64(padding) {
+					r.Keys = append(r.Keys, keyOf(1000*i+k))
+				}
+				rows = append(rows, r)
 			}
 			testenv.Check(t, s.Extend(ctx, "c", rows, noLink))
 			testenv.Check(t, s.Extend(ctx, "other", rows[:1], noLink))
+		}
+		for i := range int64(3) { // these share a shelf
+			own := keyOf(count + 1 + i)
+			testenv.Check(t, s.Extend(ctx, "c", []state.Row{{Copy: own[:], Keys: [][state.KeySize]byte{keyOf(-1000)}}}, noLink))
 		}
 		expect := func(key int64, want ...int64) {
 			t.Helper()
@@ -47,11 +55,13 @@ func TestRowsAreFoundByTheirKeysUntilTheyAreErasedOrTrimmed(t *testing.T) {
 			expect(n, n)
 		}
 		expect(-7, 7, 107, 207, 307, 407, 507)
+		expect(-1000, 601, 602, 603)
 		late := []state.Row{{Seq: start + 9, Keys: [][state.KeySize]byte{keyOf(-7)}}}
 		testenv.Check(t, evidence.Index(ctx, "c", append(late, late...)))
-		testenv.Must(evidence.Erase(ctx, "c", []state.Row{{Seq: start + 107, Data: []byte{0}}, {Seq: start + 407, Data: []byte{0}}}, nil, noLink))
+		testenv.Must(evidence.Erase(ctx, "c", []state.Row{{Seq: start + 107, Data: []byte{0}}, {Seq: start + 407, Data: []byte{0}}, {Seq: start + 603, Data: []byte{0}}}, nil, noLink))
 		expect(-7, 7, 9, 207, 307, 507)
 		expect(407)
+		expect(-1000, 601, 602)
 		testenv.Must(s.Trim(ctx, "c", state.Row{Seq: start + 207, Link: []byte{0}}))
 		expect(-7, 307, 507)
 

@@ -60,9 +60,9 @@ const results = outcome => [notes(outcome.notes), table(['Letter', 'Message', 'R
 // act shows what a dry run would do, and then does that to the same letters.
 async function act(verb, some) {
   const action = verb.toLowerCase(), plan = await call(action, {...some, dry_run: true}).catch(error => error.result ?? complain(error));
-  const fewest = 400; // more IDs do not fit a request
+  const mostIDs = 400; // more IDs do not fit a request
   if (plan) ask(`${verb} ${count(plan.results.length)}?`, results(plan), verb, async () => {
-    const same = plan.results.length > 0 && plan.results.length <= fewest ? {...some, ids: plan.results.map(r => r.id)} : some;
+    const same = plan.results.length > 0 && plan.results.length <= mostIDs ? {...some, ids: plan.results.map(r => r.id)} : some;
     page.ask('api/dlq/' + action, same, outcome => [['A result for each letter. ', h('button', {onclick: list}, 'List again')], results(outcome)]);
   });
 }

@@ -16,8 +16,8 @@ changed.addEventListener('change', () => {
 onSubmit(() => ask('api/reconcile', values(), file => {
   const {report: r} = JSON.parse(file), missing = r.counts.missing;
   return [
-    [h(missing || !r.messages ? 'span.bad' : 'span.good', !r.messages ? 'The range has no message, so nothing is proved. '
-      : missing ? `${count(missing)} of ${count(r.messages)} messages are missing. ` : `All ${count(r.messages)} messages are accounted for. `),
+    [h(missing ? 'span.bad' : 'span.good',
+      missing ? `${count(missing)} of ${count(r.messages)} messages are missing. ` : `All ${count(r.messages)} messages are accounted for. `),
     h('button', {onclick: () => download(`reconcile-${r.store}.json`, file)}, 'Save the signed report')],
     h('dl.card.ledger.counts', verdicts.map(name => h('div', h('dt', name), h('dd', count(r.counts[name]))))),
     notes([...r.notes ?? [], ...r.missing.length > listed ? [`The report has ${count(r.missing.length - listed)} more runs of missing messages.`] : []]),

@@ -72,7 +72,6 @@ func (s *Store) Extend(ctx context.Context, chain string, rows []state.Row, link
 }
 
 func (s *Store) extend(ctx context.Context, tx *sql.Tx, id int64, head state.Head, rows []state.Row, link func([]byte, *state.Row)) error {
-	epoch := head.Last >> epochBits
 	var keyed []state.Row
 	for rows := range slices.Chunk(rows, s.dialect.Inserts) {
 		known, err := s.copiesAmong(ctx, tx, id, rows)
@@ -98,9 +97,6 @@ func (s *Store) extend(ctx context.Context, tx *sql.Tx, id int64, head state.Hea
 		}
 	}
 	err := s.post(ctx, tx, id, keyed)
-	for ; epoch < head.Last>>epochBits && err == nil; epoch++ {
-		err = s.sortEpoch(ctx, tx, id, epoch, nil)
-	}
 	if err == nil {
 		_, err = tx.ExecContext(ctx, `UPDATE sakia_stores SET last = $1, last_link = $2 WHERE id = $3`, head.Last, blob(head.LastLink), id)
 	}
@@ -237,10 +233,8 @@ func (s *Store) Trim(ctx context.Context, chain string, last state.Row) (free bo
 		if _, err := tx.ExecContext(ctx, `DELETE FROM sakia_messages WHERE store = $1 AND seq > $2 AND seq <= $3`, id, head.Trimmed, last.Seq); err != nil {
 			return err
 		}
-		for epoch := head.Trimmed >> epochBits; epoch <= last.Seq>>epochBits; epoch++ {
-			if err := s.sortEpoch(ctx, tx, id, epoch, func(seq int64) bool { return seq <= last.Seq }); err != nil {
-				return err
-			}
+		if err := s.unpost(ctx, tx, id, func(first, _ int64) bool { return first <= last.Seq }); err != nil {
+			return err
 		}
 		_, err = tx.ExecContext(ctx, `UPDATE sakia_stores SET trimmed = $1, trimmed_link = $2 WHERE id = $3`, last.Seq, last.Link, id)
 		return err

@@ -4,32 +4,33 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 
 	"github.com/sakia-go/sakia/route/state"
 )
 
 // Erase implements [state.Evidence].
 func (s *Store) Erase(ctx context.Context, chain string, blanks, added []state.Row, link func([]byte, *state.Row)) (free bool, err error) {
-	const perEpoch = 1 << 20 // about what sorting one moves
-	epochs := epochsOf(blanks)
-	ctx, cancel := within(ctx, RowsSize(added)+len(epochs)*perEpoch)
+	ctx, cancel := within(ctx, RowsSize(added)+len(blanks)*runBytes) // each may be in a run of its own
 	defer cancel()
 	err = s.transact(ctx, func(tx *sql.Tx) error {
 		id, head, err := lockChain(ctx, tx, chain)
 		if free = head.Hold == ""; err != nil || !free {
 			return err
 		}
-		gone := map[int64]bool{}
+		var gone []int64
 		for _, r := range blanks {
-			gone[r.Seq] = true
+			gone = append(gone, r.Seq)
 			if _, err := tx.ExecContext(ctx, `UPDATE sakia_messages SET data = $1, message_id = $2, copy = $2 WHERE store = $3 AND seq = $4`, r.Data, []byte{}, id, r.Seq); err != nil {
 				return err
 			}
 		}
-		for epoch := range epochs {
-			if err := s.sortEpoch(ctx, tx, id, epoch, func(seq int64) bool { return gone[seq] }); err != nil {
-				return err
-			}
+		slices.Sort(gone)
+		if err := s.unpost(ctx, tx, id, func(first, last int64) bool {
+			i, _ := slices.BinarySearch(gone, first)
+			return i < len(gone) && gone[i] <= last
+		}); err != nil {
+			return err
 		}
 		return s.extend(ctx, tx, id, head, added, link)
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/binary"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -13,126 +14,182 @@ import (
 )
 
 // The table sakia_keys is the index of the rows' keys. In a B-tree each new key would rewrite a page of its own, so this one
-// keeps postings in blobs. A posting is a key and its row's number within an epoch, which is 65,536 rows. New postings are
-// appended to an unsorted part, one for every 256 rows. When an epoch is over they are sorted into parts by their first byte.
-// A search reads one such part of each epoch, and the unsorted ones.
+// keeps postings in blobs, called shelves. A posting is a key and its row's number. New postings are appended to unsorted
+// shelves. When those are full they become a run, which has a shelf for each first byte of a key. A search reads one shelf
+// of each run, and the unsorted ones.
 const (
-	epochBits, postingSize = 16, state.KeySize + 2
-	// unsorted is the number of the first unsorted part. Those below it are named for a first byte.
+	postingSize = state.KeySize + 6
+	// unsorted is the part that those shelves have. Any other is a first byte.
 	unsorted = 256
+	// An append rewrites its shelf, so one that has shelfBytes gets no more. A run is made of runBytes.
+	shelfBytes, runBytes = 2 << 10, 1 << 20
 )
 
 type posting [postingSize]byte
 
-func (p posting) seq(epoch int64) int64 {
-	return epoch<<epochBits | int64(binary.BigEndian.Uint16(p[state.KeySize:]))
+func (p posting) seq() int64 { return int64(binary.BigEndian.Uint64(p[postingSize-8:]) << 16 >> 16) }
+
+func postingsOf(rows []state.Row) (all []posting) {
+	for _, r := range rows {
+		for _, key := range r.Keys {
+			var p posting
+			binary.BigEndian.PutUint64(p[postingSize-8:], uint64(r.Seq))
+			copy(p[:], key[:])
+			all = append(all, p)
+		}
+	}
+	return all
 }
 
-// A shelf is the key of a row of sakia_keys, within one chain.
-type shelf struct{ part, epoch int64 }
+// extentOf returns the least and the greatest of the postings' numbers.
+func extentOf(all []posting) (first, last int64) {
+	first = all[0].seq()
+	for _, p := range all {
+		first, last = min(first, p.seq()), max(last, p.seq())
+	}
+	return first, last
+}
 
-func (s *Store) shelve(ctx context.Context, tx *sql.Tx, id int64, postings map[shelf][]byte) error {
-	for some := range slices.Chunk(slices.Collect(maps.Keys(postings)), run) {
-		var upsert statement
-		for _, at := range some {
-			upsert.add(",(?, ?, ?, ?)", id, at.part, at.epoch, postings[at])
+func eachPosting(rows *sql.Rows, err error, visit func(posting)) error {
+	return each(rows, err, func(rows *sql.Rows) error {
+		var shelf sql.RawBytes
+		err := rows.Scan(&shelf)
+		for ; len(shelf) >= postingSize; shelf = shelf[postingSize:] {
+			visit(posting(shelf))
 		}
-		if _, err := tx.ExecContext(ctx, `INSERT INTO sakia_keys (store, part, epoch, postings) VALUES `+upsert.String()[1:]+`
-			ON CONFLICT (store, part, epoch) DO UPDATE SET postings = CAST(sakia_keys.postings || excluded.postings AS `+s.dialect.Bytes+`)`, upsert.args...); err != nil {
+		return err
+	})
+}
+
+// shelve adds postings to the shelves that have the numbers from first to last, each to the part that partOf gives it.
+func (s *Store) shelve(ctx context.Context, tx *sql.Tx, id, first, last int64, all []posting, partOf func(posting) int) error {
+	shelves := map[int][]byte{}
+	for _, p := range all {
+		shelves[partOf(p)] = append(shelves[partOf(p)], p[:]...)
+	}
+	for parts := range slices.Chunk(slices.Sorted(maps.Keys(shelves)), run) {
+		var upsert statement
+		for _, part := range parts {
+			upsert.add(",(?, ?, ?, ?, ?)", id, part, first, last, shelves[part])
+		}
+		if _, err := tx.ExecContext(ctx, `INSERT INTO sakia_keys (store, part, first, last, postings) VALUES `+upsert.String()[1:]+` ON CONFLICT (store, part, first)
+			DO UPDATE SET last = excluded.last, postings = CAST(sakia_keys.postings || excluded.postings AS `+s.dialect.Bytes+`)`, upsert.args...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// post adds the keys of rows that have their numbers.
+// post adds the keys of rows that have just been added.
 func (s *Store) post(ctx context.Context, tx *sql.Tx, id int64, rows []state.Row) error {
-	postings := map[shelf][]byte{}
-	for _, r := range rows {
-		at := shelf{unsorted + r.Seq>>8&0xff, r.Seq >> epochBits}
-		for _, key := range r.Keys {
-			postings[at] = binary.BigEndian.AppendUint16(append(postings[at], key[:]...), uint16(r.Seq))
-		}
+	all := postingsOf(rows)
+	if all == nil {
+		return nil
 	}
-	return s.shelve(ctx, tx, id, postings)
+	const ofUnsorted = ` FROM sakia_keys WHERE store = $1 AND part = $2`
+	first, last := extentOf(all)
+	var newest, size int64
+	err := tx.QueryRowContext(ctx, `SELECT first, length(postings)`+ofUnsorted+` ORDER BY first DESC LIMIT 1`, id, unsorted).Scan(&newest, &size)
+	if err == nil && size < shelfBytes {
+		first = newest
+	} else if err == nil {
+		err = tx.QueryRowContext(ctx, `SELECT SUM(length(postings))`+ofUnsorted, id, unsorted).Scan(&size)
+	}
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return err
+	} else if size < runBytes {
+		return s.shelve(ctx, tx, id, first, last, all, func(posting) int { return unsorted })
+	}
+	found, err := tx.QueryContext(ctx, `DELETE`+ofUnsorted+` RETURNING postings`, id, unsorted)
+	if err := eachPosting(found, err, func(p posting) { all = append(all, p) }); err != nil {
+		return err
+	}
+	return s.addRun(ctx, tx, id, all)
 }
 
-// sortEpoch sorts an epoch's postings into their parts, without repeats and without those of the rows that gone picks.
-func (s *Store) sortEpoch(ctx context.Context, tx *sql.Tx, id, epoch int64, gone func(seq int64) bool) error {
-	var all []posting
-	rows, err := tx.QueryContext(ctx, `DELETE FROM sakia_keys WHERE store = $1 AND epoch = $2 RETURNING epoch, postings`, id, epoch)
-	if err := eachPosting(rows, err, func(p posting, epoch int64) {
-		if gone == nil || !gone(p.seq(epoch)) {
-			all = append(all, p)
+// addRun takes in any run that starts at the same row, so that to index rows again adds nothing.
+func (s *Store) addRun(ctx context.Context, tx *sql.Tx, id int64, all []posting) error {
+	first, _ := extentOf(all)
+	found, err := tx.QueryContext(ctx, `DELETE FROM sakia_keys WHERE store = $1 AND first = $2 AND part <> $3 RETURNING postings`, id, first, unsorted)
+	if err := eachPosting(found, err, func(p posting) { all = append(all, p) }); err != nil {
+		return err
+	}
+	_, last := extentOf(all)
+	slices.SortFunc(all, func(a, b posting) int { return bytes.Compare(a[:], b[:]) })
+	return s.shelve(ctx, tx, id, first, last, slices.Compact(all), func(p posting) int { return int(p[0]) })
+}
+
+// unpost removes the postings of some rows. gone reports whether any of those has a number from first to last.
+func (s *Store) unpost(ctx context.Context, tx *sql.Tx, id int64, gone func(first, last int64) bool) error {
+	type extent struct {
+		first, last int64
+		unsorted    bool
+	}
+	var extents []extent
+	rows, err := tx.QueryContext(ctx, `SELECT DISTINCT first, last, part = $2 FROM sakia_keys WHERE store = $1`, id, unsorted)
+	if err := each(rows, err, func(rows *sql.Rows) error {
+		var e extent
+		err := rows.Scan(&e.first, &e.last, &e.unsorted)
+		if gone(e.first, e.last) {
+			extents = append(extents, e)
 		}
+		return err
 	}); err != nil {
 		return err
 	}
-	slices.SortFunc(all, func(a, b posting) int { return bytes.Compare(a[:], b[:]) })
-	sorted := map[shelf][]byte{}
-	for _, p := range slices.Compact(all) {
-		at := shelf{int64(p[0]), epoch}
-		sorted[at] = append(sorted[at], p[:]...)
-	}
-	return s.shelve(ctx, tx, id, sorted)
-}
-
-func eachPosting(rows *sql.Rows, err error, visit func(p posting, epoch int64)) error {
-	return each(rows, err, func(rows *sql.Rows) error {
-		var epoch int64
-		var postings sql.RawBytes
-		err := rows.Scan(&epoch, &postings)
-		for ; len(postings) >= postingSize; postings = postings[postingSize:] {
-			visit(posting(postings), epoch)
+	for _, e := range extents {
+		var kept []posting
+		parts, partOf := "part <> $3", func(p posting) int { return int(p[0]) }
+		if e.unsorted {
+			parts, partOf = "part = $3", func(posting) int { return unsorted }
 		}
-		return err
-	})
+		found, err := tx.QueryContext(ctx, `DELETE FROM sakia_keys WHERE store = $1 AND first = $2 AND `+parts+` RETURNING postings`, id, e.first, unsorted)
+		if err := eachPosting(found, err, func(p posting) {
+			if !gone(p.seq(), p.seq()) {
+				kept = append(kept, p)
+			}
+		}); err != nil {
+			return err
+		} else if err := s.shelve(ctx, tx, id, e.first, e.last, kept, partOf); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Index implements [state.Evidence].
 func (s *Store) Index(ctx context.Context, chain string, rows []state.Row) error {
-	ctx, cancel := within(ctx, 0)
+	all := postingsOf(rows)
+	if all == nil {
+		return nil
+	}
+	ctx, cancel := within(ctx, len(all)*postingSize)
 	defer cancel()
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		id, _, err := lockChain(ctx, tx, chain)
-		if err == nil {
-			err = s.post(ctx, tx, id, rows)
+		if err != nil {
+			return err
 		}
-		for epoch := range epochsOf(rows) {
-			if err == nil {
-				err = s.sortEpoch(ctx, tx, id, epoch, nil)
-			}
-		}
-		return err
+		return s.addRun(ctx, tx, id, all)
 	})
-}
-
-func epochsOf(rows []state.Row) map[int64]bool {
-	epochs := map[int64]bool{}
-	for _, r := range rows {
-		epochs[r.Seq>>epochBits] = true
-	}
-	return epochs
 }
 
 // Find implements [state.Evidence].
 func (s *Store) Find(ctx context.Context, chain string, keys [][state.KeySize]byte) iter.Seq2[state.Row, error] {
 	return func(yield func(state.Row, error) bool) {
-		// One statement sees one moment, so an epoch that is being sorted is not missed.
-		const from = `SELECT epoch, postings FROM sakia_keys WHERE ` + ofChain
-		var query statement
-		query.add(from+" AND part >= ?", chain, unsorted)
-		wanted, parts := map[[state.KeySize]byte]bool{}, map[int]bool{-1: true} // so that the list is never empty
+		wanted, parts := map[[state.KeySize]byte]bool{}, map[int]bool{unsorted: true}
 		for _, key := range keys {
 			wanted[key], parts[int(key[0])] = true, true
 		}
-		query.add(" UNION ALL "+from+" AND part IN ", chain)
+		// One statement sees one moment, so postings that are becoming a run are not missed.
+		var query statement
+		query.add(`SELECT postings FROM sakia_keys WHERE `+ofChain+` AND part IN `, chain)
 		addList(&query, slices.Collect(maps.Keys(parts)))
 		var numbers []int64
 		rows, err := s.db.QueryContext(ctx, query.String(), query.args...)
-		if err := eachPosting(rows, err, func(p posting, epoch int64) {
+		if err := eachPosting(rows, err, func(p posting) {
 			if wanted[[state.KeySize]byte(p[:state.KeySize])] {
-				numbers = append(numbers, p.seq(epoch))
+				numbers = append(numbers, p.seq())
 			}
 		}); err != nil {
 			yield(state.Row{}, err)

@@ -51,8 +51,8 @@ CREATE INDEX sakia_messages_by_copy ON sakia_messages (copy)`,
 	``, // only SQLite's differs
 	`
 CREATE TABLE sakia_keys (
-	store BIGINT NOT NULL, part BIGINT NOT NULL, epoch BIGINT NOT NULL, postings {bytes} NOT NULL, PRIMARY KEY (store, part, epoch));
-CREATE INDEX sakia_keys_by_epoch ON sakia_keys (store, epoch)`,
+	store BIGINT NOT NULL, part BIGINT NOT NULL, first BIGINT NOT NULL, last BIGINT NOT NULL, postings {bytes} NOT NULL, PRIMARY KEY (store, part, first));
+CREATE INDEX sakia_keys_by_extent ON sakia_keys (store, first, last, part)`,
 }
 
 // Open brings the schema of db up to date, and returns the store in it.
