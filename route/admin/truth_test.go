@@ -118,7 +118,8 @@ func TestAViewerSeesNoValueOfAMessageOrOfACondition(t *testing.T) {
 	if strings.Contains(seen[View], "García") || condition.MatchString(seen[View]+log.String()) || !strings.Contains(seen[View], "connection refused") {
 		t.Errorf("a viewer sees:\n%s\nand the log has:\n%s", seen[View], &log)
 	}
-	if !strings.Contains(seen[Operate], "no patient García") || len(condition.FindAllString(seen[Bodies], -1)) != 8 {
+	// The audit log has the conditions as they were given, and the ID that was searched for only as a pseudonym.
+	if !strings.Contains(seen[Operate], "no patient García") || len(condition.FindAllString(seen[Bodies], -1)) != 7 || !strings.Contains(seen[Bodies], `\"message_id\":\"HASH-`) {
 		t.Errorf("an operator sees:\n%s\nand the role bodies:\n%s", seen[Operate], seen[Bodies])
 	}
 }
