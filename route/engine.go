@@ -14,9 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route/internal/envelope"
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/internal/graph"
-	"github.com/sakia-go/sakia/route/internal/groups"
 	"github.com/sakia-go/sakia/route/internal/host"
-	"github.com/sakia-go/sakia/route/internal/spooler"
 	"github.com/sakia-go/sakia/route/internal/stuck"
 	"github.com/sakia-go/sakia/route/state"
 )
@@ -46,8 +44,8 @@ type Engine struct {
 	mu          sync.Mutex // guards the definitions below until the engine starts; then they are fixed
 	routes      []*runningRoute
 	taps        []*tap // live ones come and go later too
-	spools      map[string]*spooler.Spool[*Exchange]
-	groupStores []*groups.Store[*Exchange]
+	spools      map[string]runningSpool
+	groupStores []runningGroups
 	watches     []*graph.Watch
 	background  []func(context.Context)
 	checks      []func() error
@@ -73,7 +71,7 @@ func NewEngine(options ...Option) *Engine {
 		defaults:   func(string, string) string { return "" },
 		now:        time.Now,
 		limits:     defaultLimits,
-		spools:     map[string]*spooler.Spool[*Exchange]{},
+		spools:     map[string]runningSpool{},
 		stopped:    make(chan struct{}),
 	}
 	e.main = &side{Side: &host.Side{Host: e.host, Context: e.host.Work}}

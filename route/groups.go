@@ -47,13 +47,38 @@ type GroupStoreConfig struct {
 // Of the instances that share a state layer one gathers, and the others pass their messages to it
 // through a spool.
 type GroupStore struct {
-	store   *groups.Store[*Exchange]
-	results *Queue
+	id       string
+	store    runningGroups
+	newGroup func() *Group
+	results  *Queue
 }
 
-// Group is messages that leave a [GroupStore] together. Its methods need the store's lock: Add makes an exchange
-// a member, Hold only makes its source wait for the group, and Send queues the results and ends the group.
-type Group = groups.Group[*Exchange]
+// A runningGroups is a groups.Store. It and a group are held as interfaces for the reason that [runningSpool] gives.
+type runningGroups interface {
+	Processor
+	Do(func())
+	After(time.Duration, func()) *time.Timer
+	Run()
+	Finish(context.Context) bool
+}
+
+// Group is messages that leave a [GroupStore] together. Its methods need the store's lock.
+type Group struct {
+	group interface {
+		Add(*Exchange)
+		Hold(*Exchange)
+		Send(...*Exchange)
+	}
+}
+
+// Add makes ex a member, as it is now, and holds its source.
+func (g *Group) Add(ex *Exchange) { g.group.Add(ex) }
+
+// Hold only makes the source of ex wait for the group, as for a repeat of one of its members.
+func (g *Group) Hold(ex *Exchange) { g.group.Hold(ex) }
+
+// Send queues the results, which may be none, and ends the group.
+func (g *Group) Send(results ...*Exchange) { g.group.Send(results...) }
 
 // NewGroupStore returns the store for a step. Without a state layer the engine refuses one that would
 // keep a source waiting for longer than [LongestHold].
@@ -61,14 +86,14 @@ func (s *Scope) NewGroupStore(c GroupStoreConfig) (*GroupStore, error) {
 	s.outlives(keeps)
 	e, name := s.engine, s.Unique(c.Name)
 	job, scope := s.resultJob(name, c.Steps)
-	g := &GroupStore{results: scope.NewQueue(name, DefaultInFlight)}
+	g := &GroupStore{id: name, results: scope.NewQueue(name, DefaultInFlight)}
 	var inbox *spooler.Spool[*Exchange]
 	if e.host.State != nil {
 		spool, err := s.Spool(name, s.Sequence(Step{Name: name, Processor: g}))
 		if err != nil {
 			return nil, err
 		}
-		inbox = spool.spool
+		inbox = spool.spool.(*spooler.Spool[*Exchange])
 	} else if c.Longest == 0 || c.Longest > LongestHold {
 		s.Defer(func() error {
 			if _, err := s.State(); e.hasSources() {
@@ -77,9 +102,13 @@ func (s *Scope) NewGroupStore(c GroupStoreConfig) (*GroupStore, error) {
 			return nil
 		})
 	}
-	g.store = groups.New(scope.side.Side, inbox, groups.Config[*Exchange]{
-		Name: name, Longest: c.Longest, FlushOnStop: c.FlushOnStop, Restore: c.Gatherer.Restore, Flush: c.Gatherer.Flush, Reset: c.Gatherer.Reset,
+	store := groups.New(scope.side.Side, inbox, groups.Config[*Exchange]{
+		Name: name, Longest: c.Longest, FlushOnStop: c.FlushOnStop, Flush: c.Gatherer.Flush, Reset: c.Gatherer.Reset,
 		Decode: scope.decode, Footprint: (*Exchange).footprint, Receipt: func(ex *Exchange) *flow.Receipt { return ex.receipt },
+		Restore: func(saved *groups.Group[*Exchange]) func(context.Context, *Exchange) error {
+			group := &Group{saved}
+			return func(ctx context.Context, member *Exchange) error { return c.Gatherer.Restore(ctx, group, member) }
+		},
 		Take: func(ctx context.Context, ex *Exchange) error {
 			member := ex.Copy()
 			member.unit, member.arrived = unit{}, arrival{} // these would keep the source's message in memory
@@ -91,12 +120,13 @@ func (s *Scope) NewGroupStore(c GroupStoreConfig) (*GroupStore, error) {
 			g.results.force(job)
 		},
 	})
-	e.groupStores = append(e.groupStores, g.store)
+	g.store, g.newGroup = store, func() *Group { return &Group{store.NewGroup()} }
+	e.groupStores = append(e.groupStores, store)
 	return g, nil
 }
 
 // ID returns the name that the groups are saved under, which no other step has.
-func (g *GroupStore) ID() string { return g.store.Name }
+func (g *GroupStore) ID() string { return g.id }
 
 // Process gives a copy of ex to the gatherer, on whichever instance that is.
 func (g *GroupStore) Process(ctx context.Context, ex *Exchange) error {
@@ -110,7 +140,7 @@ func (g *GroupStore) Process(ctx context.Context, ex *Exchange) error {
 }
 
 // NewGroup returns an empty group. It needs the lock.
-func (g *GroupStore) NewGroup() *Group { return g.store.NewGroup() }
+func (g *GroupStore) NewGroup() *Group { return g.newGroup() }
 
 // Do runs f with the store's lock held.
 func (g *GroupStore) Do(f func()) { g.store.Do(f) }

@@ -3,6 +3,7 @@ package route
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/internal/spooler"
@@ -40,7 +41,16 @@ type SpoolConfig struct {
 // takes over what an instance that is gone has left.
 type Spool struct {
 	SpoolConfig
-	spool *spooler.Spool[*Exchange]
+	spool runningSpool
+}
+
+// A runningSpool is a spooler.Spool. Go compiles the methods of a generic type again in every package that can reach it through the
+// fields of an imported type. The interface spares each package that uses route that work.
+type runningSpool interface {
+	Put(context.Context, *Exchange) error
+	Status() SpoolStatus
+	Start(*sync.WaitGroup)
+	Reread()
 }
 
 // NewSpool returns a spool that sends its exchanges in this scope.
@@ -62,10 +72,11 @@ func (s *Scope) NewSpool(c SpoolConfig) (*Spool, error) {
 			}})
 		}
 	}
-	s.engine.spools[c.Name] = spooler.New(s.side.Side, spooler.Config[*Exchange]{
+	spool := spooler.New(s.side.Side, spooler.Config[*Exchange]{
 		Name: c.Name, MaxBytes: c.MaxBytes, Drop: c.Drop, Found: c.Found, Finished: c.Finished, Dropped: c.Dropped, Decode: s.decode, Open: open,
 	})
-	return &Spool{c, s.engine.spools[c.Name]}, nil
+	s.engine.spools[c.Name] = spool
+	return &Spool{c, spool}, nil
 }
 
 // Spool returns a spool with the defaults, for a step that needs its exchanges to wait on disk. They

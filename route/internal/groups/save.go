@@ -88,6 +88,7 @@ func (s *Store[M]) savedGroup(l state.List) *Group[M] {
 
 func (s *Store[M]) loadGroup(ctx context.Context, g *Group[M]) error {
 	var results []M
+	restore := s.Restore(g)
 	for e, err := range spool.Entries(ctx, s.side.State, g.list, 0) {
 		if err != nil {
 			return err
@@ -100,7 +101,7 @@ func (s *Store[M]) loadGroup(ctx context.Context, g *Group[M]) error {
 			if err == nil && r.Note == resultNote {
 				results = append(results, m)
 			} else if err == nil {
-				err = errs.Guarded(func() error { return s.Restore(ctx, g, m) })
+				err = errs.Guarded(func() error { return restore(ctx, m) })
 			}
 			if err != nil { // it joins the inbox's rejects, where an operator can see and resend it
 				aside := state.Addition{List: spool.Part(s.Name, spool.Aside), Entries: []state.Entry{spool.SetAside(r, err)}}

@@ -38,8 +38,9 @@ type Config[M Message[M]] struct {
 	FlushOnStop bool
 	// Take does not own the message.
 	Take         func(context.Context, M) error
-	Restore      func(ctx context.Context, g *Group[M], stored M) error
 	Flush, Reset func()
+	// Restore returns the function that is given each member of a saved group.
+	Restore func(g *Group[M]) func(ctx context.Context, stored M) error
 
 	Decode func([]byte) (M, error)
 	// Footprint returns the bytes that a message takes in memory, and Receipt the holds on its source.
