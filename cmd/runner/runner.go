@@ -12,11 +12,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"regexp"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -112,8 +113,12 @@ func giveExamples(parent *cobra.Command) {
 			"  sakia completion powershell | Out-String | Invoke-Expression"
 	}
 	for _, cmd := range parent.Commands() {
-		if about := regexp.MustCompile(`(?m)^.*` + cmd.CommandPath() + `\b.*$`); cmd.Example == "" {
-			cmd.Example = strings.Join(about.FindAllString(parent.Example, -1), "\n")
+		if cmd.Example == "" {
+			isAboutAnother := func(line string) bool {
+				_, rest, found := strings.Cut(line+" ", cmd.CommandPath())
+				return !found || unicode.IsLetter(rune(rest[0]))
+			}
+			cmd.Example = strings.Join(slices.DeleteFunc(strings.Split(parent.Example, "\n"), isAboutAnother), "\n")
 		}
 		giveExamples(cmd)
 	}

@@ -1,11 +1,14 @@
 package bench
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -34,10 +37,14 @@ func newClinic(b *testing.B, database, tap string) *clinic {
 	return c
 }
 
-func (c *clinic) sakia(input string, args ...string) string {
+func (c *clinic) try(input string, args ...string) ([]byte, error) {
 	cmd := exec.Command(testenv.BuildRunner(c.b), append(args, "--state", c.state)...)
 	cmd.Stdin, cmd.Env = strings.NewReader(input), append(os.Environ(), "SAKIA_KEY=a key for the benchmark")
-	out, err := cmd.CombinedOutput()
+	return cmd.CombinedOutput()
+}
+
+func (c *clinic) sakia(input string, args ...string) string {
+	out, err := c.try(input, args...)
 	if err != nil {
 		c.b.Fatalf("%v: %s", err, out)
 	}
@@ -108,6 +115,39 @@ func BenchmarkKeyedRoute(b *testing.B) {
 			}
 			b.ReportMetric(count*float64(b.N)/spent[0].Seconds(), "plain/s")
 			b.ReportMetric(float64(spent[1])/float64(spent[0]), "keyed/plain")
+		})
+	}
+}
+
+// BenchmarkErase erases people from a store of 500,000 entries. Meanwhile another program traces a message each second, which writes
+// to the audit log, so its longest wait is how long an erasure holds up the routes. Run it with -benchtime 3x.
+func BenchmarkErase(b *testing.B) {
+	for _, database := range []string{"sqlite", "postgres"} {
+		b.Run(database, func(b *testing.B) {
+			c := newClinic(b, database, "delivery: block, "+traceKeys)
+			c.fill(*traced/10, *traced/100)
+			var longest time.Duration
+			var writer sync.WaitGroup
+			ctx, stop := context.WithCancel(b.Context())
+			defer writer.Wait()
+			defer stop()
+			writer.Go(func() {
+				for tick, since := time.Tick(time.Second), time.Now(); ctx.Err() == nil; {
+					if _, err := c.try("", "trace", "order=1"); err == nil {
+						longest = max(longest, time.Since(since))
+						<-tick
+						since = time.Now()
+					}
+				}
+			})
+			for n := 2; b.Loop(); n++ {
+				if out := c.sakia("", "subject", "erase", fmt.Sprint("patient=MRN-", *traced/100-n), "--reason", "a benchmark", "--yes"); !regexp.MustCompile(`store:audit +10 +erased`).MatchString(out) {
+					b.Fatal(out)
+				}
+			}
+			stop()
+			writer.Wait()
+			b.ReportMetric(longest.Seconds(), "s/longest-write")
 		})
 	}
 }

@@ -82,7 +82,7 @@ func TestTheRunnerInstallsFromAGitURL(t *testing.T) {
 	testenv.Run(t, bin, []string{
 		"GOBIN=" + bin, "GOPRIVATE=github.com/sakia-go", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
 		"GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
-	}, "go", "install", module+"/cmd/sakia@"+commit)
+	}, "go", "install", "-gcflags="+module+"/...=-dwarf=false -N -l", module+"/cmd/sakia@"+commit) // all of it is compiled anew, to run once
 	if version := testenv.Run(t, bin, nil, filepath.Join(bin, "sakia"), "version"); !strings.Contains(version, commit[:12]) {
 		t.Errorf("sakia version printed %s", version)
 	}
