@@ -120,24 +120,30 @@ func BenchmarkKeyedRoute(b *testing.B) {
 }
 
 // BenchmarkErase erases people from a store of 500,000 entries. Meanwhile another program traces a message each second, which writes
-// to the audit log, so its longest wait is how long an erasure holds up the routes. Run it with -benchtime 3x.
+// to the audit log, and tries again if SQLite is locked. Its longest wait is how long an erasure holds up the routes. Run it with
+// -benchtime 3x.
 func BenchmarkErase(b *testing.B) {
 	for _, database := range []string{"sqlite", "postgres"} {
 		b.Run(database, func(b *testing.B) {
 			c := newClinic(b, database, "delivery: block, "+traceKeys)
 			c.fill(*traced/10, *traced/100)
 			var longest time.Duration
+			var refused int
 			var writer sync.WaitGroup
 			ctx, stop := context.WithCancel(b.Context())
 			defer writer.Wait()
 			defer stop()
 			writer.Go(func() {
-				for tick, since := time.Tick(time.Second), time.Now(); ctx.Err() == nil; {
-					if _, err := c.try("", "trace", "order=1"); err == nil {
-						longest = max(longest, time.Since(since))
-						<-tick
-						since = time.Now()
+				for tick := time.Tick(time.Second); ctx.Err() == nil; <-tick {
+					began := time.Now()
+					out, err := c.try("", "trace", "order=1")
+					for ; err != nil && strings.Contains(string(out), "database is locked"); refused++ {
+						out, err = c.try("", "trace", "order=1")
 					}
+					if err != nil {
+						b.Errorf("%v: %s", err, out)
+					}
+					longest = max(longest, time.Since(began))
 				}
 			})
 			for n := 2; b.Loop(); n++ {
@@ -148,6 +154,7 @@ func BenchmarkErase(b *testing.B) {
 			stop()
 			writer.Wait()
 			b.ReportMetric(longest.Seconds(), "s/longest-write")
+			b.ReportMetric(float64(refused)/float64(b.N), "refusals/op")
 		})
 	}
 }
