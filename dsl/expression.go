@@ -41,6 +41,12 @@ func JQ(program string) route.Expression { return orMistake(lang.JQ(program)) }
 // XPath is an XPath on the body, such as /order/item. See [lang.XPath].
 func XPath(path string) route.Expression { return orMistake(lang.XPath{Path: path}.Compile()) }
 
+// Field is a value in a body of HL7 v2, EDIFACT or X12, such as /.PID-3(1)-1. It is Camel's hl7terser. See [lang.Field].
+func Field(path string) route.Expression { return orMistake(lang.Field(path)) }
+
+// Messages is those of an HL7 batch or an EDI interchange, for [Chain.Split]. See [lang.Messages].
+func Messages() route.Expression { return lang.Messages() }
+
 // Compiled takes what a function of package lang returns, and leaves any error for [route.Engine.Add].
 func Compiled(e route.Expression, err error) route.Expression { return orMistake(e, err) }
 

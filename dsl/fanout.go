@@ -61,6 +61,25 @@ func (c *Chain) Split(e route.Expression, steps *Chain, options ...FanOption) *C
 	}).leading()
 }
 
+// Acknowledge sends each message of an HL7, EDIFACT or X12 body through steps. Then the chain goes on with the ACK, CONTRL, 997
+// or 999 that accepts or rejects each. See [processors.Acknowledge].
+func (c *Chain) Acknowledge(steps *Chain) *Chain {
+	return c.add("acknowledge", acknowledger("", steps))
+}
+
+// AcknowledgeWith is [Chain.Acknowledge] where X12 is answered with the given transaction set, 997 or 999.
+func (c *Chain) AcknowledgeWith(x12 string, steps *Chain) *Chain {
+	return c.add("acknowledge", acknowledger(x12, steps))
+}
+
+func acknowledger(x12 string, steps *Chain) buildFunc {
+	return func(b builder) (route.Processor, error) {
+		route.Internal(private.Key).AcceptStreams(b.Scope)
+		a := processors.Acknowledge{Steps: b.steps(steps), X12: x12}
+		return a, a.Check()
+	}
+}
+
 // Multicast sends a copy of the exchange to each step of branches. The chain goes on with the last
 // one's result.
 func (c *Chain) Multicast(branches *Chain, options ...FanOption) *Chain {

@@ -103,7 +103,18 @@ func formatter(f format.Format, convert func(format.Format, context.Context, *ro
 	}
 }
 
-// Validate fails the exchanges that do not match cond. For a JSON Schema, send to json-validator:FILE.
+// Edit sets, adds and removes fields and segments of HL7 v2, EDIFACT or X12. See [processors.Edit].
+func (c *Chain) Edit(changes ...processors.Change) *Chain {
+	return c.add("edit", func(b builder) (route.Processor, error) {
+		for _, change := range changes {
+			b.fail(route.Check(change.Value))
+		}
+		return processors.Edit(changes...)
+	})
+}
+
+// Validate fails the exchanges that do not match cond. For a JSON Schema, send to json-validator:FILE,
+// and for XML to validator:FILE or schematron:FILE.
 func (c *Chain) Validate(cond route.Expression) *Chain {
 	return c.add("validate", func(b builder) (route.Processor, error) { return processors.Validate(b.condition(cond)), nil })
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/parts"
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/internal/typed"
@@ -50,29 +51,33 @@ func (s Splitter) Process(ctx context.Context, ex *route.Exchange) error {
 		ex.Text() // which fails, and says why
 	}
 	whole := ex.Copy() // copies of a copy share their body, whatever its form
-	parts, size := s.grouped(s.parts(ctx, whole)), any(nil)
+	each, size := s.grouped(s.parts(ctx, whole)), any(nil)
 	if !s.Streaming {
 		var all []any
-		for part, err := range parts {
+		for part, err := range each {
 			if all = append(all, part); err != nil {
 				return err
 			}
 		}
-		parts, size = values(all), len(all)
+		each, size = values(all), len(all)
 	}
 	_, err := s.run(ctx, ex, func(yield func(branch, error) bool) {
 		index, held, identify := 0, any(nil), route.Internal(private.Key).Parts(ex)
 		send := func(last bool) bool {
 			part, err := partOf(whole, held)
+			steps := s.Steps
+			if own, ok := held.(parts.Part); ok && own.Flaw != nil {
+				steps = flawed(ex.Scope(), own.Flaw)
+			}
 			if identify(part, index); last {
 				size = index
 			}
 			part.Properties()[splitIndex], part.Properties()[splitComplete] = index-1, last
 			setProperty(part, splitSize, size)
-			return yield(branch{part, s.Steps}, err)
+			return yield(branch{part, steps}, err)
 		}
 		// A part is held back until the next is found, to tell whether it is the last.
-		for v, err := range parts {
+		for v, err := range each {
 			if index > 0 && !send(false) {
 				return
 			} else if err != nil {
@@ -93,10 +98,22 @@ func (s Splitter) Process(ctx context.Context, ex *route.Exchange) error {
 	return err
 }
 
+// flawed returns the steps of a part that could not be read. They fail in a sequence, so that the error handler gets that part.
+func flawed(s *route.Scope, flaw error) route.Processor {
+	fail := route.ProcessorFunc(func(context.Context, *route.Exchange) error { return flaw })
+	if s == nil {
+		return fail
+	}
+	return s.Sequence(route.Step{Name: "split", Processor: fail})
+}
+
 func partOf(whole *route.Exchange, v any) (*route.Exchange, error) {
 	part := whole.Copy()
 	if own, ok := v.(typed.Part); ok {
 		return part, typed.Write(part, own.Value)
+	} else if own, ok := v.(parts.Part); ok {
+		own.Put(part)
+		return part, nil
 	}
 	var m groupedMessage
 	if text, ok := v.(route.JSON); ok && part.Properties()[groupedProperty] != nil && json.Unmarshal([]byte(text), &m) == nil && m.Headers != nil {
@@ -123,13 +140,16 @@ func failing(err error) iter.Seq2[any, error] {
 	return func(yield func(any, error) bool) { yield(nil, err) }
 }
 
-func (s Splitter) grouped(parts iter.Seq2[any, error]) iter.Seq2[any, error] {
+func (s Splitter) grouped(each iter.Seq2[any, error]) iter.Seq2[any, error] {
 	if s.Group <= 0 {
-		return parts
+		return each
 	}
 	return func(yield func(any, error) bool) {
 		var group []any
-		for part, err := range parts {
+		for part, err := range each {
+			if own, ok := part.(parts.Part); ok && err == nil {
+				part, err = own.Text()
+			}
 			if group = append(group, part); err != nil || len(group) == s.Group {
 				if !yield(java.Export(java.List(group)), err) {
 					return
@@ -148,6 +168,9 @@ func (s Splitter) parts(ctx context.Context, ex *route.Exchange) iter.Seq2[any, 
 		return d.Parts(ctx, ex)
 	}
 	v, err := s.Parts.Evaluate(ctx, ex)
+	if divided := parts.Divided(ex); divided != nil && v == any(ex.Text()) {
+		v = divided
+	}
 	if stream, ok := v.(*route.Stream); ok {
 		return streamed(stream, textio.Charset(ex.Charset()))
 	} else if err != nil {

@@ -38,7 +38,7 @@ func (e *Engine) catalogue(ctx context.Context, put func(context.Context, state.
 }
 
 // keepNothing are the schemes from which no message can be had again.
-var keepNothing = strings.Fields("direct seda mock timer cron controlbus saga json-validator platform-http watermill-tap")
+var keepNothing = strings.Fields("direct seda mock timer cron controlbus saga json-validator validator xslt xslt-saxon schematron platform-http watermill-tap")
 
 func (e *Engine) putEndpoints(ctx context.Context, store state.Store) (err error) {
 	done := map[catalogue.Endpoint]bool{}

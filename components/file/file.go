@@ -6,9 +6,6 @@
 package file
 
 import (
-	"errors"
-	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/textio"
@@ -33,18 +30,4 @@ type options struct {
 // New returns the component for file: URIs.
 func New() route.Component {
 	return route.NewComponent("file", route.Endpoints[options]{From: newSource, To: newSink, Poll: newPoller, Browse: newBrowser})
-}
-
-func (o options) filter() (func(name string) bool, error) {
-	compile := func(option, pattern string) (*regexp.Regexp, error) {
-		if _, err := regexp.Compile(pattern); err != nil {
-			return nil, fmt.Errorf("%s is a regular expression, such as .*\\.csv: %w", option, err)
-		}
-		return regexp.Compile("(?i)^(?:" + pattern + ")$")
-	}
-	include, includeErr := compile("include", o.Include)
-	exclude, excludeErr := compile("exclude", o.Exclude)
-	return func(name string) bool {
-		return (o.Include == "" || include.MatchString(name)) && !exclude.MatchString(name)
-	}, errors.Join(includeErr, excludeErr)
 }

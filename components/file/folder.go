@@ -3,13 +3,13 @@ package file
 import (
 	"bytes"
 	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
+
+	"github.com/sakia-go/sakia/internal/files"
 )
 
 // A folder writes files safely. No name, with ".." or through a link, leads out of it.
@@ -26,21 +26,12 @@ func openFolder(dir string) (folder, error) {
 // freeName returns the name under which content replaces no other bytes: name itself, or else name
 // with a hash of the content. A message that is delivered again thus makes no second file.
 func (f folder) freeName(name string, content []byte) (string, error) {
-	for _, candidate := range namesFor(name, sumOf(content)) {
+	for _, candidate := range files.NamesFor(name, sumOf(content)) {
 		if free, err := f.isFreeFor(candidate, content); free || err != nil {
 			return candidate, err
 		}
 	}
 	return "", fs.ErrExist
-}
-
-// namesFor returns name, and then name with a short and with a whole hash.
-func namesFor(name string, sum checksum) []string {
-	const longestStem = 180 // leaves room for the hash within a file system's 255 bytes
-	ext := filepath.Ext(name)
-	dir, stem := filepath.Split(strings.TrimSuffix(name, ext))
-	stem = dir + strings.ToValidUTF8(stem[:min(len(stem), longestStem)], "")
-	return []string{name, stem + "-" + hex.EncodeToString(sum[:6]) + ext, stem + "-" + hex.EncodeToString(sum[:]) + ext}
 }
 
 func (f folder) isFreeFor(name string, content []byte) (bool, error) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -27,7 +28,7 @@ func (s *source) deliverLarge(ctx context.Context, lane *route.Lane, f *file) er
 	stop := context.AfterFunc(s.in.Context(), func() { _ = file.Close() })
 	ex := s.message(f.name, info, "")
 	ex.Headers.Set("CamelFileLength", int(info.Size()))
-	_ = ex.SetBody(&route.Stream{Open: func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, info.Size())), nil }})
+	_ = ex.SetBody(&route.Stream{Open: func() (io.ReadCloser, error) { return files.Section(file, info.Size()), nil }})
 	ex.SetCharset(string(s.Charset))
 	f.inFlight = true
 	return lane.Deliver(ctx, ex, func() {

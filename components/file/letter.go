@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -43,7 +44,7 @@ func (f folder) keepLetter(name string, content []byte, ex *route.Exchange, repl
 		own.Headers[name] = route.Text(value)
 	}
 	text, _ := json.MarshalIndent(own, "", "  ") // it has only text and a number
-	for _, candidate := range namesFor(name, sum) {
+	for _, candidate := range files.NamesFor(name, sum) {
 		// The label comes first, so that nobody reads the letter without it.
 		err := f.write(candidate, append(text, '\n'), replace, func() (string, error) {
 			if !replace && (f.has(candidate) || f.has(labelOf(candidate))) {

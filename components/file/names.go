@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -49,7 +50,7 @@ func (s *source) archiveName(f *file) (string, error) {
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("move: %w", err)
-	case !isInside(name):
+	case !files.IsInside(name):
 		return "", fmt.Errorf("move: %w", errOutside)
 	case sameFolder(s.Move, s.Dir) && s.wouldRead(name):
 		return "", errors.New("move gives a name that would be read again; start it with a folder, or leave it out with exclude")

@@ -8,10 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
-	"unicode"
 
+	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/route"
 )
@@ -21,21 +20,15 @@ var errOutside = errors.New("the file name would lead out of the folder")
 type sink options
 
 func newSink(_ *route.Scope, o options) (route.Processor, error) {
-	if o.FileName != "" && !isInside(o.FileName) {
+	if o.FileName != "" && !files.IsInside(o.FileName) {
 		return nil, fmt.Errorf("fileName: %w", errOutside)
 	}
 	return sink(o), nil
 }
 
-// isInside takes a backslash for a separator everywhere, since the name may have come from Windows.
-func isInside(name string) bool {
-	name = strings.ReplaceAll(name, `\`, "/")
-	return filepath.IsLocal(name) && filepath.Clean(name) != "." && !strings.ContainsFunc(name, unicode.IsControl)
-}
-
 func (s sink) Process(_ context.Context, ex *route.Exchange) error {
-	name := cmp.Or(s.FileName, route.Text(ex.Headers.Get(route.FileNameHeader)), nameFromID(ex.Origin.ID))
-	if !isInside(name) {
+	name := cmp.Or(s.FileName, route.Text(ex.Headers.Get(route.FileNameHeader)), files.NameFromID(ex.Origin.ID))
+	if !files.IsInside(name) {
 		return route.Permanent(errOutside)
 	}
 	content, err := ex.TextIn(string(s.Charset))
@@ -88,14 +81,4 @@ func (s sink) write(dir folder, name string, content []byte, ex *route.Exchange)
 			return "", fs.ErrExist
 		}
 	})
-}
-
-func nameFromID(id string) string {
-	name := strings.Map(func(r rune) rune {
-		if r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' || r == '_') {
-			return r
-		}
-		return '-'
-	}, id)
-	return cmp.Or(strings.TrimLeft(name[:min(len(name), 160)], ".-"), "message")
 }

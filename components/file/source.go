@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
@@ -57,7 +58,7 @@ func newSource(scope *route.Scope, o options) (route.Source, error) {
 }
 
 func readerOf(o options, moveTemplate route.Expression) (*source, error) {
-	wanted, err := o.filter()
+	wanted, err := files.Filter(o.Include, o.Exclude)
 	if o.Noop && o.Delete {
 		err = errors.Join(err, errors.New("noop leaves a file and delete removes it; choose one"))
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/edi"
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
@@ -178,7 +179,7 @@ func (p *peer) answer(message string, flaw error) (answers []string) {
 		p.warn("a message is answered with "+codes[0], v.err)
 	}
 	for _, code := range codes {
-		answers = append(answers, inCharset(acknowledgement(msh, code, v.reason), charset))
+		answers = append(answers, inCharset(edi.ACK(msh, code, v.reason, time.Now()), charset))
 	}
 	return answers
 }
@@ -192,24 +193,24 @@ type verdict struct {
 	data, text, code string
 }
 
-func (p *peer) route(msh segment, message string) verdict {
+func (p *peer) route(msh edi.Segment, message string) verdict {
 	ex := route.NewExchange(nil)
 	_ = ex.SetBody(message) // text always can be set
 	ex.SetCharset(string(p.Charset))
 	ex.Headers = slices.Clone(p.headers)
 	for _, h := range headers {
-		value := msh.field(h.field)
+		value := msh.Field(h.field)
 		if h.component > 0 {
-			value = msh.component(h.field, h.component)
+			value = msh.Value(h.field, h.component)
 		}
 		if value != "" {
 			ex.Headers.Add("CamelMllp"+h.name, strings.Clone(value)) // a slice would keep the whole message in memory
 		}
 	}
-	if security := msh.field(8); security != "" { // senders put passwords there
+	if security := msh.Field(8); security != "" { // senders put passwords there
 		ex.Hide(route.HiddenHeader{Header: route.Header{Name: "CamelMllpSecurity", Value: strings.Clone(security)}, Secret: true})
 	}
-	ex.Origin.ID, ex.Origin.Peer = strings.Clone(msh.field(10)), route.Text(p.headers.Get("CamelMllpRemoteAddress"))
+	ex.Origin.ID, ex.Origin.Peer = strings.Clone(msh.Field(10)), route.Text(p.headers.Get("CamelMllpRemoteAddress"))
 	reply, err := p.in.Call(p.in.Context(), p.Address, ex)
 	switch f, ok := errors.AsType[*route.Failure](err); {
 	case err == nil:

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/internal/edi"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/netx"
 	"github.com/sakia-go/sakia/internal/private"
@@ -35,7 +36,7 @@ type sender struct {
 // A parcel is a message or a batch, and then its acknowledgement.
 type parcel struct {
 	content string
-	headers []segment // the MSH of each message
+	headers []edi.Segment // the MSH of each message
 
 	answer, code string
 }
@@ -145,29 +146,29 @@ func (l *link) exchange(log *slog.Logger, p *parcel) error {
 }
 
 // hear gives p the worst code in a frame, and returns the messages that are still unanswered.
-func (l *link) hear(log *slog.Logger, p *parcel, awaited []segment, answer string) []segment {
+func (l *link) hear(log *slog.Logger, p *parcel, awaited []edi.Segment, answer string) []edi.Segment {
 	acknowledgements, _ := messagesOf(answer) // a wrong count does not change what they say
 	for _, each := range acknowledgements {
 		msa := segmentOf(each, "MSA", textio.Of(each, l.Charset))
-		if msa == nil {
+		if msa.Name == "" {
 			continue
 		}
 		// A receiver that could not read a message has no ID to quote, and some answer a whole batch under its own.
-		ofAll := msa.field(2) == "" || isBatch(p.content) && msa.field(2) == segmentOf(p.content, "BHS", "").field(11)
-		at := slices.IndexFunc(awaited, func(msh segment) bool { return msh.field(10) == msa.field(2) })
+		ofAll := msa.Field(2) == "" || isBatch(p.content) && msa.Field(2) == segmentOf(p.content, "BHS", "").Field(11)
+		at := slices.IndexFunc(awaited, func(msh edi.Segment) bool { return msh.Field(10) == msa.Field(2) })
 		switch {
 		case at >= 0:
 			awaited = slices.Delete(awaited, at, at+1)
 		case ofAll:
 			awaited = nil
 		default: // in the enhanced mode, the second answer to an earlier message
-			if !isPositive(msa.field(1)) {
+			if !isPositive(msa.Field(1)) {
 				log.Warn("mllp: the receiver reports that a message has failed, after the send had ended", "to", l.Address)
 			}
 			continue
 		}
 		if isPositive(p.code) || p.answer == "" {
-			p.answer, p.code = answer, msa.field(1)
+			p.answer, p.code = answer, msa.Field(1)
 		}
 	}
 	if isBatch(answer) && isBatch(p.content) { // which may list only the messages that have failed

@@ -1,5 +1,5 @@
 // Package lang compiles the expressions of a route: expr, which is Sakia's own language, and
-// Camel's Simple, tokenize, jsonpath, jq and xpath.
+// Camel's Simple, tokenize, jsonpath, jq, xpath and hl7terser, which is [Field].
 //
 // An expression never changes the exchange, and its errors give the expression and the place but
 // never a value. Start with [Expr].

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sakia-go/sakia/internal/edi"
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/route"
 )
@@ -35,8 +36,19 @@ func parseDocument(text string, maxDepth int) (*document, error) {
 	return &document{root: root}, nil
 }
 
+// parsedBody returns a body that is JSON, or the structure of one that is HL7, EDIFACT or X12.
 func parsedBody(ex *route.Exchange) (*document, error) {
-	return route.Parsed(ex, func(ex *route.Exchange) (*document, error) { return parseDocument(ex.Text(), ex.Limits().Depth) })
+	return route.Parsed(ex, func(ex *route.Exchange) (*document, error) {
+		text := ex.Text()
+		if edi.Detect(text) != "" {
+			m, err := edi.Parse(text)
+			if err != nil {
+				return nil, route.Permanent(err)
+			}
+			text = m.JSON()
+		}
+		return parseDocument(text, ex.Limits().Depth)
+	})
 }
 
 func decode(v jsondoc.Value) any {

@@ -22,6 +22,7 @@ import (
 // Expr compiles an expression in the expr language. It sees body, headers, properties and variables.
 //
 // A body that is a JSON object or array is decoded when the expression reads it; any other is text.
+// In HL7, EDIFACT and X12, body.PID is a list of segments, and field("PID-5-1") is what [Field] gives.
 // A field that is missing is nil, and a comparison that would fail on nil is false. Objects and
 // arrays are returned as [route.JSON], spelled as they were in the body.
 func Expr(source string) (route.Expression, error) {

@@ -5,6 +5,7 @@ package lang
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/vm/runtime"
 
+	"github.com/sakia-go/sakia/internal/edi"
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
@@ -43,6 +45,7 @@ func functions() []expr.Option {
 			v, err := header(e.ctx, e.ex, route.Text(args[1]))
 			return e.value(v), err
 		}),
+		expr.Function("$field", func(args ...any) (any, error) { return args[0].(*evaluation).field(args[1]) }),
 		expr.Function("$member", func(args ...any) (any, error) { return member(args[0], args[1]), nil }),
 		// With a literal nil in one arm of a condition, expr would assume the type of the other arm.
 		expr.Function("$nil", func(...any) (any, error) { return nil, nil }),
@@ -118,6 +121,19 @@ func (e *evaluation) document(path ...any) (any, error) {
 		found = member(found, name)
 	}
 	return found, nil
+}
+
+// field is the function of that name in expr and jq. Its path is text, or what the rewriter has compiled.
+func (e *evaluation) field(path any) (v any, err error) {
+	f, compiled := path.(field)
+	if !compiled {
+		if f.path, err = edi.ParsePath(route.Text(path)); err != nil { // whose text could quote a message
+			e.unreadable = route.Permanent(errors.New("field: its argument is not a path, such as PID-5-1"))
+			return nil, e.unreadable
+		}
+	}
+	v, e.unreadable = f.values(e.ctx, e.source)
+	return v, e.unreadable
 }
 
 func (e *evaluation) headers() (any, error) {

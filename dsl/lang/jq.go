@@ -4,6 +4,7 @@ package lang
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -18,10 +19,10 @@ import (
 const jqPrelude = `def header($name): $__headers[$name | ascii_downcase]; def header($name; $other): header($name) // $other;
 	def property($name): $__properties[$name]; def property($name; $other): property($name) // $other;
 	def variable($name): $__variables[$name]; def variable($name; $other): variable($name) // $other;
-	def constant($value): $value; `
+	def constant($value): $value; def field($path): _field($__evaluation; $path); `
 
 // JQ compiles a jq program on the body. If it has several outputs, its value is their list. An
-// object that it builds has its members in the order of their names.
+// object that it builds has its members in the order of their names. HL7, EDIFACT and X12 are read as in [Expr].
 func JQ(source string) (route.Expression, error) {
 	_, err := gojq.Parse(source) // on its own, for the error
 	var code *gojq.Code
@@ -30,7 +31,18 @@ func JQ(source string) (route.Expression, error) {
 		if query == nil {
 			query, _ = gojq.Parse(source) // it starts with a directive
 		}
-		code, err = gojq.Compile(query, gojq.WithVariables([]string{"$__headers", "$__properties", "$__variables"}))
+		code, err = gojq.Compile(query, gojq.WithVariables([]string{"$__headers", "$__properties", "$__variables", "$__evaluation"}),
+			gojq.WithFunction("_field", 2, 2, func(_ any, args []any) any {
+				e, ok := args[0].(*evaluation)
+				if !ok {
+					return errors.ErrUnsupported
+				}
+				v, err := e.field(args[1])
+				if err != nil {
+					return err
+				}
+				return v
+			}))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("jq %q: %w", source, err)
@@ -46,7 +58,7 @@ type jqProgram struct {
 func (p jqProgram) Condition() (route.Expression, error) { return truthy(p), nil }
 
 func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
-	e := &evaluation{ctx: ctx, ex: ex}
+	e := &evaluation{ctx: ctx, source: ex, ex: ex}
 	body, err := e.document()
 	if err != nil {
 		return nil, java.Raise(java.JSONParse, fmt.Errorf("jq %q: %w", p.source, e.unreadable))
@@ -69,10 +81,12 @@ func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 		headers[strings.ToLower(h.Name)] = h.Value
 	}
 	var results []any
-	outputs := p.code.RunWithContext(ctx, body, plain("header", headers), plain("property", ex.Properties()), plain("variable", ex.Variables()))
+	outputs := p.code.RunWithContext(ctx, body, plain("header", headers), plain("property", ex.Properties()), plain("variable", ex.Variables()), e)
 	for v, more := outputs.Next(); more; v, more = outputs.Next() {
 		if _, failed := v.(error); failed && ctx.Err() != nil {
 			return nil, ctx.Err()
+		} else if failed && e.unreadable != nil {
+			return nil, java.Evaluation(fmt.Errorf("jq %q: %w", p.source, e.unreadable))
 		} else if failed { // its text quotes the values involved
 			return nil, java.Evaluation(fmt.Errorf("jq %q: a value is missing, or has a type or form that does not fit", p.source))
 		}

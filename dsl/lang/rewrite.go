@@ -3,6 +3,8 @@
 package lang
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,7 +24,7 @@ var (
 	wantPredicate = []string{"all", "any", "none", "one", "filter", "find", "findIndex", "findLast", "findLastIndex", "count"}
 )
 
-func knownNames() []string { return slices.Concat(variables, builtin.Names) }
+func knownNames() []string { return slices.Concat(variables, builtin.Names, []string{"field"}) }
 
 // A rewriter changes an expression's tree, children first, in two ways. The variables become calls,
 // so that nothing is decoded unless it is read. And tests become false on a missing value, where
@@ -43,6 +45,10 @@ func (r *rewriter) Visit(node *ast.Node) {
 		if slices.Contains(variables, n.Name) {
 			r.err = fmt.Errorf("%s cannot be declared again", n.Name)
 		}
+	case *ast.CallNode:
+		if isCall(n, "field") {
+			r.field(node, n)
+		}
 	case *ast.MemberNode:
 		rewriteMember(node, n)
 	case *ast.UnaryNode:
@@ -56,6 +62,20 @@ func (r *rewriter) Visit(node *ast.Node) {
 	case *ast.BuiltinNode:
 		r.builtin(node, n)
 	}
+}
+
+// field is no declared function, since an expression may have a variable of that name.
+func (r *rewriter) field(node *ast.Node, n *ast.CallNode) {
+	if len(n.Arguments) != 1 {
+		r.err = errors.New(`field takes one path, as in field("PID-5-1")`)
+		return
+	}
+	path := n.Arguments[0]
+	if text, ok := path.(*ast.StringNode); ok {
+		compiled, err := Field(text.Value)
+		path, r.err = &ast.ConstantNode{Value: compiled}, cmp.Or(r.err, err)
+	}
+	ast.Patch(node, call("$field", env(), path))
 }
 
 func rewriteMember(node *ast.Node, n *ast.MemberNode) {

@@ -128,7 +128,7 @@ func specialForms() map[string]func(inside string) (term, error) {
 		}),
 		"expr":  embedded(exprAsJSON),
 		"xpath": embedded(func(path string) (route.Expression, error) { return XPath{Path: path, Type: "String"}.Compile() }),
-		"jq":    embedded(JQ), "jsonpath": embedded(func(path string) (route.Expression, error) { return JSONPath{Path: path}.Compile() }),
+		"jq":    embedded(JQ), "field": embedded(Field), "jsonpath": embedded(func(path string) (route.Expression, error) { return JSONPath{Path: path}.Compile() }),
 		"not": func(inside string) (term, error) {
 			test, err := parsePredicate(cmp.Or(inside, "${body}"), false)
 			return choose(test, constant(false), constant(true)), err

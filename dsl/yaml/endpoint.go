@@ -14,6 +14,9 @@ type endpointKeys struct {
 	Parameters *yaml.Node `yaml:"parameters,blank" of:"values" doc:"Options of the endpoint, by name."`
 }
 
+// readBeside are the schemes whose path is a file that belongs with the routes.
+var readBeside = []string{"json-validator", "validator", "xslt", "xslt-saxon", "schematron"}
+
 // uri returns an endpoint to send to as one URI.
 func (l *loader) uri(e endpointKeys) (string, bool) {
 	text, ok := l.written(e)
@@ -22,7 +25,7 @@ func (l *loader) uri(e endpointKeys) (string, bool) {
 		return l.callKamelet(e.URI, u)
 	case ok && u.Scheme == "bean" && !slices.ContainsFunc(l.Components, func(c route.Component) bool { return slices.Contains(c.Schemes(), "bean") }):
 		return "", !l.fail(e.URI, unknown("scheme", u.Scheme, nil))
-	case ok && u.Scheme == "json-validator":
+	case ok && slices.Contains(readBeside, u.Scheme):
 		u.Path = l.beside(u.Path)
 		return u.Encode(), true
 	}

@@ -53,6 +53,7 @@ func languages() map[string]language {
 		"constant": infallible(lang.Constant), "header": infallible(lang.Header),
 		"exchangeProperty": infallible(lang.Property), "variable": infallible(lang.Variable),
 		"tokenize": &tokenize{}, "jsonpath": &jsonpath{}, "xpath": &xpath{},
+		"hl7terser": &plain{parse: lang.Field}, "field": &plain{parse: lang.Field}, "messages": &messages{},
 	}
 }
 

@@ -22,6 +22,12 @@ type marshal struct {
 	Protobuf *yaml.Node `yaml:"protobuf,present" of:"protobuf" doc:"Protobuf."`
 	Base64   *yaml.Node `yaml:"base64,present" of:"base64" doc:"Base64."`
 	Gzip     *yaml.Node `yaml:"gzipDeflater,present" of:"gzipDeflater" doc:"Gzip."`
+	Document *yaml.Node `yaml:"xml,present" of:"xml" doc:"XML, with its root, namespaces, attributes and order."`
+	HL7      *yaml.Node `yaml:"hl7,present" of:"hl7" doc:"HL7 v2."`
+	EDIFACT  *yaml.Node `yaml:"edifact,present" of:"edifact" doc:"UN/EDIFACT."`
+	X12      *yaml.Node `yaml:"x12,present" of:"x12" doc:"ASC X12."`
+	Zip      *yaml.Node `yaml:"zipFile,present" of:"zipFile" doc:"A ZIP archive."`
+	Tar      *yaml.Node `yaml:"tarFile,present" of:"tarFile" doc:"A tar archive."`
 	Tuning   struct{}   `inert:"allowNullBody"`
 	add      func(*dsl.Chain, format.Format) *dsl.Chain
 }
@@ -34,12 +40,16 @@ type formatKeys interface {
 func formats() map[string]formatKeys {
 	return map[string]formatKeys{
 		"json": &jsonKeys{}, "jacksonXml": &xmlKeys{}, "csv": &csvKeys{}, "avro": &avroKeys{},
-		"protobuf": &protobufKeys{}, "base64": &base64Keys{}, "gzipDeflater": &gzipKeys{},
+		"protobuf": &protobufKeys{}, "base64": &base64Keys{}, "gzipDeflater": &gzipKeys{}, "xml": &documentKeys{},
+		"hl7": &hl7Keys{}, "edifact": &edifactKeys{}, "x12": &x12Keys{}, "zipFile": &zipKeys{}, "tarFile": &tarKeys{},
 	}
 }
 
 func (s *marshal) addTo(l *loader, c *dsl.Chain) {
-	name, n := l.one(s.node.Value, s.node, map[string]*yaml.Node{"json": s.JSON, "jacksonXml": s.XML, "csv": s.CSV, "avro": s.Avro, "protobuf": s.Protobuf, "base64": s.Base64, "gzipDeflater": s.Gzip})
+	name, n := l.one(s.node.Value, s.node, map[string]*yaml.Node{
+		"json": s.JSON, "jacksonXml": s.XML, "csv": s.CSV, "avro": s.Avro, "protobuf": s.Protobuf, "base64": s.Base64, "gzipDeflater": s.Gzip,
+		"xml": s.Document, "hl7": s.HL7, "edifact": s.EDIFACT, "x12": s.X12, "zipFile": s.Zip, "tarFile": s.Tar,
+	})
 	keys := formats()[name]
 	if keys == nil || !l.decode(name, n, keys) {
 		return
@@ -89,6 +99,34 @@ func (k *base64Keys) format(*loader) (format.Format, error) {
 type gzipKeys struct{ described }
 
 func (*gzipKeys) format(*loader) (format.Format, error) { return format.Gzip{}, nil }
+
+type documentKeys struct{ described }
+
+func (*documentKeys) format(*loader) (format.Format, error) { return format.XMLDocument{}, nil }
+
+type archiveKeys struct {
+	described
+	Each     bool     `yaml:"usingIterator" doc:"Take any number of files, for a split on ${body}."`
+	MaxSize  int      `yaml:"maxDecompressedSize" default:"1073741824" min:"1" doc:"The most bytes that all files together may have."`
+	KeepPath bool     `yaml:"preservePathElements" doc:"Keep the folders in the name that is written."`
+	Tuning   struct{} `inert:"allowEmptyDirectory=false"`
+}
+
+func (k *archiveKeys) archive() format.Archive {
+	return format.Archive{Each: k.Each, MaxSize: int64(k.MaxSize), KeepPath: k.KeepPath}
+}
+
+type zipKeys struct{ archiveKeys }
+
+func (k *zipKeys) format(*loader) (format.Format, error) {
+	return format.Zip{Archive: k.archive()}, nil
+}
+
+type tarKeys struct{ archiveKeys }
+
+func (k *tarKeys) format(*loader) (format.Format, error) {
+	return format.Tar{Archive: k.archive()}, nil
+}
 
 type csvKeys struct {
 	described

@@ -39,7 +39,7 @@ var sections = map[string]reflect.Type{
 
 	"when": reflect.TypeFor[whenKeys](), "otherwise": reflect.TypeFor[block](), "doCatch": reflect.TypeFor[catchKeys](), "doFinally": reflect.TypeFor[block](),
 	"onFallback": reflect.TypeFor[block](), "resilience4jConfiguration": reflect.TypeFor[breakerKeys](), "summary": reflect.TypeFor[summaryKeys](),
-	"sagaAction": reflect.TypeFor[sagaAction](), "sagaOption": reflect.TypeFor[sagaOption](),
+	"change": reflect.TypeFor[changeKeys](), "sagaAction": reflect.TypeFor[sagaAction](), "sagaOption": reflect.TypeFor[sagaOption](),
 	"batchConfig": reflect.TypeFor[batchKeys](), "streamConfig": reflect.TypeFor[streamKeys](),
 	"roundRobinLoadBalancer": reflect.TypeFor[described](), "randomLoadBalancer": reflect.TypeFor[described](), "topicLoadBalancer": reflect.TypeFor[described](),
 	"weightedLoadBalancer": reflect.TypeFor[weightedKeys](), "stickyLoadBalancer": reflect.TypeFor[stickyKeys](), "failoverLoadBalancer": reflect.TypeFor[failoverKeys](),
@@ -89,6 +89,7 @@ func (c Config) Reference() (all []Topic) {
 }
 
 var summaries = map[string]string{
+	"acknowledge":        "Sends each HL7, EDIFACT or X12 message through its steps, and makes the answer that accepts or rejects it.",
 	"aggregate":          "Gathers the messages of one key, and sends their result through its steps.",
 	"anomaly":            "Raises an alert when a stream is not as usual.",
 	"choice":             "Runs the first branch that matches.",
@@ -102,6 +103,7 @@ var summaries = map[string]string{
 	"detour":             "Runs steps only while a switch is on.",
 	"doTry":              "Runs steps, and catches their errors.",
 	"dynamicRouter":      "Asks an expression for the next endpoint, until it gives none.",
+	"edit":               "Sets, adds and removes fields and segments of HL7, EDIFACT or X12.",
 	"encrypt":            "Encrypts the message to a partner's age key.",
 	"enrich":             "Calls an endpoint, and combines its reply with the message.",
 	"filter":             "Runs steps for the messages that match. All go on afterwards.",

@@ -50,7 +50,7 @@ func (b *block) chain(l *loader) *dsl.Chain { return l.steps(dsl.Steps().At(l.pl
 // patterns returns a blank step for each name.
 func patterns() map[string]step {
 	return map[string]step{
-		"aggregate": &aggregate{}, "anomaly": &anomaly{}, "deadline": &deadline{}, "encrypt": &encryptStep{},
+		"acknowledge": &acknowledge{}, "edit": &edit{}, "aggregate": &aggregate{}, "anomaly": &anomaly{}, "deadline": &deadline{}, "encrypt": &encryptStep{},
 		"choice": &choice{}, "circuitBreaker": &circuitBreaker{}, "claimCheck": &claimCheck{},
 		"convertBodyTo": &convertBody{}, "convertHeaderTo": &convertNamed{set: (*dsl.Chain).SetHeader, get: lang.Header},
 		"convertVariableTo": &convertNamed{set: (*dsl.Chain).SetVariable, get: lang.Variable},

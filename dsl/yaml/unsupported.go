@@ -12,7 +12,7 @@ var alternatives = func() map[string]string {
 	all := map[string]string{}
 	for instead, names := range map[string]string{
 		"process, with a Go processor":                  "bean script policy pausable resumable onPrepare onPrepareFailureRef onRedeliveryRef onExceptionOccurredRef",
-		"expr or simple":                                "method groovy java joor js jactl python mvel ognl spel csimple wasm ref hl7terser",
+		"expr or simple":                                "method groovy java joor js jactl python mvel ognl spel csimple wasm ref",
 		"jq or expr":                                    "datasonnet",
 		"xpath":                                         "xquery",
 		"tokenize with xml: true":                       "xtokenize",
@@ -23,8 +23,8 @@ var alternatives = func() map[string]string {
 		"a sort key that is in the order you want":      "comparator",
 		"aggregationStrategy":                           "strategyRef",
 		"a name from Runner.Strategies":                 "aggregationStrategyMethodName",
-		"json, jacksonXml, csv, avro, protobuf, base64 or gzipDeflater": "jaxb bindy yaml zipFile tarFile zipDeflater custom",
-		"no class: the body is a structure":                             "unmarshalType collectionType jsonView",
+		"json, xml, csv, hl7, edifact, x12, avro, protobuf or zipFile": "jaxb bindy yaml smooks zipDeflater custom",
+		"no class: the body is a structure":                            "unmarshalType collectionType jsonView",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			all[name] = instead

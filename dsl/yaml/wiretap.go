@@ -23,7 +23,7 @@ type wireTap struct {
 	WhenFull    string      `yaml:"whenFull" enum:"hold,drop" doc:"What a durable tap does when its spool is full or cannot be written. The default is to hold the source."`
 	CopyMode    string      `yaml:"copyMode" enum:"full,headers-only,payload-only,summary" doc:"Which parts of a message are copied. The default is full. headers-only has an empty body, and payload-only keeps just the key and the file name of the headers."`
 	Summary     *yaml.Node  `yaml:"summary,present" of:"summary" doc:"Send figures by window in the place of the messages. It makes the copy mode summary."`
-	Fields      []string    `yaml:"fields" doc:"Copy only these members of the body. A dot steps into objects and through arrays."`
+	Fields      []string    `yaml:"fields" doc:"Copy only these members of the body. A dot steps into objects and through arrays. In HL7 and EDI they are paths such as OBX-5."`
 	When        *yaml.Node  `yaml:"when" of:"expression" doc:"Copy only the messages that match this."`
 	Sample      percentage  `yaml:"sample" doc:"Copy only this share, such as 10%, evenly spread."`
 	SampleBy    *yaml.Node  `yaml:"sampleBy" of:"expression" doc:"Keep or skip all the messages for which this gives one value, alike in every process."`

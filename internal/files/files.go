@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -19,6 +20,16 @@ func ReadText(path string) (string, error) {
 	}
 	return text, err
 }
+
+// Section returns a reader of the first bytes of r whose Close does nothing. Unlike [io.NopCloser] it keeps ReadAt and Size,
+// which a ZIP archive needs.
+func Section(r io.ReaderAt, size int64) io.ReadCloser {
+	return section{io.NewSectionReader(r, 0, size)}
+}
+
+type section struct{ *io.SectionReader }
+
+func (section) Close() error { return nil }
 
 // Draft is a file that no reader sees until it is published.
 type Draft struct{ *os.File }

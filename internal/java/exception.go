@@ -36,6 +36,11 @@ const (
 	HTTPFailed       = camel + "http.base.HttpOperationFailedException"
 	MLLPError        = camel + "component.mllp.MllpApplicationErrorAcknowledgementException"
 	MLLPReject       = camel + "component.mllp.MllpApplicationRejectAcknowledgementException"
+	HL7              = "ca.uhn.hl7v2.HL7Exception"
+	SchemaValidation = camel + "support.processor.validation.SchemaValidationException"
+	Schematron       = camel + "component.schematron.exception.SchematronValidationException"
+	Transformer      = "javax.xml.transform.TransformerException"
+	Exec             = camel + "component.exec.ExecException"
 	SQL              = "java.sql.SQLException"
 	SQLConstraint    = "java.sql.SQLIntegrityConstraintViolationException"
 	Timeout          = "java.util.concurrent.TimeoutException"
@@ -51,12 +56,13 @@ var family = map[string]string{
 	"Error":     "AssertionError OutOfMemoryError StackOverflowError",
 	"Exception": "RuntimeException InterruptedException ReflectiveOperationException CloneNotSupportedException " + IO +
 		" .CamelException .component.mllp.MllpException java.sql.SQLException java.text.ParseException java.net.URISyntaxException " + Timeout +
-		" java.util.concurrent.ExecutionException org.xml.sax.SAXException java.security.GeneralSecurityException jakarta.jms.JMSException",
+		" java.util.concurrent.ExecutionException org.xml.sax.SAXException java.security.GeneralSecurityException jakarta.jms.JMSException " +
+		HL7 + " " + Transformer,
 	"ReflectiveOperationException": "ClassNotFoundException IllegalAccessException NoSuchMethodException NoSuchFieldException",
 	"RuntimeException": "IllegalArgumentException IllegalStateException NullPointerException ArithmeticException ClassCastException " +
 		"UnsupportedOperationException IndexOutOfBoundsException SecurityException java.io.UncheckedIOException java.time.DateTimeException " +
 		"java.util.NoSuchElementException java.util.ConcurrentModificationException java.util.concurrent.RejectedExecutionException " +
-		".RuntimeCamelException org.apache.kafka.common.KafkaException " + PathNotFound + " " + CallNotAllowed,
+		".RuntimeCamelException org.apache.kafka.common.KafkaException " + PathNotFound + " " + CallNotAllowed + " " + Schematron + " " + Exec,
 	"IllegalArgumentException":  "NumberFormatException java.util.regex.PatternSyntaxException",
 	"IllegalStateException":     "java.util.concurrent.CancellationException",
 	"IndexOutOfBoundsException": "ArrayIndexOutOfBoundsException StringIndexOutOfBoundsException",
@@ -76,7 +82,7 @@ var family = map[string]string{
 	".component.mllp.MllpException":                      MLLPError + " " + MLLPReject,
 	".CamelExchangeException": ".ValidationException .InvalidPayloadException .RollbackExchangeException .ExchangeTimedOutException " +
 		".NoSuchHeaderException .NoSuchPropertyException .component.direct.DirectConsumerNotAvailableException " + ClosedKey,
-	".ValidationException": Predicate + " " + JSONValidation,
+	".ValidationException": Predicate + " " + JSONValidation + " " + SchemaValidation,
 	".RuntimeCamelException": ".TypeConversionException .NoSuchEndpointException .ResolveEndpointFailedException .RuntimeExchangeException " +
 		".ExpressionEvaluationException " + BeanExpression,
 	".RuntimeExchangeException": ".CamelExecutionException " + Rejected + " " + NoMessageID,

@@ -87,6 +87,10 @@ func (b *builder) add(token xml.Token, spelled string) error {
 		b.open = b.open.Parent
 	case xml.Comment:
 		b.child(&Node{Kind: Comment, Value: string(t)})
+	case xml.Directive:
+		if b.open.Kind == Document {
+			b.open.Value = string(t)
+		}
 	case xml.ProcInst:
 		if t.Target != "xml" {
 			b.child(&Node{Kind: Instruction, Name: t.Target, Value: string(t.Inst)})

@@ -31,6 +31,7 @@ type Node struct {
 	// Name is the local name, and Space the namespace that Prefix stands for.
 	Prefix, Name, Space string
 	// Value is the content of a node that has no children. Text and CDATA that follow each other are one node.
+	// A document has its DOCTYPE here.
 	Value string
 	// Prefixes has the namespaces in an element's scope.
 	Prefixes map[string]string
@@ -79,11 +80,20 @@ func (n *Node) writeText(out *strings.Builder) {
 var (
 	textEscapes      = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\r", "&#13;")
 	attributeEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "\r", "&#13;", "\n", "&#10;", "\t", "&#9;")
-	namePattern      = regexp.MustCompile(`^[\pL_][\pL\d_.-]*$`)
+	namePattern      = regexp.MustCompile(`^[\pL_][\pL\pM\d_.·-]*$`)
 )
 
 // Escape returns text as the content of an element.
 func Escape(text string) string { return textEscapes.Replace(text) }
+
+// EscapeAttribute returns text as the value of an attribute, within double quotes.
+func EscapeAttribute(text string) string { return attributeEscapes.Replace(text) }
+
+// IsQualifiedName is [IsName] for a name that may have a prefix.
+func IsQualifiedName(name string) bool {
+	prefix, local, prefixed := strings.Cut(name, ":")
+	return IsName(prefix) && (!prefixed || IsName(local))
+}
 
 // IsName reports whether an element can have the name.
 func IsName(name string) bool { return namePattern.MatchString(name) }

@@ -1,5 +1,5 @@
-// Package format has the data formats of marshal and unmarshal: [JSON], [XML], [CSV], [Base64], [Gzip],
-// and [Typed] for Avro and Protobuf.
+// Package format has the data formats of marshal and unmarshal: [JSON], [XML], [XMLDocument], [CSV], [HL7], [EDIFACT],
+// [X12], [Base64], [Gzip], [Zip], [Tar], and [Typed] for Avro and Protobuf.
 //
 // An unmarshalled body is a structure, which expressions can index and which is sent as JSON. A
 // null body stays null. An error gives the place, and never quotes the body.
@@ -75,7 +75,7 @@ func (b Base64) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	return ex.SetBody(string(decoded))
 }
 
-// Gzip compresses. What it expands may not pass the engine's limit on a message's size.
+// Gzip compresses. What it expands may not pass the engine's limit on a message's size, unless the body is a [route.Stream].
 type Gzip struct{}
 
 // Marshal compresses the body.
@@ -93,6 +93,8 @@ func (Gzip) Marshal(_ context.Context, ex *route.Exchange) error {
 func (Gzip) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
+	} else if s := ex.Stream(); s != nil {
+		return ex.SetBody(&route.Stream{Open: func() (io.ReadCloser, error) { return expanding(s) }})
 	}
 	var out strings.Builder
 	limit := ex.Limits().MessageSize
@@ -107,4 +109,19 @@ func (Gzip) Unmarshal(_ context.Context, ex *route.Exchange) error {
 		return java.Raise("java.util.zip.ZipException", fmt.Errorf("body: reading gzip: %w", err))
 	}
 	return ex.SetBody(out.String())
+}
+
+func expanding(s *route.Stream) (io.ReadCloser, error) {
+	body, err := s.Open()
+	if err != nil {
+		return nil, err
+	}
+	r, err := gzip.NewReader(body)
+	if err != nil {
+		return nil, errors.Join(java.Raise("java.util.zip.ZipException", fmt.Errorf("body: reading gzip: %w", err)), body.Close())
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{r, body}, nil
 }

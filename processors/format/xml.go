@@ -26,15 +26,23 @@ func (XML) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
 	}
-	text, err := ex.Decoded()
+	document, err := parseXML(ex)
 	if err != nil {
 		return err
 	}
+	return ex.SetValue(java.Export(java.Of(route.JSON(elementAsJSON(document.Root())))))
+}
+
+func parseXML(ex *route.Exchange) (*xmldoc.Node, error) {
+	text, err := ex.Decoded()
+	if err != nil {
+		return nil, err
+	}
 	document, err := xmldoc.Parse(text, ex.Limits().Depth)
 	if err != nil {
-		return java.Raise(java.JSONParse, fmt.Errorf("body: %w", err))
+		return nil, java.Raise(java.JSONParse, fmt.Errorf("body: %w", err))
 	}
-	return ex.SetValue(java.Export(java.Of(route.JSON(elementAsJSON(document.Root())))))
+	return document, nil
 }
 
 func elementAsJSON(n *xmldoc.Node) string {
@@ -122,8 +130,12 @@ func writeElement(out *strings.Builder, name string, v jsondoc.Value) error {
 	return err
 }
 
+func hasControl(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r", r) })
+}
+
 func writeText(out *strings.Builder, v jsondoc.Value) error {
-	if strings.ContainsFunc(v.Text(), func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\r", r) }) {
+	if hasControl(v.Text()) {
 		return java.Raise(java.IllegalArgument, errors.New("body: a value has a control character, which XML cannot hold"))
 	}
 	out.WriteString(xmldoc.Escape(v.Text()))

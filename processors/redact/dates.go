@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sakia-go/sakia/internal/edi"
 )
 
 // A record is a run of nodes about one patient, such as a message in a batch or a row in a table.
@@ -116,7 +118,7 @@ func (t *tree) wholeDate(value string, length int, shift bool, patient string) s
 		return date.AddDate(0, 0, -days).Format(layout) + rest
 	}
 	// Where a bare year would be invalid, the date becomes the start of its year.
-	if edi, ok := t.syntax.(*delimiters); ok && edi.fullDates {
+	if d, ok := t.syntax.(*delimiters); ok && d.Format != edi.HL7 {
 		if len(value) == 17 && value[8] == '-' {
 			return value[:4] + "0101-" + value[9:13] + "0101"
 		}

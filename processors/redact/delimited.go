@@ -1,56 +1,40 @@
 package redact
 
 import (
+	"cmp"
+	"errors"
+	"io"
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/sakia-go/sakia/internal/edi"
 )
 
 // delimiters is the syntax of HL7 v2, X12 and EDIFACT: segments of fields, which may repeat and may
-// have components and subcomponents. A separator that a format lacks is 0.
+// have components and subcomponents.
 type delimiters struct {
 	positional
-	field, repeat, component, subcomponent, terminator byte
-	escape                                             byte // HL7's, which comes in pairs
-	release                                            byte // EDIFACT's, which frees the next character
-	fullDates                                          bool // a date must have all its digits
-}
-
-func (d *delimiters) special(c byte) bool {
-	return c != 0 && (c == d.field || c == d.repeat || c == d.component || c == d.subcomponent || c == d.terminator || c == d.escape || c == d.release)
+	*edi.Syntax
 }
 
 func (d *delimiters) mask() string {
-	if d.special('*') {
+	if d.Special('*') {
 		return "XXX"
 	}
 	return masked
 }
 
-// hl7Escapes are the letters by which HL7 escapes the separators that escapable returns.
-const hl7Escapes = "FRSTE"
-
-func (d *delimiters) escapable() string {
-	return string([]byte{d.field, d.repeat, d.component, d.subcomponent, d.escape})
-}
-
 func (d *delimiters) decode(raw string) string {
-	var out strings.Builder
-	for i := 0; i < len(raw); i++ {
-		switch c := raw[i]; {
-		case c == d.release && i+1 < len(raw):
-			i++
-			out.WriteByte(raw[i])
-		case c == '\r' || c == '\n': // EDI that has been wrapped at a fixed width
-		case c == d.escape && strings.IndexByte(raw[i+1:], c) >= 0:
-			code, _, _ := strings.Cut(raw[i+1:], string(c))
-			out.WriteString(d.unescape(code))
-			i += len(code) + 1
-		default:
-			out.WriteByte(c)
-		}
+	if d.Format != edi.HL7 { // a line end that only wraps the file must not hide a name
+		raw = edi.Unwrap(raw)
 	}
-	return out.String()
+	return d.DecodeWith(raw, func(code string) string {
+		if code == "H" || code == "N" { // highlighting, which may start in mid-word
+			return ""
+		}
+		return " " + code + " " // formatting, or no escape at all, as in a Windows path
+	})
 }
 
 func (d *delimiters) encode(value, _ string, _ *node) string {
@@ -59,54 +43,78 @@ func (d *delimiters) encode(value, _ string, _ *node) string {
 		switch c := value[i]; {
 		case c == '\r' || c == '\n':
 			out.WriteByte(' ')
-		case !d.special(c):
+		case !d.Special(c):
 			out.WriteByte(c)
-		case d.release != 0:
-			out.Write([]byte{d.release, c})
-		case d.escape != 0:
-			out.Write([]byte{d.escape, hl7Escapes[strings.IndexByte(d.escapable(), c)], d.escape})
 		default:
-			out.WriteByte('X') // X12 has no way to escape
+			out.WriteString(cmp.Or(d.Quote(c), "X")) // X12 has no way to escape
 		}
 	}
 	return out.String()
-}
-
-// index returns the offset of the next separator that is not released, or else to.
-func (d *delimiters) index(text string, from, to int, separator byte) int {
-	for at := from; ; {
-		i := strings.IndexByte(text[at:to], separator)
-		if i < 0 {
-			return to
-		}
-		i += at
-		releases := 0
-		for d.release != 0 && i-releases > from && text[i-releases-1] == d.release {
-			releases++
-		}
-		if at = i + 1; releases%2 == 0 {
-			return i
-		}
-	}
 }
 
 func isSegmentName(s string) bool {
 	return len(s) >= 2 && len(s) <= 3 && isLetter(s[0]) && isAlphanumeric(s[1]) && isAlphanumeric(s[len(s)-1])
 }
 
-// addSegment adds the segment between two offsets, or returns nowhere if that is none. Its fields
-// are numbered from first, and the first few, which hold separators, are skipped.
-func (t *tree) addSegment(d *delimiters, from, to, first, skip int) int32 {
-	at := d.index(t.text, from, to, d.field)
-	if name := t.text[from:at]; !isSegmentName(name) || strings.ToUpper(name) != name {
-		return nowhere
+// addSegments reads all of the text, and returns the last segment's name. check, if set, may object to each segment.
+func (t *tree) addSegments(format edi.Format, check func(i int32) (problem string)) (last string, err error) {
+	var d *delimiters
+	for scanner := edi.Scan(t.text, format); ; {
+		s, err := scanner.Next()
+		if flaw, ok := errors.AsType[*edi.Error](err); ok {
+			return "", t.errorAt(flaw.Offset, string(format), flaw.Problem)
+		} else if errors.Is(err, io.EOF) {
+			return last, nil
+		} else if d == nil {
+			d = &delimiters{Syntax: s.Syntax}
+			t.syntax = d
+		}
+		// Values are decoded and written in the first header's syntax. Versions of X12 and EDIFACT differ in having repeats.
+		own := s.Separators
+		if format != edi.HL7 {
+			own.Repeat = d.Repeat
+		}
+		if format == edi.X12 {
+			own.Component = d.Component
+		}
+		if own != d.Separators {
+			return "", t.errorAt(s.Offset, string(format), "the separators are not those of the first header")
+		}
+		i := t.addSegment(d, s)
+		if last = s.Name; check != nil {
+			if problem := check(i); problem != "" {
+				return "", t.errorAt(s.Offset, string(format), problem)
+			}
+		}
+		if format == edi.HL7 {
+			t.nodes[i].envelope = s.IsEnvelope()
+		} else if s.IsEnvelope() || last == "UNS" {
+			t.nodes[i].envelope = true
+			t.classify(i, fixed)
+		}
+		if format == edi.EDIFACT && last == "UNO" {
+			t.addPackage(i, s)
+		} else if length := t.at(i, 1); last == "UNP" && length != nowhere {
+			t.setFate(length, rewritten, strconv.Itoa(len(masked)), attachment)
+		}
 	}
-	i := t.add(root, segment, from, to)
-	t.nodes[i].nameStart, t.nodes[i].nameEnd = int32(from), int32(at)
+}
+
+// addSegment leaves out the fields of a header that hold separators or have fixed widths.
+func (t *tree) addSegment(d *delimiters, s edi.Segment) int32 {
+	first, skip, to := 1, 0, s.Offset+len(s.Raw)
+	if d.Format == edi.HL7 && isHL7Header(s.Name) {
+		first, skip = 2, 1 // the field separator itself counts as field 1
+	} else if d.Format == edi.X12 && s.Name == "ISA" {
+		skip = 16
+	}
+	at := d.Index(t.text, s.Offset, to, d.Field)
+	i := t.add(root, segment, s.Offset, to)
+	t.nodes[i].nameStart, t.nodes[i].nameEnd, t.nodes[i].nameEscaped = int32(s.Offset), int32(at), at-s.Offset != len(s.Name)
 	for position := first; at < to; position++ {
 		end := at + 1
-		if end < to && t.text[end] != d.field {
-			end = d.index(t.text, end, to, d.field)
+		if end < to && t.text[end] != d.Field {
+			end = d.Index(t.text, end, to, d.Field)
 		}
 		if end > at+1 && position >= first+skip {
 			t.addPart(d, i, at+1, end, position, 0)
@@ -125,33 +133,33 @@ func (t *tree) addPart(d *delimiters, parent int32, from, to, position, level in
 	var repeats, components, subcomponents bool
 	for j := from; j < to; j++ {
 		switch c := t.text[j]; c {
-		case d.repeat:
+		case d.Repeat:
 			repeats = true
-		case d.component:
+		case d.Component:
 			components = true
-		case d.subcomponent:
+		case d.Subcomponent:
 			subcomponents = true
-		case d.release:
+		case d.Release:
 			t.nodes[i].escaped = true
 			j++
-		case d.escape, '\r', '\n':
+		case d.Escape, '\r', '\n':
 			t.nodes[i].escaped = true
 		}
 	}
-	separator, k := d.component, group
+	separator, k := d.Component, group
 	switch {
 	case repeats && level == 0:
-		separator, k, level = d.repeat, list, 1
+		separator, k, level = d.Repeat, list, 1
 	case (components || subcomponents) && level < 2:
 		level = 2
 	case subcomponents && level == 2:
-		separator, level = d.subcomponent, 3
+		separator, level = d.Subcomponent, 3
 	default:
 		return
 	}
 	t.nodes[i].kind = k
 	for n := 1; from <= to; n++ {
-		end := d.index(t.text, from, to, separator)
+		end := d.Index(t.text, from, to, separator)
 		if end > from && k == list {
 			t.addPart(d, i, from, end, 0, level)
 		} else if end > from {
@@ -160,41 +168,6 @@ func (t *tree) addPart(d *delimiters, parent int32, from, to, position, level in
 		from = end + 1
 	}
 	t.close(i)
-}
-
-// addSegments reads the segments of X12 or EDIFACT from an offset on, and returns the last one's name.
-func (t *tree) addSegments(d *delimiters, at int, format string, envelopes names) (last string, err error) {
-	t.syntax = d
-	for {
-		if at = len(t.text) - len(strings.TrimLeft(t.text[at:], " \t\r\n\x1a")); at == len(t.text) {
-			return last, nil
-		}
-		end := d.index(t.text, at, len(t.text), d.terminator)
-		skip := 0
-		if strings.HasPrefix(t.text[at:], "ISA") {
-			skip = 16 // they have fixed widths, and some are separators
-		} else if strings.HasPrefix(t.text[at:], "UNA") && last == "UNZ" && strings.HasPrefix(start(t.text), t.text[at:min(at+9, len(t.text))]) {
-			at = min(at+9, len(t.text))
-			continue
-		}
-		i := t.addSegment(d, at, at+len(strings.TrimRight(t.text[at:end], "\r\n")), 1, skip)
-		if i == nowhere {
-			return "", t.errorAt(at, format, "expected a segment")
-		}
-		last, at = t.name(i), min(end+1, len(t.text))
-		if envelopes[last] {
-			t.nodes[i].envelope = true
-			t.classify(i, fixed)
-		}
-		if length := t.at(i, 1); last == "UNP" && length != nowhere {
-			t.setFate(length, rewritten, strconv.Itoa(len(masked)), attachment)
-		}
-		if last == "UNO" {
-			if at, err = t.addPackage(i, at); err != nil {
-				return "", err
-			}
-		}
-	}
 }
 
 // fields calls f for the fields or components of node i at the given positions.

@@ -3,10 +3,11 @@ package redact
 import (
 	"strconv"
 	"strings"
+
+	"github.com/sakia-go/sakia/internal/edi"
 )
 
 var (
-	edifactEnvelopes = nameSet("UNB UNZ UNG UNE UNH UNT UNS UNO UNP")
 	// edifactBuyerSide are the parties that are the buyer, or stand at the buyer's address.
 	edifactBuyerSide = nameSet("BY IV DP ST CN UD UC PR OB BT")
 	// edifactCompanyNumbers are the RFF qualifiers of VAT, fiscal and registration numbers.
@@ -16,40 +17,17 @@ var (
 )
 
 func readEDIFACT(t *tree) (func(*tree), error) {
-	s := start(t.text)
-	at := len(t.text) - len(s)
-	d := &delimiters{component: ':', field: '+', release: '?', terminator: '\'', fullDates: true}
-	switch {
-	case strings.HasPrefix(s, "UNA") && len(s) >= 9:
-		d.component, d.field, d.release, d.repeat, d.terminator = s[3], s[4], s[6], s[7], s[8]
-		if at += 9; d.release == ' ' {
-			d.release = 0
-		}
-		if d.repeat == ' ' {
-			d.repeat = 0
-		}
-		if strings.ContainsFunc(s[3:9], func(r rune) bool { return r >= 0x80 || isAlphanumeric(byte(r)) }) || d.field == d.terminator {
-			return nil, t.errorAt(0, "EDIFACT", "the separators in UNA are not usable")
-		}
-	case strings.HasPrefix(s, "UNB\x1d"): // the separators of syntax level B
-		d.component, d.field, d.release, d.terminator = 0x1f, 0x1d, 0, 0x1c
+	last, err := t.addSegments(edi.EDIFACT, nil)
+	if err == nil && last != "UNZ" && (last != "UNT" || t.name(root+1) != "UNH") {
+		err = t.errorAt(len(t.text), "EDIFACT", "it ends before its UNZ or UNT segment")
 	}
-	last, err := t.addSegments(d, at, "EDIFACT", edifactEnvelopes)
-	if err != nil {
-		return nil, err
-	}
-	if last != "UNZ" && (last != "UNT" || t.name(root+1) != "UNH") {
-		return nil, t.errorAt(len(t.text), "EDIFACT", "it ends before its UNZ or UNT segment")
-	}
-	return guideEDIFACT, nil
+	return guideEDIFACT, err
 }
 
-// addPackage adds the file that follows a UNO segment, which gives its length, and returns its end.
-func (t *tree) addPackage(header int32, at int) (int, error) {
-	length, err := strconv.Atoi(t.first(t.at(header, 4)))
-	if err != nil || length < 0 || length > len(t.text)-at || !strings.HasPrefix(start(t.text[at+length:]), "UNP") {
-		return 0, t.errorAt(at, "EDIFACT", "a package does not have the length that its UNO segment gives")
-	}
+// addPackage adds the file that follows a UNO segment, which gives its length.
+func (t *tree) addPackage(header int32, s edi.Segment) {
+	length, _ := strconv.Atoi(s.Value(4, 1)) // which the scanner has checked
+	at := s.Offset + len(s.Raw) + strings.IndexByte(s.Tail, s.Terminator) + 1
 	// The lengths must stay true, so the file goes whatever the policy says.
 	t.setFate(t.add(root, literal, at, at+length), rewritten, t.syntax.mask(), attachment)
 	for i := range t.within(t.at(header, 4)) {
@@ -58,7 +36,6 @@ func (t *tree) addPackage(header int32, at int) (int, error) {
 			break
 		}
 	}
-	return at + length, nil
 }
 
 func guideEDIFACT(t *tree) {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/sakia-go/sakia/internal/edi"
 )
 
 // Format names the form of a body: json, ndjson, fhir, xml, ccda, ubl, cii, hl7v2, x12, edifact, csv
@@ -58,19 +60,16 @@ func structured(text string) reader {
 	if s == "" {
 		return nil
 	}
-	separated := len(s) > 8 && !isAlphanumeric(s[3]) && s[3] != ' ' && s[3] < 0x80
-	switch {
+	switch format := edi.Detect(s); {
 	case s[0] == '{' || s[0] == '[':
 		return readJSON
 	case s[0] == '<':
 		return readXML
-	case !separated:
-		return nil
-	case s[:3] == "ISA":
+	case format == edi.X12:
 		return readX12
-	case s[:3] == "UNA" || s[:3] == "UNB" || s[:3] == "UNH":
+	case format == edi.EDIFACT:
 		return readEDIFACT
-	case isHL7Header(s[:3]), s[3] == '|' && hl7Segments[s[:3]] != nil && strings.Contains(s, "^"):
+	case format == edi.HL7, len(s) > 8 && s[3] == '|' && hl7Segments[s[:3]] != nil && strings.Contains(s, "^"):
 		return readHL7 // which refuses segments with no header, where text would let them through
 	}
 	return nil

@@ -1,12 +1,10 @@
 package redact
 
 import (
-	"encoding/hex"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/internal/edi"
 )
 
 // hl7Segments gives the type of each field that matters, by segment, after HL7 v2.3 to v2.8:
@@ -103,70 +101,23 @@ func hl7Table(table string) map[string][]byte {
 
 func isHL7Header(name string) bool { return name == "MSH" || name == "FHS" || name == "BHS" }
 
-func (d *delimiters) unescape(code string) string {
-	if i := strings.Index(hl7Escapes, code); len(code) == 1 && i >= 0 {
-		return d.escapable()[i : i+1]
-	}
-	if raw, err := hex.DecodeString(strings.TrimPrefix(code, "X")); err == nil && strings.HasPrefix(code, "X") {
-		return textio.Valid(string(raw))
-	}
-	if code == "H" || code == "N" { // highlighting, which may start in mid-word
-		return ""
-	}
-	return " " + code + " " // formatting, or no escape at all, as in a Windows path
-}
-
 func readHL7(t *tree) (func(*tree), error) {
-	var d *delimiters
 	batches := 0
-	for at := len(t.text) - len(start(t.text)); at < len(t.text); {
-		line := t.text[at:]
-		if end := strings.IndexAny(line, "\r\n"); end >= 0 {
-			line = line[:end]
-		}
-		first, skip := 1, 0
-		if len(line) > 3 && isHL7Header(line[:3]) {
-			own, ok := hl7Delimiters(line)
-			if !ok || d != nil && *own != *d {
-				return nil, t.errorAt(at, "HL7 v2", "the separators are missing, repeated, or not those of the first header")
-			}
-			d, first, skip = own, 2, 1 // the field separator itself counts as field 1
-		}
-		if d == nil {
-			return nil, t.errorAt(at, "HL7 v2", "expected an MSH, BHS or FHS segment")
-		}
-		i := t.addSegment(d, at, at+len(strings.TrimRight(line, "\x1c")), first, skip)
-		if i == nowhere || len(t.name(i)) != 3 {
-			return nil, t.errorAt(at, "HL7 v2", "expected a segment")
-		}
+	last, err := t.addSegments(edi.HL7, func(i int32) string {
 		switch name := t.name(i); {
 		case name == "MSH" && t.at(i, 9) == nowhere:
-			return nil, t.errorAt(at, "HL7 v2", "MSH ends before its message type")
+			return "MSH ends before its message type"
 		case name == "BHS" || name == "FHS":
 			batches++
 		case name == "BTS" || name == "FTS":
 			batches--
 		}
-		t.nodes[i].envelope = first == 2 || t.name(i) == "BTS" || t.name(i) == "FTS"
-		at = len(t.text) - len(strings.TrimLeft(t.text[at+len(line):], " \t\r\n\v\x1c\x1a"))
+		return ""
+	})
+	if err == nil && (last == "" || batches > 0) {
+		err = t.errorAt(len(t.text), "HL7 v2", "it ends before its message or its batch does")
 	}
-	if d == nil || batches > 0 {
-		return nil, t.errorAt(len(t.text), "HL7 v2", "it ends before its message or its batch does")
-	}
-	t.syntax = d
-	return guideHL7, nil
-}
-
-func hl7Delimiters(header string) (*delimiters, bool) {
-	encoding, _, _ := strings.Cut(header[4:], header[3:4])
-	all := header[3:4] + encoding
-	for i := range len(all) {
-		if c := all[i]; isAlphanumeric(c) || c >= utf8.RuneSelf || c <= ' ' || strings.IndexByte(all[:i], c) >= 0 {
-			return nil, false
-		}
-	}
-	all += "\x00\x00\x00\x00" // the last ones may be left out
-	return &delimiters{field: all[0], component: all[1], repeat: all[2], escape: all[3], subcomponent: all[4]}, len(encoding) >= 2 && len(encoding) <= 5
+	return guideHL7, err
 }
 
 func guideHL7(t *tree) {

@@ -98,5 +98,5 @@ func TestExplainGivesPlacesAndRulesAndNoValues(t *testing.T) {
 }
 
 func TestAnEDIFACTPackageGoesAndItsLengthsStayTrue(t *testing.T) {
-	expect(t, redact.PII(key), "UNB+UNOW:4'UNO+P1+1:a+13:pdf+9'Li's+fileUNP+9+P1'UNZ+1'", "UNB+UNOW:4'UNO+P1+1:a+13:pdf+3'***UNP+3+P1'UNZ+1'")
+	expect(t, redact.PII(key), "UNB+UNOW:4'UNO+P1+1:a+13:pdf+9'Li's+fileUNP+9+P1'UNZ+1'", "UNB+UNOW:4'UNO+P1+1:a+13:pdf+3'XXXUNP+3+P1'UNZ+1'")
 }

@@ -1,9 +1,12 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/edi"
+)
 
 var (
-	x12Envelopes = nameSet("ISA IEA GS GE ST SE")
 	// x12Staff are the entity codes of providers and senders. Any other person is private.
 	x12Staff = nameSet("1P 41 71 72 73 77 82 85 87 DD DK DN DQ FA P3 PE PR QB SJ Y2 ZZ")
 	// x12Private are the entity codes that are personal even when marked as an organisation.
@@ -18,25 +21,9 @@ var (
 )
 
 func readX12(t *tree) (func(*tree), error) {
-	header := start(t.text)
-	at := len(t.text) - len(header)
-	var elements []string
-	if len(header) > 3 && header[:3] == "ISA" {
-		elements = strings.SplitN(header[:min(len(header), 256)], header[3:4], 17)
-	}
-	if len(elements) < 17 || len(elements[16]) < 2 {
-		return nil, t.errorAt(at, "X12", "expected an ISA segment of 16 elements")
-	}
-	d := &delimiters{field: header[3], component: elements[16][0], terminator: elements[16][1], fullDates: true}
-	if r := elements[11]; len(r) == 1 && !isAlphanumeric(r[0]) { // before version 4020 it is a letter
-		d.repeat = r[0]
-	}
-	if max(d.field, d.component, d.terminator, d.repeat) >= 0x80 || isAlphanumeric(d.component) || isAlphanumeric(d.terminator) || d.component == d.terminator {
-		return nil, t.errorAt(at, "X12", "the separators in ISA are not usable")
-	}
-	last, err := t.addSegments(d, at, "X12", x12Envelopes)
-	if err == nil && last != "IEA" {
-		err = t.errorAt(len(t.text), "X12", "it ends before its IEA segment")
+	last, err := t.addSegments(edi.X12, nil)
+	if err == nil && last != "IEA" && (last != "SE" || t.name(root+1) != "ST") {
+		err = t.errorAt(len(t.text), "X12", "it ends before its IEA or SE segment")
 	}
 	return guideX12, err
 }

@@ -99,7 +99,7 @@ func (m Metadata) apply(c *config)   { c.metadata = m }
 func ID(id string) Option { return optionFunc(func(c *config) { c.info.ID = id }) }
 
 // Fields copies only these members of a JSON body. A dot steps into an object, or into each element
-// of an array, as in result.value.
+// of an array, as in result.value. In HL7, EDIFACT and X12 they are paths such as OBX-5, and the copy keeps its format.
 func Fields(paths ...string) Option { return optionFunc(func(c *config) { c.fields = paths }) }
 
 // When copies only the messages that match cond. It sees them before any redaction.

@@ -1,12 +1,15 @@
 package wiretap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/sakia-go/sakia/internal/edi"
+	"github.com/sakia-go/sakia/internal/edi/edibody"
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/schema"
@@ -16,6 +19,9 @@ import (
 type shaper struct {
 	mode   CopyMode
 	fields selection
+	// paths are the fields in HL7, EDIFACT or X12. notPath is why one of them is not, as is usual for those of JSON.
+	paths   []edi.Path
+	notPath error
 }
 
 // A selection names the members to keep. One that maps to nil is kept whole.
@@ -28,6 +34,10 @@ func newShaper(c config) shaper {
 	}
 	for _, path := range c.fields {
 		s.fields.add(strings.TrimSpace(path))
+		p, err := edi.ParsePath(strings.TrimSpace(path))
+		if s.paths = append(s.paths, p); err != nil {
+			s.notPath = fmt.Errorf("%q is not a path in a message of segments: %w", path, err)
+		}
 	}
 	return s
 }
@@ -63,6 +73,12 @@ func (s shaper) shape(ctx context.Context, cp *route.Exchange) error {
 	if err != nil {
 		return fmt.Errorf("fields: %w", err)
 	}
+	if edi.Detect(view.Text()) != "" {
+		if err := s.keepPaths(ctx, cp); err != nil {
+			return fmt.Errorf("fields: %w", err)
+		}
+		return nil
+	}
 	root, err := jsondoc.Parse(view.Text(), cp.Limits().Depth)
 	if err != nil {
 		return fmt.Errorf("fields: body: %w", err)
@@ -77,6 +93,18 @@ func (s shaper) shape(ctx context.Context, cp *route.Exchange) error {
 	edit := jsondoc.Edit(root)
 	s.fields.apply(edit.Remove, root)
 	return cp.SetValue(edit.String())
+}
+
+func (s shaper) keepPaths(ctx context.Context, cp *route.Exchange) error {
+	m, err := edibody.Read(ctx, cp)
+	if err = cmp.Or(s.notPath, err); err != nil {
+		return err
+	}
+	kept, err := m.Keep(s.paths)
+	if err != nil {
+		return err
+	}
+	return edibody.Write(cp, m, kept)
 }
 
 // apply removes from v what is not selected. It returns false for a value that has no members.

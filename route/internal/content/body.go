@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/internal/textio"
@@ -150,7 +151,8 @@ func (b *Body) Open() (io.ReadCloser, error) {
 	if b.stream != nil {
 		return b.stream.Open()
 	}
-	return io.NopCloser(strings.NewReader(b.Text())), nil
+	text := b.Text()
+	return files.Section(strings.NewReader(text), int64(len(text))), nil
 }
 
 // Parsed returns what [Body.KeepParsed] has kept, or nil.

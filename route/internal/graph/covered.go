@@ -25,7 +25,7 @@ func (g *Graph) Uncovered(from *Route, covers func(Send) error) iter.Seq2[*Node,
 				}
 				for _, s := range n.Sends {
 					switch {
-					case delivery[n] != "" || slices.Contains([]string{"log", "mock", "json-validator"}, s.URI.Scheme):
+					case delivery[n] != "" || slices.Contains([]string{"log", "mock", "json-validator", "validator", "xslt", "xslt-saxon", "schematron"}, s.URI.Scheme):
 					case s.Local:
 						for _, r := range g.Routes {
 							if s.Feeds(r) && !slices.Contains(reached, r) {

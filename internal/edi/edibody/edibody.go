@@ -1,0 +1,131 @@
+// Package edibody reads and edits an exchange's body as HL7 v2, EDIFACT or X12.
+package edibody
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/edi"
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/parts"
+	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Fail returns an error in a body as the message's own fault.
+func Fail(err error) error {
+	if e, ok := errors.AsType[*edi.Error](err); ok && e.Format == edi.HL7 {
+		return java.Raise(java.HL7, fmt.Errorf("body: %w", err))
+	}
+	return java.Raise(java.InvalidPayload, fmt.Errorf("body: %w", err))
+}
+
+// Read returns the body's segments, which are kept until it changes.
+func Read(ctx context.Context, ex *route.Exchange) (*edi.Message, error) {
+	view, err := ex.View(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m, err := route.Parsed(view, func(view *route.Exchange) (*edi.Message, error) { return edi.Parse(view.Text()) })
+	if err != nil {
+		return nil, Fail(err)
+	}
+	return m, nil
+}
+
+// Write makes an edit of what [Read] has returned the body. It keeps the body's charset and its byte order mark, unless
+// the edit names another charset, as in MSH-18.
+func Write(ex *route.Exchange, before, after *edi.Message) error {
+	if after == before {
+		return nil
+	} else if textio.Within(before.Text) != textio.Within(after.Text) {
+		return ex.SetValue(after.Text)
+	}
+	old, given := ex.Text(), ex.Charset()
+	charset, data := textio.Of(old, textio.Charset(given)), after.Text
+	if mark, err := charset.Encode(textio.ByteOrderMark); err == nil && strings.HasPrefix(old, mark) {
+		data = textio.ByteOrderMark + data
+	}
+	if charset != textio.UTF8 {
+		var err error
+		if data, err = charset.Encode(data); err != nil {
+			return Fail(err)
+		}
+	}
+	err := ex.SetBody(data)
+	if ex.SetCharset(given); data == after.Text {
+		_, _ = route.Parsed(ex, func(*route.Exchange) (*edi.Message, error) { return after, nil }) // for the next step
+	}
+	return err
+}
+
+// Unit is one of [edi.Walk], with the charset that its bytes were said to be in.
+type Unit struct {
+	edi.Unit
+	charset textio.Charset
+}
+
+// Walk is [edi.Walk] on the body, which may be a stream. It reads bytes and not text, since each message of a batch may
+// name its own charset, and a package's length counts bytes.
+func Walk(ex *route.Exchange) iter.Seq2[Unit, error] {
+	return func(yield func(Unit, error) bool) {
+		body, err := ex.Open()
+		if err != nil {
+			yield(Unit{}, err)
+			return
+		}
+		defer body.Close()
+		source := &watched{Reader: body}
+		in, charset := bufio.NewReader(source), textio.Charset(ex.Charset())
+		if head, _ := in.Peek(4); strings.HasPrefix(string(head), textio.ByteOrderMark) || textio.Of(string(head), "").IsUTF16() {
+			charset = textio.UTF8
+		}
+		for u, err := range edi.Walk(textio.NewLineReader(in), ex.Limits().MessageSize) {
+			if err != nil && source.err == nil {
+				err = Fail(err)
+			}
+			if !yield(Unit{u, charset}, err) {
+				return
+			}
+		}
+	}
+}
+
+// watched tells a reader's own failure, which may pass, from a fault in what it has read.
+type watched struct {
+	io.Reader
+	err error
+}
+
+func (w *watched) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.err = err
+	}
+	return n, err
+}
+
+// Charset returns the one that the unit's bytes were said to be in, or "".
+func (u Unit) Charset() textio.Charset { return u.charset }
+
+// Part returns a message for a split, with what its envelopes say as headers.
+func (u Unit) Part() parts.Part {
+	p := parts.Part{Data: u.Alone(), Charset: u.charset}
+	if u.Fault != nil {
+		p.Flaw = Fail(u.Fault)
+	}
+	declared := textio.Declared(p.Data, u.charset)
+	for name, value := range u.Facts() {
+		text, err := textio.Decode(value, declared)
+		if err != nil {
+			text = textio.Valid(value)
+		}
+		p.Headers.Add("edi_"+name, text)
+	}
+	return p
+}

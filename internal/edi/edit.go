@@ -1,0 +1,226 @@
+package edi
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/jsondoc"
+)
+
+// Value is what an edit writes: text, or the JSON of a segment, a field or a repeat in the form of [Message.JSON].
+type Value struct {
+	Text      string
+	Structure *jsondoc.Value
+}
+
+var (
+	errSeparators = errors.New("this field holds the separators or binary data, and cannot be changed")
+	errEnvelope   = errors.New("a header or a trailer cannot be added or removed")
+)
+
+// isaWidths has the width of each of ISA's elements.
+var isaWidths = [...]int{1: 2, 10, 2, 10, 2, 15, 2, 15, 6, 4, 1, 5, 9, 1, 1, 1}
+
+func (s Segment) fixed(field int) bool {
+	return s.whole(field) && (s.Name != "ISA" || field == 11 || field >= 16)
+}
+
+// need is find where a path without (*) must lead somewhere.
+func (m *Message) need(p Path) ([]int, error) {
+	places, err := m.find(p)
+	if err == nil && places == nil && !p.IsList() {
+		err = errors.New("the message has no such segment; add it first")
+	}
+	return places, err
+}
+
+// Set returns the message with a value at a path. As in HAPI, text for a field or a component takes the place of its
+// first value alone. A structure takes the place of all of it.
+func (m *Message) Set(p Path, v Value) (*Message, error) {
+	var all []splice
+	places, err := m.need(p)
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range places {
+		seg := m.Segments[i]
+		field := seg.field(p.field)
+		targets := pick(seg.repeats(p.field, field), p.repeat)
+		if v.Structure != nil && v.Structure.Kind() == jsondoc.Array && p.repeat == unsaid {
+			targets = []span{field}
+		} else if len(targets) == 0 && p.repeat != every {
+			targets = []span{seg.narrow(field, seg.Repeat, int(max(p.repeat, 0)))}
+		}
+		for _, at := range targets {
+			s, err := seg.write(p, at, v)
+			if err != nil {
+				return nil, err
+			} else if at.gap == "" || v.Structure != nil || v.Text != "" {
+				all = append(all, s)
+			}
+		}
+	}
+	return m.spliced(all)
+}
+
+// write returns the splice that puts a value at the path's component of a repeat.
+func (s Segment) write(p Path, at span, v Value) (_ splice, err error) {
+	var raw string
+	switch {
+	case s.fixed(p.field):
+		return splice{}, errSeparators
+	case v.Structure != nil && (p.component > 0 || s.whole(p.field)):
+		return splice{}, errors.New("this place takes text, and the value is a structure")
+	case v.Structure != nil:
+		raw, err = s.spellField(*v.Structure)
+	default:
+		raw, err = s.Encode(v.Text)
+		at = s.narrow(s.narrow(at, s.Component, max(p.component, 1)-1), s.Subcomponent, max(p.subcomponent, 1)-1)
+	}
+	if strings.Contains(at.gap, "\x00") || s.whole(p.field) && at.gap != "" {
+		return splice{}, errors.New("the message has no separator for this repeat, component or subcomponent")
+	} else if s.whole(p.field) && err == nil {
+		raw, err = padISA(p.field, raw)
+	}
+	return s.splice(at, raw), err
+}
+
+func padISA(field int, value string) (string, error) {
+	missing := isaWidths[field] - len(value)
+	if missing < 0 {
+		return "", fmt.Errorf("ISA-%d holds %d characters, and the value has more", field, isaWidths[field])
+	} else if field == 13 {
+		return strings.Repeat("0", missing) + value, nil
+	}
+	return value + strings.Repeat(" ", missing), nil
+}
+
+// AddRepeat returns the message with one more repeat of the field at a path.
+func (m *Message) AddRepeat(p Path, v Value) (*Message, error) {
+	var all []splice
+	places, err := m.need(p)
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range places {
+		seg := m.Segments[i]
+		field := seg.field(p.field)
+		s, err := seg.write(p, seg.narrow(field, seg.Repeat, len(seg.repeats(p.field, field))), v)
+		if all = append(all, s); err != nil {
+			return nil, err
+		}
+	}
+	return m.spliced(all)
+}
+
+// AddSegment returns the message with a new segment, whose name the path gives, after each that after names. Without
+// after, it goes to the end of each message.
+func (m *Message) AddSegment(p Path, after *Path, v Value) (*Message, error) {
+	var places []int
+	if after != nil {
+		var err error
+		if places, err = m.need(*after); err != nil {
+			return nil, fmt.Errorf("after %s: %w", after, err)
+		}
+	}
+	inMessage := make([]bool, len(m.Segments))
+	for i, seg := range m.Segments {
+		l, opens, closes := seg.role()
+		inMessage[i] = opens && l == messageLevel && seg.Name != "UNO" || !opens && !closes && i > 0 && inMessage[i-1]
+		if after == nil && inMessage[i] && (i+1 == len(m.Segments) || m.Segments[i+1].IsEnvelope()) {
+			places = append(places, i)
+		}
+	}
+	var all []splice
+	for _, i := range places {
+		seg := m.Segments[i]
+		raw, err := seg.spellSegment(p.steps[0].name, v.Structure)
+		switch {
+		case err != nil:
+			return nil, err
+		case v.Text != "":
+			return nil, errors.New(`a new segment takes a structure of its fields, such as {"f1": 1, "f3": "text"}`)
+		case !inMessage[i] || Segment{Name: p.steps[0].name, Syntax: seg.Syntax}.IsEnvelope():
+			return nil, errors.New("a new segment goes within a message, and is no header or trailer")
+		}
+		all = append(all, seg.splice(span{from: len(seg.Raw), to: len(seg.Raw)}, seg.ending+raw))
+	}
+	return m.spliced(m.recount(all, places, 1))
+}
+
+// recount adds the splices that keep UNT and SE right, when the segment at each place is gained or lost.
+func (m *Message) recount(all []splice, places []int, each int) []splice {
+	change := 0
+	for i, seg := range m.Segments {
+		if len(places) > 0 && places[0] == i {
+			places, change = places[1:], change+each
+		}
+		if l, _, closes := seg.role(); closes && l == messageLevel && change != 0 {
+			if count, err := strconv.Atoi(seg.code(1)); err == nil {
+				all = append(all, seg.splice(seg.field(1), strconv.Itoa(count+change)))
+			}
+			change = 0
+		}
+	}
+	slices.SortFunc(all, func(a, b splice) int { return a.from - b.from })
+	return all
+}
+
+// Remove returns the message without what a path names, if it has that. A segment or a numbered repeat goes with its
+// separator. A field or a component is left empty, so that those after it keep their places.
+func (m *Message) Remove(p Path) (*Message, error) {
+	var all []splice
+	places, err := m.find(p)
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range places {
+		seg := m.Segments[i]
+		if p.field > 0 && seg.whole(p.field) {
+			return nil, errors.New("this field has a fixed width, or holds the separators, and cannot be removed")
+		} else if p.field > 0 {
+			all = append(all, seg.emptying(p)...)
+			continue
+		} else if seg.IsEnvelope() {
+			return nil, errEnvelope
+		}
+		all = append(all, splice{from: seg.Offset, to: seg.Offset + len(seg.Raw) + len(seg.Tail)})
+	}
+	if p.field == 0 {
+		all = m.recount(all, places, -1)
+	}
+	return m.spliced(all)
+}
+
+func (s Segment) emptying(p Path) (all []splice) {
+	field := s.field(p.field)
+	if p.component == 0 && (p.repeat == unsaid || p.repeat == every) {
+		return []splice{s.splice(span{from: field.from, to: field.to}, "")}
+	}
+	for _, at := range pick(s.repeats(p.field, field), p.repeat) {
+		switch {
+		case p.component > 0:
+			at = s.within(at, p)
+		case at.from > field.from:
+			at.from--
+		case at.to < field.to:
+			at.to++
+		}
+		all = append(all, s.splice(span{from: at.from, to: at.to}, ""))
+	}
+	return all
+}
+
+// within narrows a repeat as far as the path goes.
+func (s Segment) within(at span, p Path) span {
+	if p.component > 0 {
+		at = s.narrow(at, s.Component, p.component-1)
+	}
+	if p.subcomponent > 0 {
+		at = s.narrow(at, s.Subcomponent, p.subcomponent-1)
+	}
+	return at
+}
