@@ -54,8 +54,8 @@ func (c *Chain) PollEnrich(uri route.Expression, timeout time.Duration, s proces
 			return nil, errors.New("pollEnrich: the endpoint must start with a fixed scheme, as in file:in?fileName=${header.name}")
 		}
 		u, _ := route.ParseURI(template)
-		where, templateErr := lang.URI(u, b.PathKind(u.Scheme))
-		open, err := b.Poller(u, hasTemplate)
+		where, templateErr := b.filler(u)
+		open, err := b.Poller(u, b.fillsIn(u))
 		return processors.PollEnrich(func(ctx context.Context, ex *route.Exchange) (route.Poller, error) {
 			filled, err := where(ctx, ex)
 			if err != nil {
@@ -94,7 +94,22 @@ func isTemplate(text string) bool {
 	return strings.Contains(text, "${") || strings.Contains(text, "$simple{")
 }
 
-func hasTemplate(o route.URIOption) bool { return isTemplate(o.Value) }
+func (b builder) fillsIn(u route.URI) func(route.URIOption) bool {
+	return func(o route.URIOption) bool { return b.FillsIn(u.Scheme, o) }
+}
+
+// filler returns what completes u for an exchange, and leaves the component's own templates as they are.
+func (b builder) filler(u route.URI) (func(context.Context, *route.Exchange) (route.URI, error), error) {
+	isOwn := func(o route.URIOption) bool { return isTemplate(o.Value) && !b.FillsIn(u.Scheme, o) }
+	own := slices.DeleteFunc(slices.Clone(u.Options), func(o route.URIOption) bool { return !isOwn(o) })
+	u.Options = slices.DeleteFunc(slices.Clone(u.Options), isOwn)
+	fill, err := lang.URI(u, b.PathKind(u.Scheme))
+	return func(ctx context.Context, ex *route.Exchange) (route.URI, error) {
+		filled, err := fill(ctx, ex)
+		filled.Options = append(filled.Options, own...)
+		return filled, err
+	}, err
+}
 
 func (b builder) send(uri string, dynamic bool) route.Processor {
 	u, err := route.ParseURI(uri)
@@ -109,13 +124,13 @@ func (b builder) send(uri string, dynamic bool) route.Processor {
 	case err != nil:
 	case incomplete && !dynamic:
 		err = fmt.Errorf("%s: only toD fills in the name of a destination", u)
-	case !incomplete && !slices.ContainsFunc(u.Options, hasTemplate):
+	case !incomplete && !slices.ContainsFunc(u.Options, b.fillsIn(u)):
 		to, err := b.To(u)
 		b.fail(err)
 		return b.rules.onSend(b, b.Label(u), b.ending(to))
 	default:
-		where, templateErr := lang.URI(u, b.PathKind(u.Scheme))
-		open, err := b.Dynamic(u, hasTemplate)
+		where, templateErr := b.filler(u)
+		open, err := b.Dynamic(u, b.fillsIn(u))
 		b.fail(errors.Join(templateErr, err))
 		return processors.ToD(where, b.computed("toD "+u.String(), open))
 	}

@@ -3,6 +3,7 @@ package route
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/sakia-go/sakia/internal/option"
 )
@@ -10,8 +11,9 @@ import (
 // Component serves the URIs of one scheme. It holds no connection: what its endpoints share, they
 // keep with [Shared].
 type Component struct {
-	options option.OfURI
-	path    PathKind
+	options   option.OfURI
+	path      PathKind
+	templates []string
 	// standsFor is the component that a test's stub has replaced, whose options its URIs must fit.
 	standsFor *Component
 
@@ -40,6 +42,8 @@ type Component struct {
 type Endpoints[O any] struct {
 	// Path says how far a message may complete the part after the scheme.
 	Path PathKind
+	// Templates names the options that are never filled in, so that a ${…} in one is the component's to read.
+	Templates []string
 	// From returns the source of a route.
 	From func(*Scope, O) (Source, error)
 	// Observe returns a source that reads all of a channel without taking anything from its other
@@ -71,13 +75,18 @@ const (
 // PathKind returns that of a scheme.
 func (s *Scope) PathKind(scheme string) PathKind { return s.engine.components[scheme].path }
 
+// FillsIn reports whether an option of a scheme is a template that is filled in for each message.
+func (s *Scope) FillsIn(scheme string, o URIOption) bool {
+	return (strings.Contains(o.Value, "${") || strings.Contains(o.Value, "$simple{")) && !slices.Contains(s.engine.components[scheme].templates, option.CamelCase(o.Name))
+}
+
 // Poller takes one message on behalf of ex. It waits for one until patience ends, and then returns
 // nil. The message must stay available until ex is safe: see [Exchange.WhenSafe].
 type Poller func(patience context.Context, ex *Exchange) (*Exchange, error)
 
 // NewComponent returns the component for a scheme, which also answers to the aliases.
 func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Component {
-	c := Component{options: option.ForURI[O](append([]string{scheme}, aliases...)), path: e.Path}
+	c := Component{options: option.ForURI[O](append([]string{scheme}, aliases...)), path: e.Path, templates: e.Templates}
 	if e.From != nil {
 		c.from = func(s *Scope, o any) (Source, error) { return e.From(s, warned[O](s, o)) }
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/sakia-go/sakia/components/controlbus"
 	"github.com/sakia-go/sakia/components/cron"
 	"github.com/sakia-go/sakia/components/direct"
+	"github.com/sakia-go/sakia/components/exec"
 	"github.com/sakia-go/sakia/components/file"
 	"github.com/sakia-go/sakia/components/http"
 	"github.com/sakia-go/sakia/components/jms"
@@ -28,14 +29,21 @@ import (
 	"github.com/sakia-go/sakia/components/master"
 	"github.com/sakia-go/sakia/components/mllp"
 	"github.com/sakia-go/sakia/components/mock"
+	"github.com/sakia-go/sakia/components/nats"
+	"github.com/sakia-go/sakia/components/pahomqtt5"
 	"github.com/sakia-go/sakia/components/platformhttp"
 	"github.com/sakia-go/sakia/components/rabbitmq"
 	"github.com/sakia-go/sakia/components/saga"
+	"github.com/sakia-go/sakia/components/schematron"
 	"github.com/sakia-go/sakia/components/seda"
+	"github.com/sakia-go/sakia/components/sftp"
+	"github.com/sakia-go/sakia/components/smtp"
 	"github.com/sakia-go/sakia/components/sql"
 	"github.com/sakia-go/sakia/components/store"
 	"github.com/sakia-go/sakia/components/stream"
 	"github.com/sakia-go/sakia/components/timer"
+	"github.com/sakia-go/sakia/components/validator"
+	"github.com/sakia-go/sakia/components/xslt"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/schema/registry"
 )
@@ -47,6 +55,7 @@ func Components(stdin io.Reader, stdout, stderr io.Writer) []route.Component {
 		lake.New(), log.New(), master.New(), mock.New(nil),
 		rabbitmq.New(), saga.New(), seda.New(), store.New(), stream.New(stdin, stdout, stderr), timer.New(),
 		cron.New(), http.New(), http.NewSecure(), jms.New(), mllp.New(), platformhttp.New(), sql.New(),
+		exec.New(), nats.New(), pahomqtt5.New(), sftp.New(), smtp.New(), smtp.NewSecure(), schematron.New(), validator.New(), xslt.New(),
 		aws2eventbridge.New(), aws2firehose.New(), aws2s3.New(), aws2sns.New(), aws2sqs.New(), azureblob.New(), azureeventgrid.New(), azureservicebus.New(),
 	}
 }

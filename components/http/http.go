@@ -34,6 +34,7 @@ type options struct {
 	Username string        `uri:"authUsername" doc:"For basic authentication."`
 	Password string        `uri:"authPassword" doc:"Its password."`
 	Token    string        `uri:"authBearerToken" doc:"For bearer authentication."`
+	oauthOptions
 	web.TLS
 	Bridge      bool              `uri:"bridgeEndpoint" doc:"Act as a proxy: a request's parameters do not go on as headers too, a GET keeps its body, and the reply's cookies go back."`
 	Credentials bool              `uri:"forwardCredentials" doc:"Pass on the credentials that a platform-http request came with, such as Authorization and cookies."`
@@ -45,7 +46,7 @@ type options struct {
 // javaOnly are options of Camel's that would otherwise go to the server as parameters.
 var javaOnly = strings.Fields(`sslContextParameters x509HostnameVerifier httpClientConfigurer headerFilterStrategy cookieHandler followRedirects
 	connectTimeout connectionRequestTimeout soTimeout connectionClose copyHeaders proxyHost proxyPort proxyAuthHost proxyAuthPort proxyAuthUsername
-	proxyAuthPassword oauth2ClientId oauth2ClientSecret oauth2TokenEndpoint`)
+	proxyAuthPassword oauth2CachedTokensExpirationMarginSeconds`)
 
 // New returns the component for http: URIs.
 func New() route.Component { return newComponent("http") }
@@ -92,7 +93,7 @@ func newSink(scheme string, o options) (route.Processor, error) {
 	}
 	u.RawQuery = strings.Join(query, "&")
 	config, err := o.Config()
-	return &sink{o, u, config}, err
+	return &sink{o, u, config}, errors.Join(err, o.checkOAuth())
 }
 
 // A server is the connections to one, and the time until which it has asked to be left alone.
@@ -112,12 +113,10 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, &java.Exception{Class: "java.net.SocketTimeoutException", Err: fmt.Errorf("no reply within %v", s.Timeout)})
 	defer cancel()
-	request, err := s.request(ctx, ex)
-	if err != nil {
-		return route.Permanent(err)
-	}
-	reply, err := to.Do(request)
-	if err != nil {
+	reply, err := s.do(ctx, ex, to)
+	if route.IsPermanent(err) {
+		return err
+	} else if err != nil {
 		return cmp.Or(context.Cause(ctx), web.WithoutURL(err))
 	}
 	defer reply.Body.Close()

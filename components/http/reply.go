@@ -78,7 +78,7 @@ func (s *sink) take(ex *route.Exchange, reply *http.Response, body string) error
 	web.Take(ex, reply.Header, nil, web.IsCredential)
 	back := web.WithoutHop(reply.Header)
 	// A session that the route's own log-in has opened is not the caller's.
-	if ownLogIn := s.Token != "" || s.Username != ""; ownLogIn || !s.Bridge && !s.Credentials {
+	if ownLogIn := s.Token != "" || s.Username != "" || s.TokenURL != ""; ownLogIn || !s.Bridge && !s.Credentials {
 		maps.DeleteFunc(back, func(name string, _ []string) bool { return web.IsCredential(name) })
 	}
 	ex.Hide(route.HiddenHeader{Header: route.Header{Name: web.ReplyHeader, Value: back}, Secret: true})

@@ -1,21 +1,17 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
-	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
-)
 
-const tokenTimeout = 10 * time.Second
+	"github.com/sakia-go/sakia/components/internal/oauth"
+)
 
 // Signer makes the token that logs in to a broker of Amazon MSK. jaas has the settings of saslJaasConfig.
 type Signer func(ctx context.Context, broker string, jaas map[string]string) (token string, expires time.Time, err error)
@@ -27,28 +23,16 @@ func IAM(sign Signer) Option { return func(c *component) { c.sign = sign } }
 // tokens gives every connection of one log-in the same token. The client asks again before a broker
 // ends a session, so a token is renewed from half its life on.
 type tokens struct {
-	fetch      func(context.Context) (string, time.Time, error)
+	oauth.Cache
 	extensions map[string]string
-
-	mu             sync.Mutex
-	token          string
-	renew, expires time.Time
 }
 
 func (t *tokens) Token() (*sarama.AccessToken, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !time.Now().Before(t.renew) {
-		ctx, cancel := context.WithTimeout(context.Background(), tokenTimeout)
-		defer cancel()
-		if token, expires, err := t.fetch(ctx); err == nil {
-			t.token, t.expires = token, expires
-		} else if !time.Now().Before(t.expires) { // else the old one bridges the outage
-			return nil, err
-		}
-		t.renew = time.Now().Add(time.Until(t.expires) / 2)
+	token, err := t.Cache.Token(context.Background(), "")
+	if err != nil {
+		return nil, err
 	}
-	return &sarama.AccessToken{Token: t.token, Extensions: t.extensions}, nil
+	return &sarama.AccessToken{Token: token, Extensions: t.extensions}, nil
 }
 
 // tokensFor takes l and jaas as o resolves to.
@@ -61,11 +45,11 @@ func (c *component) tokensFor(o cluster, l login, jaas map[string]string) (_ *to
 	}
 	switch {
 	case l.Mechanism != iamMechanism:
-		t.fetch, err = l.clientCredentials()
+		t.Fetch, err = l.clientCredentials()
 	case c.sign == nil:
 		err = errors.New("AWS_MSK_IAM needs the component to be made with kafka.IAM(mskiam.Sign)")
 	default:
-		t.fetch = func(ctx context.Context) (string, time.Time, error) { return c.sign(ctx, o.addresses()[0], jaas) }
+		t.Fetch = func(ctx context.Context) (string, time.Time, error) { return c.sign(ctx, o.addresses()[0], jaas) }
 	}
 	if err != nil {
 		return nil, err
@@ -74,20 +58,12 @@ func (c *component) tokensFor(o cluster, l login, jaas map[string]string) (_ *to
 	return shared.(*tokens), nil
 }
 
-func (l login) clientCredentials() (func(context.Context) (string, time.Time, error), error) {
+func (l login) clientCredentials() (oauth.Fetch, error) {
 	if l.Client == "" || l.Secret == "" || !strings.HasPrefix(l.TokenURL, "http") {
 		return nil, errors.New("OAUTHBEARER needs an http(s) oauthTokenEndpointUri, and oauthClientId and oauthClientSecret or saslJaasConfig")
 	}
 	secure, err := l.webTLS()
 	client := &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, DisableKeepAlives: true}}
 	grant := &clientcredentials.Config{ClientID: l.Client, ClientSecret: l.Secret, TokenURL: l.TokenURL, Scopes: strings.Fields(l.Scope)}
-	return func(ctx context.Context) (string, time.Time, error) {
-		token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
-		if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its text may echo the request
-			return "", time.Time{}, fmt.Errorf("the token endpoint answers %s", cmp.Or(refusal.ErrorCode, refusal.Response.Status))
-		} else if err != nil {
-			return "", time.Time{}, fmt.Errorf("the token endpoint: %w", err)
-		}
-		return token.AccessToken, token.Expiry, nil // one with no expiry is fetched each time
-	}, err
+	return oauth.ClientCredentials(grant, client, 0), err // a token with no expiry is fetched each time
 }

@@ -155,14 +155,14 @@ func (m *Message) AddSegment(p Path, after *Path, v Value) (*Message, error) {
 func (m *Message) recount(all []splice, places []int, each int) []splice {
 	change := 0
 	for i, seg := range m.Segments {
-		if len(places) > 0 && places[0] == i {
-			places, change = places[1:], change+each
-		}
-		if l, _, closes := seg.role(); closes && l == messageLevel && change != 0 {
-			if count, err := strconv.Atoi(seg.code(1)); err == nil {
+		if seg.IsEnvelope() && change != 0 {
+			if count, err := strconv.Atoi(seg.code(1)); err == nil && (seg.Name == "UNT" || seg.Name == "SE") {
 				all = append(all, seg.splice(seg.field(1), strconv.Itoa(count+change)))
 			}
 			change = 0
+		}
+		if len(places) > 0 && places[0] == i {
+			places, change = places[1:], change+each
 		}
 	}
 	slices.SortFunc(all, func(a, b splice) int { return a.from - b.from })

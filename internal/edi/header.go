@@ -89,8 +89,10 @@ func x12Syntax(header string) (s Syntax, problem string) {
 	if r := strings.Trim(elements[11], "\r\n"); len(r) == 1 && usable(all+r) { // before version 4020 it is a letter
 		s.Repeat = r[0]
 	}
-	if !usable(all) {
-		return usual(X12), "the separators in ISA are not usable"
+	if strings.IndexByte(header[:len(header)-len(last)], s.Terminator) >= 0 && usable(all) {
+		return s, "expected an ISA segment of 16 elements"
+	} else if !usable(all) {
+		return usual(X12), "the separators in ISA must be ASCII, all different, and no letter, digit or space"
 	}
 	return s, ""
 }

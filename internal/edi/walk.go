@@ -141,13 +141,14 @@ func (w *walker) take(seg Segment, flaw *Error) error {
 		return nil
 	case u == nil && closes:
 		return w.fault(seg.Offset, broken, "%s has no header", seg.Name)
+	case u == nil && w.format == X12 && (seg.Name == "ISB" || seg.Name == "ISE"): // which ask the network for a grade of service
+		return nil
+	case u == nil && w.format == X12 && seg.Name == "TA1": // which answers an earlier interchange, and stands outside any group
+		w.begin(messageLevel, seg)
+		w.message.WriteString(seg.Raw + seg.Tail)
+		w.end(messageLevel)
+		return nil
 	case u == nil:
-		if seg.Name == "TA1" && w.format == X12 { // which answers an earlier interchange, and stands outside any group
-			w.begin(messageLevel, seg)
-			w.message.WriteString(seg.Raw + seg.Tail)
-			w.end(messageLevel)
-			return nil
-		}
 		return w.fault(seg.Offset, broken, "the segment is in no message")
 	case l == messageLevel:
 		u.Count, u.Fault = u.Count+1, cmp.Or(u.Fault, flaw)

@@ -35,6 +35,8 @@ type Source[H any] struct {
 	// Release gives back those that will not be finished here.
 	Renew, Release func(context.Context, []H) error
 	Renewal        time.Duration
+	// Lost, if set, ends when the connection does, on which alone the messages can be finished. They are then abandoned.
+	Lost context.Context
 }
 
 type reader[H any] struct {
@@ -53,6 +55,11 @@ type reader[H any] struct {
 func (s Source[H]) Read(ctx context.Context, in *route.Intake) error {
 	r := &reader[H]{Source: s, in: in, held: map[int]H{}}
 	tending, stop := context.WithCancel(in.Context())
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	if s.Lost != nil {
+		defer context.AfterFunc(s.Lost, func() { stop(); interrupt() })()
+	}
 	var renewing sync.WaitGroup
 	r.safe.Send = func(numbers []int) { r.keepFinishing(tending, numbers) }
 	if s.Renew != nil {
@@ -60,10 +67,12 @@ func (s Source[H]) Read(ctx context.Context, in *route.Intake) error {
 	}
 	lane := in.Lane(s.Channel, s.Channel, s.InFlight)
 	err := r.deliver(ctx, lane)
-	lane.Close(in.Context())
+	lane.Close(tending)
 	stop()
 	renewing.Wait()
-	r.safe.Wait()
+	if r.safe.Wait(); s.Lost != nil && s.Lost.Err() != nil {
+		return context.Cause(s.Lost)
+	}
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWord)
 	defer cancel()

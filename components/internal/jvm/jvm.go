@@ -1,0 +1,246 @@
+// Package jvm runs XML Schema and XSLT in Java processes that stay up, since no Go library covers either. They are the
+// engines that Camel uses: the JDK's validator, and Saxon.
+//
+// A process fetches nothing from a network, and reads no external entity. Its errors about a message quote no value.
+package jvm
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sakia-go/sakia/components/internal/procgroup"
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Engine is the class that a process runs.
+type Engine string
+
+// The engines.
+const (
+	Schemas     Engine = "Schemas"
+	Stylesheets Engine = "Stylesheets"
+)
+
+// longestJob ends a stylesheet that loops.
+const longestJob = 5 * time.Minute
+
+var (
+	//go:embed Worker.java
+	workerSource string
+	//go:embed Schemas.java
+	schemasSource string
+	//go:embed Stylesheets.java
+	stylesheetsSource string
+)
+
+// Resource is a schema or a stylesheet.
+type Resource struct {
+	Engine Engine
+	// Path is its file. With Text, that is only what other files are found from.
+	Path, Text string
+}
+
+// A refusal is an engine's word on a resource or a message.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// errChanged is no message's fault.
+var errChanged = errors.New("a file has changed since the routes were loaded")
+
+// Load returns the resource in a file, or with the given text, once a process has compiled it.
+func Load(s *route.Scope, e Engine, path, text string) (Resource, error) {
+	path, err := filepath.Abs(strings.TrimPrefix(path, "file:"))
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	r := Resource{e, path, text}
+	if err == nil {
+		_, err = poolOf(s, e).ask(context.Background(), r, nil)
+	}
+	return r, err
+}
+
+// Apply returns what the resource makes of the body, or an exception of the class if it refuses that. parameters are names and values in turn.
+func (r Resource) Apply(ctx context.Context, ex *route.Exchange, class string, parameters ...string) (string, error) {
+	text, err := ex.Decoded()
+	if err != nil {
+		return "", err
+	}
+	limits := ex.Limits()
+	answer, err := poolOf(ex.Scope(), r.Engine).ask(ctx, r, append([]string{text, strconv.Itoa(limits.MessageSize), strconv.Itoa(limits.Depth)}, parameters...))
+	if errors.As(err, new(refusal)) {
+		err = java.Raise(class, fmt.Errorf("body: %w", err))
+	}
+	return answer, err
+}
+
+// A pool starts a process when none is idle, up to one for each core. Each takes a few hundred megabytes.
+type pool struct {
+	slots chan struct{}
+	mu    sync.Mutex
+	idle  []*process
+}
+
+func poolOf(s *route.Scope, e Engine) *pool {
+	return route.Shared(s, e, func() *pool { return &pool{slots: make(chan struct{}, min(runtime.GOMAXPROCS(0), 4))} })
+}
+
+func (p *pool) ask(ctx context.Context, r Resource, job []string) (string, error) {
+	select {
+	case p.slots <- struct{}{}:
+		defer func() { <-p.slots }()
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	for {
+		worker, wasIdle, err := p.take(r.Engine)
+		if err != nil {
+			return "", err
+		}
+		answer, err := worker.ask(ctx, r, job)
+		if err == nil || errors.As(err, new(refusal)) {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.idle = append(p.idle, worker)
+			return answer, err
+		} else if ending := worker.end(); ctx.Err() != nil || route.IsPermanent(err) || errors.Is(err, errChanged) {
+			return "", cmp.Or(ctx.Err(), err)
+		} else if !wasIdle { // else it may have died while it waited
+			return "", ending
+		}
+	}
+}
+
+func (p *pool) take(e Engine) (_ *process, wasIdle bool, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if n := len(p.idle); n > 0 {
+		worker := p.idle[n-1]
+		p.idle = p.idle[:n-1]
+		return worker, true, nil
+	}
+	worker, err := start(e)
+	return worker, false, err
+}
+
+// Close ends the processes. Those of an engine that never runs end with the program, when their input closes.
+func (p *pool) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, worker := range p.idle {
+		_ = worker.end() // which only says that it was killed
+	}
+	p.idle = nil
+	return nil
+}
+
+type process struct {
+	cmd    *exec.Cmd
+	in     *bufio.Writer
+	out    *bufio.Reader
+	source string // the file that Java starts from, until it has answered
+	known  map[Resource]string
+}
+
+func start(e Engine) (_ *process, err error) {
+	program, err := exec.LookPath("java")
+	if err != nil {
+		return nil, errors.New("this needs Java 17 or later on $PATH; on Debian, install default-jre-headless")
+	}
+	args, source := []string{"-XX:+UseSerialGC", "-Xss16m", "-XX:+DisplayVMOutputToStderr", "-Xlog:disable"}, schemasSource
+	if e == Stylesheets {
+		jar := cmp.Or(os.Getenv("SAXON_CLASSPATH"), "/usr/share/java/Saxon-HE.jar")
+		if _, err := os.Stat(strings.TrimSuffix(filepath.SplitList(jar)[0], "*")); err != nil {
+			return nil, fmt.Errorf("this needs Saxon-HE 9.9 or later, which is not at %s; on Debian, install libsaxonhe-java, or else name its jars in $SAXON_CLASSPATH", jar)
+		}
+		args, source = append(args, "-cp", jar), stylesheetsSource
+	}
+	file, err := os.CreateTemp("", "sakia-*.java")
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.WriteString(file, workerSource+source)
+	p := &process{cmd: exec.Command(program, append(args, file.Name(), string(e))...), source: file.Name(), known: map[Resource]string{}}
+	in, inErr := p.cmd.StdinPipe()
+	out, outErr := p.cmd.StdoutPipe()
+	if err = errors.Join(err, file.Close(), inErr, outErr); err == nil {
+		procgroup.Apart(p.cmd)
+		err = p.cmd.Start()
+	}
+	if p.in, p.out = bufio.NewWriter(in), bufio.NewReader(out); err != nil {
+		_ = os.Remove(p.source)
+	}
+	return p, err
+}
+
+func (p *process) end() error {
+	_ = p.cmd.Process.Kill() // it may have ended by itself
+	if err := p.cmd.Wait(); len(p.known) > 0 {
+		return fmt.Errorf("the Java process has ended: %w", err)
+	}
+	_ = os.Remove(p.source)
+	return errors.New("the Java process has ended before its first answer; it needs Java 17 or later with the module jdk.compiler, and for XSLT all of Saxon's jars")
+}
+
+// ask sends a count of strings, and each with its length. The answer is a byte that says whether it is a refusal, and one string.
+func (p *process) ask(ctx context.Context, r Resource, job []string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, longestJob, route.Permanent(fmt.Errorf("it has not ended within %v", longestJob)))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { _ = p.cmd.Process.Kill() })()
+	id, text := p.known[r], ""
+	if id == "" {
+		id, text = strconv.Itoa(len(p.known)), r.Text
+	}
+	all := append([]string{id, r.Path, text}, job...)
+	_ = binary.Write(p.in, binary.BigEndian, int32(len(all))) // Flush reports any failure
+	for _, s := range all {
+		_ = binary.Write(p.in, binary.BigEndian, int32(len(s)))
+		_, _ = p.in.WriteString(s)
+	}
+	var head struct {
+		Outcome byte
+		Length  uint32
+	}
+	const done, broken = 0, 2 // between them is a message that is refused
+	err := cmp.Or(p.in.Flush(), binary.Read(p.out, binary.BigEndian, &head))
+	if err == nil && head.Outcome > broken {
+		err = errors.New("the Java process writes something else than answers")
+	}
+	var answer []byte
+	if err == nil {
+		answer = make([]byte, head.Length)
+		_, err = io.ReadFull(p.out, answer)
+	}
+	if err != nil {
+		return "", cmp.Or(context.Cause(ctx), err)
+	} else if len(p.known) == 0 {
+		_ = os.Remove(p.source)
+	}
+	if head.Outcome != broken {
+		p.known[r] = id
+	}
+	switch {
+	case head.Outcome == done:
+		return frozen.String(answer), nil
+	case head.Outcome == broken && job != nil:
+		return "", fmt.Errorf("%w: %s", errChanged, answer)
+	}
+	return "", refusal(answer)
+}

@@ -1,0 +1,120 @@
+package nats
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/route"
+)
+
+type sink struct{ *options }
+
+// A parcel is a message, and the endpoint whose stream may have to be made for it.
+type parcel struct {
+	*nats.Msg
+	to *options
+}
+
+func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
+	// By its ID the server stores a message once, even if it is sent again after a lost answer.
+	m := &nats.Msg{Subject: s.Subject, Data: frozen.Bytes(ex.Text()), Header: nats.Header{nats.MsgIdHdr: {rand.Text()}}}
+	for name, value := range ex.Outbound() {
+		text := route.Text(value)
+		// The library would turn a line end into a space. That is better than refusing a dead letter for its own reason.
+		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }) ||
+			strings.ContainsAny(text, "\r\n") && ex.Failure() == nil {
+			return route.Permanent(fmt.Errorf("the header %.40q has a name or a line end that NATS cannot carry", name))
+		} else if !isServers(name) {
+			m.Header[name] = append(m.Header[name], text)
+		}
+	}
+	return batch.Write(ctx, ex, s.server, parcel{m, s.options}, ex.Size(), func() batch.Sink[parcel] {
+		return batch.Sink[parcel]{Subject: "nats:" + s.Subject, MostItems: 500, Commit: (&link{server: s.server}).send}
+	})
+}
+
+// A link is a connection, which closes when its scope ends.
+type link struct {
+	server
+	js      jetstream.JetStream
+	open    context.Context
+	streams map[string]bool // that are known to exist
+}
+
+func (l *link) prepare(scope context.Context, all []parcel) (err error) {
+	if l.js == nil || l.open.Err() != nil {
+		open, lost := context.WithCancelCause(scope)
+		if l.js, err = l.connect(open, lost); err != nil {
+			lost(err)
+			return err
+		}
+		l.open, l.streams = open, map[string]bool{"": true}
+		context.AfterFunc(open, l.js.Conn().Close)
+	}
+	for _, p := range all {
+		if !l.streams[p.to.Stream] {
+			if _, err := p.to.stream(l.open, l.js); err != nil {
+				return l.classify(err)
+			}
+			l.streams[p.to.Stream] = true
+		}
+	}
+	return nil
+}
+
+// send has the whole batch under way at once.
+func (l *link) send(scope context.Context, _ *route.Scope, all []parcel) error {
+	if err := l.prepare(scope, all); err != nil {
+		return err
+	}
+	each, answers := make(batch.Each, len(all)), make([]jetstream.PubAckFuture, len(all))
+	var broken error // after which nothing more is sent, or it would overtake
+	for i, p := range all {
+		if each[i] = broken; broken == nil {
+			answers[i], each[i] = l.js.PublishMsgAsync(&nats.Msg{Subject: p.Subject, Data: p.Data, Header: p.Header}, jetstream.WithRetryAttempts(0))
+			if each[i] = l.classify(each[i]); !route.IsPermanent(each[i]) {
+				broken = each[i]
+			}
+		}
+	}
+	for i, answer := range answers {
+		if each[i] != nil {
+			continue
+		}
+		select {
+		case <-answer.Ok():
+		case err := <-answer.Err():
+			each[i] = l.classify(err)
+		case <-l.open.Done():
+			each[i] = l.classify(l.open.Err())
+		}
+	}
+	return each
+}
+
+func (l *link) classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	err = cmp.Or(context.Cause(l.open), err)
+	switch answer, answered := errors.AsType[*jetstream.APIError](err); {
+	case errors.Is(err, nats.ErrMaxPayload), answered && answer.Code == http.StatusBadRequest && strings.Contains(answer.Description, "size exceeds"):
+		return route.Permanent(err)
+	case errors.Is(err, nats.ErrPermissionViolation), answered && answer.Code < http.StatusInternalServerError:
+		return batch.Refused(err)
+	case errors.Is(err, jetstream.ErrNoStreamResponse): // which a stream that is choosing a leader gives too
+		l.streams = map[string]bool{"": true}
+		return errNoStream
+	}
+	return err
+}

@@ -1,0 +1,157 @@
+package sftp
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pkg/sftp"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/sakia-go/sakia/internal/batch"
+	"github.com/sakia-go/sakia/internal/files"
+	"github.com/sakia-go/sakia/internal/netx"
+)
+
+// A link is a connection that is opened when it is needed, and closes when life ends.
+type link struct {
+	server
+	life context.Context
+
+	mu     sync.Mutex
+	conn   *watched
+	client *sftp.Client
+}
+
+// watched fails once the server has been silent for a while, if an answer is due.
+type watched struct {
+	net.Conn
+	mu      sync.Mutex
+	silence time.Duration // 0 while none is
+}
+
+func (w *watched) Read(p []byte) (int, error) {
+	w.mu.Lock()
+	w.setDeadline()
+	w.mu.Unlock()
+	return w.Conn.Read(p)
+}
+
+func (w *watched) expect(silence time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.silence = silence
+	w.setDeadline()
+}
+
+func (w *watched) setDeadline() {
+	if _ = w.SetDeadline(time.Time{}); w.silence > 0 { // if it is closed, the read says so
+		_ = w.SetDeadline(time.Now().Add(w.silence))
+	}
+}
+
+// isAnswer reports whether an error is the server's word on one file. Any other is the connection's.
+func isAnswer(err error) bool {
+	return errors.As(err, new(*sftp.StatusError)) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrExist)
+}
+
+// do calls work with the client, for one caller at a time.
+func (l *link) do(work func(*sftp.Client) error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.client == nil {
+		if err := l.open(); err != nil {
+			return fmt.Errorf("%s: %w", l.host, err)
+		}
+	}
+	l.conn.expect(l.Silence)
+	err := work(l.client)
+	if l.conn.expect(0); err != nil && !isAnswer(err) {
+		_, _, l.client = l.conn.Close(), l.client.Close(), nil
+	}
+	return err
+}
+
+func (l *link) open() error {
+	config, err := l.config()
+	if err != nil {
+		return errors.New(err.Error()) // a key file that is missing is not a file on the server
+	}
+	socket, err := netx.Dial(l.life, (&net.Dialer{Timeout: l.Connect}).DialContext, "tcp", l.host)
+	if err != nil {
+		return err
+	}
+	l.conn = &watched{Conn: socket, silence: l.Connect}
+	conn, channels, requests, err := ssh.NewClientConn(l.conn, l.host, config)
+	if err == nil {
+		l.client, err = sftp.NewClient(ssh.NewClient(conn, channels, requests), sftp.UseConcurrentWrites(true))
+	}
+	if err == nil {
+		return nil
+	} else if _ = socket.Close(); errors.Is(err, errHostKey) || strings.Contains(err.Error(), "unable to authenticate") {
+		return batch.Refused(err)
+	}
+	return err
+}
+
+// freeName returns the name under which bytes with a checksum replace no others: name itself, or else name with their hash.
+// same says that the file there has those bytes already.
+func freeName(c *sftp.Client, name string, size int64, sum [sha256.Size]byte) (free string, same bool, err error) {
+	for _, candidate := range files.NamesFor(name, sum) {
+		exists, same, err := compare(c, candidate, size, sum)
+		if err != nil || same || !exists {
+			return candidate, same, err
+		}
+	}
+	return "", false, fs.ErrExist
+}
+
+func compare(c *sftp.Client, name string, size int64, sum [sha256.Size]byte) (exists, same bool, err error) {
+	info, err := c.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, false, nil
+	} else if err != nil || !info.Mode().IsRegular() || info.Size() != size {
+		return true, false, err
+	}
+	theirs, err := download(c, name, size, io.Discard)
+	if isAnswer(err) { // as in a folder that can only be written to
+		return true, false, nil
+	}
+	return true, theirs == sum, err
+}
+
+// download copies a file that should have so many bytes, and returns its checksum. It stops at one byte more.
+func download(c *sftp.Client, name string, size int64, to io.Writer) (sum [sha256.Size]byte, _ error) {
+	file, err := c.Open(name)
+	if err != nil {
+		return sum, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	// The library has many requests under way only for a large read.
+	_, err = io.CopyBuffer(io.MultiWriter(to, hash), io.LimitReader(file, size+1), make([]byte, min(size+1, 2<<20)))
+	return [sha256.Size]byte(hash.Sum(nil)), err
+}
+
+// cause leaves out the name of the file, which may have come from a message, and the server's own text, which may repeat it.
+func cause(err error) error {
+	status, answered := errors.AsType[*sftp.StatusError](err)
+	for _, known := range []error{fs.ErrNotExist, fs.ErrPermission, fs.ErrExist} {
+		if errors.Is(err, known) {
+			return known
+		}
+	}
+	if answered {
+		return fmt.Errorf("the server answers with status %d, as it does when its disk is full or a name is too long", status.Code)
+	} else if withPath, ok := errors.AsType[*fs.PathError](err); ok {
+		return withPath.Err
+	}
+	return err
+}
