@@ -139,8 +139,7 @@ func subjects() map[string]subject {
 			return channel{To: "http://" + address + "/in?authUsername=a&authPassword=b", From: from, Outage: outage}
 		}},
 		"https": {Ordered: true, Binary: true, Headers: true, Open: func(t *testing.T) channel {
-			dir := t.TempDir()
-			testenv.Run(t, dir, nil, testenv.Tool(t, "openssl"), "req", "-x509", "-newkey", "ed25519", "-noenc", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", "cert")
+			dir := testenv.Certificate(t)
 			options := fmt.Sprintf("authBearerToken=t&caFile=%s/cert&certFile=%[1]s/cert&keyFile=%[1]s/key", dir)
 			from, address, outage := server(t, "&"+options)
 			return channel{To: "https://" + address + "/in?" + options, From: from, Outage: outage}
@@ -161,6 +160,28 @@ func subjects() map[string]subject {
 		"sql sqlite": table(func(t *testing.T, create string) (string, func() func()) {
 			return sqliteWith(t, fmt.Sprintf(create, "integer")), nil
 		}),
+		"sftp": {Keeps: true, Ordered: true, Binary: true, Open: func(t *testing.T) channel {
+			s := testenv.NewSSH(t)
+			address, outage := testenv.Outage(t, anyPort, s.Address)
+			return both(sftpURI(t, s, address, "in")+"&doneFileName=${file:name}.done", outage)
+		}},
+		"smtp": mails("smtp", "plain"), "smtps": mails("smtps", "smtps"),
+		"exec": {Keeps: true, Ordered: true, Binary: true, Open: func(t *testing.T) channel {
+			dir := t.TempDir()
+			return channel{To: `exec:sh?args=RAW(-c "cat >.part && mv .part $(date +%s%N)")&workingDir=` + dir, From: "file:" + dir + "?delay=20"}
+		}},
+		"paho-mqtt5": queue(func(t *testing.T) channel {
+			address, outage := testenv.Outage(t, anyPort, testenv.Mosquitto(t, ""))
+			return channel{To: "paho-mqtt5:a/b?brokerUrl=tcp://" + address, From: "paho-mqtt5:a/+?brokerUrl=tcp://" + address, Subscribes: true, Outage: outage}
+		}),
+		"nats": queue(func(t *testing.T) channel {
+			address, outage := testenv.Outage(t, anyPort, testenv.NATS(t))
+			return both("nats:a.b?jetstreamName=a&ackWait=1s&servers="+address, outage)
+		}),
+		"http oauth2": {Ordered: true, Binary: true, Headers: true, Open: func(t *testing.T) channel {
+			from, address, outage := server(t, "&authBearerToken=token1")
+			return channel{To: "http://" + address + "/in?" + newIssuer(t, 3600).options, From: from, Outage: outage}
+		}},
 		"azure-eventgrid": {Binary: true, Unwrap: cloudEvents, Open: func(t *testing.T) channel {
 			from, address, outage := server(t, "&consumes=application/cloudevents-batch+json")
 			return channel{To: "azure-eventgrid:http://" + address + "/in?accessKey=test", From: from, Outage: outage}
@@ -189,7 +210,7 @@ func conform(t *testing.T, name string, s subject) {
 
 func TestConformance(t *testing.T) {
 	// These lead nowhere or come from nowhere, so there is no channel to test. The clouds' have tests of their own.
-	covered := strings.Fields("controlbus cron json-validator log mock saga stream timer " + clouds)
+	covered := strings.Fields("controlbus cron json-validator log mock saga schematron stream timer validator xslt " + clouds)
 	for name, s := range subjects() {
 		covered = append(covered, strings.Fields(name)...)
 		conform(t, name, s)

@@ -5,6 +5,7 @@
 package exec
 
 import (
+	"reflect"
 	"bytes"
 	"cmp"
 	"context"
@@ -40,7 +41,8 @@ type options struct {
 
 // New returns the component for exec: URIs.
 func New() route.Component {
-	return route.NewComponent("exec", route.Endpoints[options]{Path: route.LiteralPath, Templates: []string{"args", "workingDir"}, To: newCommand})
+	all := option.Names(option.Fields(reflect.TypeFor[options](), "uri")) // so that nothing is filled in before the arguments are apart
+	return route.NewComponent("exec", route.Endpoints[options]{Path: route.LiteralPath, Templates: all, To: newCommand})
 }
 
 type command struct {

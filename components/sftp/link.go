@@ -1,6 +1,7 @@
 package sftp
 
 import (
+	"syscall"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -59,7 +60,8 @@ func (w *watched) setDeadline() {
 
 // isAnswer reports whether an error is the server's word on one file. Any other is the connection's.
 func isAnswer(err error) bool {
-	return errors.As(err, new(*sftp.StatusError)) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrExist)
+	return errors.As(err, new(*sftp.StatusError)) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrExist) ||
+		errors.Is(err, syscall.ENOTDIR)
 }
 
 // do calls work with the client, for one caller at a time.

@@ -135,4 +135,6 @@ func FuzzEDIFACT(f *testing.F) {
 	fuzz(f, edi.EDIFACT, "UNB+UNOW:4+S'UNO+P+1+1+5'a'b+cUNP+5+P'UNZ+1'", "UNB+'A0'UNO++++5'00000UNP+0'A0", "UNB\x1dUNOB\x1f1\x1cUNZ\x1c")
 }
 
-func FuzzX12(f *testing.F) { fuzz(f, edi.X12, "ST*275*1~BIN*3*a~b~BDS*X*1*~~SE*4*1~", "ISA||||\nA0||||||||||||!\nA0\nA0") }
+func FuzzX12(f *testing.F) {
+	fuzz(f, edi.X12, "ST*275*1~BIN*3*a~b~BDS*X*1*~~SE*4*1~", "ISA||||\nA0||||||||||||!\nA0\nA0")
+}

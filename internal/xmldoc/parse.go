@@ -99,15 +99,20 @@ func (b *builder) add(token xml.Token, spelled string) error {
 	return nil
 }
 
-var attributeSpace = strings.NewReplacer("\n", " ", "\t", " ")
+var attributeSpace = strings.NewReplacer("\r\n", " ", "\r", " ", "\n", " ", "\t", " ")
 
 func (b *builder) start(t xml.StartElement, spelled string) error {
 	e := b.child(&Node{Kind: Element, Prefix: t.Name.Space, Name: t.Name.Local, Prefixes: b.open.Prefixes})
 	b.open = e
-	inherited := true
+	// A line end in a value is a space, unless it is written as a reference. The decoder does not tell the two apart.
+	inherited, hasReference := true, strings.Contains(spelled, "&#")
+	if hasReference {
+		again, _ := xml.NewDecoder(strings.NewReader(attributeSpace.Replace(spelled))).RawToken() // which has been read once
+		t = again.(xml.StartElement)
+	}
 	for _, a := range t.Attr {
 		n := b.node(&Node{Kind: Attribute, Prefix: a.Name.Space, Name: a.Name.Local, Value: a.Value})
-		if !strings.Contains(spelled, "&#") { // a line end in a value is a space, unless it is written as a reference
+		if !hasReference {
 			n.Value = attributeSpace.Replace(n.Value)
 		}
 		if n.Prefix == "xmlns" || n.Prefix == "" && n.Name == "xmlns" {

@@ -1,5 +1,5 @@
 
-/** Runs XSLT 1.0 to 3.0 on Saxon. It uses only what versions 9.9 to 12 have in common. */
+/** Runs XSLT 1.0 to 3.0 on Saxon. It uses only what versions 9.9 to 12 all have in common. */
 class Stylesheets implements Worker.Engine {
     public Stylesheets() {}
 
@@ -19,16 +19,18 @@ class Stylesheets implements Worker.Engine {
     static SAXSource source(Path file, String text) throws Exception {
         var input = new InputSource(file.toUri().toString());
         if (!text.isEmpty()) input.setCharacterStream(new StringReader(text));
-        return new SAXSource(new XMLFilterImpl(Worker.reader()), input);
+        return new SAXSource(new Worker.Parser(), input);
     }
 
     /** While a stylesheet runs, a reference may have come from the message, so it is not quoted. */
-    static URIResolver resolver(Path first, boolean quotes) {
+    static boolean compiling;
+
+    static URIResolver resolver(Path first) {
         return (reference, base) -> {
             try {
                 Path file = reference.isEmpty() && base != null ? Path.of(new URI(base)) : Worker.local(first, base, reference);
-                if (file == null) throw Worker.remote(quotes ? reference : "a document that it asks for");
-                return source(file, "");
+                if (file == null) throw Worker.remote(compiling ? reference : "a document that it asks for");
+                return new StreamSource(file.toFile());
             } catch (Exception e) {
                 throw new TransformerException(e);
             }
@@ -39,16 +41,21 @@ class Stylesheets implements Worker.Engine {
         var factory = new net.sf.saxon.TransformerFactoryImpl();
         factory.setFeature(XMLConstants.FEATURE_SECURE_PROCESSING, true); // no xsl:result-document, and no environment variables
         factory.getConfiguration().setLineNumbering(true);
-        factory.setURIResolver(resolver(path, true));
+        factory.getConfiguration().setSourceParserClass(Worker.Parser.class.getName());
+        factory.getConfiguration().setStyleParserClass(Worker.Parser.class.getName());
+        factory.setURIResolver(resolver(path));
         var errors = new Errors();
         factory.setErrorListener(errors);
         try {
+            compiling = true;
             Templates templates = factory.newTemplates(source(path, text));
             return (message, parameters) -> transform(templates, path, message, parameters);
         } catch (TransformerException e) {
             TransformerException first = errors.first == null ? e : errors.first;
             Throwable cause = first.getCause() instanceof SAXException inner ? inner : first;
             throw new Worker.Refusal((cause instanceof SAXParseException || !text.isEmpty() ? "" : errors.place(first)) + Worker.inResource(cause));
+        } finally {
+            compiling = false;
         }
     }
 
@@ -56,8 +63,10 @@ class Stylesheets implements Worker.Engine {
         Transformer transformer = templates.newTransformer();
         var errors = new Errors();
         transformer.setErrorListener(errors);
-        transformer.setURIResolver(resolver(path, false));
-        for (int i = 0; i < parameters.size(); i += 2) transformer.setParameter(parameters.get(i), new net.sf.saxon.value.UntypedAtomicValue(parameters.get(i + 1)));
+        transformer.setURIResolver(resolver(path));
+        for (int i = 0; i < parameters.size(); i += 2) { // untyped, so that a stylesheet can take one as a number
+            transformer.setParameter(parameters.get(i), new net.sf.saxon.s9api.XdmAtomicValue(parameters.get(i + 1), net.sf.saxon.s9api.ItemType.UNTYPED_ATOMIC).getUnderlyingValue());
+        }
         var out = new ByteArrayOutputStream() {
             public void write(byte[] data, int from, int length) {
                 if (length > message.mostBytes - size()) throw new IllegalStateException(new Worker.Refusal("the result is above the limit of " + message.mostBytes + " bytes"));

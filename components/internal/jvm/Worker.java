@@ -36,7 +36,9 @@ public class Worker {
         Locale.setDefault(Locale.ROOT);
         var in = new DataInputStream(new BufferedInputStream(System.in));
         var out = new DataOutputStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)));
+        System.setErr(new PrintStream(OutputStream.nullOutputStream())); // where xsl:message would quote a message
         System.setOut(System.err);
+        Thread.currentThread().setContextClassLoader(Worker.class.getClassLoader());
         // Every connection asks for its proxy first, so this closes whatever way to a network a resolver has missed.
         ProxySelector.setDefault(new ProxySelector() {
             public List<java.net.Proxy> select(URI uri) { throw new IllegalStateException("no remote document is fetched"); }
@@ -86,16 +88,21 @@ public class Worker {
         return e instanceof SAXParseException at ? place(at.getSystemId(), at.getLineNumber()) + text : text;
     }
 
-    /** Returns a parser that passes over an external DTD, and refuses an external entity. */
-    static XMLReader reader() throws Exception {
-        return new XMLFilterImpl(PARSERS.newSAXParser().getXMLReader()) {
-            public InputSource resolveEntity(String publicId, String systemId) throws SAXException {
-                throw new Refusal("it has an external entity, and none is ever read");
-            }
-            public void skippedEntity(String name) throws SAXException {
-                throw new Refusal("it has an entity from an external DTD, and none is ever read");
-            }
-        };
+    /** A parser that passes over an external DTD, and refuses an external entity. */
+    public static class Parser extends XMLFilterImpl {
+        public Parser() throws Exception { super(PARSERS.newSAXParser().getXMLReader()); }
+
+        public InputSource resolveEntity(String publicId, String systemId) throws SAXException, IOException {
+            // Saxon hands over the argument of parse-xml-fragment as an entity, from memory.
+            boolean isFragment = "http://www.saxonica.com/parse-xml-fragment/actual.xml".equals(systemId);
+            InputSource fragment = isFragment ? super.resolveEntity(publicId, systemId) : null;
+            if (fragment == null || fragment.getCharacterStream() == null) throw new Refusal("it has an external entity, and none is ever read");
+            return fragment;
+        }
+
+        public void skippedEntity(String name) throws SAXException {
+            throw new Refusal("it has an entity from an external DTD, and none is ever read");
+        }
     }
 
     /** Returns the file that a resource refers to. A catalog.xml beside the first file may name a copy of what is remote. */
@@ -123,7 +130,7 @@ public class Worker {
         SAXParseException malformed;
 
         Message(String text, int mostBytes, int deepest) throws Exception {
-            super(reader());
+            super(new Parser());
             this.text = text;
             this.mostBytes = mostBytes;
             this.deepest = deepest;

@@ -6,6 +6,7 @@ package jvm
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -140,7 +141,7 @@ func (p *pool) take(e Engine) (_ *process, wasIdle bool, err error) {
 	return worker, false, err
 }
 
-// Close ends the processes. Those of an engine that never runs end with the program, when their input closes.
+// Close ends the processes. Those of an engine that never runs end when their input closes, with the program or as garbage.
 func (p *pool) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -155,7 +156,8 @@ type process struct {
 	cmd    *exec.Cmd
 	in     *bufio.Writer
 	out    *bufio.Reader
-	source string // the file that Java starts from, until it has answered
+	log    *bytes.Buffer // has only what Java says before the worker runs
+	source string        // the file that Java starts from, until it has answered
 	known  map[Resource]string
 }
 
@@ -177,10 +179,11 @@ func start(e Engine) (_ *process, err error) {
 		return nil, err
 	}
 	_, err = io.WriteString(file, workerSource+source)
-	p := &process{cmd: exec.Command(program, append(args, file.Name(), string(e))...), source: file.Name(), known: map[Resource]string{}}
+	p := &process{cmd: exec.Command(program, append(args, file.Name(), string(e))...), source: file.Name(), log: &bytes.Buffer{}, known: map[Resource]string{}}
 	in, inErr := p.cmd.StdinPipe()
 	out, outErr := p.cmd.StdoutPipe()
 	if err = errors.Join(err, file.Close(), inErr, outErr); err == nil {
+		p.cmd.Stderr = p.log
 		procgroup.Apart(p.cmd)
 		err = p.cmd.Start()
 	}
@@ -196,7 +199,8 @@ func (p *process) end() error {
 		return fmt.Errorf("the Java process has ended: %w", err)
 	}
 	_ = os.Remove(p.source)
-	return errors.New("the Java process has ended before its first answer; it needs Java 17 or later with the module jdk.compiler, and for XSLT all of Saxon's jars")
+	return fmt.Errorf("the Java process has not started; it needs Java 17 or later with the module jdk.compiler, and for XSLT all of Saxon's jars: %.400s",
+		strings.Join(strings.Fields(p.log.String()), " "))
 }
 
 // ask sends a count of strings, and each with its length. The answer is a byte that says whether it is a refusal, and one string.
