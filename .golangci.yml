@@ -28,7 +28,7 @@ linters:
     misspell:
       locale: UK
       mode: restricted
-      ignore-rules: [harbor] # HIPAA's Safe Harbor
+      ignore-rules: [harbor, mosquitto] # HIPAA's Safe Harbor, and a broker
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -73,7 +73,7 @@ func (e *Engine) endpointItem(u URI, use string) catalogue.Endpoint {
 		where.Options = []URIOption{{Name: "brokers", Value: brokers}}
 	}
 	for _, o := range u.Options {
-		if o.Name == "to" { // a lake's store, whose folder is no local one
+		if o.Name == "to" && u.Scheme == "lake" { // a lake's store, whose folder is no local one
 			store, _ := ParseURI(o.Value)
 			return catalogue.Endpoint{Name: store.String() + "/" + u.Path, Use: use}
 		} else if slices.Contains([]string{"brokers", "queues", "move", "recursive", "include", "exclude"}, o.Name) {

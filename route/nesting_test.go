@@ -45,6 +45,10 @@ func containers() map[string]container {
 		"split":     {times: 2, add: func(c, w *dsl.Chain) *dsl.Chain { return c.Split(twice, w) }},
 		"streaming": {times: 2, add: func(c, w *dsl.Chain) *dsl.Chain { return c.Split(dsl.Streaming(twice), w) }},
 		"parallel":  {times: 2, unordered: true, add: func(c, w *dsl.Chain) *dsl.Chain { return c.Split(twice, w, dsl.Parallel(2)) }},
+		"acknowledge": once(func(c, w *dsl.Chain) *dsl.Chain {
+			body := dsl.Field("MSH-3")
+			return c.SetBody(dsl.Simple(`MSH|^~\&|${body}||||||ADT`)).Acknowledge(dsl.Steps().SetBody(body).Pipeline(w)).SetBody(dsl.Field("MSH-5"))
+		}),
 		"multicast": once(func(c, w *dsl.Chain) *dsl.Chain { return c.Multicast(one(w).To("fake:other")) }),
 		"balance":   once(func(c, w *dsl.Chain) *dsl.Chain { return c.LoadBalance(processors.RoundRobin(), one(w)) }),
 		"failover": once(func(c, w *dsl.Chain) *dsl.Chain {

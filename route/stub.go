@@ -25,16 +25,15 @@ func (internalAPI) Stub(stub, original Component) Component {
 		if err != nil {
 			return err
 		}
-		return question(e.newRoute(def, ep.uri).scope, ep)
+		own := e.newRoute(def, ep.uri).scope
+		own.route.ID = s.RouteID()
+		return question(own, ep)
 	}
 	reads := func(s *Scope, u any) error {
-		return ask(s, u, func(own *Scope, ep endpoint) error {
-			own.route.ID = s.RouteID()
-			return own.route.open(ep, "")
-		})
+		return ask(s, u, func(own *Scope, ep endpoint) error { return own.route.open(ep, "") })
 	}
 	c := stub
-	c.standsFor, c.path = &original, original.path
+	c.standsFor, c.path, c.templates = &original, original.path, original.templates
 	c.bind = func(s *Scope, u any, p Processor) error { return errors.Join(reads(s, u), stub.bind(s, u, p)) }
 	c.from = func(s *Scope, u any) (Source, error) {
 		source, err := stub.from(s, u)

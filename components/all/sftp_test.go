@@ -79,6 +79,16 @@ func TestSFTPRoutesAFileOnceEvenIfItCannotBeMoved(t *testing.T) {
 	h.Mock("mock:out").ExpectBodies("one", "two", "three")
 }
 
+func TestSFTPRemovesADoneFileWithTheLastFileThatItStandsFor(t *testing.T) {
+	s := testenv.NewSSH(t)
+	for _, name := range []string{"a.csv", "a.pdf", "a.ok", "b.csv"} {
+		testenv.Check(t, os.WriteFile(filepath.Join(s.Home, name), []byte(name), 0o600))
+	}
+	h := harness(t).Start(dsl.From(sftpURI(t, s, s.Address, "") + "&doneFileName=${file:name.noext}.ok&delete=true").To("mock:out"))
+	testenv.Eventually(t, "the finished files to go", func() bool { return listing(s.Home) == "b.csv=b.csv " })
+	h.Mock("mock:out").ExpectBodies("a.csv", "a.pdf")
+}
+
 func TestSFTPStreamsAnArchiveThatIsAboveTheLimit(t *testing.T) {
 	s, big := testenv.NewSSH(t), route.NewExchange([]byte("UNB+UNOC:3+S+R+260407:1200+1'"+strings.Repeat("UNH+1+X'UNT+2+1'", 60)+"UNZ+60+1'"))
 	testenv.Check(t, format.Tar{}.Marshal(t.Context(), big))

@@ -5,7 +5,6 @@
 package exec
 
 import (
-	"reflect"
 	"bytes"
 	"cmp"
 	"context"
@@ -14,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,12 +51,12 @@ type command struct {
 }
 
 func newCommand(s *route.Scope, o options) (route.Processor, error) {
-	// Any other URI has come from a message or over the admin API.
-	if s.RouteID() == "" {
+	switch {
+	case s.RouteID() == "": // the URI has come from a message, or over the admin API
 		return nil, errors.New("a program can be run only by a route that names it")
-	} else if strings.Contains(o.Program+o.Dir, "${") {
+	case strings.Contains(o.Program+o.Dir, "${"):
 		return nil, errors.New("a message may not choose the program or its folder; only args are filled in")
-	} else if o.Timeout == 0 {
+	case o.Timeout == 0:
 		return nil, errors.New("timeout must be more than 0")
 	}
 	for _, status := range o.Statuses {

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,7 +70,7 @@ func New() route.Component {
 
 func (b *broker) check() error {
 	u, err := url.Parse(b.URL)
-	if err != nil || u.Hostname() == "" || !strings.Contains(" tcp mqtt ssl tls mqtts ", " "+u.Scheme+" ") {
+	if err != nil || u.Hostname() == "" || !slices.Contains(strings.Fields("tcp mqtt ssl tls mqtts"), u.Scheme) {
 		return errors.New("brokerUrl must be such as tcp://host:1883 or ssl://host:8883")
 	}
 	password, _ := u.User.Password()

@@ -34,11 +34,12 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 		if ex.Failure() != nil { // a dead letter must not be refused for the lines of its own reason
 			text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), unicode.IsControl), " ")
 		}
-		if !isText(name) || !isText(text) {
+		switch {
+		case !isText(name) || !isText(text):
 			return route.Permanent(fmt.Errorf("the header %.40q has a control character, is not UTF-8 or is too long for MQTT", name))
-		} else if strings.EqualFold(name, contentTypeHeader) {
+		case strings.EqualFold(name, contentTypeHeader):
 			p.Properties.ContentType = text
-		} else {
+		default:
 			p.Properties.User.Add(name, text)
 		}
 	}

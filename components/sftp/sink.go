@@ -86,7 +86,7 @@ func (u *upload) send(c *sftp.Client) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case exists && u.FileExist == "Fail" && !(same && u.renaming):
+	case exists && u.FileExist == "Fail" && (!same || !u.renaming):
 		return fs.ErrExist
 	case !exists && !same:
 		err = u.write(c, name, sum)

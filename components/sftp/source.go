@@ -2,6 +2,7 @@ package sftp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -33,6 +34,8 @@ type source struct {
 	in     *route.Intake
 	link   *link
 	files  map[string]*file // by name within the folder
+	// covered has how many files each done file stands for. It goes with the last of them.
+	covered map[string]int
 }
 
 // A file is one version of one, as far as size and time can tell.
@@ -123,14 +126,18 @@ func (s *source) look(context.Context) (due []*file, err error) {
 			return fmt.Errorf("listing %s: %w", s.Dir, err)
 		}
 		maps.DeleteFunc(s.files, func(name string, f *file) bool { return present[name] == nil || !unchanged(f.info, present[name]) })
-		var stuck []error
-		for _, name := range slices.Sorted(maps.Keys(present)) {
-			f := s.files[name]
-			if f == nil && s.wants(name) {
-				s.files[name] = &file{name: name, info: present[name], since: time.Now()}
+		seen := slices.Sorted(maps.Keys(s.files)) // at an earlier look too
+		s.covered = map[string]int{}
+		for name, info := range present {
+			if s.wants(name) {
+				s.files[name] = cmp.Or(s.files[name], &file{name: name, info: info, since: time.Now()})
+				s.covered[beside(name, s.DoneFile)]++
 			}
+		}
+		var stuck []error
+		for _, name := range seen {
+			f := s.files[name]
 			switch {
-			case f == nil: // at the second look, a done file was there before this listing of its file began
 			case f.routed && f.stuck != nil:
 				if err := s.putAway(c, f); err != nil {
 					return err
@@ -138,7 +145,7 @@ func (s *source) look(context.Context) (due []*file, err error) {
 			case !f.routed && (s.DoneFile == "" && time.Since(f.since) >= s.Settle || s.DoneFile != "" && present[beside(name, s.DoneFile)] != nil):
 				due = append(due, f)
 			}
-			if f != nil && f.stuck != nil {
+			if f.stuck != nil {
 				stuck = append(stuck, fmt.Errorf("%s stays where it is: %w", name, f.stuck))
 			}
 		}
@@ -223,15 +230,17 @@ func (s *source) finish(_ context.Context, all []*file) error {
 func (s *source) putAway(c *sftp.Client, f *file) error {
 	from := path.Join(s.Dir, f.name)
 	now, err := c.Lstat(from)
-	if err == nil && !unchanged(f.info, now) { // it is routed again, whole
+	switch {
+	case err == nil && !unchanged(f.info, now): // it is routed again, whole
 		f.stuck = nil
 		return nil
-	} else if err == nil {
+	case err == nil:
 		err = s.moveAside(c, f, from)
-	} else if errors.Is(err, fs.ErrNotExist) {
+	case errors.Is(err, fs.ErrNotExist):
 		err = nil
 	}
-	if done := beside(f.name, s.DoneFile); err == nil && s.DoneFile != "" && !s.othersNeed(done, f) {
+	done := beside(f.name, s.DoneFile)
+	if err == nil && s.DoneFile != "" && s.covered[done] <= 1 {
 		if err = c.Remove(path.Join(s.Dir, done)); errors.Is(err, fs.ErrNotExist) {
 			err = nil
 		}
@@ -239,23 +248,11 @@ func (s *source) putAway(c *sftp.Client, f *file) error {
 	if err == nil {
 		f.stuck = nil
 		delete(s.files, f.name)
+		s.covered[done]--
 	} else if isAnswer(err) {
 		f.stuck, err = fmt.Errorf("it has been routed, but cannot be moved aside: %w", cause(err)), nil
 	}
 	return err
-}
-
-// othersNeed reports whether a done file also stands for another file that has yet to be routed.
-func (s *source) othersNeed(done string, f *file) bool {
-	if strings.Contains(s.DoneFile, "name}") {
-		return false
-	}
-	for name, other := range s.files {
-		if other != f && beside(name, s.DoneFile) == done {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *source) moveAside(c *sftp.Client, f *file, from string) error {

@@ -59,24 +59,24 @@ func Acknowledge(verdicts []*Verdict, x12Type string, now time.Time) (string, er
 	var out strings.Builder
 	var within []*Verdict
 	for i, v := range verdicts {
-		if v.Header().Format == HL7 {
+		switch {
+		case v.Header().Format == HL7:
 			return acknowledgeHL7(verdicts, now), nil
-		} else if v.Headers[interchangeLevel].Name == "" || v.IsMessage() && v.Headers[messageLevel].Name == "ST" && v.Headers[groupLevel].Name == "" {
+		case v.Headers[interchangeLevel].Name == "" || v.Header().Name == "ST" && v.Headers[groupLevel].Name == "":
 			return "", errors.New("a message has no envelope that would say who is to be answered")
-		} else if v.level != interchangeLevel {
+		case v.level != interchangeLevel:
 			if !v.isAnswer() {
 				within = append(within, v)
 			}
 			continue
-		}
-		text, err := "", error(nil)
-		if onlyAnswers := len(within) == 0 && i > 0 && verdicts[i-1].level != interchangeLevel; !onlyAnswers && v.Headers[0].Format == EDIFACT {
-			text = contrl(v, within, now)
-		} else if !onlyAnswers {
-			text, err = functional(v, within, x12Type, now)
-		}
-		if out.WriteString(text); err != nil {
-			return "", err
+		case len(within) == 0 && i > 0 && verdicts[i-1].level != interchangeLevel: // it has only answers
+		case v.Header().Format == EDIFACT:
+			out.WriteString(contrl(v, within, now))
+		default:
+			text, err := functional(v, within, x12Type, now)
+			if out.WriteString(text); err != nil {
+				return "", err
+			}
 		}
 		within = nil
 	}

@@ -178,16 +178,16 @@ func (m *Message) Remove(p Path) (*Message, error) {
 		return nil, err
 	}
 	for _, i := range places {
-		seg := m.Segments[i]
-		if p.field > 0 && seg.whole(p.field) {
+		switch seg := m.Segments[i]; {
+		case p.field > 0 && seg.whole(p.field):
 			return nil, errors.New("this field has a fixed width, or holds the separators, and cannot be removed")
-		} else if p.field > 0 {
+		case p.field > 0:
 			all = append(all, seg.emptying(p)...)
-			continue
-		} else if seg.IsEnvelope() {
+		case seg.IsEnvelope():
 			return nil, errEnvelope
+		default:
+			all = append(all, splice{from: seg.Offset, to: seg.Offset + len(seg.Raw) + len(seg.Tail)})
 		}
-		all = append(all, splice{from: seg.Offset, to: seg.Offset + len(seg.Raw) + len(seg.Tail)})
 	}
 	if p.field == 0 {
 		all = m.recount(all, places, -1)

@@ -188,7 +188,7 @@ func (e Envelope) wrapEDIFACT(messages []Unit, now time.Time) (string, error) {
 		}
 	}
 	advice := s.advice
-	if advice == "" && s.Separators.Field == '+' { // which keeps a * in the messages meaning what it meant
+	if advice == "" && s.Field == '+' { // which keeps a * in the messages meaning what it meant
 		advice = "UNA:+.?" + string(rune(cmp.Or(s.Repeat, ' '))) + s.ending
 	}
 	return advice + s.join(fields...) + finished(messages) + s.join("UNZ", strconv.Itoa(len(messages)), fields[5]), nil

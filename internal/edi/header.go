@@ -31,7 +31,7 @@ func readSyntax(f Format, text string, before *Syntax) (_ *Syntax, problem strin
 	} else if f != HL7 && !isLineEnd(s.Terminator) {
 		s.wrapped = isWrapped(text, s.Terminator)
 	}
-	return &s, problem
+	return new(s), problem // a copy, or every segment would allocate one
 }
 
 // isWrapped tells lines of a fixed width from a segment on each line, where a line end within a note belongs to the note.

@@ -61,16 +61,16 @@ func (s Segment) only(spans []span) string {
 			continue
 		}
 		for written := len(out); at < kept.from; at++ {
-			switch c := s.Raw[at]; {
-			case c == 0:
-			case c == s.Release:
+			switch c := s.Raw[at]; c {
+			case 0:
+			case s.Release:
 				at++
-			case c == s.Separators.Field: // those within the field before it are not needed
+			case s.Separators.Field: // those within the field before it are not needed
 				for len(out) > written && out[len(out)-1] != c {
 					out = out[:len(out)-1]
 				}
 				fallthrough
-			case c == s.Repeat || c == s.Component || c == s.Subcomponent:
+			case s.Repeat, s.Component, s.Subcomponent:
 				out = append(out, c)
 			}
 		}

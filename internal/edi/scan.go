@@ -109,10 +109,10 @@ func (s *Syntax) segment(text string, more bool) (seg Segment, err error) {
 	var end, next int
 	if s.Format == HL7 {
 		end = s.endOfLine(text)
-		seg.Raw, next = strings.TrimRight(text[:end], "\x1c\x1a"), len(text)-len(strings.TrimLeft(text[end:], layout+"\v\x1c"))
+		seg.Raw, next = trimEnd(text[:end], '\x1c', '\x1a'), s.skipLayout(text, end)
 	} else {
 		end = s.Index(text, s.binaryEnd(text, more), len(text), s.Terminator)
-		seg.Raw, next = strings.TrimRight(text[:end], "\r\n"), min(end+1, len(text))
+		seg.Raw, next = trimEnd(text[:end], '\r', '\n'), min(end+1, len(text))
 		if end == len(text) {
 			seg.Raw = strings.TrimRight(text, "\r\n\x1a")
 		}
@@ -131,24 +131,41 @@ func (s *Syntax) segment(text string, more bool) (seg Segment, err error) {
 			return seg, errShort
 		}
 	}
-	if next = len(text) - len(strings.TrimLeft(text[next:], layout)); more && len(text)-next < 4 {
+	if next = s.skipLayout(text, next); more && len(text)-next < 4 {
 		return seg, errShort
 	}
 	seg.Tail = text[len(seg.Raw):next]
 	return seg, err
 }
 
+// skipLayout and trimEnd do the work of strings.Trim, whose sets of characters would take a fifth of the time.
+func (s *Syntax) skipLayout(text string, at int) int {
+	for at < len(text) && text[at] <= ' ' && (strings.IndexByte(layout, text[at]) >= 0 || s.Format == HL7 && (text[at] == '\v' || text[at] == '\x1c')) {
+		at++
+	}
+	return at
+}
+
+func trimEnd(text string, a, b byte) string {
+	for text != "" && (text[len(text)-1] == a || text[len(text)-1] == b) {
+		text = text[:len(text)-1]
+	}
+	return text
+}
+
 // endOfLine returns where an HL7 segment ends. Files have any line end, but where a carriage return is the terminator,
 // senders also leave line feeds within a report's text.
 func (s *Syntax) endOfLine(text string) int {
 	for at := 0; ; {
-		end := strings.IndexAny(text[at:], "\r\n")
-		if end < 0 {
-			return len(text)
+		end := at
+		for end < len(text) && (text[end] > '\r' || !isLineEnd(text[end])) {
+			end++
 		}
-		end += at
-		rest := strings.TrimLeft(text[end:], layout+"\v\x1c")
-		if text[end] == '\r' || s.ending != "\r" || isHL7Header(text[:min(len(text), 3)]) || len(rest) < 4 || isName(rest[:3]) && !isAlphanumeric(rest[3]) && rest[3] != ' ' {
+		if end == len(text) || text[end] == '\r' || s.ending != "\r" {
+			return end
+		}
+		rest := text[s.skipLayout(text, end):]
+		if isHL7Header(text[:min(len(text), 3)]) || len(rest) < 4 || isName(rest[:3]) && !isAlphanumeric(rest[3]) && rest[3] != ' ' {
 			return end
 		} else if at = len(text) - len(rest); strings.Contains(text[end:at], "\r") {
 			return end

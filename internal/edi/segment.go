@@ -155,20 +155,31 @@ const (
 
 // role reports whether the segment opens or closes an envelope, and which.
 func (s Segment) role() (l level, opens, closes bool) {
-	// Each pair is a header and its trailer. An EDIFACT package counts as a message.
-	pairs := [...]string{"FHS", "FTS", "BHS", "BTS", "MSH", "MSH", "MSH", "MSH"}
-	switch s.Format {
-	case EDIFACT:
-		pairs = [...]string{"UNB", "UNZ", "UNG", "UNE", "UNH", "UNT", "UNO", "UNP"}
-	case X12:
-		pairs = [...]string{"ISA", "IEA", "GS", "GE", "ST", "SE", "ST", "SE"}
+	var f Format
+	switch s.Name {
+	case "FHS", "BHS", "MSH":
+		f, opens = HL7, true
+	case "FTS", "BTS":
+		f = HL7
+	case "UNB", "UNG", "UNH", "UNO": // a package counts as a message
+		f, opens = EDIFACT, true
+	case "UNZ", "UNE", "UNT", "UNP":
+		f = EDIFACT
+	case "ISA", "GS", "ST":
+		f, opens = X12, true
+	case "IEA", "GE", "SE":
+		f = X12
 	}
-	for i, name := range pairs {
-		if name == s.Name {
-			return min(level(i/2), messageLevel), i%2 == 0, i%2 == 1
-		}
+	if f != s.Format {
+		return messageLevel, false, false
 	}
-	return messageLevel, false, false
+	switch s.Name {
+	case "FHS", "FTS", "UNB", "UNZ", "ISA", "IEA":
+		return interchangeLevel, opens, !opens
+	case "BHS", "BTS", "UNG", "UNE", "GS", "GE":
+		return groupLevel, opens, !opens
+	}
+	return messageLevel, opens, !opens
 }
 
 // IsEnvelope reports whether the segment is a header or a trailer.

@@ -83,7 +83,7 @@ func (w *walker) fill() error {
 	data := append(make([]byte, 0, len(rest)+size), rest...)
 	n, err := io.ReadFull(w.reader, data[len(rest):cap(data)])
 	w.before, w.at, w.text, w.more = w.before+w.at, 0, frozen.String(data[:len(rest)+n]), err == nil
-	if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // one that is wrapped is the reader's own failure
+	if err == io.EOF || err == io.ErrUnexpectedEOF { // one that is wrapped is the reader's own failure
 		return nil
 	}
 	return err

@@ -85,7 +85,11 @@ func Walk(ex *route.Exchange) iter.Seq2[Unit, error] {
 		if head, _ := in.Peek(4); strings.HasPrefix(string(head), textio.ByteOrderMark) || textio.Of(string(head), "").IsUTF16() {
 			charset = textio.UTF8
 		}
-		for u, err := range edi.Walk(textio.NewLineReader(in), ex.Limits().MessageSize) {
+		text := textio.NewLineReader(in)
+		if ex.Stream() == nil {
+			text = short{text, len(ex.Text())}
+		}
+		for u, err := range edi.Walk(text, ex.Limits().MessageSize) {
 			if err != nil && source.err == nil {
 				err = Fail(err)
 			}
@@ -95,6 +99,14 @@ func Walk(ex *route.Exchange) iter.Seq2[Unit, error] {
 		}
 	}
 }
+
+// A short reader spares a small message the buffer of a stream.
+type short struct {
+	io.Reader
+	about int
+}
+
+func (s short) Len() int { return s.about }
 
 // watched tells a reader's own failure, which may pass, from a fault in what it has read.
 type watched struct {
