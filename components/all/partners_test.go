@@ -1,7 +1,9 @@
 package all_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -11,10 +13,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/sakia-go/sakia/components/internal/oauth"
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/internal/testenv"
 	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/routetest"
 )
 
 // A mail is one as [testenv.MailServer] keeps it.
@@ -115,6 +121,26 @@ func TestOneTokenServesUntilItIsRefused(t *testing.T) {
 	}
 }
 
+func TestATokenIsRenewedEarlyAndBridgesAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, got := time.Now(), ""
+		cache := oauth.Cache{Fetch: func(context.Context) (string, time.Time, error) {
+			if time.Since(start) > time.Hour {
+				return "", time.Time{}, errors.New("down")
+			}
+			return time.Since(start).String(), time.Now().Add(time.Hour), nil
+		}}
+		for range 6 {
+			token, err := cache.Token(t.Context(), "")
+			got += fmt.Sprintf("%s %v, ", token, err)
+			time.Sleep(20 * time.Minute) // on the test's own clock
+		}
+		if got != "0s <nil>, 0s <nil>, 40m0s <nil>, 40m0s <nil>, 40m0s <nil>,  down, " {
+			t.Error(got)
+		}
+	})
+}
+
 func TestAProgramGetsEachValueAsOneArgumentAndIsKeptWithinLimits(t *testing.T) {
 	t.Setenv("SAKIA_KEY", "SECRET")
 	for _, c := range []struct{ uri, value, want string }{
@@ -169,6 +195,26 @@ func TestMQTTAndNATSFailOnlyTheMessageThatTheyCannotCarry(t *testing.T) {
 		testenv.Check(t, h.Engine.Send(t.Context(), uri, twice.Copy()))
 		testenv.Check(t, h.Engine.Send(t.Context(), uri, twice))
 	}
+	if err := h.Engine.Send(t.Context(), "nats:b?servers=hunter2@"+nats, route.NewExchange(nil)); !strings.Contains(fmt.Sprint(err), "no stream has the subject") {
+		t.Errorf("with no stream: %v", err)
+	}
 	h.Mock("mock:mqtt").ExpectBodies("twice", "twice")
 	h.Mock("mock:nats").ExpectBodies("twice", "twice")
+}
+
+func TestAnMQTTBacklogLargerThanTheWindowIsReadOnce(t *testing.T) {
+	const count = 300
+	uri := "paho-mqtt5:a?inFlight=5&connectionTimeout=5&brokerUrl=tcp://" + testenv.Mosquitto(t, "")
+	reader := func() *routetest.Harness { return harness(t).Start(dsl.From(uri).To("mock:out")) }
+	testenv.Check(t, reader().Stop())
+	sender, bodies := harness(t).Start(), make([]string, count)
+	for n := range bodies {
+		bodies[n] = fmt.Sprint(n)
+		sender.Send(uri, bodies[n])
+	}
+	h := reader()
+	h.Mock("mock:out").ExpectBodies(bodies...)
+	testenv.Check(t, h.Stop())
+	sender.Send(uri, "next")
+	reader().Mock("mock:out").ExpectBodies("next")
 }

@@ -111,9 +111,9 @@ func (c command) Process(ctx context.Context, ex *route.Exchange) error {
 	case status < 0 || err != nil && !errors.As(err, new(*exec.ExitError)): // it has not started, or a signal has ended it
 		return &java.Exception{Class: java.Exec, Err: err}
 	}
-	// The error output may quote the message, so it goes into a header that no broker gets, and not into the error.
+	// The error output may quote the message, so it goes into a header that no copy or store gets, and not into the error.
 	ex.Headers.Set("CamelExecExitValue", status)
-	ex.Headers.Set("CamelExecStderr", textio.Valid(stderr.kept.String()))
+	ex.Hide(route.HiddenHeader{Header: route.Header{Name: "CamelExecStderr", Value: textio.Valid(stderr.kept.String())}})
 	if !slices.Contains(c.Statuses, strconv.Itoa(status)) {
 		return java.Raise(java.Exec, fmt.Errorf("the program exits with status %d; see the header CamelExecStderr, or list the status in exitValues", status))
 	} else if c.UseStderr && stdout.kept.Len() == 0 {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -16,6 +17,8 @@ import (
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/route"
 )
+
+var logIn = regexp.MustCompile(`[^,]*@`)
 
 type sink struct{ *options }
 
@@ -39,7 +42,7 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 		}
 	}
 	return batch.Write(ctx, ex, s.server, parcel{m, s.options}, ex.Size(), func() batch.Sink[parcel] {
-		return batch.Sink[parcel]{Subject: "nats:" + s.Subject, MostItems: 500, Commit: (&link{server: s.server}).send}
+		return batch.Sink[parcel]{Subject: "nats:" + logIn.ReplaceAllString(s.Servers, ""), MostItems: 500, Commit: (&link{server: s.server}).send}
 	})
 }
 
@@ -94,12 +97,23 @@ func (l *link) send(scope context.Context, _ *route.Scope, all []parcel) error {
 		select {
 		case <-answer.Ok():
 		case err := <-answer.Err():
-			each[i] = l.classify(err)
+			if each[i] = l.classify(err); errors.Is(err, jetstream.ErrNoStreamResponse) {
+				each[i] = l.unanswered(all[i].Subject)
+			}
 		case <-l.open.Done():
 			each[i] = l.classify(l.open.Err())
 		}
 	}
 	return each
+}
+
+// unanswered tells a subject that has no stream from one whose stream is choosing a leader.
+func (l *link) unanswered(subject string) error {
+	l.streams = map[string]bool{"": true}
+	if _, err := l.js.StreamNameBySubject(l.open, subject); errors.Is(err, jetstream.ErrStreamNotFound) {
+		return batch.Refused(errNoStream)
+	}
+	return errors.New("the stream does not answer; see that the server has JetStream enabled")
 }
 
 func (l *link) classify(err error) error {
@@ -112,9 +126,6 @@ func (l *link) classify(err error) error {
 		return route.Permanent(err)
 	case errors.Is(err, nats.ErrPermissionViolation), answered && answer.Code < http.StatusInternalServerError:
 		return batch.Refused(err)
-	case errors.Is(err, jetstream.ErrNoStreamResponse): // which a stream that is choosing a leader gives too
-		l.streams = map[string]bool{"": true}
-		return errNoStream
 	}
 	return err
 }

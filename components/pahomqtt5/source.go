@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/eclipse/paho.golang/packets"
@@ -16,7 +17,7 @@ import (
 )
 
 // lastWord is how long a source that is stopping waits for the broker.
-const lastWord = 2 * time.Second
+const lastWord = 10 * time.Second
 
 type source struct{ *options }
 
@@ -53,14 +54,20 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 	if err != nil {
 		return err
 	}
+	var subscribing sync.WaitGroup
 	defer func() {
 		stop()
+		subscribing.Wait()
 		s.leave(open, client)
 	}()
-	if err := s.subscribe(reading, client); err != nil {
-		return err
-	}
-	in.Ready()
+	// The answer comes behind the messages that have waited in the session, and Mosquitto 2.0.11 sends all of those at once.
+	subscribing.Go(func() {
+		if err := s.subscribe(reading, client); err == nil {
+			in.Ready()
+		} else if reading.Err() == nil {
+			lost(err)
+		}
+	})
 	lane := in.Lane(s.Topic, s.Topic, inFlight)
 	defer lane.Close(open)
 	for err == nil {

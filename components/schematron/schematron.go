@@ -60,7 +60,7 @@ func (c checker) Process(ctx context.Context, ex *route.Exchange) error {
 		status = "FAILED"
 	}
 	ex.Headers.Set("CamelSchematronValidationStatus", status)
-	ex.Headers.Set("CamelSchematronValidationReport", report)
+	ex.Hide(route.HiddenHeader{Header: route.Header{Name: "CamelSchematronValidationReport", Value: report}}) // from copies and stores, since it may quote the message
 	if broken == nil || !c.abort {
 		return nil
 	} else if len(broken) > most {

@@ -27,7 +27,8 @@ type sink struct{ *options }
 
 func newSink(_ *route.Scope, o options) (route.Processor, error) {
 	err := o.check()
-	if plain, notEscaped := url.PathUnescape(o.Dir); notEscaped == nil && !strings.Contains(strings.ToLower(o.Dir), "%2f") { // toD escapes a message's text
+	// toD escapes a message's text. A separator in that stays escaped, so that it names one folder.
+	if plain, notEscaped := url.PathUnescape(o.Dir); notEscaped == nil && !strings.Contains(o.Dir, "%2F") && !strings.Contains(o.Dir, "%5C") {
 		o.Dir = plain
 	}
 	if o.FileName != "" && !files.IsInside(o.FileName) {

@@ -46,6 +46,11 @@ func parameters(ex *route.Exchange) (all []string) {
 	for _, h := range ex.Headers {
 		add(h.Name, h.Value)
 	}
+	for h := range ex.Hidden() {
+		if !h.Secret && !h.Proxied {
+			add(h.Name, h.Value)
+		}
+	}
 	for _, named := range []map[string]any{ex.Properties(), ex.Variables()} {
 		for name, v := range named {
 			add(name, v)

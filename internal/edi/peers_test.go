@@ -179,3 +179,14 @@ func BenchmarkAgainstHAPI(b *testing.B) {
 	b.ReportMetric(theirs, "HAPI/s")
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds()/theirs, "times-HAPI")
 }
+
+// BenchmarkSplit reads a field of each message in an interchange.
+func BenchmarkSplit(b *testing.B) {
+	const count = 1000
+	text := "UNB+UNOC:3+S+R+260407:1200+1'" + strings.Repeat("UNH+1+INVOIC:D:96A:UN'BGM+380+F1'"+strings.Repeat("FTX+AAI+++Thirty characters of a note'", 25)+"UNT+28+1'", count) + "UNZ+1000+1'"
+	split := processors.Splitter{Parts: lang.Messages(), Streaming: true, Steps: processors.SetHeader("number", testenv.Must(lang.Field("BGM-2")))}
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		testenv.Check(b, split.Process(b.Context(), route.NewExchange([]byte(text))))
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/flate"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -153,6 +154,10 @@ func tarEntries(body io.Reader) iter.Seq2[entry, error] {
 				yield(entry{}, io.ErrUnexpectedEOF)
 				return
 			case errors.Is(err, io.EOF):
+				const mostPadding = 1 << 20
+				if _, err := io.Copy(io.Discard, io.LimitReader(body, mostPadding)); err != nil { // gzip has its checksum after that
+					yield(entry{}, err)
+				}
 				return
 			case h == nil:
 				yield(entry{}, err)
@@ -179,7 +184,7 @@ func blame(err error) (string, bool) {
 	switch {
 	case errors.As(err, new(plain)):
 		return err.Error(), true
-	case errors.Is(err, zip.ErrChecksum):
+	case errors.Is(err, zip.ErrChecksum), errors.Is(err, gzip.ErrChecksum):
 		return "its checksum is wrong", true
 	case errors.Is(err, zip.ErrAlgorithm):
 		return "it is compressed with a method other than deflate", true

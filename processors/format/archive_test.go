@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -89,5 +90,18 @@ func TestABrokenArchiveFailsBeforeAnyFileIsRouted(t *testing.T) {
 		if got := unpacked(t, c.Format, c.archive); got != c.want {
 			t.Errorf("\n got %s\nwant %s", got, c.want)
 		}
+	}
+}
+
+func TestACompressedStreamIsCheckedToItsEnd(t *testing.T) {
+	packed := route.NewExchange([]byte("one"))
+	testenv.Check(t, errors.Join(format.Tar{}.Marshal(t.Context(), packed), format.Gzip{}.Marshal(t.Context(), packed)))
+	for _, want := range []string{"<nil>", "body: tar archive, entry 2: its checksum is wrong"} {
+		ex := route.NewExchange(nil)
+		testenv.Check(t, errors.Join(ex.SetBody(&route.Stream{Open: packed.Open}), format.Gzip{}.Unmarshal(t.Context(), ex)))
+		if err := (format.Tar{}).Unmarshal(t.Context(), ex); fmt.Sprint(err) != want || err == nil && ex.Text() != "one" {
+			t.Errorf("%v, want %s", err, want)
+		}
+		packed.Body()[len(packed.Body())-8]++
 	}
 }

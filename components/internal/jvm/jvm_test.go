@@ -105,7 +105,7 @@ func TestXMLIsCheckedAndTransformedWithoutANetworkOrAQuotedValue(t *testing.T) {
 		err := h.Engine.Send(t.Context(), fill(c[0]), ex)
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprint(ex.Text(), ex.Headers)
+			got = fmt.Sprint(ex.Text(), ex.Headers, ex.Header("CamelSchematronValidationReport"))
 		}
 		if !strings.Contains(got, c[2]) || strings.Contains(got, "SECRET") {
 			t.Errorf("%s on %s:\n got %s\nwant %s", c[0], c[1], got, c[2])

@@ -131,13 +131,13 @@ func (u Unit) Part() parts.Part {
 	if u.Fault != nil {
 		p.Flaw = Fail(u.Fault)
 	}
-	declared := textio.Declared(p.Data, u.charset)
 	for name, value := range u.Facts() {
-		text, err := textio.Decode(value, declared)
-		if err != nil {
-			text = textio.Valid(value)
+		if strings.ContainsFunc(value, func(r rune) bool { return r > '~' || r < ' ' }) { // finding the charset takes long
+			if text, err := textio.Decode(value, textio.Declared(p.Data, u.charset)); err == nil {
+				value = text
+			}
 		}
-		p.Headers.Add("edi_"+name, text)
+		p.Headers = append(p.Headers, route.Header{Name: "edi_" + name, Value: textio.Valid(value)})
 	}
 	return p
 }
