@@ -34,7 +34,8 @@ linters:
       require-specific: true
     staticcheck:
       # ST1005 objects to the question mark of "did you mean ...?".
-      checks: [all, -ST1005]
+      # The others would have the code of every library analysed too, which takes half of the linter's time.
+      checks: [all, -ST1005, -S1011, -SA4017, -SA4018, -SA4023, -SA5012]
   exclusions:
     rules:
       - linters: [errcheck]
