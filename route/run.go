@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -42,11 +43,14 @@ func (e *Engine) serve(ctx context.Context) error {
 	e.connecting.Store(int64(len(e.intakes)) + 1)
 	var sources, background, chores sync.WaitGroup
 	choresCtx, stopChores := context.WithCancel(e.host.Work)
+	var backlog atomic.Bool // of letters that were queued before the start
 	if e.host.State != nil && !e.visiting {
 		e.loadSettings()
 		background.Go(e.audit.Follow)
 		e.host.Activity.Begin() // so that a short run sends the letters that were queued before it
-		background.Go(func() { e.tendLetters(sync.OnceFunc(e.host.Activity.End)) })
+		backlog.Store(true)
+		e.host.Unprocessed = append(e.host.Unprocessed, func(time.Time) bool { return backlog.Load() })
+		background.Go(func() { e.tendLetters(sync.OnceFunc(func() { backlog.Store(false); e.host.Activity.End() })) })
 		chores.Go(func() {
 			e.catalogue(choresCtx, e.putEndpoints)
 			<-choresCtx.Done()
