@@ -39,7 +39,7 @@ func redactCommand() *cobra.Command {
 	flags.StringVar(&c.format, "format", "", "the input's `format`, if it is not to be detected")
 	flags.StringVar(&c.dates, "dates", "", "`year` or shift, for the strict form")
 	c.state.attach(cmd, "with the key for pseudonyms, if SAKIA_KEY is not set")
-	flags.BoolVar(&c.explain, "explain", false, "list each place that is changed and why, in place of the result")
+	flags.BoolVar(&c.explain, "explain", false, "list each field with what is done to it and why, in place of the result")
 	flags.BoolVar(&c.decrypt, "decrypt", false, "restore the encrypted fields, with the keys in SAKIA_ENCRYPTION_KEYS")
 	return cmd
 }
@@ -100,7 +100,7 @@ func (c *redacting) transformer(cmd *cobra.Command) (func(body []byte, out io.Wr
 			_, err := io.WriteString(out, ex.Text())
 			return err
 		}
-		changes, err := r.Explain(cmd.Context(), ex)
+		changes, err := r.ExplainAll(cmd.Context(), ex)
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 		for _, change := range changes {
 			fmt.Fprintf(table, "%s\t%s\t%s\n", change.Place, change.Action, change.Rule)

@@ -152,7 +152,7 @@ type entry struct {
 	pair
 }
 
-var errUnusedPolicy = errors.New("this is a redaction policy that no route uses; name the file in a tap's redact")
+var errUnusedPolicy = errors.New("this is a redaction policy that no route uses, or a vocabulary that no policy does; name the file in a tap's redact")
 
 // readFile returns a file's entries, or an error if it is neither routes, a tap nor a Kamelet.
 func (l *loader) readFile(file string) (entries []entry, err error) {
@@ -163,7 +163,7 @@ func (l *loader) readFile(file string) (entries []entry, err error) {
 			return nil, route.At(l.place(root), errors.New("this is XML, and Sakia reads Camel's YAML; Camel JBang converts it: camel transform route FILE"))
 		case root.Kind == yaml.ScalarNode || root.Kind == yaml.MappingNode && len(root.Content) == 0:
 			return nil, route.At(l.place(root), errors.New("a route file is a list of route or from entries, and a tap file has the one key tap"))
-		case root.Kind == yaml.MappingNode && isPolicy(root):
+		case root.Kind == yaml.MappingNode && l.isPolicy(root):
 			return nil, route.At(l.place(root), errUnusedPolicy)
 		}
 		if kind := l.member(root, "kind"); kind != nil && kind.Value == "Kamelet" {

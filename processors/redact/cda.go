@@ -9,9 +9,27 @@ import (
 var (
 	// cdaPrivateRoles are the elements whose id identifies a patient, a relative, a policy or a device.
 	cdaPrivateRoles = nameSet("patientRole patient guardian associatedEntity relatedEntity subject relatedSubject participantRole encompassingEncounter specimenRole")
-	cdaPersons      = nameSet("patient subject informationRecipient")
-	cdaCoded        = nameSet("code codeSystem codeSystemName codeSystemVersion root classCode moodCode typeCode determinerCode nullFlavor unit use mediaType")
+	cdaParts        = nameSet(`structuredBody component section entry recordTarget patientRole author participant performer informant
+		act encounter observation organizer procedure substanceAdministration supply`)
+	cdaPersons = nameSet("patient subject informationRecipient")
+	cdaCoded   = nameSet("code codeSystem codeSystemName codeSystemVersion root classCode moodCode typeCode determinerCode nullFlavor unit use mediaType")
 )
+
+// isCDA reports whether an element is a CDA document, or a part of one, which may have lost its namespace.
+func (t *tree) isCDA(i int32) bool {
+	const near = 16 // nodes
+	if name := t.name(i); name == "ClinicalDocument" || t.declares(i, "urn:hl7-org:v3") && (t.nodes[i].parent == root || cdaParts[name]) {
+		return true
+	} else if name[0] < 'a' || !cdaParts[name] {
+		return false
+	}
+	for j := i + 1; j < min(i+near, t.nodes[i].next); j++ {
+		if name := t.name(j); name == "templateId" || t.isAttribute(j) && (name == "classCode" || name == "codeSystem" || name == "root") {
+			return true
+		}
+	}
+	return false
+}
 
 // cda is the guide for an element of a CDA document. public says that it lies within an organisation
 // or a facility, whose name and address stay.
@@ -40,7 +58,7 @@ func (t *tree) cda(i int32, public bool) {
 		t.pseudonymise(id, identifier)
 	case t.value(t.child(i, "representation")) == "B64" || parent == "nonXMLBody" && name == "text" || parent == "observationMedia" && name == "value":
 		t.content(i, func(child int32) { t.remove(child, attachment) })
-	case name == "text" && parent == "section" && t.profile == ProfilePHI:
+	case name == "text" && parent == "section" && t.dropsProse:
 		t.content(i, t.prose)
 	default:
 		t.cdaChildren(i, name, public)
@@ -59,10 +77,15 @@ func (t *tree) cdaChildren(i int32, name string, public bool) {
 			n.class = fixed
 		case attribute == "value" && name == "reference" || attribute == "ID":
 			n.class = link
+		case attribute == "value" && (strings.HasSuffix(name, "ime") || strings.HasSuffix(t.name(t.nodes[i].parent), "ime")): // it may be a date of death
 		case attribute == "value" && isResult(t.value(child)):
 			n.class = fixed
 		case attribute != "":
-		case name == "title" || name == "name" || name == "originalText" || public:
+		case public:
+			t.firmName(child)
+		case name == "name":
+			t.thingName(child)
+		case name == "title" || name == "originalText":
 			t.label(child)
 		default:
 			t.result(child)

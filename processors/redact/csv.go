@@ -86,7 +86,7 @@ func (t *tree) findHeader() (best csvLayout) {
 					layout.known = 0
 					break
 				}
-				if f := t.lookUpField(name); f.meaning != unknownField && (f.exact || len(layout.header) > 1) {
+				if f := t.lookUpField(name); f.meaning != unknownField && (f.exact || f.sure && len(layout.header) > 1 && (f.whole || strings.Count(name, " ") < 3)) {
 					layout.known++
 				}
 			}

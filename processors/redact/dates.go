@@ -71,7 +71,21 @@ var anyDate = regexp.MustCompile(`(?i)\b(?:` + yearPattern + `[-/.]\d\d?[-/.]\d\
 // isAnyDate reports whether a value is a date and nothing else, however it is spelled.
 func isAnyDate(value string) bool {
 	_, ok := parseDate(value)
-	return ok || len(value) < 48 && countDigits(value) >= 5 && anyDate.FindString(value) == value
+	return ok || len(value) < 48 && mayHaveDate(value) && anyDate.FindString(value) == value
+}
+
+// mayHaveDate spares most values the pattern, which is slow.
+func mayHaveDate(value string) bool {
+	return (strings.Contains(value, "20") || strings.Contains(value, "19")) && countDigits(value) >= 5 && strings.ContainsAny(value, "-/. ")
+}
+
+// hasTimeOfDay reports whether a date has a time other than midnight, which a date of birth seldom has.
+func hasTimeOfDay(date string) bool {
+	if colon := strings.IndexByte(date, ':'); colon >= 3 {
+		return !strings.HasPrefix(date[colon-2:], "00:00") && (date[colon-3] != '+' && date[colon-3] != '-')
+	}
+	length, ok := parseDate(date)
+	return ok && len(date) >= length+4 && isDigits(date[length:length+4]) && date[length:length+4] != "0000"
 }
 
 // changeDate cuts the dates in a value to their year, or shifts them. If the class says that the
@@ -83,23 +97,38 @@ func (t *tree) changeDate(i int32, value string, c class) {
 	changed, found := value, false
 	if length, ok := parseDate(value); ok && (c != open || t.nodes[i].class != fixed || length == 10 || len(value) > 8) {
 		changed, found = t.wholeDate(value, length, shift, patient), true
-	} else if countDigits(value) >= 5 {
-		changed = anyDate.ReplaceAllStringFunc(value, func(date string) string {
-			found = true
-			if length, ok := parseDate(date); ok && shift {
-				return t.wholeDate(date, length, shift, patient)
-			}
-			return strings.Join(anyDate.FindStringSubmatch(date)[1:], "")
-		})
+	} else if mayHaveDate(value) {
+		changed = t.datesIn(value, shift, patient)
+		found = changed != value
 	}
 	// Safe Harbor counts a birth year as an identifier once the person is over 89.
 	tooOld := c == born && changed[:min(len(changed), 4)] < time.Now().AddDate(-89, 0, 0).Format("2006")
 	switch {
 	case c != open && (!found || tooOld):
-		t.setFate(i, removed, "", strictDates)
+		t.lose(i, strictDates)
+	case changed != value && t.nodes[i].vocabulary != 0 && len(changed) == 4 && len(value) >= 10 && value[4] == '-':
+		t.setFate(i, replaced, changed+"-01-01", strictDates) // a year alone is no date to a schema
 	case changed != value:
 		t.setFate(i, replaced, changed, strictDates)
 	}
+}
+
+// changeDatesIn applies the policy's dates to a text of node i that has been scrubbed.
+func (t *tree) changeDatesIn(text string, i int32) string {
+	if t.dates == "" {
+		return text
+	}
+	patient := t.patientAt(i)
+	return t.datesIn(text, patient != "" && t.dates == DatesShift, patient)
+}
+
+func (t *tree) datesIn(text string, shift bool, patient string) string {
+	return anyDate.ReplaceAllStringFunc(text, func(date string) string {
+		if length, ok := parseDate(date); ok && shift {
+			return t.wholeDate(date, length, shift, patient)
+		}
+		return strings.Join(anyDate.FindStringSubmatch(date)[1:], "")
+	})
 }
 
 func (t *tree) wholeDate(value string, length int, shift bool, patient string) string {

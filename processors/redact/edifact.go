@@ -56,6 +56,8 @@ func guideEDIFACT(t *tree) {
 				t.learn(t.at(t.at(s, 3), 1), personName)
 				t.fields(s, t.mask, address, 3, 5, 6)
 				t.remove(t.at(s, 8), address)
+			} else {
+				t.values(t.at(s, 4), t.firmName)
 			}
 		case "PNA":
 			t.patientID(t.at(t.at(s, 2), 1))

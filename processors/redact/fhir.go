@@ -119,7 +119,7 @@ func (g fhirGuide) personal(i int32, name, parent string, top bool) bool {
 		g.remove(i, attachment)
 	case "note", "valueAnnotation":
 		g.prose(i)
-		return g.profile == ProfilePHI
+		return g.dropsProse
 	case "text":
 		if !isGroup {
 			return false
@@ -211,7 +211,15 @@ func (g fhirGuide) primitive(i int32, name, parent string) {
 	case "id":
 		g.nodes[i].class = link
 	case "display":
-	case "text", "title", "name", "category", "interpretation":
+	case "name":
+		if g.about == company {
+			g.firmName(i)
+		} else {
+			g.thingName(i)
+		}
+	case "authorString":
+		g.mask(i, personName)
+	case "text", "title", "category", "interpretation":
 		g.label(i)
 	case "value":
 		if value := g.value(i); !strings.HasSuffix(parent, "dentifier") && isResult(value) {
@@ -225,17 +233,26 @@ func (g fhirGuide) primitive(i int32, name, parent string) {
 		} else {
 			g.result(i)
 		}
-	case "comment", "description", "conclusion", "patientInstruction", "authorString", "contentString", "diagnostics", "detail":
+	case "comment", "description", "conclusion", "patientInstruction", "contentString", "diagnostics", "detail":
 		g.maskProse(i)
 	default:
 		// Senders add members of their own, such as patientName.
-		if f := g.lookUpField(name); f.meaning <= birthField && (f.exact || f.party >= staff) && g.takeOut(i, f, cmp.Or(f.party, company)) {
+		f, value := g.lookUpField(name), g.value(i)
+		if (f.meaning.isPersonal() || f.meaning == anyID) && (f.exact || f.party >= staff) && f.sure && g.takeOut(i, f, cmp.Or(f.party, company)) {
 			return
 		}
-		if value := g.value(i); strings.Contains(value, " ") && !g.readEmbedded(i) {
-			g.unknown(i)
-		} else if isBlob(value) {
+		switch _, isDate := parseDate(value); {
+		case isBlob(value):
 			g.remove(i, attachment)
+		case isDate:
+		case strings.Contains(value, " "):
+			if !g.readEmbedded(i) {
+				g.unknown(i)
+			}
+		case !f.sure && value != "true" && value != "false":
+			if g.nodes[i].unknown = true; g.masksUnknown {
+				g.drop(i, notKnown)
+			}
 		}
 	}
 }

@@ -3,6 +3,8 @@ package redact
 import (
 	"net/url"
 	"strings"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/detect"
 )
 
 var (
@@ -12,8 +14,6 @@ var (
 		generalPractitioner individual informant informationSource member onBehalfOf operator owner party payor performer practitioner
 		prescriber provider receiver recipient recorder referrer reportedReference requestedBy requester requestor responsible
 		resultsInterpreter sender source user who`)
-	organisationWords = nameSet(`lab labs laboratory laboratorio laboratoire labor hospital hopital krankenhaus klinik clinic clinica clinique
-		centre center centro pharmacy university department healthcare insurance inc ltd llc gmbh`)
 )
 
 // refersTo tells whom a Reference is to: by its target's type if it gives one, or else by its role.
@@ -42,7 +42,8 @@ func (g fhirGuide) display(i int32) {
 	to, linked := g.refersTo(i), g.child(i, "reference") != nowhere
 	r := personName
 	switch {
-	case to == staff && namesOrganisation(g.value(display)) && !strings.Contains(g.value(g.child(i, "reference")), "Practitioner"):
+	case to == staff && g.finder.BearerOf(g.value(display)) == detect.Organisation && !strings.Contains(g.value(display), ",") &&
+		!strings.Contains(g.value(g.child(i, "reference")), "Practitioner"):
 		return
 	case to == nobody && linked && g.profile == ProfilePHI:
 		r = freeText // such as "Ana's second visit"
@@ -54,16 +55,6 @@ func (g fhirGuide) display(i int32) {
 	} else {
 		g.mask(display, r)
 	}
-}
-
-func namesOrganisation(display string) bool {
-	words := strings.Fields(display)
-	for _, w := range words {
-		if organisationWords[plain(w)] {
-			return !isTitle(plain(words[0])) && !strings.Contains(display, ",")
-		}
-	}
-	return false
 }
 
 // cutReference finds the type and the ID in a link such as https://host/Patient/7/_history/2, and

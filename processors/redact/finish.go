@@ -1,14 +1,10 @@
 package redact
 
-import (
-	"fmt"
-	"strings"
-)
+import "strings"
 
-// finish applies the second and third layers to what is left, and returns the text.
+// finish returns the text with its changes.
 func (t *tree) finish() string {
-	t.scrubValues()
-	if len(t.edits) == 0 {
+	if len(t.edits) == 0 && t.explain != listAll {
 		return t.text
 	}
 	var out strings.Builder
@@ -38,7 +34,9 @@ func (t *tree) changed(f func(i int32, n *node, e *edit)) {
 		n := &t.nodes[i]
 		if n.fate != stays {
 			f(i, n, &t.edits[n.edit])
-			t.note(i, n, &t.edits[n.edit])
+		}
+		if t.explain != listNothing {
+			t.note(i, n)
 		}
 		if i++; n.fate == removed || n.fate == rewritten {
 			i = n.next
@@ -46,6 +44,7 @@ func (t *tree) changed(f func(i int32, n *node, e *edit)) {
 	}
 }
 
+// scrubValues applies the second and third layers to what is left.
 func (t *tree) scrubValues() {
 	hidden := t.syntax.mask()
 	for i := root + 1; int(i) < len(t.nodes); i++ {
@@ -54,6 +53,7 @@ func (t *tree) scrubValues() {
 			i = n.next - 1
 		case n.fate == embedding:
 			inner := t.edits[n.edit].inner
+			inner.scrubValues()
 			if text := inner.finish(); text != inner.text {
 				t.setFate(i, replaced, text, nil)
 			} else {
@@ -79,49 +79,22 @@ func (t *tree) scrubValue(i int32, n *node, hidden string) {
 	if _, isDate := parseDate(value); isDate || n.kind == number {
 		c = fixed
 	}
-	switch scrubbed, r := t.scrub(value, c, hidden); {
-	case r != nil && scrubbed == hidden && c == fixed && n.kind != number && isDigit(value[0]):
-		t.setFate(i, removed, "", r) // a mask is no valid date or number
-	case r != nil:
-		t.setFate(i, replaced, scrubbed, r)
-	case t.dates != "" && n.kind != number:
-		t.changeDate(i, value, open)
-	}
-}
-
-// note records a change for Explain.
-func (t *tree) note(i int32, n *node, e *edit) {
-	if !t.explain || e.rule == nil {
+	found := t.findAll(value, c)
+	if n.class == doubtful && !coversDigits(value, found) {
+		t.setPseudonym(i, value, t.pseudonym(value), notKnown)
+		return
+	} else if len(found) == 0 {
+		if t.dates != "" && n.kind != number {
+			t.changeDate(i, value, open)
+		}
 		return
 	}
-	path := t.path(i, nil)
-	for k, name := range path {
-		path[k], _ = t.scrub(name, fixed, masked) // a name may itself be a value
-	}
-	if n.kind == remark && t.isXML() {
-		path = append(path, "(comment)")
-	}
-	place := strings.Join(path, ".")
-	switch {
-	case t.isHeaders:
-		place = "header " + place
-	case t.isKey:
-		place = strings.TrimSpace("key " + place)
+	switch scrubbed, r := t.replace(value, found, c, hidden), found[0].rule; {
+	case n.vocabulary != 0:
+		t.setFate(i, replaced, t.changeDatesIn(t.fit(i, value, scrubbed, found), i), r)
+	case scrubbed == hidden && n.kind != number && isDigit(value[0]) && (c == fixed || isDigits(value) && t.isAttribute(i)):
+		t.setFate(i, removed, "", r) // a mask is no valid date or number
 	default:
-		place = strings.TrimSuffix(fmt.Sprintf("line %d: %s", t.line(int(n.from)), place), ": ")
+		t.setFate(i, replaced, t.changeDatesIn(scrubbed, i), r)
 	}
-	action := "scrubbed"
-	switch {
-	case n.fate == removed:
-		action = "removed"
-	case strings.HasPrefix(e.text, encryptedMark):
-		action = "encrypted"
-	case n.fate == rewritten || e.text == t.syntax.mask():
-		action = "masked"
-	case e.rule == strictDates:
-		action = "date changed"
-	case e.rule.learn != learnNothing:
-		action = "pseudonym"
-	}
-	t.changes = append(t.changes, Change{place, action, e.rule.name})
 }

@@ -91,9 +91,7 @@ func (h headerTree) guide(t *tree) {
 				t.remove(i, unreadable) // bytes and tables
 			}
 		}
-		if _, r := t.scrub(name, fixed, masked); r != nil {
-			t.drop(i, r)
-		}
+		t.dropPersonalKey(i, name)
 		// The engine's own headers hold names and IDs that are needed, so they are only scrubbed.
 		if !strings.HasPrefix(name, "Camel") && !strings.HasPrefix(name, "kafka.") && !strings.HasPrefix(name, "tap_") && !strings.HasPrefix(name, "_watermill") {
 			t.byName(i, t.lookUpField(name), setting{})
@@ -106,7 +104,6 @@ func (h headerTree) apply() route.Headers {
 	if h.tree == nil {
 		return h.headers
 	}
-	h.scrubValues()
 	h.changed(func(int32, *node, *edit) {}) // for Explain
 	left := h.headers[:0]
 	for n, header := range h.headers {

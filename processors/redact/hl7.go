@@ -129,8 +129,9 @@ func guideHL7(t *tree) {
 		}
 		for f := range t.children(s) {
 			switch position := int(t.nodes[f].position); {
-			case name[0] == 'Z':
-				t.prose(f)
+			case name[0] == 'Z' && t.profile == ProfilePHI:
+				t.nodes[f].unknown = !t.nodes[f].pinned
+				t.remove(f, freeText)
 			case types == nil || position >= len(types):
 				t.values(f, t.unknown)
 			case name == "OBX" && position == 5:
@@ -148,6 +149,14 @@ func (t *tree) hl7Observation(f int32, valueType string) {
 		t.hl7Field(f, 'K')
 	case "ID", "IS", "DT", "DTM", "TS", "TM", "DR", "MO", "CP":
 		t.hl7Field(f, 0)
+	case "NM":
+		for v := range t.each(f) {
+			if isDigits(t.value(v)) { // a count, however large
+				t.classify(v, fixed)
+			} else {
+				t.result(v)
+			}
+		}
 	case "ED", "RP":
 		t.remove(f, attachment)
 	case "XPN", "PN":

@@ -1,6 +1,10 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/detect"
+)
 
 // UBL and CII name their elements differently, and never one name for two things, so one guide serves both.
 var (
@@ -29,7 +33,7 @@ func (t *tree) invoiceIsCompany(party int32) bool {
 	for j := range t.within(party) {
 		name, parent := t.name(j), t.name(t.nodes[j].parent)
 		if name == "CompanyID" || name == "ID" && (parent == "SpecifiedTaxRegistration" || parent == "SpecifiedLegalOrganization") {
-			if id := t.invoiceText(j); id != nowhere && !isDNI(normalID(t.value(id))) { // a private person's tax number is no company's
+			if id := t.textOf(j); id != nowhere && !detect.IsPersonalNumber(t.value(id)) { // a private person's tax number is no company's
 				return true
 			}
 		}
@@ -37,18 +41,8 @@ func (t *tree) invoiceIsCompany(party int32) bool {
 	return false
 }
 
-// invoiceText returns the text of an element, apart from its attributes.
-func (t *tree) invoiceText(i int32) int32 {
-	for child := range t.children(i) {
-		if t.nodes[child].kind == text && !t.isAttribute(child) {
-			return child
-		}
-	}
-	return nowhere
-}
-
 func (t *tree) invoiceElement(i int32, privateBuyer, private bool) {
-	name, parent, value := t.name(i), t.name(t.nodes[i].parent), t.invoiceText(i)
+	name, parent, value := t.name(i), t.name(t.nodes[i].parent), t.textOf(i)
 	if privateBuyer && (invoiceBuyers[name] || invoiceBuyerSide[name]) {
 		private = !t.invoiceIsCompany(i)
 	}
@@ -61,7 +55,7 @@ func (t *tree) invoiceElement(i int32, privateBuyer, private bool) {
 		t.remove(i, attachment)
 		return
 	case name == "UBLExtensions":
-		t.byName(i, field{}, setting{})
+		t.byName(i, field{}, setting{vocabulary: someSchema})
 		return
 	case private && invoiceAddresses[name]:
 		t.content(i, func(part int32) {
@@ -76,6 +70,8 @@ func (t *tree) invoiceElement(i int32, privateBuyer, private bool) {
 		t.mask(value, personName)
 	case private && (invoiceIDs[name] && parent != "TaxScheme" || name == "CompanyID"):
 		t.pseudonymise(value, identifier)
+	case name == "RegistrationName" || name == "Name" && (parent == "PartyName" || strings.HasSuffix(parent, "Party")):
+		t.firmName(value)
 	case invoiceNotes[name]:
 		t.maskProse(value)
 	case strings.HasSuffix(name, "Amount") || strings.HasSuffix(name, "Quantity") || strings.HasSuffix(name, "Code") || name == "Percent" || name == "CompanyID":
@@ -94,22 +90,10 @@ func (t *tree) invoiceContact(i int32) {
 		switch name := t.name(part); {
 		case name == "DepartmentName" || name == "JobTitle" || name == "OrganizationDepartment" || name == "TypeCode":
 		case strings.HasSuffix(name, "Name"):
-			t.learnContactName(t.first(part))
+			t.learnValue(t.first(part), learnWords, "")
 		default:
 			t.learn(part, contact)
 		}
 	}
 	t.drop(i, personName)
-}
-
-// learnContactName learns a contact's name, which in an invoice may as well be "Sales department".
-// Its words are scrubbed singly unless one of them says that.
-func (t *tree) learnContactName(name string) {
-	for w := range strings.FieldsSeq(name) {
-		if f := t.lookUpField(w); f.exact && f.meaning >= labelField || organisationWords[plain(w)] {
-			t.learnValue(name, learnValue, "")
-			return
-		}
-	}
-	t.learnValue(name, learnWords, "")
 }

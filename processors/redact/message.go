@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"hash"
@@ -10,13 +11,17 @@ import (
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/internal/pseudonym"
 	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/processors/redact/internal/detect"
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
 // A message is the redaction of one exchange. Its memory is used again for the next.
 type message struct {
 	*Redactor
+	ctx      context.Context // for the policy's detector
+	failure  error           // its first
 	maxDepth int
-	explain  bool
+	explain  listing
 	charset  textio.Charset
 	changes  []Change
 	learned  phrases
@@ -30,17 +35,20 @@ type message struct {
 	json   jsondoc.Parser
 	trees  []*tree
 	used   int
-	words  []word
+	words  []words.Word
+	finder detect.Finder
+	found  []match
+	stack  []field // of the members of the objects that are being read
 	seed   maphash.Seed
 	fields map[uint64]field // what lookUpField has found
 }
 
-func (r *Redactor) newMessage(maxDepth int, explain bool) *message {
+func (r *Redactor) newMessage(ctx context.Context, maxDepth int, explain listing) *message {
 	m, ok := r.messages.Get().(*message)
 	if !ok {
 		m = &message{Redactor: r, mac: hmac.New(sha256.New, r.key), seed: maphash.MakeSeed(), fields: map[uint64]field{}}
 	}
-	m.maxDepth, m.explain = maxDepth, explain
+	m.ctx, m.maxDepth, m.explain = ctx, maxDepth, explain
 	return m
 }
 
@@ -58,6 +66,7 @@ func (m *message) release() {
 	m.learned.reset()
 	clear(m.shortIDs)
 	m.shortIDs = m.shortIDs[:0]
+	m.ctx, m.failure = nil, nil
 	m.used, m.changes, m.patient, m.lastID = 0, nil, "", knownID{}
 	if nodes+len(m.trees) < largestKept {
 		m.messages.Put(m)

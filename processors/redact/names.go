@@ -6,11 +6,15 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/detect"
 )
 
 // guideByNames is the guide for JSON, XML, CSV and headers. It hands what it recognises as FHIR, CDA
-// or an invoice to that format's guide, at any depth, and goes by the fields' names for the rest.
+// or an invoice to that format's guide, at any depth. For the rest it goes by a vocabulary, if one
+// applies, and by each field's name, its neighbours and its value.
 func guideByNames(t *tree) {
+	in := t.topSetting()
 	for i := range t.children(root) {
 		switch n := &t.nodes[i]; {
 		case n.kind == remark && !t.isXML():
@@ -18,11 +22,11 @@ func guideByNames(t *tree) {
 		case n.kind == list:
 			for element := range t.children(i) {
 				t.beginRecord(element)
-				t.byName(element, field{}, setting{})
+				t.byName(element, field{}, in)
 			}
 		default:
 			t.beginRecord(i)
-			t.byName(i, t.lookUpField(t.name(i)), setting{})
+			t.byName(i, t.lookUpField(t.name(i)), in)
 		}
 	}
 }
@@ -31,6 +35,9 @@ func guideByNames(t *tree) {
 type setting struct {
 	party       party
 	companyBuys bool
+	// vocabulary is as in a node. complete says that the fields which it does not list are business values.
+	vocabulary uint8
+	complete   bool
 }
 
 // byName handles node i, whose name, or whose array's name, means f.
@@ -39,9 +46,16 @@ func (t *tree) byName(i int32, f field, in setting) {
 	if n.kind == remark || n.kind == literal || n.settled() || n.kind == group && t.byStandard(i) {
 		return
 	}
+	if n.kind == group && t.isXML() {
+		f, in = t.enter(i, f, in)
+	}
+	n.vocabulary, in.complete = in.vocabulary, in.complete && !f.extension
 	about := cmp.Or(f.party, in.party)
-	if in.companyBuys && (about == buyer || about == recipient) {
-		about = company
+	switch {
+	case about == payer && t.profile == ProfilePHI, in.companyBuys && (f.party == payer || f.party == buyer || f.party == recipient):
+		about = trader
+	case about == payer:
+		about = buyer
 	}
 	if t.takeOut(i, f, about) {
 		return
@@ -70,7 +84,7 @@ func (t *tree) byStandard(i int32) bool {
 	case t.declares(i, "http://hl7.org/fhir") && name[0] <= 'Z':
 		t.fhirFromXML(i)
 		t.fhirResource(i, name)
-	case name == "ClinicalDocument" || t.declares(i, "urn:hl7-org:v3") && t.nodes[i].parent == root:
+	case t.isCDA(i):
 		t.cda(i, false)
 	case t.declares(i, "urn:oasis:names:specification:ubl") && t.child(i, "ID") != nowhere, strings.HasPrefix(name, "CrossIndustry"):
 		t.invoice(i)
@@ -82,18 +96,24 @@ func (t *tree) byStandard(i int32) bool {
 
 // takeOut handles the fields that are personal as a whole, and reports whether i is one.
 func (t *tree) takeOut(i int32, f field, about party) bool {
+	if f.meaning == unknownField || f.meaning > noteField || !f.sure && !t.confirms(i, f.meaning) {
+		return false
+	}
 	phi, private := t.profile == ProfilePHI, about >= buyer
 	switch m := f.meaning; {
-	case m == personsName && about != thing, m == anyName && (private || phi && about == nobody && f.exact):
+	case m == personsName && f.party != thing && (about != thing || t.finder.BearerOf(t.first(i)) == detect.Person), m == anyName && t.namesSomebody(i, f, about):
 		t.remove(i, personName)
-	case m == addressPart && (private && about != staff || phi && about != company):
+	case (m == streetField || m == townField) && (private && about != staff || phi && about != company && about != trader),
+		m == streetField && about <= paper && t.hasStreet(i):
 		t.remove(i, address)
 	case m == contactField:
 		t.remove(i, contact)
-	case m == accountField:
-		t.remove(i, account)
 	case m == secretField:
 		t.remove(i, detail)
+	case (m == accountField || m == nationalID) && t.vocabularyOf(i) != nil, m == taxNumber && t.isPersonsTaxNumber(i, about):
+		t.pseudonymiseNumber(i, m)
+	case m == accountField:
+		t.remove(i, account)
 	case m == nationalID:
 		t.values(i, func(j int32) { t.learnValue(t.value(j), learnValue, t.pseudonym(normalID(t.value(j)))) })
 		t.drop(i, identifier)
@@ -105,7 +125,7 @@ func (t *tree) takeOut(i int32, f field, about party) bool {
 		t.birth(i)
 	case m == attachmentField && t.nodes[i].kind != number:
 		t.remove(i, attachment)
-	case m == noteField && phi:
+	case m == noteField && t.dropsProse:
 		t.prose(i)
 	default:
 		return false
@@ -113,95 +133,192 @@ func (t *tree) takeOut(i int32, f field, about party) bool {
 	return true
 }
 
+// confirms reports whether a value fits what a lesser word of its name means, as in mobileApp or telPrivate.
+func (t *tree) confirms(i int32, m meaning) bool {
+	value := t.value(t.textOf(i))
+	switch m {
+	case contactField:
+		return strings.Contains(value, "@") || countDigits(value) >= 7 && !isAnyDate(value)
+	case personsName, anyName, streetField, townField:
+		return t.finder.BearerOf(value) != detect.Nobody && strings.ToLower(value) != value
+	case attachmentField, secretField, noteField:
+		return false
+	}
+	return countDigits(value) >= 4 && !isDecimal(value) && (m == birthField || !isAnyDate(value))
+}
+
+// namesSomebody reports whether a name that could be anybody's or anything's is a person's.
+func (t *tree) namesSomebody(i int32, f field, about party) bool {
+	if about >= person && f.whole {
+		return true
+	} else if about == thing || about == company {
+		return false
+	}
+	switch t.finder.BearerOf(t.first(i)) {
+	case detect.Person:
+		return true
+	case detect.Organisation:
+		return about >= person
+	case detect.Nobody:
+		return about >= buyer && t.textOf(i) == nowhere
+	}
+	return about >= buyer || t.profile == ProfilePHI && about == nobody && f.exact
+}
+
+// hasStreet tells a postal address from that of a server or a wallet.
+func (t *tree) hasStreet(i int32) bool {
+	value := t.textOf(i)
+	return value == nowhere || strings.Contains(t.value(value), " ")
+}
+
+func (t *tree) isPersonsTaxNumber(i int32, about party) bool {
+	value := t.value(t.textOf(i))
+	return detect.IsPersonalNumber(value) || about >= buyer && about != staff && isCompanyNumber(value)
+}
+
 // identifying returns the part of an identifier that is its value, and not its system or type.
 func (t *tree) identifying(i int32) int32 {
-	if value := t.child(i, "value"); value != nowhere {
-		return value
+	for _, name := range [...]string{"value", "number"} {
+		if value := t.child(i, name); value != nowhere {
+			return value
+		}
 	}
 	return i
 }
 
 func (t *tree) members(i int32, f field, in setting) {
-	identified, pair := false, t.pairedField(i)
-	for member := range t.children(i) {
-		switch mf := t.lookUpField(t.name(member)); {
-		case mf.meaning == companyNumber && cmp.Or(mf.party, in.party) != company && t.isCompanyNumber(member),
-			mf.party == buyer && mf.meaning == partyField && t.hasCompanyNumber(member):
-			in.companyBuys = true
-		case mf.party == nobody && mf.meaning != anyName && mf.meaning != addressPart && mf.meaning != anyID && mf.meaning != unknownField && mf.meaning <= birthField:
-			identified = true
-		}
+	if only := i + 1; t.nodes[i].next == only+1 && t.name(only) == "" && t.isXML() { // an element with nothing but text
+		t.byName(only, f, in)
+		return
 	}
-	if f.meaning == labelField || f.meaning == resultField || f.meaning == codeField {
+	var e evidence
+	base, depth, pair := len(t.stack), 0, t.pairedField(i)
+	if f.party >= trader {
+		depth = partyDepth
+	}
+	for member := range t.children(i) {
+		t.stack = append(t.stack, t.fieldOf(member, in))
+		t.weigh(&e, member, t.stack[len(t.stack)-1], in, depth)
+	}
+	if f.meaning == labelField || f.meaning == resultField && f.whole && !e.named && !e.contact || f.meaning == codeField {
 		in.party = thing
+	} else if in.party == paper {
+		in.party = nobody
 	}
-	for member := range t.children(i) {
-		name := t.name(member)
-		mf, inner := t.lookUpField(name), in
-		if name == "" { // the text of an XML element
+	// What the members show holds for all below a party. Of any other object, it holds for its name and address alone.
+	whose := in.party
+	if f.party != company {
+		whose = e.judge(in.party)
+	}
+	if f.party >= trader || e.mark != nobody && in.party == nobody {
+		in.party = whose
+	}
+	in.companyBuys = in.companyBuys || e.buyerIsCompany && (whose < buyer || f.party == nobody)
+	for member, k := i+1, base; member < t.nodes[i].next; member, k = t.nodes[member].next, k+1 {
+		name, mf, inner := t.name(member), t.stack[k], in
+		if name == "" && t.isXML() { // the text of an element
 			mf = cmp.Or(pair, f)
-		} else if mf.meaning == resultField && pair.meaning != unknownField {
+		} else if (mf.meaning == resultField || mf.meaning == anyID && mf.exact) && pair.meaning != unknownField {
 			mf = pair
-		} else if _, r := t.scrub(name, fixed, masked); r != nil && !t.isXML() && t.nodes[i].kind == group {
-			t.drop(member, r) // a map keyed by e-mail address, say
+		} else if t.nodes[i].kind == group && !t.isXML() && t.dropPersonalKey(member, name) {
 			continue
 		}
-		// A name or an address beside a phone number or a birth date is a person's. An ID may be the row's.
-		if identified && in.party == nobody && !in.companyBuys && (mf.meaning == anyName && mf.exact || mf.meaning == addressPart) {
-			inner.party = person
+		switch m := mf.meaning; {
+		case m == anyName && mf.exact, m == streetField, m == townField:
+			inner.party = whose
+		case m == namePart && whose >= buyer:
+			mf.meaning, mf.sure = personsName, false
+		case m == anyID && mf.exact && t.profile == ProfilePHI && e.personal && !e.patientsID: // a row of a table of patients
+			inner.party = max(in.party, person)
 		}
 		t.byName(member, mf, inner)
 	}
+	t.stack = t.stack[:base]
+}
+
+// dropPersonalKey removes a member of a map that is keyed by e-mail address, say, and reports whether it is one.
+func (t *tree) dropPersonalKey(member int32, name string) bool {
+	found := t.findAll(name, fixed)
+	if len(found) > 0 {
+		t.drop(member, found[0].rule)
+	}
+	return len(found) > 0
 }
 
 // pairedField reads an object such as {"key": "surname", "value": "Li"}, in which a value is named
 // by its neighbour. It returns the zero field unless that name is a personal one.
 func (t *tree) pairedField(i int32) field {
-	for _, key := range [...]string{"key", "name", "field", "label", "type"} {
-		if f := t.lookUpField(t.value(t.child(i, key))); f.meaning != unknownField && f.meaning <= birthField && (f.exact || f.party >= buyer) {
-			return f
+	for member := range t.children(i) {
+		switch t.name(member) {
+		case "key", "name", "field", "label", "type", "tipo":
+			if f := t.lookUpField(t.value(member)); (f.meaning.isPersonal() || f.meaning == anyID || f.meaning == taxNumber) && (f.whole || f.party >= buyer) {
+				return f
+			}
 		}
 	}
 	return field{}
 }
 
-// isCompanyNumber tells a VAT number from a VAT rate or amount, which goes by the same names.
-func (t *tree) isCompanyNumber(i int32) bool {
-	value := t.first(i)
-	return countDigits(value) >= 7 && (!strings.ContainsAny(value, ".,") || isLetter(value[0]))
-}
-
-func (t *tree) hasCompanyNumber(i int32) bool {
-	for member := range t.children(i) {
-		if t.lookUpField(t.name(member)).meaning == companyNumber && t.isCompanyNumber(member) {
-			return true
-		}
-	}
-	return false
-}
-
 func (t *tree) leaf(i int32, f field, about party) {
-	value := t.value(i)
+	n, value := &t.nodes[i], t.value(i)
 	const oldestAge = 89
 	switch m := f.meaning; {
-	case t.nodes[i].kind == text && t.readEmbedded(i):
+	case n.kind == text && t.readEmbedded(i):
+	case m == codeField && t.vocabularyOf(i) != nil && !strings.Contains(value, " "):
+		n.class = fixed
 	case isBlob(value):
-		t.mask(i, attachment)
-	case t.profile == ProfilePHI && len(value) <= 3 && isAgeField(t.name(t.owner(i))):
-		if age, _ := strconv.Atoi(value); age > oldestAge {
+		t.hide(i, attachment)
+	case m == ageField && len(value) <= 3:
+		if age, _ := strconv.Atoi(value); age > oldestAge && t.profile == ProfilePHI {
 			t.remove(i, personal)
 		}
-	case m == partyField && about >= buyer && (f.exact && about != recipient || about == patient || isCapitalised(value)):
-		t.partyValue(i, value, about)
-	case m == resultField && isResult(value), m == codeField && !strings.Contains(value, " "), m == companyNumber:
-		t.nodes[i].class = fixed
-	case m == labelField, m == codeField:
+	case m == partyField && about >= buyer && t.partyValue(i, value, f, about):
+	case m == resultField && isResult(value), m == codeField && f.sure && !strings.Contains(value, " "), m == taxNumber && f.sure:
+		n.class = fixed
+	case m == noteField, m == proseField, m == partyField && f.weak:
+		t.maskProse(i)
+	case m == businessField:
+		t.business(i, value)
+	case m == anyName && t.finder.BearerOf(value) == detect.Organisation, (m == anyName || m == partyField && f.whole) && (about == company || about == trader):
+		t.firmName(i)
+	case (m == anyName || m == partyField && f.whole || m == streetField || m == townField) && about >= thing && about <= trader:
+		t.thingName(i)
+	case m == labelField, m == codeField && f.sure:
 		t.label(i)
-	case (m == anyName || m == partyField || m == addressPart) && (about == thing || about == company):
-		t.label(i)
-	case t.nodes[i].kind == text:
+	case m == timeField && (isAnyDate(value) || isResult(value) || isDigits(value)),
+		(m == anyID && f.whole || (m == anyName || m == partyField) && about == paper) && countDigits(value) > 0 && !strings.Contains(value, " "):
+	case about >= buyer && detect.IsCitizenNumber(value):
+		t.pseudonymiseNumber(i, nationalID)
+	case f.whole && m != unknownField && m != namePart && t.profile != ProfilePHI:
+		t.maskProse(i)
+	default:
 		t.unknown(i)
 	}
+}
+
+// partyValue handles a field such as "patient" that holds an ID or a name, and reports whether it does.
+func (t *tree) partyValue(i int32, value string, f field, about party) bool {
+	sure := f.exact && about != recipient && !f.weak || about == patient && f.whole && !f.weak
+	isID := countDigits(value) > 0 && !strings.Contains(value, " ")
+	if isAnyDate(value) || isResult(value) && !isID {
+		return sure
+	}
+	switch bearer := t.finder.BearerOf(value); {
+	case isID && !sure && (!f.weak || strings.Count(value, "/") > 1 || strings.Contains(value, ".")):
+		return false
+	case isID && about == patient:
+		t.patientID(i)
+	case isID && about != staff:
+		t.pseudonymise(i, identifier)
+	case isID:
+	case bearer == detect.Organisation && about < person:
+		t.firmName(i)
+	case bearer == detect.Person && isCapitalised(value), sure && (bearer != detect.Nobody || about != staff), !f.weak && bearer == detect.Anybody && isCapitalised(value):
+		t.remove(i, personName)
+	default:
+		return false
+	}
+	return true
 }
 
 // isCapitalised reports whether text is several words that start and end as a name does.
@@ -209,23 +326,4 @@ func isCapitalised(text string) bool {
 	first, _ := utf8.DecodeRuneInString(text)
 	last, _ := utf8.DecodeRuneInString(text[strings.LastIndexByte(text, ' ')+1:])
 	return strings.Contains(text, " ") && unicode.IsUpper(first) && unicode.IsUpper(last)
-}
-
-func isAgeField(name string) bool {
-	name = plain(name)
-	return name == "age" || name == "edad" || name == "alter" || name == "patientage"
-}
-
-// partyValue handles a field such as "patient" that holds an ID or a name.
-func (t *tree) partyValue(i int32, value string, about party) {
-	isID := countDigits(value) > 0 && !strings.Contains(value, " ")
-	switch {
-	case isAnyDate(value) || isResult(value) && !isID:
-	case isID && about == patient:
-		t.patientID(i)
-	case isID && about != staff:
-		t.pseudonymise(i, identifier)
-	case !isID:
-		t.remove(i, personName)
-	}
 }

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,6 +32,32 @@ const (
 	// DatesShift moves all the dates of one patient back by the same secret number of days.
 	DatesShift Dates = "shift"
 )
+
+// FreeText says what becomes of notes, comments and other text in sentences. By default phi drops it and pii scrubs it.
+type FreeText string
+
+const (
+	// FreeTextDrop takes it out whole.
+	FreeTextDrop FreeText = "drop"
+	// FreeTextScrub takes out what is found in it, which may not be all that is there.
+	FreeTextScrub FreeText = "scrub"
+)
+
+// Unknown says what becomes of a field that no format, vocabulary, path or known word explains. By default
+// it is judged by its value.
+type Unknown string
+
+// UnknownMask masks every such field.
+const UnknownMask Unknown = "mask"
+
+// A Detector searches free text beside the built-in search, as a model or a service may.
+type Detector interface {
+	// Detect returns the parts of text that have to go. It is called from many goroutines. An error fails the message.
+	Detect(ctx context.Context, text string) ([]Span, error)
+}
+
+// A Span is a part of a text, from the byte at Start up to that at End.
+type Span struct{ Start, End int }
 
 // Policy says what to redact. Its paths come before the profile's rules.
 //
@@ -63,6 +90,13 @@ type Policy struct {
 
 	// Keyring has the keys for Encrypt.
 	Keyring Keyring
+
+	// FreeText, Unknown, Vocabularies and Detector may be empty. They need the profile phi or pii.
+	FreeText FreeText
+	Unknown  Unknown
+	// Vocabularies come before the built-in ones.
+	Vocabularies []Vocabulary
+	Detector     Detector
 }
 
 type pathRule struct {
@@ -107,6 +141,17 @@ func (p Policy) compile(r *Redactor) error {
 	refuse(p.Dates != "" && p.Dates != DatesYear && p.Dates != DatesShift, "dates is %q; use year or shift", p.Dates)
 	refuse(len(p.Encrypt) > 0 && len(p.Keyring.keys) == 0, "encrypt needs a key; the runner takes them from $SAKIA_ENCRYPTION_KEYS")
 	refuse(p.Format != "" && readerOf(p.Format) == nil, "%w", option.Unknown("format", string(p.Format), formatNames))
+	refuse(p.FreeText != "" && p.FreeText != FreeTextDrop && p.FreeText != FreeTextScrub, "freeText is %q; use drop or scrub", p.FreeText)
+	refuse(p.Unknown != "" && p.Unknown != UnknownMask, "unknown is %q; use mask, or leave it out", p.Unknown)
+	refuse(!r.guided() && (p.FreeText != "" || p.Unknown != "" || len(p.Vocabularies) > 0 || p.Detector != nil),
+		"freeText, unknown, vocabularies and a detector need the profile phi or pii")
+	refuse(p.Detector != nil && r.dropsProse, "the detector would see no free text, since that is dropped; set freeText to scrub")
+	refuse(len(p.Vocabularies) > mostVocabularies, "there are %d vocabularies, and the limit is %d", len(p.Vocabularies), mostVocabularies)
+	for _, v := range p.Vocabularies {
+		compiled, err := v.compile()
+		r.vocabularies, errs = append(r.vocabularies, compiled), append(errs, err)
+	}
+	r.vocabularies = append(r.vocabularies, builtIn()...)
 	return errors.Join(errs...)
 }
 

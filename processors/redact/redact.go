@@ -1,6 +1,6 @@
 // Package redact takes personal data out of a message: its body, its headers and its key.
 //
-// It works in three layers: the structure of the body's format, detectors for identifiers in any
+// It works in three layers: the structure of the body's format, detectors for what is personal in any
 // text, and a scrub of the values that the first layer found from wherever else they appear. It
 // fails closed, and what it does not change keeps its bytes. Start with [PHI] or [PII], or with
 // [New] for a policy of your own.
@@ -25,16 +25,25 @@ const MinKeySize = 16
 
 // Redactor is a step that redacts each exchange by a policy.
 type Redactor struct {
-	profile Profile
-	format  Format
-	dates   Dates
-	paths   []pathRule
-	only    [][]string
-	key     []byte
-	keyring Keyring
-	err     error
-
+	settings
+	unknown  *tally // or nil
 	messages sync.Pool
+}
+
+// settings are a policy, ready for use.
+type settings struct {
+	profile      Profile
+	format       Format
+	dates        Dates
+	dropsProse   bool
+	masksUnknown bool
+	paths        []pathRule
+	only         [][]string
+	vocabularies []*vocabulary
+	detector     Detector
+	key          []byte
+	keyring      Keyring
+	err          error
 }
 
 // PHI returns a redactor for health data. The key makes the pseudonyms: with the same key, one
@@ -46,7 +55,10 @@ func PII(key []byte) *Redactor { return New(Policy{Profile: ProfilePII}, key) }
 
 // New returns a redactor for a policy. A wrong policy or key is reported when the route is added.
 func New(p Policy, key []byte) *Redactor {
-	r := &Redactor{profile: p.Profile, format: p.Format, dates: p.Dates, key: slices.Clone(key), keyring: p.Keyring}
+	r := &Redactor{settings: settings{
+		profile: p.Profile, format: p.Format, dates: p.Dates, detector: p.Detector, key: slices.Clone(key), keyring: p.Keyring,
+		dropsProse: p.FreeText == FreeTextDrop || p.FreeText == "" && p.Profile == ProfilePHI, masksUnknown: p.Unknown == UnknownMask,
+	}}
 	r.err = p.compile(r)
 	if len(key) < MinKeySize {
 		r.err = errors.Join(r.err, fmt.Errorf("redact: the key has %d bytes; it needs %d or more", len(key), MinKeySize))
@@ -57,25 +69,15 @@ func New(p Policy, key []byte) *Redactor {
 // Check returns what is wrong with the policy or the key.
 func (r *Redactor) Check() error { return r.err }
 
-// Change is one place that redaction has changed. It holds no value.
-type Change struct {
-	// Place is the path, as a policy would name it, with the line that it is on.
-	Place string
-	// Action is what was done, such as removed or masked.
-	Action string
-	// Rule is why.
-	Rule string
-}
-
 // Process redacts ex. After an error ex is unchanged, and must not be sent on.
 func (r *Redactor) Process(ctx context.Context, ex *route.Exchange) error {
-	_, err := r.redact(ctx, ex, false)
+	_, err := r.redact(ctx, ex, listNothing)
 	return err
 }
 
 // String names the profile, for a catalogue of taps.
 func (r *Redactor) String() string {
-	if len(r.paths) == 0 && len(r.only) == 0 {
+	if len(r.paths) == 0 && len(r.only) == 0 && (r.dropsProse || r.profile != ProfilePHI) {
 		return string(r.profile)
 	} else if r.profile == "" {
 		return "a policy"
@@ -92,20 +94,15 @@ func (r *Redactor) Hash() hash.Hash {
 
 // Pseudonym returns the token that stands for an identifier in redacted messages.
 func (r *Redactor) Pseudonym(value string) string {
-	m := r.newMessage(0, false)
+	m := r.newMessage(context.Background(), 0, listNothing)
 	defer m.release()
 	return m.pseudonym(value)
-}
-
-// Explain redacts ex as Process does, and returns each change.
-func (r *Redactor) Explain(ctx context.Context, ex *route.Exchange) ([]Change, error) {
-	return r.redact(ctx, ex, true)
 }
 
 // guided reports whether a profile's rules apply.
 func (r *Redactor) guided() bool { return r.profile != "" && r.profile != ProfileTagged }
 
-func (r *Redactor) redact(ctx context.Context, ex *route.Exchange, explain bool) ([]Change, error) {
+func (r *Redactor) redact(ctx context.Context, ex *route.Exchange, explain listing) ([]Change, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -118,9 +115,11 @@ func (r *Redactor) redact(ctx context.Context, ex *route.Exchange, explain bool)
 	if err != nil && !route.IsPermanent(err) {
 		return nil, fmt.Errorf("redact: %w", err)
 	}
-	m := r.newMessage(ex.Limits().Depth, explain)
+	m := r.newMessage(ctx, ex.Limits().Depth, explain)
 	defer m.release()
-	if err := m.redact(ex, value, key); err != nil {
+	if err := m.redact(ex, value, key); m.failure != nil {
+		return nil, fmt.Errorf("redact: the policy's detector: %w", route.Confidential(m.failure))
+	} else if err != nil {
 		return nil, route.Permanent(fmt.Errorf("redact: %w", err))
 	}
 	return m.changes, nil
@@ -138,6 +137,15 @@ func (m *message) redact(ex *route.Exchange, value, key *route.Typed) error {
 	headers := m.readHeaders(ex.Headers, configuredIn(ex), key != nil)
 
 	// All that the message gives away is known only now, so only now can the rest be scrubbed.
+	for _, t := range [...]*tree{keyTree, body, headers.tree} {
+		if t != nil {
+			t.scrubValues()
+		}
+	}
+	if m.failure != nil {
+		return m.failure
+	}
+	m.unknown.count(m)
 	var newKey string
 	if key != nil {
 		newKey, err = key.Revised(keyTree.revisions())

@@ -2,122 +2,15 @@ package redact
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/sakia-go/sakia/internal/pseudonym"
+	"github.com/sakia-go/sakia/processors/redact/internal/detect"
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
-
-// phrases are the values that a message has given up, as runs of words. Each beginning of a run is
-// an entry too, so that a search costs the same however many there are.
-type phrases struct {
-	entries map[uint64]phrase
-	tokens  map[uint64]string // the pseudonyms of those that do not get the mask
-	firsts  [16]uint64        // a filter on first words, which spares most words the map
-}
-
-type phrase struct {
-	whole  bool // a value ends here
-	strong bool // it is too particular to recur by chance
-}
-
-func (p *phrases) reset() {
-	if p.firsts = [16]uint64{}; len(p.entries) > 256 {
-		p.entries, p.tokens = nil, nil // clearing a large map costs its size, for ever after
-	}
-	clear(p.entries)
-	clear(p.tokens)
-}
-
-func (p *phrases) mayStart(hash uint64) bool { return p.firsts[hash>>60]&(1<<(hash>>54&63)) != 0 }
-
-func chain(before, next uint64) uint64 { return (before*hashPrime + 1) ^ next }
-
-func (p *phrases) add(words []word, strong bool, token string) {
-	if p.entries == nil {
-		p.entries, p.tokens = map[uint64]phrase{}, map[uint64]string{}
-	}
-	key := words[0].hash
-	p.firsts[key>>60] |= 1 << (key >> 54 & 63)
-	for _, w := range words[1:] {
-		if _, ok := p.entries[key]; !ok {
-			p.entries[key] = phrase{}
-		}
-		key = chain(key, w.hash)
-	}
-	if p.entries[key] = (phrase{true, strong}); token != "" {
-		p.tokens[key] = token
-	}
-}
-
-// titles are the words in a name that are not the name.
-var titles = nameSet(`dr dra mr mrs ms mme mlle sr sra jr prof md do rn phd herr frau doctor nurse patient practitioner unknown test
-	de del la las los el van von der den da di du le and of the`)
-
-// shortestLearned keeps a value such as 1 from wiping out every set ID and count.
-const shortestLearned = 3
-
-// learnValue records a value that is to be scrubbed wherever else it appears.
-func (m *message) learnValue(value string, how learning, token string) {
-	const longest = 24 // words; more is prose, which does not recur word for word
-	value = strings.TrimPrefix(strings.TrimPrefix(value, "tel:"), "mailto:")
-	words, digits := m.splitWords(value), countDigits(value)
-	if len(words) == 0 || len(words) > longest {
-		return
-	}
-	if how == learnWords {
-		for i, w := range words {
-			if part := value[w.start:w.end]; utf8.RuneCountInString(part) > 1 && !isDigit(part[0]) && !isTitle(part) {
-				m.learned.add(words[i:i+1], false, "")
-			}
-		}
-		if len(words) > 1 && value[0] >= utf8.RuneSelf { // a name in Chinese is several words
-			m.learned.add(words, false, "")
-		}
-		return
-	}
-	if len(value) < shortestLearned {
-		return
-	}
-	m.learned.add(words, digits >= 6 || digits > 0 && len(value) >= 7, token)
-	if digits >= 7 && len(words) > 1 { // a number also recurs without its separators
-		joined := strings.Map(func(r rune) rune {
-			if r < utf8.RuneSelf && isAlphanumeric(byte(r)) {
-				return r
-			}
-			return -1
-		}, value)
-		m.learned.add(m.splitWords(joined), true, token)
-	}
-}
-
-func isTitle(word string) bool {
-	var lower [12]byte
-	if len(word) > len(lower) {
-		return false
-	}
-	for i := range len(word) {
-		lower[i] = word[i] | 0x20
-	}
-	return titles[string(lower[:len(word)])]
-}
-
-type knownID struct{ value, token string }
-
-// learnID returns the pseudonym of an identifier, and learns it unless it is an everyday word.
-func (m *message) learnID(id string) string {
-	if id == m.lastID.value && id != "" { // a message names its patient over and over
-		return m.lastID.token
-	}
-	token := m.pseudonym(id)
-	m.lastID = knownID{id, token}
-	if countDigits(id) > 0 || len(id) > 7 {
-		m.learnValue(id, learnValue, token)
-	}
-	if len(id) < shortestLearned || countDigits(id) == 0 {
-		m.shortIDs = append(m.shortIDs, id)
-	}
-	return token
-}
 
 // A match is a part of a text that has to go.
 type match struct {
@@ -126,28 +19,128 @@ type match struct {
 	rule       *rule
 }
 
-func (m *message) findLearned(text string, c class) (found []match) {
-	if len(m.learned.entries) == 0 || c == fixed && (len(text) < 6 || countDigits(text) == 0) {
+var (
+	detected = [...]*rule{
+		detect.Email: {name: "detected: an e-mail address"}, detect.IBAN: {name: "detected: an IBAN"},
+		detect.NationalID: {name: "detected: a national identifier"}, detect.RecordNumber: {name: "detected: a record or insurance number"},
+		detect.Account: {name: "detected: an account or card number"}, detect.Phone: {name: "detected: a phone number"},
+		detect.IP: {name: "detected: an IP address"}, detect.Name: {name: "detected: a person's name"},
+		detect.Address: {name: "detected: an address"}, detect.Birth: {name: "detected: a date of birth or death"},
+		detect.Age: {name: "detected: an age above 89"},
+	}
+	byDetector = &rule{name: "found by the policy's detector"}
+)
+
+// scrub replaces what has been learned or is detected in text, and returns the rule of the first change, or nil.
+func (m *message) scrub(text string, c class, hidden string) (string, *rule) {
+	found := m.findAll(text, c)
+	if len(found) == 0 {
+		return text, nil
+	}
+	return m.replace(text, found, c, hidden), found[0].rule
+}
+
+// findAll returns what has to go from a text, in its order, in memory that the next call uses again.
+func (m *message) findAll(text string, c class) []match {
+	const fewestDigits = 6 // of a fixed value that could be somebody's
+	if len(text) < 2 || c == fixed && (len(text) < fewestDigits || !hasDigitOrAt(text)) {
 		return nil
 	}
-	words := m.splitWords(text)
-	for i, first := range words {
-		if !m.learned.mayStart(first.hash) {
-			continue
-		}
-		key := first.hash
-		for j := i; ; {
-			ph, ok := m.learned.entries[key]
-			if ph.whole && (ph.strong || c != fixed && !withinNumber(text, first.start, words[j].end)) {
-				found = append(found, match{first.start, words[j].end, m.learned.tokens[key], seenBefore})
-			}
-			if j++; !ok || j == len(words) {
-				break
-			}
-			key = chain(key, words[j].hash)
+	list := m.splitWords(text)
+	m.found = m.found[:0]
+	if m.profile != "" && (len(text) >= fewestDigits || c == sentences) {
+		m.detect(text, list, c)
+	}
+	if c == sentences && m.detector != nil && m.failure == nil {
+		m.failure = m.askDetector(text)
+	}
+	m.findLearned(text, list, c)
+	if len(m.found) > 1 {
+		slices.SortStableFunc(m.found, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end, len(b.token)-len(a.token)) })
+	}
+	return m.found
+}
+
+func hasDigitOrAt(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; isDigit(c) || c == '@' {
+			return true
 		}
 	}
-	return found
+	return false
+}
+
+func (m *message) detect(text string, list []words.Word, c class) {
+	depth := detect.Shapes
+	if c == fixed {
+		depth = detect.Certain
+	} else if c == sentences && (len(list) == 1 || strings.Contains(text, " ")) { // and not a path or a key
+		depth = detect.Sentences
+	}
+	for _, s := range m.finder.Find(text, list, depth) {
+		found := match{start: s.Start, end: s.End, rule: detected[s.Kind]}
+		switch value := text[s.Start:s.End]; s.Kind {
+		case detect.Email, detect.IBAN, detect.NationalID:
+			found.token = m.pseudonym(normalID(value))
+		case detect.RecordNumber:
+			found.token = m.pseudonym(value)
+		case detect.Name:
+			m.learnMention(list, s)
+		default:
+		}
+		m.found = append(m.found, found)
+	}
+}
+
+// learnMention learns a name that a sentence has given away, since the next may have only the surname.
+func (m *message) learnMention(list []words.Word, s detect.Span) {
+	i, _ := slices.BinarySearchFunc(list, s.Start, func(w words.Word, start int) int { return w.Start - start })
+	for ; i < len(list) && list[i].End <= s.End; i++ {
+		if w := list[i]; w.Len() >= shortestLearned && !detect.IsEveryday(w) {
+			m.learned.add(list[i:i+1], phrase{name: true, capital: w.Capital}, "")
+		}
+	}
+}
+
+func (m *message) askDetector(text string) error {
+	spans, err := m.detector.Detect(m.ctx, text)
+	for _, s := range spans {
+		if s.Start < 0 || s.End <= s.Start || s.End > len(text) || !utf8.RuneStart(text[s.Start]) || s.End < len(text) && !utf8.RuneStart(text[s.End]) {
+			return errors.New("a span does not lie on characters of its text; spans count bytes")
+		}
+		m.found = append(m.found, match{start: s.Start, end: s.End, rule: byDetector})
+	}
+	return err
+}
+
+func (m *message) findLearned(text string, list []words.Word, c class) {
+	if len(m.learned.entries) == 0 {
+		return
+	}
+	others, names := len(m.found), 0
+	for i := range list {
+		first := &list[i]
+		if !m.learned.mayStart(first.Hash) {
+			continue
+		}
+		key := first.Hash
+		for j := i; ; {
+			ph, ok := m.learned.entries[key]
+			if ph.whole && (first.Capital || !ph.capital) && (ph.strong || c != fixed && !withinNumber(text, first.Start, list[j].End)) {
+				if m.found = append(m.found, match{first.Start, list[j].End, m.learned.tokens[key], seenBefore}); ph.name {
+					names++
+				}
+			}
+			if j++; !ok || j == len(list) {
+				break
+			}
+			key = words.Chain(key, list[j].Hash)
+		}
+	}
+	// Jones Hospital stays, although a doctor is called Jones.
+	if c == firm && names > 0 && names == len(m.found) && others == 0 && m.finder.BearerOf(text) == detect.Organisation {
+		m.found = m.found[:0]
+	}
 }
 
 // withinNumber reports whether digits are only a part of a number or a code, as 140 is of 140.5.
@@ -157,27 +150,15 @@ func withinNumber(text string, start, end int) bool {
 		isDigit(text[end-1]) && end+1 < len(text) && joins(text[end]) && isDigit(text[end+1])
 }
 
-// scrub replaces what has been learned or is detected in text, and returns the rule of the first
-// change, or nil. All matches are found on the original text, and those that overlap go as one, so
-// that no fragment is left.
-func (m *message) scrub(text string, c class, hidden string) (string, *rule) {
-	if len(text) < 2 {
-		return text, nil
-	}
-	found := m.findLearned(text, c)
-	if m.profile != "" {
-		found = m.detect(text, c, found)
-	}
-	if len(found) == 0 {
-		return text, nil
-	}
-	slices.SortFunc(found, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end, len(b.token)-len(a.token)) })
+// replace returns text with its matches replaced. Those that overlap go as one, so that no fragment is left.
+func (m *message) replace(text string, found []match, c class, hidden string) string {
 	var out strings.Builder
+	out.Grow(len(text) + pseudonymLength)
 	at := 0
 	for _, f := range found {
 		if f.start >= at {
 			if f.token == "" && c == link {
-				f.token = m.pseudonym(plain(text[f.start:f.end]))
+				f.token = m.pseudonym(words.Plain(text[f.start:f.end]))
 			}
 			out.WriteString(text[at:f.start])
 			out.WriteString(cmp.Or(f.token, hidden))
@@ -185,5 +166,31 @@ func (m *message) scrub(text string, c class, hidden string) (string, *rule) {
 		at = max(at, f.end)
 	}
 	out.WriteString(text[at:])
-	return out.String(), found[0].rule
+	return out.String()
+}
+
+const pseudonymLength = len(pseudonym.Mark) + 16
+
+// coversDigits reports whether a text has matches, and too few digits outside them to tell anything.
+func coversDigits(text string, found []match) bool {
+	const few = 4
+	left, at := 0, 0
+	for _, f := range found {
+		left += countDigits(text[min(at, f.start):f.start])
+		at = max(at, f.end)
+	}
+	return len(found) > 0 && left+countDigits(text[at:]) <= few
+}
+
+// normalID gives every spelling of an identifier one form, and so one pseudonym.
+func normalID(id string) string {
+	if strings.Contains(id, "@") || strings.Contains(id, "%40") {
+		return strings.ToLower(strings.Replace(id, "%40", "@", 1))
+	}
+	return strings.ToUpper(strings.Map(func(r rune) rune {
+		if r == ' ' || r == '\u00a0' || r == '-' || r == '.' {
+			return -1
+		}
+		return r
+	}, id))
 }

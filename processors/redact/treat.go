@@ -2,7 +2,6 @@ package redact
 
 import (
 	"strings"
-	"unicode"
 
 	"github.com/sakia-go/sakia/internal/jsondoc"
 )
@@ -11,13 +10,16 @@ import (
 type class uint8
 
 const (
-	open    class = iota // any text: all that is learned or detected is scrubbed from it
-	link                 // as open, but it has to stay usable as an ID, so all become pseudonyms
-	fixed                // a code, a result or an amount: only what cannot be a coincidence is scrubbed
-	born                 // a birth date that is to be cut to its year, or shifted
-	toYear               // by the policy
-	toShift              // by the policy
-	kept                 // untouched
+	open      class = iota // any text: all that is learned or detected is scrubbed from it
+	link                   // as open, but it has to stay usable as an ID, so all become pseudonyms
+	firm                   // as open, but a company may share a word with somebody's name
+	sentences              // as open, and searched for names, addresses and numbers by the words around them
+	doubtful               // as open, and then it goes if it still has a long number
+	fixed                  // a code, a result or an amount: only what cannot be a coincidence is scrubbed
+	born                   // a birth date that is to be cut to its year, or shifted
+	toYear                 // by the policy
+	toShift                // by the policy
+	kept                   // untouched
 )
 
 type fate uint8
@@ -66,6 +68,7 @@ var (
 	notListed   = &rule{"not among the policy's only fields", learnNothing}
 	strictDates = &rule{"the policy's dates", learnNothing}
 	emptied     = &rule{"nothing is left in it", learnNothing}
+	notKnown    = &rule{"an unknown field", learnNothing}
 	seenBefore  = &rule{"found elsewhere in the message", learnNothing}
 )
 
@@ -95,7 +98,17 @@ func (t *tree) classify(i int32, c class) {
 
 // notPersonal are the members of a name, an address or a phone number that only say what kind it is.
 var notPersonal = nameSet(`use system type code coding url contentType relationship gender country state period prefix suffix
-	qualifier nullFlavor rank schemeID Country CountryID CountrySubentity useablePeriod partType tipo pais pays land`)
+	qualifier nullFlavor rank schemeID Country CountryID CountrySubentity useablePeriod partType tipo pais pays land lang nil`)
+
+// saysKind reports whether a member of something personal only says what kind it is.
+func (t *tree) saysKind(member int32, vocabulary uint8) bool {
+	name := t.name(member)
+	if name == "" || notPersonal[name] {
+		return name != ""
+	}
+	f, _ := t.listed(member, vocabulary)
+	return f.meaning == codeField
+}
 
 // learn records the values within node i, for the scrub.
 func (t *tree) learn(i int32, r *rule) {
@@ -106,7 +119,7 @@ func (t *tree) learn(i int32, r *rule) {
 		t.learnValue(t.value(i), r.learn, "")
 	}
 	for child := range t.children(i) {
-		if !notPersonal[t.name(child)] {
+		if t.nodes[child].vocabulary = t.nodes[i].vocabulary; !t.saysKind(child, t.nodes[i].vocabulary) {
 			t.learn(child, r)
 		}
 	}
@@ -123,6 +136,7 @@ func (t *tree) remove(i int32, r *rule) {
 
 func (t *tree) drop(i int32, r *rule) {
 	switch n := &t.nodes[i]; {
+	case n.vocabulary != 0 && t.standIn(i, r):
 	case n.pinned || n.kind == segment || n.parent == root && !n.isValue(): // a document keeps its root
 		for child := range t.children(i) {
 			t.drop(child, r)
@@ -147,8 +161,42 @@ func (t *tree) mask(i int32, r *rule) {
 	t.values(i, func(j int32) { t.setFate(j, replaced, t.syntax.mask(), r) })
 }
 
+// hide is mask for a value that may have to keep its shape.
+func (t *tree) hide(i int32, r *rule) {
+	if t.nodes[i].vocabulary == 0 || !t.standIn(i, r) {
+		t.mask(i, r)
+	}
+}
+
 func (t *tree) pseudonymise(i int32, r *rule) {
-	t.values(i, func(j int32) { t.setFate(j, replaced, t.learnID(t.value(j)), r) })
+	t.identifiers(i, func(j int32) { t.setPseudonym(j, t.value(j), t.learnID(t.value(j)), r) })
+}
+
+// pseudonymiseNumber gives a national number or an account the pseudonym that it has within a text.
+func (t *tree) pseudonymiseNumber(i int32, m meaning) {
+	r := identifier
+	if m == accountField {
+		r = account
+	}
+	t.identifiers(i, func(j int32) {
+		number := normalID(t.value(j))
+		token := t.pseudonym(number)
+		t.learnValue(t.value(j), learnValue, token)
+		t.setPseudonym(j, number, token, r)
+	})
+}
+
+// identifiers is values, but in a document with a schema it leaves out the codes that say what kind each is.
+func (t *tree) identifiers(i int32, f func(j int32)) {
+	if i == nowhere || t.nodes[i].vocabulary == 0 || t.nodes[i].isValue() {
+		t.values(i, f)
+		return
+	}
+	for child := range t.children(i) {
+		if t.nodes[child].vocabulary = t.nodes[i].vocabulary; !t.saysKind(child, t.nodes[i].vocabulary) {
+			t.identifiers(child, f)
+		}
+	}
 }
 
 // patientID is pseudonymise for the ID that tells whose dates these are.
@@ -165,86 +213,4 @@ func (t *tree) birth(i int32) {
 	}
 	t.learn(i, birthDate)
 	t.classify(i, born)
-}
-
-// prose removes free text under phi. Under pii it stays, to be scrubbed.
-func (t *tree) prose(i int32) {
-	if t.profile == ProfilePHI {
-		t.remove(i, freeText)
-	}
-}
-
-// maskProse is prose for a node that has to stay.
-func (t *tree) maskProse(i int32) {
-	if t.profile == ProfilePHI {
-		t.mask(i, freeText)
-	}
-}
-
-// resultWords are what a result in words is made of. Text with any other word could hold a name.
-var resultWords = nameSet(`positive negative pos neg normal abnormal detected not undetected reactive non nonreactive present absent
-	high low critical trace none few many moderate rare occasional small large yes no y n true false unknown pending indeterminate
-	inconclusive equivocal invalid seen growth resistant susceptible sensitive intermediate immune clear cloudy turbid hazy yellow
-	amber straw red dark pale a b ab o rh to of or and mg g μg dl l ml mmol umol kg cm mm mmhg bpm min hpf lpf
-	positivo negativo positif negatif positiv negativ anormal ausente presente detectado`)
-
-// isResult reports whether text is a measurement, or a finding in the usual words.
-func isResult(text string) bool {
-	const longest, mostDigits = 60, 8 // more digits could be a phone or record number
-	digits := 0
-	for _, r := range text[:min(len(text), longest)] {
-		if unicode.IsDigit(r) {
-			digits++
-		}
-	}
-	if len(text) > longest || digits > mostDigits {
-		return false
-	}
-	for w := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		if !resultWords[plain(w)] {
-			return false
-		}
-	}
-	return true
-}
-
-// result handles a value that may be a measurement, or may be a report in free text.
-func (t *tree) result(i int32) {
-	t.values(i, func(j int32) {
-		if isResult(t.value(j)) {
-			t.nodes[j].class = fixed
-		} else {
-			t.maskProse(j)
-		}
-	})
-}
-
-// label handles text that names something, such as a test. A sentence is more than a label.
-func (t *tree) label(i int32) {
-	const mostSpaces = 9
-	if strings.Count(t.value(i), " ") > mostSpaces {
-		t.maskProse(i)
-	}
-}
-
-// unknown handles a value of which nothing is known. Numbers, dates and codes stay, and words do not.
-func (t *tree) unknown(i int32) {
-	value := strings.TrimSpace(t.value(i))
-	if isAnyDate(value) || isResult(value) || countDigits(value) > 0 && !strings.ContainsAny(value, " \t\n\u00a0") {
-		return
-	}
-	t.maskProse(i)
-}
-
-// isBlob reports whether text looks like a file in base64.
-func isBlob(text string) bool {
-	const shortest = 60
-	if len(text) < shortest {
-		return false
-	}
-	if strings.HasPrefix(text, "data:") && strings.Contains(text, ";base64,") {
-		return true
-	}
-	return !strings.ContainsFunc(text, func(r rune) bool { return r >= 0x80 || !isAlphanumeric(byte(r)) && !strings.ContainsRune("+/=\r\n", r) }) &&
-		strings.ToLower(text) != text && strings.ToUpper(text) != text && !strings.ContainsAny(text[:shortest], "\r\n")
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
 // A tree is a document of any format, as spans of its text. A reader builds it, a guide says what
@@ -54,6 +55,9 @@ type node struct {
 	unnamed            bool // its name is no part of a path
 	envelope           bool // the format needs it, whatever a policy lists
 	pinned             bool // the policy has decided on it, or on something within it
+	unknown            bool // nothing tells what it holds
+	// vocabulary is 0, or someSchema, or else the place from 1 of the one that its document is in.
+	vocabulary uint8
 }
 
 // A syntax is how a format spells values.
@@ -195,6 +199,19 @@ func (t *tree) first(i int32) string {
 	return ""
 }
 
+// textOf returns node i if it is a value, or the text of an element apart from its attributes, or nowhere.
+func (t *tree) textOf(i int32) int32 {
+	if i == nowhere || t.nodes[i].isValue() {
+		return i
+	}
+	for child := range t.children(i) {
+		if n := &t.nodes[child]; n.kind == text && n.nameEnd == n.nameStart && t.isXML() {
+			return child
+		}
+	}
+	return nowhere
+}
+
 // owner returns the nearest node from i upwards that has a name.
 func (t *tree) owner(i int32) int32 {
 	for i > root && t.nodes[i].nameEnd == t.nodes[i].nameStart {
@@ -209,6 +226,15 @@ func nameSet(list string) names {
 	set := names{}
 	for name := range strings.FieldsSeq(list) {
 		set[name] = true
+	}
+	return set
+}
+
+// hashSet is nameSet for words in any letter case, with or without accents.
+func hashSet(list string) map[uint64]bool {
+	set := map[uint64]bool{}
+	for word := range strings.FieldsSeq(list) {
+		set[words.Hash(word)] = true
 	}
 	return set
 }

@@ -56,7 +56,7 @@ func (t *tree) heed(i int32, trait schema.Trait) {
 	if n.fate != stays {
 		why = t.edits[n.edit].rule
 	}
-	if why == freeText || n.fate == embedding || why == attachment {
+	if why == freeText || why == notKnown && !t.masksUnknown || n.fate == embedding || why == attachment {
 		n.fate = stays
 	}
 	switch {
@@ -83,7 +83,6 @@ func (t *tree) takeTagged(i int32) {
 
 // revisions is finish for a tree from readTyped.
 func (t *tree) revisions() schema.Edits {
-	t.scrubValues()
 	edits := make(schema.Edits, len(t.edits))
 	t.changed(func(i int32, n *node, e *edit) {
 		change := schema.Edit{Remove: n.fate == removed, Text: e.text}

@@ -1,195 +1,253 @@
 package redact
 
 import (
-	"hash/maphash"
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"slices"
 	"strings"
+	"sync"
+
+	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// A meaning is what a field's name says that it holds.
-type meaning uint8
+// A Vocabulary says what the fields of one kind of document hold, where their names do not. Each entry
+// is a field's name, or the end of its path, as in Othr.Id. The longest that fits counts.
+type Vocabulary struct {
+	Name       string   `yaml:"vocabulary" doc:"Its name, for messages."`
+	Roots      []string `yaml:"roots" doc:"The XML elements that start such a document, at any depth."`
+	Namespaces []string `yaml:"namespaces" doc:"Parts of that element's namespace. With neither these nor roots, it applies to every JSON, XML and CSV body."`
+	Complete   bool     `yaml:"complete" doc:"Whether the fields that it does not list are business values. If not, they are judged by their names."`
+	Extensions []string `yaml:"extensions" doc:"Fields whose content is judged by its names all the same."`
 
-const (
-	unknownField meaning = iota
-	personsName          // always a person's
-	anyName              // a person's, a company's or a thing's
-	addressPart
-	contactField
-	nationalID
-	patientsID
-	anyID
-	accountField
-	birthField
-	secretField
-	attachmentField
-	noteField
-	companyNumber
-	labelField  // names a kind of thing, and nobody
-	resultField // a measurement or an amount
-	codeField
-	partyField // the name is a party's alone, as in "patient"
-)
+	Parties   []string `yaml:"parties" doc:"Groups that describe a person or a company. Its fields show which."`
+	PersonIf  []string `yaml:"personIf" doc:"Fields that make their party a person."`
+	CompanyIf []string `yaml:"companyIf" doc:"Fields that make their party a company."`
 
-// A party is whom an object, or a part of a field's name, is about.
-type party uint8
+	Names       []string `yaml:"names" doc:"A party's name. It goes if the party is a person, as the next three do."`
+	Addresses   []string `yaml:"addresses" doc:"A party's address, or its parts."`
+	Identifiers []string `yaml:"identifiers" doc:"A party's IDs, which get pseudonyms."`
+	TaxNumbers  []string `yaml:"taxNumbers" doc:"A party's tax numbers, which get pseudonyms."`
 
-const (
-	nobody party = iota
-	thing
-	company
-	buyer // private, unless it has a company's number
-	recipient
-	staff // the name goes, and the ID stays, since an audit needs it
-	person
-	patient
-)
+	PersonNames []string `yaml:"personNames" doc:"Names that are always a person's."`
+	NationalIDs []string `yaml:"nationalIDs" doc:"Numbers that are always a person's."`
+	Contacts    []string `yaml:"contacts" doc:"Phone numbers and e-mail addresses."`
+	Accounts    []string `yaml:"accounts" doc:"Bank accounts and cards."`
+	Births      []string `yaml:"births" doc:"Dates of birth or death."`
+	Details     []string `yaml:"details" doc:"Anything else that always goes."`
+	Attachments []string `yaml:"attachments" doc:"Files and certificates."`
+	FreeText    []string `yaml:"freeText" doc:"Text in sentences."`
+	Business    []string `yaml:"business" doc:"Values that stay, apart from what is personal elsewhere in the message."`
+	Codes       []string `yaml:"codes" doc:"Values that stay even within something personal, as the country of an address does."`
 
-type field struct {
-	meaning meaning
-	party   party
-	exact   bool
+	StandIns   map[string]string `yaml:"standIns" doc:"By field, what replaces a value that must have a shape. A # is a digit and a ? a letter of its HMAC."`
+	MaxLengths map[string]int    `yaml:"maxLengths" doc:"By field, or * for any other, the length that a changed value must not grow beyond."`
 }
 
-// vocabulary has the names of fields in English, Spanish, French and German, in their plain form.
-var vocabulary = func() map[string]field {
-	all := map[string]field{}
-	for m, list := range map[meaning]string{
-		personsName: `firstname lastname middlename surname forename givenname givennames familyname maidenname fullname nickname
-			fname lname initials family given accountholder cardholder holder signature signedby attention attn username
-			apellido apellidos primerapellido segundoapellido nombrecompleto nombreyapellidos titular
-			prenom prenoms nomdefamille nomdenaissance nomcomplet nomdusage titulaire
-			vorname vornamen nachname familienname geburtsname zuname kontoinhaber karteninhaber`,
-		anyName: `name names display displayname nombre nom`,
-		addressPart: `address addresses addr addressline street streetname housenumber city town county zip zipcode postcode postalcode
-			latitude longitude lat lon lng geolocation birthplace placeofbirth
-			direccion domicilio calle ciudad localidad poblacion municipio codigopostal cp lugardenacimiento
-			adresse rue ville commune codepostal lieudenaissance anschrift strasse hausnummer stadt ort wohnort plz postleitzahl geburtsort`,
-		contactField: `email emails emailaddress mail phone phones phonenumber telephone tel mobile mobilenumber cell fax telecom ipaddress ip
-			correo correoelectronico telefono movil celular courriel portable numerodetelephone
-			telefon telefonnummer rufnummer handy mobil mobilnummer emailadresse`,
-		nationalID: `ssn socialsecuritynumber nationalid nationalidnumber nino passport passportnumber driverslicense driverlicense licensenumber
-			licenseplate dni nie nuss curp pasaporte numeroseguridadsocial nir nss numerosecu numerodesecuritesociale securitesociale passeport
-			steuerid sozialversicherungsnummer ausweisnummer personalausweis reisepass kennzeichen bsn codicefiscale`,
-		patientsID: `mrn medicalrecordnumber medicalrecord nhsnumber memberid subscriberid insurancenumber insuranceid policynumber
-			visitnumber encounternumber serialnumber deviceid nhc historiaclinica numerohistoria tarjetasanitaria cip ipp ins numerodossier
-			versichertennummer krankenversichertennummer kvnr fallnummer`,
-		anyID: `id ids identifier number no nr num ref reference uuid numero identificador identifiant nummer kennung`,
-		accountField: `iban accountnumber bankaccount cardnumber creditcard pan cvv cvc cuentabancaria numerodecuenta numerocuenta numerodetarjeta
-			numerotarjeta rib numerodecompte numerodecarte kontonummer kartennummer kreditkarte`,
-		birthField: `dob birthdate dateofbirth birthday birthtime born dateofdeath deathdate fechanacimiento fechadenacimiento nacimiento
-			datedenaissance datenaissance naissance geburtsdatum geburtstag geboren sterbedatum`,
-		secretField:     `password authorization cookie contrasena motdepasse passwort employer`,
-		attachmentField: `attachment attachments photo picture scan pdf base64 adjunto adjuntos foto piecejointe piecesjointes anhang anhange anlage`,
-		noteField: `note notes comment comments remark remarks narrative freetext history impression conclusion summary
-			nota notas comentario comentarios observaciones remarque remarques commentaire commentaires bemerkung bemerkungen notiz kommentar anmerkung`,
-		companyNumber: `vat vatid vatno vatnumber taxid ein companyid companynumber registrationnumber duns gln cif nifiva siret siren tva numerotva numerodetva
-			ustid ustidnr umsatzsteuerid handelsregisternummer steuernummer`,
-		labelField: `status state type kind category class priority severity gender sex unit units uom interpretation flag method currency country language
-			ward department specialty facility event action source system version encoding dose dosage route frequency diagnosis procedure modality
-			estado tipo categoria prioridad sexo genero unidad unidades moneda pais servicio especialidad dosis diagnostico interpretacion
-			statut etat categorie priorite sexe unite devise pays service specialite posologie diagnostic
-			typ art kategorie prioritat geschlecht einheit wahrung land station abteilung fachrichtung dosierung diagnose`,
-		resultField: `value values result amount total price quantity qty count score range valor resultado importe precio cantidad
-			valeur resultat montant prix quantite wert ergebnis betrag preis menge summe`,
-		codeField: `code loinc snomed icd sku ean gtin codigo`,
-	} {
-		for name := range strings.FieldsSeq(list) {
-			all[name] = field{meaning: m}
+const (
+	// someSchema stands in a node for a vocabulary that is not known, in XML that names a namespace or a schema.
+	someSchema       = math.MaxUint8
+	mostVocabularies = 200
+)
+
+// A vocabulary is a Vocabulary, ready for use.
+type vocabulary struct {
+	roots      []string
+	namespaces []string
+	complete   bool
+	entries    map[uint64][]*entry // by the last name of the path, longest path first
+	maxLength  int
+}
+
+type entry struct {
+	field
+	parents   []uint64 // from the nearest up
+	standIn   string
+	maxLength int
+}
+
+//go:embed vocabularies/*.yaml
+var vocabularyFiles embed.FS
+
+// builtIn reads the package's own files. A test holds them to the rules for a user's.
+var builtIn = sync.OnceValue(func() (all []*vocabulary) {
+	names, _ := fs.Glob(vocabularyFiles, "*/*")
+	for _, name := range names {
+		var v Vocabulary
+		data, err := vocabularyFiles.ReadFile(name)
+		unreadable := errors.Join(err, yaml.Unmarshal(data, &v))
+		compiled, err := v.compile()
+		if err = errors.Join(unreadable, err); err != nil {
+			panic(fmt.Sprintf("%s: %v", name, err))
 		}
-	}
-	for p, list := range map[party]string{
-		patient: `patient pat pt subject beneficiary subscriber member insured paciente asegurado assure beneficiaire patientin patienten versicherter`,
-		person: `person user contact emergencycontact contactperson nextofkin relative guardian guarantor spouse mother father parent child employee
-			persona usuario contacto familiar tutor madre padre personne utilisateur proche mere pere conjoint
-			kontakt notfallkontakt ansprechpartner angehoriger benutzer mutter vater`,
-		staff: `practitioner doctor physician nurse surgeon clinician provider prescriber author requester requestedby orderedby performedby createdby
-			medico enfermero enfermera facultativo medecin praticien infirmier infirmiere arzt arztin behandler`,
-		buyer:     `buyer customer client payer debtor billto billing comprador cliente acheteur facturation kaufer kunde kunden rechnungsempfanger`,
-		recipient: `shipto shipping delivery recipient consignee destinatario envio entrega destinataire livraison empfanger liefer lieferung`,
-		company: `seller supplier vendor company organization organisation merchant issuer manufacturer hospital clinic lab laboratory insurer bank
-			vendedor proveedor emisor empresa laboratorio vendeur fournisseur societe entreprise hopital verkaufer lieferant firma unternehmen krankenhaus`,
-		thing: `test analyte exam study panel observation medication drug product item line article prueba analisis medicamento producto articulo linea
-			examen analyse medicament produit ligne untersuchung medikament produkt artikel position`,
-	} {
-		for name := range strings.FieldsSeq(list) {
-			all[name] = field{meaning: partyField, party: p}
-		}
+		all = append(all, compiled)
 	}
 	return all
-}()
+})
 
-// lookUpField tells what a field's name means. It goes by letters alone, so that the result does not
-// depend on the letter case.
-func (m *message) lookUpField(name string) field {
-	const longest, remembered = 64, 2048
-	key := maphash.String(m.seed, name) // a name could be somebody's data, so it is not kept
-	f, ok := m.fields[key]
-	if ok || len(name) > longest {
-		return f
+// Check returns what is wrong with the vocabulary.
+func (v Vocabulary) Check() error {
+	_, err := v.compile()
+	return err
+}
+
+func (v Vocabulary) compile() (*vocabulary, error) {
+	c := &vocabulary{roots: v.Roots, namespaces: v.Namespaces, complete: v.Complete, entries: map[uint64][]*entry{}, maxLength: v.MaxLengths["*"]}
+	var errs []error
+	refuse := func(wrong bool, format string, args ...any) {
+		if wrong {
+			errs = append(errs, fmt.Errorf("redact: vocabulary %s: %s", v.Name, fmt.Sprintf(format, args...)))
+		}
 	}
-	letters := strings.TrimRight(plain(strings.TrimPrefix(strings.ToLower(name), "x-")), "0123456789")
-	if f, ok = known(letters); ok {
-		f.exact = true
-	} else {
-		f = compound(letters)
+	at := func(path string) *entry {
+		refuse(slices.Contains(strings.Split(path, "."), "") || strings.ContainsAny(path, "*[]/:"), "%q: use a field's name, or names with dots between them, with no prefix or wildcard", path)
+		return c.entry(path)
 	}
-	if len(m.fields) < remembered {
-		m.fields[key] = f
+	for m, paths := range [...][]string{
+		partyField: v.Parties, anyName: v.Names, streetField: v.Addresses, anyID: v.Identifiers, taxNumber: v.TaxNumbers,
+		personsName: v.PersonNames, nationalID: v.NationalIDs, contactField: v.Contacts, accountField: v.Accounts, birthField: v.Births,
+		secretField: v.Details, attachmentField: v.Attachments, proseField: v.FreeText, businessField: v.Business, codeField: v.Codes,
+	} {
+		for _, path := range paths {
+			e := at(path)
+			refuse(e.meaning != unknownField, "%s is listed twice", path)
+			if e.field = (field{meaning: meaning(m), exact: true, sure: true, whole: true}); e.meaning == partyField {
+				e.party = buyer
+			}
+		}
 	}
+	for mark, paths := range [...][]string{person: v.PersonIf, company: v.CompanyIf} {
+		for _, path := range paths {
+			at(path).mark = party(mark)
+		}
+	}
+	for _, path := range v.Extensions {
+		at(path).extension = true
+	}
+	for path, standIn := range v.StandIns {
+		refuse(standIn == "" || strings.Count(standIn, "#")+strings.Count(standIn, "?") > mostDerived, "the stand-in of %s is empty, or has more than %d of # and ?", path, mostDerived)
+		at(path).standIn = standIn
+	}
+	for path, length := range v.MaxLengths {
+		if refuse(length < 1, "the length of %s is %d", path, length); path != "*" {
+			at(path).maxLength = length
+		}
+	}
+	refuse(v.Name == "", "it has no name")
+	refuse(slices.Contains(v.Namespaces, ""), "a namespace is empty")
+	refuse(v.Complete && v.Roots == nil && v.Namespaces == nil, "complete would pass the unknown fields of every document; give roots or namespaces, or list the business fields")
+	return c, errors.Join(errs...)
+}
+
+// entry returns that of a path, which it adds if need be.
+func (v *vocabulary) entry(path string) *entry {
+	var hashes []uint64
+	for _, name := range slices.Backward(strings.Split(path, ".")) {
+		hashes = append(hashes, words.Hash(name))
+	}
+	list := v.entries[hashes[0]]
+	if i := slices.IndexFunc(list, func(e *entry) bool { return slices.Equal(e.parents, hashes[1:]) }); i >= 0 {
+		return list[i]
+	}
+	e := &entry{parents: hashes[1:]}
+	v.entries[hashes[0]] = append(list, e)
+	slices.SortStableFunc(v.entries[hashes[0]], func(a, b *entry) int { return len(b.parents) - len(a.parents) })
+	return e
+}
+
+// vocabularyOf returns the one that node i is in, or nil.
+func (t *tree) vocabularyOf(i int32) *vocabulary { return t.vocabularyAt(t.nodes[i].vocabulary) }
+
+func (m *message) vocabularyAt(place uint8) *vocabulary {
+	if place == 0 || place == someSchema {
+		return nil
+	}
+	return m.vocabularies[place-1]
+}
+
+// entryOf returns what a vocabulary has on node i: of each thing, what the longest path that fits has.
+func (t *tree) entryOf(i int32, v *vocabulary) (all entry) {
+	i = t.owner(i)
+	for _, e := range slices.Backward(v.entries[words.Hash(t.name(i))]) {
+		at, fits := i, true
+		for k := 0; k < len(e.parents) && fits; k++ {
+			fits = at > root
+			if fits {
+				at = t.owner(t.nodes[at].parent)
+				fits = words.Hash(t.name(at)) == e.parents[k]
+			}
+		}
+		if !fits {
+			continue
+		}
+		mark, extension := max(all.mark, e.mark), all.extension || e.extension
+		if e.meaning != unknownField {
+			all.field = e.field
+		}
+		all.mark, all.extension = mark, extension
+		all.standIn, all.maxLength = cmp.Or(e.standIn, all.standIn), cmp.Or(e.maxLength, all.maxLength)
+	}
+	return all
+}
+
+// listed returns what a vocabulary says of a member, and whether it has a meaning for it.
+func (t *tree) listed(member int32, place uint8) (field, bool) {
+	v := t.vocabularyAt(place)
+	if v == nil {
+		return field{}, false
+	}
+	f := t.entryOf(member, v).field
+	return f, f.meaning != unknownField
+}
+
+// fieldOf tells what a member holds.
+func (t *tree) fieldOf(member int32, in setting) field {
+	name := t.name(member)
+	if name == "" {
+		return field{}
+	}
+	listed, ok := t.listed(member, in.vocabulary)
+	if ok {
+		return listed
+	}
+	f := t.lookUpField(name)
+	// A later version of the vocabulary may have a field that is plainly personal.
+	if in.complete && (!f.whole || f.meaning == unknownField || f.meaning > birthField) {
+		f = field{meaning: businessField, sure: true, whole: true}
+	}
+	f.mark, f.extension = listed.mark, listed.extension
 	return f
 }
 
-// known looks a name up, in the singular too.
-func known(letters string) (field, bool) {
-	f, ok := vocabulary[letters]
-	if !ok && len(letters) > 4 {
-		f, ok = vocabulary[strings.TrimSuffix(letters, "s")]
-	}
-	return f, ok
+// topSetting has the vocabulary that applies to every document, if there is one.
+func (t *tree) topSetting() setting {
+	return setting{vocabulary: uint8(1 + slices.IndexFunc(t.vocabularies, (*vocabulary).isForAll))}
 }
 
-// compound reads a name of two parts. English and German put the head last, as in patientName, and
-// Spanish and French first, as in nombreDelPaciente.
-func compound(letters string) (best field) {
-	for cut := 1; cut < len(letters)-1; cut++ {
-		head, isHead := known(letters[cut:])
-		if !isHead || head.meaning == partyField {
-			continue
-		}
-		about := partyIn(letters[:cut])
-		if about != nobody || len(letters)-cut >= 4 {
-			if about == nobody && head.meaning == anyName && vocabulary[letters[:cut]].meaning == labelField {
-				about = thing
-			}
-			best = field{meaning: head.meaning, party: about}
-			break
-		}
-	}
-	for cut := len(letters) - 2; cut >= 2 && (best.meaning == unknownField || best.meaning >= noteField); cut-- {
-		head, isHead := known(letters[:cut])
-		if !isHead || head.meaning >= noteField {
-			continue
-		}
-		if about := partyIn(letters[cut:]); about != nobody || cut >= 5 && best.meaning == unknownField {
-			return field{meaning: head.meaning, party: about}
-		}
-	}
-	if about := partyIn(letters); best.meaning == unknownField && about != nobody {
-		return field{meaning: partyField, party: about}
-	}
-	return best
-}
+func (v *vocabulary) isForAll() bool { return v.roots == nil && v.namespaces == nil }
 
-// partyIn finds a party at either end of a part of a name.
-func partyIn(letters string) party {
-	if f, _ := known(letters); f.party != nobody {
-		return f.party
-	}
-	for n := len(letters) - 1; n >= 5; n-- {
-		for _, part := range [...]string{letters[len(letters)-n:], letters[:n]} {
-			if f := vocabulary[part]; f.party != nobody {
-				return f.party
+// enter changes the setting if element i starts a document of a vocabulary, or one with a schema.
+func (t *tree) enter(i int32, f field, in setting) (field, setting) {
+	name, declares := t.name(i), t.declares(i, "")
+	for k, v := range t.vocabularies {
+		if v.roots == nil && (!declares || v.namespaces == nil) || v.roots != nil && !slices.Contains(v.roots, name) {
+			continue
+		}
+		namespace := t.namespace(i)
+		if v.namespaces == nil || slices.ContainsFunc(v.namespaces, func(part string) bool { return strings.Contains(namespace, part) }) {
+			if place := uint8(k + 1); place != in.vocabulary {
+				return field{}, setting{vocabulary: place, complete: v.complete}
 			}
+			return f, in
 		}
 	}
-	return nobody
+	if declares && in.vocabulary == 0 {
+		in.vocabulary = someSchema
+	}
+	return f, in
 }

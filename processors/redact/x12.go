@@ -44,6 +44,8 @@ func guideX12(t *tree) {
 			if private {
 				t.mask(t.at(s, 2), personName)
 				t.pseudonymise(t.at(s, 4), identifier)
+			} else {
+				t.firmName(t.at(s, 2))
 			}
 		case "N2", "N3", "N4":
 			if private {
@@ -98,6 +100,8 @@ func (t *tree) x12Name(s int32, entity string) bool {
 		t.mask(t.at(s, 3), personName)
 		t.fields(s, t.remove, personName, 4, 5, 12)
 		t.fields(s, t.remove, personal, 6, 7)
+	} else {
+		t.firmName(t.at(s, 3))
 	}
 	const socialSecurityNumber = "34"
 	if entity == "IL" || entity == "QC" {

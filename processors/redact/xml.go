@@ -226,7 +226,7 @@ func (p *xmlParser) attribute(element int32) error {
 	escaped, err := p.checkEntities(raw)
 	n := &p.nodes[p.add(element, text, from, p.at+len(raw)+2)]
 	n.nameStart, n.nameEnd, n.start, n.end, n.escaped = int32(local), int32(nameEnd), int32(p.at+1), n.to-1, escaped
-	if p.at = int(n.to); strings.HasPrefix(name, "xmlns") || name == "xsi:type" || name == "xsi:schemaLocation" {
+	if p.at = int(n.to); strings.HasPrefix(name, "xmlns") || name == "xsi:type" || name == "xsi:schemaLocation" || name == "xsi:noNamespaceSchemaLocation" {
 		n.class, n.envelope = kept, true
 	}
 	return err
@@ -262,12 +262,27 @@ func (t *tree) content(i int32, f func(child int32)) {
 	}
 }
 
-// declares reports whether an element's start tag names a namespace.
+// declares reports whether an element's start tag names a namespace, or a schema.
 func (t *tree) declares(i int32, namespace string) bool {
-	for child := range t.children(i) {
-		if t.nodes[child].envelope && strings.Contains(t.value(child), namespace) {
+	for j := i + 1; j < t.nodes[i].next && t.nodes[j].from < t.nodes[i].start; j++ {
+		if t.nodes[j].envelope && strings.Contains(t.value(j), namespace) {
 			return true
 		}
 	}
 	return false
+}
+
+// namespace returns that of an element, or "".
+func (t *tree) namespace(i int32) string {
+	n := &t.nodes[i]
+	prefix := strings.TrimSuffix(t.text[n.from+1:n.nameStart], ":")
+	for ; i > root; i = t.nodes[i].parent {
+		for j := i + 1; j < t.nodes[i].next && t.nodes[j].from < t.nodes[i].start; j++ {
+			declared, ok := strings.CutPrefix(t.text[t.nodes[j].from:t.nodes[j].nameEnd], "xmlns")
+			if ok && strings.TrimPrefix(declared, ":") == prefix {
+				return t.value(j)
+			}
+		}
+	}
+	return ""
 }

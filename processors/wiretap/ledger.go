@@ -6,7 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/status"
 )
 
 type outcome int
@@ -29,6 +31,8 @@ const calm = 5 * time.Second
 type ledger struct {
 	scope *route.Scope
 	spool *route.Spool // of a durable tap
+	// redactor is the tap's first, which alone sees a message as it came.
+	redactor atomic.Pointer[redact.Redactor]
 
 	bytes   atomic.Int64
 	latency route.Histogram
@@ -95,6 +99,13 @@ func (l *ledger) Spool() route.SpoolStatus {
 		return route.SpoolStatus{}
 	}
 	return l.spool.Status()
+}
+
+func (l *ledger) Unknown() status.UnknownFields {
+	if r := l.redactor.Load(); r != nil {
+		return r.Unknown()
+	}
+	return status.UnknownFields{}
 }
 
 func (l *ledger) Close() {

@@ -67,6 +67,8 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 		t.redactors, steps = append(t.redactors, r), steps[1:]
 	}
 	if t.ledger.scope = t.scope; len(t.redactors) > 0 {
+		t.redactors[0] = t.redactors[0].Counting()
+		t.ledger.redactor.Store(t.redactors[0])
 		route.Internal(private.Key).SetRedaction(t.scope, t.redactors[0].String())
 	}
 	traced := func(steps ...route.Step) route.Processor {

@@ -48,6 +48,9 @@ func (s *server) taps(r request) (any, error) {
 		if t.Live && !r.seesValuesOf(t.Owner) || t.OperatorsWhen && r.role < Operate {
 			all[i].When = mask.Values(t.When)
 		}
+		if r.role < Operate { // a key in a message may be a name that no list knows
+			all[i].Unknown.Paths = nil
+		}
 	}
 	if r.URL.Query().Get("format") != "csv" {
 		return all, nil

@@ -54,6 +54,16 @@ type Tap struct {
 	Volume        Volume `json:"volume"`
 	// Spool is that of a durable tap.
 	Spool Spool `json:"spool,omitzero"`
+	// Unknown is what its redaction has met without knowing it.
+	Unknown UnknownFields `json:"unknown_fields,omitzero"`
+}
+
+// UnknownFields are the fields that no format, vocabulary, path or known word has explained to a redactor in this process.
+type UnknownFields struct {
+	// Count is how many different paths they have, up to 10,000.
+	Count int `json:"count"`
+	// Paths are the 100 that were last to appear, with * for each name that looks personal.
+	Paths []string `json:"paths,omitempty"`
 }
 
 // Volume is what a tap has delivered in this process.

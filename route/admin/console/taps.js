@@ -24,7 +24,7 @@ export function tapsPage() {
       !t.live && h('button', {disabled: readOnly(), 'aria-label': 'Adjust ' + t.id, onclick: () => adjust(t)}, 'Adjust'), tapSwitch(t)),
     h('p.path', `${t.source} → ${t.destination}`),
     h('p.muted', t.enabled && !hasExpired(t) ? 'Copies ' + selection(t) : `${t.enabled ? 'Expired' : 'Off'}: what arrives counts as filtered`),
-    chart(t), ledger(t), backlog(t))));
+    chart(t), ledger(t), backlog(t), unknownFields(t))));
 }
 
 function adjust(t) {
@@ -67,6 +67,15 @@ function backlog(t) {
       t.spool.set_aside > 0 && h('button', {disabled: readOnly(), onclick: act('Sent again', 'taps', t.id, 'resend')}, `Resend ${count(t.spool.set_aside)} set aside`)),
     lags.map(([group, lag]) => h('p.foot', `The observer ${group} is ${count(lag)} behind`)),
   ];
+}
+
+function unknownFields(t) {
+  const {count: n, paths} = t.unknown_fields ?? {};
+  const show = () => ask('Unknown fields of ' + t.id, [
+    h('p.muted', 'Redaction has judged these by their values alone. Name them in its policy or in a vocabulary.', n > paths.length && ` These are the last ${paths.length} to appear.`),
+    h('ul', paths.map(path => h('li.path', path))),
+  ]);
+  return n > 0 && h('p.foot', h('span.grow', `${count(n)} unknown ${n === 1 ? 'field' : 'fields'}`), paths && h('button', {'aria-label': 'Unknown fields of ' + t.id, onclick: show}, 'Show'));
 }
 
 export function cataloguePage() {

@@ -47,6 +47,9 @@ func (b *Branch) status() status.Branch {
 // Status returns the tap with its ledger, as its route has it.
 func (t *Tap) Status() status.Tap {
 	s := status.Tap{TapInfo: t.TapInfo, Ledger: t.Accountant.Ledger(), Volume: t.Accountant.Volume(), Spool: t.Accountant.Spool()}
+	if a, ok := t.Accountant.(interface{ Unknown() status.UnknownFields }); ok {
+		s.Unknown = a.Unknown()
+	}
 	s.Volume.Seconds = time.Since(t.Since).Seconds()
 	months := max(s.Volume.Seconds, 1) / (30 * 24 * time.Hour).Seconds()
 	s.Volume.MonthlyCopies, s.Volume.MonthlyBytes = int64(float64(s.Delivered)/months), int64(float64(s.Volume.Bytes)/months)

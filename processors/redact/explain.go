@@ -1,0 +1,129 @@
+package redact
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/pseudonym"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Change is what redaction has done at one place. It holds no value.
+type Change struct {
+	// Place is the path, as a policy would name it, with the line that it is on.
+	Place string
+	// Action is what was done, such as removed or masked. From [Redactor.ExplainAll] it may be kept.
+	Action string
+	// Rule is why.
+	Rule string
+}
+
+// Explain redacts ex as Process does, and returns each change.
+func (r *Redactor) Explain(ctx context.Context, ex *route.Exchange) ([]Change, error) {
+	return r.redact(ctx, ex, listChanges)
+}
+
+// ExplainAll is Explain with the fields that stay as well. A group that goes is listed once, as a whole.
+func (r *Redactor) ExplainAll(ctx context.Context, ex *route.Exchange) ([]Change, error) {
+	return r.redact(ctx, ex, listAll)
+}
+
+// A listing is which places are explained.
+type listing uint8
+
+const (
+	listNothing listing = iota
+	listChanges
+	listAll
+)
+
+// note records what has become of node i.
+func (t *tree) note(i int32, n *node) {
+	var action, why string
+	switch {
+	case n.fate != stays && t.edits[n.edit].rule != nil:
+		action, why = t.action(i, n, &t.edits[n.edit]), t.edits[n.edit].rule.name
+	case n.fate == stays && t.explain == listAll && (n.isValue() && (n.class != kept || n.pinned) || n.kind == literal && !t.isXML()):
+		action, why = "kept", t.whyKept(n)
+	default:
+		return
+	}
+	place := t.safePath(i)
+	if n.kind == remark && t.isXML() {
+		place = strings.TrimPrefix(place+".(comment)", ".")
+	}
+	if !t.isHeaders && !t.isKey {
+		place = strings.TrimSuffix(fmt.Sprintf("line %d: %s", t.line(int(n.from)), place), ": ")
+	}
+	t.changes = append(t.changes, Change{place, action, why})
+}
+
+func (t *tree) action(i int32, n *node, e *edit) string {
+	switch {
+	case n.fate == removed:
+		return "removed"
+	case strings.HasPrefix(e.text, encryptedMark):
+		return "encrypted"
+	case n.fate == rewritten || e.text == t.syntax.mask():
+		return "masked"
+	case e.rule == strictDates:
+		return "date changed"
+	case e.rule == seenBefore || e.rule == byDetector || slices.Contains(detected[:], e.rule):
+		return "scrubbed"
+	case n.vocabulary != 0 && !pseudonym.Is(e.text) && !pseudonym.IsUUID(t.value(i)):
+		return "stand-in"
+	case e.rule.learn == learnNothing && e.rule != notKnown:
+		return "masked"
+	}
+	return "pseudonym"
+}
+
+func (t *tree) whyKept(n *node) string {
+	switch {
+	case n.class == kept:
+		return byPolicy.name
+	case !t.guided():
+		return "no path or tag names it"
+	case n.kind == literal:
+		return "true, false or null"
+	case n.unknown:
+		return "an unknown field, in which nothing personal was found"
+	case n.class == fixed:
+		return "a code, a result or an amount"
+	case n.class == sentences:
+		return "text in which nothing personal was found"
+	case n.class == firm:
+		return "a company's name"
+	}
+	return "a known field that is not personal"
+}
+
+// safePath returns the path of node i with the names hidden that could be somebody's data, as the keys of a map may be.
+func (t *tree) safePath(i int32) string {
+	const longNumber = 5
+	path := t.path(i, nil)
+	for k, name := range path {
+		if f := t.lookUpField(name); f.whole && countDigits(name) < longNumber && len(t.findAll(name, fixed)) == 0 && !t.wasRemoved(name) {
+			continue
+		}
+		if _, r := t.scrub(name, open, masked); r != nil || countDigits(name) >= longNumber || t.finder.HasName(name) {
+			path[k] = "*"
+		}
+	}
+	switch place := strings.Join(path, "."); {
+	case t.isHeaders:
+		return "header " + place
+	case t.isKey:
+		return strings.TrimSpace("key " + place)
+	default:
+		return place
+	}
+}
+
+// wasRemoved reports whether the message has given up a name that is also the name of a field.
+func (t *tree) wasRemoved(name string) bool {
+	list := t.splitWords(name)
+	return len(list) == 1 && list[0].Capital && t.learned.entries[list[0].Hash].name
+}

@@ -1,0 +1,252 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
+)
+
+// streetEndings make one word of a street's name in German and Dutch.
+var streetEndings = strings.Fields("strasse str weg gasse allee platz ring damm ufer chaussee straat laan gracht plein kade singel dijk steeg dreef")
+
+// address takes the address that word i is the sign of, and returns the word after it, or 0.
+func (f *Finder) address(i int) int {
+	first, next := 0, 0
+	switch r := f.roles[i]; {
+	case r&taken != 0:
+		return 0
+	case f.hasDigit(i):
+		first, next = f.numberedStreet(i)
+	case r&streetAfter != 0 && f.spaced(i):
+		first, next = f.streetByEnd(i)
+	}
+	if next == 0 && (f.roles[i]&streetBefore != 0 || strings.EqualFold(f.word(i), "c") && strings.HasPrefix(f.gap(i+1), "/") && f.isCapital(i+1)) {
+		first, next = f.streetByStart(i)
+	}
+	if next == 0 && f.roles[i]&residence != 0 {
+		first, next = f.place(i)
+	}
+	if next == 0 {
+		return 0
+	}
+	return f.take(first, f.restOfAddress(next), Address)
+}
+
+func (f *Finder) isHouseNumber(i int) bool {
+	return f.hasDigit(i) && !f.is(i, taken) && f.words[i].Digits <= 5 && f.words[i].Len() <= 7 && isDigit(f.text[f.words[i].Start]) &&
+		!f.isQuantity(i) && f.gap(i+1) != ":" && f.date(i) < i+3
+}
+
+// numberedStreet finds a street whose name ends as one does, a post office box, or a postcode with its town.
+func (f *Finder) numberedStreet(i int) (first, next int) {
+	if end := f.postcode(i); end > 0 && f.cue(i) != business {
+		isTown := f.spaced(end) && f.isCapital(end) && f.words[end].Lower && f.role(end)&everyday&^particle == 0
+		if street := f.streetBefore(i); !f.isNumber(i) || isTown && (street < i || !f.spaced(i) || f.isCapital(i-1) && f.role(i-1) == 0 && !f.hasDigit(end+1) || f.is(i-1, preposition)) {
+			return street, end
+		}
+	}
+	if !f.has(i-1) || len(f.gap(i)) > 2 || f.hasDigit(i-1) || !f.isHouseNumber(i) {
+		return 0, 0
+	}
+	if strings.EqualFold(f.word(i-1), "box") && f.has(i-2) && len(f.word(i-2)) <= 2 && strings.ContainsAny(f.word(i-2), "oO") {
+		return i - 2, i + 1
+	}
+	if w := &f.words[i-1]; w.Len() < 6 || f.is(i-1, everyday) || !w.Capital && !f.caseless {
+		return 0, 0
+	}
+	name := words.Plain(f.word(i - 1))
+	if !slices.ContainsFunc(streetEndings, func(ending string) bool {
+		return strings.HasSuffix(name, ending) && (ending != "ring" || strings.HasSuffix(name, "sring") || f.postcode(i+1) > 0)
+	}) {
+		return 0, 0
+	}
+	for first = i - 1; f.gap(first) == "-"; {
+		first--
+	}
+	return first, i + 1
+}
+
+// streetBefore returns where a name and a house number start that stand before word i, or else i.
+func (f *Finder) streetBefore(i int) int {
+	const mostWords = 4
+	number := i - 1
+	if f.is(number, dwelling) && f.words[number].Len() == 1 { // s/n
+		number--
+	} else if !f.isHouseNumber(number) {
+		return i
+	}
+	first := i
+	for j := number - 1; j >= max(0, number-mostWords) && (f.spaced(j+1) || j == number-1 && f.gap(number) == ", ") && !f.is(j, taken|organisation|numberCues); j-- {
+		if f.isCapital(j) && f.words[j].Lower {
+			first = j
+		} else if !f.is(j, particle) {
+			break
+		}
+	}
+	return first
+}
+
+// postcode returns the word after the postcode that starts with word i, or 0.
+func (f *Finder) postcode(i int) int {
+	if !f.hasDigit(i) || f.is(i, taken) || f.gap(i) == "-" && f.words[i-1].Len() > 1 {
+		return 0
+	}
+	w, after := f.word(i), f.word(i+1)
+	switch {
+	case !f.isNumber(i): // the United Kingdom and Canada
+		isStart := len(w) <= 4 && isLetter(w[0]) && !f.words[i].Lower && f.spaced(i+1)
+		if isStart && len(after) == 3 && isDigit(after[0]) && isLetter(after[1]) && !f.words[i+1].Lower && !strings.Contains("MG ML IU UI CM MM KG GB TB MB HZ", after[1:]) {
+			return i + 2
+		}
+	case f.gap(i+1) == "-" && f.isNumber(i+1): // Poland, Portugal, Brazil and the United States
+		if len(after) == 3 && len(w) != 3 && len(w) <= 5 || len(w) == 5 && len(after) == 4 {
+			return i + 2
+		}
+	case len(w) == 5 && !f.isQuantity(i):
+		return i + 1
+	case len(w) == 4 && f.spaced(i+1) && len(after) == 2 && f.words[i+1].Capital && !f.words[i+1].Lower && !f.is(i+1, unit): // the Netherlands
+		return i + 2
+	}
+	return 0
+}
+
+// streetByEnd finds 48 Larkspur Lane or Berliner Straße 12.
+func (f *Finder) streetByEnd(i int) (first, next int) {
+	const mostWords = 4
+	doubtful := f.is(i, common|title)
+	first = i
+	for first > i-mostWords && f.has(first-1) && (f.spaced(first) || f.gap(first) == "-" || f.words[first-1].Len() <= 2 && f.gap(first) == ". ") {
+		w := &f.words[first-1]
+		isOrdinal := w.Digits > 0 && first == i && !w.IsNumber()
+		if !isOrdinal && (w.Digits > 0 || !w.Capital && !f.caseless || w.Len() > 1 && f.is(first-1, preposition|filler|unit|years|taken)) {
+			break
+		}
+		first--
+	}
+	switch numbered := f.isHouseNumber(first-1) && (f.spaced(first) || f.gap(first) == ", "); {
+	case first == i:
+	case numbered && (!doubtful || f.isCapital(i) && !f.caseless || f.caseless && !f.spaced(i+1) && !f.is(i-1, everyday)):
+		return first - 1, i + 1
+	case !doubtful && f.isCapital(i) && !f.caseless && !f.isCapital(i+1):
+		if first < i-1 && f.startsSentence(first) {
+			first++
+		}
+		return first, i + 1
+	}
+	return 0, 0
+}
+
+// streetByStart finds calle Maldonado 27 or 18 rue des Tanneurs.
+func (f *Finder) streetByStart(i int) (first, next int) {
+	const mostWords = 7
+	first = i
+	if before := i - 1; (f.spaced(i) || f.gap(i) == ", ") && !strings.EqualFold(f.word(i), "ul") { // after a number that is microlitres
+		if f.is(before, dwelling) { // 12 bis
+			before--
+		}
+		if f.isHouseNumber(before) {
+			first = before
+		}
+	}
+	named, last := false, i
+	for j := i + 1; j <= i+mostWords && f.has(j) && len(f.gap(j)) <= 3 && (j == i+1 || !f.startsSentence(j) && f.gap(j) != ", ") && !strings.ContainsAny(f.gap(j), ":\n"); j++ {
+		w := &f.words[j]
+		if w.Digits > 0 && last == i && f.is(j+1, particle|month) { // 9 de Julio
+			continue
+		} else if w.Digits > 0 || f.is(j, taken|phone|dwelling) && w.Len() > 1 || !w.Capital && f.is(j, preposition) && !f.is(j, particle) {
+			break
+		}
+		if w.Capital && w.Lower && !f.is(j, particle) {
+			named, last = true, j
+		} else if !f.is(j, particle) && w.Len() > 1 {
+			if named && !w.Capital {
+				break
+			}
+			last = j
+		}
+	}
+	number := last + 1
+	for f.is(number, filler) && number < last+3 {
+		number++
+	}
+	numbered := first < i || f.isHouseNumber(number) && !f.startsSentence(number) || f.word(number) == "s" && f.gap(number+1) == "/"
+	named = named && (f.isCapital(i+1) || f.is(i+1, particle) || f.hasDigit(i+1))
+	if doubtful := f.is(i, common); last > i && (named && (numbered || !doubtful) || numbered && !doubtful && last <= i+4) {
+		return first, last + 1
+	}
+	return 0, 0
+}
+
+// place finds what follows "lives in" or "Domicilio:".
+func (f *Finder) place(i int) (first, next int) {
+	first = i + 1
+	for first < i+4 && (f.is(first, residence) || f.is(first, preposition|particle|filler) && !f.isCapital(first)) && !strings.Contains(f.gap(first), ":") {
+		first++
+	}
+	labelled := strings.Contains(f.gap(first), ":")
+	switch {
+	case !f.has(first) || f.is(first, taken) || strings.ContainsAny(f.gap(first), "\r\n") || !labelled && f.startsSentence(first) || f.is(i-1, phone):
+	case f.is(first, streetBefore) && !labelled: // which finds more of it
+	case labelled && (!f.is(first, common|organisation) || f.is(first, streetBefore|particle|given|surname) || f.restOfLine(first) > first+1):
+		return first, f.restOfLine(first)
+	case f.postcode(first) > 0:
+		return first, first + 1
+	case first > i+1 && f.is(first-1, preposition|particle) && !f.is(i, common) && !f.caseless && f.isCapital(first) && f.role(first)&everyday&^particle == 0:
+		return first, first + 1
+	}
+	return 0, 0
+}
+
+// restOfLine returns the word after a form's entry that starts with word i. If that runs on, as a sentence does, it is only that word.
+func (f *Finder) restOfLine(i int) int {
+	const mostWords = 14
+	for j := i + 1; j < i+mostWords && !strings.Contains(f.gap(j), ":") && !f.is(j-1, taken); j++ {
+		if strings.ContainsAny(f.gap(j), "\r\n") {
+			return j
+		} else if f.startsSentence(j) && !f.hasDigit(j) && !f.is(j, dwelling) {
+			break
+		}
+	}
+	if _, next := f.streetByStart(i); next > 0 && f.is(i, streetBefore) {
+		return next
+	}
+	return i + 1
+}
+
+// restOfAddress returns the word after the floor, postcode and town that may follow a street, from word i on.
+func (f *Finder) restOfAddress(i int) (next int) {
+	const mostWords = 16
+	next = i
+	for j, shouted := i, 0; j < min(i+mostWords, len(f.words)) && len(f.gap(j)) <= 4 && !f.is(j, taken); j++ {
+		w, r := &f.words[j], f.roles[j]
+		if end := f.postcode(j); end > 0 {
+			next, j = end, end-1
+			continue
+		}
+		sure := r&dwelling != 0 && (r&common == 0 || f.hasDigit(j+1) || f.hasDigit(j-1))
+		switch {
+		case f.startsSentence(j) && (!sure || r&common != 0 || strings.Contains(f.gap(j), "\n")), strings.HasPrefix(f.gap(j+1), ":") && !sure:
+			return next
+		case sure, f.isHouseNumber(j) && (j == next || f.is(j-1, filler)) && (!f.spaced(j+1) || f.isCapital(j+1) || f.is(j+1, dwelling|preposition|particle) || f.hasDigit(j+1) || f.words[j+1].Len() == 1):
+			next = j + 1
+		case w.Len() == 1 && f.gap(j+1) == "-" && !f.hasDigit(j+1) && f.words[j+1].Len() > 1: // E-mail
+			return next
+		case w.Len() == 1 && (w.Capital || f.gap(j) == "/" || f.gap(j+1) == "/"):
+			next = j + 1
+		case w.Digits > 0:
+			if w.Len() > 4 || j > next || w.IsNumber() {
+				return next
+			}
+			next = j + 1
+		case (r&particle != 0 || r&filler != 0 && f.hasDigit(j+1)) && j < next+2, r&preposition != 0 && w.Len() <= 2 && j == next && f.spaced(j) && r&agent == 0:
+		case f.caseless && r&everyday == 0 && shouted < 2 && (f.gap(j) == ", " || f.hasDigit(j-1)) && !f.spaced(j+1):
+			next, shouted = j+1, shouted+1
+		case w.Capital && !f.caseless && (r&(numberCues|title|relation|contactVerb|medical) == 0 && (r&common == 0 || f.spaced(j) && j == next) || r&(given|surname) != 0):
+			next = j + 1
+		default:
+			return next
+		}
+	}
+	return next
+}

@@ -1,0 +1,189 @@
+// Package detect finds personal data within a text: identifiers by their shape and check digits, and
+// names, addresses and dates of birth by the words around them. It uses word lists and no model, and
+// its time grows with the length of the text alone.
+package detect
+
+import (
+	"strings"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
+)
+
+// Kind is what has been found.
+type Kind uint8
+
+// The kinds of personal data.
+const (
+	Email Kind = iota
+	IBAN
+	NationalID
+	RecordNumber
+	Account
+	Phone
+	IP
+	Name
+	Address
+	Birth
+	Age
+)
+
+// A Span is where something has been found, in bytes. Spans may overlap.
+type Span struct {
+	Start, End int
+	Kind       Kind
+}
+
+// Depth is how much is looked for. Each takes in those before it.
+type Depth uint8
+
+const (
+	// Certain is what cannot be a code or an amount: e-mail addresses and IBANs.
+	Certain Depth = iota
+	// Shapes are the identifiers that show what they are.
+	Shapes
+	// Sentences is all that the words around it give away.
+	Sentences
+)
+
+// A Finder has the memory for one search after another. Its zero value is ready.
+type Finder struct {
+	text    string
+	words   []words.Word
+	roles   []role // of each word, once it is looked up
+	own     []words.Word
+	spans   []Span
+	compact compact
+	// caseless says that capitals tell nothing, since the text has none, or nothing else.
+	caseless bool
+}
+
+// Find returns what is personal in text, whose words are given, in memory that the next call uses again.
+func (f *Finder) Find(text string, list []words.Word, depth Depth) []Span {
+	const fewestDigits = 6
+	f.begin(text, list)
+	digits := 0
+	for i := range list {
+		digits += int(list[i].Digits)
+	}
+	if len(list) > 2 {
+		f.emails()
+	}
+	if digits >= fewestDigits || digits > 0 && depth == Sentences {
+		f.numbers(depth)
+	}
+	if depth >= Shapes && len(list) > 2 && digits > 0 {
+		f.ipv6()
+	}
+	if depth == Sentences {
+		f.sentences()
+	}
+	f.text, f.compact = "", compact{}
+	return f.spans
+}
+
+func (f *Finder) begin(text string, list []words.Word) {
+	f.text, f.words, f.spans, f.roles = text, list, f.spans[:0], f.roles[:0]
+}
+
+// sentences finds the addresses and names among the words that no identifier has taken.
+func (f *Finder) sentences() {
+	f.lookUpAll()
+	for _, s := range f.spans {
+		for i := f.wordAt(s.Start); i < len(f.words) && f.words[i].Start < s.End; i++ {
+			f.roles[i] = taken
+		}
+	}
+	for i := 0; i < len(f.words); i++ {
+		if w := &f.words[i]; w.Digits > 0 || f.roles[i]&(streetBefore|streetAfter|residence) != 0 || w.Len() == 1 {
+			i = max(i, f.address(i)-1)
+		}
+	}
+	for i := 0; i < len(f.words); i++ {
+		if f.words[i].Capital || f.caseless || f.roles[i]&(given|surname) != 0 {
+			i = max(i, f.name(i)-1)
+		}
+	}
+}
+
+func (f *Finder) add(start, end int, k Kind) { f.spans = append(f.spans, Span{start, end, k}) }
+
+// take adds the words from i up to j, and returns j.
+func (f *Finder) take(i, j int, k Kind) int {
+	f.add(f.words[i].Start, f.words[j-1].End, k)
+	for ; i < min(j, len(f.roles)); i++ {
+		f.roles[i] = taken
+	}
+	return j
+}
+
+// wordAt returns the first word that ends after an offset.
+func (f *Finder) wordAt(offset int) int {
+	low, high := 0, len(f.words)
+	for low < high {
+		if middle := (low + high) / 2; f.words[middle].End > offset {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return low
+}
+
+func (f *Finder) has(i int) bool { return uint(i) < uint(len(f.words)) }
+
+// word returns the text of word i, or "" if there is none.
+func (f *Finder) word(i int) string {
+	if !f.has(i) {
+		return ""
+	}
+	return f.text[f.words[i].Start:f.words[i].End]
+}
+
+// gap returns what stands between word i and the word before it. The text's ends count as line ends.
+func (f *Finder) gap(i int) string {
+	if i <= 0 || i >= len(f.words) {
+		return "\n"
+	}
+	return f.text[f.words[i-1].End:f.words[i].Start]
+}
+
+// spaced reports whether only a space stands before word i.
+func (f *Finder) spaced(i int) bool {
+	gap := f.gap(i)
+	return gap == " " || gap == "\u00a0" || gap == "  " || gap == "\u202f"
+}
+
+// startsSentence reports whether word i does. The full stop of an abbreviation ends none.
+func (f *Finder) startsSentence(i int) bool {
+	gap := f.gap(i)
+	if gap == " " {
+		return false
+	}
+	for k := range len(gap) {
+		switch gap[k] {
+		case '\n', '\r', '!', '?', ';':
+			return true
+		case '.':
+			if w := &f.words[i-1]; (w.Len() > 1 || w.Digits > 0) && !f.is(i-1, abbreviation) && (len(gap) > 1 || f.words[i].Digits == 0) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (f *Finder) isNumber(i int) bool { return f.has(i) && f.words[i].IsNumber() }
+
+func (f *Finder) hasDigit(i int) bool { return f.has(i) && f.words[i].Digits > 0 }
+
+func (f *Finder) isCapital(i int) bool { return f.has(i) && f.words[i].Capital }
+
+// isQuantity reports whether a unit or a currency stands with the number that ends with word i.
+func (f *Finder) isQuantity(i int) bool {
+	after := strings.TrimPrefix(f.text[f.words[i].End:], " ")
+	return strings.HasPrefix(after, "%") || strings.HasPrefix(after, "€") || f.spaced(i+1) && f.is(i+1, unit)
+}
+
+func isDigit(c byte) bool        { return '0' <= c && c <= '9' }
+func isLetter(c byte) bool       { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isAlphanumeric(c byte) bool { return isDigit(c) || isLetter(c) }

@@ -1,0 +1,192 @@
+package detect
+
+import (
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/frozen"
+)
+
+// A scheme is one way to write a national identifier.
+type scheme struct {
+	// layout has 9 for a digit, A for a letter and X for either. Its separators may be left out, unless
+	// grouped is set, and a space may stand for a hyphen.
+	layout  string
+	grouped bool
+	// valid gets the identifier in capitals, with no separators. It is nil if the layout says enough.
+	valid func(string) bool
+	// weak says that some order numbers pass its check, so the word before it has to be heeded.
+	weak bool
+
+	digits int // the least that it has
+}
+
+var schemes = func() []scheme {
+	all := []scheme{
+		{layout: "99.999.999-A", valid: isDNI},                             // Spain
+		{layout: "A-9.999.999-A", valid: isDNI},                            // a foreigner there
+		{layout: "99/99999999/99", valid: isNUSS, grouped: true},           // its social security
+		{layout: "9 99 99 9X 999 999 99", valid: isNIR},                    // France
+		{layout: "99 999999 A 999", valid: isRVNR},                         // Germany's pensions
+		{layout: "A999999999", valid: isKVNR, weak: true},                  // its health insurance
+		{layout: "99 999 999 999", valid: isSteuerID, weak: true},          // its taxes
+		{layout: "AAA AAA 99A99 A999A"},                                    // Italy
+		{layout: "99999999999", valid: isPESEL, weak: true},                // Poland
+		{layout: "999.999.999-99", grouped: true},                          // Brazil
+		{layout: "99999999999", valid: isCPF, weak: true},                  // the same
+		{layout: "99.99.99-999.99", valid: isBelgianNumber, weak: true},    // Belgium
+		{layout: "756.9999.9999.99", valid: isAHV},                         // Switzerland
+		{layout: "999999-9999", valid: isPersonnummer, grouped: true},      // Sweden
+		{layout: "99999999-9999", valid: isPersonnummer, grouped: true},    // the same
+		{layout: "AAAA999999AAAAAAX9", valid: hasMexicanDate},              // Mexico's CURP
+		{layout: "AAAA-999999-XXX", valid: isPersonalRFC, weak: true},      // its taxes
+		{layout: "999-99-9999", grouped: true},                             // the United States
+		{layout: "AA 99 99 99 A", valid: isInsuranceNumber, grouped: true}, // the United Kingdom
+		{layout: "AA999999A", valid: isInsuranceNumber, weak: true},        // the same
+	}
+	for i := range all {
+		all[i].digits = strings.Count(all[i].layout, "9")
+	}
+	return all
+}()
+
+// A compact is an identifier in capitals, with no separators.
+type compact struct {
+	bytes [34]byte
+	n     int
+}
+
+func (c *compact) add(b byte) {
+	if isLetter(b) {
+		b &^= 0x20
+	}
+	c.bytes[c.n] = b
+	c.n++
+}
+
+// String is valid until the next change.
+func (c *compact) String() string { return frozen.String(c.bytes[:c.n]) }
+
+// match returns the length of the identifier that text starts with, or 0.
+func (s *scheme) match(text string, c *compact) (at int) {
+	c.n = 0
+	for k := range len(s.layout) {
+		if at == len(text) {
+			return 0
+		}
+		switch want, b := s.layout[k], text[at]; {
+		case want == '9' && isDigit(b), want == 'A' && isLetter(b), want == 'X' && isAlphanumeric(b), want == b && isDigit(b):
+			c.add(b)
+			at++
+		case isAlphanumeric(want):
+			return 0
+		case b == want || b == ' ' && want == '-' && !s.grouped:
+			at++
+		case s.grouped:
+			return 0
+		}
+	}
+	if at < len(text) && isAlphanumeric(text[at]) || s.valid != nil && !s.valid(c.String()) {
+		return 0
+	}
+	return at
+}
+
+// nationalID returns the span of the national identifier whose first digit is in word i, if there is one.
+func (f *Finder) nationalID(i, digits int) (start, end int) {
+	starts, n := [2]int{f.words[i].Start}, 1
+	if w := f.word(i); len(w) == 11 && w[:2] == "ES" { // a private person's VAT number
+		starts[0] += 2
+	} else if f.has(i-1) && f.words[i-1].Len() <= 4 && f.words[i-1].Digits == 0 && len(f.gap(i)) == 1 && f.words[i-1].Capital {
+		starts, n = [2]int{f.words[i-1].Start, starts[0]}, 2
+	}
+	for _, start := range starts[:n] {
+		numeric := isDigit(f.text[start])
+		for k := range schemes {
+			s := &schemes[k]
+			if digits < s.digits || numeric != isDigit(s.layout[0]) {
+				continue
+			}
+			if length := s.match(f.text[start:], &f.compact); length > 0 && (!s.weak || f.cue(i) != business) {
+				return start, start + length
+			}
+		}
+	}
+	return 0, 0
+}
+
+// iban returns the span of the IBAN that starts in word i, if there is one. Banks glue it to a currency or a number.
+func (f *Finder) iban(i int) (start, end int) {
+	w := f.word(i)
+	for k := 0; k+4 <= len(w); k++ {
+		if !isLetter(w[k]) || !isLetter(w[k+1]) || !isDigit(w[k+2]) || !isDigit(w[k+3]) {
+			continue
+		}
+		length := int(ibanLengths[w[k]|0x20-'a'][w[k+1]|0x20-'a'])
+		start = f.words[i].Start + k
+		end = f.gather(start, length)
+		if length == 0 || f.compact.n < length || !isIBAN(f.compact.String()) {
+			continue
+		}
+		// One piece of a hash or of base64 in some thousands has the right check digits too.
+		glued := end < len(f.text) && isAlphanumeric(f.text[end])
+		if k == 0 && !glued || (k == 0 || !glued) && !f.words[i].Lower && strings.Trim(w, "0123456789ABCDEF") != "" || k > 0 && !glued && w[k] <= 'Z' && len(w) < 48 && isLetter(w[k-1]) {
+			return start, end
+		}
+	}
+	return 0, 0
+}
+
+// gather reads up to n letters and digits into the compact, across single spaces and hyphens, and returns where they end.
+func (f *Finder) gather(at, n int) (end int) {
+	for f.compact.n = 0; f.compact.n < n && at < len(f.text); at++ {
+		switch b := f.text[at]; {
+		case isAlphanumeric(b):
+			f.compact.add(b)
+			end = at + 1
+		case at == end && (b == ' ' || b == '-'):
+		case at == end && strings.HasPrefix(f.text[at:], "\u00a0"):
+			at++
+		default:
+			return end
+		}
+	}
+	return end
+}
+
+// accountNumber returns the end of the card number, or the Polish bank account, that starts with word i, or 0.
+func (f *Finder) accountNumber(i int) (end int) {
+	const polish = 26
+	f.gather(f.words[i].Start, polish)
+	all, digits := f.compact.String(), 0
+	for j := i; f.isNumber(j) && digits+f.words[j].Len() <= len(all); j++ {
+		digits += f.words[j].Len()
+		// A card's expiry may follow it, so each group may be the last.
+		if f.words[i].Len() >= 4 && isCard(all[:digits]) || digits == polish && isIBAN("PL"+all) {
+			end = f.words[j].End
+		}
+	}
+	return end
+}
+
+// IsPersonalNumber reports whether a value passes the checks of a national identifier that only people
+// have. Some other numbers do so by chance, so it is for a field that is known to be about somebody.
+func IsPersonalNumber(value string) bool {
+	var c compact
+	value = strings.TrimPrefix(value, "ES")
+	for k := range schemes {
+		if value != "" && schemes[k].match(value, &c) == len(value) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsCitizenNumber reports whether a value has the check digit of a Dutch, Portuguese or NHS number.
+// So has one number in eleven of that length.
+func IsCitizenNumber(value string) bool {
+	value = strings.ReplaceAll(value, " ", "")
+	if strings.Trim(value, "0123456789") != "" {
+		return false
+	}
+	return isBSN(value) || isPersonalNIF(value) || isNHS(value)
+}

@@ -1,0 +1,299 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
+)
+
+var (
+	surnameEndings = strings.Fields("ski ska skiego skiej skim ską cki cka ckiego ckiej wicz wicza czyk czak escu enko ova oglu opoulos sson ssen mann etti elli ucci ez")
+	// wordEndings are those of everyday words that no list has, and of drugs.
+	wordEndings = strings.Fields(`tion tions ción ciones ção zione ment mente ness ity ité idad ung ungen keit heit ing ly itis osis ose ectomy scopy
+		graphy logy logía logie gram pathy emia olol pril statin mycin cillin azole mab`)
+)
+
+func hasEnding(word string, endings []string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool {
+		return len(word) > len(ending)+2 && word[len(word)-1]|0x20 == ending[len(ending)-1]|0x20 && strings.EqualFold(word[len(word)-len(ending):], ending)
+	})
+}
+
+// couldBeName reports whether word i might be part of a name, whatever its letter case.
+func (f *Finder) couldBeName(i int) bool {
+	if !f.has(i) || f.words[i].Digits > 0 || f.words[i].Len() < 2 {
+		return false
+	}
+	r := f.roles[i]
+	if r&(given|surname) != 0 {
+		return r&everyday == 0 || f.words[i].Capital && !strings.HasPrefix(f.gap(i+1), ":")
+	}
+	return r&everyday == 0 && !strings.HasPrefix(f.gap(i+1), ":") || r&everyday == 0 && f.is(i-1, title|given)
+}
+
+// isNamePart reports whether word i is written as a part of a name is.
+func (f *Finder) isNamePart(i int) bool {
+	if !f.couldBeName(i) {
+		return false
+	}
+	w, listed := &f.words[i], f.is(i, given|surname)
+	if f.caseless {
+		return listed || w.Len() > 3 && !hasEnding(f.word(i), wordEndings) && !strings.HasSuffix(f.word(i), "ed")
+	}
+	return w.Capital && (w.Lower || listed || w.Len() > 3) || listed && f.is(i-1, title|relation|given)
+}
+
+func (f *Finder) isInitial(i int) bool {
+	return f.isCapital(i) && f.words[i].Len() == 1 && (strings.HasPrefix(f.gap(i+1), ".") || f.gap(i+1) == "'" || f.gap(i+1) == "’" || f.spaced(i+1) && !f.caseless && f.is(i-1, given|title))
+}
+
+// joinsName reports whether the gap before word i may lie within a name.
+func (f *Finder) joinsName(i int) bool {
+	gap := f.gap(i)
+	return f.spaced(i) || gap == "-" || gap == "'" || gap == "’" || (gap == ". " || gap == "." || gap == ".-") && f.words[i-1].Len() == 1
+}
+
+// A run is a row of words that are written as a name is.
+type run struct {
+	first, next int
+	parts       int // its words, apart from initials and particles
+	initials    bool
+}
+
+func (f *Finder) runFrom(i int) run {
+	const mostParts = 5
+	r := run{first: i, next: i}
+	for j := i; f.has(j) && r.parts < mostParts && j < r.next+3 && (j == i || f.joinsName(j)); j++ {
+		switch {
+		case f.isNamePart(j) && (!f.caseless || r.parts < 2 || f.is(j, given|surname) || r.parts == 2 && !f.spaced(j+1)):
+			r.parts, r.next = r.parts+1, j+1
+		case r.parts > 0 && f.roles[j] == common && f.words[j].Capital && f.words[j].Lower && f.words[j].Len() > 3 && !f.caseless &&
+			(f.is(i-1, title) || f.is(i, given) && !f.is(i, everyday)) && !strings.HasPrefix(f.gap(j+1), ":"): // Anna Church
+			r.parts, r.next = r.parts+1, j+1
+		case f.isInitial(j):
+			r.initials, r.next = true, j+1
+		case !f.is(j, particle) || j == i && !f.isCapital(j) && !f.is(j-1, title) || f.caseless && j > i && !f.is(j+1, surname|particle):
+			return r
+		}
+	}
+	return r
+}
+
+// name takes the name that starts with word i, and returns the next word that could start one.
+func (f *Finder) name(i int) int {
+	if f.roles[i]&everyday != 0 && f.roles[i]&(given|surname|particle) == 0 && f.words[i].Len() > 1 {
+		return f.titledWord(i)
+	}
+	r := f.runFrom(i)
+	if r.parts == 0 {
+		return 0
+	}
+	if f.is(i, title) && f.words[i].Len() == 1 && r.parts == 1 && !f.caseless && f.is(i+1, medical|eponym) { // M. Crohn
+		return r.next
+	}
+	if f.isName(r) {
+		if r.parts == 1 && f.gap(r.next) == ", " && f.isNamePart(r.next) && (f.is(r.next, given) || strings.Contains(f.gap(i), ":")) {
+			r.next = f.runFrom(r.next).next // the surname came first
+		}
+		return f.take(i, r.next, Name)
+	}
+	if f.caseless || f.startsSentence(i) && !f.isFirm(r) && !f.isEponym(r) { // the capital may be the sentence's, and a name come next
+		return 0
+	}
+	return r.next
+}
+
+// titledWord takes an everyday word that follows a title, as in Mrs Church.
+func (f *Finder) titledWord(i int) int {
+	if f.caseless || !f.isCapital(i) || !f.words[i].Lower || !f.follows(i, title) || f.is(i-1, common) || f.is(i, title|relation|numberCues|filler|preposition|organisation) || f.gap(i) != " " && f.words[i-1].Len() > 3 {
+		return 0
+	}
+	if f.joinsName(i + 1) {
+		return f.take(i, max(i+1, f.runFrom(i+1).next), Name)
+	}
+	return f.take(i, i+1, Name)
+}
+
+// follows reports whether word i comes right after one with a role, in its sentence.
+func (f *Finder) follows(i int, r role) bool {
+	return f.is(i-1, r) && len(f.gap(i)) <= 4 && !f.startsSentence(i)
+}
+
+// isName weighs what speaks for and against a run.
+func (f *Finder) isName(r run) bool {
+	i, last := r.first, r.next-1
+	first := i
+	for f.words[first].Len() == 1 || f.is(first, particle) && first < last {
+		first++
+	}
+	plain := !f.is(first, everyday) && !hasEnding(f.word(first), wordEndings)
+	isGiven, hasSurname := f.is(first, given), f.is(last, surname) || hasEnding(f.word(last), surnameEndings)
+	known := isGiven || hasSurname || f.is(last, given) || f.is(first, surname)
+	written := f.words[first].Capital && f.words[first].Lower && !f.caseless // so its capital means something
+
+	titled := f.follows(i, title) && (!f.is(i-2, organisation) || !f.spaced(i-1) || !f.isCapital(i-2)) || f.word(i) == "M" && first == i+1 && !f.hasDigit(i-1)
+	if titled && (!f.is(i-1, common) || known || written && f.isCapital(i-1) && f.words[i-1].Lower) {
+		return true
+	}
+	labelled := f.follows(i, relation|agent) && strings.Contains(f.gap(i), ":")
+	if f.isEponym(r) && (!isGiven || r.parts < 2 || f.gap(last) == "-") || f.isFirm(r) && (!labelled || !isGiven) {
+		return false
+	}
+	dosed := f.spaced(r.next) && f.hasDigit(r.next) && (f.isQuantity(r.next) || !f.isNumber(r.next))
+	switch {
+	case dosed && r.parts == 1:
+		return false
+	case labelled && r.parts > 1 && known:
+		return true
+	case f.follows(i, relation) && !f.is(i-1, taken):
+		return known && (r.parts > 1 || !f.is(first, filler|preposition)) || plain && (written && (f.spaced(i) || r.parts > 1 || !f.spaced(r.next)) || labelled && (r.parts > 1 || !f.spaced(r.next)) || r.parts > 1 && f.isDescribed(r.next))
+	case isGiven && (r.parts > 1 || r.initials):
+		return plain || hasSurname || written && f.words[last].Capital && (!f.startsSentence(i) || !f.is(first, filler|contactVerb|preposition) && !f.is(last, given|everyday))
+	case isGiven:
+		return plain && (written || f.caseless && f.words[first].Len() > 3 && last > 0) && !f.is(first, eponym) || written && f.isAddressed(i) && !f.is(first, month)
+	case f.caseless && !known || !f.words[first].Capital && !f.caseless:
+		return false
+	case r.parts > 1 && plain && (hasSurname || f.is(last, given)) && (f.is(first, surname) || !f.caseless && (!f.startsSentence(i) || !f.words[first].Lower)),
+		r.parts > 1 && plain && written && hasSurname && !f.is(last, everyday) && !f.is(first+1, given):
+		return true
+	case f.is(first, eponym) && r.parts == 1:
+		return false
+	case r.parts == 1 && f.gap(r.next) == ", " && f.is(r.next, given) && !f.is(r.next, everyday):
+		return plain && (hasSurname || !f.words[first].Lower || f.isDescribed(r.next+1))
+	case r.initials && written && first > i && f.spaced(i) && !f.hasDigit(i-1):
+		return hasSurname || plain && f.isAddressed(i) || f.follows(i, agent) && f.is(i-2, personVerb)
+	}
+	return plain && !dosed && (f.isDescribed(r.next) && (written || known || r.parts > 1) || f.isAddressed(i) && (written || known) && (r.parts > 1 || known || f.follows(i, agent) && f.is(i-2, personVerb)) ||
+		written && (r.parts > 1 && f.follows(i, agent) || r.parts == 1 && f.is(first, surname) && !f.follows(i, particle) && f.spaced(i)))
+}
+
+// isAddressed reports whether the words before word i tell of dealing with somebody, as "spoke to" does.
+func (f *Finder) isAddressed(i int) bool {
+	if f.follows(i, contactVerb) {
+		return true
+	} else if !f.follows(i, preposition|agent) {
+		return false
+	}
+	for j := i - 1; j > max(0, i-5) && !f.startsSentence(j); j-- {
+		if f.is(j-1, contactVerb) {
+			return true
+		}
+	}
+	return false
+}
+
+// isDescribed reports whether the words from word i on can only be about a person, as "born on" or "denies" are.
+func (f *Finder) isDescribed(i int) bool {
+	if !f.has(i) || len(f.gap(i)) > 3 || f.startsSentence(i) {
+		return false
+	}
+	if f.is(i, filler|preposition) && !f.is(i, personVerb) && f.spaced(i+1) { // was born, con DNI, a appelé
+		i++
+	}
+	return f.is(i, personVerb|birth|national|residence) && !f.is(i, common) || f.is(i, record) && (!f.spaced(i) || !f.words[i].Lower) ||
+		f.isNumber(i) && f.words[i].Len() <= 3 && f.is(i+1, years) || f.is(i, age) && f.isNumber(i+1)
+}
+
+// isEponym reports whether a run names a disease or a sign, as in Bell's palsy or signo de Murphy.
+func (f *Finder) isEponym(r run) bool {
+	before, after := r.first-1, r.next
+	for before > r.first-3 && f.is(before, particle) {
+		before--
+	}
+	if f.word(after) == "s" || f.word(after) == "S" {
+		after++
+	}
+	return f.is(before, medical) && len(f.gap(before+1)) == 1 && (before < r.first-1 || !f.is(before, common)) ||
+		f.is(after, medical) && (f.spaced(after) || f.gap(after) == "-" || f.gap(after) == "' ") && (!f.is(after, common) || !f.is(r.first, given) || f.is(r.first, eponym))
+}
+
+// isFirm reports whether a run is part of an organisation's name.
+func (f *Finder) isFirm(r run) bool {
+	if f.is(r.first, organisation) && !f.follows(r.first, relation) { // Saint Mary
+		return true
+	}
+	before, after := r.first-1, r.next
+	for before > r.first-3 && f.is(before, particle) && f.spaced(before+1) {
+		before--
+	}
+	if f.is(before, organisation) && (f.spaced(before+1) || f.gap(before+1) == ": " || f.is(before, abbreviation)) && (f.isCapital(before) || before == r.first-1 && !f.is(before, common)) {
+		return true
+	}
+	if strings.Contains(f.gap(after), "&") || strings.Contains(f.gap(r.first), "&") {
+		return !f.is(r.first, given)
+	}
+	if f.word(after) == "s" {
+		after++
+	}
+	for j := after; j < after+3 && (f.spaced(j) || f.gap(j) == "." || f.gap(j) == ", " && j == after); j++ {
+		if f.isLegalForm(j) || f.is(j, organisation) && f.gap(j) != ", " && f.isCapital(j) && !f.is(j+1, particle) {
+			return true
+		} else if !f.isCapital(j) && f.words[j].Len() > 1 || f.caseless && f.words[j].Len() > 1 {
+			break
+		}
+	}
+	return false
+}
+
+// isLegalForm reports whether word i is one such as Ltd. Those that are everyday words too must end the name.
+func (f *Finder) isLegalForm(i int) bool {
+	r := f.role(i)
+	return i > 0 && r&legalForm != 0 && (r&^(legalForm|abbreviation) == 0 || !f.spaced(i+1) && r&surname == 0 && (f.isCapital(i) || f.words[i].Len() == 1) && !f.hasDigit(i-1))
+}
+
+// Bearer is who a name belongs to.
+type Bearer uint8
+
+const (
+	// Nobody has a value that is not written as a name is, such as #1001 or a URL.
+	Nobody Bearer = iota
+	// Anybody may have a name that no list knows.
+	Anybody
+	// Person is for a name with a title or a known given name.
+	Person
+	// Organisation is for one with a legal form, or a word such as Hospital.
+	Organisation
+)
+
+// BearerOf judges a value that is a name and nothing else.
+func (f *Finder) BearerOf(value string) Bearer {
+	const mostWords = 12
+	f.own = words.Append(f.own[:0], value[:min(len(value), 256)])
+	f.begin(value, f.own)
+	defer func() { f.text = "" }()
+	if len(f.words) == 0 || len(f.words) > mostWords || strings.ContainsAny(value, "=:{}<>@") || strings.Count(value, "/") > 1 {
+		return Nobody
+	}
+	bearer, letters, others, known := Anybody, 0, 0, lexicon()
+	for i := range f.words {
+		f.roles = append(f.roles, f.lookUp(known, i))
+	}
+	for i, r := range f.roles {
+		w := &f.words[i]
+		if f.isLegalForm(i) || r&organisation != 0 && r&(given|surname|particle) == 0 && !f.is(0, title) || f.word(i) == "o" && f.word(i-1) == "o" {
+			return Organisation
+		}
+		letters += w.Len() - 2*int(w.Digits)
+		if r&given != 0 && (r&everyday == 0 || f.is(len(f.words)-1, surname) && len(f.words) > 1) || i == 0 && r&title != 0 && r&common == 0 && len(f.words) > 1 {
+			bearer = Person
+		} else if r&everyday != 0 && r&(given|surname|particle|title) == 0 && w.Len() > 2 {
+			others++
+		}
+	}
+	if letters < 0 || letters == 0 && f.words[0].Digits > 0 || others > 2 {
+		return Nobody
+	} else if others > 0 {
+		return Anybody
+	}
+	return bearer
+}
+
+// HasName reports whether a word of text is a known given name or surname, and nothing else.
+func (f *Finder) HasName(text string) bool {
+	f.own = words.Append(f.own[:0], text)
+	return slices.ContainsFunc(f.own, func(w words.Word) bool {
+		r := lexicon()[w.Hash]
+		return r&(given|surname) != 0 && r&everyday == 0
+	})
+}

@@ -1,0 +1,105 @@
+package redact
+
+import (
+	"strings"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/detect"
+)
+
+// evidence is what an object's members say of whom it is about.
+type evidence struct {
+	mark   party         // what a member or its value declares
+	bearer detect.Bearer // of its name
+
+	named, personal, contact, street bool
+	personalNumber, companyNumber    bool
+	patientsID, buyerIsCompany       bool
+}
+
+// discriminators are the members whose value may say what an object is, as in "type": "customer".
+var discriminators = nameSet("type @type object kind role entity")
+
+// weigh adds what a member, whose name means f, says of its object. Within a party it looks into the
+// groups below too, since vocabularies keep a name and a tax number several levels down.
+func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) {
+	n := &t.nodes[member]
+	if n.kind == literal || n.kind == remark {
+		return
+	}
+	e.mark = max(e.mark, f.mark)
+	own := f.party == nobody || f.party == in.party
+	switch m := f.meaning; {
+	case m == taxNumber && (own || f.party >= payer):
+		if value := t.first(member); detect.IsPersonalNumber(value) {
+			e.personalNumber = e.personalNumber || own
+		} else if isCompanyNumber(value) {
+			e.companyNumber, e.buyerIsCompany = e.companyNumber || own, e.buyerIsCompany || in.party != trader && in.party != company
+		}
+	case f.party == buyer && (m == partyField || m == anyName) && f.whole && in.party != buyer:
+		e.buyerIsCompany = e.buyerIsCompany || t.isCompany(member, in)
+	case m == patientsID, m == anyID && f.party == patient:
+		e.patientsID, e.personal = true, e.personal || own
+	case !own || !f.sure && m != unknownField:
+	case m == anyName && f.exact:
+		e.bearer = max(e.bearer, t.finder.BearerOf(t.first(member)))
+	case m == personsName:
+		e.named = true
+	case m == birthField, m == nationalID:
+		e.personal = true
+	case m == contactField, m == accountField:
+		e.contact = true
+	case m == streetField:
+		e.street = true
+	case n.kind == text && len(t.name(member)) <= 6 && discriminators[t.name(member)]:
+		if declared := t.lookUpField(t.value(member)); declared.exact && !declared.weak && declared.party >= company {
+			e.mark = max(e.mark, declared.party)
+		}
+	case n.kind == group && depth > 0:
+		for child := range t.children(member) {
+			t.weigh(e, child, t.fieldOf(child, in), in, depth-1)
+		}
+	}
+}
+
+// partyDepth is how many levels below a party's members are still about it.
+const partyDepth = 3
+
+// judge returns whom an object is about, which its name or its surroundings took to be about somebody.
+func (e *evidence) judge(about party) party {
+	private := max(about, buyer)
+	switch {
+	case about >= staff:
+		return about
+	case e.mark == company:
+		return company
+	case e.mark >= payer:
+		return max(e.mark, buyer)
+	case e.personalNumber, e.bearer == detect.Person && (about != thing || e.contact), e.personal && (e.named || e.bearer != detect.Nobody):
+		return private
+	case e.companyNumber, e.bearer == detect.Organisation && about != thing:
+		return company
+	case e.named && about != company, about == nobody && (e.personal || e.contact || e.street && e.bearer == detect.Anybody):
+		return private
+	}
+	return about
+}
+
+// isCompany reports whether a buyer's name, or the object that describes the buyer, shows it to be a company.
+func (t *tree) isCompany(i int32, in setting) bool {
+	if value := t.textOf(i); value != nowhere {
+		return t.finder.BearerOf(t.value(value)) == detect.Organisation
+	}
+	var e evidence
+	in.party = buyer
+	for member := range t.children(i) {
+		t.weigh(&e, member, t.fieldOf(member, in), in, partyDepth)
+	}
+	return e.judge(buyer) == company
+}
+
+// isCompanyNumber tells a VAT number from a VAT rate or amount, which goes by the same names.
+func isCompanyNumber(value string) bool {
+	const anyBuyer = "XAXX010101000 XEXX010101000" // in Mexico
+	digits := countDigits(value)
+	return digits >= 6 && !isDecimal(value) && (digits >= 7 || len(value) == 12) && !strings.Contains(anyBuyer, value)
+}

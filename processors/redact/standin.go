@@ -1,0 +1,136 @@
+package redact
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sakia-go/sakia/internal/pseudonym"
+)
+
+// mostDerived is how many characters of a stand-in can come from one HMAC.
+const mostDerived = sha256.Size
+
+// standIn replaces the values within node i, and reports whether it has. XML with a schema loses no
+// element, since any may be required. Other formats get a stand-in only where their vocabulary has one.
+func (t *tree) standIn(i int32, r *rule) bool {
+	n := &t.nodes[i]
+	switch value := t.value(i); {
+	case !t.isXML() && (!n.isValue() || t.entry(i).standIn == ""), n.kind == remark:
+		return false
+	case !n.isValue():
+		for child := range t.children(i) {
+			if t.nodes[child].vocabulary = n.vocabulary; !t.saysKind(child, n.vocabulary) {
+				t.drop(child, r)
+			}
+		}
+	case !n.settled() && value != "" && value != "true" && value != "false":
+		t.setFate(i, replaced, t.standInFor(i, value, r), r)
+	}
+	return true
+}
+
+// lose removes a value whatever its class, or gives it a stand-in.
+func (t *tree) lose(i int32, r *rule) {
+	t.nodes[i].class = open
+	if t.nodes[i].vocabulary == 0 || !t.standIn(i, r) {
+		t.setFate(i, removed, "", r)
+	}
+}
+
+// entry returns what the vocabulary of node i has on it, which may be nothing.
+func (t *tree) entry(i int32) entry {
+	v := t.vocabularyOf(i)
+	if v == nil {
+		return entry{}
+	}
+	e := t.entryOf(i, v)
+	e.maxLength = cmp.Or(e.maxLength, v.maxLength)
+	return e
+}
+
+// standInFor returns a value that tells nothing, and is likely to be valid wherever the real one is.
+func (t *tree) standInFor(i int32, value string, r *rule) string {
+	digits := countDigits(value)
+	length, isDate := parseDate(value)
+	switch template := t.entry(i).standIn; {
+	case template != "":
+		return t.derive(template, normalID(value))
+	case r == attachment:
+		return "Kioq" // *** in base64
+	case isDate && length == 10:
+		return "1900-01-01" + blank(value[length:], false)
+	case isDate && r == birthDate:
+		return "19000101" + blank(value[length:], false)
+	case strings.Contains(value, "@") && !strings.Contains(value, " "):
+		return "x@x.invalid"
+	case digits > 0 && (!strings.Contains(value, " ") || 2*digits > len(value)), utf8.RuneCountInString(value) < len(masked):
+		return blank(value, true)
+	}
+	return masked
+}
+
+// blank puts 0 for each digit, and if asked X for each letter.
+func blank(value string, letters bool) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return '0'
+		} else if letters && unicode.IsLetter(r) {
+			return 'X'
+		}
+		return r
+	}, value)
+}
+
+// derive fills a vocabulary's stand-in from the HMAC that the pseudonym of a value is made of.
+func (m *message) derive(template, value string) string {
+	if !strings.ContainsAny(template, "#?") {
+		return template
+	}
+	sum, out := m.digest("", strings.TrimSpace(value)), []byte(template)
+	for i, c := range out {
+		switch c {
+		case '#':
+			out[i], sum = '0'+sum[0]%10, sum[1:]
+		case '?':
+			out[i], sum = 'A'+sum[0]%26, sum[1:]
+		}
+	}
+	return string(out)
+}
+
+// setPseudonym replaces node i with the token of a value, in a shape that its vocabulary allows.
+func (t *tree) setPseudonym(i int32, value, token string, r *rule) {
+	if t.nodes[i].vocabulary != 0 {
+		if e := t.entry(i); e.standIn != "" {
+			token = t.derive(e.standIn, value)
+		} else if e.maxLength > 0 {
+			token = shorten(token, max(e.maxLength, utf8.RuneCountInString(t.value(i))))
+		}
+	}
+	t.setFate(i, replaced, token, r)
+}
+
+// shorten cuts a pseudonym or the mask to a length.
+func shorten(token string, length int) string {
+	if len(token) > length {
+		token = strings.TrimPrefix(token, pseudonym.Mark)
+	}
+	return token[:min(len(token), length)]
+}
+
+// fit returns what the scrub has made of the value of node i, or else something that its schema allows.
+func (t *tree) fit(i int32, value, scrubbed string, found []match) string {
+	e := t.entry(i)
+	if scrubbed == masked && t.isXML() || e.standIn != "" {
+		return t.standInFor(i, value, found[0].rule)
+	} else if e.maxLength == 0 || utf8.RuneCountInString(scrubbed) <= max(e.maxLength, utf8.RuneCountInString(value)) {
+		return scrubbed
+	}
+	for k, f := range found {
+		found[k].token = shorten(cmp.Or(f.token, masked), utf8.RuneCountInString(value[f.start:f.end]))
+	}
+	return t.replace(value, found, open, masked)
+}

@@ -1,0 +1,181 @@
+package redact
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
+)
+
+// prose removes free text if the policy drops it. Otherwise it stays, to be searched and scrubbed.
+func (t *tree) prose(i int32) {
+	if t.dropsProse {
+		t.remove(i, freeText)
+	} else {
+		t.search(i)
+	}
+}
+
+// maskProse is prose for a node that has to stay.
+func (t *tree) maskProse(i int32) {
+	if t.dropsProse && i != nowhere {
+		t.hide(i, freeText)
+	} else {
+		t.search(i)
+	}
+}
+
+// search has the values within node i read as sentences.
+func (t *tree) search(i int32) {
+	for j := range t.within(i) {
+		if n := &t.nodes[j]; n.class == open {
+			n.class = sentences
+		}
+	}
+}
+
+// resultWords are what a result in words is made of. Text with any other word could hold a name.
+var resultWords = hashSet(`positive negative pos neg normal abnormal detected not undetected reactive non nonreactive present absent
+	high low critical trace none few many moderate rare occasional small large yes no y n true false unknown pending indeterminate
+	inconclusive equivocal invalid seen growth resistant susceptible sensitive intermediate immune clear cloudy turbid hazy yellow
+	amber straw red dark pale a b ab o rh to of or and mg g μg dl l ml mmol umol kg cm mm mmhg bpm min hpf lpf
+	positivo negativo positif negatif positiv negativ anormal ausente presente detectado`)
+
+// isResult reports whether text is a measurement, or a finding in the usual words.
+func isResult(text string) bool {
+	const longest, mostDigits = 60, 8 // more digits could be a phone or record number
+	if len(text) > longest {
+		return false
+	}
+	digits, from := 0, -1
+	for at, r := range text + " " {
+		if letter := r < utf8.RuneSelf && isLetter(byte(r)) || r >= utf8.RuneSelf && unicode.IsLetter(r); letter && from < 0 {
+			from = at
+		} else if !letter && from >= 0 {
+			if !resultWords[words.Hash(text[from:at])] {
+				return false
+			}
+			from = -1
+		}
+		if unicode.IsDigit(r) {
+			digits++
+		}
+	}
+	return digits <= mostDigits || isDecimal(text)
+}
+
+// isDecimal reports whether text is one number with a decimal point or comma.
+func isDecimal(text string) bool {
+	whole, fraction, ok := strings.Cut(text, ".")
+	if !ok {
+		whole, fraction, _ = strings.Cut(text, ",")
+	}
+	whole = strings.TrimPrefix(whole, "-")
+	return isDigits(whole) && isDigits(fraction) && (whole[0] != '0' || len(whole) == 1)
+}
+
+// result handles a value that may be a measurement, or may be a report in free text.
+func (t *tree) result(i int32) {
+	t.values(i, func(j int32) {
+		if isResult(t.value(j)) {
+			t.nodes[j].class = fixed
+		} else {
+			t.maskProse(j)
+		}
+	})
+}
+
+// label handles text that names something, such as a test. A sentence is more than a label.
+func (t *tree) label(i int32) {
+	if t.thingName(i); strings.Contains(t.value(i), " ") {
+		t.search(i)
+	}
+}
+
+// thingName is label for the name of a product or a place, which may well sound like a person's.
+func (t *tree) thingName(i int32) {
+	const mostSpaces = 9
+	if strings.Count(t.value(i), " ") > mostSpaces {
+		t.maskProse(i)
+	}
+}
+
+// firmName is thingName for a company.
+func (t *tree) firmName(i int32) {
+	if t.thingName(i); i != nowhere && t.nodes[i].class == open {
+		t.nodes[i].class = firm
+	}
+}
+
+// business handles a value that a vocabulary says is not personal.
+func (t *tree) business(i int32, value string) {
+	const longestCode = 4
+	if len(value) <= longestCode && strings.ToUpper(value) == value || isDecimal(value) || value == "true" || value == "false" {
+		t.nodes[i].class = fixed
+	}
+}
+
+// unknown handles a value of which nothing is known. Under phi only what cannot be an identifier stays as it is.
+func (t *tree) unknown(i int32) {
+	n, value := &t.nodes[i], strings.TrimSpace(t.value(i))
+	n.unknown = true
+	switch {
+	case t.masksUnknown:
+		t.hide(i, notKnown)
+	case t.profile != ProfilePHI && (!t.dropsProse || isCode(value) || isResult(value) || isAnyDate(value)):
+		t.search(i)
+	case isAnyDate(value):
+		if t.dates == "" && !hasTimeOfDay(value) { // it could be a date of birth
+			t.hide(i, notKnown)
+		}
+	case isHarmless(value, n.kind == number):
+	case isCode(value):
+		n.class = doubtful
+	default:
+		t.hide(i, freeText)
+	}
+}
+
+func isCode(value string) bool {
+	return countDigits(value) > 0 && !strings.ContainsAny(value, " \t\n") && !strings.Contains(value, "\u00a0")
+}
+
+// isHarmless reports whether a value is a measurement, a short code or a time since 1970, and so too
+// little to be a postcode, a date or somebody's number.
+func isHarmless(value string, isNumber bool) bool {
+	const few = 4
+	digits, numbers, longest, run, small := 0, 0, 0, 0, 0
+	for i := range len(value) {
+		if c := value[i]; isDigit(c) {
+			if digits, run = digits+1, run+1; run == 1 {
+				numbers++
+			}
+			longest = max(longest, run)
+		} else if run = 0; 'a' <= c && c <= 'z' {
+			small++
+		}
+	}
+	switch {
+	case isDecimal(value):
+		return true
+	case digits == len(value) && digits > few:
+		return digits <= 6 && (isNumber || strings.HasSuffix(value, "00")) || (digits == 10 || digits == 13) && "12" <= value[:2] && value[:2] <= "19"
+	case numbers >= 3 && digits >= few && !strings.Contains(value, ":"):
+		return false
+	}
+	return isResult(value) && longest <= few && (digits <= 6 || strings.ContainsAny(value, ".,")) || isCode(value) && digits <= few && small < 3
+}
+
+// isBlob reports whether text looks like a file in base64.
+func isBlob(text string) bool {
+	const shortest = 60
+	if len(text) < shortest {
+		return false
+	}
+	if strings.HasPrefix(text, "data:") && strings.Contains(text, ";base64,") {
+		return true
+	}
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= 0x80 || !isAlphanumeric(byte(r)) && !strings.ContainsRune("+/=\r\n", r) }) &&
+		strings.ToLower(text) != text && strings.ToUpper(text) != text && !strings.ContainsAny(text[:shortest], "\r\n")
+}
