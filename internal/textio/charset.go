@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -44,11 +45,30 @@ var (
 	numbered    = regexp.MustCompile(`^(?:(?:ISO)?8859(\d+)|(?:CP|WIN|WINDOWS)(125\d))$`)
 )
 
+// usual has the encodings of the names that most messages give, since reading a name costs more than reading a small message.
+var usual = sync.OnceValue(func() map[Charset]encoding.Encoding {
+	all := map[Charset]encoding.Encoding{}
+	for alias, name := range aliases {
+		for _, c := range [...]Charset{Charset(alias), Charset(name), Charset(strings.ToLower(name)), Windows1252} {
+			if e, err := c.lookUp(); err == nil {
+				all[c] = e
+			}
+		}
+	}
+	return all
+})
+
 // Encoding returns exactly the charset of that name.
 func (c Charset) Encoding() (encoding.Encoding, error) {
 	if c == UTF8 {
 		return unicode.UTF8, nil
+	} else if e, ok := usual()[c]; ok {
+		return e, nil
 	}
+	return c.lookUp()
+}
+
+func (c Charset) lookUp() (encoding.Encoding, error) {
 	name := strings.TrimSpace(string(c))
 	bare := punctuation.Replace(strings.ToUpper(name))
 	if alias, ok := aliases[bare]; ok {

@@ -14,6 +14,7 @@ func (csvSyntax) decode(raw string) string { return strings.ReplaceAll(raw, `""`
 
 func (s csvSyntax) encode(value, _ string, n *node) string {
 	switch {
+	case value == masked:
 	case n.start > n.from: // it is in quotes already
 		return strings.ReplaceAll(value, `"`, `""`)
 	case n.kind != remark && strings.ContainsAny(value, string(s.separator)+"\r\n"):
@@ -30,7 +31,11 @@ type cell struct{ from, to, start, end int }
 func scanRow(text string, at int, separator byte, cells []cell) ([]cell, int) {
 	for {
 		c := cell{from: at, start: at}
-		if quote := len(text) - len(strings.TrimLeft(text[at:], " ")); strings.HasPrefix(text[quote:], `"`) {
+		quote := at
+		for quote < len(text) && text[quote] == ' ' {
+			quote++
+		}
+		if quote < len(text) && text[quote] == '"' {
 			for c.start, at = quote+1, quote+1; ; at += 2 {
 				i := strings.IndexByte(text[at:], '"')
 				if i < 0 {
@@ -53,7 +58,10 @@ func scanRow(text string, at int, separator byte, cells []cell) ([]cell, int) {
 		case at == len(text):
 			return cells, at
 		case text[at] == '\r' || text[at] == '\n':
-			return cells, len(text) - len(strings.TrimLeft(text[at:], "\r\n"))
+			for at < len(text) && (text[at] == '\r' || text[at] == '\n') {
+				at++
+			}
+			return cells, at
 		case text[at] != separator:
 			return cells, -1
 		}
@@ -63,41 +71,67 @@ func scanRow(text string, at int, separator byte, cells []cell) ([]cell, int) {
 
 // A csvLayout is where a table's header is. Any lines above it are a title.
 type csvLayout struct {
-	separator   byte
-	header      []cell
-	body, known int
+	separator    byte
+	from, body   int // where the header starts, and the row after it
+	width, known int // how many names it has, or 0 if there is none, and how many are known
 }
 
 // findHeader looks among the first rows, with each usual separator, for the one that has the most
 // names that are known, and no value that is a number or a date.
 func (t *tree) findHeader() (best csvLayout) {
-	const rowsTried = 12
+	const rowsTried, plenty = 12, 4
 	for _, separator := range []byte(",;\t|") {
 		at := t.afterMark()
+		if separator != ',' && strings.IndexByte(t.text, separator) < 0 {
+			continue
+		}
 		for row := 0; row < rowsTried && at >= 0 && at < len(t.text); row++ {
-			layout := csvLayout{separator: separator}
-			if layout.header, layout.body = scanRow(t.text, at, separator, nil); layout.body < 0 {
+			layout := csvLayout{separator: separator, from: at}
+			if t.cells, layout.body = scanRow(t.text, at, separator, t.cells[:0]); layout.body < 0 {
 				at = lineAfter(t.text, at)
 				continue
 			}
-			for _, c := range layout.header {
+			layout.width = len(t.cells)
+			for _, c := range t.cells {
 				name := strings.TrimSpace(t.text[c.start:c.end])
-				if 2*countDigits(name) > len(name) || strings.Count(name, " ") > 6 || strings.ContainsAny(name, `@{}<>"`) || strings.HasSuffix(name, ":") {
+				spaces, ok := spacesInName(name)
+				if !ok {
 					layout.known = 0
 					break
 				}
-				if f := t.lookUpField(name); f.meaning != unknownField && (f.exact || f.sure && len(layout.header) > 1 && (f.whole || strings.Count(name, " ") < 3)) {
+				if f := t.lookUpField(name); f.meaning != unknownField && (f.exact || f.sure && layout.width > 1 && (f.whole || spaces < 3)) {
 					layout.known++
 				}
 			}
-			alone := len(layout.header) == 1
-			if layout.known > best.known && (!alone || row == 0) || layout.known == best.known && len(best.header) == 1 && !alone {
+			alone := layout.width == 1
+			if layout.known > best.known && (!alone || row == 0) || layout.known == best.known && best.width == 1 && !alone {
 				best = layout
+			}
+			if row == 0 && best.known >= plenty && 2*best.known > best.width {
+				return best
 			}
 			at = layout.body
 		}
 	}
 	return best
+}
+
+// spacesInName counts them, and reports whether a cell could be the name of a column.
+func spacesInName(cell string) (spaces int, ok bool) {
+	const mostSpaces = 6
+	digits := 0
+	for i := 0; i < len(cell) && spaces <= mostSpaces; i++ {
+		switch c := cell[i]; {
+		case isLetter(c):
+		case c == ' ':
+			spaces++
+		case isDigit(c):
+			digits++
+		case strings.IndexByte(`@{}<>"`, c) >= 0:
+			return 0, false
+		}
+	}
+	return spaces, spaces <= mostSpaces && 2*digits <= len(cell) && !strings.HasSuffix(cell, ":")
 }
 
 // afterMark returns the offset of the first row: past any byte order mark.
@@ -111,20 +145,40 @@ func lineAfter(text string, at int) int {
 	return min(at+len(line)+1, len(text))
 }
 
-var hiddenStructure = regexp.MustCompile(`\{\s*\\?"[^"\n]*"\s*:|</[\w:]+>|\b(?:MSH\||PID\||UNB\+|NAD\+|ISA\*|NM1\*)`)
+var markup = regexp.MustCompile(`^(?:\{\s*\\?"[^"\n]*"\s*:|</[\w:]+>)`)
+
+// hiddenStructure returns where JSON, XML or EDI starts within a text, or -1.
+func hiddenStructure(text string) int {
+	for i := range len(text) {
+		switch text[i] {
+		case '{', '<':
+			if markup.MatchString(text[i:min(i+256, len(text))]) {
+				return i
+			}
+		case '|', '+', '*':
+			switch text[max(0, i-3) : i+1] {
+			case "MSH|", "PID|", "UNB+", "NAD+", "ISA*", "NM1*":
+				if i == 3 || !isAlphanumeric(text[i-4]) {
+					return i - 3
+				}
+			}
+		}
+	}
+	return -1
+}
 
 // readCSVOrText takes a body for a table if it has a header that is recognised.
 func readCSVOrText(t *tree) (func(*tree), error) {
 	layout := t.findHeader()
-	if layout.known == 1 && len(layout.header) > 1 { // one word may be chance: does a row of that width follow?
-		if cells, _ := scanRow(t.text, layout.body, layout.separator, nil); len(cells) != len(layout.header) {
+	if layout.known == 1 && layout.width > 1 { // one word may be chance: does a row of that width follow?
+		if cells, _ := scanRow(t.text, layout.body, layout.separator, nil); len(cells) != layout.width {
 			layout.known = 0
 		}
 	}
 	if layout.known == 0 {
 		// As text, its names would be left in it.
-		if at := hiddenStructure.FindStringIndex(t.text); at != nil {
-			return nil, t.errorAt(at[0], "text", "it has JSON, XML or EDI after other text; remove that, or name the format text")
+		if at := hiddenStructure(t.text); at >= 0 {
+			return nil, t.errorAt(at, "text", "it has JSON, XML or EDI after other text; remove that, or name the format text")
 		}
 		return readText(t)
 	}
@@ -147,30 +201,33 @@ func readCSV(t *tree) (func(*tree), error) {
 
 func (t *tree) readTable(layout csvLayout) (func(*tree), error) {
 	t.syntax = csvSyntax{separator: layout.separator}
-	if layout.header != nil {
-		t.addLines(layout.header[0].from)
+	if t.cells = t.cells[:0]; layout.width > 0 {
+		t.addLines(layout.from)
+		t.cells, _ = scanRow(t.text, layout.from, layout.separator, t.cells)
 	}
-	var cells []cell
+	for i := range t.cells {
+		c := &t.cells[i]
+		for c.end = beforeSpace(t.text, c.end); c.start < c.end && t.text[c.start] == ' '; {
+			c.start++
+		}
+	}
 	for at := layout.body; at < len(t.text); {
 		row := t.add(root, segment, at, at)
-		if cells, at = scanRow(t.text, at, layout.separator, cells[:0]); at < 0 {
+		if t.cells, at = scanRow(t.text, at, layout.separator, t.cells[:layout.width]); at < 0 {
 			return nil, t.errorAt(int(t.nodes[row].from), "CSV", "a quote is left open, or has text after it")
 		}
-		for column, c := range cells {
+		for column, c := range t.cells[layout.width:] {
 			if c.end == c.start {
 				continue
 			}
 			// With a cell too many, each value may be under the wrong name.
-			if layout.header != nil && column >= len(layout.header) {
+			if layout.width > 0 && column >= layout.width {
 				return nil, t.errorAt(c.from, "CSV", "the row has more cells than the header")
 			}
 			n := &t.nodes[t.add(row, text, c.from, c.to)]
-			n.start, n.end, n.escaped = int32(c.start), int32(c.end), c.start > c.from
-			if layout.header != nil {
-				h := layout.header[column]
-				name := strings.TrimLeft(t.text[h.start:h.end], " ")
-				n.nameStart = int32(h.end - len(name))
-				n.nameEnd = n.nameStart + int32(len(strings.TrimRight(name, " ")))
+			n.start, n.end, n.escaped = int32(c.start), int32(c.end), c.start > c.from && strings.Contains(t.text[c.start:c.end], `"`)
+			if layout.width > 0 {
+				n.nameStart, n.nameEnd = int32(t.cells[column].start), int32(max(t.cells[column].start, t.cells[column].end))
 			}
 		}
 		t.close(row)
@@ -192,7 +249,7 @@ func (t *tree) addLines(end int) {
 func readText(t *tree) (func(*tree), error) {
 	content := start(t.text)
 	from := len(t.text) - len(content)
-	content = strings.TrimRight(content, " \t\r\n")
+	content = content[:beforeSpace(content, len(content))]
 	if isBlob(content) {
 		return nil, t.errorAt(from, "text", "it is base64, which may hold anything")
 	}

@@ -3,7 +3,6 @@ package redact
 import (
 	"cmp"
 	"errors"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 type delimiters struct {
 	positional
 	*edi.Syntax
+	marks [256]marks
 }
 
 func (d *delimiters) mask() string {
@@ -38,7 +38,11 @@ func (d *delimiters) decode(raw string) string {
 }
 
 func (d *delimiters) encode(value, _ string, _ *node) string {
+	if value == d.mask() {
+		return value
+	}
 	var out strings.Builder
+	out.Grow(len(value) + 8)
 	for i := range len(value) {
 		switch c := value[i]; {
 		case c == '\r' || c == '\n':
@@ -61,12 +65,14 @@ func (t *tree) addSegments(format edi.Format, check func(i int32) (problem strin
 	var d *delimiters
 	for scanner := edi.Scan(t.text, format); ; {
 		s, err := scanner.Next()
-		if flaw, ok := errors.AsType[*edi.Error](err); ok {
-			return "", t.errorAt(flaw.Offset, string(format), flaw.Problem)
-		} else if errors.Is(err, io.EOF) {
-			return last, nil
+		if err != nil {
+			if flaw, ok := errors.AsType[*edi.Error](err); ok {
+				return "", t.errorAt(flaw.Offset, string(format), flaw.Problem)
+			}
+			return last, nil // it is io.EOF
 		} else if d == nil {
-			d = &delimiters{Syntax: s.Syntax}
+			d = &t.delimiters
+			d.use(s.Syntax)
 			t.syntax = d
 		}
 		// Values are decoded and written in the first header's syntax. Versions of X12 and EDIFACT differ in having repeats.
@@ -80,7 +86,7 @@ func (t *tree) addSegments(format edi.Format, check func(i int32) (problem strin
 		if own != d.Separators {
 			return "", t.errorAt(s.Offset, string(format), "the separators are not those of the first header")
 		}
-		i := t.addSegment(d, s)
+		i := t.addSegment(d, &s)
 		if last = s.Name; check != nil {
 			if problem := check(i); problem != "" {
 				return "", t.errorAt(s.Offset, string(format), problem)
@@ -100,24 +106,60 @@ func (t *tree) addSegments(format edi.Format, check func(i int32) (problem strin
 	}
 }
 
+// marks are the characters with a meaning that a part of a segment has.
+type marks uint8
+
+const (
+	fieldMark marks = 1 << iota
+	repeatMark
+	componentMark
+	subcomponentMark
+	escapeMark // it has to be decoded
+	releaseMark
+)
+
+// use sets the syntax, and notes which characters have a meaning in it.
+func (d *delimiters) use(s *edi.Syntax) {
+	d.Syntax, d.marks = s, [256]marks{'\r': escapeMark, '\n': escapeMark}
+	d.marks[s.Escape], d.marks[s.Release] = escapeMark, escapeMark|releaseMark
+	d.marks[s.Subcomponent], d.marks[s.Component], d.marks[s.Repeat], d.marks[s.Field] = subcomponentMark, componentMark, repeatMark, fieldMark
+	d.marks[0] = 0 // which stands for each that the format lacks
+}
+
+// scan returns where the next separator with a mark is, and the marks before it.
+func (d *delimiters) scan(text string, at int, separator marks) (end int, seen marks) {
+	for ; at < len(text); at++ {
+		mark := d.marks[text[at]]
+		if mark == 0 {
+			continue
+		} else if mark == separator {
+			break
+		}
+		if seen |= mark; mark&releaseMark != 0 {
+			at++
+			for at < len(text) && (text[at] == '\r' || text[at] == '\n') { // a file may be wrapped just here
+				at++
+			}
+		}
+	}
+	return min(at, len(text)), seen
+}
+
 // addSegment leaves out the fields of a header that hold separators or have fixed widths.
-func (t *tree) addSegment(d *delimiters, s edi.Segment) int32 {
-	first, skip, to := 1, 0, s.Offset+len(s.Raw)
+func (t *tree) addSegment(d *delimiters, s *edi.Segment) int32 {
+	first, skip, text := 1, 0, t.text[:s.Offset+len(s.Raw)]
 	if d.Format == edi.HL7 && isHL7Header(s.Name) {
 		first, skip = 2, 1 // the field separator itself counts as field 1
 	} else if d.Format == edi.X12 && s.Name == "ISA" {
 		skip = 16
 	}
-	at := d.Index(t.text, s.Offset, to, d.Field)
-	i := t.add(root, segment, s.Offset, to)
+	at, _ := d.scan(text, s.Offset, fieldMark)
+	i := t.add(root, segment, s.Offset, len(text))
 	t.nodes[i].nameStart, t.nodes[i].nameEnd, t.nodes[i].nameEscaped = int32(s.Offset), int32(at), at-s.Offset != len(s.Name)
-	for position := first; at < to; position++ {
-		end := at + 1
-		if end < to && t.text[end] != d.Field {
-			end = d.Index(t.text, end, to, d.Field)
-		}
+	for position := first; at < len(text); position++ {
+		end, seen := d.scan(text, at+1, fieldMark)
 		if end > at+1 && position >= first+skip {
-			t.addPart(d, i, at+1, end, position, 0)
+			t.addPart(d, i, at+1, end, position, seen, repeatMark)
 		}
 		at = end
 	}
@@ -125,45 +167,27 @@ func (t *tree) addSegment(d *delimiters, s edi.Segment) int32 {
 	return i
 }
 
-// addPart adds a field, or at a deeper level one of its repeats, components or subcomponents. What
-// is empty gets no node.
-func (t *tree) addPart(d *delimiters, parent int32, from, to, position, level int) {
+// addPart adds a field, or one of its repeats, components or subcomponents. seen are the marks within
+// it, and highest is the first that may divide it. What is empty gets no node.
+func (t *tree) addPart(d *delimiters, parent int32, from, to, position int, seen, highest marks) {
 	i := t.add(parent, text, from, to)
-	t.nodes[i].position = uint16(min(position, math.MaxUint16))
-	var repeats, components, subcomponents bool
-	for j := from; j < to; j++ {
-		switch c := t.text[j]; c {
-		case d.Repeat:
-			repeats = true
-		case d.Component:
-			components = true
-		case d.Subcomponent:
-			subcomponents = true
-		case d.Release:
-			t.nodes[i].escaped = true
-			j++
-		case d.Escape, '\r', '\n':
-			t.nodes[i].escaped = true
-		}
-	}
-	separator, k := d.Component, group
-	switch {
-	case repeats && level == 0:
-		separator, k, level = d.Repeat, list, 1
-	case (components || subcomponents) && level < 2:
-		level = 2
-	case subcomponents && level == 2:
-		separator, level = d.Subcomponent, 3
-	default:
+	n := &t.nodes[i]
+	n.position, n.escaped = uint16(min(position, math.MaxUint16)), seen&escapeMark != 0
+	if seen&(repeatMark|componentMark|subcomponentMark) == 0 {
 		return
 	}
-	t.nodes[i].kind = k
-	for n := 1; from <= to; n++ {
-		end := d.Index(t.text, from, to, separator)
-		if end > from && k == list {
-			t.addPart(d, i, from, end, 0, level)
+	separator := highest
+	if n.kind = group; separator == repeatMark && seen&repeatMark != 0 {
+		n.kind = list
+	} else if separator == repeatMark {
+		separator = componentMark
+	}
+	for k, isList := 1, n.kind == list; from <= to; k++ {
+		end, within := d.scan(t.text[:to], from, separator)
+		if end > from && isList {
+			t.addPart(d, i, from, end, 0, within, componentMark)
 		} else if end > from {
-			t.addPart(d, i, from, end, n, level)
+			t.addPart(d, i, from, end, k, within, subcomponentMark)
 		}
 		from = end + 1
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 
@@ -25,14 +26,16 @@ func encodeText(text string, c textio.Charset) string {
 	return data
 }
 
+var otherFiles = []struct{ mark, name string }{
+	{"\x1f\x8b", "compressed with gzip"}, {"PK\x03\x04", "a ZIP archive"}, {"\x28\xb5\x2f\xfd", "compressed with zstd"},
+	{"BZh9", "compressed with bzip2"}, {"%PDF-", "a PDF file"}, {`{\rtf`, "an RTF file"}, {"\xff\xfe\x00\x00", "UTF-32"},
+}
+
 // decodeText returns a body as UTF-8, and how it was stored. A byte order mark stays in the text.
 // What is not text is an error.
 func decodeText(body string, given textio.Charset) (text string, c textio.Charset, err error) {
-	for _, other := range [...]struct{ mark, name string }{
-		{"\x1f\x8b", "compressed with gzip"}, {"PK\x03\x04", "a ZIP archive"}, {"\x28\xb5\x2f\xfd", "compressed with zstd"},
-		{"BZh9", "compressed with bzip2"}, {"%PDF-", "a PDF file"}, {`{\rtf`, "an RTF file"}, {"\xff\xfe\x00\x00", "UTF-32"},
-	} {
-		if strings.HasPrefix(body, other.mark) {
+	for _, other := range otherFiles {
+		if body != "" && body[0] == other.mark[0] && strings.HasPrefix(body, other.mark) {
 			return "", c, fmt.Errorf("the body is %s, which cannot be redacted", other.name)
 		}
 	}
@@ -40,9 +43,11 @@ func decodeText(body string, given textio.Charset) (text string, c textio.Charse
 		return "", c, err
 	}
 	for i := 0; i < len(text); i++ {
-		if i+8 <= len(text) && !hasControl(binary.LittleEndian.Uint64(frozen.Bytes(text[i:]))) {
-			i += 7
-			continue
+		if i+8 <= len(text) {
+			controls := controlsIn(binary.LittleEndian.Uint64(frozen.Bytes(text[i:])))
+			if i += min(bits.TrailingZeros64(controls)/8, 7); controls == 0 {
+				continue
+			}
 		}
 		// Besides white space, EDI and MLLP use the separators from 0x1c up, and DOS ends a file with 0x1a.
 		if b := text[i]; b < 0x1a && (b < '\t' || b > '\r') {
@@ -55,18 +60,29 @@ func decodeText(body string, given textio.Charset) (text string, c textio.Charse
 	return text, c, nil
 }
 
-// hasControl reports whether any of eight bytes is below a space.
-func hasControl(eight uint64) bool {
-	const ones = 0x0101010101010101
-	return (eight-' '*ones)&^eight&(0x80*ones) != 0
+const ones = 0x0101010101010101
+
+// controlsIn has its lowest set bit in the first of eight bytes that is below a space.
+func controlsIn(eight uint64) uint64 { return (eight - ' '*ones) &^ eight & (0x80 * ones) }
+
+func isASCII(text string) bool {
+	for ; len(text) >= 8; text = text[8:] {
+		if binary.LittleEndian.Uint64(frozen.Bytes(text))&(0x80*ones) != 0 {
+			return false
+		}
+	}
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
 // reversibly decodes a body so that encoding it again gives the same bytes.
 func reversibly(body string, given textio.Charset) (string, textio.Charset, error) {
-	c := textio.Of(body, given)
-	switch valid := utf8.ValidString(body); {
 	// A wrong declaration must not hide a name from the search for it, so UTF-8 that is plain to see is read as that.
-	case valid && (c == textio.UTF8 || utf8.RuneCountInString(body) < len(body)):
+	valid := utf8.ValidString(body)
+	if valid && !isASCII(body) {
+		return body, textio.UTF8, nil
+	}
+	switch c := textio.Of(body, given); {
+	case valid && c == textio.UTF8:
 		return body, textio.UTF8, nil
 	case c != textio.UTF8:
 		if text, err := c.Decode(body); err == nil && encodeText(text, c) == body {
@@ -79,10 +95,20 @@ func reversibly(body string, given textio.Charset) (string, textio.Charset, erro
 	return text, textio.Windows1252, err
 }
 
+// isPlain reports whether a value needs no escape in JSON or XML.
+func isPlain(value string) bool {
+	for i := range len(value) {
+		if c := value[i]; c < ' ' || c > '~' || c == '"' || c == '\\' || c == '&' || c == '<' || c == '>' || c == '\'' {
+			return false
+		}
+	}
+	return true
+}
+
 // escapeAgain escapes those characters of a rewritten value that its old spelling, raw, had only as
 // escapes. The body's encoding may have no other way to hold them.
 func escapeAgain(value, raw string, escape func(rune) string) string {
-	if utf8.RuneCountInString(value) == len(value) {
+	if isASCII(value) {
 		return value
 	}
 	bare := map[rune]bool{}

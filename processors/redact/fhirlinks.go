@@ -42,7 +42,7 @@ func (g fhirGuide) display(i int32) {
 	to, linked := g.refersTo(i), g.child(i, "reference") != nowhere
 	r := personName
 	switch {
-	case to == staff && g.finder.BearerOf(g.value(display)) == detect.Organisation && !strings.Contains(g.value(display), ",") &&
+	case to == staff && g.bearerOf(g.value(display)) == detect.Organisation && !strings.Contains(g.value(display), ",") &&
 		!strings.Contains(g.value(g.child(i, "reference")), "Practitioner"):
 		return
 	case to == nobody && linked && g.profile == ProfilePHI:

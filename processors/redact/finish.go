@@ -66,14 +66,14 @@ func (t *tree) scrubValues() {
 }
 
 func (t *tree) scrubValue(i int32, n *node, hidden string) {
-	value := t.value(i)
-	if n.class >= born {
-		t.changeDate(i, value, n.class)
-		return
-	}
 	const longestCoincidence = 6 // a code or a count of up to six digits may equal somebody's ID by chance
 	c := n.class
-	if c == fixed && len(value) <= longestCoincidence {
+	if length := n.end - n.start; c == fixed && length <= longestCoincidence || c < born && length < 2 {
+		return
+	}
+	value := t.value(i)
+	if c >= born {
+		t.changeDate(i, value, c)
 		return
 	}
 	if _, isDate := parseDate(value); isDate || n.kind == number {

@@ -51,7 +51,21 @@ const byteOrderMark = "\ufeff"
 
 // start returns text from its first character that matters. \v opens an MLLP frame.
 func start(text string) string {
-	return strings.TrimLeft(strings.TrimPrefix(text, byteOrderMark), " \t\r\n\v")
+	text = strings.TrimPrefix(text, byteOrderMark)
+	for text != "" && (isSpace(text[0]) || text[0] == '\v') {
+		text = text[1:]
+	}
+	return text
+}
+
+func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r') }
+
+// beforeSpace returns where the white space starts that ends at an offset. strings.TrimRight would first build a set.
+func beforeSpace(text string, at int) int {
+	for at > 0 && isSpace(text[at-1]) {
+		at--
+	}
+	return at
 }
 
 // structured returns the reader for a text that starts as one of the formats does, or nil.
@@ -60,11 +74,15 @@ func structured(text string) reader {
 	if s == "" {
 		return nil
 	}
-	switch format := edi.Detect(s); {
+	switch {
 	case s[0] == '{' || s[0] == '[':
 		return readJSON
 	case s[0] == '<':
 		return readXML
+	case len(s) < 9 || isAlphanumeric(s[3]) && s[:2] != "ST":
+		return nil
+	}
+	switch format := edi.Detect(s); {
 	case format == edi.X12:
 		return readX12
 	case format == edi.EDIFACT:

@@ -1,10 +1,6 @@
 package redact
 
-import (
-	"strings"
-
-	"github.com/sakia-go/sakia/processors/redact/internal/detect"
-)
+import "strings"
 
 // UBL and CII name their elements differently, and never one name for two things, so one guide serves both.
 var (
@@ -33,7 +29,7 @@ func (t *tree) invoiceIsCompany(party int32) bool {
 	for j := range t.within(party) {
 		name, parent := t.name(j), t.name(t.nodes[j].parent)
 		if name == "CompanyID" || name == "ID" && (parent == "SpecifiedTaxRegistration" || parent == "SpecifiedLegalOrganization") {
-			if id := t.textOf(j); id != nowhere && !detect.IsPersonalNumber(t.value(id)) { // a private person's tax number is no company's
+			if id := t.textOf(j); id != nowhere && !t.finder.IsPersonalNumber(t.value(id)) { // a private person's tax number is no company's
 				return true
 			}
 		}

@@ -13,6 +13,9 @@ type jsonSyntax struct{ positional }
 func (jsonSyntax) decode(raw string) string { return jsondoc.Unquote(raw) }
 
 func (jsonSyntax) encode(value, raw string, n *node) string {
+	if n.kind != number && isPlain(value) {
+		return value
+	}
 	q := jsondoc.Quote(value)
 	if n.kind == number {
 		return q
@@ -28,10 +31,10 @@ func (jsonSyntax) encode(value, raw string, n *node) string {
 // cut takes a member with the comma before it, or if it is the first that is left, the one after.
 func (jsonSyntax) cut(t *tree, i int32) (from, to int32) {
 	n := &t.nodes[i]
-	before := strings.TrimRight(t.text[:n.from], " \t\r\n")
+	before := t.text[:beforeSpace(t.text, int(n.from))]
 	switch {
 	case t.hasEarlierSibling(i):
-		return int32(len(strings.TrimRight(strings.TrimSuffix(before, ","), " \t\r\n"))), n.to
+		return int32(beforeSpace(t.text, len(strings.TrimSuffix(before, ",")))), n.to
 	case n.next < t.nodes[n.parent].next:
 		return n.from, t.nodes[n.next].from
 	}

@@ -62,7 +62,7 @@ func (m *message) learnValue(value string, how learning, token string) {
 	const longest = 24 // words; more is prose, which does not recur word for word
 	if how == learnWords && strings.IndexFunc(value, func(r rune) bool { return r < 'A' }) >= 0 {
 		// Only a person's name recurs in parts. Those of a subject line or a department are everyday words.
-		if bearer := m.finder.BearerOf(value); bearer == detect.Nobody || bearer == detect.Organisation {
+		if bearer := m.bearerOf(value); bearer == detect.Nobody || bearer == detect.Organisation {
 			how = learnValue
 		}
 	}

@@ -27,6 +27,7 @@ type message struct {
 	learned  phrases
 	shortIDs []string // too short to scrub from text, but not from a header that is nothing else
 	lastID   knownID
+	lastName knownName
 	patient  string // the first that the message names
 	embedded int    // how many documents enclose the one that is being read
 
@@ -38,6 +39,8 @@ type message struct {
 	words  []words.Word
 	finder detect.Finder
 	found  []match
+	open   []int32 // the elements of the XML that is being parsed
+	cells  []cell
 	stack  []field // of the members of the objects that are being read
 	seed   maphash.Seed
 	fields map[uint64]field // what lookUpField has found
@@ -66,11 +69,24 @@ func (m *message) release() {
 	m.learned.reset()
 	clear(m.shortIDs)
 	m.shortIDs = m.shortIDs[:0]
-	m.ctx, m.failure = nil, nil
+	m.ctx, m.failure, m.lastName = nil, nil, knownName{}
 	m.used, m.changes, m.patient, m.lastID = 0, nil, "", knownID{}
 	if nodes+len(m.trees) < largestKept {
 		m.messages.Put(m)
 	}
+}
+
+type knownName struct {
+	value  string
+	bearer detect.Bearer
+}
+
+// bearerOf judges a name, which is asked for several times in a row.
+func (m *message) bearerOf(name string) detect.Bearer {
+	if name != m.lastName.value {
+		m.lastName = knownName{name, m.finder.BearerOf(name)}
+	}
+	return m.lastName.bearer
 }
 
 func (m *message) digest(purpose, value string) []byte {

@@ -101,7 +101,7 @@ func (t *tree) takeOut(i int32, f field, about party) bool {
 	}
 	phi, private := t.profile == ProfilePHI, about >= buyer
 	switch m := f.meaning; {
-	case m == personsName && f.party != thing && (about != thing || t.finder.BearerOf(t.first(i)) == detect.Person), m == anyName && t.namesSomebody(i, f, about):
+	case m == personsName && f.party != thing && (about != thing || t.bearerOf(t.first(i)) == detect.Person), m == anyName && t.namesSomebody(i, f, about):
 		t.remove(i, personName)
 	case (m == streetField || m == townField) && (private && about != staff || phi && about != company && about != trader),
 		m == streetField && about <= paper && t.hasStreet(i):
@@ -140,7 +140,7 @@ func (t *tree) confirms(i int32, m meaning) bool {
 	case contactField:
 		return strings.Contains(value, "@") || countDigits(value) >= 7 && !isAnyDate(value)
 	case personsName, anyName, streetField, townField:
-		return t.finder.BearerOf(value) != detect.Nobody && strings.ToLower(value) != value
+		return t.bearerOf(value) != detect.Nobody && strings.ToLower(value) != value
 	case attachmentField, secretField, noteField:
 		return false
 	}
@@ -154,7 +154,7 @@ func (t *tree) namesSomebody(i int32, f field, about party) bool {
 	} else if about == thing || about == company {
 		return false
 	}
-	switch t.finder.BearerOf(t.first(i)) {
+	switch t.bearerOf(t.first(i)) {
 	case detect.Person:
 		return true
 	case detect.Organisation:
@@ -173,7 +173,7 @@ func (t *tree) hasStreet(i int32) bool {
 
 func (t *tree) isPersonsTaxNumber(i int32, about party) bool {
 	value := t.value(t.textOf(i))
-	return detect.IsPersonalNumber(value) || about >= buyer && about != staff && isCompanyNumber(value)
+	return t.finder.IsPersonalNumber(value) || about >= buyer && about != staff && isCompanyNumber(value)
 }
 
 // identifying returns the part of an identifier that is its value, and not its system or type.
@@ -213,6 +213,7 @@ func (t *tree) members(i int32, f field, in setting) {
 	if f.party >= trader || e.mark != nobody && in.party == nobody {
 		in.party = whose
 	}
+	e.buyerIsCompany = e.buyerIsCompany || e.buyer != root && e.buyerSide > 1 && t.isCompany(e.buyer, in)
 	in.companyBuys = in.companyBuys || e.buyerIsCompany && (whose < buyer || f.party == nobody)
 	for member, k := i+1, base; member < t.nodes[i].next; member, k = t.nodes[member].next, k+1 {
 		name, mf, inner := t.name(member), t.stack[k], in
@@ -279,7 +280,7 @@ func (t *tree) leaf(i int32, f field, about party) {
 		t.maskProse(i)
 	case m == businessField:
 		t.business(i, value)
-	case m == anyName && t.finder.BearerOf(value) == detect.Organisation, (m == anyName || m == partyField && f.whole) && (about == company || about == trader):
+	case m == anyName && t.bearerOf(value) == detect.Organisation, (m == anyName || m == partyField && f.whole) && (about == company || about == trader):
 		t.firmName(i)
 	case (m == anyName || m == partyField && f.whole || m == streetField || m == townField) && about >= thing && about <= trader:
 		t.thingName(i)
@@ -303,7 +304,7 @@ func (t *tree) partyValue(i int32, value string, f field, about party) bool {
 	if isAnyDate(value) || isResult(value) && !isID {
 		return sure
 	}
-	switch bearer := t.finder.BearerOf(value); {
+	switch bearer := t.bearerOf(value); {
 	case isID && !sure && (!f.weak || strings.Count(value, "/") > 1 || strings.Contains(value, ".")):
 		return false
 	case isID && about == patient:

@@ -14,6 +14,9 @@ type evidence struct {
 	named, personal, contact, street bool
 	personalNumber, companyNumber    bool
 	patientsID, buyerIsCompany       bool
+
+	buyer     int32 // the member that names or describes the buyer, or root
+	buyerSide int   // how many members are about the buyer or the recipient
 }
 
 // discriminators are the members whose value may say what an object is, as in "type": "customer".
@@ -27,21 +30,24 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 		return
 	}
 	e.mark = max(e.mark, f.mark)
+	if f.party >= payer && f.party <= recipient {
+		e.buyerSide++
+	}
 	own := f.party == nobody || f.party == in.party
 	switch m := f.meaning; {
 	case m == taxNumber && (own || f.party >= payer):
-		if value := t.first(member); detect.IsPersonalNumber(value) {
+		if value := t.first(member); t.finder.IsPersonalNumber(value) {
 			e.personalNumber = e.personalNumber || own
 		} else if isCompanyNumber(value) {
 			e.companyNumber, e.buyerIsCompany = e.companyNumber || own, e.buyerIsCompany || in.party != trader && in.party != company
 		}
 	case f.party == buyer && (m == partyField || m == anyName) && f.whole && in.party != buyer:
-		e.buyerIsCompany = e.buyerIsCompany || t.isCompany(member, in)
+		e.buyer = member
 	case m == patientsID, m == anyID && f.party == patient:
 		e.patientsID, e.personal = true, e.personal || own
 	case !own || !f.sure && m != unknownField:
 	case m == anyName && f.exact:
-		e.bearer = max(e.bearer, t.finder.BearerOf(t.first(member)))
+		e.bearer = max(e.bearer, t.bearerOf(t.first(member)))
 	case m == personsName:
 		e.named = true
 	case m == birthField, m == nationalID:
@@ -87,7 +93,7 @@ func (e *evidence) judge(about party) party {
 // isCompany reports whether a buyer's name, or the object that describes the buyer, shows it to be a company.
 func (t *tree) isCompany(i int32, in setting) bool {
 	if value := t.textOf(i); value != nowhere {
-		return t.finder.BearerOf(t.value(value)) == detect.Organisation
+		return t.bearerOf(t.value(value)) == detect.Organisation
 	}
 	var e evidence
 	in.party = buyer

@@ -138,7 +138,7 @@ func (m *message) findLearned(text string, list []words.Word, c class) {
 		}
 	}
 	// Jones Hospital stays, although a doctor is called Jones.
-	if c == firm && names > 0 && names == len(m.found) && others == 0 && m.finder.BearerOf(text) == detect.Organisation {
+	if c == firm && names > 0 && names == len(m.found) && others == 0 && m.bearerOf(text) == detect.Organisation {
 		m.found = m.found[:0]
 	}
 }

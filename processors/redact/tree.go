@@ -20,6 +20,8 @@ type tree struct {
 	isHeaders bool
 	isKey     bool
 
+	delimiters delimiters // the syntax, if it is one of those
+
 	counted, lines int // see line
 }
 
@@ -96,7 +98,13 @@ func (m *message) newTree(text string) *tree {
 // add appends a node that spans from to to, and returns its index. One with children must be closed.
 func (t *tree) add(parent int32, k kind, from, to int) int32 {
 	i := int32(len(t.nodes))
-	t.nodes = append(jsondoc.Room(t.nodes, from, len(t.text)), node{kind: k, parent: parent, next: i + 1, from: int32(from), to: int32(to), start: int32(from), end: int32(to)})
+	if len(t.nodes) == cap(t.nodes) {
+		t.nodes = jsondoc.Room(t.nodes, from, len(t.text))
+	}
+	t.nodes = t.nodes[:i+1]
+	n := &t.nodes[i]
+	*n = node{}
+	n.kind, n.parent, n.next, n.from, n.to, n.start, n.end = k, parent, i+1, int32(from), int32(to), int32(from), int32(to)
 	return i
 }
 

@@ -8,7 +8,6 @@ import (
 )
 
 const (
-	xmlSpace   = " \t\r\n"
 	cdataOpen  = "<![CDATA["
 	cdataClose = "]]>"
 )
@@ -31,13 +30,15 @@ var xmlEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`
 func (xmlSyntax) encode(value, raw string, n *node) string {
 	if n.kind == remark {
 		return strings.ReplaceAll(value, "--", "- ")
+	} else if isPlain(value) {
+		return value
 	}
 	return escapeAgain(xmlEscapes.Replace(value), raw, func(r rune) string { return fmt.Sprintf("&#%d;", r) })
 }
 
 // cut takes the indentation with a node, so that no empty line is left.
 func (xmlSyntax) cut(t *tree, i int32) (from, to int32) {
-	return int32(len(strings.TrimRight(t.text[:t.nodes[i].from], xmlSpace))), t.nodes[i].to
+	return int32(beforeSpace(t.text, int(t.nodes[i].from))), t.nodes[i].to
 }
 
 // An xmlParser makes an element a group, whose children are its attributes, its runs of text, which
@@ -51,7 +52,8 @@ type xmlParser struct {
 
 func readXML(t *tree) (func(*tree), error) {
 	t.syntax = xmlSyntax{}
-	p := xmlParser{tree: t, at: len(t.text) - len(start(t.text)), open: []int32{root}}
+	p := xmlParser{tree: t, at: len(t.text) - len(start(t.text)), open: append(t.open[:0], root)}
+	defer func() { t.open = p.open }()
 	top := nowhere
 	for p.at < len(t.text) {
 		at, before, outside := p.at, int32(len(t.nodes)), len(p.open) == 1
@@ -85,6 +87,7 @@ func (p *xmlParser) parent() int32 { return p.open[len(p.open)-1] }
 
 func (p *xmlParser) next() error {
 	switch rest := p.text[p.at:]; {
+	case len(rest) > 1 && rest[0] == '<' && inXMLName[rest[1]]:
 	case rest[0] != '<' || strings.HasPrefix(rest, cdataOpen):
 		return p.characters()
 	case strings.HasPrefix(rest, "</"):
@@ -131,7 +134,10 @@ func (p *xmlParser) characters() error {
 			p.at, escaped = p.at+length+len(cdataClose), true
 			continue
 		}
-		run, _, _ := strings.Cut(rest, "<")
+		run := rest
+		if end := strings.IndexByte(rest, '<'); end >= 0 {
+			run = rest[:end]
+		}
 		if run == "" {
 			break
 		}
@@ -141,21 +147,24 @@ func (p *xmlParser) characters() error {
 		}
 		p.at, escaped = p.at+len(run), escaped || entities
 	}
-	raw := strings.TrimLeft(p.text[from:p.at], xmlSpace)
-	if from = p.at - len(raw); raw != "" {
-		p.nodes[p.add(p.parent(), text, from, from+len(strings.TrimRight(raw, xmlSpace)))].escaped = escaped
+	for from < p.at && isSpace(p.text[from]) {
+		from++
+	}
+	if from < p.at {
+		p.nodes[p.add(p.parent(), text, from, beforeSpace(p.text, p.at))].escaped = escaped
 	}
 	return nil
 }
 
-var xmlEntity = regexp.MustCompile(`&(?:lt|gt|amp|quot|apos|#\d+|#x[\da-fA-F]+);`)
+var xmlEntity = regexp.MustCompile(`^(?:lt|gt|amp|quot|apos|#\d+|#x[\da-fA-F]+);`)
 
 func (p *xmlParser) checkEntities(raw string) (found bool, err error) {
-	n := strings.Count(raw, "&")
-	if n > 0 && n != len(xmlEntity.FindAllStringIndex(raw, -1)) {
-		return true, p.fail("it has a bare &, or an entity other than XML's own five")
+	for ; strings.IndexByte(raw, '&') >= 0; found = true {
+		if raw = raw[strings.IndexByte(raw, '&')+1:]; !strings.HasPrefix(raw, "amp;") && !xmlEntity.MatchString(raw) {
+			return true, p.fail("it has a bare &, or an entity other than XML's own five")
+		}
 	}
-	return n > 0, nil
+	return found, nil
 }
 
 func (p *xmlParser) skipSpace() {
@@ -164,17 +173,26 @@ func (p *xmlParser) skipSpace() {
 	}
 }
 
+var inXMLName = func() (table [256]bool) {
+	for c := range table {
+		table[c] = isAlphanumeric(byte(c)) || c >= 0x80 || c == '_' || c == '-' || c == '.'
+	}
+	return table
+}()
+
 // qualifiedName reads a name, and returns it with the offset of its local part.
 func (p *xmlParser) qualifiedName() (name string, local int) {
-	from := p.at
-	for local = from; p.at < len(p.text); p.at++ {
-		if c := p.text[p.at]; c == ':' {
-			local = p.at + 1
-		} else if !isAlphanumeric(c) && c < 0x80 && c != '_' && c != '-' && c != '.' {
-			break
+	text, from, at := p.text, p.at, p.at
+	for local = from; at < len(text); at++ {
+		if c := text[at]; !inXMLName[c] {
+			if c != ':' {
+				break
+			}
+			local = at + 1
 		}
 	}
-	return p.text[from:p.at], local
+	p.at = at
+	return text[from:at], local
 }
 
 func (p *xmlParser) startTag() error {
@@ -219,8 +237,9 @@ func (p *xmlParser) attribute(element int32) error {
 	if rest == "" || rest[0] != '"' && rest[0] != '\'' {
 		return p.fail("expected a value in quotes")
 	}
-	raw, _, closed := strings.Cut(rest[1:], rest[:1])
-	if !closed || strings.Contains(raw, "<") {
+	length := strings.IndexByte(rest[1:], rest[0])
+	raw := rest[1 : 1+max(length, 0)]
+	if length < 0 || strings.IndexByte(raw, '<') >= 0 {
 		return p.fail("an attribute's value is not closed")
 	}
 	escaped, err := p.checkEntities(raw)
@@ -234,10 +253,14 @@ func (p *xmlParser) attribute(element int32) error {
 
 func (p *xmlParser) endTag() error {
 	p.at += 2
-	name, _ := p.qualifiedName()
-	p.skipSpace()
-	i := p.parent()
-	if i == root || name != p.text[p.nodes[i].from+1:p.nodes[i].nameEnd] || !strings.HasPrefix(p.text[p.at:], ">") {
+	i, matches := p.parent(), false
+	if i != root {
+		name := p.text[p.nodes[i].from+1 : p.nodes[i].nameEnd]
+		if matches = strings.HasPrefix(p.text[p.at:], name); matches {
+			p.at += len(name)
+		}
+	}
+	if p.skipSpace(); !matches || !strings.HasPrefix(p.text[p.at:], ">") {
 		return p.fail("this end tag does not match the open element")
 	}
 	p.at, p.open = p.at+1, p.open[:len(p.open)-1]
@@ -246,7 +269,10 @@ func (p *xmlParser) endTag() error {
 	return nil
 }
 
-func (t *tree) isXML() bool { return t.syntax == xmlSyntax{} }
+func (t *tree) isXML() bool {
+	_, ok := t.syntax.(xmlSyntax)
+	return ok
+}
 
 // isAttribute reports whether a child of an element lies within its start tag.
 func (t *tree) isAttribute(i int32) bool {

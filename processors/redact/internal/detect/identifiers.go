@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/frozen"
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
 // A scheme is one way to write a national identifier.
@@ -17,7 +18,7 @@ type scheme struct {
 	// weak says that some order numbers pass its check, so the word before it has to be heeded.
 	weak bool
 
-	digits int // the least that it has
+	digits, length int // the least that it has
 }
 
 var schemes = func() []scheme {
@@ -45,6 +46,7 @@ var schemes = func() []scheme {
 	}
 	for i := range all {
 		all[i].digits = strings.Count(all[i].layout, "9")
+		all[i].length = len(words.Plain(all[i].layout))
 	}
 	return all
 }()
@@ -103,7 +105,7 @@ func (f *Finder) nationalID(i, digits int) (start, end int) {
 		numeric := isDigit(f.text[start])
 		for k := range schemes {
 			s := &schemes[k]
-			if digits < s.digits || numeric != isDigit(s.layout[0]) {
+			if digits < s.digits || numeric != isDigit(s.layout[0]) || f.words[i].Len() > s.length+2 {
 				continue
 			}
 			if length := s.match(f.text[start:], &f.compact); length > 0 && (!s.weak || f.cue(i) != business) {
@@ -170,11 +172,11 @@ func (f *Finder) accountNumber(i int) (end int) {
 
 // IsPersonalNumber reports whether a value passes the checks of a national identifier that only people
 // have. Some other numbers do so by chance, so it is for a field that is known to be about somebody.
-func IsPersonalNumber(value string) bool {
-	var c compact
+func (f *Finder) IsPersonalNumber(value string) bool {
+	defer clear(f.compact.bytes[:])
 	value = strings.TrimPrefix(value, "ES")
 	for k := range schemes {
-		if value != "" && schemes[k].match(value, &c) == len(value) {
+		if s := &schemes[k]; len(value) >= s.length && len(value) <= len(s.layout) && s.match(value, &f.compact) == len(value) {
 			return true
 		}
 	}
