@@ -116,6 +116,7 @@ func (s *Syntax) DecodeWith(raw string, formatting func(code string) string) str
 		return raw
 	}
 	var out strings.Builder
+	out.Grow(len(raw))
 	for i, released := 0, false; i < len(raw); i++ {
 		switch c := raw[i]; {
 		case s.wrapped && isLineEnd(c):

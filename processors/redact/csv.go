@@ -99,7 +99,7 @@ func (t *tree) findHeader() (best csvLayout) {
 					layout.known = 0
 					break
 				}
-				if f := t.lookUpField(name); f.meaning != unknownField && (f.exact || f.sure && layout.width > 1 && (f.whole || spaces < 3)) {
+				if f := t.lookUpField(name); f.meaning != unknownField && (f.exact() || f.sure() && layout.width > 1 && (f.whole() || spaces < 3)) {
 					layout.known++
 				}
 			}

@@ -91,7 +91,7 @@ func guideEDIFACT(t *tree) {
 			t.values(s, t.code)
 		}
 		t.values(s, func(i int32) {
-			if isBlob(t.value(i)) {
+			if n := &t.nodes[i]; n.end-n.start >= shortestBlob && isBlob(t.value(i)) {
 				t.mask(i, attachment)
 			}
 		})

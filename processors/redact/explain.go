@@ -105,7 +105,7 @@ func (t *tree) safePath(i int32) string {
 	const longNumber = 5
 	path := t.path(i, nil)
 	for k, name := range path {
-		if f := t.lookUpField(name); f.whole && countDigits(name) < longNumber && len(t.findAll(name, fixed)) == 0 && !t.wasRemoved(name) {
+		if f := t.lookUpField(name); f.whole() && countDigits(name) < longNumber && len(t.findAll(name, fixed)) == 0 && !t.wasRemoved(name) {
 			continue
 		}
 		if _, r := t.scrub(name, open, masked); r != nil || countDigits(name) >= longNumber || t.finder.HasName(name) {
@@ -125,5 +125,9 @@ func (t *tree) safePath(i int32) string {
 // wasRemoved reports whether the message has given up a name that is also the name of a field.
 func (t *tree) wasRemoved(name string) bool {
 	list := t.splitWords(name)
-	return len(list) == 1 && list[0].Capital && t.learned.entries[list[0].Hash].name
+	if len(list) != 1 || !list[0].Capital {
+		return false
+	}
+	p, _ := t.learned.Get(list[0].Hash)
+	return p.traits&partOfName != 0
 }

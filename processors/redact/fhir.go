@@ -238,7 +238,7 @@ func (g fhirGuide) primitive(i int32, name, parent string) {
 	default:
 		// Senders add members of their own, such as patientName.
 		f, value := g.lookUpField(name), g.value(i)
-		if (f.meaning.isPersonal() || f.meaning == anyID) && (f.exact || f.party >= staff) && f.sure && g.takeOut(i, f, cmp.Or(f.party, company)) {
+		if (f.meaning.isPersonal() || f.meaning == anyID) && (f.exact() || f.party >= staff) && f.sure() && g.takeOut(i, f, cmp.Or(f.party, company)) {
 			return
 		}
 		switch _, isDate := parseDate(value); {
@@ -246,10 +246,10 @@ func (g fhirGuide) primitive(i int32, name, parent string) {
 			g.remove(i, attachment)
 		case isDate:
 		case strings.Contains(value, " "):
-			if !g.readEmbedded(i) {
+			if !g.readEmbedded(i, value) {
 				g.unknown(i)
 			}
-		case !f.sure && value != "true" && value != "false":
+		case !f.sure() && value != "true" && value != "false":
 			if g.nodes[i].unknown = true; g.masksUnknown {
 				g.drop(i, notKnown)
 			}

@@ -66,15 +66,25 @@ type field struct {
 	meaning meaning
 	party   party
 	// mark is what its presence makes of the party that it is in.
-	mark party
-	// exact says that the name is one known word. sure says that its main word is known, so that the
-	// value need not confirm it, and whole that all of them are.
-	exact, sure, whole bool
-	// weak says that the word has other meanings too.
-	weak bool
-	// extension says that a vocabulary does not know what is within it.
-	extension bool
+	mark  party
+	signs signs
 }
+
+// signs say how far a name can be trusted.
+type signs uint8
+
+const (
+	sureName      signs = 1 << iota // its main word is known, so the value need not confirm it
+	wholeName                       // all of its words are
+	exactName                       // it is one known word
+	weakName                        // that word has other meanings too
+	extensionName                   // a vocabulary does not know what is within it
+)
+
+func (f field) sure() bool  { return f.signs&sureName != 0 }
+func (f field) whole() bool { return f.signs&wholeName != 0 }
+func (f field) exact() bool { return f.signs&exactName != 0 }
+func (f field) weak() bool  { return f.signs&weakName != 0 }
 
 // isPersonal reports whether the meaning is one that tells who somebody is.
 func (m meaning) isPersonal() bool { return m != unknownField && m <= anyName }
@@ -86,8 +96,8 @@ var wordLists = map[string]field{
 	"attachment": {meaning: attachmentField}, "note": {meaning: noteField}, "prose": {meaning: proseField}, "taxNumber": {meaning: taxNumber},
 	"label": {meaning: labelField}, "result": {meaning: resultField}, "code": {meaning: codeField}, "time": {meaning: timeField},
 	"age": {meaning: ageField}, "place": {meaning: placeWord}, "filler": {meaning: fillerWord}, "flag": {meaning: flagWord},
-	"weakResult": {meaning: resultField, weak: true}, "weakProse": {meaning: proseField, weak: true},
-	"weakPatient": {meaning: partyField, party: patient, weak: true},
+	"weakResult": {meaning: resultField, signs: weakName}, "weakProse": {meaning: proseField, signs: weakName},
+	"weakPatient": {meaning: partyField, party: patient, signs: weakName},
 	"patient":     {meaning: partyField, party: patient}, "person": {meaning: partyField, party: person}, "staff": {meaning: partyField, party: staff},
 	"buyer": {meaning: partyField, party: buyer}, "payer": {meaning: partyField, party: payer}, "recipient": {meaning: partyField, party: recipient},
 	"trader": {meaning: partyField, party: trader}, "company": {meaning: partyField, party: company}, "thing": {meaning: partyField, party: thing},
@@ -140,12 +150,12 @@ func (m *message) lookUpField(name string) field {
 		return field{}
 	}
 	key := maphash.String(m.seed, name) // a name could be somebody's data, so it is not kept
-	f, ok := m.fields[key]
+	f, ok := m.fields.Get(key)
 	if !ok {
-		if f = interpret(termsOf(name)); len(m.fields) == remembered {
-			clear(m.fields)
+		if f = interpret(termsOf(name)); m.fields.Len() == remembered {
+			m.fields.Clear()
 		}
-		m.fields[key] = f
+		*m.fields.At(key) = f
 	}
 	return f
 }
@@ -229,13 +239,13 @@ func splitCompound(letters string) []string {
 // interpret tells what the terms of a name mean together.
 func interpret(terms []term) field {
 	if len(terms) > 1 && terms[0].meaning == flagWord {
-		return field{meaning: labelField, sure: true}
+		return field{meaning: labelField, signs: sureName}
 	}
 	exact := len(terms) == 1
 	headFirst := len(terms) > 0 && terms[0].headFirst || len(terms) > 1 && terms[len(terms)-1].headFirst
 	terms = slices.DeleteFunc(terms, func(t term) bool { return t.meaning >= fillerWord })
-	if len(terms) > 1 && slices.ContainsFunc(terms, func(t term) bool { return !t.weak && t.meaning.isPersonal() }) {
-		terms = slices.DeleteFunc(terms, func(t term) bool { return t.weak && t.party == nobody })
+	if len(terms) > 1 && slices.ContainsFunc(terms, func(t term) bool { return !t.weak() && t.meaning.isPersonal() }) {
+		terms = slices.DeleteFunc(terms, func(t term) bool { return t.weak() && t.party == nobody })
 	}
 	if len(terms) == 0 {
 		return field{}
@@ -244,13 +254,22 @@ func interpret(terms []term) field {
 	}
 	has := func(m meaning) bool { return slices.ContainsFunc(terms, func(t term) bool { return t.meaning == m }) }
 	head := terms[0]
-	f := field{meaning: head.meaning, exact: exact, sure: head.meaning != unknownField, whole: !has(unknownField), weak: exact && head.weak}
+	f := field{meaning: head.meaning}
+	switch {
+	case head.meaning == unknownField:
+	case exact:
+		f.signs = sureName | wholeName | exactName | head.signs
+	case has(unknownField):
+		f.signs = sureName
+	default:
+		f.signs = sureName | wholeName
+	}
 	for _, t := range terms {
 		if t.meaning != unknownField && (f.meaning == unknownField || t.meaning < f.meaning) {
 			f.meaning = t.meaning
 		}
 		// The party nearest to the main word counts, but an order's customer is a customer.
-		if (f.party == nobody || f.party == paper && t.party >= payer && head.party == paper) && (!t.weak || f.whole) {
+		if (f.party == nobody || f.party == paper && t.party >= payer && head.party == paper) && (!t.weak() || f.whole()) {
 			f.party = t.party
 		}
 	}
@@ -259,7 +278,7 @@ func interpret(terms []term) field {
 		f.meaning = birthField
 	case head.meaning >= noteField && head.meaning <= labelField: // phoneType and birthWeight are no phone and no birth
 		f.meaning = head.meaning
-	case has(birthField) && has(anyName), has(namePart) && has(anyName) && f.party == nobody && f.whole:
+	case has(birthField) && has(anyName), has(namePart) && has(anyName) && f.party == nobody && f.whole():
 		f.meaning = personsName
 	case has(birthField) && (has(placeWord) || has(townField)):
 		f.meaning, f.party = townField, max(f.party, person)
@@ -269,9 +288,9 @@ func interpret(terms []term) field {
 		f.party = thing
 	case head.meaning == partyField && !f.meaning.isPersonal() && f.meaning != taxNumber && f.meaning != anyID:
 		f.meaning = partyField
-	case !f.sure && f.party != nobody && f.meaning > codeField:
+	case !f.sure() && f.party != nobody && f.meaning > codeField:
 		f.meaning = partyField
-	case !f.sure && f.meaning > codeField, f.meaning == placeWord, f.meaning == namePart && !exact:
+	case !f.sure() && f.meaning > codeField, f.meaning == placeWord, f.meaning == namePart && !exact:
 		f.meaning = unknownField
 	}
 	return f

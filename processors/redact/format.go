@@ -126,9 +126,8 @@ func (m *message) readWith(text string, read reader) (*tree, error) {
 }
 
 // readEmbedded reads the document within a value, such as JSON in a JSON string, if there is one.
-func (t *tree) readEmbedded(i int32) bool {
+func (t *tree) readEmbedded(i int32, value string) bool {
 	const deepest = 8
-	value := t.value(i)
 	read := structured(value)
 	if read == nil || t.embedded >= deepest || t.nodes[i].settled() {
 		return false

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -8,49 +9,30 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// phrases are the values that a message has given up, as runs of words. Each beginning of a run is
-// an entry too, so that a search costs the same however many there are.
-type phrases struct {
-	entries map[uint64]phrase
-	tokens  map[uint64]string // the pseudonyms of those that do not get the mask
-	firsts  [16]uint64        // a filter on first words, which spares most words the map
-}
-
+// A phrase is a run of words that a message has given up. Each beginning of a run is an entry too, so
+// that a search costs the same however many there are.
 type phrase struct {
-	whole   bool // a value ends here
-	strong  bool // it is too particular to recur by chance
-	name    bool // it is a word of somebody's name
-	capital bool // it was found in a sentence, so it counts only where it has a capital letter too
+	traits traits
+	token  string // its pseudonym, unless it gets the mask
 }
 
-func (p *phrases) reset() {
-	if p.firsts = [16]uint64{}; len(p.entries) > 256 {
-		p.entries, p.tokens = nil, nil // clearing a large map costs its size, for ever after
-	}
-	clear(p.entries)
-	clear(p.tokens)
-}
+type traits uint8
 
-func (p *phrases) mayStart(hash uint64) bool { return p.firsts[hash>>60]&(1<<(hash>>54&63)) != 0 }
+const (
+	wholeValue   traits = 1 << iota // a value ends here
+	particular                      // it is too particular to recur by chance
+	partOfName                      // it is a word of somebody's name
+	needsCapital                    // it was found in a sentence, so it counts only where it has a capital letter too
+)
 
-func (p *phrases) add(list []words.Word, ph phrase, token string) {
-	if p.entries == nil {
-		p.entries, p.tokens = map[uint64]phrase{}, map[uint64]string{}
-	}
+func (m *message) learnPhrase(list []words.Word, has traits, token string) {
 	key := list[0].Hash
-	p.firsts[key>>60] |= 1 << (key >> 54 & 63)
-	for _, w := range list[1:] {
-		if _, ok := p.entries[key]; !ok {
-			p.entries[key] = phrase{}
-		}
-		key = words.Chain(key, w.Hash)
+	for k := 1; k < len(list); k++ {
+		m.learned.At(key)
+		key = words.Chain(key, list[k].Hash)
 	}
-	if ph.capital && p.entries[key].whole {
-		return
-	}
-	ph.whole = true
-	if p.entries[key] = ph; token != "" {
-		p.tokens[key] = token
+	if p := m.learned.At(key); has&needsCapital == 0 || p.traits == 0 {
+		p.traits, p.token = has|wholeValue, cmp.Or(token, p.token)
 	}
 }
 
@@ -60,34 +42,34 @@ const shortestLearned = 3
 // learnValue records a value that is to be scrubbed wherever else it appears.
 func (m *message) learnValue(value string, how learning, token string) {
 	const longest = 24 // words; more is prose, which does not recur word for word
-	if how == learnWords && strings.IndexFunc(value, func(r rune) bool { return r < 'A' }) >= 0 {
-		// Only a person's name recurs in parts. Those of a subject line or a department are everyday words.
-		if bearer := m.bearerOf(value); bearer == detect.Nobody || bearer == detect.Organisation {
-			how = learnValue
-		}
-	}
 	value = strings.TrimPrefix(strings.TrimPrefix(value, "tel:"), "mailto:")
-	list, digits := m.splitWords(value), countDigits(value)
+	list := m.splitWords(value)
 	if len(list) == 0 || len(list) > longest {
 		return
 	}
-	if how == learnWords {
-		for i, w := range list {
-			if part := value[w.Start:w.End]; utf8.RuneCountInString(part) > 1 && !isDigit(part[0]) && !detect.IsTitle(w) && !placeholders[w.Hash] {
-				m.learned.add(list[i:i+1], phrase{name: true}, "")
+	// Only a person's name recurs in parts. Those of a subject line or a department are everyday words.
+	if how == learnWords && (len(list) == 1 || m.bearerOf(value) == detect.Anybody || m.bearerOf(value) == detect.Person) {
+		for i := range list {
+			w := &list[i]
+			if _, first := utf8.DecodeRuneInString(value[w.Start:]); w.Len() > first && !isDigit(value[w.Start]) && !detect.IsTitle(w.Hash) && !placeholders[w.Hash] {
+				m.learnPhrase(list[i:i+1], partOfName, "")
 			}
 		}
 		if len(list) > 1 && value[0] >= utf8.RuneSelf { // a name in Chinese is several words
-			m.learned.add(list, phrase{name: true}, "")
+			m.learnPhrase(list, partOfName, "")
 		}
 		return
 	}
 	if len(value) < shortestLearned {
 		return
 	}
-	m.learned.add(list, phrase{strong: digits >= 6 || digits > 0 && len(value) >= 7}, token)
+	digits, has := countDigits(value), traits(0)
+	if digits >= 6 || digits > 0 && len(value) >= 7 {
+		has = particular
+	}
+	m.learnPhrase(list, has, token)
 	if digits >= 7 && len(list) > 1 { // a number also recurs without its separators
-		m.learned.add([]words.Word{{Hash: words.Hash(value)}}, phrase{strong: true}, token)
+		m.learnPhrase([]words.Word{{Hash: words.Hash(value)}}, particular, token)
 	}
 }
 

@@ -24,7 +24,7 @@ type message struct {
 	explain  listing
 	charset  textio.Charset
 	changes  []Change
-	learned  phrases
+	learned  words.Table[phrase]
 	shortIDs []string // too short to scrub from text, but not from a header that is nothing else
 	lastID   knownID
 	lastName knownName
@@ -43,13 +43,13 @@ type message struct {
 	cells  []cell
 	stack  []field // of the members of the objects that are being read
 	seed   maphash.Seed
-	fields map[uint64]field // what lookUpField has found
+	fields words.Table[field] // what lookUpField has found
 }
 
 func (r *Redactor) newMessage(ctx context.Context, maxDepth int, explain listing) *message {
 	m, ok := r.messages.Get().(*message)
 	if !ok {
-		m = &message{Redactor: r, mac: hmac.New(sha256.New, r.key), seed: maphash.MakeSeed(), fields: map[uint64]field{}}
+		m = &message{Redactor: r, mac: hmac.New(sha256.New, r.key), seed: maphash.MakeSeed()}
 	}
 	m.ctx, m.maxDepth, m.explain = ctx, maxDepth, explain
 	return m
@@ -66,7 +66,7 @@ func (m *message) release() {
 		*t = tree{nodes: t.nodes[:0], edits: t.edits[:0], records: t.records[:0]}
 	}
 	m.json.Forget()
-	m.learned.reset()
+	m.learned.Clear()
 	clear(m.shortIDs)
 	m.shortIDs = m.shortIDs[:0]
 	m.ctx, m.failure, m.lastName = nil, nil, knownName{}

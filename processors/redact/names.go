@@ -49,7 +49,7 @@ func (t *tree) byName(i int32, f field, in setting) {
 	if n.kind == group && t.isXML() {
 		f, in = t.enter(i, f, in)
 	}
-	n.vocabulary, in.complete = in.vocabulary, in.complete && !f.extension
+	n.vocabulary, in.complete = in.vocabulary, in.complete && f.signs&extensionName == 0
 	about := cmp.Or(f.party, in.party)
 	switch {
 	case about == payer && t.profile == ProfilePHI, in.companyBuys && (f.party == payer || f.party == buyer || f.party == recipient):
@@ -96,7 +96,7 @@ func (t *tree) byStandard(i int32) bool {
 
 // takeOut handles the fields that are personal as a whole, and reports whether i is one.
 func (t *tree) takeOut(i int32, f field, about party) bool {
-	if f.meaning == unknownField || f.meaning > noteField || !f.sure && !t.confirms(i, f.meaning) {
+	if f.meaning == unknownField || f.meaning > noteField || !f.sure() && !t.confirms(i, f.meaning) {
 		return false
 	}
 	phi, private := t.profile == ProfilePHI, about >= buyer
@@ -149,7 +149,7 @@ func (t *tree) confirms(i int32, m meaning) bool {
 
 // namesSomebody reports whether a name that could be anybody's or anything's is a person's.
 func (t *tree) namesSomebody(i int32, f field, about party) bool {
-	if about >= person && f.whole {
+	if about >= person && f.whole() {
 		return true
 	} else if about == thing || about == company {
 		return false
@@ -162,7 +162,7 @@ func (t *tree) namesSomebody(i int32, f field, about party) bool {
 	case detect.Nobody:
 		return about >= buyer && t.textOf(i) == nowhere
 	}
-	return about >= buyer || t.profile == ProfilePHI && about == nobody && f.exact
+	return about >= buyer || t.profile == ProfilePHI && about == nobody && f.exact()
 }
 
 // hasStreet tells a postal address from that of a server or a wallet.
@@ -200,7 +200,7 @@ func (t *tree) members(i int32, f field, in setting) {
 		t.stack = append(t.stack, t.fieldOf(member, in))
 		t.weigh(&e, member, t.stack[len(t.stack)-1], in, depth)
 	}
-	if f.meaning == labelField || f.meaning == resultField && f.whole && !e.named && !e.contact || f.meaning == codeField {
+	if f.meaning == labelField || f.meaning == resultField && f.whole() && !e.named && !e.contact || f.meaning == codeField {
 		in.party = thing
 	} else if in.party == paper {
 		in.party = nobody
@@ -219,17 +219,17 @@ func (t *tree) members(i int32, f field, in setting) {
 		name, mf, inner := t.name(member), t.stack[k], in
 		if name == "" && t.isXML() { // the text of an element
 			mf = cmp.Or(pair, f)
-		} else if (mf.meaning == resultField || mf.meaning == anyID && mf.exact) && pair.meaning != unknownField {
+		} else if (mf.meaning == resultField || mf.meaning == anyID && mf.exact()) && pair.meaning != unknownField {
 			mf = pair
 		} else if t.nodes[i].kind == group && !t.isXML() && t.dropPersonalKey(member, name) {
 			continue
 		}
 		switch m := mf.meaning; {
-		case m == anyName && mf.exact, m == streetField, m == townField:
+		case m == anyName && mf.exact(), m == streetField, m == townField:
 			inner.party = whose
 		case m == namePart && whose >= buyer:
-			mf.meaning, mf.sure = personsName, false
-		case m == anyID && mf.exact && t.profile == ProfilePHI && e.personal && !e.patientsID: // a row of a table of patients
+			mf.meaning, mf.signs = personsName, 0
+		case m == anyID && mf.exact() && t.profile == ProfilePHI && e.personal && !e.patientsID: // a row of a table of patients
 			inner.party = max(in.party, person)
 		}
 		t.byName(member, mf, inner)
@@ -252,7 +252,7 @@ func (t *tree) pairedField(i int32) field {
 	for member := range t.children(i) {
 		switch t.name(member) {
 		case "key", "name", "field", "label", "type", "tipo":
-			if f := t.lookUpField(t.value(member)); (f.meaning.isPersonal() || f.meaning == anyID || f.meaning == taxNumber) && (f.whole || f.party >= buyer) {
+			if f := t.lookUpField(t.value(member)); (f.meaning.isPersonal() || f.meaning == anyID || f.meaning == taxNumber) && (f.whole() || f.party >= buyer) {
 				return f
 			}
 		}
@@ -264,7 +264,7 @@ func (t *tree) leaf(i int32, f field, about party) {
 	n, value := &t.nodes[i], t.value(i)
 	const oldestAge = 89
 	switch m := f.meaning; {
-	case n.kind == text && t.readEmbedded(i):
+	case n.kind == text && t.readEmbedded(i, value):
 	case m == codeField && t.vocabularyOf(i) != nil && !strings.Contains(value, " "):
 		n.class = fixed
 	case isBlob(value):
@@ -274,23 +274,23 @@ func (t *tree) leaf(i int32, f field, about party) {
 			t.remove(i, personal)
 		}
 	case m == partyField && about >= buyer && t.partyValue(i, value, f, about):
-	case m == resultField && isResult(value), m == codeField && f.sure && !strings.Contains(value, " "), m == taxNumber && f.sure:
+	case m == resultField && isResult(value), m == codeField && f.sure() && !strings.Contains(value, " "), m == taxNumber && f.sure():
 		n.class = fixed
-	case m == noteField, m == proseField, m == partyField && f.weak:
+	case m == noteField, m == proseField, m == partyField && f.weak():
 		t.maskProse(i)
 	case m == businessField:
 		t.business(i, value)
-	case m == anyName && t.bearerOf(value) == detect.Organisation, (m == anyName || m == partyField && f.whole) && (about == company || about == trader):
+	case m == anyName && t.bearerOf(value) == detect.Organisation, (m == anyName || m == partyField && f.whole()) && (about == company || about == trader):
 		t.firmName(i)
-	case (m == anyName || m == partyField && f.whole || m == streetField || m == townField) && about >= thing && about <= trader:
+	case (m == anyName || m == partyField && f.whole() || m == streetField || m == townField) && about >= thing && about <= trader:
 		t.thingName(i)
-	case m == labelField, m == codeField && f.sure:
+	case m == labelField, m == codeField && f.sure():
 		t.label(i)
 	case m == timeField && (isAnyDate(value) || isResult(value) || isDigits(value)),
-		(m == anyID && f.whole || (m == anyName || m == partyField) && about == paper) && countDigits(value) > 0 && !strings.Contains(value, " "):
+		(m == anyID && f.whole() || (m == anyName || m == partyField) && about == paper) && countDigits(value) > 0 && !strings.Contains(value, " "):
 	case about >= buyer && detect.IsCitizenNumber(value):
 		t.pseudonymiseNumber(i, nationalID)
-	case f.whole && m != unknownField && m != namePart && t.profile != ProfilePHI:
+	case f.whole() && m != unknownField && m != namePart && t.profile != ProfilePHI:
 		t.maskProse(i)
 	default:
 		t.unknown(i)
@@ -299,13 +299,13 @@ func (t *tree) leaf(i int32, f field, about party) {
 
 // partyValue handles a field such as "patient" that holds an ID or a name, and reports whether it does.
 func (t *tree) partyValue(i int32, value string, f field, about party) bool {
-	sure := f.exact && about != recipient && !f.weak || about == patient && f.whole && !f.weak
+	sure := f.exact() && about != recipient && !f.weak() || about == patient && f.whole() && !f.weak()
 	isID := countDigits(value) > 0 && !strings.Contains(value, " ")
 	if isAnyDate(value) || isResult(value) && !isID {
 		return sure
 	}
 	switch bearer := t.bearerOf(value); {
-	case isID && !sure && (!f.weak || strings.Count(value, "/") > 1 || strings.Contains(value, ".")):
+	case isID && !sure && (!f.weak() || strings.Count(value, "/") > 1 || strings.Contains(value, ".")):
 		return false
 	case isID && about == patient:
 		t.patientID(i)
@@ -314,7 +314,7 @@ func (t *tree) partyValue(i int32, value string, f field, about party) bool {
 	case isID:
 	case bearer == detect.Organisation && about < person:
 		t.firmName(i)
-	case bearer == detect.Person && isCapitalised(value), sure && (bearer != detect.Nobody || about != staff), !f.weak && bearer == detect.Anybody && isCapitalised(value):
+	case bearer == detect.Person && isCapitalised(value), sure && (bearer != detect.Nobody || about != staff), !f.weak() && bearer == detect.Anybody && isCapitalised(value):
 		t.remove(i, personName)
 	default:
 		return false

@@ -41,12 +41,12 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 		} else if isCompanyNumber(value) {
 			e.companyNumber, e.buyerIsCompany = e.companyNumber || own, e.buyerIsCompany || in.party != trader && in.party != company
 		}
-	case f.party == buyer && (m == partyField || m == anyName) && f.whole && in.party != buyer:
+	case f.party == buyer && (m == partyField || m == anyName) && f.whole() && in.party != buyer:
 		e.buyer = member
 	case m == patientsID, m == anyID && f.party == patient:
 		e.patientsID, e.personal = true, e.personal || own
-	case !own || !f.sure && m != unknownField:
-	case m == anyName && f.exact:
+	case !own || !f.sure() && m != unknownField:
+	case m == anyName && f.exact():
 		e.bearer = max(e.bearer, t.bearerOf(t.first(member)))
 	case m == personsName:
 		e.named = true
@@ -57,7 +57,7 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 	case m == streetField:
 		e.street = true
 	case n.kind == text && len(t.name(member)) <= 6 && discriminators[t.name(member)]:
-		if declared := t.lookUpField(t.value(member)); declared.exact && !declared.weak && declared.party >= company {
+		if declared := t.lookUpField(t.value(member)); declared.exact() && !declared.weak() && declared.party >= company {
 			e.mark = max(e.mark, declared.party)
 		}
 	case n.kind == group && depth > 0:

@@ -96,8 +96,12 @@ func (m *message) detect(text string, list []words.Word, c class) {
 func (m *message) learnMention(list []words.Word, s detect.Span) {
 	i, _ := slices.BinarySearchFunc(list, s.Start, func(w words.Word, start int) int { return w.Start - start })
 	for ; i < len(list) && list[i].End <= s.End; i++ {
-		if w := list[i]; w.Len() >= shortestLearned && !detect.IsEveryday(w) {
-			m.learned.add(list[i:i+1], phrase{name: true, capital: w.Capital}, "")
+		switch w := &list[i]; {
+		case w.Len() < shortestLearned || detect.IsEveryday(w.Hash):
+		case w.Capital:
+			m.learnPhrase(list[i:i+1], partOfName|needsCapital, "")
+		default:
+			m.learnPhrase(list[i:i+1], partOfName, "")
 		}
 	}
 }
@@ -114,20 +118,17 @@ func (m *message) askDetector(text string) error {
 }
 
 func (m *message) findLearned(text string, list []words.Word, c class) {
-	if len(m.learned.entries) == 0 {
+	if m.learned.Len() == 0 {
 		return
 	}
 	others, names := len(m.found), 0
 	for i := range list {
 		first := &list[i]
-		if !m.learned.mayStart(first.Hash) {
-			continue
-		}
 		key := first.Hash
 		for j := i; ; {
-			ph, ok := m.learned.entries[key]
-			if ph.whole && (first.Capital || !ph.capital) && (ph.strong || c != fixed && !withinNumber(text, first.Start, list[j].End)) {
-				if m.found = append(m.found, match{first.Start, list[j].End, m.learned.tokens[key], seenBefore}); ph.name {
+			p, ok := m.learned.Get(key)
+			if p.traits&wholeValue != 0 && (first.Capital || p.traits&needsCapital == 0) && (p.traits&particular != 0 || c != fixed && !withinNumber(text, first.Start, list[j].End)) {
+				if m.found = append(m.found, match{first.Start, list[j].End, p.token, seenBefore}); p.traits&partOfName != 0 {
 					names++
 				}
 			}
@@ -182,15 +183,12 @@ func coversDigits(text string, found []match) bool {
 	return len(found) > 0 && left+countDigits(text[at:]) <= few
 }
 
+var separators = strings.NewReplacer(" ", "", "-", "", ".", "")
+
 // normalID gives every spelling of an identifier one form, and so one pseudonym.
 func normalID(id string) string {
 	if strings.Contains(id, "@") || strings.Contains(id, "%40") {
 		return strings.ToLower(strings.Replace(id, "%40", "@", 1))
 	}
-	return strings.ToUpper(strings.Map(func(r rune) rune {
-		if r == ' ' || r == '\u00a0' || r == '-' || r == '.' {
-			return -1
-		}
-		return r
-	}, id))
+	return strings.ToUpper(separators.Replace(strings.ReplaceAll(id, "\u00a0", "")))
 }

@@ -149,7 +149,7 @@ func (t *tree) drop(i int32, r *rule) {
 // values calls f for each value within node i that is still undecided.
 func (t *tree) values(i int32, f func(j int32)) {
 	for j := range t.within(i) {
-		if n := &t.nodes[j]; n.isValue() && !n.settled() && strings.TrimSpace(t.text[n.start:n.end]) != "" {
+		if n := &t.nodes[j]; n.isValue() && !n.settled() && n.end > n.start && (t.text[n.start] > ' ' || strings.TrimSpace(t.text[n.start:n.end]) != "") {
 			f(j)
 		}
 	}

@@ -167,15 +167,16 @@ func isHarmless(value string, isNumber bool) bool {
 	return isResult(value) && longest <= few && (digits <= 6 || strings.ContainsAny(value, ".,")) || isCode(value) && digits <= few && small < 3
 }
 
+const shortestBlob = 60
+
 // isBlob reports whether text looks like a file in base64.
 func isBlob(text string) bool {
-	const shortest = 60
-	if len(text) < shortest {
+	if len(text) < shortestBlob {
 		return false
 	}
 	if strings.HasPrefix(text, "data:") && strings.Contains(text, ";base64,") {
 		return true
 	}
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= 0x80 || !isAlphanumeric(byte(r)) && !strings.ContainsRune("+/=\r\n", r) }) &&
-		strings.ToLower(text) != text && strings.ToUpper(text) != text && !strings.ContainsAny(text[:shortest], "\r\n")
+		strings.ToLower(text) != text && strings.ToUpper(text) != text && !strings.ContainsAny(text[:shortestBlob], "\r\n")
 }

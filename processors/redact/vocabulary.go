@@ -116,7 +116,7 @@ func (v Vocabulary) compile() (*vocabulary, error) {
 		for _, path := range paths {
 			e := at(path)
 			refuse(e.meaning != unknownField, "%s is listed twice", path)
-			if e.field = (field{meaning: meaning(m), exact: true, sure: true, whole: true}); e.meaning == partyField {
+			if e.field = (field{meaning: meaning(m), signs: sureName | wholeName | exactName}); e.meaning == partyField {
 				e.party = buyer
 			}
 		}
@@ -127,7 +127,7 @@ func (v Vocabulary) compile() (*vocabulary, error) {
 		}
 	}
 	for _, path := range v.Extensions {
-		at(path).extension = true
+		at(path).signs |= extensionName
 	}
 	for path, standIn := range v.StandIns {
 		refuse(standIn == "" || strings.Count(standIn, "#")+strings.Count(standIn, "?") > mostDerived, "the stand-in of %s is empty, or has more than %d of # and ?", path, mostDerived)
@@ -185,11 +185,11 @@ func (t *tree) entryOf(i int32, v *vocabulary) (all entry) {
 		if !fits {
 			continue
 		}
-		mark, extension := max(all.mark, e.mark), all.extension || e.extension
+		mark, extension := max(all.mark, e.mark), (all.signs|e.signs)&extensionName
 		if e.meaning != unknownField {
 			all.field = e.field
 		}
-		all.mark, all.extension = mark, extension
+		all.mark, all.signs = mark, all.signs|extension
 		all.standIn, all.maxLength = cmp.Or(e.standIn, all.standIn), cmp.Or(e.maxLength, all.maxLength)
 	}
 	return all
@@ -211,16 +211,19 @@ func (t *tree) fieldOf(member int32, in setting) field {
 	if name == "" {
 		return field{}
 	}
+	if t.vocabularyAt(in.vocabulary) == nil {
+		return t.lookUpField(name)
+	}
 	listed, ok := t.listed(member, in.vocabulary)
 	if ok {
 		return listed
 	}
 	f := t.lookUpField(name)
 	// A later version of the vocabulary may have a field that is plainly personal.
-	if in.complete && (!f.whole || f.meaning == unknownField || f.meaning > birthField) {
-		f = field{meaning: businessField, sure: true, whole: true}
+	if in.complete && (!f.whole() || f.meaning == unknownField || f.meaning > birthField) {
+		f = field{meaning: businessField, signs: sureName | wholeName}
 	}
-	f.mark, f.extension = listed.mark, listed.extension
+	f.mark, f.signs = listed.mark, f.signs|listed.signs
 	return f
 }
 

@@ -10,7 +10,7 @@ import (
 // emails finds e-mail addresses, also as a URL spells them.
 func (f *Finder) emails() {
 	for _, sign := range [...]string{"@", "%40"} {
-		for done, at := 0, 0; ; {
+		for done, at := 0, 0; strings.IndexByte(f.text[at:], sign[0]) >= 0; {
 			n := strings.Index(f.text[at:], sign)
 			if n < 0 {
 				break

@@ -65,6 +65,9 @@ func (f *Finder) Find(text string, list []words.Word, depth Depth) []Span {
 	for i := range list {
 		digits += int(list[i].Digits)
 	}
+	if depth == Sentences {
+		f.lookUpAll()
+	}
 	if len(list) > 2 {
 		f.emails()
 	}
@@ -77,7 +80,8 @@ func (f *Finder) Find(text string, list []words.Word, depth Depth) []Span {
 	if depth == Sentences {
 		f.sentences()
 	}
-	f.text, f.compact = "", compact{}
+	f.text = ""
+	clear(f.compact.bytes[:])
 	return f.spans
 }
 
@@ -87,7 +91,6 @@ func (f *Finder) begin(text string, list []words.Word) {
 
 // sentences finds the addresses and names among the words that no identifier has taken.
 func (f *Finder) sentences() {
-	f.lookUpAll()
 	for _, s := range f.spans {
 		for i := f.wordAt(s.Start); i < len(f.words) && f.words[i].Start < s.End; i++ {
 			f.roles[i] = taken

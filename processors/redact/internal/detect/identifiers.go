@@ -18,7 +18,9 @@ type scheme struct {
 	// weak says that some order numbers pass its check, so the word before it has to be heeded.
 	weak bool
 
-	digits, length int // the least that it has
+	digits int // the least that it has
+	// firsts has a bit for each length that its first word may have, and lengths for each that all of it may.
+	firsts, lengths uint64
 }
 
 var schemes = func() []scheme {
@@ -45,8 +47,13 @@ var schemes = func() []scheme {
 		{layout: "AA999999A", valid: isInsuranceNumber, weak: true},        // the same
 	}
 	for i := range all {
-		all[i].digits = strings.Count(all[i].layout, "9")
-		all[i].length = len(words.Plain(all[i].layout))
+		s, length := &all[i], 0
+		for _, w := range words.Append(nil, s.layout) {
+			if length += w.Len(); !s.grouped || s.firsts == 0 {
+				s.firsts |= 1 << length
+			}
+		}
+		s.digits, s.lengths = strings.Count(s.layout, "9"), 2<<len(s.layout)-1<<length
 	}
 	return all
 }()
@@ -102,10 +109,13 @@ func (f *Finder) nationalID(i, digits int) (start, end int) {
 		starts, n = [2]int{f.words[i-1].Start, starts[0]}, 2
 	}
 	for _, start := range starts[:n] {
-		numeric := isDigit(f.text[start])
+		numeric, first := isDigit(f.text[start]), f.words[i].End-start
+		if start < f.words[i].Start {
+			first = f.words[i-1].Len()
+		}
 		for k := range schemes {
 			s := &schemes[k]
-			if digits < s.digits || numeric != isDigit(s.layout[0]) || f.words[i].Len() > s.length+2 {
+			if s.firsts>>first&1 == 0 || digits < s.digits || numeric != isDigit(s.layout[0]) {
 				continue
 			}
 			if length := s.match(f.text[start:], &f.compact); length > 0 && (!s.weak || f.cue(i) != business) {
@@ -124,9 +134,12 @@ func (f *Finder) iban(i int) (start, end int) {
 			continue
 		}
 		length := int(ibanLengths[w[k]|0x20-'a'][w[k+1]|0x20-'a'])
+		if length == 0 {
+			continue
+		}
 		start = f.words[i].Start + k
 		end = f.gather(start, length)
-		if length == 0 || f.compact.n < length || !isIBAN(f.compact.String()) {
+		if f.compact.n < length || !isIBAN(f.compact.String()) {
 			continue
 		}
 		// One piece of a hash or of base64 in some thousands has the right check digits too.
@@ -176,7 +189,7 @@ func (f *Finder) IsPersonalNumber(value string) bool {
 	defer clear(f.compact.bytes[:])
 	value = strings.TrimPrefix(value, "ES")
 	for k := range schemes {
-		if s := &schemes[k]; len(value) >= s.length && len(value) <= len(s.layout) && s.match(value, &f.compact) == len(value) {
+		if s := &schemes[k]; s.lengths>>len(value)&1 != 0 && s.match(value, &f.compact) == len(value) {
 			return true
 		}
 	}

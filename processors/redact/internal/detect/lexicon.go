@@ -64,11 +64,11 @@ var (
 )
 
 // lexicon has the roles of each listed word, by its hash.
-var lexicon = sync.OnceValue(func() map[uint64]role {
-	all := map[uint64]role{}
+var lexicon = sync.OnceValue(func() *words.Table[role] {
+	all := &words.Table[role]{}
 	for _, file := range [...]string{cueLists, nameLists} {
 		for list, word := range words.Lists(file) {
-			all[words.Hash(word)] |= roleNames[list]
+			*all.At(words.Hash(word)) |= roleNames[list]
 		}
 	}
 	return all
@@ -76,10 +76,14 @@ var lexicon = sync.OnceValue(func() map[uint64]role {
 
 // role returns the roles of word i, which may lie outside the text.
 func (f *Finder) role(i int) role {
-	switch {
-	case uint(i) < uint(len(f.roles)):
+	if uint(i) < uint(len(f.roles)) {
 		return f.roles[i]
-	case !f.has(i):
+	}
+	return f.lookUpOne(i)
+}
+
+func (f *Finder) lookUpOne(i int) role {
+	if !f.has(i) {
 		return 0
 	}
 	return f.lookUp(lexicon(), i)
@@ -88,13 +92,13 @@ func (f *Finder) role(i int) role {
 func (f *Finder) is(i int, r role) bool { return f.role(i)&r != 0 }
 
 // lookUp gives the last letter of an abbreviation such as d.o.b. or y/o the roles of all of it.
-func (f *Finder) lookUp(known map[uint64]role, i int) role {
+func (f *Finder) lookUp(known *words.Table[role], i int) role {
 	const longest = 4
 	w := &f.words[i]
 	if w.IsNumber() {
 		return 0
 	}
-	r := known[w.Hash]
+	r, _ := known.Get(w.Hash)
 	if r != 0 && w.Len() <= 3 && f.gap(i) == "/" && r&(phone|legalForm) == 0 { // as in mg/dl and 4.570/ul
 		r = r&years | unit
 	}
@@ -102,7 +106,8 @@ func (f *Finder) lookUp(known map[uint64]role, i int) role {
 		if gap := f.gap(first); gap != "." && gap != "/" {
 			break
 		}
-		r |= known[words.Hash(f.text[f.words[first-1].Start:w.End])] & (birth | years | legalForm | national | record | phone | dwelling)
+		joined, _ := known.Get(words.Hash(f.text[f.words[first-1].Start:w.End]))
+		r |= joined & (birth | years | legalForm | national | record | phone | dwelling)
 	}
 	return r
 }
@@ -120,11 +125,16 @@ func (f *Finder) lookUpAll() {
 	f.caseless = lower == 0 || titled == 0
 }
 
+func rolesOf(hash uint64) role {
+	r, _ := lexicon().Get(hash)
+	return r
+}
+
 // IsEveryday reports whether a word means something apart from being a name, as Hope or Campos does.
-func IsEveryday(w words.Word) bool { return lexicon()[w.Hash]&everyday != 0 }
+func IsEveryday(hash uint64) bool { return rolesOf(hash)&everyday != 0 }
 
 // IsTitle reports whether a word stands with a name and is not itself one, as Dr or van does.
-func IsTitle(w words.Word) bool {
-	r := lexicon()[w.Hash]
+func IsTitle(hash uint64) bool {
+	r := rolesOf(hash)
 	return r&(title|particle|relation|preposition|filler) != 0 && r&(given|surname) == 0
 }

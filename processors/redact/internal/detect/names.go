@@ -293,7 +293,7 @@ func (f *Finder) BearerOf(value string) Bearer {
 func (f *Finder) HasName(text string) bool {
 	f.own = words.Append(f.own[:0], text)
 	return slices.ContainsFunc(f.own, func(w words.Word) bool {
-		r := lexicon()[w.Hash]
+		r := rolesOf(w.Hash)
 		return r&(given|surname) != 0 && r&everyday == 0
 	})
 }

@@ -110,7 +110,7 @@ func (f *Finder) cue(i int) role {
 // cued finds a number or a date that only the words around it show to be personal.
 func (f *Finder) cued(i int) (start, end int, kind Kind) {
 	w := &f.words[i]
-	if gap := f.gap(i); len(gap) == 1 && gap != " " && f.hasDigit(i-1) {
+	if f.hasDigit(i-1) && f.words[i-1].End == w.Start-1 && (f.text[w.Start-1] != ' ' || w.Digits > 3) {
 		return 0, 0, 0
 	}
 	cue := f.cue(i)

@@ -22,10 +22,10 @@ type Word struct {
 }
 
 // Len returns the length in bytes.
-func (w Word) Len() int { return w.End - w.Start }
+func (w *Word) Len() int { return w.End - w.Start }
 
 // IsNumber reports whether it has nothing but digits.
-func (w Word) IsNumber() bool { return int(w.Digits) == w.End-w.Start }
+func (w *Word) IsNumber() bool { return int(w.Digits) == w.End-w.Start }
 
 const (
 	hashSeed  = 14695981039346656037
@@ -88,9 +88,10 @@ func Append(list []Word, text string) []Word {
 			digits += int32(^b >> 6 & 1)
 			seen |= b & (b >> 1) // only a small letter has both 0x40 and 0x20
 		}
-		list = append(list, Word{start, i, hash, digits, 'A' <= c && c <= 'Z', seen&0x20 != 0})
+		list = append(list, Word{})
+		w := &list[len(list)-1]
+		w.Start, w.End, w.Hash, w.Digits, w.Capital, w.Lower = start, i, hash, digits, 'A' <= c && c <= 'Z', seen&0x20 != 0
 		if i < len(text) && text[i] >= utf8.RuneSelf {
-			w := &list[len(list)-1]
 			if w.extend(text); w.End == start {
 				_, size := utf8.DecodeRuneInString(text[i:])
 				list, i = list[:len(list)-1], i+size
@@ -105,7 +106,10 @@ func Append(list []Word, text string) []Word {
 // extend reads the rest of a word that is not all ASCII.
 func (w *Word) extend(text string) {
 	for w.End < len(text) {
-		r, size := utf8.DecodeRuneInString(text[w.End:])
+		r, size := rune(text[w.End]), 1
+		if r >= utf8.RuneSelf {
+			r, size = utf8.DecodeRuneInString(text[w.End:])
+		}
 		folded := fold(r)
 		alone := r >= 0x3040 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana)
 		if folded == noLetter || alone && w.End > w.Start {
