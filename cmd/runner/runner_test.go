@@ -127,7 +127,8 @@ func TestRedact(t *testing.T) {
 	}{
 		{body, "redact --profile PHI", result{0, `{"a":1,"b":2}`, ""}},
 		{body, "redact --profile phi --dates year -", result{0, `{"a":1,"b":2,"dob":"1980"}`, ""}},
-		{body, "redact --profile phi --explain", result{0, "line 1: dob  removed  a date of birth or death\n", ""}},
+		{body, "redact --profile phi --explain", result{0, "line 1: a    kept     an unknown field, in which nothing personal was found\n" +
+			"line 1: b    kept     an unknown field, in which nothing personal was found\nline 1: dob  removed  a date of birth or death\n", ""}},
 		{sakia(t, body, "redact", "--policy", "policy.yaml").stdout, "redact --decrypt", result{0, `{"a":1,"b":2}`, ""}},
 		{sakia(t, body, "run", ".", "--max-messages", "1").stdout, "redact --decrypt", result{0, `{"a":1}` + "\n", ""}},
 		{body[:20], "redact --profile phi", result{1, "", "standard input: redact: not valid JSON"}},

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
@@ -244,6 +245,23 @@ func (l *loader) set(what string, f option.Field, owner reflect.Value, n *yaml.N
 	case **string:
 		if text, ok := l.text(what+": "+f.Name, n); ok {
 			*field = &text
+		}
+		return
+	case *map[string]string:
+		*field = map[string]string{}
+		for _, p := range l.pairs(what+": "+f.Name, n) {
+			(*field)[p.key.Value], _ = l.text(what+": "+f.Name, p.value)
+		}
+		return
+	case *map[string]int:
+		*field = map[string]int{}
+		for _, p := range l.pairs(what+": "+f.Name, n) {
+			if text, ok := l.text(what+": "+f.Name, p.value); ok {
+				var err error
+				if (*field)[p.key.Value], err = strconv.Atoi(text); err != nil {
+					l.failf(p.value, "%s: %s: %s is %q; use a whole number", what, f.Name, p.key.Value, p.value.Value)
+				}
+			}
 		}
 		return
 	case *[]string:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -31,6 +32,7 @@ var sections = map[string]reflect.Type{
 	"routeTemplate": reflect.TypeFor[templateKeys](), "parameter": reflect.TypeFor[parameterKeys](), "templatedRoute": reflect.TypeFor[templatedRouteKeys](),
 	"routeConfiguration": reflect.TypeFor[configurationKeys](), "tap": reflect.TypeFor[tapFileKeys](), "governance": reflect.TypeFor[governanceKeys](),
 	"rest": reflect.TypeFor[rest](), "operation": reflect.TypeFor[operation](), "restConfiguration": reflect.TypeFor[restConfiguration](),
+	"vocabularyFile": reflect.TypeFor[redact.Vocabulary](),
 
 	"errorHandler": reflect.TypeFor[errorHandlerKeys](), "deadLetterChannel": reflect.TypeFor[deadLetterKeys](), "noErrorHandler": reflect.TypeFor[described](),
 	"defaultErrorHandler": reflect.TypeFor[defaultHandlerKeys](), "redeliveryPolicy": reflect.TypeFor[redeliveryKeys](),
@@ -151,6 +153,7 @@ var summaries = map[string]string{
 	"validate":           "Fails a message that does not match.",
 	"wireTap":            "Sends a copy to an observer, while the original goes on.",
 
-	"tap":        "A file that taps a channel which other programs own.",
-	"governance": "What sakia check requires of the taps.",
+	"tap":            "A file that taps a channel which other programs own.",
+	"vocabularyFile": "A file that tells redaction what the fields of one kind of document hold.",
+	"governance":     "What sakia check requires of the taps.",
 }

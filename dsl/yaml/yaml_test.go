@@ -166,6 +166,28 @@ func TestAPolicyInTheFolderIsBlamedOnlyIfNothingElseIsWrong(t *testing.T) {
 	}
 }
 
+func TestAPolicyNamesVocabulariesBesideItself(t *testing.T) {
+	c := yaml.Config{Key: func() ([]byte, error) { return []byte("a key for the tests alone"), nil }}
+	with := func(vocabulary string) files {
+		return files{
+			"r.yaml":      `- from: {uri: "direct:in", steps: [redact: {profile: policy.yaml, unknown: mask}]}`,
+			"policy.yaml": "profile: phi\nfreeText: scrub\nvocabularies: [ledger.yaml]", "ledger.yaml": "vocabulary: ledger\n" + vocabulary,
+		}
+	}
+	h := start(t, c, with("details: [q7]\nbusiness: bukrs\nstandIns: {q7: 000}\nmaxLengths: {'*': 20}"))
+	if got := h.Send("direct:in", `{"q7":"81","bukrs":"A","x9":"B","note":"for Mr Li"}`).Text(); got != `{"q7":"000","bukrs":"A","x9":"***","note":"for Mr ***"}` {
+		t.Errorf("got %s", got)
+	}
+	for vocabulary, want := range map[string]string{
+		"detials: [a]": `ledger.yaml:2:1: vocabulary: unknown key "detials"; did you mean "details"?`, "maxLengths: {a: long}": "use a whole number",
+		"complete: true": "ledger.yaml: redact: vocabulary ledger: complete would pass",
+	} {
+		if _, err := load(t, c, with(vocabulary)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestAliasesCannotMakeAFileEndless(t *testing.T) {
 	bomb := "- from:\n    uri: direct:in\n    steps:\n      - &a0 {log: x}\n"
 	for level := range 12 {

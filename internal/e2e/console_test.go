@@ -176,6 +176,7 @@ func TestTheConsoleHasASteadyRateForASlowRouteAndAllOfALongBody(t *testing.T) {
 	b := browser.New(t)
 	i := startInstance(t, `
 - from: {uri: "timer:slow?delay=0&period=4s", steps: [setBody: {expr: 'repeat("7,", 40000)'}, to: "store:audit"]}
+- from: {uri: "timer:new?delay=0&repeatCount=1", steps: [setBody: {constant: '{"<b>zorb":1}'}, wireTap: {id: WT, uri: "mock:copies", redact: pii}]}
 - errorHandler: {deadLetterChannel: "mock:dead"}
 - from: {uri: "timer:quiet?delay=0&repeatCount=1", steps: [rollback: once]}
 - from: {uri: "timer:noisy?delay=100&period=1&repeatCount=150", steps: [rollback: often]}`, "--admin-tokens", writeFile(t, "tokens", "ana bodies "+secret))
@@ -194,6 +195,12 @@ func TestTheConsoleHasASteadyRateForASlowRouteAndAllOfALongBody(t *testing.T) {
 		[performance.now, state.routes, window.rates] = [real, before, rates];
 	})`)
 	b.Await("window.rates?.slice(10, 65).every(rate => Math.abs(rate - 0.2) < 0.001) && rates.at(-1) === 0")
+
+	b.Holds("location.hash = '#taps'")
+	b.Press("Unknown fields of WT")
+	b.AwaitText("dialog[open]", "<b>zorb")
+	b.Picture("unknown")
+	b.Press("Close")
 
 	b.Holds("location.hash = '#failures'")
 	b.Await("/often\\s+100/.test(document.querySelector('#page').innerText) && /once\\s+1/.test(document.querySelector('#page').innerText)")

@@ -97,6 +97,7 @@ var wordLists = map[string]field{
 	"label": {meaning: labelField}, "result": {meaning: resultField}, "code": {meaning: codeField}, "time": {meaning: timeField},
 	"age": {meaning: ageField}, "place": {meaning: placeWord}, "filler": {meaning: fillerWord}, "flag": {meaning: flagWord},
 	"weakResult": {meaning: resultField, signs: weakName}, "weakProse": {meaning: proseField, signs: weakName},
+	"weakPersonsName": {meaning: personsName, signs: weakName}, "firmName": {meaning: anyName, signs: weakName},
 	"weakPatient": {meaning: partyField, party: patient, signs: weakName},
 	"patient":     {meaning: partyField, party: patient}, "person": {meaning: partyField, party: person}, "staff": {meaning: partyField, party: staff},
 	"buyer": {meaning: partyField, party: buyer}, "payer": {meaning: partyField, party: payer}, "recipient": {meaning: partyField, party: recipient},
@@ -245,7 +246,7 @@ func interpret(terms []term) field {
 	headFirst := len(terms) > 0 && terms[0].headFirst || len(terms) > 1 && terms[len(terms)-1].headFirst
 	terms = slices.DeleteFunc(terms, func(t term) bool { return t.meaning >= fillerWord })
 	if len(terms) > 1 && slices.ContainsFunc(terms, func(t term) bool { return !t.weak() && t.meaning.isPersonal() }) {
-		terms = slices.DeleteFunc(terms, func(t term) bool { return t.weak() && t.party == nobody })
+		terms = slices.DeleteFunc(terms, func(t term) bool { return t.weak() && t.party == nobody && !t.meaning.isPersonal() })
 	}
 	if len(terms) == 0 {
 		return field{}
@@ -282,6 +283,8 @@ func interpret(terms []term) field {
 		f.meaning = personsName
 	case has(birthField) && (has(placeWord) || has(townField)):
 		f.meaning, f.party = townField, max(f.party, person)
+	case f.meaning == nationalID && has(taxNumber): // cpfCnpj is either
+		f.meaning = taxNumber
 	case f.meaning == codeField && f.party >= payer:
 		f.meaning = anyID
 	case f.meaning == anyName && f.party == nobody && (has(labelField) || has(timeField) || has(codeField)):

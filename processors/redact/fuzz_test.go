@@ -71,4 +71,4 @@ func FuzzX12(f *testing.F)     { fuzz(f, "x12", nil, "x12") }
 func FuzzEDIFACT(f *testing.F) { fuzz(f, "edifact", nil, "edifact") }
 
 // FuzzCSV lets the format be detected, so it covers that and plain text too.
-func FuzzCSV(f *testing.F) { fuzz(f, "", nil, "csv", "text") }
+func FuzzCSV(f *testing.F) { fuzz(f, "", nil, "csv", "text", "note") }

@@ -48,7 +48,7 @@ func (m *message) learnValue(value string, how learning, token string) {
 		return
 	}
 	// Only a person's name recurs in parts. Those of a subject line or a department are everyday words.
-	if how == learnWords && (len(list) == 1 || m.bearerOf(value) == detect.Anybody || m.bearerOf(value) == detect.Person) {
+	if how == learnWords && (len(list) == 1 || m.bearerOf(value) != detect.Nobody && m.bearerOf(value) != detect.Organisation) {
 		for i := range list {
 			w := &list[i]
 			if _, first := utf8.DecodeRuneInString(value[w.Start:]); w.Len() > first && !isDigit(value[w.Start]) && !detect.IsTitle(w.Hash) && !placeholders[w.Hash] {

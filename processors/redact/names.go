@@ -101,7 +101,7 @@ func (t *tree) takeOut(i int32, f field, about party) bool {
 	}
 	phi, private := t.profile == ProfilePHI, about >= buyer
 	switch m := f.meaning; {
-	case m == personsName && f.party != thing && (about != thing || t.bearerOf(t.first(i)) == detect.Person), m == anyName && t.namesSomebody(i, f, about):
+	case m == personsName && f.party != thing && (about != thing || !f.weak() || t.bearerOf(t.first(i)) == detect.Person), m == anyName && t.namesSomebody(i, f, about):
 		t.remove(i, personName)
 	case (m == streetField || m == townField) && (private && about != staff || phi && about != company && about != trader),
 		m == streetField && about <= paper && t.hasStreet(i):
@@ -159,6 +159,10 @@ func (t *tree) namesSomebody(i int32, f field, about party) bool {
 		return true
 	case detect.Organisation:
 		return about >= person
+	case detect.Somebody:
+		if about == nobody && !f.whole() {
+			return true
+		}
 	case detect.Nobody:
 		return about >= buyer && t.textOf(i) == nowhere
 	}
@@ -173,7 +177,7 @@ func (t *tree) hasStreet(i int32) bool {
 
 func (t *tree) isPersonsTaxNumber(i int32, about party) bool {
 	value := t.value(t.textOf(i))
-	return t.finder.IsPersonalNumber(value) || about >= buyer && about != staff && isCompanyNumber(value)
+	return t.isPersonalNumber(value, t.nodes[i].vocabulary) || about >= buyer && about != staff && isCompanyNumber(value)
 }
 
 // identifying returns the part of an identifier that is its value, and not its system or type.
@@ -192,13 +196,18 @@ func (t *tree) members(i int32, f field, in setting) {
 		return
 	}
 	var e evidence
-	base, depth, pair := len(t.stack), 0, t.pairedField(i)
+	base, depth, hasValue := len(t.stack), 0, false
 	if f.party >= trader {
 		depth = partyDepth
 	}
 	for member := range t.children(i) {
-		t.stack = append(t.stack, t.fieldOf(member, in))
-		t.weigh(&e, member, t.stack[len(t.stack)-1], in, depth)
+		mf := t.fieldOf(member, in)
+		t.stack, hasValue = append(t.stack, mf), hasValue || mf.meaning == resultField || mf.meaning == anyID && mf.exact() || t.nodes[member].nameEnd == 0
+		t.weigh(&e, member, mf, in, depth)
+	}
+	var pair field
+	if hasValue && t.nodes[i].kind == group {
+		pair = t.pairedField(i)
 	}
 	if f.meaning == labelField || f.meaning == resultField && f.whole() && !e.named && !e.contact || f.meaning == codeField {
 		in.party = thing
@@ -215,17 +224,20 @@ func (t *tree) members(i int32, f field, in setting) {
 	}
 	e.buyerIsCompany = e.buyerIsCompany || e.buyer != root && e.buyerSide > 1 && t.isCompany(e.buyer, in)
 	in.companyBuys = in.companyBuys || e.buyerIsCompany && (whose < buyer || f.party == nobody)
+	isXML := t.isXML()
 	for member, k := i+1, base; member < t.nodes[i].next; member, k = t.nodes[member].next, k+1 {
-		name, mf, inner := t.name(member), t.stack[k], in
-		if name == "" && t.isXML() { // the text of an element
+		mf, inner := t.stack[k], in
+		switch {
+		case isXML && t.nodes[member].nameEnd == 0: // the text of an element
 			mf = cmp.Or(pair, f)
-		} else if (mf.meaning == resultField || mf.meaning == anyID && mf.exact()) && pair.meaning != unknownField {
-			mf = pair
-		} else if t.nodes[i].kind == group && !t.isXML() && t.dropPersonalKey(member, name) {
+		case mf.meaning == resultField, mf.meaning == anyID && mf.exact() && (pair.meaning == nationalID || pair.meaning == taxNumber):
+			mf = cmp.Or(pair, mf)
+		}
+		if !isXML && t.nodes[i].kind == group && t.dropPersonalKey(member, t.name(member)) {
 			continue
 		}
 		switch m := mf.meaning; {
-		case m == anyName && mf.exact(), m == streetField, m == townField:
+		case m == anyName && mf.exact(), m == personsName, m == taxNumber && whose == company, m == streetField, m == townField:
 			inner.party = whose
 		case m == namePart && whose >= buyer:
 			mf.meaning, mf.signs = personsName, 0
@@ -276,6 +288,8 @@ func (t *tree) leaf(i int32, f field, about party) {
 	case m == partyField && about >= buyer && t.partyValue(i, value, f, about):
 	case m == resultField && isResult(value), m == codeField && f.sure() && !strings.Contains(value, " "), m == taxNumber && f.sure():
 		n.class = fixed
+	case about == thing && (m == labelField || m == proseField && t.dropsProse && strings.Count(value, " ") < 2):
+		t.thingName(i)
 	case m == noteField, m == proseField, m == partyField && f.weak():
 		t.maskProse(i)
 	case m == businessField:
@@ -314,7 +328,7 @@ func (t *tree) partyValue(i int32, value string, f field, about party) bool {
 	case isID:
 	case bearer == detect.Organisation && about < person:
 		t.firmName(i)
-	case bearer == detect.Person && isCapitalised(value), sure && (bearer != detect.Nobody || about != staff), !f.weak() && bearer == detect.Anybody && isCapitalised(value):
+	case bearer == detect.Person && isCapitalised(value), sure && (bearer != detect.Nobody || about != staff), !f.weak() && (bearer == detect.Anybody || bearer == detect.Somebody) && isCapitalised(value):
 		t.remove(i, personName)
 	default:
 		return false

@@ -36,7 +36,7 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 	own := f.party == nobody || f.party == in.party
 	switch m := f.meaning; {
 	case m == taxNumber && (own || f.party >= payer):
-		if value := t.first(member); t.finder.IsPersonalNumber(value) {
+		if value := t.first(member); t.isPersonalNumber(value, in.vocabulary) {
 			e.personalNumber = e.personalNumber || own
 		} else if isCompanyNumber(value) {
 			e.companyNumber, e.buyerIsCompany = e.companyNumber || own, e.buyerIsCompany || in.party != trader && in.party != company
@@ -48,11 +48,12 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 	case !own || !f.sure() && m != unknownField:
 	case m == anyName && f.exact():
 		e.bearer = max(e.bearer, t.bearerOf(t.first(member)))
+		e.companyNumber = e.companyNumber || f.weak() // a registered name
 	case m == personsName:
-		e.named = true
+		e.named = e.named || !f.weak() || t.bearerOf(t.first(member)) >= detect.Somebody
 	case m == birthField, m == nationalID:
 		e.personal = true
-	case m == contactField, m == accountField:
+	case m == contactField, m == accountField && in.party != thing:
 		e.contact = true
 	case m == streetField:
 		e.street = true
@@ -80,11 +81,12 @@ func (e *evidence) judge(about party) party {
 		return company
 	case e.mark >= payer:
 		return max(e.mark, buyer)
-	case e.personalNumber, e.bearer == detect.Person && (about != thing || e.contact), e.personal && (e.named || e.bearer != detect.Nobody):
+	case e.personalNumber, e.bearer == detect.Person && about != thing, e.contact && about == thing && (e.bearer == detect.Somebody || e.bearer == detect.Person),
+		e.personal && (e.named || e.bearer != detect.Nobody):
 		return private
 	case e.companyNumber, e.bearer == detect.Organisation && about != thing:
 		return company
-	case e.named && about != company, about == nobody && (e.personal || e.contact || e.street && e.bearer == detect.Anybody):
+	case e.named && about != company, about == nobody && (e.personal || e.contact || e.street && e.bearer != detect.Nobody):
 		return private
 	}
 	return about
@@ -101,6 +103,12 @@ func (t *tree) isCompany(i int32, in setting) bool {
 		t.weigh(&e, member, t.fieldOf(member, in), in, partyDepth)
 	}
 	return e.judge(buyer) == company
+}
+
+// isPersonalNumber reports whether a tax number can only be a person's. A vocabulary's own numbers
+// may pass another country's check by chance, unless they have letters.
+func (t *tree) isPersonalNumber(value string, vocabulary uint8) bool {
+	return (t.vocabularyAt(vocabulary) == nil || !isDigits(value)) && t.finder.IsPersonalNumber(value)
 }
 
 // isCompanyNumber tells a VAT number from a VAT rate or amount, which goes by the same names.

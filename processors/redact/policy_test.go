@@ -86,11 +86,11 @@ func TestEncryptedFieldsComeBackAfterARotation(t *testing.T) {
 }
 
 func TestExplainGivesPlacesAndRulesAndNoValues(t *testing.T) {
-	ex := route.NewExchange([]byte("{\"patient\":{\"mrn\":\"77\",\"name\":\"Li\"},\n\"status\":\"for Li\",\"by\":{\"li@a.example\":1}}"))
+	ex := route.NewExchange([]byte("{\"patient\":{\"mrn\":\"77\",\"name\":\"Li\"},\n\"status\":\"for li\",\"by\":{\"li@a.example\":1}}"))
 	ex.Headers.Set("phone", "600123456")
 	got := pseudonym.ReplaceAllString(fmt.Sprintln(testenv.Must(redact.PHI(key).Explain(t.Context(), ex))), "#")
 	const want = "[{line 1: patient.mrn pseudonym a person's identifier} {line 1: patient.name removed a person's name} " +
-		"{line 2: status scrubbed found elsewhere in the message} {line 2: by.# removed detected: an e-mail address} " +
+		"{line 2: status scrubbed found elsewhere in the message} {line 2: by.* removed detected: an e-mail address} " +
 		"{header phone removed a phone number or e-mail address}]\n"
 	if got != want {
 		t.Errorf("\n got %swant %s", got, want)

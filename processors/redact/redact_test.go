@@ -71,8 +71,8 @@ func TestWhatGoesAndWhatStays(t *testing.T) {
 		},
 		"times however they are spelled": {
 			phi,
-			`{"a":"07/04/2026 08:10","b":"7 de abril de 2026","c":"Apr 7, 2026 8:10 PM","d":"7 Ruiz 2026","value":"Ruiz"}`,
-			`{"a":"07/04/2026 08:10","b":"7 de abril de 2026","c":"Apr 7, 2026 8:10 PM","d":"***","value":"***"}`,
+			`{"a":"07/04/2026 08:10","fecha":"7 de abril de 2026","c":"Apr 7, 2026 8:10 PM","d":"7 Ruiz 2026","value":"Ruiz"}`,
+			`{"a":"07/04/2026 08:10","fecha":"7 de abril de 2026","c":"Apr 7, 2026 8:10 PM","d":"***","value":"***"}`,
 		},
 		"a sender's own members in FHIR": {
 			phi, `{"resourceType":"Encounter","patientName":"Ruiz","ssn":"1","serviceType":"x"}`, `{"resourceType":"Encounter","serviceType":"x"}`,
@@ -164,6 +164,7 @@ func TestAWrongPolicyIsRefused(t *testing.T) {
 	for _, p := range []redact.Policy{
 		{}, {Profile: "hipaa"}, {Keep: []string{"a"}}, {Remove: []string{"a[0].b"}}, {Mask: []string{"a..b"}},
 		{Profile: "phi", Format: "pdf"}, {Dates: "month"}, {Encrypt: []string{"a"}},
+		{Profile: "pii", FreeText: "keep"}, {Profile: "pii", Unknown: "drop"}, {Remove: []string{"a"}, Unknown: "mask"}, {Profile: "phi", Detector: detectorFunc(nil)},
 	} {
 		if redact.New(p, key).Check() == nil {
 			t.Errorf("%+v was accepted", p)

@@ -97,6 +97,10 @@ var samples = []sample{
 		`<NextOfKin><Name>{relative}</Name></NextOfKin><Why>{given} fell</Why><Specialty code="{=394579002}">{=Cardiology}</Specialty></Referral>`},
 	{"csv", "csv", "phi", "MRN,Last Name,Prénom,Date of Birth,E-Mail,Test,Value,Collected,Other\n" +
 		"{id},\"{family}\",{given},{born},{email},{=Ferritin},{=41.5},{=2026-04-07 08:10},\"with\n{relative}\"\n"},
+	{"note", "text", "pii", "Mrs {given} {family}, born {born}, was seen in the clinic today for a tremor that has grown worse since the spring. She has had " +
+		"{=Parkinson's disease} for six years and takes {=carbidopa-levodopa 25/100 mg} three times a day. She has not fallen, sleeps well and eats " +
+		"well. {=Blood pressure 128/76}, pulse regular. We have raised the dose and will see her again in eight weeks, with a {=Holter monitor} " +
+		"before that. She lives at {street}, {city}, with her daughter {relative}, who can be reached on +{phone}. MRN {id}.\n"},
 	{"text", "text", "pii", "{=Paid 1 284.00 EUR for order 4500098123 on 2026-04-07}\nfrom {iban}, card {card} 12/26. Ask {email} or +{phone}.\n"},
 }
 

@@ -45,8 +45,8 @@ type Vocabulary struct {
 	Business    []string `yaml:"business" doc:"Values that stay, apart from what is personal elsewhere in the message."`
 	Codes       []string `yaml:"codes" doc:"Values that stay even within something personal, as the country of an address does."`
 
-	StandIns   map[string]string `yaml:"standIns" doc:"By field, what replaces a value that must have a shape. A # is a digit and a ? a letter of its HMAC."`
-	MaxLengths map[string]int    `yaml:"maxLengths" doc:"By field, or * for any other, the length that a changed value must not grow beyond."`
+	StandIns   map[string]string `yaml:"standIns" of:"values" doc:"By field, what replaces a value that must have a shape. A # is a digit and a ? a letter of its HMAC."`
+	MaxLengths map[string]int    `yaml:"maxLengths" of:"values" doc:"By field, or * for any other, the length that a changed value must not grow beyond."`
 }
 
 const (

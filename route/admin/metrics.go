@@ -135,7 +135,7 @@ func (s series) tap(t route.TapStatus) {
 	s.counter("tap_delivered_bytes", "The size of the copies that were delivered.", t.Volume.Bytes)
 	s.histogram("tap_latency", "From a message's entering the engine until the observer had its copy.", t.Volume.Latency)
 	s.gauge("tap_pending", "Copies on their way, in the buffer or the spool.", float64(t.Pending))
-	if t.Redaction != "" {
+	if t.Redaction != "" && !t.Live {
 		s.gauge("tap_unknown_fields", "Paths of fields that its redaction has met without knowing them.", float64(t.Unknown.Count))
 	}
 	if t.Spool.Name == "" {

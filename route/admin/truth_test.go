@@ -123,3 +123,21 @@ func TestAViewerSeesNoValueOfAMessageOrOfACondition(t *testing.T) {
 		t.Errorf("an operator sees:\n%s\nand the role bodies:\n%s", seen[Operate], seen[Bodies])
 	}
 }
+
+func TestOnlyAnOperatorSeesThePathsOfATapsUnknownFields(t *testing.T) {
+	shared := redact.PII([]byte("a key for the tests alone"))
+	harness := routetest.New(t).Start(
+		dsl.From("direct:in").WireTap("mock:copies", wiretap.ID("a"), wiretap.Redact(shared)),
+		dsl.From("direct:idle").WireTap("mock:copies", wiretap.ID("b"), wiretap.Redact(shared)))
+	harness.Send("direct:in", `{"total":1,"zorb":2,"by":{"ana.li":3}}`)
+	h := Handler(harness.Engine, withTokens())
+	for role, want := range map[Role]string{View: `"unknown_fields":{"count":2}`, Operate: `"unknown_fields":{"count":2,"paths":["zorb","by.*"]}`} {
+		if _, body := ask(h, "GET /api/taps", "", as(role)); !strings.Contains(strings.Join(strings.Fields(body), ""), want) || strings.Count(body, "unknown_fields") != 1 {
+			t.Errorf("the role %s sees %s, want %s on one tap", role, body, want)
+		}
+	}
+	_, metrics := ask(h, "GET /metrics", "", as(Operate))
+	if !regexp.MustCompile(`sakia_tap_unknown_fields\{.*tap="a"} 2\n`).MatchString(metrics) || strings.Contains(metrics, "zorb") {
+		t.Errorf("the metrics are\n%s", metrics)
+	}
+}

@@ -19,7 +19,7 @@ accounts: [IBAN, AccountNumber]
 attachments: [AttachmentData]
 freeText: [ItemDescription, InvoiceDescription, InvoiceAdditionalInformation, AdditionalLineItemInformation, AdditionalContactDetails,
   CollectionAdditionalInformation, AttachmentDescription, AdditionalReasonDescription, LegalReference, DiscountReason, ChargeReason]
-codes: [CountryCode, BIC, PersonTypeCode, ResidenceTypeCode, LanguageName]
+codes: [CountryCode, Province, BIC, PersonTypeCode, ResidenceTypeCode, LanguageName]
 
 standIns:
   PostCode: "00000"

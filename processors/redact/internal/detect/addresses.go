@@ -61,7 +61,7 @@ func (f *Finder) numberedStreet(i int) (first, next int) {
 	}) {
 		return 0, 0
 	}
-	for first = i - 1; f.gap(first) == "-"; {
+	for first = i - 1; first > i-5 && f.gap(first) == "-"; {
 		first--
 	}
 	return first, i + 1
@@ -126,7 +126,10 @@ func (f *Finder) streetByEnd(i int) (first, next int) {
 	}
 	switch numbered := f.isHouseNumber(first-1) && (f.spaced(first) || f.gap(first) == ", "); {
 	case first == i:
-	case numbered && (!doubtful || f.isCapital(i) && !f.caseless || f.caseless && !f.spaced(i+1) && !f.is(i-1, everyday)):
+	case numbered && (!doubtful || f.isCapital(i) && !f.caseless || f.caseless && (!f.spaced(i+1) || f.is(i+1, dwelling)) && !f.is(i-1, everyday)):
+		if f.is(first-3, dwelling) && f.hasDigit(first-2) && f.gap(first-1) == ", " { // Flat 4, 19 Mill Road
+			first -= 2
+		}
 		return first - 1, i + 1
 	case !doubtful && f.isCapital(i) && !f.caseless && !f.isCapital(i+1):
 		if first < i-1 && f.startsSentence(first) {
@@ -218,7 +221,7 @@ func (f *Finder) restOfLine(i int) int {
 func (f *Finder) restOfAddress(i int) (next int) {
 	const mostWords = 16
 	next = i
-	for j, shouted := i, 0; j < min(i+mostWords, len(f.words)) && len(f.gap(j)) <= 4 && !f.is(j, taken); j++ {
+	for j := i; j < min(i+mostWords, len(f.words)) && len(f.gap(j)) <= 4 && !f.is(j, taken); j++ {
 		w, r := &f.words[j], f.roles[j]
 		if end := f.postcode(j); end > 0 {
 			next, j = end, end-1
@@ -240,9 +243,10 @@ func (f *Finder) restOfAddress(i int) (next int) {
 			}
 			next = j + 1
 		case (r&particle != 0 || r&filler != 0 && f.hasDigit(j+1)) && j < next+2, r&preposition != 0 && w.Len() <= 2 && j == next && f.spaced(j) && r&agent == 0:
-		case f.caseless && r&everyday == 0 && shouted < 2 && (f.gap(j) == ", " || f.hasDigit(j-1)) && !f.spaced(j+1):
-			next, shouted = j+1, shouted+1
-		case w.Capital && !f.caseless && (r&(numberCues|title|relation|contactVerb|medical) == 0 && (r&common == 0 || f.spaced(j) && j == next) || r&(given|surname) != 0):
+		case f.caseless && (f.postcode(j+1) > 0 || f.postcode(j+2) > 0 || f.postcode(j+3) > 0):
+		case f.caseless && r&everyday == 0 && (f.gap(j) == ", " || f.hasDigit(j-1) || f.is(j-1, preposition)) && !f.spaced(j+1):
+			next = j + 1
+		case w.Capital && !f.caseless && (r&(numberCues|title|relation|talkVerb|contactVerb|medical) == 0 && (r&common == 0 || f.spaced(j) && j == next) || r&(given|surname) != 0):
 			next = j + 1
 		default:
 			return next

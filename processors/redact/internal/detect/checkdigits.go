@@ -154,6 +154,12 @@ func isBelgianNumber(s string) bool {
 	return isMonthAndDay(number(s[2:4]), number(s[4:6])) && (key == mod97(0, s[:9]) || key == mod97(2, s[:9]))
 }
 
+// isPartitaIVA checks an Italian VAT number, one in forty of which passes for some country's personal number too.
+func isPartitaIVA(s string) bool {
+	const lastOffice = 121
+	return len(s) == 11 && isDigit(s[0]) && number(s[7:10]) <= lastOffice && passesLuhn(s)
+}
+
 func isAHV(s string) bool { return weigh(s, 1, 3, 1, 3, 1, 3, 1, 3, 1, 3, 1, 3, 1)%10 == 0 }
 
 func isPersonnummer(s string) bool {

@@ -68,7 +68,7 @@ func (f *Finder) Find(text string, list []words.Word, depth Depth) []Span {
 	if depth == Sentences {
 		f.lookUpAll()
 	}
-	if len(list) > 2 {
+	if len(list) != 1 || list[0].Len() < len(text) {
 		f.emails()
 	}
 	if digits >= fewestDigits || digits > 0 && depth == Sentences {

@@ -94,7 +94,7 @@ func (s *scheme) match(text string, c *compact) (at int) {
 			return 0
 		}
 	}
-	if at < len(text) && isAlphanumeric(text[at]) || s.valid != nil && !s.valid(c.String()) {
+	if at < len(text) && isAlphanumeric(text[at]) || s.valid != nil && !s.valid(c.String()) || s.weak && at == c.n && isPartitaIVA(c.String()) {
 		return 0
 	}
 	return at

@@ -19,6 +19,7 @@ const (
 	particle
 	preposition
 	agent
+	talkVerb
 	contactVerb
 	personVerb
 	medical
@@ -49,7 +50,7 @@ const (
 
 var roleNames = map[string]role{
 	"common": common, "given": given, "surname": surname, "title": title, "relation": relation, "particle": particle,
-	"preposition": preposition, "agent": agent, "contactVerb": contactVerb, "personVerb": personVerb, "medical": medical,
+	"preposition": preposition, "agent": agent, "talkVerb": talkVerb, "contactVerb": contactVerb, "personVerb": personVerb, "medical": medical,
 	"eponym": eponym, "organisation": organisation, "legalForm": legalForm, "streetBefore": streetBefore, "streetAfter": streetAfter,
 	"dwelling": dwelling, "residence": residence, "phone": phone, "record": record, "national": national, "account": account,
 	"business": business, "birth": birth, "month": month, "age": age, "years": years, "unit": unit, "filler": filler,

@@ -11,7 +11,7 @@ var (
 	surnameEndings = strings.Fields("ski ska skiego skiej skim ską cki cka ckiego ckiej wicz wicza czyk czak escu enko ova oglu opoulos sson ssen mann etti elli ucci ez")
 	// wordEndings are those of everyday words that no list has, and of drugs.
 	wordEndings = strings.Fields(`tion tions ción ciones ção zione ment mente ness ity ité idad ung ungen keit heit ing ly itis osis ose ectomy scopy
-		graphy logy logía logie gram pathy emia olol pril statin mycin cillin azole mab`)
+		graphy logy logía logie gram pathy emia olol pril statin mycin cillin azole mab ics ate ide ous ive ical ware tech icine ologia ología ologie plasia ragia algia ivos ivas ativo ativa itivo`)
 )
 
 func hasEnding(word string, endings []string) bool {
@@ -29,7 +29,7 @@ func (f *Finder) couldBeName(i int) bool {
 	if r&(given|surname) != 0 {
 		return r&everyday == 0 || f.words[i].Capital && !strings.HasPrefix(f.gap(i+1), ":")
 	}
-	return r&everyday == 0 && !strings.HasPrefix(f.gap(i+1), ":") || r&everyday == 0 && f.is(i-1, title|given)
+	return r&everyday == 0 && !strings.HasPrefix(f.gap(i+1), ":") || r&everyday == 0 && (f.is(i-1, title|given) || f.is(i-1, relation) && f.spaced(i) && f.hasDigit(i+1))
 }
 
 // isNamePart reports whether word i is written as a part of a name is.
@@ -66,7 +66,9 @@ func (f *Finder) runFrom(i int) run {
 	r := run{first: i, next: i}
 	for j := i; f.has(j) && r.parts < mostParts && j < r.next+3 && (j == i || f.joinsName(j)); j++ {
 		switch {
-		case f.isNamePart(j) && (!f.caseless || r.parts < 2 || f.is(j, given|surname) || r.parts == 2 && !f.spaced(j+1)):
+		case r.parts > 1 && f.roles[j] == 0 && hasEnding(f.word(j), wordEndings): // the doctor's specialty
+			return r
+		case f.isNamePart(j) && (!f.caseless || r.parts < 2 || f.is(j, given|surname) || r.parts == 2 && (!f.spaced(j+1) || f.is(j+1, personVerb|numberCues|preposition))):
 			r.parts, r.next = r.parts+1, j+1
 		case r.parts > 0 && f.roles[j] == common && f.words[j].Capital && f.words[j].Lower && f.words[j].Len() > 3 && !f.caseless &&
 			(f.is(i-1, title) || f.is(i, given) && !f.is(i, everyday)) && !strings.HasPrefix(f.gap(j+1), ":"): // Anna Church
@@ -127,7 +129,7 @@ func (f *Finder) isName(r run) bool {
 	for f.words[first].Len() == 1 || f.is(first, particle) && first < last {
 		first++
 	}
-	plain := !f.is(first, everyday) && !hasEnding(f.word(first), wordEndings)
+	plain := !f.is(first, everyday) && (f.is(first, given|surname) || !hasEnding(f.word(first), wordEndings))
 	isGiven, hasSurname := f.is(first, given), f.is(last, surname) || hasEnding(f.word(last), surnameEndings)
 	known := isGiven || hasSurname || f.is(last, given) || f.is(first, surname)
 	written := f.words[first].Capital && f.words[first].Lower && !f.caseless // so its capital means something
@@ -149,9 +151,9 @@ func (f *Finder) isName(r run) bool {
 	case f.follows(i, relation) && !f.is(i-1, taken):
 		return known && (r.parts > 1 || !f.is(first, filler|preposition)) || plain && (written && (f.spaced(i) || r.parts > 1 || !f.spaced(r.next)) || labelled && (r.parts > 1 || !f.spaced(r.next)) || r.parts > 1 && f.isDescribed(r.next))
 	case isGiven && (r.parts > 1 || r.initials):
-		return plain || hasSurname || written && f.words[last].Capital && (!f.startsSentence(i) || !f.is(first, filler|contactVerb|preposition) && !f.is(last, given|everyday))
+		return plain || hasSurname || written && f.words[last].Capital && (!f.startsSentence(i) || !f.is(first, filler|talkVerb|contactVerb|preposition) && !f.is(last, given|everyday))
 	case isGiven:
-		return plain && (written || f.caseless && f.words[first].Len() > 3 && last > 0) && !f.is(first, eponym) || written && f.isAddressed(i) && !f.is(first, month)
+		return plain && (written || f.caseless && f.words[first].Len() > 3 && last > 0) && !f.is(first, eponym) || written && f.isAddressed(i, talkVerb|contactVerb) && !f.is(first, month)
 	case f.caseless && !known || !f.words[first].Capital && !f.caseless:
 		return false
 	case r.parts > 1 && plain && (hasSurname || f.is(last, given)) && (f.is(first, surname) || !f.caseless && (!f.startsSentence(i) || !f.words[first].Lower)),
@@ -162,21 +164,43 @@ func (f *Finder) isName(r run) bool {
 	case r.parts == 1 && f.gap(r.next) == ", " && f.is(r.next, given) && !f.is(r.next, everyday):
 		return plain && (hasSurname || !f.words[first].Lower || f.isDescribed(r.next+1))
 	case r.initials && written && first > i && f.spaced(i) && !f.hasDigit(i-1):
-		return hasSurname || plain && f.isAddressed(i) || f.follows(i, agent) && f.is(i-2, personVerb)
+		return hasSurname || plain && f.isAddressed(i, talkVerb|contactVerb) || f.follows(i, agent) && f.is(i-2, personVerb)
 	}
-	return plain && !dosed && (f.isDescribed(r.next) && (written || known || r.parts > 1) || f.isAddressed(i) && (written || known) && (r.parts > 1 || known || f.follows(i, agent) && f.is(i-2, personVerb)) ||
-		written && (r.parts > 1 && f.follows(i, agent) || r.parts == 1 && f.is(first, surname) && !f.follows(i, particle) && f.spaced(i)))
+	switch {
+	case !plain || dosed:
+		return false
+	case f.isDescribed(r.next):
+		return written || known || r.parts > 1
+	case !written:
+		return known && f.isAddressed(i, talkVerb|contactVerb)
+	case r.parts == 1:
+		return f.isAddressed(i, talkVerb) && !f.follows(i, agent) || f.follows(i, agent) && f.is(i-2, personVerb) ||
+			f.is(first, surname) && (f.spaced(i) && !f.follows(i, particle) || f.isAddressed(i, contactVerb))
+	}
+	// Two or three capitalised words that no list knows, in the middle of a sentence, are more often a name than anything else.
+	return f.isAddressed(i, talkVerb|contactVerb) || f.follows(i, agent) || r.parts <= 3 && f.isUnlisted(r) && !f.startsSentence(i) &&
+		(!f.isCapital(i-1) || !f.spaced(i) || f.is(i-1, preposition)) && !f.hasDigit(i-1) && !f.is(i-2, medical|organisation) && (!f.spaced(r.next) || !f.isCapital(r.next) && !f.hasDigit(r.next))
 }
 
-// isAddressed reports whether the words before word i tell of dealing with somebody, as "spoke to" does.
-func (f *Finder) isAddressed(i int) bool {
-	if f.follows(i, contactVerb) {
+// isUnlisted reports whether each word of a run is written as a name is, and is no everyday word.
+func (f *Finder) isUnlisted(r run) bool {
+	for j := r.first; j < r.next; j++ {
+		if w := &f.words[j]; !f.is(j, particle) && (!w.Capital || !w.Lower || w.Len() < 3 || f.is(j, everyday|eponym) || hasEnding(f.word(j), wordEndings) || f.gap(j) == "-" && r.parts == 2) {
+			return false
+		}
+	}
+	return true
+}
+
+// isAddressed reports whether one of some verbs leads up to word i, as in "spoke to".
+func (f *Finder) isAddressed(i int, verbs role) bool {
+	if f.follows(i, verbs) {
 		return true
 	} else if !f.follows(i, preposition|agent) {
 		return false
 	}
 	for j := i - 1; j > max(0, i-5) && !f.startsSentence(j); j-- {
-		if f.is(j-1, contactVerb) {
+		if f.is(j-1, verbs) {
 			return true
 		}
 	}
@@ -187,6 +211,8 @@ func (f *Finder) isAddressed(i int) bool {
 func (f *Finder) isDescribed(i int) bool {
 	if !f.has(i) || len(f.gap(i)) > 3 || f.startsSentence(i) {
 		return false
+	} else if f.is(i, taken) && strings.HasSuffix(f.gap(i), "<") { // an e-mail address
+		return true
 	}
 	if f.is(i, filler|preposition) && !f.is(i, personVerb) && f.spaced(i+1) { // was born, con DNI, a appelé
 		i++
@@ -250,6 +276,8 @@ const (
 	Nobody Bearer = iota
 	// Anybody may have a name that no list knows.
 	Anybody
+	// Somebody is for several capitalised words that are no everyday ones.
+	Somebody
 	// Person is for a name with a title or a known given name.
 	Person
 	// Organisation is for one with a legal form, or a word such as Hospital.
@@ -285,6 +313,8 @@ func (f *Finder) BearerOf(value string) Bearer {
 		return Nobody
 	} else if others > 0 {
 		return Anybody
+	} else if n := len(f.words); bearer == Anybody && n > 1 && n <= 4 && f.isUnlisted(run{next: n, parts: n}) {
+		return Somebody
 	}
 	return bearer
 }

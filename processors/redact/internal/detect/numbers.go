@@ -22,6 +22,8 @@ func (f *Finder) numbers(depth Depth) {
 			f.add(start, end, kind)
 		} else if w.Len() == 8 && pseudonym.IsUUID(f.text[w.Start:min(w.Start+uuidLength, len(f.text))]) {
 			end = w.Start + uuidLength
+		} else if w.Len() <= 4 && f.isNumber(i+1) && f.date(i) == i+3 {
+			i += 2
 		}
 		for i+1 < len(f.words) && f.words[i+1].Start < end {
 			i++
@@ -57,6 +59,9 @@ func (f *Finder) identifier(i int, depth Depth) (start, end int, kind Kind) {
 	cue := f.cue(i)
 	if n := len(f.spans); n > 0 && i > 0 && f.spans[n-1].Kind == Phone && f.spans[n-1].End == f.words[i-1].End && len(f.gap(i)) <= 3 {
 		cue = phone // the next of a list
+	}
+	if depth == Sentences && cue == 0 && w.Len() == 3 && f.gap(i+1) == "-" && f.is(i-1, given|relation) {
+		cue = phone // a local number, after whose it is
 	}
 	if f.date(i) == i+3 || depth == Sentences && cue&(record|national|account|birth) != 0 || f.gap(i) == "-" && !f.is(i-1, phone) && f.words[i-1].Len() <= 4 {
 		return 0, 0, 0 // it is grouped as a phone number by chance
