@@ -16,9 +16,9 @@ var (
 )
 
 // isCDA reports whether an element is a CDA document, or a part of one, which may have lost its namespace.
-func (t *tree) isCDA(i int32) bool {
+func (t *tree) isCDA(i int32, declares bool) bool {
 	const near = 16 // nodes
-	if name := t.name(i); name == "ClinicalDocument" || t.declares(i, "urn:hl7-org:v3") && (t.nodes[i].parent == root || cdaParts[name]) {
+	if name := t.name(i); name == "ClinicalDocument" || declares && t.declares(i, "urn:hl7-org:v3") && (t.nodes[i].parent == root || cdaParts[name]) {
 		return true
 	} else if name[0] < 'a' || !cdaParts[name] {
 		return false

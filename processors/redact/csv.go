@@ -127,11 +127,11 @@ func spacesInName(cell string) (spaces int, ok bool) {
 			spaces++
 		case isDigit(c):
 			digits++
-		case strings.IndexByte(`@{}<>"`, c) >= 0:
+		case strings.IndexByte(`@{}<>"`, c) >= 0, c == ':' && (i+1 == len(cell) || cell[i+1] == ' '): // a label with its value, as on a form
 			return 0, false
 		}
 	}
-	return spaces, spaces <= mostSpaces && 2*digits <= len(cell) && !strings.HasSuffix(cell, ":")
+	return spaces, spaces <= mostSpaces && 2*digits <= len(cell)
 }
 
 // afterMark returns the offset of the first row: past any byte order mark.
@@ -170,10 +170,13 @@ func hiddenStructure(text string) int {
 // readCSVOrText takes a body for a table if it has a header that is recognised.
 func readCSVOrText(t *tree) (func(*tree), error) {
 	layout := t.findHeader()
-	if layout.known == 1 && layout.width > 1 { // one word may be chance: does a row of that width follow?
-		if cells, _ := scanRow(t.text, layout.body, layout.separator, nil); len(cells) != layout.width {
+	if layout.width > 1 && (layout.known == 1 || 2*layout.known < layout.width) { // a few words may be chance: does a row of that width follow?
+		if cells, _ := scanRow(t.text, layout.body, layout.separator, nil); len(cells) != layout.width && (layout.known == 1 || layout.from > t.afterMark()) {
 			layout.known = 0
 		}
+	}
+	if layout.body == len(t.text) && layout.known < layout.width && strings.Contains(t.text, ", ") { // a sentence, which as a header would pass unread
+		layout.known = 0
 	}
 	if layout.known == 0 {
 		// As text, its names would be left in it.

@@ -37,14 +37,14 @@ type headerTree struct {
 }
 
 func (m *message) readHeaders(headers route.Headers, configured map[string]bool, typedKey bool) headerTree {
-	h := headerTree{headers: headers}
 	stays := func(header route.Header) bool {
 		return configured[header.Name] || typedKey && header.Name == route.KeyHeader ||
 			(header.Name == "traceparent" || header.Name == "tap_hops") && plumbing.MatchString(route.Text(header.Value))
 	}
 	if !slices.ContainsFunc(headers, func(header route.Header) bool { return !stays(header) }) {
-		return h
+		return headerTree{headers: headers}
 	}
+	h := headerTree{headers: headers}
 	var all strings.Builder
 	ends := make([]int, len(headers))
 	for n, header := range headers {

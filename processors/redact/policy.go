@@ -151,6 +151,8 @@ func (p Policy) compile(r *Redactor) error {
 		compiled, err := v.compile()
 		r.vocabularies, errs = append(r.vocabularies, compiled), append(errs, err)
 	}
+	r.forAll = uint8(1 + slices.IndexFunc(r.vocabularies, (*vocabulary).isForAll))
+	refuse(r.forAll > 0 && slices.ContainsFunc(r.vocabularies[r.forAll:], (*vocabulary).isForAll), "only one vocabulary can have neither roots nor namespaces")
 	r.vocabularies = append(r.vocabularies, builtIn()...)
 	return errors.Join(errs...)
 }

@@ -40,6 +40,7 @@ type settings struct {
 	paths        []pathRule
 	only         [][]string
 	vocabularies []*vocabulary
+	forAll       uint8 // the place from 1 of the vocabulary for every document, or 0
 	detector     Detector
 	key          []byte
 	keyring      Keyring

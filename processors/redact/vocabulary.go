@@ -227,16 +227,11 @@ func (t *tree) fieldOf(member int32, in setting) field {
 	return f
 }
 
-// topSetting has the vocabulary that applies to every document, if there is one.
-func (t *tree) topSetting() setting {
-	return setting{vocabulary: uint8(1 + slices.IndexFunc(t.vocabularies, (*vocabulary).isForAll))}
-}
-
 func (v *vocabulary) isForAll() bool { return v.roots == nil && v.namespaces == nil }
 
 // enter changes the setting if element i starts a document of a vocabulary, or one with a schema.
-func (t *tree) enter(i int32, f field, in setting) (field, setting) {
-	name, declares := t.name(i), t.declares(i, "")
+func (t *tree) enter(i int32, declares bool, f field, in setting) (field, setting) {
+	name := t.name(i)
 	for k, v := range t.vocabularies {
 		if v.roots == nil && (!declares || v.namespaces == nil) || v.roots != nil && !slices.Contains(v.roots, name) {
 			continue

@@ -1,0 +1,68 @@
+package detect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
+)
+
+// Bearer is who a name belongs to.
+type Bearer uint8
+
+const (
+	// Nobody has a value that is not written as a name is, such as #1001 or a URL.
+	Nobody Bearer = iota
+	// Anybody may have a name that no list knows.
+	Anybody
+	// Somebody is for several capitalised words that are no everyday ones.
+	Somebody
+	// Person is for a name with a title or a known given name.
+	Person
+	// Organisation is for one with a legal form, or a word such as Hospital.
+	Organisation
+)
+
+// BearerOf judges a value that is a name and nothing else.
+func (f *Finder) BearerOf(value string) Bearer {
+	const mostWords = 12
+	f.own = words.Append(f.own[:0], value[:min(len(value), 256)])
+	f.begin(value, f.own)
+	defer func() { f.text = "" }()
+	if len(f.words) == 0 || len(f.words) > mostWords || strings.ContainsAny(value, "=:{}<>@") || strings.Count(value, "/") > 1 {
+		return Nobody
+	}
+	bearer, letters, others, known := Anybody, 0, 0, lexicon()
+	for i := range f.words {
+		f.roles = append(f.roles, f.lookUp(known, i))
+	}
+	for i, r := range f.roles {
+		w := &f.words[i]
+		if f.isLegalForm(i) || r&organisation != 0 && r&(given|surname|particle) == 0 && !f.is(0, title) || f.word(i) == "o" && f.word(i-1) == "o" {
+			return Organisation
+		}
+		letters += w.Len() - 2*int(w.Digits)
+		if r&given != 0 && (r&everyday == 0 || f.is(len(f.words)-1, surname) && len(f.words) > 1) || i == 0 && r&title != 0 && r&common == 0 && len(f.words) > 1 {
+			bearer = Person
+		} else if r&everyday != 0 && r&(given|surname|particle|title) == 0 && w.Len() > 2 {
+			others++
+		}
+	}
+	if letters < 0 || letters == 0 && f.words[0].Digits > 0 || others > 2 {
+		return Nobody
+	} else if others > 0 {
+		return Anybody
+	} else if n := len(f.words); bearer == Anybody && n > 1 && n <= 4 && f.isUnlisted(run{next: n, parts: n}) {
+		return Somebody
+	}
+	return bearer
+}
+
+// HasName reports whether a word of text is a known given name or surname, and nothing else.
+func (f *Finder) HasName(text string) bool {
+	f.own = words.Append(f.own[:0], text)
+	return slices.ContainsFunc(f.own, func(w words.Word) bool {
+		r := rolesOf(w.Hash)
+		return r&(given|surname) != 0 && r&everyday == 0
+	})
+}
