@@ -98,6 +98,7 @@ var wordLists = map[string]field{
 	"age": {meaning: ageField}, "place": {meaning: placeWord}, "filler": {meaning: fillerWord}, "flag": {meaning: flagWord},
 	"weakResult": {meaning: resultField, signs: weakName}, "weakProse": {meaning: proseField, signs: weakName},
 	"weakPersonsName": {meaning: personsName, signs: weakName}, "firmName": {meaning: anyName, signs: weakName},
+	"weakBuyer":   {meaning: partyField, party: buyer, signs: weakName},
 	"weakPatient": {meaning: partyField, party: patient, signs: weakName},
 	"patient":     {meaning: partyField, party: patient}, "person": {meaning: partyField, party: person}, "staff": {meaning: partyField, party: staff},
 	"buyer": {meaning: partyField, party: buyer}, "payer": {meaning: partyField, party: payer}, "recipient": {meaning: partyField, party: recipient},
@@ -283,6 +284,8 @@ func interpret(terms []term) field {
 		f.meaning = personsName
 	case has(birthField) && (has(placeWord) || has(townField)):
 		f.meaning, f.party = townField, max(f.party, person)
+	case f.meaning == personsName && slices.ContainsFunc(terms, func(t term) bool { return t.meaning == anyName && t.weak() }): // a surname or a firm's name
+		f.meaning, f.signs = anyName, sureName|wholeName|exactName
 	case f.meaning == nationalID && has(taxNumber): // cpfCnpj is either
 		f.meaning = taxNumber
 	case f.meaning == codeField && f.party >= payer:

@@ -21,7 +21,7 @@ func (t *tree) takeOut(i int32, f field, about party) bool {
 	case (m == streetField || m == townField) && (private && about != staff || phi && about != company && about != trader),
 		m == streetField && about <= paper && t.hasStreet(i):
 		t.remove(i, address)
-	case m == contactField:
+	case m == contactField && !t.isNested(i):
 		t.remove(i, contact)
 	case m == secretField:
 		t.remove(i, detail)
@@ -82,6 +82,18 @@ func (t *tree) namesSomebody(i int32, f field, about party) bool {
 		return about >= buyer && t.textOf(i) == nowhere
 	}
 	return about >= buyer || t.profile == ProfilePHI && about == nobody && f.exact()
+}
+
+// isNested tells a whole mail, which has objects within it, from an address or a phone number in parts.
+func (t *tree) isNested(i int32) bool {
+	for element := range t.each(i) {
+		for member := range t.children(element) {
+			if n := &t.nodes[member]; n.kind == group && t.textOf(member) == nowhere && n.next > member+2 {
+				return t.vocabularyOf(i) == nil
+			}
+		}
+	}
+	return false
 }
 
 // hasStreet tells a postal address from that of a server or a wallet.

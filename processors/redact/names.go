@@ -104,7 +104,7 @@ func (t *tree) members(i int32, f field, in setting) {
 	}
 	for member := range t.children(i) {
 		mf := t.fieldOf(member, in)
-		t.stack, hasValue = append(t.stack, mf), hasValue || mf.meaning == resultField || mf.meaning == anyID && mf.exact() || t.nodes[member].nameEnd == 0
+		t.stack, hasValue = append(t.stack, mf), hasValue || mf.meaning == resultField || (mf.meaning == anyID || mf.meaning == codeField) && mf.exact() || t.nodes[member].nameEnd == 0
 		t.weigh(&e, member, mf, in, depth)
 	}
 	var pair field
@@ -123,6 +123,8 @@ func (t *tree) members(i int32, f field, in setting) {
 	}
 	if f.party >= trader || e.mark != nobody && in.party == nobody {
 		in.party = whose
+	} else if whose == company && in.party == nobody && t.nodes[i].parent != root {
+		in.party = trader
 	}
 	e.buyerIsCompany = e.buyerIsCompany || e.buyer != root && e.buyerSide > 1 && t.isCompany(e.buyer, in)
 	in.companyBuys = in.companyBuys || e.buyerIsCompany && (whose < buyer || f.party == nobody)
@@ -132,7 +134,7 @@ func (t *tree) members(i int32, f field, in setting) {
 		switch {
 		case isXML && t.nodes[member].nameEnd == 0: // the text of an element
 			mf = cmp.Or(pair, f)
-		case mf.meaning == resultField, mf.meaning == anyID && mf.exact() && (pair.meaning == nationalID || pair.meaning == taxNumber):
+		case mf.meaning == resultField, (mf.meaning == anyID || mf.meaning == codeField) && mf.exact() && (pair.meaning == nationalID || pair.meaning == taxNumber):
 			mf = cmp.Or(pair, mf)
 		}
 		if !isXML && t.nodes[i].kind == group && t.dropPersonalKey(member, t.name(member)) {

@@ -176,7 +176,7 @@ func (f *Finder) isName(r run) bool {
 			f.is(first, surname) && (f.spaced(i) && !f.follows(i, particle) || f.isAddressed(i, contactVerb))
 	}
 	// Two or three capitalised words that no list knows, in the middle of a sentence, are more often a name than anything else.
-	return f.isAddressed(i, talkVerb|contactVerb) || f.follows(i, agent) || r.parts <= 3 && f.isUnlisted(r) && !f.startsSentence(i) &&
+	return f.isAddressed(i, talkVerb|contactVerb) || f.follows(i, agent) || r.parts <= 3 && !f.is(i+1, particle) && f.isUnlisted(r) && !f.startsSentence(i) &&
 		(!f.isCapital(i-1) || !f.spaced(i) || f.is(i-1, preposition)) && !f.hasDigit(i-1) && !f.is(i-2, medical|organisation) && (!f.spaced(r.next) || !f.isCapital(r.next) && !f.hasDigit(r.next))
 }
 
