@@ -271,7 +271,7 @@ func interpret(terms []term) field {
 			f.meaning = t.meaning
 		}
 		// The party nearest to the main word counts, but an order's customer is a customer.
-		if (f.party == nobody || f.party == paper && t.party >= payer && head.party == paper) && (!t.weak() || f.whole()) {
+		if (f.party == nobody || f.party == paper && t.party >= payer && head.party == paper) && (!t.weak() || exact || f.whole() && t.party == patient) {
 			f.party = t.party
 		}
 	}
