@@ -33,6 +33,9 @@ func TestNotes(t *testing.T) {
 		"O utente [Joaquim Figueiredo], NIF {123456789}, mora na [Rua das Flores 25, 1200-195 Lisboa]. Telemóvel [912 345 678].",
 		"Mevrouw [De Vries-Hoekstra], BSN {111222333}, woont [Kerkstraat 12a, 1017 GB Amsterdam]. Dochter [Femke] belt.",
 		"Pacjent [Bogumił Trzaskoma], PESEL {44051401359}, zam. [ul. Długa 5/7, 00-238 Warszawa], tel. [601-234-567]. Choroba Hashimoto.",
+		"mom [lupe] says fever x3d, cb [2135550114]. born [11 feb 1931], now [94]",
+		"Copy to [Tahmid], her son, or [Bérangère] ([07 81 22 45 90]). Reviewer: [K. Nakagawa]. Culture: E. Coli. Yogurt Whips, Key Lime Pie, 4 oz.",
+		"[ITZEL CUAUHTLE], NSS {43108912345}. DOMICILIO [AV JUAREZ 120]. PARACETAMOL VIA ORAL 1 CADA DIA.",
 		"Statement 253EUR{NL91ABNA0417164300} and {NL91ABNA0417164300}EUR",
 	} {
 		var body, want strings.Builder

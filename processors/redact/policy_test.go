@@ -22,6 +22,7 @@ func TestPathsInEveryFormat(t *testing.T) {
 	}{
 		{redact.Policy{Remove: paths{"a"}}, `{"a":[1,2],"b":3}`, `{"b":3}`},
 		{redact.Policy{Remove: paths{"a.@x", "b"}, Mask: paths{"a"}}, `<r><a x="1" y="2">s</a> <b>t</b></r>`, `<r><a y="***">***</a></r>`},
+		{redact.Policy{Pseudonym: paths{"a"}, Remove: paths{"b"}}, `{"a":{"status":"x"},"b":{"diagnosis":"gout"},"c":"has gout"}`, `{"a":{"status":"#"},"c":"has ***"}`},
 		{redact.Policy{Pseudonym: paths{"badge"}}, "name,Badge\nx,7\n", "name,Badge\nx,#\n"},
 		{redact.Policy{Mask: paths{"PV1-3.1", "PV1.4.1"}}, msh + "PV1|1|I|W^2~X^3|E", msh + "PV1|1|I|***^2~***^3|***"},
 		{redact.Policy{Profile: "phi", Keep: paths{"ZDS", "PID.11.5"}}, msh + "PID|1||||||||||Elm St^^Sos^^50680\rZDS|a b\rZPI|c", msh + "PID|1||||||||||^^^^50680\rZDS|a b\rZPI|"},

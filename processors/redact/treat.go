@@ -106,8 +106,11 @@ func (t *tree) saysKind(member int32, vocabulary uint8) bool {
 	if name == "" || notPersonal[name] {
 		return name != ""
 	}
-	f, _ := t.listed(member, vocabulary)
-	return f.meaning == codeField
+	if f, listed := t.listed(member, vocabulary); listed {
+		return f.meaning == codeField
+	}
+	f := t.lookUpField(name)
+	return f.whole() && (f.meaning == labelField || f.meaning == codeField && f.party == nobody && !f.exact())
 }
 
 // learn records the values within node i, for the scrub.
@@ -119,7 +122,7 @@ func (t *tree) learn(i int32, r *rule) {
 		t.learnValue(t.value(i), r.learn, "")
 	}
 	for child := range t.children(i) {
-		if t.nodes[child].vocabulary = t.nodes[i].vocabulary; !t.saysKind(child, t.nodes[i].vocabulary) {
+		if t.nodes[child].vocabulary = t.nodes[i].vocabulary; r == byPolicy && !notPersonal[t.name(child)] || !t.saysKind(child, t.nodes[i].vocabulary) {
 			t.learn(child, r)
 		}
 	}
@@ -169,7 +172,12 @@ func (t *tree) hide(i int32, r *rule) {
 }
 
 func (t *tree) pseudonymise(i int32, r *rule) {
-	t.identifiers(i, func(j int32) { t.setPseudonym(j, t.value(j), t.learnID(t.value(j)), r) })
+	replace := func(j int32) { t.setPseudonym(j, t.value(j), t.learnID(t.value(j)), r) }
+	if r == byPolicy {
+		t.values(i, replace)
+	} else {
+		t.identifiers(i, replace)
+	}
 }
 
 // pseudonymiseNumber gives a national number or an account the pseudonym that it has within a text.
@@ -186,14 +194,14 @@ func (t *tree) pseudonymiseNumber(i int32, m meaning) {
 	})
 }
 
-// identifiers is values, but in a document with a schema it leaves out the codes that say what kind each is.
+// identifiers is values, but it leaves out the members that say what kind each is, or since when.
 func (t *tree) identifiers(i int32, f func(j int32)) {
-	if i == nowhere || t.nodes[i].vocabulary == 0 || t.nodes[i].isValue() {
+	if i == nowhere || t.nodes[i].isValue() {
 		t.values(i, f)
 		return
 	}
 	for child := range t.children(i) {
-		if t.nodes[child].vocabulary = t.nodes[i].vocabulary; !t.saysKind(child, t.nodes[i].vocabulary) {
+		if t.nodes[child].vocabulary = t.nodes[i].vocabulary; !t.saysKind(child, t.nodes[i].vocabulary) && t.lookUpField(t.name(child)).meaning != timeField {
 			t.identifiers(child, f)
 		}
 	}

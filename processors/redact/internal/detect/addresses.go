@@ -175,7 +175,9 @@ func (f *Finder) streetByStart(i int) (first, next int) {
 	}
 	numbered := first < i || f.isHouseNumber(number) && !f.startsSentence(number) || f.word(number) == "s" && f.gap(number+1) == "/"
 	named = named && (f.isCapital(i+1) || f.is(i+1, particle) || f.hasDigit(i+1))
-	if doubtful := f.is(i, common); last > i && (named && (numbered || !doubtful) || numbered && !doubtful && last <= i+4) {
+	// With no capitals to go by, "via" and "place" are too often something else.
+	shouted := f.caseless && (f.is(i-1, residence) || !f.words[i].Lower && f.words[i].Len() != 3 && f.role(last)&everyday == 0)
+	if doubtful := f.is(i, common) && !shouted; last > i && (named && (numbered || !doubtful) || numbered && !doubtful && last <= i+4) {
 		return first, last + 1
 	}
 	return 0, 0

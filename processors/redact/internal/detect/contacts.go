@@ -149,6 +149,11 @@ func joinsPhone(gap string) bool {
 	return false
 }
 
+// isBarePhone reports whether a number with no separators could be a mobile in Spain, or a phone where those have ten digits.
+func isBarePhone(digits string) bool {
+	return len(digits) == 9 && (digits[0] == '6' || digits[0] == '7') || len(digits) == 10 && (digits[0] >= '2' && digits[3] >= '2' || digits[0] == '0' && digits[1] != '0')
+}
+
 // isNationalPhone reports whether a number is grouped as phone numbers are somewhere. groups has the
 // length of each group as a hexadecimal digit.
 func isNationalPhone(text string, groups, digits, hyphens, dots int) bool {

@@ -93,7 +93,9 @@ func (f *Finder) begin(text string, list []words.Word) {
 func (f *Finder) sentences() {
 	for _, s := range f.spans {
 		for i := f.wordAt(s.Start); i < len(f.words) && f.words[i].Start < s.End; i++ {
-			f.roles[i] = taken
+			if f.roles[i] = taken; s.Kind == Phone || s.Kind == Email {
+				f.roles[i] |= reachable
+			}
 		}
 	}
 	for i := 0; i < len(f.words); i++ {

@@ -42,7 +42,8 @@ const (
 	unit
 	filler
 	abbreviation
-	taken // it is part of something that has been found
+	taken     // it is part of something that has been found
+	reachable // that is a phone number or an e-mail address
 
 	// everyday are the roles that show a word to be more than a name.
 	everyday = (taken<<1 - 1) &^ (given | surname | eponym)

@@ -147,12 +147,14 @@ func (f *Finder) isName(r run) bool {
 	case labelled && r.parts > 1 && known:
 		return true
 	case f.follows(i, relation) && !f.is(i-1, taken):
-		return known && (r.parts > 1 || !f.is(first, filler|preposition)) || plain && (written && (f.spaced(i) || r.parts > 1 || !f.spaced(r.next)) || labelled && (r.parts > 1 || !f.spaced(r.next)) || r.parts > 1 && f.isDescribed(r.next))
+		return known && (r.parts > 1 || !f.is(first, filler|preposition)) || plain && (written && (f.spaced(i) || r.parts > 1 || !f.spaced(r.next)) || labelled && (r.parts > 1 || !f.spaced(r.next)) || (r.parts > 1 || f.caseless && !f.is(first, eponym)) && f.isDescribed(r.next))
 	case isGiven && (r.parts > 1 || r.initials):
 		return plain || hasSurname || written && f.words[last].Capital && (!f.startsSentence(i) || !f.is(first, filler|talkVerb|contactVerb|preposition) && !f.is(last, given|everyday))
 	case isGiven:
 		return plain && (written || f.caseless && f.words[first].Len() > 3 && last > 0) && !f.is(first, eponym) || written && f.isAddressed(i, talkVerb|contactVerb) && !f.is(first, month)
-	case f.caseless && !known || !f.words[first].Capital && !f.caseless:
+	case f.caseless && !known:
+		return plain && r.parts > 1 && !f.spaced(r.next) && f.is(r.next, national|record|birth)
+	case !f.words[first].Capital && !f.caseless:
 		return false
 	case r.parts > 1 && plain && (hasSurname || f.is(last, given)) && (f.is(first, surname) || !f.caseless && (!f.startsSentence(i) || !f.words[first].Lower)),
 		r.parts > 1 && plain && written && hasSurname && !f.is(last, everyday) && !f.is(first+1, given):
@@ -161,8 +163,10 @@ func (f *Finder) isName(r run) bool {
 		return false
 	case r.parts == 1 && f.gap(r.next) == ", " && f.is(r.next, given) && !f.is(r.next, everyday):
 		return plain && (hasSurname || !f.words[first].Lower || f.isDescribed(r.next+1))
+	case r.initials && written && first > i && strings.Contains(f.gap(i), ":"):
+		return plain && !f.is(first, eponym) && (!f.spaced(r.next) || f.is(r.next, preposition))
 	case r.initials && written && first > i && f.spaced(i) && !f.hasDigit(i-1):
-		return hasSurname || plain && f.isAddressed(i, talkVerb|contactVerb) || f.follows(i, agent) && f.is(i-2, personVerb)
+		return hasSurname || plain && f.is(i-1, preposition) && !f.is(first, eponym) || plain && f.isAddressed(i, talkVerb|contactVerb) || f.follows(i, agent) && f.is(i-2, personVerb)
 	}
 	switch {
 	case !plain || dosed:
@@ -177,7 +181,7 @@ func (f *Finder) isName(r run) bool {
 	}
 	// Two or three capitalised words that no list knows, in the middle of a sentence, are more often a name than anything else.
 	return f.isAddressed(i, talkVerb|contactVerb) || f.follows(i, agent) || r.parts <= 3 && !f.is(i+1, particle) && f.isUnlisted(r) && !f.startsSentence(i) &&
-		(!f.isCapital(i-1) || !f.spaced(i) || f.is(i-1, preposition)) && !f.hasDigit(i-1) && !f.is(i-2, medical|organisation) && (!f.spaced(r.next) || !f.isCapital(r.next) && !f.hasDigit(r.next))
+		(!f.isCapital(i-1) || f.is(i-1, preposition|taken) || strings.ContainsAny(f.gap(i), ":(")) && !f.hasDigit(i-1) && !f.is(i-2, medical|organisation) && (!f.spaced(r.next) || !f.isCapital(r.next) && !f.hasDigit(r.next))
 }
 
 // isUnlisted reports whether each word of a run is written as a name is, and is no everyday word.
@@ -209,8 +213,8 @@ func (f *Finder) isAddressed(i int, verbs role) bool {
 func (f *Finder) isDescribed(i int) bool {
 	if !f.has(i) || len(f.gap(i)) > 3 || f.startsSentence(i) {
 		return false
-	} else if f.is(i, taken) && strings.HasSuffix(f.gap(i), "<") { // an e-mail address
-		return true
+	} else if !f.spaced(i) && f.gap(i) != ": " && (f.is(i, reachable) || f.is(i, filler) && f.is(i+1, relation) && !f.spaced(i+2) || f.is(i, relation) && strings.HasPrefix(f.gap(i+1), ")")) {
+		return true // a phone number or an e-mail address, or ", her son"
 	}
 	if f.is(i, filler|preposition) && !f.is(i, personVerb) && f.spaced(i+1) { // was born, con DNI, a appelé
 		i++

@@ -63,6 +63,9 @@ func (f *Finder) identifier(i int, depth Depth) (start, end int, kind Kind) {
 	if depth == Sentences && cue == 0 && w.Len() == 3 && f.gap(i+1) == "-" && f.is(i-1, given|relation) {
 		cue = phone // a local number, after whose it is
 	}
+	if depth == Sentences && cue == 0 && len(f.words) > 3 && f.spaced(i) && isBarePhone(f.word(i)) {
+		cue = phone
+	}
 	if f.date(i) == i+3 || depth == Sentences && cue&(record|national|account|birth) != 0 || f.gap(i) == "-" && !f.is(i-1, phone) && f.words[i-1].Len() <= 4 {
 		return 0, 0, 0 // it is grouped as a phone number by chance
 	}
@@ -122,7 +125,7 @@ func (f *Finder) cued(i int) (start, end int, kind Kind) {
 	switch {
 	case w.Digits <= 3 && f.isGreatAge(i, cue):
 		return w.Start, w.Start + int(w.Digits), Age
-	case cue == birth:
+	case cue == birth, strings.HasSuffix(f.gap(i), " *") && f.date(i) == i+3: // as German marks a birth
 		first := i
 		if f.is(i-1, month) {
 			first--
@@ -185,7 +188,9 @@ func (f *Finder) isGreatAge(i int, cue role) bool {
 	switch strings.ToLower(w[digits:]) {
 	case "":
 		follows := len(f.gap(i+1)) == 1 && (f.is(i+1, years) || f.has(i+2) && f.words[i+1].Len() == 1 && f.is(i+2, years))
-		return follows || cue == age && !f.isQuantity(i) || f.gap(i) == ", " && f.gap(i+1) == ", " && f.isCapital(i-1) && f.is(i-1, given|surname)
+		n := len(f.spans)
+		afterBirth := n > 0 && i > 1 && f.spans[n-1].Kind == Birth && f.spans[n-1].End >= f.words[i-2].End
+		return follows || (cue == age || afterBirth) && !f.isQuantity(i) || f.gap(i) == ", " && f.gap(i+1) == ", " && f.isCapital(i-1) && f.is(i-1, given|surname)
 	case "yo", "y", "yr", "yrs", "yom", "yof", "ans", "años", "anos", "jährige", "jähriger", "jarige":
 		return true
 	}
