@@ -36,6 +36,9 @@ func TestNotes(t *testing.T) {
 		"mom [lupe] says fever x3d, cb [2135550114]. born [11 feb 1931], now [94]",
 		"Copy to [Tahmid], her son, or [Bérangère] ([07 81 22 45 90]). Reviewer: [K. Nakagawa]. Culture: E. Coli. Yogurt Whips, Key Lime Pie, 4 oz.",
 		"[ITZEL CUAUHTLE], NSS {43108912345}. DOMICILIO [AV JUAREZ 120]. PARACETAMOL VIA ORAL 1 CADA DIA.",
+		"Dr. [Vu] saw [Rose Tyler] and her partner, [Jun Takeda]. [Rose] was born in [Quimper]. Policy no. {BC-7781245}, paid by Wells Fargo.",
+		"Cliente: [Herminia Olivé Prats], [Gran Vía 45, 3.º A, 28013 Madrid]. Nota para [Leopold Van der Merwe] de Leroy Merlin.",
+		"Signed by [John Smith] of Acme Ltd and [Ana Li], Zorb Ltd, for Robert Schneider SA and [María Fernández del Campo].",
 		"Statement 253EUR{NL91ABNA0417164300} and {NL91ABNA0417164300}EUR",
 	} {
 		var body, want strings.Builder

@@ -96,8 +96,9 @@ func (m *message) detect(text string, list []words.Word, c class) {
 func (m *message) learnMention(list []words.Word, s detect.Span) {
 	i, _ := slices.BinarySearchFunc(list, s.Start, func(w words.Word, start int) int { return w.Start - start })
 	for ; i < len(list) && list[i].End <= s.End; i++ {
-		switch w := &list[i]; {
-		case w.Len() < shortestLearned || detect.IsEveryday(w.Hash):
+		w := &list[i]
+		switch everyday, known := detect.IsEveryday(w.Hash); {
+		case w.Len() < shortestLearned, everyday && (!known || !w.Capital || !w.Lower):
 		case w.Capital:
 			m.learnPhrase(list[i:i+1], partOfName|needsCapital, "")
 		default:

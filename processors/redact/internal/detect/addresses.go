@@ -24,7 +24,7 @@ func (f *Finder) address(i int) int {
 	if next == 0 && (f.roles[i]&streetBefore != 0 || strings.EqualFold(f.word(i), "c") && strings.HasPrefix(f.gap(i+1), "/") && f.isCapital(i+1)) {
 		first, next = f.streetByStart(i)
 	}
-	if next == 0 && f.roles[i]&residence != 0 {
+	if next == 0 && f.roles[i]&(residence|birth) != 0 {
 		first, next = f.place(i)
 	}
 	if next == 0 {
@@ -71,9 +71,13 @@ func (f *Finder) numberedStreet(i int) (first, next int) {
 func (f *Finder) streetBefore(i int) int {
 	const mostWords = 4
 	number := i - 1
-	if f.is(number, dwelling) && f.words[number].Len() == 1 { // s/n
+	isFloor := func(j int) bool {
+		return f.has(j) && !f.is(j, taken) && (f.is(j, dwelling) || f.words[j].Len() <= 4 && f.hasDigit(j) || f.words[j].Len() == 1 || f.word(j) == "º")
+	}
+	for number > i-6 && isFloor(number) && isFloor(number-1) {
 		number--
-	} else if !f.isHouseNumber(number) {
+	}
+	if !f.isHouseNumber(number) && (f.word(number) != "s" || f.gap(number+1) != "/") {
 		return i
 	}
 	first := i
@@ -193,11 +197,12 @@ func (f *Finder) place(i int) (first, next int) {
 	switch {
 	case !f.has(first) || f.is(first, taken) || strings.ContainsAny(f.gap(first), "\r\n") || !labelled && f.startsSentence(first) || f.is(i-1, phone):
 	case f.is(first, streetBefore) && !labelled: // which finds more of it
+	case f.is(i, birth) && (labelled || f.hasDigit(first)):
 	case labelled && (!f.is(first, common|organisation) || f.is(first, streetBefore|particle|given|surname) || f.restOfLine(first) > first+1):
 		return first, f.restOfLine(first)
 	case f.postcode(first) > 0:
 		return first, first + 1
-	case first > i+1 && f.is(first-1, preposition|particle) && !f.is(i, common) && !f.caseless && f.isCapital(first) && f.role(first)&everyday&^particle == 0:
+	case first > i+1 && f.is(first-1, preposition|particle) && (!f.is(i, common) || f.word(i) == "né") && f.word(first-1) != "to" && !f.caseless && f.isCapital(first) && f.role(first)&everyday&^particle == 0:
 		return first, first + 1
 	}
 	return 0, 0

@@ -32,6 +32,9 @@ func (f *Finder) BearerOf(value string) Bearer {
 	if len(f.words) == 0 || len(f.words) > mostWords || strings.ContainsAny(value, "=:{}<>@") || strings.Count(value, "/") > 1 {
 		return Nobody
 	}
+	if len(f.words) > 1 && rolesOf(words.Hash(value))&organisation != 0 {
+		return Organisation
+	}
 	bearer, letters, others, known := Anybody, 0, 0, lexicon()
 	for i := range f.words {
 		f.roles = append(f.roles, f.lookUp(known, i))

@@ -99,7 +99,7 @@ func (f *Finder) sentences() {
 		}
 	}
 	for i := 0; i < len(f.words); i++ {
-		if w := &f.words[i]; w.Digits > 0 || f.roles[i]&(streetBefore|streetAfter|residence) != 0 || w.Len() == 1 {
+		if w := &f.words[i]; w.Digits > 0 || f.roles[i]&(streetBefore|streetAfter|residence|birth) != 0 || w.Len() == 1 {
 			i = max(i, f.address(i)-1)
 		}
 	}

@@ -132,8 +132,12 @@ func rolesOf(hash uint64) role {
 	return r
 }
 
-// IsEveryday reports whether a word means something apart from being a name, as Hope or Campos does.
-func IsEveryday(hash uint64) bool { return rolesOf(hash)&everyday != 0 }
+// IsEveryday reports whether a word means something apart from being a name, as Hope or Campos does, and
+// whether it is known as a name too.
+func IsEveryday(hash uint64) (isEveryday, isName bool) {
+	r := rolesOf(hash)
+	return r&everyday != 0, r&(given|surname) != 0
+}
 
 // IsTitle reports whether a word stands with a name and is not itself one, as Dr or van does.
 func IsTitle(hash uint64) bool {

@@ -3,6 +3,8 @@ package detect
 import (
 	"slices"
 	"strings"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
 var (
@@ -69,10 +71,14 @@ func (f *Finder) runFrom(i int) run {
 		case f.isNamePart(j) && (!f.caseless || r.parts < 2 || f.is(j, given|surname) || r.parts == 2 && (!f.spaced(j+1) || f.is(j+1, personVerb|numberCues|preposition))):
 			r.parts, r.next = r.parts+1, j+1
 		case r.parts > 0 && f.roles[j] == common && f.words[j].Capital && f.words[j].Lower && f.words[j].Len() > 3 && !f.caseless &&
-			(f.is(i-1, title) || f.is(i, given) && !f.is(i, everyday)) && !strings.HasPrefix(f.gap(j+1), ":"): // Anna Church
+			(f.is(i-1, title) || f.follows(i, relation) && f.roles[i] == 0 || f.is(i, given) && !f.is(i, everyday)) && !strings.HasPrefix(f.gap(j+1), ":"): // Anna Church
 			r.parts, r.next = r.parts+1, j+1
-		case f.isInitial(j):
+		case r.parts > 0 && (f.gap(j) == "'" && f.word(j) == "h" || f.isCapital(j) && f.is(j, particle) && f.gap(j+1) == ", "): // Floc'h, and Nguyen Van
+			r.next = j + 1
+		case f.isInitial(j), f.word(j) == "Ó":
 			r.initials, r.next = true, j+1
+		case r.parts >= 2 && !f.isCapital(j) && f.is(j, particle) && !f.endsSurname(j): // Ana Li de Banco Sur
+			return r
 		case !f.is(j, particle) || j == i && !f.isCapital(j) && !f.is(j-1, title) || f.caseless && j > i && !f.is(j+1, surname|particle):
 			return r
 		}
@@ -80,9 +86,21 @@ func (f *Finder) runFrom(i int) run {
 	return r
 }
 
+// endsSurname reports whether the particle at word i leads to one more word of a name, and not to a firm or a place.
+func (f *Finder) endsSurname(i int) bool {
+	last := i + 1
+	if f.is(last, particle) {
+		last++
+	}
+	return f.word(i) != "of" && (!f.spaced(last+1) || !f.isCapital(last+1) || f.is(last+1, everyday) && !f.is(last+1, organisation|legalForm))
+}
+
 // name takes the name that starts with word i, and returns the next word that could start one.
 func (f *Finder) name(i int) int {
 	if f.roles[i]&everyday != 0 && f.roles[i]&(given|surname|particle) == 0 && f.words[i].Len() > 1 {
+		if f.follows(i, relation) && f.roles[i]&^(common|month|abbreviation) == 0 && !f.caseless && f.isCapital(i) && f.spaced(i+1) && f.isUnlisted(f.runFrom(i+1)) && f.isNamePart(i+1) {
+			return f.take(i, f.runFrom(i+1).next, Name)
+		}
 		return f.titledWord(i)
 	}
 	r := f.runFrom(i)
@@ -106,7 +124,7 @@ func (f *Finder) name(i int) int {
 
 // titledWord takes an everyday word that follows a title, as in Mrs Church.
 func (f *Finder) titledWord(i int) int {
-	if f.caseless || !f.isCapital(i) || !f.words[i].Lower || !f.follows(i, title) || f.is(i-1, common) || f.is(i, title|relation|numberCues|filler|preposition|organisation) || f.gap(i) != " " && f.words[i-1].Len() > 3 {
+	if f.caseless || !f.isCapital(i) || !f.words[i].Lower || !f.follows(i, title) || f.is(i-1, common) && (!f.is(i-1, abbreviation) || !f.isCapital(i-1) || !f.words[i-1].Lower) || f.is(i, title|relation|numberCues|filler|preposition|organisation) || f.gap(i) != " " && f.words[i-1].Len() > 3 {
 		return 0
 	}
 	if f.joinsName(i + 1) {
@@ -180,7 +198,7 @@ func (f *Finder) isName(r run) bool {
 			f.is(first, surname) && (f.spaced(i) && !f.follows(i, particle) || f.isAddressed(i, contactVerb))
 	}
 	// Two or three capitalised words that no list knows, in the middle of a sentence, are more often a name than anything else.
-	return f.isAddressed(i, talkVerb|contactVerb) || f.follows(i, agent) || r.parts <= 3 && !f.is(i+1, particle) && f.isUnlisted(r) && !f.startsSentence(i) &&
+	return f.isAddressed(i, talkVerb|contactVerb) || f.follows(i, agent) || r.parts <= 3 && (!f.is(i+1, particle) || f.isCapital(i+1) || f.word(i+1) == "van") && f.isUnlisted(r) && !f.startsSentence(i) &&
 		(!f.isCapital(i-1) || f.is(i-1, preposition|taken) || strings.ContainsAny(f.gap(i), ":(")) && !f.hasDigit(i-1) && !f.is(i-2, medical|organisation) && (!f.spaced(r.next) || !f.isCapital(r.next) && !f.hasDigit(r.next))
 }
 
@@ -238,7 +256,9 @@ func (f *Finder) isEponym(r run) bool {
 
 // isFirm reports whether a run is part of an organisation's name.
 func (f *Finder) isFirm(r run) bool {
-	if f.is(r.first, organisation) && !f.follows(r.first, relation) { // Saint Mary
+	if r.parts > 1 && rolesOf(words.Hash(f.text[f.words[r.first].Start:f.words[r.next-1].End]))&organisation != 0 {
+		return true
+	} else if f.is(r.first, organisation) && !f.follows(r.first, relation) { // Saint Mary
 		return true
 	}
 	before, after := r.first-1, r.next
@@ -257,7 +277,7 @@ func (f *Finder) isFirm(r run) bool {
 	for j := after; j < after+3 && (f.spaced(j) || f.gap(j) == "." || f.gap(j) == ", " && j == after); j++ {
 		if f.isLegalForm(j) || f.is(j, organisation) && f.gap(j) != ", " && f.isCapital(j) && !f.is(j+1, particle) {
 			return true
-		} else if !f.isCapital(j) && f.words[j].Len() > 1 || f.caseless && f.words[j].Len() > 1 {
+		} else if f.words[j].Len() > 1 && (!f.isCapital(j) || f.caseless || f.gap(j) == ", ") {
 			break
 		}
 	}

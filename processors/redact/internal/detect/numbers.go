@@ -106,7 +106,7 @@ func (f *Finder) cue(i int) role {
 		case cues&account != 0 && f.is(j-1, record|national): // an insurance card
 		case cues != 0 && (others == 0 || cues&(business|age) == 0 && r&(common|relation) == 0):
 			return cues & -cues
-		case r&(filler|preposition|particle) == 0 && f.words[j].Len() > 1:
+		case r&(filler|preposition|particle) == 0 && f.words[j].Len() > 1 && (j < i-1 || f.gap(i) != "-"):
 			if others++; others > 2 {
 				return 0
 			}
