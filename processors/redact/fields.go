@@ -131,7 +131,7 @@ func (t *tree) leaf(i int32, f field, about party) {
 			t.remove(i, personal)
 		}
 	case m == partyField && about >= buyer && t.partyValue(i, value, f, about):
-	case m == resultField && isResult(value), m == codeField && f.sure() && !strings.Contains(value, " "), m == taxNumber && f.sure():
+	case m == resultField && (n.kind == number && strings.ContainsAny(value, "eE") || isResult(value)), m == codeField && f.sure() && !strings.Contains(value, " "), m == taxNumber && f.sure():
 		n.class = fixed
 	case about == thing && (m == labelField || m == proseField && t.dropsProse && strings.Count(value, " ") < 2):
 		t.thingName(i)

@@ -56,7 +56,7 @@ func TestAFieldIsJudgedByItsNeighboursAndItsValue(t *testing.T) {
 		"a subject and a signature":           {pii, `{"subject":"storage.example/jobs/job1","signature":"v1=52a8","a":"storage jobs v1"}`, ""},
 		"a name field that holds a team":      {pii, `{"contact":{"name":"Sales Department"},"memo":"for sales"}`, `{"contact":{},"memo":"for sales"}`},
 		"a whole mail is no address":          {pii, `{"mail":{"id":"m1","headers":{"to":"a@b.example","n":1}},"phone":{"area":"11","rest":"9"}}`, `{"mail":{"id":"m1","headers":{"to":"#","n":1}}}`},
-		"a payer, and results":                {phi, `{"payer":{"name":"Aetna","id":"60054"},"value":"1769.859285","x1":210000,"x2":"E11.9"}`, ""},
+		"a payer, and results":                {phi, `{"payer":{"name":"Aetna","id":"60054"},"value":"1769.859285","x1":210000,"x3":"227.761,06","x2":"E11.9"}`, ""},
 		"unknown numbers and dates under phi": {phi, `{"x1":"3471234599","x2":"1961-02-04","x3":"Curt84","x4":"19610204","seenAt":"2026-04-07"}`, `{"x1":"#","x2":"***","x3":"#","x4":"***","seenAt":"2026-04-07"}`},
 		"a table of patients":                 {phi, "Id,BIRTHDATE,FIRST,LAST,EXPENSES\n17,2014-10-06,Zorb46,Flarn958,12.50\n", "Id,BIRTHDATE,FIRST,LAST,EXPENSES\n#,,,,12.50\n"},
 		"a hospital with its doctor's name": {

@@ -65,14 +65,20 @@ func isResult(text string) bool {
 	return digits <= mostDigits || isDecimal(text)
 }
 
-// isDecimal reports whether text is one number with a decimal point or comma.
+// isDecimal reports whether text is one number with a decimal point or comma, and perhaps with its thousands set apart.
 func isDecimal(text string) bool {
-	whole, fraction, ok := strings.Cut(text, ".")
-	if !ok {
-		whole, fraction, _ = strings.Cut(text, ",")
+	mark := len(text) - 1
+	for mark >= 0 && isDigit(text[mark]) {
+		mark--
 	}
-	whole = strings.TrimPrefix(whole, "-")
-	return isDigits(whole) && isDigits(fraction) && (whole[0] != '0' || len(whole) == 1)
+	if mark < 1 || mark == len(text)-1 || text[mark] != '.' && text[mark] != ',' {
+		return false
+	}
+	whole := strings.TrimPrefix(text[:mark], "-")
+	for len(whole) > 4 && isDigits(whole[len(whole)-3:]) && whole[len(whole)-4] != text[mark] && strings.IndexByte("., '", whole[len(whole)-4]) >= 0 {
+		whole = whole[:len(whole)-4]
+	}
+	return isDigits(whole) && (whole[0] != '0' || len(whole) == 1)
 }
 
 // result handles a value that may be a measurement, or may be a report in free text.

@@ -138,7 +138,9 @@ func (v Vocabulary) compile() (*vocabulary, error) {
 			at(path).maxLength = length
 		}
 	}
-	refuse(v.Name == "", "it has no name")
+	if v.Name == "" {
+		errs = append(errs, errors.New("redact: a vocabulary has no name; in a file, give it as vocabulary: NAME"))
+	}
 	refuse(slices.Contains(v.Namespaces, ""), "a namespace is empty")
 	refuse(v.Complete && v.Roots == nil && v.Namespaces == nil, "complete would pass the unknown fields of every document; give roots or namespaces, or list the business fields")
 	return c, errors.Join(errs...)
