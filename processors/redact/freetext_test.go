@@ -39,6 +39,7 @@ func TestNotes(t *testing.T) {
 		"Dr. [Vu] saw [Rose Tyler] and her partner, [Jun Takeda]. [Rose] was born in [Quimper]. Policy no. {BC-7781245}, paid by Wells Fargo.",
 		"Cliente: [Herminia Olivé Prats], [Gran Vía 45, 3.º A, 28013 Madrid]. Nota para [Leopold Van der Merwe] de Leroy Merlin.",
 		"Signed by [John Smith] of Acme Ltd and [Ana Li], Zorb Ltd, for Robert Schneider SA and [María Fernández del Campo].",
+		"Seen by Dr.\n[Achterberg] with [Eleanor\r\nWhitcombe].",
 		"Statement 253EUR{NL91ABNA0417164300} and {NL91ABNA0417164300}EUR",
 	} {
 		var body, want strings.Builder
@@ -52,6 +53,8 @@ func TestNotes(t *testing.T) {
 			}
 		}
 		expect(t, r, body.String(), want.String())
+		unbroken := strings.NewReplacer(" ", "\u00a0").Replace
+		expect(t, r, unbroken(body.String()), unbroken(want.String()))
 	}
 }
 

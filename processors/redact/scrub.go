@@ -74,7 +74,7 @@ func (m *message) detect(text string, list []words.Word, c class) {
 	depth := detect.Shapes
 	if c == fixed {
 		depth = detect.Certain
-	} else if c == sentences && (len(list) == 1 || strings.Contains(text, " ")) { // and not a path or a key
+	} else if c == sentences && (len(list) == 1 || hasSpace(text)) { // and not a path or a key
 		depth = detect.Sentences
 	}
 	for _, s := range m.finder.Find(text, list, depth) {

@@ -94,7 +94,7 @@ func (t *tree) result(i int32) {
 
 // label handles text that names something, such as a test. A sentence is more than a label.
 func (t *tree) label(i int32) {
-	if t.thingName(i); strings.Contains(t.value(i), " ") {
+	if t.thingName(i); hasSpace(t.value(i)) {
 		t.search(i)
 	}
 }
@@ -144,8 +144,10 @@ func (t *tree) unknown(i int32) {
 }
 
 func isCode(value string) bool {
-	return countDigits(value) > 0 && !strings.ContainsAny(value, " \t\n") && !strings.Contains(value, "\u00a0")
+	return countDigits(value) > 0 && !hasSpace(value)
 }
+
+func hasSpace(text string) bool { return strings.ContainsFunc(text, unicode.IsSpace) }
 
 // isHarmless reports whether a value is a measurement, a short code or a time since 1970, and so too
 // little to be a postcode, a date or somebody's number.

@@ -143,7 +143,7 @@ func (f *Finder) phoneNumber(i int, cued bool) (start, end int) {
 
 func joinsPhone(gap string) bool {
 	switch gap {
-	case " ", "\u00a0", "-", ".", "/", ")", "(", ") ", " (", ")-", " -", "- ", " /", "/ ", "  ", " - ", "\u2011", "\u2013":
+	case " ", "-", ".", "/", ")", "(", ") ", " (", ")-", " -", "- ", " /", "/ ", " - ", "\u2011", "\u2013":
 		return true
 	}
 	return false

@@ -149,13 +149,28 @@ func (f *Finder) gap(i int) string {
 	if i <= 0 || i >= len(f.words) {
 		return "\n"
 	}
-	return f.text[f.words[i-1].End:f.words[i].Start]
+	gap := f.text[f.words[i-1].End:f.words[i].Start]
+	if len(gap) < 2 || len(gap) == 2 && gap[1] == ' ' && gap[0] != ' ' {
+		return gap
+	}
+	return tidy(gap)
+}
+
+// tidy spells a gap with one plain space, where it has two or one that does not break.
+func tidy(gap string) string {
+	for _, space := range [...]string{"\u00a0", "  ", "\u202f"} {
+		if mark, ok := strings.CutSuffix(gap, space); ok && len(mark) <= 1 {
+			if at := strings.Index(" , . : ; ) ", mark+" "); at >= 0 && mark != " " {
+				return " , . : ; ) "[at : at+len(mark)+1]
+			}
+		}
+	}
+	return gap
 }
 
 // spaced reports whether only a space stands before word i.
 func (f *Finder) spaced(i int) bool {
-	gap := f.gap(i)
-	return gap == " " || gap == "\u00a0" || gap == "  " || gap == "\u202f"
+	return f.gap(i) == " "
 }
 
 // startsSentence reports whether word i does. The full stop of an abbreviation ends none.
@@ -166,7 +181,9 @@ func (f *Finder) startsSentence(i int) bool {
 	}
 	for k := range len(gap) {
 		switch gap[k] {
-		case '\n', '\r', '!', '?', ';':
+		case '\n', '\r':
+			return !f.is(i-1, title) || len(gap) > 3 // a line may be wrapped there
+		case '!', '?', ';':
 			return true
 		case '.':
 			if w := &f.words[i-1]; (w.Len() > 1 || w.Digits > 0) && !f.is(i-1, abbreviation) && (len(gap) > 1 || f.words[i].Digits == 0) {
@@ -185,7 +202,7 @@ func (f *Finder) isCapital(i int) bool { return f.has(i) && f.words[i].Capital }
 
 // isQuantity reports whether a unit or a currency stands with the number that ends with word i.
 func (f *Finder) isQuantity(i int) bool {
-	after := strings.TrimPrefix(f.text[f.words[i].End:], " ")
+	after := strings.TrimPrefix(strings.TrimPrefix(f.text[f.words[i].End:], " "), "\u00a0")
 	return strings.HasPrefix(after, "%") || strings.HasPrefix(after, "€") || f.spaced(i+1) && f.is(i+1, unit)
 }
 

@@ -90,6 +90,8 @@ func (s *scheme) match(text string, c *compact) (at int) {
 			return 0
 		case b == want || b == ' ' && want == '-' && !s.grouped:
 			at++
+		case (want == ' ' || want == '-' && !s.grouped) && strings.HasPrefix(text[at:], "\u00a0"):
+			at += len("\u00a0")
 		case s.grouped:
 			return 0
 		}

@@ -51,7 +51,8 @@ func (f *Finder) isInitial(i int) bool {
 // joinsName reports whether the gap before word i may lie within a name.
 func (f *Finder) joinsName(i int) bool {
 	gap := f.gap(i)
-	return f.spaced(i) || gap == "-" || gap == "'" || gap == "’" || (gap == ". " || gap == "." || gap == ".-") && f.words[i-1].Len() == 1
+	wrapped := (gap == "\n" || gap == "\r\n") && f.has(i) && f.is(i-1, given) && f.roles[i]&everyday == 0 && !strings.HasPrefix(f.gap(i+1), ":")
+	return gap == " " || wrapped || gap == "-" || gap == "'" || gap == "’" || (gap == ". " || gap == "." || gap == ".-") && f.words[i-1].Len() == 1
 }
 
 // A run is a row of words that are written as a name is.
