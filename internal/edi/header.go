@@ -76,8 +76,12 @@ func hl7Syntax(header string) (s Syntax, problem string) {
 
 func x12Syntax(header string) (s Syntax, problem string) {
 	s = usual(X12)
-	elements := strings.SplitN(header, header[3:4], 17)
-	if len(elements) < 17 || len(strings.TrimLeft(elements[16], "\r\n")) < 2 {
+	var elements [17]string
+	elements[16] = header
+	for i := range 16 {
+		elements[i], elements[16], _ = strings.Cut(elements[16], header[3:4])
+	}
+	if len(strings.TrimLeft(elements[16], "\r\n")) < 2 {
 		return s, "expected an ISA segment of 16 elements"
 	}
 	last := strings.TrimLeft(elements[16], "\r\n")

@@ -12,7 +12,6 @@ var (
 	cdaParts        = nameSet(`structuredBody component section entry recordTarget patientRole author participant performer informant
 		act encounter observation organizer procedure substanceAdministration supply`)
 	cdaPersons = nameSet("patient subject informationRecipient")
-	cdaCoded   = nameSet("code codeSystem codeSystemName codeSystemVersion root classCode moodCode typeCode determinerCode nullFlavor unit use mediaType")
 )
 
 // isCDA reports whether an element is a CDA document, or a part of one, which may have lost its namespace.
@@ -65,6 +64,14 @@ func (t *tree) cda(i int32, public bool) {
 	}
 }
 
+func isCDACode(attribute string) bool {
+	switch attribute {
+	case "code", "codeSystem", "codeSystemName", "codeSystemVersion", "root", "classCode", "moodCode", "typeCode", "determinerCode", "nullFlavor", "unit", "use", "mediaType":
+		return true
+	}
+	return false
+}
+
 const usSocialSecurity = "2.16.840.1.113883.4.1"
 
 func (t *tree) cdaChildren(i int32, name string, public bool) {
@@ -73,7 +80,7 @@ func (t *tree) cdaChildren(i int32, name string, public bool) {
 		case n.kind == group:
 			t.cda(child, public)
 		case n.kind != text || n.settled():
-		case cdaCoded[attribute] || attribute == "extension" && (name == "templateId" || name == "typeId"):
+		case isCDACode(attribute) || attribute == "extension" && (name == "templateId" || name == "typeId"):
 			n.class = fixed
 		case attribute == "value" && name == "reference" || attribute == "ID":
 			n.class = link

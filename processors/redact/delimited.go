@@ -71,7 +71,10 @@ func (t *tree) addSegments(format edi.Format, check func(i int32) (problem strin
 			}
 			return last, nil // it is io.EOF
 		} else if d == nil {
-			d = &t.delimiters
+			if t.delimiters == nil {
+				t.delimiters = &delimiters{}
+			}
+			d = t.delimiters
 			d.use(s.Syntax)
 			t.syntax = d
 		}

@@ -13,7 +13,6 @@ var (
 	// edifactCompanyNumbers are the RFF qualifiers of VAT, fiscal and registration numbers.
 	edifactCompanyNumbers = nameSet("VA FC GN XA AHP AMT")
 	edifactPartyGroup     = nameSet("LOC FII RFF DTM DOC CTA COM")
-	edifactCoded          = nameSet("MOA QTY PRI PCD TAX LIN CUX MEA")
 )
 
 func readEDIFACT(t *tree) (func(*tree), error) {
@@ -86,15 +85,16 @@ func guideEDIFACT(t *tree) {
 			}
 		case "FTX":
 			t.maskProse(t.at(s, 4))
-		}
-		if edifactCoded[name] {
+		case "MOA", "QTY", "PRI", "PCD", "TAX", "LIN", "CUX", "MEA":
 			t.values(s, t.code)
 		}
-		t.values(s, func(i int32) {
-			if n := &t.nodes[i]; n.end-n.start >= shortestBlob && isBlob(t.value(i)) {
-				t.mask(i, attachment)
-			}
-		})
+		if n := &t.nodes[s]; n.to-n.from > shortestBlob {
+			t.values(s, func(i int32) {
+				if isBlob(t.value(i)) {
+					t.mask(i, attachment)
+				}
+			})
+		}
 	}
 }
 

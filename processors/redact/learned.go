@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -13,7 +12,7 @@ import (
 // that a search costs the same however many there are.
 type phrase struct {
 	traits traits
-	token  string // its pseudonym, unless it gets the mask
+	token  int32 // the place from 1 of its pseudonym among the message's, unless it gets the mask
 }
 
 type traits uint8
@@ -32,8 +31,18 @@ func (m *message) learnPhrase(list []words.Word, has traits, token string) {
 		key = words.Chain(key, list[k].Hash)
 	}
 	if p := m.learned.At(key); has&needsCapital == 0 || p.traits == 0 {
-		p.traits, p.token = has|wholeValue, cmp.Or(token, p.token)
+		if p.traits = has | wholeValue; token != "" && token != m.tokenOf(*p) {
+			m.tokens = append(m.tokens, token)
+			p.token = int32(len(m.tokens))
+		}
 	}
+}
+
+func (m *message) tokenOf(p phrase) string {
+	if p.token == 0 {
+		return ""
+	}
+	return m.tokens[p.token-1]
 }
 
 // shortestLearned keeps a value such as 1 from wiping out every set ID and count.

@@ -25,6 +25,7 @@ type message struct {
 	charset  textio.Charset
 	changes  []Change
 	learned  words.Table[phrase]
+	tokens   []string
 	shortIDs []string // too short to scrub from text, but not from a header that is nothing else
 	lastID   knownID
 	lastName knownName
@@ -57,21 +58,24 @@ func (r *Redactor) newMessage(ctx context.Context, maxDepth int, explain listing
 
 // release lets go of all the message's text, so that no personal data waits in the pool.
 func (m *message) release() {
-	const largestKept = 1 << 16 // nodes
+	const largestKept = 1 << 16 // nodes, words and cells
 	nodes := 0
 	for _, t := range m.trees[:m.used] {
 		clear(t.edits)
 		clear(t.records)
+		if t.delimiters != nil {
+			t.delimiters.Syntax = nil // which has a slice of the text
+		}
 		nodes += cap(t.nodes)
-		*t = tree{nodes: t.nodes[:0], edits: t.edits[:0], records: t.records[:0]}
+		*t = tree{nodes: t.nodes[:0], edits: t.edits[:0], records: t.records[:0], delimiters: t.delimiters}
 	}
 	m.json.Forget()
 	m.learned.Clear()
 	clear(m.shortIDs)
-	m.shortIDs = m.shortIDs[:0]
+	m.shortIDs, m.tokens = m.shortIDs[:0], m.tokens[:0]
 	m.ctx, m.failure, m.lastName = nil, nil, knownName{}
 	m.used, m.changes, m.patient, m.lastID = 0, nil, "", knownID{}
-	if nodes+len(m.trees) < largestKept {
+	if nodes+len(m.trees)+cap(m.words)+cap(m.cells) < largestKept {
 		m.messages.Put(m)
 	}
 }

@@ -56,7 +56,7 @@ func (m *message) findAll(text string, c class) []match {
 	}
 	m.findLearned(text, list, c)
 	if len(m.found) > 1 {
-		slices.SortStableFunc(m.found, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end, len(b.token)-len(a.token)) })
+		slices.SortFunc(m.found, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end, len(b.token)-len(a.token)) })
 	}
 	return m.found
 }
@@ -129,7 +129,7 @@ func (m *message) findLearned(text string, list []words.Word, c class) {
 		for j := i; ; {
 			p, ok := m.learned.Get(key)
 			if p.traits&wholeValue != 0 && (first.Capital || p.traits&needsCapital == 0) && (p.traits&particular != 0 || c != fixed && !withinNumber(text, first.Start, list[j].End)) {
-				if m.found = append(m.found, match{first.Start, list[j].End, p.token, seenBefore}); p.traits&partOfName != 0 {
+				if m.found = append(m.found, match{first.Start, list[j].End, m.tokenOf(p), seenBefore}); p.traits&partOfName != 0 {
 					names++
 				}
 			}

@@ -20,7 +20,7 @@ type tree struct {
 	isHeaders bool
 	isKey     bool
 
-	delimiters delimiters // the syntax, if it is one of those
+	delimiters *delimiters // memory for such a syntax
 
 	counted, lines int // see line
 }
@@ -190,8 +190,10 @@ func (t *tree) at(i int32, position int) int32 {
 		return i
 	}
 	for child := range t.children(i) {
-		if int(t.nodes[child].position) == position {
+		if at := int(t.nodes[child].position); at == position {
 			return child
+		} else if at > position {
+			break
 		}
 	}
 	return nowhere

@@ -49,7 +49,10 @@ func isResult(text string) bool {
 		return false
 	}
 	digits, from := 0, -1
-	for at, r := range text + " " {
+	if isDecimal(text) {
+		return true
+	}
+	for at, r := range text {
 		if letter := r < utf8.RuneSelf && isLetter(byte(r)) || r >= utf8.RuneSelf && unicode.IsLetter(r); letter && from < 0 {
 			from = at
 		} else if !letter && from >= 0 {
@@ -58,11 +61,11 @@ func isResult(text string) bool {
 			}
 			from = -1
 		}
-		if unicode.IsDigit(r) {
+		if '0' <= r && r <= '9' || r >= utf8.RuneSelf && unicode.IsDigit(r) {
 			digits++
 		}
 	}
-	return digits <= mostDigits || isDecimal(text)
+	return digits <= mostDigits && (from < 0 || resultWords[words.Hash(text[from:])])
 }
 
 // isDecimal reports whether text is one number with a decimal point or comma, and perhaps with its thousands set apart.

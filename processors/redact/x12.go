@@ -15,9 +15,6 @@ var (
 	x12Buyers    = nameSet("BY BT ST OB MA")
 	// x12PublicReferences are the REF qualifiers that name a provider, a payer or a document.
 	x12PublicReferences = nameSet("0B 1C 1D 1G 2U 38 6R 87 EI EV F2 FY G2 HPI LU NF PQ TJ X4")
-	// x12Prose gives the element of each segment that holds free text.
-	x12Prose = map[string][]int{"NTE": {2}, "MSG": {1}, "MTX": {2, 3}, "K3": {1}, "PWK": {7}, "III": {4}, "REF": {3}, "CR1": {9, 10}, "CR2": {10, 11}, "FRM": {3}, "STC": {12}}
-	x12Coded = nameSet("HI SV1 SV2 SV3 SVC SVD CAS AMT QTY TDS IT1 LX HL MEA")
 )
 
 func readX12(t *tree) (func(*tree), error) {
@@ -83,12 +80,38 @@ func guideX12(t *tree) {
 		case "BDS":
 			t.x12Binary(s, 3)
 		}
-		for _, position := range x12Prose[name] {
+		t.x12Text(s, name)
+	}
+}
+
+// x12Text handles the elements of a segment that hold free text, or else codes and amounts.
+func (t *tree) x12Text(s int32, name string) {
+	prose := func(positions ...int) {
+		for _, position := range positions {
 			t.maskProse(t.at(s, position))
 		}
-		if x12Coded[name] {
-			t.values(s, t.code)
-		}
+	}
+	switch name {
+	case "MSG", "K3":
+		prose(1)
+	case "NTE":
+		prose(2)
+	case "MTX":
+		prose(2, 3)
+	case "REF", "FRM":
+		prose(3)
+	case "III":
+		prose(4)
+	case "PWK":
+		prose(7)
+	case "CR1":
+		prose(9, 10)
+	case "CR2":
+		prose(10, 11)
+	case "STC":
+		prose(12)
+	case "HI", "SV1", "SV2", "SV3", "SVC", "SVD", "CAS", "AMT", "QTY", "TDS", "IT1", "LX", "HL", "MEA":
+		t.values(s, t.code)
 	}
 }
 

@@ -2,7 +2,6 @@ package detect
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
@@ -28,11 +27,11 @@ func (f *Finder) BearerOf(value string) Bearer {
 	const mostWords = 12
 	f.own = words.Append(f.own[:0], value[:min(len(value), 256)])
 	f.begin(value, f.own)
-	defer func() { f.text = "" }()
-	if len(f.words) == 0 || len(f.words) > mostWords || strings.ContainsAny(value, "=:{}<>@") || strings.Count(value, "/") > 1 {
+	defer f.begin("", nil)
+	if len(f.words) == 0 || len(f.words) > mostWords || isTechnical(value) {
 		return Nobody
 	}
-	if len(f.words) > 1 && rolesOf(words.Hash(value))&organisation != 0 {
+	if len(f.words) > 1 && rolesOf(words.Run(f.words))&organisation != 0 {
 		return Organisation
 	}
 	bearer, letters, others, known := Anybody, 0, 0, lexicon()
@@ -59,6 +58,20 @@ func (f *Finder) BearerOf(value string) Bearer {
 		return Somebody
 	}
 	return bearer
+}
+
+// isTechnical reports whether a value has the marks of a URL, a path or a setting.
+func isTechnical(value string) bool {
+	slashes := 0
+	for i := range len(value) {
+		switch value[i] {
+		case '=', ':', '{', '}', '<', '>', '@':
+			return true
+		case '/':
+			slashes++
+		}
+	}
+	return slashes > 1
 }
 
 // HasName reports whether a word of text is a known given name or surname, and nothing else.

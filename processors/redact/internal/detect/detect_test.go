@@ -13,8 +13,8 @@ import (
 
 func TestEachWordIsInAKnownList(t *testing.T) {
 	for list, word := range words.Lists(cueLists + nameLists) {
-		if roleNames[list] == 0 || len(words.Append(nil, word)) != 1 {
-			t.Errorf("%s: %s is in no known list, or is not one word", list, word)
+		if roleNames[list] == 0 {
+			t.Errorf("%s: %s is in no known list", list, word)
 		}
 	}
 }

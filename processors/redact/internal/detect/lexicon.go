@@ -2,6 +2,7 @@ package detect
 
 import (
 	_ "embed" // for the word lists
+	"slices"
 	"sync"
 
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
@@ -70,7 +71,7 @@ var lexicon = sync.OnceValue(func() *words.Table[role] {
 	all := &words.Table[role]{}
 	for _, file := range [...]string{cueLists, nameLists} {
 		for list, word := range words.Lists(file) {
-			*all.At(words.Hash(word)) |= roleNames[list]
+			*all.At(words.Run(words.Append(nil, word))) |= roleNames[list]
 		}
 	}
 	return all
@@ -116,6 +117,7 @@ func (f *Finder) lookUp(known *words.Table[role], i int) role {
 
 func (f *Finder) lookUpAll() {
 	known, lower, titled := lexicon(), 0, 0
+	f.roles = slices.Grow(f.roles, len(f.words))
 	for i := range f.words {
 		f.roles = append(f.roles, f.lookUp(known, i))
 		if w := &f.words[i]; w.Lower && w.Digits == 0 && f.roles[i]&unit == 0 {

@@ -1,23 +1,37 @@
 package detect
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
 var (
-	surnameEndings = strings.Fields("ski ska skiego skiej skim ską cki cka ckiego ckiej wicz wicza czyk czak escu enko ova oglu opoulos sson ssen mann etti elli ucci ez")
+	surnameEndings = endingsOf("ski ska skiego skiej skim ską cki cka ckiego ckiej wicz wicza czyk czak escu enko ova oglu opoulos sson ssen mann etti elli ucci ez")
 	// wordEndings are those of everyday words that no list has, and of drugs.
-	wordEndings = strings.Fields(`tion tions ción ciones ção zione ment mente ness ity ité idad ung ungen keit heit ing ly itis osis ose ectomy scopy
+	wordEndings = endingsOf(`tion tions ción ciones ção zione ment mente ness ity ité idad ung ungen keit heit ing ly itis osis ose ectomy scopy
 		graphy logy logía logie gram pathy emia olol pril statin mycin cillin azole mab ics ate ide ous ive ical ware tech icine ologia ología ologie plasia ragia algia ivos ivas ativo ativa itivo`)
 )
 
-func hasEnding(word string, endings []string) bool {
-	return slices.ContainsFunc(endings, func(ending string) bool {
-		return len(word) > len(ending)+2 && word[len(word)-1]|0x20 == ending[len(ending)-1]|0x20 && strings.EqualFold(word[len(word)-len(ending):], ending)
-	})
+// endings are sorted by their last letter, in either case.
+type endings [32][]string
+
+func endingsOf(list string) *endings {
+	var all endings
+	for ending := range strings.FieldsSeq(list) {
+		last := ending[len(ending)-1] & 31
+		all[last] = append(all[last], ending)
+	}
+	return &all
+}
+
+func hasEnding(word string, all *endings) bool {
+	for _, ending := range all[word[len(word)-1]&31] {
+		if len(word) > len(ending)+2 && strings.EqualFold(word[len(word)-len(ending):], ending) {
+			return true
+		}
+	}
+	return false
 }
 
 // couldBeName reports whether word i might be part of a name, whatever its letter case.
@@ -257,7 +271,7 @@ func (f *Finder) isEponym(r run) bool {
 
 // isFirm reports whether a run is part of an organisation's name.
 func (f *Finder) isFirm(r run) bool {
-	if r.parts > 1 && rolesOf(words.Hash(f.text[f.words[r.first].Start:f.words[r.next-1].End]))&organisation != 0 {
+	if r.parts > 1 && rolesOf(words.Run(f.words[r.first:r.next]))&organisation != 0 {
 		return true
 	} else if f.is(r.first, organisation) && !f.follows(r.first, relation) { // Saint Mary
 		return true

@@ -38,7 +38,7 @@ func (t *Table[V]) Get(hash uint64) (value V, ok bool) {
 
 // At returns the value of a hash for changing, until the next call. It adds a zero one if need be.
 func (t *Table[V]) At(hash uint64) *V {
-	if 4*len(t.used) >= len(t.slots) {
+	if 2*len(t.used) >= len(t.slots) {
 		t.grow()
 	}
 	at := t.place(hash | 1)
@@ -49,13 +49,13 @@ func (t *Table[V]) At(hash uint64) *V {
 }
 
 func (t *Table[V]) grow() {
-	const firstBits = 7
+	const firstBits = 8
 	old, used := t.slots, t.used
 	if old == nil {
 		t.shift, t.mixer = 64-firstBits+1, rand.Uint64()|1
 	}
 	t.shift--
-	t.slots, t.used = make([]slot[V], 1<<(64-t.shift)), make([]int32, 0, 1<<(64-t.shift)/4)
+	t.slots, t.used = make([]slot[V], 1<<(64-t.shift)), make([]int32, 0, 1<<(64-t.shift)/2)
 	for _, at := range used {
 		*t.At(old[at].key) = old[at].value
 	}
@@ -63,7 +63,7 @@ func (t *Table[V]) grow() {
 
 // Clear removes all entries, and lets go of the memory if there is much.
 func (t *Table[V]) Clear() {
-	const largestKept = 1 << 12
+	const largestKept = 1 << 13
 	if len(t.slots) > largestKept {
 		*t = Table[V]{}
 	}

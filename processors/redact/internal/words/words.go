@@ -3,6 +3,7 @@ package words
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -37,6 +38,15 @@ const (
 
 // Chain returns the hash of a run of words, from that of all but the last and that of the last.
 func Chain(before, next uint64) uint64 { return (before*hashPrime + 1) ^ next }
+
+// Run returns the hash of a run of words.
+func Run(list []Word) uint64 {
+	hash := list[0].Hash
+	for i := 1; i < len(list); i++ {
+		hash = Chain(hash, list[i].Hash)
+	}
+	return hash
+}
 
 // latin has the folding of the Latin alphabets ready.
 var latin = func() (table [0x250]rune) {
@@ -75,6 +85,9 @@ func foldSlowly(r rune) rune {
 // Append adds the words of text to a list. Chinese and Japanese have no spaces, so each of their
 // characters is a word.
 func Append(list []Word, text string) []Word {
+	if len(text) > 16*cap(list) { // growing by steps would copy a long text's words five times over
+		list = slices.Grow(list, strings.Count(text, " ")*9/8)
+	}
 	for i := 0; i < len(text); {
 		c := text[i]
 		if c < utf8.RuneSelf && latin[c] == noLetter {
