@@ -104,11 +104,12 @@ func (t *tree) whyKept(n *node) string {
 func (t *tree) safePath(i int32) string {
 	const longNumber = 5
 	path := t.path(i, nil)
+	_, delimited := t.syntax.(*delimiters)
 	for k, name := range path {
 		if f := t.lookUpField(name); f.whole() && countDigits(name) < longNumber && len(t.findAll(name, fixed)) == 0 && !t.wasRemoved(name) {
 			continue
 		}
-		if _, r := t.scrub(name, open, masked); r != nil || countDigits(name) >= longNumber || t.finder.HasName(name) {
+		if _, r := t.scrub(name, open, masked); r != nil || countDigits(name) >= longNumber || !delimited && slices.Contains(t.shortIDs, name) || t.finder.HasName(name) {
 			path[k] = "*"
 		}
 	}

@@ -98,6 +98,7 @@ var wordLists = map[string]field{
 	"age": {meaning: ageField}, "place": {meaning: placeWord}, "filler": {meaning: fillerWord}, "flag": {meaning: flagWord},
 	"weakResult": {meaning: resultField, signs: weakName}, "weakProse": {meaning: proseField, signs: weakName},
 	"weakPersonsName": {meaning: personsName, signs: weakName}, "firmName": {meaning: anyName, signs: weakName},
+	"weakPerson": {meaning: partyField, party: person, signs: weakName}, "weakStaff": {meaning: partyField, party: staff, signs: weakName},
 	"weakBuyer":   {meaning: partyField, party: buyer, signs: weakName},
 	"weakPatient": {meaning: partyField, party: patient, signs: weakName},
 	"patient":     {meaning: partyField, party: patient}, "person": {meaning: partyField, party: person}, "staff": {meaning: partyField, party: staff},
@@ -212,6 +213,8 @@ func isFiller(word string) bool {
 	return t.meaning == fillerWord
 }
 
+var shortHeads = nameSet("name naam mail code date time type")
+
 // splitCompound returns the fewest known words that make up some letters. If none do, it cuts off a
 // long known word at either end: a short one is there by chance, as city is in ethnicity.
 func splitCompound(letters string) []string {
@@ -229,7 +232,7 @@ func splitCompound(letters string) []string {
 		return all
 	}
 	for n := len(letters) - 1; n >= long-1; n-- {
-		if tail := letters[len(letters)-n:]; isKnown(tail) && (n >= long || strings.Contains("name naam mail code date time type", tail)) {
+		if tail := letters[len(letters)-n:]; isKnown(tail) && (n >= long || shortHeads[tail]) {
 			return append(splitCompound(letters[:len(letters)-n]), tail)
 		} else if n >= long && isKnown(letters[:n]) && len(letters)-n > 2 {
 			return append([]string{letters[:n]}, splitCompound(letters[n:])...)
@@ -270,8 +273,11 @@ func interpret(terms []term) field {
 		if t.meaning != unknownField && (f.meaning == unknownField || t.meaning < f.meaning) {
 			f.meaning = t.meaning
 		}
-		// The party nearest to the main word counts, but an order's customer is a customer.
-		if (f.party == nobody || f.party == paper && t.party >= payer && head.party == paper) && (!t.weak() || exact || f.whole() && t.party == patient) {
+	}
+	for _, t := range terms {
+		// The party nearest to the main word counts, but an order's customer is a customer. A tenant has a name, but tenantId is nobody's.
+		counts := !t.weak() || t.party == patient && f.whole() || t.party != patient && (f.meaning.isPersonal() || t == head)
+		if counts && (f.party == nobody || f.party == paper && t.party >= payer && head.party == paper) {
 			f.party = t.party
 		}
 	}

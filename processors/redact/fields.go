@@ -119,7 +119,7 @@ func (t *tree) identifying(i int32) int32 {
 
 func (t *tree) leaf(i int32, f field, about party) {
 	n, value := &t.nodes[i], t.value(i)
-	const oldestAge = 89
+	const oldestAge, longNationalID = 89, 15 // a shorter code may pass for one by chance
 	switch m := f.meaning; {
 	case n.kind == text && t.readEmbedded(i, value):
 	case m == codeField && t.vocabularyOf(i) != nil && !strings.Contains(value, " "):
@@ -131,12 +131,17 @@ func (t *tree) leaf(i int32, f field, about party) {
 			t.remove(i, personal)
 		}
 	case m == partyField && about >= buyer && t.partyValue(i, value, f, about):
-	case m == resultField && (n.kind == number && strings.ContainsAny(value, "eE") || isResult(value)), m == codeField && f.sure() && !strings.Contains(value, " "), m == taxNumber && f.sure():
+	case m == codeField && len(value) >= longNationalID && t.finder.IsPersonalNumber(value):
+		t.pseudonymiseNumber(i, nationalID)
+	case m == resultField && (n.kind == number && strings.ContainsAny(value, "eE") || isResult(value)), m == codeField && f.sure() && !strings.Contains(value, " "),
+		m == taxNumber && f.sure() && countDigits(value) > 0 && !isAnyDate(value):
 		n.class = fixed
 	case about == thing && (m == labelField || m == proseField && t.dropsProse && strings.Count(value, " ") < 2):
 		t.thingName(i)
 	case m == noteField, m == proseField, m == partyField && f.weak():
 		t.maskProse(i)
+	case m == partyField && about == trader && t.bearerOf(value) == detect.Person:
+		t.remove(i, personName)
 	case m == businessField:
 		t.business(i, value)
 	case m == anyName && t.bearerOf(value) == detect.Organisation, (m == anyName || m == partyField && f.whole()) && (about == company || about == trader):
@@ -158,13 +163,13 @@ func (t *tree) leaf(i int32, f field, about party) {
 
 // partyValue handles a field such as "patient" that holds an ID or a name, and reports whether it does.
 func (t *tree) partyValue(i int32, value string, f field, about party) bool {
-	sure := f.exact() && about != recipient && !f.weak() || about == patient && f.whole() && !f.weak()
+	sure := f.exact() && about != recipient && !f.weak() || (about == patient || about == staff) && f.whole() && !f.weak()
 	isID := countDigits(value) > 0 && !strings.Contains(value, " ")
 	if isAnyDate(value) || isResult(value) && !isID {
 		return sure
 	}
 	switch bearer := t.bearerOf(value); {
-	case isID && !sure && (!f.weak() || strings.Count(value, "/") > 1 || strings.Contains(value, ".")):
+	case isID && !sure && (!f.weak() || about != patient || strings.Count(value, "/") > 1 || strings.Contains(value, ".")):
 		return false
 	case isID && about == patient:
 		t.patientID(i)
@@ -173,7 +178,8 @@ func (t *tree) partyValue(i int32, value string, f field, about party) bool {
 	case isID:
 	case bearer == detect.Organisation && about < person:
 		t.firmName(i)
-	case bearer == detect.Person && isCapitalised(value), sure && (bearer != detect.Nobody || about != staff), !f.weak() && (bearer == detect.Anybody || bearer == detect.Somebody) && isCapitalised(value):
+	case bearer == detect.Person && isCapitalised(value), sure && (bearer != detect.Nobody || about != staff),
+		!f.weak() && bearer == detect.Anybody && isCapitalised(value), bearer == detect.Somebody:
 		t.remove(i, personName)
 	default:
 		return false

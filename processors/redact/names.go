@@ -38,14 +38,15 @@ type setting struct {
 // byName handles node i, whose name, or whose array's name, means f.
 func (t *tree) byName(i int32, f field, in setting) {
 	n := &t.nodes[i]
-	if n.kind == remark || n.kind == literal || n.settled() {
+	switch {
+	case n.kind == remark || n.kind == literal || n.settled():
 		return
-	} else if n.kind == group && !t.isXML() {
+	case n.kind == group && !t.isXML():
 		if resourceType := t.value(t.child(i, "resourceType")); resourceType != "" && 'A' <= resourceType[0] && resourceType[0] <= 'Z' {
 			t.fhirResource(i, resourceType)
 			return
 		}
-	} else if n.kind == group {
+	case n.kind == group:
 		declares := t.declares(i, "")
 		if t.byStandard(i, declares) {
 			return
@@ -59,6 +60,8 @@ func (t *tree) byName(i int32, f field, in setting) {
 		about = trader
 	case about == payer:
 		about = buyer
+	case about == paper && in.party >= person && t.profile == ProfilePHI: // a patient's claim or plan leads to the patient
+		about = in.party
 	}
 	if t.takeOut(i, f, about) {
 		return

@@ -58,7 +58,7 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 	case m == streetField:
 		e.street = true
 	case n.kind == text && len(t.name(member)) <= 6 && discriminators[t.name(member)]:
-		if declared := t.lookUpField(t.value(member)); declared.exact() && !declared.weak() && declared.party >= company {
+		if declared := t.lookUpField(t.value(member)); declared.exact() && (!declared.weak() || declared.party != patient) && declared.party >= company {
 			e.mark = max(e.mark, declared.party)
 		}
 	case n.kind == group && depth > 0:

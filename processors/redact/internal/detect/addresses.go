@@ -100,7 +100,7 @@ func (f *Finder) postcode(i int) int {
 	switch {
 	case !f.isNumber(i): // the United Kingdom and Canada
 		isStart := len(w) <= 4 && isLetter(w[0]) && !f.words[i].Lower && f.spaced(i+1)
-		if isStart && len(after) == 3 && isDigit(after[0]) && isLetter(after[1]) && !f.words[i+1].Lower && !strings.Contains("MG ML IU UI CM MM KG GB TB MB HZ", after[1:]) {
+		if isStart && len(after) == 3 && isDigit(after[0]) && isLetter(after[1]) && !f.words[i+1].Lower && rolesOf(words.Hash(after[1:]))&unit == 0 {
 			return i + 2
 		}
 	case f.gap(i+1) == "-" && f.isNumber(i+1): // Poland, Portugal, Brazil and the United States
@@ -109,7 +109,7 @@ func (f *Finder) postcode(i int) int {
 		}
 	case len(w) == 5 && !f.isQuantity(i):
 		return i + 1
-	case len(w) == 4 && f.spaced(i+1) && len(after) == 2 && f.words[i+1].Capital && !f.words[i+1].Lower && !f.is(i+1, unit): // the Netherlands
+	case len(w) == 4 && f.spaced(i+1) && len(after) == 2 && f.words[i+1].Capital && !f.words[i+1].Lower && (!f.is(i+1, unit) || f.isHouseNumber(i-1)): // the Netherlands
 		return i + 2
 	}
 	return 0

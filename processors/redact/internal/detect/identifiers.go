@@ -32,7 +32,7 @@ var schemes = func() []scheme {
 		{layout: "99 999999 A 999", valid: isRVNR},                         // Germany's pensions
 		{layout: "A999999999", valid: isKVNR, weak: true},                  // its health insurance
 		{layout: "99 999 999 999", valid: isSteuerID, weak: true},          // its taxes
-		{layout: "AAA AAA 99A99 A999A"},                                    // Italy
+		{layout: "AAA AAA 99A9X AXXXA"},                                    // Italy, where a letter replaces a digit if two people would have one number
 		{layout: "99999999999", valid: isPESEL, weak: true},                // Poland
 		{layout: "999.999.999-99", grouped: true},                          // Brazil
 		{layout: "99999999999", valid: isCPF, weak: true},                  // the same

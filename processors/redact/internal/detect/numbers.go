@@ -18,11 +18,12 @@ func (f *Finder) numbers(depth Depth) {
 		if end == 0 && depth == Sentences {
 			start, end, kind = f.cued(i)
 		}
-		if end > 0 {
+		switch {
+		case end > 0:
 			f.add(start, end, kind)
-		} else if w.Len() == 8 && pseudonym.IsUUID(f.text[w.Start:min(w.Start+uuidLength, len(f.text))]) {
+		case w.Len() == 8 && pseudonym.IsUUID(f.text[w.Start:min(w.Start+uuidLength, len(f.text))]):
 			end = w.Start + uuidLength
-		} else if w.Len() <= 4 && f.isNumber(i+1) && f.date(i) == i+3 {
+		case w.Len() <= 4 && f.isNumber(i+1) && f.date(i) == i+3:
 			i += 2
 		}
 		for i+1 < len(f.words) && f.words[i+1].Start < end {
