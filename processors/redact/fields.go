@@ -19,7 +19,7 @@ func (t *tree) takeOut(i int32, f field, about party) bool {
 	case m == personsName && f.party != thing && (about != thing || !f.weak() || t.bearerOf(t.first(i)) == detect.Person), m == anyName && t.namesSomebody(i, f, about):
 		t.remove(i, personName)
 	case (m == streetField || m == townField) && (private && about != staff || phi && about != company && about != trader),
-		m == streetField && about <= paper && t.hasStreet(i):
+		m == streetField && about <= thing && t.hasStreet(i):
 		t.remove(i, address)
 	case m == contactField && !t.isNested(i):
 		t.remove(i, contact)
@@ -33,9 +33,13 @@ func (t *tree) takeOut(i int32, f field, about party) bool {
 		t.values(i, func(j int32) { t.learnValue(t.value(j), learnValue, t.pseudonym(normalID(t.value(j)))) })
 		t.drop(i, identifier)
 	case m == patientsID && (phi || private), m == anyID && about == patient:
-		t.patientID(t.identifying(i))
+		id := t.identifying(i)
+		t.patientID(id)
+		return id == i // its other members have yet to be judged
 	case m == anyID && private && about != staff:
-		t.pseudonymise(t.identifying(i), identifier)
+		id := t.identifying(i)
+		t.pseudonymise(id, identifier)
+		return id == i
 	case m == birthField:
 		t.birth(i)
 	case m == attachmentField && t.nodes[i].kind != number:

@@ -59,6 +59,10 @@ func TestAFieldIsJudgedByItsNeighboursAndItsValue(t *testing.T) {
 		"words that may or may not be people": {
 			pii, `{"driver":"postgres","card":"Visa","tenantId":"t1","owner":"Zorb Flarn","driverName":"Blorp","createdBy":"jsmith"}`, `{"driver":"postgres","card":"Visa","tenantId":"t1"}`,
 		},
+		"names that sound like a firm's": {
+			pii, `[{"buyer":"Maria de Sá"},{"buyer":"ANA SANTA CRUZ"},{"source":{"name":"Ana Li"}},{"buyer":"Zorb SA"}]`, `[{},{},{"source":{}},{"buyer":"Zorb SA"}]`,
+		},
+		"what stands beside a number":         {pii, `{"buyer":{"document":{"number":"77","type":"id","surname":"Zorb"}}}`, `{"buyer":{"document":{"number":"#","type":"id"}}}`},
 		"a patient's papers":                  {phi, `{"patient":{"insurance":{"id":"W1"},"documentNumber":"77","claim":{"id":"C1"}}}`, `{"patient":{"insurance":{"id":"#"},"documentNumber":"#","claim":{"id":"#"}}}`},
 		"a payer, and results":                {phi, `{"payer":{"name":"Aetna","id":"60054"},"value":"1769.859285","x1":210000,"x3":"227.761,06","x2":"E11.9"}`, ""},
 		"unknown numbers and dates under phi": {phi, `{"x1":"3471234599","x2":"1961-02-04","x3":"Curt84","x4":"19610204","seenAt":"2026-04-07"}`, `{"x1":"#","x2":"***","x3":"#","x4":"***","seenAt":"2026-04-07"}`},

@@ -2,10 +2,9 @@ package redact
 
 import (
 	"bytes"
+	"encoding/json"
 	"io/fs"
 	"testing"
-
-	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/internal/testenv"
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
@@ -25,8 +24,8 @@ func TestTheWordListsAreKnownPlainAndDistinct(t *testing.T) {
 
 func TestTheBuiltInVocabulariesHaveNoUnknownKey(t *testing.T) {
 	for _, name := range testenv.Must(fs.Glob(vocabularyFiles, "*/*")) {
-		decoder := yaml.NewDecoder(bytes.NewReader(testenv.Must(vocabularyFiles.ReadFile(name))))
-		decoder.KnownFields(true)
+		decoder := json.NewDecoder(bytes.NewReader(testenv.Must(vocabularyFiles.ReadFile(name))))
+		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&Vocabulary{}); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}

@@ -3,6 +3,8 @@ package redact
 import (
 	"cmp"
 	"strings"
+
+	"github.com/sakia-go/sakia/processors/redact/internal/detect"
 )
 
 // guideByNames is the guide for JSON, XML, CSV and headers. It hands what it recognises as FHIR, CDA
@@ -114,7 +116,7 @@ func (t *tree) members(i int32, f field, in setting) {
 	if hasValue && t.nodes[i].kind == group {
 		pair = t.pairedField(i)
 	}
-	if f.meaning == labelField || f.meaning == resultField && f.whole() && !e.named && !e.contact || f.meaning == codeField {
+	if (f.meaning == labelField || f.meaning == resultField || f.meaning == codeField) && e.bearer != detect.Person {
 		in.party = thing
 	} else if in.party == paper {
 		in.party = nobody

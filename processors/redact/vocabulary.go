@@ -3,6 +3,7 @@ package redact
 import (
 	"cmp"
 	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,15 +12,13 @@ import (
 	"strings"
 	"sync"
 
-	yaml "go.yaml.in/yaml/v3"
-
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
 // A Vocabulary says what the fields of one kind of document hold, where their names do not. Each entry
 // is a field's name, or the end of its path, as in Othr.Id. The longest that fits counts.
 type Vocabulary struct {
-	Name       string   `yaml:"vocabulary" doc:"Its name, for messages."`
+	Name       string   `yaml:"vocabulary" json:"vocabulary" doc:"Its name, for messages."`
 	Roots      []string `yaml:"roots" doc:"The XML elements that start such a document, at any depth."`
 	Namespaces []string `yaml:"namespaces" doc:"Parts of that element's namespace. With neither these nor roots, it applies to every JSON, XML and CSV body."`
 	Complete   bool     `yaml:"complete" doc:"Whether the fields that it does not list are business values. If not, they are judged by their names."`
@@ -71,16 +70,16 @@ type entry struct {
 	maxLength int
 }
 
-//go:embed vocabularies/*.yaml
+//go:embed vocabularies/*.json
 var vocabularyFiles embed.FS
 
-// builtIn reads the package's own files. A test holds them to the rules for a user's.
+// builtIn reads the package's own files. They are the JSON form of a user's, so that a program links no YAML for them.
 var builtIn = sync.OnceValue(func() (all []*vocabulary) {
 	names, _ := fs.Glob(vocabularyFiles, "*/*")
 	for _, name := range names {
 		var v Vocabulary
 		data, err := vocabularyFiles.ReadFile(name)
-		unreadable := errors.Join(err, yaml.Unmarshal(data, &v))
+		unreadable := errors.Join(err, json.Unmarshal(data, &v))
 		compiled, err := v.compile()
 		if err = errors.Join(unreadable, err); err != nil {
 			panic(fmt.Sprintf("%s: %v", name, err))

@@ -299,8 +299,8 @@ func (f *Finder) isFirm(r run) bool {
 	return false
 }
 
-// isLegalForm reports whether word i is one such as Ltd. Those that are everyday words too must end the name.
+// isLegalForm reports whether word i is one such as Ltd. Those that are everyday words too, as the surname Sá is, need capitals.
 func (f *Finder) isLegalForm(i int) bool {
 	r := f.role(i)
-	return i > 0 && r&legalForm != 0 && (r&^(legalForm|abbreviation) == 0 || !f.caseless && !f.words[i].Lower && f.words[i-1].Lower && f.words[i-1].Capital || !f.spaced(i+1) && r&surname == 0 && (f.isCapital(i) || f.words[i].Len() == 1) && !f.hasDigit(i-1))
+	return i > 0 && r&legalForm != 0 && (r&^(legalForm|abbreviation) == 0 || !f.caseless && !f.words[i].Lower && f.words[i-1].Lower && f.words[i-1].Capital || !f.spaced(i+1) && r&surname == 0 && (!f.words[i].Lower || f.words[i].Len() == 1) && !f.hasDigit(i-1) && (f.words[i].Len() == 1 || !f.is(i-1, particle)))
 }
