@@ -40,6 +40,7 @@ func TestNotes(t *testing.T) {
 		"Cliente: [Herminia Olivé Prats], [Gran Vía 45, 3.º A, 28013 Madrid]. Nota para [Leopold Van der Merwe] de Leroy Merlin.",
 		"Signed by [John Smith] of Acme Ltd and [Ana Li], Zorb Ltd, for Robert Schneider SA and [María Fernández del Campo].",
 		"Seen by Dr.\n[Achterberg] with [Eleanor\r\nWhitcombe].",
+		"Mother is [97] and lives at [14 Heron's Wharf, Ely CB7 4QT]. She lives with 2 cats.",
 		"Statement 253EUR{NL91ABNA0417164300} and {NL91ABNA0417164300}EUR",
 	} {
 		var body, want strings.Builder

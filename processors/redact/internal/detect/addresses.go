@@ -200,6 +200,8 @@ func (f *Finder) place(i int) (first, next int) {
 	case f.is(i, birth) && (labelled || f.hasDigit(first)):
 	case labelled && (!f.is(first, common|organisation) || f.is(first, streetBefore|particle|given|surname) || f.restOfLine(first) > first+1):
 		return first, f.restOfLine(first)
+	case f.isHouseNumber(first) && f.is(first-1, preposition) && f.words[first-1].Len() <= 2 && f.spaced(first+1) && f.role(first+1)&(years|unit|month) == 0 && f.couldBeName(first+1):
+		return first, first + 2
 	case f.postcode(first) > 0:
 		return first, first + 1
 	case first > i+1 && f.is(first-1, preposition|particle) && (!f.is(i, common) || f.word(i) == "né") && f.word(first-1) != "to" && !f.caseless && f.isCapital(first) && f.role(first)&everyday&^particle == 0:
@@ -239,6 +241,8 @@ func (f *Finder) restOfAddress(i int) (next int) {
 		case f.startsSentence(j) && (!sure || r&common != 0 || strings.Contains(f.gap(j), "\n")), strings.HasPrefix(f.gap(j+1), ":") && !sure:
 			return next
 		case sure, f.isHouseNumber(j) && (j == next || f.is(j-1, filler)) && (!f.spaced(j+1) || f.isCapital(j+1) || f.is(j+1, dwelling|preposition|particle) || f.hasDigit(j+1) || f.words[j+1].Len() == 1):
+			next = j + 1
+		case f.word(j) == "s" && (f.gap(j) == "'" || f.gap(j) == "’") && j == next:
 			next = j + 1
 		case w.Len() == 1 && f.gap(j+1) == "-" && !f.hasDigit(j+1) && f.words[j+1].Len() > 1: // E-mail
 			return next

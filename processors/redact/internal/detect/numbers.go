@@ -191,7 +191,7 @@ func (f *Finder) isGreatAge(i int, cue role) bool {
 		follows := len(f.gap(i+1)) == 1 && (f.is(i+1, years) || f.has(i+2) && f.words[i+1].Len() == 1 && f.is(i+2, years))
 		n := len(f.spans)
 		afterBirth := n > 0 && i > 1 && f.spans[n-1].Kind == Birth && f.spans[n-1].End >= f.words[i-2].End
-		return follows || (cue == age || afterBirth) && !f.isQuantity(i) || f.gap(i) == ", " && f.gap(i+1) == ", " && f.isCapital(i-1) && f.is(i-1, given|surname)
+		return follows || (cue == age || afterBirth || f.word(i-1) == "is" && f.is(i-2, relation)) && !f.isQuantity(i) || f.gap(i) == ", " && f.gap(i+1) == ", " && f.isCapital(i-1) && f.is(i-1, given|surname)
 	case "yo", "y", "yr", "yrs", "yom", "yof", "ans", "años", "anos", "jährige", "jähriger", "jarige":
 		return true
 	}
