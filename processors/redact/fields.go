@@ -137,7 +137,7 @@ func (t *tree) leaf(i int32, f field, about party) {
 	case m == partyField && about >= buyer && t.partyValue(i, value, f, about):
 	case m == codeField && len(value) >= longNationalID && t.finder.IsPersonalNumber(value):
 		t.pseudonymiseNumber(i, nationalID)
-	case m == resultField && (n.kind == number && strings.ContainsAny(value, "eE") || isResult(value)), m == codeField && f.sure() && !strings.Contains(value, " "),
+	case m == resultField && (n.kind == number || isResult(value) || !f.weak() && isDigits(value)), m == codeField && f.sure() && !strings.Contains(value, " "),
 		m == taxNumber && f.sure() && countDigits(value) > 0 && !isAnyDate(value):
 		n.class = fixed
 	case about == thing && (m == labelField || m == proseField && t.dropsProse && strings.Count(value, " ") < 2):

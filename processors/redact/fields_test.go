@@ -64,7 +64,7 @@ func TestAFieldIsJudgedByItsNeighboursAndItsValue(t *testing.T) {
 		},
 		"what stands beside a number":         {pii, `{"buyer":{"document":{"number":"77","type":"id","surname":"Zorb"}}}`, `{"buyer":{"document":{"number":"#","type":"id"}}}`},
 		"a patient's papers":                  {phi, `{"patient":{"insurance":{"id":"W1"},"documentNumber":"77","claim":{"id":"C1"}}}`, `{"patient":{"insurance":{"id":"#"},"documentNumber":"#","claim":{"id":"#"}}}`},
-		"a payer, and results":                {phi, `{"payer":{"name":"Aetna","id":"60054"},"value":"1769.859285","x1":210000,"x3":"227.761,06","x2":"E11.9"}`, ""},
+		"a payer, and results":                {phi, `{"payer":{"name":"Aetna","id":"60054"},"value":"1769.859285","count":"12345678901","total":12345678901,"x1":210000,"x3":"227.761,06","x2":"E11.9"}`, ""},
 		"unknown numbers and dates under phi": {phi, `{"x1":"3471234599","x2":"1961-02-04","x3":"Curt84","x4":"19610204","seenAt":"2026-04-07"}`, `{"x1":"#","x2":"***","x3":"#","x4":"***","seenAt":"2026-04-07"}`},
 		"a table of patients":                 {phi, "Id,BIRTHDATE,FIRST,LAST,EXPENSES\n17,2014-10-06,Zorb46,Flarn958,12.50\n", "Id,BIRTHDATE,FIRST,LAST,EXPENSES\n#,,,,12.50\n"},
 		"a hospital with its doctor's name": {

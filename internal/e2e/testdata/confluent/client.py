@@ -43,7 +43,7 @@ class Avro:
             "n": n, "alias": "Wendy", "faith": "QUAKER", "triage": "URGENT_CARE",
             "patient": {"id": 44001230 + n % 5, "firstName": "Gwendolyn", "surname": "Etxeberria", "birthDate": dt.date(1961, 3, 4),
                         "address": {"street": "4 Larkspur Row", "city": "Ambleside", "floor": 3}, "phones": ["+44 7700 900123"]},
-            "extras": {"email": "g@mail.example", "count": 9007199254740993},
+            "extras": {"email": "g@mail.example", "bed": 9007199254740993},
             "payment": {"iban": "GB82WEST12345698765432", "fee": 0.5} if n % 2 else {"fee": 1.5},
             "total": decimal.Decimal("-123456789012345678901.250"), "seenAt": SEEN, "day": SEEN.date(), "opens": dt.time(8, 30, 0, 5000),
             "batch": uuid.UUID(int=0xABCDEF << 100 | 0xABCDEFABCDEFABCDEF), "scan": b"Gwendolyn\xff",
@@ -84,13 +84,13 @@ class Protobuf:
             "n": str(n), "alias": "Wendy", "faith": "Quaker", "triage": "URGENT_CARE",
             "patient": {"id": str(44001230 + n % 5), "first_name": "Gwendolyn", "surname": "Etxeberria",
                         "address": {"street": "4 Larkspur Row", "city": "Ambleside"}, "phones": ["+44 7700 900123"]},
-            "extras": {"email": "g@mail.example", "count": "B-12"}, "seen_at": "2026-04-07T14:32:19.123456Z", "email": "g@mail.example",
+            "extras": {"email": "g@mail.example", "bed": "B-12"}, "seen_at": "2026-04-07T14:32:19.123456Z", "email": "g@mail.example",
             "counter": str(2**64 - 1), "scan": "R3dlbmRvbHlu",
         } | ({"card": {"iban": "GB82WEST12345698765432", "fee": 0.5}} if n % 2 else {"cash": 1.5}) | ({"ward": 12, "pet": "Marigold"} if version else {})
 
     def expected(self, record, copy):
         record = {name: value for name, value in record.items() if name not in ("alias", "faith", "email", "scan", "pet")}
-        return record | {"patient": {"id": copy["patient"]["id"]}, "extras": {"count": "B-12"}} | ({"card": {"fee": 0.5}} if "card" in record else {})
+        return record | {"patient": {"id": copy["patient"]["id"]}, "extras": {"bed": "B-12"}} | ({"card": {"fee": 0.5}} if "card" in record else {})
 
 
 class JSON:
