@@ -62,7 +62,16 @@ func TestAFieldIsJudgedByItsNeighboursAndItsValue(t *testing.T) {
 		"names that sound like a firm's": {
 			pii, `[{"buyer":"Maria de Sá"},{"buyer":"ANA SANTA CRUZ"},{"source":{"name":"Ana Li"}},{"buyer":"Zorb SA"}]`, `[{},{},{"source":{}},{"buyer":"Zorb SA"}]`,
 		},
-		"what stands beside a number":         {pii, `{"buyer":{"document":{"number":"77","type":"id","surname":"Zorb"}}}`, `{"buyer":{"document":{"number":"#","type":"id"}}}`},
+		"what stands beside a number": {pii, `{"buyer":{"document":{"number":"77","type":"id","surname":"Zorb"}}}`, `{"buyer":{"document":{"number":"#","type":"id"}}}`},
+		"a company makes no company of the other party": {
+			pii, `{"creditor":{"name":"Zorb"},"buyer":{"name":"Flarn"},"debtor":{"name":"Blorp Ltd"}}`, `{"creditor":{},"buyer":{},"debtor":{"name":"Blorp Ltd"}}`,
+		},
+		"a company's people": {
+			pii, `{"supplier":{"name":"Blorp","team":[{"name":"ZORB FLARN","phone":"1"}],"address":{"name":"Blorp","phone":"1"}}}`, `{"supplier":{"name":"Blorp","team":[{}],"address":{"name":"Blorp"}}}`,
+		},
+		"first and last, and a town with its street": {
+			pii, `[{"first":"Zorb","last":"Flarn"},{"first":"/a?page=1","last":"/a?page=9"},{"street":"1 High St","city":"Ely"}]`, `[{},{"first":"/a?page=1","last":"/a?page=9"},{}]`,
+		},
 		"a patient's papers":                  {phi, `{"patient":{"insurance":{"id":"W1"},"documentNumber":"77","claim":{"id":"C1"}}}`, `{"patient":{"insurance":{"id":"#"},"documentNumber":"#","claim":{"id":"#"}}}`},
 		"a payer, and results":                {phi, `{"payer":{"name":"Aetna","id":"60054"},"value":"1769.859285","count":"12345678901","total":12345678901,"x1":210000,"x3":"227.761,06","x2":"E11.9"}`, ""},
 		"unknown numbers and dates under phi": {phi, `{"x1":"3471234599","x2":"1961-02-04","x3":"Curt84","x4":"19610204","seenAt":"2026-04-07"}`, `{"x1":"#","x2":"***","x3":"#","x4":"***","seenAt":"2026-04-07"}`},

@@ -58,7 +58,10 @@ func (t *tree) byName(i int32, f field, in setting) {
 	n.vocabulary, in.complete = in.vocabulary, in.complete && f.signs&extensionName == 0
 	about := cmp.Or(f.party, in.party)
 	switch {
-	case about == payer && t.profile == ProfilePHI, in.companyBuys && (f.party == payer || f.party == buyer || f.party == recipient):
+	case about == payer && t.profile == ProfilePHI:
+		about = trader
+	// A company's purchase goes to a company's address. Another buyer beside it, or a debtor's creditor, is judged by itself.
+	case in.companyBuys && (f.party == recipient || (f.party == buyer || f.party == payer) && f.meaning != partyField):
 		about = trader
 	case about == payer:
 		about = buyer
@@ -118,7 +121,7 @@ func (t *tree) members(i int32, f field, in setting) {
 	}
 	if (f.meaning == labelField || f.meaning == resultField || f.meaning == codeField) && e.bearer != detect.Person {
 		in.party = thing
-	} else if in.party == paper {
+	} else if in.party == paper || f.meaning == unknownField && (in.party == company || in.party == trader) && e.hasOwnName() && t.vocabularyOf(i) == nil {
 		in.party = nobody
 	}
 	// What the members show holds for all below a party. Of any other object, it holds for its name and address alone.
@@ -146,6 +149,8 @@ func (t *tree) members(i int32, f field, in setting) {
 			continue
 		}
 		switch m := mf.meaning; {
+		case m == townField && e.street && whose == nobody: // it goes with its street
+			inner.party = buyer
 		case m == anyName && mf.exact(), m == personsName, m == taxNumber && whose == company, m == streetField, m == townField:
 			inner.party = whose
 		case m == namePart && whose >= buyer:

@@ -14,6 +14,7 @@ type evidence struct {
 	named, personal, contact, street bool
 	personalNumber, companyNumber    bool
 	patientsID, buyerIsCompany       bool
+	namePart                         bool
 
 	buyer     int32 // the member that names or describes the buyer, or root
 	buyerSide int   // how many members are about the buyer or the recipient
@@ -56,7 +57,9 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 	case m == contactField, m == accountField && in.party != thing:
 		e.contact = true
 	case m == streetField:
-		e.street = true
+		e.street = e.street || t.hasStreet(member)
+	case m == namePart && t.confirms(member, personsName): // first and last together
+		e.named, e.namePart = e.named || e.namePart, true
 	case n.kind == text && len(t.name(member)) <= 6 && discriminators[t.name(member)]:
 		if declared := t.lookUpField(t.value(member)); declared.exact() && (!declared.weak() || declared.party != patient) && declared.party >= company {
 			e.mark = max(e.mark, declared.party)
@@ -70,6 +73,11 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 
 // partyDepth is how many levels below a party's members are still about it.
 const partyDepth = 3
+
+// hasOwnName reports whether an object within a company may be one of its people, and not a part of it.
+func (e *evidence) hasOwnName() bool {
+	return e.bearer == detect.Somebody || e.bearer == detect.Anybody && e.contact
+}
 
 // judge returns whom an object is about, which its name or its surroundings took to be about somebody.
 func (e *evidence) judge(about party) party {

@@ -18,7 +18,7 @@ func TestEachVocabularyLosesItsPeopleAndKeepsItsShape(t *testing.T) {
 			<DtAndPlcOfBirth><BirthDt>«1961-02-03→1900-01-01»</BirthDt><CityOfBirth>«Gent→` + gone + `»</CityOfBirth><CtryOfBirth>BE</CtryOfBirth></DtAndPlcOfBirth>
 			<Othr><Id>«A77→` + hash + `»</Id><SchmeNm><Cd>NIDN</Cd></SchmeNm></Othr></PrvtId></Id><CtctDtls><PhneNb>«+32-470123456→\+0-0»</PhneNb></CtctDtls></Dbtr>
 			<DbtrAcct><Id><IBAN>«NL91ABNA0417164300→XX00[A-Z]{16}»</IBAN></Id></DbtrAcct><DbtrAgt><FinInstnId><Nm>Snarf</Nm><PstlAdr><AdrLine>Dam 1</AdrLine></PstlAdr></FinInstnId></DbtrAgt>
-			<Cdtr><Nm>Blorp</Nm><Id><OrgId><Othr><Id>455454654</Id></Othr></OrgId></Id></Cdtr><Sts>BOOK</Sts>
+			<UltmtDbtr><Nm>«Quirina→` + gone + `»</Nm></UltmtDbtr><Cdtr><Nm>Blorp</Nm><Id><OrgId><Othr><Id>455454654</Id></Othr></OrgId></Id></Cdtr><Sts>BOOK</Sts>
 			<EndToEndId>RENT-2026-04-APRIL-«12345678Z→[0-9a-f]{9}»</EndToEndId><Ustrd>Rent of «Flarn→` + gone + `», «12345678Z→` + hash + `»</Ustrd>
 			<SplmtryData><surname>«Vlasek→` + gone + `»</surname></SplmtryData></Document>`,
 		"FatturaPA, signed": `<p:FatturaElettronica xmlns:p="urn:f" xmlns:ds="http://www.w3.org/2000/09/xmldsig#">

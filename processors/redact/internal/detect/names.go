@@ -220,7 +220,7 @@ func (f *Finder) isName(r run) bool {
 // isUnlisted reports whether each word of a run is written as a name is, and is no everyday word.
 func (f *Finder) isUnlisted(r run) bool {
 	for j := r.first; j < r.next; j++ {
-		if w := &f.words[j]; !f.is(j, particle) && (!w.Capital || !w.Lower || w.Len() < 3 || f.is(j, everyday|eponym) || hasEnding(f.word(j), wordEndings) || f.gap(j) == "-" && r.parts == 2) {
+		if w := &f.words[j]; !f.is(j, particle) && (!w.Capital || w.Lower != f.words[r.first].Lower || w.Len() < 3 || f.is(j, everyday|eponym) || hasEnding(f.word(j), wordEndings) || f.gap(j) == "-" && r.parts == 2) {
 			return false
 		}
 	}
