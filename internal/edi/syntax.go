@@ -45,6 +45,9 @@ func Detect(text string) Format {
 
 // lead returns the length of what may stand before the first segment. \v opens an MLLP frame.
 func lead(text string) int {
+	if text != "" && isAlphanumeric(text[0]) { // redaction asks this of every value, and the trim would first build a set
+		return 0
+	}
 	return len(text) - len(strings.TrimLeft(strings.TrimPrefix(text, textio.ByteOrderMark), " \t\r\n\v"))
 }
 

@@ -14,7 +14,6 @@ func (csvSyntax) decode(raw string) string { return strings.ReplaceAll(raw, `""`
 
 func (s csvSyntax) encode(value, _ string, n *node) string {
 	switch {
-	case value == masked:
 	case n.start > n.from: // it is in quotes already
 		return strings.ReplaceAll(value, `"`, `""`)
 	case n.kind != remark && strings.ContainsAny(value, string(s.separator)+"\r\n"):

@@ -191,7 +191,7 @@ func (g fhirGuide) attachment(i int32) {
 			g.remove(part, attachment)
 		default:
 			keepsOne = true
-			g.setFate(part, replaced, "Kioq", attachment) // *** in base64, and valid in all four
+			g.setFate(part, replaced, maskedBase64, attachment) // which is valid in all four
 		}
 	}
 }

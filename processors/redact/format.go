@@ -74,15 +74,11 @@ func structured(text string) reader {
 	if s == "" {
 		return nil
 	}
-	switch {
+	switch format := edi.Detect(s); {
 	case s[0] == '{' || s[0] == '[':
 		return readJSON
 	case s[0] == '<':
 		return readXML
-	case len(s) < 9 || isAlphanumeric(s[3]) && s[:2] != "ST":
-		return nil
-	}
-	switch format := edi.Detect(s); {
 	case format == edi.X12:
 		return readX12
 	case format == edi.EDIFACT:

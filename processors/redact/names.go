@@ -3,8 +3,6 @@ package redact
 import (
 	"cmp"
 	"strings"
-
-	"github.com/sakia-go/sakia/processors/redact/internal/detect"
 )
 
 // guideByNames is the guide for JSON, XML, CSV and headers. It hands what it recognises as FHIR, CDA
@@ -100,6 +98,7 @@ func (t *tree) byStandard(i int32, declares bool) bool {
 	return true
 }
 
+// members weighs all the members of object i, and then handles each by what they show together.
 func (t *tree) members(i int32, f field, in setting) {
 	if only := i + 1; t.nodes[i].next == only+1 && t.name(only) == "" && t.isXML() { // an element with nothing but text
 		t.byName(only, f, in)
@@ -112,37 +111,22 @@ func (t *tree) members(i int32, f field, in setting) {
 	}
 	for member := range t.children(i) {
 		mf := t.fieldOf(member, in)
-		t.stack, hasValue = append(t.stack, mf), hasValue || mf.meaning == resultField || (mf.meaning == anyID || mf.meaning == codeField) && mf.exact() || t.nodes[member].nameEnd == 0
+		t.stack = append(t.stack, mf)
+		hasValue = hasValue || mf.meaning == resultField || mf.isBareNumber() || t.nodes[member].nameEnd == 0
 		t.weigh(&e, member, mf, in, depth)
 	}
 	var pair field
 	if hasValue && t.nodes[i].kind == group {
 		pair = t.pairedField(i)
 	}
-	if (f.meaning == labelField || f.meaning == resultField || f.meaning == codeField) && e.bearer != detect.Person {
-		in.party = thing
-	} else if in.party == paper || f.meaning == unknownField && (in.party == company || in.party == trader) && e.hasOwnName() && t.vocabularyOf(i) == nil {
-		in.party = nobody
-	}
-	// What the members show holds for all below a party. Of any other object, it holds for its name and address alone.
-	whose := in.party
-	if f.party != company {
-		whose = e.judge(in.party)
-	}
-	if f.party >= trader || e.mark != nobody && in.party == nobody {
-		in.party = whose
-	} else if whose == company && in.party == nobody && t.nodes[i].parent != root {
-		in.party = trader
-	}
-	e.buyerIsCompany = e.buyerIsCompany || e.buyer != root && e.buyerSide > 1 && t.isCompany(e.buyer, in)
-	in.companyBuys = in.companyBuys || e.buyerIsCompany && (whose < buyer || f.party == nobody)
+	in, whose := t.judgeObject(i, f, &e, in)
 	isXML := t.isXML()
 	for member, k := i+1, base; member < t.nodes[i].next; member, k = t.nodes[member].next, k+1 {
 		mf, inner := t.stack[k], in
 		switch {
 		case isXML && t.nodes[member].nameEnd == 0: // the text of an element
 			mf = cmp.Or(pair, f)
-		case mf.meaning == resultField, (mf.meaning == anyID || mf.meaning == codeField) && mf.exact() && (pair.meaning == nationalID || pair.meaning == taxNumber):
+		case mf.meaning == resultField, mf.isBareNumber() && (pair.meaning == nationalID || pair.meaning == taxNumber):
 			mf = cmp.Or(pair, mf)
 		}
 		if !isXML && t.nodes[i].kind == group && t.dropPersonalKey(member, t.name(member)) {
@@ -170,6 +154,11 @@ func (t *tree) dropPersonalKey(member int32, name string) bool {
 		t.drop(member, found[0].rule)
 	}
 	return len(found) > 0
+}
+
+// isBareNumber reports whether a field is called no more than number or code, so that a neighbour may say of what.
+func (f field) isBareNumber() bool {
+	return (f.meaning == anyID || f.meaning == codeField) && f.exact()
 }
 
 // pairedField reads an object such as {"key": "surname", "value": "Li"}, in which a value is named

@@ -100,6 +100,28 @@ func (e *evidence) judge(about party) party {
 	return about
 }
 
+// judgeObject returns the setting for the members of object i, whose name means f, and whose its name and
+// address are. What the members show holds for all below a party. Of any other object, it holds for those two alone.
+func (t *tree) judgeObject(i int32, f field, e *evidence, in setting) (_ setting, whose party) {
+	if (f.meaning == labelField || f.meaning == resultField || f.meaning == codeField) && e.bearer != detect.Person {
+		in.party = thing
+	} else if in.party == paper || f.meaning == unknownField && (in.party == company || in.party == trader) && e.hasOwnName() && t.vocabularyOf(i) == nil {
+		in.party = nobody
+	}
+	whose = in.party
+	if f.party != company {
+		whose = e.judge(in.party)
+	}
+	if f.party >= trader || e.mark != nobody && in.party == nobody {
+		in.party = whose
+	} else if whose == company && in.party == nobody && t.nodes[i].parent != root {
+		in.party = trader
+	}
+	buyerIsCompany := e.buyerIsCompany || e.buyer != root && e.buyerSide > 1 && t.isCompany(e.buyer, in)
+	in.companyBuys = in.companyBuys || buyerIsCompany && (whose < buyer || f.party == nobody)
+	return in, whose
+}
+
 // isCompany reports whether a buyer's name, or the object that describes the buyer, shows it to be a company.
 func (t *tree) isCompany(i int32, in setting) bool {
 	if value := t.textOf(i); value != nowhere {

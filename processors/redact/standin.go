@@ -17,6 +17,9 @@ const mostDerived = sha256.Size
 // element, since any may be required. Other formats get a stand-in only where their vocabulary has one.
 func (t *tree) standIn(i int32, r *rule) bool {
 	n := &t.nodes[i]
+	if n.vocabulary == 0 {
+		return false
+	}
 	switch value := t.value(i); {
 	case !t.isXML() && (!n.isValue() || t.entry(i).standIn == ""), n.kind == remark:
 		return false
@@ -35,7 +38,7 @@ func (t *tree) standIn(i int32, r *rule) bool {
 // lose removes a value whatever its class, or gives it a stand-in.
 func (t *tree) lose(i int32, r *rule) {
 	t.nodes[i].class = open
-	if t.nodes[i].vocabulary == 0 || !t.standIn(i, r) {
+	if !t.standIn(i, r) {
 		t.setFate(i, removed, "", r)
 	}
 }
@@ -59,7 +62,7 @@ func (t *tree) standInFor(i int32, value string, r *rule) string {
 	case template != "":
 		return t.derive(template, normalID(value))
 	case r == attachment:
-		return "Kioq" // *** in base64
+		return maskedBase64
 	case isDate && length == 10:
 		return "1900-01-01" + blank(value[length:], false)
 	case isDate && r == birthDate:
@@ -103,12 +106,10 @@ func (m *message) derive(template, value string) string {
 
 // setPseudonym replaces node i with the token of a value, in a shape that its vocabulary allows.
 func (t *tree) setPseudonym(i int32, value, token string, r *rule) {
-	if t.nodes[i].vocabulary != 0 {
-		if e := t.entry(i); e.standIn != "" {
-			token = t.derive(e.standIn, value)
-		} else if e.maxLength > 0 {
-			token = shorten(token, max(e.maxLength, utf8.RuneCountInString(t.value(i))))
-		}
+	if e := t.entry(i); e.standIn != "" {
+		token = t.derive(e.standIn, value)
+	} else if e.maxLength > 0 {
+		token = shorten(token, max(e.maxLength, utf8.RuneCountInString(t.value(i))))
 	}
 	t.setFate(i, replaced, token, r)
 }

@@ -106,8 +106,10 @@ func (t *tree) saysKind(member int32, vocabulary uint8) bool {
 	if name == "" || notPersonal[name] {
 		return name != ""
 	}
-	if f, listed := t.listed(member, vocabulary); listed {
-		return f.meaning == codeField
+	if v := t.vocabularyAt(vocabulary); v != nil {
+		if m := t.entryOf(member, v).meaning; m != unknownField {
+			return m == codeField
+		}
 	}
 	f := t.lookUpField(name)
 	return f.whole() && (f.meaning == labelField || f.meaning == codeField && f.party == nobody && !f.exact())
@@ -139,7 +141,7 @@ func (t *tree) remove(i int32, r *rule) {
 
 func (t *tree) drop(i int32, r *rule) {
 	switch n := &t.nodes[i]; {
-	case n.vocabulary != 0 && t.standIn(i, r):
+	case t.standIn(i, r):
 	case n.pinned || n.kind == segment || n.parent == root && !n.isValue(): // a document keeps its root
 		for child := range t.children(i) {
 			t.drop(child, r)
@@ -166,7 +168,7 @@ func (t *tree) mask(i int32, r *rule) {
 
 // hide is mask for a value that may have to keep its shape.
 func (t *tree) hide(i int32, r *rule) {
-	if t.nodes[i].vocabulary == 0 || !t.standIn(i, r) {
+	if !t.standIn(i, r) {
 		t.mask(i, r)
 	}
 }

@@ -73,7 +73,10 @@ type syntax interface {
 	mask() string
 }
 
-const masked = "***"
+const (
+	masked       = "***"
+	maskedBase64 = "Kioq"
+)
 
 // positional is the part of a syntax in which a value's place says what it is, so that removing one
 // leaves its place empty.
@@ -98,10 +101,7 @@ func (m *message) newTree(text string) *tree {
 // add appends a node that spans from to to, and returns its index. One with children must be closed.
 func (t *tree) add(parent int32, k kind, from, to int) int32 {
 	i := int32(len(t.nodes))
-	if len(t.nodes) == cap(t.nodes) {
-		t.nodes = jsondoc.Room(t.nodes, from, len(t.text))
-	}
-	t.nodes = t.nodes[:i+1]
+	t.nodes = jsondoc.Room(t.nodes, from, len(t.text))[:i+1]
 	n := &t.nodes[i]
 	*n = node{}
 	n.kind, n.parent, n.next, n.from, n.to, n.start, n.end = k, parent, i+1, int32(from), int32(to), int32(from), int32(to)

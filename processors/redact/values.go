@@ -3,7 +3,6 @@ package redact
 import (
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
@@ -47,13 +46,12 @@ func isResult(text string) bool {
 	const longest, mostDigits = 60, 8 // more digits could be a phone or record number
 	if len(text) > longest {
 		return false
-	}
-	digits, from := 0, -1
-	if isDecimal(text) {
+	} else if isDecimal(text) {
 		return true
 	}
+	digits, from := 0, -1
 	for at, r := range text {
-		if letter := r < utf8.RuneSelf && isLetter(byte(r)) || r >= utf8.RuneSelf && unicode.IsLetter(r); letter && from < 0 {
+		if letter := unicode.IsLetter(r); letter && from < 0 {
 			from = at
 		} else if !letter && from >= 0 {
 			if !resultWords[words.Hash(text[from:at])] {
@@ -61,7 +59,7 @@ func isResult(text string) bool {
 			}
 			from = -1
 		}
-		if '0' <= r && r <= '9' || r >= utf8.RuneSelf && unicode.IsDigit(r) {
+		if unicode.IsDigit(r) {
 			digits++
 		}
 	}

@@ -196,27 +196,18 @@ func (t *tree) entryOf(i int32, v *vocabulary) (all entry) {
 	return all
 }
 
-// listed returns what a vocabulary says of a member, and whether it has a meaning for it.
-func (t *tree) listed(member int32, place uint8) (field, bool) {
-	v := t.vocabularyAt(place)
-	if v == nil {
-		return field{}, false
-	}
-	f := t.entryOf(member, v).field
-	return f, f.meaning != unknownField
-}
-
 // fieldOf tells what a member holds.
 func (t *tree) fieldOf(member int32, in setting) field {
 	name := t.name(member)
 	if name == "" {
 		return field{}
 	}
-	if t.vocabularyAt(in.vocabulary) == nil {
+	v := t.vocabularyAt(in.vocabulary)
+	if v == nil {
 		return t.lookUpField(name)
 	}
-	listed, ok := t.listed(member, in.vocabulary)
-	if ok {
+	listed := t.entryOf(member, v).field
+	if listed.meaning != unknownField {
 		return listed
 	}
 	f := t.lookUpField(name)

@@ -3,6 +3,7 @@ package redact
 import (
 	"fmt"
 	"html"
+	"iter"
 	"regexp"
 	"strings"
 )
@@ -159,8 +160,8 @@ func (p *xmlParser) characters() error {
 var xmlEntity = regexp.MustCompile(`^(?:lt|gt|amp|quot|apos|#\d+|#x[\da-fA-F]+);`)
 
 func (p *xmlParser) checkEntities(raw string) (found bool, err error) {
-	for ; strings.IndexByte(raw, '&') >= 0; found = true {
-		if raw = raw[strings.IndexByte(raw, '&')+1:]; !strings.HasPrefix(raw, "amp;") && !xmlEntity.MatchString(raw) {
+	for at := strings.IndexByte(raw, '&'); at >= 0; at = strings.IndexByte(raw, '&') {
+		if raw, found = raw[at+1:], true; !strings.HasPrefix(raw, "amp;") && !xmlEntity.MatchString(raw) {
 			return true, p.fail("it has a bare &, or an entity other than XML's own five")
 		}
 	}
@@ -288,9 +289,20 @@ func (t *tree) content(i int32, f func(child int32)) {
 	}
 }
 
+// attributes yields what lies within an element's start tag.
+func (t *tree) attributes(i int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for j := i + 1; j < t.nodes[i].next && t.nodes[j].from < t.nodes[i].start; j++ {
+			if !yield(j) {
+				return
+			}
+		}
+	}
+}
+
 // declares reports whether an element's start tag names a namespace, or a schema.
 func (t *tree) declares(i int32, namespace string) bool {
-	for j := i + 1; j < t.nodes[i].next && t.nodes[j].from < t.nodes[i].start; j++ {
+	for j := range t.attributes(i) {
 		if t.nodes[j].envelope && strings.Contains(t.value(j), namespace) {
 			return true
 		}
@@ -303,7 +315,7 @@ func (t *tree) namespace(i int32) string {
 	n := &t.nodes[i]
 	prefix := strings.TrimSuffix(t.text[n.from+1:n.nameStart], ":")
 	for ; i > root; i = t.nodes[i].parent {
-		for j := i + 1; j < t.nodes[i].next && t.nodes[j].from < t.nodes[i].start; j++ {
+		for j := range t.attributes(i) {
 			declared, ok := strings.CutPrefix(t.text[t.nodes[j].from:t.nodes[j].nameEnd], "xmlns")
 			if ok && strings.TrimPrefix(declared, ":") == prefix {
 				return t.value(j)

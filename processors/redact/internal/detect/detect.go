@@ -4,6 +4,7 @@
 package detect
 
 import (
+	"sort"
 	"strings"
 
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
@@ -123,15 +124,7 @@ func (f *Finder) take(i, j int, k Kind) int {
 
 // wordAt returns the first word that ends after an offset.
 func (f *Finder) wordAt(offset int) int {
-	low, high := 0, len(f.words)
-	for low < high {
-		if middle := (low + high) / 2; f.words[middle].End > offset {
-			high = middle
-		} else {
-			low = middle + 1
-		}
-	}
-	return low
+	return sort.Search(len(f.words), func(i int) bool { return f.words[i].End > offset })
 }
 
 func (f *Finder) has(i int) bool { return uint(i) < uint(len(f.words)) }
@@ -159,14 +152,14 @@ func (f *Finder) gap(i int) string {
 // tidy spells a gap with one plain space, where it has two or one that does not break.
 func tidy(gap string) string {
 	for _, space := range [...]string{"\u00a0", "  ", "\u202f"} {
-		if mark, ok := strings.CutSuffix(gap, space); ok && len(mark) <= 1 {
-			if at := strings.Index(" , . : ; ) ", mark+" "); at >= 0 && mark != " " {
-				return " , . : ; ) "[at : at+len(mark)+1]
-			}
+		if mark, ok := strings.CutSuffix(gap, space); ok && tidyGaps[mark] != "" {
+			return tidyGaps[mark]
 		}
 	}
 	return gap
 }
+
+var tidyGaps = map[string]string{"": " ", ",": ", ", ".": ". ", ":": ": ", ";": "; ", ")": ") "}
 
 // spaced reports whether only a space stands before word i.
 func (f *Finder) spaced(i int) bool {
