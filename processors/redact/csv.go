@@ -151,7 +151,7 @@ func hiddenStructure(text string) int {
 	for i := range len(text) {
 		switch text[i] {
 		case '{', '<':
-			if markup.MatchString(text[i:min(i+256, len(text))]) {
+			if markup.MatchString(text[i:]) {
 				return i
 			}
 		case '|', '+', '*':

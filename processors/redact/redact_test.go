@@ -137,6 +137,7 @@ func TestWhatCannotBeReadFailsClosed(t *testing.T) {
 		"<a>\n<b>García</a>":       "line 2",
 		"// exported\n{\n \"name\": \"García\",\n \"city\": \"Vigo\"\n}": "after other text",
 		"<a>García": "ends before",
+		"exported\n{\"" + strings.Repeat("k", 300) + `":"García"}`: "after other text",
 		`<!DOCTYPE a [<!ENTITY e SYSTEM "García.txt">]><a>&e;</a>`: "declares entities",
 		"<a>García&nbsp;</a>":                               "entity",
 		"PID|1||7||García^María":                            "MSH",

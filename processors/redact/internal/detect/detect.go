@@ -87,7 +87,7 @@ func (f *Finder) Find(text string, list []words.Word, depth Depth) []Span {
 }
 
 func (f *Finder) begin(text string, list []words.Word) {
-	f.text, f.words, f.spans, f.roles = text, list, f.spans[:0], f.roles[:0]
+	f.text, f.words, f.spans, f.roles, f.caseless = text, list, f.spans[:0], f.roles[:0], false
 }
 
 // sentences finds the addresses and names among the words that no identifier has taken.

@@ -73,6 +73,16 @@ func TestAnyRowOfCuesGivesSpansWithinTheText(t *testing.T) {
 	}
 }
 
+func TestANameIsJudgedTheSameWhateverWasSearchedBefore(t *testing.T) {
+	for _, before := range []string{"Seen by Dr Li", "seen by dr li"} {
+		var f Finder
+		f.Find(before, words.Append(nil, before), Sentences)
+		if got := f.BearerOf("Robert Schneider SA Biel"); got != Organisation {
+			t.Errorf("after %q the bearer is %d, want an organisation", before, got)
+		}
+	}
+}
+
 func FuzzFind(f *testing.F) {
 	f.Add("Mrs Ana Li, born 3 May 1951, 48 Mill Lane, Truro TR1 3XQ, MRN 00482917, +44 1632 960481, a@b.example, 2001:db8::1")
 	f.Fuzz(func(t *testing.T, text string) {
