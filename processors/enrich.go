@@ -28,15 +28,7 @@ func Enrich(resource route.Processor, s Strategy) route.Processor {
 // WithPattern runs a send under Camel's exchange pattern InOut or InOnly. Under the first, a seda: endpoint waits for its route,
 // and one on RabbitMQ or JMS for a reply.
 func WithPattern(pattern string, send route.Processor) route.Processor {
-	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
-		outer := ex.Properties()[route.PatternProperty]
-		ex.Properties()[route.PatternProperty] = pattern
-		err := route.Internal(private.Key).Asking(ctx, ex, pattern == "InOut", send)
-		if ex.Properties()[route.PatternProperty] = outer; outer == nil {
-			delete(ex.Properties(), route.PatternProperty)
-		}
-		return err
-	})
+	return route.Internal(private.Key).WithPattern(pattern, send)
 }
 
 // PollEnrich takes a message from the poller that from gives, and has the strategy combine the

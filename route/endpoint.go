@@ -10,6 +10,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/catalogue"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
@@ -32,6 +33,9 @@ func (e *Engine) resolve(u URI, later func(URIOption) bool) (endpoint, error) {
 	u.Path = path
 	return endpoint{c, u, options}, explain(u, err)
 }
+
+// pattern returns the option exchangePattern, unless the component deals with that itself.
+func (ep endpoint) pattern() string { return ep.Component.options.Pattern(ep.uri) }
 
 // explain puts the URI before each of the errors in err.
 func explain(u URI, err error) error {
@@ -116,6 +120,8 @@ func (s *Scope) To(u URI) (Processor, error) {
 			span.Name = ep.uri.Scheme + ":"
 		}
 		sink = s.Traced(span, sink)
+	} else if pattern := ep.pattern(); pattern != "" { // only a route of this engine can tell the difference
+		sink = Internal(private.Key).WithPattern(pattern, sink)
 	}
 	step := &sendStep{scope: s, uri: ep.uri, name: ep.uri.Canonical(), sink: sink, local: ep.bind != nil, toBroker: published || queued}
 	step.sender, _ = sink.(Sender)

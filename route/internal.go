@@ -207,3 +207,37 @@ func (internalAPI) Rejection(ex *Exchange) error {
 
 // Resending reports whether a source is being read for [Engine.Resend], and not for a route.
 func (internalAPI) Resending(in *Intake) bool { return in.resending }
+
+// WithPattern sends under an exchange pattern, InOnly or InOut, and then restores the exchange's own.
+func (i internalAPI) WithPattern(pattern string, send Processor) Processor {
+	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
+		outer := ex.Properties()[PatternProperty]
+		ex.Properties()[PatternProperty] = pattern
+		err := i.Asking(ctx, ex, pattern == "InOut", send)
+		if ex.Properties()[PatternProperty] = outer; outer == nil {
+			delete(ex.Properties(), PatternProperty)
+		}
+		return err
+	})
+}
+
+// HasLane reports whether ex is a source's or a queue's, and no caller waits for its result.
+func (internalAPI) HasLane(ex *Exchange) bool { return ex.lane != nil }
+
+// AsOneStep runs p with no error handler, not even in the routes that it calls, and with no other message of the lane
+// in it. If p fails, what it has left for the end of the unit of work ends now, so that a retry begins afresh.
+func (internalAPI) AsOneStep(ctx context.Context, ex *Exchange, p Processor) error {
+	return Alone(ctx, ex, ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
+		earlier := ex.unit.after
+		ex.unit.after = nil
+		err := rewindable(ctx, ex, policy{handling: true, patience: ex.policy.patience}, p, nil)
+		if f, ok := errors.AsType[*Failure](err); ok {
+			f.handled = false // by the routes that it has left, which had no handler
+		}
+		if err != nil {
+			err = ex.runAfterwards(ctx, err)
+		}
+		ex.unit.after = append(earlier, ex.unit.after...)
+		return err
+	}))
+}

@@ -80,7 +80,14 @@ func (e *Engine) add(def Route) error {
 		err = explain(ep.uri, r.open(ep, def.Subscription))
 	}
 	steps, onError, buildErr := def.Build(r.scope)
-	r.steps = r.scope.Sequence(append([]Step{r.scope.Step(ProcessorFunc(admit))}, steps...)...)
+	entrance := ProcessorFunc(admit)
+	if pattern := ep.pattern(); pattern != "" && r.HasSource {
+		entrance = func(ctx context.Context, ex *Exchange) error {
+			ex.Properties()[PatternProperty] = pattern
+			return admit(ctx, ex)
+		}
+	}
+	r.steps = r.scope.Sequence(append([]Step{r.scope.Step(entrance)}, steps...)...)
 	if r.onError = onError; e.tracer != nil {
 		r.traced = r.scope.Traced(Span{RouteSpan, r.ID}, r.within(r.steps))
 	}

@@ -15,11 +15,15 @@ func (ex *Exchange) sharedName(name string) (string, bool) {
 }
 
 // Variable returns a variable, or nil. One named global:NAME or route:NAME is shared by the
-// exchanges of the engine or of the route, in memory.
+// exchanges of the engine or of the route, in memory. Until it is set, it has what [WithDefaults] gives for the scheme "variables".
 func (ex *Exchange) Variable(name string) any {
 	if name, shared := ex.sharedName(name); shared {
-		v, _ := ex.scope.engine.variables.Load(name)
-		return clone.Value(v)
+		if v, set := ex.scope.engine.variables.Load(name); set {
+			return clone.Value(v)
+		} else if initial := ex.scope.Default("variables", name); initial != "" {
+			return initial
+		}
+		return nil
 	}
 	return ex.variables[name]
 }

@@ -32,6 +32,8 @@ type options struct {
 	InFlight     int    `uri:"inFlight" default:"200" min:"1" doc:"Messages that may be unfinished at once."`
 	ReplyTo      string `uri:"replyTo" doc:"The queue that replies to what is sent are to go to. By default a request has a temporary one."`
 	reply.Options
+	// A source acknowledges a message only once it is safe, with or without a transaction, and takes many at once on one connection.
+	Tuning struct{} `inert:"synchronous transacted acknowledgementModeName concurrentConsumers maxConcurrentConsumers asyncConsumer cacheLevelName cacheLevel receiveTimeout testConnectionOnStartup explicitQosEnabled lazyCreateTransactionManager clientId subscriptionDurable deliveryPersistent=true timeToLive=0|-1 jmsMessageType=Text"`
 }
 
 type destination struct {

@@ -18,12 +18,15 @@ type sink struct {
 	ShowBody       bool   `uri:"showBody" default:"true" doc:"Show the body."`
 	ShowHeaders    bool   `uri:"showHeaders" doc:"Show the headers."`
 	ShowProperties bool   `uri:"showProperties" doc:"Show the properties."`
+	AllProperties  bool   `uri:"showAllProperties" doc:"The same."`
+	ShowVariables  bool   `uri:"showVariables" doc:"Show the variables."`
+	ShowError      bool   `uri:"showException" doc:"Show the error that has been caught."`
+	ShowCaught     bool   `uri:"showCaughtException" doc:"The same."`
+	ShowID         bool   `uri:"showExchangeId" doc:"Show the message's ID."`
 	ShowAll        bool   `uri:"showAll" doc:"Show the body, the headers and the properties."`
 	MaxChars       int    `uri:"maxChars" default:"10000" min:"1" doc:"Bytes of the body to show at most."`
-	Multiline      bool   `uri:"multiline" doc:"Has no effect: an exchange is one record of the log."`
-	ShowBodyType   bool   `uri:"showBodyType" doc:"Has no effect."`
-	ShowPattern    bool   `uri:"showExchangePattern" doc:"Has no effect."`
-	ShowStreams    bool   `uri:"showStreams" doc:"Has no effect."`
+	// An exchange is one record of the log, in the logger's own layout.
+	Layout struct{} `inert:"multiline style plain marker skipBodyLineSeparator showBodyType showExchangePattern showStreams showCachedStreams showFiles showFuture showOut showRouteId showRouteGroup showStackTrace sourceLocationLoggerName logMask=false"`
 }
 
 // New returns the component for log: URIs.
@@ -46,8 +49,17 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 		}
 		attrs = append(attrs, slog.GroupAttrs("headers", headers...))
 	}
-	if s.ShowProperties || s.ShowAll {
+	if s.ShowProperties || s.AllProperties || s.ShowAll {
 		attrs = append(attrs, slog.String("properties", route.Text(ex.Properties())))
+	}
+	if s.ShowVariables {
+		attrs = append(attrs, slog.String("variables", route.Text(ex.Variables())))
+	}
+	if caught, ok := ex.Property(route.CaughtProperty).(error); ok && (s.ShowError || s.ShowCaught) {
+		attrs = append(attrs, slog.String("error", caught.Error()))
+	}
+	if s.ShowID {
+		attrs = append(attrs, slog.String("id", ex.Origin.ID))
 	}
 	if ex.Stream() == nil && (s.ShowBody || s.ShowAll) {
 		body, _ := ex.Decoded() // or else the bytes

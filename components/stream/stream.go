@@ -19,7 +19,9 @@ import (
 )
 
 type options struct {
-	Kind string `uri:"kind,path" enum:"in,out,err" doc:"Which standard stream."`
+	Kind   string   `uri:"kind,path" enum:"in,out,err" doc:"Which standard stream."`
+	Prompt string   `uri:"promptMessage" doc:"What stream:in writes to standard output before it reads a line."`
+	Pace   struct{} `inert:"promptDelay initialPromptDelay"`
 }
 
 // New returns the component for stream: URIs, on the given streams: as a rule os.Stdin, os.Stdout
@@ -32,7 +34,14 @@ func New(in io.Reader, out, errOut io.Writer) route.Component {
 			if o.Kind != "in" {
 				return nil, errors.New("only stream:in can start a route")
 			}
-			return stdin, nil
+			return prompting{stdin, func() {
+				if o.Prompt == "" {
+					return
+				}
+				writing.Lock()
+				defer writing.Unlock()
+				_, _ = io.WriteString(out, o.Prompt) // reading does not depend on it
+			}}, nil
 		},
 		To: func(_ *route.Scope, o options) (route.Processor, error) {
 			w, ok := map[string]io.Writer{"out": out, "err": errOut}[o.Kind]
@@ -69,7 +78,13 @@ type line struct {
 	err    error
 }
 
-func (s *source) Read(ctx context.Context, in *route.Intake) error {
+// prompting is the source as one route reads it.
+type prompting struct {
+	*source
+	prompt func()
+}
+
+func (s prompting) Read(ctx context.Context, in *route.Intake) error {
 	if !s.reading.TryLock() {
 		return errors.New("another route reads stream:in")
 	}
@@ -79,6 +94,7 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	defer lane.Close(in.Context())
 	for again := slices.Clone(s.unfinished); ; again = again[1:] {
 		if len(again) == 0 {
+			s.prompt()
 			l, ok := s.scan(ctx, in.Limits().MessageSize)
 			if !ok {
 				break

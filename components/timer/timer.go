@@ -5,17 +5,34 @@ package timer
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
 )
 
 type source struct {
 	Name        string        `uri:"timerName,path" doc:"Name of the timer."`
-	Delay       time.Duration `uri:"delay" default:"1000" doc:"Wait before the first tick."`
+	Delay       delay         `uri:"delay" default:"1000" of:"duration" doc:"Wait before the first tick. If it is -1, no tick waits."`
 	Period      time.Duration `uri:"period" default:"1000" doc:"Wait between ticks."`
 	RepeatCount int           `uri:"repeatCount" doc:"How many ticks there are. The default, 0, is no limit."`
+	FixedRate   bool          `uri:"fixedRate" doc:"Keep to the schedule from the first tick on, and make up for the ticks that are late."`
+	Metadata    bool          `uri:"includeMetadata" doc:"Also set the headers CamelTimerFiredTime and CamelMessageTimestamp, and the property CamelTimerPeriod."`
+	Tuning      struct{}      `inert:"daemon synchronous"`
+}
+
+// A delay may be negative, as in Camel.
+type delay time.Duration
+
+func (d *delay) UnmarshalText(text []byte) error {
+	amount, negative := strings.CutPrefix(string(text), "-")
+	wait, err := option.Duration(amount)
+	if *d = delay(wait); negative {
+		*d = -1
+	}
+	return err
 }
 
 // New returns the component for timer: URIs. An exchange has the properties CamelTimerName,
@@ -30,8 +47,12 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 	in.Ready()
 	lane := in.Lane(s.Name, s.Name, 1)
 	defer lane.Close(in.Context())
-	for n, wait := 1, s.Delay; n <= s.RepeatCount || s.RepeatCount == 0; n, wait = n+1, s.Period {
-		if err := backoff.Sleep(ctx, wait); err != nil {
+	if s.Delay < 0 {
+		s.Period = 0
+	}
+	due := time.Now().Add(time.Duration(s.Delay))
+	for n := 1; n <= s.RepeatCount || s.RepeatCount == 0; n, due = n+1, due.Add(s.Period) {
+		if err := backoff.Sleep(ctx, time.Until(due)); err != nil {
 			return err
 		}
 		ex := route.NewExchange(nil)
@@ -39,8 +60,14 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 		ex.Origin.ID, ex.Origin.Position = s.Name+"/"+strconv.Itoa(n), route.Text(now.UTC())
 		properties := ex.Properties()
 		properties["CamelTimerName"], properties["CamelTimerCounter"], properties["CamelTimerFiredTime"] = s.Name, n, now
+		if s.Metadata {
+			properties["CamelTimerPeriod"] = int(s.Period.Milliseconds())
+			ex.Headers = route.Headers{{Name: "CamelTimerFiredTime", Value: now}, {Name: "CamelMessageTimestamp", Value: now.UnixMilli()}}
+		}
 		if err := lane.Deliver(ctx, ex, func() {}); err != nil {
 			return err
+		} else if !s.FixedRate {
+			due = time.Now()
 		}
 	}
 	return nil

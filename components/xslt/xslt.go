@@ -13,9 +13,10 @@ import (
 )
 
 type options struct {
-	Stylesheet string `uri:"resourceUri,path" doc:"The stylesheet's file. In a route file a relative path starts from that file's folder."`
-	Output     string `uri:"output" enum:"string,bytes" doc:"Makes no difference: the body is the bytes that xsl:output asks for."`
-	Cached     string `uri:"contentCache" enum:"true" doc:"Always true: a stylesheet is compiled when its route is added."`
+	Stylesheet string   `uri:"resourceUri,path" doc:"The stylesheet's file. In a route file a relative path starts from that file's folder."`
+	Output     string   `uri:"output" enum:"string,bytes" doc:"Makes no difference: the body is the bytes that xsl:output asks for."`
+	Tuning     struct{} `inert:"allowStAX transformerCacheSize"`
+	Cached     string   `uri:"contentCache" enum:"true" doc:"Always true: a stylesheet is compiled when its route is added."`
 }
 
 // New returns the component for xslt: URIs. A stylesheet's parameters get the properties, variables and headers of their names.

@@ -28,9 +28,16 @@ func NotAmong(kind, name string, valid []string) error {
 	return err
 }
 
-// Nearest returns the valid name that name is most likely a slip for, or "" if none is near.
+// Nearest returns the valid name that name is most likely a slip for, or "" if none is near. A short name
+// may be one slip away, and a longer one two.
 func Nearest(name string, valid []string) string {
-	best, least := "", min(len(name)/3+2, len(name))
+	const long = 8
+	return within(min(1+len(name)/long, 2, len(name)-1), name, valid)
+}
+
+// within returns the nearest of the valid names that are at most so many slips away.
+func within(slips int, name string, valid []string) string {
+	best, least := "", slips+1
 	for _, candidate := range slices.Sorted(slices.Values(valid)) {
 		if d := distance(strings.ToLower(name), strings.ToLower(candidate)); d < least {
 			best, least = candidate, d
@@ -47,20 +54,23 @@ func OneOf(choices []string) string {
 	return strings.Join(choices[:len(choices)-1], ", ") + " or " + choices[len(choices)-1]
 }
 
-// distance is Levenshtein's edit distance.
+// distance counts the letters that are added, dropped, replaced or swapped with their neighbour.
 func distance(a, b string) int {
-	row := make([]int, len(b)+1)
+	older, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}
 	for i := range len(a) {
-		diagonal := row[0]
+		older, above, row = above, row, older
 		row[0] = i + 1
 		for j := range len(b) {
+			replaced := above[j]
 			if a[i] != b[j] {
-				diagonal++
+				replaced++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			if row[j+1] = min(replaced, row[j]+1, above[j+1]+1); i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
 		}
 	}
 	return row[len(b)]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/sakia-go/sakia/internal/environment"
 	"github.com/sakia-go/sakia/route/uri"
@@ -17,16 +18,36 @@ type OfURI struct {
 	Schemes []string
 	Fields  []Field
 	kind    reflect.Type
+	inert   Inert
 }
+
+// patternOption may be on any endpoint, as in Camel. Unless the component declares it, the engine applies it.
+const patternOption = "exchangePattern"
+
+// common are the other options that Camel gives every endpoint. Nothing here connects before it has a message, and a
+// source's own faults are reported and waited out.
+const common = "lazyStartProducer autowiredEnabled basicPropertyBinding bridgeErrorHandler=false " + patternOption + "=InOnly|InOut"
 
 // ForURI returns the options that O declares. If O is [uri.URI], it takes them all.
 func ForURI[O any](schemes []string) OfURI {
-	return OfURI{schemes, Fields(reflect.TypeFor[O](), "uri"), reflect.TypeFor[O]()}
+	t := reflect.TypeFor[O]()
+	return OfURI{schemes, Fields(t, "uri"), t, InertOf(t, common)}
+}
+
+// Pattern returns the exchange pattern that u gives and its component does not deal with, or "".
+func (c OfURI) Pattern(u uri.URI) string {
+	i := slices.IndexFunc(u.Options, func(o uri.Option) bool { return CamelCase(o.Name) == patternOption })
+	if _, declared := Find(c.Fields, patternOption); i < 0 || declared || c.Fields == nil {
+		return ""
+	} else if strings.EqualFold(u.Options[i].Value, "InOut") {
+		return "InOut"
+	}
+	return "InOnly"
 }
 
 // Check returns an error if the component has no such option, or it cannot have that value.
 func (c OfURI) Check(name, value string) error {
-	if _, ok := Find(c.Fields, name); !ok && c.Fields != nil { // set would pass it on as one of the rest
+	if _, ok := Find(c.Fields, name); !ok && !c.inert.Has(name) && c.Fields != nil { // set would pass it on as one of the rest
 		return Unknown("option", name, Names(c.Fields))
 	}
 	return c.set(reflect.New(c.kind).Elem(), uri.Option{Name: name, Value: value}, false)
@@ -36,6 +57,11 @@ func (c OfURI) set(options reflect.Value, o uri.Option, nameOnly bool) error {
 	f, ok := Find(c.Fields, o.Name)
 	switch {
 	case c.kind == reflect.TypeFor[uri.URI]():
+		return nil
+	case !ok && c.inert.Has(o.Name):
+		if harmless, ok := c.inert.Allows(o.Name, o.Value); !ok {
+			return fmt.Errorf("%s is %q; Sakia always acts as Camel does with %s", o.Name, o.Value, OneOf(harmless))
+		}
 		return nil
 	case !ok:
 		return c.setRest(options, o)
@@ -54,7 +80,7 @@ func (c OfURI) setRest(options reflect.Value, o uri.Option) error {
 	const shortest = 9 // shorter names are near one another by chance
 	names := Names(c.Fields)
 	i := slices.IndexFunc(c.Fields, func(f Field) bool { return f.Role == "rest" })
-	if i < 0 || len(o.Name) >= shortest && Nearest(o.Name, names) != "" {
+	if i < 0 || len(o.Name) >= shortest && within(len(o.Name)/3+1, o.Name, names) != "" {
 		return Unknown("option", o.Name, names)
 	}
 	rest := c.Fields[i].In(options)
