@@ -23,7 +23,7 @@ func (tools) Tap(s *route.Scope, info route.TapInfo, observer route.Processor, s
 
 // describe returns an expression as its author wrote it, if it can tell.
 func describe(e route.Expression) string {
-	if text, ok := e.(interface{ Source() string }); ok {
+	if text, ok := e.(interface{ Source() string }); ok && !isNil(e) {
 		return text.Source()
 	}
 	return ""

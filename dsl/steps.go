@@ -116,8 +116,18 @@ func (c *Chain) Edit(changes ...processors.Change) *Chain {
 // Validate fails the exchanges that do not match cond. For a JSON Schema, send to json-validator:FILE,
 // and for XML to validator:FILE or schematron:FILE.
 func (c *Chain) Validate(cond route.Expression) *Chain {
-	return c.add("validate", func(b builder) (route.Processor, error) { return processors.Validate(b.condition(cond)), nil })
+	return c.add("validate", func(b builder) (route.Processor, error) {
+		return processors.Validate(described{b.condition(cond), describe(cond)}), nil
+	})
 }
+
+// described is a predicate with the text that it was compiled from.
+type described struct {
+	route.Expression
+	source string
+}
+
+func (d described) Source() string { return d.source }
 
 // ClaimCheck puts the message aside within its exchange, or gets it back.
 func (c *Chain) ClaimCheck(o processors.ClaimCheck) *Chain {

@@ -3,6 +3,8 @@ package processors
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/route"
@@ -11,12 +13,16 @@ import (
 // ErrInvalid is the error of an exchange that [Validate] refuses.
 var ErrInvalid = errors.New("the message does not meet the condition")
 
-// Validate fails the exchanges that do not match cond.
+// Validate fails the exchanges that do not match cond. The error quotes cond, if that has a method Source() string.
 func Validate(cond route.Expression) route.Processor {
+	invalid := ErrInvalid
+	if c, ok := cond.(interface{ Source() string }); ok && c.Source() != "" {
+		invalid = fmt.Errorf("%w %s", ErrInvalid, strings.Join(strings.Fields(c.Source()), " "))
+	}
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		if valid, err := route.Match(ctx, cond, ex); valid || err != nil {
 			return err
 		}
-		return java.Raise(java.Predicate, ErrInvalid)
+		return java.Raise(java.Predicate, invalid)
 	})
 }

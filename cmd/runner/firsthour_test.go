@@ -49,7 +49,7 @@ func TestTraceShowsChangesAndFailures(t *testing.T) {
       - filter: {expr: body.n == 1, steps: [setBody: {expr: '{"n": 2}'}]}
       - validate: {expr: body.n == 1}`)
 	got := sakia(t, `{"n":1,"m":0}`, "run", ".", "--trace", "--max-messages", "1")
-	want := `(?s)^\{[^\n]*"msg":"running"[^\n]*\n#1 in  from stream:in\n.*\+ header Authorization: \*\*\*\n#1 in  filter\n#1 in    setBody\n#1 in +~ body.n: 1 → 2\n#1 in +- body.m\n#1 in  validate\n#1 in +! the message does not meet the condition\n.*dead letter`
+	want := `(?s)^\{[^\n]*"msg":"running"[^\n]*\n#1 in  from stream:in\n.*\+ header Authorization: \*\*\*\n#1 in  filter\n#1 in    setBody\n#1 in +~ body.n: 1 → 2\n#1 in +- body.m\n#1 in  validate\n#1 in +! the message does not meet the condition body.n == 1\n.*dead letter`
 	if !regexp.MustCompile(want).MatchString(got.stderr) || strings.Contains(got.stderr, "hunter2") {
 		t.Error(got.stderr)
 	}

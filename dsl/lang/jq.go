@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/itchyny/gojq"
 
@@ -45,10 +47,45 @@ func JQ(source string) (route.Expression, error) {
 			}))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("jq %q: %w", source, err)
+		return nil, fmt.Errorf("jq: %s%w", jqPosition(source, err), err)
 	}
 	return jqProgram{source, code}, nil
 }
+
+var jqUndefined = regexp.MustCompile(`not defined: (\$?[\w:]+)`)
+
+// jqPosition returns where in a program its mistake is, with a colon after it, or "".
+func jqPosition(source string, err error) string {
+	offset := -1
+	if parse, ok := errors.AsType[*gojq.ParseError](err); ok {
+		offset = min(parse.Offset, len(source)) - len(parse.Token)
+	} else if m := jqUndefined.FindStringSubmatch(err.Error()); m != nil { // the compiler keeps no positions
+		if use := regexp.MustCompile(`(?:^|[^\w.$"])(` + regexp.QuoteMeta(m[1]) + `)\b`).FindStringSubmatchIndex(source); use != nil {
+			offset = use[2]
+		}
+	}
+	if offset < 0 {
+		return ""
+	}
+	before := source[:offset]
+	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
+	if !strings.Contains(source, "\n") {
+		return fmt.Sprintf("column %d: ", column)
+	}
+	return fmt.Sprintf("line %d, column %d: ", strings.Count(before, "\n")+1, column)
+}
+
+// opening returns enough of the program to tell it from the route's others. The library does not say where a run fails.
+func (p jqProgram) opening() string {
+	const longest = 60
+	text := []rune(strings.Join(strings.Fields(p.source), " "))
+	if len(text) > longest {
+		return string(text[:longest]) + "…"
+	}
+	return string(text)
+}
+
+func (p jqProgram) Source() string { return p.source }
 
 type jqProgram struct {
 	source string
@@ -61,7 +98,7 @@ func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 	e := &evaluation{ctx: ctx, source: ex, ex: ex}
 	body, err := e.document()
 	if err != nil {
-		return nil, java.Raise(java.JSONParse, fmt.Errorf("jq %q: %w", p.source, e.unreadable))
+		return nil, java.Raise(java.JSONParse, fmt.Errorf("jq %q: %w", p.opening(), e.unreadable))
 	}
 	// The library takes JSON's types alone.
 	plain := func(function string, named map[string]any) map[string]any {
@@ -86,9 +123,9 @@ func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 		if _, failed := v.(error); failed && ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if failed && e.unreadable != nil {
-			return nil, java.Evaluation(fmt.Errorf("jq %q: %w", p.source, e.unreadable))
+			return nil, java.Evaluation(fmt.Errorf("jq %q: %w", p.opening(), e.unreadable))
 		} else if failed { // its text quotes the values involved
-			return nil, java.Evaluation(fmt.Errorf("jq %q: a value is missing, or has a type or form that does not fit", p.source))
+			return nil, java.Evaluation(fmt.Errorf("jq %q: a value is missing, or has a type or form that does not fit", p.opening()))
 		}
 		results = append(results, v)
 	}

@@ -61,6 +61,8 @@ type jsonPath struct {
 	isPredicate bool
 }
 
+func (p jsonPath) Source() string { return p.Path }
+
 func (p jsonPath) Condition() (route.Expression, error) {
 	p.isPredicate = true
 	return truthy(p), nil

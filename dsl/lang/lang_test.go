@@ -117,7 +117,10 @@ func TestSimple(t *testing.T) {
 		"${header.tries}/${headers[raw]}/${in.header.none}": "4/b/",
 		"${exchangeProperty.p}$simple{variable.v} {$}":      "1x {$}",
 		"${body.a[0].b} ${body[a][0]}":                      `1.50 {b=1.50}`,
-		"${expr({n: len(body.a)})} ${ body }":               `{"n":1} {"a":[{"b":1.50}]}`,
+		"${property.p} ${jq(header:tries,. + 1)}":           "1 5",
+		"${prettyBody}":                       "{\n\t\"a\": [\n\t\t{\n\t\t\t\"b\": 1.50\n\t\t}\n\t]\n}\n",
+		"${pretty(<a x='1'><b>t</b></a>)}":    "<a x=\"1\">\n  <b>\n    t\n  </b>\n</a>",
+		"${expr({n: len(body.a)})} ${ body }": `{"n":1} {"a":[{"b":1.50}]}`,
 	} {
 		got, err := testenv.Must(lang.Simple(source)).Evaluate(t.Context(), exchange(`{"a":[{"b":1.50}]}`))
 		if err != nil || got != want {

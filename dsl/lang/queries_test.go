@@ -69,3 +69,19 @@ func TestAQuerysErrorQuotesNoValue(t *testing.T) {
 		}
 	}
 }
+
+func TestAJQErrorGivesAPositionAndNotTheProgram(t *testing.T) {
+	const start = "{first: .a.very.long.path.to.a.member, second: .another.long.path.to.a.member}\n"
+	for source, want := range map[string]string{
+		".a | ]":           "jq: column 6: unexpected token",
+		start + "| .é)":    "jq: line 2, column 4: ",
+		start + "| lenght": "jq: line 2, column 3: function not defined: lenght",
+	} {
+		if _, err := lang.JQ(source); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "first") {
+			t.Errorf("JQ(%s) = %v, want %s", source, err, want)
+		}
+	}
+	if _, err := testenv.Must(lang.JQ(start+"| .first + {}+1")).Evaluate(t.Context(), exchange("{}")); err == nil || strings.Contains(err.Error(), "+1") {
+		t.Errorf("a run's error is %v", err)
+	}
+}

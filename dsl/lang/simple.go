@@ -63,7 +63,7 @@ func parseTemplate(source string, escapes bool) (*Template, error) {
 	t := &Template{source: source}
 	source = strings.ReplaceAll(source, "$simple{", "${") // the form for files that another tool expands
 	if strings.HasPrefix(source, "$init{") || strings.HasPrefix(source, "resource:") {
-		return nil, errors.New("init blocks and resources are not supported; use setVariable, and write the text in place")
+		return nil, errors.New("init blocks are not supported, and a resource is only as the whole expression in a route file; use setVariable, or write the text in place")
 	}
 	for rest := source; ; {
 		text, _, found := strings.Cut(rest, "${")

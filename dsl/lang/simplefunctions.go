@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -182,7 +183,14 @@ func converting(subject func(term) term) func(string) (term, error) {
 
 func embedded(compile func(string) (route.Expression, error)) func(string) (term, error) {
 	return func(source string) (term, error) {
+		input := inputPrefix.FindStringSubmatch(source)
+		if input != nil {
+			source = source[len(input[0]):]
+		}
 		e, err := compile(source)
+		if input != nil && err == nil {
+			e, err = From(input[1], e)
+		}
 		return func(f frame) (any, error) {
 			ex := f.ex
 			if f.hasBody {
@@ -193,6 +201,9 @@ func embedded(compile func(string) (route.Expression, error)) func(string) (term
 		}, err
 	}
 }
+
+// inputPrefix is what an embedded language reads in the place of the body, as in ${jq(variable:order,.id)}.
+var inputPrefix = regexp.MustCompile(`^((?:header|property|exchangeProperty|variable):[^,]+),\s*`)
 
 // exprAsJSON gives a structure as JSON text, where Camel's own functions spell it as Java does.
 func exprAsJSON(source string) (route.Expression, error) {

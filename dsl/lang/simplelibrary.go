@@ -247,6 +247,7 @@ var library = map[string]libraryFunction{
 		}
 		return "null"
 	}),
+	"pretty": ofValue(pretty), "prettyBody": ofValue(pretty), "toPrettyJson": ofValue(pretty), "toPrettyJsonBody": ofValue(pretty),
 	"val": ofValue(java.Of), "toJson": ofValue(toJSON), "toJsonBody": ofValue(toJSON), "empty": emptyOf, "createEmpty": emptyOf, "newEmpty": emptyOf,
 	"uuid": {0, 1, nowhere, func(values) (any, error) { return uuid.NewString(), nil }},
 

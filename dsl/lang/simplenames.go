@@ -38,6 +38,9 @@ func parseFunction(text string) (term, error) {
 		return nil, errors.New("expected the name of a function")
 	}
 	name, rest := m[1], text[len(m[0]):]
+	if name == "property" { // as in Camel 2
+		name = "exchangeProperty"
+	}
 	if lookUp := collections[name]; lookUp != nil {
 		return parseNamed(name, lookUp, rest)
 	}
@@ -129,7 +132,8 @@ var plainValues = map[string]func(frame) any{
 	"messageTimestamp": func(f frame) any {
 		return cmp.Or(f.ex.Headers.Get("kafka.TIMESTAMP"), f.ex.Headers.Get("CamelFileLastModified"), 0)
 	},
-	"hostname": func(frame) any { name, _ := os.Hostname(); return name },
+	"threadName": func(f frame) any { return f.ex.Origin.Lane }, // which is what keeps messages apart here
+	"hostname":   func(frame) any { name, _ := os.Hostname(); return name },
 }
 
 func messageID(f frame) any { return f.ex.Origin.ID }

@@ -98,9 +98,15 @@ func parseClause(text string, bare bool) (t term, rest string, err error) {
 	if name == "" || name == "&&" || name == "||" {
 		return left.then(func(v any) (any, error) { return java.Truthy(v), nil }), strings.TrimSpace(rest), nil
 	}
+	if next, rest := word(after); name == "not" && next != "" { // as in Camel 2
+		name, after = "!"+next, rest
+	}
 	positive, negated := strings.CutPrefix(strings.Replace(name, "!=", "!==", 1), "!")
 	if positive == "==~" {
 		positive = "=~"
+	}
+	if rest, older := strings.CutPrefix(after, "with "); older && (positive == "starts" || positive == "ends") { // as in Camel 2
+		positive, after = positive+"With", strings.TrimSpace(rest)
 	}
 	prepare, ok := operators[positive]
 	if !ok || negated && strings.ContainsAny(positive, "<>") {

@@ -44,7 +44,22 @@ func Property(name string) route.Expression { return named(propertyOf, name) }
 func Variable(name string) route.Expression { return named((*route.Exchange).Variable, name) }
 
 func named(lookUp func(*route.Exchange, string) any, name string) route.Expression {
-	return reader(func(ex *route.Exchange) any { return clone.Value(lookUp(ex, name)) })
+	return namedValue{func(ex *route.Exchange) any { return clone.Value(lookUp(ex, name)) }, name}
+}
+
+type namedValue struct {
+	reader
+	name string
+}
+
+func (n namedValue) Source() string { return n.name }
+
+// sourceOf returns the text that e was compiled from, or "".
+func sourceOf(e route.Expression) string {
+	if text, ok := e.(interface{ Source() string }); ok {
+		return text.Source()
+	}
+	return ""
 }
 
 // A reader is an expression that cannot fail.
@@ -84,6 +99,8 @@ func (c converted) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 	return java.Export(v), err
 }
 
+func (c converted) Source() string { return sourceOf(c.Expression) }
+
 func (c converted) Condition() (route.Expression, error) { return route.Condition(c.Expression) }
 
 // From makes e read header:NAME, property:NAME or variable:NAME in the place of the body. A bare
@@ -120,6 +137,8 @@ type sourced struct {
 func (s sourced) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
 	return s.inner.Evaluate(ctx, s.view(ex))
 }
+
+func (s sourced) Source() string { return sourceOf(s.inner) }
 
 func (s sourced) Condition() (route.Expression, error) {
 	inner, err := route.Condition(s.inner)

@@ -121,6 +121,8 @@ func (p xpathProgram) plain(v xpath.Value) any {
 	return all.String()
 }
 
+func (p xpathProgram) Source() string { return p.source }
+
 func (p xpathProgram) Condition() (route.Expression, error) {
 	p.to = java.Boolean
 	return p, nil
