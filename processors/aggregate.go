@@ -12,6 +12,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/seen"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -62,7 +63,7 @@ func Aggregate(s *route.Scope, o Aggregation, longest time.Duration, steps route
 	} else if o.Size == nil && o.When == nil && o.Timeout == nil && o.Interval == 0 && !o.OneAtATime {
 		return nil, errors.New("aggregate: no group would ever be complete; give a size, a timeout, an interval or a predicate")
 	}
-	a := &aggregator{Aggregation: o, groups: map[string]*group{}, closed: recent{size: o.CloseKeys}, started: time.Now()}
+	a := &aggregator{Aggregation: o, groups: map[string]*group{}, closed: seen.Recent{Size: o.CloseKeys}, started: time.Now()}
 	flawed := route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
 		if flaw := ex.Properties()[flawProperty]; flaw != nil {
 			return route.Permanent(errors.New(route.Text(flaw)))
@@ -85,7 +86,7 @@ type aggregator struct {
 
 	// The store's lock guards these.
 	groups  map[string]*group
-	closed  recent
+	closed  seen.Recent
 	opened  int
 	bytes   int
 	ticking *time.Timer
@@ -138,7 +139,7 @@ func (a *aggregator) Take(ctx context.Context, ex *route.Exchange) error {
 	case g != nil && g.members[id]:
 		g.Hold(ex)
 		return nil
-	case a.closed.has(key):
+	case a.closed.Has(key):
 		return java.Raise(java.ClosedKey, errors.New("the message's group is already complete"))
 	case g == nil && a.OneAtATime:
 		a.Flush()
@@ -264,7 +265,7 @@ func (a *aggregator) complete(g *group, by string) {
 	stop(g.timer)
 	delete(a.groups, g.key)
 	if a.bytes -= g.bytes; a.CloseKeys > 0 {
-		a.closed.add(g.key)
+		a.closed.Add(g.key)
 	}
 	if by == "timeout" && a.DiscardOnTimeout {
 		g.Send()

@@ -1,9 +1,7 @@
 package processors
 
 import (
-	"container/list"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"sync"
 	"time"
@@ -11,35 +9,10 @@ import (
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/batch"
 	"github.com/sakia-go/sakia/internal/batcher"
+	"github.com/sakia-go/sakia/internal/seen"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/state"
 )
-
-// recent is a set that forgets what was least recently used.
-type recent struct {
-	size  int
-	order list.List
-	at    map[string]*list.Element
-}
-
-func (r *recent) has(key string) bool {
-	if r.at[key] != nil {
-		r.order.MoveToBack(r.at[key])
-	}
-	return r.at[key] != nil
-}
-
-func (r *recent) add(key string) {
-	if r.at == nil {
-		r.at = map[string]*list.Element{}
-	}
-	if !r.has(key) {
-		r.at[key] = r.order.PushBack(key)
-	}
-	if len(r.at) > r.size {
-		delete(r.at, r.order.Remove(r.order.Front()).(string))
-	}
-}
 
 type keySpace struct {
 	name     string
@@ -55,7 +28,7 @@ type seenKeys struct {
 	unwritten batcher.Queue[string]
 
 	mu       sync.Mutex
-	known    recent
+	known    seen.Recent
 	inFlight map[string][]func(error) // the holds that wait for each
 }
 
@@ -66,16 +39,10 @@ func openKeys(s *route.Scope, space keySpace) (*seenKeys, error) {
 		store, err = s.State()
 	}
 	return route.Shared(s, space, func() *seenKeys {
-		k := &seenKeys{keySpace: space, scope: s, store: store, known: recent{size: space.memory}, inFlight: map[string][]func(error){}}
+		k := &seenKeys{keySpace: space, scope: s, store: store, known: seen.Recent{Size: space.memory}, inFlight: map[string][]func(error){}}
 		k.unwritten.Send = k.write
 		return k
 	}), err
-}
-
-// stored hashes a key, which may be long and may be personal.
-func (k *seenKeys) stored(key string) state.Key {
-	sum := sha256.Sum256([]byte(key))
-	return state.Key{Space: "seen/" + k.name, ID: string(sum[:])}
 }
 
 // begin reports whether key is new, and if so the caller must end it or remember it. While it waits for the
@@ -86,7 +53,7 @@ func (k *seenKeys) begin(ctx context.Context, ex *route.Exchange, key string) (b
 	if inFlight {
 		k.inFlight[key] = append(holds, ex.Hold())
 	}
-	if inFlight || k.known.has(key) {
+	if inFlight || k.known.Has(key) {
 		k.mu.Unlock()
 		return false, nil
 	}
@@ -95,7 +62,7 @@ func (k *seenKeys) begin(ctx context.Context, ex *route.Exchange, key string) (b
 	if k.store == nil {
 		return true, nil
 	}
-	l := &lookup{id: k.stored(key).ID}
+	l := &lookup{id: seen.Key(k.name, key).ID}
 	look := func() error {
 		return batch.Write(ctx, ex, k, l, len(l.id), func() batch.Sink[*lookup] {
 			return batch.Sink[*lookup]{Subject: "idempotent keys " + k.name + ": reading", Commit: k.lookUp}
@@ -105,11 +72,11 @@ func (k *seenKeys) begin(ctx context.Context, ex *route.Exchange, key string) (b
 	if err != nil && ctx.Err() == nil { // like a broker, the state layer is waited for
 		err = route.Persist(ctx, ex, err, look)
 	}
-	seen := err == nil && l.found
-	if seen || err != nil {
+	repeat := err == nil && l.found
+	if repeat || err != nil {
 		k.end(key, err)
 	}
-	return !seen, err
+	return !repeat, err
 }
 
 // A lookup asks the state layer for a key.
@@ -124,7 +91,7 @@ func (k *seenKeys) lookUp(ctx context.Context, _ *route.Scope, all []*lookup) er
 	for i, l := range all {
 		ids[i] = l.id
 	}
-	found, err := state.GetAll(ctx, k.store, k.stored("").Space, ids)
+	found, err := state.GetAll(ctx, k.store, seen.Key(k.name, "").Space, ids)
 	for _, l := range all {
 		_, l.found = found[l.id]
 	}
@@ -148,7 +115,7 @@ func (k *seenKeys) remember(key string, release func(error)) {
 	k.mu.Lock()
 	k.inFlight[key] = append(k.inFlight[key], release)
 	if k.store == nil {
-		k.known.add(key)
+		k.known.Add(key)
 		k.mu.Unlock()
 		k.end(key, nil)
 		return
@@ -161,7 +128,7 @@ func (k *seenKeys) write(keys []string) {
 	ctx, subject := k.scope.Context(), "idempotent keys "+k.name
 	var batch state.Batch
 	for _, key := range keys {
-		batch.Put = append(batch.Put, state.Value{Key: k.stored(key), Lifetime: k.lifetime})
+		batch.Put = append(batch.Put, state.Value{Key: seen.Key(k.name, key), Lifetime: k.lifetime})
 	}
 	var delay backoff.Delay
 	err := k.store.Write(context.WithoutCancel(ctx), batch) // the keys of a caller's last messages

@@ -27,10 +27,23 @@ func (s *source) acknowledge(f *file, info fs.FileInfo, content, part []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f.inFlight, f.done, f.routed, f.sum = false, info, int64(len(content)), sumOf(content)
-	if !s.Noop && f.movedAt.IsZero() {
-		f.cleanUp = func() error { return s.moveAside(f, part, len(part) == len(content)) }
-		s.cleanUp(f)
+	if f.movedAt.IsZero() {
+		s.finish(f, func() error { return s.moveAside(f, part, len(part) == len(content)) })
 	}
+}
+
+// finish remembers the key of a file that is safe, and then moves it, unless it is to stay.
+func (s *source) finish(f *file, move func() error) {
+	if s.Noop && s.Idempotent == "false" {
+		f.done, f.routed = nil, 0
+	}
+	f.cleanUp = func() error {
+		if err := s.keys.remember(s.in.Context(), f.key); err != nil || s.Noop {
+			return err
+		}
+		return move()
+	}
+	s.cleanUp(f)
 }
 
 // cleanUp tries the move that is owed. Until it works, the file is not routed again.

@@ -36,10 +36,8 @@ func (s *source) deliverLarge(ctx context.Context, lane *route.Lane, f *file) er
 		_ = file.Close()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if f.inFlight, f.done, f.routed = false, info, 0; !s.Noop {
-			f.cleanUp = func() error { return s.moveLarge(f) }
-			s.cleanUp(f)
-		}
+		f.inFlight, f.done, f.routed = false, info, 0
+		s.finish(f, func() error { return s.moveLarge(f) })
 	})
 }
 

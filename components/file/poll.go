@@ -20,6 +20,9 @@ type polled struct{ sync.Map }
 // newPoller returns what takes the first file of a folder, by name. It does not look in subfolders.
 func newPoller(scope *route.Scope, o options) (route.Poller, error) {
 	s, err := readerOf(o, nil)
+	if o.isIdempotent() {
+		err = errors.Join(err, errors.New("pollEnrich keeps no keys; follow it with an idempotentConsumer on the header CamelFileName"))
+	}
 	taken := route.Shared(scope, (*polled)(nil), func() *polled { return &polled{} })
 	return func(patience context.Context, ex *route.Exchange) (*route.Exchange, error) {
 		for {

@@ -23,6 +23,7 @@ type source struct {
 	options
 	wanted func(name string) bool
 	in     *route.Intake
+	keys   *routedKeys // nil unless it is idempotent
 	// These are nil unless fileName or move is a template. Move then has the folder that leads it.
 	nameTemplate, moveTemplate route.Expression
 
@@ -39,6 +40,7 @@ type file struct {
 	done       fs.FileInfo // when it was last routed
 	routed     int64       // how many of its bytes have been acknowledged
 	sum        checksum    // of those bytes
+	key        string      // for an idempotent source
 	inFlight   bool
 	cleanUp    func() error // the move that is still owed
 	movedAt    time.Time    // zero while it is in the folder
@@ -54,7 +56,9 @@ func newSource(scope *route.Scope, o options) (route.Source, error) {
 			nameErr = fmt.Errorf("fileName: %w", nameErr)
 		}
 	}
-	return s, errors.Join(err, moveErr, nameErr)
+	var keysErr error
+	s.keys, keysErr = newRoutedKeys(scope, o)
+	return s, errors.Join(err, moveErr, nameErr, keysErr)
 }
 
 func readerOf(o options, moveTemplate route.Expression) (*source, error) {
@@ -86,6 +90,12 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 			f.inFlight = false // abandoned, so it is read again
 		}
 	}()
+	if s.InitialDelay > 0 {
+		in.Ready() // what is put there meanwhile stays
+		if err := backoff.Sleep(ctx, s.InitialDelay); err != nil {
+			return err
+		}
+	}
 	// A file is finished at its second look, so the first only takes note, and the second comes soon.
 	if _, err := s.look(); err != nil {
 		return err
@@ -99,6 +109,9 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 			return err
 		}
 		in.Ready()
+		if finished, err = s.admitted(ctx, finished); err != nil {
+			return err
+		}
 		for _, f := range finished {
 			if err := s.deliver(ctx, lane, f); err != nil {
 				return err

@@ -1,0 +1,110 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/sakia-go/sakia/internal/seen"
+	"github.com/sakia-go/sakia/route"
+	"github.com/sakia-go/sakia/route/state"
+)
+
+// remembered is the size of Camel's default repository.
+const remembered = 1000
+
+// routedKeys are those of the files that an idempotent source has routed. The source's mutex guards them.
+type routedKeys struct {
+	template route.Expression // nil for the file's path
+	name     string
+	store    state.Store // nil if they are in memory
+	recent   seen.Recent
+}
+
+// isIdempotent follows Camel, where a key or a repository implies it.
+func (o options) isIdempotent() bool {
+	return o.Idempotent == "true" || o.Idempotent == "" && o.Key+o.Repository != ""
+}
+
+func newRoutedKeys(scope *route.Scope, o options) (*routedKeys, error) {
+	if !o.isIdempotent() {
+		return nil, nil
+	}
+	k := &routedKeys{name: strings.TrimPrefix(o.Repository, "#"), recent: seen.Recent{Size: remembered}}
+	var keyErr, storeErr error
+	if o.Key != "" {
+		if k.template, keyErr = scope.Simple(o.Key); keyErr != nil {
+			keyErr = fmt.Errorf("idempotentKey: %w", keyErr)
+		}
+	}
+	if k.name != "" {
+		k.store, storeErr = scope.State()
+	}
+	return k, errors.Join(keyErr, storeErr)
+}
+
+func (k *routedKeys) has(ctx context.Context, key string) (bool, error) {
+	if k.store == nil {
+		return k.recent.Has(key), nil
+	}
+	value, err := k.store.Get(ctx, seen.Key(k.name, key))
+	return value != nil, err
+}
+
+func (k *routedKeys) remember(ctx context.Context, key string) error {
+	if k == nil {
+		return nil
+	} else if k.store == nil {
+		k.recent.Add(key)
+		return nil
+	}
+	if err := k.store.Write(ctx, state.Batch{Put: []state.Value{{Key: seen.Key(k.name, key)}}}); err != nil {
+		return fmt.Errorf("storing its key: %w", err)
+	}
+	return nil
+}
+
+// admitted returns those of the finished files that this look routes.
+func (s *source) admitted(ctx context.Context, finished []*file) (admitted []*file, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	unfinished := map[string]bool{} // a file with one of these keys waits for the outcome
+	for _, f := range s.files {
+		if s.keys != nil && (f.inFlight || f.cleanUp != nil) {
+			unfinished[f.key] = true
+		}
+	}
+	for _, f := range finished {
+		if s.Most > 0 && len(admitted) == s.Most {
+			break
+		} else if s.keys == nil || !f.movedAt.IsZero() { // the rest of a moved file is no repeat
+			admitted = append(admitted, f)
+			continue
+		}
+		if f.key, err = s.keyOf(ctx, f); err != nil {
+			return nil, err
+		}
+		switch repeat, err := s.keys.has(ctx, f.key); {
+		case err != nil:
+			return nil, err
+		case repeat:
+			f.done = f.seen
+			s.in.Logger().Info("a file is left where it is, since one with its key has been routed", "route", s.in.RouteID(), "file", f.path)
+		case !unfinished[f.key]:
+			f.routed, unfinished[f.key], admitted = 0, true, append(admitted, f) // under a new key it is a new file
+		}
+	}
+	return admitted, nil
+}
+
+func (s *source) keyOf(ctx context.Context, f *file) (string, error) {
+	if s.keys.template == nil {
+		return filepath.Abs(f.path)
+	}
+	ex := s.message(f.name, f.seen, "")
+	ex.Headers.Set("CamelFileLength", int(f.seen.Size()))
+	key, err := s.keys.template.Evaluate(ctx, ex)
+	return route.Text(key), err
+}
