@@ -166,6 +166,14 @@ func (c *Chain) Try(steps *Chain, clauses ...*Chain) *Chain {
 	return c
 }
 
+// Transacted commits the sql: statements of steps together or not at all. See [processors.Transacted].
+func (c *Chain) Transacted(steps *Chain) *Chain {
+	c.add("transacted", func(b builder) (route.Processor, error) {
+		return processors.Transacted(b.steps(steps)), nil
+	}).last().bare = true
+	return c
+}
+
 // ThrowException fails every exchange with an error of a Java class, whose text is a [Simple] template. Go code
 // can as well return an error of its own.
 func (c *Chain) ThrowException(class, message string) *Chain {

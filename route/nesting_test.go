@@ -63,9 +63,10 @@ func containers() map[string]container {
 		"idempotent": once(func(c, w *dsl.Chain) *dsl.Chain {
 			return c.IdempotentConsumer(processors.Idempotence{Key: unique, Memory: 100}, w)
 		}),
-		"try":     once(func(c, w *dsl.Chain) *dsl.Chain { return c.Try(w, dsl.Catch().To("fake:wrong")) }),
-		"catch":   once(func(c, w *dsl.Chain) *dsl.Chain { return c.Try(failing(), dsl.Catch().Pipeline(w)) }),
-		"finally": once(func(c, w *dsl.Chain) *dsl.Chain { return c.Try(failing(), dsl.Catch(), dsl.Finally().Pipeline(w)) }),
+		"try":        once(func(c, w *dsl.Chain) *dsl.Chain { return c.Try(w, dsl.Catch().To("fake:wrong")) }),
+		"transacted": once(func(c, w *dsl.Chain) *dsl.Chain { return c.Transacted(w) }),
+		"catch":      once(func(c, w *dsl.Chain) *dsl.Chain { return c.Try(failing(), dsl.Catch().Pipeline(w)) }),
+		"finally":    once(func(c, w *dsl.Chain) *dsl.Chain { return c.Try(failing(), dsl.Catch(), dsl.Finally().Pipeline(w)) }),
 		"breaker": once(func(c, w *dsl.Chain) *dsl.Chain {
 			return c.CircuitBreaker(processors.Breaker{}, w, dsl.Steps().To("fake:wrong"))
 		}),

@@ -23,8 +23,9 @@ import (
 
 type options struct {
 	place
-	Name   string `uri:"keyName" doc:"The object's name. The default is the header CamelAwsS3Key, else CamelFileName, else the message's ID."`
-	Delete bool   `uri:"deleteAfterRead" default:"true" doc:"If false, a source reads each object once after every start."`
+	Name   string   `uri:"keyName" doc:"The object's name. The default is the header CamelAwsS3Key, else CamelFileName, else the message's ID."`
+	Delete bool     `uri:"deleteAfterRead" default:"true" doc:"If false, a source reads each object once after every start."`
+	Tuning struct{} `inert:"includeBody autocloseBody"`
 	objects.Options
 }
 

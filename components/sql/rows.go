@@ -42,11 +42,16 @@ func list(rows []row) route.JSON {
 	return route.JSON("[" + strings.Join(objects, ",") + "]")
 }
 
+// A querier is a pool or a transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, values ...any) (*sql.Rows, error)
+}
+
 // read returns up to most rows, and stops at the size of a message. If most is negative it needs them all.
-func (o options) read(ctx context.Context, s *route.Scope, query string, values []any, most int) (all []row, err error) {
+func (o options) read(ctx context.Context, s *route.Scope, db querier, query string, values []any, most int) (all []row, err error) {
 	ctx, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
-	rows, err := o.in(s).QueryContext(ctx, query, values...)
+	rows, err := db.QueryContext(ctx, query, values...)
 	if err != nil {
 		return nil, classify(err)
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/sakia-go/sakia/internal/batch"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/pg"
+	"github.com/sakia-go/sakia/internal/txn"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -43,12 +44,17 @@ type statementOptions struct {
 	Header    string        `uri:"outputHeader" doc:"Put the result in this header, and leave the body."`
 	OnConsume string        `uri:"onConsume" doc:"What a source runs for each row once it is safe, such as an update that marks it."`
 	Delay     time.Duration `uri:"delay" default:"500" doc:"A source's wait between polls."`
+	Polls     int           `uri:"repeatCount" doc:"How many polls a source makes. The default, 0, is no limit."`
 	Most      int           `uri:"maxMessagesPerPoll" default:"1000" min:"1" doc:"Rows that one poll takes."`
+	Tuning    struct{}      `inert:"useIterator=true useFixedDelay transacted backoffMultiplier backoffErrorThreshold allowNamedParameters=true usePlaceholder runLoggingLevel"`
 }
+
+// statements are the options in which a ${…} is bound, and never filled in.
+var statements = []string{"query", "onConsume"}
 
 // New returns the component for sql: URIs.
 func New() route.Component {
-	return route.NewComponent("sql", route.Endpoints[options]{Path: route.LiteralPath, From: newSource, To: newSink})
+	return route.NewComponent("sql", route.Endpoints[options]{Path: route.LiteralPath, Templates: statements, From: newSource, To: newSink})
 }
 
 // NewWithDB is [New] on a pool of yours, so its URIs have no dataSource. The driver is pgx or lib/pq, also within a wrapper, or
@@ -60,7 +66,7 @@ func NewWithDB(db *sql.DB) route.Component {
 	}
 	complete := func(o own) options { return options{o.query, dataSource{pool: db, lent: true}, o.statementOptions} }
 	return route.NewComponent("sql", route.Endpoints[own]{
-		Path: route.LiteralPath,
+		Path: route.LiteralPath, Templates: statements,
 		From: func(s *route.Scope, o own) (route.Source, error) { return newSource(s, complete(o)) },
 		To:   func(s *route.Scope, o own) (route.Processor, error) { return newSink(s, complete(o)) },
 	})
@@ -160,6 +166,8 @@ func classify(err error) error {
 	return err
 }
 
+const updateCountHeader = "CamelSqlUpdateCount"
+
 type sink struct {
 	options
 	statement
@@ -181,8 +189,10 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 	values, err := s.bind(ctx, ex, s.dataSource)
 	if err != nil {
 		return err
+	} else if unit := txn.Of(ctx, ex); unit != nil {
+		return s.within(ctx, ex.Scope(), unit, func(ctx context.Context, tx *sql.Tx) error { return s.runIn(ctx, ex, tx, values) })
 	} else if s.givesRows {
-		return s.query(ctx, ex, values)
+		return s.query(ctx, ex, s.in(ex.Scope()), values)
 	}
 	type key struct {
 		dataSource
@@ -192,9 +202,21 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 	if err = batch.Write(ctx, ex, key{s.dataSource, s.Timeout}, w, ex.Size(), func() batch.Sink[*write] {
 		return batch.Sink[*write]{Subject: "sql: the database", MostItems: 500, Commit: s.commit}
 	}); err == nil {
-		ex.Headers.Set("CamelSqlUpdateCount", int(w.changed))
+		ex.Headers.Set(updateCountHeader, int(w.changed))
 	}
 	return err
+}
+
+func (s *sink) runIn(ctx context.Context, ex *route.Exchange, tx *sql.Tx, values []any) error {
+	if s.givesRows {
+		return s.query(ctx, ex, tx, values)
+	}
+	result, err := tx.ExecContext(ctx, s.text, values...)
+	if err == nil {
+		changed, _ := result.RowsAffected() // both drivers know it
+		ex.Headers.Set(updateCountHeader, int(changed))
+	}
+	return classify(err)
 }
 
 // commit runs the writes in one transaction.
@@ -218,8 +240,8 @@ func (o options) commit(ctx context.Context, s *route.Scope, writes []*write) er
 	return classify(tx.Commit())
 }
 
-func (s *sink) query(ctx context.Context, ex *route.Exchange, values []any) error {
-	rows, err := s.read(ctx, ex.Scope(), s.text, values, -1)
+func (s *sink) query(ctx context.Context, ex *route.Exchange, db querier, values []any) error {
+	rows, err := s.read(ctx, ex.Scope(), db, s.text, values, -1)
 	if err != nil {
 		return err
 	}
@@ -261,8 +283,10 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 		return ex, ex.SetBody(r.object())
 	}
 	return pull.Source[row]{
-		Channel: "sql", InFlight: route.DefaultInFlight, Delay: s.Delay, Open: open,
-		Fetch: func(ctx context.Context) ([]row, error) { return s.read(ctx, in.Scope, s.poll.text, nil, s.Most) },
+		Channel: "sql", InFlight: route.DefaultInFlight, Delay: s.Delay, Polls: s.Polls, Open: open,
+		Fetch: func(ctx context.Context) ([]row, error) {
+			return s.read(ctx, in.Scope, s.in(in.Scope), s.poll.text, nil, s.Most)
+		},
 		Finish: func(ctx context.Context, rows []row) error {
 			if s.OnConsume == "" {
 				return nil

@@ -55,6 +55,7 @@ type Store interface {
 type Options struct {
 	Prefix string        `uri:"prefix" doc:"What the names start with. A sink puts it in front."`
 	Delay  time.Duration `uri:"delay" default:"500" doc:"A source's wait between polls."`
+	Polls  int           `uri:"repeatCount" doc:"How many polls a source makes. The default, 0, is no limit."`
 }
 
 // Endpoint is a place in a store.

@@ -59,7 +59,7 @@ func (e Endpoint[K]) Read(ctx context.Context, in *route.Intake) error {
 		return &progress{done: map[version]bool{}, refused: map[version]refusal{}}
 	}), in, store}
 	return pull.Source[Object]{
-		Channel: e.Label, InFlight: route.DefaultInFlight, Delay: max(e.Delay, time.Millisecond), Fetch: r.list, Open: r.open, Finish: r.finish,
+		Channel: e.Label, InFlight: route.DefaultInFlight, Delay: max(e.Delay, time.Millisecond), Polls: e.Polls, Fetch: r.list, Open: r.open, Finish: r.finish,
 	}.Read(ctx, in)
 }
 

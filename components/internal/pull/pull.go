@@ -31,6 +31,8 @@ type Source[H any] struct {
 	// Delay, unless it is 0, is for a service that would give the same messages again: the next fetch waits
 	// until they are finished, and then this long.
 	Delay time.Duration
+	// Polls, unless it is 0, is how many fetches there are. It needs a Delay.
+	Polls int
 	// Renew, if set, is called at each Renewal with the messages that are held, to keep them from others.
 	// Release gives back those that will not be finished here.
 	Renew, Release func(context.Context, []H) error
@@ -83,7 +85,7 @@ func (s Source[H]) Read(ctx context.Context, in *route.Intake) error {
 }
 
 func (r *reader[H]) deliver(ctx context.Context, lane *route.Lane) error {
-	for ctx.Err() == nil {
+	for n := 0; ctx.Err() == nil && (r.Polls == 0 || n < r.Polls); n++ {
 		handles, err := r.Fetch(ctx)
 		if err != nil {
 			return err
