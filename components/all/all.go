@@ -27,6 +27,7 @@ import (
 	"github.com/sakia-go/sakia/components/lake"
 	"github.com/sakia-go/sakia/components/log"
 	"github.com/sakia-go/sakia/components/master"
+	"github.com/sakia-go/sakia/components/micrometer"
 	"github.com/sakia-go/sakia/components/mllp"
 	"github.com/sakia-go/sakia/components/mock"
 	"github.com/sakia-go/sakia/components/nats"
@@ -52,7 +53,7 @@ import (
 func Components(stdin io.Reader, stdout, stderr io.Writer) []route.Component {
 	return []route.Component{
 		amqp.New(), controlbus.New(), direct.New(), file.New(), jsonvalidator.New(), kafka.New(kafka.Registry(registry.Open), kafka.IAM(mskiam.Sign)),
-		lake.New(), log.New(), master.New(), mock.New(nil),
+		lake.New(), log.New(), master.New(), micrometer.New(), mock.New(nil),
 		rabbitmq.New(), saga.New(), seda.New(), store.New(), stream.New(stdin, stdout, stderr), timer.New(),
 		cron.New(), http.New(), http.NewSecure(), jms.New(), mllp.New(), platformhttp.New(), sql.New(),
 		exec.New(), nats.New(), pahomqtt5.New(), sftp.New(), smtp.New(), smtp.NewSecure(), schematron.New(), validator.New(), xslt.New(),
