@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -68,12 +69,18 @@ func awaitChange(ctx context.Context, seen *string, paths, files []string) bool 
 	return false
 }
 
+// isCamels keeps XML that the routes themselves write to the folder from starting them again.
+func isCamels(file string) bool {
+	kind, _ := routefile.KindOfFile(file) // a load reports any error
+	return kind != routefile.Other
+}
+
 func fingerprint(paths, files []string) string {
 	files = slices.Concat(files, paths)
 	for _, path := range paths {
 		entries, _ := os.ReadDir(path) // a file has none
 		for _, e := range entries {
-			if ext := strings.ToLower(filepath.Ext(e.Name())); (ext == ".yaml" || ext == ".yml") && e.Name()[0] != '.' {
+			if ext := strings.ToLower(filepath.Ext(e.Name())); (ext == ".yaml" || ext == ".yml" || ext == ".xml" && isCamels(filepath.Join(path, e.Name()))) && e.Name()[0] != '.' {
 				files = append(files, filepath.Join(path, e.Name()))
 			}
 		}

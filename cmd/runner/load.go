@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,8 +29,11 @@ func (r Runner) vocabulary(cmd *cobra.Command) yaml.Config {
 type loading struct {
 	Runner
 	set []string
+	xml bool
 	// preset has the properties that --set comes before.
 	preset map[string]string
+	// stopping, if set, gives the engine's options for when it stops.
+	stopping func(yaml.Duration) []route.Option
 	// made is kept from one load to the next, since a component may hold what it has read ahead.
 	made []route.Component
 }
@@ -40,6 +44,7 @@ func (l *loading) attachSet(cmd *cobra.Command) {
 
 func (l *loading) attach(cmd *cobra.Command) *cobra.Command {
 	l.attachSet(cmd)
+	cmd.Flags().BoolVar(&l.xml, "xml", false, "load a folder's XML routes even if it has routes in YAML")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return fmt.Errorf("name a route file or a folder, as in: %s routes.yaml", cmd.CommandPath())
@@ -63,7 +68,10 @@ func (l *loading) config(cmd *cobra.Command) (yaml.Config, error) {
 		l.made = l.components(cmd)
 	}
 	ring, err := keyring()
-	return yaml.Config{Properties: properties, Components: l.made, Processors: l.Processors, Steps: l.Steps, Strategies: l.Strategies, Keyring: ring}, err
+	return yaml.Config{
+		Properties: properties, Components: l.made, Processors: l.Processors, Expressions: l.Expressions, Steps: l.Steps, Strategies: l.Strategies,
+		Keyring: ring, XML: l.xml,
+	}, err
 }
 
 func newEngine(c yaml.Config, defaults route.Defaults, options ...route.Option) *route.Engine {
@@ -78,8 +86,15 @@ func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, e
 	}
 	config.Key = sync.OnceValues(key)
 	project, loadErr := yaml.Load(config, paths...)
+	if l.Routes != nil {
+		own, err := l.Routes(project)
+		project.Routes, loadErr = append(project.Routes, own...), errors.Join(loadErr, err)
+	}
 	for _, warning := range project.Warnings {
 		cmd.PrintErrln("warning:", warning)
+	}
+	if l.stopping != nil {
+		options = append(slices.Clip(options), l.stopping(project.Duration)...)
 	}
 	engine := newEngine(config, project.Defaults, options...)
 	err = engine.Add(project.Routes...)

@@ -92,7 +92,10 @@ var (
 	secretParts = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)[\w.-]*(?:pas|pw|secr|token\b|key\b|keys\b|jaas|info|conn|cred|auth)[\w.-]*["']?\s*:\s+([^\s{\[].*)`),
 		regexp.MustCompile(`[\w/]:([^\s/]\S*)@`), regexp.MustCompile(`://\S*?:(\S+)@`),
-		regexp.MustCompile(`[?&][\w.-]+=(RAW\(.*\)|[^&]*)`), regexp.MustCompile(`&([^&=]+)(?:&|$)`),
+		regexp.MustCompile(`[?&](?:amp;)?[\w.-]+=(RAW\(.*\)|[^&]*)`), regexp.MustCompile(`&([^&=]+)(?:&|$)`),
+		// In XML a bean's values are hidden whatever they are, since an argument has no name.
+		regexp.MustCompile(`(?i)[\s:](?:value|[\w.-]*(?:pas|pw|secr|token\b|jaas|cred)[\w.-]*)\s*=\s*["']([^"]*)`), regexp.MustCompile(`<(?:value|prop\s[^>]*)>([^<]*)`),
+		regexp.MustCompile(`^\s*-?\s*["']?[\w.-]+\s*=\s*([^"'\s].*)`), // a resource's property, or an option on a line of its own
 		regexp.MustCompile(`\{\{[^{}]*(?i:pas|secr|token|key)[^{}]*:([^{}]+)\}\}`),
 	}
 	propertyValue = regexp.MustCompile(`^\s*[^\s=:]*\s*[=:\s]\s*(.+)`)

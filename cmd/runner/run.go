@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sakia-go/sakia/dsl/yaml"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -47,23 +48,42 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	defer c.state.close()
-	ctx, logger := cmd.Context(), c.state.logger
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	cmd.SetContext(ctx)
+	logger := c.state.logger
 	tracer, flush, err := traces(ctx, logger)
 	if err != nil {
 		return err
 	}
 	defer flush()
 	options := []route.Option{
-		tracer, c.state.withKey(ctx), route.WithState(&c.state), route.WithLogger(logger), route.WithMaxMessages(int(c.maxMessages)), route.WithMaxIdle(c.maxIdle),
-		route.WithShutdownTimeout(c.timeout), route.WithLimits(route.Limits{MessageSize: int(c.maxSize) << 20, Depth: int(c.depth)}),
+		tracer, c.state.withKey(ctx), route.WithState(&c.state), route.WithLogger(logger),
+		route.WithLimits(route.Limits{MessageSize: int(c.maxSize) << 20, Depth: int(c.depth)}),
+	}
+	c.stopping = func(d yaml.Duration) []route.Option { // a flag comes before a property
+		given := cmd.Flags().Changed
+		if given("max-messages") {
+			d.MaxMessages = int(c.maxMessages)
+		}
+		if given("max-idle") {
+			d.MaxIdle = c.maxIdle
+		}
+		if given("shutdown-timeout") || d.ShutdownTimeout == 0 {
+			d.ShutdownTimeout = c.timeout
+		}
+		return []route.Option{route.WithMaxMessages(d.MaxMessages), route.WithMaxIdle(d.MaxIdle), route.WithShutdownTimeout(d.ShutdownTimeout)}
 	}
 	if c.trace {
 		options = append(options, route.WithFollower(newStepTrace(cmd.ErrOrStderr()).follow))
 	}
+	var deadline *time.Timer
 	load := func() (*route.Engine, []string, error) {
 		engine, project, err := c.load(cmd, paths, func() ([]byte, error) { return c.state.pseudonymKey(ctx) }, options...)
 		if err != nil {
 			err = cmp.Or(c.state.err, err) // a state that could not be opened is no mistake in a file
+		} else if longest := project.Duration.Max; longest > 0 && deadline == nil {
+			deadline = time.AfterFunc(longest, stop)
 		}
 		return engine, project.Files, err
 	}

@@ -30,12 +30,16 @@ import (
 type Runner struct {
 	// Components are added to the built-in ones, and replace any of the same scheme.
 	Components []route.Component
-	// Processors are what route files can call, as process: {ref: NAME}.
+	// Processors are what route files can call, as process: {ref: NAME}, or in the place of a bean: see [yaml.Config].
 	Processors map[string]route.Processor
+	// Expressions are what they can call as method: {ref: NAME}.
+	Expressions map[string]route.Expression
 	// Steps are a team's own, with typed keys that check, doc and schema know. See [yaml.NewStep].
 	Steps []yaml.Step
 	// Strategies are what they can name as an aggregationStrategy.
 	Strategies map[string]processors.Strategy
+	// Routes, if set, gives routes in Go, which run, check and test add to those of the files. It is called for each load.
+	Routes func(yaml.Project) ([]route.Definition, error)
 }
 
 // headroom is how much more garbage the runner lets gather than Go would. A route keeps little and
@@ -66,7 +70,7 @@ func (r Runner) Main() {
 func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "sakia",
-		Short:         "Sakia runs integration routes and wire taps that are written in Camel's YAML",
+		Short:         "Sakia runs integration routes and wire taps that are written in Camel's YAML or XML",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Example:       "  sakia init orders\n  sakia run orders/routes --dev --trace\n  sakia doc wireTap",

@@ -18,6 +18,7 @@ import (
 
 	"github.com/sakia-go/sakia/components/mock"
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -34,7 +35,7 @@ func (r Runner) testCommand() *cobra.Command {
 	cmd := t.attach(&cobra.Command{
 		Use:   "test DIR...",
 		Short: "Run route tests, without a broker",
-		Long: "Run every case in and below the folders. A case is a folder with route.yaml, input.json and expect.json.\n" +
+		Long: "Run every case in and below the folders. A case is a folder with route.yaml or route.xml, input.json and expect.json.\n" +
 			"Input enters at direct:in, and output is whatever reaches mock:NAME. A case.json can name a project's\n" +
 			`own files in the place of route.yaml: {"routes": ["../../routes"], "set": {"NAME": "VALUE"}}.`,
 		Example: "  sakia test tests/\n  sakia test tests/orders --update",
@@ -48,8 +49,8 @@ func (t *tester) run(cmd *cobra.Command, paths []string) error {
 	var cases []string
 	for _, path := range paths {
 		before := len(cases)
-		err := filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-			if err == nil && (entry.Name() == "route.yaml" || entry.Name() == "case.json") && !slices.Contains(cases, filepath.Dir(file)) {
+		err := filepath.WalkDir(path+string(filepath.Separator), func(file string, _ fs.DirEntry, err error) error {
+			if err == nil && marksCase(file) && !slices.Contains(cases, filepath.Dir(file)) {
 				cases = append(cases, filepath.Dir(file))
 			}
 			return err
@@ -57,7 +58,7 @@ func (t *tester) run(cmd *cobra.Command, paths []string) error {
 		if err != nil {
 			return err
 		} else if len(cases) == before {
-			return fmt.Errorf("%s has no case: no folder in it has a route.yaml or a case.json", path)
+			return fmt.Errorf("%s has no case: no folder in it has a route.yaml, a route.xml with an input.json, or a case.json", path)
 		}
 	}
 	failed, invalid, out := 0, 0, cmd.OutOrStdout()
@@ -86,9 +87,14 @@ func (t *tester) run(cmd *cobra.Command, paths []string) error {
 	return nil
 }
 
+func marksCase(file string) bool {
+	name := filepath.Base(file)
+	return name == "route.yaml" || name == "case.json" || name == "route.xml" && routefile.Exists(filepath.Join(filepath.Dir(file), "input.json"))
+}
+
 // check returns how a case differs from what it expects, or an error if one of its files is wrong.
 func (t *tester) check(cmd *cobra.Command, dir string) ([]string, error) {
-	c, err := readCase(dir, t.update)
+	c, err := readCase(dir, t.update, t.xml)
 	if err != nil {
 		return nil, err
 	}

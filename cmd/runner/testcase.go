@@ -17,6 +17,7 @@ import (
 	"github.com/sakia-go/sakia/internal/files"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -73,7 +74,7 @@ func messageOf(ex *route.Exchange) message {
 	return m
 }
 
-func readCase(dir string, updating bool) (c testCase, err error) {
+func readCase(dir string, updating, xml bool) (c testCase, err error) {
 	var inputs []struct {
 		Body    *value            `json:"body"`
 		Headers map[string]*value `json:"headers"`
@@ -96,9 +97,13 @@ func readCase(dir string, updating bool) (c testCase, err error) {
 	for _, path := range settings.Routes {
 		c.routes = append(c.routes, filepath.Join(dir, path))
 	}
-	if _, err := os.Stat(filepath.Join(dir, "route.yaml")); err == nil || c.routes == nil {
+	own := filepath.Join(dir, "route.yaml")
+	if inXML := filepath.Join(dir, "route.xml"); routefile.Exists(inXML) && (xml || c.routes == nil && !routefile.Exists(own)) {
+		own = inXML
+	}
+	if routefile.Exists(own) || c.routes == nil {
 		kamelets, _ := filepath.Glob(filepath.Join(dir, "*.kamelet.yaml"))
-		c.routes = append(append(c.routes, kamelets...), filepath.Join(dir, "route.yaml"))
+		c.routes = append(append(c.routes, kamelets...), own)
 	}
 	c.set, c.settle = settings.Set, time.Duration(settings.Settle)*time.Millisecond
 	c.want.Unordered = slices.Compact(slices.Sorted(slices.Values(append(c.want.Unordered, settings.Unordered...))))

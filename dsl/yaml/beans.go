@@ -3,6 +3,7 @@ package yaml
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,98 +11,236 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/processors"
+	"github.com/sakia-go/sakia/route"
 )
 
-const aStrategy = "an aggregation strategy"
+// Some kinds of bean.
+const (
+	aStrategy   = "an aggregation strategy"
+	aFactory    = "a connection factory"
+	aDataSource = "a data source"
+	aComponent  = "a component"
+	aManager    = "a transaction manager"
+	aPolicy     = "a transaction policy"
+)
 
-// A bean is one of Camel's stock classes.
+// A bean is what takes the place of a well-known class.
 type bean struct {
 	name, kind string
 	strategy   processors.Strategy
 	memory     int // keys of an idempotent repository that is not in the state layer
+	// A connection or a component is options of the endpoints of a scheme.
+	scheme  string
+	options []route.URIOption
 }
 
 type beanKeys struct {
-	Name       string     `yaml:"name,required" doc:"What steps call it."`
-	Type       string     `yaml:"type,required" doc:"One of Camel's aggregation strategies or repositories."`
-	Properties *yaml.Node `yaml:"properties" of:"values" doc:"Its settings."`
+	Name         string     `yaml:"name,required" doc:"What steps call it."`
+	Type         string     `yaml:"type,required" doc:"One of Camel's aggregation strategies, repositories or components, a connection factory or a DataSource."`
+	Properties   *yaml.Node `yaml:"properties" of:"values" doc:"Its settings."`
+	Constructors *yaml.Node `yaml:"constructors" of:"values" doc:"Its constructor's arguments, by their index."`
+	Script       *yaml.Node `yaml:"script" of:"text" doc:"Code that makes it. The runner must have a Go function in its place."`
+	Factory      *yaml.Node `yaml:"factoryBean" of:"text" doc:"A bean that makes it. The same holds."`
+	Making       struct{}   `inert:"initMethod destroyMethod factoryMethod builderClass builderMethod builderProperties scriptLanguage scriptPropertyPlaceholders"`
 }
 
-func (l *loader) defineBeans(list *yaml.Node, into map[string]bean) {
+// A declaration is a bean as it is written. It is built when it is first needed, since it may refer to those after it.
+type declaration struct {
+	file, name, class string
+	at                *yaml.Node
+	keys              beanKeys
+	optional          bool // it is no mistake unless it is needed
+	built             *bean
+}
+
+func (l *loader) declareBeans(list *yaml.Node, into map[string]*declaration, optional bool) {
 	for _, item := range l.items(list) {
-		var keys beanKeys
-		if l.decode("bean", item, &keys); keys.Type == "" {
-			continue
-		} else if _, twice := into[keys.Name]; twice {
-			l.failf(item, "the bean %s is defined twice", keys.Name)
+		d, before := &declaration{file: l.file, at: item, optional: optional}, len(l.errs)
+		if !l.decode("bean", item, &d.keys) && optional {
+			l.errs = l.errs[:before]
+		} else if d.name, d.class = d.keys.Name, d.keys.Type; d.class != "" {
+			l.declare(into, d)
 		}
-		into[keys.Name] = l.newBean(item, keys.Name, keys.Type, l.namedValues("properties", keys.Properties))
 	}
 }
 
-// newBean returns a bean of no kind after a mistake.
-func (l *loader) newBean(at *yaml.Node, name, class string, properties map[string]string) (b bean) {
-	class = strings.TrimPrefix(class, "#class:")
-	take := func(property string) string {
-		defer delete(properties, property)
-		return properties[property]
+func (l *loader) declare(into map[string]*declaration, d *declaration) {
+	d.class = strings.TrimPrefix(d.class, "#class:")
+	if other := into[d.name]; other != nil && !other.optional && !d.optional {
+		l.failf(d.at, "the bean %s is defined twice", d.name)
+	} else if other == nil || other.optional {
+		into[d.name] = d
 	}
-	b = bean{name: name, kind: aStrategy}
-	switch short := class[strings.LastIndexByte(class, '.')+1:]; {
-	case !strings.HasPrefix(class, "org.apache.camel."):
-		l.failf(at, "%s is a Java class; write it in Go, and give it to your runner as one of its Processors or Strategies", class)
-		return bean{}
-	case short == "StringAggregationStrategy":
-		b.strategy = processors.Join(take("delimiter"))
-	case short == "UseLatestAggregationStrategy":
-		b.strategy = processors.UseLatest()
-	case short == "UseOriginalAggregationStrategy":
-		b.strategy = processors.UseOriginal()
-	case short == "GroupedBodyAggregationStrategy":
-		b.strategy = processors.GroupBodies()
-	case short == "GroupedMessageAggregationStrategy" || short == "GroupedExchangeAggregationStrategy":
-		b.strategy = processors.GroupMessages()
-	case short == "MemoryIdempotentRepository":
-		size, _ := strconv.Atoi(take("cacheSize"))
-		b.kind, b.memory = "an idempotent repository", cmp.Or(max(size, 0), 1000)
-	// The state layer takes the place of these, so their settings have nothing to set.
-	case strings.HasSuffix(short, "IdempotentRepository") || strings.HasSuffix(short, "MessageIdRepository"):
-		return bean{name: name, kind: "an idempotent repository"}
-	case strings.HasSuffix(short, "AggregationRepository"):
-		return bean{name: name, kind: "an aggregation repository"}
-	case strings.HasSuffix(short, "SagaService"):
-		return bean{name: name, kind: "a saga service"}
+}
+
+// declaration returns a template's own bean, or else the project's, or nil.
+func (l *loader) declaration(name string) *declaration {
+	if l.instance != nil && l.instance.beans[name] != nil {
+		return l.instance.beans[name]
+	}
+	return l.beans[name]
+}
+
+// referredBeans has the beans that another has as a property or an argument, and so answers for.
+func (l *loader) referredBeans(all map[string]*declaration) map[string]bool {
+	names := map[string]bool{}
+	var note func(owner string, n *yaml.Node)
+	note = func(owner string, n *yaml.Node) {
+		if n == nil {
+			return
+		}
+		value := n.Value
+		if strings.HasPrefix(value, "{{camel.") {
+			value, _ = l.resolve(value) // a mistake shows when the bean is built
+		}
+		if name := strings.Trim(referred(value), "{}"); strings.HasPrefix(value, "#") && name != owner {
+			names[name] = true
+		}
+		for _, child := range n.Content {
+			note(owner, child)
+		}
+	}
+	for _, d := range all {
+		if !runtimeClass.MatchString(d.class) {
+			note(d.name, d.keys.Properties)
+			note(d.name, d.keys.Constructors)
+		}
+		names[routefile.Value(d.keys.Factory)] = true
+	}
+	return names
+}
+
+// checkUnused finds the mistakes in the beans that no step has named.
+func (l *loader) checkUnused(all map[string]*declaration) {
+	isReferred := l.referredBeans(all)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if d := all[name]; d.built == nil && !d.optional && !isReferred[name] && !l.standsIn(name) {
+			l.build(d)
+		}
+	}
+}
+
+// runtimeClass matches the classes that only tune or watch Camel's runtime, and the exceptions that a file keeps at hand.
+var runtimeClass = regexp.MustCompile(`TransactionManager$|^java\.util\.concurrent\..*Executor|^java\..*Exception$|` +
+	`^org\.apache\.camel\..*(UuidGenerator|ShutdownStrategy|Tracer|TraceFormatter|LoggingEventNotifier)$`)
+
+// build returns a bean of no kind after a mistake.
+func (l *loader) build(d *declaration) bean {
+	if d.built != nil {
+		return *d.built
+	}
+	defer l.resume()()
+	if l.file, d.built = d.file, (&bean{}); l.beans[d.name] == d { // which is what a bean that refers to itself gets
+		l.instance = nil
+	}
+	switch {
+	case d.keys.Script != nil || d.keys.Factory != nil:
+		l.failf(d.at, "the bean %s is made by Java code or a script; write it in Go, and give it to your runner as one of its Processors or Strategies", d.name)
+	case strings.HasSuffix(d.class, "TransactionManager"): // whose work transacted does
+		d.built.kind = aManager
+	case runtimeClass.MatchString(d.class):
+		d.built.kind = "a part of Camel's runtime"
+		l.warnf(d.at, "the bean %s is for Camel on the JVM, and has no effect here", d.name)
+	case connectionScheme(d.class) != "":
+		*d.built = l.connection(d)
+	case componentScheme(d.class) != "":
+		*d.built = l.componentBean(d)
+	case routefile.IsCamels(d.class):
+		*d.built = l.stockBean(d)
 	default:
-		l.failf(at, "%s is not supported; of Camel's classes there are the repositories, and the aggregation strategies "+
-			"String, UseLatest, UseOriginal, GroupedBody, GroupedMessage and GroupedExchange", class)
+		l.failf(d.at, "%s is a Java class; write it in Go, and give it to your runner as one of its Processors or Strategies", d.class)
+	}
+	d.built.name = d.name
+	return *d.built
+}
+
+// beanValues are a bean's properties, or its arguments. What is left of them once they have been taken is not supported.
+type beanValues map[string]string
+
+func (l *loader) beanValues(n *yaml.Node) beanValues {
+	all := beanValues{}
+	for name, value := range l.namedValues("properties", n) {
+		all[option.CamelCase(name)] = value
+	}
+	return all
+}
+
+// take returns the first of the properties that has a value, and removes them all.
+func (v beanValues) take(names ...string) (value string) {
+	for _, name := range names {
+		value = cmp.Or(value, v[name])
+		delete(v, name)
+	}
+	return value
+}
+
+// stockBean builds one of Camel's own classes.
+func (l *loader) stockBean(d *declaration) bean {
+	b := bean{kind: aStrategy}
+	short := d.class[strings.LastIndexByte(d.class, '.')+1:]
+	// The state layer takes the place of these, so their settings have nothing to set.
+	for suffix, kind := range map[string]string{
+		"IdempotentRepository": "an idempotent repository", "MessageIdRepository": "an idempotent repository",
+		"AggregationRepository": "an aggregation repository", "SagaService": "a saga service",
+	} {
+		if strings.HasSuffix(short, suffix) && short != "MemoryIdempotentRepository" {
+			return bean{kind: kind}
+		}
+	}
+	properties, arguments := l.beanValues(d.keys.Properties), l.beanValues(d.keys.Constructors)
+	switch short {
+	case "StringAggregationStrategy":
+		b.strategy = processors.Join(properties.take("delimiter"))
+	case "UseLatestAggregationStrategy":
+		b.strategy = processors.UseLatest()
+	case "UseOriginalAggregationStrategy":
+		b.strategy = processors.UseOriginal()
+	case "GroupedBodyAggregationStrategy":
+		b.strategy = processors.GroupBodies()
+	case "GroupedMessageAggregationStrategy", "GroupedExchangeAggregationStrategy":
+		b.strategy = processors.GroupMessages()
+	case "MemoryIdempotentRepository":
+		size, _ := strconv.Atoi(cmp.Or(properties.take("cacheSize"), arguments.take("0")))
+		b.kind, b.memory = "an idempotent repository", cmp.Or(max(size, 0), 1000)
+	case "SpringTransactionPolicy":
+		properties.take("transactionManager")
+		if b.kind = aPolicy; cmp.Or(properties.take("propagationBehaviorName"), "PROPAGATION_REQUIRED") != "PROPAGATION_REQUIRED" {
+			l.failf(d.at, "%s: the only propagation is PROPAGATION_REQUIRED; a seda: route that is waited for runs outside the transaction", d.name)
+		}
+	default:
+		l.failf(d.at, "%s is not supported; of Camel's classes there are the repositories, the components that Sakia has, and the aggregation strategies "+
+			"String, UseLatest, UseOriginal, GroupedBody, GroupedMessage and GroupedExchange", d.class)
 		return bean{}
 	}
 	for _, property := range slices.Sorted(maps.Keys(properties)) {
-		l.failf(at, "%s: the property %s is not supported", class, property)
+		l.failf(d.at, "%s: the property %s is not supported", d.class, property)
+	}
+	if len(arguments) > 0 {
+		l.failf(d.at, "%s: arguments of its constructor are not supported", d.class)
 	}
 	return b
 }
 
-func referred(name string) string { return strings.TrimPrefix(strings.TrimPrefix(name, "#bean:"), "#") }
+func referred(name string) string { return strings.TrimPrefix(strings.TrimLeft(name, "#"), "bean:") }
 
 // bean returns the one that n names, or gives the class of.
-func (l *loader) bean(n *yaml.Node, kind string) bean {
+func (l *loader) bean(n *yaml.Node, kind string) (b bean) {
 	name, ok := l.text(kind, n)
-	b, defined := l.beans[referred(name)]
-	if l.instance != nil && !defined {
-		b, defined = l.instance.beans[referred(name)]
-	}
+	d := l.declaration(referred(name))
 	switch strategy, own := l.Strategies[referred(name)]; {
-	case !ok || defined:
-	case own:
+	case !ok:
+	case own && (d == nil || !routefile.IsCamels(d.class) || d.keys.Script != nil):
 		b = bean{kind: aStrategy, strategy: strategy}
+	case d != nil:
+		b = l.build(d)
 	case strings.HasPrefix(name, "#class:"):
-		b = l.newBean(n, "", name, nil)
+		b = l.build(&declaration{file: l.file, at: n, class: strings.TrimPrefix(name, "#class:")})
 	case len(l.beans)+len(l.Strategies) == 0:
-		l.failf(n, "unknown bean %q; declare it under beans, with one of Camel's classes as its type", name)
+		l.failf(n, "unknown bean %q; declare it under beans, with a class of its kind as its type", referred(name))
 	default:
-		l.fail(n, option.Unknown("bean", name, slices.Concat(slices.Collect(maps.Keys(l.beans)), slices.Collect(maps.Keys(l.Strategies)))))
+		l.fail(n, option.Unknown("bean", referred(name), slices.Concat(slices.Collect(maps.Keys(l.beans)), slices.Collect(maps.Keys(l.Strategies)))))
 	}
 	if b.kind != kind && b.kind != "" {
 		l.failf(n, "%s is %s, and %s is needed", n.Value, b.kind, kind)

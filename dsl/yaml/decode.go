@@ -6,19 +6,24 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
 )
 
 func (l *loader) place(n *yaml.Node) string {
-	if l.file == "" {
+	switch {
+	case l.places[n] != "":
+		return l.places[n]
+	case l.instance != nil && l.instance.place != "":
+		return l.instance.place
+	case l.file == "":
 		return ""
 	}
-	return fmt.Sprintf("%s:%d:%d", l.file, n.Line, n.Column)
+	return routefile.Place(l.file, n)
 }
 
 // fail records a mistake at n, and reports whether there was one.
@@ -174,36 +179,27 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 	return len(l.errs) == before && l.budget >= 0
 }
 
-// inert returns the inert keys of a struct, each with what follows its name in the tag.
-func inert(t reflect.Type) map[string]string {
-	keys := map[string]string{}
-	for _, f := range option.Fields(t, "inert") {
-		for entry := range strings.FieldsSeq(f.Name) {
-			name, _, _ := strings.Cut(entry, "=")
-			keys[name] = entry[len(name):]
-		}
-	}
-	return keys
-}
-
 // passesOver reports whether a key is inert, and warns if its value would have made a difference in Camel.
 func (l *loader) passesOver(what string, t reflect.Type, p pair) bool {
-	name := option.CamelCase(p.key.Value)
-	rule, ok := inert(t)[name]
-	harmless, matters := strings.CutPrefix(rule, "=")
+	inert, name := option.InertOf(t), option.CamelCase(p.key.Value)
 	value, _ := l.resolve(p.value.Value) // one that cannot be filled in is not known to be harmless
-	choices := strings.Split(harmless, "|")
-	if !matters || harmless != "" && slices.ContainsFunc(choices, func(c string) bool { return strings.EqualFold(c, value) }) {
-		return ok
+	if harmless, ok := inert.Allows(name, value); !ok && len(harmless) > 0 {
+		l.warnf(p.key, "%s: %s is ignored; Sakia always acts as Camel does with %s", what, name, harmless[0])
+	} else if !ok {
+		l.warnf(p.key, "%s: %s is ignored", what, name)
 	}
-	warning := fmt.Sprintf("%s: %s: %s is ignored", l.place(p.key), what, name)
-	if harmless != "" {
-		warning += "; Sakia always acts as Camel does with " + choices[0]
-	}
+	return inert.Has(name)
+}
+
+func (l *loader) warnf(n *yaml.Node, format string, args ...any) {
+	l.warn(l.place(n), fmt.Sprintf(format, args...))
+}
+
+func (l *loader) warn(place, text string) {
+	warning := place + ": " + text
 	if !slices.Contains(l.warnings, warning) { // a template is read once for each use
 		l.warnings = append(l.warnings, warning)
 	}
-	return true
 }
 
 // member returns the value under a key of a mapping, or nil. It reports no mistake.

@@ -14,20 +14,18 @@ type endpointKeys struct {
 	Parameters *yaml.Node `yaml:"parameters,blank" of:"values" doc:"Options of the endpoint, by name."`
 }
 
-// readBeside are the schemes whose path is a file that belongs with the routes.
-var readBeside = []string{"json-validator", "validator", "xslt", "xslt-saxon", "schematron"}
-
 // uri returns an endpoint to send to as one URI.
 func (l *loader) uri(e endpointKeys) (string, bool) {
 	text, ok := l.written(e)
 	switch u, _ := route.ParseURI(text); {
 	case ok && u.Scheme == "kamelet":
 		return l.callKamelet(e.URI, u)
-	case ok && u.Scheme == "bean" && !slices.ContainsFunc(l.Components, func(c route.Component) bool { return slices.Contains(c.Schemes(), "bean") }):
-		return "", !l.fail(e.URI, unknown("scheme", u.Scheme, nil))
-	case ok && slices.Contains(readBeside, u.Scheme):
-		u.Path = l.beside(u.Path)
-		return u.Encode(), true
+	case ok && u.Scheme == "bean" && !l.hasScheme(u.Scheme):
+		return l.beanEndpoint(e.URI, u)
+	case ok && u.Scheme == "jdbc" && !l.hasScheme(u.Scheme):
+		return l.jdbc(e.URI, u)
+	case ok && slices.Contains(servers, u.Scheme) && !l.hasScheme(u.Scheme) && strings.HasPrefix(u.Path, "http"): // as a client
+		return strings.TrimPrefix(text, u.Scheme+":"), true
 	}
 	return text, ok
 }
@@ -81,6 +79,10 @@ func (l *loader) written(e endpointKeys) (string, bool) {
 			add(p.key.Value, p.value.Value, value, valid)
 		}
 	}
+	if !ok {
+		return u.Encode(), false
+	}
+	u, ok = l.adapt(e.URI, u)
 	return u.Encode(), ok
 }
 
@@ -91,9 +93,12 @@ func (l *loader) parameter(p pair) (string, bool) {
 		value, valid := l.text("parameters: "+p.key.Value, item)
 		values, ok = append(values, value), ok && valid
 	}
-	value := strings.Join(values, ",")
+	return withoutRaw(strings.Join(values, ",")), ok
+}
+
+func withoutRaw(value string) string {
 	if inner, isRaw := strings.CutPrefix(value, "RAW("); isRaw && strings.HasSuffix(inner, ")") {
-		value = strings.TrimSuffix(inner, ")")
+		return strings.TrimSuffix(inner, ")")
 	}
-	return value, ok
+	return value
 }

@@ -47,7 +47,7 @@ func (k failureKeys) restore() processors.Restore {
 type defaultHandlerKeys struct {
 	described
 	failureKeys
-	Tuning struct{} `inert:"level logName"`
+	Tuning struct{} `inert:"level logName loggerRef"`
 }
 
 type deadLetterKeys struct {
@@ -202,9 +202,17 @@ func (s *throwException) addTo(_ *loader, c *dsl.Chain) {
 type rollback struct {
 	stepKeys
 	Message string `yaml:"message,short" default:"Intended rollback" doc:"A Simple template."`
+	Only    bool   `yaml:"markRollbackOnly" doc:"Roll the transaction back, and give a caller no error. A source's message still fails."`
+	Last    bool   `yaml:"markRollbackOnlyLast" doc:"The same."`
 }
 
-func (s *rollback) addTo(_ *loader, c *dsl.Chain) { c.ThrowException(java.Rollback, s.Message) }
+func (s *rollback) addTo(_ *loader, c *dsl.Chain) {
+	if s.Only || s.Last {
+		c.Named(cmp.Or(s.ID, "rollback")).Process(processors.RollbackOnly())
+	} else {
+		c.ThrowException(java.Rollback, s.Message)
+	}
+}
 
 type circuitBreaker struct {
 	block
@@ -229,9 +237,7 @@ type breakerKeys struct {
 
 func (s *circuitBreaker) addTo(l *loader, c *dsl.Chain) {
 	var k breakerKeys
-	if s.Settings != nil {
-		l.decode("resilience4jConfiguration", s.Settings, &k)
-	}
+	l.decode("resilience4jConfiguration", merged(s.Settings, l.settingsNode("camel.resilience4j.")), &k)
 	o := processors.Breaker{
 		FailureRate: int(k.FailureRate), Window: k.Window, MinCalls: k.MinCalls, OpenFor: k.OpenFor, Probes: k.Probes,
 		Record: exceptions(k.Record), Ignore: exceptions(k.Ignore),

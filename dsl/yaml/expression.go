@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -53,7 +55,7 @@ func languages() map[string]language {
 		"constant": infallible(lang.Constant), "header": infallible(lang.Header),
 		"exchangeProperty": infallible(lang.Property), "variable": infallible(lang.Variable),
 		"tokenize": &tokenize{}, "jsonpath": &jsonpath{}, "xpath": &xpath{},
-		"hl7terser": &plain{parse: lang.Field}, "field": &plain{parse: lang.Field}, "messages": &messages{},
+		"hl7terser": &plain{parse: lang.Field}, "field": &plain{parse: lang.Field}, "messages": &messages{}, "method": &method{},
 	}
 }
 
@@ -91,6 +93,10 @@ func (l *loader) expression(n *yaml.Node) route.Expression {
 	if keys.Trim && name != "tokenize" {
 		source = strings.TrimSpace(source)
 	}
+	source, err := l.resource(source)
+	if l.fail(value, err) {
+		return standIn
+	}
 	e, err := language.compile(l, source)
 	if err == nil && keys.ResultType != "" {
 		e, err = lang.As(e, keys.ResultType)
@@ -102,6 +108,21 @@ func (l *loader) expression(n *yaml.Node) route.Expression {
 		return standIn
 	}
 	return e
+}
+
+// resource returns the text of the file that an expression names in its place, or else the expression.
+func (l *loader) resource(source string) (string, error) {
+	path, _ := strings.CutPrefix(source, "resource:")
+	if path == source || !strings.HasPrefix(path, "classpath:") && !strings.HasPrefix(path, "file:") {
+		return source, nil
+	} else if strings.Contains(path, "${") {
+		return "", errors.New("a resource is read when its route is loaded, so a message cannot choose it; use pollEnrich on a file: endpoint")
+	}
+	text, err := textio.ReadFile(l.beside(path))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", source, err)
+	}
+	return text, nil
 }
 
 // A keptExpression can be kept in the state layer, and compiled again by [Expression].
@@ -207,7 +228,7 @@ type xpath struct {
 	languageKeys
 	Namespace *yaml.Node `yaml:"namespace" of:"values" doc:"The URI for each prefix: a map, or a list of key and value."`
 	Result    string     `yaml:"resultQName" enum:"NODESET,NODE,STRING,NUMBER,BOOLEAN" doc:"The kind of result."`
-	Tuning    struct{}   `inert:"preCompile threadSafety logNamespaces"`
+	Tuning    struct{}   `inert:"preCompile threadSafety logNamespaces saxon=false"`
 }
 
 func (x *xpath) compile(l *loader, source string) (route.Expression, error) {

@@ -57,6 +57,7 @@ func JSONSchema(components []route.Component) []byte {
 func (c Config) JSONSchema() []byte {
 	definitions, endpoint := map[string]*jsonSchema{}, &jsonSchema{}
 	steps := []string{"doCatch", "doFinally", "onFallback"} // which may stand among their pattern's steps
+	steps = append(steps, ruleNames[1:]...)                 // and these among a route's
 	for _, t := range c.Reference() {
 		if t.Kind == "component" {
 			endpoint.AllOf = append(endpoint.AllOf, parametersOf(t))
@@ -64,9 +65,11 @@ func (c Config) JSONSchema() []byte {
 		} else if t.Kind == "pattern" {
 			steps = append(steps, t.Name)
 		}
-		definitions[t.Name] = keysOf(t)
+		if definitions[t.Name] == nil { // a runner's own step comes first
+			definitions[t.Name] = keysOf(t)
+		}
 	}
-	definitions["endpoint"], definitions["beans"] = endpoint, oneOrMore(ref("bean"))
+	definitions["endpoint"], definitions["beans"] = endpoint, oneOrMore(ref("beans.bean"))
 	definitions["steps"] = oneOrMore(oneOf(steps, "string", "null"))
 	definitions["steps"].AnyOf[1].Most = 1
 	definitions["expression"] = oneOf(append(languageNames(), "expression"), scalar...)
@@ -82,7 +85,7 @@ func (c Config) JSONSchema() []byte {
 
 func keysOf(t Topic) *jsonSchema {
 	s := &jsonSchema{Description: t.Summary, Type: []string{"object", "null"}, Properties: map[string]*jsonSchema{}, Others: new(false)}
-	for name := range inert(t.keys) {
+	for name := range option.InertOf(t.keys) {
 		s.Properties[name] = &jsonSchema{Description: "Has no effect."}
 	}
 	fields := option.Fields(t.keys, "yaml")

@@ -29,7 +29,7 @@ type Step struct {
 func NewStep[O any](name, summary string, build func(O) (route.Processor, error)) Step {
 	s := Step{name: name, summary: summary, blank: func() step { return &ownStep[O]{name: name, build: build} }}
 	switch t := reflect.TypeFor[O](); {
-	case !regexp.MustCompile(`^[a-z][a-zA-Z0-9]*$`).MatchString(name) || patterns()[name] != nil || isTaken(name):
+	case !regexp.MustCompile(`^[a-z][a-zA-Z0-9]*$`).MatchString(name) || isTaken(name):
 		s.mistake = errors.New("its name must be in camel case, and none that route files have already")
 	case t.Kind() != reflect.Struct || build == nil:
 		s.mistake = errors.New("it needs a struct for its keys, and a function that builds it")
@@ -42,9 +42,15 @@ func NewStep[O any](name, summary string, build func(O) (route.Processor, error)
 	return s
 }
 
-// isTaken reports whether the schema has a definition of that name, which is no step's.
+// isTaken reports whether the schema has a definition of that name. A runner may have had a step named transacted or method
+// before route files did, so its own takes their place.
 func isTaken(name string) bool {
-	return sections[name] != nil || isLanguage(name) || formats()[name] != nil || slices.Contains([]string{"steps", "endpoint", "beans", "expression"}, name)
+	defined := patterns()[name] != nil || sections[name] != nil || isLanguage(name) || formats()[name] != nil
+	return defined && name != "transacted" && name != "method" || slices.Contains([]string{"steps", "endpoint", "beans", "expression"}, name)
+}
+
+func (c Config) hasStep(name string) bool {
+	return slices.ContainsFunc(c.Steps, func(s Step) bool { return s.name == name })
 }
 
 type ownStep[O any] struct {

@@ -28,10 +28,11 @@ var entryNames = append(strings.Fields("route from beans routeTemplate templated
 
 // sections has the keys of what is neither a step, a language nor a format.
 var sections = map[string]reflect.Type{
-	"route": reflect.TypeFor[routeKeys](), "from": reflect.TypeFor[fromKeys](), "bean": reflect.TypeFor[beanKeys](),
+	"route": reflect.TypeFor[routeKeys](), "from": reflect.TypeFor[fromKeys](), "beans.bean": reflect.TypeFor[beanKeys](),
 	"routeTemplate": reflect.TypeFor[templateKeys](), "parameter": reflect.TypeFor[parameterKeys](), "templatedRoute": reflect.TypeFor[templatedRouteKeys](),
 	"routeConfiguration": reflect.TypeFor[configurationKeys](), "tap": reflect.TypeFor[tapFileKeys](), "governance": reflect.TypeFor[governanceKeys](),
 	"rest": reflect.TypeFor[rest](), "operation": reflect.TypeFor[operation](), "restConfiguration": reflect.TypeFor[restConfiguration](),
+	"rest.param": reflect.TypeFor[paramKeys](), "rest.openApi": reflect.TypeFor[openAPIKeys](),
 	"vocabularyFile": reflect.TypeFor[redact.Vocabulary](),
 
 	"errorHandler": reflect.TypeFor[errorHandlerKeys](), "deadLetterChannel": reflect.TypeFor[deadLetterKeys](), "noErrorHandler": reflect.TypeFor[described](),
@@ -94,6 +95,8 @@ var summaries = map[string]string{
 	"acknowledge":        "Sends each HL7, EDIFACT or X12 message through its steps, and makes the answer that accepts or rejects it.",
 	"aggregate":          "Gathers the messages of one key, and sends their result through its steps.",
 	"anomaly":            "Raises an alert when a stream is not as usual.",
+	"bean":               "Calls the Go processor that the runner has in the place of a Java bean's method.",
+	"transacted":         "Commits the sql: statements of its steps together, or not at all.",
 	"choice":             "Runs the first branch that matches.",
 	"circuitBreaker":     "Stops calling steps that keep failing, and takes a fallback.",
 	"claimCheck":         "Puts the message aside, or gets it back.",

@@ -9,66 +9,70 @@ import (
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/processors/wiretap"
 	"github.com/sakia-go/sakia/route"
 )
 
 // definitions are what routes refer to, from any file.
 type definitions struct {
-	beans          map[string]bean
+	beans          map[string]*declaration
 	templates      map[string]*template
 	configurations []configuration
-	fileRules      map[string]*dsl.Chain
+	scopeRules     map[string]ruleSet
 	governance     *wiretap.Governance
 	rest           restConfiguration
-	calls          int // of Kamelets
+	preflights     map[string]bool // the paths that answer OPTIONS
+	calls          map[string]bool // the routes that uses of Kamelets and beans have become
 }
 
+type entry = routefile.Entry
+
 // define reads the entries of all files, kind by kind, so that each may stand anywhere.
-func (l *loader) define(entries []entry) {
-	l.definitions = definitions{beans: map[string]bean{}, templates: map[string]*template{}, fileRules: map[string]*dsl.Chain{}}
-	var known []string
+func (l *loader) define() {
+	known := []string{"beans"} // which configureComponents has read
 	each := func(read func(name string, e entry), names ...string) {
 		known = append(known, names...)
-		for _, e := range entries {
-			if name := option.CamelCase(e.key.Value); slices.Contains(names, name) {
-				l.file = e.file
+		for _, e := range l.Entries {
+			if name := option.CamelCase(e.Key.Value); slices.Contains(names, name) {
+				l.file, l.current = e.File, current{}
 				read(name, e)
 			}
 		}
 	}
-	each(func(_ string, e entry) { l.defineBeans(e.value, l.beans) }, "beans")
-	each(func(_ string, e entry) { l.defineTemplate(e.value) }, "routeTemplate")
-	each(func(_ string, e entry) { l.defineKamelet(e.value) }, "Kamelet")
-	l.defineBuiltIns()
-	each(func(_ string, e entry) { l.defineConfiguration(e.value) }, "routeConfiguration")
-	each(func(_ string, e entry) { l.defineGovernance(e.value) }, "governance")
-	each(func(name string, e entry) { l.decode(name, e.value, &l.rest) }, "restConfiguration")
+	l.configureRest("camel.rest", l.settingsNode("camel.rest."))
+	each(func(_ string, e entry) { l.defineTemplate(e.Value) }, "routeTemplate")
+	each(func(_ string, e entry) { l.defineKamelet(e.Value) }, "Kamelet")
+	each(func(_ string, e entry) { l.defineConfiguration(e.Value) }, "routeConfiguration")
+	each(func(_ string, e entry) { l.defineGovernance(e.Value) }, "governance")
+	each(func(name string, e entry) { l.configureRest(name, e.Value) }, "restConfiguration")
 	handlers := map[string]bool{}
 	each(func(name string, e entry) {
-		if name == "errorHandler" && handlers[e.file] {
-			l.failf(e.key, "a file has one errorHandler; give a route its own under route")
+		if name == "errorHandler" && handlers[e.Scope] {
+			l.failf(e.Key, "a file has one errorHandler; give a route its own under route")
 		}
-		handlers[e.file], l.fileRules[e.file] = handlers[e.file] || name == "errorHandler", cmp.Or(l.fileRules[e.file], dsl.Rules())
-		l.rule(l.fileRules[e.file], name, e.value)
+		handlers[e.Scope], l.scopeRules[e.Scope] = handlers[e.Scope] || name == "errorHandler", cmp.Or(l.scopeRules[e.Scope], newRuleSet())
+		l.rule(l.scopeRules[e.Scope].chainFor(name), name, e.Value)
 	}, ruleNames...)
 	each(func(name string, e entry) {
 		switch name {
 		case "route":
-			l.addRoute(l.routeKeys(e.value), e.file)
+			l.addRoute(l.routeKeys(e.Value), e.Scope)
 		case "from":
-			l.addRoute(routeKeys{From: e.value}, e.file)
+			l.addRoute(routeKeys{From: e.Value}, e.Scope)
 		case "templatedRoute":
-			l.templatedRoute(e.value)
+			l.templatedRoute(e.Value, e.Scope)
 		case "rest":
-			l.defineRest(e.value)
+			l.defineRest(e.Value, e.Scope)
 		default:
-			l.tapFile(e.value)
+			l.tapFile(e.Value)
 		}
 	}, "route", "from", "templatedRoute", "rest", "tap")
-	for _, e := range entries {
-		if l.file = e.file; !slices.Contains(known, option.CamelCase(e.key.Value)) {
-			l.fail(e.key, unknown("key", e.key.Value, known))
+	l.templatedRoutesOfProperties()
+	each(func(_ string, e entry) { l.defineOpenAPI(e.Value, e.Scope) }, "rest") // now that the routes which serve it are known
+	for _, e := range l.Entries {
+		if l.file = e.File; !slices.Contains(known, option.CamelCase(e.Key.Value)) {
+			l.fail(e.Key, unknown("key", e.Key.Value, slices.Compact(slices.Sorted(slices.Values(known)))))
 		}
 	}
 }
@@ -82,7 +86,7 @@ type routeKeys struct {
 	Precondition   string     `yaml:"precondition" doc:"A predicate on placeholders. If it is false, the route is left out."`
 	History        bool       `yaml:"messageHistory" doc:"Record each step that a message enters."`
 	AutoStartup    string     `yaml:"autoStartup" enum:"true,false" doc:"If false, the route waits until the control bus starts it."`
-	Tuning         struct{}   `inert:"nodePrefixId group startupOrder streamCache trace shutdownRoute shutdownRunningTask"`
+	Tuning         struct{}   `inert:"nodePrefixId group startupOrder streamCache trace shutdownRoute shutdownRunningTask logMask=false handleFault=false"`
 }
 
 func (l *loader) routeKeys(n *yaml.Node) (keys routeKeys) {
@@ -97,11 +101,12 @@ type fromKeys struct {
 	Steps   *yaml.Node `yaml:"steps" of:"steps" doc:"What each message goes through."`
 }
 
-// addRoute adds a route, under the configurations that apply and the rules of a file.
-func (l *loader) addRoute(keys routeKeys, file string) {
+// addRoute adds a route, under the configurations that apply and the rules of its scope.
+func (l *loader) addRoute(keys routeKeys, scope string) {
 	if keys.From == nil || !l.applies(keys.From, keys.Precondition) {
 		return
 	}
+	l.current = current{}
 	c, ok := l.from(keys)
 	if c == nil {
 		return
@@ -109,10 +114,10 @@ func (l *loader) addRoute(keys routeKeys, file string) {
 	if c.ID(keys.ID); keys.ErrorHandler != nil {
 		l.errorHandler(c, keys.ErrorHandler)
 	}
-	if l.applyRules(c, keys.From, keys.Configurations, file); keys.History {
+	if l.applyRules(c, keys.From, keys.Configurations, scope); keys.History || l.main.History {
 		c.MessageHistory()
 	}
-	if keys.AutoStartup == "false" {
+	if keys.AutoStartup == "false" || l.main.AutoStartup == "false" {
 		c.NoAutoStartup()
 	}
 	if ok {
@@ -120,9 +125,14 @@ func (l *loader) addRoute(keys routeKeys, file string) {
 	}
 }
 
-func (l *loader) applyRules(c *dsl.Chain, at *yaml.Node, configurations []string, file string) {
-	if l.configure(c, at, configurations); l.fileRules[file] != nil {
-		l.fileRules[file].Apply(c)
+func (l *loader) applyRules(c *dsl.Chain, at *yaml.Node, configurations []string, scope string) {
+	for _, rules := range append(l.configured(at, configurations), l.scopeRules[scope]) {
+		if rules.others != nil {
+			rules.others.Apply(c)
+		}
+		if rules.completions != nil && !l.completes { // as in Camel, a route's own take their place
+			rules.completions.Apply(c)
+		}
 	}
 }
 
@@ -140,7 +150,7 @@ func (l *loader) from(keys routeKeys) (*dsl.Chain, bool) {
 		if from.Receive != "" {
 			c.SetVariable(from.Receive, dsl.Simple("${body}")).SetBody(lang.Constant(nil))
 		}
-		return l.routeSteps(c, append(l.items(from.Steps), l.items(keys.Steps)...))
+		return l.routeSteps(c, l.ownRules(c, append(l.items(from.Steps), l.items(keys.Steps)...)))
 	}
 	uri, ok := l.written(from.endpointKeys)
 	switch u, _ := route.ParseURI(uri); {
@@ -148,6 +158,8 @@ func (l *loader) from(keys routeKeys) (*dsl.Chain, bool) {
 		uri = l.instance.entrance
 	case u.Scheme == "kamelet":
 		return l.readKamelet(from.URI, u, steps)
+	case ok:
+		uri, ok = l.listener(from.URI, u, uri)
 	}
 	return steps(dsl.From(uri).At(l.place(from.URI))), ok
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/processors"
 )
 
@@ -68,10 +69,38 @@ func (l *loader) rule(c *dsl.Chain, name string, n *yaml.Node) {
 	}
 }
 
+// ownRules gives a route the rules that stand among its steps, and returns the other steps.
+func (l *loader) ownRules(c *dsl.Chain, items []*yaml.Node) []*yaml.Node {
+	return slices.DeleteFunc(items, func(item *yaml.Node) bool {
+		if item.Kind != yaml.MappingNode || len(item.Content) != 2 {
+			return false
+		}
+		name := option.CamelCase(item.Content[0].Value)
+		if !slices.Contains(ruleNames[1:], name) || l.patterns()[name] != nil {
+			return false
+		}
+		l.rule(c, name, l.visit(item.Content[1]))
+		l.completes = l.completes || name == "onCompletion"
+		return true
+	})
+}
+
+// A ruleSet is what several routes share.
+type ruleSet struct{ completions, others *dsl.Chain }
+
+func newRuleSet() ruleSet { return ruleSet{dsl.Rules(), dsl.Rules()} }
+
+func (r ruleSet) chainFor(name string) *dsl.Chain {
+	if name == "onCompletion" {
+		return r.completions
+	}
+	return r.others
+}
+
 // A configuration is the rules of a routeConfiguration.
 type configuration struct {
 	id    string
-	rules *dsl.Chain
+	rules ruleSet
 }
 
 type configurationKeys struct {
@@ -90,13 +119,13 @@ func (l *loader) defineConfiguration(n *yaml.Node) {
 	if l.decode("routeConfiguration", n, &k); !l.applies(n, k.Precondition) {
 		return
 	}
-	rules := dsl.Rules()
+	rules := newRuleSet()
 	for i, list := range []*yaml.Node{k.ErrorHandler, k.OnException, k.OnCompletion, k.Intercept, k.InterceptFrom, k.InterceptSend} {
 		for _, item := range l.items(list) {
 			if inner := l.member(item, ruleNames[i]); inner != nil { // each repeats its name
 				item = inner
 			}
-			l.rule(rules, ruleNames[i], item)
+			l.rule(rules.chainFor(ruleNames[i]), ruleNames[i], item)
 		}
 	}
 	l.configurations = append(l.configurations, configuration{k.ID, rules})
@@ -110,12 +139,12 @@ func (l *loader) applies(at *yaml.Node, precondition string) bool {
 	return !l.fail(at, err) && l.holds(at, cond)
 }
 
-// configure gives a route the configurations that it names, or else those that have no ID.
-func (l *loader) configure(c *dsl.Chain, at *yaml.Node, patterns []string) {
+// configured returns the configurations that a route names, or else those that have no ID.
+func (l *loader) configured(at *yaml.Node, patterns []string) (all []ruleSet) {
 	for _, config := range l.configurations {
 		named := slices.ContainsFunc(patterns, func(pattern string) bool { return config.id != "" && java.Pattern(pattern)(config.id) })
 		if named || patterns == nil && (config.id == "" || config.id == "*") {
-			config.rules.Apply(c)
+			all = append(all, config.rules)
 		}
 	}
 	for _, pattern := range patterns {
@@ -123,4 +152,5 @@ func (l *loader) configure(c *dsl.Chain, at *yaml.Node, patterns []string) {
 			l.failf(at, "no routeConfiguration has the ID %s", pattern)
 		}
 	}
+	return all
 }

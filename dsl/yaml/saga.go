@@ -58,23 +58,44 @@ func (l *loader) sagaAction(what string, n *yaml.Node) (uri string) {
 	return uri
 }
 
-// routeSteps adds a route's own steps. As in Camel, a saga among them covers them all, also those before it.
+// routeSteps adds a route's own steps. As in Camel, a saga or a transacted among them covers them all, also those before it.
 func (l *loader) routeSteps(c *dsl.Chain, items []*yaml.Node) *dsl.Chain {
-	isSaga := func(item *yaml.Node) bool {
-		return item.Value == "saga" || len(item.Content) == 2 && item.Content[0].Value == "saga"
+	nameOf := func(item *yaml.Node) string {
+		if len(item.Content) == 2 {
+			return item.Content[0].Value
+		}
+		return item.Value
 	}
-	i := slices.IndexFunc(items, isSaga)
+	i := slices.IndexFunc(items, func(item *yaml.Node) bool {
+		return nameOf(item) == "saga" || nameOf(item) == "transacted" && !l.hasStep("transacted")
+	})
 	if i < 0 {
 		return l.steps(c, list(items))
 	}
 	p, _ := l.pattern(items[i])
-	s, before, after := &saga{}, items[:i], items[i+1:]
-	if l.decode("saga", p.value, s); s.Disabled {
+	name, before, after := p.key.Value, items[:i], items[i+1:]
+	s := patterns()[name]
+	if l.decode(name, p.value, s); s.common().Disabled {
 		return l.routeSteps(c, slices.Concat(before, after))
-	} else if second := slices.IndexFunc(after, isSaga); second >= 0 {
+	} else if second := slices.IndexFunc(after, func(item *yaml.Node) bool { return nameOf(item) == "saga" }); second >= 0 && name == "saga" {
 		l.failf(after[second], "a saga among a route's own steps covers the whole route, so there can be only one; put this one in the steps of the first")
 	}
-	s.node, s.Steps = p.key, list(slices.Concat(before, l.items(s.Steps), after))
-	s.addTo(l, c.At(l.place(p.key)).Named(s.ID))
+	steps := s.(interface{ within() **yaml.Node }).within()
+	s.common().node, *steps = p.key, list(slices.Concat(before, l.items(*steps), after))
+	s.addTo(l, c.At(l.place(p.key)).Named(s.common().ID))
 	return c
+}
+
+type transacted struct {
+	block
+	Policy *yaml.Node `yaml:"ref,short" of:"text" doc:"A SpringTransactionPolicy whose propagation is REQUIRED, which is the only one."`
+}
+
+func (s *transacted) addTo(l *loader, c *dsl.Chain) {
+	if s.Policy != nil && s.Policy.Value != "PROPAGATION_REQUIRED" {
+		l.bean(s.Policy, aPolicy)
+	}
+	defer func(outer bool) { l.transacted = outer }(l.transacted)
+	l.transacted = true
+	c.Transacted(s.chain(l))
 }

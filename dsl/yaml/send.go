@@ -3,12 +3,15 @@ package yaml
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/dsl/yaml/internal/kamelet"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
@@ -42,7 +45,23 @@ type to struct {
 	Pattern string `yaml:"pattern" enum:"InOnly,InOut" doc:"InOut makes a send to seda:, RabbitMQ or JMS wait for the reply."`
 }
 
-func (s *to) addTo(l *loader, c *dsl.Chain) { s.finish(l.send(c, s.endpointKeys, c.To)) }
+func (s *to) addTo(l *loader, c *dsl.Chain) {
+	s.finish(l.send(c, s.endpointKeys, func(uri string) *dsl.Chain {
+		u, _ := route.ParseURI(uri)
+		if l.transacted && slices.Contains([]string{"jms", "activemq", "amqp", "rabbitmq", "spring-rabbitmq", "kafka"}, u.Scheme) {
+			l.warnf(s.URI, "transacted covers only sql:, so this send is not taken back, and a redelivery repeats it; make it the last step")
+		}
+		switch written, _ := l.resolve(s.URI.Value); {
+		case u.Scheme == "kafka" && l.rerouted:
+			take(&u, "topic")
+			u.Path = "${exchangeProperty." + kamelet.TopicProperty + "}"
+			return c.Choice(dsl.When(lang.Property(kamelet.TopicProperty)).At(l.place(s.URI)).ToD(u.Encode()), dsl.Otherwise().At(l.place(s.URI)).To(uri))
+		case u.Scheme == "sql" && strings.HasPrefix(written, "jdbc"):
+			return c.To(uri).Around(withJDBCHeaders)
+		}
+		return c.To(uri)
+	}))
+}
 
 func (s *to) finish(c *dsl.Chain) {
 	if c == nil || s.Pattern == "" && s.variableKeys == (variableKeys{}) {

@@ -51,6 +51,7 @@ func (b *block) chain(l *loader) *dsl.Chain { return l.steps(dsl.Steps().At(l.pl
 func patterns() map[string]step {
 	return map[string]step{
 		"acknowledge": &acknowledge{}, "edit": &edit{}, "aggregate": &aggregate{}, "anomaly": &anomaly{}, "deadline": &deadline{}, "encrypt": &encryptStep{},
+		"bean": &beanStep{}, "transacted": &transacted{},
 		"choice": &choice{}, "circuitBreaker": &circuitBreaker{}, "claimCheck": &claimCheck{},
 		"convertBodyTo": &convertBody{}, "convertHeaderTo": &convertNamed{set: (*dsl.Chain).SetHeader, get: lang.Header},
 		"convertVariableTo": &convertNamed{set: (*dsl.Chain).SetVariable, get: lang.Variable},
@@ -90,6 +91,7 @@ func list(items []*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.Sequence
 func (l *loader) steps(c *dsl.Chain, n *yaml.Node) *dsl.Chain {
 	l.depth++
 	defer func() { l.depth-- }()
+	var statement *string
 	for items := l.items(n); len(items) > 0 && l.budget >= 0; {
 		p, ok := l.pattern(items[0])
 		if items = items[1:]; !ok {
@@ -105,13 +107,15 @@ func (l *loader) steps(c *dsl.Chain, n *yaml.Node) *dsl.Chain {
 		// After a mistake the step is still added if it can be, to find the mistakes within it.
 		s.common().decoded = l.decode(name, p.value, s)
 		if b, isBlock := s.(interface{ within() **yaml.Node }); isBlock && *b.within() == nil && !s.common().Disabled {
-			if len(items) == 0 && s.common().decoded && name != "threads" {
+			if len(items) == 0 && s.common().decoded && name != "threads" && name != "transacted" {
 				l.failf(p.key, "%s: steps is missing", name)
 			}
 			*b.within(), items = list(items), nil
 		}
 		if !s.common().Disabled {
+			l.statement = statement
 			s.addTo(l, c.At(l.place(p.key)).Named(s.common().ID))
+			statement, l.statement = statementAfter(name, s, statement), nil
 		}
 	}
 	return c

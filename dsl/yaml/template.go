@@ -2,16 +2,18 @@ package yaml
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/dsl"
+	"github.com/sakia-go/sakia/dsl/yaml/internal/kamelet"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -20,7 +22,7 @@ const kameletSource, kameletSink = "kamelet:source", "kamelet:sink"
 
 // A template is a route template or a Kamelet.
 type template struct {
-	id, file   string
+	id, file   string // a built-in one has no file
 	parameters []parameterKeys
 	templateKeys
 }
@@ -35,7 +37,7 @@ type parameterKeys struct {
 type templateKeys struct {
 	described
 	Parameters *yaml.Node `yaml:"parameters" of:"[]parameter" doc:"What each use fills in."`
-	Beans      *yaml.Node `yaml:"beans" of:"[]bean" doc:"Beans that each use has for itself."`
+	Beans      *yaml.Node `yaml:"beans" of:"[]beans.bean" doc:"Beans that each use has for itself."`
 	From       *yaml.Node `yaml:"from" of:"from" doc:"The source, and the steps."`
 	Route      *yaml.Node `yaml:"route" of:"route" doc:"Or else the whole route."`
 }
@@ -43,9 +45,11 @@ type templateKeys struct {
 // An instance is one use of a template, while it is read.
 type instance struct {
 	parameters map[string]string
-	beans      map[string]bean
-	entrance   string                      // the URI that kamelet:source stands for
-	sink       func(*dsl.Chain) *dsl.Chain // adds what kamelet:sink stands for
+	beans      map[string]*declaration
+	// builtIn names a built-in Kamelet. The user cannot see its lines, so its mistakes are at the place of its use.
+	builtIn, place string
+	entrance       string                      // the URI that kamelet:source stands for
+	sink           func(*dsl.Chain) *dsl.Chain // adds what kamelet:sink stands for
 }
 
 func (l *loader) addTemplate(at *yaml.Node, t *template) {
@@ -69,21 +73,33 @@ func (l *loader) defineTemplate(n *yaml.Node) {
 	l.addTemplate(n, t)
 }
 
-//go:embed kamelets.yaml
-var builtIns []byte
-
-// defineBuiltIns adds those whose names the user's own templates have left free.
-func (l *loader) defineBuiltIns() {
-	var file yaml.Node
-	_ = yaml.Unmarshal(builtIns, &file) // a test uses each of them
-	defer l.resume()()
-	if l.file = "the built-in Kamelets"; l.budget < 0 {
-		return
+// template returns the user's own of that ID, or else the built-in Kamelet, or nil.
+func (l *loader) template(id string) *template {
+	k := kamelet.Find(id)
+	if l.templates[id] == nil && k == nil && filepath.IsLocal(id) {
+		l.findKamelet(id)
 	}
-	l.budget += allowance(&file)
-	for _, item := range file.Content[0].Content {
-		if definition := item.Content[1]; l.templates[l.member(definition, "id").Value] == nil {
-			l.defineTemplate(definition)
+	if l.templates[id] != nil || k == nil {
+		return l.templates[id]
+	}
+	t := &template{id: id, templateKeys: templateKeys{From: &k.From}}
+	for _, p := range k.Properties() {
+		t.parameters = append(t.parameters, parameterKeys{Name: p.Name, Default: p.Default, Required: true})
+	}
+	return t
+}
+
+// findKamelet reads a Kamelet's file from where Camel would look for it, unless that file has been read.
+func (l *loader) findKamelet(id string) {
+	defer l.resume()()
+	for _, name := range []string{id + ".kamelet.yaml", "kamelets/" + id + ".kamelet.yaml"} {
+		if file := routefile.Locate(l.file, name); routefile.Exists(file) && !slices.Contains(l.files, file) && !slices.Contains(l.read, file) {
+			l.instance, l.read = nil, append(l.read, file)
+			documents, _ := l.open(file) // which reports its mistakes
+			for _, root := range documents {
+				l.defineKamelet(root)
+			}
+			return
 		}
 	}
 }
@@ -91,7 +107,7 @@ func (l *loader) defineBuiltIns() {
 // defineKamelet reads what bears on the route. The rest of a Kamelet is for catalogues and for Java.
 func (l *loader) defineKamelet(root *yaml.Node) {
 	spec := l.member(root, "spec")
-	name, body, definition := l.member(l.member(root, "metadata"), "name"), l.member(spec, "template"), l.member(spec, "definition")
+	name, body, definition := l.member(l.member(root, "metadata"), "name"), cmp.Or(l.member(spec, "template"), l.member(spec, "flow")), l.member(spec, "definition")
 	if name == nil || body == nil {
 		l.failf(root, "a Kamelet needs metadata.name and spec.template")
 		return
@@ -111,17 +127,23 @@ func (l *loader) defineKamelet(root *yaml.Node) {
 }
 
 // use calls read with the route of a template, while its parameters and its file are the current ones.
-func (l *loader) use(at *yaml.Node, id string, given map[string]string, in instance, read func(routeKeys)) {
-	t := l.templates[id]
-	if t == nil {
-		l.fail(at, fmt.Errorf("%w; a Kamelet's file must be among those that are loaded", option.Unknown("template", id, slices.Collect(maps.Keys(l.templates)))))
+func (l *loader) use(at *yaml.Node, id, routeID string, given map[string]string, in instance, read func(routeKeys)) {
+	t := l.template(id)
+	if near := option.Nearest(id, slices.AppendSeq(kamelet.Names(), maps.Keys(l.templates))); t == nil && near != "" {
+		l.failf(at, "unknown template %q; did you mean %q?", id, near)
+		return
+	} else if t == nil {
+		l.failf(at, "unknown template %q; it is not built in, and there is no %s.kamelet.yaml", id, id)
 		return
 	}
-	in.parameters, in.beans = map[string]string{}, map[string]bean{}
+	in.parameters, in.beans = map[string]string{}, map[string]*declaration{}
 	before := len(l.errs)
 	var names []string
 	for _, p := range t.parameters {
 		value, ok := given[p.Name]
+		if !ok {
+			value, ok = l.kameletProperty(at, id, routeID, p.Name)
+		}
 		if names = append(names, p.Name); !ok && p.Default != nil {
 			value, ok = *p.Default, true
 		}
@@ -139,18 +161,42 @@ func (l *loader) use(at *yaml.Node, id string, given map[string]string, in insta
 	if len(l.errs) > before || l.visit(at) != at { // a template that uses itself meets the limit on depth
 		return
 	}
+	if t.file == "" {
+		if in.builtIn, in.place, l.rerouted = id, l.place(at), l.rerouted || kamelet.IsRouter(id); l.fail(at, prefixed(id, kamelet.Complete(id, in.parameters))) {
+			return
+		}
+	}
 	defer l.resume()()
 	defer l.lend(at)()
-	l.file, l.instance = t.file, &in
-	l.defineBeans(t.Beans, in.beans)
+	l.file, l.instance = cmp.Or(t.file, l.file), &in
+	l.declareBeans(t.Beans, in.beans, false)
 	for name := range in.beans { // steps name them as placeholders too
 		in.parameters[name] = name
 	}
+	defer l.checkUnused(in.beans)
 	if t.Route != nil {
 		read(l.routeKeys(t.Route))
 	} else {
 		read(routeKeys{From: t.From})
 	}
+}
+
+func prefixed(what string, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return nil
+}
+
+// kameletProperty returns camel.kamelet.ID.ROUTE.NAME, or else camel.kamelet.ID.NAME.
+func (l *loader) kameletProperty(at *yaml.Node, id, routeID, name string) (string, bool) {
+	names := slices.Concat(spellings("camel.kamelet."+id+"."+routeID+".", name), spellings("camel.kamelet."+id+".", name))
+	for _, name := range names {
+		l.used[name] = true
+	}
+	value, found, err := l.property(0, names...)
+	l.fail(at, err)
+	return withoutRaw(value), found
 }
 
 // resume returns the function that makes the current file and template the current ones again.
@@ -166,23 +212,49 @@ type templatedRouteKeys struct {
 	Tuning     struct{}   `inert:"prefixId group"`
 }
 
-func (l *loader) templatedRoute(n *yaml.Node) {
+func (l *loader) templatedRoute(n *yaml.Node, scope string) {
 	var k templatedRouteKeys
-	if file := l.file; l.decode("templatedRoute", n, &k) {
-		l.use(n, k.Template, l.namedValues("parameter", k.Parameters), instance{}, func(keys routeKeys) {
-			keys.ID = k.ID
-			l.addRoute(keys, file)
-		})
+	if l.decode("templatedRoute", n, &k) {
+		l.addTemplated(n, k.Template, k.ID, l.namedValues("parameter", k.Parameters), scope)
 	}
 }
 
-func kameletCall(u route.URI) (id, routeID string, parameters map[string]string) {
+func (l *loader) addTemplated(at *yaml.Node, template, routeID string, parameters map[string]string, scope string) {
+	l.use(at, template, routeID, parameters, instance{}, func(keys routeKeys) {
+		keys.ID = routeID
+		l.addRoute(keys, scope)
+	})
+}
+
+// templatedRoutesOfProperties adds a route for each camel.route-template[NAME].
+func (l *loader) templatedRoutesOfProperties() {
+	uses, at := map[string]map[string]string{}, map[string]*yaml.Node{}
+	for key, value := range routefile.Pairs(l.settingsNode("camel.routeTemplate.")) {
+		name, parameter, _ := strings.Cut(key.Value, ".")
+		if uses[name] == nil {
+			uses[name], at[name] = map[string]string{}, key
+		}
+		uses[name][option.CamelCase(parameter)], _ = l.text(key.Value, value)
+	}
+	for _, name := range slices.Sorted(maps.Keys(uses)) {
+		template, routeID := uses[name]["templateId"], uses[name]["routeId"]
+		delete(uses[name], "templateId")
+		delete(uses[name], "routeId")
+		l.addTemplated(at[name], template, routeID, uses[name], "")
+	}
+}
+
+func (l *loader) kameletCall(u route.URI) (id, routeID string, parameters map[string]string) {
 	parameters = map[string]string{}
 	for _, o := range u.Options {
 		parameters[o.Name] = o.Value
 	}
 	id, routeID, _ = strings.Cut(cmp.Or(u.Path, parameters["templateId"]), "/")
 	delete(parameters, "templateId")
+	if t := l.template(id); t != nil && !slices.ContainsFunc(t.parameters, func(p parameterKeys) bool { return p.Name == "routeId" }) {
+		routeID = cmp.Or(routeID, parameters["routeId"])
+		delete(parameters, "routeId")
+	}
 	return id, routeID, parameters
 }
 
@@ -192,11 +264,14 @@ func (l *loader) callKamelet(at *yaml.Node, u route.URI) (uri string, ok bool) {
 	if u.String() == kameletSink && l.instance != nil && l.instance.sink != nil {
 		return kameletSink, true
 	}
-	id, routeID, parameters := kameletCall(u)
-	l.calls++
-	name := cmp.Or(routeID, fmt.Sprint(id, "-", l.calls))
+	id, routeID, parameters := l.kameletCall(u)
+	name := routeID
+	if name == "" || l.calls[name] { // every Pipe calls its last one sink
+		name = fmt.Sprint(id, "-", len(l.calls)+1)
+	}
+	l.calls[name] = true
 	in := instance{entrance: "direct:" + name, sink: func(c *dsl.Chain) *dsl.Chain { return c.Pipeline(dsl.Steps()) }}
-	l.use(at, id, parameters, in, func(keys routeKeys) {
+	l.use(at, id, routeID, parameters, in, func(keys routeKeys) {
 		var c *dsl.Chain
 		if c, ok = l.from(keys); ok && c.Definition().From != in.entrance {
 			l.failf(keys.From, "%s is sent to, so it must read %s", id, kameletSource)
@@ -212,11 +287,11 @@ func (l *loader) callKamelet(at *yaml.Node, u route.URI) (uri string, ok bool) {
 
 // readKamelet returns the route of a source Kamelet, with steps in the place of its kamelet:sink.
 func (l *loader) readKamelet(at *yaml.Node, u route.URI, steps func(*dsl.Chain) *dsl.Chain) (c *dsl.Chain, ok bool) {
-	id, _, parameters := kameletCall(u)
+	id, routeID, parameters := l.kameletCall(u)
 	outside, sunk := l.resume(), false
 	l.depth++
 	defer func() { l.depth-- }()
-	l.use(at, id, parameters, instance{sink: func(c *dsl.Chain) *dsl.Chain {
+	l.use(at, id, routeID, parameters, instance{sink: func(c *dsl.Chain) *dsl.Chain {
 		defer l.resume()()
 		outside()
 		sunk = true

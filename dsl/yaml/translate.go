@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	yaml "go.yaml.in/yaml/v3"
 
@@ -20,10 +18,14 @@ import (
 type evaluate struct {
 	stepKeys
 	withExpression
-	add func(*dsl.Chain, route.Expression) *dsl.Chain
+	add   func(*dsl.Chain, route.Expression) *dsl.Chain
+	value route.Expression // once it has been added
 }
 
-func (s *evaluate) addTo(l *loader, c *dsl.Chain) { s.add(c, l.expression(s.Expression)) }
+func (s *evaluate) addTo(l *loader, c *dsl.Chain) {
+	s.value = l.expression(s.Expression)
+	s.add(c, s.value)
+}
 
 type setter func(*dsl.Chain, string, route.Expression) *dsl.Chain
 
@@ -158,16 +160,3 @@ type logStep struct {
 }
 
 func (s *logStep) addTo(_ *loader, c *dsl.Chain) { c.Log(s.Message, option.LogLevel(s.Level)) }
-
-type process struct {
-	stepKeys
-	Ref string `yaml:"ref,short required" doc:"Name of a Go processor that the runner was built with."`
-}
-
-func (s *process) addTo(l *loader, c *dsl.Chain) {
-	if p := l.Processors[referred(s.Ref)]; p != nil {
-		c.Process(p)
-	} else if s.Ref != "" {
-		l.fail(s.node, option.Unknown("processor", s.Ref, slices.Collect(maps.Keys(l.Processors))))
-	}
-}

@@ -1,24 +1,22 @@
-// Package yaml reads route files in Camel's YAML DSL, and tap files.
+// Package yaml reads Camel's route files, and tap files. Routes may be in the YAML or the XML DSL, in a Spring or Blueprint
+// file, or in one of Camel K's resources.
 //
-// It calls the builder in package dsl, so a pattern behaves the same in YAML as in Go. What it does
+// It calls the builder in package dsl, so a pattern behaves the same in a file as in Go. What it does
 // not support it refuses, with the file and line; it never skips anything. Start with [Load].
 package yaml
 
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"path/filepath"
-	"regexp"
+	"reflect"
 	"slices"
-	"strings"
 	"sync"
+	"time"
 
 	yaml "go.yaml.in/yaml/v3"
 
-	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/processors/wiretap"
@@ -31,8 +29,11 @@ type Config struct {
 	Properties map[string]string
 	// Components are the engine's. The camel.component.* properties are checked against them.
 	Components []route.Component
-	// Processors are what process steps name in ref.
+	// Processors are what process steps name in ref. They also stand for Java beans: a bean step or a bean: URI calls
+	// the one named BEAN.METHOD, or BEAN if it names no method.
 	Processors map[string]route.Processor
+	// Expressions are what the language method calls, by the same names.
+	Expressions map[string]route.Expression
 	// Steps are a team's own, with typed keys.
 	Steps []Step
 	// Strategies are what steps can name as their aggregationStrategy.
@@ -41,6 +42,8 @@ type Config struct {
 	Key func() ([]byte, error)
 	// Keyring has the keys for the fields that a policy encrypts.
 	Keyring redact.Keyring
+	// XML loads a folder's XML routes even if it has routes in YAML.
+	XML bool
 }
 
 // Project is what a set of files defines.
@@ -55,36 +58,82 @@ type Project struct {
 	Files []string
 	// Warnings name the keys that are ignored although they would change a result in Camel, each with its place.
 	Warnings []string
+	// Duration is what the camel.main.* properties say about when to stop. Loading does not enforce it.
+	Duration Duration
+
+	loader *loader
 }
 
-// Load reads route files and tap files. A folder stands for the .yaml and .yml files in it, and the
-// application.properties beside a file is read too.
+// Duration says when an engine is to stop. What is not given is 0.
+type Duration struct {
+	// MaxMessages, MaxIdle and ShutdownTimeout are for the engine's options of those names.
+	MaxMessages              int
+	MaxIdle, ShutdownTimeout time.Duration
+	// Max is how long it is to run.
+	Max time.Duration
+}
+
+// Fill returns text with its placeholders filled in, for routes in Go that share a project's properties.
+func (p Project) Fill(text string) (string, error) { return p.loader.resolve(text) }
+
+// Endpoint is [Project.Fill] for a URI. It also puts the settings of the beans that the URI names in their place, and finds
+// a schema or a stylesheet beside the project's first file.
+func (p Project) Endpoint(uri string) (string, error) {
+	l := p.loader
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.file, l.errs, l.mistakes, l.budget = "", nil, 0, spareNodes
+	uri, _ = l.written(endpointKeys{URI: &yaml.Node{Kind: yaml.ScalarNode, Value: uri}})
+	return uri, errors.Join(l.errs...)
+}
+
+// Load reads route files and tap files. A folder stands for the .yaml and .yml files in it. If those have no routes, it
+// also stands for the .xml files that have a root of Camel's. The application.properties beside a file is read too, and a
+// .properties file that is named comes before that.
 //
 // The error has every mistake, each a [route.Mistake]. The project is returned even then, with what
 // could be read, so that adding it to an engine finds the mistakes in its URIs too.
 func Load(c Config, paths ...string) (Project, error) {
 	l := newLoader(c)
-	l.errs = append(l.errs, c.CheckSteps())
-	files := l.list(paths)
-	l.readProperties(files)
-	unrecognised := map[string]error{}
-	var all []entry
-	for _, file := range files {
-		entries, err := l.readFile(file)
-		all, unrecognised[file] = append(all, entries...), err
+	if l.load(paths, nil); l.lacksProperty && l.skippedClasspath {
+		// Routes in YAML have always run without the properties of their Maven project, so they get those only if they need them.
+		l = newLoader(c)
+		l.onClasspath = true
+		l.load(paths, nil)
 	}
-	l.define(all)
-	sound := errors.Join(l.errs...) == nil
-	for _, file := range files {
-		// A policy may lie in the same folder as the routes that use it, and after a mistake may not have been reached.
-		if !l.policies[file] && (sound || !errors.Is(unrecognised[file], errUnusedPolicy)) {
-			l.errs = append(l.errs, unrecognised[file])
-		}
-	}
+	return l.project()
+}
+
+func (l *loader) project() (Project, error) {
 	governance := *cmp.Or(l.governance, &wiretap.Governance{})
 	return Project{
-		Routes: l.routes, Defaults: l.componentDefault, Governance: governance, Files: append(l.read, files...), Warnings: l.warnings,
+		Routes: l.routes, Defaults: l.componentDefault, Governance: governance, Files: slices.Concat(l.read, l.files), Warnings: l.warnings,
+		Duration: l.main.duration(), loader: l,
 	}, errors.Join(l.errs...)
+}
+
+// load lets edit, if that is not nil, change the entries before they are defined.
+func (l *loader) load(paths []string, edit func()) {
+	l.errs = append(l.errs, l.CheckSteps())
+	l.readPaths(paths)
+	if l.readProperties(l.files); edit != nil {
+		edit()
+	}
+	l.configureComponents()
+	l.define()
+	l.checkUnused(l.beans)
+	l.noteSettings()
+	sound := errors.Join(l.errs...) == nil
+	for _, file := range l.files {
+		// A policy may lie in the same folder as the routes that use it, and after a mistake may not have been reached.
+		if !l.policies[file] && (sound || !errors.Is(l.unrecognised[file], errUnusedPolicy)) {
+			l.errs = append(l.errs, l.unrecognised[file])
+		}
+	}
+	if len(l.Entries) == 0 && len(l.files) == len(l.xml)+l.passedOver && len(paths) > 0 && errors.Join(l.errs...) == nil {
+		l.errs = append(l.errs, route.At(paths[0], errors.New("no file has a route")))
+	}
+	l.loaded = true
 }
 
 // Endpoint is [Load] for a tool that has a single URI. It returns that with its placeholders filled in,
@@ -92,140 +141,66 @@ func Load(c Config, paths ...string) (Project, error) {
 func Endpoint(c Config, dir, uri string) (string, route.Defaults, error) {
 	l := newLoader(c)
 	l.readProperties([]string{filepath.Join(dir, "any")})
+	l.configureComponents()
+	l.file = ""
 	uri, _ = l.written(endpointKeys{URI: &yaml.Node{Kind: yaml.ScalarNode, Value: uri}})
+	l.loaded = true
 	return uri, l.componentDefault, errors.Join(l.errs...)
 }
 
 func newLoader(c Config) *loader {
-	return &loader{Config: c, properties: map[string]property{}, policies: map[string]bool{}, lent: map[*yaml.Node]bool{}, budget: spareNodes}
+	return &loader{
+		Config: c, policies: map[string]bool{}, resources: map[string]string{}, lent: map[*yaml.Node]bool{}, places: map[*yaml.Node]string{}, budget: spareNodes,
+		values:      values{properties: map[string]property{}, used: map[string]bool{}},
+		definitions: definitions{beans: map[string]*declaration{}, templates: map[string]*template{}, scopeRules: map[string]ruleSet{}, calls: map[string]bool{}, preflights: map[string]bool{}},
+	}
 }
 
 type loader struct {
 	Config
-	properties map[string]property
-	defaults   sync.Map        // by scheme and option
-	policies   map[string]bool // the files that were read as policies
+	sources
+	values
 	definitions
-	routes   []route.Definition
-	read     []string // besides the route files
-	errs     []error
-	warnings []string
+	policies  map[string]bool   // the files that were read as policies
+	resources map[string]string // the files that routes name, by how they do
+	routes    []route.Definition
+	read      []string // besides the route files
+	errs      []error
+	warnings  []string
 
 	file     string // being read
 	budget   int    // of nodes that may still be visited
 	depth    int
 	mistakes int
 	lent     map[*yaml.Node]bool
-	instance *instance // of the template that is being read
+	places   map[*yaml.Node]string // of the nodes that stand for properties
+	instance *instance             // of the template that is being read
+	current
+
+	mu sync.Mutex // for what a Project does after the load
 }
 
-func (l *loader) list(paths []string) (files []string) {
-	for _, path := range paths {
-		info, err := os.Stat(path)
-		if err != nil || !info.IsDir() {
-			files = append(files, filepath.Clean(path)) // reading it gives the error
-			continue
-		}
-		entries, err := os.ReadDir(path)
-		before := len(files)
-		for _, entry := range entries {
-			ext := strings.ToLower(filepath.Ext(entry.Name()))
-			if (ext == ".yaml" || ext == ".yml") && !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
-				files = append(files, filepath.Join(path, entry.Name()))
-			}
-		}
-		if err == nil && len(files) == before {
-			err = errors.New("this folder has no .yaml or .yml file")
-		}
-		l.errs = append(l.errs, route.At(path, err))
-	}
-	seen := map[string]bool{}
-	return slices.DeleteFunc(files, func(file string) bool {
-		defer func() { seen[file] = true }()
-		return seen[file]
-	})
+// current is what the steps of a route that have been read mean for those that follow.
+type current struct {
+	statement  *string // the body, if that is known to be constant
+	transacted bool
+	completes  bool // the route has an onCompletion of its own
+	rerouted   bool // a Kamelet may have chosen another Kafka topic
 }
 
-// An entry is one of a file's top-level keys.
-type entry struct {
-	file string
-	pair
-}
-
-var errUnusedPolicy = errors.New("this is a redaction policy that no route uses, or a vocabulary that no policy does; name the file in a tap's redact")
-
-// readFile returns a file's entries, or an error if it is neither routes, a tap nor a Kamelet.
-func (l *loader) readFile(file string) (entries []entry, err error) {
-	documents, ok := l.open(file)
-	for _, root := range documents {
-		switch {
-		case strings.HasPrefix(root.Value, "<"):
-			return nil, route.At(l.place(root), errors.New("this is XML, and Sakia reads Camel's YAML; Camel JBang converts it: camel transform route FILE"))
-		case root.Kind == yaml.ScalarNode || root.Kind == yaml.MappingNode && len(root.Content) == 0:
-			return nil, route.At(l.place(root), errors.New("a route file is a list of route or from entries, and a tap file has the one key tap"))
-		case root.Kind == yaml.MappingNode && l.isPolicy(root):
-			return nil, route.At(l.place(root), errUnusedPolicy)
+// shapes tells the XML reader what each element may hold.
+func (l *loader) shapes() routefile.Shapes {
+	s := routefile.Shapes{Keys: map[string]reflect.Type{}}
+	for _, t := range l.Reference() {
+		if t.keys != nil && (s.Keys[t.Name] == nil || t.Kind == "pattern") {
+			s.Keys[t.Name] = t.keys
 		}
-		if kind := l.member(root, "kind"); kind != nil && kind.Value == "Kamelet" {
-			entries = append(entries, entry{file, pair{kind, root}})
-			continue
-		}
-		for _, item := range l.items(root) {
-			for _, p := range l.pairs("a route file's entry", item) {
-				entries = append(entries, entry{file, p})
-			}
+		switch t.Kind {
+		case "pattern":
+			s.Steps = append(s.Steps, t.Name)
+		case "language":
+			s.Languages = append(s.Languages, t.Name)
 		}
 	}
-	if ok && len(documents) == 0 {
-		return nil, route.At(file, errors.New("this file is empty"))
-	}
-	return entries, nil
-}
-
-var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-
-// open parses a file and makes it the current one. It returns the documents that are not empty.
-func (l *loader) open(file string) (documents []*yaml.Node, ok bool) {
-	text, err := textio.ReadFile(file)
-	l.file, err = file, cmp.Or(err, checkSize(text))
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	for err == nil {
-		var document yaml.Node
-		if err = decoder.Decode(&document); err == nil && !isNull(document.Content[0]) {
-			if documents = append(documents, document.Content[0]); l.budget >= 0 {
-				l.budget += allowance(&document)
-			}
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return documents, true
-	}
-	if m := syntaxError.FindStringSubmatch(err.Error()); m != nil {
-		file, err = strings.TrimSuffix(file+":"+m[1], ":"), fmt.Errorf("not valid YAML: %s%s", m[2], syntaxHint(text))
-	}
-	l.errs = append(l.errs, route.At(file, err))
-	return nil, false
-}
-
-var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
-
-func syntaxHint(text string) string {
-	switch {
-	case tabIndent.MatchString(text):
-		return "; the file is indented with tabs, and YAML allows only spaces"
-	case strings.Contains(text, "\u00a0"):
-		return "; the file has non-breaking spaces, as text from a web page does, and YAML needs plain ones"
-	case strings.HasPrefix(strings.TrimSpace(text), "```"):
-		return "; remove the ``` lines that came with it from Markdown"
-	}
-	return ""
-}
-
-// beside returns a path that a route file gives, which starts from that file's folder.
-func (l *loader) beside(path string) string {
-	if path = strings.TrimPrefix(strings.TrimPrefix(path, "classpath:"), "file:"); path != "" && !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(l.file), path)
-	}
-	l.read = append(l.read, path)
-	return path
+	return s
 }

@@ -28,14 +28,40 @@ func Parse(text string, maxDepth int) (*Node, error) {
 			b.endText()
 			return document, nil
 		} else if err == nil {
+			b.offset = int(start)
 			err = b.add(token, text[start:decoder.InputOffset()])
 		}
-		if line, _ := decoder.InputPos(); errors.Is(err, errPrefix) {
-			return nil, fmt.Errorf("not valid XML at line %d: %w", line, err)
-		} else if err != nil { // the decoder's text may quote the document
-			return nil, fmt.Errorf("not valid XML at line %d", line)
+		if err != nil {
+			return nil, b.explain(err, decoder, int(start))
 		}
 	}
+}
+
+// SyntaxError is the error of a document that is not well formed. Its text quotes nothing of that.
+type SyntaxError struct {
+	Line, Offset int
+	// Cause may quote the document.
+	Cause string
+}
+
+func (e *SyntaxError) Error() string {
+	if e.Cause == errPrefix.Error() {
+		return fmt.Sprintf("not valid XML at line %d: %s", e.Line, e.Cause)
+	}
+	return fmt.Sprintf("not valid XML at line %d", e.Line)
+}
+
+func (b *builder) explain(err error, decoder *xml.Decoder, tokenStart int) error {
+	e := &SyntaxError{Offset: tokenStart, Cause: strings.TrimPrefix(err.Error(), "xml: ")}
+	e.Line, _ = decoder.InputPos()
+	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		e.Offset, e.Cause = max(tokenStart, int(decoder.InputOffset())-1), syntax.Msg
+	} else if errors.Is(err, io.EOF) && b.open.Kind == Element {
+		e.Offset, e.Cause = b.open.Offset, "<"+b.open.QualifiedName()+"> is never closed"
+	} else if errors.Is(err, io.EOF) {
+		e.Cause = "it has no element"
+	}
+	return e
 }
 
 var errPrefix = errors.New("a prefix has no namespace")
@@ -43,6 +69,8 @@ var errPrefix = errors.New("a prefix has no namespace")
 type builder struct {
 	open         *Node
 	count        int
+	offset       int // of the current token
+	textOffset   int
 	text, markup strings.Builder // of a text node that may go on
 }
 
@@ -59,7 +87,7 @@ func (b *builder) child(n *Node) *Node {
 
 func (b *builder) endText() {
 	if b.text.Len() > 0 && b.open.Kind == Element {
-		b.child(&Node{Kind: Text, Value: b.text.String(), markup: b.markup.String()})
+		b.child(&Node{Kind: Text, Value: b.text.String(), Offset: b.textOffset, markup: b.markup.String()})
 	}
 	b.text.Reset()
 	b.markup.Reset()
@@ -68,6 +96,9 @@ func (b *builder) endText() {
 // add takes a token, and how the document spells it.
 func (b *builder) add(token xml.Token, spelled string) error {
 	if data, ok := token.(xml.CharData); ok {
+		if b.text.Len() == 0 {
+			b.textOffset = b.offset
+		}
 		if strings.HasPrefix(spelled, "<![CDATA[") {
 			b.markup.WriteString("<![CDATA[" + string(data) + "]]>")
 		} else {
@@ -82,7 +113,7 @@ func (b *builder) add(token xml.Token, spelled string) error {
 		return b.start(t, spelled)
 	case xml.EndElement:
 		if b.open.Kind != Element || t.Name.Space != b.open.Prefix || t.Name.Local != b.open.Name {
-			return errors.New("the end tag is another element's")
+			return fmt.Errorf("</%s> does not close <%s>", qualified(t.Name.Space, t.Name.Local), b.open.QualifiedName())
 		}
 		b.open = b.open.Parent
 	case xml.Comment:
@@ -102,7 +133,7 @@ func (b *builder) add(token xml.Token, spelled string) error {
 var attributeSpace = strings.NewReplacer("\r\n", " ", "\r", " ", "\n", " ", "\t", " ")
 
 func (b *builder) start(t xml.StartElement, spelled string) error {
-	e := b.child(&Node{Kind: Element, Prefix: t.Name.Space, Name: t.Name.Local, Prefixes: b.open.Prefixes})
+	e := b.child(&Node{Kind: Element, Prefix: t.Name.Space, Name: t.Name.Local, Prefixes: b.open.Prefixes, Offset: b.offset})
 	b.open = e
 	// A line end in a value is a space, unless it is written as a reference. The decoder does not tell the two apart.
 	inherited, hasReference := true, strings.Contains(spelled, "&#")

@@ -41,6 +41,8 @@ type Node struct {
 	Children, Attributes []*Node
 	// Index is the place among the parent's children, and Order that in the whole document.
 	Index, Order int
+	// Offset is where an element or a text begins in the document.
+	Offset int
 
 	markup string // of text
 }

@@ -1,3 +1,3 @@
 <routes>
-  <route><from uri="direct:a"/></route>
+  <route><from uri="direct:x"/><setHeadr name="a"/></route>
 </routes>

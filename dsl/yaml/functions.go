@@ -1,0 +1,103 @@
+package yaml
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/sakia-go/sakia/dsl"
+	"github.com/sakia-go/sakia/dsl/yaml/internal/kamelet"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/routefile"
+	"github.com/sakia-go/sakia/route"
+)
+
+type process struct {
+	stepKeys
+	Ref string `yaml:"ref,short required" doc:"Name of a Go processor that the runner was built with."`
+}
+
+func (s *process) addTo(l *loader, c *dsl.Chain) {
+	switch p := l.Processors[referred(s.Ref)]; {
+	case l.instance != nil && l.instance.builtIn != "":
+		if action, err := kamelet.Action(l.instance.builtIn, l.instance.parameters); !l.fail(s.node, prefixed(l.instance.builtIn, err)) {
+			c.Named(l.instance.builtIn).Process(action)
+		}
+	case p != nil:
+		c.Process(p)
+	case s.Ref != "":
+		l.fail(s.node, option.Unknown("processor", s.Ref, slices.Collect(maps.Keys(l.Processors))))
+	}
+}
+
+// callKeys name a method of a Java bean.
+type callKeys struct {
+	Method string   `yaml:"method" doc:"The method. The Go function is then named BEAN.METHOD."`
+	Class  string   `yaml:"beanType" doc:"The bean's class, whose last part is then its name."`
+	Tuning struct{} `inert:"scope cache validate"`
+}
+
+// standsIn reports whether the runner has a Go function in the place of a bean.
+func (l *loader) standsIn(bean string) bool {
+	names := slices.Concat(slices.Collect(maps.Keys(l.Processors)), slices.Collect(maps.Keys(l.Expressions)), slices.Collect(maps.Keys(l.Strategies)))
+	return slices.ContainsFunc(names, func(name string) bool { return name == bean || strings.HasPrefix(name, bean+".") })
+}
+
+// function returns the one of a runner's that takes the place of a bean's method.
+func function[F any](l *loader, all map[string]F, field, ref string, k callKeys) (f F, err error) {
+	name := routefile.FunctionName(cmp.Or(ref, k.Class), k.Method)
+	f, ok := all[name]
+	if d := l.declaration(routefile.FunctionName(cmp.Or(ref, k.Class), "")); d != nil && d.built == nil && !ok {
+		d.built = &bean{} // it is not reported a second time
+	}
+	if near := option.Nearest(name, slices.Collect(maps.Keys(all))); !ok && near != "" {
+		return f, fmt.Errorf("the runner has no function %q; did you mean %q?", name, near)
+	} else if !ok {
+		instead := map[string]string{"Processors": "process, with a Go processor", "Expressions": "expr or simple"}[field]
+		return f, fmt.Errorf("the bean %q is Java; use %s, or give your runner's %s a function of that name, which sakia migrate drafts", name, instead, field)
+	}
+	return f, nil
+}
+
+type beanStep struct {
+	stepKeys
+	Ref string `yaml:"ref,short" doc:"The bean."`
+	callKeys
+}
+
+func (s *beanStep) addTo(l *loader, c *dsl.Chain) {
+	if p, err := function(l, l.Processors, "Processors", s.Ref, s.callKeys); !l.fail(s.node, err) {
+		c.Process(p)
+	}
+}
+
+// beanEndpoint adds a route that calls a bean, and returns the URI of that, so that a tap or a dead letter can go there too.
+func (l *loader) beanEndpoint(at *yaml.Node, u route.URI) (string, bool) {
+	ref, k := cmp.Or(u.Path, take(&u, "beanName")), callKeys{Method: take(&u, "method")}
+	p, err := function(l, l.Processors, "Processors", ref, k)
+	for _, o := range u.Options {
+		if o.Name != "scope" && o.Name != "cache" {
+			err = fmt.Errorf("%s: %w", u, option.Unknown("option", o.Name, []string{"method"}))
+		}
+	}
+	if l.fail(at, err) {
+		return "", false
+	}
+	name := fmt.Sprint("bean-", len(l.calls)+1)
+	l.calls[name], l.routes = true, append(l.routes, dsl.From("direct:"+name).At(l.place(at)).ID(name).NoErrorHandler().Process(p))
+	return "direct:" + name, true
+}
+
+type method struct {
+	languageKeys
+	Ref string `yaml:"ref" doc:"The bean."`
+	callKeys
+}
+
+func (m *method) compile(l *loader, source string) (route.Expression, error) {
+	return function(l, l.Expressions, "Expressions", cmp.Or(m.Ref, source), m.callKeys)
+}
