@@ -46,15 +46,19 @@ func (r Runner) initCommand() *cobra.Command {
 	}
 }
 
-// writeProject writes nothing if one of the files is there already.
 func writeProject(dir string, files map[string][]byte) error {
-	for name := range files {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s is there already; name a new folder, as in: sakia init orders", filepath.Join(dir, name))
-		}
-	}
 	if _, err := os.Lstat(filepath.Join(dir, ".gitignore")); err != nil {
 		files[".gitignore"] = []byte("# The state has the key for pseudonyms.\n.sakia/\noutbox/\naudit/\ndead/\n")
+	}
+	return writeNew(dir, files, "sakia init orders")
+}
+
+// writeNew writes nothing if one of the files is there already.
+func writeNew(dir string, files map[string][]byte, example string) error {
+	for name := range files {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s is there already; name a new folder, as in: %s", filepath.Join(dir, name), example)
+		}
 	}
 	for name, content := range files {
 		path := filepath.Join(dir, name)

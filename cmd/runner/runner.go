@@ -82,7 +82,7 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 			root.AddCommand(cmd)
 		}
 	}
-	group("Write and run routes:", r.initCommand(), r.runCommand(), r.checkCommand(), r.testCommand(), r.docCommand(), r.schemaCommand())
+	group("Write and run routes:", r.initCommand(), r.runCommand(), r.checkCommand(), r.testCommand(), r.migrateCommand(), r.docCommand(), r.schemaCommand())
 	group("Work with messages:", r.sendCommand(), r.tailCommand(), redactCommand(), r.storeCommand(), r.replayCommand())
 	group("Follow a message:", r.traceCommand(), r.dlqCommand(), r.reconcileCommand(), r.subjectCommand())
 	group("Operate:", ctlCommand(), tapCommand(), r.tapsCommand(), r.graphCommand(), spoolCommand())

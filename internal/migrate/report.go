@@ -1,0 +1,182 @@
+package migrate
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/routefile"
+	"github.com/sakia-go/sakia/internal/shown"
+	"github.com/sakia-go/sakia/route"
+)
+
+// Verdict is what a route needs in order to run. A later one implies more work.
+type Verdict int
+
+// The verdicts.
+const (
+	AsItIs Verdict = iota
+	WithDifferences
+	NeedsGo
+	Blocked
+)
+
+// Tally counts the routes of each verdict, and what keeps whole projects from running.
+type Tally struct {
+	Routes             [Blocked + 1]int
+	Mistakes, Builders int
+}
+
+func (t Tally) String() string {
+	text := fmt.Sprintf("Routes that run as they are: %d, with differences: %d, with Go functions: %d, not yet: %d.", t.Routes[AsItIs], t.Routes[WithDifferences], t.Routes[NeedsGo], t.Routes[Blocked])
+	if t.Mistakes > 0 {
+		text += fmt.Sprintf("\nMistakes outside the routes: %d. No route of a project runs while it has one.", t.Mistakes)
+	}
+	if t.Builders > 0 {
+		text += fmt.Sprintf("\nFiles with routes in Java, which are not read: %d.", t.Builders)
+	}
+	return text + "\nFor every route: a failure that no error handler takes is retried, where Camel logs it and goes on. docs/camel.md has all differences."
+}
+
+func nameOf(e routefile.Entry) string { return option.CamelCase(e.Key.Value) }
+
+func isRoute(e routefile.Entry) bool {
+	return slices.Contains([]string{"route", "from", "rest", "templatedRoute", "tap"}, nameOf(e))
+}
+
+func isRule(e routefile.Entry) bool {
+	return nameOf(e) == "errorHandler" || strings.HasPrefix(nameOf(e), "on") || strings.HasPrefix(nameOf(e), "intercept")
+}
+
+// sourceOf returns the keys of a route's from.
+func sourceOf(e routefile.Entry) *yaml.Node {
+	if nameOf(e) == "from" {
+		return e.Value
+	}
+	return routefile.Get(e.Value, "from")
+}
+
+// configurationsOf returns the routeConfigurations that apply to a route.
+func (m *Migration) configurationsOf(r routefile.Entry) (all []routefile.Entry) {
+	var patterns []string
+	for _, item := range routefile.Items(routefile.Get(r.Value, "routeConfigurationId")) {
+		patterns = append(patterns, strings.Split(item.Value, ",")...)
+	}
+	for _, e := range m.shared {
+		id := routefile.Value(e.Value, "id")
+		named := slices.ContainsFunc(patterns, func(pattern string) bool { return id != "" && java.Pattern(strings.TrimSpace(pattern))(id) })
+		if nameOf(e) == "routeConfiguration" && (named || patterns == nil && (id == "" || id == "*")) {
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+// partsOf returns a route, and then the rules, the templates and the Kamelets that are a part of what it does.
+func (m *Migration) partsOf(r routefile.Entry) []routefile.Entry {
+	parts, templates := append([]routefile.Entry{r}, m.configurationsOf(r)...), []string{routefile.Value(r.Value, "routeTemplateRef")}
+	for n := range nodesOf(r.Value) {
+		id, _, _ := strings.Cut(strings.NewReplacer("?", "/").Replace(strings.TrimPrefix(n.Value, "kamelet:")), "/")
+		templates = append(templates, id)
+	}
+	for _, e := range m.shared {
+		id := map[string]string{"routeTemplate": routefile.Value(e.Value, "id"), "Kamelet": routefile.Value(e.Value, "metadata", "name")}[nameOf(e)]
+		if isRule(e) && e.Scope == r.Scope || id != "" && slices.Contains(templates, id) {
+			parts = append(parts, e)
+		}
+	}
+	return parts
+}
+
+func nodesOf(n *yaml.Node) func(func(*yaml.Node) bool) {
+	return func(yield func(*yaml.Node) bool) {
+		var walk func(*yaml.Node) bool
+		walk = func(n *yaml.Node) bool {
+			return yield(n) && !slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return !walk(child) })
+		}
+		walk(n)
+	}
+}
+
+// titleOf names a route by its ID, or else by its source, without the options of that.
+func titleOf(e routefile.Entry) string {
+	from := sourceOf(e)
+	u, err := route.ParseURI(cmp.Or(routefile.Value(from, "uri"), routefile.Value(from)))
+	switch id := cmp.Or(routefile.Value(e.Value, "routeId"), routefile.Value(e.Value, "id")); {
+	case id != "" && nameOf(e) != "from":
+		return nameOf(e) + " " + id
+	case err == nil:
+		return "route from " + strings.TrimSuffix(u.String(), ":")
+	}
+	return strings.TrimSpace(nameOf(e) + " " + routefile.Value(e.Value, "path") + routefile.Value(e.Value, "routeTemplateRef"))
+}
+
+// Report writes the verdict on each route with its reasons, and adds to the tally.
+func (m *Migration) Report(out io.Writer, t *Tally) {
+	say := func(heading string, lines []string) {
+		fmt.Fprintln(out, shown.Printable(heading))
+		for _, line := range lines {
+			fmt.Fprintln(out, "  - "+shown.Printable(line))
+		}
+	}
+	told := map[string]bool{}
+	for _, r := range m.Entries {
+		usedByProperties := nameOf(r) == "routeTemplate" && slices.ContainsFunc(m.Properties, func(p routefile.Property) bool {
+			return strings.HasPrefix(option.CamelCase(p.Name), "camel.routeTemplate.") && p.Value == routefile.Value(r.Value, "id")
+		})
+		if !isRoute(r) && !usedByProperties {
+			continue
+		}
+		places, nodes := map[string]bool{}, map[*yaml.Node]bool{}
+		var differences []string
+		for _, part := range m.partsOf(r) {
+			places[routefile.Place(part.File, part.Key)], differences = true, append(differences, m.differences(nameOf(part), part.Value)...)
+			for n := range nodesOf(part.Value) {
+				places[routefile.Place(part.File, n)], nodes[n] = true, true
+			}
+		}
+		own := func(findings []string) []string {
+			return slices.DeleteFunc(slices.Clone(findings), func(finding string) bool {
+				place, _, _ := strings.Cut(finding, ": ")
+				told[finding] = told[finding] || places[place]
+				return !places[place]
+			})
+		}
+		var needs []string
+		for _, f := range m.functions {
+			if !f.provided && slices.ContainsFunc(f.uses, func(n *yaml.Node) bool { return nodes[n] }) {
+				needs = append(needs, f.signature()+", in the place of "+f.origin)
+			}
+		}
+		mistakes, verdict := own(m.mistakes), AsItIs
+		differences = append(own(m.warnings), slices.Compact(slices.Sorted(slices.Values(differences)))...)
+		for v, reasons := range [][]string{nil, differences, needs, mistakes} {
+			if len(reasons) > 0 {
+				verdict = Verdict(v)
+			}
+		}
+		t.Routes[verdict]++
+		words := []string{"runs as it is", "runs with these differences", either(len(needs) == 1, "needs this Go function", "needs these Go functions"), "does not run yet"}
+		say(fmt.Sprintf("%s:%d: %s %s", r.File, r.Key.Line, titleOf(r), words[verdict]), slices.Concat(mistakes, needs, differences))
+	}
+	rest := func(findings []string) []string {
+		return slices.DeleteFunc(slices.Clone(findings), func(finding string) bool { return told[finding] })
+	}
+	if mistakes := rest(m.mistakes); len(mistakes) > 0 {
+		t.Mistakes += len(mistakes)
+		say(m.Dir+": these mistakes lie outside the routes, and keep them all from running", mistakes)
+	}
+	if warnings := rest(m.warnings); len(warnings) > 0 {
+		say(m.Dir+": these differences lie outside the routes", warnings)
+	}
+	if builders := m.java.builders(); len(builders) > 0 {
+		t.Builders += len(builders)
+		say(m.Dir+": these files have routes in Java, which are not read; write them with package dsl, or have Camel dump them with camel.main.dumpRoutes=xml", builders)
+	}
+}
