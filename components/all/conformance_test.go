@@ -210,7 +210,7 @@ func conform(t *testing.T, name string, s subject) {
 
 func TestConformance(t *testing.T) {
 	// These lead nowhere or come from nowhere, so there is no channel to test. The clouds' have tests of their own.
-	covered := strings.Fields("controlbus cron json-validator log mock saga schematron stream timer validator xslt " + clouds)
+	covered := strings.Fields("controlbus cron json-validator log micrometer mock saga schematron stream timer validator xslt " + clouds)
 	for name, s := range subjects() {
 		covered = append(covered, strings.Fields(name)...)
 		conform(t, name, s)

@@ -106,7 +106,7 @@ func TestMLLPAnswersOnlyOnceAMessageIsSafe(t *testing.T) {
 	h.Mock("mock:out").ExpectBodies(latin)
 
 	for message, want := range map[string]string{
-		"MSH|^~\\&|||||||ADT^A99|8": "MSA|AE|8|the message does not meet the condition",
+		"MSH|^~\\&|||||||ADT^A99|8": "MSA|AE|8|the message does not meet the condition headers.CamelMllpTriggerEvent != \"A99\"",
 		"no HL7":                    "MSA|AR||the message does not start with an MSH, BHS or FHS segment",
 		"MSH|^~\\&|||||||ADT^A01|9\r" + strings.Repeat("x", 9000): "MSA|AR|9|the message is above the size limit",
 	} {

@@ -11,6 +11,7 @@ import (
 	"github.com/sakia-go/sakia/components/all"
 	"github.com/sakia-go/sakia/dsl/yaml"
 	"github.com/sakia-go/sakia/internal/testenv"
+	"github.com/sakia-go/sakia/route"
 )
 
 const anyRoute = "- from: {uri: 'direct:in', steps: [to: 'mock:out']}"
@@ -129,4 +130,15 @@ func TestTemplatedRoutesFromProperties(t *testing.T) {
 	})
 	h.Send("direct:in", nil)
 	h.Mock("mock:out").ExpectBodies("hi")
+}
+
+func TestAFailedValidateQuotesItsConditionAsWritten(t *testing.T) {
+	for cond, want := range map[string]string{
+		`simple: "${header.token} == '{{token}}'"`: "${header.token} == '{{token}}'", "jq: .a": ".a", "jsonpath: $.a": "$.a", "header: ok": "ok",
+	} {
+		h := start(t, yaml.Config{Properties: map[string]string{"token": "hunter2"}}, files{"a.yaml": "- from: {uri: 'direct:in', steps: [validate: {" + cond + "}]}"})
+		if err := h.Engine.Send(t.Context(), "direct:in", route.NewExchange([]byte("{}"))); !strings.HasSuffix(fmt.Sprint(err), "does not meet the condition "+want) {
+			t.Errorf("%s gives %v", cond, err)
+		}
+	}
 }

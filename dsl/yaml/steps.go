@@ -65,7 +65,7 @@ func patterns() map[string]step {
 		"removeProperty": &remove{set: (*dsl.Chain).SetProperty}, "removeProperties": &removeAll{add: (*dsl.Chain).RemoveProperties},
 		"removeVariable": &remove{set: (*dsl.Chain).SetVariable}, "saga": &saga{}, "sample": &sample{}, "setExchangePattern": &setExchangePattern{},
 		"setBody": &evaluate{add: (*dsl.Chain).SetBody}, "transform": &evaluate{add: (*dsl.Chain).Transform},
-		"sort": &evaluate{add: (*dsl.Chain).Sort}, "validate": &evaluate{add: (*dsl.Chain).Validate},
+		"sort": &evaluate{add: (*dsl.Chain).Sort}, "validate": &validate{},
 		"setHeader": &set{set: (*dsl.Chain).SetHeader}, "setProperty": &set{set: (*dsl.Chain).SetProperty}, "setVariable": &set{set: (*dsl.Chain).SetVariable},
 		"setHeaders": &setHeaders{}, "setVariables": &setVariables{}, "split": &split{}, "step": &namedStep{}, "stop": &stop{},
 		"threads": &threads{}, "throttle": &throttle{}, "throwException": &throwException{}, "to": &to{}, "toD": &toD{}, "wireTap": &wireTap{},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
 
@@ -25,6 +26,44 @@ type evaluate struct {
 func (s *evaluate) addTo(l *loader, c *dsl.Chain) {
 	s.value = l.expression(s.Expression)
 	s.add(c, s.value)
+}
+
+type validate struct {
+	stepKeys
+	withExpression
+}
+
+func (s *validate) addTo(l *loader, c *dsl.Chain) {
+	cond := l.expression(s.Expression)
+	if text := l.withPlaceholder(s.Expression); text != "" {
+		if compiled, err := route.Condition(cond); err == nil { // or else the builder reports it
+			cond = asWritten{compiled, text}
+		}
+	}
+	c.Validate(cond)
+}
+
+// asWritten is a condition that errors quote with its placeholders, since what those give may be a secret.
+type asWritten struct {
+	route.Expression
+	text string
+}
+
+func (w asWritten) Source() string { return w.text }
+
+// withPlaceholder returns the last text within a node that has a placeholder, or "".
+func (l *loader) withPlaceholder(n *yaml.Node) (text string) {
+	if n == nil {
+		return ""
+	} else if n = l.visit(n); strings.Contains(n.Value, "{{") {
+		return n.Value
+	}
+	l.depth++
+	defer func() { l.depth-- }()
+	for _, child := range n.Content {
+		text = cmp.Or(l.withPlaceholder(child), text)
+	}
+	return text
 }
 
 type setter func(*dsl.Chain, string, route.Expression) *dsl.Chain

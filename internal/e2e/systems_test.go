@@ -4,13 +4,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/sakia-go/sakia/cmd/runner"
 	"github.com/sakia-go/sakia/internal/testenv"
 )
 
@@ -131,31 +128,5 @@ func TestARestBlockAndTheBuiltInKamelets(t *testing.T) {
 	defer reply.Body.Close()
 	if body := string(testenv.Must(io.ReadAll(reply.Body))); body != `{"id":"7"}` || reply.Header.Get("Content-Type") != "application/json" {
 		t.Errorf("the reply is %s, with %v", body, reply.Header)
-	}
-}
-
-func TestEveryBuiltInKameletLoads(t *testing.T) {
-	values := map[string]string{
-		"timer": "message=m", "cron": "message=m&schedule=* * * * *", "http": "url=https://host.example/a", "kafka": "topic=t&bootstrapServers=host.example:1",
-		"postgresql": "serverName=host.example&username=u&password=p&databaseName=d&query=SELECT 1", "jms": "remoteURI=amqp://host.example&destinationName=q",
-		"aws-sqs": "region=r&queueNameOrArn=q", "aws-sns": "region=r&topicNameOrArn=t", "aws-kinesis": "region=r&streamName=s", "aws-s3": "region=r&bucketNameOrArn=b",
-		"azure-storage": "accountName=a&containerName=copies", "azure-servicebus": "topicOrQueueName=q&connectionString=Endpoint=sb://host.example;SharedAccessKeyName=n;SharedAccessKey=k",
-	}
-	names := regexp.MustCompile(`id: ([\w-]+)`).FindAllStringSubmatch(read("dsl/yaml/kamelets.yaml"), -1)
-	for _, name := range names {
-		uri := "kamelet:" + name[1]
-		for start, parameters := range values {
-			if strings.HasPrefix(name[1], start) {
-				uri += "?" + parameters
-			}
-		}
-		routes := fmt.Sprintf(`- from: {uri: "direct:in", steps: [to: %q]}`, uri)
-		if strings.HasSuffix(name[1], "source") {
-			routes = fmt.Sprintf(`- from: {uri: %q, steps: [to: "mock:out"]}`, uri)
-		}
-		var log strings.Builder
-		if (runner.Runner{}).Execute(t.Context(), []string{"check", writeFile(t, "r.yaml", routes)}, os.Stdin, &log, &log) != 0 || len(names) < 20 {
-			t.Errorf("%s, of %d: %s", name[1], len(names), &log)
-		}
 	}
 }

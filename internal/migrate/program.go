@@ -109,9 +109,7 @@ func identifiers(code string) map[string]bool {
 	s.Init(token.NewFileSet().AddFile("", -1, len(code)), []byte(code), nil, 0)
 	names, last := map[string]bool{}, ""
 	for _, kind, text := s.Scan(); kind != token.EOF; _, kind, text = s.Scan() {
-		if kind == token.IDENT {
-			names[text] = true
-		} else if kind == token.PERIOD {
+		if names[text] = names[text] || kind == token.IDENT; kind == token.PERIOD {
 			names[last+"."] = true
 		}
 		last = text

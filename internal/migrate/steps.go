@@ -110,7 +110,13 @@ func (k *keys) step(id string) string {
 			code += ".Around(func(send route.Processor) route.Processor { return processors.WithPattern(" + k.value("pattern") + ", send) })"
 		}
 		return code + k.variables()
-	case "setBody", "transform", "sort", "validate", "delay":
+	case "validate":
+		cond := k.expression()
+		if identifiers(cond)["fill"] { // its error would quote what a placeholder gives
+			k.g.refuse("a placeholder in validate")
+		}
+		return call("Validate", cond)
+	case "setBody", "transform", "sort", "delay":
 		return call(method(k.name), k.expression())
 	case "setHeader", "setProperty", "setVariable":
 		return call(method(k.name), k.text("name"), k.expression())
