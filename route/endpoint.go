@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/sakia-go/sakia/internal/catalogue"
@@ -39,7 +40,11 @@ func (ep endpoint) pattern() string { return ep.Component.options.Pattern(ep.uri
 
 // explain puts the URI before each of the errors in err.
 func explain(u URI, err error) error {
-	return errs.Map(err, func(err error) error { return fmt.Errorf("%s: %w", u, err) })
+	if err == nil {
+		return nil
+	}
+	label := strings.ReplaceAll(u.String(), "\n", " ") // a statement may have several lines, and a mistake has one
+	return errs.Map(err, func(err error) error { return fmt.Errorf("%s: %w", label, err) })
 }
 
 // Label returns u as logs may show it, with its path even if that was given as an option.

@@ -40,7 +40,7 @@ func TestRestChecksItsRequests(t *testing.T) {
 		</rest>
 		<route><from uri="direct:echo"/><setBody><simple>${header.n} ${header.d}</simple></setBody><removeHeaders pattern="*"/></route>
 		<route><from uri="jetty:http://` + address + `/old"/><setBody><constant>old</constant></setBody></route>
-		<route><from uri="rest:get:/short:{id}"/><setBody><header>id</header></setBody></route></camel>`} {
+		<route><from uri="rest:get:/short:{id}?bindingMode=off&amp;outType=com.acme.A"/><setBody><header>id</header></setBody></route></camel>`} {
 		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	project := testenv.Must(yaml.Load(yaml.Config{Components: all.Components(nil, nil, nil)}, dir))

@@ -13,7 +13,8 @@ import (
 const scheme = "direct"
 
 type options struct {
-	Name string `uri:"name,path" doc:"Name of the route's entrance."`
+	Name   string   `uri:"name,path" doc:"Name of the route's entrance."`
+	Tuning struct{} `inert:"synchronous block=true failIfNoConsumers=true"`
 }
 
 // New returns the component for direct: URIs.

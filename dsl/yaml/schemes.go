@@ -130,6 +130,14 @@ func (l *loader) listener(at *yaml.Node, u route.URI, written string) (string, b
 	case u.Scheme == "rest":
 		parts := append(strings.SplitN(u.Path, ":", 3), "", "")
 		server := l.restServer(cmp.Or(take(&u, "method"), parts[0]), cmp.Or(take(&u, "path"), parts[1]), cmp.Or(take(&u, "uriTemplate"), parts[2]))
+		for _, name := range strings.Fields("inType outType description") { // for its documentation, and for Java's classes
+			take(&u, name)
+		}
+		if binding := take(&u, "bindingMode"); binding == "json" {
+			withOption(&u, "produces", cmp.Or(take(&u, "produces"), "application/json"))
+		} else if binding != "" && binding != "off" && binding != "auto" {
+			l.failf(at, "rest: bindingMode is %q; use off, auto or json", binding)
+		}
 		server.Options = withOptions(u.Options, server.Options)
 		return server.Encode(), true
 	case !slices.Contains(servers, u.Scheme):

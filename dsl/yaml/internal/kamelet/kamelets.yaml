@@ -200,6 +200,13 @@ aws-sqs-source:
 aws-sqs-sink:
   properties: [*sqs, *account]
   from: {uri: "kamelet:source", steps: [to: {uri: "aws2-sqs:{{queueNameOrArn}}?autoCreateQueue={{autoCreateQueue}}", parameters: *aws}]}
+aws-sqs-fifo-sink:
+  properties: [*sqs, *account, contentBasedDeduplication==false]
+  from:
+    uri: kamelet:source
+    steps:
+      - setHeader: {name: CamelAwsSqsMessageGroupId, expr: 'headers.group ?? headers["ce-group"]'}
+      - to: {uri: "aws2-sqs:{{queueNameOrArn}}?autoCreateQueue={{autoCreateQueue}}", parameters: *aws}
 aws-sns-sink:
   properties: [topicNameOrArn autoCreateTopic=false, *account]
   from: {uri: "kamelet:source", steps: [to: {uri: "aws2-sns:{{topicNameOrArn}}?autoCreateTopic={{autoCreateTopic}}", parameters: *aws}]}
