@@ -109,7 +109,7 @@ func (l *loader) readFile(file string, named bool) bool {
 		return true
 	}
 	l.files = append(l.files, file)
-	text, _ := textio.ReadFile(file) // open reports any error
+	text, err := textio.ReadFile(file) // once, since it may be a pipe
 	l.ReadModeline(file, text)
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "<") && !strings.HasPrefix(start, "<<") {
 		if routefile.KindOf(text) == routefile.Other {
@@ -120,7 +120,7 @@ func (l *loader) readFile(file string, named bool) bool {
 		l.xml = append(l.xml, routefile.XML{File: file, Text: text})
 		return true
 	}
-	documents, ok := l.open(file)
+	documents, ok := l.parse(file, text, err)
 	if l.hasRoutes[file] = !ok; ok && len(documents) == 0 {
 		l.unrecognised[file] = route.At(file, errors.New("this file is empty"))
 	}
@@ -227,6 +227,11 @@ var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 // open parses a file and makes it the current one. It returns the documents that are not empty.
 func (l *loader) open(file string) (documents []*yaml.Node, ok bool) {
 	text, err := textio.ReadFile(file)
+	return l.parse(file, text, err)
+}
+
+// parse is open for a file that has been read. It reports the error of that too.
+func (l *loader) parse(file, text string, err error) (documents []*yaml.Node, ok bool) {
 	l.file, err = file, cmp.Or(err, checkSize(text))
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for err == nil {

@@ -27,8 +27,11 @@ type openAPIKeys struct {
 	Tuning   struct{} `inert:"routeId mockIncludePattern"`
 }
 
-// A specification is the root of an OpenAPI file.
-type specification struct{ *yaml.Node }
+// A specification is an OpenAPI file, with its root.
+type specification struct {
+	*yaml.Node
+	text string
+}
 
 // defineOpenAPI adds a route for each operation of the file that a rest names.
 func (l *loader) defineOpenAPI(n *yaml.Node, scope string) {
@@ -63,9 +66,8 @@ func (l *loader) defineOpenAPI(n *yaml.Node, scope string) {
 		l.warnf(r.OpenAPI, "openApi: these operations have no direct: route, and are answered with 501: %s", strings.Join(missing, ", "))
 	}
 	if where := cmp.Or(k.APIPath, l.rest.apiPath); where != "" {
-		text, _ := textio.ReadFile(file) // it has just been read
 		served := restKeys{Path: path.Join(base, where), Produces: map[bool]string{true: "application/json", false: "application/yaml"}[strings.HasSuffix(file, "json")]}
-		l.addCall(r.OpenAPI, "", call{restKeys: served, method: "get"}, func(c *dsl.Chain) { c.SetBody(lang.Constant(text)) })
+		l.addCall(r.OpenAPI, "", call{restKeys: served, method: "get"}, func(c *dsl.Chain) { c.SetBody(lang.Constant(spec.text)) })
 	}
 }
 
@@ -78,11 +80,12 @@ func (l *loader) reads(uri string) bool {
 }
 
 func (l *loader) specification(at *yaml.Node, file string) (spec specification, ok bool) {
-	if _, err := textio.ReadFile(file); l.fail(at, prefixed("openApi: "+file, err)) {
+	var err error
+	if spec.text, err = textio.ReadFile(file); l.fail(at, prefixed("openApi: "+file, err)) {
 		return spec, false
 	}
 	resume := l.resume()
-	documents, ok := l.open(file)
+	documents, ok := l.parse(file, spec.text, nil)
 	if len(documents) > 0 {
 		spec.Node = l.plain(documents[0])
 	}

@@ -154,6 +154,19 @@ func TestFilesLoadHoweverTheyAreSaved(t *testing.T) {
 	}
 }
 
+// A shell gives such a file for <(envsubst <routes.yaml), and it can be read only once.
+func TestARouteFileMayBeAPipe(t *testing.T) {
+	r, w, err := os.Pipe()
+	testenv.Check(t, err)
+	defer r.Close()
+	_, err = w.WriteString("- from: {uri: 'direct:in', steps: [{log: hello}]}\n")
+	testenv.Check(t, errors.Join(err, w.Close()))
+	project, err := yaml.Load(yaml.Config{}, fmt.Sprint("/dev/fd/", r.Fd()))
+	if err != nil || len(project.Routes) != 1 {
+		t.Errorf("got %d routes and the error %v", len(project.Routes), err)
+	}
+}
+
 func TestAPolicyInTheFolderIsBlamedOnlyIfNothingElseIsWrong(t *testing.T) {
 	for routes, want := range map[string]string{
 		`- from: {uri: "direct:in", steps: [to: "mock:out"]}`: "a redaction policy that no route uses",
