@@ -2,6 +2,7 @@ package dsl
 
 import (
 	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/internal/written"
 	"github.com/sakia-go/sakia/processors/wiretap"
 	"github.com/sakia-go/sakia/route"
 )
@@ -23,8 +24,8 @@ func (tools) Tap(s *route.Scope, info route.TapInfo, observer route.Processor, s
 
 // describe returns an expression as its author wrote it, if it can tell.
 func describe(e route.Expression) string {
-	if text, ok := e.(interface{ Source() string }); ok && !isNil(e) {
-		return text.Source()
+	if isNil(e) {
+		return ""
 	}
-	return ""
+	return written.Text(e)
 }

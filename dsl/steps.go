@@ -7,6 +7,7 @@ import (
 
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/written"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/processors/format"
 	"github.com/sakia-go/sakia/route"
@@ -117,17 +118,9 @@ func (c *Chain) Edit(changes ...processors.Change) *Chain {
 // and for XML to validator:FILE or schematron:FILE.
 func (c *Chain) Validate(cond route.Expression) *Chain {
 	return c.add("validate", func(b builder) (route.Processor, error) {
-		return processors.Validate(described{b.condition(cond), describe(cond)}), nil
+		return processors.Validate(written.As(b.condition(cond), describe(cond))), nil
 	})
 }
-
-// described is a predicate with the text that it was compiled from.
-type described struct {
-	route.Expression
-	source string
-}
-
-func (d described) Source() string { return d.source }
 
 // ClaimCheck puts the message aside within its exchange, or gets it back.
 func (c *Chain) ClaimCheck(o processors.ClaimCheck) *Chain {

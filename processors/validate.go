@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/written"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -16,8 +17,8 @@ var ErrInvalid = errors.New("the message does not meet the condition")
 // Validate fails the exchanges that do not match cond. The error quotes cond, if that has a method Source() string.
 func Validate(cond route.Expression) route.Processor {
 	invalid := ErrInvalid
-	if c, ok := cond.(interface{ Source() string }); ok && c.Source() != "" {
-		invalid = fmt.Errorf("%w %s", ErrInvalid, strings.Join(strings.Fields(c.Source()), " "))
+	if text := written.Text(cond); text != "" {
+		invalid = fmt.Errorf("%w %s", ErrInvalid, strings.Join(strings.Fields(text), " "))
 	}
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		if valid, err := route.Match(ctx, cond, ex); valid || err != nil {

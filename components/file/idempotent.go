@@ -68,18 +68,24 @@ func (k *routedKeys) remember(ctx context.Context, key string) error {
 
 // admitted returns those of the finished files that this look routes.
 func (s *source) admitted(ctx context.Context, finished []*file) (admitted []*file, err error) {
+	if s.keys == nil {
+		if s.Most > 0 && len(finished) > s.Most {
+			return finished[:s.Most], nil
+		}
+		return finished, nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	unfinished := map[string]bool{} // a file with one of these keys waits for the outcome
 	for _, f := range s.files {
-		if s.keys != nil && (f.inFlight || f.cleanUp != nil) {
+		if f.inFlight || f.cleanUp != nil {
 			unfinished[f.key] = true
 		}
 	}
 	for _, f := range finished {
 		if s.Most > 0 && len(admitted) == s.Most {
 			break
-		} else if s.keys == nil || !f.movedAt.IsZero() { // the rest of a moved file is no repeat
+		} else if !f.movedAt.IsZero() { // the rest of a moved file is no repeat
 			admitted = append(admitted, f)
 			continue
 		}

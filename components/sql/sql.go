@@ -200,7 +200,7 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 	}
 	w := &write{text: s.text, values: values}
 	if err = batch.Write(ctx, ex, key{s.dataSource, s.Timeout}, w, ex.Size(), func() batch.Sink[*write] {
-		return batch.Sink[*write]{Subject: "sql: the database", MostItems: 500, Commit: s.commit}
+		return batch.Sink[*write]{Subject: subject, MostItems: 500, Commit: s.commit}
 	}); err == nil {
 		ex.Headers.Set(updateCountHeader, int(w.changed))
 	}

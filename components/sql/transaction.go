@@ -27,9 +27,11 @@ func (t *transaction) Rollback() {
 	_, _ = t.Tx.Rollback(), t.conn.Close() // if either fails, the database drops what a lost connection has not committed
 }
 
+// subject names an outage, so that a batch and a transaction report the same one.
+const subject = "sql: the database"
+
 // begin waits for a database that is down, as a batch does, since nothing has been done yet.
 func (o options) begin(ctx context.Context, s *route.Scope, unit *txn.Unit) (*transaction, error) {
-	const subject = "sql: the database"
 	for delay := (backoff.Delay{}); ; {
 		t, err := o.tryBegin(ctx, s, unit)
 		if err = classify(err); err == nil || batch.IsRefused(err) || errors.As(err, new(*java.Exception)) {

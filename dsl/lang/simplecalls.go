@@ -147,7 +147,7 @@ func exceptionMethod(name string, err error) func() any {
 	case "getClass":
 		return func() any {
 			class := java.Classes(err)[0]
-			return java.Of(map[string]string{"name": class, "simpleName": class[strings.LastIndexByte(class, '.')+1:]})
+			return java.Of(map[string]string{"name": class, "simpleName": java.SimpleName(class)})
 		}
 	case "cause", "getCause":
 		return func() any {

@@ -9,6 +9,7 @@ import (
 	"github.com/sakia-go/sakia/internal/clone"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/textio"
+	"github.com/sakia-go/sakia/internal/written"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -54,14 +55,6 @@ type namedValue struct {
 
 func (n namedValue) Source() string { return n.name }
 
-// sourceOf returns the text that e was compiled from, or "".
-func sourceOf(e route.Expression) string {
-	if text, ok := e.(interface{ Source() string }); ok {
-		return text.Source()
-	}
-	return ""
-}
-
 // A reader is an expression that cannot fail.
 type reader func(*route.Exchange) any
 
@@ -99,7 +92,7 @@ func (c converted) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 	return java.Export(v), err
 }
 
-func (c converted) Source() string { return sourceOf(c.Expression) }
+func (c converted) Source() string { return written.Text(c.Expression) }
 
 func (c converted) Condition() (route.Expression, error) { return route.Condition(c.Expression) }
 
@@ -138,7 +131,7 @@ func (s sourced) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) 
 	return s.inner.Evaluate(ctx, s.view(ex))
 }
 
-func (s sourced) Source() string { return sourceOf(s.inner) }
+func (s sourced) Source() string { return written.Text(s.inner) }
 
 func (s sourced) Condition() (route.Expression, error) {
 	inner, err := route.Condition(s.inner)

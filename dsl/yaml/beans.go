@@ -10,6 +10,7 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/processors"
@@ -95,7 +96,7 @@ func (l *loader) referredBeans(all map[string]*declaration) map[string]bool {
 		if strings.HasPrefix(value, "{{camel.") {
 			value, _ = l.resolve(value) // a mistake shows when the bean is built
 		}
-		if name := strings.Trim(referred(value), "{}"); strings.HasPrefix(value, "#") && name != owner {
+		if name := strings.Trim(routefile.Referred(value), "{}"); strings.HasPrefix(value, "#") && name != owner {
 			names[name] = true
 		}
 		for _, child := range n.Content {
@@ -179,7 +180,7 @@ func (v beanValues) take(names ...string) (value string) {
 // stockBean builds one of Camel's own classes.
 func (l *loader) stockBean(d *declaration) bean {
 	b := bean{kind: aStrategy}
-	short := d.class[strings.LastIndexByte(d.class, '.')+1:]
+	short := java.SimpleName(d.class)
 	// The state layer takes the place of these, so their settings have nothing to set.
 	for suffix, kind := range map[string]string{
 		"IdempotentRepository": "an idempotent repository", "MessageIdRepository": "an idempotent repository",
@@ -223,13 +224,11 @@ func (l *loader) stockBean(d *declaration) bean {
 	return b
 }
 
-func referred(name string) string { return strings.TrimPrefix(strings.TrimLeft(name, "#"), "bean:") }
-
 // bean returns the one that n names, or gives the class of.
 func (l *loader) bean(n *yaml.Node, kind string) (b bean) {
 	name, ok := l.text(kind, n)
-	d := l.declaration(referred(name))
-	switch strategy, own := l.Strategies[referred(name)]; {
+	d := l.declaration(routefile.Referred(name))
+	switch strategy, own := l.Strategies[routefile.Referred(name)]; {
 	case !ok:
 	case own && (d == nil || !routefile.IsCamels(d.class) || d.keys.Script != nil):
 		b = bean{kind: aStrategy, strategy: strategy}
@@ -238,9 +237,9 @@ func (l *loader) bean(n *yaml.Node, kind string) (b bean) {
 	case strings.HasPrefix(name, "#class:"):
 		b = l.build(&declaration{file: l.file, at: n, class: strings.TrimPrefix(name, "#class:")})
 	case len(l.beans)+len(l.Strategies) == 0:
-		l.failf(n, "unknown bean %q; declare it under beans, with a class of its kind as its type", referred(name))
+		l.failf(n, "unknown bean %q; declare it under beans, with a class of its kind as its type", routefile.Referred(name))
 	default:
-		l.fail(n, option.Unknown("bean", referred(name), slices.Concat(slices.Collect(maps.Keys(l.beans)), slices.Collect(maps.Keys(l.Strategies)))))
+		l.fail(n, option.Unknown("bean", routefile.Referred(name), slices.Concat(slices.Collect(maps.Keys(l.beans)), slices.Collect(maps.Keys(l.Strategies)))))
 	}
 	if b.kind != kind && b.kind != "" {
 		l.failf(n, "%s is %s, and %s is needed", n.Value, b.kind, kind)

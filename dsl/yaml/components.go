@@ -150,7 +150,7 @@ func (l *loader) optionsOf(at *yaml.Node, name, value string) (options []route.U
 			options = []route.URIOption{{Name: "idempotent", Value: "true"}}
 		}
 	case "dataSource":
-		if l.declaration(referred(value)) != nil || referred(value) != "dataSource" { // which Spring Boot has by itself
+		if l.declaration(routefile.Referred(value)) != nil || routefile.Referred(value) != "dataSource" { // which Spring Boot has by itself
 			options = l.bean(reference, aDataSource).options
 		}
 	default:

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/sakia-go/sakia/dsl/yaml/internal/kamelet"
+	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -37,7 +39,7 @@ func componentScheme(class string) string {
 		"JmsConfiguration": "jms", "ActiveMQConfiguration": "jms", "KafkaComponent": "kafka", "KafkaConfiguration": "kafka",
 		"SqlComponent": "sql", "SpringRabbitMQComponent": "rabbitmq", "SedaComponent": "seda",
 		"DirectComponent": "direct", "LogComponent": "log", "MockComponent": "mock", "TimerComponent": "timer", "FileComponent": "file",
-	}[class[strings.LastIndexByte(class, '.')+1:]]
+	}[java.SimpleName(class)]
 }
 
 // connection makes a DataSource or a connection factory the one option that has its server and its log-in, so
@@ -135,7 +137,7 @@ func (l *loader) componentBean(d *declaration) bean {
 	b := bean{kind: aComponent, scheme: componentScheme(d.class)}
 	properties := l.beanValues(d.keys.Properties)
 	if argument := l.beanValues(d.keys.Constructors)["0"]; argument != "" {
-		inner := l.declaration(referred(argument))
+		inner := l.declaration(routefile.Referred(argument))
 		properties[map[bool]string{true: "configuration", false: "connectionFactory"}[inner != nil && componentScheme(inner.class) != ""]] = argument
 	}
 	if configuration := properties.take("configuration"); configuration != "" {

@@ -15,6 +15,7 @@ import (
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
@@ -181,8 +182,6 @@ func (l *loader) holds(at *yaml.Node, cond route.Expression) bool {
 	return match
 }
 
-var escapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t")
-
 type tokenize struct {
 	languageKeys
 	Token          string `yaml:"token" doc:"The text to cut at, or for xml the name of the elements."`
@@ -200,10 +199,10 @@ type tokenize struct {
 var plainlyAPattern = regexp.MustCompile(`\\.|\[.+\]|[^+*?|(][+*?]|[^|]\|[^|]`)
 
 func (t *tokenize) compile(_ *loader, source string) (route.Expression, error) {
-	token := escapes.Replace(t.Token + source)
+	token := routefile.Unescape(t.Token + source)
 	return lang.Tokenizer{
-		Token: token, Regex: t.Regex || plainlyAPattern.MatchString(token), EndToken: escapes.Replace(t.EndToken), IncludeTokens: t.IncludeTokens,
-		XML: t.XML, InheritNamespaces: t.Inherit, SkipFirst: t.SkipFirst, Group: t.Group, GroupDelimiter: escapes.Replace(t.GroupDelimiter),
+		Token: token, Regex: t.Regex || plainlyAPattern.MatchString(token), EndToken: routefile.Unescape(t.EndToken), IncludeTokens: t.IncludeTokens,
+		XML: t.XML, InheritNamespaces: t.Inherit, SkipFirst: t.SkipFirst, Group: t.Group, GroupDelimiter: routefile.Unescape(t.GroupDelimiter),
 	}.Compile()
 }
 

@@ -60,9 +60,7 @@ func (l *loader) converting(read func()) {
 	before := len(l.Entries)
 	read()
 	for _, e := range l.Entries[before:] {
-		if l.budget >= 0 {
-			l.budget += allowance(e.Value)
-		}
+		l.allow(e.Value)
 	}
 }
 
@@ -237,9 +235,8 @@ func (l *loader) parse(file, text string, err error) (documents []*yaml.Node, ok
 	for err == nil {
 		var document yaml.Node
 		if err = decoder.Decode(&document); err == nil && !isNull(document.Content[0]) {
-			if documents = append(documents, document.Content[0]); l.budget >= 0 {
-				l.budget += allowance(&document)
-			}
+			documents = append(documents, document.Content[0])
+			l.allow(&document)
 		}
 	}
 	if errors.Is(err, io.EOF) {

@@ -8,6 +8,7 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 
 	"github.com/sakia-go/sakia/dsl"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/processors/format"
 )
@@ -93,7 +94,7 @@ type base64Keys struct {
 }
 
 func (k *base64Keys) format(*loader) (format.Format, error) {
-	return format.Base64{LineLength: k.LineLength, LineEnd: escapes.Replace(k.LineEnd), URLSafe: k.URLSafe}, nil
+	return format.Base64{LineLength: k.LineLength, LineEnd: routefile.Unescape(k.LineEnd), URLSafe: k.URLSafe}, nil
 }
 
 type gzipKeys struct{ described }
@@ -155,7 +156,7 @@ func (k *csvKeys) format(*loader) (format.Format, error) {
 	}
 	return format.CSV{
 		Delimiter: rune(k.Delimiter), Comment: rune(k.Comment), Header: k.Header, SkipHeader: k.SkipHeader, Maps: k.Maps || k.OrderedMaps,
-		Trim: k.Trim || k.Spaces, Null: k.Null, LineEnd: escapes.Replace(k.LineEnd), QuoteAll: strings.HasPrefix(k.QuoteMode, "ALL"),
+		Trim: k.Trim || k.Spaces, Null: k.Null, LineEnd: routefile.Unescape(k.LineEnd), QuoteAll: strings.HasPrefix(k.QuoteMode, "ALL"),
 		SkipRows: k.SkipRows, EscapeFormulas: k.Formulas,
 	}, nil
 }
@@ -163,7 +164,7 @@ func (k *csvKeys) format(*loader) (format.Format, error) {
 type character rune
 
 func (c *character) UnmarshalText(text []byte) error {
-	one := escapes.Replace(string(text))
+	one := routefile.Unescape(string(text))
 	r, size := utf8.DecodeRuneInString(one)
 	if *c = character(r); size != len(one) || size == 0 || strings.ContainsAny(one, "\"\r\n") {
 		return errors.New("use one character, other than a quote or a line end")

@@ -22,7 +22,7 @@ type process struct {
 }
 
 func (s *process) addTo(l *loader, c *dsl.Chain) {
-	switch p := l.Processors[referred(s.Ref)]; {
+	switch p := l.Processors[routefile.Referred(s.Ref)]; {
 	case l.instance != nil && l.instance.builtIn != "":
 		if action, err := kamelet.Action(l.instance.builtIn, l.instance.parameters); !l.fail(s.node, prefixed(l.instance.builtIn, err)) {
 			c.Named(l.instance.builtIn).Process(action)
@@ -51,16 +51,17 @@ func (l *loader) standsIn(bean string) bool {
 func function[F any](l *loader, all map[string]F, field, ref string, k callKeys) (f F, err error) {
 	name := routefile.FunctionName(cmp.Or(ref, k.Class), k.Method)
 	f, ok := all[name]
-	if d := l.declaration(routefile.FunctionName(cmp.Or(ref, k.Class), "")); d != nil && d.built == nil && !ok {
+	if ok {
+		return f, nil
+	}
+	if d := l.declaration(routefile.FunctionName(cmp.Or(ref, k.Class), "")); d != nil && d.built == nil {
 		d.built = &bean{} // it is not reported a second time
 	}
-	if near := option.Nearest(name, slices.Collect(maps.Keys(all))); !ok && near != "" {
+	if near := option.Nearest(name, slices.Collect(maps.Keys(all))); near != "" {
 		return f, fmt.Errorf("the runner has no function %q; did you mean %q?", name, near)
-	} else if !ok {
-		instead := map[string]string{"Processors": "process, with a Go processor", "Expressions": "expr or simple"}[field]
-		return f, fmt.Errorf("the bean %q is Java; use %s, or give your runner's %s a function of that name, which sakia migrate drafts", name, instead, field)
 	}
-	return f, nil
+	instead := map[string]string{"Processors": "process, with a Go processor", "Expressions": "expr or simple"}[field]
+	return f, fmt.Errorf("the bean %q is Java; use %s, or give your runner's %s a function of that name, which sakia migrate drafts", name, instead, field)
 }
 
 type beanStep struct {

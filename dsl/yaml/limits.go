@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/sakia-go/sakia/internal/routefile"
 )
 
 // Aliases can make a small file stand for a huge or endless tree, so visits are counted.
@@ -13,10 +15,8 @@ const (
 	// visitsPerNode allows for the loader's looking at a node several times.
 	visitsPerNode = 4
 	// nodeBytes is how much text counts as a node, since a value is copied for each use.
-	nodeBytes = 256
-	maxDepth  = 256
-	// mostValues is far above what thousands of routes have. A value takes some 200 bytes once it is parsed.
-	mostValues   = 250_000
+	nodeBytes    = 256
+	maxDepth     = 256
 	mostMistakes = 200
 )
 
@@ -28,10 +28,7 @@ func checkSize(text string) error {
 	for _, mark := range []string{",", ": ", ":\n", "- ", "-\n", "[", "{", "? "} {
 		values += strings.Count(text, mark)
 	}
-	if values > mostValues {
-		return fmt.Errorf("the file has more than the limit of about %d values; split it", mostValues)
-	}
-	return nil
+	return routefile.CheckSize(values)
 }
 
 func weight(n *yaml.Node) int { return 1 + len(n.Value)/nodeBytes }
@@ -43,6 +40,13 @@ func allowance(n *yaml.Node) int {
 		visits += allowance(child)
 	}
 	return visits
+}
+
+// allow adds a tree's allowance to the budget, unless that has run out.
+func (l *loader) allow(n *yaml.Node) {
+	if l.budget >= 0 {
+		l.budget += allowance(n)
+	}
 }
 
 // visit follows an alias. Once the file is past its limits, every node is null.

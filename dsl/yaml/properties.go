@@ -272,11 +272,14 @@ func (l *loader) placeholder(inside string, depth int) (value string, err error)
 		if value, found, err = l.property(depth, name); !l.loaded {
 			l.used[name], l.lacksProperty = true, l.lacksProperty || !found && !hasFallback
 		}
+		if found {
+			break
+		}
 		known := slices.Concat(slices.Collect(maps.Keys(l.properties)), slices.Collect(maps.Keys(l.Properties)))
 		missing = fmt.Errorf("{{%s}} has no value; give one with --set, the environment or application.properties", name)
 		if near := option.Nearest(name, known); near != "" {
 			missing = fmt.Errorf("{{%s}} has no value; did you mean %q?", name, near)
-		} else if !found && !hasFallback && !l.loaded && routefile.Exists(filepath.Join(filepath.Dir(l.file), "application-dev.properties")) {
+		} else if !hasFallback && !l.loaded && routefile.Exists(filepath.Join(filepath.Dir(l.file), "application-dev.properties")) {
 			missing = fmt.Errorf("%w; --set camel.main.profile=dev reads application-dev.properties too", missing)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/dsl/yaml/internal/restcall"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -127,9 +128,7 @@ func (l *loader) defineRest(n *yaml.Node, scope string) {
 			o.Path, o.ID, o.restSettings = path.Join(l.rest.ContextPath, r.Path, o.Path), cmp.Or(o.RouteID, o.ID), o.under(r.restSettings)
 			o.Consumes, o.Produces = cmp.Or(o.Consumes, r.Consumes), cmp.Or(o.Produces, r.Produces)
 			l.addCall(item, scope, call{restKeys: o.restKeys, method: method, params: l.params(o.Params)}, func(c *dsl.Chain) {
-				key := *keys
-				key.Kind, key.Tag, key.Value = yaml.ScalarNode, "!!str", name
-				l.steps(c, &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{&key, keys}})
+				l.steps(c, routefile.Under(name, keys))
 			})
 		}
 	}

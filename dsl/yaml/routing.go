@@ -10,6 +10,7 @@ import (
 
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/dsl/lang"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
@@ -181,7 +182,7 @@ type split struct {
 }
 
 func (s *split) addTo(l *loader, c *dsl.Chain) {
-	parts := dsl.Parts{Expression: l.expression(s.Expression), Delimiter: escapes.Replace(s.Delimiter), Group: s.Group, Streaming: s.Streaming}
+	parts := dsl.Parts{Expression: l.expression(s.Expression), Delimiter: routefile.Unescape(s.Delimiter), Group: s.Group, Streaming: s.Streaming}
 	c.Split(parts, s.chain(l), s.option(l))
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/processors"
 )
 
@@ -142,8 +143,7 @@ func (l *loader) applies(at *yaml.Node, precondition string) bool {
 // configured returns the configurations that a route names, or else those that have no ID.
 func (l *loader) configured(at *yaml.Node, patterns []string) (all []ruleSet) {
 	for _, config := range l.configurations {
-		named := slices.ContainsFunc(patterns, func(pattern string) bool { return config.id != "" && java.Pattern(pattern)(config.id) })
-		if named || patterns == nil && (config.id == "" || config.id == "*") {
+		if routefile.Configures(config.id, patterns) {
 			all = append(all, config.rules)
 		}
 	}

@@ -74,9 +74,7 @@ func (l *loader) settingsNode(prefix string) *yaml.Node {
 			l.places[key], l.places[value], n.Content = l.placeOfProperty(name), l.placeOfProperty(name), append(n.Content, key, value)
 		}
 	}
-	if l.budget >= 0 {
-		l.budget += allowance(n)
-	}
+	l.allow(n)
 	return n
 }
 
@@ -123,8 +121,8 @@ func (l *loader) setting(name, key string, target any) error {
 	v := reflect.ValueOf(target).Elem()
 	fields, refused := option.Fields(v.Type(), "setting"), option.InertOf(v.Type())
 	f, known := option.Find(fields, key)
-	if near := option.Nearest(option.CamelCase(key), option.Names(fields)); !known && !refused.Has(key) {
-		if near != "" {
+	if !known && !refused.Has(key) {
+		if near := option.Nearest(option.CamelCase(key), option.Names(fields)); near != "" {
 			return fmt.Errorf("%s is not supported; did you mean %q?", name, near)
 		}
 		return nil

@@ -19,9 +19,8 @@ func Survey(_ private.Access, c Config, edit func(*routefile.Survey), paths ...s
 	l.load(paths, func() {
 		for i, e := range l.Entries {
 			l.file = e.File
-			if l.Entries[i].Value = l.plain(e.Value); l.budget >= 0 {
-				l.budget += allowance(l.Entries[i].Value)
-			}
+			l.Entries[i].Value = l.plain(e.Value)
+			l.allow(l.Entries[i].Value)
 		}
 		s.Entries, s.Shapes = l.Entries, l.shapes()
 		for _, name := range slices.Sorted(maps.Keys(l.properties)) {

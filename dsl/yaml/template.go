@@ -129,11 +129,12 @@ func (l *loader) defineKamelet(root *yaml.Node) {
 // use calls read with the route of a template, while its parameters and its file are the current ones.
 func (l *loader) use(at *yaml.Node, id, routeID string, given map[string]string, in instance, read func(routeKeys)) {
 	t := l.template(id)
-	if near := option.Nearest(id, slices.AppendSeq(kamelet.Names(), maps.Keys(l.templates))); t == nil && near != "" {
-		l.failf(at, "unknown template %q; did you mean %q?", id, near)
-		return
-	} else if t == nil {
-		l.failf(at, "unknown template %q; it is not built in, and there is no %s.kamelet.yaml", id, id)
+	if t == nil {
+		if near := option.Nearest(id, slices.AppendSeq(kamelet.Names(), maps.Keys(l.templates))); near != "" {
+			l.failf(at, "unknown template %q; did you mean %q?", id, near)
+		} else {
+			l.failf(at, "unknown template %q; it is not built in, and there is no %s.kamelet.yaml", id, id)
+		}
 		return
 	}
 	in.parameters, in.beans = map[string]string{}, map[string]*declaration{}

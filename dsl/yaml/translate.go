@@ -11,6 +11,7 @@ import (
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/written"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
@@ -37,19 +38,11 @@ func (s *validate) addTo(l *loader, c *dsl.Chain) {
 	cond := l.expression(s.Expression)
 	if text := l.withPlaceholder(s.Expression); text != "" {
 		if compiled, err := route.Condition(cond); err == nil { // or else the builder reports it
-			cond = asWritten{compiled, text}
+			cond = written.As(compiled, text) // errors quote the placeholders, since what those give may be a secret
 		}
 	}
 	c.Validate(cond)
 }
-
-// asWritten is a condition that errors quote with its placeholders, since what those give may be a secret.
-type asWritten struct {
-	route.Expression
-	text string
-}
-
-func (w asWritten) Source() string { return w.text }
 
 // withPlaceholder returns the last text within a node that has a placeholder, or "".
 func (l *loader) withPlaceholder(n *yaml.Node) (text string) {

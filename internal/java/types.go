@@ -14,6 +14,9 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 )
 
+// SimpleName returns the name of a class without its package.
+func SimpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
+
 // Type is a Java type that values can be converted to.
 type Type string
 

@@ -8,6 +8,7 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/internal/routefile"
 )
@@ -31,11 +32,8 @@ func (k *keys) expression() string {
 	return k.g.refuse(k.name + ", which has no expression that Sakia can read")
 }
 
-var (
-	escapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t")
-	// notPlain finds what could make the loader read a token as a regular expression.
-	notPlain = regexp.MustCompile(`[\\\[+*?]|.\|.|\{\{`)
-)
+// notPlain finds what could make the loader read a token as a regular expression.
+var notPlain = regexp.MustCompile(`[\\\[+*?]|.\|.|\{\{`)
 
 func (g *generator) expression(n *yaml.Node) string {
 	if n.Kind == yaml.ScalarNode {
@@ -73,7 +71,7 @@ func (g *generator) expression(n *yaml.Node) string {
 	case name == "xpath":
 		code = compiled("dsl.XPath", g.text(source), k.literal("lang.XPath", "Path: "+g.text(source), "Type=resultType", "Namespaces: "+g.namespaces(k.take("namespace"))))
 	case name == "tokenize":
-		token := escapes.Replace(k.raw("token") + source)
+		token := routefile.Unescape(k.raw("token") + source)
 		if notPlain.MatchString(token) && !k.has("regex") {
 			return g.refuse("a token that may be a regular expression")
 		}
@@ -131,7 +129,7 @@ func (k *keys) strategy() string {
 	}
 	name := k.fixed("aggregationStrategy")
 	class := k.g.classOf(name)
-	switch kind := strings.TrimSuffix(simpleName(class), "AggregationStrategy"); {
+	switch kind := strings.TrimSuffix(java.SimpleName(class), "AggregationStrategy"); {
 	case !routefile.IsCamels(class):
 		return k.g.function(asStrategy, name)
 	case strategies[kind] != "":

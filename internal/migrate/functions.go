@@ -147,7 +147,7 @@ func beanEndpoint(uri, parameters *yaml.Node) (call [2]string, ok bool) {
 
 // classOf returns the class of what a route refers to, or "" if that is not known.
 func (m *Migration) classOf(reference string) string {
-	name := strings.TrimPrefix(strings.TrimLeft(reference, "#"), "bean:")
+	name := routefile.Referred(reference)
 	if class, ok := strings.CutPrefix(name, "class:"); ok {
 		return class
 	}

@@ -166,7 +166,7 @@ func (g *generator) uri(text string, parameters *yaml.Node) string {
 		if !strings.Contains(text, ":") && !strings.Contains(text, "{{") {
 			text += ":"
 		}
-		text += either(strings.Contains(text, "?"), "&", "?") + key.Value + "=" + optionEscapes.Replace(written)
+		text = routefile.WithOption(text, key.Value+"="+optionEscapes.Replace(written))
 	}
 	adapted, err := g.loaded.Endpoint(text)
 	u, _ := route.ParseURI(adapted)

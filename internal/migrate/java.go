@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/textio"
 	"github.com/sakia-go/sakia/route"
 )
@@ -91,7 +92,7 @@ func resultFor(under string) string {
 func (c classes) shapeOf(r role, class, method, under string) shape {
 	s := shape{in: "string", out: resultFor(under), wholeExchange: under == "process"}
 	name, arguments, _ := strings.Cut(method, "(")
-	methods := slices.DeleteFunc(javaMethod.FindAllStringSubmatch(c.sources[simpleName(class)].text, -1), func(m []string) bool {
+	methods := slices.DeleteFunc(javaMethod.FindAllStringSubmatch(c.sources[java.SimpleName(class)].text, -1), func(m []string) bool {
 		return name != "" && m[3] != name || name == "" && javaAccessor.MatchString(m[3])
 	})
 	if i := slices.IndexFunc(methods, func(m []string) bool { return m[1] != "" }); i >= 0 {
@@ -103,7 +104,7 @@ func (c classes) shapeOf(r role, class, method, under string) shape {
 	result, parameters := methods[0][2], strings.TrimSpace(methods[0][4])
 	body := javaBody.FindStringSubmatch(parameters)
 	switch {
-	case result == "void" || parameters != "" && (body == nil || slices.Contains([]string{"Exchange", "Message"}, simpleName(body[1]))):
+	case result == "void" || parameters != "" && (body == nil || slices.Contains([]string{"Exchange", "Message"}, java.SimpleName(body[1]))):
 		s.wholeExchange = true
 	case parameters == "":
 		s.in, s.out = "*string", c.goType(result) // a timer's body is null
@@ -116,8 +117,6 @@ func (c classes) shapeOf(r role, class, method, under string) shape {
 	return s
 }
 
-func simpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
-
 var goTypes = map[string]string{
 	"String": "string", "CharSequence": "string", "char": "string", "int": "int", "Integer": "int", "short": "int", "long": "int64", "Long": "int64",
 	"double": "float64", "Double": "float64", "float": "float64", "Float": "float64", "BigDecimal": "json.Number", "boolean": "bool", "Boolean": "bool",
@@ -125,13 +124,13 @@ var goTypes = map[string]string{
 }
 
 // goType returns the Go type for one of Java's, and declares a struct for a class of the project's.
-func (c classes) goType(java string) string {
-	if element, isArray := strings.CutSuffix(strings.TrimSpace(java), "[]"); isArray {
+func (c classes) goType(declared string) string {
+	if element, isArray := strings.CutSuffix(strings.TrimSpace(declared), "[]"); isArray {
 		return "[]" + c.goType(element)
 	}
-	name, arguments, _ := strings.Cut(strings.TrimSuffix(strings.TrimSpace(java), ">"), "<")
-	source, own := c.sources[simpleName(name)]
-	switch name = simpleName(name); {
+	name, arguments, _ := strings.Cut(strings.TrimSuffix(strings.TrimSpace(declared), ">"), "<")
+	source, own := c.sources[java.SimpleName(name)]
+	switch name = java.SimpleName(name); {
 	case slices.Contains([]string{"List", "ArrayList", "Set", "Collection", "Iterable", "Iterator"}, name):
 		return "[]" + c.goType(arguments)
 	case strings.HasSuffix(name, "Map") && !own:

@@ -9,7 +9,6 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 
-	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/internal/shown"
@@ -66,12 +65,12 @@ func sourceOf(e routefile.Entry) *yaml.Node {
 func (m *Migration) configurationsOf(r routefile.Entry) (all []routefile.Entry) {
 	var patterns []string
 	for _, item := range routefile.Items(routefile.Get(r.Value, "routeConfigurationId")) {
-		patterns = append(patterns, strings.Split(item.Value, ",")...)
+		for pattern := range strings.SplitSeq(item.Value, ",") {
+			patterns = append(patterns, strings.TrimSpace(pattern))
+		}
 	}
 	for _, e := range m.shared {
-		id := routefile.Value(e.Value, "id")
-		named := slices.ContainsFunc(patterns, func(pattern string) bool { return id != "" && java.Pattern(strings.TrimSpace(pattern))(id) })
-		if nameOf(e) == "routeConfiguration" && (named || patterns == nil && (id == "" || id == "*")) {
+		if nameOf(e) == "routeConfiguration" && routefile.Configures(routefile.Value(e.Value, "id"), patterns) {
 			all = append(all, e)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/internal/routefile"
 )
@@ -200,7 +201,7 @@ func (k *keys) block(id string) string {
 		return call("SampleEvery", k.value("messageFrequency"))
 	case "split":
 		parts := k.expression()
-		if delimiter := escapes.Replace(k.fixed("delimiter")); delimiter != "" || k.has("group") || k.has("streaming") {
+		if delimiter := routefile.Unescape(k.fixed("delimiter")); delimiter != "" || k.has("group") || k.has("streaming") {
 			parts = k.literal("dsl.Parts", "Expression: "+parts, "Delimiter: "+onlyIf(delimiter != "", quote(delimiter)), "Group=group Streaming=streaming")
 		}
 		return call("Split", append([]string{parts, k.nested()}, k.fanout()...)...)
@@ -297,7 +298,7 @@ func (k *keys) repository() []string {
 	}
 	name := k.fixed("idempotentRepository")
 	fields := []string{"Repository: " + onlyIf(!strings.HasPrefix(name, "#class:"), quote(routefile.FunctionName(name, "")))}
-	if simpleName(k.g.classOf(name)) != "MemoryIdempotentRepository" {
+	if java.SimpleName(k.g.classOf(name)) != "MemoryIdempotentRepository" {
 		return fields
 	}
 	size, ok := k.g.beanProperty(name, "cacheSize")
@@ -348,7 +349,7 @@ func (k *keys) format() string {
 			f.take("unmarshalType")
 			return f.finished(f.literal("format.JSON", "Pretty=prettyPrint", "NoContentType: "+onlyIf(!f.is("contentTypeHeader"), "true")))
 		case "csv":
-			delimiter, maps, ordered := []rune(escapes.Replace(f.fixed("delimiter"))), f.is("useMaps"), f.is("useOrderedMaps")
+			delimiter, maps, ordered := []rune(routefile.Unescape(f.fixed("delimiter"))), f.is("useMaps"), f.is("useOrderedMaps")
 			return f.finished(f.literal("format.CSV", "Delimiter: "+onlyIf(len(delimiter) > 0, strconv.QuoteRune(append(delimiter, 0)[0])),
 				"Maps: "+onlyIf(maps || ordered, "true"), "Header=header SkipHeader=skipHeaderRecord Trim=trim"))
 		case "jacksonXml":

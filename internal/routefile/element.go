@@ -14,11 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-const (
-	maxDepth = 256
-	// mostValues is far above what thousands of routes have, and is the limit of a YAML file too.
-	mostValues = 250_000
-)
+const maxDepth = 256
 
 // An element is one of an XML file, with the positions of its parts.
 type element struct {
@@ -71,8 +67,8 @@ func (c *cursor) at(offset int) *yaml.Node {
 
 // parse reads a file's text. If that stands within another file, its first character is at start.
 func parse(file, text string, start *yaml.Node) (*element, error) {
-	if strings.Count(text, "<")+strings.Count(text, "=") > mostValues {
-		return nil, route.At(file, fmt.Errorf("the file has more than the limit of about %d values; split it", mostValues))
+	if err := CheckSize(strings.Count(text, "<") + strings.Count(text, "=")); err != nil {
+		return nil, route.At(file, err)
 	}
 	c := &cursor{text: text, line: start.Line, column: start.Column}
 	document, err := xmldoc.Parse(text, maxDepth)

@@ -8,6 +8,7 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 
+	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
 )
 
@@ -172,7 +173,7 @@ func (r *reader) endpointReference(name string, n *yaml.Node) {
 func endpointURI(e *element) *yaml.Node {
 	uri := Value(attributes(e), "uri")
 	for _, property := range e.children {
-		uri += map[bool]string{true: "&", false: "?"}[strings.Contains(uri, "?")] + property.get("key") + "=RAW(" + property.get("value") + ")"
+		uri = WithOption(uri, property.get("key")+"=RAW("+property.get("value")+")")
 	}
 	return Text(e.at, uri)
 }
@@ -209,7 +210,7 @@ func (r *reader) errorHandler(e *element) *yaml.Node {
 	kind, inner := e.get("type"), *e
 	switch {
 	case e.name == "bean":
-		kind, inner = strings.TrimSuffix(shortName(e.get("class", "type")), "Builder"), r.asElement(e)
+		kind, inner = strings.TrimSuffix(java.SimpleName(e.get("class", "type")), "Builder"), r.asElement(e)
 	case len(e.children) == 1 && e.children[0].name == "refErrorHandler":
 		return cmp.Or(r.follow(Text(e.at, e.children[0].get("ref")), r.errorHandler, "errorHandler", "bean"), Under("noErrorHandler", Map(e.at)))
 	case len(e.children) == 1 && e.children[0].name != "redeliveryPolicy":
@@ -258,5 +259,3 @@ func (r *reader) exception(bean *element) *yaml.Node {
 	}
 	return n
 }
-
-func shortName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }

@@ -253,7 +253,7 @@ func (r *resource) oneURI(keys *yaml.Node) *yaml.Node {
 			r.fail(value, "%s: expected a single value", key.Value)
 		}
 		_, encoded, _ := strings.Cut(route.URI{Options: []route.URIOption{{Name: key.Value, Value: value.Value}}}.Encode(), "?")
-		text += map[bool]string{true: "&", false: "?"}[strings.Contains(text, "?")] + encoded
+		text = WithOption(text, encoded)
 	}
 	return Text(keys, text)
 }

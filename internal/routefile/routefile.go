@@ -6,13 +6,11 @@
 package routefile
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	yaml "go.yaml.in/yaml/v3"
 
@@ -53,6 +51,17 @@ type Set struct {
 	// Each of the Errors and the Warnings has its place.
 	Errors   []error
 	Warnings []string
+}
+
+// mostValues is far above what thousands of routes have. A value takes some 200 bytes once it is parsed.
+const mostValues = 250_000
+
+// CheckSize refuses a file of any form that is estimated to have too many values.
+func CheckSize(values int) error {
+	if values > mostValues {
+		return fmt.Errorf("the file has more than the limit of about %d values; split it", mostValues)
+	}
+	return nil
 }
 
 // Place returns the file, line and column of a node.
@@ -106,23 +115,6 @@ func Locate(from, path string) string {
 func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// FunctionName returns the name under which a runner has the Go function for a bean's method, such as orders.check. The bean
-// may be a class, and may have the method in it, in any of Camel's ways.
-func FunctionName(bean, method string) string {
-	bean = strings.TrimPrefix(strings.TrimPrefix(strings.TrimLeft(bean, "#"), "bean:"), "class:")
-	bean, inline, _ := strings.Cut(strings.Replace(bean, "?method=", "::", 1), "::")
-	if class := shortName(bean); class != "" && unicode.IsUpper(rune(class[0])) {
-		bean = class
-	}
-	return strings.TrimSuffix(bean+"."+strings.TrimSuffix(cmp.Or(method, inline), "()"), ".")
-}
-
-// IsCamels reports whether a class is a part of Camel. Its examples keep their own classes in its package too.
-func IsCamels(class string) bool {
-	class = strings.TrimPrefix(class, "#class:")
-	return strings.HasPrefix(class, "org.apache.camel.") && !strings.HasPrefix(class, "org.apache.camel.example")
 }
 
 // Survey is all that a load has read.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/sakia-go/sakia/internal/java"
 )
 
 // container reads the root of a Spring or a Blueprint file. Its beans and its contexts of routes are left for later.
@@ -107,7 +109,7 @@ func (r *reader) beanKeys(e *element) *yaml.Node {
 	class := e.get("class", "type", "interface", "factory-bean", "factory-ref", "parent")
 	if name == "" {
 		r.generated++
-		name = fmt.Sprint(shortName(class), "-", r.generated)
+		name = fmt.Sprint(java.SimpleName(class), "-", r.generated)
 	}
 	n, properties, constructors := Map(e.at, "name", name, "type", class), Map(e.at), Map(e.at)
 	if factory := e.get("factory-bean", "factory-ref"); factory != "" {

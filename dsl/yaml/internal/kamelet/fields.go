@@ -23,7 +23,10 @@ func fieldAction(name string, values map[string]string) (route.Processor, error)
 	switch name {
 	case "drop-field-action":
 		return eachMember(func(name string, v jsondoc.Value) (string, string, error) {
-			return name, map[bool]string{true: v.Raw()}[name != field], nil
+			if name == field {
+				return name, "", nil
+			}
+			return name, v.Raw(), nil
 		}), nil
 	case "mask-field-action":
 		return eachMember(func(name string, v jsondoc.Value) (string, string, error) {
@@ -43,10 +46,14 @@ func fieldAction(name string, values map[string]string) (route.Processor, error)
 			return "{" + jsondoc.Quote(field) + ":" + body.Raw() + "}", nil
 		}), nil
 	case "extract-field-action":
+		header := values["headerOutputName"]
+		if header == "none" {
+			header = "CamelKameletsExtractFieldName"
+		}
 		return edit(func(_ context.Context, ex *route.Exchange, body jsondoc.Value) (string, error) {
 			switch v := body.Get(field); {
 			case values["headerOutput"] == "true":
-				ex.Headers.Set(map[bool]string{true: "CamelKameletsExtractFieldName", false: values["headerOutputName"]}[values["headerOutputName"] == "none"], java.Export(java.Of(v)))
+				ex.Headers.Set(header, java.Export(java.Of(v)))
 				return "", nil
 			case v.Kind() == jsondoc.Missing:
 				return "null", nil
@@ -59,7 +66,10 @@ func fieldAction(name string, values map[string]string) (route.Processor, error)
 	}
 	return edit(func(_ context.Context, ex *route.Exchange, body jsondoc.Value) (string, error) { // value-to-key-action
 		key, err := members(body, func(name string, v jsondoc.Value) (string, string, error) {
-			return name, map[bool]string{true: v.Raw()}[slices.Contains(fields, name)], nil
+			if !slices.Contains(fields, name) {
+				return name, "", nil
+			}
+			return name, v.Raw(), nil
 		})
 		ex.Headers.Set(route.KeyHeader, java.Text(route.JSON(key))) // as Java spells a map
 		return "", err
@@ -155,7 +165,10 @@ func insertField(field, value string) (route.Processor, error) {
 		added, text := jsondoc.Quote(route.Text(filled)), body.Raw()
 		if body.Kind() != jsondoc.Array {
 			text, err = members(body, func(name string, v jsondoc.Value) (string, string, error) {
-				return name, map[bool]string{true: added, false: v.Raw()}[name == field], nil
+				if name == field {
+					return name, added, nil
+				}
+				return name, v.Raw(), nil
 			})
 			if err != nil || body.Get(field).Kind() != jsondoc.Missing {
 				return text, err
