@@ -12,6 +12,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/seen"
 	"github.com/sakia-go/sakia/route"
 )
@@ -63,7 +64,7 @@ func Aggregate(s *route.Scope, o Aggregation, longest time.Duration, steps route
 	} else if o.Size == nil && o.When == nil && o.Timeout == nil && o.Interval == 0 && !o.OneAtATime {
 		return nil, errors.New("aggregate: no group would ever be complete; give a size, a timeout, an interval or a predicate")
 	}
-	a := &aggregator{Aggregation: o, groups: map[string]*group{}, closed: seen.Recent{Size: o.CloseKeys}, started: time.Now()}
+	a := &aggregator{Aggregation: o, gathered: &gathered{groups: map[string]*group{}, closed: seen.Recent{Size: o.CloseKeys}, started: time.Now()}}
 	flawed := route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
 		if flaw := ex.Properties()[flawProperty]; flaw != nil {
 			return route.Permanent(errors.New(route.Text(flaw)))
@@ -81,10 +82,13 @@ func Aggregate(s *route.Scope, o Aggregation, longest time.Duration, steps route
 
 type aggregator struct {
 	Aggregation
-	store   *route.GroupStore
-	started time.Time
+	store *route.GroupStore
+	*gathered
+}
 
-	// The store's lock guards these.
+// gathered goes from one version of the step to the next. The store's lock guards it.
+type gathered struct {
+	started time.Time
 	groups  map[string]*group
 	closed  seen.Recent
 	opened  int
@@ -94,6 +98,7 @@ type aggregator struct {
 
 type group struct {
 	*route.Group
+	strategy     *Strategy // that has begun the result, and so is the one that can go on with it
 	key          string
 	number       int
 	result       *route.Exchange
@@ -187,9 +192,9 @@ func (a *aggregator) add(ctx context.Context, saved *route.Group, ex *route.Exch
 		g = nil
 	}
 	if g == nil {
-		g = &group{Group: saved, key: key, number: a.opened, members: map[string]bool{}}
+		g = &group{Group: saved, strategy: &a.Strategy, key: key, number: a.opened, members: map[string]bool{}}
 	}
-	if g.result, err = a.Strategy.add(ctx, g.result, ex); err != nil {
+	if g.result, err = g.strategy.add(ctx, g.result, ex); err != nil {
 		return nil, err
 	} else if g.result == nil {
 		return nil, java.Raise(java.CamelExchange, errors.New("the strategy gives no result"))
@@ -234,8 +239,8 @@ func stop(timer *time.Timer) {
 // the group's: failing the member would have it added again.
 func (a *aggregator) completion(ctx context.Context, g *group, done bool) (by string) {
 	err := route.Try(ctx, route.ProcessorFunc(func(ctx context.Context, result *route.Exchange) (err error) {
-		if _, fixed := a.Size.(interface{ Fixed() }); a.Strategy.show != nil && (a.When != nil && !a.Eager || a.Size != nil && !fixed) {
-			err = a.Strategy.show(result)
+		if _, fixed := a.Size.(interface{ Fixed() }); g.strategy.show != nil && (a.When != nil && !a.Eager || a.Size != nil && !fixed) {
+			err = g.strategy.show(result)
 		}
 		if !a.Eager && err == nil {
 			done, err = matches(ctx, a.When, result, false)
@@ -271,7 +276,7 @@ func (a *aggregator) complete(g *group, by string) {
 		g.Send()
 		return
 	}
-	if err := a.Strategy.complete(context.Background(), g.result); err != nil {
+	if err := g.strategy.complete(context.Background(), g.result); err != nil {
 		g.result.Properties()[flawProperty] = err.Error()
 	}
 	properties := g.result.Properties()
@@ -280,8 +285,44 @@ func (a *aggregator) complete(g *group, by string) {
 	g.Send(g.result)
 }
 
+func (a *aggregator) inOrder() []*group {
+	return slices.SortedFunc(maps.Values(a.groups), func(a, b *group) int { return a.number - b.number })
+}
+
+// Inherit goes on with the open groups, under the new rules for their completion. A timeout that is running keeps its time.
+func (a *aggregator) Inherit(former route.Gatherer, _ private.Access) func() {
+	old, ok := former.(*aggregator)
+	if !ok {
+		return nil
+	}
+	return func() {
+		ctx := context.Background()
+		if a.gathered = old.gathered; a.CloseKeys != old.CloseKeys {
+			a.closed = seen.Recent{Size: a.CloseKeys}
+		}
+		if a.Interval != old.Interval {
+			stop(a.ticking)
+			a.ticking = nil
+		}
+		for _, g := range a.inOrder() {
+			var timeout time.Duration
+			if a.Timeout == nil {
+				stop(g.timer)
+				g.timer = nil
+			} else if g.timer == nil {
+				timeout, _ = duration(ctx, a.Timeout, g.result) // the group's next member reports any error
+			}
+			if by := a.completion(ctx, g, false); by != "" {
+				a.complete(g, by)
+			} else {
+				a.schedule(g, timeout)
+			}
+		}
+	}
+}
+
 func (a *aggregator) completeAll(by string) {
-	for _, g := range slices.SortedFunc(maps.Values(a.groups), func(a, b *group) int { return a.number - b.number }) {
+	for _, g := range a.inOrder() {
 		a.complete(g, by)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -33,7 +34,7 @@ type Resequencing struct {
 // Resequence keeps a copy of each exchange, which takes steps in its order. The exchange itself goes
 // on. [route.GroupStore] says how the copies are kept safe.
 func Resequence(s *route.Scope, o Resequencing, steps route.Processor) (route.Processor, error) {
-	r := &resequencer{Resequencing: o}
+	r := &resequencer{Resequencing: o, lineUp: &lineUp{}}
 	if r.Size, r.Timeout = cmp.Or(o.Size, 100), cmp.Or(o.Timeout, time.Second); o.Stream {
 		r.Size = cmp.Or(o.Size, 1000)
 	}
@@ -45,8 +46,19 @@ func Resequence(s *route.Scope, o Resequencing, steps route.Processor) (route.Pr
 type resequencer struct {
 	Resequencing
 	store *route.GroupStore
+	*lineUp
+}
 
-	// The store's lock guards these.
+// Inherit goes on with the exchanges that wait, if they are in the same kind of order.
+func (r *resequencer) Inherit(former route.Gatherer, _ private.Access) func() {
+	if old, ok := former.(*resequencer); ok && old.Stream == r.Stream && old.Reverse == r.Reverse {
+		return func() { r.lineUp = old.lineUp; r.advance() }
+	}
+	return nil
+}
+
+// A lineUp goes from one version of the step to the next. The store's lock guards it.
+type lineUp struct {
 	waiting []*sequenced // in order
 	bytes   int
 	last    *int // position that a stream has sent

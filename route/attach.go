@@ -13,7 +13,6 @@ import (
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/route/internal/errs"
-	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
 // The limits on live taps, which keep one from being forgotten and many from slowing a route.
@@ -51,11 +50,12 @@ type Attached struct {
 // Attach puts a best-effort tap on a running route of this process, until it expires, is disabled or
 // ctx ends. All that it costs the route is the copy: its condition and its redaction run beside.
 func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached, error) {
-	found, err := e.graph.Step(a.Target)
+	e.mu.Lock()
+	n, err := e.step(a.Target)
+	e.mu.Unlock()
 	if err != nil {
 		return Attached{}, err
 	}
-	n := e.routes[found.Route.Number].nodes[found.Number]
 	info := TapInfo{ID: "live-" + strings.ToLower(rand.Text()[:6]), Owner: who, Destination: "the caller", Expires: time.Now().Add(a.For), When: a.When}
 	steps, err := a.steps(n.route.tools, &info)
 	if err == nil && a.To != "" {
@@ -76,7 +76,7 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 	var t *tap
 	lasts, detach := context.WithDeadline(ctx, info.Expires)
 	if err := e.audit.Attempt(ctx, who, Command{Action: "attach", Target: a.Target, Value: what}, func() (err error) {
-		t, err = e.attach(n, info, a.Observer, steps, detach)
+		t, err = e.attach(a.Target, info, a.Observer, steps, detach)
 		return err
 	}); err != nil {
 		detach()
@@ -87,9 +87,18 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 		defer e.attached.End()
 		defer context.AfterFunc(e.host.Intake, detach)()
 		<-lasts.Done()
-		ended <- e.detach(n, t)
+		ended <- e.detach(t)
 	}()
 	return Attached{t.ID, ended, failures}, nil
+}
+
+// step needs the engine's lock.
+func (e *Engine) step(target string) (*node, error) {
+	found, err := e.graph.Step(target)
+	if err != nil {
+		return nil, err
+	}
+	return e.routes[found.Route.ID].nodes[found.Number], nil
 }
 
 // countFailures wraps the steps, and returns [Attached.Failures].
@@ -139,22 +148,24 @@ func (a Attachment) steps(tools Tools, info *TapInfo) (steps []Step, err error) 
 	return steps, err
 }
 
-func (e *Engine) attach(n *node, info TapInfo, observer Processor, steps []Step, detach func()) (*tap, error) {
+func (e *Engine) attach(target string, info TapInfo, observer Processor, steps []Step, detach func()) (*tap, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	live := slices.DeleteFunc(slices.Clone(e.taps), func(t *tap) bool { return t.live == nil })
-	if e.host.Intake.Err() != nil {
+	n, err := e.step(target) // again, since the route may have been replaced
+	if err != nil {
+		return nil, err
+	} else if e.host.Intake.Err() != nil {
 		return nil, errors.New("the engine is stopping")
-	} else if len(live) >= mostAttachments {
-		return nil, errs.Invalid(fmt.Errorf("there are %d live taps already", len(live)))
+	} else if len(e.liveTaps) >= mostAttachments {
+		return nil, errs.Invalid(fmt.Errorf("there are %d live taps already", len(e.liveTaps)))
 	}
 	// A node of its own keeps the tap out of the diagram, and its failures out of the step's.
-	s := &Scope{engine: e, side: e.main, route: n.route, node: &node{route: n.route, Node: graph.Node{Route: n.Route, Number: n.Number}}}
+	s := &Scope{engine: e, side: e.main, route: n.route, node: n.route.newNode(n.Number, "", "")}
 	p, err := n.route.tools.Tap(s, info, observer, steps)
 	if err != nil {
 		return nil, err
 	}
-	t := e.taps[len(e.taps)-1]
+	t := e.liveTaps[len(e.liveTaps)-1]
 	t.live, t.detach, t.on = p, detach, n
 	t.Live, t.When, t.Redaction, t.Expires = true, info.When, info.Redaction, info.Expires
 	e.attached.Begin()
@@ -164,15 +175,30 @@ func (e *Engine) attach(n *node, info TapInfo, observer Processor, steps []Step,
 
 // reattach gives n the live taps that are on it. It needs the engine's lock.
 func (e *Engine) reattach(n *node) {
-	if taps := slices.DeleteFunc(slices.Clone(e.taps), func(t *tap) bool { return t.on != n }); len(taps) > 0 {
+	if taps := slices.DeleteFunc(slices.Clone(e.liveTaps), func(t *tap) bool { return t.on == nil || t.on.attached != n.attached }); len(taps) > 0 {
 		n.attached.Store(&taps)
 	} else {
 		n.attached.Store(nil)
 	}
 }
 
-func (e *Engine) detach(n *node, t *tap) Ledger {
+// detachFrom ends the live taps on those steps of an old version that its successor lacks. That is nil if the route is gone.
+func (e *Engine) detachFrom(old, successor *runningRoute) {
 	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, t := range e.liveTaps {
+		has := func(r *runningRoute) bool {
+			return r != nil && t.on != nil && slices.ContainsFunc(r.nodes, func(n *node) bool { return n.attached == t.on.attached })
+		}
+		if has(old) && !has(successor) {
+			t.detach()
+		}
+	}
+}
+
+func (e *Engine) detach(t *tap) Ledger {
+	e.mu.Lock()
+	n := t.on
 	t.on = nil
 	e.reattach(n)
 	e.mu.Unlock()
@@ -182,8 +208,8 @@ func (e *Engine) detach(n *node, t *tap) Ledger {
 		more = backoff.Sleep(draining, 10*time.Millisecond) == nil
 	}
 	e.mu.Lock()
-	e.taps = slices.DeleteFunc(e.taps, func(other *tap) bool { return other == t })
+	e.liveTaps = slices.DeleteFunc(e.liveTaps, func(other *tap) bool { return other == t })
 	e.mu.Unlock()
-	t.close()
+	t.close(true)
 	return t.Accountant.Ledger()
 }

@@ -36,7 +36,7 @@ func (e *Engine) RecentAudit(ctx context.Context) ([]AuditEntry, error) { return
 // Record enters something that an operator has done in the audit log, and is no order.
 func (e *Engine) Record(ctx context.Context, who, action, target, detail string) error {
 	c := Command{Action: Action(action), Target: target, Value: detail}
-	if _, err := e.prepare(c); err == nil {
+	if e.checkOrder(c) == nil {
 		return errIsOrder
 	}
 	return e.audit.Record(ctx, who, c)

@@ -37,7 +37,7 @@ type Browsed struct {
 
 // Browse shows a channel as the reader of [Engine.Resend] has it. It reports false if the scheme cannot be browsed.
 func (internalAPI) Browse(ctx context.Context, e *Engine, u URI, r Range, visit func(Browsed) (bool, error)) (bool, error) {
-	ep, err := e.resolve(u, nil)
+	ep, err := e.Scope().resolve(u, nil)
 	if err != nil || ep.browse == nil {
 		return false, errs.Map(err, errs.Invalid)
 	}
@@ -94,7 +94,7 @@ func (internalAPI) ChannelName(e *Engine, u URI) string { return e.channelName(u
 
 // channelName returns the name by which the state layer knows an endpoint, whatever the current folder is.
 func (e *Engine) channelName(u URI) string {
-	if ep, _ := e.resolve(u, nil); ep.uri.Path != "" {
+	if ep, _ := e.Scope().resolve(u, nil); ep.uri.Path != "" {
 		u.Path = ep.uri.Path
 	}
 	if absolute, err := filepath.Abs(u.Path); err == nil && (u.Scheme == "file" || u.Scheme == "lake") {

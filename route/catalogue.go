@@ -10,6 +10,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/catalogue"
+	"github.com/sakia-go/sakia/route/internal/graph"
 	"github.com/sakia-go/sakia/route/state"
 )
 
@@ -40,20 +41,28 @@ func (e *Engine) catalogue(ctx context.Context, put func(context.Context, state.
 // keepNothing are the schemes from which no message can be had again.
 var keepNothing = strings.Fields("direct seda mock timer cron controlbus saga json-validator validator xslt xslt-saxon schematron platform-http watermill-tap")
 
-func (e *Engine) putEndpoints(ctx context.Context, store state.Store) (err error) {
-	done := map[catalogue.Endpoint]bool{}
+// noteEndpoints enters those of the routes' endpoints that are new. It needs the lock on changes.
+func (e *Engine) noteEndpoints(routes ...*graph.Route) {
+	if e.host.State == nil || e.visiting {
+		return
+	}
+	var items []catalogue.Endpoint
 	put := func(u URI, use string) {
 		paths := []string{u.Path}
 		if u.Scheme == "kafka" {
 			paths = strings.Split(strings.ReplaceAll(u.Path, " ", ""), ",")
 		}
 		for _, u.Path = range paths {
-			if item := e.endpointItem(u, use); err == nil && u.Scheme != "" && !slices.Contains(keepNothing, u.Scheme) && !done[item] {
-				done[item], err = true, catalogue.Endpoints.Put(ctx, store, item, nil)
+			if u.Scheme == "" || slices.Contains(keepNothing, u.Scheme) {
+				continue
+			}
+			item := e.endpointItem(u, use)
+			if _, known := e.catalogued.LoadOrStore(item, nil); !known {
+				items = append(items, item)
 			}
 		}
 	}
-	for _, r := range e.routes {
+	for _, r := range routes {
 		put(r.Channel, catalogue.Read)
 		put(r.DeadLetter, catalogue.Letters)
 		for _, n := range r.Nodes {
@@ -62,14 +71,24 @@ func (e *Engine) putEndpoints(ctx context.Context, store state.Store) (err error
 			}
 		}
 	}
-	return err
+	if items == nil {
+		return
+	}
+	e.chores.Go(func() {
+		e.catalogue(e.chores.ctx, func(ctx context.Context, store state.Store) (err error) {
+			for i := 0; i < len(items) && err == nil; i++ {
+				err = catalogue.Endpoints.Put(ctx, store, items[i], nil)
+			}
+			return err
+		})
+	})
 }
 
 // endpointItem keeps only those options that say where the endpoint is, since any other may be a secret.
 func (e *Engine) endpointItem(u URI, use string) catalogue.Endpoint {
 	name := e.channelName(u)
 	where := URI{Scheme: u.Scheme, Path: strings.TrimPrefix(name, u.Scheme+":")}
-	if brokers := e.defaults(u.Scheme, "brokers"); brokers != "" && !slices.ContainsFunc(u.Options, func(o URIOption) bool { return o.Name == "brokers" }) {
+	if brokers := e.Scope().Default(u.Scheme, "brokers"); brokers != "" && !slices.ContainsFunc(u.Options, func(o URIOption) bool { return o.Name == "brokers" }) {
 		where.Options = []URIOption{{Name: "brokers", Value: brokers}}
 	}
 	for _, o := range u.Options {
@@ -96,20 +115,11 @@ func (e *Engine) putLetterChannels(ctx context.Context, store state.Store) (err 
 
 // FeedsStore reports whether the copies of the scope's tap can reach a message store within this engine.
 func (internalAPI) FeedsStore(s *Scope) bool {
-	for _, r := range s.engine.routes {
-		for _, n := range r.Nodes {
-			for _, send := range n.Sends {
-				if send.URI.Scheme == "store" && slices.Contains(s.engine.graph.TapsFeeding(n), s.Tap()) {
-					return true
-				}
-			}
-		}
-	}
-	return false
+	return s.tap != nil && s.engine.graph.Reaches(&s.tap.Tap, "store")
 }
 
-// Running reports whether the engine has started.
-func (internalAPI) Running(s *Scope) bool { return s.engine.host.HasStarted() }
+// Started reports whether the engine has.
+func (internalAPI) Started(e *Engine) bool { return e.host.HasStarted() }
 
 // Secret returns what [WithKey] gives, or else the engine's own.
 func (internalAPI) Secret(e *Engine) ([]byte, error) { return e.envelopes.KnownSecret() }

@@ -1,9 +1,11 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -42,14 +44,6 @@ var (
 	ErrInvalid = errs.ErrInvalid
 )
 
-func (e *Engine) route(id string) (*runningRoute, error) {
-	return errs.Find("route", id, e.routes, func(r *runningRoute) string { return r.ID })
-}
-
-func (e *Engine) tap(id string) (*tap, error) {
-	return errs.Find("tap", id, e.taps, func(t *tap) string { return t.ID })
-}
-
 // Control carries out an order in the name of who, once it is in the audit log. With a state layer
 // it outlasts a restart, and reaches the other instances within about a second.
 func (e *Engine) Control(ctx context.Context, who string, c Command) error {
@@ -59,7 +53,7 @@ func (e *Engine) Control(ctx context.Context, who string, c Command) error {
 // ControlAll is [Engine.Control] for orders that belong together. If one is refused, none is carried out.
 func (e *Engine) ControlAll(ctx context.Context, who string, orders ...Command) error {
 	for _, c := range orders {
-		if _, err := e.prepare(c); err != nil {
+		if err := e.checkOrder(c); err != nil {
 			return err
 		}
 	}
@@ -68,27 +62,79 @@ func (e *Engine) ControlAll(ctx context.Context, who string, orders ...Command) 
 
 // carryOut is given each entry of the audit log, and reports whether it is an order.
 func (e *Engine) carryOut(c Command) bool {
-	if name, ok := strings.CutPrefix(c.Target, "spool "); ok && c.Action == spool.ErasedAction && e.spools[name] != nil {
-		e.spools[name].Reread()
+	if name, ok := strings.CutPrefix(c.Target, "spool "); ok && c.Action == spool.ErasedAction {
+		if sp, ok := e.spools.Get(name); ok {
+			sp.spool.Reread()
+		}
 	}
-	// An error means that it is no order, or one for routes that this instance does not have.
-	if apply, err := e.prepare(c); err == nil {
-		apply()
+	if !isOrder(c.Action) {
+		return false
 	}
-	return isOrder(c.Action)
-}
-
-// prepare checks an order, and returns the function that carries it out.
-func (e *Engine) prepare(c Command) (apply func(), err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.orders[subjectOf(c)] = c
+	if apply, err := e.prepare(c); err == nil { // else it is for routes that this instance does not have
+		apply()
+	}
+	return true
+}
+
+// An orderSubject is what an order sets. kind is the first action of a pair, such as StartRoute for StopRoute too.
+type orderSubject struct {
+	kind   Action
+	target string
+}
+
+func subjectOf(c Command) orderSubject {
+	pairs := map[Action]Action{StopRoute: StartRoute, DisableTap: EnableTap, DetourOff: DetourOn}
+	return orderSubject{cmp.Or(pairs[c.Action], c.Action), c.Target}
+}
+
+// obey gives a new version the settings that have been ordered, as a restart would. It needs the engine's lock.
+func (e *Engine) obey(r *runningRoute) {
+	order, given := e.orders[orderSubject{StartRoute, r.ID}]
+	r.Gate.Set(given && order.Action == StopRoute || !given && r.stopped)
+	for name, on := range r.detours {
+		if order, given := e.orders[orderSubject{DetourOn, name}]; given {
+			on.Store(order.Action == DetourOn)
+		}
+	}
+	for _, t := range r.taps {
+		for _, kind := range []Action{EnableTap, FilterTap, SampleTap} {
+			if order, given := e.orders[orderSubject{kind, t.ID}]; given {
+				if apply, err := t.prepare(order); err == nil { // it was checked when it was given
+					apply()
+				}
+			}
+		}
+	}
+}
+
+func (e *Engine) afterOrders(ctx context.Context) {
+	for _, l := range e.lives() {
+		for _, follow := range l.afterOrders {
+			follow(ctx)
+		}
+	}
+}
+
+func (e *Engine) checkOrder(c Command) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	_, err := e.prepare(c)
+	return err
+}
+
+// prepare checks an order, and returns the function that carries it out. It needs the engine's lock.
+func (e *Engine) prepare(c Command) (apply func(), err error) {
 	switch c.Action {
 	case StartRoute, StopRoute:
 		r, err := e.route(c.Target)
 		return func() { r.Gate.Set(c.Action == StopRoute) }, err
 	case DetourOn, DetourOff:
-		on, err := e.graph.Detour(c.Target)
-		return func() { on.Store(c.Action == DetourOn) }, err
+		flags := e.detourFlags()
+		_, err := errs.Find("detour", c.Target, slices.Collect(maps.Keys(flags)), func(name string) string { return name })
+		return func() { flags[c.Target].Store(c.Action == DetourOn) }, err
 	case EnableTap, DisableTap, FilterTap, SampleTap:
 		t, err := e.tap(c.Target)
 		if err != nil {
@@ -140,11 +186,38 @@ func (t *tap) prepare(c Command) (apply func(), err error) {
 // Switch returns the flag of a detour. Steps that give the same name share it, and the first decides
 // how it starts.
 func (s *Scope) Switch(name string, on bool) *atomic.Bool {
-	return s.engine.graph.AddDetour(&s.node.Node, name, on)
+	flag, shared := s.engine.detours.Planned(name)
+	if !shared {
+		flag = new(atomic.Bool)
+		flag.Store(on)
+	}
+	if s.node.Detour = name; s.life.detours == nil {
+		s.life.detours = map[string]*atomic.Bool{}
+	}
+	s.life.detours[name] = flag
+	s.engine.detours.Add(s.life.Owner, name, flag)
+	return flag
+}
+
+// detourFlags needs the engine's lock.
+func (e *Engine) detourFlags() map[string]*atomic.Bool {
+	all := map[string]*atomic.Bool{}
+	for _, r := range e.routes {
+		maps.Copy(all, r.detours)
+	}
+	return all
 }
 
 // Detours says of each whether it is on.
-func (e *Engine) Detours() map[string]bool { return e.graph.Detours() }
+func (e *Engine) Detours() map[string]bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	all := map[string]bool{}
+	for name, on := range e.detourFlags() {
+		all[name] = on.Load()
+	}
+	return all
+}
 
 // Engine returns the engine, for a component that controls it.
 func (s *Scope) Engine() *Engine { return s.engine }
@@ -171,10 +244,11 @@ func (noTools) Tap(*Scope, TapInfo, Processor, []Step) (Processor, error) { retu
 
 // Expr compiles a predicate in expr, and refuses one that could be costly.
 func (e *Engine) Expr(source string) (Expression, error) {
-	if len(e.routes) == 0 {
+	routes := e.allRoutes()
+	if len(routes) == 0 {
 		return nil, errors.New("the engine has no route whose builder could compile it")
 	}
-	return e.routes[0].scope.Expr(source)
+	return routes[0].scope.Expr(source)
 }
 
 // Expr is [Engine.Expr] while a route is built.

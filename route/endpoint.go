@@ -13,6 +13,7 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
 // An endpoint is a URI whose options have been checked against its component.
@@ -22,14 +23,15 @@ type endpoint struct {
 	options any
 }
 
-func (e *Engine) resolve(u URI, later func(URIOption) bool) (endpoint, error) {
+func (s *Scope) resolve(u URI, later func(URIOption) bool) (endpoint, error) {
+	e := s.engine
 	c, ok := e.components[u.Scheme]
 	if !ok {
 		return endpoint{}, explain(u, option.Unknown("scheme", u.Scheme, slices.Collect(maps.Keys(e.components))))
 	}
-	options, path, err := c.options.Decode(u, e.defaults, later)
+	options, path, err := c.options.Decode(u, s.Default, later)
 	if c.standsFor != nil {
-		_, _, err = c.standsFor.options.Decode(u, e.defaults, later)
+		_, _, err = c.standsFor.options.Decode(u, s.Default, later)
 	}
 	u.Path = path
 	return endpoint{c, u, options}, explain(u, err)
@@ -49,7 +51,7 @@ func explain(u URI, err error) error {
 
 // Label returns u as logs may show it, with its path even if that was given as an option.
 func (s *Scope) Label(u URI) string {
-	if ep, _ := s.engine.resolve(u, nil); ep.uri.Path != "" {
+	if ep, _ := s.resolve(u, nil); ep.uri.Path != "" {
 		u = ep.uri
 	}
 	return u.String()
@@ -57,7 +59,7 @@ func (s *Scope) Label(u URI) string {
 
 // From returns the source that reads u, for a component that wraps another.
 func (s *Scope) From(u URI) (Source, error) {
-	ep, err := s.engine.resolve(u, nil)
+	ep, err := s.resolve(u, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -73,20 +75,23 @@ func (s *Scope) From(u URI) (Source, error) {
 // Poller returns what takes single messages from u. later is as for [Scope.Dynamic], which also
 // explains the result.
 func (s *Scope) Poller(u URI, later func(URIOption) bool) (func(URI) (Poller, error), error) {
-	ep, err := s.engine.resolve(u, later)
+	ep, err := s.resolve(u, later)
 	if err == nil && ep.poll == nil {
 		err = explain(ep.uri, errors.New("this scheme cannot be polled"))
-	} else if err == nil {
+	} else if err == nil && !s.engine.sandbox {
 		_, err = ep.poll(s, ep.options)
 	}
 	s.outlives("takes a message from another channel")
 	running := &Scope{engine: s.engine, side: s.side}
 	return func(u URI) (Poller, error) {
-		ep, err := s.engine.resolve(u, nil)
+		ep, err := running.resolve(u, nil)
 		if err != nil || ep.poll == nil {
 			return nil, noSuchEndpoint(u)
+		} else if s.engine.sandbox {
+			return witnessedPoll(ep.uri, func(context.Context, *Exchange) (*Exchange, error) { return nil, nil }), nil
 		}
-		return ep.poll(running, ep.options)
+		poll, err := ep.poll(running, ep.options)
+		return witnessedPoll(ep.uri, poll), err
 	}, err
 }
 
@@ -106,16 +111,18 @@ var errNotADestination = errors.New("this scheme can start a route, but nothing 
 
 // To returns the step that sends to u. It connects to nothing until it has a message.
 func (s *Scope) To(u URI) (Processor, error) {
-	ep, err := s.engine.resolve(u, nil)
+	ep, err := s.resolve(u, nil)
 	if err != nil {
 		return nil, err
 	}
 	if ep.to == nil {
 		return nil, explain(ep.uri, errNotADestination)
 	}
-	sink, err := ep.to(s, ep.options)
-	if err != nil {
-		return nil, explain(ep.uri, err)
+	sink := Processor(nowhere)
+	if !s.engine.sandbox || graph.OnlyComputes(ep.uri.Scheme) || ep.uri.Scheme == "direct" {
+		if sink, err = ep.to(s, ep.options); err != nil {
+			return nil, explain(ep.uri, err)
+		}
 	}
 	_, published := sink.(watermillSink)
 	_, queued := sink.(Sender)
@@ -155,6 +162,11 @@ func (s *sendStep) run(ctx context.Context, ex *Exchange, answer func(error)) er
 	if ex.sentTo = s.name; ex.scope == nil {
 		ex.scope = s.scope
 	}
+	if ex.witness != nil {
+		if effect, ok := s.effectOf(ex, answer != nil); ok {
+			return ex.effect(effect, func() error { return s.run(ctx, ex, answer) })
+		}
+	}
 	if ex.failure != nil && !s.local && !s.scope.computed && ex.scope.Tap() == "" && !s.hadLetter.Swap(true) {
 		s.scope.engine.letterChannels.Store(s.scope.engine.endpointItem(s.uri, catalogue.SomeLetters), nil)
 	}
@@ -171,7 +183,7 @@ func (s *sendStep) run(ctx context.Context, ex *Exchange, answer func(error)) er
 }
 
 func (s *sendStep) send(ctx context.Context, ex *Exchange, answer func(error)) error {
-	if n := s.scope.node; n != nil && n.MakesReceipts && ex.scope.Tap() == "" { // a copy has the time when it was tapped
+	if n := s.scope.node; n != nil && n.MakesReceipts.Load() && ex.scope.Tap() == "" { // a copy has the time when it was tapped
 		ex.Headers.Set(DeliveredAtHeader, Text(ex.scope.Now().UTC()))
 		defer ex.Headers.Delete(DeliveredAtHeader)
 		answer = nil
@@ -214,7 +226,7 @@ func classify(err error) error {
 // scheme, the names of its options, and the values of those for which later is false. It returns
 // the function that opens the completed URIs, which is safe to call while the engine runs.
 func (s *Scope) Dynamic(u URI, later func(URIOption) bool) (func(URI) (Processor, error), error) {
-	ep, err := s.engine.resolve(u, later)
+	ep, err := s.resolve(u, later)
 	if err == nil && ep.to == nil {
 		err = explain(ep.uri, errNotADestination)
 	}

@@ -3,15 +3,16 @@ package route
 import (
 	"context"
 	"errors"
-	"fmt"
-	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/sakia-go/sakia/internal/claim"
 	"github.com/sakia-go/sakia/route/internal/audit"
 	"github.com/sakia-go/sakia/route/internal/content"
 	"github.com/sakia-go/sakia/route/internal/envelope"
+	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/internal/graph"
 	"github.com/sakia-go/sakia/route/internal/host"
@@ -20,7 +21,7 @@ import (
 )
 
 // Engine runs routes. Add them, then call [Engine.Run] or [Engine.Mount], once. Its other methods
-// may be called from any goroutine.
+// may be called from any goroutine, and [Engine.Apply] changes the routes while they run.
 type Engine struct {
 	host      *host.Host
 	main      *side
@@ -30,8 +31,8 @@ type Engine struct {
 	envelopes envelope.Sealer
 
 	components map[string]Component
-	defaults   Defaults
-	schemas    content.Schemas
+	defaults   atomic.Pointer[Defaults]
+	schemas    atomic.Pointer[content.Schemas]
 	follower   Follower
 	tracer     Tracer
 	now        func() time.Time
@@ -39,28 +40,54 @@ type Engine struct {
 	visiting   bool
 	limits     Limits
 	// These are what some step has asked for.
-	keepsOriginals, streams, followsWays bool
+	keepsOriginals, streams, followsWays atomic.Bool
 
-	mu          sync.Mutex // guards the definitions below until the engine starts; then they are fixed
-	routes      []*runningRoute
-	taps        []*tap // live ones come and go later too
-	spools      map[string]runningSpool
-	groupStores []runningGroups
-	watches     []*graph.Watch
-	background  []func(context.Context)
-	checks      []func() error
-	mistakes    []error
-	intakes     []*Intake
+	// changing is held while routes are built, and comes before mu. It guards the next four.
+	changing  sync.Mutex
+	serving   bool
+	router    mounting
+	retiring  []*change
+	uncovered map[*graph.Node]bool // that Add has refused
+
+	mu       sync.Mutex // guards the graph and the next four; routes changes only under both locks
+	routes   map[string]*runningRoute
+	liveTaps []*tap
+	orders   map[orderSubject]Command // the last of each
+	mistakes []error
+
+	// These have the names that routes have claimed. called has the IDs of the routes that read within the process, by URI.
+	taps    claim.Table[string, *tap]
+	spools  claim.Table[string, *Spool]
+	groups  claim.Table[string, *GroupStore]
+	queues  claim.Table[queueKey, *queue]
+	detours claim.Table[string, *atomic.Bool]
+	called  claim.Table[string, string]
+	kept    claim.Table[string, struct{}]
+
+	// These are the goroutines that a shutdown ends, in this order.
+	sources sync.WaitGroup
+	chores  struct {
+		sync.WaitGroup
+		ctx context.Context
+	}
+	background sync.WaitGroup
 
 	stopped    chan struct{}
 	connecting atomic.Int64 // sources that have not been ready yet
 	usesState  atomic.Bool
-	attached   flow.Tally   // live taps
-	variables  sync.Map     // those that are not an exchange's own
-	senders    sync.Map     // Send's endpoints, by URI
-	opened     atomic.Int64 // how many of those there have been
+	// lettersWaiting is set until the dead letters that were queued before the start have been seen to.
+	lettersWaiting atomic.Bool
+	attached       flow.Tally   // live taps
+	variables      sync.Map     // those that are not an exchange's own
+	senders        sync.Map     // Send's endpoints, by URI
+	opened         atomic.Int64 // how many of those there have been
 	// letterChannels has the endpoints that have got a dead letter, until they are in the catalogue.
 	letterChannels sync.Map
+	catalogued     sync.Map // the other endpoints that are in it, or on their way there
+
+	watcher atomic.Pointer[watcher]
+	sandbox bool
+	entries map[[2]string]entryPoint // a sandbox's, by route and name
 }
 
 // NewEngine returns an engine with no routes. It knows only the components that [With] gives it.
@@ -68,60 +95,94 @@ func NewEngine(options ...Option) *Engine {
 	e := &Engine{
 		host:       host.New(),
 		components: map[string]Component{},
-		defaults:   func(string, string) string { return "" },
 		now:        time.Now,
 		limits:     defaultLimits,
-		spools:     map[string]runningSpool{},
+		routes:     map[string]*runningRoute{},
+		orders:     map[orderSubject]Command{},
+		uncovered:  map[*graph.Node]bool{},
 		stopped:    make(chan struct{}),
 	}
+	WithDefaults(func(string, string) string { return "" })(e)
+	e.schemas.Store(&content.Schemas{})
 	e.main = &side{Side: &host.Side{Host: e.host, Context: e.host.Work}}
 	e.host.ShutdownTimeout, e.envelopes.Side = DefaultShutdownTimeout, e.main.Side
-	e.graph = graph.New(&e.mu, e.graphTaps)
+	e.graph = graph.New(&e.mu)
 	e.audit = audit.New(e.main.Side, e.carryOut)
+	e.audit.AfterOrders = e.afterOrders
 	for _, apply := range options {
 		apply(e)
 	}
 	return e
 }
 
-// Add checks routes and builds them, and connects to nothing. It returns every mistake at once,
-// each a [Mistake] with its file and line. After a mistake the engine will not run.
-func (e *Engine) Add(routes ...Definition) error {
+// allRoutes returns them in the order in which they were added.
+func (e *Engine) allRoutes() []*runningRoute {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.host.HasStarted() {
-		return errors.New("routes must be added before the engine starts")
+	return e.ordered()
+}
+
+// ordered is [Engine.allRoutes] for a caller with the lock.
+func (e *Engine) ordered() []*runningRoute {
+	all := make([]*runningRoute, len(e.graph.Routes))
+	for i, r := range e.graph.Routes {
+		all[i] = e.routes[r.ID]
 	}
-	var all []error
-	for i, r := range routes {
-		if v := reflect.ValueOf(r); r == nil || v.Kind() == reflect.Pointer && v.IsNil() {
-			all = append(all, fmt.Errorf("route number %d is nil", i+1))
-		} else {
-			all = append(all, e.add(r.Definition()))
-		}
+	return all
+}
+
+// route needs the engine's lock.
+func (e *Engine) route(id string) (*runningRoute, error) {
+	if r := e.routes[id]; r != nil {
+		return r, nil
 	}
-	all = append(all, e.checkTransactions()...)
-	e.mistakes = append(e.mistakes, all...)
-	return errors.Join(all...)
+	return errs.Find("route", id, e.ordered(), func(r *runningRoute) string { return r.ID })
+}
+
+func (e *Engine) findRoute(id string) (*runningRoute, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.route(id)
 }
 
 // Check returns the mistakes that [Engine.Add] has found, and those that show only when all routes
 // are there, such as a direct: endpoint that no route reads. Run and Mount call it first.
 func (e *Engine) Check() error {
+	e.changing.Lock()
+	defer e.changing.Unlock()
+	return e.check()
+}
+
+func (e *Engine) check() error {
+	deferred := runChecks(e.lives())
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	all := append([]error{}, e.mistakes...)
-	for _, check := range e.checks {
-		all = append(all, check())
-	}
-	for _, t := range e.taps {
-		all = append(all, At(t.Place, e.graph.Loop(&t.Tap)))
+	return errors.Join(slices.Concat(e.mistakes, []error{deferred, e.checkLoops(e.graph.Routes)})...)
+}
+
+// checkLoops needs the engine's lock.
+func (e *Engine) checkLoops(routes []*graph.Route) error {
+	var all []error
+	for _, r := range routes {
+		for _, t := range r.Taps {
+			all = append(all, At(t.Place, e.graph.Loop(t)))
+		}
 	}
 	return errors.Join(all...)
 }
 
+// traceWatches needs the engine's lock.
+func traceWatches(routes []*graph.Route) {
+	for _, r := range routes {
+		for _, w := range r.Watches {
+			w.Trace()
+		}
+	}
+}
+
+// start needs the lock on changes.
 func (e *Engine) start() error {
-	if err := e.Check(); err != nil {
+	if err := e.check(); err != nil {
 		return err
 	}
 	e.mu.Lock()
@@ -129,9 +190,7 @@ func (e *Engine) start() error {
 	if e.host.HasStarted() {
 		return errors.New("an engine runs only once")
 	}
-	for _, w := range e.watches {
-		w.Trace()
-	}
+	traceWatches(e.graph.Routes)
 	close(e.host.Started)
 	return nil
 }

@@ -54,6 +54,7 @@ type Exchange struct {
 	products   *products // set in the handler of a route that has [Route.AsHandler]
 	part       uint64    // tells a part of a split from all else that came of the same message; 0 for the whole
 	way        trail.Way
+	witness    witness // set while a shadow follows it
 	frame
 }
 

@@ -10,14 +10,26 @@ import (
 // A node is a step of the route's graph, to which live taps can be attached.
 type node struct {
 	graph.Node
-	route    *runningRoute
-	attached atomic.Pointer[[]*tap]
+	route *runningRoute
+	// attached is shared like the counts, so that a live tap stays on its step in a new version.
+	attached *atomic.Pointer[[]*tap]
+}
+
+// newNode returns one that goes on with the counts of the version before, if that has a step of the name left.
+func (r *runningRoute) newNode(number int, name, place string) *node {
+	n := &node{route: r, Node: graph.Node{Route: &r.Route, Number: number, Name: name, Place: place}}
+	if former := r.formerSteps[name]; len(former) > 0 {
+		n.Counts, n.attached, r.formerSteps[name] = former[0].Counts, former[0].attached, former[1:]
+	} else {
+		n.Counts, n.attached = &graph.Counts{}, &atomic.Pointer[[]*tap]{}
+	}
+	return n
 }
 
 // Within adds a step to the route's diagram, and returns the scope to build it in.
 func (s *Scope) Within(name string) *Scope {
 	within := *s
-	within.node = &node{route: s.route, Node: graph.Node{Route: &s.route.Route, Number: len(s.route.nodes), Name: name, Place: s.place}}
+	within.node = s.route.newNode(len(s.route.nodes), name, s.place)
 	s.route.nodes = append(s.route.nodes, within.node)
 	s.route.Nodes, s.branch.Nodes = append(s.route.Nodes, &within.node.Node), append(s.branch.Nodes, &within.node.Node)
 	return &within
@@ -78,8 +90,8 @@ func (s *Scope) noteSend(u URI, sink Processor, local bool) {
 	send := graph.Send{URI: u, Computed: sink == nil, Local: local, Sink: sink}
 	if f, ok := sink.(Feeder); ok {
 		send.ReadBy = func(r *graph.Route) bool {
-			reads := s.engine.routes[r.Number].reads
-			return reads != nil && f.Feeds(reads)
+			reads, ok := r.Source.(Source)
+			return ok && f.Feeds(reads)
 		}
 	}
 	if i, ok := sink.(Inspector); ok {
@@ -90,7 +102,8 @@ func (s *Scope) noteSend(u URI, sink Processor, local bool) {
 
 // noteReads says what the route reads, which is its source or what that wraps.
 func (r *runningRoute) noteReads(source Source) {
-	r.reads, r.Inspect, r.Mark = source, nil, nil
+	r.Source, r.Inspect, r.Mark = source, nil, nil
+	_, r.HasTransactions = source.(transactional)
 	if i, ok := source.(Inspector); ok {
 		r.Inspect = i.Inspect
 	}

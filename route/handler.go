@@ -23,7 +23,7 @@ func (d *delivery) exchange() *Exchange {
 func (l *Lane) handle(d *delivery, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
 	ex, ctx := d.exchange(), l.lane.Work
 	ex.turn, d.receipt = t, ex.receipt
-	return ex.launch(ctx, func() error { return l.in.route.process(ctx, ex, d.original.arrival(), answer) })
+	return ex.launch(ctx, func() error { return l.in.entrance.process(ctx, ex, d.original.arrival(), answer) })
 }
 
 // done tells the ring of a result. A message that has failed keeps its turn until it has been routed again.
@@ -62,12 +62,12 @@ func (in *Intake) dispatch(ctx context.Context, d *delivery) *message.Message {
 		d.ctx = context.WithValue(ctx, deliveryKey{}, d)
 	}
 	msg := toMessage(d.ctx, d.original)
-	if in.out == nil {
-		go func() { _ = in.route.handle(msg) == nil && msg.Ack() || msg.Nack() }()
+	if in.handler == nil {
+		go func() { _ = in.handle(msg) == nil && msg.Ack() || msg.Nack() }()
 		return msg
 	}
 	select {
-	case in.out <- msg:
+	case in.handler.out <- msg:
 	case <-ctx.Done():
 	}
 	return msg
@@ -89,16 +89,16 @@ func (d *delivery) await(ctx context.Context, msg *message.Message) (err error) 
 	return d.output.settle(ctx, err)
 }
 
-func (r *runningRoute) deliveryOf(msg *message.Message) (*delivery, error) {
+func (in *Intake) deliveryOf(msg *message.Message) (*delivery, error) {
 	if d, ok := msg.Context().Value(deliveryKey{}).(*delivery); ok {
 		return d, nil
 	}
-	return nil, fmt.Errorf("route %s: middleware dropped the message's context; copy a message with CopyWithContext", r.ID)
+	return nil, fmt.Errorf("route %s: middleware dropped the message's context; copy a message with CopyWithContext", in.route.ID)
 }
 
 // handle is the route's handler on the Router.
-func (r *runningRoute) handle(msg *message.Message) error {
-	d, err := r.deliveryOf(msg)
+func (in *Intake) handle(msg *message.Message) error {
+	d, err := in.deliveryOf(msg)
 	if err != nil {
 		return err
 	}
@@ -110,13 +110,13 @@ func (r *runningRoute) handle(msg *message.Message) error {
 	if d.tried.Swap(true) {
 		// A turn cannot go back, so a second try has none, and waits for those ahead to finish.
 		resume := timelimit.Pause(limited)
-		err = d.turn.Enter(ctx, len(r.steps.steps)-1)
+		err = d.turn.EnterLast(ctx)
 		resume()
 	} else {
 		ex.turn = d.turn
 	}
 	if err == nil {
-		err = ex.complete(ctx, func() error { return r.process(limited, ex, d.original.arrival(), nil) })
+		err = ex.complete(ctx, func() error { return in.entrance.process(limited, ex, d.original.arrival(), nil) })
 	}
 	if err == nil {
 		d.turn.End()
@@ -137,8 +137,8 @@ func (d *delivery) conclude(ex *Exchange, err error) error {
 
 // handleAsStock is the handler of a route that has [Route.AsHandler]. The message keeps its turn throughout, so that
 // middleware has one message of a lane at a time, as it has from Watermill's own subscribers.
-func (r *runningRoute) handleAsStock(msg *message.Message) ([]*message.Message, error) {
-	d, err := r.deliveryOf(msg)
+func (in *Intake) handleAsStock(msg *message.Message) ([]*message.Message, error) {
+	d, err := in.deliveryOf(msg)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (r *runningRoute) handleAsStock(msg *message.Message) ([]*message.Message, 
 	ex.takeChanges(msg)
 	ex.policy, ex.products = policy{}, own
 	receipt := ex.receipt
-	err = d.conclude(ex, ex.complete(ctx, func() error { return r.process(limited, ex, d.original.arrival(), nil) }))
+	err = d.conclude(ex, ex.complete(ctx, func() error { return in.entrance.process(limited, ex, d.original.arrival(), nil) }))
 	if err == nil {
 		return d.output.take(ctx, receipt, own), nil
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
@@ -37,8 +39,11 @@ func (e *Engine) sendQueued(ctx context.Context) error {
 	for _, o := range orders {
 		byRoute[o.Name] = append(byRoute[o.Name], o.List)
 	}
-	for _, r := range e.routes {
-		if byRoute[r.ID] == nil || err != nil {
+	for _, id := range slices.Sorted(maps.Keys(byRoute)) {
+		e.mu.Lock()
+		r := e.routes[id]
+		e.mu.Unlock()
+		if r == nil || err != nil {
 			continue
 		}
 		_, leadErr := e.main.Lead(ctx, "redrive/"+r.ID, func(ctx context.Context) { err = e.sendOrders(ctx, r, byRoute[r.ID]) })
@@ -76,7 +81,7 @@ func (e *Engine) sendHeld(ctx context.Context, target *runningRoute, o letters.O
 	if err != nil {
 		mark.Detail = err.Error()
 	} else {
-		if named, err := e.route(routeID); err == nil {
+		if named, err := e.findRoute(routeID); err == nil {
 			target = named
 		}
 		mark.Through = target.ID
@@ -107,7 +112,7 @@ func (e *Engine) reenter(r *runningRoute, letter *Exchange) (status, detail stri
 	letter.scope, letter.receipt, letter.Origin.Route, letter.Origin.Time = r.scope, holds, r.ID, time.Now()
 	letter.body.AdoptCharset(letter.Headers)
 	err := Complete(ctx, letter, ProcessorFunc(func(ctx context.Context, letter *Exchange) error {
-		return r.process(ctx, letter, letter.Copy().arrival(), nil)
+		return r.entrance.process(ctx, letter, letter.Copy().arrival(), nil)
 	}))
 	if err == nil {
 		err = holds.Wait(ctx)

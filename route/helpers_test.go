@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +32,8 @@ type broker struct {
 	jitter *rand.Rand // if set, answers take random times
 	// refusals counts how often a body is still to be refused by fake:out. The sink fake:hung never answers.
 	refusals map[string]int
+
+	reads atomic.Int64 // how often its source has connected
 
 	mu    sync.Mutex
 	acked []string
@@ -83,7 +86,8 @@ func (b *broker) read(ctx context.Context, in *route.Intake, o brokerOptions) er
 	in.Ready()
 	lane := in.Lane(o.Name, o.Name, o.InFlight)
 	defer lane.Close(in.Context())
-	for _, body := range b.bodies {
+	b.reads.Add(1)
+	for _, body := range b.bodies[len(b.acks()):] {
 		ex := route.NewExchange([]byte(body))
 		ex.Headers = route.Headers{{Name: "h", Value: 1}, {Name: "h", Value: 2}, {Name: route.KeyHeader, Value: "key"}}
 		if err := lane.Deliver(ctx, ex, func() { b.ack(body) }); err != nil {

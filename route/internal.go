@@ -72,7 +72,7 @@ func (internalAPI) Leaves(p Processor) bool {
 func (internalAPI) HasSource(s *Scope) bool { return s.route != nil && s.route.HasSource }
 
 // AcceptStreams says that a step can read a [Stream].
-func (internalAPI) AcceptStreams(s *Scope) { s.engine.streams = true }
+func (internalAPI) AcceptStreams(s *Scope) { s.onCommit(func() { s.engine.streams.Store(true) }) }
 
 // Computed is [Scope.To] for a URI that a message has given, while the engine runs.
 func (internalAPI) Computed(s *Scope) func(URI) (Processor, error) {
@@ -90,8 +90,8 @@ func (internalAPI) Counted(s Step) Processor {
 
 // SetRedaction says what redacts all the copies of the tap that the scope is for.
 func (internalAPI) SetRedaction(s *Scope, how string) {
-	if t, err := s.engine.tap(s.Tap()); err == nil {
-		t.Redaction = how
+	if s.tap != nil {
+		s.tap.Redaction = how
 	}
 }
 
@@ -103,26 +103,10 @@ func (internalAPI) TapsFeeding(s *Scope) []string {
 	return s.engine.graph.TapsFeeding(&s.node.Node)
 }
 
-// AfterOrders has f called whenever the engine has carried out new orders from the audit log, before their
-// giver gets an answer. f reports its own errors. Outside a route's definition this does nothing.
-func (internalAPI) AfterOrders(s *Scope, f func(context.Context)) {
-	if s.route != nil {
-		s.engine.audit.Followers = append(s.engine.audit.Followers, f)
-	}
-}
-
-// DelayIdle delays the shutdown of [WithMaxIdle] while the callback reports that messages which had come by a time
-// are unprocessed. The [WithShutdownTimeout] bounds that wait.
-func (internalAPI) DelayIdle(s *Scope, unprocessed func(since time.Time) bool) {
-	if s.route != nil {
-		s.side.Unprocessed = append(s.side.Unprocessed, unprocessed)
-	}
-}
-
 // Watch lists a monitor in the engine, for the step that is being built.
 func (internalAPI) Watch(s *Scope, status func() MonitorStatus, receipts bool) *graph.Watch {
 	w := s.newWatch()
-	w.Status, w.Receipts, s.engine.watches = status, receipts, append(s.engine.watches, w)
+	w.Status, w.Receipts, s.route.Watches = status, receipts, append(s.route.Watches, w)
 	return w
 }
 

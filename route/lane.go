@@ -46,12 +46,15 @@ type delivery struct {
 func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
 	l := &Lane{lane: in.side.NewLane(name, inFlight), in: in, channel: channel, routed: flow.NewSignal()}
 	l.lane.Subject = "route " + in.route.ID + ": lane " + name
+	if restart := in.restart.Load(); restart != nil {
+		l.lane.Restart = func() { (*restart)(); l.lane.Abandon() }
+	}
 	l.inlet.Open(l.lane)
 	l.ring = flow.NewRing(l.lane, (*delivery).safe, l.settle, in.engine.host.Finish)
 	in.engine.host.Lanes.Add(1)
 	l.lane.Progress.Taken()
 	in.route.Lanes.Store(l.lane, nil)
-	if in.out != nil {
+	if in.handler != nil {
 		go l.driveRouter()
 	} else {
 		go (&flow.Relay[*delivery]{Context: l.lane.Work, Line: &l.lane.Line, Next: l.inlet.Next, Work: l.handle, Done: l.done}).Run()
@@ -99,7 +102,7 @@ func (l *Lane) admit(ctx context.Context, ex *Exchange, ack flow.Ack) (*delivery
 		l.lane.Window.Leave(size)
 		return nil, errs.ErrAbandoned
 	}
-	if l.in.out != nil {
+	if l.in.handler != nil {
 		d.passed = make(chan struct{})
 		d.turn = l.lane.Line.Join(d.passed)
 		d.first = l.in.dispatch(l.lane.Work, d)
@@ -134,7 +137,7 @@ func (l *Lane) verdict(d *delivery) error {
 	for err != nil {
 		// If an operator skips the message, this copy becomes the dead letter, and may leave holds.
 		ex, holds := d.original.Copy(), &flow.Receipt{Lane: l.lane}
-		ex.route, ex.arrived, ex.receipt = l.in.route, d.original.arrival(), holds
+		ex.route, ex.arrived, ex.receipt = l.in.entrance.current.Load(), d.original.arrival(), holds
 		if err := persist(ctx, l.lane, ex, err, func() error { return d.await(ctx, l.in.dispatch(ctx, d)) }); err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ func runLast(ctx context.Context, ex *Exchange, p Processor, answer func(error))
 	switch p := p.(type) {
 	case *Sequence:
 		return p.run(ctx, ex, answer)
-	case *runningRoute:
+	case *entrance:
 		return p.process(ctx, ex, arrival{headers: slices.Clone(ex.Headers)}, answer)
 	case *sendStep:
 		return p.run(ctx, ex, answer)
@@ -75,6 +75,7 @@ type lastSend struct {
 type entry struct {
 	route *runningRoute
 	at    time.Time
+	visit flow.Visit
 }
 
 // launch runs work as the exchange's unit of work, for a relay.
@@ -90,6 +91,11 @@ func (s *lastSend) Turn() *flow.Turn { return s.frame.turn }
 // Resume gives a failure to the policy that was in force at the send. The exchange has not changed since.
 func (s *lastSend) Resume(err error) error {
 	ex, outer := s.ex, s.ex.frame
+	defer func() {
+		for _, e := range s.routes {
+			e.route.visits.Leave(e.visit)
+		}
+	}()
 	if ex.unanswered, err = nil, classify(err); err != nil && s.steps != nil {
 		ex.frame = s.frame
 		err = errs.Guarded(func() error { return s.steps.fail(s.ctx, ex, s.steps.steps[len(s.steps.steps)-1], nil, err) })

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 )
@@ -14,10 +15,11 @@ import (
 // the Router or ending its context shuts the engine down. Give the Router a CloseTimeout above the
 // engine's [WithShutdownTimeout].
 func (e *Engine) Mount(router *message.Router) error {
+	routes := e.allRoutes()
 	if !e.hasSources() {
 		return errors.Join(e.Check(), errors.New("no route reads a source, so there is no handler to mount; use Run"))
-	} else if i := slices.IndexFunc(e.routes, (*runningRoute).isTransactional); i >= 0 {
-		return At(e.routes[i].Place, errMiddleware)
+	} else if i := slices.IndexFunc(routes, (*runningRoute).isTransactional); i >= 0 {
+		return At(routes[i].Place, errMiddleware)
 	}
 	var once sync.Once
 	return e.mount(router, true, func(ctx context.Context) {
@@ -32,50 +34,110 @@ func (e *Engine) Mount(router *message.Router) error {
 }
 
 func (e *Engine) hasSources() bool {
-	return slices.ContainsFunc(e.routes, func(r *runningRoute) bool { return r.source != nil })
+	return slices.ContainsFunc(e.allRoutes(), func(r *runningRoute) bool { return r.HasSource })
 }
 
 func (r *runningRoute) needsRouter() bool { return len(r.middleware) > 0 || r.asHandler }
 
+// mounting is the Router that an engine's routes are on.
+type mounting struct {
+	*message.Router
+	hasAll      bool // else only the routes with middleware
+	onSubscribe func(context.Context)
+	handlers    map[handlerKey]*routerHandler
+}
+
+type handlerKey struct {
+	routeID   string
+	asHandler bool
+}
+
+// A routerHandler serves every version of a route. It stays, idle, when the route is removed, since a Router closes itself
+// when its last handler stops.
+type routerHandler struct {
+	engine     *Engine
+	out        chan *message.Message
+	subscribed chan struct{}
+	in         atomic.Pointer[Intake] // the latest
+}
+
+func (h *routerHandler) route() *runningRoute { return h.in.Load().entrance.current.Load() }
+
 // mount puts all routes on the Router, or else only those with middleware.
 func (e *Engine) mount(router *message.Router, all bool, onSubscribe func(context.Context)) error {
+	e.changing.Lock()
+	defer e.changing.Unlock()
 	if err := e.start(); err != nil {
 		return err
 	}
-	for _, r := range e.routes {
-		if r.source == nil {
-			continue
-		}
-		in := &Intake{Scope: r.scope, subscribed: make(chan struct{}), whenReady: e.sourceReady}
-		if e.intakes = append(e.intakes, in); !all && !r.needsRouter() {
-			close(in.subscribed)
-			continue
-		}
-		in.out = make(chan *message.Message)
-		if from := (subscriber{in, onSubscribe}); r.asHandler {
-			router.AddHandler(r.ID, r.ChannelName(), from, r.ID, publisher{r}, r.handleAsStock).AddMiddleware(r.middleware...)
-		} else {
-			router.AddConsumerHandler(r.ID, r.ChannelName(), from, r.handle).AddMiddleware(r.middleware...)
-		}
+	e.router = mounting{router, all, onSubscribe, map[handlerKey]*routerHandler{}}
+	for _, r := range e.allRoutes() {
+		e.handlerOf(r)
 	}
 	return nil
 }
 
-type subscriber struct {
-	in          *Intake
-	onSubscribe func(context.Context)
+// handlerOf returns a route's handler, which it adds if need be, or nil if the route needs none. It needs the lock on changes.
+func (e *Engine) handlerOf(r *runningRoute) *routerHandler {
+	m, key, name := &e.router, handlerKey{r.ID, r.asHandler}, r.ID
+	if !r.HasSource || !m.hasAll && !r.needsRouter() {
+		return nil
+	} else if h := m.handlers[key]; h != nil {
+		return h
+	} else if m.handlers[handlerKey{r.ID, !r.asHandler}] != nil {
+		name += " (2)"
+	}
+	h := &routerHandler{engine: e, out: make(chan *message.Message), subscribed: make(chan struct{})}
+	if m.handlers[key] = h; r.asHandler {
+		m.AddHandler(name, r.ChannelName(), subscriber{h}, r.ID, publisher{h}, func(msg *message.Message) ([]*message.Message, error) {
+			return h.in.Load().handleAsStock(msg)
+		}).AddMiddleware(h.middleware)
+	} else {
+		m.AddConsumerHandler(name, r.ChannelName(), subscriber{h}, func(msg *message.Message) error { return h.in.Load().handle(msg) }).AddMiddleware(h.middleware)
+	}
+	if e.serving {
+		e.main.Report("the Router", m.RunHandlers(context.Background())) // the handler ends when its channel is closed
+	}
+	return h
 }
 
+// middleware applies that of the route's current version.
+func (h *routerHandler) middleware(next message.HandlerFunc) message.HandlerFunc {
+	var mu sync.Mutex
+	var version *runningRoute
+	var wrapped message.HandlerFunc
+	current := func() message.HandlerFunc {
+		mu.Lock()
+		defer mu.Unlock()
+		if r := h.route(); r != version {
+			version, wrapped = r, next
+			for _, wrap := range slices.Backward(r.middleware) {
+				wrapped = wrap(wrapped)
+			}
+		}
+		return wrapped
+	}
+	return func(msg *message.Message) ([]*message.Message, error) { return current()(msg) }
+}
+
+func (m *mounting) close() {
+	for _, h := range m.handlers {
+		close(h.out)
+	}
+}
+
+type subscriber struct{ *routerHandler }
+
 func (s subscriber) Subscribe(ctx context.Context, _ string) (<-chan *message.Message, error) {
-	close(s.in.subscribed)
-	s.onSubscribe(ctx)
-	return s.in.out, nil
+	close(s.subscribed)
+	s.engine.router.onSubscribe(ctx)
+	return s.out, nil
 }
 
 // Close waits for the engine to drain. A stock Subscriber would cancel the messages in flight, and
 // lose their acknowledgements.
 func (s subscriber) Close() error {
-	s.in.engine.host.StopIntake()
-	<-s.in.engine.stopped
+	s.engine.host.StopIntake()
+	<-s.engine.stopped
 	return nil
 }

@@ -26,7 +26,7 @@ func With(components ...Component) Option {
 type Defaults func(scheme, option string) string
 
 // WithDefaults sets components' options once, such as the Kafka brokers and their log-in.
-func WithDefaults(d Defaults) Option { return func(e *Engine) { e.defaults = d } }
+func WithDefaults(d Defaults) Option { return func(e *Engine) { e.defaults.Store(&d) } }
 
 // WithState gives the engine a state layer, which durable taps and master: sources need. Close the
 // store after the engine has stopped.

@@ -72,14 +72,14 @@ func (o *output) settle(ctx context.Context, err error) error {
 }
 
 // A publisher is that of a route on a Router. It makes the sends that the route has left for after its middleware.
-type publisher struct{ route *runningRoute }
+type publisher struct{ *routerHandler }
 
 func (publisher) Close() error { return nil }
 
 // Publish queues the messages in order, lets the lane's next message in, and waits for the brokers.
 func (p publisher) Publish(_ string, produced ...*message.Message) (err error) {
 	var d *delivery
-	ctx, answers, sent := p.route.scope.Context(), make(chan error, len(produced)), &products{}
+	ctx, answers, sent := p.in.Load().Context(), make(chan error, len(produced)), &products{}
 	for _, msg := range produced {
 		if own, ok := msg.Context().Value(deliveryKey{}).(*delivery); ok {
 			d, ctx = own, own.ctx
@@ -114,18 +114,19 @@ func (p publisher) Publish(_ string, produced ...*message.Message) (err error) {
 
 // productOf returns the send that msg stands for, with the changes that middleware has made.
 func (p publisher) productOf(msg *message.Message) (*product, error) {
+	r := p.route()
 	if own, ok := msg.Context().Value(productKey{}).(*product); ok {
 		ex := own.ex.Copy() // middleware may have made several of one
 		if ex.takeChanges(msg); msg.UUID != ex.uuid() {
 			ex.Headers.Set(watermillIDHeader, msg.UUID)
 		}
 		return &product{own.to, ex, own.release}, nil
-	} else if len(p.route.lastSends) != 1 {
+	} else if len(r.lastSends) != 1 {
 		return nil, errors.New("middleware has produced a message of its own, and the route does not end in one broker's endpoint that could take it")
 	}
 	ex := FromMessage(msg)
-	ex.enter(p.route.scope, p.route.ChannelName(), p.route.ID)
-	return &product{p.route.lastSends[0], ex, func(error) {}}, nil
+	ex.enter(r.scope, r.ChannelName(), r.ID)
+	return &product{r.lastSends[0], ex, func(error) {}}, nil
 }
 
 // Last takes a send that ends a route with [Route.AsHandler]. If it is to a broker, the result makes a produced message.
@@ -137,7 +138,7 @@ func (internalAPI) Last(s *Scope, send Processor) Processor {
 		s.route.lastSends = append(s.route.lastSends, to)
 	}
 	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
-		if ex.products == nil || ex.asks || s.node.MakesReceipts {
+		if ex.products == nil || ex.asks || s.node.MakesReceipts.Load() {
 			return to.Process(ctx, ex)
 		}
 		ex.sentTo = to.name

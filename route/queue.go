@@ -20,20 +20,38 @@ const (
 // Queue is a bounded buffer in memory that starts a new lane, as seda and a wire tap do. The engine
 // drains its queues before it stops.
 type Queue struct {
-	engine *Engine
-	lane   *flow.Lane
-	room   flow.Window // exchanges that wait or are in flight
-	serve  func()      // kept, so that a sender allocates nothing to start it
+	*queue
+	life *life // that its jobs belong to, or nil
+}
+
+// A queue is shared by the versions of a step, which keeps their jobs in order.
+type queue struct {
+	side *side
+	name string
+	room flow.Window // exchanges that wait or are in flight
 
 	mu      sync.Mutex
+	lane    *flow.Lane
+	serve   func() // kept, so that a sender allocates nothing to start it
 	waiting []queued
 	running bool
+}
+
+// A queueKey finds a queue again in the next version of its route.
+type queueKey struct {
+	side          *side
+	routeID, name string
+	number        int
 }
 
 type queued struct {
 	Job
 	size    int
 	release func(error)
+	life    *life
+	visit   flow.Visit
+	// witnessed is called when it is done, if a shadow follows its exchange.
+	witnessed func()
 }
 
 // Job is an exchange for a [Queue], which takes it over.
@@ -49,14 +67,66 @@ type Job struct {
 
 // NewQueue returns a queue that holds up to size exchanges and 128 MiB.
 func (s *Scope) NewQueue(name string, size int) *Queue {
-	q := &Queue{
-		engine: s.engine,
-		lane:   s.side.NewLane(name, queueInFlight),
-		room:   flow.Window{MaxCount: size, MaxBytes: queueBytes},
+	fresh := func() *queue {
+		q := &queue{side: s.side, name: name, room: flow.Window{MaxCount: size, MaxBytes: queueBytes}}
+		q.openLane()
+		return q
 	}
-	q.lane.Window.MaxBytes = queueBytes
-	q.serve = (&flow.Relay[queued]{Context: q.lane.Work, Line: &q.lane.Line, Window: &q.lane.Window, Next: q.take, Work: q.work, Done: q.done}).Run
-	return q
+	if s.planned() == nil {
+		return &Queue{queue: fresh()}
+	}
+	key := queueKey{s.side, s.life.routeID, name, 0}
+	if s.life.queues == nil {
+		s.life.queues = map[queueKey]int{}
+	}
+	s.life.queues[key]++
+	key.number = s.life.queues[key]
+	q, inherited := s.engine.queues.Outgoing(key)
+	if inherited {
+		s.onCommit(func() { q.room.Resize(size) })
+	} else {
+		q = fresh()
+	}
+	s.engine.queues.Add(s.life.Owner, key, q)
+	s.life.closers = append(s.life.closers, func() {
+		if other, _ := s.engine.queues.Planned(key); other != q {
+			q.abandon()
+		}
+	})
+	return &Queue{q, s.life}
+}
+
+// openLane needs the queue's lock, once that is in use.
+func (q *queue) openLane() {
+	l := q.side.NewLane(q.name, queueInFlight)
+	l.Window.MaxBytes, l.Restart = queueBytes, func() { q.restart(l) }
+	q.lane, q.serve = l, (&flow.Relay[queued]{
+		Context: l.Work, Line: &l.Line, Window: &l.Window,
+		Next: func() (queued, int, bool) { return q.take(l) },
+		Work: func(job queued, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
+			// A source that has given its message up delivers it again, and this one would overtake those before it.
+			if from := job.visit.Source; from != nil && from.Work.Err() != nil || job.life != nil && job.life.cut.Err() != nil {
+				return nil, errs.ErrAbandoned
+			}
+			job.Exchange.lane = l
+			return job.launch(l.Work, t, answer)
+		},
+		Done: func(job queued, err error) { q.done(job, Abandoned(l.Work, err), err) },
+	}).Run
+}
+
+// restart gives up the jobs that are under way on l, and goes on with those that wait.
+func (q *queue) restart(l *flow.Lane) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.lane != l || l.Work.Err() != nil {
+		return
+	}
+	l.Close()
+	l.Abandon()
+	if q.openLane(); q.running {
+		go q.serve()
+	}
 }
 
 // Put adds a job, and waits for room if need be. The job holds the source's acknowledgement until
@@ -91,22 +161,23 @@ func (q *Queue) force(job Job) {
 
 func (q *Queue) push(job Job, size int) {
 	ex := job.Exchange
-	ex.lane, ex.policy, ex.depth = q.lane, policy{handler: job.OnError, lastResort: job.OnError == nil}, 0
+	ex.policy, ex.depth = policy{handler: job.OnError, lastResort: job.OnError == nil}, 0
 	ex.unit, ex.arrived = unit{}, arrival{} // these would keep the source's message in memory
 	ex.products, ex.asks = nil, false
-	release := ex.Hold()
-	q.engine.host.Activity.Begin()
+	next := queued{Job: job, size: size, release: ex.Hold(), life: q.life}
+	if ex.witness != nil {
+		next.witnessed = ex.witness.Hold()
+	}
+	q.side.Activity.Begin()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting = append(q.waiting, queued{job, size, release})
-	if !q.running {
+	if next.visit = (flow.Visit{Lane: q.lane, Source: ex.receipt.Source()}); q.life != nil {
+		q.life.visits.Enter(next.visit)
+	}
+	if q.waiting = append(q.waiting, next); !q.running {
 		q.running = true
 		go q.serve()
 	}
-}
-
-func (q *Queue) work(job queued, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
-	return job.launch(q.lane.Work, t, answer)
 }
 
 func (job Job) launch(ctx context.Context, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
@@ -114,8 +185,7 @@ func (job Job) launch(ctx context.Context, t *flow.Turn, answer func(error)) (fl
 	return job.Exchange.launch(ctx, func() error { return runLast(ctx, job.Exchange, job.Steps, answer) })
 }
 
-func (q *Queue) done(job queued, err error) {
-	abandoned := Abandoned(q.lane.Work, err)
+func (q *queue) done(job queued, abandoned bool, err error) {
 	q.room.Leave(job.size)
 	if abandoned {
 		err = errs.ErrAbandoned
@@ -126,20 +196,29 @@ func (q *Queue) done(job queued, err error) {
 	if !abandoned && job.OnError != nil {
 		err = nil // a failure that the job's own handler let stand is not the source's concern
 	}
-	job.release(err)
-	q.engine.host.Activity.End()
+	if job.release(err); job.life != nil {
+		job.life.visits.Leave(job.visit)
+	}
+	if job.witnessed != nil {
+		job.witnessed()
+	}
+	q.side.Activity.End()
 }
 
 // abandon gives up the jobs that are unfinished, and any that come later.
-func (q *Queue) abandon() {
+func (q *queue) abandon() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	q.lane.Close()
 	q.lane.Abandon()
 }
 
-func (q *Queue) take() (next queued, size int, ok bool) {
+func (q *queue) take(l *flow.Lane) (next queued, size int, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.running = len(q.waiting) > 0; !q.running {
+	if q.lane != l {
+		return next, 0, false
+	} else if q.running = len(q.waiting) > 0; !q.running {
 		return next, 0, false
 	}
 	next = q.waiting[0]

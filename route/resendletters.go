@@ -17,7 +17,7 @@ import (
 func (s *Scope) DeadLetter(u URI) { s.route.DeadLetter = u }
 
 func (e *Engine) resendLetters(who string, r Resend) (Command, func(context.Context) (Resent, error), error) {
-	target, err := e.route(r.Route)
+	target, err := e.findRoute(r.Route)
 	if err != nil {
 		return Command{}, nil, err
 	}
@@ -39,7 +39,7 @@ func (e *Engine) resendLetters(who string, r Resend) (Command, func(context.Cont
 
 // reader returns a route that is not one of the engine's, and takes what u has to p.
 func (e *Engine) reader(u URI, p Processor) (*runningRoute, error) {
-	ep, err := e.resolve(u, nil)
+	ep, err := e.Scope().resolve(u, nil)
 	if err != nil {
 		return nil, err
 	} else if ep.from == nil {
@@ -47,15 +47,17 @@ func (e *Engine) reader(u URI, p Processor) (*runningRoute, error) {
 	}
 	r := e.newReader(ep)
 	r.steps = r.scope.Sequence(Step{Name: "resend", Processor: p})
-	if r.open(ep, "sakia."+r.ID) != nil || ep.uri.Scheme != "kafka" { // elsewhere a new subscription would be empty
-		err = r.open(ep, "")
+	if r.open(ep, "sakia."+r.ID, nil) != nil || ep.uri.Scheme != "kafka" { // elsewhere a new subscription would be empty
+		err = r.open(ep, "", nil)
 	}
 	return r, explain(ep.uri, err)
 }
 
 func (e *Engine) newReader(ep endpoint) *runningRoute {
-	r := e.newRoute(Route{}, ep.uri)
+	r := e.looseRoute(Route{}, ep)
 	r.ID = "resend." + r.ChannelName()
+	r.life.plan.Store(nil) // nothing will commit it
+	r.entrance.plan.Store(nil)
 	return r
 }
 
@@ -87,7 +89,7 @@ func (job *resending) Process(ctx context.Context, ex *Exchange) error {
 		return job.leave(ex)
 	}
 	to := job.target
-	if named, err := e.route(letter.Route); err == nil {
+	if named, err := e.findRoute(letter.Route); err == nil {
 		to = named
 	}
 	job.Begun.Add(1)
@@ -96,7 +98,7 @@ func (job *resending) Process(ctx context.Context, ex *Exchange) error {
 	return Complete(ctx, letter.Exchange, ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
 		holds := ex.receipt
 		ex.WhenSafe(func(err error, release func(error)) { job.Settle(holds.GivenUp(), letter.Bare, err); release(nil) })
-		return to.process(ctx, ex, ex.Copy().arrival(), nil)
+		return to.entrance.process(ctx, ex, ex.Copy().arrival(), nil)
 	}))
 }
 
@@ -163,7 +165,7 @@ func (job *resending) sendHeld(ctx context.Context, letter letters.Ref) error {
 // read runs a reader until its source is quiet.
 func (e *Engine) read(ctx context.Context, r *runningRoute, progress *redrive.Progress) error {
 	ready := make(chan struct{})
-	in := &Intake{Scope: r.scope, whenReady: func() { close(ready) }, resending: true}
+	in := &Intake{Scope: r.scope, entrance: r.entrance, tried: func() {}, whenReady: func() { close(ready) }, resending: true}
 	ctx, stop := context.WithCancel(ctx)
 	defer context.AfterFunc(e.host.Intake, stop)()
 	e.host.Activity.Begin()

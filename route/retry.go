@@ -31,6 +31,7 @@ func Persist(ctx context.Context, ex *Exchange, cause error, try func() error) e
 }
 
 func persist(ctx context.Context, l *flow.Lane, ex *Exchange, cause error, try func() error) error {
+	ex.tellStuck(cause)
 	s := ex.scope
 	s.stall(l, 1)
 	defer s.stall(l, -1)

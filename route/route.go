@@ -9,6 +9,7 @@ import (
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/graph"
 )
@@ -42,82 +43,81 @@ type Route struct {
 	Build func(*Scope) ([]Step, ErrorHandler, error)
 }
 
-// A runningRoute is a route as it has been built.
+// A runningRoute is one version of a route, as it has been built.
 type runningRoute struct {
 	graph.Route
+	*life
+	entrance   *entrance
 	scope      *Scope
 	steps      *Sequence
 	nodes      []*node   // by number
 	traced     Processor // the steps within a span, if there is a tracer
 	onError    ErrorHandler
-	source     Source // nil for a route that is called within the process
-	reads      Source // source, or what that wraps
 	middleware []message.HandlerMiddleware
 	asHandler  bool
+	stopped    bool        // until the control bus starts it
 	lastSends  []*sendStep // that become produced messages
 	tools      Tools
-	taps       int
+	taps       []*tap
+	tapNumber  int
+	// formerSteps has the steps of the version before, by name, while this one is built.
+	formerSteps map[string][]*node
 }
 
-func (e *Engine) newRoute(def Route, from URI) *runningRoute {
-	r := &runningRoute{middleware: def.Middleware, asHandler: def.AsHandler, tools: cmp.Or[Tools](def.Tools, noTools{})}
-	r.Place, r.From, r.Channel, r.Observer = def.Place, from, from, def.Subscription != ""
-	r.Gate.Set(def.Stopped)
-	r.scope = (&Scope{engine: e, side: e.main, route: r, place: def.Place, branch: &r.Main}).Within("from " + from.String())
+// newRoute returns a version with no steps yet. former is nil for a route's first.
+func (c *change) newRoute(def Route, former *runningRoute) *runningRoute {
+	r := &runningRoute{middleware: def.Middleware, asHandler: def.AsHandler, stopped: def.Stopped, tools: cmp.Or[Tools](def.Tools, noTools{})}
+	r.ID, r.Place, r.Observer, r.Post = def.ID, def.Place, def.Subscription != "", &graph.Post{}
+	r.life, r.entrance = newLife(r.ID, c), &entrance{life: newLife(r.ID, c)}
+	r.entrance.current.Store(r)
+	r.scope = &Scope{engine: c.engine, side: c.engine.main, route: r, life: r.life, place: def.Place, branch: &r.Main}
+	if former != nil {
+		r.Post, r.formerSteps = former.Post, map[string][]*node{"": former.nodes[:1]}
+		for _, n := range former.nodes[1:] {
+			r.formerSteps[n.Name] = append(r.formerSteps[n.Name], n)
+		}
+	}
 	return r
 }
 
-// add builds a route. It goes on past a mistake, so as to report them all.
-func (e *Engine) add(def Route) error {
+// reading makes the route's source its first step.
+func (r *runningRoute) reading(from URI) {
+	r.From, r.Channel, r.scope = from, from, r.scope.Within("")
+	r.scope.node.Name = "from " + from.String() // only now, so that it has the counts of any source before it
+}
+
+// looseRoute returns a route that reads ep, and is none of the engine's.
+func (e *Engine) looseRoute(def Route, ep endpoint) *runningRoute {
+	c := e.newChange(Change{}, private.Terms{})
+	c.schemas = *e.schemas.Load()
+	r := c.newRoute(def, nil)
+	r.reading(ep.uri)
+	return r
+}
+
+// build goes on past a mistake, so as to report them all.
+func (r *runningRoute) build(def Route, former *runningRoute) error {
 	u, err := ParseURI(def.From)
 	var ep endpoint
 	if err == nil {
-		ep, err = e.resolve(u, nil)
+		ep, err = r.scope.resolve(u, nil)
 	}
-	r := e.newRoute(def, ep.uri)
-	nameErr := e.graph.Name(&r.Route, def.ID)
-	if err == nil {
-		err = explain(ep.uri, r.open(ep, def.Subscription))
+	if r.reading(ep.uri); err == nil {
+		err = explain(ep.uri, r.open(ep, def.Subscription, former))
 	}
 	steps, onError, buildErr := def.Build(r.scope)
-	entrance := ProcessorFunc(admit)
+	door := ProcessorFunc(admit)
 	if pattern := ep.pattern(); pattern != "" && r.HasSource {
-		entrance = func(ctx context.Context, ex *Exchange) error {
+		door = func(ctx context.Context, ex *Exchange) error {
 			ex.Properties()[PatternProperty] = pattern
 			return admit(ctx, ex)
 		}
 	}
-	r.steps = r.scope.Sequence(append([]Step{r.scope.Step(entrance)}, steps...)...)
-	if r.onError = onError; e.tracer != nil {
+	r.steps, r.formerSteps = r.scope.Sequence(append([]Step{r.scope.Step(door)}, steps...)...), nil
+	if r.onError = onError; r.scope.engine.tracer != nil {
 		r.traced = r.scope.Traced(Span{RouteSpan, r.ID}, r.within(r.steps))
 	}
-	e.routes = append(e.routes, r)
-	e.graph.Add(&r.Route)
-	return At(def.Place, errors.Join(nameErr, err, buildErr))
-}
-
-func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
-	switch {
-	case subscription != "" && ep.observe == nil:
-		err = errors.New("this scheme cannot give an observer a subscription of its own")
-	case subscription != "":
-		r.source, err = ep.observe(r.scope, ep.options, subscription)
-	case ep.from != nil && (ep.standsFor == nil || r.needsRouter()):
-		r.source, err = ep.from(r.scope, ep.options)
-	case ep.bind == nil:
-		err = errors.New("messages can be sent to this scheme, but it cannot start a route")
-	case r.needsRouter():
-		err = errors.New("middleware needs a route that reads from outside the process")
-	default:
-		err = ep.bind(r.scope, ep.options, r)
-	}
-	if r.HasSource = r.source != nil; r.reads == nil {
-		r.noteReads(r.source)
-	}
-	if r.isTransactional() && r.needsRouter() {
-		return errors.Join(err, errMiddleware)
-	}
-	return err
+	return At(def.Place, errors.Join(err, buildErr))
 }
 
 // admit is the first step of every route, so that a message refused at the door reaches the error
@@ -137,11 +137,6 @@ func admit(_ context.Context, ex *Exchange) error {
 	return nil
 }
 
-// Process runs the route for a caller.
-func (r *runningRoute) Process(ctx context.Context, ex *Exchange) error {
-	return runLast(ctx, ex, r, nil)
-}
-
 func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival, answer func(error)) (err error) {
 	defer func(outer arrival) { ex.arrived = outer }(ex.arrived)
 	ex.arrived, ex.unit.route = a, cmp.Or(ex.unit.route, r)
@@ -150,7 +145,7 @@ func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival, ans
 	}
 	ex.Origin.Route = cmp.Or(ex.Origin.Route, r.ID)
 	r.beginWay(ex)
-	if r.source == nil && r.Gate.Stopped() {
+	if !r.HasSource && r.Gate.Stopped() {
 		if err := r.awaitStart(ctx, ex); err != nil {
 			return err
 		}
@@ -162,7 +157,7 @@ func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival, ans
 		err = r.run(ctx, ex, r.steps, answer)
 	}
 	if s := ex.unanswered; s != nil {
-		s.routes = append(s.routes, entry{r, start})
+		s.routes = append(s.routes, entry{route: r, at: start})
 	} else {
 		r.Duration.Observe(time.Since(start))
 	}

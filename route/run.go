@@ -3,10 +3,8 @@ package route
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -36,75 +34,91 @@ func (e *Engine) Run(ctx context.Context) error {
 	return err
 }
 
-// serve runs the sources, and then shuts everything down in order.
+// open starts the routes and the engine's own work.
+func (e *Engine) open() (stopChores func()) {
+	e.chores.ctx, stopChores = context.WithCancel(e.host.Work)
+	if e.host.State != nil && !e.visiting {
+		e.loadSettings()
+		e.background.Go(e.audit.Follow)
+		e.host.Activity.Begin() // so that a short run sends the letters that were queued before it
+		e.lettersWaiting.Store(true)
+		e.background.Go(func() { e.tendLetters(sync.OnceFunc(func() { e.lettersWaiting.Store(false); e.host.Activity.End() })) })
+		e.chores.Go(func() {
+			<-e.chores.ctx.Done()
+			e.catalogue(e.chores.ctx, e.putLetterChannels)
+		})
+		e.background.Go(func() {
+			orphans.Watch(e.main.Side, func(name string) bool { _, owned := e.spools.Get(name); return owned })
+		})
+	}
+	e.changing.Lock()
+	defer e.changing.Unlock()
+	e.serving = true
+	e.noteEndpoints(e.graph.Routes...)
+	for _, l := range e.lives() {
+		l.start(e)
+	}
+	reading := slices.DeleteFunc(e.allRoutes(), func(r *runningRoute) bool { return !r.HasSource })
+	e.connecting.Store(int64(len(reading)) + 1)
+	e.sourceReady() // the engine's own share goes first, so that the last source says "running" before it delivers
+	for _, r := range reading {
+		e.startSource(r, e.sourceReady)
+	}
+	return stopChores
+}
+
+// unprocessed reports whether something that had come by a time has yet to be looked at.
+func (e *Engine) unprocessed(since time.Time) bool {
+	return e.lettersWaiting.Load() || slices.ContainsFunc(e.lives(), func(l *life) bool {
+		return slices.ContainsFunc(l.unprocessed, func(has func(time.Time) bool) bool { return has(since) })
+	})
+}
+
+// serve runs the routes, and then shuts everything down in order.
 func (e *Engine) serve(ctx context.Context) error {
 	defer close(e.stopped)
 	defer context.AfterFunc(ctx, e.host.StopIntake)()
-	e.connecting.Store(int64(len(e.intakes)) + 1)
-	var sources, background, chores sync.WaitGroup
-	choresCtx, stopChores := context.WithCancel(e.host.Work)
-	var backlog atomic.Bool // of letters that were queued before the start
-	if e.host.State != nil && !e.visiting {
-		e.loadSettings()
-		background.Go(e.audit.Follow)
-		e.host.Activity.Begin() // so that a short run sends the letters that were queued before it
-		backlog.Store(true)
-		e.host.Unprocessed = append(e.host.Unprocessed, func(time.Time) bool { return backlog.Load() })
-		background.Go(func() { e.tendLetters(sync.OnceFunc(func() { backlog.Store(false); e.host.Activity.End() })) })
-		chores.Go(func() {
-			e.catalogue(choresCtx, e.putEndpoints)
-			<-choresCtx.Done()
-			e.catalogue(choresCtx, e.putLetterChannels)
-		})
-		background.Go(func() { orphans.Watch(e.main.Side, slices.Collect(maps.Keys(e.spools))) })
-	}
-	for _, sp := range e.spools {
-		sp.Start(&background)
-	}
-	for _, g := range e.groupStores {
-		background.Go(g.Run)
-	}
-	for _, work := range e.background {
-		chores.Go(func() { work(choresCtx) })
-	}
-	e.sourceReady() // the engine's own share goes first, so that the last source says "running" before it delivers
-	for _, in := range e.intakes {
-		sources.Go(in.run)
-	}
+	stopChores := e.open()
 	if e.host.MaxIdle > 0 {
-		e.host.AwaitIdle()
+		e.host.AwaitIdle(e.unprocessed)
 		e.host.StopIntake()
 	}
 	<-e.host.Intake.Done()
 
 	deadline := time.AfterFunc(e.host.ShutdownTimeout, e.host.StopWork)
 	defer deadline.Stop()
-	sources.Wait()
+	e.changing.Lock() // after this, no change is made
+	lives, retiring := e.lives(), e.retiring
+	e.changing.Unlock()
+	for _, c := range retiring {
+		<-c.retired
+	}
+	e.sources.Wait()
 	for more := true; more && e.host.Activity.Wait(e.host.Work); {
 		more = false
-		for _, g := range e.groupStores {
-			more = g.Finish(e.host.Work) || more // what one sends on may reach another
+		for _, l := range lives {
+			for _, g := range l.groups {
+				more = g.store.Finish(e.host.Work, false) || more // what one sends on may reach another
+			}
 		}
 	}
 	stopChores() // first, since a last chore may need the connections
-	chores.Wait()
+	e.chores.Wait()
 	e.host.StopWork()
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), host.LastCall)
 	defer cancel()
 	e.host.Activity.Wait(last)
-	background.Wait()
+	e.background.Wait()
 
-	for _, in := range e.intakes {
-		if in.out != nil {
-			close(in.out)
-		}
-	}
+	e.router.close()
 	e.mu.Lock() // after this, no tap is attached
 	defer e.main.Close()
 	e.mu.Unlock()
 	e.attached.Wait(context.WithoutCancel(ctx))
-	for _, t := range e.taps {
-		t.close()
+	for _, r := range e.allRoutes() {
+		for _, t := range r.taps {
+			t.close(false)
+		}
 	}
 	if n := e.host.Abandoned.Load(); n > 0 {
 		return fmt.Errorf("stopped with %d unfinished; such messages are not acknowledged", n)
@@ -120,14 +134,14 @@ func (e *Engine) loadSettings() {
 			e.host.Logger.Warn("tap "+t.ID+" is not as its route has it; see the audit log", "enabled", t.Enabled)
 		}
 	}
-	if slices.ContainsFunc(e.routes, func(r *runningRoute) bool { return r.DeadLetter.Scheme != "" }) {
+	if slices.ContainsFunc(e.allRoutes(), func(r *runningRoute) bool { return r.DeadLetter.Scheme != "" }) {
 		_, _ = e.envelopes.Key() // while the state layer is known to be up; it reports a failure itself
 	}
 }
 
 func (e *Engine) sourceReady() {
 	if e.connecting.Add(-1) == 0 {
-		e.host.Logger.Info("running", "routes", len(e.routes), "taps", len(e.Taps()))
+		e.host.Logger.Info("running", "routes", len(e.allRoutes()), "taps", len(e.Taps()))
 		close(e.host.Ready)
 	}
 }

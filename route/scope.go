@@ -17,6 +17,8 @@ type Scope struct {
 	engine   *Engine
 	side     *side
 	route    *runningRoute // nil outside any route
+	life     *life         // that answers for what is set up in the scope; nil outside any route
+	tap      *tap          // set in the scope that AddTap returns
 	place    string
 	node     *node         // of the step that is being built
 	branch   *graph.Branch // that the next step is added to
@@ -34,7 +36,10 @@ type copies struct {
 // A side is the main flow or a tap.
 type side struct {
 	*host.Side
+	// These are a tap's. The versions of a route may share its side, and owner is the tap of the latest.
 	settings atomic.Pointer[TapSettings]
+	owner    atomic.Pointer[tap]
+	stop     context.CancelFunc
 }
 
 // Scope returns one on the main flow, outside any route.
@@ -67,6 +72,7 @@ func (s *Scope) later(steps Processor) (Job, *Scope) {
 // resultJob is [Scope.later] for exchanges that a step has made, whose failures nobody else would hear of.
 func (s *Scope) resultJob(name string, steps Processor) (Job, *Scope) {
 	job, scope := s.later(steps)
+	job.Steps = scope.entry(name, job)
 	job.Done = func(_ *Exchange, err error, abandoned bool) {
 		if err != nil && !abandoned {
 			scope.Logger().Warn(scope.side.Qualify(name+": a result failed"), "error", err)
@@ -76,7 +82,12 @@ func (s *Scope) resultJob(name string, steps Processor) (Job, *Scope) {
 }
 
 // Default returns what [WithDefaults] gives for an option of a scheme.
-func (s *Scope) Default(scheme, option string) string { return s.engine.defaults(scheme, option) }
+func (s *Scope) Default(scheme, option string) string {
+	if c := s.planned(); c != nil && c.Defaults != nil {
+		return c.Defaults(scheme, option)
+	}
+	return (*s.engine.defaults.Load())(scheme, option)
+}
 
 // RouteID returns the ID of the route that is being built.
 func (s *Scope) RouteID() string {
@@ -109,26 +120,10 @@ func (s *Scope) Sequence(steps ...Step) *Sequence {
 // Adopt moves an exchange into this scope.
 func (s *Scope) Adopt(ex *Exchange) { ex.scope, ex.at, ex.way = s, s.node, trail.Way{} }
 
-// Defer has the engine call check before it starts, when every route has been added.
-func (s *Scope) Defer(check func() error) {
-	if s.route == nil {
-		return // a dynamic destination, opened while the engine runs
-	}
-	s.engine.checks = append(s.engine.checks, func() error { return At(s.place, check()) })
-}
-
 // Shared returns the value that the scope keeps under key, and has open make it the first time.
 // Use a key type of your own. Connections belong in the exchange's scope, [Exchange.Scope], which
 // keeps a tap's apart from the main flow's. If the value is an [io.Closer], the engine closes it
 // as it stops.
 func Shared[K comparable, V any](s *Scope, key K, open func() V) V {
 	return host.Shared(s.side.Side, key, open)
-}
-
-// Background has work run from the engine's start until its context ends, once all messages have
-// finished. The engine waits for it to return. Outside a route's definition it does nothing.
-func (s *Scope) Background(work func(context.Context)) {
-	if s.route != nil {
-		s.engine.background = append(s.engine.background, work)
-	}
 }

@@ -3,10 +3,10 @@ package route
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/ThreeDotsLabs/watermill/message"
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/route/internal/errs"
@@ -24,11 +24,14 @@ type Source interface {
 // Intake is where a [Source] hands its messages in. To a Watermill Router it is the Subscriber.
 type Intake struct {
 	*Scope
-	out        chan *message.Message // nil if the route is on no Router
-	subscribed chan struct{}
-	ready      sync.Once
-	whenReady  func()
-	resending  bool // the source is being read for Engine.Resend
+	entrance *entrance
+	handler  *routerHandler // nil if the route is on no Router
+	// restart ends the current call of Read, which is then called again.
+	restart   atomic.Pointer[context.CancelFunc]
+	tried     func()
+	ready     sync.Once
+	whenReady func()
+	resending bool // the source is being read for Engine.Resend
 }
 
 // Ready says that the source is connected, and will miss nothing that is sent from now on.
@@ -36,34 +39,74 @@ func (in *Intake) Ready() {
 	in.route.Gate.Source.Store(graph.Connected)
 	in.side.Clear(in.route.Subject(), true)
 	in.ready.Do(in.whenReady)
+	in.tried()
 }
 
 // Fault reports a problem that the source is waiting out. [Intake.Ready] clears it.
 func (in *Intake) Fault(err error) {
 	if err != nil {
+		defer in.tried()
 		in.route.Gate.Source.Store(graph.Failing)
 	}
 	in.Report(in.route.Subject(), err)
 }
 
 // Streams reports whether a source may deliver a [Stream] in the place of a message that is too large.
-func (in *Intake) Streams() bool { return in.engine.streams }
+func (in *Intake) Streams() bool { return in.engine.streams.Load() }
 
-// run reads the source whenever its route is started, until the engine stops.
-func (in *Intake) run() {
-	intake, g := in.engine.host.Intake, &in.route.Gate
-	g.Runs.Store(true)
+// startSource reads a route's source, once any source that the route has had before has stopped. It needs the lock on changes.
+func (e *Engine) startSource(r *runningRoute, whenReady func()) {
+	en, before := r.entrance, r.Gate.LastRead
+	en.tried, en.read = make(chan struct{}), make(chan struct{})
+	r.Gate.LastRead = en.read
+	in := &Intake{Scope: r.scope, entrance: en, handler: e.handlerOf(r), whenReady: whenReady, tried: sync.OnceFunc(func() { close(en.tried) })}
+	var ctx context.Context
+	ctx, en.stopReading = context.WithCancel(e.host.Intake)
+	r.Gate.Runs.Add(1)
+	e.sources.Go(func() {
+		defer close(en.read)
+		defer in.tried()
+		if before != nil {
+			<-before
+		}
+		if in.run(ctx); e.host.Intake.Err() == nil { // the route has gone, or reads something else
+			r.Gate.Runs.Add(-1)
+			in.side.Clear(r.Subject(), false)
+			in.ready.Do(whenReady)
+		}
+	})
+}
+
+// abandonLanes gives up what a source that has been told to stop is still waiting for.
+func (en *entrance) abandonLanes() {
 	select {
-	case <-in.subscribed:
-	case <-intake.Done():
+	case <-en.read:
+	default:
+		for l := range en.current.Load().OpenLanes() {
+			l.Abandon()
+		}
+	}
+}
+
+// run reads the source whenever its route is started, until intake ends.
+func (in *Intake) run(intake context.Context) {
+	g := &in.route.Gate
+	if h := in.handler; h != nil {
+		h.in.Store(in)
+		select {
+		case <-h.subscribed:
+		case <-intake.Done():
+		}
 	}
 	for intake.Err() == nil {
 		stopped, changed := g.Look()
 		ctx, cancel := context.WithCancel(intake)
+		in.restart.Store(&cancel)
 		release := context.AfterFunc(changed, cancel)
 		if stopped {
 			in.side.Clear(in.route.Subject(), false)
 			in.ready.Do(in.whenReady)
+			in.tried()
 			in.Logger().Warn("route " + in.route.ID + " is stopped; sakia ctl start starts it")
 		} else {
 			g.Source.Store(graph.Connecting)
@@ -80,7 +123,7 @@ func (in *Intake) read(ctx context.Context) {
 	var delay backoff.Delay
 	for ctx.Err() == nil {
 		start := time.Now()
-		err := errs.Guarded(func() error { return in.route.source.Read(ctx, in) })
+		err := errs.Guarded(func() error { return in.entrance.source.Read(ctx, in) })
 		if err == nil || ctx.Err() != nil {
 			return
 		}
@@ -102,10 +145,17 @@ func (in *Intake) Call(ctx context.Context, channel string, ex *Exchange) (*Exch
 	defer in.engine.host.Finish(1, true) // the sender learns of any other outcome, so nothing is left unfinished
 	ctx, cancel := in.engine.host.Bound(ctx)
 	defer cancel()
+	version := in.entrance.current.Load()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	defer context.AfterFunc(version.cut, func() { giveUp(errs.ErrAbandoned) })()
 
 	ex.enter(in.Scope, channel, channel)
 	d := &delivery{original: ex}
 	if err := d.await(ctx, in.dispatch(ctx, d)); err != nil {
+		if cause := context.Cause(ctx); errors.Is(cause, errs.ErrAbandoned) {
+			return nil, cause
+		}
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	return cmp.Or(d.reply.Load(), NewExchange(nil)), nil // middleware may have answered by itself

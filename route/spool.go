@@ -2,9 +2,14 @@ package route
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
+	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/internal/spool"
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/internal/spooler"
 )
@@ -41,7 +46,39 @@ type SpoolConfig struct {
 // takes over what an instance that is gone has left.
 type Spool struct {
 	SpoolConfig
+	*sharedSpool
+	scope *Scope
+	steps Processor // Steps, as a shadow sees them
+}
+
+// A sharedSpool goes from one version of a step to the next. What waits in it takes the steps of the latest.
+type sharedSpool struct {
 	spool runningSpool
+	owner atomic.Pointer[Spool]
+	lanes sync.Map // that are open, as keys
+	worker
+}
+
+// A worker is goroutines that several versions may ask to start, and that the last one stops.
+type worker struct {
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+func (w *worker) startOnce(e *Engine, start func(context.Context)) {
+	if w.stop == nil {
+		var ctx context.Context
+		ctx, w.stop = context.WithCancel(e.host.Work)
+		start(ctx)
+		e.background.Go(w.running.Wait)
+	}
+}
+
+func (w *worker) halt() {
+	if w.stop != nil {
+		w.stop()
+		w.running.Wait()
+	}
 }
 
 // A runningSpool is a spooler.Spool. Go compiles the methods of a generic type again in every package that can reach it through the
@@ -49,49 +86,135 @@ type Spool struct {
 type runningSpool interface {
 	Put(context.Context, *Exchange) error
 	Status() SpoolStatus
-	Start(*sync.WaitGroup)
+	Start(context.Context, *sync.WaitGroup)
+	Limit(maxBytes int64, drop bool)
+	Unsent() (n int, written bool)
 	Reread()
 }
 
 // NewSpool returns a spool that sends its exchanges in this scope.
 func (s *Scope) NewSpool(c SpoolConfig) (*Spool, error) {
-	if _, err := s.State(); err != nil {
+	sp, err := s.newSpool(c, true)
+	if err == nil {
+		sp.steps = s.entry("spool "+c.Name, Job{Steps: c.Steps, OnError: c.OnError})
+	}
+	return sp, err
+}
+
+// newSpool takes over the spool of the version before, if it may. Otherwise the two hand over as two processes would.
+func (s *Scope) newSpool(c SpoolConfig, mayInherit bool) (*Spool, error) {
+	store, err := s.State()
+	if err != nil {
 		return nil, err
-	} else if s.engine.spools[c.Name] != nil {
+	} else if s.planned() == nil {
+		return nil, errors.New("a spool must be a part of a route's definition")
+	} else if _, taken := s.engine.spools.Planned(c.Name); taken {
 		return nil, fmt.Errorf("another step has the spool %s too; give each an ID", c.Name)
 	}
-	open := func(ctx context.Context) spooler.Dispatch[*Exchange] {
-		q := s.NewQueue("spool", spooler.InFlight)
-		context.AfterFunc(ctx, q.abandon)
-		return func(ex *Exchange, holds *flow.Receipt, done func(error)) error {
-			ex.receipt = holds
-			return q.Put(ctx, Job{Exchange: ex, Steps: c.Steps, OnError: c.OnError, Done: func(_ *Exchange, err error, abandoned bool) {
-				if !abandoned {
-					done(err)
-				}
-			}})
+	sp := &Spool{SpoolConfig: c, scope: s, steps: c.Steps}
+	own := func() { sp.owner.Store(sp); sp.spool.Limit(c.MaxBytes, c.Drop) }
+	if former, ok := s.engine.spools.Outgoing(c.Name); ok && mayInherit && former.scope.side == s.side {
+		sp.sharedSpool = former.sharedSpool
+		s.onCommit(own)
+	} else {
+		sp.sharedSpool = newSharedSpool(s.side, c.Name)
+		own()
+	}
+	s.engine.spools.Add(s.life.Owner, c.Name, sp)
+	s.life.spools = append(s.life.spools, sp)
+	s.keeping(private.Kept{
+		Name: "spool " + c.Name,
+		Content: func(ctx context.Context, stopped bool) (string, error) {
+			return spooler.Backlog(ctx, store, c.Name, stopped)
+		},
+		Discard: func(ctx context.Context) error { return spool.Delete(ctx, store, spool.Kind, c.Name) },
+	})
+	return sp, nil
+}
+
+func newSharedSpool(side *side, name string) *sharedSpool {
+	shared := &sharedSpool{}
+	owner := shared.owner.Load
+	shared.spool = spooler.New(side.Side, spooler.Config[*Exchange]{
+		Name: name, Open: shared.open,
+		Found:    func(n int) { owner().Found(n) },
+		Finished: func(ex *Exchange, err error) { owner().Finished(ex, err) },
+		Dropped:  func(n int, cause error) { owner().Dropped(n, cause) },
+		Decode:   func(data []byte) (*Exchange, error) { return owner().scope.decode(data) },
+	})
+	return shared
+}
+
+func (s *sharedSpool) open(ctx context.Context) spooler.Dispatch[*Exchange] {
+	q := s.owner.Load().scope.NewQueue("spool", spooler.InFlight)
+	q.lane.Restart = q.abandon // the spool reads it all again, in order
+	s.lanes.Store(q.lane, nil)
+	context.AfterFunc(ctx, func() { q.abandon(); s.lanes.Delete(q.lane) })
+	return func(ex *Exchange, holds *flow.Receipt, done func(error)) error {
+		ex.receipt = holds
+		sp := s.owner.Load()
+		return (&Queue{q.queue, sp.scope.life}).Put(ctx, Job{Exchange: ex, Steps: sp.steps, OnError: sp.OnError, Done: func(_ *Exchange, err error, abandoned bool) {
+			if !abandoned {
+				done(err)
+			}
+		}})
+	}
+}
+
+func (sp *Spool) start(e *Engine) {
+	sp.startOnce(e, func(ctx context.Context) { sp.spool.Start(ctx, &sp.running) })
+}
+
+// drain waits until a spool that goes with its version has written all, and unless another step or nobody is to have the
+// rest, sent it. It reports whether there was anything to wait for.
+func (sp *Spool) drain(ctx context.Context, discard bool) (waited bool) {
+	for ; sp.owner.Load() == sp; waited = true {
+		unsent, written := sp.spool.Unsent()
+		if written && (unsent == 0 || discard || sp.scope.engine.isKept("spool "+sp.Name)) || backoff.Sleep(ctx, drainPace) != nil {
+			break
 		}
 	}
-	spool := spooler.New(s.side.Side, spooler.Config[*Exchange]{
-		Name: c.Name, MaxBytes: c.MaxBytes, Drop: c.Drop, Found: c.Found, Finished: c.Finished, Dropped: c.Dropped, Decode: s.decode, Open: open,
-	})
-	s.engine.spools[c.Name] = spool
-	return &Spool{c, spool}, nil
+	return waited
+}
+
+// handsOn reports whether l is one of the spool's lanes, and a later version has the spool.
+func (sp *Spool) handsOn(l *flow.Lane) bool {
+	_, own := sp.lanes.Load(l)
+	return own && sp.owner.Load() != sp
+}
+
+func (sp *Spool) stopUnlessShared(discard bool) {
+	if sp.owner.Load() != sp {
+		return
+	}
+	sp.halt()
+	if unsent, _ := sp.spool.Unsent(); discard && unsent > 0 && !sp.scope.engine.isKept("spool "+sp.Name) {
+		sp.Dropped(unsent, nil)
+	}
 }
 
 // Spool returns a spool with the defaults, for a step that needs its exchanges to wait on disk. They
 // go through steps under the route's error handler.
 func (s *Scope) Spool(name string, steps Processor) (*Spool, error) {
 	job, scope := s.later(steps)
-	return scope.NewSpool(SpoolConfig{
+	return scope.NewSpool(plainSpool(name, job))
+}
+
+func plainSpool(name string, job Job) SpoolConfig {
+	return SpoolConfig{
 		Name: name, MaxBytes: DefaultSpoolSize, Steps: job.Steps, OnError: job.OnError,
 		Found: func(int) {}, Finished: func(*Exchange, error) {}, Dropped: func(int, error) {},
-	})
+	}
 }
 
 // Put adds ex, and holds its source's acknowledgement until it is on disk. It waits only while the
 // spool is full, and fails only if ctx ends meanwhile.
-func (sp *Spool) Put(ctx context.Context, ex *Exchange) error { return sp.spool.Put(ctx, ex) }
+func (sp *Spool) Put(ctx context.Context, ex *Exchange) error {
+	if ex.witness == nil {
+		return sp.spool.Put(ctx, ex)
+	}
+	return ex.effect(private.Effect{Target: "spool " + sp.Name, Step: "spool " + sp.Name}, func() error { return sp.spool.Put(ctx, ex) })
+}
 
 // Status returns the extent of the spool.
 func (sp *Spool) Status() SpoolStatus { return sp.spool.Status() }

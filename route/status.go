@@ -7,7 +7,7 @@ func (e *Engine) Routes() []RouteStatus {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	all := make([]RouteStatus, len(e.routes))
-	for i, r := range e.routes {
+	for i, r := range e.ordered() {
 		if all[i] = r.Status(); all[i].State == "failing" {
 			all[i].Problem = e.host.Cause(r.Subject())
 		}
@@ -29,9 +29,11 @@ func (e *Engine) Channels(ctx context.Context) []ChannelStatus { return e.graph.
 func (e *Engine) Monitors() []MonitorStatus {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	all := make([]MonitorStatus, len(e.watches))
-	for i, w := range e.watches {
-		all[i] = w.Status()
+	all := []MonitorStatus{}
+	for _, r := range e.graph.Routes {
+		for _, w := range r.Watches {
+			all = append(all, w.Status())
+		}
 	}
 	return all
 }

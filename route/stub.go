@@ -16,21 +16,19 @@ func (internalAPI) Known(e *Engine, scheme string) (Component, bool) {
 func (internalAPI) Stub(stub, original Component) Component {
 	// The original is asked on an engine of its own, so that it leaves nothing behind, such as a schema registry.
 	ask := func(s *Scope, u any, question func(*Scope, endpoint) error) error {
-		e := NewEngine(With(original), WithDefaults(s.engine.defaults), WithLogger(s.Logger()), WithState(s.engine.host.State))
-		def := Route{}
+		e := NewEngine(With(original), WithDefaults(s.Default), WithLogger(s.Logger()), WithState(s.engine.host.State))
+		def := Route{ID: s.RouteID()}
 		if s.route != nil {
 			def.Tools = s.route.tools
 		}
-		ep, err := e.resolve(u.(URI), nil)
+		ep, err := e.Scope().resolve(u.(URI), nil)
 		if err != nil {
 			return err
 		}
-		own := e.newRoute(def, ep.uri).scope
-		own.route.ID = s.RouteID()
-		return question(own, ep)
+		return question(e.looseRoute(def, ep).scope, ep)
 	}
 	reads := func(s *Scope, u any) error {
-		return ask(s, u, func(own *Scope, ep endpoint) error { return own.route.open(ep, "") })
+		return ask(s, u, func(own *Scope, ep endpoint) error { return own.route.open(ep, "", nil) })
 	}
 	c := stub
 	c.standsFor, c.path, c.templates = &original, original.path, original.templates

@@ -16,23 +16,25 @@ type transactional interface {
 
 var errMiddleware = errors.New("exactlyOnce rules out middleware and Mount, since middleware can publish, acknowledge or drop a message outside the transaction")
 
-func (r *runningRoute) isTransactional() bool { _, ok := r.reads.(transactional); return ok }
+func (r *runningRoute) isTransactional() bool { return r.HasTransactions }
 
-// checkTransactions returns the mistakes that the routes added last have brought.
-func (e *Engine) checkTransactions() (all []error) {
-	for _, r := range e.routes {
-		if source, ok := r.reads.(transactional); ok {
-			for n, why := range e.graph.Uncovered(&r.Route, func(s graph.Send) error { return source.Covers(s.URI, s.Sink, private.Key) }) {
-				all = append(all, At(n.Place, fmt.Errorf("%s: route %s is exactlyOnce, and %w", n.Name, r.ID, why)))
+// checkTransactions refuses each step that a transaction cannot cover, unless it has been refused. It needs the engine's lock.
+func (e *Engine) checkTransactions(refused map[*graph.Node]bool) error {
+	var all []error
+	for _, r := range e.graph.Transactional() {
+		source := r.Source.(transactional)
+		for n, why := range e.graph.Uncovered(r, func(s graph.Send) error { return source.Covers(s.URI, s.Sink, private.Key) }) {
+			if !refused[n] {
+				refused[n], all = true, append(all, At(n.Place, fmt.Errorf("%s: route %s is exactlyOnce, and %w", n.Name, r.ID, why)))
 			}
 		}
 	}
-	return all
+	return errors.Join(all...)
 }
 
 // outlives notes that the step which is being built has an effect that no transaction could take back.
 func (s *Scope) outlives(effect string) {
-	if s.node != nil && s.route != nil && !s.engine.host.HasStarted() {
+	if s.node != nil && s.defining() {
 		s.node.Effect = effect
 	}
 }

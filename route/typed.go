@@ -3,6 +3,7 @@ package route
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/sakia-go/sakia/route/internal/content"
@@ -12,30 +13,41 @@ import (
 // WithSchemas lets the engine read bodies that name their schema, such as those of avro.Containers.
 // A Kafka endpoint brings its registry by itself.
 func WithSchemas(finders ...schema.Finder) Option {
-	return func(e *Engine) { e.schemas.Finders = append(e.schemas.Finders, finders...) }
+	return func(e *Engine) {
+		s := *e.schemas.Load()
+		s.Finders = slices.Concat(s.Finders, finders)
+		e.schemas.Store(&s)
+	}
 }
 
 // UseRegistry has the engine look up schema IDs in r. An ID means something in one registry only, so
 // all that read must agree. One that is only written to is used if none is read.
 func (s *Scope) UseRegistry(r schema.Registry, reads bool) error {
-	if s.route == nil { // a dynamic destination, opened while the engine runs
+	if !s.defining() { // a dynamic destination, opened while the engine runs
 		return nil
 	}
-	return s.engine.schemas.Use(r, reads)
+	return s.schemas().Use(r, reads)
+}
+
+func (s *Scope) schemas() *content.Schemas {
+	if c := s.planned(); c != nil {
+		return &c.schemas
+	}
+	return s.engine.schemas.Load()
 }
 
 // Registry returns the engine's schema registry, or an error that says how to give it one.
 func (s *Scope) Registry() (schema.Registry, error) {
-	if s == nil || s.engine.schemas.Registry == nil {
+	if s == nil || s.schemas().Registry == nil {
 		return nil, errors.New("there is no schema registry; give a Kafka endpoint the option schemaRegistryURL")
 	}
-	return s.engine.schemas.Registry, nil
+	return s.schemas().Registry, nil
 }
 
 // Typed returns the body as its schema reads it, or nil if it has none. A registry that is down is
 // waited for. The error of an unknown schema or a damaged value is [Permanent].
 func (ex *Exchange) Typed(ctx context.Context) (*Typed, error) {
-	if ex.body.Typed() != nil || ex.scope == nil || !ex.scope.engine.schemas.Any() || ex.Stream() != nil {
+	if ex.body.Typed() != nil || ex.scope == nil || !ex.scope.schemas().Any() || ex.Stream() != nil {
 		return ex.body.Typed(), nil
 	}
 	t, err := ex.find(ctx, ex.Text(), false)
@@ -45,7 +57,7 @@ func (ex *Exchange) Typed(ctx context.Context) (*Typed, error) {
 
 // TypedKey is [Exchange.Typed] for the message's key.
 func (ex *Exchange) TypedKey(ctx context.Context) (*Typed, error) {
-	if ex.scope == nil || !ex.scope.engine.schemas.Any() {
+	if ex.scope == nil || !ex.scope.schemas().Any() {
 		return nil, nil
 	}
 	return ex.find(ctx, Text(ex.Headers.Get(KeyHeader)), true)
@@ -64,10 +76,10 @@ func (ex *Exchange) Registry(key bool) (schema.Registry, error) {
 
 func (ex *Exchange) find(ctx context.Context, data string, key bool) (*Typed, error) {
 	var r schema.Registry
-	if ex.scope.engine.schemas.Registry != nil {
+	if ex.scope.schemas().Registry != nil {
 		r, _ = ex.Registry(key)
 	}
-	t, err := ex.scope.engine.schemas.Read(ctx, r, data, ex.policy.patience, schema.Limits(ex.Limits()))
+	t, err := ex.scope.schemas().Read(ctx, r, data, ex.policy.patience, schema.Limits(ex.Limits()))
 	if errors.Is(err, ErrNoAnswer) {
 		err = classify(err)
 	}
@@ -76,7 +88,7 @@ func (ex *Exchange) find(ctx context.Context, data string, key bool) (*Typed, er
 
 // AwaitsSchema reports whether reading the body or the key would wait for a registry.
 func (ex *Exchange) AwaitsSchema() bool {
-	if ex.scope == nil || ex.scope.engine.schemas.Registry == nil || ex.Stream() != nil {
+	if ex.scope == nil || ex.scope.schemas().Registry == nil || ex.Stream() != nil {
 		return false
 	}
 	values, _ := ex.Registry(false)

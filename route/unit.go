@@ -3,6 +3,7 @@ package route
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/timelimit"
@@ -24,7 +25,7 @@ func Complete(ctx context.Context, ex *Exchange, p Processor) error {
 }
 
 func (ex *Exchange) complete(ctx context.Context, work func() error) error {
-	if ex.unit = (unit{}); ex.scope != nil && ex.scope.engine.keepsOriginals {
+	if ex.unit = (unit{}); ex.scope != nil && ex.scope.engine.keepsOriginals.Load() {
 		ex.unit.original = ex.Copy()
 	}
 	return ex.runAfterwards(ctx, errs.Guarded(work))
@@ -46,8 +47,13 @@ func (ex *Exchange) Afterwards(f func(context.Context, *Exchange, error)) {
 	ex.unit.after = append(ex.unit.after, f)
 }
 
+// finally has f called after all that has been given to [Exchange.Afterwards] since there were so many.
+func (ex *Exchange) finally(since int, f func()) {
+	ex.unit.after = slices.Insert(ex.unit.after, since, func(context.Context, *Exchange, error) { f() })
+}
+
 // KeepOriginals says that a step will call [Exchange.Original].
-func (s *Scope) KeepOriginals() { s.engine.keepsOriginals = true }
+func (s *Scope) KeepOriginals() { s.engine.keepsOriginals.Store(true) }
 
 // Original returns a copy of the exchange as it was when its unit of work began. Unless some step
 // has asked for those with [Scope.KeepOriginals], it is a copy of the exchange as it is.

@@ -10,7 +10,7 @@ import (
 // This file notes the steps of a message for the taps that have keys. An engine with no such tap notes nothing.
 
 // FollowWays says that a step will call [internalAPI.Follow].
-func (internalAPI) FollowWays(s *Scope) { s.engine.followsWays = true }
+func (internalAPI) FollowWays(s *Scope) { s.onCommit(func() { s.engine.followsWays.Store(true) }) }
 
 // Follow starts to gather the steps that ex has taken and will take. r gets who sent it.
 func (internalAPI) Follow(s *Scope, ex *Exchange, r trail.Record) *trail.Journey {
@@ -20,7 +20,7 @@ func (internalAPI) Follow(s *Scope, ex *Exchange, r trail.Record) *trail.Journey
 
 // beginWay is for a message that enters its first route.
 func (r *runningRoute) beginWay(ex *Exchange) {
-	if !r.scope.engine.followsWays || ex.way.Begun() || ex.scope == nil || ex.scope.Tap() != "" {
+	if !r.scope.engine.followsWays.Load() || ex.way.Begun() || ex.scope == nil || ex.scope.Tap() != "" {
 		return
 	}
 	source := r.Channel.String()

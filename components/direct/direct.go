@@ -21,13 +21,16 @@ type options struct {
 func New() route.Component {
 	return route.NewComponent(scheme, route.Endpoints[options]{
 		Bind: func(s *route.Scope, o options, r route.Processor) error {
-			return local.Of[route.Processor](s, scheme).Add(o.Name, r)
+			return local.Of[route.Processor](s, scheme).Read(s, o.Name, r, nil)
 		},
 		To: func(s *route.Scope, o options) (route.Processor, error) {
 			routes := local.Of[route.Processor](s, scheme)
 			routes.Require(s, o.Name)
 			return route.Internal(private.Key).Picking(func(context.Context, *route.Exchange) (route.Processor, error) {
-				return routes.Get(o.Name)
+				if r, ok := routes.Get(o.Name); ok {
+					return r, nil
+				}
+				return nil, routes.Unread()
 			}), nil
 		},
 	})

@@ -15,8 +15,10 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/claim"
 	"github.com/sakia-go/sakia/internal/journal"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -60,20 +62,19 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 	if l.columns, err = parseColumns(o.Columns); err != nil || stateErr != nil || storeErr != nil {
 		return nil, errors.Join(err, stateErr, storeErr)
 	}
-	type key struct{ dir string }
-	first := route.Shared(s.Engine().Scope(), key{l.name}, func() *lake {
-		if s.RouteID() != "" {
-			s.Background(l.run)
-			return l
+	type key struct{}
+	lakes, engine := route.Shared(s.Engine().Scope(), key{}, func() *claim.Table[string, *lake] { return &claim.Table[string, *lake]{} }), route.Internal(private.Key)
+	if engine.Owner(s) == nil { // a message has named it
+		if fixed, ok := lakes.Get(l.name); ok {
+			return fixed, nil
 		}
-		return nil
-	})
-	if first == nil {
 		return nil, errors.New("a lake's folder must be fixed, and in a route")
-	} else if first.options != o && s.RouteID() != "" {
+	} else if other, ok := lakes.Planned(l.name); ok && other.options != o {
 		return nil, errors.New("another step writes this folder with other options")
 	}
-	return first, nil
+	lakes.Add(engine.Owner(s), l.name, l)
+	engine.InTurn(s, "lake:"+l.name, l.run)
+	return l, nil
 }
 
 func (l *lake) openStore() error {

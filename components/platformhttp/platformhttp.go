@@ -13,13 +13,16 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/sakia-go/sakia/components/internal/web"
+	"github.com/sakia-go/sakia/internal/claim"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -56,11 +59,63 @@ func New() route.Component {
 // A server is one port. It listens from when its first route starts until the engine stops.
 type server struct {
 	listening
-	http.ServeMux
+	endpoints claim.Table[struct{}, *endpoint]
+	// planned finds the conflicts of an endpoint that is being built. Nothing can be taken out of a ServeMux, so it is made
+	// anew when one has gone.
+	planned paths
 
 	mu      sync.Mutex
+	serving *http.ServeMux // nil after a change, until the next request
 	running *http.Server
 	ended   sync.WaitGroup
+}
+
+// paths is a ServeMux with the endpoints that it has.
+type paths struct {
+	*http.ServeMux
+	endpoints []*endpoint
+}
+
+func pathsOf(endpoints []*endpoint) paths {
+	p := paths{http.NewServeMux(), endpoints}
+	for _, e := range endpoints {
+		_ = e.register(p.ServeMux) // each has been checked against those before it
+	}
+	return p
+}
+
+func (s *server) add(scope *route.Scope, e *endpoint) error {
+	engine := route.Internal(private.Key)
+	if engine.Owner(scope) == nil {
+		return errors.New("requests can only start a route")
+	}
+	if others := s.endpoints.AllPlanned()[struct{}{}]; s.planned.ServeMux == nil || !slices.Equal(others, s.planned.endpoints) {
+		s.planned = pathsOf(others)
+	}
+	if err := e.register(s.planned.ServeMux); err != nil {
+		s.planned = paths{} // it may have some of the patterns
+		return err
+	}
+	s.planned.endpoints = append(s.planned.endpoints, e)
+	s.endpoints.Add(engine.Owner(scope), struct{}{}, e)
+	engine.OnCommit(scope, s.forgetPaths)
+	engine.OnEnd(scope, s.forgetPaths)
+	return nil
+}
+
+func (s *server) forgetPaths() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.serving = nil
+}
+
+func (s *server) mux() *http.ServeMux {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.serving == nil {
+		s.serving = pathsOf(s.endpoints.InForce(nil, struct{}{})).ServeMux
+	}
+	return s.serving
 }
 
 func newSource(s *route.Scope, o options) (route.Source, error) {
@@ -79,10 +134,10 @@ func newSource(s *route.Scope, o options) (route.Source, error) {
 	case o.Cert != "":
 		e.tls = config
 	}
-	return e, e.register()
+	return e, e.server.add(s, e)
 }
 
-func (e *endpoint) register() (err error) {
+func (e *endpoint) register(mux *http.ServeMux) (err error) {
 	defer func() {
 		if recover() != nil { // which is how the standard library reports both
 			err = errors.New("the path is not valid, or another route takes the same requests")
@@ -101,7 +156,7 @@ func (e *endpoint) register() (err error) {
 	}
 	for _, method := range methods {
 		for _, path := range paths {
-			e.server.Handle(strings.TrimSpace(strings.ToUpper(method)+" "+path), e)
+			mux.Handle(strings.TrimSpace(strings.ToUpper(method)+" "+path), e)
 		}
 	}
 	return nil
@@ -110,14 +165,15 @@ func (e *endpoint) register() (err error) {
 // ServeHTTP lets a path with an empty segment, as in /api/a//b, through to a route that takes all below a prefix. The
 // library would redirect the caller, but it leaves an escaped slash alone.
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	mux := s.mux()
 	if path := r.URL.EscapedPath(); strings.Contains(path, "//") {
 		escaped := r.Clone(r.Context())
 		escaped.URL.RawPath = strings.ReplaceAll(path, "//", "/%2F")
-		if _, pattern := s.Handler(escaped); strings.HasSuffix(pattern, "...}") {
+		if _, pattern := mux.Handler(escaped); strings.HasSuffix(pattern, "...}") {
 			r = escaped
 		}
 	}
-	s.ServeMux.ServeHTTP(w, r)
+	mux.ServeHTTP(w, r)
 }
 
 func (s *server) start(config *tls.Config, logger *slog.Logger) error {

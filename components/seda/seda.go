@@ -15,6 +15,8 @@ import (
 
 	"github.com/sakia-go/sakia/components/internal/local"
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/internal/spool"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -36,16 +38,12 @@ type options struct {
 	Block     string        `uri:"blockWhenFull" enum:"true" doc:"A sender always waits for room."`
 }
 
-// A channel has the routes that read a name, or else the box that pollEnrich takes from.
-type channel struct {
-	readers  []reader
+// A reader is a route that reads a name, or else the box that pollEnrich takes from.
+type reader struct {
+	queue    *route.Queue
+	route    route.Processor
 	multiple bool
 	box      chan letter
-}
-
-type reader struct {
-	queue *route.Queue
-	route route.Processor
 }
 
 // A letter is a message in a box, with the hold on its source.
@@ -63,27 +61,23 @@ func bind(s *route.Scope, o options, r route.Processor) error {
 	if o.Consumers > 1 {
 		r = route.Concurrently(o.Consumers, r)
 	}
-	channels, own := local.Of[*channel](s, scheme), reader{s.NewQueue(scheme+":"+o.Name, o.Size), r}
-	if c, err := channels.Get(o.Name); err == nil && c.multiple && o.Multiple {
-		c.readers = append(c.readers, own)
-		return nil
-	}
-	return channels.Add(o.Name, &channel{readers: []reader{own}, multiple: o.Multiple})
+	own := reader{queue: s.NewQueue(scheme+":"+o.Name, o.Size), route: r, multiple: o.Multiple}
+	return local.Of[reader](s, scheme).Read(s, o.Name, own, func(other reader) bool { return other.multiple && o.Multiple })
 }
 
 func to(s *route.Scope, o options) (route.Processor, error) {
-	channels := local.Of[*channel](s, scheme)
+	channels := local.Of[reader](s, scheme)
 	channels.Require(s, o.Name)
-	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
-		c, err := channels.Get(o.Name)
-		if err != nil {
-			return err
-		} else if c.box != nil {
-			return c.post(ctx, ex)
+	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) (err error) {
+		readers := channels.InForce(make([]reader, 0, 1), o.Name)
+		if len(readers) == 0 {
+			return channels.Unread()
+		} else if readers[0].box != nil {
+			return readers[0].post(ctx, ex)
 		}
 		wait := cmp.Or(route.Text(ex.Property(waitProperty)), o.Wait)
 		within := route.Text(ex.Property(withinProperty))
-		for _, r := range c.readers {
+		for _, r := range readers {
 			cp := ex.Copy()
 			if cp.ExpectsReply() || wait == "Always" {
 				cp.Properties()[withinProperty] = within + " " + o.Name + " "
@@ -131,10 +125,10 @@ func logLoss(ex *route.Exchange, err error, _ bool) {
 	}
 }
 
-func (c *channel) post(ctx context.Context, ex *route.Exchange) error {
+func (r reader) post(ctx context.Context, ex *route.Exchange) error {
 	l := letter{ex.Copy(), ex.Hold()}
 	select {
-	case c.box <- l:
+	case r.box <- l:
 		return nil
 	case <-ctx.Done():
 		l.release(nil)
@@ -142,16 +136,41 @@ func (c *channel) post(ctx context.Context, ex *route.Exchange) error {
 	}
 }
 
+// boxOf returns the reader that a pollEnrich takes from. A new version of its route goes on with the same box.
+func boxOf(s *route.Scope, o options) (reader, error) {
+	channels, engine := local.Of[reader](s, scheme), route.Internal(private.Key)
+	r, found := channels.Get(o.Name)
+	if engine.Owner(s) != nil {
+		if r, found = channels.Planned(o.Name); !found {
+			if r, _ = channels.Outgoing(o.Name); r.box == nil {
+				r = reader{box: make(chan letter, o.Size)}
+			}
+		}
+	} else if !found { // a name that a message gives makes no queue
+		return r, channels.Unread()
+	}
+	if r.box == nil {
+		return r, errors.New("a route reads this queue, so there is nothing to poll")
+	} else if engine.Owner(s) != nil {
+		channels.Add(engine.Owner(s), o.Name, r)
+		engine.Keeping(s, private.Kept{Name: scheme + ":" + o.Name, Content: r.content, Discard: r.discard})
+	}
+	return r, nil
+}
+
+func (r reader) content(context.Context, bool) (string, error) {
+	return spool.Messages(int64(len(r.box))), nil
+}
+
+func (r reader) discard(context.Context) error {
+	for len(r.box) > 0 {
+		(<-r.box).release(nil)
+	}
+	return nil
+}
+
 func poll(s *route.Scope, o options) (route.Poller, error) {
-	channels := local.Of[*channel](s, scheme)
-	c, err := channels.Get(o.Name)
-	if err != nil && s.RouteID() != "" { // a name that a message gives makes no queue
-		c = &channel{box: make(chan letter, o.Size)}
-		err = channels.Add(o.Name, c)
-	}
-	if err == nil && c.box == nil {
-		err = errors.New("a route reads this queue, so there is nothing to poll")
-	}
+	c, err := boxOf(s, o)
 	return func(patience context.Context, ex *route.Exchange) (*route.Exchange, error) {
 		var l letter
 		select {

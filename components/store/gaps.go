@@ -44,9 +44,7 @@ func recordGaps(s *route.Scope, name string, store *archive.Store) *gapRecorder 
 		return nil
 	}
 	type key struct{ name string }
-	first := false
 	r := route.Shared(s.Engine().Scope(), key{name}, func() *gapRecorder {
-		first = true
 		return &gapRecorder{scope: s, store: store, subject: "store:" + name + ": gaps", taps: map[string]bool{}, lost: map[string]int64{}, counted: time.Now()}
 	})
 	found := sync.OnceFunc(func() {
@@ -55,11 +53,8 @@ func recordGaps(s *route.Scope, name string, store *archive.Store) *gapRecorder 
 		}
 	})
 	route.Internal(private.Key).AfterOrders(s, func(ctx context.Context) { found(); r.update(ctx, true, false) })
-	s.Background(func(ctx context.Context) {
-		if found(); first {
-			r.run(ctx)
-		}
-	})
+	s.Background(func(context.Context) { found() })
+	route.Internal(private.Key).Lasting(s, r.subject, func(ctx context.Context) { found(); r.run(ctx) })
 	return r
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/batch"
 	"github.com/sakia-go/sakia/internal/catalogue"
+	"github.com/sakia-go/sakia/internal/claim"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
@@ -117,16 +118,15 @@ func (o options) tend(s *route.Scope, store *archive.Store) error {
 		return errors.New("sealing needs sealKey, sealTo and a sealEvery above 0")
 	case own == upkeep{}:
 		return nil
-	case s.RouteID() == "":
+	case route.Internal(private.Key).Owner(s) == nil:
 		return errors.New("retention and sealing need a store whose name is fixed")
 	}
-	type key struct{ name string }
-	first := false
-	if other := route.Shared(s, key{o.Name}, func() upkeep { first = true; return own }); other != own {
+	type key struct{}
+	upkeeps := route.Shared(s, key{}, func() *claim.Table[string, upkeep] { return &claim.Table[string, upkeep]{} })
+	if other, ok := upkeeps.Planned(o.Name); ok && other != own {
 		return errors.New("another step gives this store another retention or sealTo")
-	} else if !first {
-		return nil
 	}
+	upkeeps.Add(route.Internal(private.Key).Owner(s), o.Name, own)
 	if o.Retention != "" {
 		kept, err := option.Period(o.Retention)
 		if err != nil || kept == 0 {
@@ -163,7 +163,7 @@ func every(s *route.Scope, subject string, interval time.Duration, atEnd bool, c
 		}
 		return err
 	}
-	s.Background(func(ctx context.Context) {
+	route.Internal(private.Key).InTurn(s, subject, func(ctx context.Context) {
 		for wait := time.Duration(0); backoff.Sleep(ctx, wait) == nil; {
 			if wait = interval; do(ctx) != nil {
 				wait = min(interval, time.Minute)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/internal/claim"
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/state"
@@ -26,7 +27,7 @@ const pace = time.Second
 type Coordinator struct {
 	scope *route.Scope
 	store state.Store
-	steps map[string]*step // fixed once the engine runs
+	steps claim.Table[string, *step]
 	wake  chan struct{}
 
 	mu      sync.Mutex
@@ -43,7 +44,7 @@ func Of(s *route.Scope) (*Coordinator, error) {
 	main := s.Engine().Scope()
 	return route.Shared(main, key{}, func() *Coordinator {
 		return &Coordinator{
-			scope: main, store: store, steps: map[string]*step{}, wake: make(chan struct{}, 1),
+			scope: main, store: store, wake: make(chan struct{}, 1),
 			leases: map[string]context.Context{}, seeking: map[string]bool{}, claims: map[id]bool{},
 		}
 	}), err
@@ -165,7 +166,7 @@ func (c *Coordinator) survey(ctx context.Context, known map[id]saga) map[id]saga
 
 func (c *Coordinator) knows(s saga) error {
 	for _, p := range s.unfinished {
-		if c.steps[p.Step] == nil {
+		if _, known := c.steps.Get(p.Step); !known {
 			return fmt.Errorf("no route has its step %q; restore the route's ID and the saga's endpoints", p.Step)
 		}
 	}
@@ -222,7 +223,11 @@ func (c *Coordinator) finish(ctx context.Context, i id, s saga) error {
 		return err
 	}
 	for n, p := range slices.Backward(s.unfinished) {
-		ran, err := c.steps[p.Step].end(ctx, s.outcome, p)
+		step, known := c.steps.Get(p.Step)
+		if !known { // its route has just been removed
+			return c.knows(s)
+		}
+		ran, err := step.end(ctx, s.outcome, p)
 		if ran && err == nil && n > 0 {
 			err = c.append(ctx, i, entry{Finished: p.ID})
 		}

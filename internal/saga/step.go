@@ -49,15 +49,52 @@ type step struct {
 // NewStep returns the step that begins or joins a saga.
 func NewStep(s *route.Scope, config Config) (route.Processor, error) {
 	c, err := Of(s)
-	if len(c.steps) == 0 {
-		s.Background(c.run)
-	}
+	engine := route.Internal(private.Key)
+	engine.Lasting(s, "sagas", c.run)
 	s.KeepOriginals()
 	config.Name = s.Unique(config.Name)
-	c.steps[config.Name] = &step{c, config, s, s.NewQueue(config.Name, route.DefaultInFlight)}
+	own := &step{c, config, s, s.NewQueue(config.Name, route.DefaultInFlight)}
+	c.steps.Add(engine.Owner(s), config.Name, own)
+	engine.Keeping(s, private.Kept{Name: "step " + config.Name, Content: own.content, Discard: own.discard})
 	// One message of a lane at a time, or a compensation could undo what the next message has done.
-	run := route.ProcessorFunc(c.steps[config.Name].process)
+	run := route.ProcessorFunc(own.process)
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error { return route.Alone(ctx, ex, run) }), err
+}
+
+// joined returns the open sagas that the step has a part in. Until it has stopped, those that end with their message do not count.
+func (s *step) joined(ctx context.Context, stopped bool) (all []id, err error) {
+	lists, err := s.store.Lists(ctx, kind, "")
+	for i := 0; i < len(lists) && err == nil; i++ {
+		var open saga
+		open, err = s.read(ctx, idOf(lists[i].List))
+		if (stopped || open.manual) && slices.ContainsFunc(open.unfinished, func(p *participant) bool { return p.Step == s.Name }) {
+			all = append(all, idOf(lists[i].List))
+		}
+	}
+	return all, err
+}
+
+func (s *step) content(ctx context.Context, stopped bool) (string, error) {
+	open, err := s.joined(ctx, stopped)
+	if len(open) == 0 {
+		return "", err
+	}
+	return fmt.Sprintf("a part in open sagas (%d)", len(open)), err
+}
+
+// discard lets the sagas end without this step's compensation or completion.
+func (s *step) discard(ctx context.Context) error {
+	open, err := s.joined(ctx, true)
+	for i := 0; i < len(open) && err == nil; i++ {
+		var now saga
+		now, err = s.read(ctx, open[i])
+		for _, p := range now.unfinished {
+			if p.Step == s.Name && err == nil {
+				err = s.append(ctx, open[i], entry{Finished: p.ID})
+			}
+		}
+	}
+	return err
 }
 
 // current returns the saga that ex is in, or "". As in Camel, another coordinator's ID counts as none.

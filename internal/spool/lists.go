@@ -3,7 +3,9 @@ package spool
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -111,4 +113,37 @@ func Transfer(ctx context.Context, store state.Store, parts []state.Summary, to 
 		}
 	}
 	return moved, nil
+}
+
+// Describe says how many messages some lists have, or returns "" for none.
+func Describe(lists []state.Summary) string {
+	var n int64
+	for _, l := range lists {
+		n += l.Count
+	}
+	return Messages(n)
+}
+
+// Messages spells a count of them, or returns "" for none.
+func Messages(n int64) string {
+	switch n {
+	case 0:
+		return ""
+	case 1:
+		return "1 message"
+	}
+	return fmt.Sprint(n, " messages")
+}
+
+// Delete removes every list of a kind that has a name.
+func Delete(ctx context.Context, store state.Store, kind, name string) error {
+	lists, err := store.Lists(ctx, kind, name)
+	if err != nil || len(lists) == 0 {
+		return err
+	}
+	var b state.Batch
+	for _, l := range lists {
+		b.Remove = append(b.Remove, state.Removal{List: l.List, Through: math.MaxInt64})
+	}
+	return store.Write(ctx, b)
 }

@@ -110,7 +110,8 @@ func (c Common) build(s *route.Scope, kind string, steps route.Processor, blank 
 	engine := route.Internal(private.Key)
 	w := &watcher{scope: s, journal: j, name: cmp.Or(c.Name, name), grace: cmp.Or(c.Grace, 10*time.Second).Milliseconds(), blank: blank, emit: engine.Emitter(s, name, steps), kind: kind}
 	w.watch = engine.Watch(s, w.status, receipts)
-	s.Background(w.run)
+	engine.InTurn(s, w.subject(), w.run)
+	engine.Keeping(s, private.Kept{Name: w.subject(), Content: w.content, Discard: w.discard})
 	engine.DelayIdle(s, w.unprocessed)
 	return w, route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) (err error) {
 		var e event

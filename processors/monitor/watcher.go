@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -79,6 +80,19 @@ type shift struct {
 
 func (w *watcher) subject() string { return "monitor " + w.journal.Name }
 func (w *watcher) key() state.Key  { return state.Key{Space: "monitor", ID: w.journal.Name} }
+
+func (w *watcher) content(ctx context.Context, _ bool) (string, error) {
+	saved, err := w.journal.Get(ctx, w.key())
+	noted, listErr := w.journal.Lists(ctx, w.journal.Kind, w.journal.Name)
+	if saved == nil && len(noted) == 0 {
+		return "", cmp.Or(err, listErr)
+	}
+	return "the messages that it has noted", nil
+}
+
+func (w *watcher) discard(ctx context.Context) error {
+	return w.journal.Write(ctx, state.Batch{Remove: []state.Removal{{List: w.journal.List, Through: math.MaxInt64}}, Delete: []state.Key{w.key()}})
+}
 
 func (w *watcher) run(ctx context.Context) {
 	for more := true; more; more = backoff.Sleep(ctx, time.Second) == nil {

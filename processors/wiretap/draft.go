@@ -191,6 +191,9 @@ func (t *tap) choose(ctx context.Context, cp *route.Exchange) (outcome, error) {
 		}
 	}
 	if keep, err := t.sampler.keep(ctx, percent/100, t.sampleBy, cp); !keep {
+		if t.sampleBy == nil {
+			t.excuse(cp)
+		}
 		return sampledOut, err
 	}
 	return pending, nil

@@ -22,7 +22,6 @@ const stubProperty = "SakiaTapStub"
 type durable struct {
 	*tap
 	shaper shaper
-	spool  *route.Spool
 }
 
 func newDurable(t *tap, s *route.Scope, copies, stubs route.Processor) (route.Processor, error) {
@@ -53,7 +52,6 @@ func newDurable(t *tap, s *route.Scope, copies, stubs route.Processor) (route.Pr
 	if err != nil {
 		return nil, fmt.Errorf("wireTap: delivery is durable, and %w", err)
 	}
-	t.ledger.spool = d.spool
 	return d, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/status"
 )
@@ -29,10 +28,7 @@ const calm = 5 * time.Second
 // A ledger moves each arrival from pending to one other outcome, under one lock, so that it adds up
 // whenever it is read.
 type ledger struct {
-	scope *route.Scope
-	spool *route.Spool // of a durable tap
-	// redactor is the tap's first, which alone sees a message as it came.
-	redactor atomic.Pointer[redact.Redactor]
+	tap atomic.Pointer[tap] // the latest of the versions that share it
 
 	bytes   atomic.Int64
 	latency route.Histogram
@@ -67,10 +63,10 @@ func (l *ledger) settle(result outcome, cause error) {
 	switch {
 	case cause != nil && time.Since(l.lastLoss) > time.Second:
 		l.lastLoss = time.Now()
-		l.scope.Advise("copies", fmt.Errorf("%d failed and %d dropped so far: %w", l.counts[failed], l.counts[dropped], route.Confidential(cause)))
+		l.tap.Load().scope.Advise("copies", fmt.Errorf("%d failed and %d dropped so far: %w", l.counts[failed], l.counts[dropped], route.Confidential(cause)))
 	case result == delivered && !l.lastLoss.IsZero() && time.Since(l.lastLoss) > calm:
 		l.lastLoss = time.Time{}
-		l.scope.Advise("copies", nil)
+		l.tap.Load().scope.Advise("copies", nil)
 	}
 }
 
@@ -95,23 +91,24 @@ func (l *ledger) Ledger() route.Ledger {
 }
 
 func (l *ledger) Spool() route.SpoolStatus {
-	if l.spool == nil {
-		return route.SpoolStatus{}
+	if t := l.tap.Load(); t != nil && t.spool != nil {
+		return t.spool.Status()
 	}
-	return l.spool.Status()
+	return route.SpoolStatus{}
 }
 
 func (l *ledger) Unknown() status.UnknownFields {
-	if r := l.redactor.Load(); r != nil {
-		return r.Unknown()
+	if t := l.tap.Load(); t != nil && len(t.redactors) > 0 {
+		return t.redactors[0].Unknown() // the first alone sees a message as it came
 	}
 	return status.UnknownFields{}
 }
 
 func (l *ledger) Close() {
+	t := l.tap.Load()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed = true; l.spool == nil {
+	if l.closed = true; t == nil || t.spool == nil {
 		l.counts[dropped] += l.counts[pending]
 		l.counts[pending] = 0
 	}

@@ -47,7 +47,7 @@ type recorder struct {
 
 func newRecorder(t *tap, s *route.Scope) (*recorder, error) {
 	r := &recorder{tap: t, holds: t.delivery == Durable && t.whenFull != Drop, wake: make(chan struct{}, 1), open: map[*journey]time.Time{}}
-	live := route.Internal(private.Key).Running(s)
+	live := route.Internal(private.Key).Owner(s) == nil
 	wanted := sync.OnceValue(func() bool {
 		return !live && t.summary == nil && (t.keys != nil || t.delivery != BestEffort || route.Internal(private.Key).FeedsStore(t.scope))
 	})

@@ -30,6 +30,9 @@ type Tap struct {
 // Close the tap after the Router. If it sends through a Publisher of yours, that must not be one which the Router closes.
 func Open(engine *route.Engine, uri string, options ...Option) (*Tap, error) {
 	const scheme = "watermill-tap"
+	if route.Internal(private.Key).Started(engine) {
+		return nil, errors.New("wireTap: Open needs an engine of its own, which has not started")
+	}
 	t := &Tap{}
 	route.With(route.NewComponent(scheme, route.Endpoints[route.URI]{Bind: func(*route.Scope, route.URI, route.Processor) error { return nil }}))(engine)
 	_, file, line, _ := runtime.Caller(1)

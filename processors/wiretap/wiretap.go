@@ -24,7 +24,8 @@ type tap struct {
 	job     route.Job // of each copy
 	onError route.ErrorHandler
 	sampler sampler
-	ledger  ledger
+	ledger  *ledger
+	spool   *route.Spool // of a durable tap
 	trail   *recorder
 	judge   *redact.Redactor // see judged
 
@@ -48,7 +49,10 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 		t.onError = awaitObserver{}
 	}
 	var listErr error
-	if t.scope, listErr = s.AddTap(c.info, c.delivery == Block, &t.ledger); listErr != nil {
+	if t.ledger, _ = route.Internal(private.Key).FormerAccountant(s, c.info).(*ledger); t.ledger == nil {
+		t.ledger = &ledger{}
+	}
+	if t.scope, listErr = s.AddTap(c.info, c.delivery == Block, t.ledger); listErr != nil {
 		t.scope = s // to find the mistakes in the steps too
 	}
 	observer, steps, buildErr := build(s.ForCopies(t.scope, t.onError))
@@ -66,11 +70,12 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 		}
 		t.redactors, steps = append(t.redactors, r), steps[1:]
 	}
-	if t.ledger.scope = t.scope; len(t.redactors) > 0 {
+	if len(t.redactors) > 0 {
 		t.redactors[0] = t.redactors[0].Counting()
-		t.ledger.redactor.Store(t.redactors[0])
 		route.Internal(private.Key).SetRedaction(t.scope, t.redactors[0].String())
 	}
+	t.ledger.tap.CompareAndSwap(nil, t)
+	route.Internal(private.Key).OnCommit(s, func() { t.ledger.tap.Store(t) })
 	traced := func(steps ...route.Step) route.Processor {
 		return s.Traced(route.Span{Kind: route.CopySpan, Name: t.scope.Tap()}, s.Sequence(steps...))
 	}
@@ -115,6 +120,7 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 		t.ledger.arrive(1) // an observer that hangs should not cost the main flow a copy that is dropped anyway
 		t.ledger.settle(dropped, errBufferFull)
 		t.trail.note(ex, trail.Dropped, "")
+		t.excuse(ex)
 		return nil
 	}
 	cp, err := t.copy(ctx, ex)
@@ -144,6 +150,7 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	if t.delivery == BestEffort {
 		if !t.queue.Offer(job) {
 			t.ledger.settle(dropped, errBufferFull)
+			t.excuse(ex)
 			if t.trail.note(cp.Exchange, trail.Dropped, cp.keys); cp.postponed {
 				cp.record(ex, trail.Dropped)
 			}
@@ -164,6 +171,9 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	}
 	return ex.Await(ctx, answer)
 }
+
+// excuse tells a shadow that it is a matter of chance whether ex has got a copy.
+func (t *tap) excuse(ex *route.Exchange) { route.Internal(private.Key).Excuse(ex, t.scope.Tap(), "") }
 
 var errBufferFull = errors.New("the observer is not keeping up, and the buffer is full")
 

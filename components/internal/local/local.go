@@ -6,57 +6,47 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
+	"github.com/sakia-go/sakia/internal/claim"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
 // Channels is the channels of one scheme that a route reads.
 type Channels[T any] struct {
+	claim.Table[string, T]
 	scheme string
-
-	mu     sync.RWMutex
-	byName map[string]T
 }
 
 type key struct{ scheme string }
 
 // Of returns the engine's channels of a scheme.
 func Of[T any](s *route.Scope, scheme string) *Channels[T] {
-	return route.Shared(s, key{scheme}, func() *Channels[T] { return &Channels[T]{scheme: scheme, byName: map[string]T{}} })
+	return route.Shared(s, key{scheme}, func() *Channels[T] { return &Channels[T]{scheme: scheme} })
 }
 
-// Add gives a name its reader.
-func (c *Channels[T]) Add(name string, reader T) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if _, taken := c.byName[name]; taken {
+// Read gives a name its reader, for as long as the route that is being built lasts. shares, unless it is nil, reports
+// whether it can read beside another.
+func (c *Channels[T]) Read(s *route.Scope, name string, reader T, shares func(other T) bool) error {
+	if other, taken := c.Planned(name); taken && (shares == nil || !shares(other)) {
 		return errors.New("another route already reads this")
 	}
-	c.byName[name] = reader
+	c.Add(route.Internal(private.Key).Owner(s), name, reader)
 	return nil
 }
 
-// Get returns the reader of a name. Its error does not quote the name, which a message may have given.
-func (c *Channels[T]) Get(name string) (reader T, err error) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	reader, ok := c.byName[name]
-	if !ok {
-		err = route.Permanent(fmt.Errorf("no route reads this %s: endpoint", c.scheme))
-	}
-	return reader, err
+// Unread is the error of a send to a name that has no reader. It does not quote the name, which a message may have given.
+func (c *Channels[T]) Unread() error {
+	return route.Permanent(fmt.Errorf("no route reads this %s: endpoint", c.scheme))
 }
 
 // Require makes it a mistake if no route reads name once all are added.
 func (c *Channels[T]) Require(s *route.Scope, name string) {
 	s.Defer(func() error {
-		c.mu.RLock()
-		defer c.mu.RUnlock()
-		if _, ok := c.byName[name]; ok {
+		if _, ok := c.Planned(name); ok {
 			return nil
 		}
-		return fmt.Errorf("no route reads %s:%s: %w", c.scheme, name, option.Unknown("name", name, slices.Collect(maps.Keys(c.byName))))
+		return fmt.Errorf("no route reads %s:%s: %w", c.scheme, name, option.Unknown("name", name, slices.Collect(maps.Keys(c.AllPlanned()))))
 	})
 }

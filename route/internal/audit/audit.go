@@ -43,8 +43,8 @@ func outcomeKey(id string) state.Key { return state.Key{Space: "audit outcome", 
 
 // Log is an engine's audit log. Without a state layer it has only the recent entries.
 type Log struct {
-	// Followers are called whenever new orders have been carried out, before their giver gets an answer.
-	Followers []func(context.Context)
+	// AfterOrders is called whenever new orders have been carried out, before their giver gets an answer.
+	AfterOrders func(context.Context)
 
 	side    *host.Side
 	apply   func(status.Command) (isOrder bool)

@@ -65,9 +65,7 @@ func (l *Log) catchUp(ctx context.Context) error {
 		l.remember(stored)
 	}
 	if ordered {
-		for _, follow := range l.Followers {
-			follow(ctx)
-		}
+		l.AfterOrders(ctx)
 	}
 	return nil
 }

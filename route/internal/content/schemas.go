@@ -38,7 +38,7 @@ func (t *Typed) Revised(edits schema.Edits) (string, error) {
 	return data, nil
 }
 
-// Schemas is where an engine finds those of bodies and keys. It is fixed once the engine starts.
+// Schemas is where an engine finds those of bodies and keys. A change to its routes works on a copy.
 type Schemas struct {
 	Finders  []schema.Finder
 	Registry schema.Registry

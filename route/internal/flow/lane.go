@@ -21,6 +21,8 @@ type Lane struct {
 	// Closing ends once the lane takes no more messages, which Close brings about.
 	Closing context.Context
 	Close   context.CancelFunc
+	// Restart abandons the messages that are under way, and has their source or queue go on without this lane.
+	Restart func()
 }
 
 // drainedGap is how long a source must have had nothing for its lane to count as drained.

@@ -67,6 +67,14 @@ func (r *Receipt) Wait(ctx context.Context) error {
 	return nil
 }
 
+// Source returns the lane of the message that waits for the holds, or nil.
+func (r *Receipt) Source() *Lane {
+	if r == nil {
+		return nil
+	}
+	return r.Lane
+}
+
 // Pressing reports whether the source is short of room, or is closing.
 func (r *Receipt) Pressing() bool {
 	return r.Lane == nil || r.Lane.Closing.Err() != nil || r.Lane.Window.halfFull()

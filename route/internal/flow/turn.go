@@ -148,6 +148,16 @@ func (t *Turn) Enter(ctx context.Context, step int) error {
 	}
 }
 
+// EnterLast is [Turn.Enter] for the last step of the sequence that t has begun, or of any if it has begun none.
+func (t *Turn) EnterLast(ctx context.Context) error {
+	if t == nil {
+		return nil
+	} else if t.steps == nil {
+		t.Begin(&Steps{Count: 1})
+	}
+	return t.Enter(ctx, t.steps.Count-1)
+}
+
 func (t *Turn) waitFor(ctx context.Context, ahead *Turn, wake <-chan struct{}) error {
 	if ahead.outermost() != t.outermost() {
 		defer timelimit.Pause(ctx)()

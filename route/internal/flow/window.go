@@ -67,6 +67,21 @@ func (w *Window) halfFull() bool {
 	return 2*w.count >= w.MaxCount || 2*w.bytes >= w.MaxBytes
 }
 
+// Resize changes MaxCount while the window is in use.
+func (w *Window) Resize(count int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.MaxCount = count
+	w.changed.Wake()
+}
+
+// Stalled reports whether a message is being retried.
+func (w *Window) Stalled() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.stalls > 0
+}
+
 // Leave gives a message's room back.
 func (w *Window) Leave(size int) { w.Adjust(-1, -size, 0) }
 

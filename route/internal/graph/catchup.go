@@ -27,12 +27,19 @@ const (
 // destination that is down. That is what a monitor has to report, so it is not waited for. If that leaves
 // messages unread, the result says where.
 func (w *Watch) CatchUp(ctx context.Context, patience func() time.Duration) (unread []string, err error) {
-	c := &catchUp{Watch: w, began: time.Now(), patience: patience}
-	c.follow(ctx, w.root)
-	c.awaitCopies(ctx, func(t *Tap) bool { return t.ID == w.Tap })
-	slices.Sort(c.unread)
-	return slices.Compact(c.unread), ctx.Err()
+	for {
+		c := &catchUp{Watch: w, from: w.root.Load(), began: time.Now(), patience: patience}
+		c.follow(ctx, c.from)
+		c.awaitCopies(ctx, func(t *Tap) bool { return t.ID == w.Tap })
+		if !c.outdated() || ctx.Err() != nil {
+			slices.Sort(c.unread)
+			return slices.Compact(c.unread), ctx.Err()
+		}
+	}
 }
+
+// outdated reports whether a route on the way has changed, so that what is waited for may never come.
+func (c *catchUp) outdated() bool { return c.from != c.root.Load() }
 
 // Awaited says what [Watch.CatchUp] is waiting for.
 func (w *Watch) Awaited() (all []string) {
@@ -46,6 +53,7 @@ func (w *Watch) Awaited() (all []string) {
 // A catchUp is one call of [Watch.CatchUp].
 type catchUp struct {
 	*Watch
+	from     *inflow
 	began    time.Time
 	patience func() time.Duration
 
@@ -158,7 +166,7 @@ func (r *Route) routedAll() func() bool {
 // awaitCopies has no limit on its patience, since a copy that is pending does exist.
 func (c *catchUp) awaitCopies(ctx context.Context, wanted func(*Tap) bool) {
 	c.Graph.Lock.Lock()
-	taps := slices.DeleteFunc(c.Graph.Taps(), func(t *Tap) bool { return !wanted(t) })
+	taps := slices.DeleteFunc(slices.Collect(c.Graph.Taps()), func(t *Tap) bool { return !wanted(t) })
 	c.Graph.Lock.Unlock()
 	for _, t := range taps {
 		seen := t.Accountant.Ledger().Seen
@@ -173,6 +181,6 @@ func (c *catchUp) await(ctx context.Context, what string, done func() bool) {
 	c.awaited.Store(what, nil)
 	defer c.awaited.Delete(what)
 	for waiting := !done(); waiting; {
-		waiting = backoff.Sleep(ctx, catchUpPace) == nil && !done()
+		waiting = backoff.Sleep(ctx, catchUpPace) == nil && !c.outdated() && !done()
 	}
 }

@@ -6,18 +6,18 @@ import (
 	"slices"
 )
 
-// Uncovered yields, each once, the steps that a route's messages can reach and that its transaction could not take back.
+// Uncovered yields the steps that a route's messages can reach and that its transaction could not take back.
 // covers judges a send that leaves the process. The caller holds the lock.
 func (g *Graph) Uncovered(from *Route, covers func(Send) error) iter.Seq2[*Node, error] {
 	return func(yield func(*Node, error) bool) {
 		// A tap never fails its route, so its sends only join if they can. One that blocks does share the message's fate.
 		delivery := map[*Node]string{}
-		for _, t := range g.Taps() {
-			for n := range t.Node.All() {
-				delivery[n] = t.Delivery
-			}
-		}
 		for reached, i := []*Route{from}, 0; i < len(reached); i++ {
+			for _, t := range reached[i].Taps {
+				for n := range t.Node.All() {
+					delivery[n] = t.Delivery
+				}
+			}
 			for _, n := range reached[i].Nodes[1:] { // the first is the source
 				var why error
 				if n.Effect != "" && (delivery[n] == "" || delivery[n] == "block") {
@@ -25,10 +25,10 @@ func (g *Graph) Uncovered(from *Route, covers func(Send) error) iter.Seq2[*Node,
 				}
 				for _, s := range n.Sends {
 					switch {
-					case delivery[n] != "" || slices.Contains([]string{"log", "mock", "json-validator", "validator", "xslt", "xslt-saxon", "schematron"}, s.URI.Scheme):
+					case delivery[n] != "" || s.URI.Scheme == "log" || s.URI.Scheme == "mock" || OnlyComputes(s.URI.Scheme):
 					case s.Local:
-						for _, r := range g.Routes {
-							if s.Feeds(r) && !slices.Contains(reached, r) {
+						for r := range g.Readers(s) {
+							if !slices.Contains(reached, r) {
 								reached = append(reached, r)
 							}
 						}
@@ -36,12 +36,29 @@ func (g *Graph) Uncovered(from *Route, covers func(Send) error) iter.Seq2[*Node,
 						why = covers(s)
 					}
 				}
-				if why != nil && !n.refused {
-					if n.refused = true; !yield(n, why) {
-						return
-					}
+				if why != nil && !yield(n, why) {
+					return
 				}
 			}
 		}
 	}
+}
+
+// OnlyComputes reports whether the endpoints of a scheme check or transform a message, and send it nowhere.
+func OnlyComputes(scheme string) bool {
+	return slices.Contains([]string{"json-validator", "validator", "xslt", "xslt-saxon", "schematron"}, scheme)
+}
+
+func (g *Graph) noteTransactions(p *Post, has bool) {
+	if g.transactional = slices.DeleteFunc(g.transactional, func(other *Post) bool { return other == p }); has {
+		g.transactional = append(g.transactional, p)
+	}
+}
+
+// Transactional returns the routes whose sources have transactions. The caller holds the lock.
+func (g *Graph) Transactional() (all []*Route) {
+	for _, p := range g.transactional {
+		all = append(all, g.Routes[p.Number])
+	}
+	return all
 }

@@ -14,50 +14,66 @@ import (
 	"github.com/sakia-go/sakia/route/uri"
 )
 
-// Graph is the routes of one engine. They are fixed once it starts.
+// Graph is the routes of one engine.
 type Graph struct {
 	// Lock is the engine's, and guards the next five. A method takes it unless it says otherwise.
-	Lock   sync.Locker
-	Routes []*Route
-	// Taps returns those that there are now.
-	Taps    func() []*Tap
-	links   map[*Route][]link // as far as they have been looked for
-	places  map[string]string // by route ID
-	detours map[string]*atomic.Bool
+	Lock          sync.Locker
+	Routes        []*Route // by number
+	byID          map[string]*Route
+	transactional []*Post
+	// readers has the routes that read a URI, as far as they have been looked for.
+	readers map[string][]*Post
+	// links has the sends that a route reads, likewise.
+	links map[*Route][]link
 
-	incidentsMu sync.Mutex
-	incidents   map[*Route][]status.Incident
+	incidentsMu sync.Mutex // guards each post's incidents
 }
 
 // New returns a graph with no routes.
-func New(lock sync.Locker, taps func() []*Tap) *Graph {
-	return &Graph{Lock: lock, Taps: taps, places: map[string]string{}, detours: map[string]*atomic.Bool{}, incidents: map[*Route][]status.Incident{}}
-}
+func New(lock sync.Locker) *Graph { return &Graph{Lock: lock, byID: map[string]*Route{}} }
 
-// Route is one route's shape, and how far it has got.
-type Route struct {
-	ID, Place string
+// Post is what the versions of a route share.
+type Post struct {
 	// Number is its index in the graph.
-	Number int
-	// Channel is From, or what that wraps.
-	From, Channel, DeadLetter uri.URI
-	// HasSource is false for a route that is called within the process. Observer says that the source has a
-	// subscription of its own.
-	HasSource, Observer bool
-	// Inspect and Mark are those methods of what the route reads, if it has them.
-	Inspect Inspect
-	Mark    func() (reached func() bool, err error)
-
-	Main  Branch
-	Rules []*Branch
-	Nodes []*Node // by number
-
+	Number   int
 	Gate     Gate
 	Duration status.Histogram
+	Failures atomic.Int64
 	// Lanes has the open lanes of its source, as keys.
 	Lanes sync.Map
 
+	incidents []status.Incident
+}
+
+// Route is the shape of one version of a route.
+type Route struct {
+	*Post
+	ID, Place string
+	Reading
+	DeadLetter uri.URI
+
+	Main    Branch
+	Rules   []*Branch
+	Nodes   []*Node // by number
+	Taps    []*Tap
+	Watches []*Watch
+
 	names map[string]int // how often Unique has given each
+}
+
+// Reading is what a route reads. Versions that read the same share their source.
+type Reading struct {
+	// Channel is From, or what that wraps.
+	From, Channel uri.URI
+	// HasSource is false for a route that is called within the process. Observer says that the source has a
+	// subscription of its own.
+	HasSource, Observer bool
+	// HasTransactions says that the source commits a message's sends with its acknowledgement.
+	HasTransactions bool
+	// Source is the route.Source of Channel, or nil. Inspect and Mark are those methods of it, if it has them.
+	Source  any
+	Inspect Inspect
+	Mark    func() (reached func() bool, err error)
 }
 
 // Inspect asks a broker about the channels of a source or a sink.
@@ -87,14 +103,17 @@ type Node struct {
 	Place             string
 	Sends             []Send
 	Branches          []*Branch
-	// MakesReceipts is set before the engine starts: see [Watch.Receipts].
-	MakesReceipts bool
+	// MakesReceipts is explained at [Watch.Receipts].
+	MakesReceipts atomic.Bool
 	// Effect is what it does that no transaction could take back, and LooksUp says that its sends may be repeated.
-	Effect           string
-	LooksUp, refused bool
+	Effect  string
+	LooksUp bool
 
-	Entered, Failed atomic.Int64
+	*Counts
 }
+
+// Counts is shared by the nodes that are the same step in different versions of a route.
+type Counts struct{ Entered, Failed atomic.Int64 }
 
 // All yields n and the nodes within it.
 func (n *Node) All() iter.Seq[*Node] {
@@ -146,9 +165,11 @@ const (
 // A Gate is whether a route has been stopped, and what its source is doing.
 type Gate struct {
 	Source atomic.Int32
-	// Runs is set once the engine runs a source.
-	Runs    atomic.Bool
-	stopped atomic.Bool
+	// Runs counts the sources that the engine has started for the route, and not removed. LastRead is closed once the last has
+	// stopped, and the engine's lock on changes guards it.
+	Runs     atomic.Int32
+	LastRead <-chan struct{}
+	stopped  atomic.Bool
 
 	mu      sync.Mutex
 	changed context.Context // ends at the next change; nil while nobody waits
@@ -186,7 +207,7 @@ func (g *Gate) state() string {
 		return "stopping"
 	case source == Failing:
 		return "failing"
-	case source == Connecting || source == Idle && g.Runs.Load():
+	case source == Connecting || source == Idle && g.Runs.Load() > 0:
 		return "starting"
 	}
 	return "running"

@@ -2,6 +2,8 @@ package graph
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,9 +17,106 @@ func (s Send) Feeds(r *Route) bool {
 	return !s.Computed && s.URI.Scheme == r.Channel.Scheme && s.URI.Scheme != "stream" && filepath.Clean(s.URI.Path) == filepath.Clean(r.Channel.Path)
 }
 
-// Add adds a route. The caller holds the lock.
-func (g *Graph) Add(r *Route) {
-	r.Number, g.Routes, g.links = len(g.Routes), append(g.Routes, r), map[*Route][]link{}
+// Put adds a route, or a version in the place of the one with its ID. sameSource says that the two read the same. The
+// caller holds the lock.
+func (g *Graph) Put(r *Route, sameSource bool) {
+	if !sameSource {
+		g.noteTransactions(r.Post, r.HasTransactions)
+	}
+	if g.byID[r.ID] == nil {
+		r.Number, g.Routes = len(g.Routes), append(g.Routes, nil)
+	}
+	if g.Routes[r.Number], g.byID[r.ID], g.links = r, r, nil; !sameSource {
+		g.readers = nil
+	}
+}
+
+// Delete removes a route, and returns the function that puts it back. The caller holds the lock.
+func (g *Graph) Delete(r *Route) (undo func()) {
+	set := func(routes []*Route) {
+		g.Routes, g.links, g.readers = routes, nil, nil
+		for i := r.Number; i < len(routes); i++ {
+			routes[i].Number = i
+		}
+	}
+	delete(g.byID, r.ID)
+	g.noteTransactions(r.Post, false)
+	set(slices.Delete(g.Routes, r.Number, r.Number+1))
+	return func() {
+		g.byID[r.ID] = r
+		g.noteTransactions(r.Post, r.HasTransactions)
+		set(slices.Insert(g.Routes, r.Number, r))
+	}
+}
+
+// Readers yields the routes that read what is sent. It remembers them for as long as no route gets another source, so
+// that a new version of one route is checked without a look at all the others. The caller holds the lock.
+func (g *Graph) Readers(s Send) iter.Seq[*Route] {
+	key := s.URI.Encode()
+	posts, known := g.readers[key]
+	if !known && !s.Computed {
+		for _, r := range g.Routes {
+			if s.Feeds(r) {
+				posts = append(posts, r.Post)
+			}
+		}
+		if g.readers == nil {
+			g.readers = map[string][]*Post{}
+		}
+		g.readers[key] = posts
+	}
+	return func(yield func(*Route) bool) {
+		for i := 0; i < len(posts) && !s.Computed && yield(g.Routes[posts[i].Number]); i++ {
+		}
+	}
+}
+
+// downstream returns the routes that the sends of some steps can reach, each with the endpoints on the way.
+func (g *Graph) downstream(steps []*Node) map[*Route][]string {
+	reached := map[*Route][]string{}
+	var todo []*Route
+	follow := func(steps []*Node, way []string) {
+		for _, n := range steps {
+			for _, s := range n.Sends {
+				for r := range g.Readers(s) {
+					if reached[r] == nil {
+						reached[r], todo = append(slices.Clip(way), s.URI.String()), append(todo, r)
+					}
+				}
+			}
+		}
+	}
+	for follow(steps, nil); len(todo) > 0; todo = todo[1:] {
+		follow(todo[0].Nodes, reached[todo[0]])
+	}
+	return reached
+}
+
+// Affected returns those of some routes that are in the graph, and all that they can reach, in order. The caller holds the lock.
+func (g *Graph) Affected(changed []*Route) []*Route {
+	var steps []*Node
+	var all []*Route
+	for _, r := range changed {
+		if steps = append(steps, r.Nodes...); g.byID[r.ID] == r {
+			all = append(all, r)
+		}
+	}
+	all = slices.AppendSeq(all, maps.Keys(g.downstream(steps)))
+	slices.SortFunc(all, func(a, b *Route) int { return a.Number - b.Number })
+	return slices.Compact(all)
+}
+
+// Taps yields those that the routes define. The caller holds the lock.
+func (g *Graph) Taps() iter.Seq[*Tap] {
+	return func(yield func(*Tap) bool) {
+		for _, r := range g.Routes {
+			for _, t := range r.Taps {
+				if !yield(t) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // A link is a send of a step.
@@ -40,6 +139,9 @@ func (g *Graph) linksTo(r *Route) []link {
 				}
 			}
 		}
+	}
+	if g.links == nil {
+		g.links = map[*Route][]link{}
 	}
 	g.links[r] = links
 	return links
@@ -64,13 +166,23 @@ func (g *Graph) upstream(to *Route, except map[*Node]bool) map[*Node][]string {
 
 // Loop returns an error if the tap's copies can come back to it. The caller holds the lock.
 func (g *Graph) Loop(t *Tap) error {
-	ways := g.upstream(t.Node.Route, nil)
-	for n := range t.Node.All() {
-		if way := ways[n]; way != nil {
-			return fmt.Errorf("wireTap: its copies flow back into its source, through %s, and would be copied for ever", strings.Join(way, " and "))
-		}
+	if way := g.downstream(slices.Collect(t.Node.All()))[t.Node.Route]; way != nil {
+		return fmt.Errorf("wireTap: its copies flow back into its source, through %s, and would be copied for ever", strings.Join(way, " and "))
 	}
 	return nil
+}
+
+// Reaches reports whether a tap's copies can be sent to a scheme.
+func (g *Graph) Reaches(t *Tap, scheme string) bool {
+	g.Lock.Lock()
+	defer g.Lock.Unlock()
+	steps := slices.Collect(t.Node.All())
+	for r := range g.downstream(steps) {
+		steps = append(steps, r.Nodes...)
+	}
+	return slices.ContainsFunc(steps, func(n *Node) bool {
+		return slices.ContainsFunc(n.Sends, func(s Send) bool { return s.URI.Scheme == scheme })
+	})
 }
 
 // Exposure returns the endpoints that a tap's copies are sent to, and those whose messages can reach
@@ -84,7 +196,7 @@ func (g *Graph) Exposure(t *Tap) (destinations, sources []string) {
 		}
 	}
 	redacted := map[*Node]bool{}
-	for _, other := range g.Taps() {
+	for other := range g.Taps() {
 		if other.Redaction != "" {
 			for n := range other.Node.All() {
 				redacted[n] = true
@@ -104,8 +216,8 @@ func (g *Graph) TapsFeeding(step *Node) (ids []string) {
 	g.Lock.Lock()
 	defer g.Lock.Unlock()
 	ways := g.upstream(step.Route, nil)
-	for _, t := range g.Taps() {
-		if !t.Live && slices.ContainsFunc(slices.Collect(t.Node.All()), func(n *Node) bool { return n == step || ways[n] != nil }) {
+	for t := range g.Taps() {
+		if slices.ContainsFunc(slices.Collect(t.Node.All()), func(n *Node) bool { return n == step || ways[n] != nil }) {
 			ids = append(ids, t.ID)
 		}
 	}

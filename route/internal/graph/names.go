@@ -3,29 +3,21 @@ package graph
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/uri"
 )
 
-// Name gives a route an ID, or if that is "" one made of its channel's name. The caller holds the lock.
-func (g *Graph) Name(r *Route, id string) error {
-	if other, taken := g.places[id]; taken {
-		return fmt.Errorf("route ID %q is already used at %s", id, other)
-	}
-	r.ID = id
-	for n := 1; r.ID == ""; n++ {
-		name := numbered(cmp.Or(r.ChannelName(), "route"), n)
-		if _, taken := g.places[name]; !taken {
-			r.ID = name
+// Name returns the ID of a route that has none: the name of its channel, with a number if that is taken.
+func Name(channel uri.URI, taken func(id string) bool) string {
+	for n := 1; ; n++ {
+		if name := numbered(cmp.Or(bareName(channel), "route"), n); !taken(name) {
+			return name
 		}
 	}
-	g.places[r.ID] = r.Place
-	return nil
 }
 
 func numbered(name string, n int) string {
@@ -36,7 +28,9 @@ func numbered(name string, n int) string {
 }
 
 // ChannelName returns the bare name of what the route reads: orders for amqp:queue:orders.
-func (r *Route) ChannelName() string { return r.From.Path[strings.LastIndexByte(r.From.Path, ':')+1:] }
+func (r *Route) ChannelName() string { return bareName(r.From) }
+
+func bareName(u uri.URI) string { return u.Path[strings.LastIndexByte(u.Path, ':')+1:] }
 
 // Unique returns a name within the route that no earlier call has.
 func (r *Route) Unique(name string) string {
@@ -47,10 +41,8 @@ func (r *Route) Unique(name string) string {
 	return r.ID + "@" + numbered(name, r.names[name])
 }
 
-// Step finds ROUTE, which stands for its source, or ROUTE/STEP with the step's name or number.
+// Step finds ROUTE, which stands for its source, or ROUTE/STEP with the step's name or number. The caller holds the lock.
 func (g *Graph) Step(target string) (*Node, error) {
-	g.Lock.Lock()
-	defer g.Lock.Unlock()
 	r, err := errs.Find("route", target, g.Routes, func(r *Route) string { return r.ID })
 	if err == nil {
 		return r.Nodes[0], nil
@@ -67,30 +59,4 @@ func (g *Graph) Step(target string) (*Node, error) {
 		}
 	}
 	return nil, err
-}
-
-// AddDetour makes n a detour, and returns the flag that all of that name share. The caller holds the lock.
-func (g *Graph) AddDetour(n *Node, name string, on bool) *atomic.Bool {
-	if n.Detour = name; g.detours[name] == nil {
-		g.detours[name] = new(atomic.Bool)
-		g.detours[name].Store(on)
-	}
-	return g.detours[name]
-}
-
-// Detour finds a detour's flag. The caller holds the lock.
-func (g *Graph) Detour(name string) (*atomic.Bool, error) {
-	_, err := errs.Find("detour", name, slices.Collect(maps.Keys(g.detours)), func(name string) string { return name })
-	return g.detours[name], err
-}
-
-// Detours says of each whether it is on.
-func (g *Graph) Detours() map[string]bool {
-	g.Lock.Lock()
-	defer g.Lock.Unlock()
-	all := map[string]bool{}
-	for name, on := range g.detours {
-		all[name] = on.Load()
-	}
-	return all
 }

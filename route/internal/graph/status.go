@@ -11,14 +11,11 @@ import (
 
 // Status returns the route's shape and counts.
 func (r *Route) Status() status.Route {
-	s := status.Route{
+	return status.Route{
 		ID: r.ID, Source: r.From.String(), Place: r.Place, State: r.Gate.state(), Broker: r.Inspect != nil, Observer: r.Observer,
 		Steps: r.Main.status().Steps, Rules: statuses(r.Rules), Duration: r.Duration.Distribution(), Messages: r.Nodes[0].Entered.Load(),
+		Failures: r.Failures.Load(),
 	}
-	for _, n := range r.Nodes {
-		s.Failures += n.Failed.Load()
-	}
-	return s
 }
 
 func statuses(branches []*Branch) (all []status.Branch) {
@@ -62,20 +59,23 @@ func (g *Graph) Fail(n *Node, i status.Incident) {
 	if n.Failed.Add(1); n.Name == "" { // a live tap's ledger tells its caller
 		return
 	}
+	n.Route.Failures.Add(1)
 	g.incidentsMu.Lock()
 	defer g.incidentsMu.Unlock()
 	i.Route = n.Route.ID
-	earlier := g.incidents[n.Route]
-	g.incidents[n.Route] = append(earlier[max(0, len(earlier)+1-kept):], i)
+	earlier := n.Route.incidents
+	n.Route.incidents = append(earlier[max(0, len(earlier)+1-kept):], i)
 }
 
 // Incidents returns the last failures, oldest first.
 func (g *Graph) Incidents() []status.Incident {
+	g.Lock.Lock()
+	defer g.Lock.Unlock()
 	g.incidentsMu.Lock()
 	defer g.incidentsMu.Unlock()
 	all := []status.Incident{}
-	for _, ofRoute := range g.incidents {
-		all = append(all, ofRoute...)
+	for _, r := range g.Routes {
+		all = append(all, r.incidents...)
 	}
 	slices.SortStableFunc(all, func(a, b status.Incident) int { return a.Time.Compare(b.Time) })
 	return all
@@ -104,7 +104,7 @@ func (g *Graph) Channels(ctx context.Context) []status.Channel {
 	for _, r := range g.Routes {
 		ask(r.Inspect, r.ID, "")
 	}
-	for _, t := range g.Taps() {
+	for t := range g.Taps() {
 		for _, s := range t.Node.Sends {
 			ask(s.Inspect, "", t.ID)
 		}

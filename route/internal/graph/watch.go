@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sakia-go/sakia/route/status"
@@ -22,7 +23,7 @@ type Watch struct {
 	// waited for, and its sends towards the monitor get the time of delivery.
 	Receipts bool
 
-	root    *inflow
+	root    atomic.Pointer[inflow]
 	awaited sync.Map // what CatchUp is waiting for, as keys
 }
 
@@ -41,10 +42,11 @@ type inflow struct {
 	moved    time.Time
 }
 
-// Trace finds the ways, once all routes are there. The caller holds the graph's lock.
+// Trace finds the ways, once all routes are there and again when they change. The caller holds the graph's lock.
 func (w *Watch) Trace() {
-	w.root = w.inflow(w.Step.Route, nil, false)
-	w.root.afterSend = w.Graph.followsDelivery(w.Step)
+	root := w.inflow(w.Step.Route, nil, false)
+	root.afterSend = w.Graph.followsDelivery(w.Step)
+	w.root.Store(root)
 }
 
 func (w *Watch) inflow(r *Route, below []*Route, viaBroker bool) *inflow {
@@ -56,7 +58,7 @@ func (w *Watch) inflow(r *Route, below []*Route, viaBroker bool) *inflow {
 		in.feeds = append(in.feeds, l.from)
 		from, afterSend := l.from.Route, g.followsDelivery(l.from)
 		if w.Receipts && !sole && afterSend {
-			l.from.MakesReceipts = true
+			l.from.MakesReceipts.Store(true)
 			continue
 		} else if slices.Contains(below, from) {
 			continue

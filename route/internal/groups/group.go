@@ -2,8 +2,10 @@ package groups
 
 import (
 	"crypto/rand"
+	"errors"
 	"time"
 
+	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/flow"
 	"github.com/sakia-go/sakia/route/state"
 )
@@ -16,6 +18,7 @@ type Group[M Message[M]] struct {
 	// pending are not in the state layer. They are the members, or once it is sent the results.
 	pending     []M
 	size        int
+	members     int
 	holds       []func(error)
 	saved, sent bool
 	stale       bool // what is saved is to be removed
@@ -29,9 +32,14 @@ func (s *Store[M]) NewGroup() *Group[M] {
 
 // Add makes m a member, as it is now, and holds its source.
 func (g *Group[M]) Add(m M) {
+	g.count(1)
 	if g.Hold(m); g.store.side.State != nil {
 		g.keep(m)
 	}
+}
+
+func (g *Group[M]) count(members int) {
+	g.members, g.store.gathering = g.members+members, g.store.gathering+members
 }
 
 // Hold makes the source of m wait for the group, as for a repeat of one of its members.
@@ -66,6 +74,9 @@ func (g *Group[M]) dropPending() {
 // Send queues the group's results, which may be none. Once they are safe its members are forgotten.
 func (g *Group[M]) Send(results ...M) {
 	s := g.store
+	if g.count(-g.members); s.discarding {
+		results = nil
+	}
 	g.dropPending()
 	g.sent, g.stale = true, g.saved
 	for _, m := range results {
@@ -90,7 +101,7 @@ func (g *Group[M]) dispatch(results []M) {
 	s.sending.Begin()
 	go func() {
 		defer s.sending.End()
-		err := own.Wait(s.side.Work)
+		err := own.Wait(s.life)
 		s.Do(func() {
 			switch {
 			case s.lead != lead: // the group is the next leader's
@@ -98,6 +109,8 @@ func (g *Group[M]) dispatch(results []M) {
 				g.close()
 			case s.side.State == nil:
 				flow.ReleaseAll(g.holds, err)
+			case errors.Is(err, errs.ErrAbandoned) && s.side.Intake.Err() == nil:
+				s.giveUpLead() // the next lead sends the saved results again
 			}
 		})
 	}()

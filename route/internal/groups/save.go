@@ -26,9 +26,9 @@ const (
 // Lease names the lease of the instance that has the lead.
 func Lease(name string) string { return Kind + "/" + name }
 
-// Run tends the store until the engine stops.
+// Run tends the store until its life ends.
 func (s *Store[M]) Run() {
-	ctx := s.side.Work
+	ctx := s.life
 	if s.side.State == nil {
 		s.tend(ctx)
 		return
@@ -36,11 +36,14 @@ func (s *Store[M]) Run() {
 	decide := sync.OnceFunc(func() { close(s.decided) })
 	for more := true; more; more = backoff.Sleep(ctx, time.Second) == nil {
 		led, err := s.side.Lead(ctx, Lease(s.Name), func(lead context.Context) {
-			defer s.resign()
-			err := s.load(lead)
+			own, giveUp := context.WithCancel(lead)
+			defer giveUp()
+			s.Do(func() { s.giveUpLead = giveUp })
+			defer func() { s.resign(ctx.Err() != nil || lead.Err() == nil && own.Err() != nil) }()
+			err := s.load(own)
 			if s.side.Report(s.Name, err); err == nil {
 				decide()
-				s.tend(lead)
+				s.tend(own)
 			}
 		})
 		if !led && ctx.Err() == nil {
@@ -101,6 +104,7 @@ func (s *Store[M]) loadGroup(ctx context.Context, g *Group[M]) error {
 			if err == nil && r.Note == resultNote {
 				results = append(results, m)
 			} else if err == nil {
+				g.count(1) // first, since the member may complete its group
 				err = errs.Guarded(func() error { return restore(ctx, m) })
 			}
 			if err != nil { // it joins the inbox's rejects, where an operator can see and resend it
@@ -117,9 +121,10 @@ func (s *Store[M]) loadGroup(ctx context.Context, g *Group[M]) error {
 	return nil
 }
 
-// resign forgets what is in memory. What was not saved is delivered again by its source.
-func (s *Store[M]) resign() {
-	if s.side.Work.Err() != nil { // the groups that have just become safe would be sent again
+// resign forgets what is in memory. What was not saved is delivered again by its source. hasLease says that
+// it may still save.
+func (s *Store[M]) resign(hasLease bool) {
+	if hasLease { // the groups that have just become safe would be sent again
 		last, cancel := context.WithTimeout(context.Background(), 4*host.LastCall)
 		defer cancel()
 		s.sending.Wait(last)
@@ -130,7 +135,7 @@ func (s *Store[M]) resign() {
 	s.endWriting(errs.ErrAbandoned)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lead = nil
+	s.lead, s.gathering = nil, 0
 	s.leading.Store(nil)
 	s.Reset()
 	for g := range s.changed {
@@ -239,15 +244,14 @@ func (s *Store[M]) endWriting(verdict error) {
 }
 
 // Finish is for when the engine has nothing else to do before it stops. It reports whether the store
-// has sent anything on.
-func (s *Store[M]) Finish(ctx context.Context) (sent bool) {
-	if s.side.State == nil || s.FlushOnStop {
-		s.Do(func() {
-			before := s.dispatched
+// has sent anything on, which it does with a state layer only if it is told to flush.
+func (s *Store[M]) Finish(ctx context.Context, flush bool) (sent bool) {
+	s.Do(func() {
+		if before := s.dispatched; flush || s.side.State == nil || s.FlushOnStop {
 			s.flush()
 			sent = s.dispatched > before
-		})
-	}
+		}
+	})
 	if s.side.State != nil && !sent {
 		s.side.Report(s.Name, s.save(ctx, true))
 	}

@@ -54,6 +54,7 @@ type Config[M Message[M]] struct {
 type Store[M Message[M]] struct {
 	Config[M]
 	side    *host.Side
+	life    context.Context
 	inbox   *spooler.Spool[M] // nil without a state layer
 	due     flow.Signal
 	sending flow.Tally                      // groups whose results are on their way
@@ -64,27 +65,30 @@ type Store[M Message[M]] struct {
 
 	mu                 sync.Mutex
 	lead               context.Context // nil while another instance has it
-	decided            chan struct{}   // closed once that is first known
+	giveUpLead         context.CancelFunc
+	decided            chan struct{} // closed once that is first known
 	changed            map[*Group[M]]struct{}
 	sources            map[*flow.Lane]*flow.Receipt // that wait; one of each lane
 	oldest             time.Time                    // of the unsaved messages
 	unsaved            int
 	closed             []*Group[M] // that are saved, and have become safe
 	groups, dispatched int
+	gathering          int // members of the groups that have not been sent
+	discarding         bool
 	room               *sync.Cond
 }
 
 // New returns a store. With a state layer it needs an inbox: the spool through which the other instances pass
-// their messages to the one that has the lead, whose steps call [Store.Process].
-func New[M Message[M]](side *host.Side, inbox *spooler.Spool[M], c Config[M]) *Store[M] {
+// their messages to the one that has the lead, whose steps call [Store.Process]. It works until life ends.
+func New[M Message[M]](life context.Context, side *host.Side, inbox *spooler.Spool[M], c Config[M]) *Store[M] {
 	s := &Store[M]{
-		Config: c, side: side, inbox: inbox, due: flow.NewSignal(), decided: make(chan struct{}),
+		Config: c, side: side, life: life, inbox: inbox, due: flow.NewSignal(), decided: make(chan struct{}),
 		changed: map[*Group[M]]struct{}{}, sources: map[*flow.Lane]*flow.Receipt{},
 	}
 	if s.room = sync.NewCond(&s.mu); inbox != nil {
 		inbox.Permit = s.whileLeading
 	} else {
-		s.lead = side.Work
+		s.lead = life
 		close(s.decided)
 	}
 	return s
@@ -137,4 +141,30 @@ func (s *Store[M]) After(d time.Duration, f func()) *time.Timer {
 			}
 		})
 	})
+}
+
+// Gathering returns how many messages wait in groups that are not complete, on this instance.
+func (s *Store[M]) Gathering() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.gathering
+}
+
+// AwaitResults reports whether those that have been sent on were safe before ctx ended.
+func (s *Store[M]) AwaitResults(ctx context.Context) bool { return s.sending.Wait(ctx) }
+
+// Discard ends every group with no result, and lets the sources of their members go. It counts those.
+func (s *Store[M]) Discard() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n := s.gathering
+	s.discarding = true
+	s.Flush()
+	s.discarding = false
+	return n
+}
+
+// Adjust changes what [Config] has under the same names. It needs the lock.
+func (s *Store[M]) Adjust(longest time.Duration, flushOnStop bool) {
+	s.Longest, s.FlushOnStop = longest, flushOnStop
 }

@@ -19,7 +19,7 @@ type problem struct {
 }
 
 // Report records and logs a problem with subject. A nil error says that the problem is over.
-func (s *Side) Report(subject string, err error) { s.report(subject, err, s.Advisory) }
+func (s *Side) Report(subject string, err error) { s.report(subject, err, s.Advisory.Load()) }
 
 // Advise is [Side.Report] for a problem that holds no message up.
 func (s *Side) Advise(subject string, err error) { s.report(subject, err, true) }

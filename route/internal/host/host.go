@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,8 +26,6 @@ type Host struct {
 	State                    state.Store
 	ShutdownTimeout, MaxIdle time.Duration
 	MaxMessages              int64
-	// Unprocessed each report whether a step has yet to look at what had come by a time, which delays an idle shutdown.
-	Unprocessed []func(since time.Time) bool
 
 	// Started is closed when the engine starts, and Ready once each source has connected.
 	Started, Ready chan struct{}
@@ -43,7 +40,8 @@ type Host struct {
 	// Produced counts the messages that come from spools and steps, and Lanes the lanes that sources have opened.
 	Produced, Lanes    atomic.Int64
 	accepted, finished atomic.Int64
-	instance           string // tells this engine from the others on the same state
+	instance           string   // tells this engine from the others on the same state
+	leading            sync.Map // the leases that are held or asked for here, as keys
 
 	healthMu sync.Mutex
 	problems map[string]problem
@@ -101,7 +99,8 @@ func (h *Host) Bound(ctx context.Context) (context.Context, func()) {
 }
 
 // AwaitIdle returns once the sources are connected and nothing has moved for MaxIdle, or the shutdown begins.
-func (h *Host) AwaitIdle() {
+// unprocessed reports whether a step has yet to look at what had come by a time, which delays that.
+func (h *Host) AwaitIdle(unprocessed func(since time.Time) bool) {
 	select {
 	case <-h.Ready:
 	case <-h.Intake.Done():
@@ -109,8 +108,7 @@ func (h *Host) AwaitIdle() {
 	const looks = 10
 	before, moved := int64(0), time.Now()
 	delayed := func() bool {
-		return h.Stuck.Load() == 0 && time.Since(moved) < h.MaxIdle+h.ShutdownTimeout &&
-			slices.ContainsFunc(h.Unprocessed, func(unprocessed func(time.Time) bool) bool { return unprocessed(moved) })
+		return h.Stuck.Load() == 0 && time.Since(moved) < h.MaxIdle+h.ShutdownTimeout && unprocessed(moved)
 	}
 	for quiet := 0; (quiet < looks || delayed()) && backoff.Sleep(h.Intake, h.MaxIdle/looks) == nil; quiet++ {
 		accepted, finished := h.accepted.Load(), h.finished.Load()
@@ -127,8 +125,13 @@ const (
 	leaseRenewal = 2 * time.Second
 )
 
-// Lead runs work under the lease of that name, unless another instance has it, and reports whether it did.
+// Lead runs work under the lease of that name, unless another has it, and reports whether it did.
 func (h *Host) Lead(ctx context.Context, name string, work func(context.Context)) (led bool, err error) {
+	// Two versions of a route may both ask, and the state layer takes them for one holder.
+	if _, held := h.leading.LoadOrStore(name, nil); held {
+		return false, nil
+	}
+	defer h.leading.Delete(name)
 	asked := time.Now()
 	if led, err = h.State.Lease(ctx, name, h.instance, leaseTerm); !led {
 		return false, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
@@ -15,7 +16,7 @@ type Side struct {
 	// Tap is "" on the main flow.
 	Tap string
 	// Advisory says that its problems do not make the engine unready.
-	Advisory bool
+	Advisory atomic.Bool
 	// Context ends with the engine's work, or with a live tap.
 	Context context.Context
 
@@ -27,6 +28,7 @@ type Side struct {
 func (s *Side) NewLane(name string, inFlight int) *flow.Lane {
 	l := &flow.Lane{Name: name, Subject: "lane " + name, Window: flow.Window{MaxCount: inFlight, MaxBytes: flow.LaneBytes}}
 	l.Work, l.Abandon = context.WithCancel(s.Context)
+	l.Restart = l.Abandon
 	l.Closing, l.Close = context.WithCancel(s.Intake)
 	if s.Tap != "" {
 		context.AfterFunc(l.Work, l.Close) // a live tap ends before the engine does

@@ -4,7 +4,6 @@ package orphans
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/sakia-go/sakia/internal/backoff"
 	"github.com/sakia-go/sakia/internal/spool"
@@ -14,19 +13,19 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Watch reports them until the engine stops. own has the names of this engine's spools, among which are the inboxes
-// of its groups.
-func Watch(s *host.Side, own []string) {
+// Watch reports them until the engine stops. owns reports whether this engine has a spool of a name. Each group
+// store has one, as its inbox.
+func Watch(s *host.Side, owns func(name string) bool) {
 	reported := map[string]error{}
 	for more := true; more; more = backoff.Sleep(s.Work, host.Reminder) == nil {
 		for subject := range reported {
 			reported[subject] = nil
 		}
-		for name, count := range find(s, own, spool.Kind, spooler.Lease) {
+		for name, count := range find(s, owns, spool.Kind, spooler.Lease) {
 			reported["spool "+name] = fmt.Errorf("no tap owns it, so its %d copies are kept and not sent; "+
 				"restore the tap's id and uri, or see: sakia spool move --help", count)
 		}
-		for name, count := range find(s, own, groups.Kind, func(l state.List) string { return groups.Lease(l.Name) }) {
+		for name, count := range find(s, owns, groups.Kind, func(l state.List) string { return groups.Lease(l.Name) }) {
 			reported["group "+name] = fmt.Errorf("no step owns it, so its %d messages are kept and not sent; restore the IDs of the route and the step", count)
 		}
 		for subject, problem := range reported {
@@ -36,11 +35,11 @@ func Watch(s *host.Side, own []string) {
 }
 
 // find counts the messages in the lists of a kind that have no owner, by name.
-func find(s *host.Side, own []string, kind string, lease func(state.List) string) map[string]int64 {
+func find(s *host.Side, owns func(string) bool, kind string, lease func(state.List) string) map[string]int64 {
 	lists, _ := s.State.Lists(s.Work, kind, "") // the owners report a store that is down
 	counts, owned := map[string]int64{}, map[string]bool{}
 	for _, l := range lists {
-		if l.Part == spool.Aside || owned[l.Name] || slices.Contains(own, l.Name) {
+		if l.Part == spool.Aside || owned[l.Name] || owns(l.Name) {
 			continue
 		}
 		free, _ := s.Lead(s.Work, lease(l.List), func(context.Context) {})

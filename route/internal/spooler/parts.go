@@ -35,11 +35,17 @@ func newPart(l state.List) *part { return &part{List: l, grown: flow.NewSignal()
 // Lease names the lease of whoever sends a part.
 func Lease(l state.List) string { return l.Kind + "/" + l.Name + "/" + l.Part }
 
-// Start runs the spool until the engine stops.
-func (sp *Spool[M]) Start(running *sync.WaitGroup) {
-	sending, quit := context.WithCancel(sp.side.Work)
+// Start runs the spool until ctx ends.
+func (sp *Spool[M]) Start(ctx context.Context, running *sync.WaitGroup) {
+	sending, quit := context.WithCancel(ctx)
 	sp.update(func() {})
-	running.Go(func() { <-sp.side.Work.Done(); sp.writer.Wait() })
+	running.Go(func() {
+		<-ctx.Done()
+		sp.writer.Wait()
+		sp.update(func() { sp.quit = true })
+		sp.side.Clear("spool", false)
+		sp.side.Clear("spool: full", false)
+	})
 	running.Go(func() {
 		for more := true; more; more = backoff.Sleep(sending, time.Second) == nil {
 			if err := sp.survey(sending, running); sending.Err() == nil {
@@ -49,10 +55,13 @@ func (sp *Spool[M]) Start(running *sync.WaitGroup) {
 	})
 	running.Go(func() {
 		defer quit()
-		<-sp.side.Intake.Done()
+		select {
+		case <-sp.side.Intake.Done():
+		case <-ctx.Done():
+		}
 		sp.update(func() { sp.progress = time.Now() })
-		for stuck := false; !stuck && backoff.Sleep(sp.side.Work, patience/10) == nil; {
-			sp.update(func() { stuck = sp.busy && time.Since(sp.progress) > patience; sp.quit = stuck })
+		for stuck := false; !stuck && backoff.Sleep(ctx, patience/10) == nil; {
+			sp.update(func() { stuck = sp.busy && time.Since(sp.progress) > patience; sp.quit = sp.quit || stuck })
 		}
 	})
 }
@@ -92,7 +101,7 @@ func (sp *Spool[M]) survey(ctx context.Context, running *sync.WaitGroup) error {
 	var aside int64
 	var full error
 	sp.update(func() { sp.surveyed, aside, full = sp.surveyed || err == nil, sp.aside, sp.fullness() })
-	if full != nil && !sp.Drop {
+	if full != nil && !sp.drop.Load() {
 		sp.side.Alarm("spool: full", fmt.Errorf("the source is held: %w", full))
 	} else {
 		sp.side.Clear("spool: full", true)
@@ -183,4 +192,23 @@ func countOf(parts []state.Summary, part string) int64 {
 		return parts[i].Count
 	}
 	return 0
+}
+
+// Backlog describes what a spool has, or returns "". Unless the spool has stopped, a few messages that are moving count as none,
+// since a busy route always has some on their way.
+func Backlog(ctx context.Context, store state.Store, name string, stopped bool) (string, error) {
+	before, err := store.Lists(ctx, spool.Kind, name)
+	now := before
+	stands := func(l state.Summary) bool {
+		return l.Count > InFlight || slices.ContainsFunc(before, func(old state.Summary) bool { return old.First == l.First })
+	}
+	for began := time.Now(); err == nil && !stopped && slices.ContainsFunc(now, stands) && time.Since(began) < patience; {
+		if err = backoff.Sleep(ctx, pace); err == nil {
+			now, err = store.Lists(ctx, spool.Kind, name)
+		}
+	}
+	if err != nil || !slices.ContainsFunc(now, stands) {
+		return "", err
+	}
+	return spool.Describe(now), nil
 }

@@ -7,6 +7,7 @@ import (
 	"encoding"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sakia-go/sakia/internal/backoff"
@@ -36,8 +37,6 @@ type Message interface {
 // Config describes a [Spool]. route.SpoolConfig explains the fields that the two have in common.
 type Config[M Message] struct {
 	Name     string
-	MaxBytes int64
-	Drop     bool
 	Found    func(n int)
 	Finished func(M, error)
 	Dropped  func(n int, cause error)
@@ -62,8 +61,10 @@ type Spool[M Message] struct {
 	writer batcher.Queue[held]
 	// access makes a call of the store and the counts that follow from it one step.
 	access chan struct{}
+	drop   atomic.Bool
 
 	mu             sync.Mutex
+	maxBytes       int64
 	lanes          int64 // the engine's count of opened lanes at the last put
 	parts          map[string]*part
 	size           int64 // of what is in the store, or on its way there
@@ -91,6 +92,25 @@ func New[M Message](side *host.Side, c Config[M]) *Spool[M] {
 	return sp
 }
 
+// Limit sets the spool's cap, and whether it drops what it cannot take. It comes before the first message.
+func (sp *Spool[M]) Limit(maxBytes int64, drop bool) {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	sp.drop.Store(drop)
+	sp.maxBytes = maxBytes
+	sp.room.Wake()
+}
+
+// Unsent returns how many messages this process has yet to send, and whether all that were put are on disk.
+func (sp *Spool[M]) Unsent() (n int, written bool) {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	for _, p := range sp.parts {
+		n += p.unsent
+	}
+	return n, sp.writing == 0
+}
+
 // Put adds m, and holds its source until it is on disk. It waits only while the spool is full.
 func (sp *Spool[M]) Put(ctx context.Context, m M) error {
 	sp.mu.Lock()
@@ -99,7 +119,7 @@ func (sp *Spool[M]) Put(ctx context.Context, m M) error {
 		if full == nil && sp.unwritten < unwrittenBytes {
 			break
 		}
-		if full != nil && sp.Drop {
+		if full != nil && sp.drop.Load() {
 			sp.mu.Unlock()
 			sp.Dropped(1, full)
 			return nil
@@ -157,8 +177,8 @@ func (sp *Spool[M]) write(batch []held) {
 // fullness returns why the spool takes nothing now, or nil.
 func (sp *Spool[M]) fullness() error {
 	switch {
-	case sp.size >= sp.MaxBytes:
-		return fmt.Errorf("the spool is at its cap of %d bytes", sp.MaxBytes)
+	case sp.size >= sp.maxBytes:
+		return fmt.Errorf("the spool is at its cap of %d bytes", sp.maxBytes)
 	case sp.refusal != nil && time.Now().Before(sp.refuseUntil):
 		return sp.refusal
 	}
@@ -186,7 +206,7 @@ func (sp *Spool[M]) commit(ctx context.Context, entries []state.Entry, count int
 			return nil
 		case err == nil || ctx.Err() != nil:
 			return err
-		case !sp.Drop:
+		case !sp.drop.Load():
 			sp.side.Alarm(subject, fmt.Errorf("the source is held: %w", err))
 		case tries > 1 || time.Since(start) > time.Second: // one quick failure may be just a lost connection
 			// The main flow has waited for this failure. It is spared the next for much longer.
@@ -218,7 +238,7 @@ func (sp *Spool[M]) update(change func()) {
 
 // changed wakes those who wait for room, and keeps the engine from stopping while there is work.
 func (sp *Spool[M]) changed() {
-	if sp.unwritten < unwrittenBytes && (sp.size < sp.MaxBytes || sp.Drop) {
+	if sp.unwritten < unwrittenBytes && (sp.size < sp.maxBytes || sp.drop.Load()) {
 		sp.room.Wake()
 	}
 	unsent := !sp.surveyed
@@ -251,5 +271,5 @@ func (sp *Spool[M]) Reread() {
 func (sp *Spool[M]) Status() status.Spool {
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
-	return status.Spool{Name: sp.Name, Waiting: max(sp.waiting, 0), Bytes: max(sp.size, 0), MaxBytes: sp.MaxBytes, SetAside: sp.aside}
+	return status.Spool{Name: sp.Name, Waiting: max(sp.waiting, 0), Bytes: max(sp.size, 0), MaxBytes: sp.maxBytes, SetAside: sp.aside}
 }

@@ -1,0 +1,358 @@
+package route
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/sakia-go/sakia/internal/claim"
+	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/route/internal/content"
+	"github.com/sakia-go/sakia/route/internal/errs"
+	"github.com/sakia-go/sakia/route/internal/graph"
+)
+
+// Change is routes that come, go or get a new version together. See [Engine.Apply].
+type Change struct {
+	// Add has new routes, and Replace new versions of those with the same IDs.
+	Add, Replace []Definition
+	// Remove has the IDs of the routes that go.
+	Remove []string
+	// Discard deletes the state that no step would own afterwards, such as the backlog of a durable tap that is gone.
+	// Without it such a change is refused with [ErrOrphans].
+	Discard bool
+}
+
+// Add checks routes and builds them. It returns every mistake at once, each a [Mistake] with its file and line.
+//
+// Before the engine starts, Add connects to nothing, and after a mistake the engine will not run. Once it has started,
+// Add is [Engine.Apply], and a mistake changes nothing.
+func (e *Engine) Add(routes ...Definition) error {
+	e.changing.Lock()
+	if e.host.HasStarted() {
+		e.changing.Unlock()
+		return e.Apply(context.Background(), Change{Add: routes})
+	}
+	defer e.changing.Unlock()
+	c := e.newChange(Change{Add: routes}, private.Terms{})
+	err := c.build()
+	c.make()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	err = errors.Join(err, e.checkTransactions(e.uncovered))
+	e.mistakes = append(e.mistakes, err)
+	return err
+}
+
+// Replace is [Engine.Apply] for new versions of routes.
+func (e *Engine) Replace(ctx context.Context, routes ...Definition) error {
+	return e.Apply(ctx, Change{Replace: routes})
+}
+
+// Remove is [Engine.Apply] for routes that go.
+func (e *Engine) Remove(ctx context.Context, ids ...string) error {
+	return e.Apply(ctx, Change{Remove: ids})
+}
+
+// Apply changes the routes, also while they run. It builds and checks the whole change first, and an error means that
+// nothing has changed.
+//
+// Messages that are in an old version finish there, and later ones take the new version, in order. A version that reads the same
+// URI with the same options keeps the source, with its connections and its place in a consumer group. It also keeps the counters,
+// and the taps, spools and open groups of the steps that keep their names.
+//
+// Apply returns once the old versions have drained and each new source has connected or failed to, or sooner if ctx ends. What
+// is stuck in an old version, or unfinished after the [WithShutdownTimeout], is left to its source to deliver again.
+func (e *Engine) Apply(ctx context.Context, c Change) error {
+	_, err := internalAPI{}.Apply(ctx, e, c, private.Terms{})
+	return err
+}
+
+// Apply is [Engine.Apply] on further terms. It returns what the log warns of.
+func (internalAPI) Apply(ctx context.Context, e *Engine, asked Change, terms private.Terms) (notes []string, err error) {
+	c := e.newChange(asked, terms)
+	if err := c.decide(ctx); err != nil || terms.CheckOnly {
+		return nil, err
+	}
+	select {
+	case <-c.retired:
+		return slices.Concat(c.notes, c.awaitSources(ctx)), nil
+	case <-ctx.Done():
+		return nil, nil
+	}
+}
+
+// A change is a [Change] that is being made.
+type change struct {
+	Change
+	private.Terms
+	claim.Plan
+	engine  *Engine
+	schemas content.Schemas
+
+	versions []version
+	// begun are the lives that it brings, and ended those that it does away with.
+	begun, ended []*life
+	orphans      []keptState
+	// vacates says that it takes away a name which another route may be using.
+	vacates bool
+
+	launched bool // the engine was running
+	retired  chan struct{}
+	notes    []string // may be read once retired is closed
+}
+
+// A version is what a change does to one route. old is nil for a route that is added, and new for one that is removed.
+type version struct{ old, new *runningRoute }
+
+func (v version) keepsEntrance() bool {
+	return v.old != nil && v.new != nil && v.old.entrance == v.new.entrance
+}
+
+func (e *Engine) newChange(c Change, terms private.Terms) *change {
+	return &change{Change: c, Terms: terms, engine: e, retired: make(chan struct{})}
+}
+
+// decide makes the change, or leaves no trace of it.
+func (c *change) decide(ctx context.Context) (err error) {
+	e := c.engine
+	e.changing.Lock()
+	defer e.changing.Unlock()
+	if e.host.Intake.Err() != nil {
+		return errors.New("the engine is stopping, so its routes cannot be changed")
+	}
+	made := false
+	defer func() { // also after a panic in a route's Build
+		if !made {
+			c.undo()
+		}
+	}()
+	if err = c.build(); err == nil {
+		err = c.check()
+	}
+	if err == nil && e.serving {
+		err = c.findOrphans(ctx)
+	}
+	if err = cmp.Or(err, ctx.Err()); err == nil && c.Record != nil {
+		err = c.Record()
+	}
+	if made = err == nil && !c.CheckOnly; made {
+		c.make()
+	}
+	return err
+}
+
+// build goes on past a mistake, so as to report them all.
+func (c *change) build() error {
+	e := c.engine
+	c.schemas = *e.schemas.Load()
+	replacing, replaceErr := definitions(c.Replace)
+	adding, addErr := definitions(c.Add)
+	all, former := []error{replaceErr, addErr}, map[string]*runningRoute{}
+	end := func(id string) error {
+		r, err := e.findRoute(id)
+		if err == nil && former[id] != nil {
+			return errs.Invalid(fmt.Errorf("the change names route %s twice", id))
+		} else if err == nil {
+			former[id] = r
+			r.life.EndWith(&c.Plan)
+			r.entrance.EndWith(&c.Plan)
+			c.ended = append(c.ended, r.life, r.entrance.life)
+		}
+		return err
+	}
+	for i, def := range replacing {
+		replacing[i].ID = e.nameOf(def, func(id string) bool { return former[id] != nil })
+		all = append(all, At(def.Place, end(replacing[i].ID)))
+	}
+	for _, id := range c.Remove {
+		err := end(id)
+		if all = append(all, err); err == nil {
+			c.versions = append(c.versions, version{old: former[id]})
+		}
+	}
+	places := map[string]string{} // of the new versions, by ID
+	placeOf := func(id string) (place string, taken bool) {
+		if r := e.routes[id]; r != nil && !slices.Contains(c.Remove, id) {
+			return r.Place, true
+		}
+		place, taken = places[id]
+		return place, taken
+	}
+	for _, def := range replacing {
+		all = append(all, c.buildVersion(def, former[def.ID]))
+	}
+	for _, def := range adding {
+		if other, taken := placeOf(def.ID); taken {
+			all, def.ID = append(all, At(def.Place, fmt.Errorf("route ID %q is already used at %s", def.ID, other))), ""
+		}
+		def.ID = e.nameOf(def, func(id string) bool { _, taken := placeOf(id); return taken })
+		if places[def.ID] = def.Place; former[def.ID] != nil {
+			all = append(all, At(def.Place, fmt.Errorf("route %s is both removed and added; replace it", def.ID)))
+		}
+		all = append(all, c.buildVersion(def, nil))
+	}
+	return errors.Join(all...)
+}
+
+func definitions(routes []Definition) (all []Route, err error) {
+	for i, r := range routes {
+		if v := reflect.ValueOf(r); r == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+			err = errors.Join(err, fmt.Errorf("route number %d is nil", i+1))
+		} else {
+			all = append(all, r.Definition())
+		}
+	}
+	return all, err
+}
+
+// nameOf returns the ID that a route has or gets.
+func (e *Engine) nameOf(def Route, taken func(id string) bool) string {
+	if def.ID != "" {
+		return def.ID
+	}
+	var ep endpoint
+	if u, err := ParseURI(def.From); err == nil {
+		ep, _ = e.Scope().resolve(u, nil) // the route's build reports any mistake
+	}
+	return graph.Name(ep.uri, taken)
+}
+
+// NameOf returns the ID that a route has, or would get among routes whose IDs are taken.
+func (internalAPI) NameOf(e *Engine, def Route, taken func(id string) bool) string {
+	return e.nameOf(def, taken)
+}
+
+func (c *change) buildVersion(def Route, former *runningRoute) error {
+	r := c.newRoute(def, former)
+	c.begun = append(c.begun, r.life, r.entrance.life)
+	err := r.build(def, former)
+	v := version{former, r}
+	if v.keepsEntrance() {
+		c.begun, c.ended = c.begun[:len(c.begun)-1], slices.DeleteFunc(c.ended, func(l *life) bool { return l == r.entrance.life })
+	}
+	c.versions = append(c.versions, v)
+	return err
+}
+
+// check finds the mistakes that show only among all routes. It looks only at those which the change can affect.
+func (c *change) check() error {
+	e := c.engine
+	checked := c.begun
+	if c.vacates = slices.ContainsFunc(c.ended, func(l *life) bool { return l.Vacates() }); c.vacates {
+		checked = append(slices.DeleteFunc(e.lives(), func(l *life) bool { return slices.Contains(c.ended, l) }), c.begun...)
+	}
+	all := []error{runChecks(checked)}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	defer c.putInGraph()()
+	for _, v := range c.versions {
+		if v.new != nil && v.new.isTransactional() && e.router.hasAll {
+			all = append(all, At(v.new.Place, errMiddleware))
+		}
+	}
+	return errors.Join(append(all, e.checkLoops(e.graph.Affected(c.shapes())), e.checkTransactions(map[*graph.Node]bool{}))...)
+}
+
+func runChecks(lives []*life) error {
+	var all []error
+	for _, l := range lives {
+		for _, check := range l.checks {
+			all = append(all, check())
+		}
+	}
+	return errors.Join(all...)
+}
+
+// shapes returns the old and the new versions, as the graph has them.
+func (c *change) shapes() (all []*graph.Route) {
+	for _, v := range c.versions {
+		for _, r := range []*runningRoute{v.old, v.new} {
+			if r != nil {
+				all = append(all, &r.Route)
+			}
+		}
+	}
+	return all
+}
+
+// putInGraph needs the engine's lock.
+func (c *change) putInGraph() (undo func()) {
+	g, undos := c.engine.graph, make([]func(), len(c.versions))
+	for i, v := range c.versions {
+		switch {
+		case v.new == nil:
+			undos[i] = g.Delete(&v.old.Route)
+		case v.old == nil:
+			g.Put(&v.new.Route, false)
+			undos[i] = func() { g.Delete(&v.new.Route) }
+		default:
+			g.Put(&v.new.Route, v.keepsEntrance())
+			undos[i] = func() { g.Put(&v.old.Route, v.keepsEntrance()) }
+		}
+	}
+	return func() {
+		for _, undo := range slices.Backward(undos) {
+			undo()
+		}
+	}
+}
+
+func (c *change) undo() {
+	for _, l := range c.ended {
+		l.EndWith(nil)
+	}
+	for _, l := range c.begun {
+		l.end()
+	}
+	for _, v := range c.versions {
+		if v.new != nil {
+			for _, t := range v.new.taps {
+				if t.ownsSide() {
+					t.side.stop()
+				}
+			}
+		}
+	}
+}
+
+// make puts the change into effect. Nothing in it can fail.
+func (c *change) make() {
+	e := c.engine
+	e.schemas.Store(new(c.schemas))
+	if c.Defaults != nil {
+		e.defaults.Store(new(Defaults(c.Defaults)))
+		e.senders.Clear()
+	}
+	e.mu.Lock()
+	c.putInGraph()
+	for _, v := range c.versions {
+		if v.new == nil {
+			delete(e.routes, v.old.ID)
+		} else {
+			e.routes[v.new.ID] = v.new
+			e.obey(v.new)
+		}
+	}
+	if e.host.HasStarted() {
+		traceWatches(e.graph.Affected(c.shapes()))
+	}
+	c.Make()
+	e.mu.Unlock()
+	for _, l := range c.begun {
+		l.plan.Store(nil)
+		for _, commit := range l.commits {
+			commit()
+		}
+		l.commits = nil // these refer to the old version
+	}
+	for _, v := range c.versions {
+		if v.new != nil {
+			v.new.entrance.current.Store(v.new)
+		}
+	}
+	c.launch()
+}

@@ -1,0 +1,76 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/route/internal/errs"
+)
+
+// ErrOrphans is the error of a [Change] that would leave state behind which no step owns.
+var ErrOrphans = errors.New("keep the step and its ID until that is empty, or discard it")
+
+// A keptState is something that a step keeps from one message to the next.
+type keptState struct {
+	private.Kept
+	routeID string
+}
+
+// Keeping tells the engine of state that the step would leave behind, unless a successor keeps state of the same name.
+func (internalAPI) Keeping(s *Scope, k private.Kept) { s.keeping(k) }
+
+func (s *Scope) keeping(k private.Kept) {
+	if s.planned() != nil {
+		s.life.kept = append(s.life.kept, keptState{k, s.life.routeID})
+		s.engine.kept.Add(s.life.Owner, k.Name, struct{}{})
+	}
+}
+
+func (e *Engine) isKept(name string) bool {
+	_, kept := e.kept.Planned(name)
+	return kept
+}
+
+// findOrphans notes the state that would lose its owner, and refuses the change if any of it is not empty.
+func (c *change) findOrphans(ctx context.Context) error {
+	var all []error
+	for _, l := range c.ended {
+		for _, k := range l.kept {
+			if c.engine.isKept(k.Name) {
+				continue
+			} else if c.orphans = append(c.orphans, k); c.Discard || c.KeepOrphans {
+				continue
+			}
+			if content, err := k.Content(ctx, false); err != nil {
+				all = append(all, fmt.Errorf("route %s: %s could not be looked at: %w", k.routeID, k.Name, err))
+			} else if content != "" {
+				all = append(all, fmt.Errorf("route %s: %s has %s, which no step would own; %w", k.routeID, k.Name, content, ErrOrphans))
+			}
+		}
+	}
+	return errors.Join(all...)
+}
+
+// discardOrphans comes once the old versions have stopped. It also tells of what has arrived since the check, and is left.
+func (c *change) discardOrphans() {
+	ctx := c.engine.host.Work
+	for _, k := range c.orphans {
+		if c.engine.isKept(k.Name) { // a later change has brought its step back
+			continue
+		}
+		content, err := k.Content(ctx, true)
+		if err == nil && content != "" && c.Discard {
+			err = k.Discard(ctx)
+		}
+		switch {
+		case err != nil:
+			c.note("route %s: %s may be left in the state layer: %s", k.routeID, k.Name, errs.Public(err))
+		case content != "" && c.Discard:
+			c.note("route %s: %s had %s, now discarded", k.routeID, k.Name, content)
+		case content != "":
+			c.note("route %s: %s still has %s, kept in the state layer", k.routeID, k.Name, content)
+		}
+	}
+}
