@@ -7,6 +7,7 @@ import (
 
 	"github.com/sakia-go/sakia/dsl/lang"
 	"github.com/sakia-go/sakia/internal/java"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/written"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/processors/format"
@@ -22,6 +23,17 @@ func (c *Chain) Process(p route.Processor) *Chain {
 		}
 		return p, route.Check(p)
 	}).last().process = p
+	return c
+}
+
+// Impure says that the step which was added last may have side effects, so that a shadow does not run it. Only Sakia's own
+// packages can call it.
+func (c *Chain) Impure(_ private.Access, name string) *Chain {
+	inner := c.last().build
+	c.last().build = func(b builder) (route.Processor, error) {
+		p, err := inner(b)
+		return route.Internal(private.Key).Effect(b.Scope, "process "+name, p), err
+	}
 	return c
 }
 

@@ -67,22 +67,28 @@ func (e *Engine) Remove(ctx context.Context, ids ...string) error {
 // Apply returns once the old versions have drained and each new source has connected or failed to, or sooner if ctx ends. What
 // is stuck in an old version, or unfinished after the [WithShutdownTimeout], is left to its source to deliver again.
 func (e *Engine) Apply(ctx context.Context, c Change) error {
-	_, err := internalAPI{}.Apply(ctx, e, c, private.Terms{})
+	await, err := internalAPI{}.Apply(ctx, e, c, private.Terms{})
+	if err == nil {
+		await(ctx)
+	}
 	return err
 }
 
-// Apply is [Engine.Apply] on further terms. It returns what the log warns of.
-func (internalAPI) Apply(ctx context.Context, e *Engine, asked Change, terms private.Terms) (notes []string, err error) {
+// Apply is [Engine.Apply] on further terms. It returns once the change is made, and await does the waiting. That returns what
+// an operator should be told.
+func (internalAPI) Apply(ctx context.Context, e *Engine, asked Change, terms private.Terms) (await func(context.Context) []string, err error) {
 	c := e.newChange(asked, terms)
 	if err := c.decide(ctx); err != nil || terms.CheckOnly {
 		return nil, err
 	}
-	select {
-	case <-c.retired:
-		return slices.Concat(c.notes, c.awaitSources(ctx)), nil
-	case <-ctx.Done():
-		return nil, nil
-	}
+	return func(ctx context.Context) []string {
+		select {
+		case <-c.retired:
+			return slices.Concat(c.notes, c.awaitSources(ctx))
+		case <-ctx.Done():
+			return []string{"the old version is still draining"}
+		}
+	}, nil
 }
 
 // A change is a [Change] that is being made.

@@ -225,3 +225,9 @@ func (internalAPI) AsOneStep(ctx context.Context, ex *Exchange, p Processor) err
 		return err
 	}))
 }
+
+// NotFound returns [ErrNotFound] with the text of err.
+func (internalAPI) NotFound(err error) error { return errs.NotFound(err) }
+
+// Invalid returns [ErrInvalid] with the text of err.
+func (internalAPI) Invalid(err error) error { return errs.Invalid(err) }

@@ -95,7 +95,7 @@ func (l *life) start(e *Engine) {
 // Defer has the engine call check when every route has been added, before it starts or makes a change. Outside a
 // route's definition it does nothing.
 func (s *Scope) Defer(check func() error) {
-	if s.defining() {
+	if s.defining() && !s.engine.sandbox { // which has only some of the routes
 		s.life.checks = append(s.life.checks, func() error { return At(s.place, check()) })
 	}
 }

@@ -75,7 +75,7 @@ func (ex *Exchange) effect(e private.Effect, do func() error) error {
 // Effect runs a step that reaches outside the message, such as a team's own Go code. A sandbox never runs it.
 func (internalAPI) Effect(s *Scope, name string, p Processor) Processor {
 	guarded := ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
-		return ex.effect(private.Effect{Target: name, Step: name, Replies: true}, func() error {
+		return ex.effect(private.Effect{Target: name, Step: name, Replies: true, Code: true}, func() error {
 			if s.engine.sandbox {
 				return nil
 			}
@@ -90,11 +90,8 @@ func (internalAPI) Effect(s *Scope, name string, p Processor) Processor {
 	})
 }
 
-// Unseen is called before an expression that may have side effects. In a sandbox it excuses the message, and returns an error that ends it.
+// Unseen stands in for an expression that may have side effects. It excuses the message, and returns the error that ends it.
 func (i internalAPI) Unseen(name string, ex *Exchange) error {
-	if ex.scope == nil || !ex.scope.engine.sandbox {
-		return nil
-	}
 	i.Excuse(ex, "", name+" is Go code that is not marked as pure")
 	return errs.ErrAbandoned
 }
@@ -232,7 +229,7 @@ var nowhere = ProcessorFunc(func(context.Context, *Exchange) error { return nil 
 // tellStuck gives a witness the failure that is about to be retried, perhaps for ever.
 func (ex *Exchange) tellStuck(cause error) {
 	if f, ok := errors.AsType[*Failure](cause); ex.witness != nil && ok && !f.Unavailable() {
-		ex.witness.Ended(ex, cause)
+		ex.witness.Stuck(ex, cause)
 	} else if ex.witness != nil {
 		ex.witness.Excuse("", "a destination of the live route was unavailable")
 	}

@@ -16,7 +16,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sakia-go/sakia/dsl/yaml"
+	"github.com/sakia-go/sakia/internal/deploy"
 	"github.com/sakia-go/sakia/internal/files"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/admin"
 )
@@ -30,7 +32,7 @@ type adminServer struct {
 func (a *adminServer) attach(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&a.address, "admin", "", "serve the console, health, metrics and the control bus on `host:port`; the host defaults to loopback")
-	flags.StringVar(&a.tokens, "admin-tokens", "", "`file` with a line NAME ROLE SECRET for each caller; needed beyond loopback")
+	flags.StringVar(&a.tokens, "admin-tokens", "", "`file` with a line NAME ROLE SECRET for each caller; needed beyond loopback, and for the role deploy")
 	flags.StringVar(&a.certificate, "admin-cert", "", "serve TLS with this PEM `file`")
 	flags.StringVar(&a.key, "admin-key", "", "the certificate's key, as a PEM `file`")
 	flags.StringArrayVar(&a.config.Hosts, "admin-host", nil, "a further `name` that the server is reached by; may be repeated")
@@ -91,14 +93,14 @@ func (a *adminServer) listen() (listener net.Listener, scheme string, err error)
 	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}}), "https", nil
 }
 
-func (a *adminServer) serve(engine *route.Engine, logger *slog.Logger) (stop func(), err error) {
+func (a *adminServer) serve(engine *route.Engine, routes *deploy.Manager, logger *slog.Logger) (stop func(), err error) {
 	listener, scheme, err := a.listen()
 	if err != nil {
 		return nil, err
 	}
 	logger.Info("admin", "url", scheme+"://"+listener.Addr().String())
 	server := &http.Server{
-		Handler: admin.Handler(engine, a.config), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
+		Handler: admin.RunnerHandler(private.Key, engine, a.config, routes), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 	}
 	done := make(chan struct{})

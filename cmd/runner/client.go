@@ -44,7 +44,7 @@ func (c *client) base() (string, error) {
 }
 
 // open makes a request, which is a POST if it has an order, and returns the body of a good answer.
-func (c *client) open(ctx context.Context, path string, order *admin.Order) (io.ReadCloser, error) {
+func (c *client) open(ctx context.Context, path string, order any) (io.ReadCloser, error) {
 	base, err := c.base()
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (c *client) open(ctx context.Context, path string, order *admin.Order) (io.
 	method, body := http.MethodGet, []byte(nil)
 	if order != nil {
 		method = http.MethodPost
-		body, _ = json.Marshal(order) // it has only text and a flag
+		body, _ = json.Marshal(order) // it has only text, numbers and flags
 	}
 	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
 	if err != nil {
@@ -83,7 +83,7 @@ func (c *client) open(ctx context.Context, path string, order *admin.Order) (io.
 	defer response.Body.Close()
 	var refusal admin.Refusal
 	_ = json.NewDecoder(response.Body).Decode(&refusal) // else the status says it
-	err = errors.New(shown.Printable(cmp.Or(refusal.Error, response.Status)))
+	err = errors.New(strings.Join(mapCells(strings.Split(cmp.Or(refusal.Error, response.Status), "\n"), shown.Printable), "\n"))
 	switch response.StatusCode {
 	case http.StatusBadRequest, http.StatusNotFound:
 		return nil, err
@@ -93,7 +93,7 @@ func (c *client) open(ctx context.Context, path string, order *admin.Order) (io.
 	return nil, workFailed{err}
 }
 
-func call[T any](ctx context.Context, c *client, path string, order *admin.Order) (answer T, err error) {
+func call[T any](ctx context.Context, c *client, path string, order any) (answer T, err error) {
 	body, err := c.open(ctx, path, order)
 	if err != nil {
 		return answer, err

@@ -45,7 +45,16 @@ func ctlCommand() *cobra.Command {
   sakia ctl resend lab-results --from kafka:lab.poison
   sakia ctl failures
   sakia ctl monitors
-  sakia ctl audit --format csv`,
+  sakia ctl audit --format csv
+  sakia ctl diff lab.yaml
+  sakia ctl shadow lab.yaml --ignore processed_at --for 10m
+  sakia ctl shadow lab.yaml --store audit --since 24h
+  sakia ctl shadow --save 1 --to tests/rounding
+  sakia ctl promote --why 'glucose in mg/dL'
+  sakia ctl deploy lab.yaml --why 'glucose in mg/dL'
+  sakia ctl versions lab-results
+  sakia ctl diff 3
+  sakia ctl rollback lab-results`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -53,6 +62,7 @@ func ctlCommand() *cobra.Command {
 	c.format.attach(cmd)
 	cmd.AddCommand(c.lists()...)
 	cmd.AddCommand(c.orders()...)
+	cmd.AddCommand(c.deploying()...)
 	return cmd
 }
 

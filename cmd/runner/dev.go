@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,7 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sakia-go/sakia/internal/backoff"
+	"github.com/sakia-go/sakia/dsl/yaml"
+	"github.com/sakia-go/sakia/internal/deploy"
 	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
 )
@@ -20,53 +22,84 @@ import (
 // remote folders.
 const lookPace = 200 * time.Millisecond
 
-// develop runs the routes, and replaces the engine each time that the files have changed and load.
-// The old one drains as at a shutdown, so what it has not finished is delivered to the new one.
-func (c *running) develop(cmd *cobra.Command, paths []string, load func() (*route.Engine, []string, error)) error {
+// reload changes the routes that the files have changed. Under --dev it returns a new engine for a change that the running
+// one cannot make, such as the first use of a state layer. stops is when the running one was to stop.
+func (c *running) reload(ctx context.Context, cmd *cobra.Command, routes *deploy.Manager, stops yaml.Duration, saves *fileWatch) *instance {
 	logger := c.state.logger
-	seen := fingerprint(paths, nil)
-	engine, files, err := load()
-	if seen == fingerprint(paths, nil) { // else they have changed meanwhile, and are loaded again
-		seen = fingerprint(paths, files)
-	}
-	for err == nil {
-		ctx, stop := context.WithCancel(cmd.Context())
-		ended := make(chan error, 1)
-		go func(e *route.Engine) { defer stop(); ended <- c.serve(ctx, e) }(engine)
-		for engine = nil; engine == nil && awaitChange(ctx, &seen, paths, files); {
-			next, read, err := load()
-			if err != nil {
-				logger.Error("the files have mistakes, so the routes stay as they were")
-				fmt.Fprintln(cmd.ErrOrStderr(), err)
-			} else {
-				engine = next
+	config, project, loadErr := c.project(cmd, c.paths, c.key)
+	saves.include(project.Files)
+	err := errors.New("the settings camel.main.duration* and shutdownTimeout are read only at the start")
+	if loadErr == nil && project.Duration == stops {
+		var result deploy.Result
+		if result, err = routes.Reload(ctx, filesOf(project)); err == nil {
+			logger.Info("the files have been loaded again", "change", result.String())
+			for _, note := range result.Notes {
+				logger.Warn(note)
 			}
-			if !slices.Equal(files, read) {
-				files, seen = read, fingerprint(paths, read)
-			}
+			return nil
 		}
-		stop()
-		if err = <-ended; engine == nil || cmd.Context().Err() != nil {
-			return err
-		}
-		logger.Info("the files have changed, so the routes start again")
-		err = nil // what was unfinished comes again
 	}
-	return err
+	why := "the change would leave state behind, so the routes stay as they were; sakia ctl deploy --discard deletes it, and a restart keeps it"
+	if project.Defaults == nil {
+		why, err = "the files cannot be loaded, so the routes stay as they were", loadErr
+	} else if !errors.Is(err, route.ErrOrphans) {
+		engine, mistakes := c.engine(config, project, loadErr, c.options...)
+		if why = "the change takes a restart, so the routes stay as they were"; mistakes != nil {
+			why, err = "the files have mistakes, so the routes stay as they were", mistakes
+		} else if c.dev {
+			return &instance{engine, project}
+		}
+	}
+	if ctx.Err() == nil {
+		logger.Error(why)
+		fmt.Fprintln(cmd.ErrOrStderr(), present(cmd.ErrOrStderr(), err))
+	}
+	return nil
 }
 
-// awaitChange returns once the files differ from seen and have come to rest, since an editor may save in
+// A fileWatch tells when the route files, or those that they name, have been saved.
+type fileWatch struct {
+	paths, files []string
+	seen         string
+}
+
+func watchFiles(paths []string) *fileWatch {
+	return &fileWatch{paths: paths, seen: fingerprint(paths, nil)}
+}
+
+// include is given the files that a load has read.
+func (w *fileWatch) include(files []string) {
+	if slices.Equal(w.files, files) {
+		return
+	} else if w.seen == fingerprint(w.paths, w.files) { // else they have changed during the load, and are loaded again
+		w.seen = fingerprint(w.paths, files)
+	}
+	w.files = files
+}
+
+// await returns at a signal, or if it looks, once the files have changed and come to rest, since an editor may save in
 // several writes. It returns false if ctx ends first.
-func awaitChange(ctx context.Context, seen *string, paths, files []string) bool {
-	for before := *seen; backoff.Sleep(ctx, lookPace) == nil; {
-		now := fingerprint(paths, files)
-		if now != *seen && now == before {
-			*seen = now
+func (w *fileWatch) await(ctx context.Context, looks bool, signals <-chan struct{}) bool {
+	var look <-chan time.Time
+	if looks {
+		look = time.Tick(lookPace)
+	}
+	for before := w.seen; ; {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-signals:
+			w.seen = fingerprint(w.paths, w.files)
+			return true
+		case <-look:
+		}
+		now := fingerprint(w.paths, w.files)
+		if now != w.seen && now == before {
+			w.seen = now
 			return true
 		}
 		before = now
 	}
-	return false
 }
 
 // isCamels keeps XML that the routes themselves write to the folder from starting them again.

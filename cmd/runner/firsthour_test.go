@@ -78,7 +78,7 @@ func TestDevReloadsWithoutLosingAMessage(t *testing.T) {
 	save("routes.yaml", fmt.Sprintf(routes, "true"))
 	await(&stdout, "old d")
 	save("application.properties", "word=newer")
-	testenv.Eventually(t, "the second reload", func() bool { return strings.Count(stderr.String(), `"msg":"running"`) == 3 })
+	testenv.Eventually(t, "the second reload", func() bool { return strings.Count(stderr.String(), `"change":"replaced in"`) == 2 })
 	fmt.Fprintln(typed, "e")
 	await(&stdout, "newer e")
 	if stop(); <-status != 0 || stdout.String() != "old a\nold b\nold c\nold d\nnewer e\n" {

@@ -12,6 +12,9 @@ import (
 
 	"github.com/sakia-go/sakia/components/all"
 	"github.com/sakia-go/sakia/dsl/yaml"
+	"github.com/sakia-go/sakia/internal/deploy"
+	"github.com/sakia-go/sakia/internal/private"
+	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/schema/avro"
 )
@@ -70,7 +73,7 @@ func (l *loading) config(cmd *cobra.Command) (yaml.Config, error) {
 	ring, err := keyring()
 	return yaml.Config{
 		Properties: properties, Components: l.made, Processors: l.Processors, Expressions: l.Expressions, Steps: l.Steps, Strategies: l.Strategies,
-		Keyring: ring, XML: l.xml,
+		Pure: l.Pure, Keyring: ring, XML: l.xml,
 	}, err
 }
 
@@ -78,11 +81,11 @@ func newEngine(c yaml.Config, defaults route.Defaults, options ...route.Option) 
 	return route.NewEngine(append([]route.Option{route.With(c.Components...), route.WithDefaults(defaults), route.WithSchemas(avro.Containers{})}, options...)...)
 }
 
-// load returns the engine for the files. It connects to nothing.
-func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, error), options ...route.Option) (*route.Engine, yaml.Project, error) {
+// project reads the files. After a mistake it has what could be read. Its Defaults are nil if it has not got that far.
+func (l *loading) project(cmd *cobra.Command, paths []string, key func() ([]byte, error)) (yaml.Config, yaml.Project, error) {
 	config, err := l.config(cmd)
 	if err != nil {
-		return nil, yaml.Project{}, err
+		return config, yaml.Project{}, err
 	}
 	config.Key = sync.OnceValues(key)
 	project, loadErr := yaml.Load(config, paths...)
@@ -93,15 +96,36 @@ func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, e
 	for _, warning := range project.Warnings {
 		cmd.PrintErrln("warning:", warning)
 	}
+	return config, project, loadErr
+}
+
+func filesOf(p yaml.Project) deploy.Files {
+	return deploy.Files{Units: p.Units(private.Key), Defaults: p.Defaults, Revise: func(r routefile.Revision) ([]routefile.Unit, []string, error) {
+		return p.Revise(private.Key, r)
+	}}
+}
+
+// load returns the engine for the files. It connects to nothing.
+func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, error), options ...route.Option) (*route.Engine, yaml.Project, error) {
+	config, project, err := l.project(cmd, paths, key)
+	if project.Defaults == nil {
+		return nil, project, err
+	}
+	engine, err := l.engine(config, project, err, options...)
+	return engine, project, present(cmd.ErrOrStderr(), err)
+}
+
+// engine builds a project's routes, and returns their mistakes together with those of its load.
+func (l *loading) engine(config yaml.Config, project yaml.Project, loadErr error, options ...route.Option) (*route.Engine, error) {
 	if l.stopping != nil {
 		options = append(slices.Clip(options), l.stopping(project.Duration)...)
 	}
 	engine := newEngine(config, project.Defaults, options...)
-	err = engine.Add(project.Routes...)
+	err := engine.Add(project.Routes...)
 	if loadErr == nil { // else a route that could not be read would be reported as missing too
 		err = engine.Check()
 	}
-	return engine, project, present(cmd.ErrOrStderr(), errors.Join(loadErr, err))
+	return engine, errors.Join(loadErr, err)
 }
 
 // loadOnly is load for an engine that will not run.

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sakia-go/sakia/dsl/yaml"
+	"github.com/sakia-go/sakia/internal/deploy"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -20,6 +23,11 @@ type running struct {
 	maxIdle, timeout time.Duration
 	maxSize, depth   uint
 	dev, trace       bool
+
+	paths   []string
+	options []route.Option
+	key     func() ([]byte, error)
+	hangUps <-chan struct{}
 }
 
 func (r Runner) runCommand() *cobra.Command {
@@ -33,7 +41,7 @@ func (r Runner) runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	c.state.attach(cmd, "for what must outlast the process; instances share the latter")
 	c.admin.attach(cmd)
-	flags.BoolVar(&c.dev, "dev", false, "load the files again whenever they are saved")
+	flags.BoolVar(&c.dev, "dev", false, "load the files again whenever they are saved, as SIGHUP does; only the routes that have changed are replaced")
 	flags.BoolVar(&c.trace, "trace", false, "show each message step by step on standard error, unredacted")
 	flags.UintVar(&c.maxMessages, "max-messages", 0, "drain and exit after `N` messages")
 	flags.DurationVar(&c.maxIdle, "max-idle", 0, "drain and exit once no message has come for this long")
@@ -44,6 +52,7 @@ func (r Runner) runCommand() *cobra.Command {
 }
 
 func (c *running) run(cmd *cobra.Command, paths []string) error {
+	c.paths, c.hangUps = paths, reloadSignals(cmd.Context())
 	if err := c.state.prepare(cmd, slog.LevelInfo); err != nil {
 		return err
 	}
@@ -57,7 +66,8 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	defer flush()
-	options := []route.Option{
+	c.key = sync.OnceValues(func() ([]byte, error) { return c.state.pseudonymKey(ctx) })
+	c.options = []route.Option{
 		tracer, c.state.withKey(ctx), route.WithState(&c.state), route.WithLogger(logger),
 		route.WithLimits(route.Limits{MessageSize: int(c.maxSize) << 20, Depth: int(c.depth)}),
 	}
@@ -75,42 +85,70 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 		return []route.Option{route.WithMaxMessages(d.MaxMessages), route.WithMaxIdle(d.MaxIdle), route.WithShutdownTimeout(d.ShutdownTimeout)}
 	}
 	if c.trace {
-		options = append(options, route.WithFollower(newStepTrace(cmd.ErrOrStderr()).follow))
+		c.options = append(c.options, route.WithFollower(newStepTrace(cmd.ErrOrStderr()).follow))
 	}
-	var deadline *time.Timer
-	load := func() (*route.Engine, []string, error) {
-		engine, project, err := c.load(cmd, paths, func() ([]byte, error) { return c.state.pseudonymKey(ctx) }, options...)
-		if err != nil {
-			err = cmp.Or(c.state.err, err) // a state that could not be opened is no mistake in a file
-		} else if longest := project.Duration.Max; longest > 0 && deadline == nil {
-			deadline = time.AfterFunc(longest, stop)
-		}
-		return engine, project.Files, err
-	}
-	if c.dev {
-		return c.develop(cmd, paths, load)
-	}
-	engine, _, err := load()
+	saves := watchFiles(paths)
+	engine, project, err := c.load(cmd, paths, c.key, c.options...)
 	if err != nil {
-		return err
+		return cmp.Or(c.state.err, err) // a state that could not be opened is no mistake in a file
+	} else if longest := project.Duration.Max; longest > 0 {
+		defer time.AfterFunc(longest, stop).Stop()
 	}
-	return c.serve(ctx, engine)
+	saves.include(project.Files)
+	for next := (&instance{engine, project}); ; {
+		if next, err = c.serve(cmd, next, saves); next == nil || ctx.Err() != nil {
+			return err
+		}
+		logger.Info("the change takes a restart, so the routes start again") // what was unfinished comes again
+	}
 }
 
-func (c *running) serve(ctx context.Context, engine *route.Engine) error {
+// An instance is an engine with the project that it was built from.
+type instance struct {
+	engine  *route.Engine
+	project yaml.Project
+}
+
+// serve runs an engine until the command ends, or until --dev has the next one.
+func (c *running) serve(cmd *cobra.Command, this *instance, saves *fileWatch) (next *instance, err error) {
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	engine := this.engine
+	routes := deploy.New(deploy.Config{
+		Engine: engine, Files: filesOf(this.project), TestKey: []byte(defaultTestKey),
+		Sandbox: func(routes []route.Definition, key []byte) (*route.Engine, func(), error) {
+			if key != nil {
+				return sandbox(routes, route.Internal(private.Key).Sandbox(engine))
+			}
+			return sandbox(routes, route.Internal(private.Key).Sandbox(engine), c.state.withKey(ctx))
+		},
+	})
 	if c.admin.address != "" {
 		c.admin.config.Redact = c.state.redactor(ctx, engine)
-		stop, err := c.admin.serve(engine, c.state.logger)
+		stop, err := c.admin.serve(engine, routes, c.state.logger)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		defer stop()
 	}
-	if err := c.state.openFor(ctx, engine, c.admin.address != ""); err != nil {
-		return err
+	store, err := c.state.openFor(ctx, engine, c.admin.address != "")
+	if err != nil {
+		return nil, err
+	} else if err := routes.Restore(ctx, store); err != nil {
+		return nil, workFailed{err}
 	}
-	if err := engine.Run(ctx); err != nil {
-		return workFailed{err}
+	var changing sync.WaitGroup
+	changing.Go(func() { routes.Follow(ctx) })
+	changing.Go(func() {
+		for next == nil && saves.await(ctx, c.dev, c.hangUps) {
+			next = c.reload(ctx, cmd, routes, this.project.Duration, saves)
+		}
+		stop()
+	})
+	if err = engine.Run(ctx); err != nil {
+		err = workFailed{err}
 	}
-	return nil
+	stop()
+	changing.Wait()
+	return next, err
 }

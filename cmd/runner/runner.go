@@ -36,6 +36,8 @@ type Runner struct {
 	Expressions map[string]route.Expression
 	// Steps are a team's own, with typed keys that check, doc and schema know. See [yaml.NewStep].
 	Steps []yaml.Step
+	// Pure names those of the three above that have no side effects, so that sakia ctl shadow may run them.
+	Pure []string
 	// Strategies are what they can name as an aggregationStrategy.
 	Strategies map[string]processors.Strategy
 	// Routes, if set, gives routes in Go, which run, check and test add to those of the files. It is called for each load.
@@ -47,16 +49,12 @@ type Runner struct {
 // is large already, and a ballast that nothing touches takes no memory itself.
 const headroom = 40 << 20
 
-// Main runs the command that the process's arguments give, and exits. SIGINT, SIGTERM and SIGHUP
-// shut down gracefully, and after that one of the first two ends the process at once.
+// Main runs the command that the process's arguments give, and exits. SIGINT and SIGTERM shut down
+// gracefully, and a second one ends the process at once. SIGHUP has sakia run load its files again.
 func (r Runner) Main() {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signals = append(signals, syscall.SIGHUP)
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // a terminal that closes may send it twice
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
+	ctx = watchHangUps(ctx, stop)
 	var ballast []byte
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		ballast = make([]byte, headroom)
@@ -96,7 +94,7 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 	root.SetErr(stderr)
 	root.InitDefaultCompletionCmd() // here, since it keeps the output that is set now
 	giveExamples(root)
-	err := yaml.Config{Steps: r.Steps}.CheckSteps()
+	err := yaml.Config{Steps: r.Steps, Processors: r.Processors, Expressions: r.Expressions, Pure: r.Pure}.CheckSteps()
 	if err == nil {
 		err = root.ExecuteContext(ctx)
 	}

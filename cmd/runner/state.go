@@ -69,12 +69,14 @@ func (l *stateLayer) open(ctx context.Context) error {
 
 // openFor opens the store if the engine or the user asks for one. Otherwise it is opened only if it
 // is free, and either is there, with settings and spools of earlier runs, or is wanted for those of
-// the control bus.
-func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine, wanted bool) error {
+// the control bus. It returns the store, or nil if the engine is to run without.
+func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine, wanted bool) (state.Store, error) {
 	if l.given || engine.UsesState() {
-		return l.open(ctx)
+		return l, l.open(ctx)
 	}
+	var store state.Store = l
 	if _, err := os.Stat(filepath.Join(l.location, "state.db")); err != nil && !wanted || l.open(ctx) != nil {
+		store = nil
 		route.WithState(nil)(engine)
 		route.WithStateOnDemand(func(ctx context.Context) (state.Store, error) {
 			if err := l.open(ctx); err != nil {
@@ -86,7 +88,7 @@ func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine, wanted b
 	if l.err != nil {
 		l.logger.Warn("running without state, so settings of the control bus are neither read nor kept", "problem", l.err)
 	}
-	return nil
+	return store, nil
 }
 
 var errNoState = errors.New("holds no state; give the --state that the routes run with")

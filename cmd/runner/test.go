@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,7 +35,8 @@ func (r Runner) testCommand() *cobra.Command {
 		Short: "Run route tests, without a broker",
 		Long: "Run every case in and below the folders. A case is a folder with route.yaml or route.xml, input.json and expect.json.\n" +
 			"Input enters at direct:in, and output is whatever reaches mock:NAME. A case.json can name a project's\n" +
-			`own files in the place of route.yaml: {"routes": ["../../routes"], "set": {"NAME": "VALUE"}}.`,
+			`own files in the place of route.yaml: {"routes": ["../../routes"], "set": {"NAME": "VALUE"}}.` + "\n" +
+			`With "isolate": ["ROUTE"] input enters that route whatever it reads, and every endpoint is a mock, as in a case that sakia ctl shadow saves.`,
 		Example: "  sakia test tests/\n  sakia test tests/orders --update",
 		RunE:    t.run,
 	})
@@ -98,14 +97,20 @@ func (t *tester) check(cmd *cobra.Command, dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	got, err := t.record(cmd, c)
+	record := t.record
+	if c.Isolate != nil {
+		record = t.recordIsolated
+	}
+	got, err := record(cmd, c)
 	switch {
 	case errors.As(err, new(workFailed)):
 		return []string{err.Error()}, nil
 	case err != nil:
 		return nil, err
 	case t.update:
-		return nil, got.write(filepath.Join(dir, "expect.json"))
+		return nil, writeJSON(filepath.Join(dir, "expect.json"), got)
+	case c.Isolate != nil:
+		got = c.want.overlook(got, c.Ignore)
 	}
 	return c.want.compare(got), nil
 }
@@ -122,17 +127,14 @@ func (t *tester) record(cmd *cobra.Command, c testCase) (got outcome, err error)
 		mocks[name] = append(mocks[name], messageOf(ex))
 		return nil
 	})}, l.Components...)
-	temporary, err := os.MkdirTemp("", "sakia-test")
+	store, err := newScratch()
 	if err != nil {
 		return got, err
 	}
-	defer os.RemoveAll(temporary) //nolint:errcheck // nothing in it is needed
-	store := &stateLayer{location: temporary, logger: slog.New(slog.DiscardHandler)}
-	defer store.close()
-	engine, _, err := l.load(cmd, c.routes, testKey,
-		route.WithState(store), route.WithLogger(store.logger), route.WithShutdownTimeout(100*time.Millisecond))
+	defer store.remove()
+	engine, _, err := l.load(cmd, c.routes, testKey, store.options...)
 	if err == nil {
-		err = store.openFor(cmd.Context(), engine, false)
+		_, err = store.openFor(cmd.Context(), engine, false)
 	}
 	if err != nil {
 		return got, err
@@ -175,8 +177,10 @@ func send(ctx context.Context, engine *route.Engine, inputs []*route.Exchange) (
 	return results, nil
 }
 
+const defaultTestKey = "for route tests alone"
+
 // testKey gives the same pseudonyms in every run, so that they can be expected.
 func testKey() ([]byte, error) {
 	key, _, err := keyFromEnvironment()
-	return []byte(cmp.Or(string(key), "for route tests alone")), err
+	return []byte(cmp.Or(string(key), defaultTestKey)), err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/jsondoc"
 	"github.com/sakia-go/sakia/internal/routefile"
+	"github.com/sakia-go/sakia/internal/shadow"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -27,6 +28,8 @@ type testCase struct {
 	set    map[string]string
 	settle time.Duration
 	want   outcome
+	isolation
+	replies []map[string][]shadow.Message // for each input
 }
 
 // An outcome is what expect.json has.
@@ -76,14 +79,16 @@ func messageOf(ex *route.Exchange) message {
 
 func readCase(dir string, updating, xml bool) (c testCase, err error) {
 	var inputs []struct {
-		Body    *value            `json:"body"`
-		Headers map[string]*value `json:"headers"`
+		Body    *value                      `json:"body"`
+		Headers map[string]*value           `json:"headers"`
+		Replies map[string][]shadow.Message `json:"replies"`
 	}
 	var settings struct {
 		Settle    uint32            `json:"settle_ms"`
 		Unordered []string          `json:"unordered"`
 		Routes    []string          `json:"routes"`
 		Set       map[string]string `json:"set"`
+		isolation
 	}
 	inputErr, settingsErr := readJSON(dir, "input.json", &inputs), readJSON(dir, "case.json", &settings)
 	if err = readJSON(dir, "expect.json", &c.want); updating {
@@ -105,6 +110,10 @@ func readCase(dir string, updating, xml bool) (c testCase, err error) {
 		kamelets, _ := filepath.Glob(filepath.Join(dir, "*.kamelet.yaml"))
 		c.routes = append(append(c.routes, kamelets...), own)
 	}
+	if c.isolation = settings.isolation; len(c.Isolate) == 0 {
+		c.Isolate = nil
+	}
+	needsIsolation := c.Enter != "" || c.Ignore != nil
 	c.set, c.settle = settings.Set, time.Duration(settings.Settle)*time.Millisecond
 	c.want.Unordered = slices.Compact(slices.Sorted(slices.Values(append(c.want.Unordered, settings.Unordered...))))
 	for _, in := range inputs {
@@ -118,7 +127,10 @@ func readCase(dir string, updating, xml bool) (c testCase, err error) {
 				ex.Headers.Add(name, in.Headers[name].text)
 			}
 		}
-		c.inputs = append(c.inputs, ex)
+		c.inputs, c.replies, needsIsolation = append(c.inputs, ex), append(c.replies, in.Replies), needsIsolation || in.Replies != nil
+	}
+	if needsIsolation && c.Isolate == nil && settingsErr == nil {
+		settingsErr = route.At(filepath.Join(dir, "case.json"), errors.New("enter, ignore and an input's replies need isolate, with the IDs of the routes that run"))
 	}
 	return c, errors.Join(inputErr, settingsErr, err)
 }
@@ -141,10 +153,10 @@ func readJSON[T any](dir, name string, into *T) error {
 	return route.At(path, err)
 }
 
-func (o outcome) write(path string) error {
+func writeJSON[T any](path string, content T) error {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return cmp.Or(encoder.Encode(o), os.WriteFile(path, out.Bytes(), 0o644))
+	return cmp.Or(encoder.Encode(content), os.WriteFile(path, out.Bytes(), 0o644))
 }

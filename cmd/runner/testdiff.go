@@ -16,7 +16,10 @@ func (o outcome) compare(got outcome) []string {
 		if slices.Contains(o.Unordered, name) {
 			have = arrange(have, want)
 		}
-		lines = append(lines, compareLists("mock:"+name+", message", want, have)...)
+		if !strings.ContainsAny(name, ": ") { // else it is an endpoint of an isolated route
+			name = "mock:" + name
+		}
+		lines = append(lines, compareLists(name+", message", want, have)...)
 	}
 	return lines
 }

@@ -22,7 +22,8 @@ import (
 // sources is what the files of a load hold.
 type sources struct {
 	routefile.Set
-	files        []string // that have been read for routes
+	files        []string          // that have been read for routes
+	texts        map[string]string // of those
 	hasRoutes    map[string]bool
 	unrecognised map[string]error
 	xml          []routefile.XML
@@ -33,7 +34,6 @@ type sources struct {
 
 // readPaths reads files and folders.
 func (l *loader) readPaths(paths []string) {
-	l.hasRoutes, l.unrecognised = map[string]bool{}, map[string]error{}
 	var passedOver []string
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -44,13 +44,18 @@ func (l *loader) readPaths(paths []string) {
 			l.readFile(filepath.Clean(path), true) // which gives any error
 		}
 	}
-	if len(l.xml) > 0 {
-		l.converting(func() { l.ReadXML(l.shapes(), l.xml) })
-	}
+	l.convert()
 	for _, file := range passedOver {
 		if !slices.Contains(l.files, file) && !slices.Contains(l.Imported, file) {
 			l.warn(file, "this file is not loaded, since its folder has routes in YAML; name it, or give --xml")
 		}
+	}
+}
+
+// convert turns the XML that has been read into entries.
+func (l *loader) convert() {
+	if len(l.xml) > 0 {
+		l.converting(func() { l.ReadXML(l.shapes(), l.xml) })
 	}
 	l.errs, l.warnings, l.read = append(l.errs, l.Errors...), append(l.warnings, l.Warnings...), append(l.read, l.Imported...)
 }
@@ -106,8 +111,13 @@ func (l *loader) readFile(file string, named bool) bool {
 	if slices.Contains(l.files, file) {
 		return true
 	}
-	l.files = append(l.files, file)
 	text, err := textio.ReadFile(file) // once, since it may be a pipe
+	return l.readText(file, text, err, named)
+}
+
+// readText is readFile for one that has been read. It reports the error of that too.
+func (l *loader) readText(file, text string, err error, named bool) bool {
+	l.files, l.texts[file] = append(l.files, file), text
 	l.ReadModeline(file, text)
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "<") && !strings.HasPrefix(start, "<<") {
 		if routefile.KindOf(text) == routefile.Other {
@@ -266,6 +276,6 @@ func syntaxHint(text string) string {
 // beside returns the file that a route file means by a path: see [routefile.Locate]. For a URI of a Go route's, that is the first file.
 func (l *loader) beside(path string) string {
 	found := routefile.Locate(cmp.Or(l.file, append(slices.Clip(l.files), "")[0]), path)
-	l.read, l.resources[path] = append(l.read, found), found
+	l.read, l.resources[path], l.basis.files = append(l.read, found), found, append(l.basis.files, found)
 	return found
 }

@@ -2,6 +2,7 @@ package yaml
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +13,9 @@ import (
 	"github.com/sakia-go/sakia/dsl"
 	"github.com/sakia-go/sakia/dsl/yaml/internal/kamelet"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/routefile"
+	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
 )
 
@@ -28,7 +31,7 @@ func (s *process) addTo(l *loader, c *dsl.Chain) {
 			c.Named(l.instance.builtIn).Process(action)
 		}
 	case p != nil:
-		c.Process(p)
+		l.process(c, routefile.Referred(s.Ref), p)
 	case s.Ref != "":
 		l.fail(s.node, option.Unknown("processor", s.Ref, slices.Collect(maps.Keys(l.Processors))))
 	}
@@ -41,6 +44,19 @@ type callKeys struct {
 	Tuning struct{} `inert:"scope cache validate"`
 }
 
+// function returns the name of the Go function that takes the place of the method.
+func (k callKeys) function(ref string) string {
+	return routefile.FunctionName(cmp.Or(ref, k.Class), k.Method)
+}
+
+// process adds a step that runs a team's own code.
+func (l *loader) process(c *dsl.Chain, name string, p route.Processor) *dsl.Chain {
+	if _, redacts := p.(*redact.Redactor); redacts || slices.Contains(l.Pure, name) {
+		return c.Process(p)
+	}
+	return c.Process(p).Impure(private.Key, name)
+}
+
 // standsIn reports whether the runner has a Go function in the place of a bean.
 func (l *loader) standsIn(bean string) bool {
 	names := slices.Concat(slices.Collect(maps.Keys(l.Processors)), slices.Collect(maps.Keys(l.Expressions)), slices.Collect(maps.Keys(l.Strategies)))
@@ -49,7 +65,7 @@ func (l *loader) standsIn(bean string) bool {
 
 // function returns the one of a runner's that takes the place of a bean's method.
 func function[F any](l *loader, all map[string]F, field, ref string, k callKeys) (f F, err error) {
-	name := routefile.FunctionName(cmp.Or(ref, k.Class), k.Method)
+	name := k.function(ref)
 	f, ok := all[name]
 	if ok {
 		return f, nil
@@ -72,7 +88,7 @@ type beanStep struct {
 
 func (s *beanStep) addTo(l *loader, c *dsl.Chain) {
 	if p, err := function(l, l.Processors, "Processors", s.Ref, s.callKeys); !l.fail(s.node, err) {
-		c.Process(p)
+		l.process(c, s.function(s.Ref), p)
 	}
 }
 
@@ -88,8 +104,8 @@ func (l *loader) beanEndpoint(at *yaml.Node, u route.URI) (string, bool) {
 	if l.fail(at, err) {
 		return "", false
 	}
-	name := fmt.Sprint("bean-", len(l.calls)+1)
-	l.calls[name], l.routes = true, append(l.routes, dsl.From("direct:"+name).At(l.place(at)).ID(name).NoErrorHandler().Process(p))
+	name := l.helperName("bean", "")
+	l.add(l.process(dsl.From("direct:"+name).At(l.place(at)).ID(name).NoErrorHandler(), k.function(ref), p))
 	return "direct:" + name, true
 }
 
@@ -100,5 +116,10 @@ type method struct {
 }
 
 func (m *method) compile(l *loader, source string) (route.Expression, error) {
+	if name := m.function(cmp.Or(m.Ref, source)); l.sandboxed && !slices.Contains(l.Pure, name) {
+		return route.ExpressionFunc(func(_ context.Context, ex *route.Exchange) (any, error) {
+			return nil, route.Internal(private.Key).Unseen(name, ex)
+		}), nil
+	}
 	return function(l, l.Expressions, "Expressions", cmp.Or(m.Ref, source), m.callKeys)
 }

@@ -51,6 +51,7 @@ func (l *loader) defineOpenAPI(n *yaml.Node, scope string) {
 		handler := "direct:" + o.ID
 		handle := func(c *dsl.Chain) { c.To(handler) }
 		if o.ID == "" || !l.reads(handler) {
+			l.basis.facts = append(l.basis.facts, "no "+handler)
 			status := map[bool]int{true: http.StatusNoContent, false: http.StatusNotImplemented}[k.Missing == "ignore"]
 			missing = append(missing, cmp.Or(o.ID, o.method+" "+o.Path))
 			handle = func(c *dsl.Chain) {
@@ -73,7 +74,7 @@ func (l *loader) defineOpenAPI(n *yaml.Node, scope string) {
 
 // reads reports whether a route has a direct: URI as its source.
 func (l *loader) reads(uri string) bool {
-	return slices.ContainsFunc(l.routes, func(r route.Definition) bool {
+	return l.base != nil && l.base.reads(uri) || slices.ContainsFunc(l.routes, func(r route.Definition) bool {
 		u, _ := route.ParseURI(r.Definition().From)
 		return u.Scheme+":"+cmp.Or(u.Path, take(&u, "name")) == uri
 	})

@@ -74,7 +74,7 @@ func (s *ownStep[O]) addTo(l *loader, c *dsl.Chain) {
 		c.Named("")
 		return
 	}
-	c.Process(p)
+	l.process(c, s.name, p)
 }
 
 // patterns returns a blank step for each name, the team's own among them.
@@ -88,12 +88,17 @@ func (c Config) patterns() map[string]step {
 	return all
 }
 
-// CheckSteps returns the mistakes in the Steps themselves. [Load] reports them too.
+// CheckSteps returns the mistakes in the Steps themselves, and in Pure. [Load] reports them too.
 func (c Config) CheckSteps() error {
 	var errs []error
 	for i, s := range c.Steps {
 		if errs = append(errs, s.mistake); slices.ContainsFunc(c.Steps[:i], func(other Step) bool { return other.name == s.name }) {
 			errs = append(errs, fmt.Errorf("the runner has two steps named %s", s.name))
+		}
+	}
+	for _, name := range c.Pure {
+		if c.Processors[name] == nil && c.Expressions[name] == nil && !c.hasStep(name) {
+			errs = append(errs, fmt.Errorf("the runner's Pure names %q, which is none of its processors, expressions or steps", name))
 		}
 	}
 	return errors.Join(errs...)

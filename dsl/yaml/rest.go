@@ -179,7 +179,7 @@ func (l *loader) addCall(at *yaml.Node, scope string, o call, handle func(*dsl.C
 	before := len(l.errs)
 	if handle(c); len(l.errs) == before {
 		l.applyRules(c, at, nil, scope)
-		l.routes = append(l.routes, c)
+		l.add(c)
 	}
 	// Paths that differ only in the names of their parameters are one to the server.
 	if shape := restcall.Shape(from.Path); o.CORS == "true" && o.method != "options" && !l.preflights[shape] {

@@ -35,7 +35,7 @@ func (l *loader) define() {
 		known = append(known, names...)
 		for _, e := range l.Entries {
 			if name := option.CamelCase(e.Key.Value); slices.Contains(names, name) {
-				l.file, l.current = e.File, current{}
+				l.begin(e)
 				read(name, e)
 			}
 		}
@@ -52,6 +52,7 @@ func (l *loader) define() {
 			l.failf(e.Key, "a file has one errorHandler; give a route its own under route")
 		}
 		handlers[e.Scope], l.scopeRules[e.Scope] = handlers[e.Scope] || name == "errorHandler", cmp.Or(l.scopeRules[e.Scope], newRuleSet())
+		l.scopeRules[e.Scope].basis.rules = append(l.scopeRules[e.Scope].basis.rules, l.basis)
 		l.rule(l.scopeRules[e.Scope].chainFor(name), name, e.Value)
 	}, ruleNames...)
 	each(func(name string, e entry) {
@@ -68,7 +69,9 @@ func (l *loader) define() {
 			l.tapFile(e.Value)
 		}
 	}, "route", "from", "templatedRoute", "rest", "tap")
-	l.templatedRoutesOfProperties()
+	if l.basis = (&basis{}); l.base == nil {
+		l.templatedRoutesOfProperties()
+	}
 	each(func(_ string, e entry) { l.defineOpenAPI(e.Value, e.Scope) }, "rest") // now that the routes which serve it are known
 	for _, e := range l.Entries {
 		if l.file = e.File; !slices.Contains(known, option.CamelCase(e.Key.Value)) {
@@ -121,7 +124,7 @@ func (l *loader) addRoute(keys routeKeys, scope string) {
 		c.NoAutoStartup()
 	}
 	if ok {
-		l.routes = append(l.routes, c)
+		l.add(c)
 	}
 }
 
@@ -129,6 +132,7 @@ func (l *loader) applyRules(c *dsl.Chain, at *yaml.Node, configurations []string
 	for _, rules := range append(l.configured(at, configurations), l.scopeRules[scope]) {
 		if rules.others != nil {
 			rules.others.Apply(c)
+			l.basis.rules = append(l.basis.rules, rules.basis)
 		}
 		if rules.completions != nil && !l.completes { // as in Camel, a route's own take their place
 			rules.completions.Apply(c)

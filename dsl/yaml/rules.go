@@ -87,9 +87,12 @@ func (l *loader) ownRules(c *dsl.Chain, items []*yaml.Node) []*yaml.Node {
 }
 
 // A ruleSet is what several routes share.
-type ruleSet struct{ completions, others *dsl.Chain }
+type ruleSet struct {
+	completions, others *dsl.Chain
+	basis               *basis
+}
 
-func newRuleSet() ruleSet { return ruleSet{dsl.Rules(), dsl.Rules()} }
+func newRuleSet() ruleSet { return ruleSet{dsl.Rules(), dsl.Rules(), &basis{}} }
 
 func (r ruleSet) chainFor(name string) *dsl.Chain {
 	if name == "onCompletion" {
@@ -121,6 +124,7 @@ func (l *loader) defineConfiguration(n *yaml.Node) {
 		return
 	}
 	rules := newRuleSet()
+	rules.basis = l.basis
 	for i, list := range []*yaml.Node{k.ErrorHandler, k.OnException, k.OnCompletion, k.Intercept, k.InterceptFrom, k.InterceptSend} {
 		for _, item := range l.items(list) {
 			if inner := l.member(item, ruleNames[i]); inner != nil { // each repeats its name

@@ -75,7 +75,7 @@ func (l *loader) tapFile(n *yaml.Node) {
 		keys.supply(&tap, name)
 		group := cmp.Or(keys.Group, "sakia."+bareName(source)) + "." + name
 		c := dsl.From(source.Encode()).At(l.place(keys.Source)).ID(group).Observer(group).At(l.place(tap.URI))
-		l.routes = append(l.routes, c.WireTap(observer.Encode(), tap.options(l)...).Copy(l.steps(dsl.Steps(), tap.Steps)).End())
+		l.add(c.WireTap(observer.Encode(), tap.options(l)...).Copy(l.steps(dsl.Steps(), tap.Steps)).End())
 	}
 }
 

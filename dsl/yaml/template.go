@@ -169,6 +169,12 @@ func (l *loader) use(at *yaml.Node, id, routeID string, given map[string]string,
 	}
 	defer l.resume()()
 	defer l.lend(at)()
+	if t.file != "" {
+		l.basis.templates = append(l.basis.templates, t.From, t.Route, t.Beans)
+	}
+	for _, name := range slices.Sorted(maps.Keys(in.parameters)) {
+		l.basis.facts = append(l.basis.facts, name, in.parameters[name])
+	}
 	l.file, l.instance = cmp.Or(t.file, l.file), &in
 	l.declareBeans(t.Beans, in.beans, false)
 	for name := range in.beans { // steps name them as placeholders too
@@ -266,11 +272,7 @@ func (l *loader) callKamelet(at *yaml.Node, u route.URI) (uri string, ok bool) {
 		return kameletSink, true
 	}
 	id, routeID, parameters := l.kameletCall(u)
-	name := routeID
-	if name == "" || l.calls[name] { // every Pipe calls its last one sink
-		name = fmt.Sprint(id, "-", len(l.calls)+1)
-	}
-	l.calls[name] = true
+	name := l.helperName(id, routeID)
 	in := instance{entrance: "direct:" + name, sink: func(c *dsl.Chain) *dsl.Chain { return c.Pipeline(dsl.Steps()) }}
 	l.use(at, id, routeID, parameters, in, func(keys routeKeys) {
 		var c *dsl.Chain
@@ -280,7 +282,7 @@ func (l *loader) callKamelet(at *yaml.Node, u route.URI) (uri string, ok bool) {
 			if c.ID(name).NoErrorHandler(); keys.ErrorHandler != nil {
 				l.errorHandler(c, keys.ErrorHandler)
 			}
-			l.routes = append(l.routes, c)
+			l.add(c)
 		}
 	})
 	return in.entrance, ok

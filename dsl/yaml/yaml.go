@@ -36,6 +36,8 @@ type Config struct {
 	Expressions map[string]route.Expression
 	// Steps are a team's own, with typed keys.
 	Steps []Step
+	// Pure names those of the Processors, Expressions and Steps that have no side effects. A shadow runs no others.
+	Pure []string
 	// Strategies are what steps can name as their aggregationStrategy.
 	Strategies map[string]processors.Strategy
 	// Key returns the key for pseudonyms. It is called only if something is redacted.
@@ -82,7 +84,7 @@ func (p Project) Endpoint(uri string) (string, error) {
 	l := p.loader
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.file, l.errs, l.mistakes, l.budget = "", nil, 0, spareNodes
+	l.file, l.errs, l.mistakes, l.budget, l.basis = "", nil, 0, spareNodes, &basis{}
 	uri, _ = l.written(endpointKeys{URI: &yaml.Node{Kind: yaml.ScalarNode, Value: uri}})
 	return uri, errors.Join(l.errs...)
 }
@@ -151,6 +153,7 @@ func Endpoint(c Config, dir, uri string) (string, route.Defaults, error) {
 func newLoader(c Config) *loader {
 	return &loader{
 		Config: c, policies: map[string]bool{}, resources: map[string]string{}, lent: map[*yaml.Node]bool{}, places: map[*yaml.Node]string{}, budget: spareNodes,
+		basis: &basis{}, sources: sources{hasRoutes: map[string]bool{}, unrecognised: map[string]error{}, texts: map[string]string{}},
 		values:      values{properties: map[string]property{}, used: map[string]bool{}},
 		definitions: definitions{beans: map[string]*declaration{}, templates: map[string]*template{}, scopeRules: map[string]ruleSet{}, calls: map[string]bool{}, preflights: map[string]bool{}},
 	}
@@ -164,6 +167,10 @@ type loader struct {
 	policies  map[string]bool   // the files that were read as policies
 	resources map[string]string // the files that routes name, by how they do
 	routes    []route.Definition
+	bases     []*basis // of each route
+	// base is the project that a text is loaded for, or nil.
+	base      *loader
+	sandboxed bool
 	read      []string // besides the route files
 	errs      []error
 	warnings  []string
@@ -175,6 +182,7 @@ type loader struct {
 	lent     map[*yaml.Node]bool
 	places   map[*yaml.Node]string // of the nodes that stand for properties
 	instance *instance             // of the template that is being read
+	basis    *basis                // of the entry that is being read
 	current
 
 	mu sync.Mutex // for what a Project does after the load

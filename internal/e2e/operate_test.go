@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"os/signal"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -193,17 +193,39 @@ func TestAdminWithTLSAndATokenFile(t *testing.T) {
 	}
 }
 
-func TestSIGHUPFinishesWhatIsInFlight(t *testing.T) {
+func TestSIGHUPLoadsTheFilesAgainAndLeavesOtherRoutesAlone(t *testing.T) {
 	t.Parallel()
-	// If the tests run under nohup, the runner would inherit an ignored signal. It inherits a handled one as the default.
-	hangUps := make(chan os.Signal, 1)
-	signal.Notify(hangUps, syscall.SIGHUP)
-	defer signal.Stop(hangUps)
-	p := testenv.Start(t, testenv.BuildRunner(t), "run", writeFile(t, "routes.yaml",
-		`- from: {uri: "timer:t?delay=0&repeatCount=1", steps: [log: begun, delay: {constant: 1000}, log: finished]}`))
-	testenv.Eventually(t, "the message", func() bool { return strings.Contains(p.Log.String(), "begun") })
-	if status := p.Signal(syscall.SIGHUP); status != 0 || !strings.Contains(p.Log.String(), "finished") {
-		t.Errorf("the exit status is %d", status)
+	const routes = `[from: {uri: "timer:once?delay=0&repeatCount=1", steps: [log: begun]}, from: {uri: "timer:often?period=10", steps: [log: %s]}]`
+	file := writeFile(t, "routes.yaml", fmt.Sprintf(routes, "first"))
+	p := testenv.Start(t, testenv.BuildRunner(t), "run", file)
+	for _, change := range [][2]string{{"{", "the files have mistakes"}, {"second", `"msg":"second"`}} {
+		testenv.Check(t, os.WriteFile(file, fmt.Appendf(nil, routes, change[0]), 0o600))
+		testenv.Check(t, p.Notify(syscall.SIGHUP))
+		testenv.Eventually(t, change[1], func() bool { return strings.Contains(p.Log.String(), change[1]) })
+	}
+	if status := p.Signal(syscall.SIGTERM); status != 0 || strings.Count(p.Log.String(), `"msg":"begun"`) != 1 {
+		t.Errorf("the exit status is %d, or the other route has started again", status)
+	}
+}
+
+func TestATerminalThatClosesFinishesWhatIsInFlight(t *testing.T) {
+	t.Parallel()
+	done := filepath.Join(t.TempDir(), "done")
+	file := writeFile(t, "routes.yaml", `- from: {uri: "timer:t?delay=0&repeatCount=1", steps: [log: begun, delay: {constant: 1000}, setBody: {constant: x}, to: "file:`+done+`"]}`)
+	const script = `
+import os, pty, signal, sys
+pid, terminal = pty.fork()
+if pid == 0:
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    os.execv(sys.argv[1], sys.argv[1:])
+seen = b""
+while b"begun" not in seen:
+    seen += os.read(terminal, 4096)
+os.close(terminal)
+print("status", os.waitpid(pid, 0)[1])`
+	out := testenv.Run(t, t.TempDir(), nil, testenv.Python(t), "-c", script, testenv.BuildRunner(t), "run", file)
+	if files, _ := os.ReadDir(done); !strings.Contains(out, "status 0") || len(files) != 1 {
+		t.Errorf("it has ended with %s, and written %d files", out, len(files))
 	}
 }
 

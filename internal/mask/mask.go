@@ -1,4 +1,5 @@
-// Package mask hides the values in a condition that an operator has typed, which often names a person.
+// Package mask hides the values in a condition that an operator has typed, which often names a person, and the secrets in a
+// route file.
 package mask
 
 import "regexp"

@@ -8,6 +8,8 @@ type Witness[M any] interface {
 	Effect(m M, e Effect, do func() error) error
 	// Ended gets the result of the routing. Only the first call counts.
 	Ended(m M, err error)
+	// Stuck is Ended for a failure that is about to be retried, perhaps for ever.
+	Stuck(m M, err error)
 	// Hold says that work goes on, as in a tap's queue, until release is called.
 	Hold() (release func())
 	// Excuse says that what a tap has sent is a matter of chance. For the tap "", it says so of the whole message.
@@ -23,6 +25,6 @@ type Effect struct {
 	Step string
 	// Tap is that whose copy the message is, or "".
 	Tap string
-	// Replies says that it may change the message, and Last that no step follows it.
-	Replies, Last bool
+	// Replies says that it may change the message, and Last that no step follows it. Code marks a team's own.
+	Replies, Last, Code bool
 }

@@ -105,6 +105,12 @@ func Launch(t testing.TB, args ...string) *Process {
 // ID returns the process's ID.
 func (p *Process) ID() int { return p.cmd.Process.Pid }
 
+// Dir returns its working directory.
+func (p *Process) Dir() string { return p.cmd.Dir }
+
+// Notify sends a signal that the process is to outlive.
+func (p *Process) Notify(s os.Signal) error { return p.cmd.Process.Signal(s) }
+
 // Signal sends a signal, waits for the process to end, and returns its exit status.
 func (p *Process) Signal(s os.Signal) int {
 	_, _ = p.cmd.Process.Signal(s), p.wait()

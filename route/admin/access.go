@@ -14,7 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Role is what a caller may do. Each includes those before it.
+// Role is what a caller may do. Each includes those before it, except that Deploy does not include Bodies.
 type Role int
 
 const (
@@ -25,11 +25,13 @@ const (
 	Operate
 	// Bodies may ask to see messages as they are.
 	Bodies
+	// Deploy is Operate, and may also change the routes and shadow them. A route can run programs, so nobody has this role without a token.
+	Deploy
 )
 
-var roleNames = []string{"none", "view", "operate", "bodies"}
+var roleNames = []string{"none", "view", "operate", "bodies", "deploy"}
 
-func (r Role) String() string { return roleNames[min(max(r, nobody), Bodies)] }
+func (r Role) String() string { return roleNames[min(max(r, nobody), Deploy)] }
 
 // Token is one caller's secret, which comes in the header Authorization: Bearer SECRET.
 type Token struct {
@@ -53,7 +55,7 @@ func ParseTokens(text string) (tokens []Token, err error) {
 		case len(words) != 5:
 			err = errors.New("write NAME ROLE SECRET, with spaces between them")
 		case !slices.Contains(roleNames[View:], strings.ToLower(words[1])):
-			err = errors.New("the role must be view, operate or bodies")
+			err = errors.New("the role must be view, operate, bodies or deploy")
 		case len(words[2]) < shortestSecret:
 			err = fmt.Errorf("the secret needs %d characters or more", shortestSecret)
 		case slices.ContainsFunc(tokens, func(t Token) bool { return t.Secret == words[2] }):
@@ -93,7 +95,7 @@ func (s *server) identify(r *http.Request) (c caller) {
 
 func (c caller) may(needs Role) error {
 	switch {
-	case c.role >= needs:
+	case c.role == needs || c.role > needs && needs != Bodies:
 		return nil
 	case c.role == nobody:
 		return statusError{errors.New("this needs a valid token"), http.StatusUnauthorized}

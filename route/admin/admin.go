@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"net/http"
 
+	"github.com/sakia-go/sakia/internal/deploy"
 	"github.com/sakia-go/sakia/internal/inquiry"
 	"github.com/sakia-go/sakia/route"
 )
@@ -39,6 +40,7 @@ type Config struct {
 type server struct {
 	Config
 	engine   *route.Engine
+	routes   *deploy.Manager // nil unless the engine is a runner's
 	channels channelCache
 }
 
@@ -48,11 +50,17 @@ var console embed.FS
 // Handler serves the console at /, and /healthz, /readyz, /metrics and /api/. Beyond loopback, serve
 // it with TLS.
 func Handler(e *route.Engine, c Config) http.Handler {
-	s, mux := &server{Config: c, engine: e}, http.NewServeMux()
+	return (&server{Config: c, engine: e}).handler()
+}
+
+func (s *server) handler() http.Handler {
+	mux := http.NewServeMux()
 	for _, ep := range s.endpoints() {
 		limit := largestRequest
 		if ep.pattern == editPattern {
-			limit += 2 * e.Scope().Limits().MessageSize // JSON escapes some of it
+			limit += 2 * s.engine.Scope().Limits().MessageSize // JSON escapes some of it
+		} else if ep.needs == Deploy {
+			limit = largestFile
 		}
 		mux.Handle(ep.pattern, http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(ep, w, r) }), int64(limit)))
 	}

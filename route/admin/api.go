@@ -103,7 +103,7 @@ func (s *server) endpoints() []endpoint {
 			})})
 		}
 	}
-	return append(all, s.inquiries()...)
+	return slices.Concat(all, s.inquiries(), s.deploying())
 }
 
 func show[T any](get func() T) func(request) (any, error) {
@@ -172,8 +172,11 @@ func (s *server) awaitRoute(r request, start bool) (any, error) {
 	const patience = 5 * time.Second
 	for began := time.Now(); ; {
 		routes := s.engine.Routes()
-		now := routes[slices.IndexFunc(routes, func(each route.RouteStatus) bool { return each.ID == r.PathValue("id") })]
-		switch {
+		i := slices.IndexFunc(routes, func(each route.RouteStatus) bool { return each.ID == r.PathValue("id") })
+		if i < 0 {
+			return Result{Note: "the route has been removed meanwhile"}, nil
+		}
+		switch now := routes[i]; {
 		case now.State == "running" || now.State == "stopped":
 			return Result{}, nil
 		case now.State == "failing" && now.Problem != "" && start:

@@ -114,7 +114,7 @@ func (s *server) desk(r request) (d *inquiry.Desk, err error) {
 		}
 		return s.engine.Expr(source.Expr)
 	}
-	if r.role < Bodies {
+	if r.role != Bodies {
 		d.Redact, err = s.redactor(r.caller, false)
 	}
 	return d, err

@@ -70,7 +70,7 @@ func (s *server) taps(r request) (any, error) {
 
 // seesValuesOf reports whether the caller may read what somebody has searched for.
 func (c caller) seesValuesOf(who string) bool {
-	return c.role == Bodies || c.role == Operate && c.name == who
+	return c.role == Bodies || c.role >= Operate && c.name == who
 }
 
 // audit writes the whole log as it is read, or with ?recent the last 500 entries.

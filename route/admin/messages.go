@@ -52,7 +52,7 @@ func (s *server) peek(r request, o Order) (any, error) {
 }
 
 func (s *server) attach(r request, o Order) (any, error) {
-	a := route.Attachment{Target: o.Target, When: o.When, To: o.To, RedactFirst: r.role < Bodies}
+	a := route.Attachment{Target: o.Target, When: o.When, To: o.To, RedactFirst: r.role != Bodies}
 	var err error
 	if a.For, err = option.Duration(cmp.Or(o.For, "5m")); err != nil {
 		return nil, statusError{fmt.Errorf("for: %w", err), http.StatusBadRequest}

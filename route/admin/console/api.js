@@ -5,7 +5,7 @@ import {toast} from './dom.js';
 const remembered = 120;
 const samples = new Map();
 
-const blank = () => ({me: {}, health: {problems: []}, routes: [], taps: [], stuck: [], failures: [], monitors: [], detours: {}, audit: [], channels: [], stores: [], keys: []});
+const blank = () => ({me: {}, health: {problems: []}, routes: [], taps: [], stuck: [], failures: [], monitors: [], detours: {}, audit: [], channels: [], stores: [], keys: [], versions: [], shadow: null});
 
 export const state = blank();
 export const changed = new EventTarget();
@@ -52,8 +52,10 @@ export async function refresh() {
   if (location.hash === '#failures') paths.failures = 'api/failures';
   if (['#store', '#reconcile'].includes(location.hash)) paths.stores = 'api/stores';
   if (['#trace', '#subject'].includes(location.hash)) paths.keys = 'api/keys';
+  if (location.hash === '#versions' && state.me.role === 'deploy') Object.assign(paths, {versions: 'api/versions', shadow: 'api/shadow'});
   if (location.hash === '#taps') get('api/channels', 10000).then(all => state.channels = all, () => {}); // it waits for brokers
-  const token = sessionStorage.token, answers = await Promise.all(Object.values(paths).map(path => get(path)));
+  const absent = error => { if (error.status === 404) return null; throw error; }; // as a shadow is until there has been one
+  const token = sessionStorage.token, answers = await Promise.all(Object.values(paths).map(path => /versions|shadow/.test(path) ? get(path).catch(absent) : get(path)));
   if (token !== sessionStorage.token) return; // they are for a caller who has logged out
   if (state.me.name && JSON.stringify(state.me) !== JSON.stringify(answers[0])) forget();
   Object.keys(paths).forEach((name, i) => state[name] = answers[i]);

@@ -6,6 +6,7 @@ import {routesPage} from './routes.js';
 import {cataloguePage, tapsPage} from './taps.js';
 import {auditPage, failuresPage} from './failures.js';
 import {drawForm} from './live.js';
+import {versionsPage} from './versions.js';
 import './store.js';
 import './trace.js';
 import './letters.js';
@@ -15,7 +16,7 @@ import './subject.js';
 // A page with no function is a section of the document, which has a form of its own.
 const pages = {
   Routes: routesPage, Taps: tapsPage, Live: null, Failures: failuresPage, Catalogue: cataloguePage, Audit: auditPage, Store: null,
-  Trace: null, Letters: null, Reconcile: null, Subject: null,
+  Trace: null, Letters: null, Reconcile: null, Subject: null, Versions: versionsPage,
 };
 const $ = selector => document.querySelector(selector), root = document.documentElement;
 const anchor = name => '#' + name.toLowerCase();
