@@ -118,6 +118,17 @@ func (v version) keepsEntrance() bool {
 	return v.old != nil && v.new != nil && v.old.entrance == v.new.entrance
 }
 
+// lives returns what the old or the new version has to itself.
+func (v version) lives(r *runningRoute) []*life {
+	switch {
+	case r == nil:
+		return nil
+	case v.keepsEntrance():
+		return []*life{r.life}
+	}
+	return []*life{r.life, r.entrance.life}
+}
+
 func (e *Engine) newChange(c Change, terms private.Terms) *change {
 	return &change{Change: c, Terms: terms, engine: e, retired: make(chan struct{})}
 }
@@ -151,57 +162,69 @@ func (c *change) decide(ctx context.Context) (err error) {
 	return err
 }
 
-// build goes on past a mistake, so as to report them all.
+// build goes on past a mistake, so as to report them all. It settles what goes and what stays first, since the routes that come
+// may take over the names of the former.
 func (c *change) build() error {
-	e := c.engine
-	c.schemas = *e.schemas.Load()
+	c.schemas = *c.engine.schemas.Load()
 	replacing, replaceErr := definitions(c.Replace)
 	adding, addErr := definitions(c.Add)
 	all, former := []error{replaceErr, addErr}, map[string]*runningRoute{}
-	end := func(id string) error {
-		r, err := e.findRoute(id)
-		if err == nil && former[id] != nil {
-			return errs.Invalid(fmt.Errorf("the change names route %s twice", id))
-		} else if err == nil {
-			former[id] = r
-			r.life.EndWith(&c.Plan)
-			r.entrance.EndWith(&c.Plan)
-			c.ended = append(c.ended, r.life, r.entrance.life)
-		}
-		return err
+	var builds []func() error
+	bring := func(def Route, old *runningRoute) {
+		r := c.newRoute(def, old)
+		ep, err := r.resolve(def, old)
+		c.versions, builds = append(c.versions, version{old, r}), append(builds, func() error { return r.build(def, ep, err) })
 	}
-	for i, def := range replacing {
-		replacing[i].ID = e.nameOf(def, func(id string) bool { return former[id] != nil })
-		all = append(all, At(def.Place, end(replacing[i].ID)))
+	for _, def := range replacing {
+		def.ID = c.engine.nameOf(def, func(id string) bool { return former[id] != nil })
+		old, err := c.former(def.ID, former)
+		all = append(all, At(def.Place, err))
+		bring(def, old)
 	}
 	for _, id := range c.Remove {
-		err := end(id)
+		old, err := c.former(id, former)
 		if all = append(all, err); err == nil {
-			c.versions = append(c.versions, version{old: former[id]})
+			c.versions = append(c.versions, version{old: old})
 		}
 	}
-	places := map[string]string{} // of the new versions, by ID
+	places := map[string]string{} // of the routes that are added, by ID
 	placeOf := func(id string) (place string, taken bool) {
-		if r := e.routes[id]; r != nil && !slices.Contains(c.Remove, id) {
+		if r := c.engine.routes[id]; r != nil {
 			return r.Place, true
 		}
 		place, taken = places[id]
 		return place, taken
 	}
-	for _, def := range replacing {
-		all = append(all, c.buildVersion(def, former[def.ID]))
-	}
 	for _, def := range adding {
 		if other, taken := placeOf(def.ID); taken {
 			all, def.ID = append(all, At(def.Place, fmt.Errorf("route ID %q is already used at %s", def.ID, other))), ""
 		}
-		def.ID = e.nameOf(def, func(id string) bool { _, taken := placeOf(id); return taken })
-		if places[def.ID] = def.Place; former[def.ID] != nil {
-			all = append(all, At(def.Place, fmt.Errorf("route %s is both removed and added; replace it", def.ID)))
-		}
-		all = append(all, c.buildVersion(def, nil))
+		def.ID = c.engine.nameOf(def, func(id string) bool { _, taken := placeOf(id); return taken })
+		places[def.ID] = def.Place
+		bring(def, nil)
+	}
+	for _, v := range c.versions {
+		c.begun, c.ended = append(c.begun, v.lives(v.new)...), append(c.ended, v.lives(v.old)...)
+	}
+	for _, l := range c.ended {
+		l.EndWith(&c.Plan)
+	}
+	for _, build := range builds {
+		all = append(all, build())
 	}
 	return errors.Join(all...)
+}
+
+// former finds a route that the change replaces or removes, and adds it to those that it has named.
+func (c *change) former(id string, named map[string]*runningRoute) (*runningRoute, error) {
+	r, err := c.engine.findRoute(id)
+	if err != nil {
+		return nil, err
+	} else if named[id] != nil {
+		return nil, errs.Invalid(fmt.Errorf("the change names route %s twice", id))
+	}
+	named[id] = r
+	return r, nil
 }
 
 func definitions(routes []Definition) (all []Route, err error) {
@@ -230,18 +253,6 @@ func (e *Engine) nameOf(def Route, taken func(id string) bool) string {
 // NameOf returns the ID that a route has, or would get among routes whose IDs are taken.
 func (internalAPI) NameOf(e *Engine, def Route, taken func(id string) bool) string {
 	return e.nameOf(def, taken)
-}
-
-func (c *change) buildVersion(def Route, former *runningRoute) error {
-	r := c.newRoute(def, former)
-	c.begun = append(c.begun, r.life, r.entrance.life)
-	err := r.build(def, former)
-	v := version{former, r}
-	if v.keepsEntrance() {
-		c.begun, c.ended = c.begun[:len(c.begun)-1], slices.DeleteFunc(c.ended, func(l *life) bool { return l == r.entrance.life })
-	}
-	c.versions = append(c.versions, v)
-	return err
 }
 
 // check finds the mistakes that show only among all routes. It looks only at those which the change can affect.

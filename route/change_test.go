@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -97,6 +98,7 @@ func TestABadChangeChangesNothing(t *testing.T) {
 		"another route already reads this": {Add: []route.Definition{dsl.From("direct:work").ID("second").To("mock:out")}},
 		`tap ID "audit" is already used`:   {Add: []route.Definition{dsl.From("direct:other").WireTap("mock:x", wiretap.ID("audit"))}},
 		`did you mean "work"`:              {Replace: []route.Definition{version(), dsl.From("direct:wrk").To("mock:out")}},
+		"direct:in: another route already": {Replace: []route.Definition{dsl.From("direct:in").ID("work").To("mock:out"), version()}},
 		"names route in twice":             {Replace: []route.Definition{version()}, Remove: []string{"in"}},
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -271,6 +273,50 @@ func TestOrdersAndLiveTapsOutlastAVersion(t *testing.T) {
 	testenv.Check(t, h.Stop())
 	h.Mock("mock:review").ExpectBodies("a", "b")
 	h.Mock("mock:copies").ExpectBodies()
+}
+
+func TestMessagesThatWaitForAStoppedRouteTakeItsNewVersion(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := &broker{bodies: numbers(3)}
+		h, _ := b.harness(t)
+		define := func(version int) *dsl.Chain {
+			return dsl.From("direct:work").NoAutoStartup().SetBody(marking(version)).To("fake:out")
+		}
+		h.Start(dsl.From("fake:in").To("direct:work"), define(1))
+		advance(time.Minute)
+		testenv.Check(t, h.Engine.Replace(t.Context(), define(2)))
+		testenv.Check(t, h.Engine.Control(t.Context(), "test", route.Command{Action: route.StartRoute, Target: "work"}))
+		advance(time.Minute)
+		if expect(t, "sent", b.got("out"), "2:0", "2:1", "2:2"); b.reads.Load() != 1 {
+			t.Error("the route that calls it has read its source again")
+		}
+	})
+}
+
+func TestChangesMayComeWhileEarlierOnesAreDraining(t *testing.T) {
+	h := routetest.New(t, withSQLite(t), route.WithLogger(slog.New(slog.DiscardHandler)))
+	define := func() *dsl.Chain {
+		return dsl.From("seda:in").WireTap("mock:durable", wiretap.Durable).WireTap("mock:blocking", wiretap.Block).
+			Aggregate(joining(2, 0), dsl.Steps().Split(dsl.Tokenize(","), dsl.Steps().To("mock:out")))
+	}
+	h.Start(define())
+	var changing sync.WaitGroup
+	for range 3 {
+		changing.Go(func() {
+			for range 30 {
+				if err := h.Engine.Replace(t.Context(), define()); err != nil || h.Engine.Replace(t.Context(), define().To("nope:x")) == nil {
+					t.Errorf("Replace() = %v, or it has taken a mistake", err)
+				}
+			}
+		})
+	}
+	for _, body := range numbers(1000) {
+		h.Send("seda:in", body)
+	}
+	changing.Wait()
+	for _, name := range []string{"mock:out", "mock:blocking", "mock:durable"} {
+		h.Mock(name).ExpectBodies(numbers(1000)...)
+	}
 }
 
 // BenchmarkReplace reports what it costs to replace one route among 1,000, as a multiple of that among 100.

@@ -164,7 +164,7 @@ func (s *sendStep) run(ctx context.Context, ex *Exchange, answer func(error)) er
 	}
 	if ex.witness != nil {
 		if effect, ok := s.effectOf(ex, answer != nil); ok {
-			return ex.effect(effect, func() error { return s.run(ctx, ex, answer) })
+			return s.runAs(ctx, ex, effect, answer)
 		}
 	}
 	if ex.failure != nil && !s.local && !s.scope.computed && ex.scope.Tap() == "" && !s.hadLetter.Swap(true) {

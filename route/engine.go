@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sakia-go/sakia/internal/claim"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route/internal/audit"
 	"github.com/sakia-go/sakia/route/internal/content"
 	"github.com/sakia-go/sakia/route/internal/envelope"
@@ -25,6 +26,7 @@ import (
 type Engine struct {
 	host      *host.Host
 	main      *side
+	own       *life // of the spools that are in no route
 	graph     *graph.Graph
 	stuck     stuck.List[*Exchange, Processor]
 	audit     *audit.Log
@@ -106,6 +108,9 @@ func NewEngine(options ...Option) *Engine {
 	e.schemas.Store(&content.Schemas{})
 	e.main = &side{Side: &host.Side{Host: e.host, Context: e.host.Work}}
 	e.host.ShutdownTimeout, e.envelopes.Side = DefaultShutdownTimeout, e.main.Side
+	lasting := e.newChange(Change{}, private.Terms{})
+	lasting.Make()
+	e.own = newLife("", lasting)
 	e.graph = graph.New(&e.mu)
 	e.audit = audit.New(e.main.Side, e.carryOut)
 	e.audit.AfterOrders = e.afterOrders

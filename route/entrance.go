@@ -34,15 +34,23 @@ func (en *entrance) Process(ctx context.Context, ex *Exchange) error {
 	return runLast(ctx, ex, en, nil)
 }
 
-// open gives r the entrance of its former version if that would be the same, and else a new one.
-func (r *runningRoute) open(ep endpoint, subscription string, former *runningRoute) (err error) {
-	en := r.entrance
-	en.opening = opening{ep.uri.Encode(), subscription, ep.options, r.needsRouter(), r.asHandler}
-	if former != nil && reflect.DeepEqual(former.entrance.opening, en.opening) {
-		r.entrance, r.Reading = former.entrance, former.Reading
-		r.entrance.EndWith(nil)
-		return nil
+// resolve finds what r reads, and gives r the entrance of its former version if a new one would be the same.
+func (r *runningRoute) resolve(def Route, former *runningRoute) (ep endpoint, err error) {
+	u, err := ParseURI(def.From)
+	if err == nil {
+		ep, err = r.scope.resolve(u, nil)
 	}
+	r.reading(ep.uri)
+	r.entrance.opening = opening{ep.uri.Encode(), def.Subscription, ep.options, r.needsRouter(), r.asHandler}
+	if err == nil && former != nil && reflect.DeepEqual(former.entrance.opening, r.entrance.opening) {
+		r.entrance, r.Reading = former.entrance, former.Reading
+	}
+	return ep, err
+}
+
+// open makes a new entrance.
+func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
+	en := r.entrance
 	s := *r.scope
 	s.life = en.life
 	switch {
@@ -73,11 +81,14 @@ func (r *runningRoute) open(ep endpoint, subscription string, former *runningRou
 // process takes ex through the version that is current. A message of a lane may enter a new version while those ahead
 // of it are still in the old one. Its turn then keeps it behind them, as it does for another branch of a choice.
 func (en *entrance) process(ctx context.Context, ex *Exchange, a arrival, answer func(error)) error {
-	r, visit := en.current.Load(), flow.Visit{Lane: ex.lane, Source: ex.receipt.Source()}
-	for r.visits.Enter(visit); en.current.Load() != r; r.visits.Enter(visit) { // else r might be retired without waiting for ex
-		r.visits.Leave(visit)
-		r = en.current.Load()
+	if r := en.current.Load(); !r.HasSource && r.Gate.Stopped() { // in no version yet, since the route may be replaced meanwhile
+		r.begin(ex)
+		if err := r.awaitStart(ctx, ex); err != nil {
+			return err
+		}
 	}
+	visit := flow.Visit{Lane: ex.lane, Source: ex.receipt.Source()}
+	r := en.enter(visit)
 	left := len(ex.unit.after)
 	defer func() {
 		switch {
@@ -93,4 +104,15 @@ func (en *entrance) process(ctx context.Context, ex *Exchange, a arrival, answer
 		return witnessed(ex, w, func() error { return r.process(ctx, ex, a, answer) })
 	}
 	return r.process(ctx, ex, a, answer)
+}
+
+// enter counts a message into the current version. It looks again afterwards, or that might be retired without waiting for it.
+func (en *entrance) enter(visit flow.Visit) *runningRoute {
+	for {
+		r := en.current.Load()
+		if r.visits.Enter(visit); en.current.Load() == r {
+			return r
+		}
+		r.visits.Leave(visit)
+	}
 }

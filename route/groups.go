@@ -212,17 +212,16 @@ func (g *GroupStore) start(e *Engine) {
 
 // drain empties a store that goes with its version, and reports whether that has sent anything on. With a successor it
 // does what it would at a shutdown.
-func (g *GroupStore) drain(ctx context.Context, discard bool) (sent bool) {
+func (g *GroupStore) drain(ctx context.Context, f fate) (sent bool) {
 	if g.owner.Load() != g {
 		return false
 	}
-	isOrphan := !g.scope.engine.isKept(g.keptName())
-	if isOrphan && discard {
+	if f == discarded {
 		if n := g.store.Discard(); n > 0 {
 			g.scope.Logger().Warn(g.keptName() + ": discarded " + spool.Messages(int64(n)))
 		}
 	}
-	sent = g.store.Finish(ctx, isOrphan)
+	sent = g.store.Finish(ctx, f != handedOn)
 	g.store.AwaitResults(ctx)
 	return sent
 }

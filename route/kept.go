@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route/internal/errs"
@@ -28,9 +29,23 @@ func (s *Scope) keeping(k private.Kept) {
 	}
 }
 
-func (e *Engine) isKept(name string) bool {
-	_, kept := e.kept.Planned(name)
-	return kept
+// A fate is what a change does to something that a step has kept.
+type fate int
+
+const (
+	handedOn fate = iota // to a step of the same name
+	emptied
+	discarded
+)
+
+func (c *change) fateOf(name string) fate {
+	switch {
+	case !slices.ContainsFunc(c.orphans, func(k keptState) bool { return k.Name == name }):
+		return handedOn
+	case c.Discard:
+		return discarded
+	}
+	return emptied
 }
 
 // findOrphans notes the state that would lose its owner, and refuses the change if any of it is not empty.
@@ -38,7 +53,7 @@ func (c *change) findOrphans(ctx context.Context) error {
 	var all []error
 	for _, l := range c.ended {
 		for _, k := range l.kept {
-			if c.engine.isKept(k.Name) {
+			if _, kept := c.engine.kept.Planned(k.Name); kept {
 				continue
 			} else if c.orphans = append(c.orphans, k); c.Discard || c.KeepOrphans {
 				continue
@@ -57,7 +72,7 @@ func (c *change) findOrphans(ctx context.Context) error {
 func (c *change) discardOrphans() {
 	ctx := c.engine.host.Work
 	for _, k := range c.orphans {
-		if c.engine.isKept(k.Name) { // a later change has brought its step back
+		if _, kept := c.engine.kept.Get(k.Name); kept { // a later change has brought its step back
 			continue
 		}
 		content, err := k.Content(ctx, true)

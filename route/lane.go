@@ -47,7 +47,7 @@ func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
 	l := &Lane{lane: in.side.NewLane(name, inFlight), in: in, channel: channel, routed: flow.NewSignal()}
 	l.lane.Subject = "route " + in.route.ID + ": lane " + name
 	if restart := in.restart.Load(); restart != nil {
-		l.lane.Restart = func() { (*restart)(); l.lane.Abandon() }
+		l.lane.Restart = func() { l.lane.Restarted.Store(true); (*restart)(); l.lane.Abandon() }
 	}
 	l.inlet.Open(l.lane)
 	l.ring = flow.NewRing(l.lane, (*delivery).safe, l.settle, in.engine.host.Finish)

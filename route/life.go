@@ -54,7 +54,9 @@ func (s *Scope) planned() *change {
 }
 
 // defining reports whether the scope is that of a route's definition, and not of a destination that a message has named.
-func (s *Scope) defining() bool { return s.route != nil && s.planned() != nil }
+func (s *Scope) defining() bool {
+	return s.route != nil && (s.planned() != nil || !s.engine.host.HasStarted())
+}
 
 // onCommit has f called when the scope's route takes effect, or at once if it has.
 func (s *Scope) onCommit(f func()) {
@@ -177,7 +179,8 @@ func (internalAPI) DelayIdle(s *Scope, unprocessed func(since time.Time) bool) {
 }
 
 // lives returns those of the routes that there are now.
-func (e *Engine) lives() (all []*life) {
+func (e *Engine) lives() []*life {
+	all := []*life{e.own}
 	for _, r := range e.allRoutes() {
 		all = append(all, r.entrance.life, r.life)
 	}

@@ -3,6 +3,7 @@ package route
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -84,8 +85,9 @@ func (e *Engine) handlerOf(r *runningRoute) *routerHandler {
 		return nil
 	} else if h := m.handlers[key]; h != nil {
 		return h
-	} else if m.handlers[handlerKey{r.ID, !r.asHandler}] != nil {
-		name += " (2)"
+	}
+	for n := 2; e.serving && m.Handlers()[name] != nil; n++ { // the Router would panic
+		name = fmt.Sprint(r.ID, "-", n)
 	}
 	h := &routerHandler{engine: e, out: make(chan *message.Message), subscribed: make(chan struct{})}
 	if m.handlers[key] = h; r.asHandler {

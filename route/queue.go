@@ -89,7 +89,7 @@ func (s *Scope) NewQueue(name string, size int) *Queue {
 	}
 	s.engine.queues.Add(s.life.Owner, key, q)
 	s.life.closers = append(s.life.closers, func() {
-		if other, _ := s.engine.queues.Planned(key); other != q {
+		if !s.engine.queues.Has(key, func(other *queue) bool { return other == q }) {
 			q.abandon()
 		}
 	})
@@ -105,7 +105,7 @@ func (q *queue) openLane() {
 		Next: func() (queued, int, bool) { return q.take(l) },
 		Work: func(job queued, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
 			// A source that has given its message up delivers it again, and this one would overtake those before it.
-			if from := job.visit.Source; from != nil && from.Work.Err() != nil || job.life != nil && job.life.cut.Err() != nil {
+			if from := job.visit.Source; from != nil && from.Restarted.Load() || job.life != nil && job.life.cut.Err() != nil {
 				return nil, errs.ErrAbandoned
 			}
 			job.Exchange.lane = l

@@ -47,8 +47,8 @@ func (e *Engine) reader(u URI, p Processor) (*runningRoute, error) {
 	}
 	r := e.newReader(ep)
 	r.steps = r.scope.Sequence(Step{Name: "resend", Processor: p})
-	if r.open(ep, "sakia."+r.ID, nil) != nil || ep.uri.Scheme != "kafka" { // elsewhere a new subscription would be empty
-		err = r.open(ep, "", nil)
+	if r.open(ep, "sakia."+r.ID) != nil || ep.uri.Scheme != "kafka" { // elsewhere a new subscription would be empty
+		err = r.open(ep, "")
 	}
 	return r, explain(ep.uri, err)
 }

@@ -113,10 +113,10 @@ func (c *change) drain(ctx context.Context) {
 		more = false
 		for _, l := range c.ended {
 			for _, g := range l.groups {
-				more = g.drain(ctx, c.Discard) || more
+				more = g.drain(ctx, c.fateOf(g.keptName())) || more
 			}
 			for _, sp := range l.spools {
-				more = sp.drain(ctx, c.Discard) || more
+				more = sp.drain(ctx, c.fateOf(sp.keptName())) || more
 			}
 		}
 		more = more || slices.ContainsFunc(c.ended, func(l *life) bool { return len(l.visits.Open()) > 0 })
@@ -132,7 +132,7 @@ func (c *change) awaitSource(ctx context.Context, r *runningRoute) {
 		case <-ctx.Done():
 		case <-time.After(drainPace):
 			for _, g := range r.groups {
-				g.drain(ctx, c.Discard)
+				g.drain(ctx, c.fateOf(g.keptName()))
 			}
 		}
 	}
@@ -175,7 +175,7 @@ func (l *life) abandon() {
 func (c *change) release() {
 	for _, l := range c.ended {
 		for _, sp := range l.spools {
-			sp.stopUnlessShared(c.Discard)
+			sp.stopUnlessShared(c.fateOf(sp.keptName()))
 		}
 		l.stop()
 	}

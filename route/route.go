@@ -95,15 +95,10 @@ func (e *Engine) looseRoute(def Route, ep endpoint) *runningRoute {
 	return r
 }
 
-// build goes on past a mistake, so as to report them all.
-func (r *runningRoute) build(def Route, former *runningRoute) error {
-	u, err := ParseURI(def.From)
-	var ep endpoint
-	if err == nil {
-		ep, err = r.scope.resolve(u, nil)
-	}
-	if r.reading(ep.uri); err == nil {
-		err = explain(ep.uri, r.open(ep, def.Subscription, former))
+// build goes on past a mistake, so as to report them all. err is that of ep, or nil.
+func (r *runningRoute) build(def Route, ep endpoint, err error) error {
+	if err == nil && r.entrance.current.Load() == r {
+		err = explain(ep.uri, r.open(ep, def.Subscription))
 	}
 	steps, onError, buildErr := def.Build(r.scope)
 	door := ProcessorFunc(admit)
@@ -143,13 +138,7 @@ func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival, ans
 	if limit := ex.Limits().Depth; ex.depth >= limit {
 		return Permanent(fmt.Errorf("routes call each other deeper than the limit of %d levels", limit))
 	}
-	ex.Origin.Route = cmp.Or(ex.Origin.Route, r.ID)
-	r.beginWay(ex)
-	if !r.HasSource && r.Gate.Stopped() {
-		if err := r.awaitStart(ctx, ex); err != nil {
-			return err
-		}
-	}
+	r.begin(ex)
 	start := time.Now()
 	if r.traced != nil {
 		err = r.traced.Process(ctx, ex)
@@ -162,6 +151,12 @@ func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival, ans
 		r.Duration.Observe(time.Since(start))
 	}
 	return err
+}
+
+// begin notes the route as the first of ex, unless that has been in another.
+func (r *runningRoute) begin(ex *Exchange) {
+	ex.Origin.Route = cmp.Or(ex.Origin.Route, r.ID)
+	r.beginWay(ex)
 }
 
 // within returns steps as a part of the route, under its error handler.

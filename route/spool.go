@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,7 +97,7 @@ type runningSpool interface {
 func (s *Scope) NewSpool(c SpoolConfig) (*Spool, error) {
 	sp, err := s.newSpool(c, true)
 	if err == nil {
-		sp.steps = s.entry("spool "+c.Name, Job{Steps: c.Steps, OnError: c.OnError})
+		sp.steps = s.entry(sp.keptName(), Job{Steps: c.Steps, OnError: c.OnError})
 	}
 	return sp, err
 }
@@ -106,8 +107,8 @@ func (s *Scope) newSpool(c SpoolConfig, mayInherit bool) (*Spool, error) {
 	store, err := s.State()
 	if err != nil {
 		return nil, err
-	} else if s.planned() == nil {
-		return nil, errors.New("a spool must be a part of a route's definition")
+	} else if s.planned() == nil && s.engine.host.HasStarted() {
+		return nil, errors.New("once the engine has started, a spool must be a part of a route's definition")
 	} else if _, taken := s.engine.spools.Planned(c.Name); taken {
 		return nil, fmt.Errorf("another step has the spool %s too; give each an ID", c.Name)
 	}
@@ -120,10 +121,11 @@ func (s *Scope) newSpool(c SpoolConfig, mayInherit bool) (*Spool, error) {
 		sp.sharedSpool = newSharedSpool(s.side, c.Name)
 		own()
 	}
-	s.engine.spools.Add(s.life.Owner, c.Name, sp)
-	s.life.spools = append(s.life.spools, sp)
+	l := cmp.Or(s.life, s.engine.own)
+	s.engine.spools.Add(l.Owner, c.Name, sp)
+	l.spools = append(l.spools, sp)
 	s.keeping(private.Kept{
-		Name: "spool " + c.Name,
+		Name: sp.keptName(),
 		Content: func(ctx context.Context, stopped bool) (string, error) {
 			return spooler.Backlog(ctx, store, c.Name, stopped)
 		},
@@ -161,16 +163,18 @@ func (s *sharedSpool) open(ctx context.Context) spooler.Dispatch[*Exchange] {
 	}
 }
 
+func (sp *Spool) keptName() string { return "spool " + sp.Name }
+
 func (sp *Spool) start(e *Engine) {
 	sp.startOnce(e, func(ctx context.Context) { sp.spool.Start(ctx, &sp.running) })
 }
 
 // drain waits until a spool that goes with its version has written all, and unless another step or nobody is to have the
 // rest, sent it. It reports whether there was anything to wait for.
-func (sp *Spool) drain(ctx context.Context, discard bool) (waited bool) {
+func (sp *Spool) drain(ctx context.Context, f fate) (waited bool) {
 	for ; sp.owner.Load() == sp; waited = true {
 		unsent, written := sp.spool.Unsent()
-		if written && (unsent == 0 || discard || sp.scope.engine.isKept("spool "+sp.Name)) || backoff.Sleep(ctx, drainPace) != nil {
+		if written && (unsent == 0 || f != emptied) || backoff.Sleep(ctx, drainPace) != nil {
 			break
 		}
 	}
@@ -183,12 +187,12 @@ func (sp *Spool) handsOn(l *flow.Lane) bool {
 	return own && sp.owner.Load() != sp
 }
 
-func (sp *Spool) stopUnlessShared(discard bool) {
+func (sp *Spool) stopUnlessShared(f fate) {
 	if sp.owner.Load() != sp {
 		return
 	}
 	sp.halt()
-	if unsent, _ := sp.spool.Unsent(); discard && unsent > 0 && !sp.scope.engine.isKept("spool "+sp.Name) {
+	if unsent, _ := sp.spool.Unsent(); f == discarded && unsent > 0 {
 		sp.Dropped(unsent, nil)
 	}
 }
@@ -213,7 +217,7 @@ func (sp *Spool) Put(ctx context.Context, ex *Exchange) error {
 	if ex.witness == nil {
 		return sp.spool.Put(ctx, ex)
 	}
-	return ex.effect(private.Effect{Target: "spool " + sp.Name, Step: "spool " + sp.Name}, func() error { return sp.spool.Put(ctx, ex) })
+	return ex.effect(private.Effect{Target: sp.keptName(), Step: sp.keptName()}, func() error { return sp.spool.Put(ctx, ex) })
 }
 
 // Status returns the extent of the spool.

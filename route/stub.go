@@ -28,7 +28,7 @@ func (internalAPI) Stub(stub, original Component) Component {
 		return question(e.looseRoute(def, ep).scope, ep)
 	}
 	reads := func(s *Scope, u any) error {
-		return ask(s, u, func(own *Scope, ep endpoint) error { return own.route.open(ep, "", nil) })
+		return ask(s, u, func(own *Scope, ep endpoint) error { return own.route.open(ep, "") })
 	}
 	c := stub
 	c.standsFor, c.path, c.templates = &original, original.path, original.templates

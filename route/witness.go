@@ -90,7 +90,7 @@ func (internalAPI) Effect(s *Scope, name string, p Processor) Processor {
 	})
 }
 
-// Unseen stands in for an expression that may have side effects. It excuses the message, and returns the error that ends it.
+// Unseen stands in for an expression or a strategy that may have side effects. It excuses the message, and returns the error that ends it.
 func (i internalAPI) Unseen(name string, ex *Exchange) error {
 	i.Excuse(ex, "", name+" is Go code that is not marked as pure")
 	return errs.ErrAbandoned
@@ -125,6 +125,10 @@ func (s *sendStep) effectOf(ex *Exchange, last bool) (private.Effect, bool) {
 	effect.Replies = asks || slices.Contains(replying, s.uri.Scheme)
 	effect.Last = last
 	return effect, true
+}
+
+func (s *sendStep) runAs(ctx context.Context, ex *Exchange, e private.Effect, answer func(error)) error {
+	return ex.effect(e, func() error { return s.run(ctx, ex, answer) })
 }
 
 // witnessedPoll shows a witness the message that is taken, as the reply to an empty one. Stopped stands for none.

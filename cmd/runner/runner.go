@@ -36,10 +36,10 @@ type Runner struct {
 	Expressions map[string]route.Expression
 	// Steps are a team's own, with typed keys that check, doc and schema know. See [yaml.NewStep].
 	Steps []yaml.Step
-	// Pure names those of the three above that have no side effects, so that sakia ctl shadow may run them.
-	Pure []string
 	// Strategies are what they can name as an aggregationStrategy.
 	Strategies map[string]processors.Strategy
+	// Pure names those of the four above that have no side effects, so that sakia ctl shadow may run them.
+	Pure []string
 	// Routes, if set, gives routes in Go, which run, check and test add to those of the files. It is called for each load.
 	Routes func(yaml.Project) ([]route.Definition, error)
 }
@@ -94,7 +94,7 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 	root.SetErr(stderr)
 	root.InitDefaultCompletionCmd() // here, since it keeps the output that is set now
 	giveExamples(root)
-	err := yaml.Config{Steps: r.Steps, Processors: r.Processors, Expressions: r.Expressions, Pure: r.Pure}.CheckSteps()
+	err := yaml.Config{Steps: r.Steps, Processors: r.Processors, Expressions: r.Expressions, Strategies: r.Strategies, Pure: r.Pure}.CheckSteps()
 	if err == nil {
 		err = root.ExecuteContext(ctx)
 	}

@@ -2,6 +2,7 @@ package yaml
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/java"
 	"github.com/sakia-go/sakia/internal/option"
+	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
@@ -231,7 +233,11 @@ func (l *loader) bean(n *yaml.Node, kind string) (b bean) {
 	switch strategy, own := l.Strategies[routefile.Referred(name)]; {
 	case !ok:
 	case own && (d == nil || !routefile.IsCamels(d.class) || d.keys.Script != nil):
-		b = bean{kind: aStrategy, strategy: strategy}
+		if b = (bean{kind: aStrategy, strategy: strategy}); l.mustNotRun(routefile.Referred(name)) {
+			b.strategy = processors.Strategy{Add: func(_ context.Context, _, next *route.Exchange) (*route.Exchange, error) {
+				return nil, route.Internal(private.Key).Unseen(routefile.Referred(name), next)
+			}}
+		}
 	case d != nil:
 		b = l.build(d)
 	case strings.HasPrefix(name, "#class:"):

@@ -49,6 +49,9 @@ func (k callKeys) function(ref string) string {
 	return routefile.FunctionName(cmp.Or(ref, k.Class), k.Method)
 }
 
+// mustNotRun reports whether a team's own function is being loaded for a shadow, and may have side effects.
+func (l *loader) mustNotRun(name string) bool { return l.sandboxed && !slices.Contains(l.Pure, name) }
+
 // process adds a step that runs a team's own code.
 func (l *loader) process(c *dsl.Chain, name string, p route.Processor) *dsl.Chain {
 	if _, redacts := p.(*redact.Redactor); redacts || slices.Contains(l.Pure, name) {
@@ -116,7 +119,7 @@ type method struct {
 }
 
 func (m *method) compile(l *loader, source string) (route.Expression, error) {
-	if name := m.function(cmp.Or(m.Ref, source)); l.sandboxed && !slices.Contains(l.Pure, name) {
+	if name := m.function(cmp.Or(m.Ref, source)); l.mustNotRun(name) {
 		return route.ExpressionFunc(func(_ context.Context, ex *route.Exchange) (any, error) {
 			return nil, route.Internal(private.Key).Unseen(name, ex)
 		}), nil

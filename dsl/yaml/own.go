@@ -97,8 +97,8 @@ func (c Config) CheckSteps() error {
 		}
 	}
 	for _, name := range c.Pure {
-		if c.Processors[name] == nil && c.Expressions[name] == nil && !c.hasStep(name) {
-			errs = append(errs, fmt.Errorf("the runner's Pure names %q, which is none of its processors, expressions or steps", name))
+		if _, isStrategy := c.Strategies[name]; !isStrategy && c.Processors[name] == nil && c.Expressions[name] == nil && !c.hasStep(name) {
+			errs = append(errs, fmt.Errorf("the runner's Pure names %q, which is none of its processors, expressions, steps or strategies", name))
 		}
 	}
 	return errors.Join(errs...)

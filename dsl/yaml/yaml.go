@@ -36,10 +36,10 @@ type Config struct {
 	Expressions map[string]route.Expression
 	// Steps are a team's own, with typed keys.
 	Steps []Step
-	// Pure names those of the Processors, Expressions and Steps that have no side effects. A shadow runs no others.
-	Pure []string
 	// Strategies are what steps can name as their aggregationStrategy.
 	Strategies map[string]processors.Strategy
+	// Pure names those of the four above that have no side effects. A shadow runs no others.
+	Pure []string
 	// Key returns the key for pseudonyms. It is called only if something is redacted.
 	Key func() ([]byte, error)
 	// Keyring has the keys for the fields that a policy encrypts.

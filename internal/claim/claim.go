@@ -96,8 +96,16 @@ func (t *Table[K, V]) first(key K, match func(*Owner) bool) (value V, ok bool) {
 
 func stays(o *Owner) bool { return o.ends.Load() == nil }
 
-// Planned returns the oldest claim on a key that will stand once the plan is made.
+// Planned returns the oldest claim on a key that will stand once the plan is made. It is for the change that is being built.
 func (t *Table[K, V]) Planned(key K) (V, bool) { return t.first(key, stays) }
+
+// Has reports whether any claim on a key that has not been released meets a condition. Unlike Planned, it may be called while
+// another change is being built.
+func (t *Table[K, V]) Has(key K, meets func(V) bool) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return slices.ContainsFunc(t.byKey[key], func(e entry[V]) bool { return meets(e.value) })
+}
 
 // AllPlanned returns every claim that will stand then, by key.
 func (t *Table[K, V]) AllPlanned() map[K][]V {

@@ -37,7 +37,7 @@ func BenchmarkShadow(b *testing.B) {
 	var compared int64
 	for b.Loop() {
 		alone += send()
-		s := shadow.Live(shadow.Config{Sources: map[string]route.URI{"in": {Scheme: "direct"}}, Sandbox: sandbox, Close: func() {}}, live, time.Hour)
+		s := shadow.Live(shadow.Config{Report: shadow.Report{Routes: []string{"in"}}, Sources: map[string]route.URI{"in": {Scheme: "direct"}}, Sandbox: sandbox, Close: func() {}}, live, time.Hour)
 		beside += send()
 		s.Stop("the burst is over")
 		compared += s.Report().Same

@@ -139,7 +139,9 @@ func (s *Shadow) Watches(routeID string) bool {
 
 // Witness is for the engine. It runs on the live route, so it copies nothing unless there is room.
 func (s *Shadow) Witness(routeID, entry string, ex *route.Exchange) private.Witness[*route.Exchange] {
-	if ex.Stream() != nil {
+	if !slices.Contains(s.Config.Report.Routes, routeID) { // a helper, which is followed only from those
+		return nil
+	} else if ex.Stream() != nil {
 		s.do(func() { s.notCompared(entry, "its body is a stream") })
 		return nil
 	}

@@ -23,6 +23,8 @@ type Lane struct {
 	Close   context.CancelFunc
 	// Restart abandons the messages that are under way, and has their source or queue go on without this lane.
 	Restart func()
+	// Restarted is set by that, on the lane of a source.
+	Restarted atomic.Bool
 }
 
 // drainedGap is how long a source must have had nothing for its lane to count as drained.
