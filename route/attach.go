@@ -152,11 +152,12 @@ func (e *Engine) attach(target string, info TapInfo, observer Processor, steps [
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	n, err := e.step(target) // again, since the route may have been replaced
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if e.host.Intake.Err() != nil {
+	case e.host.Intake.Err() != nil:
 		return nil, errors.New("the engine is stopping")
-	} else if len(e.liveTaps) >= mostAttachments {
+	case len(e.liveTaps) >= mostAttachments:
 		return nil, errs.Invalid(fmt.Errorf("there are %d live taps already", len(e.liveTaps)))
 	}
 	// A node of its own keeps the tap out of the diagram, and its failures out of the step's.

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/sakia-go/sakia/internal/claim"
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route/internal/content"
-	"github.com/sakia-go/sakia/route/internal/errs"
 	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
@@ -160,128 +157,6 @@ func (c *change) decide(ctx context.Context) (err error) {
 		c.make()
 	}
 	return err
-}
-
-// build goes on past a mistake, so as to report them all. It settles what goes and what stays first, since the routes that come
-// may take over the names of the former.
-func (c *change) build() error {
-	c.schemas = *c.engine.schemas.Load()
-	replacing, replaceErr := definitions(c.Replace)
-	adding, addErr := definitions(c.Add)
-	all, former := []error{replaceErr, addErr}, map[string]*runningRoute{}
-	var builds []func() error
-	bring := func(def Route, old *runningRoute) {
-		r := c.newRoute(def, old)
-		ep, err := r.resolve(def, old)
-		c.versions, builds = append(c.versions, version{old, r}), append(builds, func() error { return r.build(def, ep, err) })
-	}
-	for _, def := range replacing {
-		def.ID = c.engine.nameOf(def, func(id string) bool { return former[id] != nil })
-		old, err := c.former(def.ID, former)
-		all = append(all, At(def.Place, err))
-		bring(def, old)
-	}
-	for _, id := range c.Remove {
-		old, err := c.former(id, former)
-		if all = append(all, err); err == nil {
-			c.versions = append(c.versions, version{old: old})
-		}
-	}
-	places := map[string]string{} // of the routes that are added, by ID
-	placeOf := func(id string) (place string, taken bool) {
-		if r := c.engine.routes[id]; r != nil {
-			return r.Place, true
-		}
-		place, taken = places[id]
-		return place, taken
-	}
-	for _, def := range adding {
-		if other, taken := placeOf(def.ID); taken {
-			all, def.ID = append(all, At(def.Place, fmt.Errorf("route ID %q is already used at %s", def.ID, other))), ""
-		}
-		def.ID = c.engine.nameOf(def, func(id string) bool { _, taken := placeOf(id); return taken })
-		places[def.ID] = def.Place
-		bring(def, nil)
-	}
-	for _, v := range c.versions {
-		c.begun, c.ended = append(c.begun, v.lives(v.new)...), append(c.ended, v.lives(v.old)...)
-	}
-	for _, l := range c.ended {
-		l.EndWith(&c.Plan)
-	}
-	for _, build := range builds {
-		all = append(all, build())
-	}
-	return errors.Join(all...)
-}
-
-// former finds a route that the change replaces or removes, and adds it to those that it has named.
-func (c *change) former(id string, named map[string]*runningRoute) (*runningRoute, error) {
-	r, err := c.engine.findRoute(id)
-	if err != nil {
-		return nil, err
-	} else if named[id] != nil {
-		return nil, errs.Invalid(fmt.Errorf("the change names route %s twice", id))
-	}
-	named[id] = r
-	return r, nil
-}
-
-func definitions(routes []Definition) (all []Route, err error) {
-	for i, r := range routes {
-		if v := reflect.ValueOf(r); r == nil || v.Kind() == reflect.Pointer && v.IsNil() {
-			err = errors.Join(err, fmt.Errorf("route number %d is nil", i+1))
-		} else {
-			all = append(all, r.Definition())
-		}
-	}
-	return all, err
-}
-
-// nameOf returns the ID that a route has or gets.
-func (e *Engine) nameOf(def Route, taken func(id string) bool) string {
-	if def.ID != "" {
-		return def.ID
-	}
-	var ep endpoint
-	if u, err := ParseURI(def.From); err == nil {
-		ep, _ = e.Scope().resolve(u, nil) // the route's build reports any mistake
-	}
-	return graph.Name(ep.uri, taken)
-}
-
-// NameOf returns the ID that a route has, or would get among routes whose IDs are taken.
-func (internalAPI) NameOf(e *Engine, def Route, taken func(id string) bool) string {
-	return e.nameOf(def, taken)
-}
-
-// check finds the mistakes that show only among all routes. It looks only at those which the change can affect.
-func (c *change) check() error {
-	e := c.engine
-	checked := c.begun
-	if c.vacates = slices.ContainsFunc(c.ended, func(l *life) bool { return l.Vacates() }); c.vacates {
-		checked = append(slices.DeleteFunc(e.lives(), func(l *life) bool { return slices.Contains(c.ended, l) }), c.begun...)
-	}
-	all := []error{runChecks(checked)}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	defer c.putInGraph()()
-	for _, v := range c.versions {
-		if v.new != nil && v.new.isTransactional() && e.router.hasAll {
-			all = append(all, At(v.new.Place, errMiddleware))
-		}
-	}
-	return errors.Join(append(all, e.checkLoops(e.graph.Affected(c.shapes())), e.checkTransactions(map[*graph.Node]bool{}))...)
-}
-
-func runChecks(lives []*life) error {
-	var all []error
-	for _, l := range lives {
-		for _, check := range l.checks {
-			all = append(all, check())
-		}
-	}
-	return errors.Join(all...)
 }
 
 // shapes returns the old and the new versions, as the graph has them.

@@ -293,6 +293,38 @@ func TestMessagesThatWaitForAStoppedRouteTakeItsNewVersion(t *testing.T) {
 	})
 }
 
+func TestAMountedEngineTakesNewRoutesAndNewMiddleware(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := &broker{bodies: numbers(40)}
+		h, _ := b.harness(t)
+		router, seen := testenv.Must(message.NewRouter(message.RouterConfig{}, nil)), make([]atomic.Int64, 3)
+		counting := func(i int) message.HandlerMiddleware {
+			return func(next message.HandlerFunc) message.HandlerFunc {
+				return func(m *message.Message) ([]*message.Message, error) { seen[i].Add(1); return next(m) }
+			}
+		}
+		router.AddMiddleware(counting(0))
+		define := func(version int) *dsl.Chain {
+			return dsl.From("fake:in?inFlight=1").Use(counting(version)).To("fake:out")
+		}
+		testenv.Check(t, h.Engine.Add(dsl.From("fake:other").NoAutoStartup().To("mock:other")))
+		testenv.Check(t, h.Engine.Mount(router))
+		var running sync.WaitGroup
+		running.Go(func() { _ = router.Run(t.Context()) })
+		<-h.Engine.Ready()
+		testenv.Check(t, h.Engine.Add(define(1)))
+		testenv.Check(t, h.Engine.Remove(t.Context(), "other"))
+		advance(20*roundTrip - time.Millisecond)
+		testenv.Check(t, h.Engine.Replace(t.Context(), define(2)))
+		advance(time.Minute)
+		testenv.Check(t, router.Close())
+		running.Wait()
+		if expect(t, "sent", b.got("out"), b.bodies...); seen[0].Load() != 40 || seen[1].Load() != 20 || seen[2].Load() != 20 {
+			t.Errorf("the Router's middleware has seen %d, and that of the versions %d and %d", seen[0].Load(), seen[1].Load(), seen[2].Load())
+		}
+	})
+}
+
 func TestChangesMayComeWhileEarlierOnesAreDraining(t *testing.T) {
 	h := routetest.New(t, withSQLite(t), route.WithLogger(slog.New(slog.DiscardHandler)))
 	define := func() *dsl.Chain {

@@ -56,7 +56,7 @@ func (e *Engine) reader(u URI, p Processor) (*runningRoute, error) {
 func (e *Engine) newReader(ep endpoint) *runningRoute {
 	r := e.looseRoute(Route{}, ep)
 	r.ID = "resend." + r.ChannelName()
-	r.life.plan.Store(nil) // nothing will commit it
+	r.plan.Store(nil) // nothing will commit it
 	r.entrance.plan.Store(nil)
 	return r
 }

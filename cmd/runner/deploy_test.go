@@ -162,6 +162,39 @@ func TestADeployThatIsRefusedChangesNothing(t *testing.T) {
 	s.await("discarded 1 message")
 }
 
+func TestWhatStepsKeepGoesOnInTheNewVersionOrIsRefused(t *testing.T) {
+	for _, tt := range []struct{ name, steps, refusal, logged string }{
+		{"a monitor", `deadline: {id: late, key: {constant: k}, start: {expr: "true"}, end: {expr: "false"}, within: 3s, grace: 100ms, steps: [log: alert of VERSION]}`,
+			"monitor in@late has the messages that it has noted", `"msg":"alert of 2"`},
+		{"a saga", `saga: {id: trip, completionMode: MANUAL, timeout: 3s, compensation: "log:undone", steps: [removeHeader: xVERSION]}`,
+			`has a part in open sagas \(1\)`, `"msg":"undone"`},
+		{"a delay", `delay: {constant: 3600000}, log: later in VERSION`, "spool in@delay-1h0m0s has 1 message", ""},
+		{"a lake", `to: "lake:LAKE?maxAge=VERSIONs"`, "", ""},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			lake := t.TempDir()
+			version := func(n string) string {
+				return serving(strings.NewReplacer("VERSION", n, "LAKE", lake).Replace(tt.steps))
+			}
+			s := newSite(t, runner.Runner{}, t.TempDir(), "in.yaml", version("1")).start()
+			s.post("/in", `{"n":1}`)
+			without := s.draft("in.yaml", serving("removeHeader: x"))
+			if tt.refusal != "" {
+				s.ctl(1, tt.refusal, "deploy", without)
+			}
+			s.ctl(0, "^version 2: replaced in\n$", "deploy", s.draft("in.yaml", version("2")))
+			if s.await(tt.logged); tt.refusal == "" {
+				testenv.Eventually(t, "the lake's file", func() bool { return len(testenv.Must(filepath.Glob(lake+"/*/*"))) == 1 })
+			}
+			s.ctl(0, "replaced in", "deploy", s.draft("in.yaml", serving("removeHeader: x")), "--discard")
+			s.stop()
+			if s.start(); strings.Contains(s.log.String(), "owns it") {
+				t.Errorf("state is left with no owner:\n%s", s.log)
+			}
+		})
+	}
+}
+
 func TestOnlyATokenWithTheRoleDeployChangesRoutes(t *testing.T) {
 	s := newSite(t, runner.Runner{}, t.TempDir(), "shop.yaml", saying("a", "a1")).start()
 	file := s.draft("shop.yaml", saying("a", "a2"))

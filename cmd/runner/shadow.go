@@ -109,9 +109,10 @@ func (s *shadower) printNotes(cmd *cobra.Command, r deploy.Report) {
 
 func (s *shadower) print(cmd *cobra.Command, r deploy.Report) error {
 	out := cmd.OutOrStdout()
-	if s.format == "json" {
+	switch s.format {
+	case "json":
 		return printJSON(out, r)
-	} else if s.format == "csv" { // which has room only for the rows
+	case "csv": // which has room only for the rows
 		out = cmd.ErrOrStderr()
 	}
 	s.printNotes(cmd, r)

@@ -248,11 +248,12 @@ func (m *Manager) changeAlone(ctx context.Context, terms Terms, propose func() (
 		numbers, storeErr = m.record(ctx, records, terms.Discard)
 		return storeErr
 	}})
-	if errors.Is(err, route.ErrOrphans) {
+	switch {
+	case errors.Is(err, route.ErrOrphans):
 		return Result{}, fmt.Errorf("%w with --discard", err)
-	} else if storeErr != nil {
+	case storeErr != nil:
 		return Result{}, storeErr
-	} else if err != nil {
+	case err != nil:
 		return Result{}, engine.Invalid(err)
 	}
 	m.applied(p.routes())

@@ -246,7 +246,7 @@ func (m *Manager) Promote(ctx context.Context, who string, terms Terms) (Result,
 		} else if s.outdated {
 			return proposal{}, errOutdated
 		}
-		summary := "the shadow had " + s.Report().Counts.String()
+		summary := "the shadow had " + fmt.Sprint(s.Report().Counts)
 		p, err := m.propose(Version{Who: who, Why: cmp.Or(terms.Why, summary), Action: Promote}, s.text, terms.Remove)
 		p.warnings = append(p.warnings, summary)
 		return p, err

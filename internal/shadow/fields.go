@@ -90,10 +90,11 @@ func (f fields) addXML(path string, n *xmldoc.Node) {
 	}
 	seen, text := map[string]int{}, ""
 	for _, child := range n.Children {
-		if child.Kind == xmldoc.Element {
+		switch child.Kind {
+		case xmldoc.Element:
 			seen[child.Name]++
 			f.addXML(path+"/"+child.Name+"["+strconv.Itoa(seen[child.Name])+"]", child)
-		} else if child.Kind == xmldoc.Text {
+		case xmldoc.Text:
 			text += child.Value
 		}
 	}

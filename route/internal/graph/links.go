@@ -66,7 +66,10 @@ func (g *Graph) Readers(s Send) iter.Seq[*Route] {
 		g.readers[key] = posts
 	}
 	return func(yield func(*Route) bool) {
-		for i := 0; i < len(posts) && !s.Computed && yield(g.Routes[posts[i].Number]); i++ {
+		for _, p := range posts {
+			if s.Computed || !yield(g.Routes[p.Number]) {
+				return
+			}
 		}
 	}
 }

@@ -63,8 +63,8 @@ func (g *Graph) Fail(n *Node, i status.Incident) {
 	g.incidentsMu.Lock()
 	defer g.incidentsMu.Unlock()
 	i.Route = n.Route.ID
-	earlier := n.Route.incidents
-	n.Route.incidents = append(earlier[max(0, len(earlier)+1-kept):], i)
+	all := &n.Route.incidents
+	*all = append((*all)[max(0, len(*all)+1-kept):], i)
 }
 
 // Incidents returns the last failures, oldest first.
