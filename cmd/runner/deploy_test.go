@@ -54,7 +54,10 @@ func (s *site) draft(name, text string) string { return s.write(s.drafts, name, 
 func (s *site) start(flags ...string) *site {
 	s.t.Helper()
 	host, port, _ := strings.Cut(s.web, ":")
-	args := []string{"run", s.dir, "--state", s.state, "--admin", ":0", "--set", "camel.server.host=" + host, "--set", "camel.server.port=" + port}
+	for s.admin = s.web; s.admin == s.web; { // nothing listens on either yet, so the system may give the same twice
+		s.admin = testenv.FreeAddress()
+	}
+	args := []string{"run", s.dir, "--state", s.state, "--admin", s.admin, "--set", "camel.server.host=" + host, "--set", "camel.server.port=" + port}
 	if s.tokensFile != "" {
 		args = append(args, "--admin-tokens", s.tokensFile)
 	}
@@ -64,11 +67,10 @@ func (s *site) start(flags ...string) *site {
 	running.Go(func() { fmt.Fprintln(log, "exit status", s.Execute(ctx, append(args, flags...), nil, log, log)) })
 	s.log, s.stop = log, func() { cancel(); running.Wait() }
 	s.t.Cleanup(s.stop)
-	s.await(`"running"|exit status`)
-	if strings.Contains(log.String(), "exit status") {
+	s.await(`"running"|exit status|address already in use`)
+	if !strings.Contains(log.String(), `"running"`) {
 		s.t.Fatal(log)
 	}
-	s.admin = regexp.MustCompile(`"url":"(.+?)"`).FindStringSubmatch(log.String())[1]
 	return s
 }
 

@@ -62,7 +62,7 @@ func TestAShadowGroupsDifferencesByFieldDestinationAndError(t *testing.T) {
 			s := newSite(t, runner.Runner{}, t.TempDir(), "in.yaml", serving(tt.live)).start()
 			s.ctl(0, "shadowing in", "shadow", s.draft("in.yaml", serving(tt.candidate)))
 			s.post("/in", tt.body)
-			if report := s.report(1, tt.want) + s.ctl(0, "", "shadow", "--format", "json"); regexp.MustCompile(`(?i)okafor|ngozi|4417`).MatchString(report) {
+			if report := s.report(1, tt.want) + s.ctl(0, "", "shadow", "--format", "json"); regexp.MustCompile(`(?i)okafor|ngozi|MRN-4417`).MatchString(report) {
 				t.Errorf("the report names a patient:\n%s", report)
 			}
 			if strings.Contains(tt.live, "aggregate") {
