@@ -34,6 +34,8 @@ type broker struct {
 	refusals map[string]int
 
 	reads atomic.Int64 // how often its source has connected
+	// places has how many bodies each source has acknowledged, by name. It goes on from there when it connects again.
+	places sync.Map
 
 	mu    sync.Mutex
 	acked []string
@@ -87,10 +89,12 @@ func (b *broker) read(ctx context.Context, in *route.Intake, o brokerOptions) er
 	lane := in.Lane(o.Name, o.Name, o.InFlight)
 	defer lane.Close(in.Context())
 	b.reads.Add(1)
-	for _, body := range b.bodies[len(b.acks()):] {
+	stored, _ := b.places.LoadOrStore(o.Name, new(atomic.Int64))
+	place := stored.(*atomic.Int64)
+	for _, body := range b.bodies[place.Load():] {
 		ex := route.NewExchange([]byte(body))
 		ex.Headers = route.Headers{{Name: "h", Value: 1}, {Name: "h", Value: 2}, {Name: route.KeyHeader, Value: "key"}}
-		if err := lane.Deliver(ctx, ex, func() { b.ack(body) }); err != nil {
+		if err := lane.Deliver(ctx, ex, func() { place.Add(1); b.ack(body) }); err != nil {
 			return err
 		}
 	}

@@ -251,18 +251,21 @@ func TestAKillDuringADeployLeavesTheOldVersionOrTheNew(t *testing.T) {
 				}
 			}
 			sent, first := stop()*batch, 0
-			testenv.Eventually(t, "the queue to be empty", func() bool { return r.Count(in) == 0 })
-			s.Signal(syscall.SIGTERM)
-			for _, d := range r.Read(out, sent) {
-				if n := testenv.NumberOf(d.Body); n > first {
-					t.Fatalf("message %d came before %d", n, first)
-				} else if n == first {
-					first++
+			// A kill repeats messages, so only their first arrivals count. One that is lost never comes, and fails the wait.
+			arrivals := testenv.Must(r.Channel.Consume(out, "", true, false, false, false, nil))
+			for patience := time.After(2 * time.Minute); first < sent; {
+				select {
+				case <-patience:
+					t.Fatalf("%d of %d messages have arrived", first, sent)
+				case d := <-arrivals:
+					if n := testenv.NumberOf(d.Body); n > first {
+						t.Fatalf("message %d came before %d", n, first)
+					} else if n == first {
+						first++
+					}
 				}
 			}
-			if t.Logf("%d kills left the old version and %d the new; %d messages", outcomes[false], outcomes[true], sent); first != sent {
-				t.Errorf("%d of %d messages have arrived", first, sent)
-			}
+			t.Logf("%d kills left the old version and %d the new; %d messages", outcomes[false], outcomes[true], sent)
 		})
 	}
 }

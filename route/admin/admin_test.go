@@ -185,7 +185,7 @@ func TestParseTokens(t *testing.T) {
 	const secret = "0123456789abcdef"
 	for text, want := range map[string]string{
 		"# staff\r\n\r\nana\tOperate  " + secret + "\r\n": "[{ana operate " + secret + "}] <nil>",
-		"ana " + secret + " view":                         "[] line 1: the role must be view, operate or bodies",
+		"ana " + secret + " view":                         "[] line 1: the role must be view, operate, bodies or deploy",
 		"\nana view short":                                "[] line 2: the secret needs 16 characters or more",
 		secret:                                            "[] line 1: write NAME ROLE SECRET, with spaces between them",
 		"a view " + secret + "\nb bodies " + secret:       "[] line 2: another line has the same secret",
