@@ -16,6 +16,10 @@ import (
 // drainPace is how often a version that is draining is looked at.
 const drainPace = 20 * time.Millisecond
 
+func (v version) stopsSource() bool { return v.old != nil && v.old.HasSource && !v.keepsEntrance() }
+
+func (v version) startsSource() bool { return v.new != nil && v.new.HasSource && !v.keepsEntrance() }
+
 func (c *change) launch() {
 	e := c.engine
 	if c.launched = e.serving; !c.launched {
@@ -27,12 +31,10 @@ func (c *change) launch() {
 		l.start(e)
 	}
 	for _, v := range c.versions {
-		if v.keepsEntrance() {
-			continue
-		} else if v.old != nil && v.old.HasSource {
+		if v.stopsSource() {
 			v.old.entrance.stopReading()
 		}
-		if v.new != nil && v.new.HasSource {
+		if v.startsSource() {
 			e.startSource(v.new, func() {})
 		}
 	}
@@ -88,7 +90,7 @@ func (c *change) retire() {
 	last, cancel := context.WithTimeout(context.Background(), host.LastCall)
 	defer cancel()
 	for _, v := range c.versions {
-		if v.old != nil && v.old.HasSource && !v.keepsEntrance() {
+		if v.stopsSource() {
 			v.old.entrance.abandonLanes()
 		}
 	}
@@ -102,7 +104,7 @@ func (c *change) retire() {
 // drain returns once nothing is left in the old versions, or ctx ends.
 func (c *change) drain(ctx context.Context) {
 	for _, v := range c.versions {
-		if v.old != nil && v.old.HasSource && !v.keepsEntrance() {
+		if v.stopsSource() {
 			c.awaitSource(ctx, v.old)
 		}
 	}
@@ -204,7 +206,7 @@ func (c *change) awaitSources(ctx context.Context) (notes []string) {
 	ctx, cancel := context.WithTimeout(ctx, h.ShutdownTimeout)
 	defer cancel()
 	for _, v := range c.versions {
-		if v.new == nil || v.keepsEntrance() || !v.new.HasSource {
+		if !v.startsSource() {
 			continue
 		}
 		select {

@@ -15,7 +15,6 @@ import (
 	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/internal/shadow"
 	"github.com/sakia-go/sakia/route"
-	"github.com/sakia-go/sakia/route/schema/avro"
 )
 
 // This file has the route tests that run routes with their real URIs, as a shadow does. Every endpoint is a mock.
@@ -35,9 +34,7 @@ func (t *tester) recordIsolated(cmd *cobra.Command, c testCase) (got outcome, er
 	if err != nil {
 		return got, present(cmd.ErrOrStderr(), err)
 	}
-	options := []route.Option{
-		route.Internal(private.Key).Sandbox(nil), route.With(config.Components...), route.WithDefaults(project.Defaults), route.WithSchemas(avro.Containers{}),
-	}
+	options := append(engineOptions(config, project.Defaults), route.Internal(private.Key).Sandbox(nil))
 	routes := filesOf(project).Only(route.NewEngine(options...), c.Isolate)
 	if !slices.ContainsFunc(routes, func(r route.Definition) bool { return r.Definition().ID == c.Isolate[0] }) {
 		return got, fmt.Errorf("case.json isolates route %s, which its files do not have", c.Isolate[0])

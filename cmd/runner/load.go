@@ -78,7 +78,11 @@ func (l *loading) config(cmd *cobra.Command) (yaml.Config, error) {
 }
 
 func newEngine(c yaml.Config, defaults route.Defaults, options ...route.Option) *route.Engine {
-	return route.NewEngine(append([]route.Option{route.With(c.Components...), route.WithDefaults(defaults), route.WithSchemas(avro.Containers{})}, options...)...)
+	return route.NewEngine(append(engineOptions(c, defaults), options...)...)
+}
+
+func engineOptions(c yaml.Config, defaults route.Defaults) []route.Option {
+	return []route.Option{route.With(c.Components...), route.WithDefaults(defaults), route.WithSchemas(avro.Containers{})}
 }
 
 // project reads the files. After a mistake it has what could be read. Its Defaults are nil if it has not got that far.

@@ -242,10 +242,9 @@ func (m *Manager) changeAlone(ctx context.Context, terms Terms, propose func() (
 		return pinned || m.files.written(id) == "" || m.current(id) != nil && m.current(id) == m.latest(id)
 	})
 	records := append(m.files.records(unrecorded, "as it was before the next version"), p.records...)
-	var numbers []int
 	var storeErr error
 	r, err := m.apply(ctx, m.files, p.pins, terms.Discard, private.Terms{Record: func() error {
-		numbers, storeErr = m.record(ctx, records, terms.Discard)
+		storeErr = m.record(ctx, records, terms.Discard)
 		return storeErr
 	}})
 	switch {
@@ -257,12 +256,15 @@ func (m *Manager) changeAlone(ctx context.Context, terms Terms, propose func() (
 		return Result{}, engine.Invalid(err)
 	}
 	m.applied(p.routes())
-	r.Versions, r.Notes = numbers[len(numbers)-len(p.records):], p.warnings
+	r.Notes = p.warnings
+	for _, stored := range p.records {
+		r.Versions = append(r.Versions, stored.Number)
+	}
 	return r, nil
 }
 
 // record stores the versions of one change, between its entry in the audit log and that entry's outcome.
-func (m *Manager) record(ctx context.Context, records []*record, discard bool) (numbers []int, err error) {
+func (m *Manager) record(ctx context.Context, records []*record, discard bool) error {
 	last := records[len(records)-1]
 	var ids []string
 	for i, r := range records {
@@ -270,7 +272,7 @@ func (m *Manager) record(ctx context.Context, records []*record, discard bool) (
 		for _, id := range r.all() {
 			r.Over[id] = m.files.written(id)
 		}
-		if numbers = append(numbers, r.Number); r.Action != File {
+		if r.Action != File {
 			ids = append(ids, r.all()...)
 		}
 	}
@@ -278,7 +280,7 @@ func (m *Manager) record(ctx context.Context, records []*record, discard bool) (
 	stored := false
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second) // a caller that hangs up must not cut the write off
 	defer cancel()
-	err = route.Audited(ctx, m.store, last.Who, order, func() error {
+	err := route.Audited(ctx, m.store, last.Who, order, func() error {
 		if err := m.write(ctx, m.store, records); err != nil {
 			return fmt.Errorf("the version may not have been stored; if it has, it takes effect shortly: %w", err)
 		}
@@ -286,9 +288,9 @@ func (m *Manager) record(ctx context.Context, records []*record, discard bool) (
 		return nil
 	})
 	if stored { // even if the outcome could not be entered
-		return numbers, nil
+		return nil
 	}
-	return nil, err
+	return err
 }
 
 // Versions returns the history, oldest first.
