@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,10 +18,10 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the manual's option tables, and api.txt")
 
-func pages() []string {
-	all := []string{"README.md", "CONTRIBUTING.md"}
-	for _, path := range testenv.Must(filepath.Glob(testenv.Root("docs", "*.md"))) {
-		all = append(all, "docs/"+filepath.Base(path))
+// pages lists every page of the manual, by its path from the root.
+func pages() (all []string) {
+	for _, pattern := range []string{"*.md", "examples/*.md", "docs/*.md", "docs/*/*.md"} {
+		all = append(all, testenv.Must(fs.Glob(os.DirFS(testenv.Root()), pattern))...)
 	}
 	return all
 }
@@ -34,7 +35,7 @@ func snippets(text, language string) (all []string) {
 
 // splitPatterns takes the patterns' examples, which a test of their own runs, out of a page.
 func splitPatterns(page string) (rest, patterns string) {
-	patterns = regexp.MustCompile(`(?s)\n## The patterns\n.*\n## What keeps`).FindString(page)
+	patterns = regexp.MustCompile(`(?s)^# Patterns\n.*\n## Stateful patterns`).FindString(page)
 	return strings.Replace(page, patterns, "", 1), patterns
 }
 
@@ -72,10 +73,9 @@ func golden(t *testing.T, path, want string) {
 
 func TestTheOptionTablesAreWhatSakiaDocPrints(t *testing.T) {
 	table := regexp.MustCompile(`(?s)<!-- options (\S+) -->\n.*?<!-- end -->`)
-	// The manual gives these once: the keys of every step, and AWS's account under SQS.
+	// The manual lists the keys that every step has only once.
 	common := regexp.MustCompile("(?m)^\\| `(id|description|note|disabled|parameters)` .*\n")
-	account := regexp.MustCompile("(?m)^\\| `(region|accessKey|secretKey|sessionToken|uriEndpointOverride|overrideEndpoint|useDefaultCredentialsProvider)` .*\n")
-	for _, page := range pages()[2:] {
+	for _, page := range pages() {
 		golden(t, page, table.ReplaceAllStringFunc(read(page), func(old string) string {
 			name := table.FindStringSubmatch(old)[1]
 			rows, ok := execute(t, "doc", name, "--format", "markdown")
@@ -83,9 +83,6 @@ func TestTheOptionTablesAreWhatSakiaDocPrints(t *testing.T) {
 				t.Error(rows)
 			} else if !strings.HasSuffix(name, ":") {
 				rows = common.ReplaceAllString(rows, "")
-			}
-			if strings.HasPrefix(name, "aws2-") && name != "aws2-sqs:" {
-				rows = account.ReplaceAllString(rows, "")
 			}
 			return "<!-- options " + name + " -->\n" + rows + "<!-- end -->"
 		}))
