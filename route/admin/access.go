@@ -14,18 +14,18 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Role is what a caller may do. Each includes those before it, except that Deploy does not include Bodies.
+// Role is what a caller may do. Each role includes the ones before it, except that Deploy does not include Bodies.
 type Role int
 
 const (
 	nobody Role = iota
 	// View reads the routes, taps, metrics and the audit log.
 	View
-	// Operate gives orders, and sees messages redacted.
+	// Operate also gives commands, and sees redacted messages.
 	Operate
-	// Bodies may ask to see messages as they are.
+	// Bodies may also ask for unredacted messages.
 	Bodies
-	// Deploy is Operate, and may also change the routes and shadow them. A route can run programs, so nobody has this role without a token.
+	// Deploy may do what Operate may, and also change and shadow routes. A route can run programs, so this role always needs a token.
 	Deploy
 )
 
@@ -33,9 +33,9 @@ var roleNames = []string{"none", "view", "operate", "bodies", "deploy"}
 
 func (r Role) String() string { return roleNames[min(max(r, nobody), Deploy)] }
 
-// Token is one caller's secret, which comes in the header Authorization: Bearer SECRET.
+// Token is one caller's secret, which the caller sends in the header Authorization: Bearer SECRET.
 type Token struct {
-	// Name is who the audit log says it was.
+	// Name identifies the caller in the audit log.
 	Name   string
 	Role   Role
 	Secret string
@@ -50,7 +50,7 @@ func ParseTokens(text string) (tokens []Token, err error) {
 		if len(words) == 0 || words[0][0] == '#' {
 			continue
 		}
-		// Any word may be the secret, so none is quoted.
+		// Any word on the line may be the secret, so no error quotes one.
 		switch words = append(words, "", ""); {
 		case len(words) != 5:
 			err = errors.New("write NAME ROLE SECRET, with spaces between them")
@@ -67,7 +67,7 @@ func ParseTokens(text string) (tokens []Token, err error) {
 		tokens = append(tokens, Token{words[0], Role(slices.Index(roleNames, strings.ToLower(words[1]))), words[2]})
 	}
 	if tokens == nil {
-		return nil, errors.New("there is no token in it")
+		return nil, errors.New("the file contains no token")
 	}
 	return tokens, nil
 }
@@ -84,7 +84,7 @@ func (s *server) identify(r *http.Request) (c caller) {
 		}
 	}
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	given := sha256.Sum256([]byte(secret)) // so that not even the length shows in the time taken
+	given := sha256.Sum256([]byte(secret)) // hashed, so that the time of the comparison does not reveal the secret's length
 	for _, t := range s.Tokens {
 		if own := sha256.Sum256([]byte(t.Secret)); subtle.ConstantTimeCompare(own[:], given[:]) == 1 && secret != "" && strings.EqualFold(scheme, "Bearer") {
 			c = caller{t.Name, t.Role}
@@ -107,7 +107,7 @@ func forbidden(format string, args ...any) error {
 	return statusError{fmt.Errorf(format, args...), http.StatusForbidden}
 }
 
-// guard keeps other sites out, which a browser would let in through a form or a name that they own.
+// guard refuses requests that other web sites make through a browser, by cross-site request forgery or DNS rebinding.
 func (s *server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -119,7 +119,7 @@ func (s *server) guard(next http.Handler) http.Handler {
 		foreign := site != "" && site != "same-origin" && site != "none" || site == "" && origin != "" && originHost != r.Host
 		switch {
 		case !s.answersTo(r.Host):
-			writeError(w, http.StatusForbidden, errors.New("this server does not answer to that name; see --admin-host"))
+			writeError(w, http.StatusForbidden, errors.New("this server does not accept requests for that host name; see --admin-host"))
 		case foreign && (r.Method != http.MethodGet || r.URL.Path != "/"): // a link to the console is fine
 			writeError(w, http.StatusForbidden, errors.New("requests from other sites are refused"))
 		default:
@@ -133,13 +133,13 @@ func (s *server) answersTo(host string) bool {
 		host = name
 	}
 	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
-		return address.IsLoopback() || len(s.Tokens) > 0 // probes and scrapers come by address
+		return address.IsLoopback() || len(s.Tokens) > 0 // probes and scrapers connect by IP address
 	}
 	return strings.EqualFold(host, "localhost") || slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
 }
 
-// permit keeps a caller from choosing a server or a folder. With channels, any topic or queue on the
-// engine's own brokers will do.
+// permit returns an error unless a caller may name this endpoint, so that callers cannot reach arbitrary servers or folders.
+// If channels is true, any topic or queue on the engine's own brokers is permitted too.
 func (s *server) permit(uri string, channels bool) error {
 	u, err := route.ParseURI(uri)
 	if err != nil {
@@ -157,7 +157,7 @@ func (s *server) permit(uri string, channels bool) error {
 	return forbidden("%s is not among the allowed endpoints, or has options; see --admin-allow", u)
 }
 
-// redactor returns what a caller's messages go through, or nil.
+// redactor returns the processor that redacts messages for a caller, or nil if the caller may see them raw and asks to.
 func (s *server) redactor(c caller, raw bool) (route.Processor, error) {
 	if raw {
 		return nil, c.may(Bodies)

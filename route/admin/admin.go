@@ -1,39 +1,42 @@
 // Package admin serves an engine over HTTP: its health and metrics, the control bus, and a console.
 //
-// Nothing from a message leaves through it unredacted, unless a token with the role [Bodies] asks for
-// that. Start with [Handler].
+// Message content is always redacted in its responses, unless a caller with the role [Bodies] asks for
+// the original. Start with [Handler]. The file docs/openapi.yaml describes every operation.
 package admin
 
 import (
 	"embed"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
+	"reflect"
 
 	"github.com/sakia-go/sakia/internal/deploy"
 	"github.com/sakia-go/sakia/internal/inquiry"
 	"github.com/sakia-go/sakia/route"
 )
 
-// largestRequest is far more than any order needs.
+// largestRequest limits the body of a request. It is far more than any command needs.
 const largestRequest = 16 << 10
 
 // Config says who may do what.
 type Config struct {
-	// Tokens are the callers. With none, any caller on loopback has the role [Operate].
+	// Tokens lists the callers who may use the API. If it is empty, any caller on loopback has the role [Operate].
 	Tokens []Token
-	// Hosts are the names that the server is reached by. Addresses and localhost need not be listed.
+	// Hosts lists the host names under which the server accepts requests. IP addresses and localhost need not be listed.
 	Hosts []string
-	// Allowed are the endpoints that a live tap may send to, each a URI or a prefix with a * after it.
-	// Messages may also be skipped to those, and sent again from them.
+	// Allowed lists the endpoints that a caller may name: as the destination of a live tap or of a skipped message, or as
+	// the channel to resend from. Each is a URI, or a prefix followed by *.
 	Allowed []string
-	// Redact is applied to the messages that are shown. If it is nil, only [Bodies] gets to see any.
+	// Redact is applied to every message that the API shows. If it is nil, only the role [Bodies] can see messages.
 	Redact route.Processor
-	// StoreKeys open the encrypted entries of message stores.
+	// StoreKeys decrypts the entries of encrypted message stores. Its form is ID:SECRET,ID:SECRET.
 	StoreKeys string
-	// Expression compiles one as a route file has it, as yaml.Expression does. Without it, a search for a person evaluates only the
-	// keys that are in expr.
+	// Expression compiles an expression that is written as in a route file; pass a wrapper of yaml.Expression. If it is nil, a
+	// search for a person evaluates only the business keys that are written in the expr language.
 	Expression func(yaml string) (route.Expression, error)
 }
 
@@ -64,17 +67,54 @@ func (s *server) handler() http.Handler {
 		}
 		mux.Handle(ep.pattern, http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(ep, w, r) }), int64(limit)))
 	}
-	pages, _ := fs.Sub(console, "console") // it is there
+	pages, _ := fs.Sub(console, "console") // the folder is embedded, so this cannot fail
 	mux.Handle("GET /{$}", http.FileServerFS(pages))
 	mux.Handle("GET /console/", http.FileServerFS(console))
 	return s.guard(mux)
 }
 
-// An endpoint answers with a value to write as JSON, or with nil if it has written its own answer.
+// An endpoint is one operation of the API. docs/openapi.yaml describes each, and a test compares the two.
 type endpoint struct {
 	pattern string
 	needs   Role
-	answer  func(request) (any, error)
+	handler
+}
+
+// A handler computes a response, which is then written as JSON.
+type handler struct {
+	// body is the type of the request's JSON, or nil if the request has none. response is the type that call returns.
+	body, response reflect.Type
+	call           func(request) (any, error)
+}
+
+// errWritten is returned by a handler that has written the response itself, such as a stream or a CSV file.
+var errWritten = errors.New("the response is already written")
+
+// respond makes a handler for a request that has no body.
+func respond[R any](do func(request) (R, error)) handler {
+	return handler{response: reflect.TypeFor[R](), call: func(r request) (any, error) { return do(r) }}
+}
+
+// show makes a handler that responds with the result of get.
+func show[R any](get func() R) handler {
+	return respond(func(request) (R, error) { return get(), nil })
+}
+
+// accept makes a handler for a request with a JSON body. An empty body counts as {}, and an unknown field is refused.
+func accept[T, R any](do func(request, T) (R, error)) handler {
+	return handler{reflect.TypeFor[T](), reflect.TypeFor[R](), func(r request) (any, error) {
+		var body T
+		decoder := json.NewDecoder(r.Body)
+		decoder.DisallowUnknownFields()
+		err := decoder.Decode(&body)
+		switch tooLarge, ok := errors.AsType[*http.MaxBytesError](err); {
+		case ok:
+			return nil, statusError{fmt.Errorf("the request is larger than the limit of %d bytes", tooLarge.Limit), http.StatusRequestEntityTooLarge}
+		case err != nil && !errors.Is(err, io.EOF):
+			return nil, statusError{fmt.Errorf("the request's body: %w", err), http.StatusBadRequest}
+		}
+		return do(r, body)
+	}}
 }
 
 type request struct {
@@ -83,7 +123,7 @@ type request struct {
 	caller
 }
 
-// A statusError has the HTTP status to answer with.
+// A statusError is an error with the HTTP status that reports it.
 type statusError struct {
 	error
 	status int
@@ -94,12 +134,12 @@ func (s *server) serve(ep endpoint, w http.ResponseWriter, r *http.Request) {
 	var answer any
 	err := who.may(ep.needs)
 	if err == nil {
-		answer, err = ep.answer(request{r, w, who})
+		answer, err = ep.call(request{r, w, who})
 	}
-	status := http.StatusConflict // the order was right, and did not work
+	status := http.StatusConflict // by default, the request was valid but the work failed
 	known, hasStatus := errors.AsType[statusError](err)
 	switch {
-	case err == nil && answer == nil:
+	case errors.Is(err, errWritten):
 		return
 	case err == nil:
 		writeJSON(w, http.StatusOK, answer)
@@ -116,7 +156,8 @@ func (s *server) serve(ep endpoint, w http.ResponseWriter, r *http.Request) {
 	writeError(w, status, err)
 }
 
-// Refusal is the body of every answer that is an error. Where a part of the work is done, it also has that under result.
+// Refusal is the body of every error response. If part of the work was done, the response also has the field
+// result, which describes that part.
 type Refusal struct {
 	Error string `json:"error"`
 }
@@ -137,5 +178,5 @@ func writeJSON(w http.ResponseWriter, status int, v any) {
 	w.WriteHeader(status)
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(v) // the client has gone
+	_ = encoder.Encode(v) // it fails only if the client has disconnected
 }

@@ -189,7 +189,7 @@ func TestParseTokens(t *testing.T) {
 		"\nana view short":                                "[] line 2: the secret needs 16 characters or more",
 		secret:                                            "[] line 1: write NAME ROLE SECRET, with spaces between them",
 		"a view " + secret + "\nb bodies " + secret:       "[] line 2: another line has the same secret",
-		"# nobody":                                        "[] there is no token in it",
+		"# nobody":                                        "[] the file contains no token",
 	} {
 		if got := fmt.Sprintln(ParseTokens(text)); got != want+"\n" {
 			t.Errorf("%q gives %s", text, got)

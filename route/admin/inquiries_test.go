@@ -101,7 +101,7 @@ func TestWhatAnInquiryRefuses(t *testing.T) {
 		{"POST /api/reconcile", `{"source":"file:/etc","store":"audit"}`, 403, "--admin-allow"},
 		{"POST /api/dlq/list", `{"channel":"amqp:queue:orders"}`, 403, "--admin-allow"},
 		{"POST /api/dlq/redrive", `{"to":"file:/tmp"}`, 403, "--admin-allow"},
-		{"POST /api/dlq/discard", `{}`, 400, "say all"},
+		{"POST /api/dlq/discard", `{}`, 400, "set all to true"},
 		{"POST /api/dlq/show", `{"ids":["4711"]}`, 404, "no letter has"},
 		{"POST /api/dlq/show", `{"ids":["dead/1"],"raw":true}`, 403, "bodies"},
 		{"POST /api/dlq/list", `{"where":"body.patientId == 'MRN-1001'"}`, 200, `"letters": []`},

@@ -12,10 +12,10 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// This file has the lists whose content depends on the caller. A viewer sees no message, so it gets neither
-// the errors that may quote one nor the values in an operator's conditions.
+// This file serves the lists whose content depends on the caller's role. The role view must see no message content, so it
+// gets neither error texts, which may quote a message, nor the literal values in operators' conditions.
 
-// health gives a probe, which has no token, only the verdict.
+// health leaves the list of problems out for a caller with no token, such as a Kubernetes probe.
 func (s *server) health(r request) route.Health {
 	h := s.engine.Health()
 	if r.role < View {
@@ -32,23 +32,23 @@ func forViewer[T any](r request, all []T, conceal func(*T)) []T {
 	return all
 }
 
-func (s *server) stuck(r request) (any, error) {
+func (s *server) stuck(r request) ([]route.Stuck, error) {
 	return forViewer(r, s.engine.Stuck(), func(m *route.Stuck) { m.Error = m.PublicError }), nil
 }
 
-func (s *server) failures(r request) (any, error) {
+func (s *server) failures(r request) ([]route.Incident, error) {
 	return forViewer(r, s.engine.Incidents(), func(i *route.Incident) { i.Error = i.PublicError }), nil
 }
 
-// taps gives the catalogue for a spreadsheet with ?format=csv.
-func (s *server) taps(r request) (any, error) {
+// taps lists the taps, as JSON or, with ?format=csv, for a spreadsheet.
+func (s *server) taps(r request) ([]route.TapStatus, error) {
 	all := s.engine.Taps()
 	for i, t := range all {
 		// A live tap's condition may see messages unredacted, so it is as private as its entry in the audit log.
 		if t.Live && !r.seesValuesOf(t.Owner) || t.OperatorsWhen && r.role < Operate {
 			all[i].When = mask.Values(t.When)
 		}
-		if r.role < Operate { // a key in a message may be a name that no list knows
+		if r.role < Operate { // a JSON key in a path may be a person's name that redaction does not know
 			all[i].Unknown.Paths = nil
 		}
 	}
@@ -64,17 +64,17 @@ func (s *server) taps(r request) (any, error) {
 		rows = append(rows, row)
 	}
 	r.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	_ = csv.NewWriter(r.w).WriteAll(rows) // the client has gone
-	return nil, nil
+	_ = csv.NewWriter(r.w).WriteAll(rows) // it fails only if the client has disconnected
+	return nil, errWritten
 }
 
-// seesValuesOf reports whether the caller may read what somebody has searched for.
+// seesValuesOf reports whether the caller may read the values in the searches and conditions of the user who.
 func (c caller) seesValuesOf(who string) bool {
 	return c.role == Bodies || c.role >= Operate && c.name == who
 }
 
-// audit writes the whole log as it is read, or with ?recent the last 500 entries.
-func (s *server) audit(r request) (any, error) {
+// audit streams the whole audit log, or with ?recent returns its last 500 entries.
+func (s *server) audit(r request) ([]route.AuditEntry, error) {
 	if r.URL.Query().Has("recent") {
 		recent, err := s.engine.RecentAudit(r.Context())
 		for i := range recent {
@@ -88,14 +88,14 @@ func (s *server) audit(r request) (any, error) {
 		if err != nil && before == "[" {
 			return nil, err
 		} else if err != nil {
-			panic(http.ErrAbortHandler) // so that a part of the log does not pass for all of it
+			panic(http.ErrAbortHandler) // so that the client cannot mistake a partial log for a complete one
 		}
-		line, _ := json.Marshal(r.shown(entry)) // it has only text and a time
+		line, _ := json.Marshal(r.shown(entry)) // text and a time always encode
 		fmt.Fprintf(r.w, "%s\n  %s", before, line)
 		before = ","
 	}
 	fmt.Fprintln(r.w, strings.TrimPrefix(before, ",")+"\n]")
-	return nil, nil
+	return nil, errWritten
 }
 
 func (c caller) shown(e route.AuditEntry) route.AuditEntry {
@@ -108,8 +108,8 @@ func (c caller) shown(e route.AuditEntry) route.AuditEntry {
 		e.Value = mask.Values(e.Value)
 	case e.Action == "attach" && hasWhen:
 		e.Value = before + ", when " + mask.Values(when)
-	case strings.HasPrefix(string(e.Action), "dlq "): // it has no value of a message
-	case strings.HasPrefix(e.Value, "{") && json.Unmarshal([]byte(e.Value), &o) == nil: // a selection of a store
+	case strings.HasPrefix(string(e.Action), "dlq "): // these entries contain no value from a message
+	case strings.HasPrefix(e.Value, "{") && json.Unmarshal([]byte(e.Value), &o) == nil: // a search of a store
 		if o.When = mask.Values(o.When); o.MessageID != "" {
 			o.MessageID = "***"
 		}

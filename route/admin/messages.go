@@ -16,16 +16,16 @@ import (
 
 const (
 	longestBody = 1 << 20
-	// A reader that takes nothing for this long is given up. A quiet stream gets an empty event as often,
-	// which keeps proxies from closing it.
+	// A client that reads nothing from a stream for this long is disconnected. An idle stream sends an empty event at the
+	// same interval, which keeps proxies from closing it.
 	streamPatience = 15 * time.Second
 )
 
-// Message is a message as it is shown. Over HTTP it has only the start of a long body, unless the whole is asked for.
+// Message is a message as the API shows it. A long body is truncated, unless the request sets whole.
 type Message = shown.Message
 
-// Event is one line of a live tap's stream: first its ID, then each message, and last its ledger. While
-// its condition or its redaction fails, there are lines with how often that has happened, and the last error.
+// Event is one line of a live tap's stream. The first line has the tap's ID, then each copy has a line, and the last line
+// has the tap's ledger. If the tap's condition or redaction fails, a line gives the number of failures and the latest error.
 type Event struct {
 	ID      string        `json:"id,omitempty"`
 	Message *Message      `json:"message,omitempty"`
@@ -37,7 +37,7 @@ type Event struct {
 // MessageOf returns an exchange as the API shows it.
 func MessageOf(ex *route.Exchange) Message { return *shown.Of(ex, shown.Whole) }
 
-func (s *server) peek(r request, o Order) (any, error) {
+func (s *server) peek(r request, o Order) (*Message, error) {
 	redact, err := s.redactor(r.caller, o.Raw)
 	if err != nil {
 		return nil, err
@@ -51,17 +51,17 @@ func (s *server) peek(r request, o Order) (any, error) {
 	return shown.Of(ex, longestBody), nil
 }
 
-func (s *server) attach(r request, o Order) (any, error) {
+func (s *server) attach(r request, o Order) (Event, error) {
 	a := route.Attachment{Target: o.Target, When: o.When, To: o.To, RedactFirst: r.role != Bodies}
 	var err error
 	if a.For, err = option.Duration(cmp.Or(o.For, "5m")); err != nil {
-		return nil, statusError{fmt.Errorf("for: %w", err), http.StatusBadRequest}
+		return Event{}, statusError{fmt.Errorf("for: %w", err), http.StatusBadRequest}
 	} else if a.Redact, err = s.redactor(r.caller, o.Raw); err != nil {
-		return nil, err
+		return Event{}, err
 	} else if o.To == "" {
-		return nil, s.stream(r, a)
+		return Event{}, cmp.Or(s.stream(r, a), errWritten)
 	} else if err := s.permit(o.To, false); err != nil {
-		return nil, err
+		return Event{}, err
 	}
 	tap, err := s.engine.Attach(context.WithoutCancel(r.Context()), r.name, a)
 	return Event{ID: tap.ID}, err
@@ -80,7 +80,7 @@ func (s *server) stream(r request, a route.Attachment) error {
 		case <-work.Done():
 		case <-gone:
 		}
-		return errors.New("the caller has gone")
+		return errors.New("the client has disconnected")
 	})
 	tap, err := s.engine.Attach(ctx, r.name, a)
 	if err != nil {
@@ -97,7 +97,7 @@ func (s *server) stream(r request, a route.Attachment) error {
 		}
 		if event != (Event{}) || time.Since(written) >= streamPatience {
 			written = time.Now()
-			_ = connection.SetWriteDeadline(written.Add(streamPatience)) // not every writer has one
+			_ = connection.SetWriteDeadline(written.Add(streamPatience)) // not every writer supports deadlines
 			if out.Encode(event) != nil || connection.Flush() != nil || event.Ledger != nil {
 				return nil
 			}

@@ -36,14 +36,14 @@ func (s *server) channelsNow() []route.ChannelStatus {
 	return c.all
 }
 
-func (s *server) metrics() func(request) (any, error) {
+func (s *server) metrics() handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{s}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
-	return func(r request) (any, error) {
-		handler.ServeHTTP(r.w, r.Request)
-		return nil, nil
-	}
+	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+	return respond(func(r request) (string, error) {
+		metrics.ServeHTTP(r.w, r.Request)
+		return "", errWritten
+	})
 }
 
 // A collector reads the engine's own counts at each scrape, so that a message pays nothing for Prometheus.
@@ -51,7 +51,7 @@ type collector struct{ *server }
 
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
-// A series is where metrics with some labels go.
+// A series emits metrics that share a set of labels.
 type series struct {
 	out           chan<- prometheus.Metric
 	names, values []string
@@ -84,7 +84,7 @@ func (s series) histogram(name, help string, d route.Distribution) {
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	all, stuck := series{out: out}, map[string]float64{}
-	all.flag("ready", "Whether /readyz says so.", c.engine.Health().Ready)
+	all.flag("ready", "Whether the engine is ready, as /readyz reports it.", c.engine.Health().Ready)
 	for _, s := range c.engine.Stuck() {
 		stuck[s.Route]++
 	}
@@ -92,19 +92,19 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		s := all.with("route", r.ID)
 		s.flag("route_running", "Whether the route is started, and its source connected.", r.State == "running")
 		s.counter("route_messages", "Messages that have entered the route.", r.Messages)
-		s.counter("route_failures", "Failures of its steps, handled or not. Retries are not counted.", r.Failures)
+		s.counter("route_failures", "Failures of the route's steps, handled or not. Retries are not counted.", r.Failures)
 		s.histogram("route_duration", "How long messages were in the route.", r.Duration)
-		s.gauge("route_stuck_messages", "Messages that hold a lane up.", stuck[r.ID])
+		s.gauge("route_stuck_messages", "Messages that keep failing and so stop their lane.", stuck[r.ID])
 		s.steps(append(r.Rules, route.BranchStatus{Steps: r.Steps}))
 	}
 	for _, t := range c.engine.Taps() {
-		if !t.Live { // each has a new ID
+		if !t.Live { // each live tap has a new ID, which would make the series grow without limit
 			all.with("route", t.Route).with("tap", t.ID).tap(t)
 		}
 	}
 	for _, m := range c.engine.Monitors() {
 		if m.Leading {
-			all.with("route", m.Route).with("monitor", m.ID).gauge("monitor_delay_seconds", "For how long the monitor has been behind its sources, if that is more than usual.", m.DelaySeconds)
+			all.with("route", m.Route).with("monitor", m.ID).gauge("monitor_delay_seconds", "How long the monitor has lagged behind its sources, or 0 if it is keeping up.", m.DelaySeconds)
 		}
 	}
 	for counter, n := range c.engine.Counters() {
@@ -120,7 +120,7 @@ func (s series) steps(branches []route.BranchStatus) {
 		for _, step := range b.Steps {
 			own := s.with("step", strconv.Itoa(step.Number)).with("name", step.Name)
 			own.counter("step_messages", "Messages that have entered the step.", step.Messages)
-			own.counter("step_failures", "Those that have failed in it.", step.Failures)
+			own.counter("step_failures", "Messages that have failed in the step.", step.Failures)
 			s.steps(step.Branches)
 		}
 	}
@@ -130,24 +130,24 @@ func (s series) tap(t route.TapStatus) {
 	s.flag("tap_enabled", "Whether the tap is switched on.", t.Enabled)
 	s.counter("tap_seen", "Messages that have reached the tap.", t.Seen)
 	for outcome, n := range map[string]int64{"delivered": t.Delivered, "filtered": t.Filtered, "sampled_out": t.SampledOut, "dropped": t.Dropped, "failed": t.Failed} {
-		s.with("outcome", outcome).counter("tap_copies", "What has become of them.", n)
+		s.with("outcome", outcome).counter("tap_copies", "Messages that have reached the tap, by outcome.", n)
 	}
 	s.counter("tap_delivered_bytes", "The size of the copies that were delivered.", t.Volume.Bytes)
-	s.histogram("tap_latency", "From a message's entering the engine until the observer had its copy.", t.Volume.Latency)
+	s.histogram("tap_latency", "Time from when a message entered the engine until the observer confirmed its copy.", t.Volume.Latency)
 	s.gauge("tap_pending", "Copies on their way, in the buffer or the spool.", float64(t.Pending))
 	if t.Redaction != "" && !t.Live {
-		s.gauge("tap_unknown_fields", "Paths of fields that its redaction has met without knowing them.", float64(t.Unknown.Count))
+		s.gauge("tap_unknown_fields", "Distinct paths of fields that the tap's redaction does not recognise.", float64(t.Unknown.Count))
 	}
 	if t.Spool.Name == "" {
 		s.gauge("tap_buffer_capacity", "Copies that may wait in memory.", float64(t.Buffer))
 	} else {
 		s.gauge("tap_spool_waiting", "Copies in the spool, over all instances.", float64(t.Spool.Waiting))
-		s.gauge("tap_spool_bytes", "Their size.", float64(t.Spool.Bytes))
-		s.gauge("tap_spool_max_bytes", "The spool's cap.", float64(t.Spool.MaxBytes))
-		s.gauge("tap_spool_set_aside", "Copies that wait for an operator.", float64(t.Spool.SetAside))
+		s.gauge("tap_spool_bytes", "Size of the copies in the spool.", float64(t.Spool.Bytes))
+		s.gauge("tap_spool_max_bytes", "Size limit of the spool.", float64(t.Spool.MaxBytes))
+		s.gauge("tap_spool_set_aside", "Copies that could not be delivered and are set aside for an operator.", float64(t.Spool.SetAside))
 	}
 	if kept, err := option.Period(t.Retention); err == nil {
-		s.gauge("tap_retention_seconds", "How long the tap says that its copies are kept.", kept.Seconds())
+		s.gauge("tap_retention_seconds", "Retention period that the tap declares for its copies.", kept.Seconds())
 	}
 }
 
@@ -160,6 +160,6 @@ func (s series) channel(c route.ChannelStatus) {
 		kept = math.Inf(1)
 	}
 	if kept != 0 {
-		s.gauge("channel_retention_seconds", "How long the broker keeps messages there.", kept)
+		s.gauge("channel_retention_seconds", "How long the broker keeps messages in the channel.", kept)
 	}
 }

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,26 +19,26 @@ import (
 
 const searchResults, searchPatience = 100, 5 * time.Second
 
-// A searching is one caller's selection of a store.
+// A searching is one caller's search of a message store, while it runs.
 type searching struct {
 	request
 	store     *archive.Store
 	selection archive.Selection
 	when      route.Expression
 	redact    route.Processor
-	// redacting are the taps that redact.
+	// redacting lists the IDs of the taps that redact their copies.
 	redacting []string
 	misfits   archive.Misfits
 	fitted    bool
 }
 
-// newSearch checks an order, and enters it in the audit log.
+// newSearch validates a search request, and records it in the audit log.
 func (s *server) newSearch(r request, action string, o Order) (_ *searching, err error) {
 	q := &searching{request: r, selection: archive.Selection{After: o.After, Channel: o.Channel, Tap: o.Tap, MessageID: o.MessageID}}
 	if q.redact, err = s.redactor(r.caller, o.Raw); err != nil {
 		return nil, err
 	}
-	if r.role == Bodies || pseudonym.Is(o.MessageID) { // for others, an ID that redaction has changed stays a secret
+	if r.role == Bodies || pseudonym.Is(o.MessageID) { // other callers must not be able to test a guess at a redacted ID
 		q.selection.Pseudonym = shown.Pseudonyms(s.Redact)
 	}
 	errs := make([]error, 3)
@@ -61,9 +62,9 @@ func (s *server) newSearch(r request, action string, o Order) (_ *searching, err
 	return q, s.engine.Record(r.Context(), r.name, action, "store:"+r.PathValue("id"), string(asked))
 }
 
-// show makes an entry what the caller may see, and reports whether it matches.
+// show redacts an entry as the caller's role requires, and reports whether the entry matches the condition.
 func (q *searching) show(e *archive.Entry) bool {
-	// For other roles the condition sees only what is shown, so that it cannot test guesses.
+	// For roles other than bodies, the condition sees the redacted entry, so that a caller cannot use it to test guesses.
 	if q.role == Bodies && !q.matches(e) {
 		return false
 	} else if q.redact != nil {
@@ -95,11 +96,12 @@ func entryOf(e archive.Entry, longest int) Entry {
 	return Entry{e.Seq, *shown.Of(e.Message, longest), e.Tap, e.MessageID, e.Message.Origin.Position, e.Stored, e.Hash}
 }
 
-// search stops early when it has searched for long, so that a rare condition cannot hold a request up.
-func (s *server) search(r request, o Order) (any, error) {
+// search returns one page of matches. It ends the page after searchPatience, so that a condition that rarely matches
+// cannot keep a request open for long.
+func (s *server) search(r request, o Order) (Found, error) {
 	q, err := s.newSearch(r, "search", o)
 	if err != nil {
-		return nil, err
+		return Found{}, err
 	}
 	most, longest := searchResults, longestBody/16
 	if o.Whole {
@@ -108,7 +110,7 @@ func (s *server) search(r request, o Order) (any, error) {
 	found, start, last := Found{Entries: []Entry{}}, time.Now(), int64(0)
 	for e, err := range q.store.Query(r.Context(), q.selection) {
 		if err != nil {
-			return nil, err
+			return Found{}, err
 		} else if len(found.Entries) == most || time.Since(start) > searchPatience && last > 0 {
 			found.After = last
 			break
@@ -118,17 +120,18 @@ func (s *server) search(r request, o Order) (any, error) {
 	}
 	switch {
 	case q.unfit() != nil && found.After == 0:
-		return nil, q.unfit()
+		return Found{}, q.unfit()
 	case q.misfits.Count > 0:
 		found.Warning = q.misfits.Err().Error()
 	case last == 0 && o.MessageID != "" && q.selection.Pseudonym == nil && q.redacting != nil:
-		found.Warning = "an ID that a tap has redacted is found as it is shown, or in clear by the role bodies"
+		found.Warning = "to find a message whose ID a tap has redacted, search for its pseudonym; searching for the original ID needs the role bodies"
 	}
 	return found, nil
 }
 
-// export writes the selected entries whole, as lines of JSON. It breaks the connection off at an error, so that a part does not pass for all.
-func (s *server) export(r request, o Order) (any, error) {
+// export streams the selected entries in full, as lines of JSON. After an error it aborts the connection, so that the client
+// cannot mistake a partial export for a complete one.
+func (s *server) export(r request, o Order) (*Entry, error) {
 	q, err := s.newSearch(r, "export", o)
 	if err != nil {
 		return nil, err
@@ -145,10 +148,10 @@ func (s *server) export(r request, o Order) (any, error) {
 			return nil, err
 		}
 	}
-	return nil, q.unfit()
+	return nil, cmp.Or(q.unfit(), errWritten)
 }
 
-// conceal shows an ID that redaction changes as its pseudonym, by which it can be searched for.
+// conceal redacts an entry. If redaction changes the message's ID, the entry gets the ID's pseudonym, which a search accepts.
 func conceal(ctx context.Context, redact route.Processor, e *archive.Entry, isRedacted bool) {
 	const idHeader = "tap_original_message_id"
 	e.Message.Headers.Set(idHeader, e.MessageID) // so that it is redacted too

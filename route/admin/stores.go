@@ -12,7 +12,7 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Store is the extent of a message store.
+// Store describes a message store: the numbers of its first and last entries, and the reason for any legal hold.
 type Store struct {
 	Name  string `json:"name"`
 	First int64  `json:"first"`
@@ -20,7 +20,7 @@ type Store struct {
 	Hold  string `json:"hold,omitempty"`
 }
 
-// StoresOf describes chains.
+// StoresOf describes the message stores that have these heads.
 func StoresOf(heads []state.Head) []Store {
 	all := make([]Store, len(heads))
 	for i, h := range heads {
@@ -29,22 +29,22 @@ func StoresOf(heads []state.Head) []Store {
 	return all
 }
 
-// Entry is an entry of a store as it is shown.
+// Entry is an entry of a message store as the API shows it.
 type Entry struct {
 	Seq int64 `json:"seq"`
 	Message
 	Tap       string `json:"tap,omitempty"`
 	MessageID string `json:"message_id"`
-	// Position is the original's place in its source, if that is known.
+	// Position is the original message's position in its source, such as TOPIC/PARTITION/OFFSET, if known.
 	Position string    `json:"position,omitempty"`
 	Stored   time.Time `json:"stored"`
 	Hash     string    `json:"hash"`
 }
 
-// EntryOf returns e whole.
+// EntryOf returns e as the API shows it, with its complete body.
 func EntryOf(e archive.Entry) Entry { return entryOf(e, shown.Whole) }
 
-// Search is a selection of a store, as in [archive.Selection].
+// Search selects entries of a message store, as in [archive.Selection].
 type Search struct {
 	After     int64  `json:"after,omitempty"`
 	Since     string `json:"since,omitempty"`
@@ -54,7 +54,7 @@ type Search struct {
 	MessageID string `json:"message_id,omitempty"`
 }
 
-// Found is a page of a search. If there may be more, After is where to go on.
+// Found is one page of a search's results. If more may follow, After is set; pass it in the next request to continue.
 type Found struct {
 	Entries []Entry `json:"entries"`
 	After   int64   `json:"after,omitempty"`
@@ -62,7 +62,7 @@ type Found struct {
 	Warning string `json:"warning,omitempty"`
 }
 
-func (s *server) stores(r request) (any, error) {
+func (s *server) stores(r request) ([]Store, error) {
 	if s.engine.State() == nil {
 		return []Store{}, nil
 	}
@@ -70,7 +70,7 @@ func (s *server) stores(r request) (any, error) {
 	return StoresOf(heads), err
 }
 
-// store returns the one that the request's path names.
+// store opens the message store that the request's path names.
 func (s *server) store(r request) (*archive.Store, error) {
 	if s.engine.State() == nil {
 		return nil, errNoState
@@ -83,13 +83,12 @@ func (s *server) store(r request) (*archive.Store, error) {
 	return store, err
 }
 
-// verify follows the chain. It has no seals, since those are kept where the engine's operators cannot write.
-func (s *server) verify(r request, _ Order) (any, error) {
+// verify checks a store's hash chain. It checks no seals, because those are kept out of the reach of the engine's operators.
+func (s *server) verify(r request, _ Order) (report archive.Report, _ error) {
 	store, err := s.store(r)
 	if err != nil {
-		return nil, err
+		return report, err
 	}
-	var report archive.Report
 	err = route.Audited(r.Context(), s.engine.State(), r.name, route.Command{Action: "verify", Target: "store:" + r.PathValue("id")}, func() (err error) {
 		report, err = store.Verify(r.Context(), nil)
 		return err

@@ -11,7 +11,7 @@ export const state = blank();
 export const changed = new EventTarget();
 export const readOnly = () => state.me.role === 'view';
 
-// A header can hold only bytes, so a token goes as its UTF-8. Controls are in no token, and would make fetch throw.
+// A header can hold only bytes, so the token is sent as UTF-8. No token has control characters, which would make fetch throw.
 const inBytes = text => String.fromCharCode(...new TextEncoder().encode(text.slice(0, 4096).replace(/\p{Cc}/gu, '?')));
 
 // The token is kept for this tab alone, and never goes in a cookie or a URL.
@@ -28,7 +28,7 @@ export async function request(path, order, signal) {
 // A server that hangs must not leave old figures standing as if they were new.
 export const get = async (path, patience = 4000) => (await request(path, undefined, AbortSignal.timeout(patience))).json();
 
-// forget takes all that one caller has seen off the page, before the next gets to look.
+// forget clears from the page everything that one user has seen, before the next user logs in.
 export function forget() {
   Object.assign(state, blank());
   changed.dispatchEvent(new Event('forget'));
@@ -37,11 +37,11 @@ export function forget() {
 
 export async function post(kind, id, action, order = {}) {
   const answer = await (await request(`api/${kind}/${encodeURIComponent(id)}/${action}`, order)).json();
-  await refresh().catch(() => {}); // the order stands, and the next poll tells of this
+  await refresh().catch(() => {}); // the command has succeeded, and the next poll reports this error
   return answer;
 }
 
-// act is post for a button, which has no dialog to show an error in.
+// act posts a command for a button, and reports any error itself, because a button has no dialog to show one in.
 export const act = (done, ...order) => () => post(...order).then(
   answer => toast(answer.note ?? done), error => toast(error.message, 'bad'));
 
@@ -53,10 +53,10 @@ export async function refresh() {
   if (['#store', '#reconcile'].includes(location.hash)) paths.stores = 'api/stores';
   if (['#trace', '#subject'].includes(location.hash)) paths.keys = 'api/keys';
   if (location.hash === '#versions' && state.me.role === 'deploy') Object.assign(paths, {versions: 'api/versions', shadow: 'api/shadow'});
-  if (location.hash === '#taps') get('api/channels', 10000).then(all => state.channels = all, () => {}); // it waits for brokers
-  const absent = error => { if (error.status === 404) return null; throw error; }; // as a shadow is until there has been one
+  if (location.hash === '#taps') get('api/channels', 10000).then(all => state.channels = all, () => {}); // not awaited, since the server has to ask the brokers
+  const absent = error => { if (error.status === 404) return null; throw error; }; // such as the shadow, before one has been started
   const token = sessionStorage.token, answers = await Promise.all(Object.values(paths).map(path => /versions|shadow/.test(path) ? get(path).catch(absent) : get(path)));
-  if (token !== sessionStorage.token) return; // they are for a caller who has logged out
+  if (token !== sessionStorage.token) return; // the responses belong to a user who has logged out
   if (state.me.name && JSON.stringify(state.me) !== JSON.stringify(answers[0])) forget();
   Object.keys(paths).forEach((name, i) => state[name] = answers[i]);
   changed.dispatchEvent(new Event('change'));
@@ -75,7 +75,7 @@ export function sample() {
   }
 }
 
-// rateAt is the rate a second at a sample. It goes back over three samples, or as far as it takes to see ten messages, so that a
+// rateAt gives the messages per second at a sample. It goes back over three samples, or as far as it takes to see ten messages, so that a
 // slow route has a steady figure. It measures from one arrival to another, unless the messages have stopped.
 function rateAt(all, i) {
   const rose = k => k > 0 && all[k].n > all[k - 1].n;

@@ -1,4 +1,4 @@
-// The frame: which page is shown, the status, logging in, and asking the server once a second.
+// The frame: which page is shown, the status, logging in, and polling the server once a second.
 
 import {h, ask, badge, clock, field, fill} from './dom.js';
 import {changed, forget, get, refresh, sample, state} from './api.js';
@@ -89,7 +89,7 @@ addEventListener('keydown', event => {
 });
 addEventListener('hashchange', () => {
   draw();
-  refresh().catch(() => {}); // the next poll tells of it
+  refresh().catch(() => {}); // the next poll reports the error
 });
 $('#find').oninput = draw;
 $('#find').onsubmit = event => event.preventDefault();

@@ -61,7 +61,7 @@ export function bytes(n) {
   return `${+(n / 1000 ** power).toPrecision(3)} ${['B', 'kB', 'MB', 'GB', 'TB', 'PB'][power]}`;
 }
 
-// message shows one. If its body is cut short, whole is what gets all of it, where that can be had.
+// message renders a message. If its body is truncated, the optional function whole fetches all of it.
 export function message(m, notes = [], whole) {
   const size = m.body === null ? 'null body' : bytes(m.size) + (m.base64 ? ', in Base64' : '');
   return [
@@ -87,7 +87,7 @@ export function toast(text, kind = 'good') {
   fading = setTimeout(() => fill(document.querySelector('#toast')), kind === 'good' ? 3000 : 10000);
 }
 
-// ask opens the dialog. Its verb calls act with the fields' values, and the dialog stays while that fails.
+// ask opens the dialog. Its main button calls act with the fields' values, and the dialog stays open if act fails.
 export function ask(title, content, verb, act) {
   const dialog = document.querySelector('dialog'), form = dialog.firstElementChild, problem = h('p.bad', {role: 'alert'});
   form.replaceChildren(h('h2', {id: 'question'}, title), h('.fields', content), problem, h('.actions',

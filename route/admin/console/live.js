@@ -5,7 +5,7 @@ import {changed, readOnly, request, state, stepsOf} from './api.js';
 
 const kept = 100;
 const form = document.querySelector('#live form'), tail = document.querySelector('#tail'), note = document.querySelector('#live-note');
-const invitation = note.textContent, replaced = 'replaced'; // the reason of a stream that must not draw any more
+const invitation = note.textContent, replaced = 'replaced'; // the abort reason of a stream that must stop drawing
 let hangUp;
 
 changed.addEventListener('forget', () => {
@@ -68,7 +68,7 @@ async function follow(signal) {
   }
 }
 
-// attach follows what the form has now, in the place of any stream before it.
+// attach starts a live tap with the values of the form, and ends any earlier stream.
 async function attach() {
   hangUp?.abort(replaced);
   const own = hangUp = new AbortController();

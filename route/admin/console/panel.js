@@ -24,8 +24,8 @@ export function panel(id) {
         act(event.submitter?.value);
       };
     },
-    // ask replaces the answer. draw gets the response, and returns the note and the answer. For work that is done in part, it gets
-    // that part with the error.
+    // ask sends the request and shows the result. draw gets the response, and returns a note and the elements to show. If only part
+    // of the work was done, draw gets that part together with the error.
     async ask(path, order, draw, read = response => response.json()) {
       asking?.abort();
       const {signal} = asking = new AbortController();
