@@ -27,18 +27,21 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Archive is what [Zip] and [Tar] share. Marshal makes an archive of one file, named by CamelFileName, and adds the
-// extension to that header. Unmarshal takes the one file out, and gives the header its name.
+// Archive is the options that [Zip] and [Tar] share.
 //
-// Unmarshal first reads the whole archive through. It fails if that is damaged, if a name would lead out of the folder, if an
-// entry is a link or a device, or if a file is above the engine's limit on a message's size.
+// Marshal creates an archive with one file, named by the header CamelFileName, and appends the archive's extension to
+// that header. Unmarshal extracts the archive's only file, and sets the header to that file's name.
+//
+// Unmarshal first reads the whole archive. It fails if the archive is damaged, if a name would lead out of the folder,
+// if an entry is a link or a device, or if a file exceeds the engine's limit on message size.
 type Archive struct {
-	// Each lets Unmarshal take any number of files. The body then keeps its bytes, and a split on ${body} has each file as a
-	// part. With streaming, only the files in flight are in memory, and the archive may be above the size limit.
+	// Each lets Unmarshal accept any number of files. The body then keeps its bytes, and a split on ${body} yields each
+	// file as a part. With a streaming split, only the files in flight are in memory, and the archive itself may exceed
+	// the size limit.
 	Each bool
-	// MaxSize limits the bytes of all files together. The default is 1 GiB.
+	// MaxSize limits the total unpacked size of all files, in bytes. The default is 1 GiB.
 	MaxSize int64
-	// KeepPath has Marshal keep the folders in the name.
+	// KeepPath makes Marshal keep the folders in the file's name.
 	KeepPath bool
 }
 
@@ -108,7 +111,7 @@ type entry struct {
 	content io.Reader
 }
 
-// A sized body can be read at any place, as a ZIP archive has to be, since its index is at its end.
+// sized is a body that supports random access. Reading a ZIP archive requires that, because its index is at the end.
 type sized interface {
 	io.ReaderAt
 	Size() int64
@@ -118,7 +121,7 @@ func zipEntries(body io.Reader) iter.Seq2[entry, error] {
 	return func(yield func(entry, error) bool) {
 		at, ok := body.(sized)
 		if !ok {
-			yield(entry{}, plain{errors.New("its source cannot give a large file in the way that ZIP needs")})
+			yield(entry{}, archiveError{errors.New("ZIP needs random access, which this source does not provide for a large file")})
 			return
 		}
 		archive, err := zip.NewReader(at, at.Size())
@@ -128,12 +131,12 @@ func zipEntries(body io.Reader) iter.Seq2[entry, error] {
 		}
 		for _, f := range archive.File {
 			e := entry{name: f.Name, mode: f.Mode()}
-			if !utf8.ValidString(e.name) { // ZIP's own charset
+			if !utf8.ValidString(e.name) { // ZIP's default charset is code page 437
 				e.name, _ = charmap.CodePage437.NewDecoder().String(e.name)
 			}
 			const encrypted = 1
 			if e.content, err = f.Open(); f.Flags&encrypted != 0 {
-				err = plain{errors.New("it is encrypted")}
+				err = archiveError{errors.New("it is encrypted")}
 			}
 			if !yield(e, err) {
 				return
@@ -150,12 +153,13 @@ func tarEntries(body io.Reader) iter.Seq2[entry, error] {
 			h, err := archive.Next()
 			const block = 512
 			switch {
-			case errors.Is(err, io.EOF) && before-counted.N < block: // the library takes a cut between two entries for the end
+			case errors.Is(err, io.EOF) && before-counted.N < block: // archive/tar reports truncation between entries as a normal end
 				yield(entry{}, io.ErrUnexpectedEOF)
 				return
 			case errors.Is(err, io.EOF):
 				const mostPadding = 1 << 20
-				if _, err := io.Copy(io.Discard, io.LimitReader(body, mostPadding)); err != nil { // gzip has its checksum after that
+				// Read past the padding, because an enclosing gzip stream has its checksum there.
+				if _, err := io.Copy(io.Discard, io.LimitReader(body, mostPadding)); err != nil {
 					yield(entry{}, err)
 				}
 				return
@@ -176,13 +180,14 @@ func tarEntries(body io.Reader) iter.Seq2[entry, error] {
 	}
 }
 
-// A plain error is the archive's fault, and quotes nothing of it.
-type plain struct{ error }
+// An archiveError describes a defect in the archive. Its text quotes none of the archive's content.
+type archiveError struct{ error }
 
-// blame returns the cause of a failure in words of our own, or false if it is the reader's and may pass.
-func blame(err error) (string, bool) {
+// classify describes err in words that quote nothing from the archive, and reports whether the failure is permanent. An
+// error from the file system is not permanent, because a retry may succeed.
+func classify(err error) (string, bool) {
 	switch {
-	case errors.As(err, new(plain)):
+	case errors.As(err, new(archiveError)):
 		return err.Error(), true
 	case errors.Is(err, zip.ErrChecksum), errors.Is(err, gzip.ErrChecksum):
 		return "its checksum is wrong", true
@@ -196,7 +201,7 @@ func blame(err error) (string, bool) {
 	return "it is damaged, cut short, or of another format", !errors.As(err, new(*fs.PathError))
 }
 
-// read yields the files. Unless keep is set they are only checked, and their parts are empty.
+// read yields the archive's files. If keep is false, the files are only checked, and the parts have no data.
 func (a Archive) read(kind string, entries iter.Seq2[entry, error], limit int, keep bool) iter.Seq2[any, error] {
 	return func(yield func(any, error) bool) {
 		n, room := 0, cmp.Or(a.MaxSize, 1<<30)
@@ -209,20 +214,20 @@ func (a Archive) read(kind string, entries iter.Seq2[entry, error], limit int, k
 			case e.mode.IsDir() || strings.HasSuffix(e.name, `\`):
 				continue
 			case !e.mode.IsRegular():
-				err = plain{errors.New("it is a link or a device")}
+				err = archiveError{errors.New("it is a link or a device")}
 			case !files.IsInside(name) || len(name) > 1 && name[1] == ':':
-				err = plain{errors.New("its name would lead out of the folder")}
+				err = archiveError{errors.New("its name would lead out of the folder")}
 			case keep:
 				size, err = io.Copy(&data, io.LimitReader(e.content, int64(limit)+1))
 			default:
 				size, err = io.Copy(io.Discard, io.LimitReader(e.content, min(int64(limit), room)+1))
 			}
 			if room -= size; size > int64(limit) {
-				err = plain{fmt.Errorf("it unpacks to more than the limit of %d bytes for a message", limit)}
+				err = archiveError{fmt.Errorf("it unpacks to more than the limit of %d bytes for a message", limit)}
 			} else if room < 0 {
-				err = plain{fmt.Errorf("the archive unpacks to more than %d bytes; see maxDecompressedSize", cmp.Or(a.MaxSize, 1<<30))}
+				err = archiveError{fmt.Errorf("the archive unpacks to more than %d bytes; see maxDecompressedSize", cmp.Or(a.MaxSize, 1<<30))}
 			}
-			if cause, permanent := blame(err); err != nil && permanent {
+			if cause, permanent := classify(err); err != nil && permanent {
 				err = java.Raise("java.util.zip.ZipException", fmt.Errorf("body: %s archive, entry %d: %s", kind, n, cause))
 			}
 			headers := route.Headers{{Name: route.FileNameHeader, Value: name}, {Name: "CamelFileNameOnly", Value: path.Base(name)}, {Name: "CamelFileLength", Value: int(size)}}

@@ -20,28 +20,30 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// CSV is a list of rows, each a list of text or a map. Unmarshal takes any line ends, passes
-// over empty lines and rows, and leaves a [route.Stream] for a streaming split to read row by row.
+// CSV converts between CSV text and a list of rows. Each row is a list of strings, or a map.
+//
+// Unmarshal accepts any line endings, and skips empty lines and empty rows. If the body is a [route.Stream], it remains
+// a stream, which a streaming split reads row by row.
 type CSV struct {
-	// Delimiter is a comma by default, or for Maps the semicolon or tab that the first line has instead.
-	// Comment, if set, starts a line that is skipped.
+	// Delimiter is a comma by default. With Maps and no Header, the default is instead a semicolon or tab, if the first
+	// line contains one and no comma. Comment, if set, is the character that starts a comment line, which is skipped.
 	Delimiter, Comment rune
-	// Header names the columns. Marshal writes it first, and Unmarshal takes it in the place of a
-	// first line. SkipHeader makes Marshal leave it out, and Unmarshal skip the first line.
+	// Header names the columns. Marshal writes it as the first line, and Unmarshal uses it instead of reading the names
+	// from the first line. SkipHeader makes Marshal omit the header, and makes Unmarshal skip the first line.
 	Header     []string
 	SkipHeader bool
 	// SkipRows is how many lines Unmarshal skips before anything else, such as a title above the header.
 	SkipRows int
-	// Maps gives each row as a map by its column's name.
+	// Maps makes Unmarshal return each row as a map from column name to value.
 	Maps bool
 	// Trim removes the white space around each value.
 	Trim bool
-	// Null, if set, is the text that stands for null.
+	// Null, if set, is the text that represents null.
 	Null *string
 	// LineEnd is CRLF by default. QuoteAll puts quotes around every value, not only where needed.
 	LineEnd  string
 	QuoteAll bool
-	// EscapeFormulas makes Marshal put an apostrophe before text that a spreadsheet would take for a formula.
+	// EscapeFormulas makes Marshal put an apostrophe before text that a spreadsheet would interpret as a formula.
 	EscapeFormulas bool
 }
 
@@ -83,7 +85,7 @@ func (c CSV) rows(body io.Reader) iter.Seq2[any, error] {
 		if c.Delimiter == 0 && c.Maps && header == nil {
 			if title := r.findDelimiter(); title > 0 {
 				yield(nil, java.Raise(java.IllegalArgument, fmt.Errorf(
-					"body: line %d has more columns than the lines above it; if those are a title, set skipRows: %d, and otherwise the delimiter", title+1, title)))
+					"body: line %d has more columns than the lines above it; if those are a title, set skipRows: %d, and otherwise set the delimiter", title+1, title)))
 				return
 			}
 		}
@@ -96,7 +98,7 @@ func (c CSV) rows(body io.Reader) iter.Seq2[any, error] {
 				yield(nil, java.Raise("java.io.UncheckedIOException", java.Raise(java.IO, fmt.Errorf("body: not valid CSV: %w", err))))
 				return
 			case filled(fields) == 0 && (len(fields) > 1 && (c.Maps || !r.quoted) || c.Maps && len(header) > 1):
-				continue // a spreadsheet saves an empty row as its delimiters
+				continue // a spreadsheet saves an empty row as a line of delimiters
 			case first && c.Maps && header == nil:
 				for _, field := range fields {
 					header, headerLine = append(header, c.clean(field)), r.start
@@ -126,14 +128,15 @@ func filled(fields []string) (n int) {
 	return n
 }
 
-// advice gives the likely cause of a row that does not fit its header. headerLine is 0 if the route has given the header.
+// advice returns the likely cause of a row that does not match the header. headerLine is 0 if the header came from the
+// route's options.
 func advice(header []string, headerLine int, fields []string, line int) string {
 	if headerLine > 0 && 2*filled(header) <= filled(fields) {
 		return fmt.Sprintf("line %d looks like a title, and if the header is on line %d, set skipRows: %d", headerLine, line, line-1)
 	} else if len(fields) > len(header) {
 		return fmt.Sprintf("the header has %d columns, so a value may have the delimiter in it and no quotes", len(header))
 	}
-	return "name it in the file, or give the option header with skipHeaderRecord"
+	return "give the column a unique name in the file, or set the options header and skipHeaderRecord"
 }
 
 func (c CSV) clean(field string) string {
@@ -153,10 +156,10 @@ func (c CSV) row(header, fields []string) (route.JSON, error) {
 		switch {
 		case !c.Maps:
 			values = append(values, value)
-		case field == "" && i < len(header) && header[i] == "": // each line ends in a delimiter
+		case field == "" && i < len(header) && header[i] == "": // every line ends with a delimiter
 		case i < len(header) && slices.Index(header, header[i]) == i:
 			values = append(values, jsondoc.Quote(header[i])+":"+value)
-		case field != "": // a map would lose it
+		case field != "": // the value has no unique column name, so a map would lose it
 			return "", fmt.Errorf("column %d has no name of its own", i+1)
 		}
 	}
@@ -166,8 +169,8 @@ func (c CSV) row(header, fields []string) (route.JSON, error) {
 	return route.JSON("[" + strings.Join(values, ",") + "]"), nil
 }
 
-// Marshal writes a list of rows, or one map. Without a header, maps get the columns in the order in
-// which their names first come.
+// Marshal writes a list of rows, or a single map. If Header is not set, the columns of maps are written in the order in
+// which their names first appear.
 func (c CSV) Marshal(_ context.Context, ex *route.Exchange) error {
 	if ex.IsNull() {
 		return nil
@@ -205,7 +208,7 @@ func (c CSV) Marshal(_ context.Context, ex *route.Exchange) error {
 	return ex.SetValue(out.String())
 }
 
-// writeRow quotes as Camel's library does.
+// writeRow writes one row, and quotes values as Camel's CSV library does.
 func (c CSV) writeRow(out *strings.Builder, values []jsondoc.Value) {
 	delimiter := string(cmp.Or(c.Delimiter, ','))
 	for i, v := range values {
@@ -231,7 +234,8 @@ func (c CSV) writeRow(out *strings.Builder, values []jsondoc.Value) {
 
 var signedNumber = regexp.MustCompile(`^[+-]\d[\d.,]*(?:[eE][+-]?\d+)?$`)
 
-// isFormula goes by the characters that start one in Excel, LibreOffice or Google Sheets. A number stays a number.
+// isFormula reports whether text starts with a character that begins a formula in Excel, LibreOffice or Google Sheets.
+// A signed number such as -1.5 is not a formula.
 func isFormula(text string) bool {
 	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(text, " "))
 	return strings.ContainsRune("=+-@\t\r\n＝＋－＠", first) && !signedNumber.MatchString(text)

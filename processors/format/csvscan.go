@@ -9,27 +9,30 @@ import (
 	"strings"
 )
 
-// longestRecord stops a quote that is never closed from drawing a whole stream into memory.
+// longestRecord limits a record's size, so that an unclosed quote cannot pull a whole stream into memory.
 const longestRecord = 16 << 20
 
-// A csvScanner reads records as Camel's library does. encoding/csv would change the line ends within
-// a value, and either refuses the quote in 5" disk or lets one that is never closed swallow the file.
+// A csvScanner reads records as Camel's CSV library does. encoding/csv is not used, for two reasons. It changes the
+// line endings inside a value. It also either rejects the quote in a value such as 5" disk or, with LazyQuotes, lets an
+// unclosed quote swallow the rest of the file.
 type csvScanner struct {
 	in                 *bufio.Reader
 	delimiter, comment string
-	trim, spaced       bool // spaced says that a space is a part of the delimiter
-	line, start        int  // where it is, and where the last record began
+	trim, spaced       bool // spaced means that a space after the delimiter is part of it
+	line, start        int  // the current line, and the line on which the last record began
 	quoted             bool // whether the last record had a value in quotes
 	field              []byte
 }
 
-// findDelimiter takes the one that a header line has, or that Excel's line sep=; before it gives. If the first lines have
-// none and all below them have as many as each other, it returns the number of the last line above those.
+// findDelimiter detects the delimiter from the header line, or from a line such as Excel's "sep=;" before the header.
+//
+// It also detects a title: lines without a delimiter, followed by a table in which no line has fewer columns than the
+// first. It returns the line number of the title's last line, or 0 if there is no title.
 func (s *csvScanner) findDelimiter() (title int) {
-	start, _ := s.in.Peek(s.in.Size()) // a reader that fails here fails again
+	start, _ := s.in.Peek(s.in.Size()) // a read error recurs at the next read
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(start)), "\n")
 	if len(start) == s.in.Size() && len(lines) > 1 {
-		lines = lines[:len(lines)-1] // it is cut short
+		lines = lines[:len(lines)-1] // the last line may be incomplete
 	}
 	isBlank := func(line string) bool { return line == "" || s.comment != "" && strings.HasPrefix(line, s.comment) }
 	first := append(slices.DeleteFunc(slices.Clone(lines), isBlank), "")[0]
@@ -44,14 +47,14 @@ func (s *csvScanner) findDelimiter() (title int) {
 			return s.line + wide - 1
 		}
 	}
-	// A header that is typed as a, b, c has no names that start with a space.
+	// In a header typed as "a, b, c", the spaces belong to the delimiter and not to the names.
 	s.spaced = strings.Contains(first, s.delimiter) && strings.Count(first, s.delimiter+" ") == strings.Count(first, s.delimiter)
 	return 0
 }
 
-// take consumes text if that comes next.
+// take consumes text if the input continues with it, and reports whether it did.
 func (s *csvScanner) take(text string) bool {
-	next, _ := s.in.Peek(len(text)) // a reader that fails here fails again
+	next, _ := s.in.Peek(len(text)) // a read error recurs at the next read
 	if text == "" || string(next) != text {
 		return false
 	}

@@ -14,14 +14,20 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// XMLDocument maps XML to JSON and back without loss: the canonical form of what Marshal writes is that of what Unmarshal read.
+// XMLDocument maps XML to JSON and back without loss. The XML that Marshal writes has the same canonical form as the
+// XML that Unmarshal read.
 //
-// The document is an object with its root element. An element with nothing but text is that text. Any other is an object of its
-// children under their names, prefixes and all, with a list where a name repeats. Attributes and namespace declarations have an @
-// before the name, and there are the members #text, #comment, #doctype, and ?target for a processing instruction.
+// The JSON has this form:
+//   - The document is an object that contains the root element.
+//   - An element that contains only text is a string.
+//   - Any other element is an object with a member for each child, under the child's name including its prefix. If a
+//     name repeats, the member is a list.
+//   - Attributes and namespace declarations have @ before their names.
+//   - Other nodes are the members #text, #comment, #doctype, and ?target for a processing instruction.
 //
-// The member #order lists the others as they stood, with the white space between them, so the order outlasts a step that sorts
-// members, as jq does. A member that it lacks is written after the last of its name, or else at the end.
+// The member #order lists the other members in document order, with the white space between them. The order therefore
+// survives a step that sorts members, as jq does. A member that #order does not list is written after the last member
+// with the same name, or at the end if there is none.
 type XMLDocument struct{}
 
 const orderMember = "#order"
@@ -73,7 +79,7 @@ func appendNode(out []byte, n *xmldoc.Node) []byte {
 			out = append(out[:len(out)-1], "],"...)
 		}
 	}
-	// One attribute and its element's text, as in an amount with its currency, can stand in one order only.
+	// #order is omitted if only one order is possible, as for an amount with one currency attribute and its text.
 	if len(order) > 2 || len(order) == 2 && (len(n.Attributes) != 1) {
 		return append(out, `"`+orderMember+`":[`+strings.Join(order, ",")+"]}"...)
 	}
@@ -119,8 +125,8 @@ func (XMLDocument) Marshal(_ context.Context, ex *route.Exchange) error {
 	}
 	if root.Kind() != jsondoc.Object || elements != 1 {
 		w.fail("it must be an object with one root element")
-	} else if _, err := xmldoc.Parse(w.String(), ex.Limits().Depth); err != nil { // as with a prefix that is not declared
-		w.fail("what it gives is " + err.Error())
+	} else if _, err := xmldoc.Parse(w.String(), ex.Limits().Depth); err != nil { // for example, an undeclared prefix
+		w.fail("the resulting document is " + err.Error())
 	}
 	if w.err != nil {
 		return java.Raise(java.IllegalArgument, fmt.Errorf("body: %w", w.err))
@@ -129,13 +135,13 @@ func (XMLDocument) Marshal(_ context.Context, ex *route.Exchange) error {
 	return ex.SetValue(w.String())
 }
 
-// A member is a node that is to be written, or white space if it has no value.
+// A member is a node to be written. If value is nil, it is white space, which is stored in name.
 type member struct {
 	name  string
 	value *jsondoc.Value
 }
 
-// inOrder returns the members of an object, with each element of a list on its own.
+// inOrder returns the members of an object in document order. Each element of a list is a separate member.
 func inOrder(object jsondoc.Value) (all []member) {
 	values, due := map[string][]jsondoc.Value{}, map[string]int{}
 	for m := range object.Children() {
@@ -176,12 +182,13 @@ type xmlWriter struct {
 
 func (w *xmlWriter) fail(problem string) { w.err = cmp.Or(w.err, errors.New(problem)) }
 
-// text returns a value that must be no structure, and must not hold what would end its markup.
+// text returns the text of v. It records an error if v is an object or a list, or if the text contains a control
+// character or end, the sequence that would close its markup.
 func (w *xmlWriter) text(v *jsondoc.Value, end string) string {
 	switch text := v.Text(); {
 	case v.Kind() == jsondoc.Null:
 	case v.Kind() == jsondoc.Object || v.Kind() == jsondoc.Array:
-		w.fail("a structure stands where XML takes only text")
+		w.fail("a value is an object or a list, where XML allows only text")
 	case hasControl(text):
 		w.fail("a value has a control character, which XML cannot hold")
 	case end != "" && strings.Contains(text, end):

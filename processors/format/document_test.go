@@ -49,7 +49,7 @@ func TestJSONThatHasBeenChangedIsWrittenInOrderOrRefused(t *testing.T) {
 	for program, want := range map[string]string{
 		`.r.b += ["3"] | .r["@k"] = 1 | del(.r.c) | .r.d = {"@u": "EUR", "#text": 2.5}`: `<r k="1"><b>1</b><b>2</b><b>3</b><a/><d u="EUR">2.5</d></r>`,
 		`.r["x:y"] = 1`: "a prefix has no namespace", `.r["a b"] = 1`: "a name that XML cannot have", `.s = 1`: "one root element",
-		`.r["#comment"] = "--><x/>"`: "would end it", `.r["@k"] = {}`: "takes only text", `.r.a = "\u0001"`: "control character",
+		`.r["#comment"] = "--><x/>"`: "would end it", `.r["@k"] = {}`: "allows only text", `.r.a = "\u0001"`: "control character",
 	} {
 		if got, err := viaJQ(t, "<r><b>1</b><c/><b>2</b><a/></r>", program); err == nil && !strings.HasSuffix(got, want) || err != nil && !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %s, %v", program, got, err)

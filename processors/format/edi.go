@@ -13,15 +13,17 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// HL7 is version 2 in its usual spelling, with pipes. Expressions read such a body whether or not it has been unmarshalled,
-// so Unmarshal keeps its bytes: it checks the message, and sets Camel's headers such as CamelHL7MessageType. Marshal leaves
-// HL7 as it is, and writes JSON that has the form in which expressions see a message.
+// HL7 is HL7 version 2 in its usual pipe-delimited encoding.
+//
+// Expressions can read an HL7 body whether or not it has been unmarshalled, so Unmarshal keeps the bytes. It checks the
+// message, and sets Camel's headers such as CamelHL7MessageType. Marshal leaves an HL7 body unchanged. It converts a
+// JSON body to HL7, if the JSON has the structure in which expressions see a message.
 type HL7 struct {
-	// Lenient leaves out the check of a batch's counts, and that MSH has a message type.
+	// Lenient skips the checks that a batch's counts are right and that MSH has a message type.
 	Lenient bool
 }
 
-// hl7Headers are the fields of MSH that Camel makes headers of.
+// hl7Headers lists the MSH fields that Camel copies into headers.
 var hl7Headers = []struct {
 	name             string
 	field, component int
@@ -42,10 +44,11 @@ func (h HL7) Unmarshal(ctx context.Context, ex *route.Exchange) error {
 	}
 	for _, h := range hl7Headers {
 		if ex.Headers.Delete("CamelHL7" + h.name); msh.Value(h.field, h.component) != "" {
-			ex.Headers.Add("CamelHL7"+h.name, strings.Clone(msh.Value(h.field, h.component))) // a slice would keep the whole message in memory
+			// Clone the value, because a substring would keep the whole message in memory.
+			ex.Headers.Add("CamelHL7"+h.name, strings.Clone(msh.Value(h.field, h.component)))
 		}
 	}
-	if security := msh.Value(8, 1); security != "" { // senders put passwords there
+	if security := msh.Value(8, 1); security != "" { // senders put passwords in MSH-8
 		ex.Hide(route.HiddenHeader{Header: route.Header{Name: "CamelHL7Security", Value: strings.Clone(security)}, Secret: true})
 	}
 	return nil
@@ -56,7 +59,8 @@ func (HL7) Marshal(ctx context.Context, ex *route.Exchange) error {
 	return Interchange{}.marshal(ctx, ex, edi.HL7)
 }
 
-// check returns the body's segments, or nil if it is null, a stream, or not sound.
+// check validates the body and returns the parsed message. The message is nil if the body is null, a stream, or
+// invalid.
 func check(ctx context.Context, ex *route.Exchange, f edi.Format, lenient bool) (m *edi.Message, err error) {
 	if ex.IsNull() {
 		return nil, nil
@@ -80,24 +84,27 @@ func check(ctx context.Context, ex *route.Exchange, f edi.Format, lenient bool) 
 	return m, nil
 }
 
-// Interchange is what [EDIFACT] and [X12] share. Unmarshal keeps the bytes, checks every count and control number, and gives a
-// body of one message the headers that a split would. Marshal leaves EDI as it is, and writes JSON that has the form in
-// which expressions see a message.
+// Interchange is the options that [EDIFACT] and [X12] share.
 //
-// With a Sender and a Receiver, Marshal puts the body's messages into one new envelope, in the place of any that they had,
-// and writes their trailers. The body may then be a list of messages too.
+// Unmarshal keeps the bytes, and checks every count and control number. If the body contains exactly one message, it
+// also sets the headers that a split would set. Marshal leaves an EDI body unchanged. It converts a JSON body to EDI,
+// if the JSON has the structure in which expressions see a message.
+//
+// If Sender and Receiver are set, Marshal puts the body's messages into one new envelope, which replaces any that they
+// had, and writes their trailers. The body may then also be a list of messages.
 type Interchange struct {
-	// Lenient leaves out the check of counts and control numbers.
+	// Lenient skips the check of counts and control numbers.
 	Lenient bool
 	// Sender and Receiver give an ID, with an optional qualifier after a colon, as in 4000001000005:14.
 	Sender, Receiver route.Expression
-	// ControlNumber may be nil. The default comes from the clock.
+	// ControlNumber gives the new envelope's control number. If it is nil, the number is derived from the clock.
 	ControlNumber route.Expression
-	// Version is EDIFACT's syntax, as in UNOC:3, or X12's GS-8, as in 004010. The default is that of the old envelope.
+	// Version is EDIFACT's syntax identifier, such as UNOC:3, or X12's GS-8, such as 004010. The default is the old
+	// envelope's version.
 	Version string
-	// GroupType is X12's GS-1. The default follows from the old envelope or the messages' type.
+	// GroupType is X12's GS-1. The default is derived from the old envelope or from the messages' type.
 	GroupType string
-	// Test marks the interchange as one.
+	// Test marks the new envelope as a test interchange.
 	Test bool
 }
 
@@ -127,7 +134,7 @@ func (x X12) Marshal(ctx context.Context, ex *route.Exchange) error {
 	return x.marshal(ctx, ex, edi.X12)
 }
 
-// Check returns the mistake in the settings.
+// Check returns an error if the options are invalid.
 func (i Interchange) Check() error {
 	if (i.Sender == nil) != (i.Receiver == nil) || i.Sender == nil && (i.ControlNumber != nil || i.Version != "" || i.GroupType != "" || i.Test) {
 		return errors.New("a new envelope needs a sender and a receiver")
@@ -142,7 +149,7 @@ func (i Interchange) unmarshal(ctx context.Context, ex *route.Exchange, f edi.Fo
 	var headers route.Headers
 	for u, err := range edibody.Walk(ex) {
 		if err != nil || u.IsMessage() && headers != nil {
-			return nil //nolint:nilerr // only a lenient check lets such a body through, and it then has no one envelope
+			return nil //nolint:nilerr // a body with several messages, or a malformed one under Lenient, has no single set of headers
 		} else if u.IsMessage() {
 			headers = u.Part().Headers
 		}
@@ -157,7 +164,7 @@ func (i Interchange) marshal(ctx context.Context, ex *route.Exchange, f edi.Form
 	if ex.IsNull() {
 		return nil
 	}
-	texts, isJSON, err := spelled(ex, f)
+	texts, isJSON, err := messageTexts(ex, f)
 	if err != nil {
 		return err
 	}
@@ -177,8 +184,9 @@ func (i Interchange) marshal(ctx context.Context, ex *route.Exchange, f edi.Form
 	return ex.SetValue(text)
 }
 
-// spelled returns the body's text, or that of each message in a body that is JSON.
-func spelled(ex *route.Exchange, f edi.Format) (texts []string, isJSON bool, _ error) {
+// messageTexts returns the body as EDI text. A JSON list of strings gives one text for each string, other JSON is
+// converted to EDI, and any other body is returned as it is.
+func messageTexts(ex *route.Exchange, f edi.Format) (texts []string, isJSON bool, _ error) {
 	text, err := ex.Decoded()
 	if err != nil || !jsondoc.IsContainer(text) {
 		return []string{text}, false, err
@@ -209,7 +217,7 @@ func (i Interchange) wrap(ctx context.Context, ex *route.Exchange, f edi.Format,
 		if *to = route.Text(v); err != nil {
 			return "", err
 		} else if *to == "" {
-			return "", route.Permanent(errors.New("the message gives no text for the envelope's sender, receiver or control number"))
+			return "", route.Permanent(errors.New("the envelope's sender, receiver or control number is empty for this message"))
 		}
 	}
 	text, err := e.Wrap(f, texts, time.Now())

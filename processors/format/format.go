@@ -1,8 +1,8 @@
-// Package format has the data formats of marshal and unmarshal: [JSON], [XML], [XMLDocument], [CSV], [HL7], [EDIFACT],
-// [X12], [Base64], [Gzip], [Zip], [Tar], and [Typed] for Avro and Protobuf.
+// Package format provides the data formats for marshal and unmarshal: [JSON], [XML], [XMLDocument], [CSV], [HL7],
+// [EDIFACT], [X12], [Base64], [Gzip], [Zip], [Tar], and [Typed] for Avro and Protobuf.
 //
-// An unmarshalled body is a structure, which expressions can index and which is sent as JSON. A
-// null body stays null. An error gives the place, and never quotes the body.
+// An unmarshalled body is a structure, which expressions can index and which is sent as JSON. A null body remains null.
+// An error gives the position of the problem, and never quotes the body.
 package format
 
 import (
@@ -29,9 +29,11 @@ type Format interface {
 
 const contentTypeHeader = "Content-Type"
 
-// Base64 is text in lines. Unmarshal takes either alphabet, and any line ends.
+// Base64 encodes the body as Base64 text, optionally in lines. Unmarshal accepts both the standard and the URL-safe
+// alphabet, and any line endings.
 type Base64 struct {
-	// LineLength is 0 for one line with no end. LineEnd is CRLF by default.
+	// LineLength is the maximum length of a line. If it is 0, Marshal writes one line with no line ending. LineEnd is
+	// CRLF by default.
 	LineLength int
 	LineEnd    string
 	URLSafe    bool
@@ -75,7 +77,8 @@ func (b Base64) Unmarshal(_ context.Context, ex *route.Exchange) error {
 	return ex.SetBody(string(decoded))
 }
 
-// Gzip compresses. What it expands may not pass the engine's limit on a message's size, unless the body is a [route.Stream].
+// Gzip is gzip compression. Unmarshal fails if the result exceeds the engine's limit on message size, unless the body
+// is a [route.Stream].
 type Gzip struct{}
 
 // Marshal compresses the body.

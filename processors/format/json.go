@@ -10,12 +10,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// JSON keeps the order of members and the spelling of numbers. As in Camel, Marshal writes a body
-// that is text as one JSON string, whatever is in it.
+// JSON is the JSON format. It keeps the order of members, and keeps numbers exactly as they were written. As in Camel,
+// Marshal writes a text body as one JSON string, even if that text is itself JSON.
 type JSON struct {
-	// Pretty lays the text out as Jackson does.
+	// Pretty indents the output as Jackson does.
 	Pretty bool
-	// NoContentType leaves the header Content-Type alone.
+	// NoContentType keeps Marshal from setting the header Content-Type.
 	NoContentType bool
 }
 

@@ -9,19 +9,19 @@ import (
 	"github.com/sakia-go/sakia/route/schema"
 )
 
-// Typed is a format with a schema: Avro, Protobuf, or JSON under a registry's JSON Schema.
+// Typed is a format with a schema: Avro, Protobuf, or JSON with a JSON Schema from a registry.
 //
-// With neither field set, Unmarshal reads a body that names its own schema, and Marshal writes a body
-// back in the schema that it was unmarshalled with.
+// If neither Schema nor Subject is set, Unmarshal reads a body that identifies its own schema, and Marshal writes the
+// body in the schema that it was unmarshalled with.
 type Typed struct {
-	// Schema is from avro.Load or protobuf.Load, for values that do not name theirs.
+	// Schema is used for bodies that do not identify their own. Get one from avro.Load or protobuf.Load.
 	Schema schema.Schema
-	// Subject has Marshal write Confluent's wire format, with the newest schema of this subject in the
-	// engine's registry. Message picks a type from a Protobuf schema; the default is its first.
+	// Subject makes Marshal write Confluent's wire format, with the subject's newest schema in the engine's registry.
+	// Message selects a message type from a Protobuf schema. The default is the first type.
 	Subject, Message string
 }
 
-// Unmarshal reads the body. A schema that the body names comes before the format's own.
+// Unmarshal reads the body. If the body identifies its own schema, that schema is used instead of f.Schema.
 func (f Typed) Unmarshal(ctx context.Context, ex *route.Exchange) error {
 	t, err := ex.Typed(ctx)
 	switch {
@@ -30,11 +30,11 @@ func (f Typed) Unmarshal(ctx context.Context, ex *route.Exchange) error {
 		return nil
 	case ex.IsNull():
 		return nil
-	case f.Schema != nil && (err == nil || route.IsPermanent(err)): // it may start with a zero by chance
+	case f.Schema != nil && (err == nil || route.IsPermanent(err)): // a plain body may start with the wire format's zero byte by chance
 		return ex.Unmarshal(f.Schema)
 	case err == nil:
 		_, err = ex.Scope().Registry()
-		err = route.Permanent(errors.Join(errors.New("the body does not name its schema, and the step gives none"), err))
+		err = route.Permanent(errors.Join(errors.New("the body does not name its schema, and the step has no schema of its own"), err))
 	}
 	return err
 }

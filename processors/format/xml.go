@@ -13,9 +13,9 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// XML maps as Jackson does without a class. The root element is a map of its attributes and
-// children, by their local names. A name that repeats is a list, every value is text, and the text
-// of an element that is a map has the name "".
+// XML maps between XML and a structure as Jackson does when it has no class. The root element becomes a map of its
+// attributes and children, keyed by their local names. A name that repeats becomes a list, and every value is text. If
+// an element becomes a map, its own text is stored under the key "".
 type XML struct {
 	// Root names the root element that Marshal writes. The default is Jackson's, LinkedHashMap.
 	Root string
