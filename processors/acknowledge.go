@@ -15,38 +15,40 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// errorCodeProperty lets a route choose the code with which CONTRL, 997 or 999 rejects a message.
+// errorCodeProperty lets a route choose the error code that a CONTRL, 997 or 999 reports for a rejected message.
 const errorCodeProperty = "CamelEdiErrorCode"
 
 var errorCode = regexp.MustCompile(`^[0-9A-Z]{1,3}$`)
 
-// Acknowledge sends each message of an HL7, EDIFACT or X12 body through Steps, as a split does, and then makes the body
-// the answer for the sender: an ACK, a CONTRL, or a 997 or 999.
+// Acknowledge sends each message of an HL7, EDIFACT or X12 body through Steps, as a split does. It then replaces the
+// body with the acknowledgement for the sender: an ACK, a CONTRL, or a 997 or 999.
 //
-// A message is rejected if it is broken, if its group or interchange is, or if a step fails on it with a [route.Permanent]
-// error, as a validation does. The route's error handler has no part in that. Any other failure, such as a destination's,
-// fails the whole exchange, and no answer is made. An acknowledgement is not acknowledged: the exchange then stops.
+// A message is rejected if it is malformed, if its group or interchange is malformed, or if a step fails on it with a
+// [route.Permanent] error, such as a failed validation. The route's error handler is not called for a rejection. Any
+// other failure, such as an error from a destination, fails the whole exchange, and no acknowledgement is built. If the
+// input is itself an acknowledgement, the exchange is stopped without a reply.
 type Acknowledge struct {
-	// Steps may be nil.
+	// Steps processes each well-formed message. It may be nil.
 	Steps route.Processor
-	// X12 is 997 or 999. By default a group that follows an implementation guide of version 5010 or later gets a 999.
+	// X12 is the transaction set that acknowledges X12 input: "997" or "999". By default a group gets a 999 if it
+	// follows an implementation guide of version 5010 or later, and a 997 otherwise.
 	X12 string
 }
 
-// Check returns the mistake in a.
+// Check returns an error if the options are invalid.
 func (a Acknowledge) Check() error {
 	if a.X12 != "" && a.X12 != "997" && a.X12 != "999" {
-		return errors.New("acknowledge: X12 is answered with 997 or 999")
+		return errors.New("acknowledge: the acknowledgement for X12 must be 997 or 999")
 	}
 	return nil
 }
 
-// Process answers ex.
+// Process runs the steps for each message in ex, and replaces the body with the acknowledgement.
 func (a Acknowledge) Process(ctx context.Context, ex *route.Exchange) error {
 	whole := ex.Copy()
 	var verdicts []*edi.Verdict
 	var charset textio.Charset
-	faulty := map[int]bool{} // the groups and interchanges, by the offset of their header
+	faulty := map[int]bool{} // the malformed groups and interchanges, by the offset of their header
 	for u, err := range edibody.Walk(whole) {
 		if err != nil {
 			return err
@@ -56,11 +58,12 @@ func (a Acknowledge) Process(ctx context.Context, ex *route.Exchange) error {
 			faulty[u.Header().Offset] = true
 		}
 	}
-	if _, err := edi.Acknowledge(verdicts, a.X12, time.Now()); err != nil { // before any step has had an effect
+	// If no acknowledgement can be built, fail before any step has had an effect.
+	if _, err := edi.Acknowledge(verdicts, a.X12, time.Now()); err != nil {
 		return edibody.Fail(err)
 	}
 	if a.Steps != nil {
-		if err := a.judge(ctx, ex, whole, verdicts, faulty); err != nil {
+		if err := a.runSteps(ctx, ex, whole, verdicts, faulty); err != nil {
 			return err
 		}
 	}
@@ -68,13 +71,13 @@ func (a Acknowledge) Process(ctx context.Context, ex *route.Exchange) error {
 	if ex.Stopped = answer == ""; ex.Stopped {
 		return err
 	}
-	err = ex.SetBody(answer) // which is in the input's charset
+	err = ex.SetBody(answer) // the acknowledgement is encoded in the input's charset
 	ex.SetCharset(string(charset))
 	return err
 }
 
-// judge takes the sound messages through the steps, and gives the verdicts the outcomes.
-func (a Acknowledge) judge(ctx context.Context, ex, whole *route.Exchange, verdicts []*edi.Verdict, faulty map[int]bool) error {
+// runSteps sends each well-formed message through the steps, and records any rejection in that message's verdict.
+func (a Acknowledge) runSteps(ctx context.Context, ex, whole *route.Exchange, verdicts []*edi.Verdict, faulty map[int]bool) error {
 	var failed atomic.Bool
 	_, err := Fanout{}.run(ctx, ex, func(yield func(branch, error) bool) {
 		n, identify := -1, route.Internal(private.Key).Parts(ex)
@@ -114,13 +117,14 @@ func (a Acknowledge) try(ctx context.Context, part *route.Exchange, verdict *edi
 		return route.Cause(err)
 	}
 	verdict.Reason = cmp.Or(route.Cause(err).Error(), "refused")
-	if spelled, err := charset.Encode(verdict.Reason); err == nil { // else UTF-8 is better than no reason
+	// If the input's charset cannot encode the reason, leave it in UTF-8, which is better than giving no reason.
+	if spelled, err := charset.Encode(verdict.Reason); err == nil {
 		verdict.Reason = spelled
 	}
 	if code := route.Text(part.Property(errorCodeProperty)); errorCode.MatchString(code) {
 		verdict.Code = code
 	} else if code != "" {
-		part.Logger().Warn("acknowledge: "+errorCodeProperty+" must be one to three digits or capitals, and is not used", "route", part.RouteID())
+		part.Logger().Warn("acknowledge: "+errorCodeProperty+" is ignored, because it must be one to three digits or capital letters", "route", part.RouteID())
 	}
 	part.Logger().Warn("acknowledge: a message is rejected", "route", part.RouteID(), "byte", verdict.Header().Offset, "error", route.Cause(err))
 	return nil

@@ -23,41 +23,47 @@ const (
 	memberProperty = "SakiaMember"
 	flawProperty   = "SakiaFlaw"
 
-	// keptBytes bounds what a step keeps in memory. Each message or group counts for at least keptOverhead.
+	// keptBytes limits the memory that one aggregator or resequencer uses for waiting messages. Each message or group
+	// counts as at least keptOverhead bytes.
 	keptBytes, keptOverhead = 512 << 20, 512
 )
 
-var errKeptFull = fmt.Errorf("the step keeps its limit of %d MiB in memory already", keptBytes>>20)
+var errKeptFull = fmt.Errorf("the step has reached its limit of %d MiB of waiting messages in memory", keptBytes>>20)
 
 // Aggregation says how exchanges are grouped, and when a group is complete.
 type Aggregation struct {
-	// Name finds the open groups again after a restart, within the route.
+	// Name identifies the step within its route. After a restart, the saved groups are found by this name.
 	Name     string
 	Key      route.Expression
 	Strategy Strategy
-	// Size gives the number of members that completes a group. It sees the group.
+	// Size gives the number of members that completes a group. It is evaluated on the group's aggregated exchange.
 	Size route.Expression
-	// When completes a group that matches. With Eager it sees the new member instead.
+	// When is a predicate that completes a group. It is evaluated on the group's aggregated exchange, or on the new
+	// member if Eager is set.
 	When  route.Expression
 	Eager bool
-	// Timeout gives how long a group may go without a new member, as for [Delay]. It sees that member.
+	// Timeout completes a group that has had no new member for that long. It is evaluated on each new member, and gives
+	// a duration in any form that [Delay] accepts.
 	Timeout route.Expression
-	// Interval completes all groups that often.
+	// Interval, if not 0, completes all open groups periodically.
 	Interval time.Duration
-	// OneAtATime completes a group when another key comes.
+	// OneAtATime completes the open group when an exchange with a different key arrives.
 	OneAtATime bool
 	// FlushOnStop completes the open groups when the engine stops, instead of saving them.
 	FlushOnStop bool
-	// DiscardOnTimeout drops a group that times out, and IgnoreMissingKey an exchange with no key.
+	// DiscardOnTimeout drops a group that times out. IgnoreMissingKey skips an exchange that has no key, instead of
+	// failing it.
 	DiscardOnTimeout, IgnoreMissingKey bool
-	// CloseKeys fails the exchanges that come for one of the last so many completed keys.
+	// CloseKeys is how many recently completed keys are remembered. An exchange that arrives for such a key fails.
 	CloseKeys int
 }
 
-// Aggregate gathers a copy of each exchange in its group, and the exchange itself goes on. A complete
-// group takes steps, with the properties CamelAggregatedSize, CamelAggregatedCompletedBy and
-// CamelAggregatedCorrelationKey. [route.GroupStore] says how its members are kept safe; longest is the
-// timeout, if that is known.
+// Aggregate adds a copy of each exchange to the group for its key, and the exchange itself continues. When a group is
+// complete, its result is sent through steps, with the properties CamelAggregatedSize, CamelAggregatedCompletedBy and
+// CamelAggregatedCorrelationKey.
+//
+// longest is the completion timeout if that is known in advance, and 0 otherwise. [route.GroupStore] describes how the
+// members of an open group are protected from loss.
 func Aggregate(s *route.Scope, o Aggregation, longest time.Duration, steps route.Processor) (route.Processor, error) {
 	if o.Key == nil || o.Strategy.Add == nil {
 		return nil, errors.New("aggregate: it needs a key and a strategy")
@@ -86,7 +92,8 @@ type aggregator struct {
 	*gathered
 }
 
-// gathered goes from one version of the step to the next. The store's lock guards it.
+// gathered is an aggregator's state. It is a separate type so that a new version of the step can inherit it when the
+// route is replaced. The store's lock guards it.
 type gathered struct {
 	started time.Time
 	groups  map[string]*group
@@ -96,9 +103,11 @@ type gathered struct {
 	ticking *time.Timer
 }
 
+// A group is the open aggregate for one correlation key.
 type group struct {
 	*route.Group
-	strategy     *Strategy // that has begun the result, and so is the one that can go on with it
+	// strategy is the one that started result. Only that strategy can add to it, even if the route has been replaced.
+	strategy     *Strategy
 	key          string
 	number       int
 	result       *route.Exchange
@@ -107,7 +116,8 @@ type group struct {
 	timer        *time.Timer
 }
 
-// identify returns a copy of ex with a name that it has again if its source delivers it again.
+// identify returns a copy of ex with a member ID, which is the same if the source redelivers the message. The ID lets a
+// step detect a redelivery. An exchange that no source would redeliver gets no ID.
 func identify(ex *route.Exchange, place string) *route.Exchange {
 	cp := ex.Copy()
 	delete(cp.Properties(), memberProperty)
@@ -176,7 +186,8 @@ func (a *aggregator) Take(ctx context.Context, ex *route.Exchange) error {
 	return nil
 }
 
-// add puts ex in its group, which it opens if need be. saved is the group that ex is being restored to, or nil.
+// add adds ex to the group for its key, and opens that group if necessary. saved is the stored group that ex is being
+// restored to, or nil for a new message.
 func (a *aggregator) add(ctx context.Context, saved *route.Group, ex *route.Exchange) (*group, error) {
 	key, id := route.Text(ex.Properties()[keyProperty]), route.Text(ex.Properties()[memberProperty])
 	var timeout time.Duration
@@ -187,7 +198,7 @@ func (a *aggregator) add(ctx context.Context, saved *route.Group, ex *route.Exch
 		}
 	}
 	g := a.groups[key]
-	if g != nil && saved != nil && g.Group != saved { // two processes have each left a group of this key
+	if g != nil && saved != nil && g.Group != saved { // two processes each saved a group with this key
 		a.complete(g, "force")
 		g = nil
 	}
@@ -197,7 +208,7 @@ func (a *aggregator) add(ctx context.Context, saved *route.Group, ex *route.Exch
 	if g.result, err = g.strategy.add(ctx, g.result, ex); err != nil {
 		return nil, err
 	} else if g.result == nil {
-		return nil, java.Raise(java.CamelExchange, errors.New("the strategy gives no result"))
+		return nil, java.Raise(java.CamelExchange, errors.New("the aggregation strategy returned no exchange"))
 	}
 	if g.Group == nil {
 		g.Group = a.store.NewGroup()
@@ -235,8 +246,8 @@ func stop(timer *time.Timer) {
 	}
 }
 
-// completion returns why g is complete, or "". The member is in the group by now, so an error must be
-// the group's: failing the member would have it added again.
+// completion returns the reason why g is complete, or "" if it is not. An error from an expression fails the group and
+// not the new member. The member has already been added, so failing it would cause it to be added a second time.
 func (a *aggregator) completion(ctx context.Context, g *group, done bool) (by string) {
 	err := route.Try(ctx, route.ProcessorFunc(func(ctx context.Context, result *route.Exchange) (err error) {
 		if _, fixed := a.Size.(interface{ Fixed() }); g.strategy.show != nil && (a.When != nil && !a.Eager || a.Size != nil && !fixed) {
@@ -289,7 +300,8 @@ func (a *aggregator) inOrder() []*group {
 	return slices.SortedFunc(maps.Values(a.groups), func(a, b *group) int { return a.number - b.number })
 }
 
-// Inherit goes on with the open groups, under the new rules for their completion. A timeout that is running keeps its time.
+// Inherit takes over the open groups from the previous version of the step, and applies the new completion rules to
+// them. A timeout that is already running keeps its deadline.
 func (a *aggregator) Inherit(former route.Gatherer, _ private.Access) func() {
 	old, ok := former.(*aggregator)
 	if !ok {
@@ -310,7 +322,7 @@ func (a *aggregator) Inherit(former route.Gatherer, _ private.Access) func() {
 				stop(g.timer)
 				g.timer = nil
 			} else if g.timer == nil {
-				timeout, _ = duration(ctx, a.Timeout, g.result) // the group's next member reports any error
+				timeout, _ = duration(ctx, a.Timeout, g.result) // an error is reported when the next member arrives
 			}
 			if by := a.completion(ctx, g, false); by != "" {
 				a.complete(g, by)
@@ -330,7 +342,7 @@ func (a *aggregator) completeAll(by string) {
 func (a *aggregator) Flush() { a.completeAll("force") }
 
 func (a *aggregator) Restore(ctx context.Context, saved *route.Group, member *route.Exchange) error {
-	// A write whose outcome was unknown may have saved a member twice.
+	// A write whose outcome was unknown is repeated, so a member may have been saved twice.
 	if g := a.groups[route.Text(member.Properties()[keyProperty])]; g != nil && g.members[route.Text(member.Properties()[memberProperty])] {
 		return nil
 	}

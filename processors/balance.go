@@ -12,11 +12,11 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Balancer makes the step that shares exchanges among targets.
+// Balancer builds a step that distributes exchanges among targets.
 type Balancer func(targets []route.Processor) (route.Processor, error)
 
-// choosing is a balancer that sends each exchange to one target. newPick is called once, and the
-// function that it returns under a lock.
+// choosing returns a Balancer that sends each exchange to one target. newPick is called once, to make the function that
+// picks the target. That function is called under a lock.
 func choosing(key route.Expression, newPick func(targets int) (func(key string) int, error)) Balancer {
 	return func(targets []route.Processor) (route.Processor, error) {
 		pick, err := newPick(len(targets))
@@ -34,17 +34,19 @@ func choosing(key route.Expression, newPick func(targets int) (func(key string) 
 	}
 }
 
-// RoundRobin takes the targets in turn.
+// RoundRobin sends to each target in turn.
 func RoundRobin() Balancer {
 	return choosing(nil, func(n int) (func(string) int, error) { return weighted(slices.Repeat([]int{1}, n), true), nil })
 }
 
-// Random picks any target.
+// Random picks a target at random for each exchange.
 func Random() Balancer {
 	return choosing(nil, func(n int) (func(string) int, error) { return func(string) int { return rand.IntN(n) }, nil })
 }
 
-// Weighted gives each target its weight's share of every round, in turn or else in a random order.
+// Weighted distributes exchanges in proportion to weights. With the weights 3 and 1, the first target gets three of
+// every four exchanges. Within each such round the targets take turns if inTurn is set, and are picked at random
+// otherwise.
 func Weighted(inTurn bool, weights ...int) Balancer {
 	return choosing(nil, func(n int) (func(string) int, error) {
 		if len(weights) != n || slices.Min(weights) < 0 || slices.Max(weights) == 0 {
@@ -79,10 +81,10 @@ func weighted(weights []int, inTurn bool) func(string) int {
 	}
 }
 
-// Sticky sends all the exchanges with one key to one target, for as long as the process runs.
+// Sticky sends all exchanges with the same key to the same target, for as long as the process runs.
 func Sticky(key route.Expression) Balancer {
 	return choosing(key, func(n int) (func(string) int, error) {
-		const buckets = 1 << 16 // which bound the memory
+		const buckets = 1 << 16 // keys are hashed into buckets to limit memory use
 		targets := map[uint32]int{}
 		return func(key string) int {
 			hash := fnv.New32a()
@@ -96,7 +98,7 @@ func Sticky(key route.Expression) Balancer {
 	})
 }
 
-// Topic sends a copy to every target, and the exchange goes on as it was.
+// Topic sends a copy to every target, and the original exchange continues unchanged.
 func Topic() Balancer {
 	return func(targets []route.Processor) (route.Processor, error) {
 		return Multicast(Fanout{Strategy: UseOriginal(), StopOnError: true}, targets...), nil

@@ -12,26 +12,28 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// ErrOpen is the error of an exchange that an open circuit breaker with no fallback turns away.
+// ErrOpen is the error for an exchange that an open circuit breaker rejects, if the breaker has no fallback.
 var ErrOpen = errors.New("the circuit breaker is open")
 
-// Breaker configures a circuit breaker. A field that is 0 has the default of Camel's Resilience4j.
+// Breaker configures a circuit breaker. A field that is 0 gets the same default as in Camel's Resilience4j breaker.
 type Breaker struct {
-	// It opens once FailureRate percent (50) of the last Window calls (100) have failed, and there
-	// have been MinCalls (100, or the window).
+	// The breaker opens when FailureRate percent of the last Window calls have failed, provided that there have been at
+	// least MinCalls calls. The defaults are 50, 100 and 100. MinCalls is capped at Window.
 	FailureRate, Window, MinCalls int
-	// OpenFor (a minute) it then turns calls away. After that Probes calls (10) decide whether it closes.
+	// OpenFor is how long an open breaker rejects calls, one minute by default. The breaker then admits Probes trial
+	// calls, 10 by default, and their failure rate decides whether it closes or opens again.
 	OpenFor time.Duration
 	Probes  int
-	// Timeout, if set, fails a call that takes longer. A send waits [Patience] at most in any case.
+	// Timeout, if set, fails a call that takes longer. With or without it, a send waits at most [Patience] for its
+	// broker.
 	Timeout time.Duration
-	// Record, if set, limits the errors that count, and Ignore has some that do not. Those go to the
-	// error handler, and not to the fallback.
+	// Record, if set, lists the only errors that count as failures. Ignore lists errors that never count. An error that
+	// does not count goes to the error handler, and not to the fallback.
 	Record, Ignore []Matcher
 }
 
-// CircuitBreaker stops calling steps that keep failing, for a while. The fallback, which may be nil,
-// gets the exchanges that fail or are turned away, as they were before.
+// CircuitBreaker stops calling steps for a while when they keep failing. An exchange that fails or is rejected goes to
+// fallback, in the state that it had before the call. fallback may be nil.
 func CircuitBreaker(o Breaker, steps, fallback route.Processor) (route.Processor, error) {
 	o.FailureRate, o.Window, o.Probes = cmp.Or(o.FailureRate, 50), cmp.Or(o.Window, 100), cmp.Or(o.Probes, 10)
 	o.MinCalls, o.OpenFor = min(cmp.Or(o.MinCalls, 100), o.Window), cmp.Or(o.OpenFor, time.Minute)
@@ -43,10 +45,10 @@ type breaker struct {
 	steps, fallback route.Processor
 
 	mu       sync.Mutex
-	outcomes []bool    // of the last calls; true for a failure
-	opened   time.Time // zero while it is closed
-	probes   int       // that have been let through since
-	period   int       // counts the changes of state, so that late results are left out
+	outcomes []bool    // the results of the latest calls; true is a failure
+	opened   time.Time // when the breaker opened; zero while it is closed
+	probes   int       // the trial calls admitted since it opened
+	period   int       // counts state changes, so that the result of a call from an earlier state is ignored
 }
 
 func (b *breaker) admit() (period int, ok bool) {

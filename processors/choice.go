@@ -7,13 +7,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Branch is one way through a [Choice]. With no When it takes every exchange that reaches it.
+// Branch is one alternative of a [Choice]. A Branch whose When is nil matches every exchange that reaches it.
 type Branch struct {
 	When  route.Expression
 	Steps route.Processor
 }
 
-// Choice passes an exchange to the first branch that it matches, or to none.
+// Choice passes an exchange to the first branch that matches. If no branch matches, the exchange continues unchanged.
 func Choice(branches ...Branch) route.Processor {
 	return route.Internal(private.Key).Picking(func(ctx context.Context, ex *route.Exchange) (route.Processor, error) {
 		for _, b := range branches {

@@ -13,7 +13,7 @@ import (
 // Claim is an operation of a [ClaimCheck].
 type Claim string
 
-// Set, Get and GetAndRemove go by a key, and Push and Pop by a stack.
+// Set, Get and GetAndRemove store and retrieve a message by key. Push and Pop use a stack.
 const (
 	Set          Claim = "Set"
 	Get          Claim = "Get"
@@ -27,24 +27,27 @@ const (
 	stackProperty  = "CamelClaimCheckStack"
 )
 
-// ClaimCheck puts the message aside within its exchange, and gets it back later. A claim that is not
-// there leaves the message as it is.
+// ClaimCheck stores a copy of the message inside its own exchange, or restores a copy that was stored earlier. The
+// stored copy is called a claim. Retrieving a claim that does not exist leaves the message unchanged.
 type ClaimCheck struct {
 	Operation Claim
 	Key       route.Expression
-	// Filter says what comes back, as in Camel: a list of body, headers and header:PATTERN. A rule
-	// with - before it keeps that from coming back, and one with -- removes it from the message. By
-	// default, and under *, the body and all headers come back, over those that the message has.
+	// Filter selects what is restored, as in Camel. It is a comma-separated list of the rules body, headers and
+	// header:PATTERN. The prefix - excludes that part from being restored, and the prefix -- removes it from the
+	// message.
+	//
+	// If Filter is empty or *, the body and all headers are restored. A restored header replaces any current header
+	// with the same name.
 	Filter string
-	// Strategy, if set, combines the message with the claim instead.
+	// Strategy, if set, combines the current message with the claim. Filter is then not used.
 	Strategy Strategy
 }
 
-// Check returns the mistake in the options.
+// Check returns an error if the options are invalid.
 func (c ClaimCheck) Check() error {
 	for _, rule := range java.Cut(c.Filter, ",") {
 		if what, _, _ := strings.Cut(strings.TrimLeft(rule, " +-"), ":"); !slices.Contains([]string{"*", "body", "header", "headers", "attachments"}, strings.TrimSpace(what)) {
-			return fmt.Errorf("claimCheck: the filter has %q; use body, headers or header:PATTERN", rule)
+			return fmt.Errorf("claimCheck: the filter rule %q is not valid; use body, headers or header:PATTERN", rule)
 		}
 	}
 	if keyed := c.Operation == Set || c.Operation == Get || c.Operation == GetAndRemove; keyed && c.Key == nil {
@@ -55,13 +58,13 @@ func (c ClaimCheck) Check() error {
 	return route.Check(c.Key)
 }
 
-// Process does the operation.
+// Process performs the operation on ex.
 func (c ClaimCheck) Process(ctx context.Context, ex *route.Exchange) error {
 	key, err := text(ctx, c.Key, ex)
 	if err != nil {
 		return err
 	}
-	// Claims are kept in their stored form, so that they go along when the exchange is copied or saved.
+	// Claims are kept serialised in properties, so that they are included when the exchange is copied or saved.
 	claims, _ := ex.Properties()[claimsProperty].(map[string]any)
 	stack, _ := ex.Properties()[stackProperty].([]any)
 	var claim any
@@ -118,7 +121,7 @@ func (c ClaimCheck) rules() (rules []claimRule) {
 
 func (c ClaimCheck) restore(ex, claim *route.Exchange) {
 	rules := c.rules()
-	// ruled reports whether a rule with the given sign names the header, or the body for "".
+	// ruled reports whether a rule with the given sign matches the header. The header "" means the body.
 	ruled := func(sign, header string) bool {
 		return slices.ContainsFunc(rules, func(r claimRule) bool {
 			if r.sign != sign || header == "" {
@@ -128,7 +131,7 @@ func (c ClaimCheck) restore(ex, claim *route.Exchange) {
 		})
 	}
 	selective := slices.ContainsFunc(rules, func(r claimRule) bool { return r.sign == "" })
-	// As in Camel, a rule such as -header:foo asks for all other headers, unless another pattern says which are wanted.
+	// As in Camel, a rule such as -header:foo restores all other headers, unless another pattern selects headers.
 	allOthers := slices.ContainsFunc(rules, func(r claimRule) bool { return r.sign == "-" && r.pattern != "" }) &&
 		!slices.ContainsFunc(rules, func(r claimRule) bool { return r.sign == "" && r.pattern != "" })
 	if ruled("", "") || !selective && !ruled("-", "") {
@@ -142,6 +145,6 @@ func (c ClaimCheck) restore(ex, claim *route.Exchange) {
 	}
 	ex.Headers = append(ex.Headers, back...)
 	if ex.RemoveHeaders(func(name string) bool { return ruled("--", name) }); ruled("--", "") {
-		_ = ex.SetBody(nil) // which cannot fail
+		_ = ex.SetBody(nil) // setting a nil body cannot fail
 	}
 }

@@ -8,23 +8,25 @@ import (
 
 const completingProperty = "CamelOnCompletion"
 
-// Completion is a step that has further steps run when the exchange's routing has ended, before its
-// source is acknowledged. Their failure is logged, and changes nothing.
+// Completion is Camel's onCompletion. It runs Steps after the routing of the exchange has ended, and before the source
+// message is acknowledged. A failure in Steps is logged, and does not affect the exchange.
 type Completion struct {
 	Steps route.Processor
-	// SuccessOnly and FailureOnly limit when. A failure that has been handled counts as a success.
+	// SuccessOnly runs the steps only after a success, and FailureOnly only after a failure. A failure that was handled
+	// counts as a success.
 	SuccessOnly, FailureOnly bool
-	// When, if set, must match too.
+	// When, if set, is a further condition for running the steps.
 	When route.Expression
-	// Restore needs [route.Scope.KeepOriginals].
+	// Restore gives the steps the original body or message. It requires [route.Scope.KeepOriginals].
 	Restore Restore
-	// InPlace runs the steps on the exchange itself, so that a caller sees what they do.
+	// InPlace applies the steps' changes to the exchange itself, so that a caller sees them.
 	InPlace bool
 }
 
-// Process only takes note.
+// Process registers the steps to run when the routing of ex ends. It does not run them itself.
 func (c Completion) Process(_ context.Context, ex *route.Exchange) error {
-	if ex.Properties()[completingProperty] == nil { // or routes that the steps call would run them again
+	// Do not register during a completion, or a route that the steps call would run them again.
+	if ex.Properties()[completingProperty] == nil {
 		ex.Afterwards(c.run)
 	}
 	return nil

@@ -10,8 +10,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Delay makes each exchange wait, and its lane with it. e gives a [time.Duration], milliseconds, or
-// text such as 5s.
+// Delay makes each exchange wait, which also delays the later messages of its lane. e gives a [time.Duration], a number
+// of milliseconds, or text such as 5s.
 func Delay(e route.Expression) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		d, err := duration(ctx, e, ex)
@@ -22,7 +22,7 @@ func Delay(e route.Expression) route.Processor {
 	})
 }
 
-// Duration reads a value as [Delay] does. Nil and negative numbers are 0.
+// Duration converts a value to a duration as [Delay] does. Nil and negative numbers give 0.
 func Duration(v any) (time.Duration, error) {
 	if d, ok := v.(time.Duration); ok || v == nil {
 		return d, nil
@@ -45,8 +45,8 @@ func duration(ctx context.Context, e route.Expression, ex *route.Exchange) (time
 	return Duration(v)
 }
 
-// Postpone has each exchange wait in the state layer, and take steps d after it arrived. The exchange
-// itself ends here, so its source does not wait.
+// Postpone stores each exchange in the state layer, and sends it through steps once d has passed since its arrival. The
+// exchange itself ends at this step, so the source message is acknowledged without waiting for d.
 func Postpone(s *route.Scope, name string, d time.Duration, steps route.Processor) (route.Processor, error) {
 	const dueProperty = "SakiaDue"
 	waiting, err := s.Spool(s.RouteID()+"@"+name, route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {

@@ -13,21 +13,24 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Change is one thing that [Edit] does. Exactly one of Set, Add and Remove is a path, such as PID-5-1.
+// Change is one modification made by [Edit]. Exactly one of Set, Add and Remove must be set, to a path such as PID-5-1.
 type Change struct {
-	// Set gives a field or a component the Value. Text takes the place of its first value alone, as in HAPI. A
-	// structure such as {"c1": "Doe", "c2": "Jo"} takes the place of the repeat, and a list of those that of the field.
+	// Set is the field or component that receives Value. What is replaced depends on the value:
+	//   - Text replaces only the first value, as in HAPI.
+	//   - A structure such as {"c1": "Doe", "c2": "Jo"} replaces the repeat.
+	//   - A list of structures replaces the whole field.
 	Set string
-	// Add gives a field one more repeat. Or it is the name of a new segment, which goes After another or else to the end of
-	// the message, and whose Value is nil or a structure such as {"f1": 1, "f3": "text"}.
+	// Add is either a field, which gets Value as one more repeat, or the name of a new segment. A new segment is
+	// inserted after the segment that After names, or at the end of the message if After is empty. The Value of a new
+	// segment is nil or a structure such as {"f1": 1, "f3": "text"}.
 	Add, After string
-	// Remove takes out a segment or a numbered repeat, and empties a field or a component.
+	// Remove is a segment or a numbered repeat to delete, or a field or component to empty.
 	Remove string
 	Value  route.Expression
 }
 
-// Edit changes a body of HL7 v2, EDIFACT or X12, and leaves every other byte alone, but for the count of segments in UNT or SE.
-// Each value is computed on the message as it came to the step. If a change fails, none is made.
+// Edit changes an HL7 v2, EDIFACT or X12 body. All other bytes are kept, except that the segment count in UNT or SE is
+// updated. Every value is evaluated on the message as it was before the step. If any change fails, none is applied.
 func Edit(changes ...Change) (route.Processor, error) {
 	edits, errs := make([]editFunc, len(changes)), make([]error, len(changes))
 	for i, c := range changes {
@@ -56,7 +59,7 @@ func Edit(changes ...Change) (route.Processor, error) {
 
 type editFunc func(*edi.Message, edi.Value) (*edi.Message, error)
 
-// Check returns the mistake in a change.
+// Check returns an error if the change is invalid.
 func (c Change) Check() error {
 	_, err := c.compile()
 	return err
@@ -65,7 +68,7 @@ func (c Change) Check() error {
 func (c Change) compile() (editFunc, error) {
 	source := c.Set + c.Add + c.Remove
 	if source == "" || source != c.Set && source != c.Add && source != c.Remove {
-		return nil, errors.New("edit: a change has one of set, add and remove")
+		return nil, errors.New("edit: each change needs exactly one of set, add and remove")
 	}
 	p, err := edi.ParsePath(source)
 	var after *edi.Path
@@ -77,9 +80,9 @@ func (c Change) compile() (editFunc, error) {
 	switch {
 	case err != nil:
 	case after != nil && (!addsSegment || !after.IsSegment()):
-		err = errors.New("after names the segment that a new segment follows")
+		err = errors.New("after names the segment that a new segment follows; give segment names in both add and after, such as NTE and OBX")
 	case addsSegment && len(c.Add) > 3:
-		err = errors.New("add takes a new segment's name alone, and after gives its place")
+		err = errors.New("to add a segment, give only its name in add, and use after for its position")
 	case addsSegment:
 		return func(m *edi.Message, v edi.Value) (*edi.Message, error) { return m.AddSegment(p, after, v) }, nil
 	case c.Remove != "" && c.Value != nil:
@@ -87,7 +90,7 @@ func (c Change) compile() (editFunc, error) {
 	case c.Remove != "":
 		return func(m *edi.Message, _ edi.Value) (*edi.Message, error) { return m.Remove(p) }, nil
 	case p.IsSegment() || c.Value == nil:
-		err = errors.New("it needs a field, as in PID-5, and an expression for its value")
+		err = errors.New("the change needs a field, such as PID-5, and an expression for its value")
 	case c.Add != "":
 		return func(m *edi.Message, v edi.Value) (*edi.Message, error) { return m.AddRepeat(p, v) }, nil
 	default:

@@ -9,8 +9,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Enrich calls resource, and has the strategy combine the exchange as it was with the reply. With no
-// strategy the reply takes its place.
+// Enrich calls resource, and uses the strategy to combine the original exchange with the reply. With the zero Strategy,
+// the reply replaces the message.
 func Enrich(resource route.Processor, s Strategy) route.Processor {
 	request := WithPattern("InOut", resource)
 	if s.Add == nil {
@@ -25,15 +25,17 @@ func Enrich(resource route.Processor, s Strategy) route.Processor {
 	})
 }
 
-// WithPattern runs a send under Camel's exchange pattern InOut or InOnly. Under the first, a seda: endpoint waits for its route,
-// and one on RabbitMQ or JMS for a reply.
+// WithPattern runs send under Camel's exchange pattern InOut or InOnly. Under InOut, a send to seda: waits until the
+// consuming route has finished, and a send to RabbitMQ or JMS waits for a reply.
 func WithPattern(pattern string, send route.Processor) route.Processor {
 	return route.Internal(private.Key).WithPattern(pattern, send)
 }
 
-// PollEnrich takes a message from the poller that from gives, and has the strategy combine the
-// exchange with it. With no strategy the exchange gets its body and its headers. If none comes
-// within timeout the body becomes null, or under a strategy stays. A negative timeout is for ever.
+// PollEnrich receives one message from the poller that from returns, and uses the strategy to combine the exchange with
+// that message. With the zero Strategy, the exchange gets the polled message's body and headers.
+//
+// If no message arrives within timeout, the body becomes null, or is kept if there is a strategy. A negative timeout
+// waits for ever.
 func PollEnrich(from func(context.Context, *route.Exchange) (route.Poller, error), timeout time.Duration, s Strategy) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		poll, err := from(ctx, ex)
@@ -67,12 +69,12 @@ func PollEnrich(from func(context.Context, *route.Exchange) (route.Poller, error
 type Variables struct {
 	// Send, if set, is the variable that becomes the body for the call.
 	Send string
-	// Receive, if set, gets the reply's body, and header:RECEIVE.NAME each of its headers. The
-	// message itself then stays as it was.
+	// Receive, if set, is the variable that receives the reply's body. Each header of the reply is stored in the
+	// variable header:RECEIVE.NAME. The message itself is then left as it was before the call.
 	Receive string
 }
 
-// Around returns call with the variables.
+// Around returns a step that runs call, sending from and receiving into the variables.
 func (v Variables) Around(call route.Processor) route.Processor {
 	if v == (Variables{}) {
 		return call

@@ -11,10 +11,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Restore says what a failed exchange gets back from the message as it entered its unit of work.
+// Restore selects what a failed exchange gets back from the original message, which is the message as it entered its
+// unit of work.
 type Restore int
 
-// The zero Restore leaves the exchange as it was when its step failed.
+// OriginalBody restores the body, and OriginalMessage restores the body and the headers. The zero Restore leaves the
+// exchange as it was when its step failed.
 const (
 	OriginalBody Restore = iota + 1
 	OriginalMessage
@@ -26,45 +28,50 @@ func (r Restore) apply(ex *route.Exchange) {
 	}
 }
 
-// ErrorHandler is Camel's default error handler, or with DeadLetter its dead letter channel. It tries
-// a failed step again, and then gives the exchange to the clause that fits best or to the dead letter
-// endpoint. On a broker such an exchange has headers that say what failed, where, and after how many
-// tries. A failure that is left standing goes to the caller; from a source it is retried in place.
+// ErrorHandler is Camel's default error handler or, if DeadLetter is set, Camel's dead letter channel. It retries a
+// failed step, and then passes the exchange to the best-matching clause or to the dead letter endpoint. If that
+// exchange is sent to a broker, its headers say what failed, where, and after how many attempts.
+//
+// A failure that remains unhandled is returned to the caller. If the message came from a source and so has no caller,
+// the failed step is retried until it succeeds.
 type ErrorHandler struct {
 	Redelivery Redelivery
 	DeadLetter route.Processor
-	// Restore needs [route.Scope.KeepOriginals].
+	// Restore selects what a failed exchange gets back from the original message. It requires
+	// [route.Scope.KeepOriginals].
 	Restore Restore
-	// DiscardOnFailure drops an exchange that DeadLetter refuses. Otherwise its source is not
-	// acknowledged, and its lane waits until DeadLetter takes it.
+	// DiscardOnFailure drops an exchange if sending it to DeadLetter fails. Otherwise the source message is not
+	// acknowledged, and its lane waits until the send succeeds.
 	DiscardOnFailure bool
 	Clauses          []OnException
 }
 
-// OnException is what an [ErrorHandler] does about some errors.
+// OnException is a clause that tells an [ErrorHandler] how to handle certain errors.
 type OnException struct {
-	// On picks the errors; none picks all. When, if set, must match too. Of the clauses that fit, the
-	// one with the nearest Java class is taken, and then the first.
+	// On selects the errors, and an empty On selects all errors. When, if set, must also match. If several clauses
+	// match, the one with the closest Java class wins. In a tie, the first clause wins.
 	On   []Matcher
 	When route.Expression
-	// Redelivery, if nil, is none for a clause with steps, and else the handler's.
+	// Redelivery is the clause's own policy. If it is nil, a clause with Steps makes no redeliveries, and a clause
+	// without Steps uses the handler's policy.
 	Redelivery *Redelivery
-	// Steps, if set, take the place of the dead letter endpoint.
+	// Steps, if set, receives the failed exchange instead of the dead letter endpoint.
 	Steps route.Processor
-	// If Handled matches, the routing then ends without an error. If Continued does, it goes on with
-	// the next step. Otherwise the failure stands.
+	// If Handled matches, the routing then ends without an error. If Continued matches, the routing continues with the
+	// step after the failed one. Otherwise the failure remains unhandled.
 	Handled, Continued route.Expression
 	Restore            Restore
 }
 
-// Check returns the mistakes in On.
+// Check returns an error if any matcher in On is invalid.
 func (o OnException) Check() error { return checkMatchers(o.On) }
 
 func (h *ErrorHandler) clause(ctx context.Context, ex *route.Exchange, f *route.Failure) (best OnException, err error) {
 	found, nearest := false, 0
 	for _, c := range h.Clauses {
 		d, fits := distance(c.On, f.Err)
-		// A route that was called has already done all that a clause which settles nothing would.
+		// If the handler of a called route has already seen this failure, skip a clause that neither handles nor
+		// continues. The called route has already done everything that such a clause would do.
 		if !fits || found && d >= nearest || route.Internal(private.Key).Handled(f) && c.Handled == nil && c.Continued == nil {
 			continue
 		}
@@ -111,7 +118,8 @@ func (h *ErrorHandler) Handle(ctx context.Context, ex *route.Exchange, f *route.
 	}
 }
 
-// settle deals with a failure that no more tries are made for.
+// settle handles a failure after its last redelivery. It runs the clause's steps or sends the dead letter, and returns
+// f if the failure remains unhandled.
 func (h *ErrorHandler) settle(ctx context.Context, ex *route.Exchange, f *route.Failure, c OnException) error {
 	handled, handledErr := matches(ctx, c.Handled, ex, false)
 	continued, continuedErr := matches(ctx, c.Continued, ex, false)

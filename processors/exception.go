@@ -9,13 +9,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Matcher picks the errors that a handler, a catch or a failover is for.
+// Matcher selects the errors that an error handler, a catch or a failover applies to.
 type Matcher struct {
 	distance func(error) (int, bool)
 	mistake  error
 }
 
-// Is matches the errors for which [errors.Is] holds.
+// Is matches an error if [errors.Is] reports that it is target.
 func Is(target error) Matcher {
 	if target == nil {
 		return Matcher{}
@@ -23,13 +23,13 @@ func Is(target error) Matcher {
 	return Matcher{distance: func(err error) (int, bool) { return 0, errors.Is(err, target) }}
 }
 
-// As matches the errors for which [errors.As] holds.
+// As matches an error if [errors.As] finds an E in it.
 func As[E error]() Matcher {
 	return Matcher{distance: func(err error) (int, bool) { _, ok := errors.AsType[E](err); return 0, ok }}
 }
 
-// Exception matches the errors that Camel would have as a Java class or one that extends it. A
-// send that fails is a java.io.IOException, and an error of Go code a java.lang.RuntimeException.
+// Exception matches the errors that Camel would raise as the given Java class or one of its subclasses. A failed send
+// is a java.io.IOException, and an error from Go code is a java.lang.RuntimeException.
 func Exception(class string) Matcher {
 	return Matcher{func(err error) (int, bool) { return java.Distance(class, err) }, java.CheckClass(class)}
 }
@@ -44,8 +44,8 @@ func checkMatchers(all []Matcher) error {
 	return errors.Join(errs...)
 }
 
-// distance returns how closely the best of the matchers fits err. No matcher at all fits every
-// error, and is the worst fit.
+// distance returns how closely the best of the matchers fits err, where 0 is an exact match. An empty list matches
+// every error, at the greatest possible distance.
 func distance(matchers []Matcher, err error) (best int, ok bool) {
 	best, ok = math.MaxInt, len(matchers) == 0
 	for _, m := range matchers {
@@ -56,8 +56,8 @@ func distance(matchers []Matcher, err error) (best int, ok bool) {
 	return best, ok
 }
 
-// ThrowException fails every exchange, with an error of a Java class and the given text. That text goes into
-// the log, so keep personal data out of it.
+// ThrowException fails every exchange with an error of the given Java class and message. The message is logged, so keep
+// personal data out of it.
 func ThrowException(class string, message route.Expression) (route.Processor, error) {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		text, err := text(ctx, message, ex)

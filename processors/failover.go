@@ -14,26 +14,27 @@ import (
 const (
 	// Patience is how long a send waits for its broker under a failover or a circuit breaker.
 	Patience = 5 * time.Second
-	// shunned is how long a failover tries a target last once its broker has not answered, so that
-	// not every message has to wait for it.
-	shunned = 30 * time.Second
+	// demotedFor is how long a failover tries a target last after the target's broker failed to respond. Without this,
+	// every message would wait for that broker.
+	demotedFor = 30 * time.Second
 )
 
-// Failover is a [Balancer] that tries the next target when one fails, with the exchange as it was.
-// The route's error handler gets only the last failure.
+// Failover configures a [Balancer] that tries the next target when one fails. Each attempt starts from the exchange as
+// it was before the first. The route's error handler receives only the last failure.
 type Failover struct {
-	// On limits it to these errors.
+	// On, if set, lists the only errors that cause a failover.
 	On []Matcher
-	// Attempts, if not 0, is the most that are made. The default is one for each target.
+	// Attempts, if not 0, is the maximum number of attempts. The default is one for each target.
 	Attempts int
-	// InTurn starts each exchange at the target after the last one used, and Sticky at that one.
+	// InTurn starts each exchange at the target after the one that was last used. Sticky starts it at the target that
+	// was last used. With neither, each exchange starts at the first target.
 	InTurn, Sticky bool
-	// HandlerFirst gives the route's error handler each failure first, as Camel does, and fails over
-	// only on one that it lets stand. A broker that does not answer is failed over at once.
+	// HandlerFirst passes each failure to the route's error handler first, as Camel does, and fails over only if the
+	// failure remains unhandled. A broker that does not respond causes a failover without going to the handler.
 	HandlerFirst bool
 }
 
-// Balancer returns the balancer.
+// Balancer returns a [Balancer] with these options.
 func (o Failover) Balancer() Balancer {
 	return func(targets []route.Processor) (route.Processor, error) {
 		f := &failover{Failover: o, targets: targets, silent: make([]time.Time, len(targets)), last: -1}
@@ -47,7 +48,7 @@ type failover struct {
 
 	mu     sync.Mutex
 	last   int
-	silent []time.Time // when each last gave no answer
+	silent []time.Time // when each target last failed to respond
 }
 
 func (f *failover) order() []int {
@@ -61,7 +62,7 @@ func (f *failover) order() []int {
 	}
 	var answering, silent []int
 	for n := range f.targets {
-		if i := (start + n) % len(f.targets); time.Since(f.silent[i]) < shunned {
+		if i := (start + n) % len(f.targets); time.Since(f.silent[i]) < demotedFor {
 			silent = append(silent, i)
 		} else {
 			answering = append(answering, i)

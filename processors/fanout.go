@@ -12,24 +12,27 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Fanout is how a pattern that makes several exchanges of one runs them, and what it makes of their
-// results. The zero value runs them in order. One that fails does not stop the others; the pattern
-// then fails with the first error.
+// Fanout configures a pattern that turns one exchange into several, such as a split or a multicast. It says how the new
+// exchanges run, and how their results are combined.
+//
+// The zero value runs them in order. An exchange that fails does not stop the others, and the pattern then fails with
+// the first error.
 type Fanout struct {
 	// Strategy combines the results, in the order of the exchanges.
 	Strategy Strategy
-	// Parallel is how many run at once, in no order.
+	// Parallel, if not 0, is how many exchanges run concurrently. Their order is then not kept.
 	Parallel int
-	// StopOnError starts no more after one has failed, even if an error handler has taken it. Unless
-	// they are parallel, their sends are then not pipelined.
+	// StopOnError starts no more exchanges after one has failed, even if an error handler has handled the failure.
+	// Unless Parallel is set, this also means that their sends are not pipelined.
 	StopOnError bool
-	// Timeout leaves out those that have not finished in time.
+	// Timeout, if set, leaves the exchanges that have not finished in time out of the result.
 	Timeout time.Duration
-	// Whole gives a failure to the error handler as one of the whole message, not of the part.
+	// Whole reports a failure to the error handler as a failure of the whole message, and not of the part. It is
+	// Camel's shareUnitOfWork.
 	Whole bool
 }
 
-// A branch is an exchange that a fan-out has made, and its way.
+// A branch is an exchange that a fan-out has made, together with the steps to run on it.
 type branch struct {
 	ex    *route.Exchange
 	steps route.Processor
@@ -45,19 +48,20 @@ type fan struct {
 	turns   map[*route.Exchange]fanTurn
 	last    chan struct{}
 	result  *route.Exchange
-	handled *route.Exchange // the first that an error handler has taken
+	handled *route.Exchange // the first branch whose failure an error handler has handled
 	err     error
 }
 
-// A fanTurn is a branch's place in the order in which results are combined.
+// A fanTurn is the state of a running branch. Its channels make the strategy combine results in the order in which the
+// branches started: a branch waits until after is closed, adds its result, and closes done.
 type fanTurn struct {
 	steps       route.Processor
-	before      *route.Failure // that it had already
+	before      *route.Failure // the failure that the exchange already had when the branch started
 	after, done chan struct{}
 }
 
-// run takes the branches through their steps, and gives ex the result. It returns the first branch
-// that an error handler has taken, if any.
+// run sends each branch through its steps, and stores the combined result in ex. It returns the first branch whose
+// failure an error handler has handled, if any.
 func (o Fanout) run(ctx context.Context, ex *route.Exchange, branches iter.Seq2[branch, error]) (handled *route.Exchange, err error) {
 	f := &fan{Fanout: o, parent: ex, turns: map[*route.Exchange]fanTurn{}}
 	if f.process = route.ProcessorFunc(f.unit); o.Parallel > 0 {
@@ -74,7 +78,8 @@ func (o Fanout) run(ctx context.Context, ex *route.Exchange, branches iter.Seq2[
 	done := func(part *route.Exchange, err error, _ bool) { f.done(limited, part, err) }
 	route.Internal(private.Key).EachJob(limited, ex, func() route.Job {
 		b := f.next(limited, pull)
-		if o.Parallel > 0 || o.StopOnError || o.Whole || o.Strategy.Add != nil { // else nothing has to wait for its last send
+		// Without these options, nothing has to wait for a branch's last send.
+		if o.Parallel > 0 || o.StopOnError || o.Whole || o.Strategy.Add != nil {
 			b.steps = f.process
 		}
 		return route.Job{Exchange: b.ex, Steps: b.steps, Done: done}
@@ -90,7 +95,7 @@ func (o Fanout) run(ctx context.Context, ex *route.Exchange, branches iter.Seq2[
 		if err := o.Strategy.complete(ctx, f.result); err != nil {
 			return nil, err
 		}
-		// A message that will be retried must stay as it was.
+		// A message that will be retried must be left unchanged.
 		if failure, ok := errors.AsType[*route.Failure](f.err); f.err == nil || ok && !failure.Stalls() {
 			ex.Become(f.result)
 		}
@@ -106,7 +111,7 @@ func (f *fan) next(ctx context.Context, pull func() (branch, error, bool)) branc
 		return branch{}
 	}
 	var b branch
-	// This may be on a goroutine of the fan-out's own, where a panic would end the process.
+	// This may run on a goroutine that the fan-out has started, where an unrecovered panic would end the process.
 	err := route.Try(ctx, route.ProcessorFunc(func(context.Context, *route.Exchange) (err error) { b, err, _ = pull(); return err }), f.parent)
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -149,7 +154,7 @@ func (f *fan) done(ctx context.Context, part *route.Exchange, err error) {
 	}
 }
 
-// unit takes a branch through its steps, as a unit of work of its own.
+// unit sends a branch through its steps, as a separate unit of work.
 func (f *fan) unit(ctx context.Context, part *route.Exchange) error {
 	f.mu.Lock()
 	steps := f.turns[part].steps

@@ -22,7 +22,7 @@ func Stop() route.Processor {
 	})
 }
 
-// Detour runs steps while on is set. Either way the exchange then goes on.
+// Detour runs steps only while on is true. In both cases the exchange then continues to the next step.
 func Detour(on *atomic.Bool, steps route.Processor) route.Processor {
 	return Filter(route.ExpressionFunc(func(context.Context, *route.Exchange) (any, error) { return on.Load(), nil }), steps)
 }

@@ -10,13 +10,15 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// foldProperty has a group's total while it grows. Writing that as the body each time would take quadratic time.
+// foldProperty stores a group's running total. Writing the total to the body for each member would take quadratic time.
 const foldProperty = "SakiaFold"
 
 type folded[Total any] struct{ total Total }
 
-// Fold keeps the first exchange, with a body that f has computed from all the bodies, starting from the zero Total. A group
-// that has been saved is folded again after a restart, so f should depend on nothing but its arguments.
+// Fold returns a strategy that reduces the bodies to one value, by calling f for each body, starting from the zero
+// Total. The result is the first exchange, with the total as its body.
+//
+// After a restart, a saved group is folded again from its members, so f should depend only on its arguments.
 func Fold[Total, In any](f func(Total, In) (Total, error)) Strategy {
 	total := func(group *route.Exchange) Total {
 		so, _ := group.Property(foldProperty).(folded[Total])

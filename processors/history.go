@@ -7,11 +7,11 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// HistoryProperty lists the steps that an exchange has entered, oldest first and up to the last 1,000.
-// Each is a map with "route", "step" and "time", and for a wire tap "tap", its ID.
+// HistoryProperty is the property that lists the last 1,000 steps that an exchange has entered, oldest first. Each
+// entry is a map with the keys "route", "step" and "time". The entry for a wire tap also has "tap", the tap's ID.
 const HistoryProperty = "CamelMessageHistory"
 
-// Recorded returns step such that it enters itself in the history.
+// Recorded returns a processor that appends step to the exchange's history, and then runs it.
 func Recorded(step route.Step) route.Processor {
 	const longest = 1000
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {

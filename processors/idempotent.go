@@ -13,29 +13,33 @@ import (
 
 // Idempotence configures an idempotent consumer.
 type Idempotence struct {
-	// Key gives what makes two messages the same.
+	// Key gives the value that identifies a message. Messages with the same key are duplicates.
 	Key route.Expression
-	// Repository names the keys, so that steps can share them. The default is the route's ID.
+	// Repository names the set of keys. Steps with the same repository share their keys. The default is the route's ID.
 	Repository string
-	// Memory, if not 0, keeps so many of the latest keys, in memory. Otherwise they are in the state
-	// layer, each for Lifetime, which is 30 days by default.
+	// Memory, if not 0, is how many of the most recently used keys are kept in memory. If it is 0, the keys are stored
+	// in the state layer instead, each for Lifetime, which is 30 days by default.
 	Memory   int
 	Lifetime time.Duration
-	// MarkOnly sends a repeat through the steps too. It has the property CamelDuplicateMessage either way.
+	// MarkOnly sends duplicates through the steps too. With or without it, a duplicate gets the property
+	// CamelDuplicateMessage.
 	MarkOnly bool
-	// KeepFailed remembers a message that has failed, and KeepPassed one that fails only after the steps.
+	// KeepFailed stores the key even if the message fails. KeepPassed stores the key if the message passes the steps
+	// and fails later.
 	KeepFailed, KeepPassed bool
 }
 
-// IdempotentConsumer runs steps for the first exchange with each key. Then every exchange goes on.
+// IdempotentConsumer runs steps only for the first exchange with each key. Every exchange, duplicate or not, then
+// continues to the next step.
 //
-// A key is remembered only once its message is safe. Until then the source of a repeat waits, and
-// delivers it again if the first is abandoned.
+// A key is stored only once its message is safe. A duplicate that arrives before then is not acknowledged until the key
+// is stored, so its source redelivers it if the first message is abandoned.
 func IdempotentConsumer(s *route.Scope, o Idempotence, steps route.Processor) (route.Processor, error) {
 	route.Internal(private.Key).Keeps(s)
 	keys, err := openKeys(s, keySpace{cmp.Or(o.Repository, s.RouteID()), o.Memory, cmp.Or(o.Lifetime, 30*24*time.Hour)})
 	c := &idempotent{Idempotence: o, keys: keys, steps: steps}
-	// As two steps, the lookups are pipelined, and the messages are in order again after them.
+	// The lookup is a step of its own so that lookups are pipelined. The sequence restores the messages' order before
+	// the second step.
 	const name = "idempotentConsumer"
 	both := s.Sequence(route.Step{Name: name, Processor: route.ProcessorFunc(c.lookUp)}, route.Step{Name: name, Processor: route.ProcessorFunc(c.run)})
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
@@ -49,7 +53,8 @@ type idempotent struct {
 	steps route.Processor
 }
 
-// A sighting is what the two steps know of one exchange. Its context carries it.
+// A sighting carries the state of one exchange between the lookup, the steps and the storing of its key. It is stored
+// in the context. first means that the key is new, and passed means that the steps succeeded.
 type sighting struct{ first, passed bool }
 
 func (c *idempotent) lookUp(ctx context.Context, ex *route.Exchange) error {
@@ -69,7 +74,7 @@ func (c *idempotent) lookUp(ctx context.Context, ex *route.Exchange) error {
 			c.keys.remember(key, release)
 			return
 		} else if failed {
-			err = nil // the message has been dealt with, by its handler or by its source
+			err = nil // the error handler or the source has dealt with the failure, so duplicates need not fail
 		}
 		c.keys.end(key, err)
 		release(nil)

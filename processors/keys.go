@@ -24,12 +24,12 @@ type keySpace struct {
 type seenKeys struct {
 	keySpace
 	scope     *route.Scope
-	store     state.Store // nil if they are in memory
+	store     state.Store // nil if the keys are kept in memory
 	unwritten batcher.Queue[string]
 
 	mu       sync.Mutex
 	known    seen.Recent
-	inFlight map[string][]func(error) // the holds that wait for each
+	inFlight map[string][]func(error) // the keys being processed, each with the holds to release when it ends
 }
 
 func openKeys(s *route.Scope, space keySpace) (*seenKeys, error) {
@@ -45,8 +45,8 @@ func openKeys(s *route.Scope, space keySpace) (*seenKeys, error) {
 	}), err
 }
 
-// begin reports whether key is new, and if so the caller must end it or remember it. While it waits for the
-// state layer, it lets the next message in.
+// begin reports whether key is new. If it is, the caller must later call end or remember. While begin waits for the
+// state layer, the lane's next message may enter the step.
 func (k *seenKeys) begin(ctx context.Context, ex *route.Exchange, key string) (bool, error) {
 	k.mu.Lock()
 	holds, inFlight := k.inFlight[key]
@@ -69,7 +69,7 @@ func (k *seenKeys) begin(ctx context.Context, ex *route.Exchange, key string) (b
 		})
 	}
 	err := look()
-	if err != nil && ctx.Err() == nil { // like a broker, the state layer is waited for
+	if err != nil && ctx.Err() == nil { // retry until the state layer recovers, as for a broker
 		err = route.Persist(ctx, ex, err, look)
 	}
 	repeat := err == nil && l.found
@@ -79,13 +79,13 @@ func (k *seenKeys) begin(ctx context.Context, ex *route.Exchange, key string) (b
 	return !repeat, err
 }
 
-// A lookup asks the state layer for a key.
+// A lookup is a query for one key in the state layer, and its result.
 type lookup struct {
 	id    string
 	found bool
 }
 
-// lookUp answers the lookups that have gathered.
+// lookUp runs a batch of lookups as one query.
 func (k *seenKeys) lookUp(ctx context.Context, _ *route.Scope, all []*lookup) error {
 	ids := make([]string, len(all))
 	for i, l := range all {
@@ -110,7 +110,7 @@ func (k *seenKeys) end(key string, verdict error) {
 	delete(k.inFlight, key)
 }
 
-// remember stores key, with any others that come meanwhile, and then calls release.
+// remember stores key, in one batch with any other keys that are waiting, and then calls release.
 func (k *seenKeys) remember(key string, release func(error)) {
 	k.mu.Lock()
 	k.inFlight[key] = append(k.inFlight[key], release)
@@ -131,7 +131,8 @@ func (k *seenKeys) write(keys []string) {
 		batch.Put = append(batch.Put, state.Value{Key: seen.Key(k.name, key), Lifetime: k.lifetime})
 	}
 	var delay backoff.Delay
-	err := k.store.Write(context.WithoutCancel(ctx), batch) // the keys of a caller's last messages
+	// The first attempt ignores a shutdown, so that the keys of a caller's last messages are still stored.
+	err := k.store.Write(context.WithoutCancel(ctx), batch)
 	for ; err != nil && delay.Wait(ctx) == nil; err = k.store.Write(ctx, batch) {
 		k.scope.Report(subject, fmt.Errorf("storing: %w", err))
 	}
@@ -141,7 +142,7 @@ func (k *seenKeys) write(keys []string) {
 	}
 }
 
-// Close waits for the last keys. The engine calls it as it stops.
+// Close waits until all pending keys are written. The engine calls it when it stops.
 func (k *seenKeys) Close() error {
 	k.unwritten.Wait()
 	return nil

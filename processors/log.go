@@ -7,7 +7,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Log writes the value of message to the logger. It prints what its author asks for, a body too, but no secret header.
+// Log writes the value of message to the logger. The expression may print anything, including the body, but it cannot
+// see secret headers.
 func Log(logger *slog.Logger, level slog.Level, message route.Expression) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		if !logger.Enabled(ctx, level) {

@@ -7,13 +7,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Loop runs steps again and again. The property CamelLoopIndex counts the rounds from 0.
+// Loop runs Steps repeatedly. The property CamelLoopIndex counts the iterations from 0.
 type Loop struct {
-	// Times gives the number of rounds, which is then the property CamelLoopSize. Or else While is
-	// asked before each.
+	// Times gives the number of iterations, which is also stored in the property CamelLoopSize. Alternatively, While is
+	// a condition that is evaluated before each iteration.
 	Times, While route.Expression
 	Steps        route.Processor
-	// Afresh starts each round from the exchange as it was before the first.
+	// Afresh starts each iteration from the exchange as it was before the loop, like Camel's copy option.
 	Afresh bool
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Multicast sends a copy of the exchange down each branch. The exchange goes on as the last branch
-// has left its copy, or as the strategy has made it.
+// Multicast sends a copy of the exchange to each branch. The exchange then continues with the result of the last branch
+// or, if there is a strategy, with the combined result.
 func Multicast(o Fanout, branches ...route.Processor) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error { return o.multicast(ctx, ex, branches) })
 }
@@ -38,7 +38,7 @@ func (o Fanout) multicast(ctx context.Context, ex *route.Exchange, branches []ro
 			}
 		}
 	})
-	if latest && handled != nil { // as in Camel, the routing ends for a failure in any branch
+	if latest && handled != nil { // as in Camel, a handled failure in any branch ends the routing
 		ex.Become(handled)
 	}
 	return err

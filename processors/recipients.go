@@ -9,13 +9,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Recipients is endpoints that are computed for each exchange.
+// Recipients is a list of endpoints that is computed for each exchange.
 type Recipients struct {
-	// Addresses gives a list of them, or text with Delimiter between them.
+	// Addresses gives the endpoints' URIs, either as a list or as text separated by Delimiter.
 	Addresses route.Expression
-	// Delimiter is a comma by default. With "false", text is one address.
+	// Delimiter is a comma by default. The value "false" treats the whole text as one address.
 	Delimiter string
-	// IgnoreInvalid passes over an address that is refused, instead of failing the exchange.
+	// IgnoreInvalid skips an address for which Open returns [route.ErrNoSuchEndpoint], instead of failing the exchange.
 	IgnoreInvalid bool
 	// Open returns the step that sends to an address.
 	Open func(address string) (route.Processor, error)

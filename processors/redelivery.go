@@ -10,35 +10,38 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Camel's headers that tell a step that it is being tried again.
+// These are Camel's headers that tell a step that it is being retried.
 const (
 	redeliveredHeader = "CamelRedelivered"
 	counterHeader     = "CamelRedeliveryCounter"
 	maxCounterHeader  = "CamelRedeliveryMaxCounter"
 )
 
-// Redelivery says how a failed step is tried again, before anything else is done about it.
+// Redelivery is the policy for retrying a failed step. Redeliveries happen before any other error handling.
 //
-// A [route.Permanent] error and a body that cannot be decoded are not, unless While or an [OnException] that names the
-// error asks for it. A panic, an expression and the errors that have a class in Camel, such as those of a validation or of an
-// HTTP status, are redelivered as they are in Camel.
+// A [route.Permanent] error and a body that cannot be decoded are not redelivered, unless While is set, or an
+// [OnException] names the error and has its own policy. The following are redelivered even if they are permanent, as
+// they are in Camel: a panic, an error in an expression, and an error that has a Java class in Camel, such as a failed
+// validation or an HTTP error status.
 type Redelivery struct {
-	// Max is how many more tries there are. A negative number is for ever.
+	// Max is the maximum number of redeliveries after the first attempt. A negative number means no limit.
 	Max int
-	// While, if set, decides in the place of Max.
+	// While, if set, decides whether to redeliver, instead of Max.
 	While route.Expression
-	// Delay is the wait before the first. Each further wait is Multiplier times the last, if that is
-	// set, up to MaxDelay, which is a minute by default.
+	// Delay is the wait before the first redelivery. If Multiplier is set, each further wait is that many times the
+	// previous one. No wait exceeds MaxDelay, which by default is one minute, or Delay if that is longer.
 	Delay      time.Duration
 	Multiplier float64
 	MaxDelay   time.Duration
-	// Jitter is the fraction by which a wait may be longer or shorter, at random.
+	// Jitter is the largest fraction by which a wait is randomly lengthened or shortened.
 	Jitter float64
-	// Delays, if set, has the wait from each try on, by its number, in the place of all the above.
+	// Delays, if set, maps a redelivery's number to the wait that applies from that redelivery on. For example, {1:
+	// time.Second, 5: time.Minute} waits a second before redeliveries 1 to 4, and a minute before later ones. It
+	// overrides Delay, Multiplier, MaxDelay and Jitter.
 	Delays map[int]time.Duration
 }
 
-// allows reports whether there may be an nth redelivery, and gives ex the headers for it.
+// allows reports whether the nth redelivery is allowed, and sets the redelivery headers on ex.
 func (r Redelivery) allows(ctx context.Context, ex *route.Exchange, n int) (bool, error) {
 	r.mark(ex, n)
 	allowed, err := matches(ctx, r.While, ex, r.Max < 0 || n <= r.Max)

@@ -16,25 +16,27 @@ const positionProperty = "SakiaPosition"
 
 // Resequencing says how exchanges are put in order.
 type Resequencing struct {
-	// Name finds the waiting exchanges again after a restart, within the route.
+	// Name identifies the step within its route. After a restart, the saved exchanges are found by this name.
 	Name string
-	// By gives an exchange's position. IgnoreInvalid drops one that has none, instead of failing it.
+	// By gives an exchange's position in the order. IgnoreInvalid drops an exchange that has no valid position, instead
+	// of failing it.
 	By            route.Expression
 	IgnoreInvalid bool
-	// Size (100) and Timeout (a second) end a batch, which is then sorted. Of equal positions in it
-	// only the first is kept, unless KeepEqual is set.
+	// A batch ends when it has Size exchanges (100 by default) or after Timeout (one second by default), and is then
+	// sorted. If several exchanges in a batch have the same position, only the first is kept, unless KeepEqual is set.
 	Size               int
 	Timeout            time.Duration
 	Reverse, KeepEqual bool
-	// Stream has no batches. Positions are whole numbers, and an exchange goes on when the one before
-	// it has, or after Timeout, or when Size (1,000) are waiting. RejectOld fails one that comes too late.
+	// Stream selects stream mode, which has no batches and needs whole numbers as positions. An exchange is sent on
+	// when its predecessor has been sent, when it has waited for Timeout, or when Size exchanges (1,000 by default) are
+	// waiting. RejectOld fails an exchange that arrives after one with a later position has been sent.
 	Stream, RejectOld bool
 }
 
-// Resequence keeps a copy of each exchange, which takes steps in its order. The exchange itself goes
-// on. [route.GroupStore] says how the copies are kept safe.
+// Resequence keeps a copy of each exchange, and sends the copies through steps in order of their positions. The
+// exchange itself continues. [route.GroupStore] describes how the waiting copies are protected from loss.
 func Resequence(s *route.Scope, o Resequencing, steps route.Processor) (route.Processor, error) {
-	r := &resequencer{Resequencing: o, lineUp: &lineUp{}}
+	r := &resequencer{Resequencing: o, resequencerState: &resequencerState{}}
 	if r.Size, r.Timeout = cmp.Or(o.Size, 100), cmp.Or(o.Timeout, time.Second); o.Stream {
 		r.Size = cmp.Or(o.Size, 1000)
 	}
@@ -46,28 +48,30 @@ func Resequence(s *route.Scope, o Resequencing, steps route.Processor) (route.Pr
 type resequencer struct {
 	Resequencing
 	store *route.GroupStore
-	*lineUp
+	*resequencerState
 }
 
-// Inherit goes on with the exchanges that wait, if they are in the same kind of order.
+// Inherit takes over the waiting exchanges from the previous version of the step, if both versions have the same mode
+// and direction.
 func (r *resequencer) Inherit(former route.Gatherer, _ private.Access) func() {
 	if old, ok := former.(*resequencer); ok && old.Stream == r.Stream && old.Reverse == r.Reverse {
-		return func() { r.lineUp = old.lineUp; r.advance() }
+		return func() { r.resequencerState = old.resequencerState; r.advance() }
 	}
 	return nil
 }
 
-// A lineUp goes from one version of the step to the next. The store's lock guards it.
-type lineUp struct {
-	waiting []*sequenced // in order
+// resequencerState is the waiting exchanges. It is a separate type so that a new version of the step can inherit it
+// when the route is replaced. The store's lock guards it.
+type resequencerState struct {
+	waiting []*sequenced // sorted by position
 	bytes   int
-	last    *int // position that a stream has sent
+	last    *int // in stream mode, the position that was last sent
 }
 
 type sequenced struct {
 	ex       *route.Exchange
 	position any
-	group    *route.Group // the whole batch's, or in a stream its own
+	group    *route.Group // shared by the whole batch; in stream mode each exchange has its own
 	timer    *time.Timer
 	overdue  bool
 }
@@ -81,7 +85,7 @@ func (r *resequencer) process(ctx context.Context, ex *route.Exchange) error {
 		if r.IgnoreInvalid {
 			return nil
 		}
-		return java.Raise(java.CamelExchange, cmp.Or(err, errors.New("the message has no position")))
+		return java.Raise(java.CamelExchange, cmp.Or(err, errors.New("the resequencer's expression gives no position for the message")))
 	}
 	cp := identify(ex, r.store.ID())
 	cp.Properties()[positionProperty] = detached(java.Export(java.Of(position)))
@@ -99,8 +103,8 @@ func (r *resequencer) Take(_ context.Context, ex *route.Exchange) error {
 	if !r.Stream && r.waiting != nil {
 		g = r.waiting[0].group
 	}
-	if twin := r.twin(ex); twin != nil {
-		twin.group.Hold(ex)
+	if duplicate := r.duplicateOf(ex); duplicate != nil {
+		duplicate.group.Hold(ex)
 		return nil
 	} else if g == nil {
 		g = r.store.NewGroup()
@@ -111,8 +115,9 @@ func (r *resequencer) Take(_ context.Context, ex *route.Exchange) error {
 	return nil
 }
 
-// twin returns the waiting exchange that makes ex needless.
-func (r *resequencer) twin(ex *route.Exchange) *sequenced {
+// duplicateOf returns the waiting exchange that ex duplicates, or nil. That is an exchange with the same position or,
+// with KeepEqual, an earlier delivery of the same message.
+func (r *resequencer) duplicateOf(ex *route.Exchange) *sequenced {
 	position, id := ex.Properties()[positionProperty], ex.Properties()[memberProperty]
 	for i := r.place(position) - 1; i >= 0 && java.Compare(r.waiting[i].position, position) == 0; i-- {
 		if !r.KeepEqual || id != nil && r.waiting[i].ex.Properties()[memberProperty] == id {
@@ -122,7 +127,7 @@ func (r *resequencer) twin(ex *route.Exchange) *sequenced {
 	return nil
 }
 
-// place returns the index after all that wait with an equal or earlier position.
+// place returns the index at which to insert position: after every waiting exchange with an equal or earlier one.
 func (r *resequencer) place(position any) int {
 	i, _ := slices.BinarySearchFunc(r.waiting, position, func(s *sequenced, position any) int {
 		order := java.Compare(s.position, position)
@@ -142,7 +147,7 @@ func (r *resequencer) insert(g *route.Group, ex *route.Exchange) {
 	r.waiting, r.bytes = slices.Insert(r.waiting, r.place(s.position), s), r.bytes+ex.Size()+keptOverhead
 }
 
-// advance sends on what is ready.
+// advance sends on the exchanges that are ready.
 func (r *resequencer) advance() {
 	if !r.Stream {
 		if len(r.waiting) >= r.Size || slices.ContainsFunc(r.waiting, func(s *sequenced) bool { return s.overdue }) {
@@ -189,7 +194,7 @@ func (r *resequencer) Restore(_ context.Context, g *route.Group, member *route.E
 	if !r.Stream && r.waiting != nil && r.waiting[0].group != g {
 		r.Flush()
 	}
-	if twin := r.twin(member); twin == nil || twin.group != g {
+	if duplicate := r.duplicateOf(member); duplicate == nil || duplicate.group != g {
 		r.insert(g, member)
 	}
 	return nil

@@ -108,7 +108,7 @@ func TestAManualSagaIsJoinedAndEndedOnAnotherInstanceAndOutlastsItsOwner(t *test
 	expectNoneOpen(t, store)
 
 	second.Send("saga:complete", "a second delivery", a)
-	for uri, want := range map[string]string{"saga:compensate": "ended otherwise", "direct:hotel": "cannot be joined"} {
+	for uri, want := range map[string]string{"saga:compensate": "ended with another outcome", "direct:hotel": "cannot be joined"} {
 		ex := route.NewExchange(nil)
 		ex.Headers = route.Headers{a}
 		if err := second.Engine.Send(t.Context(), uri, ex); err == nil || !strings.Contains(err.Error(), want) {

@@ -9,7 +9,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// SampleEvery lets every nth exchange go on, and stops the others.
+// SampleEvery lets every nth exchange continue, and stops the others.
 func SampleEvery(n int) route.Processor {
 	var count atomic.Int64
 	return route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
@@ -18,7 +18,7 @@ func SampleEvery(n int) route.Processor {
 	})
 }
 
-// SamplePeriod lets an exchange go on, and then stops all for the length of period.
+// SamplePeriod lets one exchange continue, and then stops all others until period has passed.
 func SamplePeriod(period time.Duration) route.Processor {
 	var mu sync.Mutex
 	var last time.Time

@@ -44,8 +44,8 @@ func SetVariable(name string, e route.Expression) route.Processor {
 	return set(e, func(ex *route.Exchange, v any) error { ex.SetVariable(name, detached(v)); return nil })
 }
 
-// detached copies short text. An expression's value is often a slice of the body, and would keep all of
-// that in memory for as long as a header or a key lasts.
+// detached returns a copy of v if v is short text. An expression's value is often a substring of the body. Without the
+// copy, it would keep the whole body in memory for as long as the header or key exists.
 func detached(v any) any {
 	const longest = 64 << 10
 	switch v := v.(type) {
@@ -71,8 +71,8 @@ func set(e route.Expression, assign func(*route.Exchange, any) error) route.Proc
 	})
 }
 
-// RemoveHeaders removes the headers that match pattern and none of the exceptions. A pattern is a
-// name, a prefix with a * after it, or a regular expression, in any letter case.
+// RemoveHeaders removes the headers that match pattern and none of the exceptions. A pattern is a name, a prefix
+// followed by *, or a regular expression. Matching ignores case.
 func RemoveHeaders(pattern string, except ...string) route.Processor {
 	match := selector(pattern, except)
 	return route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
@@ -101,7 +101,8 @@ func selector(pattern string, except []string) func(string) bool {
 	}
 }
 
-// patternOf goes by Camel's newer names if the pattern has one. Camel* alone must not remove a record's key.
+// patternOf compiles a pattern. If the pattern contains CamelKafka, it also matches Kafka headers by their newer Camel
+// names. Other patterns do not, because Camel* must not remove a record's key.
 func patternOf(pattern string) func(string) bool {
 	match := java.Pattern(pattern)
 	if !strings.Contains(strings.ToLower(pattern), "camelkafka") {
@@ -119,7 +120,7 @@ func integer(ctx context.Context, e route.Expression, ex *route.Exchange) (int, 
 	return java.Int(v)
 }
 
-// text evaluates e as text, which is empty for a nil e or a nil value.
+// text evaluates e as text. The result is empty if e or its value is nil.
 func text(ctx context.Context, e route.Expression, ex *route.Exchange) (string, error) {
 	if e == nil {
 		return "", nil
@@ -128,7 +129,7 @@ func text(ctx context.Context, e route.Expression, ex *route.Exchange) (string, 
 	return route.Text(detached(v)), err
 }
 
-// matches is [route.Match] for a condition that may be left out, and then gives absent.
+// matches is [route.Match] for an optional condition. It returns absent if cond is nil.
 func matches(ctx context.Context, cond route.Expression, ex *route.Exchange, absent bool) (bool, error) {
 	if cond == nil {
 		return absent, nil

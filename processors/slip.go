@@ -7,12 +7,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// longestLoop ends a loop or a dynamic router that would go on for ever, and hold its lane.
+// longestLoop is the iteration limit of a while loop or a dynamic router. An endless loop would block its lane.
 const longestLoop = 1_000_000
 
-var errEndless = route.Permanent(fmt.Errorf("it has not ended after %d rounds", longestLoop))
+var errEndless = route.Permanent(fmt.Errorf("the loop or dynamic router has not ended after %d iterations", longestLoop))
 
-// RoutingSlip sends the exchange to each of the endpoints in turn, each with the result of the last.
+// RoutingSlip sends the exchange to each endpoint in turn. Each endpoint receives the result of the previous one.
 func RoutingSlip(to Recipients) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		_, err := to.follow(ctx, ex)
@@ -20,7 +20,8 @@ func RoutingSlip(to Recipients) route.Processor {
 	})
 }
 
-// DynamicRouter asks for the next endpoints after each [RoutingSlip], until there are none.
+// DynamicRouter computes a list of endpoints and sends the exchange to each in turn, as [RoutingSlip] does. It then
+// computes the list again, and repeats until the list is empty.
 func DynamicRouter(to Recipients) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		for range longestLoop {

@@ -8,8 +8,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Sort replaces the body with the list of the parts of e, as a [Splitter] finds them, in their
-// natural order: numbers by value, and all else as text.
+// Sort divides the value of e into parts as a [Splitter] does, and replaces the body with the sorted list of parts.
+// Numbers are sorted by value, and everything else as text.
 func Sort(e route.Expression) route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		var all []any

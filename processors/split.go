@@ -20,37 +20,38 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// The properties that tell a part its place.
+// These properties give a part's position in its split.
 const (
 	splitIndex    = "CamelSplitIndex"
 	splitSize     = "CamelSplitSize"
 	splitComplete = "CamelSplitComplete"
 )
 
-// Splitter sends each part of a value through steps, as a copy of the exchange with that part as its
-// body. Afterwards the exchange goes on unchanged, or as the strategy has made it.
+// Splitter sends each part of a value through Steps, in a copy of the exchange that has the part as its body.
+// Afterwards the exchange continues unchanged or, if there is a strategy, with the combined result.
 //
-// A list has its elements as parts, nil has none, and other text is cut at its commas, as in Camel.
-// The properties CamelSplitIndex, CamelSplitSize and CamelSplitComplete tell a part its place.
+// As in Camel, the parts of a list are its elements, nil has no parts, and other text is split at commas. Text that
+// is a JSON array or object is parsed instead of being split at commas. Each part has the properties CamelSplitIndex,
+// CamelSplitSize and CamelSplitComplete.
 type Splitter struct {
 	Parts route.Expression
 	Steps route.Processor
 	Fanout
-	// Delimiter takes the place of the comma. With "false", text is one part.
+	// Delimiter is used instead of the comma. The value "false" treats the whole text as one part.
 	Delimiter string
-	// Group makes each part a list of so many.
+	// Group, if not 0, makes each part a list of up to that many elements.
 	Group int
-	// Streaming finds each part only when it is needed, so only the last knows the size. It can read
-	// a [route.Stream].
+	// Streaming finds each part only when it is needed, and can read a [route.Stream]. Only the last part then has
+	// CamelSplitSize.
 	Streaming bool
 }
 
 // Process splits ex.
 func (s Splitter) Process(ctx context.Context, ex *route.Exchange) error {
 	if !s.Streaming && ex.Stream() != nil {
-		ex.Text() // which fails, and says why
+		ex.Text() // reading a stream as text fails, with an error that explains why
 	}
-	whole := ex.Copy() // copies of a copy share their body, whatever its form
+	whole := ex.Copy() // copies of a copy share one body, whatever its form
 	each, size := s.grouped(s.parts(ctx, whole)), any(nil)
 	if !s.Streaming {
 		var all []any
@@ -76,7 +77,7 @@ func (s Splitter) Process(ctx context.Context, ex *route.Exchange) error {
 			setProperty(part, splitSize, size)
 			return yield(branch{part, steps}, err)
 		}
-		// A part is held back until the next is found, to tell whether it is the last.
+		// Each part is held back until the next one is found, because the last part must be marked as last.
 		for v, err := range each {
 			if index > 0 && !send(false) {
 				return
@@ -90,7 +91,8 @@ func (s Splitter) Process(ctx context.Context, ex *route.Exchange) error {
 			send(true)
 		}
 	})
-	if s.Strategy.Add != nil { // the result is a part, and an enclosing split has its own place
+	// The combined result was made from a part. Restore the properties that an enclosing split had set.
+	if s.Strategy.Add != nil {
 		for _, name := range []string{splitIndex, splitSize, splitComplete} {
 			setProperty(ex, name, whole.Properties()[name])
 		}
@@ -98,7 +100,8 @@ func (s Splitter) Process(ctx context.Context, ex *route.Exchange) error {
 	return err
 }
 
-// flawed returns the steps of a part that could not be read. They fail in a sequence, so that the error handler gets that part.
+// flawed returns the steps for a part that could not be read. They fail inside a sequence, so that the error handler
+// receives that part.
 func flawed(s *route.Scope, flaw error) route.Processor {
 	fail := route.ProcessorFunc(func(context.Context, *route.Exchange) error { return flaw })
 	if s == nil {
@@ -176,7 +179,7 @@ func (s Splitter) parts(ctx context.Context, ex *route.Exchange) iter.Seq2[any, 
 	} else if err != nil {
 		return failing(err)
 	}
-	// Cutting JSON at its commas would send on fragments that look like a success.
+	// Parse text that looks like JSON. Splitting it at commas would send on fragments, and would appear to succeed.
 	v = java.Of(v)
 	if text, ok := v.(string); ok && jsondoc.IsContainer(text) && s.Delimiter == "" {
 		if v, err = jsondoc.Parse(textio.Valid(text), ex.Limits().Depth); err != nil {
@@ -209,7 +212,8 @@ func elements(list jsondoc.Value) iter.Seq2[any, error] {
 	}
 }
 
-// streamed returns the parts that an earlier step has given a stream, or else those of a JSON array.
+// streamed returns the parts of a stream. It uses the stream's Parts function if an earlier step has set one, and
+// otherwise reads the stream as a JSON array.
 func streamed(stream *route.Stream, charset textio.Charset) iter.Seq2[any, error] {
 	return func(yield func(any, error) bool) {
 		body, err := stream.Open()

@@ -14,20 +14,20 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Strategy combines exchanges into one: the members of a group, the parts of a split, the replies
-// of a multicast, or a message and what enriches it.
+// Strategy combines exchanges into one: the members of a group, the parts of a split, the replies of a multicast, or a
+// message and the reply that enriches it.
 type Strategy struct {
-	// Add returns the group with next in it. At first group is nil. It may change and return either.
-	// A group that has been saved is rebuilt with it, so it should depend on nothing else.
+	// Add adds next to group, and returns the result. group is nil in the first call. Add may modify and return either
+	// argument. It is also used to rebuild a saved group, so it should depend only on its arguments.
 	Add func(ctx context.Context, group, next *route.Exchange) (*route.Exchange, error)
-	// Complete, if set, gives the group its final form.
+	// Complete, if set, is called after the last Add to give the group its final form.
 	Complete func(group *route.Exchange) error
 
-	show    func(group *route.Exchange) error // brings the body up to date, for an expression
+	show    func(group *route.Exchange) error // updates the body, so that an expression can read an open group
 	mistake error
 }
 
-// Check returns the mistake in a strategy that was built wrongly.
+// Check returns an error if the strategy is invalid.
 func (s Strategy) Check() error {
 	if s.Add == nil && s.Complete != nil {
 		return errors.New("a strategy with no Add combines nothing, so its Complete would never be called")
@@ -40,7 +40,7 @@ func UseLatest() Strategy {
 	return Strategy{Add: func(_ context.Context, _, next *route.Exchange) (*route.Exchange, error) { return next, nil }}
 }
 
-// Join keeps the first exchange, with all the bodies as text and the delimiter between them.
+// Join keeps the first exchange, and sets its body to the text of all the bodies, separated by delimiter.
 func Join(delimiter string) Strategy {
 	return Strategy{
 		Add: func(_ context.Context, group, next *route.Exchange) (_ *route.Exchange, err error) {
@@ -70,7 +70,7 @@ func valueOf(ex *route.Exchange) any {
 	return ex.Value()
 }
 
-// GroupBodies keeps the first exchange, with the bodies as a list.
+// GroupBodies keeps the first exchange, and sets its body to the list of all the bodies.
 func GroupBodies() Strategy {
 	return listOf(func(ex *route.Exchange) string { return java.JSON(valueOf(ex)) })
 }
@@ -83,8 +83,8 @@ type groupedMessage struct {
 	Body    json.RawMessage            `json:"body"`
 }
 
-// GroupMessages makes a list of objects that each have "headers" and "body". A split of that list
-// gives the messages back.
+// GroupMessages makes a list with one object for each message. Each object has the members "headers" and "body".
+// Splitting that list restores the messages.
 func GroupMessages() Strategy {
 	s := listOf(func(ex *route.Exchange) string {
 		m := groupedMessage{map[string]json.RawMessage{}, json.RawMessage(java.JSON(valueOf(ex)))}
@@ -115,7 +115,7 @@ func listOf(element func(*route.Exchange) string) Strategy {
 	}
 }
 
-// add is Add with a panic as an error, and a nil result as no change.
+// add calls Add. It returns a panic as an error, and treats a nil result as an unchanged group.
 func (s Strategy) add(ctx context.Context, group, next *route.Exchange) (result *route.Exchange, err error) {
 	err = route.Try(ctx, route.ProcessorFunc(func(ctx context.Context, next *route.Exchange) (err error) {
 		result, err = s.Add(ctx, group, next)
@@ -135,7 +135,7 @@ func (s Strategy) complete(ctx context.Context, group *route.Exchange) error {
 	return route.Try(ctx, route.ProcessorFunc(func(_ context.Context, group *route.Exchange) error { return s.Complete(group) }), group)
 }
 
-// merge makes ex the combination of original and reply.
+// merge replaces ex with the combination of original and reply.
 func (s Strategy) merge(ctx context.Context, ex, original, reply *route.Exchange) error {
 	group, err := s.add(ctx, nil, original.Copy())
 	if err == nil {

@@ -15,20 +15,20 @@ import (
 // ErrThrottled is the error of an exchange that a throttle rejects.
 var ErrThrottled = errors.New("the throttle's limit is reached")
 
-// Throttling limits the exchanges that pass, in each process.
+// Throttling configures a throttle. The limit applies to each process separately.
 type Throttling struct {
-	// Max gives how many pass within any Period, which is a second by default.
+	// Max gives how many exchanges may pass within any Period, which is one second by default.
 	Max    route.Expression
 	Period time.Duration
-	// Concurrent makes Max the number whose routing may be unfinished at once instead.
+	// Concurrent changes the meaning of Max to the number of exchanges that have passed and are still being routed.
 	Concurrent bool
-	// Key, if set, gives each of its values a limit of its own.
+	// Key, if set, applies the limit separately to each of its values.
 	Key route.Expression
-	// Reject fails an exchange over the limit, instead of making it wait.
+	// Reject fails an exchange that exceeds the limit, instead of making it wait.
 	Reject bool
 }
 
-// Throttle returns the step.
+// Throttle returns a step that limits the rate or the concurrency of the exchanges that pass it.
 func Throttle(o Throttling) route.Processor {
 	o.Period = cmp.Or(o.Period, time.Second)
 	return &throttle{Throttling: o, passed: map[string][]time.Time{}, freed: make(chan struct{})}
@@ -38,7 +38,7 @@ type throttle struct {
 	Throttling
 
 	mu     sync.Mutex
-	passed map[string][]time.Time // that still count, oldest first
+	passed map[string][]time.Time // by key, the times of the exchanges that still count, oldest first
 	swept  time.Time
 	freed  chan struct{} // closed when a concurrent exchange ends
 }
@@ -69,7 +69,8 @@ func (t *throttle) Process(ctx context.Context, ex *route.Exchange) error {
 	return nil
 }
 
-// take counts an exchange in, or else says how long to wait, and on what.
+// take counts an exchange against the limit, and returns a nil channel if the exchange may pass. Otherwise the caller
+// should try again after wait, or when freed is closed.
 func (t *throttle) take(key string, limit int) (wait time.Duration, freed <-chan struct{}) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

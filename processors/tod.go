@@ -8,11 +8,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// destinationsKept bounds the memory of computed destinations. Forgetting one costs little, since
-// connections belong to the engine and not to an endpoint.
+// destinationsKept limits the cache of computed destinations. Evicting a destination costs little, because connections
+// belong to the engine and not to an endpoint.
 const destinationsKept = 1000
 
-// Cached returns open such that it is called once for each URI, as a rule.
+// Cached returns a function that calls open and caches the result for each URI. Errors are not cached, and the cache is
+// cleared when it is full, so open may be called again for the same URI.
 func Cached(open func(route.URI) (route.Processor, error)) func(route.URI) (route.Processor, error) {
 	var mu sync.Mutex
 	known := map[string]route.Processor{}
@@ -33,7 +34,7 @@ func Cached(open func(route.URI) (route.Processor, error)) func(route.URI) (rout
 	}
 }
 
-// ToD sends each exchange to the URI that where gives for it. open returns the step for a URI.
+// ToD sends each exchange to the URI that the function where computes for it. open returns the step for a URI.
 func ToD(where func(context.Context, *route.Exchange) (route.URI, error), open func(route.URI) (route.Processor, error)) route.Processor {
 	destination := Cached(open)
 	return route.Internal(private.Key).Picking(func(ctx context.Context, ex *route.Exchange) (route.Processor, error) {

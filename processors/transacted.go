@@ -11,11 +11,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Transacted runs steps so that their sql: statements, and those of the direct: routes that they call, are committed
-// together or not at all. Within another Transacted it joins that one's transaction.
+// Transacted runs steps in a transaction, so that their sql: statements are committed together or not at all. This
+// includes the statements of the direct: routes that they call. A nested Transacted joins the outer transaction.
 //
-// No error handler has a part in the steps. After a failure the transaction is rolled back, and the route's handler gets
-// the failure as this step's, so a redelivery runs all the steps again. Sends to brokers and a tap's copies are not taken back.
+// No error handler applies inside the steps. After a failure the transaction is rolled back, and the route's error
+// handler sees a failure of the whole Transacted step, so a redelivery runs all the steps again. Sends to brokers and a
+// tap's copies are not rolled back.
 func Transacted(steps route.Processor) route.Processor {
 	whole := route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		ctx, unit := txn.Begin(ctx, ex)
@@ -30,8 +31,9 @@ func Transacted(steps route.Processor) route.Processor {
 	})
 }
 
-// RollbackOnly is Camel's markRollbackOnly: it rolls back any transaction, and stops the exchange of a caller without an
-// error. A source's message fails, since Camel would leave it with its broker.
+// RollbackOnly is Camel's markRollbackOnly. It marks the current transaction, if any, for rollback. An exchange that a
+// caller is waiting for is stopped without an error. A message from a source fails instead, because Camel would leave
+// that message on its broker.
 func RollbackOnly() route.Processor {
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		if unit := txn.Of(ctx, ex); unit != nil {

@@ -9,17 +9,19 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Catch is what a [Try] does about some errors.
+// Catch is a clause that tells a [Try] how to handle certain errors.
 type Catch struct {
-	// On picks the errors; none picks all. When, if set, must match too.
+	// On selects the errors, and an empty On selects all errors. When, if set, must also match.
 	On    []Matcher
 	When  route.Expression
 	Steps route.Processor
 }
 
-// Try runs steps, and gives their failure to the first catch that fits. Then, failed or not, it runs
-// finally, which may be nil. The route's error handler has no part in any of them, though it does get
-// a failure that is left over if the message is a source's.
+// Try runs steps, and passes any failure to the first catch that matches. It then runs finally, whether or not the
+// steps failed, unless the exchange has been stopped or abandoned. finally may be nil.
+//
+// The route's error handler does not apply inside the steps, the catches or finally. If a failure is not caught and the
+// message came from a source, the error handler receives that failure afterwards.
 func Try(steps route.Processor, catches []Catch, finally route.Processor) (route.Processor, error) {
 	var errs []error
 	for _, c := range catches {

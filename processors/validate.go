@@ -11,10 +11,11 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// ErrInvalid is the error of an exchange that [Validate] refuses.
+// ErrInvalid is the error for an exchange that [Validate] rejects.
 var ErrInvalid = errors.New("the message does not meet the condition")
 
-// Validate fails the exchanges that do not match cond. The error quotes cond, if that has a method Source() string.
+// Validate fails the exchanges that do not match cond. If cond has a method Source() string, the error quotes that
+// text.
 func Validate(cond route.Expression) route.Processor {
 	invalid := ErrInvalid
 	if text := written.Text(cond); text != "" {

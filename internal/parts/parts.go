@@ -1,4 +1,4 @@
-// Package parts is how a format hands a split the messages or the files that a body holds.
+// Package parts lets a data format tell a split which messages or files a body contains.
 package parts
 
 import (
@@ -10,18 +10,18 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Part is one that has headers of its own.
+// Part is a message or file from within a body, with its own charset and headers.
 type Part struct {
 	Data    string
 	Charset textio.Charset
 	Headers route.Headers
-	// Flaw fails this part alone, before its first step.
+	// Flaw, if set, is the reason why the part could not be read. It fails only this part, before its first step.
 	Flaw error
 }
 
-// Put gives the part to an exchange.
+// Put sets the body, charset and headers of ex from the part. A header with a nil value is deleted.
 func (p Part) Put(ex *route.Exchange) {
-	_ = ex.SetBody(p.Data) // text always can be set
+	_ = ex.SetBody(p.Data) // setting a string cannot fail
 	ex.SetCharset(string(p.Charset))
 	for _, h := range p.Headers {
 		if h.Value == nil {
@@ -32,7 +32,7 @@ func (p Part) Put(ex *route.Exchange) {
 	}
 }
 
-// Text returns the part's body, for a list.
+// Text returns the part's decoded body, for a split that groups parts into lists.
 func (p Part) Text() (string, error) {
 	if p.Flaw != nil {
 		return "", p.Flaw
@@ -40,8 +40,8 @@ func (p Part) Text() (string, error) {
 	return textio.Decode(p.Data, p.Charset)
 }
 
-// Divide says what a body consists of, for a split on ${body}. The body keeps its bytes, so it can still be sent or become
-// a dead letter.
+// Divide attaches to the body a function that yields its parts, which a split on ${body} then uses. The body keeps its
+// bytes, so it can still be sent or become a dead letter.
 func Divide(ex *route.Exchange, parts func(io.Reader) iter.Seq2[any, error]) error {
 	if s := ex.Stream(); s != nil {
 		return ex.SetBody(&route.Stream{Open: s.Open, Parts: parts})
@@ -56,7 +56,7 @@ func Divide(ex *route.Exchange, parts func(io.Reader) iter.Seq2[any, error]) err
 	return err
 }
 
-// Divided returns what [Divide] has said of a body in memory, or nil.
+// Divided returns the parts that [Divide] attached to an in-memory body, as a stream. It returns nil if there are none.
 func Divided(ex *route.Exchange) *route.Stream {
 	s, _ := route.Parsed(ex, func(*route.Exchange) (*route.Stream, error) { return nil, errors.ErrUnsupported })
 	return s

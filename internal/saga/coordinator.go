@@ -1,7 +1,8 @@
-// Package saga keeps sagas in the state layer and ends them, for the saga step and the saga: component.
+// Package saga stores sagas in the state layer and ends them. The saga step and the saga: component use it.
 //
-// Each saga is a list of entries. One instance owns it, through a lease, and alone runs its compensations or
-// completions. When that lease ends, another instance or the next start takes the saga over.
+// Each saga is stored as a log of entries. One instance owns the saga through a lease, and only that instance runs its
+// compensations or completions. When the lease ends, another instance takes the saga over, or the same instance does
+// after a restart.
 package saga
 
 import (
@@ -20,10 +21,10 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// pace is how often the open sagas are looked at, for time-outs and for what other instances have done.
-const pace = time.Second
+// pollInterval is how often the open sagas are read, to detect timeouts and changes made by other instances.
+const pollInterval = time.Second
 
-// Coordinator has the sagas of one engine.
+// Coordinator manages the sagas of one engine.
 type Coordinator struct {
 	scope *route.Scope
 	store state.Store
@@ -31,13 +32,13 @@ type Coordinator struct {
 	wake  chan struct{}
 
 	mu      sync.Mutex
-	self    string                     // the owner of new sagas
-	leases  map[string]context.Context // that this instance holds, by owner
-	seeking map[string]bool            // the owners whose leases it holds or is asking for
-	claims  map[id]bool                // the sagas that a goroutine is looking after; true while their own steps run
+	self    string                     // the owner name that this instance gives to new sagas
+	leases  map[string]context.Context // the leases that this instance holds, by owner name
+	seeking map[string]bool            // the other owners whose leases this instance holds or is requesting
+	claims  map[id]bool                // the sagas that a goroutine is working on; true while the saga's own steps run
 }
 
-// Of returns the engine's coordinator, or an error if it has no state layer.
+// Of returns the engine's coordinator, or an error if the engine has no state layer.
 func Of(s *route.Scope) (*Coordinator, error) {
 	type key struct{}
 	store, err := s.State()
@@ -50,10 +51,11 @@ func Of(s *route.Scope) (*Coordinator, error) {
 	}), err
 }
 
-// run holds this instance's lease. One that has been lost may be another instance's by now, so the next has a new name.
+// run holds this instance's lease until ctx ends. If the lease is lost, another instance may have taken it over, so run
+// acquires the next lease under a new owner name.
 func (c *Coordinator) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		_ = c.insist(ctx, func() error { return c.lead(ctx, rand.Text(), c.watch) })
+		_ = c.retry(ctx, func() error { return c.lead(ctx, rand.Text(), c.watch) })
 	}
 }
 
@@ -79,14 +81,14 @@ func (c *Coordinator) signal() {
 	}
 }
 
-// watch ends the sagas that are due, and takes over those of instances that are gone.
+// watch polls the open sagas. It ends those that are due, and takes over those whose instance is gone.
 func (c *Coordinator) watch(ctx context.Context, self string) {
 	c.do(func() { c.self = self })
 	var adopting sync.WaitGroup
 	defer adopting.Wait()
 	adopted := map[string]context.CancelFunc{}
 	for open := map[id]saga{}; ctx.Err() == nil; {
-		next, owners := time.Now().Add(pace), map[string]bool{}
+		next, owners := time.Now().Add(pollInterval), map[string]bool{}
 		for i, s := range c.survey(ctx, open) {
 			if owners[s.owner] = true; !s.waits() {
 				c.resume(i, s.owner)
@@ -118,7 +120,7 @@ func (c *Coordinator) watch(ctx context.Context, self string) {
 	}
 }
 
-// seek reports whether an owner's lease is still to be asked for.
+// seek reports whether the caller should request an owner's lease, and if so records that it is being requested.
 func (c *Coordinator) seek(owner string) (ask bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -128,16 +130,18 @@ func (c *Coordinator) seek(owner string) (ask bool) {
 	return ask
 }
 
-// adopt holds an owner's lease until ctx ends, unless that owner is alive.
+// adopt tries to take over an owner's lease, and holds it until ctx ends. It does not get the lease while that owner is
+// alive.
 func (c *Coordinator) adopt(ctx context.Context, owner string) {
 	defer c.do(func() { delete(c.seeking, owner) })
-	_ = c.lead(ctx, owner, func(ctx context.Context, _ string) { c.signal(); <-ctx.Done() }) // the next survey asks again
-	_ = backoff.Sleep(ctx, pace/2)
+	_ = c.lead(ctx, owner, func(ctx context.Context, _ string) { c.signal(); <-ctx.Done() }) // after a failure, the next poll tries again
+	_ = backoff.Sleep(ctx, pollInterval/2)
 }
 
-// survey brings known up to date, and returns those of the open sagas that this engine has the steps for.
+// survey updates the cache known from the state layer. It returns the open sagas whose participants all have a step in
+// this engine.
 func (c *Coordinator) survey(ctx context.Context, known map[id]saga) map[id]saga {
-	lists, _ := c.lists(ctx, "") // it fails only at the end
+	lists, _ := c.lists(ctx, "") // it retries, and so fails only when ctx ends
 	open, before := map[id]saga{}, maps.Clone(known)
 	clear(known)
 	var problem error
@@ -156,7 +160,7 @@ func (c *Coordinator) survey(ctx context.Context, known map[id]saga) map[id]saga
 			problem = fmt.Errorf("saga %s is kept open: %w", i, err)
 		case err == nil && s.owner != "":
 			open[i] = s
-		case err == nil && s.entries > 0: // see record
+		case err == nil && s.entries > 0: // an entry was appended after the saga had ended; see record
 			_ = c.forget(ctx, i, saga{})
 		}
 	}
@@ -174,11 +178,12 @@ func (c *Coordinator) knows(s saga) error {
 }
 
 func (c *Coordinator) lists(ctx context.Context, name string) (all []state.Summary, err error) {
-	err = c.insist(ctx, func() (err error) { all, err = c.store.Lists(ctx, kind, name); return err })
+	err = c.retry(ctx, func() (err error) { all, err = c.store.Lists(ctx, kind, name); return err })
 	return all, err
 }
 
-// resume starts to end a saga if that is due, this instance's job, and not under way. done is nil if it has not started.
+// resume starts ending a saga in the background, if this instance holds the owner's lease and no goroutine is working
+// on the saga. It returns nil otherwise. A manual saga that is still waiting is left open.
 func (c *Coordinator) resume(i id, owner string) (done <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -188,11 +193,11 @@ func (c *Coordinator) resume(i id, owner string) (done <-chan struct{}) {
 	}
 	c.claims[i] = false
 	return c.spawn(i, func() error {
-		s, err := c.read(lease, i) // again, since it may have changed before the claim
+		s, err := c.read(lease, i) // read it again, since it may have changed before it was claimed
 		if err != nil || s.owner == "" || s.waits() {
 			return err
 		} else if s.outcome == "" {
-			c.scope.Logger().Warn("a saga has timed out or was cut off, and is compensated", "saga", i)
+			c.scope.Logger().Warn("a saga has timed out or was interrupted, and is being compensated", "saga", i)
 			s, err = c.record(lease, i, entry{Outcome: Compensate})
 		}
 		if err != nil {
@@ -202,7 +207,8 @@ func (c *Coordinator) resume(i id, owner string) (done <-chan struct{}) {
 	})
 }
 
-// spawn runs work for a saga that has been claimed, and then gives the claim up. A shutdown waits for it.
+// spawn runs work in a goroutine for a saga that the caller has claimed, and then releases the claim. A shutdown waits
+// for the goroutine.
 func (c *Coordinator) spawn(i id, work func() error) <-chan struct{} {
 	done, idle := make(chan struct{}), route.Internal(private.Key).Busy(c.scope)
 	go func() {
@@ -216,15 +222,15 @@ func (c *Coordinator) spawn(i id, work func() error) <-chan struct{} {
 	return done
 }
 
-// finish runs the endpoints of a saga that has its outcome, the last to join first. Each is noted before the next starts, so
-// a crash repeats only the one that it has cut off.
+// finish runs the compensations or completions of a saga whose outcome is decided, in the reverse order of joining.
+// Each is recorded before the next starts, so a crash repeats only the one that it interrupted.
 func (c *Coordinator) finish(ctx context.Context, i id, s saga) error {
 	if err := c.knows(s); err != nil {
 		return err
 	}
 	for n, p := range slices.Backward(s.unfinished) {
 		step, known := c.steps.Get(p.Step)
-		if !known { // its route has just been removed
+		if !known { // the step's route has just been removed
 			return c.knows(s)
 		}
 		ran, err := step.end(ctx, s.outcome, p)

@@ -9,7 +9,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// An ending is what follows a saga's own steps. It goes on if their message is abandoned.
+// An ending records a saga's outcome once the saga's own steps have returned, and then runs the compensations or
+// completions. It runs in the background, so it continues even if the message is abandoned.
 type ending struct {
 	*Coordinator
 	id    id
@@ -30,7 +31,7 @@ func (e *ending) start(last entry) {
 			e.outcome, e.err = s.outcome, err
 			if close(e.decided); err == nil && s.outcome != "" {
 				return e.finish(e.lease, e.id, s)
-			} else if !s.deadline.IsZero() && time.Until(s.deadline) < pace {
+			} else if !s.deadline.IsZero() && time.Until(s.deadline) < pollInterval {
 				e.signal()
 			}
 			return err
@@ -57,7 +58,7 @@ func linger(ctx context.Context, done <-chan struct{}) {
 	}
 }
 
-// decide records an entry. A saga that is past its deadline cannot complete.
+// decide records an entry. If the saga is past its deadline, the outcome Complete is changed to Compensate.
 func (c *Coordinator) decide(ctx context.Context, i id, e entry) (saga, error) {
 	if e.Outcome == Complete {
 		if s, err := c.read(ctx, i); err != nil {
@@ -69,7 +70,8 @@ func (c *Coordinator) decide(ctx context.Context, i id, e entry) (saga, error) {
 	return c.record(ctx, i, e)
 }
 
-// end sends a participant's exchange to the step's endpoint for an outcome, and reports whether it has one.
+// end sends a participant's stored exchange to the step's endpoint for outcome o. It reports whether the step has such
+// an endpoint.
 func (s *step) end(ctx context.Context, o Outcome, p *participant) (bool, error) {
 	ex := &route.Exchange{}
 	if err := ex.UnmarshalBinary(p.Exchange); err != nil || s.Ends[o] == nil {
@@ -80,7 +82,8 @@ func (s *step) end(ctx context.Context, o Outcome, p *participant) (bool, error)
 	}), ex)
 }
 
-// End gives the saga that ex is in an outcome. Giving it the same again does nothing, since a message may be delivered twice.
+// End sets the outcome of the saga that ex is part of. Setting the same outcome again does nothing, because a message
+// may be delivered twice.
 func (c *Coordinator) End(ctx context.Context, ex *route.Exchange, want Outcome) error {
 	i := current(ex)
 	if i == "" {
@@ -93,7 +96,7 @@ func (c *Coordinator) End(ctx context.Context, ex *route.Exchange, want Outcome)
 		linger(ctx, done)
 	}
 	if err == nil && s.outcome != want {
-		return illegal("it cannot %s, since it has ended otherwise or has timed out", want)
+		return illegal("cannot %s the saga, because it has already ended with another outcome or has timed out", want)
 	}
 	return err
 }

@@ -16,10 +16,12 @@ import (
 )
 
 const (
-	// kind is that of the lists in the state layer, of which each open saga is one, and the space of the outcomes.
+	// kind names two things in the state layer: the kind of list that stores an open saga, and the key space that
+	// stores the outcomes of manual sagas.
 	kind    = "saga"
 	version = 1
-	// outcomeLifetime is how long a message that ends a manual saga may still be delivered again.
+	// outcomeLifetime is how long a manual saga's outcome is kept, so that a redelivery of the message that ended the
+	// saga still succeeds.
 	outcomeLifetime = 7 * 24 * time.Hour
 )
 
@@ -32,7 +34,8 @@ const (
 	Compensate Outcome = "compensate"
 )
 
-// An id is 32 digits that stand for the step and the message that began the saga, a dash, and 26 random letters.
+// An id identifies a saga. It consists of 32 hexadecimal digits, a dash and 26 random characters. The digits are a hash
+// of the step and the message that began the saga.
 type id string
 
 var idForm = regexp.MustCompile(`^[0-9a-f]{32}-[A-Z2-7]{26}$`)
@@ -43,30 +46,33 @@ func (i id) list() state.List {
 
 func idOf(l state.List) id { return id(l.Name + "-" + l.Part) }
 
-// An entry is one thing that has happened to a saga. Every instance may append one, and their order settles any race.
+// An entry is one event in a saga's log. Any instance may append an entry, and the order of the entries resolves any
+// race.
 type entry struct {
 	Version int `json:"version"`
-	// Owner is in the first, and names the lease of the instance that runs the saga's compensations or completions.
+	// Owner is set in the first entry. It names the lease of the instance that runs the saga's compensations or
+	// completions.
 	Owner  string `json:"owner,omitempty"`
 	Manual bool   `json:"manual,omitempty"`
-	// Joined is a step that has joined.
+	// Joined is a participant that has joined the saga.
 	Joined *participant `json:"joined,omitempty"`
-	// Left says that a manual saga's own steps have ended, so that a crash is no reason to compensate.
+	// Left means that a manual saga's own steps have ended. From then on, a crash does not cause compensation.
 	Left    bool    `json:"left,omitempty"`
 	Outcome Outcome `json:"outcome,omitempty"`
-	// Finished is a participant whose compensation or completion has run.
+	// Finished is the ID of a participant whose compensation or completion has run.
 	Finished string `json:"finished,omitempty"`
 }
 
+// A participant is one run of a saga step within a saga.
 type participant struct {
 	ID   string `json:"id"`
 	Step string `json:"step"`
-	// Exchange is what its endpoints get, as stored.
+	// Exchange is the serialised exchange that the participant's compensation or completion receives.
 	Exchange []byte    `json:"exchange"`
 	Deadline time.Time `json:"deadline,omitzero"`
 }
 
-// A saga is what its entries add up to. One with no owner has ended.
+// A saga is the state that results from replaying a saga's entries. A saga with no owner has ended.
 type saga struct {
 	owner        string
 	manual, left bool
@@ -81,7 +87,7 @@ func (s *saga) add(e entry) {
 	if s.entries++; s.entries == 1 {
 		s.owner, s.manual = e.Owner, e.Manual
 	}
-	// A write whose outcome was unknown has been repeated, so an entry may be there twice.
+	// A write whose outcome was unknown is repeated, so the same entry may appear twice.
 	if p := e.Joined; p != nil && s.outcome == "" && !slices.ContainsFunc(s.unfinished, is(p.ID)) {
 		if s.unfinished = append(s.unfinished, p); !p.Deadline.IsZero() && (s.deadline.IsZero() || p.Deadline.Before(s.deadline)) {
 			s.deadline = p.Deadline
@@ -97,13 +103,13 @@ func (s *saga) add(e entry) {
 
 func (s *saga) overdue() bool { return !s.deadline.IsZero() && !time.Now().Before(s.deadline) }
 
-// waits reports whether it is a manual saga with nothing to do yet.
+// waits reports whether s is a manual saga that is still waiting for its outcome.
 func (s *saga) waits() bool { return s.left && s.outcome == "" && !s.overdue() }
 
 var errUnreadable = errors.New("an entry of the saga is damaged, or from a later Sakia")
 
 func (c *Coordinator) read(ctx context.Context, i id) (s saga, err error) {
-	err = c.insist(ctx, func() error {
+	err = c.retry(ctx, func() error {
 		s = saga{}
 		for stored, err := range spool.Entries(ctx, c.store, i.list(), 0) {
 			var e entry
@@ -121,17 +127,17 @@ func (c *Coordinator) read(ctx context.Context, i id) (s saga, err error) {
 
 func (c *Coordinator) append(ctx context.Context, i id, e entry) error {
 	e.Version = version
-	data, _ := json.Marshal(e) // it has only text, flags and a time
+	data, _ := json.Marshal(e) // it contains only types that always marshal
 	return c.write(ctx, state.Batch{Append: []state.Addition{{List: i.list(), Entries: []state.Entry{{Count: 1, Data: data}}}}})
 }
 
-// record appends an entry, and returns the saga as it then is.
+// record appends an entry, and returns the saga's state afterwards.
 func (c *Coordinator) record(ctx context.Context, i id, e entry) (saga, error) {
 	if err := c.append(ctx, i, e); err != nil {
 		return saga{}, err
 	}
 	s, err := c.read(ctx, i)
-	if err == nil && s.owner == "" { // it had ended, so the entry has begun a list of its own
+	if err == nil && s.owner == "" { // the saga had already ended, so the entry started a stray list
 		return saga{}, c.forget(ctx, i, saga{})
 	}
 	return s, err
@@ -147,7 +153,7 @@ func (c *Coordinator) forget(ctx context.Context, i id, s saga) error {
 
 // outcomeOf returns how a manual saga has ended, or "" if that is not known.
 func (c *Coordinator) outcomeOf(ctx context.Context, i id) (o Outcome, err error) {
-	err = c.insist(ctx, func() error {
+	err = c.retry(ctx, func() error {
 		data, err := c.store.Get(ctx, state.Key{Space: kind, ID: string(i)})
 		if text, ok := strings.CutPrefix(string(data), "1 "); ok {
 			o = Outcome(text)
@@ -158,11 +164,12 @@ func (c *Coordinator) outcomeOf(ctx context.Context, i id) (o Outcome, err error
 }
 
 func (c *Coordinator) write(ctx context.Context, b state.Batch) error {
-	return c.insist(ctx, func() error { return c.store.Write(ctx, b) })
+	return c.retry(ctx, func() error { return c.store.Write(ctx, b) })
 }
 
-// insist waits out a state layer that is down.
-func (c *Coordinator) insist(ctx context.Context, try func() error) error {
+// retry calls try until it succeeds, to outlast an outage of the state layer. It stops early if ctx ends or an entry is
+// unreadable.
+func (c *Coordinator) retry(ctx context.Context, try func() error) error {
 	const subject = "saga: the state layer"
 	for failed, delay := false, (backoff.Delay{}); ; failed = true {
 		err := try()
@@ -173,6 +180,6 @@ func (c *Coordinator) insist(ctx context.Context, try func() error) error {
 			return err
 		}
 		c.scope.Report(subject, err)
-		_ = delay.Wait(ctx) // the next try notices the end
+		_ = delay.Wait(ctx) // if ctx has ended, the next attempt returns
 	}
 }

@@ -20,15 +20,16 @@ import (
 )
 
 const (
-	// Header carries a saga's ID, under Camel's name.
+	// Header is the header that carries a saga's ID. It has the same name as in Camel.
 	Header = "Long-Running-Action"
-	// patience is how long a message waits for its saga's endpoints. They go on without it, since the saga is stored.
+	// patience is how long a message waits for its saga's compensations or completions. After that they continue in the
+	// background, which is safe because the saga is stored.
 	patience = 5 * time.Second
-	// grace is how long a step that has timed out gets to return, so that its compensation comes after it.
+	// grace is how long a step that has timed out is given to return, so that its compensation runs after it.
 	grace = 2 * time.Second
 )
 
-// Config describes a saga step. processors.SagaOptions explains it.
+// Config describes a saga step. See processors.SagaOptions for the meaning of its fields.
 type Config struct {
 	Name        string
 	Ends        map[Outcome]route.Processor
@@ -43,7 +44,7 @@ type step struct {
 	*Coordinator
 	Config
 	scope *route.Scope
-	queue *route.Queue // a lane, so that an endpoint which fails is retried, reported and can be skipped
+	queue *route.Queue // a lane, so that a failing endpoint is retried and reported, and can be skipped
 }
 
 // NewStep returns the step that begins or joins a saga.
@@ -56,12 +57,13 @@ func NewStep(s *route.Scope, config Config) (route.Processor, error) {
 	own := &step{c, config, s, s.NewQueue(config.Name, route.DefaultInFlight)}
 	c.steps.Add(engine.Owner(s), config.Name, own)
 	engine.Keeping(s, private.Kept{Name: "step " + config.Name, Content: own.content, Discard: own.discard})
-	// One message of a lane at a time, or a compensation could undo what the next message has done.
+	// Run one message of a lane at a time. Otherwise a compensation could undo the work of the next message.
 	run := route.ProcessorFunc(own.process)
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error { return route.Alone(ctx, ex, run) }), err
 }
 
-// joined returns the open sagas that the step has a part in. Until it has stopped, those that end with their message do not count.
+// joined returns the open sagas in which this step is an unfinished participant. Until the step has stopped, only
+// manual sagas count, because the others end with their message.
 func (s *step) joined(ctx context.Context, stopped bool) (all []id, err error) {
 	lists, err := s.store.Lists(ctx, kind, "")
 	for i := 0; i < len(lists) && err == nil; i++ {
@@ -97,7 +99,8 @@ func (s *step) discard(ctx context.Context) error {
 	return err
 }
 
-// current returns the saga that ex is in, or "". As in Camel, another coordinator's ID counts as none.
+// current returns the ID of the saga that ex is part of, or "". As in Camel, an ID from another kind of coordinator is
+// ignored.
 func current(ex *route.Exchange) id {
 	if text := route.Text(ex.Headers.Get(Header)); idForm.MatchString(text) {
 		return id(text)
@@ -110,7 +113,7 @@ func (s *step) process(ctx context.Context, ex *route.Exchange) error {
 	case i == "" && p == "MANDATORY":
 		return java.Raise(java.CamelExchange, errors.New("saga: the message is not part of a saga"))
 	case i != "" && p == "NEVER":
-		return java.Raise(java.CamelExchange, errors.New("saga: the message is part of a saga, and may not be"))
+		return java.Raise(java.CamelExchange, errors.New("saga: the message is part of a saga, which propagation NEVER does not allow"))
 	case p == "NOT_SUPPORTED":
 		defer enter(ex, "")()
 		return s.Steps.Process(ctx, ex)
@@ -134,7 +137,7 @@ func enter(ex *route.Exchange, i id) (leave func()) {
 	return func() { set(outer) }
 }
 
-// participant evaluates the options, as they are now.
+// participant returns a new participant for this step, with the options evaluated on ex in its current state.
 func (s *step) participant(ctx context.Context, ex *route.Exchange, i id) (*participant, error) {
 	message, p := route.NewExchange(nil), &participant{ID: rand.Text(), Step: s.Name}
 	message.Origin = route.Origin{ID: p.ID, Channel: kind}
@@ -146,7 +149,7 @@ func (s *step) participant(ctx context.Context, ex *route.Exchange, i id) (*part
 			message.Headers.Set(name, value)
 		}
 	}
-	if p.Exchange, _ = message.AppendBinary(nil); s.Timeout > 0 { // it never fails
+	if p.Exchange, _ = message.AppendBinary(nil); s.Timeout > 0 { // AppendBinary never fails
 		p.Deadline = time.Now().Add(s.Timeout)
 	}
 	return p, nil
@@ -170,7 +173,8 @@ func (s *step) join(ctx context.Context, ex *route.Exchange, i id) error {
 	return s.runSteps(ctx, ex, p, func(ctx context.Context) error { return s.Steps.Process(ctx, ex) })
 }
 
-// runSteps gives the steps until the participant's deadline. If that cuts them off, ex is as it was before.
+// runSteps runs steps with the participant's deadline. If the deadline interrupts them, ex is restored to its earlier
+// state.
 func (s *step) runSteps(ctx context.Context, ex *route.Exchange, p *participant, steps func(context.Context) error) error {
 	if s.Timeout == 0 {
 		return steps(ctx)
@@ -199,7 +203,8 @@ func (s *step) begin(ctx context.Context, ex *route.Exchange) error {
 	}
 	s.do(func() { s.claims[i] = true })
 	e := &ending{Coordinator: s.Coordinator, id: i, lease: lease, decided: make(chan struct{})}
-	defer e.start(entry{Outcome: Compensate}) // unless it has been started by then, as after a panic
+	// Compensate after an early return or a panic. This does nothing if the ending has already started.
+	defer e.start(entry{Outcome: Compensate})
 	if err := s.append(ctx, i, entry{Owner: owner, Manual: s.Manual, Joined: p}); err != nil {
 		return err
 	}
@@ -213,7 +218,8 @@ func (s *step) begin(ctx context.Context, ex *route.Exchange) error {
 		leave = enter(ex, i)
 		return internal.CatchAfterHandler(internal.OnGiveUp(ctx, func() { givenUp.Store(true) }), ex, 0, s.Steps)
 	})
-	// A caller may still end a manual saga that has failed. A source's message would begin another.
+	// A manual saga whose steps failed is left open if a caller gets the error, because the caller may still end it.
+	// For a message from a source it is compensated, because the retry begins a new saga.
 	f, failed := errors.AsType[*route.Failure](err)
 	last := entry{Outcome: Compensate}
 	if passed := err == nil && !givenUp.Load() && ex.Failure() == before; s.Manual && (passed || failed && !f.Stalls()) {
@@ -223,12 +229,12 @@ func (s *step) begin(ctx context.Context, ex *route.Exchange) error {
 	}
 	outcome, endErr := e.await(ctx, last)
 	if endErr == nil && last.Outcome == Complete && outcome != Complete {
-		endErr = illegal("it cannot complete, since it has timed out or has been compensated")
+		endErr = illegal("cannot complete the saga, because it has timed out or has been compensated")
 	}
 	return cmp.Or(err, endErr)
 }
 
-// key is the same if the message is delivered again.
+// key returns the first part of the saga's ID. It is the same when the message is redelivered.
 func (s *step) key(ex *route.Exchange) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q ", s.Name, ex.Origin.Channel)
@@ -238,8 +244,8 @@ func (s *step) key(ex *route.Exchange) string {
 	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
 }
 
-// awaitTurn waits for this instance's lease, and for the end of any saga that an earlier delivery of the message has left.
-// Its compensations would otherwise undo what this delivery does.
+// awaitTurn waits until this instance holds its lease, and until any saga from an earlier delivery of the message has
+// ended. That saga's compensations would otherwise undo the work of this delivery.
 func (c *Coordinator) awaitTurn(ctx context.Context, key string) (owner string, lease context.Context, err error) {
 	earlier, err := c.lists(ctx, key)
 	for err == nil {
@@ -259,7 +265,7 @@ func (c *Coordinator) awaitTurn(ctx context.Context, key string) (owner string, 
 		case len(earlier) == 0 && lease != nil && lease.Err() == nil:
 			return owner, lease, nil
 		default:
-			err = backoff.Sleep(ctx, pace/20)
+			err = backoff.Sleep(ctx, pollInterval/20)
 		}
 	}
 	return "", nil, err

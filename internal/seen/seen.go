@@ -1,4 +1,5 @@
-// Package seen has what the idempotent consumer and an idempotent source share: how keys are kept.
+// Package seen stores the keys of messages that have been processed. The idempotent consumer and idempotent sources
+// both use it.
 package seen
 
 import (
@@ -8,21 +9,22 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Key returns where the state layer has a key of a repository. It is hashed, since it may be long and may be personal.
+// Key returns the state layer's key for a message key in a repository. The message key is hashed, because it may be
+// long and may contain personal data.
 func Key(repository, key string) state.Key {
 	sum := sha256.Sum256([]byte(key))
 	return state.Key{Space: "seen/" + repository, ID: string(sum[:])}
 }
 
-// Recent is a set that forgets what was least recently used.
+// Recent is a set of limited size that evicts the least recently used key.
 type Recent struct {
-	// Size is how many keys it holds.
+	// Size is the maximum number of keys.
 	Size  int
 	order list.List
 	at    map[string]*list.Element
 }
 
-// Has reports whether key is there, which counts as a use.
+// Has reports whether key is in the set, and if so marks it as recently used.
 func (r *Recent) Has(key string) bool {
 	if r.at[key] != nil {
 		r.order.MoveToBack(r.at[key])
@@ -30,7 +32,7 @@ func (r *Recent) Has(key string) bool {
 	return r.at[key] != nil
 }
 
-// Add puts key in.
+// Add adds key to the set.
 func (r *Recent) Add(key string) {
 	if r.at == nil {
 		r.at = map[string]*list.Element{}

@@ -1,6 +1,7 @@
-// Package txn joins the step that begins a transaction with the components that take part in it.
+// Package txn connects the step that begins a transaction with the components that take part in it.
 //
-// A [Unit] travels in the context, so it reaches the routes that the step calls, and no queue's. Start with [Begin].
+// A [Unit] is carried in the context, so it reaches the routes that the step calls directly, but not routes behind a
+// queue. Start with [Begin].
 package txn
 
 import (
@@ -10,18 +11,18 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Resource is one database's part of a unit.
+// Resource is one database's transaction within a [Unit].
 type Resource interface {
 	Commit() error
 	Rollback()
 }
 
-// Unit is one try of a transaction.
+// Unit is one attempt at a transaction. It may span several databases.
 type Unit struct {
-	// Context lasts as long as the unit, where that of a step within may end sooner.
+	// Context lasts as long as the unit. The context of a step inside the unit may end sooner.
 	Context context.Context
 
-	tap string // whose copy it is for, or "" on the main flow
+	tap string // the ID of the tap whose copy is being routed, or "" on the main flow
 
 	mu        sync.Mutex
 	keys      map[any]Resource
@@ -38,7 +39,7 @@ func Begin(ctx context.Context, ex *route.Exchange) (context.Context, *Unit) {
 	return context.WithValue(ctx, contextKey{}, u), u
 }
 
-// Of returns the unit that a step runs in, or nil. A tap's copy is never in that of the main flow.
+// Of returns the unit that a step runs in, or nil. A tap's copy never takes part in the main flow's unit.
 func Of(ctx context.Context, ex *route.Exchange) *Unit {
 	if u, ok := ctx.Value(contextKey{}).(*Unit); ok && u.tap == tapOf(ex) {
 		return u
@@ -53,8 +54,8 @@ func tapOf(ex *route.Exchange) string {
 	return ex.Scope().Tap()
 }
 
-// Use calls work with the unit's resource for key, which open makes the first time. Parallel branches take turns.
-// A branch that has outlived the unit gets an error.
+// Use calls work with the unit's resource for key, and calls open to create that resource on first use. Calls from
+// parallel branches run one at a time. Use returns an error if the unit has already ended.
 func Use[K comparable, R Resource](u *Unit, key K, open func() (R, error), work func(R) error) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -71,14 +72,15 @@ func Use[K comparable, R Resource](u *Unit, key K, open func() (R, error), work 
 	return work(u.keys[key].(R))
 }
 
-// Doom has the unit rolled back although its steps pass.
+// Doom marks the unit for rollback, even if its steps succeed.
 func (u *Unit) Doom() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.doomed = true
 }
 
-// End commits the resources in turn, or rolls them back. After a commit that fails, the rest are rolled back.
+// End commits the resources one after another, or rolls them back. If a commit fails, the remaining resources are
+// rolled back.
 func (u *Unit) End(commit bool) (err error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()

@@ -11,10 +11,10 @@ import (
 	"sync"
 )
 
-// Check returns an error if JSON can hold nothing of a type.
+// Check returns an error if JSON cannot represent any part of a value of type t.
 func Check(t reflect.Type) error {
 	switch t = element(t); {
-	case spellsItself(t):
+	case hasOwnEncoding(t):
 	case slices.Contains([]reflect.Kind{reflect.Chan, reflect.Func, reflect.Complex64, reflect.Complex128, reflect.UnsafePointer}, t.Kind()):
 		return fmt.Errorf("a Go %s cannot be a body, since JSON has no such value", t)
 	case t.Kind() == reflect.Struct && t.NumField() > 0 && len(members(t)) == 0:
@@ -23,7 +23,8 @@ func Check(t reflect.Type) error {
 	return nil
 }
 
-// Mismatch returns an error if the JSON of one type can never be read as another, or would leave it at its zero value. written may be nil.
+// Mismatch returns an error if the JSON of the type written can never be decoded into the type read, or if decoding it
+// would always give the zero value. written may be nil.
 func Mismatch(written, read reflect.Type) error {
 	if written == nil || written == read {
 		return nil
@@ -37,7 +38,7 @@ func Mismatch(written, read reflect.Type) error {
 	return err
 }
 
-var mismatches sync.Map // by the two types, since each message asks
+var mismatches sync.Map // caches the result for each pair of types, since Mismatch runs for every message
 
 func mismatch(written, read reflect.Type) error {
 	if have, want := shape(written), shape(read); have != "" && want != "" && have != want {
@@ -49,13 +50,13 @@ func mismatch(written, read reflect.Type) error {
 	return nil
 }
 
-// shape returns the kind of JSON value that a type has, or "" if it can have several or is text.
+// shape returns the kind of JSON value that t is encoded as. It returns "" if t is text, or if the kind can vary.
 func shape(t reflect.Type) string {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	switch k := t.Kind(); {
-	case spellsItself(t) || k == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+	case hasOwnEncoding(t) || k == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 	case k == reflect.Struct || k == reflect.Map:
 		return "object"
 	case k == reflect.Slice || k == reflect.Array:
@@ -68,7 +69,8 @@ func shape(t reflect.Type) string {
 	return ""
 }
 
-// Unfilled returns the members that stay zero when one struct is read as another, unless one only extends the other.
+// Unfilled returns the JSON members of the struct read that remain zero when it is decoded from the struct written.
+// The result is empty if read only adds members to those of written, or only omits some.
 func Unfilled(written, read reflect.Type) []string {
 	if written == nil {
 		return nil
@@ -85,9 +87,9 @@ func lacking(have, want []string) []string {
 	})
 }
 
-// element returns what a pointer points to or a slice holds.
+// element returns the type that t points to or contains, through any number of pointers and slices.
 func element(t reflect.Type) reflect.Type {
-	for seen := t; !spellsItself(t) && (t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice); {
+	for seen := t; !hasOwnEncoding(t) && (t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice); {
 		if t = t.Elem(); t == seen { // as in type Tree []Tree
 			break
 		}
@@ -95,15 +97,15 @@ func element(t reflect.Type) reflect.Type {
 	return t
 }
 
-func spellsItself(t reflect.Type) bool {
+func hasOwnEncoding(t reflect.Type) bool {
 	return slices.ContainsFunc([]reflect.Type{
 		reflect.TypeFor[json.Marshaler](), reflect.TypeFor[json.Unmarshaler](), reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextUnmarshaler](),
 	}, reflect.PointerTo(t).Implements)
 }
 
-// members returns the names that a struct has in JSON, or nil if they cannot be told from its fields.
+// members returns the JSON member names of a struct. It returns nil if t is not a struct, or has its own encoding.
 func members(t reflect.Type) (names []string) {
-	if t.Kind() == reflect.Struct && !spellsItself(t) {
+	if t.Kind() == reflect.Struct && !hasOwnEncoding(t) {
 		for _, f := range reflect.VisibleFields(t) {
 			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 			if promotes := f.Anonymous && name == "" && element(f.Type).Kind() == reflect.Struct; f.IsExported() && !promotes && f.Tag.Get("json") != "-" {

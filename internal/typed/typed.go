@@ -1,5 +1,5 @@
-// Package typed reads a body as a value of the user's own Go type and writes one back, and tells which types cannot
-// stand for one another.
+// Package typed converts between a body and the user's own Go types. It also detects when the type that one step writes
+// cannot be read as the type that another step expects.
 package typed
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Write makes v the body. A string or []byte is taken as it is, and any other value is written as JSON.
+// Write sets the body to v. A string or []byte is used unchanged, and any other value is written as JSON.
 func Write[T any](ex *route.Exchange, v T) error {
 	if err := ex.SetValue(v); err != nil {
 		return route.Permanent(err)
@@ -24,7 +24,7 @@ func Write[T any](ex *route.Exchange, v T) error {
 	return nil
 }
 
-// Read returns the body as a T. An error that lies in the body is [route.Permanent], and never quotes it.
+// Read returns the body as a T. An error caused by the body's content is [route.Permanent], and never quotes the body.
 func Read[T any](ctx context.Context, ex *route.Exchange) (v T, err error) {
 	want, written := reflect.TypeFor[T](), route.Internal(private.Key).GoType(ex)
 	if err := Mismatch(written, want); err != nil {
@@ -36,14 +36,15 @@ func Read[T any](ctx context.Context, ex *route.Exchange) (v T, err error) {
 			return v, err
 		}
 	}
-	// What a Go step has written as text is no JSON, whatever it looks like.
+	// Text that a Go step has written is not decoded as a JSON string or null, even if it looks like one.
 	text, plain := view.Text(), written == stringType || written == bytesType || want == reflect.TypeFor[route.JSON]()
 	if trimmed := strings.TrimSpace(text); ex.IsNull() || trimmed == "null" && !plain {
-		// A tombstone is no empty list, but null is how a nil one is written.
+		// A null body, such as a Kafka tombstone, is not an empty map or slice. The JSON text null is accepted for
+		// those types, because that is how a nil map or slice is written.
 		if k := want.Kind(); k == reflect.Pointer || k == reflect.Interface || want == bytesType || !ex.IsNull() && (k == reflect.Map || k == reflect.Slice) {
 			return v, nil
 		}
-		return v, route.Permanent(fmt.Errorf("the body is null, which a Go %s cannot be; take a pointer to get nil", want))
+		return v, route.Permanent(fmt.Errorf("the body is null, which a Go %s cannot be; use a pointer type to receive nil", want))
 	} else if quoted := !plain && strings.HasPrefix(trimmed, `"`); quoted && json.Unmarshal([]byte(trimmed), &v) == nil {
 		return v, nil
 	}
@@ -66,8 +67,8 @@ func Read[T any](ctx context.Context, ex *route.Exchange) (v T, err error) {
 
 var stringType, bytesType = reflect.TypeFor[string](), reflect.TypeFor[[]byte]()
 
-// Part is a Go value that a split is to [Write].
+// Part wraps a Go value that a split must set as a part's body with [Write].
 type Part struct{ Value any }
 
-// MarshalJSON is for a split that groups its parts.
+// MarshalJSON encodes the wrapped value. It is used when a split groups its parts into lists.
 func (p Part) MarshalJSON() ([]byte, error) { return json.Marshal(p.Value) }
