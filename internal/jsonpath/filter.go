@@ -9,16 +9,17 @@ import (
 	"github.com/sakia-go/sakia/internal/jsondoc"
 )
 
-// A test is a filter or a part of one.
+// A test is a compiled filter expression, or a part of one.
 type test func(r *reading, current jsondoc.Value) verdict
 
+// A verdict is the result of a test.
 type verdict uint8
 
 const (
 	no verdict = iota
 	yes
-	// misfit says that an operator got the wrong type, which fails the whole filter, even under a negation.
-	misfit
+	// wrongType means that an operand had the wrong type. The whole filter then does not match, even under a negation.
+	wrongType
 )
 
 func verdictOf(holds bool) verdict {
@@ -28,7 +29,7 @@ func verdictOf(holds bool) verdict {
 	return no
 }
 
-func (v verdict) negated() verdict { return [...]verdict{no: yes, yes: no, misfit: misfit}[v] }
+func (v verdict) negated() verdict { return [...]verdict{no: yes, yes: no, wrongType: wrongType}[v] }
 
 func (r *reading) passes(t test, v jsondoc.Value) bool { return t(r, v) == yes }
 
@@ -58,7 +59,8 @@ func (o operand) in(r *reading, current jsondoc.Value) result {
 func (p *parser) or() test  { return p.chain("||", no, p.and) }
 func (p *parser) and() test { return p.chain("&&", yes, p.factor) }
 
-// chain reads tests with an operator between them. The first whose verdict is not undecided gives the result.
+// chain parses tests joined by operator, which is && or ||. Evaluation short-circuits: the first test whose verdict
+// differs from undecided gives the result.
 func (p *parser) chain(operator string, undecided verdict, part func() test) test {
 	parts := []test{part()}
 	for p.take(operator) {
@@ -100,7 +102,8 @@ func (p *parser) factor() test {
 			p.expected("an operator")
 		}
 		return func(r *reading, current jsondoc.Value) verdict {
-			strict := reading{root: r.root} // a member that is missing does not exist, whatever the options
+			// This is an existence test. The options that turn a missing member into null must not apply.
+			strict := reading{root: r.root}
 			return verdictOf(left.in(&strict, current).found)
 		}
 	} else if m[0] == "=~" {
@@ -112,7 +115,7 @@ func (p *parser) factor() test {
 	}
 	compare := operators[strings.ToLower(m[0])]
 	if compare == nil {
-		p.fail(fmt.Errorf("%w: %q is no operator; use ==, !=, <, <=, >, >=, =~, in, nin, subsetof, anyof, noneof, contains, size or empty", ErrSyntax, m[0]))
+		p.fail(fmt.Errorf("%w: %q is not an operator; use ==, !=, <, <=, >, >=, =~, in, nin, subsetof, anyof, noneof, contains, size or empty", ErrSyntax, m[0]))
 	}
 	right := p.operand(operandEnders)
 	return func(r *reading, current jsondoc.Value) verdict {
@@ -127,7 +130,8 @@ func (p *parser) operand(enders string) operand {
 	return operand{value: literal(p.constant(false))}
 }
 
-// constant reads a value, and returns it as JSON. Text may have single quotes, and within a list or a map none.
+// constant parses a literal value, and returns it as JSON. Text may be in single quotes, and may be unquoted inside a
+// list or a map.
 func (p *parser) constant(nested bool) string {
 	if text, ok := p.text(); ok {
 		return jsondoc.Quote(text)
@@ -163,15 +167,16 @@ func (p *parser) constant(nested bool) string {
 	return ""
 }
 
-// pattern reads a regular expression, or returns nil if none comes next. It must match the whole of a value.
+// pattern parses a regular expression, or returns nil if the input does not continue with one. The result is anchored,
+// so it must match a whole value.
 func (p *parser) pattern() *regexp.Regexp {
 	m := p.match(regexpPattern)
 	if m == nil {
 		return nil
 	}
-	flags := strings.NewReplacer("u", "", "d", "").Replace(m[2]) // RE2 always behaves as these ask
+	flags := strings.NewReplacer("u", "", "d", "").Replace(m[2]) // RE2 always behaves as if u and d were set
 	if strings.Trim(flags, "ims") != "" {
-		p.fail(fmt.Errorf("the pattern has the flags %s; use i, m and s, and for a Unicode class such as \\pL no flag", m[2]))
+		p.fail(fmt.Errorf("the pattern has the flags %s; use only i, m and s (a Unicode class such as \\pL needs no flag)", m[2]))
 	}
 	if _, err := regexp.Compile(m[1]); err != nil {
 		p.fail(fmt.Errorf("%w; patterns are RE2's, with no look-around and no back-references", err))

@@ -13,7 +13,7 @@ import (
 	"github.com/sakia-go/sakia/internal/jsondoc"
 )
 
-// A function gets the value before it in the path, and its arguments.
+// A function is a JSONPath function. It receives the value that the path has selected so far, and its arguments.
 type function func(v jsondoc.Value, arguments []jsondoc.Value) (jsondoc.Value, error)
 
 var functions = map[string]function{
@@ -23,7 +23,7 @@ var functions = map[string]function{
 	"stddev": overNumbers(func(all []float64) float64 {
 		var squares float64
 		for _, f := range all {
-			squares += float64(f * f) // the conversion keeps a processor from fusing the two, which rounds otherwise
+			squares += float64(f * f) // the conversion prevents a fused multiply-add, which rounds differently
 		}
 		n := float64(len(all))
 		return math.Sqrt(max(squares/n-sum(all)*sum(all)/n/n, 0))
@@ -77,12 +77,12 @@ func length(v jsondoc.Value, arguments []jsondoc.Value) (jsondoc.Value, error) {
 	return literal(strconv.Itoa(size(v))), nil
 }
 
-// elementsOf returns those of a kind, if v is a list.
+// elementsOf returns the elements of v that have the given kind. The result is empty if v is not a list.
 func elementsOf(v jsondoc.Value, kind jsondoc.Kind) []jsondoc.Value {
 	return slices.DeleteFunc(children(v), func(e jsondoc.Value) bool { return v.Kind() != jsondoc.Array || e.Kind() != kind })
 }
 
-// flattened puts the elements of each list in its place.
+// flattened returns values with each list replaced by its elements.
 func flattened(values []jsondoc.Value) (all []jsondoc.Value) {
 	for _, v := range values {
 		if v.Kind() == jsondoc.Array {
@@ -119,7 +119,7 @@ func sum(all []float64) (total float64) {
 func element(v jsondoc.Value, index int) (jsondoc.Value, error) {
 	picked := (&step{indexes: []int{index}}).pick(children(v))
 	if v.Kind() != jsondoc.Array || picked == nil {
-		return null, errors.New("needs a list that has such an element")
+		return null, errors.New("needs a list with an element at that position")
 	}
 	return picked[0], nil
 }

@@ -1,7 +1,7 @@
-// Package jsonpath is JSONPath as Jayway JsonPath reads it, which is what Camel uses. Libraries for Go follow RFC 9535
-// instead, whose filters, comparisons and functions give other answers.
+// Package jsonpath implements the JSONPath dialect of Jayway JsonPath, which Camel uses. The libraries for Go follow
+// RFC 9535 instead, whose filters, comparisons and functions give different results.
 //
-// What a path finds keeps its spelling, since it is a [jsondoc.Value]. Start with [Parse].
+// A result is a [jsondoc.Value], so it keeps the exact text that it had in the document. Start with [Parse].
 package jsonpath
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/sakia-go/sakia/internal/jsondoc"
 )
 
-// ErrNotFound is returned for a path that names a single place, if the document has nothing there.
+// ErrNotFound is returned if a path selects a single location and the document has no value there.
 var ErrNotFound = errors.New("the body has nothing there")
 
 // Path is a compiled path. It may be used by several goroutines at once.
@@ -21,11 +21,11 @@ type Path struct {
 	steps    []step
 }
 
-// Options are Jayway's of the same meaning.
+// Options correspond to Jayway's SUPPRESS_EXCEPTIONS and DEFAULT_PATH_LEAF_TO_NULL.
 type Options struct {
-	// Suppress gives null for a place that is missing.
+	// Suppress gives null instead of [ErrNotFound].
 	Suppress bool
-	// LeafToNull gives null for the last member of a path, wherever its object lacks it.
+	// LeafToNull gives null for the last member of a path, in each object that lacks that member.
 	LeafToNull bool
 }
 
@@ -52,7 +52,8 @@ type step struct {
 	arguments []operand
 }
 
-// isSingle reports whether steps can select one value at most. Several names at the end give one object.
+// isSingle reports whether steps can select at most one value. A last step with several names counts as single, because
+// it gives one object.
 func isSingle(steps []step) bool {
 	for i, s := range steps {
 		if (s.kind != members || len(s.names) > 1 && i < len(steps)-1) && (s.kind != elements || len(s.indexes) > 1) && s.kind != call {
@@ -62,7 +63,8 @@ func isSingle(steps []step) bool {
 	return true
 }
 
-// Read returns the value at a path that names a single place, and for any other the list of what it finds.
+// Read evaluates the path. If the path selects a single location, Read returns the value there. Otherwise it returns
+// the list of matches.
 func (p *Path) Read(root jsondoc.Value, o Options) (jsondoc.Value, error) {
 	r := &reading{Options: o, root: root}
 	v, _ := r.read(p, root)
@@ -72,11 +74,11 @@ func (p *Path) Read(root jsondoc.Value, o Options) (jsondoc.Value, error) {
 	return v, r.err
 }
 
-// A reading is one use of a path on a document. It keeps its first error.
+// A reading is the state of one evaluation of a path on a document. It keeps only the first error.
 type reading struct {
 	Options
 	root     jsondoc.Value
-	absolute map[*Path]result // so that a filter does not search from the root again for each element
+	absolute map[*Path]result // caches absolute paths, so that a filter evaluates each only once
 	err      error
 }
 
@@ -85,14 +87,16 @@ type result struct {
 	found bool
 }
 
-// read also reports whether anything was found, which an empty list may or may not mean.
+// read evaluates p. It also reports whether anything matched, because an empty list can be either a matched value or a
+// list of no matches.
 func (r *reading) read(p *Path, current jsondoc.Value) (v jsondoc.Value, found bool) {
 	if !p.relative {
 		current = r.root
 	}
 	steps := p.steps
 	if last := len(steps) - 1; last > 0 && steps[0].kind == scan && steps[last].kind == call {
-		// After a leading .. a function works on all that is found together, and length counts what is within those.
+		// In a path that starts with "..", a final function applies to the list of all matches. length and size count
+		// the children of those matches.
 		f, before := steps[last], steps[:last:last]
 		if f.function == "length" || f.function == "size" {
 			before = append(before, step{kind: wildcard})
@@ -155,7 +159,7 @@ func (r *reading) walk(steps []step, v jsondoc.Value, found func(jsondoc.Value))
 	}
 }
 
-// scan tries steps on every object and array, from v down.
+// scan implements "..": it applies steps to v and to every object and array below v.
 func (r *reading) scan(steps []step, v jsondoc.Value, found func(jsondoc.Value)) {
 	if v.Kind() != jsondoc.Object && v.Kind() != jsondoc.Array {
 		return
@@ -215,9 +219,9 @@ func (s *step) pick(all []jsondoc.Value) (picked []jsondoc.Value) {
 
 var null = literal("null")
 
-// literal returns the missing value for text that is not JSON.
+// literal parses text as JSON. It returns the missing value if text is not JSON.
 func literal(text string) jsondoc.Value {
-	const deepest = 10_000 // its parts have met the engine's limit already
+	const deepest = 10_000 // the parts of text have already passed the engine's depth limit
 	v, _ := jsondoc.Parse(text, deepest)
 	return v
 }

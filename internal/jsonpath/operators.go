@@ -46,7 +46,7 @@ func not(o operator) operator { return func(a, b jsondoc.Value) verdict { return
 
 func children(v jsondoc.Value) []jsondoc.Value { return slices.Collect(v.Children()) }
 
-// size counts the characters of text as Java does.
+// size returns the length of text in UTF-16 code units, as Java does, or the size of a list or an object.
 func size(v jsondoc.Value) int {
 	if v.Kind() == jsondoc.String {
 		return len(utf16.Encode([]rune(v.Text())))
@@ -55,13 +55,13 @@ func size(v jsondoc.Value) int {
 }
 
 func float(v jsondoc.Value) float64 {
-	f, _ := strconv.ParseFloat(v.Raw(), 64) // out of range gives an infinity, which orders rightly
+	f, _ := strconv.ParseFloat(v.Raw(), 64) // a number out of range gives an infinity, which still compares correctly
 	return f
 }
 
 var decimalPattern = regexp.MustCompile(`^[+-]?(?:\d{1,300}\.?\d{0,300}|\.\d{1,300})(?:[eE][+-]?\d{1,3})?$`)
 
-// decimal returns a number with more digits than a float has, which would confuse two long IDs.
+// decimal parses a number with more precision than a float64, which could make two different long IDs equal.
 func decimal(text string) *big.Float {
 	if !decimalPattern.MatchString(text) {
 		f, _ := strconv.ParseFloat(text, 64)
@@ -85,7 +85,7 @@ func compareNumbers(a, b string) int {
 	return decimal(a).Cmp(decimal(b))
 }
 
-// equal reads b as the type of a, if one is text and the other a number.
+// equal compares two values. If one is text and the other a number, b is converted to the type of a.
 func equal(a, b jsondoc.Value) bool {
 	switch {
 	case a.Kind() == jsondoc.Number && b.Kind() == jsondoc.String:
@@ -110,7 +110,8 @@ func identical(a, b jsondoc.Value) bool {
 	return a.Text() == b.Text()
 }
 
-// ordered holds if two numbers, or two texts, compare within the given signs.
+// ordered returns an operator that compares two numbers or two texts. It matches if the sign of the comparison is
+// between least and most, so ordered(-1, 0) is <=.
 func ordered(least, most int) operator {
 	return func(a, b jsondoc.Value) verdict {
 		var sign int
@@ -126,12 +127,13 @@ func ordered(least, most int) operator {
 	}
 }
 
-// asList gives the verdict on a value that should be a list: yes if it is.
+// asList checks an operand that should be a list. It returns yes for a list, no for an object, and wrongType for
+// anything else.
 func asList(v jsondoc.Value) verdict {
 	if v.Kind() == jsondoc.Array || v.Kind() == jsondoc.Object {
 		return verdictOf(v.Kind() == jsondoc.Array)
 	}
-	return misfit
+	return wrongType
 }
 
 func in(a, b jsondoc.Value) verdict {

@@ -13,10 +13,10 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 )
 
-// ErrSyntax is the cause of an error about text that is not in Jayway's grammar.
+// ErrSyntax is wrapped by the errors for a path that does not follow Jayway's grammar.
 var ErrSyntax = errors.New("not a JSONPath")
 
-// Parse compiles a path. One that does not start with $ starts at the root too.
+// Parse compiles a path. The leading $ is optional, so a.b means $.a.b.
 func Parse(source string) (*Path, error) {
 	if source = strings.TrimSpace(source); !strings.HasPrefix(source, "$") && !strings.HasPrefix(source, "@") {
 		source = "$." + source
@@ -29,7 +29,7 @@ func Parse(source string) (*Path, error) {
 	return path, p.err
 }
 
-// A parser keeps its first error, and then has nothing left to read.
+// A parser parses one path. After the first error it discards the remaining input, and keeps only that error.
 type parser struct {
 	source, rest string
 	err          error
@@ -47,7 +47,7 @@ func (p *parser) expected(what string) {
 
 func (p *parser) skipSpace() { p.rest = strings.TrimLeft(p.rest, " \t\r\n") }
 
-// take consumes text if that comes next, after any white space.
+// take consumes text if the input continues with it after any white space, and reports whether it did.
 func (p *parser) take(text string) (found bool) {
 	rest, found := strings.CutPrefix(strings.TrimLeft(p.rest, " \t\r\n"), text)
 	if found {
@@ -71,7 +71,7 @@ func (p *parser) match(pattern *regexp.Regexp) []string {
 	return m
 }
 
-// path reads from $ or @ on. Any of the characters in enders ends a name.
+// path parses a path that starts with $ or @. Any character in enders ends a name.
 func (p *parser) path(enders string) *Path {
 	path := &Path{relative: p.take("@")}
 	if !path.relative {

@@ -1,4 +1,4 @@
-// Package validation holds JSON to a JSON Schema, with errors that quote no value.
+// Package validation validates JSON against a JSON Schema. Its errors quote no value from the document.
 package validation
 
 import (
@@ -11,7 +11,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 )
 
-// Check returns the first places at which JSON, which must be well formed, does not meet a schema.
+// Check validates json against s. Its error lists up to ten locations that violate the schema, or says that the text is
+// not JSON.
 func Check(s *jsonschema.Schema, json string) error {
 	v, err := jsonschema.UnmarshalJSON(strings.NewReader(json))
 	if err != nil {
@@ -26,7 +27,8 @@ func Check(s *jsonschema.Schema, json string) error {
 	return errors.New("the body does not meet its schema: " + strings.Join(all[:min(len(all), most)], "; "))
 }
 
-// faults names each place and the keyword that it fails. The library's own text quotes the values.
+// faults returns the location and the schema keyword of each violation. The library's own error text is not used,
+// because it quotes the values.
 func faults(e *jsonschema.ValidationError) (all []string) {
 	for _, cause := range e.Causes {
 		all = append(all, faults(cause)...)

@@ -7,7 +7,7 @@ import (
 	"github.com/sakia-go/sakia/internal/xmldoc"
 )
 
-// An axis visits nodes from the nearest on, until visit returns false, which it reports.
+// An axis visits the nodes on an XPath axis, nearest first. If visit returns false, the axis stops and returns false.
 type axis func(n *xmldoc.Node, visit func(*xmldoc.Node) bool) bool
 
 var axes = map[string]axis{
@@ -86,7 +86,8 @@ func after(n *xmldoc.Node) []*xmldoc.Node {
 	return n.Parent.Children[n.Index+1:]
 }
 
-// along selects the nodes on an axis that pass a test and the predicates. Only the first most are looked at, unless that is 0.
+// along selects the nodes on an axis that pass test and the predicates. If most is not 0, the search stops after that
+// many nodes have passed test.
 func along(a axis, test func(*xmldoc.Node) bool, most int, predicates []*Expr) *Expr {
 	return &Expr{Nodes, func(c context) Value {
 		var found []*xmldoc.Node
@@ -100,7 +101,8 @@ func along(a axis, test func(*xmldoc.Node) bool, most int, predicates []*Expr) *
 	}}
 }
 
-// filtered keeps the nodes that each predicate holds for. A number stands for a position.
+// filtered returns the nodes that satisfy every predicate. A predicate that gives a number selects the node at that
+// position.
 func filtered(c context, nodes []*xmldoc.Node, predicates []*Expr) []*xmldoc.Node {
 	for _, p := range predicates {
 		var kept []*xmldoc.Node
@@ -115,13 +117,13 @@ func filtered(c context, nodes []*xmldoc.Node, predicates []*Expr) []*xmldoc.Nod
 	return nodes
 }
 
-// then selects what next selects from each node of first.
+// then is the path first/next: it evaluates next on each node that first selects.
 func then(first, next *Expr) *Expr {
 	return &Expr{Nodes, func(c context) Value {
 		var all []*xmldoc.Node
 		distinct := 1024
 		for _, n := range first.eval(c).Nodes {
-			// Neighbours find the same nodes again, which must not pile up.
+			// Neighbouring nodes often select the same nodes. Remove duplicates periodically to limit memory use.
 			if all = append(all, next.eval(context{n, 1, 1, c.err}).Nodes...); len(all) > 2*distinct {
 				all = inOrder(all)
 				distinct = max(len(all), distinct)

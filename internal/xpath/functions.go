@@ -11,7 +11,8 @@ import (
 	"github.com/sakia-go/sakia/internal/xmldoc"
 )
 
-// A function that may have one argument or none gets the context's node in its place.
+// A function is an XPath function. If its only argument is optional and is omitted, it receives the context node
+// instead.
 type function struct {
 	kind        Kind
 	least, most int
@@ -115,7 +116,7 @@ func ofNumber(f func(float64) float64) function {
 	return function{Number, 1, 1, false, func(_ context, a []Value) Value { return number(f(a[0].Number())) }}
 }
 
-// round takes a half upwards.
+// round rounds to the nearest integer. A half is rounded towards positive infinity.
 func round(f float64) float64 {
 	if floor := math.Floor(f); f-floor < 0.5 {
 		return floor

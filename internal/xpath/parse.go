@@ -12,8 +12,8 @@ import (
 	"github.com/sakia-go/sakia/internal/xmldoc"
 )
 
-// Compile parses an expression. namespaces has the URI for each of its prefixes; if it is empty, a prefix stands for
-// itself, as the document spells it.
+// Compile parses an expression. namespaces maps each prefix in the expression to its URI. If namespaces is empty, a
+// prefix matches the same prefix in the document, whatever its URI.
 func Compile(source string, namespaces map[string]string) (*Expr, error) {
 	p := &parser{source: source, rest: source, namespaces: namespaces}
 	p.advance()
@@ -31,7 +31,7 @@ var (
 	namePattern  = regexp.MustCompile(`^` + ncName)
 )
 
-// A parser keeps its first error, and then has nothing left to read.
+// A parser parses one expression. After the first error it discards the remaining input, and keeps only that error.
 type parser struct {
 	source, rest string
 	token        string // "" at the end
@@ -54,7 +54,7 @@ func (p *parser) fail(err error) {
 
 func (p *parser) unexpected() {
 	if p.token == "" {
-		p.fail(fmt.Errorf("it ends too soon, at column %d", len(p.source)+1))
+		p.fail(fmt.Errorf("the expression ends too soon, at column %d", len(p.source)+1))
 	} else {
 		p.fail(fmt.Errorf("unexpected %q at column %d; this is XPath 1.0", p.token, len(p.source)-len(p.rest)-len(p.token)+1))
 	}
@@ -74,12 +74,12 @@ func (p *parser) isBefore(text string) bool {
 
 func (p *parser) nodes(e *Expr, user string) *Expr {
 	if e.kind != Nodes {
-		p.fail(fmt.Errorf("%s needs nodes, and gets a text, a number or a condition", user))
+		p.fail(fmt.Errorf("%s needs nodes, but is given a string, a number or a boolean", user))
 	}
 	return e
 }
 
-// precedence has the binary operators, from those that bind least.
+// precedence lists the binary operators, from the lowest precedence to the highest.
 var precedence = [][]string{{"or"}, {"and"}, {"=", "!="}, {"<", "<=", ">", ">="}, {"+", "-"}, {"*", "div", "mod"}}
 
 func (p *parser) expression(level int) *Expr {
@@ -130,7 +130,7 @@ func (p *parser) path() (e *Expr) {
 	return e
 }
 
-// primary returns nil if a step comes next.
+// primary parses a primary expression. It returns nil if the input continues with a location step instead.
 func (p *parser) primary() *Expr {
 	_, isNodeType := nodeTypes[p.token]
 	switch t := p.token; {
@@ -202,7 +202,8 @@ func (p *parser) step() *Expr {
 		p.need("::")
 	}
 	test, most := p.nodeTest(name), 0
-	if position, _, _ := strings.Cut(p.rest, "]"); p.token == "[" { // so following-sibling::a[1] need not visit all the others
+	// A numeric predicate limits the search, so following-sibling::a[1] stops at the first match.
+	if position, _, _ := strings.Cut(p.rest, "]"); p.token == "[" {
 		most, _ = strconv.Atoi(position)
 	}
 	return along(axes[name], test, most, p.predicates())

@@ -1,8 +1,8 @@
-// Package xpath is XPath 1.0 over an [xmldoc.Node]. The usual library for Go departs from the standard in its comparisons,
-// conversions, positions and order of nodes, and mostly in silence.
+// Package xpath implements XPath 1.0 over an [xmldoc.Node]. The usual library for Go is not used, because it departs
+// from the standard in comparisons, conversions, positions and node order, mostly without reporting an error.
 //
-// It adds ends-with, lower-case, matches, replace, reverse, string-join and steps in parentheses, and a name with no prefix
-// also finds elements in a default namespace. Start with [Compile].
+// This package adds the functions ends-with, lower-case, matches, replace, reverse and string-join, and steps in
+// parentheses. A name with no prefix also matches elements in a default namespace. Start with [Compile].
 package xpath
 
 import (
@@ -26,10 +26,10 @@ const (
 	Boolean
 )
 
-// Value is the result of an expression. The zero Value is no nodes.
+// Value is the result of an expression. The zero Value is the empty node set.
 type Value struct {
 	Kind Kind
-	// Nodes are in the order of the document, each once.
+	// Nodes are in document order, without duplicates.
 	Nodes  []*xmldoc.Node
 	text   string
 	number float64 // for a Boolean, 1 or 0
@@ -45,14 +45,14 @@ func boolean(holds bool) Value {
 	return Value{Kind: Boolean}
 }
 
-// String converts as the function string does.
+// String converts v as XPath's string function does.
 func (v Value) String() string {
 	switch {
 	case v.Kind == Nodes && len(v.Nodes) > 0:
 		return v.Nodes[0].String()
 	case v.Kind == Boolean:
 		return strconv.FormatBool(v.Bool())
-	case v.Kind == Number && v.number == 0: // of either sign
+	case v.Kind == Number && v.number == 0: // both 0 and -0
 		return "0"
 	case v.Kind == Number:
 		return strings.TrimPrefix(strings.Replace(strconv.FormatFloat(v.number, 'f', -1, 64), "Inf", "Infinity", 1), "+")
@@ -64,7 +64,7 @@ const whiteSpace = " \t\r\n"
 
 var numeral = regexp.MustCompile(`^-?(?:\d+\.?\d*|\.\d+)$`)
 
-// Number converts as the function number does.
+// Number converts v as XPath's number function does.
 func (v Value) Number() float64 {
 	if v.Kind == Number || v.Kind == Boolean {
 		return v.number
@@ -75,7 +75,7 @@ func (v Value) Number() float64 {
 	return math.NaN()
 }
 
-// Bool converts as the function boolean does.
+// Bool converts v as XPath's boolean function does.
 func (v Value) Bool() bool { return len(v.Nodes) > 0 || v.text != "" || v.number > 0 || v.number < 0 }
 
 // Expr is a compiled expression. It may be used by several goroutines at once.
@@ -84,14 +84,14 @@ type Expr struct {
 	eval func(context) Value
 }
 
-// A context is a node, and its position among size nodes.
+// A context is XPath's evaluation context: a node, and its position in a set of size nodes.
 type context struct {
 	node           *xmldoc.Node
 	position, size int
 	err            *error
 }
 
-// Evaluate returns the expression's value in a document. An error quotes nothing of it.
+// Evaluate returns the expression's value in a document. An error never quotes the document.
 func (e *Expr) Evaluate(document *xmldoc.Node) (v Value, err error) {
 	v = e.eval(context{document, 1, 1, &err})
 	return v, err
@@ -125,7 +125,8 @@ var arithmetic = map[string]func(x, y float64) float64{
 	"*": func(x, y float64) float64 { return x * y }, "div": func(x, y float64) float64 { return x / y }, "mod": math.Mod,
 }
 
-// compare holds for nodes if it holds for the text of any of them (XPath 1.0, section 3.4).
+// compare applies a comparison operator. A comparison with a node set is true if it is true for the text of any node in
+// the set (XPath 1.0, section 3.4).
 func compare(operator string, a, b Value) bool {
 	left, right := comparands(a, b), comparands(b, a)
 	return slices.ContainsFunc(left, func(x Value) bool {
