@@ -1,3 +1,3 @@
-// Package bench measures Sakia beside its peers, and against itself at ten times the size. Every
-// figure is a ratio within one run. See docs/performance.md.
+// Package bench compares Sakia with its peers, and with itself at ten times the size. Every figure is a ratio between
+// measurements from the same run. See docs/performance.md.
 package bench

@@ -1,5 +1,5 @@
 - route:
-    id: "{{env:MAIN}}" # and so a new consumer group for each turn
+    id: "{{env:MAIN}}" # the ID is also the consumer group, so each run gets a new group
     from:
       uri: "{{scheme}}{{env:SOURCE}}"
       steps:

@@ -1,3 +1,3 @@
-// Package faults is the fault suite. It runs the real binary on real servers, breaks things while
-// numbered messages flow, and checks from the brokers' side what arrived. See docs/guarantees.md.
+// Package faults is the fault suite. It runs the real binary against real servers, injects failures while numbered
+// messages flow, and then reads the brokers to check what arrived. See docs/guarantees.md.
 package faults

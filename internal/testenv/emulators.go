@@ -7,15 +7,15 @@ import (
 	"testing"
 )
 
-// FreeAddress returns one on loopback that nothing listens on.
+// FreeAddress returns a loopback address that nothing listens on.
 func FreeAddress() string {
 	l := Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer l.Close()
 	return l.Addr().String()
 }
 
-// Serve starts a program that listens on an address, and waits until it does. PORT in an argument
-// stands for the address's.
+// Serve starts a program, and waits until it listens on address. The text PORT in an argument is replaced by the
+// address's port.
 func Serve(t testing.TB, address string, args ...string) *Process {
 	t.Helper()
 	_, port, _ := net.SplitHostPort(address)
@@ -30,8 +30,8 @@ func Serve(t testing.TB, address string, args ...string) *Process {
 	return p
 }
 
-// Moto starts that emulator of AWS. It gives the test's SDKs a static key, and keeps them from any profile
-// and from the machine's metadata.
+// Moto starts the AWS emulator moto. It gives the test's SDKs a static key, and keeps them from reading any profile or
+// the machine's instance metadata.
 func Moto(t testing.TB, address string) *Process {
 	for name, value := range map[string]string{
 		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_REGION": "eu-west-1", "AWS_DEFAULT_REGION": "eu-west-1", "AWS_EC2_METADATA_DISABLED": "true",
@@ -39,14 +39,15 @@ func Moto(t testing.TB, address string) *Process {
 	} {
 		t.Setenv(name, value)
 	}
-	Check(t, os.Unsetenv("AWS_CA_BUNDLE")) // with it, the SDK keeps connections that nothing can close
+	Check(t, os.Unsetenv("AWS_CA_BUNDLE")) // if it is set, the SDK keeps connections that cannot be closed
 	return Serve(t, address, Python(t), "-m", "moto.server", "-H", "127.0.0.1", "-p", "PORT")
 }
 
-// Boto runs Python in which sqs, sns, s3, events and firehose are AWS's own clients for [Moto], and returns what it prints.
+// Boto runs a Python script and returns its output. In the script, sqs, sns, s3, events and firehose are boto3 clients
+// connected to [Moto].
 func Boto(t testing.TB, script string) string {
 	t.Helper()
-	const clients = "import boto3, functools, json\nconnect = functools.cache(boto3.client)\n" + // each takes a while, so only those that are used
+	const clients = "import boto3, functools, json\nconnect = functools.cache(boto3.client)\n" + // clients are slow to create, so each is created on first use
 		"class Client(str):\n  def __getattr__(self, name): return getattr(connect(str(self)), name)\n" +
 		"sqs, sns, s3, events, firehose = map(Client, ['sqs', 'sns', 's3', 'events', 'firehose'])\n" +
 		"def bucket(name): s3.create_bucket(Bucket=name, CreateBucketConfiguration={'LocationConstraint': 'eu-west-1'})\n" +
@@ -56,10 +57,10 @@ func Boto(t testing.TB, script string) string {
 	return Run(t, ".", nil, Python(t), "-c", clients+script)
 }
 
-// AzuriteKey is that of the account test in [Azurite].
+// AzuriteKey is the key of the account "test" in [Azurite].
 const AzuriteKey = "dGVzdC1vbmx5"
 
-// Azurite starts that emulator of Azure's blobs.
+// Azurite starts the Azure Blob Storage emulator Azurite.
 func Azurite(t testing.TB, address string) {
 	program := os.Getenv("TEST_AZURITE")
 	if program == "" {
@@ -69,7 +70,8 @@ func Azurite(t testing.TB, address string) {
 		"--inMemoryPersistence", "--skipApiVersionCheck", "--disableTelemetry", "--silent")
 }
 
-// Outage puts a proxy before a server, and returns its address and the function that takes it down.
+// Outage starts a proxy in front of the server at target. It returns the proxy's address, and a function that starts an
+// outage. That function returns another that ends the outage.
 func Outage(t testing.TB, address, target string) (string, func() (restore func())) {
 	p := NewProxy(t, address, target)
 	return p.Address, func() func() {

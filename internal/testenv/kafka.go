@@ -11,7 +11,7 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// Kafka is a cluster, as seen through sarama's own producer and consumer.
+// Kafka is a test's connection to a cluster. It uses sarama's own producer and consumer.
 type Kafka struct {
 	Brokers string
 	Client  sarama.Client
@@ -19,7 +19,7 @@ type Kafka struct {
 	t       testing.TB
 }
 
-// KafkaConfig returns the settings of the tests' clients. Keys go where Java's client puts them.
+// KafkaConfig returns the settings of the tests' clients. They assign keys to partitions as Java's client does.
 func KafkaConfig() *sarama.Config {
 	c := sarama.NewConfig()
 	c.Producer.RequiredAcks, c.Producer.Idempotent, c.Net.MaxOpenRequests = sarama.WaitForAll, true, 1
@@ -35,7 +35,7 @@ func KafkaConfig() *sarama.Config {
 // NewKafka connects to the main cluster, which has one node.
 func NewKafka(t testing.TB) *Kafka { return newKafka(t, "KAFKA_BROKERS") }
 
-// SecondKafka connects to the cluster of two nodes, which creates no topic by itself.
+// SecondKafka connects to the two-node cluster, which does not create topics automatically.
 func SecondKafka(t testing.TB) *Kafka { return newKafka(t, "TEST_KAFKA2_BROKERS") }
 
 // FragileKafka connects to the cluster that the fault suite kills.
@@ -49,7 +49,7 @@ func newKafka(t testing.TB, variable string) *Kafka {
 	return k
 }
 
-// Topic creates a topic for the length of the test. Its settings are given as name=value.
+// Topic creates a topic that is deleted when the test ends. Each setting has the form name=value.
 func (k *Kafka) Topic(partitions int, settings ...string) string {
 	detail := &sarama.TopicDetail{NumPartitions: int32(partitions), ReplicationFactor: 1, ConfigEntries: map[string]*string{}}
 	for _, setting := range settings {
@@ -59,7 +59,7 @@ func (k *Kafka) Topic(partitions int, settings ...string) string {
 	return k.Create(detail)
 }
 
-// Create is [Kafka.Topic] for any layout.
+// Create is like [Kafka.Topic], but accepts any partition and replica layout.
 func (k *Kafka) Create(detail *sarama.TopicDetail) string {
 	name := Name("topic")
 	Check(k.t, k.Admin.CreateTopic(name, detail, false))
@@ -74,7 +74,7 @@ func (k *Kafka) Produce(records ...*sarama.ProducerMessage) {
 	Check(k.t, errors.Join(producer.SendMessages(records), producer.Close()))
 }
 
-// Numbered returns the key and the JSON body, of about the given size, of message n.
+// Numbered returns the key and the JSON body of test message n. The body has about size bytes.
 func Numbered(n, size int) (key, body string) {
 	return "k" + strconv.Itoa(n%1000), fmt.Sprintf(`{"n":%d,"pad":"%s"}`, n, strings.Repeat("x", max(size-20, 0)))
 }
@@ -88,7 +88,7 @@ func NumberOf(body []byte) int {
 // Fill writes the [Numbered] messages from 0 up to count.
 func (k *Kafka) Fill(topic string, count, size int) { k.FillFrom(topic, 0, count, size) }
 
-// FillFrom is [Kafka.Fill] from a later message on.
+// FillFrom writes the [Numbered] messages from first up to count.
 func (k *Kafka) FillFrom(topic string, first, count, size int) {
 	const chunk = 20_000
 	for start := first; start < count; start += chunk {
@@ -114,16 +114,17 @@ func (k *Kafka) ends(topic string) (ends []int64, err error) {
 	return ends, err
 }
 
-// Count returns how many records a topic has had.
+// Count returns how many records have been written to a topic.
 func (k *Kafka) Count(topic string) (n int) {
-	ends, _ := k.ends(topic) // while a leader moves, the count is simply low
+	ends, _ := k.ends(topic) // while a leader changes, the count is just too low
 	for _, end := range ends {
 		n += int(end)
 	}
 	return n
 }
 
-// Stable is [Kafka.Count] without open transactions. Those that have ended count for one more, their marker.
+// Stable is like [Kafka.Count], but excludes open transactions. Each finished transaction adds one to the count, for
+// its marker.
 func (k *Kafka) Stable(topic string) (n int) {
 	for _, p := range Must(k.Client.Partitions(topic)) {
 		request := &sarama.OffsetRequest{Version: 2, IsolationLevel: sarama.ReadCommitted}
@@ -154,7 +155,8 @@ func (k *Kafka) Read(topic string, count int) (records []*sarama.ConsumerMessage
 	return records
 }
 
-// ReadCommitted returns the keys and values that a reader of committed records finds in a topic now. The reader is librdkafka.
+// ReadCommitted returns the keys and values that a read_committed consumer currently finds in a topic. It reads with
+// kcat, which uses librdkafka.
 func (k *Kafka) ReadCommitted(topic string) (records []*sarama.ConsumerMessage) {
 	k.t.Helper()
 	out := Run(k.t, ".", nil, Tool(k.t, "kcat"), "-C", "-e", "-q", "-b", k.Brokers, "-t", topic, "-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=10", "-f", "%k\t%s\n")
@@ -178,8 +180,8 @@ func (k *Kafka) Committed(group, topic string) (sum int) {
 	return sum
 }
 
-// ExpectOnceInOrder fails the test unless records are the first count [Numbered] messages, each
-// once, with their own keys and every key in order.
+// ExpectOnceInOrder fails the test unless records are exactly the first count [Numbered] messages. Each must appear
+// once and have its own key, and the messages of each key must be in order.
 func ExpectOnceInOrder(t testing.TB, records []*sarama.ConsumerMessage, count int) {
 	t.Helper()
 	if len(records) != count {

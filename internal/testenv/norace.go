@@ -2,5 +2,5 @@
 
 package testenv
 
-// Slowdown divides the largest numbers of messages, which would take minutes under the race detector.
+// Slowdown is the factor by which the largest tests reduce their number of messages. It is 1 without the race detector.
 const Slowdown = 1

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Postgres returns the URL of an empty schema on the main server, for the length of the test.
+// Postgres returns the URL of an empty schema on the main server. The schema is dropped when the test ends.
 func Postgres(t testing.TB) string { return newSchema(t, "POSTGRES_URL") }
 
 // FragilePostgres is [Postgres] on the server that the fault suite kills.
@@ -25,7 +25,7 @@ func newSchema(t testing.TB, variable string) string {
 // SQL runs a script on PostgreSQL, and returns the function that closes its connection.
 func SQL(t testing.TB, url, script string) (hangUp func()) {
 	t.Helper()
-	ctx := context.Background() // a test's own has ended when it cleans up
+	ctx := context.Background() // the test's own context has already ended during cleanup
 	conn := Must(pgx.Connect(ctx, url))
 	_, err := conn.Exec(ctx, script)
 	Check(t, err)

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// Tool returns the path of a program. Without it the test skips.
+// Tool returns the path of a program, and skips the test if the program is not installed.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
@@ -19,7 +19,8 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
-// Python returns an interpreter that has the readers which check Sakia's output. Without one the test skips.
+// Python returns the path of a Python interpreter with the libraries that check Sakia's output. It skips the test if
+// there is none.
 func Python(t testing.TB) string {
 	t.Helper()
 	python := os.Getenv("TEST_PYTHON")
@@ -29,7 +30,7 @@ func Python(t testing.TB) string {
 	return python
 }
 
-// DuckDB returns the rows of a query, a line each, with commas between the values.
+// DuckDB runs a query, and returns one line for each row, with commas between the values.
 func DuckDB(t testing.TB, query string) string {
 	t.Helper()
 	const script = `import sys, duckdb
@@ -39,7 +40,7 @@ for row in db.sql(sys.argv[1]).fetchall(): print(*row, sep=",")`
 	return Run(t, ".", nil, Python(t), "-c", script, query)
 }
 
-// Run runs a command in dir, with more environment, and returns its output. A failure ends the test.
+// Run runs a command in dir with the extra environment variables env, and returns its output. A failure ends the test.
 func Run(t testing.TB, dir string, env []string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(args[0], args[1:]...)
@@ -54,13 +55,13 @@ func Run(t testing.TB, dir string, env []string, args ...string) string {
 // BuildRunner builds the sakia command and returns its path.
 func BuildRunner(t testing.TB) string { return Build(t, "./cmd/sakia") }
 
-// Build builds one of the repository's commands and returns its path. Linking takes seconds, and so does
-// finding that there is nothing to link, so the path is that of the program which go run keeps in Go's cache.
+// Build builds one of the repository's commands and returns its path. It returns the executable that go run keeps in
+// Go's build cache, because go build takes seconds to link, and even to find that there is nothing to link.
 func Build(t testing.TB, command string) string {
 	built.Lock()
 	defer built.Unlock()
 	if built.paths[command] == "" {
-		Run(t, Root(), nil, "go", "run", "-exec", "true", command) // a first run is from a folder that is then removed
+		Run(t, Root(), nil, "go", "run", "-exec", "true", command) // the first run uses a temporary folder, which is then removed
 		built.paths[command] = strings.TrimSpace(Run(t, Root(), nil, "go", "run", "-exec", "echo", command))
 	}
 	return built.paths[command]
@@ -79,7 +80,7 @@ type Process struct {
 	wait     func() error
 }
 
-// Start is [Launch] that waits until the program's engine runs.
+// Start is like [Launch], but also waits until the program's engine is running.
 func Start(t testing.TB, args ...string) *Process {
 	t.Helper()
 	p := Launch(t, args...)
@@ -87,7 +88,7 @@ func Start(t testing.TB, args ...string) *Process {
 	return p
 }
 
-// Launch starts a program in a folder of its own.
+// Launch starts a program in a new temporary folder.
 func Launch(t testing.TB, args ...string) *Process {
 	t.Helper()
 	p := &Process{Log: &Buffer{}, Out: &Buffer{}, cmd: exec.Command(args[0], args[1:]...)}
@@ -105,10 +106,10 @@ func Launch(t testing.TB, args ...string) *Process {
 // ID returns the process's ID.
 func (p *Process) ID() int { return p.cmd.Process.Pid }
 
-// Dir returns its working directory.
+// Dir returns the process's working directory.
 func (p *Process) Dir() string { return p.cmd.Dir }
 
-// Notify sends a signal that the process is to outlive.
+// Notify sends a signal, and does not wait for the process to end.
 func (p *Process) Notify(s os.Signal) error { return p.cmd.Process.Signal(s) }
 
 // Signal sends a signal, waits for the process to end, and returns its exit status.

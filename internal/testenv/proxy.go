@@ -10,21 +10,21 @@ import (
 	"github.com/sakia-go/sakia/internal/backoff"
 )
 
-// Weather is what a [Proxy] does to its traffic.
+// Weather is the network condition that a [Proxy] simulates.
 type Weather int
 
 const (
-	// Clear passes everything on.
+	// Clear forwards all traffic.
 	Clear Weather = iota
-	// Slow passes 4 KB every 20 ms, on each connection and in each direction.
+	// Slow forwards 4 KB every 20 ms, on each connection and in each direction.
 	Slow
-	// Stalled passes nothing, and closes nothing.
+	// Stalled forwards nothing, but keeps connections open.
 	Stalled
-	// Down closes every connection, and each new one.
+	// Down closes every open connection, and every new one.
 	Down
 )
 
-// Proxy forwards TCP connections on loopback, with faults.
+// Proxy forwards TCP connections on loopback, and can simulate network failures.
 type Proxy struct {
 	// Address is where it listens.
 	Address string
@@ -32,7 +32,7 @@ type Proxy struct {
 	mu      sync.Mutex
 	weather Weather
 	changed chan struct{}
-	epoch   context.Context // of the connections that are open
+	epoch   context.Context // cancelled to close the connections that are currently open
 	cut     context.CancelFunc
 }
 
@@ -51,7 +51,7 @@ func NewProxy(t testing.TB, address, target string) *Proxy {
 	return p
 }
 
-// Set changes the weather.
+// Set changes the network condition that the proxy simulates.
 func (p *Proxy) Set(w Weather) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -8,7 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// Rabbit is a RabbitMQ server, as seen through the bare client.
+// Rabbit is a test's connection to a RabbitMQ server. It uses the amqp091 client directly.
 type Rabbit struct {
 	URL     string
 	Conn    *amqp.Connection
@@ -19,7 +19,7 @@ type Rabbit struct {
 // NewRabbit connects to the main server.
 func NewRabbit(t testing.TB) *Rabbit { return newRabbit(t, "AMQP_URL") }
 
-// SecondRabbit connects, with TLS, to the server that tests may disturb. It takes 1 MiB a message.
+// SecondRabbit connects with TLS to the server that tests may disrupt. That server limits messages to 1 MiB.
 func SecondRabbit(t testing.TB) *Rabbit { return newRabbit(t, "TEST_AMQP2_URL") }
 
 func newRabbit(t testing.TB, variable string) *Rabbit {
@@ -31,14 +31,15 @@ func newRabbit(t testing.TB, variable string) *Rabbit {
 	return r
 }
 
-// Queue declares a durable queue for the length of the test.
+// Queue declares a durable queue that is deleted when the test ends.
 func (r *Rabbit) Queue(arguments amqp.Table) string {
 	name := r.Reserve()
 	Must(r.Channel.QueueDeclare(name, true, false, false, false, arguments))
 	return name
 }
 
-// Reserve returns a name for a queue or an exchange that something else declares.
+// Reserve returns a name for a queue or an exchange that other code declares. The queue or exchange is deleted when the
+// test ends.
 func (r *Rabbit) Reserve() string {
 	name := Name("amqp")
 	r.t.Cleanup(func() {
@@ -82,7 +83,7 @@ func (r *Rabbit) Count(queue string) int {
 	return q.Messages
 }
 
-// Read waits until a queue has count messages or more, and takes them all.
+// Read waits until a queue has count messages or more, and then consumes and returns them all.
 func (r *Rabbit) Read(queue string, count int) (messages []amqp.Delivery) {
 	r.t.Helper()
 	waiting := 0

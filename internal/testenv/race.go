@@ -2,5 +2,6 @@
 
 package testenv
 
-// Slowdown divides the largest numbers of messages, which would take minutes under the race detector.
+// Slowdown is the factor by which the largest tests reduce their number of messages. At full size they would take
+// minutes under the race detector.
 const Slowdown = 10

@@ -1,5 +1,4 @@
-// Package testenv gives tests their real brokers, and clients for them that share no code with the
-// components.
+// Package testenv connects tests to real brokers, through clients that share no code with Sakia's components.
 package testenv
 
 import (
@@ -17,7 +16,7 @@ import (
 // Patience is how long a test waits for something that should happen.
 const Patience = 5 * time.Minute
 
-// Need returns an environment variable that scripts/brokers prints. Without it the test skips.
+// Need returns an environment variable that scripts/brokers prints. It skips the test if the variable is not set.
 func Need(t testing.TB, variable string) string {
 	t.Helper()
 	value := os.Getenv(variable)
@@ -27,7 +26,8 @@ func Need(t testing.TB, variable string) string {
 	return value
 }
 
-// Skip skips a test that lacks a service or a program. In CI that is a failure.
+// Skip skips a test that lacks a service or a program. If SAKIA_TEST_NO_SKIP is set, as it is in CI, the test fails
+// instead.
 func Skip(t testing.TB, why string) {
 	t.Helper()
 	if os.Getenv("SAKIA_TEST_NO_SKIP") != "" {
@@ -36,7 +36,7 @@ func Skip(t testing.TB, why string) {
 	t.Skip(why)
 }
 
-// Must returns a function's result, and panics if it failed. It is for a test's own preparations.
+// Must returns v, and panics if err is not nil. It is meant for a test's setup.
 func Must[T any](v T, err error) T {
 	if err != nil {
 		panic(err)
@@ -100,7 +100,7 @@ func (b *Buffer) String() string {
 	return b.b.String()
 }
 
-// Brokers runs scripts/brokers, to disturb a broker that only the tests use.
+// Brokers runs scripts/brokers with args, to disrupt a broker that only the tests use.
 func Brokers(t testing.TB, args ...string) {
 	t.Helper()
 	Run(t, Root(), nil, append([]string{Root("scripts", "brokers")}, args...)...)

@@ -1,4 +1,4 @@
-// Command direct is Sakia's side of the job in memory. It prints its counts until it is killed.
+// Command direct is Sakia's contender in the in-memory benchmark. It prints its message counts until it is killed.
 package main
 
 import (
@@ -21,7 +21,7 @@ func counter(n *atomic.Int64) route.ProcessorFunc {
 func main() {
 	var originals, copies atomic.Int64
 	ctx, engine, body := context.Background(), route.NewEngine(route.With(direct.New())), os.Getenv("BODY")
-	_ = engine.Add( // Run repeats its errors
+	_ = engine.Add( // Run returns any error from Add
 		dsl.From("direct:in").Filter(dsl.Expr(`headers.kind == "lab"`)).SetHeader("checked", dsl.Constant("yes")).
 			Choice(dsl.When(dsl.Expr(`body.status == "final"`)).Process(counter(&originals)), dsl.Otherwise().Stop()).
 			WireTap("direct:copies"),
@@ -35,7 +35,7 @@ func main() {
 	for <-engine.Ready(); ; {
 		ex := route.NewExchange(nil)
 		ex.Headers.Add("kind", "lab")
-		_ = ex.SetBody(body) // text always can be set
+		_ = ex.SetBody(body) // setting a string cannot fail
 		if err := engine.Send(ctx, "direct:in", ex); err != nil {
 			log.Fatal(err)
 		}

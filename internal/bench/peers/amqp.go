@@ -24,7 +24,7 @@ func bareAMQP() {
 	check(out.Confirm(false))
 	confirmations := out.NotifyPublish(make(chan amqp.Confirmation, 2*prefetch))
 	go func() {
-		// They come in order, two for each delivery.
+		// Confirmations arrive in order, and there are two for each delivery.
 		for c := range confirmations {
 			if !c.Ack {
 				log.Fatal("the broker has refused a message")

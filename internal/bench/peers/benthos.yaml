@@ -1,4 +1,5 @@
-# The job in memory. One thread keeps order, and batches are what Benthos advises for speed.
+# Benthos's contender in the in-memory benchmark. It uses one thread to keep messages in order, and batches because
+# Benthos recommends them for speed.
 http: {address: "${ADDRESS}"}
 metrics: {json_api: {}}
 logger: {level: "OFF"}

@@ -1,5 +1,6 @@
-// Command peers copies $SOURCE to $MAIN and $TAP without Sakia, until it is killed. Each way keeps
-// order, and acknowledges only what the broker has confirmed for both.
+// Command peers copies messages from $SOURCE to $MAIN and $TAP without Sakia, until it is killed. Its argument selects
+// the client library. Each variant keeps messages in order, and acknowledges a message only after the broker has
+// confirmed both sends.
 package main
 
 import (

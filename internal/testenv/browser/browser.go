@@ -26,7 +26,7 @@ type Browser struct {
 	ctx       context.Context
 }
 
-// New starts a browser that can reach only loopback, and ends with the test. Its time zone is far from UTC.
+// New starts a browser that can reach only loopback, and is closed when the test ends. Its time zone is far from UTC.
 func New(t *testing.T) Browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Tool(t, "chromium")), chromedp.NoSandbox, chromedp.Env("TZ=Pacific/Auckland"),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
@@ -48,13 +48,13 @@ func New(t *testing.T) Browser {
 	return b
 }
 
-// Do runs steps.
+// Do runs browser actions, and ends the test if one fails.
 func (b Browser) Do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	testenv.Check(b.t, chromedp.Do(b.ctx, steps...))
 }
 
-// Holds evaluates a condition in JavaScript.
+// Holds reports whether a JavaScript condition is true.
 func (b Browser) Holds(condition string) bool {
 	b.t.Helper()
 	holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))
@@ -64,19 +64,19 @@ func (b Browser) Holds(condition string) bool {
 	return holds
 }
 
-// Await waits until a condition holds.
+// Await waits until a JavaScript condition is true.
 func (b Browser) Await(condition string) {
 	b.t.Helper()
 	testenv.Eventually(b.t, condition, func() bool { return b.Holds(condition) })
 }
 
-// AwaitText waits until an element has a text.
+// AwaitText waits until the element that selector finds contains text.
 func (b Browser) AwaitText(selector, text string) {
 	b.t.Helper()
 	b.Await(fmt.Sprintf("document.querySelector(%q)?.innerText.includes(%q)", selector, text))
 }
 
-// Press uses a control as somebody with only a keyboard does, finding it by its label or its text.
+// Press activates a button using only the keyboard. It finds the button by its label or its text.
 func (b Browser) Press(name string) {
 	b.t.Helper()
 	b.Await(fmt.Sprintf("[...document.querySelectorAll('button')].some(b => b.checkVisibility() && !b.disabled && (b.ariaLabel ?? b.innerText) === %q)", name))
@@ -90,14 +90,14 @@ func (b Browser) Press(name string) {
 	b.t.Fatalf("the Tab key does not reach %s", name)
 }
 
-// Picture takes a screenshot, if the flag asks for those.
+// Picture saves a screenshot, if the -screenshots flag is set.
 func (b Browser) Picture(name string) {
 	if *screenshots != "" {
 		testenv.Check(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), testenv.Must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot())), 0o600))
 	}
 }
 
-// Fill gives a form's fields their values. It takes selectors and values in turn.
+// Fill sets the values of a form's fields. Its arguments are pairs of a selector and a value.
 func (b Browser) Fill(fields ...string) {
 	b.t.Helper()
 	for i := 0; i+1 < len(fields); i += 2 {

@@ -8,7 +8,7 @@ import org.apache.camel.Exchange;
 import org.apache.camel.builder.RouteBuilder;
 import org.apache.camel.main.Main;
 
-/** Camel's side of a job: kafka, batch or memory. It runs until it is killed. */
+/** Camel's contender in the benchmarks. The argument is kafka, batch or memory. It runs until it is killed. */
 public class Jobs extends RouteBuilder {
     static final String BYTES = "org.apache.kafka.common.serialization.ByteArray";
     static final AtomicLong originals = new AtomicLong(), copies = new AtomicLong();
@@ -34,9 +34,9 @@ public class Jobs extends RouteBuilder {
         String safe = "&requestRequiredAcks=all&enableIdempotence=true&recordMetadata=false&keySerializer=" + BYTES + "Serializer&valueSerializer=" + BYTES + "Serializer";
         String single = safe + "&lingerMs=0", bulk = safe + "&lingerMs=1&producerBatchSize=262144";
         switch (job) {
-            // The wire tap's pool of threads does not keep the copies' order.
+            // The wire tap's thread pool does not keep the copies in order.
             case "kafka" -> from(source).wireTap(topic("TAP") + single).to(topic("MAIN") + single);
-            // An exchange is a whole poll, so no pattern sees a single message.
+            // Each exchange contains a whole poll, so patterns cannot work on individual messages.
             case "batch" -> from(source + "&batching=true&pollTimeoutMs=100&maxPollRecords=2000").to(topic("TAP") + bulk).to(topic("MAIN") + bulk);
             default -> {
                 from("direct:in").filter(header("kind").isEqualTo("lab")).setHeader("checked", constant("yes")).to("direct:choose");
