@@ -1,4 +1,4 @@
-// Package backoff paces retries.
+// Package backoff provides the exponential delays between retries.
 package backoff
 
 import (

@@ -1,5 +1,5 @@
-// Package batcher sends together the items that arrive while an earlier batch is under way. So it never waits for
-// a batch to fill, and the items keep their order. Every step that batches does so with a [Queue].
+// Package batcher collects the items that arrive while a batch is being sent, and sends them as the next batch. It
+// never waits for a batch to fill, and items keep their order. Every step that batches uses a [Queue].
 package batcher
 
 import (
@@ -7,24 +7,25 @@ import (
 	"sync"
 )
 
-// Queue has one batch under way at a time, on a goroutine that exists only while there are items.
+// Queue sends one batch at a time, on a goroutine that exists only while there are items to send.
 type Queue[T any] struct {
-	// Send is given each batch, which it owns.
+	// Send is called with each batch, and may keep the slice.
 	Send func(batch []T)
-	// A batch has no more than this, or one item. 0 is no limit. Send may change them for the next batch.
+	// MaxItems and MaxBytes limit a batch, which always contains at least one item. 0 means no limit. Send may change
+	// the limits for the next batch.
 	MaxItems, MaxBytes int
-	// Apart, if set, keeps two items out of one batch.
+	// Apart, if set, reports whether two items must go in separate batches.
 	Apart func(a, b T) bool
-	// Go, if set, starts the goroutine.
+	// Go, if set, is used to start the goroutine.
 	Go func(func())
 
 	mu    sync.Mutex
 	items []T
 	sizes []int
-	idle  chan struct{} // set while the goroutine runs, and closed as it ends
+	idle  chan struct{} // set while the goroutine runs, and closed when it exits
 }
 
-// Add queues an item of so many bytes, and never waits.
+// Add queues an item whose size is given in bytes. It never blocks.
 func (q *Queue[T]) Add(item T, size int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -62,7 +63,7 @@ func (q *Queue[T]) take() []T {
 	batch := slices.Clone(q.items[:n])
 	clear(q.items[:n])
 	if n == len(q.items) {
-		q.items, q.sizes = q.items[:0], q.sizes[:0] // which keeps their room
+		q.items, q.sizes = q.items[:0], q.sizes[:0] // keep the capacity for reuse
 	} else {
 		q.items, q.sizes = q.items[n:], q.sizes[n:]
 	}

@@ -1,7 +1,8 @@
-// Package claim keeps what routes have to agree on, such as who reads direct:audit, while routes come and go.
+// Package claim records which route uses which shared name, such as direct:audit or a tap's ID, while routes are added,
+// replaced and removed. A claim is an entry in a [Table] that maps such a name to a value on behalf of an [Owner].
 //
-// A change to an engine's routes is built and checked before it takes effect. Its claims are seen by the checks at
-// once, and by messages only when its [Plan] is made, which is one atomic step. Start with [Table].
+// A change to an engine's routes is built and checked before it takes effect. The checks see the change's claims
+// immediately. Messages see them only after [Plan.Make], which commits the change in one atomic step.
 package claim
 
 import (
@@ -10,13 +11,14 @@ import (
 	"sync/atomic"
 )
 
-// Plan is one change to an engine's routes. An engine has one at a time.
+// Plan represents one change to an engine's routes. An engine builds only one plan at a time.
 type Plan struct{ made atomic.Bool }
 
-// Make puts the plan's claims in force, in the place of those of the owners that it ends.
+// Make commits the plan. The claims of the owners that it adds take effect, and those of the owners that it removes
+// stop applying.
 func (p *Plan) Make() { p.made.Store(true) }
 
-// Owner holds claims for a part of a route.
+// Owner groups the claims of one part of a route, so that they take effect and are released together.
 type Owner struct {
 	begins *Plan
 	ends   atomic.Pointer[Plan]
@@ -28,23 +30,23 @@ type held interface {
 	vacant() bool
 }
 
-// NewOwner returns an owner that a plan brings.
+// NewOwner returns an owner whose claims take effect when p is committed.
 func NewOwner(p *Plan) *Owner { return &Owner{begins: p} }
 
-// EndWith says that a plan does away with o. Nil takes that back.
+// EndWith records that committing p removes o. Passing nil undoes that.
 func (o *Owner) EndWith(p *Plan) { o.ends.Store(p) }
 
-// Vacates reports whether o has a key that nobody will claim once the plan is made.
+// Vacates reports whether any key that o claims will be unclaimed once the plan is committed.
 func (o *Owner) Vacates() bool { return slices.ContainsFunc(o.claims, held.vacant) }
 
-// Release gives up every claim.
+// Release removes all of o's claims from their tables.
 func (o *Owner) Release() {
 	for _, c := range o.claims {
 		c.release(o)
 	}
 }
 
-// Table has the claims on some kind of name. The zero value is empty.
+// Table stores the claims on one kind of name, such as tap IDs. The zero value is an empty table.
 type Table[K comparable, V any] struct {
 	mu    sync.RWMutex
 	byKey map[K][]entry[V] // oldest first
@@ -73,7 +75,7 @@ func (k keyOf[K, V]) vacant() bool {
 	return !claimed
 }
 
-// Add claims a key. Several owners may have the same one.
+// Add claims a key for o. Several owners may claim the same key.
 func (t *Table[K, V]) Add(o *Owner, key K, value V) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -96,18 +98,19 @@ func (t *Table[K, V]) first(key K, match func(*Owner) bool) (value V, ok bool) {
 
 func stays(o *Owner) bool { return o.ends.Load() == nil }
 
-// Planned returns the oldest claim on a key that will stand once the plan is made. It is for the change that is being built.
+// Planned returns the oldest claim on key that will remain once the current plan is committed. Only the change that is
+// being built may call it.
 func (t *Table[K, V]) Planned(key K) (V, bool) { return t.first(key, stays) }
 
-// Has reports whether any claim on a key that has not been released meets a condition. Unlike Planned, it may be called while
-// another change is being built.
+// Has reports whether any unreleased claim on key satisfies meets. Unlike Planned, it may be called while another
+// change is being built.
 func (t *Table[K, V]) Has(key K, meets func(V) bool) bool {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return slices.ContainsFunc(t.byKey[key], func(e entry[V]) bool { return meets(e.value) })
 }
 
-// AllPlanned returns every claim that will stand then, by key.
+// AllPlanned returns, by key, every claim that will remain once the current plan is committed.
 func (t *Table[K, V]) AllPlanned() map[K][]V {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
@@ -122,17 +125,21 @@ func (t *Table[K, V]) AllPlanned() map[K][]V {
 	return all
 }
 
-// Outgoing returns the claim that the plan ends, for a successor that takes something over from it.
+// Outgoing returns the claim on key that the current plan removes. A new version of a route uses it to take over a
+// resource, such as a queue, from the old version.
 func (t *Table[K, V]) Outgoing(key K) (V, bool) {
 	return t.first(key, func(o *Owner) bool { p := o.ends.Load(); return p != nil && !p.made.Load() })
 }
 
-// InForce appends the claims on a key that hold for messages now. If there is none, it appends the last that has ended and
-// is not released yet, since the old version of a route may still be sending to a route that has been removed.
+// InForce appends to the slice the claims on key that currently apply to messages. If there are none, it appends the
+// newest claim that has been removed but not yet released, because the old version of a route may still be sending to a
+// route that has been removed.
 func (t *Table[K, V]) InForce(to []V, key K) []V {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	var pending *Plan // each plan is read as it was first seen, although it may be made meanwhile
+	// A plan that is first seen uncommitted is treated as uncommitted for the whole call, even if it is committed
+	// meanwhile.
+	var pending *Plan
 	isMade := func(p *Plan) bool {
 		if p != nil && p != pending && !p.made.Load() {
 			pending = p
@@ -155,7 +162,7 @@ func (t *Table[K, V]) InForce(to []V, key K) []V {
 	return to
 }
 
-// Get returns the first of [Table.InForce].
+// Get returns the first claim that [Table.InForce] finds.
 func (t *Table[K, V]) Get(key K) (value V, ok bool) {
 	var room [1]V
 	if all := t.InForce(room[:0], key); len(all) > 0 {

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Value returns a copy of v that shares no map, slice or pointer with it, as far as exported fields
-// reach. Errors and unexported fields stay shared: they cannot be copied soundly from outside.
+// Value returns a deep copy of v: the maps, slices and pointers that are reachable through exported fields are all
+// copied. Errors and unexported fields remain shared, because they cannot be copied safely from outside their package.
 func Value(v any) any {
 	switch v.(type) {
 	case nil, string, bool, int, int32, int64, float64, time.Time, error:
@@ -16,7 +16,7 @@ func Value(v any) any {
 	return copier{}.copy(reflect.ValueOf(v)).Interface()
 }
 
-// Map is [Value] for a map, and returns nil for one that is empty.
+// Map is like [Value] for a map. It returns nil for an empty map.
 func Map(m map[string]any) map[string]any {
 	if len(m) == 0 {
 		return nil
@@ -24,7 +24,7 @@ func Map(m map[string]any) map[string]any {
 	return Value(m).(map[string]any)
 }
 
-// A copier remembers what it has copied, so that cycles end.
+// A copier remembers what it has copied, so that copying a cyclic value terminates.
 type copier map[reference]reflect.Value
 
 type reference struct {
@@ -96,8 +96,8 @@ func (c copier) copyElements(out, v reflect.Value) reflect.Value {
 	return out
 }
 
-// opaque reports whether t is a struct with nothing exported, such as sql.DB. A pointer to one is a
-// handle, and a copy of the struct would race with its owner.
+// opaque reports whether t is a struct with no exported fields, such as sql.DB. A pointer to such a struct is a handle,
+// and copying the struct would race with its owner.
 func opaque(t reflect.Type) bool {
 	if t.Kind() != reflect.Struct {
 		return false

@@ -12,17 +12,18 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// An entry is read and removed whole, so its size bounds the memory of a reader and the repeats after a stop.
+// An entry is read and removed as a whole. These limits therefore bound both a reader's memory and the number of
+// duplicates after a stop.
 const entryBytes, entryRecords = 256 << 10, 256
 
-// A Packer makes the entries for a run of records.
+// A Packer packs a sequence of records into list entries of bounded size.
 type Packer struct {
-	// Header, if set, gives the bytes that each entry starts with.
+	// Header, if set, returns the bytes that each entry starts with.
 	Header  func() []byte
 	Entries []state.Entry
 }
 
-// Add copies r to the end.
+// Add copies r into the last entry, or into a new entry if the last is full.
 func (p *Packer) Add(r Record) {
 	if n := len(p.Entries); n == 0 || len(p.Entries[n-1].Data) >= entryBytes || p.Entries[n-1].Count >= entryRecords {
 		if p.Entries = append(p.Entries, state.Entry{}); p.Header != nil {
@@ -33,7 +34,8 @@ func (p *Packer) Add(r Record) {
 	e.Data, e.Count = Append(e.Data, r), e.Count+1
 }
 
-// Entries yields those of a list that follow a sequence number, until there are no more or it has an error.
+// Entries yields the entries of a list whose sequence number is greater than after. It stops at the end of the list or
+// at the first error.
 func Entries(ctx context.Context, store state.Store, list state.List, after int64) iter.Seq2[state.Entry, error] {
 	return func(yield func(state.Entry, error) bool) {
 		for {
@@ -53,31 +55,34 @@ func Entries(ctx context.Context, store state.Store, list state.List, after int6
 	}
 }
 
-// SetAside returns the entry for a record that has failed for good, with the time and the cause as its note.
+// SetAside returns the entry for a record that has failed permanently. The record's note contains the time and the
+// cause.
 func SetAside(r Record, cause error) state.Entry {
 	note := time.Now().UTC().Format(time.RFC3339) + " " + cause.Error()
 	return state.Entry{Count: 1, Data: Append(nil, Record{Note: note, Payload: r.Payload})}
 }
 
 const (
-	// Kind is that of every spool's lists.
+	// Kind is the [state.List] kind of every spool's lists.
 	Kind = "spool"
-	// Aside is the part with the records that failed for good. Nothing sends it.
+	// Aside names the part that stores the records that failed permanently. They are not sent automatically.
 	Aside = "aside"
-	// ErasedAction is in the audit log, with the target "spool NAME", once copies have been erased from a spool.
+	// ErasedAction is the action that the audit log records, with the target "spool NAME", after copies have been
+	// erased from a spool.
 	ErasedAction = "erase copies"
-	// ReadBytes is how much of a part is read at once.
+	// ReadBytes is how many bytes of a part one read fetches.
 	ReadBytes = 1 << 20
 )
 
-// Part returns one list of the spool with the given name.
+// Part returns the list that stores one part of the named spool.
 func Part(name, part string) state.List { return state.List{Kind: Kind, Name: name, Part: part} }
 
-// NewPart returns a list that nobody else writes to.
+// NewPart returns a part of the named spool with a random name, so that no other process writes to it.
 func NewPart(name string) state.List { return Part(name, rand.Text()) }
 
-// Transfer moves the records of some parts to the end of another list, oldest first, and returns
-// how many they were. A part that no process holds is sent by the first that has its spool.
+// Transfer moves the records of the given parts to the end of another list, oldest first, and returns how many it
+// moved. If the destination is a part that no process holds the lease for, the first process that runs the spool sends
+// it.
 func Transfer(ctx context.Context, store state.Store, parts []state.Summary, to state.List) (moved int64, err error) {
 	parts = slices.Clone(parts)
 	for len(parts) > 0 {
@@ -87,7 +92,7 @@ func Transfer(ctx context.Context, store state.Store, parts []state.Summary, to 
 		if err != nil {
 			return moved, err
 		}
-		// Only what was there at the start goes: a record that fails again returns to its part.
+		// Move only the records that were there at the start, because a record that fails again returns to its part.
 		n := 0
 		for ; n < len(entries) && from.Count > 0 && (n == 0 || len(parts) == 1 || entries[n].Seq < parts[1].First); n++ {
 			from.Count -= int64(entries[n].Count)
@@ -115,7 +120,7 @@ func Transfer(ctx context.Context, store state.Store, parts []state.Summary, to 
 	return moved, nil
 }
 
-// Describe says how many messages some lists have, or returns "" for none.
+// Describe returns the total number of messages in the lists, formatted by [Messages].
 func Describe(lists []state.Summary) string {
 	var n int64
 	for _, l := range lists {
@@ -124,7 +129,7 @@ func Describe(lists []state.Summary) string {
 	return Messages(n)
 }
 
-// Messages spells a count of them, or returns "" for none.
+// Messages formats a count as "1 message" or "N messages". It returns "" for 0.
 func Messages(n int64) string {
 	switch n {
 	case 0:
@@ -135,7 +140,7 @@ func Messages(n int64) string {
 	return fmt.Sprint(n, " messages")
 }
 
-// Delete removes every list of a kind that has a name.
+// Delete removes every list that has the given kind and name.
 func Delete(ctx context.Context, store state.Store, kind, name string) error {
 	lists, err := store.Lists(ctx, kind, name)
 	if err != nil || len(lists) == 0 {

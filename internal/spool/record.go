@@ -1,8 +1,9 @@
-// Package spool is the durable buffer under spools, saved groups and journals: a list in the state layer whose
-// entries are runs of checksummed records. A [Packer] writes one, and [Entries] and [Records] read it.
+// Package spool implements the durable buffer that spools, saved groups and journals are stored in. The buffer is a
+// list in the state layer, and each entry of the list contains a sequence of checksummed records. A [Packer] writes
+// entries, and [Entries] and [Records] read them.
 //
-// A spool is the lists of one name. Each process appends to a part of its own, and one more part has
-// what was set aside.
+// A spool consists of all the lists that share its name. Each list is called a part. Every process appends to its own
+// part, and one further part, [Aside], stores the records that failed permanently.
 package spool
 
 import (
@@ -13,8 +14,12 @@ import (
 	"iter"
 )
 
-// A record is this mark, which gives the format's version; the checksum of the rest; the lengths of
-// the note and the payload; the flags; the note; and the payload. Numbers have four bytes.
+// A record consists of these fields, in order. The checksum and the lengths are four bytes each, big-endian.
+//   - mark, which identifies the format's version
+//   - the checksum of the rest of the record
+//   - the length of the note and the length of the payload
+//   - one byte of flags
+//   - the note and the payload
 const (
 	mark       = "\xf5SP1"
 	headerSize = 17
@@ -23,19 +28,19 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// ErrDamaged is the error of bytes that are not a record.
+// ErrDamaged is returned for bytes that are not a valid record.
 var ErrDamaged = errors.New("the stored bytes are damaged")
 
 // Record is one message in a spool.
 type Record struct {
-	// Fence keeps the record back until the other parts have nothing older.
+	// Fence delays sending the record until no other part contains an older entry.
 	Fence bool
 	// Note says why the record was set aside.
 	Note    string
 	Payload []byte
 }
 
-// Size returns the bytes that r takes in an entry.
+// Size returns the number of bytes that r occupies in an entry.
 func (r Record) Size() int { return headerSize + len(r.Note) + len(r.Payload) }
 
 // Append adds r to an entry's data.
@@ -52,8 +57,8 @@ func Append(data []byte, r Record) []byte {
 	return data
 }
 
-// Records yields the records in an entry's data. Damaged bytes come as a payload with [ErrDamaged],
-// and cost no more than the records that they are in.
+// Records yields the records in an entry's data. Damaged bytes are yielded as a payload with [ErrDamaged]. Reading then
+// resumes at the next record, so only the records that contain damage are lost.
 func Records(data []byte) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for rest := data; len(rest) > 0; {
@@ -72,7 +77,7 @@ func Records(data []byte) iter.Seq2[Record, error] {
 	}
 }
 
-// parse returns the record that data starts with and its size, or a size of 0.
+// parse returns the record at the start of data, and its size. The size is 0 if there is no valid record there.
 func parse(data []byte) (Record, int) {
 	if len(data) < headerSize || string(data[:4]) != mark {
 		return Record{}, 0
