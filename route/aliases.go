@@ -8,13 +8,13 @@ import (
 	"github.com/sakia-go/sakia/route/uri"
 )
 
-// These types are declared in the packages below this one, which have their fields and methods.
+// These types are declared in the packages below this one. See those packages for their fields and methods.
 type (
 	// Header is one name and its value, which keeps the type that the broker gave it.
 	Header = header.Header
-	// Headers keeps a message's headers in order, with repeats. Look-up ignores case.
+	// Headers contains a message's headers in order, including repeated names. Lookups ignore case.
 	Headers = header.Headers
-	// HiddenHeader is a header that expressions can read by its name, and that nothing else sees.
+	// HiddenHeader is a header that expressions can read by name, but that is invisible to everything else.
 	HiddenHeader = header.Hidden
 	// Origin says where a message entered the engine.
 	Origin = header.Origin
@@ -25,24 +25,24 @@ type (
 	// OptionInfo describes an option of a component or a key of a pattern, as its tags declare it.
 	OptionInfo = option.Info
 
-	// JSON is a string with a value in its JSON spelling. Expressions return objects and arrays in this form,
-	// which keeps the order of members and the digits of numbers, and which nobody can edit in place.
+	// JSON is a string that contains a value encoded as JSON. Expressions return objects and arrays in this form,
+	// because it preserves the order of members and the digits of numbers, and cannot be modified in place.
 	JSON = content.JSON
-	// Stream is a body that is above the limit on a message's size, and so stays where it is. Only a
-	// streaming split can read it; any other step that tries to fails.
+	// Stream is a body that exceeds the message size limit, and so is not loaded into memory. Only a streaming split
+	// can read it. Any other step that tries to read it fails.
 	Stream = content.Stream
-	// Typed is a body or a key that has a schema, with what the schema has read. Nothing may edit it.
+	// Typed is a body or a key together with its schema and its decoded value. It must not be modified.
 	Typed = content.Typed
 
-	// RouteStatus is a route's shape and what has gone through it in this process.
-	RouteStatus = status.Route //nolint:revive // it stands beside TapStatus and StepStatus
+	// RouteStatus describes a route's steps and counts the messages that have passed through them in this process.
+	RouteStatus = status.Route //nolint:revive // named to match TapStatus and StepStatus
 	// StepStatus is one step of a [RouteStatus].
 	StepStatus = status.Step
-	// BranchStatus is steps that follow one another.
+	// BranchStatus is a sequence of steps in a [RouteStatus].
 	BranchStatus = status.Branch
-	// ChannelStatus is what a broker says of a channel that a route reads, or that a tap writes.
+	// ChannelStatus is what a broker reports about a channel that a route reads or a tap writes.
 	ChannelStatus = status.Channel
-	// MonitorStatus is how far a monitor has got.
+	// MonitorStatus describes a monitor's progress.
 	MonitorStatus = status.Monitor
 	// TapInfo says what a tap is and why it exists.
 	TapInfo = status.TapInfo
@@ -52,23 +52,23 @@ type (
 	Ledger = status.Ledger
 	// Volume is what a tap has delivered in this process.
 	Volume = status.Volume
-	// SpoolStatus is the extent of a spool, over all instances.
+	// SpoolStatus is the size of a spool, summed over all instances.
 	SpoolStatus = status.Spool
-	// Health is the state of an engine.
+	// Health is an engine's readiness and its current problems.
 	Health = status.Health
-	// Problem is something that the engine is waiting out, such as a broker that is down.
+	// Problem is a condition that the engine is waiting to recover from, such as a broker that is down.
 	Problem = status.Problem
-	// Stuck is a message that keeps failing, and so holds its lane up.
+	// Stuck is a message that keeps failing, and so blocks its lane.
 	Stuck = status.Stuck
 	// Incident is the failure of a step, whether or not it was then handled.
 	Incident = status.Incident
 	// Counter names a figure that a component counts, for one channel.
 	Counter = status.Counter
-	// Histogram counts durations, from any goroutine.
+	// Histogram counts durations. It is safe for concurrent use.
 	Histogram = status.Histogram
-	// Distribution is a [Histogram] as Prometheus takes it.
+	// Distribution is a snapshot of a [Histogram] in the form that Prometheus uses.
 	Distribution = status.Distribution
-	// Command is an order to the control bus.
+	// Command is an instruction to the control bus, such as to stop a route.
 	Command = status.Command
 	// Action is what a [Command] does.
 	Action = status.Action

@@ -15,7 +15,7 @@ import (
 	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
-// The limits on live taps, which keep one from being forgotten and many from slowing a route.
+// These limits keep a forgotten live tap from running for ever, and many live taps from slowing a route.
 const (
 	longestAttachment = 24 * time.Hour
 	mostAttachments   = 16
@@ -23,17 +23,17 @@ const (
 
 // Attachment describes a live tap.
 type Attachment struct {
-	// Target is ROUTE, or ROUTE/STEP with the step's name or number. It copies what enters there.
+	// Target is ROUTE, or ROUTE/STEP with the step's name or number. The tap copies the messages that enter there.
 	Target string
-	// For is how long it lasts, up to 24 hours.
+	// For is how long the tap lasts, up to 24 hours.
 	For time.Duration
-	// When, if set, is a condition in expr.
+	// When, if set, is a condition in the expr language that selects the messages to copy.
 	When string
-	// Redact, unless it is nil, is applied to each copy. With RedactFirst, When sees only the result,
-	// so that it cannot be used to test guesses.
+	// Redact, unless it is nil, is applied to each copy. If RedactFirst is set, When sees only the redacted copy, so
+	// that the condition cannot be used to guess redacted values.
 	Redact      Processor
 	RedactFirst bool
-	// Copies go to the URI To, or else to Observer.
+	// Copies are sent to the URI To. If To is empty, they are passed to Observer.
 	To       string
 	Observer Processor
 }
@@ -41,14 +41,15 @@ type Attachment struct {
 // Attached is a live tap.
 type Attached struct {
 	ID string
-	// Ended gives its ledger once it is gone.
+	// Ended receives the tap's final ledger once the tap has been removed.
 	Ended <-chan Ledger
-	// Failures returns how many copies its condition or its redaction has failed on, and the last error.
+	// Failures returns the number of copies for which the condition or the redaction failed, and the last error.
 	Failures func() (n int64, last error)
 }
 
-// Attach puts a best-effort tap on a running route of this process, until it expires, is disabled or
-// ctx ends. All that it costs the route is the copy: its condition and its redaction run beside.
+// Attach adds a best-effort tap to a running route of this process. The tap lasts until it expires or is disabled, or
+// ctx is done. The route pays only for making the copy, since the condition and the redaction run on the tap's own
+// lane.
 func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached, error) {
 	e.mu.Lock()
 	n, err := e.step(a.Target)
@@ -92,7 +93,7 @@ func (e *Engine) Attach(ctx context.Context, who string, a Attachment) (Attached
 	return Attached{t.ID, ended, failures}, nil
 }
 
-// step needs the engine's lock.
+// step returns the node that target names. The caller holds e.mu.
 func (e *Engine) step(target string) (*node, error) {
 	found, err := e.graph.Step(target)
 	if err != nil {
@@ -101,7 +102,7 @@ func (e *Engine) step(target string) (*node, error) {
 	return e.routes[found.Route.ID].nodes[found.Number], nil
 }
 
-// countFailures wraps the steps, and returns [Attached.Failures].
+// countFailures wraps the steps to count their failures, and returns the function for [Attached.Failures].
 func countFailures(steps []Step) func() (int64, error) {
 	var count atomic.Int64
 	var last atomic.Pointer[error]
@@ -120,7 +121,7 @@ func countFailures(steps []Step) func() (int64, error) {
 
 func (a Attachment) steps(tools Tools, info *TapInfo) (steps []Step, err error) {
 	if a.For <= 0 || a.For > longestAttachment {
-		return nil, fmt.Errorf("a live tap lasts for up to %v", longestAttachment)
+		return nil, fmt.Errorf("a live tap needs a duration above 0 and at most %v", longestAttachment)
 	} else if a.To == "" && a.Observer == nil {
 		return nil, errors.New("a live tap needs a destination")
 	}
@@ -151,7 +152,7 @@ func (a Attachment) steps(tools Tools, info *TapInfo) (steps []Step, err error) 
 func (e *Engine) attach(target string, info TapInfo, observer Processor, steps []Step, detach func()) (*tap, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	n, err := e.step(target) // again, since the route may have been replaced
+	n, err := e.step(target) // look it up again, since the route may have been replaced
 	switch {
 	case err != nil:
 		return nil, err
@@ -160,7 +161,7 @@ func (e *Engine) attach(target string, info TapInfo, observer Processor, steps [
 	case len(e.liveTaps) >= mostAttachments:
 		return nil, errs.Invalid(fmt.Errorf("there are %d live taps already", len(e.liveTaps)))
 	}
-	// A node of its own keeps the tap out of the diagram, and its failures out of the step's.
+	// A separate node keeps the tap out of the diagram, and keeps its failures out of the step's count.
 	s := &Scope{engine: e, side: e.main, route: n.route, node: n.route.newNode(n.Number, "", "")}
 	p, err := n.route.tools.Tap(s, info, observer, steps)
 	if err != nil {
@@ -174,7 +175,7 @@ func (e *Engine) attach(target string, info TapInfo, observer Processor, steps [
 	return t, nil
 }
 
-// reattach gives n the live taps that are on it. It needs the engine's lock.
+// reattach updates n's list of live taps. The caller holds e.mu.
 func (e *Engine) reattach(n *node) {
 	if taps := slices.DeleteFunc(slices.Clone(e.liveTaps), func(t *tap) bool { return t.on == nil || t.on.attached != n.attached }); len(taps) > 0 {
 		n.attached.Store(&taps)
@@ -183,7 +184,8 @@ func (e *Engine) reattach(n *node) {
 	}
 }
 
-// detachFrom ends the live taps on those steps of an old version that its successor lacks. That is nil if the route is gone.
+// detachFrom ends the live taps on the steps of an old version that its successor does not have. successor is nil if
+// the route was removed.
 func (e *Engine) detachFrom(old, successor *runningRoute) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

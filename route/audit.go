@@ -10,8 +10,8 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Audit returns the audit log, oldest entry first. If the state layer fails, it has only the entries up
-// to there, and [Engine.Health] says so; [Engine.AuditLog] returns that error.
+// Audit returns the audit log, oldest entry first. If the state layer fails, Audit returns the entries read so far, and
+// [Engine.Health] reports the problem. Use [Engine.AuditLog] to get the error.
 func (e *Engine) Audit() []AuditEntry {
 	all := []AuditEntry{}
 	for entry, err := range e.AuditLog(context.Background(), 0) {
@@ -24,8 +24,8 @@ func (e *Engine) Audit() []AuditEntry {
 	return all
 }
 
-// AuditLog yields the entries that follow a [AuditEntry.Seq], oldest first, and ends at an error. An engine
-// with no state layer has only the last 500.
+// AuditLog yields the entries whose [AuditEntry.Seq] is greater than after, oldest first. It stops at the first error.
+// An engine with no state layer keeps only the last 500 entries.
 func (e *Engine) AuditLog(ctx context.Context, after int64) iter.Seq2[AuditEntry, error] {
 	return e.audit.Entries(ctx, after)
 }
@@ -33,22 +33,23 @@ func (e *Engine) AuditLog(ctx context.Context, after int64) iter.Seq2[AuditEntry
 // RecentAudit returns the last 500 entries of the audit log, oldest first.
 func (e *Engine) RecentAudit(ctx context.Context) ([]AuditEntry, error) { return e.audit.Recent(ctx) }
 
-// Record enters something that an operator has done in the audit log, and is no order.
+// Record adds an operator's action to the audit log, without changing any setting. It refuses a valid control command:
+// use [Engine.Control] for those.
 func (e *Engine) Record(ctx context.Context, who, action, target, detail string) error {
 	c := Command{Action: Action(action), Target: target, Value: detail}
-	if e.checkOrder(c) == nil {
-		return errIsOrder
+	if e.checkCommand(c) == nil {
+		return errIsCommand
 	}
 	return e.audit.Record(ctx, who, c)
 }
 
-var errIsOrder = errs.Invalid(errors.New("that is an order; use Control"))
+var errIsCommand = errs.Invalid(errors.New("this action is a control command; use Engine.Control"))
 
-// Audited runs do between its entry in the audit log of a state layer and its outcome. It is for a tool that
-// works on the state with no engine. If the entry cannot be written, do is not run.
+// Audited writes an entry for c to the audit log in store, runs do, and then stores the outcome. It is for a tool that
+// works on the state layer without an engine. If the entry cannot be written, do is not run.
 func Audited(ctx context.Context, store state.Store, who string, c Command, do func() error) error {
-	if isOrder(c.Action) {
-		return errIsOrder
+	if isCommand(c.Action) {
+		return errIsCommand
 	}
 	return audit.Attempt(ctx, store, who, c, do)
 }

@@ -11,13 +11,14 @@ import (
 	"github.com/sakia-go/sakia/route/internal/redrive"
 )
 
-// Browser shows visit the messages in a range that a channel has now, each of its lanes in order, and takes none of them. If visit
-// returns true for one that is [Browsed.Removable], that is deleted.
+// Browser calls visit for each message of a channel that is within the range, without consuming any. The messages of
+// each lane are visited in order. If visit returns true for a message that is [Browsed.Removable], the message is
+// deleted.
 type Browser func(ctx context.Context, r Range, visit func(Browsed) (remove bool, err error)) error
 
-// Range is a part of a channel. A field that is empty selects all.
+// Range selects some of a channel's messages. An empty field sets no restriction.
 type Range struct {
-	// Until is not included.
+	// Since is inclusive, and Until is exclusive.
 	Since, Until time.Time
 	// Offsets is for Kafka, as in 100-199 or 0:100-199,1:5-. Both ends are included.
 	Offsets string
@@ -28,14 +29,16 @@ func (r Range) Has(t time.Time) bool {
 	return !t.Before(r.Since) && (r.Until.IsZero() || t.Before(r.Until))
 }
 
-// Browsed is a message that a [Browser] shows. The time of its origin is when it entered the channel.
+// Browsed is a message that a [Browser] visits. Its Origin.Time is when it entered the channel.
 type Browsed struct {
 	Message *Exchange
-	// Taken says that the source which has the same options has finished with it.
+	// Taken means that a source with the same options has already consumed the message. Removable means that the
+	// browser can delete it.
 	Taken, Removable bool
 }
 
-// Browse shows a channel as the reader of [Engine.Resend] has it. It reports false if the scheme cannot be browsed.
+// Browse browses a channel with the identity, such as the consumer group, that [Engine.Resend] reads it with. It
+// returns false if the scheme cannot be browsed.
 func (internalAPI) Browse(ctx context.Context, e *Engine, u URI, r Range, visit func(Browsed) (bool, error)) (bool, error) {
 	ep, err := e.Scope().resolve(u, nil)
 	if err != nil || ep.browse == nil {
@@ -53,8 +56,9 @@ func (internalAPI) Browse(ctx context.Context, e *Engine, u URI, r Range, visit 
 	}))
 }
 
-// Drain gives p the messages that a queue has now, and acknowledges each once p has returned. Looking at them in any other way
-// would return them to the queue, and a quorum queue drops what is returned too often.
+// Drain passes the messages that are currently in a queue to p, and acknowledges each once p has returned. It consumes
+// them because merely inspecting them would requeue them, and a quorum queue drops a message that is requeued too
+// often.
 func (internalAPI) Drain(ctx context.Context, e *Engine, u URI, p Processor) error {
 	var progress redrive.Progress
 	var waiting atomic.Int64
@@ -84,15 +88,16 @@ func (internalAPI) Drain(ctx context.Context, e *Engine, u URI, p Processor) err
 	if waiting.Load() == 0 {
 		return nil
 	} else if err := e.read(reading, r, &progress); waiting.Load() > 0 {
-		return err // which is nil if another reader has taken the rest
+		return err // nil if another consumer took the rest
 	}
 	return nil
 }
 
-// ChannelName is [Engine.channelName].
+// ChannelName calls [Engine.channelName].
 func (internalAPI) ChannelName(e *Engine, u URI) string { return e.channelName(u) }
 
-// channelName returns the name by which the state layer knows an endpoint, whatever the current folder is.
+// channelName returns the name under which the state layer records an endpoint. The name does not depend on the working
+// directory.
 func (e *Engine) channelName(u URI) string {
 	if ep, _ := e.Scope().resolve(u, nil); ep.uri.Path != "" {
 		u.Path = ep.uri.Path

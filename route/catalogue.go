@@ -14,12 +14,14 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Catalogue has put write to the state layer's catalogue once the engine runs, if it has a state layer.
+// Catalogue arranges for put to write to the catalogue in the state layer once the engine runs. It does nothing if the
+// engine has no state layer.
 func (internalAPI) Catalogue(s *Scope, put func(context.Context, state.Store) error) {
 	s.Background(func(ctx context.Context) { s.engine.catalogue(ctx, put) })
 }
 
-// catalogue tries until it succeeds. A try outlasts ctx for a moment, so that a short run leaves its items too.
+// catalogue calls put until it succeeds or ctx is done. An attempt may continue for 2 seconds after ctx is done, so
+// that even a short run records its items.
 func (e *Engine) catalogue(ctx context.Context, put func(context.Context, state.Store) error) {
 	if e.host.State == nil || e.visiting {
 		return
@@ -30,7 +32,7 @@ func (e *Engine) catalogue(ctx context.Context, put func(context.Context, state.
 	for delay := (backoff.Delay{}); ; {
 		err := put(lasting, e.host.State)
 		if err != nil {
-			err = fmt.Errorf("it cannot be written, so trace, dlq and subject do not know all of these routes: %w", err)
+			err = fmt.Errorf("it cannot be written to the state layer, so sakia trace, dlq and subject may miss some of these routes: %w", err)
 		}
 		if e.main.Advise("the catalogue", err); err == nil || delay.Wait(ctx) != nil {
 			return
@@ -38,10 +40,10 @@ func (e *Engine) catalogue(ctx context.Context, put func(context.Context, state.
 	}
 }
 
-// keepNothing are the schemes from which no message can be had again.
+// keepNothing lists the schemes that store no messages, and so are left out of the catalogue.
 var keepNothing = strings.Fields("direct seda mock timer cron controlbus saga json-validator validator xslt xslt-saxon schematron platform-http watermill-tap")
 
-// noteEndpoints enters those of the routes' endpoints that are new. It needs the lock on changes.
+// noteEndpoints adds the routes' new endpoints to the catalogue. The caller holds e.changing.
 func (e *Engine) noteEndpoints(routes ...*graph.Route) {
 	if e.host.State == nil || e.visiting {
 		return
@@ -84,7 +86,8 @@ func (e *Engine) noteEndpoints(routes ...*graph.Route) {
 	})
 }
 
-// endpointItem keeps only those options that say where the endpoint is, since any other may be a secret.
+// endpointItem returns the catalogue item for u. It keeps only the options that locate the endpoint, since any other
+// option may be a secret.
 func (e *Engine) endpointItem(u URI, use string) catalogue.Endpoint {
 	name := e.channelName(u)
 	where := URI{Scheme: u.Scheme, Path: strings.TrimPrefix(name, u.Scheme+":")}
@@ -92,7 +95,7 @@ func (e *Engine) endpointItem(u URI, use string) catalogue.Endpoint {
 		where.Options = []URIOption{{Name: "brokers", Value: brokers}}
 	}
 	for _, o := range u.Options {
-		if o.Name == "to" && u.Scheme == "lake" { // a lake's store, whose folder is no local one
+		if o.Name == "to" && u.Scheme == "lake" { // the lake is in an object store, so its path is not a local folder
 			store, _ := ParseURI(o.Value)
 			return catalogue.Endpoint{Name: store.String() + "/" + u.Path, Use: use}
 		} else if slices.Contains([]string{"brokers", "queues", "move", "recursive", "include", "exclude"}, o.Name) {
@@ -102,7 +105,7 @@ func (e *Engine) endpointItem(u URI, use string) catalogue.Endpoint {
 	return catalogue.Endpoint{Name: name, URI: where.Encode(), Use: use}
 }
 
-// putLetterChannels enters the endpoints that have got their first dead letter.
+// putLetterChannels adds to the catalogue the endpoints that have received their first dead letter.
 func (e *Engine) putLetterChannels(ctx context.Context, store state.Store) (err error) {
 	e.letterChannels.Range(func(item, _ any) bool {
 		if err = errors.Join(err, catalogue.Endpoints.Put(ctx, store, item.(catalogue.Endpoint), nil)); err == nil {
@@ -118,8 +121,8 @@ func (internalAPI) FeedsStore(s *Scope) bool {
 	return s.tap != nil && s.engine.graph.Reaches(&s.tap.Tap, "store")
 }
 
-// Started reports whether the engine has.
+// Started reports whether the engine has started.
 func (internalAPI) Started(e *Engine) bool { return e.host.HasStarted() }
 
-// Secret returns what [WithKey] gives, or else the engine's own.
+// Secret returns the secret from [WithKey], or the secret that the engine generated if none was given.
 func (internalAPI) Secret(e *Engine) ([]byte, error) { return e.envelopes.KnownSecret() }

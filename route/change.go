@@ -12,21 +12,21 @@ import (
 	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
-// Change is routes that come, go or get a new version together. See [Engine.Apply].
+// Change lists routes to add, replace or remove in one atomic step. See [Engine.Apply].
 type Change struct {
-	// Add has new routes, and Replace new versions of those with the same IDs.
+	// Add lists new routes. Replace lists new versions of existing routes, which are matched by ID.
 	Add, Replace []Definition
-	// Remove has the IDs of the routes that go.
+	// Remove lists the IDs of the routes to remove.
 	Remove []string
 	// Discard deletes the state that no step would own afterwards, such as the backlog of a durable tap that is gone.
 	// Without it such a change is refused with [ErrOrphans].
 	Discard bool
 }
 
-// Add checks routes and builds them. It returns every mistake at once, each a [Mistake] with its file and line.
+// Add checks routes and builds them. It returns all mistakes together, each as a [Mistake] with its file and line.
 //
-// Before the engine starts, Add connects to nothing, and after a mistake the engine will not run. Once it has started,
-// Add is [Engine.Apply], and a mistake changes nothing.
+// Before the engine starts, Add connects to nothing, and any mistake prevents the engine from running. Once the engine
+// has started, Add calls [Engine.Apply], so a mistake leaves the engine unchanged.
 func (e *Engine) Add(routes ...Definition) error {
 	e.changing.Lock()
 	if e.host.HasStarted() {
@@ -44,25 +44,27 @@ func (e *Engine) Add(routes ...Definition) error {
 	return err
 }
 
-// Replace is [Engine.Apply] for new versions of routes.
+// Replace calls [Engine.Apply] to replace routes with new versions.
 func (e *Engine) Replace(ctx context.Context, routes ...Definition) error {
 	return e.Apply(ctx, Change{Replace: routes})
 }
 
-// Remove is [Engine.Apply] for routes that go.
+// Remove calls [Engine.Apply] to remove routes.
 func (e *Engine) Remove(ctx context.Context, ids ...string) error {
 	return e.Apply(ctx, Change{Remove: ids})
 }
 
-// Apply changes the routes, also while they run. It builds and checks the whole change first, and an error means that
+// Apply changes the routes, even while they run. It builds and checks the whole change first, so an error means that
 // nothing has changed.
 //
-// Messages that are in an old version finish there, and later ones take the new version, in order. A version that reads the same
-// URI with the same options keeps the source, with its connections and its place in a consumer group. It also keeps the counters,
-// and the taps, spools and open groups of the steps that keep their names.
+// Messages that are already in an old version finish there. Later messages use the new version, and order is preserved.
+// A new version that reads the same URI with the same options keeps the source, including its connections and its
+// membership of a consumer group. It also keeps the counters, and the taps, spools and open groups of the steps whose
+// names are unchanged.
 //
-// Apply returns once the old versions have drained and each new source has connected or failed to, or sooner if ctx ends. What
-// is stuck in an old version, or unfinished after the [WithShutdownTimeout], is left to its source to deliver again.
+// Apply returns once the old versions have drained and each new source has connected or failed to connect, or earlier
+// if ctx is done. Messages that are stuck in an old version, or still unfinished after the [WithShutdownTimeout], are
+// abandoned, and their sources deliver them again.
 func (e *Engine) Apply(ctx context.Context, c Change) error {
 	await, err := internalAPI{}.Apply(ctx, e, c, private.Terms{})
 	if err == nil {
@@ -71,8 +73,8 @@ func (e *Engine) Apply(ctx context.Context, c Change) error {
 	return err
 }
 
-// Apply is [Engine.Apply] on further terms. It returns once the change is made, and await does the waiting. That returns what
-// an operator should be told.
+// Apply is like [Engine.Apply], with extra options in terms. It returns as soon as the change is committed. await waits
+// for the old versions and the new sources, and returns notes for the operator.
 func (internalAPI) Apply(ctx context.Context, e *Engine, asked Change, terms private.Terms) (await func(context.Context) []string, err error) {
 	c := e.newChange(asked, terms)
 	if err := c.decide(ctx); err != nil || terms.CheckOnly {
@@ -88,7 +90,8 @@ func (internalAPI) Apply(ctx context.Context, e *Engine, asked Change, terms pri
 	}, nil
 }
 
-// A change is a [Change] that is being made.
+// A change is a [Change] in progress. It is built and checked (plan.go), then committed by make, and then the old
+// versions are drained and closed (retire.go).
 type change struct {
 	Change
 	private.Terms
@@ -97,10 +100,10 @@ type change struct {
 	schemas content.Schemas
 
 	versions []version
-	// begun are the lives that it brings, and ended those that it does away with.
+	// begun lists the lives that the change creates, and ended those that it retires.
 	begun, ended []*life
 	orphans      []keptState
-	// vacates says that it takes away a name which another route may be using.
+	// vacates means that the change removes a name, such as a direct: endpoint, which another route may be using.
 	vacates bool
 
 	launched bool // the engine was running
@@ -108,14 +111,15 @@ type change struct {
 	notes    []string // may be read once retired is closed
 }
 
-// A version is what a change does to one route. old is nil for a route that is added, and new for one that is removed.
+// A version pairs the old and the new version of one route in a change. old is nil for a route that is added, and new
+// is nil for a route that is removed.
 type version struct{ old, new *runningRoute }
 
 func (v version) keepsEntrance() bool {
 	return v.old != nil && v.new != nil && v.old.entrance == v.new.entrance
 }
 
-// lives returns what the old or the new version has to itself.
+// lives returns the lives of r, which is v.old or v.new, that the other version does not share.
 func (v version) lives(r *runningRoute) []*life {
 	switch {
 	case r == nil:
@@ -130,7 +134,7 @@ func (e *Engine) newChange(c Change, terms private.Terms) *change {
 	return &change{Change: c, Terms: terms, engine: e, retired: make(chan struct{})}
 }
 
-// decide makes the change, or leaves no trace of it.
+// decide builds and checks the change, and then either commits it or undoes it completely.
 func (c *change) decide(ctx context.Context) (err error) {
 	e := c.engine
 	e.changing.Lock()
@@ -139,7 +143,7 @@ func (c *change) decide(ctx context.Context) (err error) {
 		return errors.New("the engine is stopping, so its routes cannot be changed")
 	}
 	made := false
-	defer func() { // also after a panic in a route's Build
+	defer func() { // also runs after a panic in a route's Build
 		if !made {
 			c.undo()
 		}
@@ -159,7 +163,7 @@ func (c *change) decide(ctx context.Context) (err error) {
 	return err
 }
 
-// shapes returns the old and the new versions, as the graph has them.
+// shapes returns the graph's routes for both the old and the new versions.
 func (c *change) shapes() (all []*graph.Route) {
 	for _, v := range c.versions {
 		for _, r := range []*runningRoute{v.old, v.new} {
@@ -171,7 +175,7 @@ func (c *change) shapes() (all []*graph.Route) {
 	return all
 }
 
-// putInGraph needs the engine's lock.
+// putInGraph applies the change to the graph, and returns a function that reverts it. The caller holds the engine's mu.
 func (c *change) putInGraph() (undo func()) {
 	g, undos := c.engine.graph, make([]func(), len(c.versions))
 	for i, v := range c.versions {
@@ -211,7 +215,7 @@ func (c *change) undo() {
 	}
 }
 
-// make puts the change into effect. Nothing in it can fail.
+// make commits the change. Nothing in it can fail.
 func (c *change) make() {
 	e := c.engine
 	e.schemas.Store(new(c.schemas))
@@ -226,7 +230,7 @@ func (c *change) make() {
 			delete(e.routes, v.old.ID)
 		} else {
 			e.routes[v.new.ID] = v.new
-			e.obey(v.new)
+			e.applySettings(v.new)
 		}
 	}
 	if e.host.HasStarted() {
@@ -239,7 +243,7 @@ func (c *change) make() {
 		for _, commit := range l.commits {
 			commit()
 		}
-		l.commits = nil // these refer to the old version
+		l.commits = nil // these would keep the old version in memory
 	}
 	for _, v := range c.versions {
 		if v.new != nil {

@@ -8,13 +8,12 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 )
 
-// Component serves the URIs of one scheme. It holds no connection: what its endpoints share, they
-// keep with [Shared].
+// Component implements the URIs of one scheme. It holds no connections: endpoints keep what they share with [Shared].
 type Component struct {
 	options   option.OfURI
 	path      PathKind
 	templates []string
-	// standsFor is the component that a test's stub has replaced, whose options its URIs must fit.
+	// standsFor is set on a test's stub. It is the real component, whose options the stub's URIs are validated against.
 	standsFor *Component
 
 	from    func(*Scope, any) (Source, error)
@@ -25,66 +24,67 @@ type Component struct {
 	browse  func(*Scope, any) (Browser, error)
 }
 
-// Endpoints says what can be done with a scheme. A function that is nil is a use that the scheme
-// does not have. None of them connects: they check their options and return.
+// Endpoints lists the ways in which a scheme can be used. Leave a function nil if the scheme does not support that use.
+// The functions must not connect to anything: they only check their options and return.
 //
 // O is a struct that declares the options, with the tags
 //
 //	uri:"name"       the option's name; uri:"name,path" is the part after the scheme
-//	doc:"..."        what it does
-//	default:"..."    its value unless one is given
-//	env:"NAME"       an environment variable that comes before the default
-//	enum:"a,b"       the values it may have
-//	min:"1"          the least value of a number
+//	doc:"..."        the option's description
+//	default:"..."    the default value
+//	env:"NAME"       an environment variable that overrides the default
+//	enum:"a,b"       the allowed values
+//	min:"1"          the minimum value of a number
 //
-// A []URIOption with the tag uri:",rest" takes the options that have no field. O may also be [URI],
-// which takes them all. If O has a method Warning() string, any text that it returns is logged when an endpoint is made.
+// A []URIOption field with the tag uri:",rest" receives the options that match no other field. O may also be [URI],
+// which accepts every option. If O has a method Warning() string, any text that it returns is logged when an endpoint
+// is created.
 type Endpoints[O any] struct {
-	// Path says how far a message may complete the part after the scheme.
+	// Path says which parts of the URI's path may be computed from a message.
 	Path PathKind
-	// Templates names the options that are never filled in, so that a ${…} in one is the component's to read.
+	// Templates lists the options in which the engine does not evaluate ${…}, because the component interprets it.
 	Templates []string
 	// From returns the source of a route.
 	From func(*Scope, O) (Source, error)
-	// Observe returns a source that reads all of a channel without taking anything from its other
-	// readers, under a durable subscription with the given name.
+	// Observe returns a source that reads every message of a channel without taking any from the channel's other
+	// consumers. It uses a durable subscription with the given name.
 	Observe func(s *Scope, options O, subscription string) (Source, error)
-	// Bind takes the place of From for a channel within the process: it gets the route to call.
+	// Bind is used instead of From for a channel within the process, such as direct:. It receives the route to call.
 	Bind func(s *Scope, options O, route Processor) error
 	// To returns the step that sends an exchange. A dynamic URI calls it for each new destination,
 	// so it should be cheap.
 	To func(*Scope, O) (Processor, error)
-	// Poll returns what takes single messages, for pollEnrich. It too should be cheap.
+	// Poll returns a [Poller], for pollEnrich. Like To, it should be cheap.
 	Poll func(*Scope, O) (Poller, error)
-	// Browse returns what shows the channel's messages without taking them, for sakia dlq, reconcile and subject.
+	// Browse returns a [Browser], which sakia dlq, reconcile and subject use to read messages without consuming them.
 	Browse func(*Scope, O) (Browser, error)
 }
 
-// PathKind is what the paths of a scheme's URIs are.
+// PathKind says how the path of a scheme's URIs is interpreted.
 type PathKind int
 
 const (
-	// NamePath names a channel. Text from a message may be a part of it.
+	// NamePath means that the path names a channel. Any part of it may be computed from a message.
 	NamePath PathKind = iota
-	// URLPath is host:port/path. Text from a message is escaped, and may only follow the host.
+	// URLPath means that the path is host:port/path. Text from a message is escaped, and may only follow the host.
 	URLPath
-	// LiteralPath is never filled in, so a ${…} in it is the component's to read.
+	// LiteralPath means that the engine does not evaluate ${…} in the path, because the component interprets it.
 	LiteralPath
 )
 
-// PathKind returns that of a scheme.
+// PathKind returns the kind of path that a scheme has.
 func (s *Scope) PathKind(scheme string) PathKind { return s.engine.components[scheme].path }
 
-// FillsIn reports whether an option of a scheme is a template that is filled in for each message.
+// FillsIn reports whether an option of a scheme contains an expression that the engine evaluates for each message.
 func (s *Scope) FillsIn(scheme string, o URIOption) bool {
 	return (strings.Contains(o.Value, "${") || strings.Contains(o.Value, "$simple{")) && !slices.Contains(s.engine.components[scheme].templates, option.CamelCase(o.Name))
 }
 
-// Poller takes one message on behalf of ex. It waits for one until patience ends, and then returns
-// nil. The message must stay available until ex is safe: see [Exchange.WhenSafe].
-type Poller func(patience context.Context, ex *Exchange) (*Exchange, error)
+// Poller receives one message on behalf of ex. If none arrives before the context is done, it returns nil. The message
+// must remain available in its channel until ex is safe: see [Exchange.WhenSafe].
+type Poller func(ctx context.Context, ex *Exchange) (*Exchange, error)
 
-// NewComponent returns the component for a scheme, which also answers to the aliases.
+// NewComponent returns the component for a scheme. The aliases are alternative names for the scheme.
 func NewComponent[O any](scheme string, e Endpoints[O], aliases ...string) Component {
 	c := Component{options: option.ForURI[O](append([]string{scheme}, aliases...)), path: e.Path, templates: e.Templates}
 	if e.From != nil {
@@ -118,7 +118,7 @@ func warned[O any](s *Scope, options any) O {
 // Schemes returns the component's scheme, and then its aliases.
 func (c Component) Schemes() []string { return slices.Clone(c.options.Schemes) }
 
-// String gives the form of the component's URIs, and where a route can have them.
+// String describes the syntax of the component's URIs, and where a route can use them.
 func (c Component) String() string {
 	form := c.options.Schemes[0] + ":"
 	if i := slices.IndexFunc(c.options.Fields, func(f option.Field) bool { return f.Role == "path" }); i >= 0 {
@@ -136,5 +136,5 @@ func (c Component) String() string {
 // Options describes the component's options, for manuals and editors.
 func (c Component) Options() []OptionInfo { return option.Describe(c.options.Fields) }
 
-// CheckOption returns an error if the component has no such option, or it cannot have that value.
+// CheckOption returns an error if the component has no such option, or if the value is not valid for it.
 func (c Component) CheckOption(name, value string) error { return c.options.Check(name, value) }

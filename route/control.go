@@ -17,15 +17,15 @@ import (
 
 // The actions of [Engine.Control].
 const (
-	// StartRoute and StopRoute have a route as their target. A source that is stopped finishes what is
-	// in flight. Messages for a route that is called wait, and a caller of [Engine.Send] gets an error.
+	// StartRoute and StopRoute have a route's ID as their target. A stopped source finishes its messages in flight.
+	// Messages that other routes send to a stopped route wait, and a caller of [Engine.Send] gets an error.
 	StartRoute Action = "start"
 	StopRoute  Action = "stop"
-	// EnableTap and DisableTap switch a tap. What reaches one that is off counts as filtered.
+	// EnableTap and DisableTap switch a tap on and off. Messages that reach a disabled tap count as filtered.
 	EnableTap  Action = "enable"
 	DisableTap Action = "disable"
-	// FilterTap gives a tap a condition in expr, and SampleTap a share such as 10%, in the place of its
-	// own. An empty value brings that back.
+	// FilterTap overrides a tap's condition with one in the expr language. SampleTap overrides its sampling rate with a
+	// percentage such as 10%. An empty value restores the tap's own setting.
 	FilterTap Action = "filter"
 	SampleTap Action = "sample"
 	// DetourOn and DetourOff switch a detour.
@@ -33,76 +33,78 @@ const (
 	DetourOff Action = "off"
 )
 
-func isOrder(a Action) bool {
+func isCommand(a Action) bool {
 	return slices.Contains([]Action{StartRoute, StopRoute, EnableTap, DisableTap, FilterTap, SampleTap, DetourOn, DetourOff}, a)
 }
 
 var (
-	// ErrNotFound is the error of an order for a route, tap, detour or stuck message that is not there.
+	// ErrNotFound is returned for a command whose route, tap, detour or stuck message does not exist.
 	ErrNotFound = errs.ErrNotFound
-	// ErrInvalid is the error of an order that is wrong in itself.
+	// ErrInvalid is returned for a malformed command.
 	ErrInvalid = errs.ErrInvalid
 )
 
-// Control carries out an order in the name of who, once it is in the audit log. With a state layer
-// it outlasts a restart, and reaches the other instances within about a second.
+// Control records a command in the audit log under the name who, and then applies it. With a state layer the command
+// survives a restart, and reaches the other instances within about a second.
 func (e *Engine) Control(ctx context.Context, who string, c Command) error {
 	return e.ControlAll(ctx, who, c)
 }
 
-// ControlAll is [Engine.Control] for orders that belong together. If one is refused, none is carried out.
-func (e *Engine) ControlAll(ctx context.Context, who string, orders ...Command) error {
-	for _, c := range orders {
-		if err := e.checkOrder(c); err != nil {
+// ControlAll is like [Engine.Control] for several commands. If any of them is refused, none is applied.
+func (e *Engine) ControlAll(ctx context.Context, who string, commands ...Command) error {
+	for _, c := range commands {
+		if err := e.checkCommand(c); err != nil {
 			return err
 		}
 	}
-	return e.audit.Record(ctx, who, orders...)
+	return e.audit.Record(ctx, who, commands...)
 }
 
-// carryOut is given each entry of the audit log, and reports whether it is an order.
+// carryOut applies an entry of the audit log, and reports whether the entry is a control command.
 func (e *Engine) carryOut(c Command) bool {
 	if name, ok := strings.CutPrefix(c.Target, "spool "); ok && c.Action == spool.ErasedAction {
 		if sp, ok := e.spools.Get(name); ok {
 			sp.spool.Reread()
 		}
 	}
-	if !isOrder(c.Action) {
+	if !isCommand(c.Action) {
 		return false
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.orders[subjectOf(c)] = c
-	if apply, err := e.prepare(c); err == nil { // else it is for routes that this instance does not have
+	e.commands[settingOf(c)] = c
+	if apply, err := e.prepare(c); err == nil { // an error means that this instance does not have the target
 		apply()
 	}
 	return true
 }
 
-// An orderSubject is what an order sets. kind is the first action of a pair, such as StartRoute for StopRoute too.
-type orderSubject struct {
+// A settingKey identifies the setting that a command changes. Opposite actions share a kind: for example, StartRoute is
+// also the kind of StopRoute.
+type settingKey struct {
 	kind   Action
 	target string
 }
 
-func subjectOf(c Command) orderSubject {
+func settingOf(c Command) settingKey {
 	pairs := map[Action]Action{StopRoute: StartRoute, DisableTap: EnableTap, DetourOff: DetourOn}
-	return orderSubject{cmp.Or(pairs[c.Action], c.Action), c.Target}
+	return settingKey{cmp.Or(pairs[c.Action], c.Action), c.Target}
 }
 
-// obey gives a new version the settings that have been ordered, as a restart would. It needs the engine's lock.
-func (e *Engine) obey(r *runningRoute) {
-	order, given := e.orders[orderSubject{StartRoute, r.ID}]
-	r.Gate.Set(given && order.Action == StopRoute || !given && r.stopped)
+// applySettings applies the operators' earlier commands to a new version of a route, as a restart would. The caller
+// holds e.mu.
+func (e *Engine) applySettings(r *runningRoute) {
+	command, given := e.commands[settingKey{StartRoute, r.ID}]
+	r.Gate.Set(given && command.Action == StopRoute || !given && r.stopped)
 	for name, on := range r.detours {
-		if order, given := e.orders[orderSubject{DetourOn, name}]; given {
-			on.Store(order.Action == DetourOn)
+		if command, given := e.commands[settingKey{DetourOn, name}]; given {
+			on.Store(command.Action == DetourOn)
 		}
 	}
 	for _, t := range r.taps {
 		for _, kind := range []Action{EnableTap, FilterTap, SampleTap} {
-			if order, given := e.orders[orderSubject{kind, t.ID}]; given {
-				if apply, err := t.prepare(order); err == nil { // it was checked when it was given
+			if command, given := e.commands[settingKey{kind, t.ID}]; given {
+				if apply, err := t.prepare(command); err == nil { // the command was validated when it was given
 					apply()
 				}
 			}
@@ -110,22 +112,22 @@ func (e *Engine) obey(r *runningRoute) {
 	}
 }
 
-func (e *Engine) afterOrders(ctx context.Context) {
+func (e *Engine) afterCommands(ctx context.Context) {
 	for _, l := range e.lives() {
-		for _, follow := range l.afterOrders {
+		for _, follow := range l.afterCommands {
 			follow(ctx)
 		}
 	}
 }
 
-func (e *Engine) checkOrder(c Command) error {
+func (e *Engine) checkCommand(c Command) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	_, err := e.prepare(c)
 	return err
 }
 
-// prepare checks an order, and returns the function that carries it out. It needs the engine's lock.
+// prepare validates a command, and returns the function that applies it. The caller holds e.mu.
 func (e *Engine) prepare(c Command) (apply func(), err error) {
 	switch c.Action {
 	case StartRoute, StopRoute:
@@ -145,17 +147,17 @@ func (e *Engine) prepare(c Command) (apply func(), err error) {
 	return nil, errs.Invalid(fmt.Errorf("unknown action %q", c.Action))
 }
 
-// TapSettings is what the control bus has changed about a tap.
+// TapSettings contains the settings of a tap that operators have overridden through the control bus.
 type TapSettings struct {
 	Disabled bool
-	// When and Percent are nil while the tap's own are in force.
+	// When and Percent are nil unless they override the tap's own settings.
 	When    Expression
 	Percent *float64
 
 	whenText string
 }
 
-// TapSettings returns those of the tap whose copies run in this scope.
+// TapSettings returns the overridden settings of the tap whose copies run in this scope.
 func (s *Scope) TapSettings() *TapSettings { return s.side.settings.Load() }
 
 func (t *tap) prepare(c Command) (apply func(), err error) {
@@ -183,8 +185,8 @@ func (t *tap) prepare(c Command) (apply func(), err error) {
 	return func() { t.side.settings.Store(&s) }, nil
 }
 
-// Switch returns the flag of a detour. Steps that give the same name share it, and the first decides
-// how it starts.
+// Switch returns the flag that turns the named detour on and off. Steps that use the same name share one flag, and the
+// first of them sets its initial value.
 func (s *Scope) Switch(name string, on bool) *atomic.Bool {
 	flag, shared := s.engine.detours.Planned(name)
 	if !shared {
@@ -199,7 +201,7 @@ func (s *Scope) Switch(name string, on bool) *atomic.Bool {
 	return flag
 }
 
-// detourFlags needs the engine's lock.
+// detourFlags returns the flags of all detours, by name. The caller holds e.mu.
 func (e *Engine) detourFlags() map[string]*atomic.Bool {
 	all := map[string]*atomic.Bool{}
 	for _, r := range e.routes {
@@ -208,7 +210,7 @@ func (e *Engine) detourFlags() map[string]*atomic.Bool {
 	return all
 }
 
-// Detours says of each whether it is on.
+// Detours reports, by name, whether each detour is on.
 func (e *Engine) Detours() map[string]bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -222,18 +224,19 @@ func (e *Engine) Detours() map[string]bool {
 // Engine returns the engine, for a component that controls it.
 func (s *Scope) Engine() *Engine { return s.engine }
 
-// Tools makes, while a route runs, what only its builder knows how to.
+// Tools lets the engine compile expressions and create live taps at run time. The route's builder provides it, because
+// package route cannot import the packages that implement them.
 type Tools interface {
-	// Expr compiles an operator's predicate, and refuses one that could be costly.
+	// Expr compiles an operator's predicate. It refuses a predicate that could be expensive to evaluate.
 	Expr(source string) (Expression, error)
-	// Simple compiles a template in that language.
+	// Simple compiles a template in Camel's Simple language.
 	Simple(source string) (Expression, error)
 	// Tap returns a best-effort tap, with the ID, owner and destination of info, whose copies
 	// go through steps to the observer.
 	Tap(s *Scope, info TapInfo, observer Processor, steps []Step) (Processor, error)
 }
 
-// noTools stands in for those of a route that was made without the builder.
+// noTools is the [Tools] of a route that was created without the builder.
 type noTools struct{}
 
 var errNoTools = errors.New("this needs a route from package dsl")
@@ -242,22 +245,22 @@ func (noTools) Expr(string) (Expression, error)                           { retu
 func (noTools) Simple(string) (Expression, error)                         { return nil, errNoTools }
 func (noTools) Tap(*Scope, TapInfo, Processor, []Step) (Processor, error) { return nil, errNoTools }
 
-// Expr compiles a predicate in expr, and refuses one that could be costly.
+// Expr compiles a predicate in the expr language. It refuses a predicate that could be expensive to evaluate.
 func (e *Engine) Expr(source string) (Expression, error) {
 	routes := e.allRoutes()
 	if len(routes) == 0 {
-		return nil, errors.New("the engine has no route whose builder could compile it")
+		return nil, errors.New("the engine needs at least one route to compile an expression")
 	}
 	return routes[0].scope.Expr(source)
 }
 
-// Expr is [Engine.Expr] while a route is built.
+// Expr is like [Engine.Expr], for use while a route is being built.
 func (s *Scope) Expr(source string) (Expression, error) { return s.route.tools.Expr(source) }
 
-// Simple compiles a template in Camel's Simple language, while a route is built.
+// Simple compiles a template in Camel's Simple language, for use while a route is being built.
 func (s *Scope) Simple(source string) (Expression, error) {
 	if s.route == nil {
-		return nil, errors.New("an expression needs an endpoint that is fixed, and in a route")
+		return nil, errors.New("an expression can be used only in an endpoint that is part of a route, and whose URI is not computed")
 	}
 	return s.route.tools.Simple(source)
 }

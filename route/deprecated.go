@@ -7,9 +7,10 @@ import (
 	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
-// Everything in this file has been released, and keeps working.
+// Everything in this file is part of a released API, and must keep working.
 
-// Spend marks a failure as seen by an error handler, so that outer handlers let it through to a caller.
+// Spend marks an error as already seen by an error handler. Outer handlers skip it for a direct: or HTTP caller, but
+// still handle it for a broker message.
 //
 // Deprecated: It was exported only for Sakia's own packages.
 func Spend(err error) error { return markHandled(err) }
@@ -19,19 +20,20 @@ func Spend(err error) error { return markHandled(err) }
 // Deprecated: It was exported only for Sakia's own packages.
 func (f *Failure) Spent() bool { return f.handled }
 
-// Attempt is [Catch] with the route's error handler still in force.
+// Attempt is like [Catch], but the route's error handler still applies.
 //
 // Deprecated: It was exported only for Sakia's own packages.
-func Attempt(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
-	return internalAPI{}.CatchAfterHandler(ctx, ex, patience, p)
+func Attempt(ctx context.Context, ex *Exchange, timeout time.Duration, p Processor) error {
+	return internalAPI{}.CatchAfterHandler(ctx, ex, timeout, p)
 }
 
-// Visiting keeps an engine from taking the settings in its state layer, and from reporting spools that it does not own.
+// Visiting makes an engine ignore the control bus settings in its state layer, and not report spools that it does not
+// own.
 //
 // Deprecated: It was exported only for Sakia's own packages.
 func Visiting() Option { return internalAPI{}.Visiting() }
 
-// Counted returns a step as a processor that is counted, for use outside a [Sequence].
+// Counted returns the step as a processor that updates the step's counters, for use outside a [Sequence].
 //
 // Deprecated: It was exported only for Sakia's own packages.
 func (s Step) Counted() Processor { return internalAPI{}.Counted(s) }
@@ -41,17 +43,17 @@ func (s Step) Counted() Processor { return internalAPI{}.Counted(s) }
 // Deprecated: It was exported only for Sakia's own packages.
 func (s *Scope) Sourced() bool { return internalAPI{}.HasSource(s) }
 
-// AcceptStreams says that a step can read a [Stream].
+// AcceptStreams declares that a step can read a [Stream].
 //
 // Deprecated: It was exported only for Sakia's own packages.
 func (s *Scope) AcceptStreams() { internalAPI{}.AcceptStreams(s) }
 
-// Computed is [Scope.To] for a URI that a message has given, while the engine runs.
+// Computed is like [Scope.To] for a URI that is computed from a message while the engine runs.
 //
 // Deprecated: Use the function that [Scope.Dynamic] returns.
 func (s *Scope) Computed(u URI) (Processor, error) { return s.computedTo(u) }
 
-// Redacts says what redacts all the copies of the tap that this scope is for.
+// Redacts records which redaction is applied to all the copies of the scope's tap.
 //
 // Deprecated: It was exported only for Sakia's own packages.
 func (s *Scope) Redacts(how string) { internalAPI{}.SetRedaction(s, how) }
@@ -61,14 +63,14 @@ func (s *Scope) Redacts(how string) { internalAPI{}.SetRedaction(s, how) }
 // Deprecated: It was exported only for Sakia's own packages.
 func (s *Scope) Owes(unprocessed func(since time.Time) bool) { internalAPI{}.DelayIdle(s, unprocessed) }
 
-// Emitter returns the function that takes a step's own exchanges through steps, and returns once they are safe.
+// Emitter returns a function that runs exchanges created by a step through steps, and returns once they are safe.
 //
 // Deprecated: It was exported only for Sakia's own packages.
 func (s *Scope) Emitter(name string, steps Processor) func(context.Context, []*Exchange) error {
 	return internalAPI{}.Emitter(s, name, steps)
 }
 
-// CatchUp returns once all that is at the sources of the scope's route now has been through it.
+// CatchUp waits until the current backlog of every source that feeds the scope's route has passed through that route.
 //
 // Deprecated: It was exported only for Sakia's own packages.
 func (s *Scope) CatchUp(ctx context.Context) error {
@@ -76,7 +78,7 @@ func (s *Scope) CatchUp(ctx context.Context) error {
 	s.engine.mu.Lock()
 	w.Trace()
 	s.engine.mu.Unlock()
-	_, err := w.CatchUp(ctx, func() time.Duration { return graph.JoinPatience })
+	_, err := w.CatchUp(ctx, func() time.Duration { return graph.JoinTimeout })
 	return err
 }
 
@@ -93,7 +95,7 @@ type Keeper struct {
 // Deprecated: Use [GroupStoreConfig].
 type KeeperConfig = GroupStoreConfig
 
-// Bundle is messages that leave a [Keeper] together.
+// Bundle is a set of messages that leave a [Keeper] together.
 //
 // Deprecated: Use [Group].
 type Bundle = Group

@@ -1,14 +1,14 @@
-// Package route is Sakia's engine: the [Exchange] that carries a message, the [Processor] that works
-// on it, the [Component] that connects to a system, and the [Engine] that runs routes. Each is a
-// Watermill handler, which runs on a Router if it is mounted or has middleware.
+// Package route is Sakia's engine: the [Exchange] that carries a message, the [Processor] that works on it, the
+// [Component] that connects to a system, and the [Engine] that runs routes. Each route is a Watermill handler, which
+// runs on a Router if the engine is mounted on one or the route has middleware.
 //
-// A source is acknowledged only when everything that follows from its message is safe, and the
-// messages of one [Lane] keep their order although many are in flight. Write the routes with package
-// dsl. What you need from here depends on the job:
+// A source message is acknowledged only when it is safe, meaning that everything it caused is persistent. The messages
+// of one [Lane], such as a Kafka partition, keep their order even though many are in flight. Write routes with package
+// dsl. What you need from this package depends on the task:
 //
 //   - To run routes: [NewEngine], [With] and the other options, [Engine.Add] and [Engine.Run].
 //   - To write a step: [ProcessorFunc], the body and [Headers] of an [Exchange], and [Permanent].
-//   - To watch and steer an engine: [Engine.Health], [Engine.Taps] and [Engine.Control].
+//   - To observe and control an engine: [Engine.Health], [Engine.Taps] and [Engine.Control].
 //   - To write a component: [NewComponent], [Source], [Intake], [Sender] and [Shared].
 //   - To write a pattern with steps of its own: [Scope], [Each], [Catch], [Queue] and [GroupStore].
 package route

@@ -16,10 +16,10 @@ import (
 	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
-// An endpoint is a URI whose options have been checked against its component.
+// An endpoint is a URI whose options have been validated against its component.
 type endpoint struct {
 	Component
-	uri     URI // with the path, wherever that was given
+	uri     URI // includes the path, even if it was given as an option
 	options any
 }
 
@@ -37,19 +37,19 @@ func (s *Scope) resolve(u URI, later func(URIOption) bool) (endpoint, error) {
 	return endpoint{c, u, options}, explain(u, err)
 }
 
-// pattern returns the option exchangePattern, unless the component deals with that itself.
+// pattern returns the value of the option exchangePattern, unless the component handles that option itself.
 func (ep endpoint) pattern() string { return ep.Component.options.Pattern(ep.uri) }
 
-// explain puts the URI before each of the errors in err.
+// explain prefixes each of the errors joined in err with the URI.
 func explain(u URI, err error) error {
 	if err == nil {
 		return nil
 	}
-	label := strings.ReplaceAll(u.String(), "\n", " ") // a statement may have several lines, and a mistake has one
+	label := strings.ReplaceAll(u.String(), "\n", " ") // an SQL statement may span lines, but an error must not
 	return errs.Map(err, func(err error) error { return fmt.Errorf("%s: %w", label, err) })
 }
 
-// Label returns u as logs may show it, with its path even if that was given as an option.
+// Label returns u in a form that is safe to log. It includes the path even if that was given as an option.
 func (s *Scope) Label(u URI) string {
 	if ep, _ := s.resolve(u, nil); ep.uri.Path != "" {
 		u = ep.uri
@@ -72,8 +72,8 @@ func (s *Scope) From(u URI) (Source, error) {
 	return source, explain(ep.uri, err)
 }
 
-// Poller returns what takes single messages from u. later is as for [Scope.Dynamic], which also
-// explains the result.
+// Poller validates u for polling, and returns a function that creates the [Poller] for a completed URI. See
+// [Scope.Dynamic] for the meaning of later and of the result.
 func (s *Scope) Poller(u URI, later func(URIOption) bool) (func(URI) (Poller, error), error) {
 	ep, err := s.resolve(u, later)
 	if err == nil && ep.poll == nil {
@@ -81,7 +81,7 @@ func (s *Scope) Poller(u URI, later func(URIOption) bool) (func(URI) (Poller, er
 	} else if err == nil && !s.engine.sandbox {
 		_, err = ep.poll(s, ep.options)
 	}
-	s.outlives("takes a message from another channel")
+	s.noteIrreversible("takes a message from another channel")
 	running := &Scope{engine: s.engine, side: s.side}
 	return func(u URI) (Poller, error) {
 		ep, err := running.resolve(u, nil)
@@ -95,15 +95,15 @@ func (s *Scope) Poller(u URI, later func(URIOption) bool) (func(URI) (Poller, er
 	}, err
 }
 
-// noSuchEndpoint takes the place of a component's own error, which could quote text from the message.
+// noSuchEndpoint returns the error to use instead of a component's own, which could quote text from the message.
 func noSuchEndpoint(u URI) error {
 	return Permanent(fmt.Errorf("%w: the message gives a name or value that %s: does not accept", ErrNoSuchEndpoint, u.Scheme))
 }
 
 var (
-	// ErrNoSuchEndpoint is the error of a destination that was computed, and is not valid.
+	// ErrNoSuchEndpoint is returned when a destination that was computed from a message is not valid.
 	ErrNoSuchEndpoint = errors.New("no such endpoint")
-	// ErrNoAnswer is the error of a send that has outlasted the patience of [Catch].
+	// ErrNoAnswer is returned when a send exceeds the timeout given to [Catch].
 	ErrNoAnswer = errs.ErrNoAnswer
 )
 
@@ -128,11 +128,11 @@ func (s *Scope) To(u URI) (Processor, error) {
 	_, queued := sink.(Sender)
 	if s.noteSend(ep.uri, sink, ep.bind != nil); ep.bind == nil {
 		span := Span{SendSpan, ep.uri.String()}
-		if s.computed { // the name holds text from a message
+		if s.computed { // the URI contains text from a message
 			span.Name = ep.uri.Scheme + ":"
 		}
 		sink = s.Traced(span, sink)
-	} else if pattern := ep.pattern(); pattern != "" { // only a route of this engine can tell the difference
+	} else if pattern := ep.pattern(); pattern != "" { // the pattern matters only to a route of this engine
 		sink = Internal(private.Key).WithPattern(pattern, sink)
 	}
 	step := &sendStep{scope: s, uri: ep.uri, name: ep.uri.Canonical(), sink: sink, local: ep.bind != nil, toBroker: published || queued}
@@ -140,18 +140,19 @@ func (s *Scope) To(u URI) (Processor, error) {
 	return step, nil
 }
 
-// DeliveredAtHeader is on what a route sends towards a deadline monitor after it has delivered the message.
-// It has the time of that delivery, since the message's other times are still the original's.
+// DeliveredAtHeader is set on a message that a route forwards to a deadline monitor after delivering it. It contains
+// the time of that delivery, since the message's other timestamps are still those of the original.
 const DeliveredAtHeader = "sakia_delivered_at"
 
+// A sendStep is the step that sends to one endpoint. It wraps the component's sink.
 type sendStep struct {
 	scope  *Scope
 	uri    URI
 	name   string
 	sink   Processor
-	sender Sender // the sink, if it is one
-	local  bool   // it leads to a route of this engine
-	// toBroker says that it could be a Watermill handler's Publisher.
+	sender Sender // the sink, if it implements Sender
+	local  bool   // the endpoint leads to a route of this engine
+	// toBroker means that the sink could serve as a Watermill handler's Publisher.
 	toBroker  bool
 	hadLetter atomic.Bool
 }
@@ -183,14 +184,14 @@ func (s *sendStep) run(ctx context.Context, ex *Exchange, answer func(error)) er
 }
 
 func (s *sendStep) send(ctx context.Context, ex *Exchange, answer func(error)) error {
-	if n := s.scope.node; n != nil && n.MakesReceipts.Load() && ex.scope.Tap() == "" { // a copy has the time when it was tapped
+	if n := s.scope.node; n != nil && n.MakesReceipts.Load() && ex.scope.Tap() == "" { // a tap's copy already has the time when it was tapped
 		ex.Headers.Set(DeliveredAtHeader, Text(ex.scope.Now().UTC()))
 		defer ex.Headers.Delete(DeliveredAtHeader)
 		answer = nil
 	}
-	switch patience := ex.policy.patience; {
-	case patience != 0 && !s.local:
-		return classify(errs.Within(ctx, patience, s.uri.String(), func(ctx context.Context) error { return s.sink.Process(ctx, ex) }))
+	switch timeout := ex.policy.timeout; {
+	case timeout != 0 && !s.local:
+		return classify(errs.Within(ctx, timeout, s.uri.String(), func(ctx context.Context) error { return s.sink.Process(ctx, ex) }))
 	case answer != nil && s.sender != nil && len(ex.unit.after) == 0 && ctx.Err() == nil:
 		if err := s.sender.Send(ctx, ex, answer); err != nil {
 			return classify(err)
@@ -202,7 +203,7 @@ func (s *sendStep) send(ctx context.Context, ex *Exchange, answer func(error)) e
 	return classify(runLast(ctx, ex, s.sink, answer))
 }
 
-// queue is [Sender.Send] for any sink.
+// queue is like [Sender.Send] for any sink. If the sink is not a Sender, it sends synchronously.
 func (s *sendStep) queue(ctx context.Context, ex *Exchange, answer func(error)) error {
 	if s.sender != nil {
 		return s.sender.Send(ctx, ex, answer)
@@ -214,7 +215,8 @@ func (s *sendStep) queue(ctx context.Context, ex *Exchange, answer func(error)) 
 	return err
 }
 
-// classify marks the error of a send as the destination's fault, unless it is known to be another's.
+// classify marks the error of a send as "destination unavailable", unless it is permanent or the failure of a nested
+// step.
 func classify(err error) error {
 	if err == nil || IsPermanent(err) || errors.As(err, new(*Failure)) {
 		return err
@@ -222,9 +224,9 @@ func classify(err error) error {
 	return unavailableError{err}
 }
 
-// Dynamic checks what can be checked of a destination that is completed for each message: its
-// scheme, the names of its options, and the values of those for which later is false. It returns
-// the function that opens the completed URIs, which is safe to call while the engine runs.
+// Dynamic validates a destination that is completed for each message, as far as that is possible in advance. It checks
+// the scheme, the names of the options, and the values of the options for which later returns false. It returns a
+// function that opens a completed URI, and that is safe to call while the engine runs.
 func (s *Scope) Dynamic(u URI, later func(URIOption) bool) (func(URI) (Processor, error), error) {
 	ep, err := s.resolve(u, later)
 	if err == nil && ep.to == nil {
@@ -234,7 +236,7 @@ func (s *Scope) Dynamic(u URI, later func(URIOption) bool) (func(URI) (Processor
 	return s.computedTo, err
 }
 
-// computedTo is [Scope.To] for a URI that a message has given, while the engine runs.
+// computedTo is like [Scope.To] for a URI that is computed from a message while the engine runs.
 func (s *Scope) computedTo(u URI) (Processor, error) {
 	p, err := (&Scope{engine: s.engine, side: s.side, computed: true}).To(u)
 	if err != nil {

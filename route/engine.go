@@ -26,7 +26,7 @@ import (
 type Engine struct {
 	host      *host.Host
 	main      *side
-	own       *life // of the spools that are in no route
+	own       *life // owns the spools that belong to no route
 	graph     *graph.Graph
 	stuck     stuck.List[*Exchange, Processor]
 	audit     *audit.Log
@@ -41,23 +41,24 @@ type Engine struct {
 	openState  func(context.Context) (state.Store, error)
 	visiting   bool
 	limits     Limits
-	// These are what some step has asked for.
+	// These features are enabled only if some step needs them.
 	keepsOriginals, streams, followsWays atomic.Bool
 
-	// changing is held while routes are built, and comes before mu. It guards the next four.
+	// changing is held while routes are built, and is acquired before mu. It guards the next four fields.
 	changing  sync.Mutex
 	serving   bool
 	router    mounting
 	retiring  []*change
-	uncovered map[*graph.Node]bool // that Add has refused
+	uncovered map[*graph.Node]bool // steps that Add has already refused as outside a transaction
 
-	mu       sync.Mutex // guards the graph and the next four; routes changes only under both locks
+	mu       sync.Mutex // guards the graph and the next four fields; changing routes needs both locks
 	routes   map[string]*runningRoute
 	liveTaps []*tap
-	orders   map[orderSubject]Command // the last of each
+	commands map[settingKey]Command // the latest command for each setting
 	mistakes []error
 
-	// These have the names that routes have claimed. called has the IDs of the routes that read within the process, by URI.
+	// These tables record the names that routes have claimed. called maps the URI of each route that is called within
+	// the process to the route's ID.
 	taps    claim.Table[string, *tap]
 	spools  claim.Table[string, *Spool]
 	groups  claim.Table[string, *GroupStore]
@@ -66,7 +67,7 @@ type Engine struct {
 	called  claim.Table[string, string]
 	kept    claim.Table[string, struct{}]
 
-	// These are the goroutines that a shutdown ends, in this order.
+	// These track the goroutines that a shutdown stops, in this order.
 	sources sync.WaitGroup
 	chores  struct {
 		sync.WaitGroup
@@ -77,19 +78,19 @@ type Engine struct {
 	stopped    chan struct{}
 	connecting atomic.Int64 // sources that have not been ready yet
 	usesState  atomic.Bool
-	// lettersWaiting is set until the dead letters that were queued before the start have been seen to.
+	// lettersWaiting is set until the dead letters that were queued for redrive before the start have been processed.
 	lettersWaiting atomic.Bool
 	attached       flow.Tally   // live taps
-	variables      sync.Map     // those that are not an exchange's own
-	senders        sync.Map     // Send's endpoints, by URI
-	opened         atomic.Int64 // how many of those there have been
-	// letterChannels has the endpoints that have got a dead letter, until they are in the catalogue.
+	variables      sync.Map     // the global: and route: variables
+	senders        sync.Map     // caches Send's endpoints, by URI
+	opened         atomic.Int64 // how many endpoints have been added to senders
+	// letterChannels lists the endpoints that have received a dead letter and are not yet in the catalogue.
 	letterChannels sync.Map
-	catalogued     sync.Map // the other endpoints that are in it, or on their way there
+	catalogued     sync.Map // the other endpoints that are in the catalogue or being written to it
 
 	watcher atomic.Pointer[watcher]
 	sandbox bool
-	entries map[[2]string]entryPoint // a sandbox's, by route and name
+	entries map[[2]string]entryPoint // a sandbox's entry points, by route and name
 }
 
 // NewEngine returns an engine with no routes. It knows only the components that [With] gives it.
@@ -100,7 +101,7 @@ func NewEngine(options ...Option) *Engine {
 		now:        time.Now,
 		limits:     defaultLimits,
 		routes:     map[string]*runningRoute{},
-		orders:     map[orderSubject]Command{},
+		commands:   map[settingKey]Command{},
 		uncovered:  map[*graph.Node]bool{},
 		stopped:    make(chan struct{}),
 	}
@@ -113,21 +114,21 @@ func NewEngine(options ...Option) *Engine {
 	e.own = newLife("", lasting)
 	e.graph = graph.New(&e.mu)
 	e.audit = audit.New(e.main.Side, e.carryOut)
-	e.audit.AfterOrders = e.afterOrders
+	e.audit.AfterCommands = e.afterCommands
 	for _, apply := range options {
 		apply(e)
 	}
 	return e
 }
 
-// allRoutes returns them in the order in which they were added.
+// allRoutes returns the routes in the order in which they were added.
 func (e *Engine) allRoutes() []*runningRoute {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.ordered()
 }
 
-// ordered is [Engine.allRoutes] for a caller with the lock.
+// ordered is like [Engine.allRoutes] for a caller that holds e.mu.
 func (e *Engine) ordered() []*runningRoute {
 	all := make([]*runningRoute, len(e.graph.Routes))
 	for i, r := range e.graph.Routes {
@@ -136,7 +137,7 @@ func (e *Engine) ordered() []*runningRoute {
 	return all
 }
 
-// route needs the engine's lock.
+// route returns the route with the given ID. The caller holds e.mu.
 func (e *Engine) route(id string) (*runningRoute, error) {
 	if r := e.routes[id]; r != nil {
 		return r, nil
@@ -150,8 +151,8 @@ func (e *Engine) findRoute(id string) (*runningRoute, error) {
 	return e.route(id)
 }
 
-// Check returns the mistakes that [Engine.Add] has found, and those that show only when all routes
-// are there, such as a direct: endpoint that no route reads. Run and Mount call it first.
+// Check returns the mistakes that [Engine.Add] has found, and those that can be found only once all routes are added,
+// such as a direct: endpoint that no route reads. Run and Mount call it first.
 func (e *Engine) Check() error {
 	e.changing.Lock()
 	defer e.changing.Unlock()
@@ -165,7 +166,7 @@ func (e *Engine) check() error {
 	return errors.Join(slices.Concat(e.mistakes, []error{deferred, e.checkLoops(e.graph.Routes)})...)
 }
 
-// checkLoops needs the engine's lock.
+// checkLoops returns an error for each tap whose copies can flow back to it. The caller holds e.mu.
 func (e *Engine) checkLoops(routes []*graph.Route) error {
 	var all []error
 	for _, r := range routes {
@@ -176,7 +177,7 @@ func (e *Engine) checkLoops(routes []*graph.Route) error {
 	return errors.Join(all...)
 }
 
-// traceWatches needs the engine's lock.
+// traceWatches recomputes the paths to the routes' monitors. The caller holds the engine's mu.
 func traceWatches(routes []*graph.Route) {
 	for _, r := range routes {
 		for _, w := range r.Watches {
@@ -185,7 +186,7 @@ func traceWatches(routes []*graph.Route) {
 	}
 }
 
-// start needs the lock on changes.
+// start checks the routes and marks the engine as started. The caller holds e.changing.
 func (e *Engine) start() error {
 	if err := e.check(); err != nil {
 		return err
@@ -200,11 +201,11 @@ func (e *Engine) start() error {
 	return nil
 }
 
-// Ready is closed once the engine runs and each of its sources has connected.
+// Ready returns a channel that is closed once the engine runs and each of its sources has connected.
 func (e *Engine) Ready() <-chan struct{} { return e.host.Ready }
 
-// Send sends ex to an endpoint and returns the result. With a direct: URI that calls a route, which
-// leaves its result in ex. The caller gets any error that the route's own handler does not take.
+// Send sends ex to an endpoint and returns the result. A direct: URI calls a route, which leaves its result in ex. The
+// caller gets any error that the route's own error handler does not handle.
 func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
 	to, err := e.destination(uri)
 	if err != nil {
@@ -222,7 +223,8 @@ func (e *Engine) Send(ctx context.Context, uri string, ex *Exchange) error {
 		ex.isNew = ex.Origin.ID == "" && !e.visiting
 		ex.enter(to.scope, to.channel, to.lane)
 	}
-	// A step may send its own exchange. It has more to do afterwards, so it keeps its turn.
+	// A step may call Send with its own exchange. It has more to do afterwards, so the send must not let the next
+	// message of the lane into that step.
 	defer func(t *flow.Turn, p policy) { ex.turn, ex.policy, ex.Stopped = t, p, false }(ex.turn, ex.policy)
 	ex.turn, ex.policy = nil, policy{}
 	if ex.route != nil {
@@ -257,6 +259,6 @@ func (e *Engine) destination(uri string) (*destination, error) {
 	return s, err
 }
 
-// Idle waits until no message is being routed or is in a queue, and reports false if ctx ends
-// first. Open groups do not count.
+// Idle waits until no message is being routed or is in a queue, and returns false if ctx is done first. Messages in the
+// open groups of an aggregate or a resequencer do not count.
 func (e *Engine) Idle(ctx context.Context) bool { return e.host.Activity.Wait(ctx) }

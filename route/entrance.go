@@ -9,20 +9,22 @@ import (
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
 
-// An entrance is where a route's messages come in: its source, or the name that other routes call it by. A new version of the
-// route that reads the same keeps it, with its connections and its lanes.
+// An entrance is the input of a route: its source, or the name by which other routes call it. It is separate from the
+// route's steps so that a new version that reads the same endpoint can keep it, with its connections and its lanes.
 type entrance struct {
 	*life
 	current atomic.Pointer[runningRoute]
 	source  Source // nil for a route that is called within the process
 	opening opening
 
-	// These are set once its source is being read. tried is closed when that has connected or failed.
+	// These are set once the source is started. tried is closed when the source has connected or failed to connect, and
+	// read is closed when it has stopped.
 	stopReading context.CancelFunc
 	tried, read chan struct{}
 }
 
-// An opening is all that an entrance is made from.
+// An opening is the configuration of an entrance. Two versions of a route share an entrance if their openings are
+// equal.
 type opening struct {
 	uri, subscription   string
 	options             any
@@ -34,7 +36,8 @@ func (en *entrance) Process(ctx context.Context, ex *Exchange) error {
 	return runLast(ctx, ex, en, nil)
 }
 
-// resolve finds what r reads, and gives r the entrance of its former version if a new one would be the same.
+// resolve resolves the endpoint that r reads. If its configuration is unchanged, r reuses the former version's
+// entrance.
 func (r *runningRoute) resolve(def Route, former *runningRoute) (ep endpoint, err error) {
 	u, err := ParseURI(def.From)
 	if err == nil {
@@ -48,7 +51,7 @@ func (r *runningRoute) resolve(def Route, former *runningRoute) (ep endpoint, er
 	return ep, err
 }
 
-// open makes a new entrance.
+// open creates the source for a new entrance, or binds the entrance to its name.
 func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
 	en := r.entrance
 	s := *r.scope
@@ -78,10 +81,11 @@ func (r *runningRoute) open(ep endpoint, subscription string) (err error) {
 	return err
 }
 
-// process takes ex through the version that is current. A message of a lane may enter a new version while those ahead
-// of it are still in the old one. Its turn then keeps it behind them, as it does for another branch of a choice.
+// process runs ex through the current version of the route. A message may enter a new version while earlier messages of
+// its lane are still in the old one. Its turn then keeps it behind them, just as when it takes a different branch of a
+// choice.
 func (en *entrance) process(ctx context.Context, ex *Exchange, a arrival, answer func(error)) error {
-	if r := en.current.Load(); !r.HasSource && r.Gate.Stopped() { // in no version yet, since the route may be replaced meanwhile
+	if r := en.current.Load(); !r.HasSource && r.Gate.Stopped() { // wait outside any version, since the route may be replaced meanwhile
 		r.begin(ex)
 		if err := r.awaitStart(ctx, ex); err != nil {
 			return err
@@ -92,9 +96,9 @@ func (en *entrance) process(ctx context.Context, ex *Exchange, a arrival, answer
 	left := len(ex.unit.after)
 	defer func() {
 		switch {
-		case ex.unanswered != nil: // it leaves when its answer comes
+		case ex.unanswered != nil: // the message leaves the version when its last send is acknowledged
 			ex.unanswered.routes[len(ex.unanswered.routes)-1].visit = visit
-		case len(ex.unit.after) > left: // such as onCompletion, whose steps are the version's too
+		case len(ex.unit.after) > left: // deferred work, such as onCompletion, also belongs to the version
 			ex.finally(left, func() { r.visits.Leave(visit) })
 		default:
 			r.visits.Leave(visit)
@@ -106,7 +110,8 @@ func (en *entrance) process(ctx context.Context, ex *Exchange, a arrival, answer
 	return r.process(ctx, ex, a, answer)
 }
 
-// enter counts a message into the current version. It looks again afterwards, or that might be retired without waiting for it.
+// enter registers a message with the current version, and returns that version. It checks again after registering,
+// because a version that was replaced in between might be retired without waiting for the message.
 func (en *entrance) enter(visit flow.Visit) *runningRoute {
 	for {
 		r := en.current.Load()

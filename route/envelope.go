@@ -11,17 +11,17 @@ import (
 	"github.com/sakia-go/sakia/route/internal/envelope"
 )
 
-// EnvelopeHeader is on a dead letter, and has what the wire does not carry: the headers that steer the
-// engine, the types and the order of the others, and the message's origin. It is encrypted and
-// authenticated with the key of [WithKey], and only a resend or a replay reads it.
+// EnvelopeHeader is the header of a dead letter that stores what brokers do not carry: the headers that control the
+// engine, the types and the order of the other headers, and the message's origin. It is encrypted and authenticated
+// with the key of [WithKey], and only a resend or a replay reads it.
 const EnvelopeHeader = "sakia_envelope"
 
 // The content of an envelope is a stored exchange, with these variables.
 const (
 	envelopeRoute   = "route"
 	envelopeResends = "resends"
-	envelopeBody    = "body" // its hash, so that the envelope is no use on another message
-	// The values of long text headers are left to the letter, and this lists their indexes.
+	envelopeBody    = "body" // the body's hash, so that the envelope cannot be moved to another message
+	// envelopeOmitted lists the indexes of long text headers, whose values are taken from the dead letter itself.
 	envelopeOmitted = "omitted"
 	envelopeKeys    = "keys" // the business keys that taps have found
 )
@@ -34,7 +34,7 @@ func bodyHash(ex *Exchange) string {
 	return string(sum[:16])
 }
 
-// envelope returns that of a dead letter, or "" if there is no key.
+// envelope returns the envelope for the dead letter ex, or "" if there is no key.
 func (ex *Exchange) envelope() string {
 	if ex.scope == nil {
 		return ""
@@ -56,19 +56,19 @@ func (ex *Exchange) envelope() string {
 		content.variables[envelopeKeys] = string(keys)
 	}
 	if !ex.IsNull() {
-		_ = content.SetBody("") // not every broker tells null from empty
+		_ = content.SetBody("") // not every broker distinguishes null from empty
 	}
 	data, _ := content.AppendBinary(nil)
 	return ex.scope.engine.envelopes.Seal(data)
 }
 
-// steeringOf returns the headers that the wire does not carry.
+// steeringOf returns the headers that control the engine, which are not sent to brokers.
 func steeringOf(h Headers) Headers {
 	return slices.DeleteFunc(slices.Clone(h), func(header Header) bool { return !header.Steers() })
 }
 
-// openEnvelope returns the content of a letter's envelope. Unless edited is set, it must have been
-// sealed with this body.
+// openEnvelope returns the content of a dead letter's envelope. Unless edited is set, the dead letter must still have
+// the body that the envelope was created for.
 func (e *Engine) openEnvelope(letter *Exchange, edited bool) (*Exchange, error) {
 	data, err := e.envelopes.Open(Text(letter.Headers.Get(EnvelopeHeader)))
 	if err != nil {
@@ -81,7 +81,8 @@ func (e *Engine) openEnvelope(letter *Exchange, edited bool) (*Exchange, error) 
 	return content, nil
 }
 
-// restore makes a letter the message that its envelope describes, and returns the route that it enters.
+// restore turns a dead letter back into the message that its envelope describes, and returns the route to resend it
+// through.
 func (ex *Exchange) restore(content *Exchange) (routeID string) {
 	omitted, _ := content.variables[envelopeOmitted].([]any)
 	for _, index := range omitted {
@@ -97,21 +98,22 @@ func (ex *Exchange) restore(content *Exchange) (routeID string) {
 	return Text(content.variables[envelopeRoute])
 }
 
-// A revived letter is the message that it was before it failed.
+// A revived is a dead letter that has been restored to the message that it was before it failed.
 type revived struct {
 	*Exchange
-	// Route is the one that it enters.
+	// Route is the ID of the route to resend it through.
 	Route string
 	Keys  trail.Keys
-	// Bare says that it has no envelope that opens, and so has only the headers that its endpoint has kept.
+	// Bare means that the dead letter has no usable envelope, and so has only the headers that its channel preserved.
 	Bare bool
 }
 
-// Revive returns a dead letter as it is sent again. If its envelope is under another key, the result is bare, and comes with
-// an error unless withoutHeaders is set.
+// Revive prepares a dead letter to be sent again. If its envelope was encrypted with another key, the result is Bare,
+// and an error is returned too unless withoutHeaders is set.
 func (internalAPI) Revive(e *Engine, letter *Exchange, withoutHeaders bool) (revived, error) {
 	r := revived{Exchange: letter.Copy(), Route: Text(letter.Headers.Get(letters.RouteHeader))}
-	// A file's envelope lies beside it, so that an operator can mend the file. No sender can set this header.
+	// The envelope of a file is stored beside it, and an operator may edit the file, so the body is not verified. No
+	// sender can set this header.
 	content, err := e.openEnvelope(letter, letter.Headers.Get(fileModifiedHeader) != nil)
 	if r.Bare = err != nil; r.Bare {
 		r.Headers = slices.DeleteFunc(r.Headers, func(h Header) bool { return slices.Contains(letterHeaderNames, h.Name) })
@@ -124,8 +126,9 @@ func (internalAPI) Revive(e *Engine, letter *Exchange, withoutHeaders bool) (rev
 	return r, err
 }
 
-// Replay readies a message from a store. It gets back the headers that steer the engine: those given, or
-// those in its envelope if it is a dead letter. The error says why an envelope has stayed closed.
+// Replay prepares a message from a message store to be routed again. It restores the headers that control the engine:
+// from steering, or from the envelope if the message is a dead letter. The error says why the envelope could not be
+// opened.
 func (internalAPI) Replay(in *Intake, ex *Exchange, steering Headers) (err error) {
 	if in.resending {
 		return nil
@@ -142,9 +145,10 @@ func (internalAPI) Replay(in *Intake, ex *Exchange, steering Headers) (err error
 	return err
 }
 
-// WithKey gives the secret, of 16 bytes or more, that seals the [EnvelopeHeader] of dead letters. It is
-// asked for when it is first needed. Without it the engine keeps a key of its own in the state layer. If
-// there is none, letters from before a restart are sent again without their headers.
+// WithKey sets the secret, of 16 bytes or more, that encrypts the [EnvelopeHeader] of dead letters. The function is
+// called when the secret is first needed. Without this option the engine generates a key and keeps it in the state
+// layer. If there is no state layer either, dead letters from before a restart are resent without the headers in their
+// envelopes.
 func WithKey(secret func() ([]byte, error)) Option {
 	return func(e *Engine) { e.envelopes.Secret = secret }
 }

@@ -189,7 +189,7 @@ func TestAResendCountsWhatFailsFurtherOn(t *testing.T) {
 }
 
 func TestAResendThatGetsNowhereEndsAndLeavesTheLetter(t *testing.T) {
-	for want, step := range map[string]route.ProcessorFunc{"keeps failing": fail, "no letter has got through": hang} {
+	for want, step := range map[string]route.ProcessorFunc{"keeps failing": fail, "no dead letter has finished": hang} {
 		synctest.Test(t, func(t *testing.T) {
 			q := &queue{[]*route.Exchange{route.NewExchange(nil)}}
 			h := routetest.New(t, q.component()).Start(dsl.From("direct:in").Process(step))

@@ -38,34 +38,35 @@ type Exchange struct {
 	hidden                []HiddenHeader
 	properties, variables map[string]any
 	flaw                  error           // set by Reject
-	onEntry               func(*Exchange) // a source's, called as a try begins
-	failure               *Failure        // what a dead letter is the result of
-	resends               int             // how often it has come back from a dead letter channel or a store
+	onEntry               func(*Exchange) // a source's hook, called as each attempt begins
+	failure               *Failure        // set if the exchange is a dead letter
+	resends               int             // how often it was resent from a dead letter channel or a store
 
 	scope      *Scope
-	receipt    *flow.Receipt // the acknowledgement that holds delay
-	lane       *flow.Lane    // what a failure stalls; nil when a caller waits for the result
+	receipt    *flow.Receipt // counts the holds that delay the source's acknowledgement
+	lane       *flow.Lane    // the lane that a failure stalls; nil when a caller waits for the result
 	unit       unit
-	at         *node // the step that it has entered last
+	at         *node // the step that it entered most recently
 	sentTo     string
-	isNew      bool // a program has made it, so it has had no chance of a UUID
+	isNew      bool // it was created by a program and not read from a source, so it needs a UUID
 	staged     bool // it has been sent within a transaction
 	unanswered *lastSend
 	products   *products // set in the handler of a route that has [Route.AsHandler]
-	part       uint64    // tells a part of a split from all else that came of the same message; 0 for the whole
+	part       uint64    // distinguishes a part of a split from all others of the same message; 0 for the whole
 	way        trail.Way
 	witness    witness // set while a shadow follows it
 	frame
 }
 
-// A frame is the part of an exchange that routes and sequences set as it enters them, and restore as it leaves.
+// A frame contains the fields of an exchange that routes and sequences set when it enters them, and restore when it
+// leaves.
 type frame struct {
 	route   *runningRoute
-	arrived arrival    // in that route
-	depth   int        // of routes that call routes
-	turn    *flow.Turn // nil while the current step must keep its place
+	arrived arrival    // the message as it entered that route
+	depth   int        // how deeply calls between routes are nested
+	turn    *flow.Turn // nil while the current step must not let the next message in
 	policy  policy
-	asks    bool // for a reply, from the endpoint of this step alone
+	asks    bool // this step has asked its endpoint for a reply; nested steps do not inherit it
 }
 
 // NewExchange returns an exchange that owns body. A nil body is null, as in a Kafka tombstone.
@@ -82,15 +83,15 @@ func (ex *Exchange) Property(name string) any { return ex.properties[name] }
 // Variables holds Camel's exchange variables. Like properties, they never leave the process.
 func (ex *Exchange) Variables() map[string]any { return content.Ensure(&ex.variables) }
 
-// Copy returns an exchange with the same content, such that editing one never changes the other.
-// The two share the body until either asks for its bytes. Maps, slices and pointers in headers,
-// properties and variables are copied as far as exported fields reach.
+// Copy returns an exchange with the same content. Editing either exchange never changes the other. The two share the
+// body until either asks for its bytes. Maps, slices and pointers in headers, properties and variables are copied
+// deeply, except for unexported fields.
 func (ex *Exchange) Copy() *Exchange {
 	c := *ex
 	c.turn, c.Stopped, c.unit.after, c.failure = nil, false, nil, ex.failure.clone()
 	c.body = ex.body.Share()
 	c.properties, c.variables = clone.Map(ex.properties), clone.Map(ex.variables)
-	// Room for the headers that a tap adds saves it an allocation.
+	// Leave room for the headers that a tap adds, which saves an allocation.
 	c.Headers = append(make(Headers, 0, len(ex.Headers)+4), ex.Headers...)
 	for i := range c.Headers {
 		c.Headers[i].Value = clone.Value(c.Headers[i].Value)
@@ -98,31 +99,32 @@ func (ex *Exchange) Copy() *Exchange {
 	return &c
 }
 
-// Become gives ex the content of other, which must not be used afterwards, and its outcome: whether
-// it has been stopped, and for what failure.
+// Become replaces the content of ex with that of other, which must not be used afterwards. It also copies other's
+// outcome: whether it was stopped, and its failure.
 func (ex *Exchange) Become(other *Exchange) {
 	other.succeed(ex)
 	ex.Headers, ex.body, ex.properties, ex.variables = other.Headers, other.body, other.properties, other.variables
 	ex.Stopped, ex.failure, ex.hidden = other.Stopped, other.failure, other.hidden
 }
 
-// TakeBody gives ex the body of other.
+// TakeBody replaces the body of ex with that of other.
 func (ex *Exchange) TakeBody(other *Exchange) { ex.body = other.body.Share() }
 
-// Forget drops the properties, the variables, the hidden headers, the failure and the original message that ex carries.
-// A redacted copy must not lead back to the original through them.
+// Forget removes the properties, the variables, the hidden headers, the failure and the original message from ex. Call
+// it on a copy that is to be redacted, since these could reveal the unredacted content.
 func (ex *Exchange) Forget() {
 	ex.properties, ex.variables, ex.failure, ex.unit.original, ex.arrived, ex.hidden = nil, nil, nil, nil, arrival{}, nil
 }
 
-// PatternProperty is "InOut" while a sender expects a reply from endpoints that need not give one.
+// PatternProperty is the property that holds Camel's exchange pattern. It is "InOut" while a sender expects a reply
+// from endpoints for which replying is optional.
 const PatternProperty = "CamelExchangePattern"
 
 // ExpectsReply reports whether [PatternProperty] is InOut.
 func (ex *Exchange) ExpectsReply() bool { return ex.properties[PatternProperty] == "InOut" }
 
-// AsksForReply reports whether the step that sends ex has itself asked for a reply, as enrich does. A broker's endpoint waits
-// only then, and not just because a caller of the route does.
+// AsksForReply reports whether the step that is sending ex has itself asked for a reply, as enrich does. A broker's
+// endpoint waits for a reply only in that case. It is not enough that the route's caller expects a reply.
 func (ex *Exchange) AsksForReply() bool { return ex.asks }
 
 // LastEndpoint returns where the exchange was last sent, as in kafka://orders, or "".
@@ -136,15 +138,15 @@ func (ex *Exchange) RouteID() string {
 	return ex.route.ID
 }
 
-// Reject marks a message that its source could not read. It fails with err as it enters its route,
-// so that the route's error handler decides what becomes of it.
+// Reject marks a message that its source could not read. The message fails with err as it enters its route, so that the
+// route's error handler decides what happens to it.
 func (ex *Exchange) Reject(err error) { ex.flaw = err }
 
 // Failure returns the failure that made this exchange a dead letter, or nil.
 func (ex *Exchange) Failure() *Failure { return ex.failure }
 
-// Scope returns the scope that the exchange runs in, or nil outside an engine. A tap's copies have
-// a scope of their own, and so connections of their own: see [Shared].
+// Scope returns the scope that the exchange runs in, or nil outside an engine. A tap's copies have their own scope, and
+// therefore their own connections: see [Shared].
 func (ex *Exchange) Scope() *Scope { return ex.scope }
 
 // Limits returns the limits of the engine that runs the exchange.
@@ -163,8 +165,8 @@ func (ex *Exchange) Logger() *slog.Logger {
 	return ex.scope.Logger()
 }
 
-// Outbound yields the headers that a broker gets, in order: those that do not steer the engine, and
-// for a dead letter the ones that describe its failure.
+// Outbound yields the headers to send to a broker, in order. It omits the headers that control the engine. For a dead
+// letter it adds the headers that describe the failure.
 func (ex *Exchange) Outbound() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		reasons := ex.letterHeaders()
@@ -184,9 +186,9 @@ func (ex *Exchange) Outbound() iter.Seq2[string, any] {
 	}
 }
 
-// Await waits for the result of a send that is already queued, and meanwhile lets the next message
-// of the lane into this step. This is what pipelines a route, so a step calls it for its last send
-// only, and only if what it queues leaves in order.
+// Await waits for the result of a send that is already queued, and meanwhile lets the next message of the lane into
+// this step. This is how a route pipelines its sends. To preserve order, a step may call Await only for the last send
+// that it makes, and only if its queued messages are sent in order.
 func (ex *Exchange) Await(ctx context.Context, result <-chan error) error {
 	ex.turn.Pass(true)
 	select {
@@ -197,7 +199,7 @@ func (ex *Exchange) Await(ctx context.Context, result <-chan error) error {
 	}
 }
 
-// enter readies an exchange that comes from outside the engine.
+// enter initialises an exchange that comes from outside the engine.
 func (ex *Exchange) enter(s *Scope, channel, lane string) {
 	ex.scope = s
 	if ex.Origin.Channel == "" {
@@ -212,7 +214,7 @@ func (ex *Exchange) enter(s *Scope, channel, lane string) {
 	}
 }
 
-// Size estimates the bytes that the body and the headers take in memory.
+// Size estimates the number of bytes that the body and the headers occupy in memory.
 func (ex *Exchange) Size() int {
 	n := ex.body.Size()
 	for _, h := range ex.Headers {
@@ -221,7 +223,7 @@ func (ex *Exchange) Size() int {
 	return n
 }
 
-// footprint is what ex counts for while it waits in a queue.
+// footprint is like Size, but includes the properties and variables. Queues use it for their size limit.
 func (ex *Exchange) footprint() int {
 	return ex.Size() + content.SizeOf(ex.properties) + content.SizeOf(ex.variables)
 }

@@ -12,27 +12,27 @@ import (
 	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
-// Abandoned reports whether err only means that the work was given up: by the engine, by the caller, or
-// by an enclosing pattern. A time limit that middleware has set is a failure instead.
+// Abandoned reports whether err only means that the work was cancelled by the engine, the caller or an enclosing
+// pattern. The expiry of a time limit that middleware has set is a failure, so Abandoned returns false for it.
 func Abandoned(ctx context.Context, err error) bool {
 	return err != nil && (ctx.Err() != nil && !timelimit.Of(ctx).Expired() || errors.Is(err, errs.ErrAbandoned))
 }
 
-// Permanent marks an error that lies in the message itself, such as its size, and that no retry
-// will mend. An error handler does not redeliver it, and a blocking tap counts such a copy as failed instead of waiting.
+// Permanent marks an error as caused by the message itself, such as by its size, so that retrying cannot fix it. An
+// error handler does not redeliver such a message, and a blocking tap counts such a copy as failed instead of waiting.
 func Permanent(err error) error { return errs.Permanent(err) }
 
 // IsPermanent reports whether err has been marked by [Permanent].
 func IsPermanent(err error) bool { return errs.IsPermanent(err) }
 
-// unavailableError is a send that failed for a reason outside the message.
+// unavailableError marks a send that failed for a reason unrelated to the message, such as a broker that is down.
 type unavailableError struct{ error }
 
 func (e unavailableError) Unwrap() error { return e.error }
 
 // Failure is the error of one step.
 type Failure struct {
-	// Route and Step name the place.
+	// Route and Step say where the failure occurred.
 	Route, Step string
 	// Attempts counts how often the step has run.
 	Attempts int
@@ -40,19 +40,20 @@ type Failure struct {
 	Err error
 
 	step   Processor
-	turn   *flow.Turn // the exchange's, at the step
-	policy policy     // the one that has had its chance
+	turn   *flow.Turn // the exchange's turn at the step
+	policy policy     // the policy that has already seen this failure
 	limit  *timelimit.Limit
 	stalls bool
 	noted  *trail.Step
-	// before is the exchange owner as it was before the step, if the step may have changed it.
+	// before is a snapshot of the exchange owner from before the step. Both are nil unless Rewind has something to
+	// undo.
 	owner, before *Exchange
 	handled       bool   // see markHandled
-	failedAgain   bool   // in the last Retry
+	failedAgain   bool   // the last Retry failed
 	letter        letter // set by Divert
 }
 
-// clone returns the failure for a copy of its exchange. It leaves out the exchanges that it refers to.
+// clone returns a copy of the failure for a copy of its exchange, without the references to exchanges.
 func (f *Failure) clone() *Failure {
 	if f == nil {
 		return nil
@@ -67,7 +68,7 @@ func (f *Failure) Error() string { return fmt.Sprintf("route %s: %s: %v", f.Rout
 // Unwrap returns the step's error.
 func (f *Failure) Unwrap() error { return f.Err }
 
-// take makes err, which may be the failure of a step within, the latest error.
+// take records err as the latest error. If err is the failure of a nested step, f also adopts that step's location.
 func (f *Failure) take(err error) {
 	if inner, ok := errors.AsType[*Failure](err); ok {
 		f.Route, f.Step, f.handled, f.owner, f.before = inner.Route, inner.Step, inner.handled, inner.owner, inner.before
@@ -75,8 +76,8 @@ func (f *Failure) take(err error) {
 	f.Err = Cause(err)
 }
 
-// Rewind undoes what the steps within the failed one did to ex, such as those of a route that it
-// called. Retry does it too.
+// Rewind undoes the changes that were made to ex by steps nested in the failed step, such as the steps of a route that
+// it called. Retry calls Rewind itself.
 func (f *Failure) Rewind(ex *Exchange) {
 	if f.owner == ex {
 		ex.Become(f.before)
@@ -84,11 +85,11 @@ func (f *Failure) Rewind(ex *Exchange) {
 	f.owner, f.before = nil, nil
 }
 
-// Stalls reports whether the message comes from a lane, where it is retried if the failure stands,
-// and not from a caller, who would get the error.
+// Stalls reports whether leaving the failure unhandled stalls a lane, which then retries the message. It returns false
+// if the message came from a caller, who would get the error instead.
 func (f *Failure) Stalls() bool { return f.stalls }
 
-// Cause returns err as its step gave it, without the place that a [Failure] adds.
+// Cause returns err as its step returned it, without the location that a [Failure] adds.
 func Cause(err error) error {
 	if f, ok := errors.AsType[*Failure](err); ok {
 		return f.Err
@@ -96,11 +97,12 @@ func Cause(err error) error {
 	return err
 }
 
-// Unavailable reports whether the step was a send that failed for a reason outside the message.
+// Unavailable reports whether the step was a send that failed for a reason unrelated to the message, such as a broker
+// that is down.
 func (f *Failure) Unavailable() bool { return errors.As(f.Err, new(unavailableError)) }
 
-// Retry runs the failed step again, once the messages ahead of ex have finished. It returns nil, or f
-// brought up to date.
+// Retry runs the failed step again, once the messages ahead of ex have finished. It returns nil on success, and
+// otherwise f, updated with the new error.
 func (f *Failure) Retry(ctx context.Context, ex *Exchange) error {
 	if f.turn.AwaitFront(ctx) && ctx.Err() != nil {
 		return ctx.Err()
@@ -121,9 +123,9 @@ func (f *Failure) Retry(ctx context.Context, ex *Exchange) error {
 	return nil
 }
 
-// Confidential marks an error whose text may quote a message, for [Scope.Report]. The admin API keeps
-// such text from viewers. The error of a step counts as confidential without this, unless it is a
-// destination's fault.
+// Confidential marks an error whose text may quote a message, for [Scope.Report]. The admin API hides such text from
+// users who have only the role to view. A step's error is confidential even without this mark, unless it comes from an
+// unavailable destination.
 func Confidential(err error) error { return errs.Confidential(err) }
 
 // incident describes the failure of ex for operators.

@@ -11,11 +11,13 @@ import (
 type node struct {
 	graph.Node
 	route *runningRoute
-	// attached is shared like the counts, so that a live tap stays on its step in a new version.
+	// attached lists the step's live taps. Versions share it, like the counters, so a live tap survives a change to the
+	// route.
 	attached *atomic.Pointer[[]*tap]
 }
 
-// newNode returns one that goes on with the counts of the version before, if that has a step of the name left.
+// newNode returns a node. If the previous version has a step of the same name that is not yet matched, the node takes
+// over that step's counters and live taps.
 func (r *runningRoute) newNode(number int, name, place string) *node {
 	n := &node{route: r, Node: graph.Node{Route: &r.Route, Number: number, Name: name, Place: place}}
 	if former := r.formerSteps[name]; len(former) > 0 {
@@ -35,7 +37,7 @@ func (s *Scope) Within(name string) *Scope {
 	return &within
 }
 
-// Branch returns the scope for steps that lie within the current one.
+// Branch returns the scope for steps that are nested in the current step.
 func (s *Scope) Branch(label string) *Scope {
 	within := *s
 	within.branch = &graph.Branch{Label: label}
@@ -43,8 +45,8 @@ func (s *Scope) Branch(label string) *Scope {
 	return &within
 }
 
-// Rule returns the scope for steps that a rule, such as an error handler, gives to the whole route. A
-// tap among them gets the route's ID after its own.
+// Rule returns the scope for the steps of a rule that applies to the whole route, such as an error handler. The ID of a
+// tap among those steps gets the route's ID as a suffix.
 func (s *Scope) Rule(label string) *Scope {
 	within := *s
 	within.shared, within.branch = true, &graph.Branch{Label: label}
@@ -60,13 +62,13 @@ func (n *node) enter(ctx context.Context, ex *Exchange) {
 	n.Entered.Add(1)
 	if taps := n.attached.Load(); taps != nil {
 		for _, t := range *taps {
-			_ = t.live.Process(ctx, ex) // a best-effort tap has no error
+			_ = t.live.Process(ctx, ex) // a best-effort tap never returns an error
 		}
 	}
 }
 
-// Feeder is a sink that can tell whether a source reads what it is sent. For any other, that is so if
-// their schemes and paths are the same.
+// Feeder is a sink that can tell whether a given source reads the messages sent to it. For any other sink, the engine
+// assumes so if the two schemes and paths are equal.
 type Feeder interface {
 	Feeds(Source) bool
 }
@@ -76,13 +78,14 @@ type Inspector interface {
 	Inspect(context.Context) ([]ChannelStatus, error)
 }
 
-// Marker is a source that can tell when it has caught up, even if it never has nothing to read.
+// Marker is a source that can tell when it has caught up to a point in time, even if new messages keep arriving.
 type Marker interface {
-	// Mark returns the function that reports whether all that the channel has now has been acknowledged.
+	// Mark returns a function that reports whether every message that was in the channel at the time of Mark has been
+	// acknowledged.
 	Mark(*Scope) (reached func() bool, err error)
 }
 
-// noteSend adds an endpoint to the current step. The sink is nil if a message completes the URI.
+// noteSend records that the current step sends to u. sink is nil if the URI is completed for each message.
 func (s *Scope) noteSend(u URI, sink Processor, local bool) {
 	if s.node == nil {
 		return
@@ -100,7 +103,7 @@ func (s *Scope) noteSend(u URI, sink Processor, local bool) {
 	s.node.Sends = append(s.node.Sends, send)
 }
 
-// noteReads says what the route reads, which is its source or what that wraps.
+// noteReads records the source that the route reads. For a source that wraps another, it records the wrapped source.
 func (r *runningRoute) noteReads(source Source) {
 	r.Source, r.Inspect, r.Mark = source, nil, nil
 	_, r.HasTransactions = source.(transactional)

@@ -15,66 +15,71 @@ import (
 	"github.com/sakia-go/sakia/route/internal/spooler"
 )
 
-// LongestHold is how long a step may keep a source's message before it has to save it: 30 seconds.
+// LongestHold is how long a step may delay a source message's acknowledgement before it must save the message: 30
+// seconds.
 const LongestHold = groups.LongestHold
 
-// Gatherer is a pattern that keeps messages for later, such as an aggregate. A [GroupStore] calls it
-// with its own lock held, so the pattern needs none.
+// Gatherer is a pattern that collects messages, such as an aggregate. A [GroupStore] calls it with the store's lock
+// held, so the pattern needs no lock of its own.
 type Gatherer interface {
-	// Take is given a message, which it owns, and adds it to a group or refuses it.
+	// Take adds a message to a group, or returns an error. It may keep the exchange.
 	Take(ctx context.Context, ex *Exchange) error
-	// Restore is given the members of a group that an earlier process has saved.
+	// Restore is called with each member of a group that an earlier process saved.
 	Restore(ctx context.Context, g *Group, member *Exchange) error
-	// Flush sends everything on, since the engine is stopping.
+	// Flush completes every open group, because the engine is stopping.
 	Flush()
-	// Reset forgets everything, since another instance is taking over.
+	// Reset forgets every group, because another instance is taking over.
 	Reset()
 }
 
 // GroupStoreConfig describes a [GroupStore].
 type GroupStoreConfig struct {
-	// Name finds the groups again after a restart, within the route.
+	// Name identifies the groups within the route, so that they are found again after a restart.
 	Name     string
 	Gatherer Gatherer
-	// Steps is what the results go through, in a lane of their own, under the route's error handler.
+	// Steps processes the results, in a separate lane and under the route's error handler.
 	Steps Processor
-	// Longest is how long the pattern waits at most, or 0 if it may wait for ever.
+	// Longest is the longest time for which the pattern keeps a message, or 0 if there is no limit.
 	Longest time.Duration
-	// FlushOnStop flushes even though there is a state layer.
+	// FlushOnStop completes the open groups at a shutdown, even if there is a state layer to save them in.
 	FlushOnStop bool
 }
 
-// GroupStore makes sure that what a [Gatherer] keeps is not lost, as Camel's aggregation repository does. It holds
-// each message's source until the result is safe. If that takes [LongestHold], or the source runs short of room, it
-// saves the message in the state layer and lets the source go.
+// GroupStore ensures that the messages which a [Gatherer] collects are not lost, as Camel's aggregation repository
+// does. It delays the acknowledgement of each source message until the group's result is safe. If that takes longer
+// than [LongestHold], or the source nears its in-flight limit, the store saves the message in the state layer and lets
+// the source acknowledge it.
 //
-// Of the instances that share a state layer one gathers, and the others pass their messages to it
+// When several instances share a state layer, one of them collects the messages, and the others pass theirs to it
 // through a spool.
 type GroupStore struct {
 	*sharedGroups
 	config  GroupStoreConfig
-	scope   *Scope // of the results
+	scope   *Scope // where the results run
 	job     Job
 	results *Queue
 }
 
-// sharedGroups goes from one version of a step to the next, if the new gatherer can go on with the groups of the old.
+// sharedGroups is the state that one version of a step passes to the next, if the new gatherer can continue the old
+// one's groups.
 type sharedGroups struct {
 	id       string
 	store    runningGroups
 	newGroup func() *Group
-	owner    atomic.Pointer[GroupStore] // it changes under the store's lock
+	owner    atomic.Pointer[GroupStore] // the current version; changed under the store's lock
 	end      context.CancelFunc
 	worker
 }
 
-// An heir is a [Gatherer] that can go on with the groups of another.
+// An heir is a [Gatherer] that can continue the groups of its previous version.
 type heir interface {
-	// Inherit returns the function that takes them over, under the store's lock, or nil if they are of another kind.
+	// Inherit returns a function that takes over the other gatherer's groups, or nil if they are incompatible. The
+	// function is called with the store's lock held.
 	Inherit(Gatherer, private.Access) func()
 }
 
-// A runningGroups is a groups.Store. It and a group are held as interfaces for the reason that [runningSpool] gives.
+// runningGroups is the interface of groups.Store. The store and its groups are held as interfaces to save compile time:
+// see [runningSpool].
 type runningGroups interface {
 	Processor
 	Do(func())
@@ -87,7 +92,7 @@ type runningGroups interface {
 	Discard() int
 }
 
-// Group is messages that leave a [GroupStore] together. Its methods need the store's lock.
+// Group is a set of messages that leave a [GroupStore] together. Callers of its methods must hold the store's lock.
 type Group struct {
 	group interface {
 		Add(*Exchange)
@@ -96,19 +101,20 @@ type Group struct {
 	}
 }
 
-// Add makes ex a member, as it is now, and holds its source.
+// Add adds a snapshot of ex to the group, and delays the acknowledgement of its source message.
 func (g *Group) Add(ex *Exchange) { g.group.Add(ex) }
 
-// Hold only makes the source of ex wait for the group, as for a repeat of one of its members.
+// Hold delays the acknowledgement of ex's source message until the group is saved or safe, without adding ex. Use it
+// for a duplicate of a member, for example.
 func (g *Group) Hold(ex *Exchange) { g.group.Hold(ex) }
 
-// Send queues the results, which may be none, and ends the group.
+// Send queues the results, of which there may be none, and ends the group.
 func (g *Group) Send(results ...*Exchange) { g.group.Send(results...) }
 
-// NewGroupStore returns the store for a step. Without a state layer the engine refuses one that would
-// keep a source waiting for longer than [LongestHold].
+// NewGroupStore returns the store for a step. Without a state layer, the engine refuses a store that could delay a
+// source's acknowledgement for longer than [LongestHold].
 func (s *Scope) NewGroupStore(c GroupStoreConfig) (*GroupStore, error) {
-	s.outlives(keeps)
+	s.noteIrreversible(keeps)
 	e, name := s.engine, s.Unique(c.Name)
 	if s.planned() == nil {
 		return nil, errors.New("a step that gathers messages must be a part of a route's definition")
@@ -132,7 +138,7 @@ func (s *Scope) NewGroupStore(c GroupStoreConfig) (*GroupStore, error) {
 	} else if c.Longest == 0 || c.Longest > LongestHold {
 		s.Defer(func() error {
 			if _, err := s.State(); e.hasSources() || s.route.HasSource {
-				return fmt.Errorf("it can keep a source's message for more than %v; give it a shorter timeout, or else %w", LongestHold, err)
+				return fmt.Errorf("this step can delay a source's acknowledgement for more than %v; give it a shorter timeout, or else %w", LongestHold, err)
 			}
 			return nil
 		})
@@ -158,7 +164,7 @@ func (s *Scope) NewGroupStore(c GroupStoreConfig) (*GroupStore, error) {
 	return g, nil
 }
 
-// share makes the store that g and its successors use.
+// share creates the store that g and later versions of the step use.
 func (g *GroupStore) share(name string, inbox *spooler.Spool[*Exchange]) {
 	shared := &sharedGroups{id: name}
 	g.sharedGroups = shared
@@ -191,7 +197,8 @@ func (g *GroupStore) share(name string, inbox *spooler.Spool[*Exchange]) {
 
 func (g *GroupStore) keptName() string { return "step " + g.id }
 
-// content counts what this instance gathers, or else what any has saved.
+// content describes the number of messages that this instance is collecting. If there are none, or the step has
+// stopped, it describes the messages that are saved in the state layer.
 func (g *GroupStore) content(ctx context.Context, stopped bool) (string, error) {
 	store := g.scope.engine.host.State
 	if n := g.store.Gathering(); g.config.FlushOnStop && !stopped {
@@ -210,8 +217,8 @@ func (g *GroupStore) start(e *Engine) {
 	})
 }
 
-// drain empties a store that goes with its version, and reports whether that has sent anything on. With a successor it
-// does what it would at a shutdown.
+// drain empties a store that is retired together with its version, and reports whether any results were sent. If a new
+// step takes over the saved groups, drain behaves as at a shutdown.
 func (g *GroupStore) drain(ctx context.Context, f fate) (sent bool) {
 	if g.owner.Load() != g {
 		return false
@@ -236,13 +243,13 @@ func (g *GroupStore) stopUnlessShared() {
 // ID returns the name that the groups are saved under, which no other step has.
 func (g *GroupStore) ID() string { return g.id }
 
-// Process gives a copy of ex to the gatherer, on whichever instance that is.
+// Process passes a copy of ex to the gatherer, on whichever instance is collecting.
 func (g *GroupStore) Process(ctx context.Context, ex *Exchange) error {
 	if ex.witness != nil {
 		return ex.effect(private.Effect{Target: g.keptName(), Step: g.keptName()}, func() error { return g.Process(ctx, ex) })
 	}
-	ex.Text() // a stream cannot be kept, and fails here
-	// The wait for results that are not getting on is here, and not under the lock, which saving needs.
+	ex.Text() // a stream cannot be stored, so fail here
+	// Apply backpressure from the queue of results here. Waiting under the store's lock would block saving.
 	if err := g.results.room.Admit(ctx, nil, 0); err != nil {
 		return err
 	}
@@ -250,12 +257,12 @@ func (g *GroupStore) Process(ctx context.Context, ex *Exchange) error {
 	return g.store.Process(ctx, ex)
 }
 
-// NewGroup returns an empty group. It needs the lock.
+// NewGroup returns an empty group. The caller must hold the store's lock.
 func (g *GroupStore) NewGroup() *Group { return g.newGroup() }
 
 // Do runs f with the store's lock held.
 func (g *GroupStore) Do(f func()) { g.store.Do(f) }
 
-// After runs f with the lock held after d, unless the engine has stopped or another instance has taken over by
-// then. It needs the lock itself.
+// After runs f with the store's lock held after d, unless the engine has stopped or another instance has taken over by
+// then. The caller must hold the lock.
 func (g *GroupStore) After(d time.Duration, f func()) *time.Timer { return g.store.After(d, f) }

@@ -12,21 +12,23 @@ import (
 	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
-// exchange returns the exchange for a try.
+// exchange returns a new copy of the message for one attempt.
 func (d *delivery) exchange() *Exchange {
 	ex := d.original.Copy()
 	ex.lane, ex.receipt, ex.policy = d.lane, &flow.Receipt{Lane: d.lane}, policy{lastResort: d.lane != nil}
 	return ex
 }
 
-// handle is the route's handler as its lane calls it, when no middleware needs a Watermill message or its result.
+// handle runs the route for one message. The lane calls it directly, without a Watermill message, when the route is not
+// on a Router.
 func (l *Lane) handle(d *delivery, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
 	ex, ctx := d.exchange(), l.lane.Work
 	ex.turn, d.receipt = t, ex.receipt
 	return ex.launch(ctx, func() error { return l.in.entrance.process(ctx, ex, d.original.arrival(), answer) })
 }
 
-// done tells the ring of a result. A message that has failed keeps its turn until it has been routed again.
+// done publishes the result of the first attempt to the goroutine that acknowledges messages. After a failure it blocks
+// until the message has been routed again, so that later messages cannot overtake it.
 func (l *Lane) done(d *delivery, err error) {
 	if err != nil {
 		d.settled = make(chan struct{})
@@ -41,14 +43,14 @@ func (l *Lane) done(d *delivery, err error) {
 	}
 }
 
-// driveRouter waits after each message, since the Router starts a goroutine for each: order would be lost if the next
-// one went out before this one had made way for it.
+// driveRouter feeds the lane's messages to the Router. The Router starts a goroutine for each message, so to preserve
+// order, driveRouter waits until each message has queued a send or finished before it fetches the next.
 func (l *Lane) driveRouter() {
 	for d, _, ok := l.inlet.Next(); ok; d, _, ok = l.inlet.Next() {
 		select {
 		case <-d.passed:
 		case <-d.first.Acked():
-			d.turn.End() // middleware may have answered without calling the handler
+			d.turn.End() // middleware may have acknowledged the message without calling the handler
 		case <-l.lane.Work.Done():
 		}
 	}
@@ -56,7 +58,8 @@ func (l *Lane) driveRouter() {
 
 type deliveryKey struct{}
 
-// dispatch starts a try as a Watermill message: on the Router, or as that would.
+// dispatch starts an attempt as a Watermill message. If the route is not on a Router, it runs the handler on a new
+// goroutine, as a Router would.
 func (in *Intake) dispatch(ctx context.Context, d *delivery) *message.Message {
 	if d.ctx == nil {
 		d.ctx = context.WithValue(ctx, deliveryKey{}, d)
@@ -73,12 +76,12 @@ func (in *Intake) dispatch(ctx context.Context, d *delivery) *message.Message {
 	return msg
 }
 
-// await returns the result of the try that msg is.
+// await waits for the attempt that dispatch started as msg, and returns its result.
 func (d *delivery) await(ctx context.Context, msg *message.Message) (err error) {
 	select {
 	case <-msg.Acked():
 		d.turn.End()
-		d.err.Store(nil) // middleware may have dealt with a failure
+		d.err.Store(nil) // middleware may have handled a failure
 	case <-ctx.Done():
 		err = ctx.Err()
 	case <-msg.Nacked():
@@ -108,7 +111,7 @@ func (in *Intake) handle(msg *message.Message) error {
 	ex.takeChanges(msg)
 	receipt := ex.receipt
 	if d.tried.Swap(true) {
-		// A turn cannot go back, so a second try has none, and waits for those ahead to finish.
+		// A turn cannot move backwards, so a second attempt runs without one, after the messages ahead have finished.
 		resume := timelimit.Pause(limited)
 		err = d.turn.EnterLast(ctx)
 		resume()
@@ -125,7 +128,7 @@ func (in *Intake) handle(msg *message.Message) error {
 	return d.conclude(ex, err)
 }
 
-// conclude keeps the result of a try on the Router for [delivery.await], and returns it.
+// conclude stores the result of an attempt on the Router for [delivery.await], and returns it.
 func (d *delivery) conclude(ex *Exchange, err error) error {
 	if err != nil {
 		d.err.Store(new(err))
@@ -135,8 +138,8 @@ func (d *delivery) conclude(ex *Exchange, err error) error {
 	return err
 }
 
-// handleAsStock is the handler of a route that has [Route.AsHandler]. The message keeps its turn throughout, so that
-// middleware has one message of a lane at a time, as it has from Watermill's own subscribers.
+// handleAsStock is the handler of a route that sets [Route.AsHandler]. The next message does not start while the
+// handler runs, so middleware sees one message of a lane at a time, as it does with Watermill's own subscribers.
 func (in *Intake) handleAsStock(msg *message.Message) ([]*message.Message, error) {
 	d, err := in.deliveryOf(msg)
 	if err != nil {
@@ -155,7 +158,7 @@ func (in *Intake) handleAsStock(msg *message.Message) ([]*message.Message, error
 	if p, ok := errors.AsType[*errs.Panic](err); ok {
 		panic(p.Value)
 	}
-	if sent, ok := Cause(err).(unavailableError); ok { //nolint:errorlint // only the engine's own wrapping is taken off
+	if sent, ok := Cause(err).(unavailableError); ok { //nolint:errorlint // only the engine's own wrapping is removed
 		return nil, sent.error
 	}
 	return nil, Cause(err)

@@ -16,11 +16,12 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// letterPatience is how long a held letter gets to go through its route.
-const letterPatience = time.Minute
+// letterTimeout is how long a held dead letter may take to pass through its route. A dead letter is held when sakia dlq
+// has stored it in the state layer, for example to edit or redrive it.
+const letterTimeout = time.Minute
 
-// tendLetters sends the letters that sakia dlq has queued for this engine's routes, until the engine stops. It calls looked once
-// it has seen to those that were waiting at the start.
+// tendLetters resends the dead letters that sakia dlq has queued for this engine's routes, until the engine stops. It
+// calls looked after each poll, so the first call means that those queued before the start have been processed.
 func (e *Engine) tendLetters(looked func()) {
 	const subject, pace = "redriving dead letters", 500 * time.Millisecond
 	defer looked()
@@ -57,7 +58,7 @@ func (e *Engine) sendOrders(ctx context.Context, r *runningRoute, lists []state.
 	for _, l := range lists {
 		o, err := letters.ReadOrder(ctx, store, l)
 		if err == nil && o.ID != "" {
-			err = store.Write(ctx, state.Batch{Put: []state.Value{{Key: letters.Busy(r.ID), Lifetime: letterPatience + 5*time.Second}}})
+			err = store.Write(ctx, state.Batch{Put: []state.Value{{Key: letters.Busy(r.ID), Lifetime: letterTimeout + 5*time.Second}}})
 		}
 		if err == nil && o.ID != "" {
 			_, err = e.sendHeld(ctx, r, o)
@@ -69,7 +70,8 @@ func (e *Engine) sendOrders(ctx context.Context, r *runningRoute, lists []state.
 	return store.Write(ctx, state.Batch{Delete: []state.Key{letters.Busy(r.ID)}})
 }
 
-// sendHeld takes a held letter through a route, and returns the mark that this has earned it.
+// sendHeld runs a held dead letter through a route. It records the outcome in the dead letter's history, and returns
+// it.
 func (e *Engine) sendHeld(ctx context.Context, target *runningRoute, o letters.Order) (letters.Mark, error) {
 	store := e.host.State
 	mark := letters.Mark{Who: o.Who, Action: letters.Open, Through: target.ID}
@@ -86,7 +88,7 @@ func (e *Engine) sendHeld(ctx context.Context, target *runningRoute, o letters.O
 		}
 		mark.Through = target.ID
 		if mark.Action, mark.Detail = e.reenter(target, letter); mark.Action == "" {
-			return mark, errs.ErrAbandoned // it stays queued for the next start
+			return mark, errs.ErrAbandoned // the dead letter remains queued for the next start
 		}
 	}
 	ctx, mark.Time = context.WithoutCancel(ctx), time.Now().UTC()
@@ -95,18 +97,20 @@ func (e *Engine) sendHeld(ctx context.Context, target *runningRoute, o letters.O
 		return mark, err
 	}
 	var change letters.Change
-	if h := change.Mark(o.ID, histories[o.ID], mark); mark.Action != letters.Open && !h.Has(letters.Moved) && !h.Has(letters.Edited) { // its channel still has it
+	// Drop the held copy only if the channel still contains the same dead letter.
+	if h := change.Mark(o.ID, histories[o.ID], mark); mark.Action != letters.Open && !h.Has(letters.Moved) && !h.Has(letters.Edited) {
 		change.Drop(o.Ref)
 	}
 	return mark, store.Write(ctx, change.Batch)
 }
 
-// reenter returns the status that a letter has once all that follows from it is safe, or "" if the engine stops first.
+// reenter runs a dead letter through r, waits until it is safe or has failed, and returns its new status. The status is
+// "" if the engine stops first.
 func (e *Engine) reenter(r *runningRoute, letter *Exchange) (status, detail string) {
 	e.host.Activity.Begin()
 	defer e.host.Activity.End()
 	e.main.Produced.Add(1)
-	ctx, cancel := context.WithTimeout(e.host.Work, letterPatience)
+	ctx, cancel := context.WithTimeout(e.host.Work, letterTimeout)
 	defer cancel()
 	holds := &flow.Receipt{}
 	letter.scope, letter.receipt, letter.Origin.Route, letter.Origin.Time = r.scope, holds, r.ID, time.Now()
@@ -127,13 +131,14 @@ func (e *Engine) reenter(r *runningRoute, letter *Exchange) (status, detail stri
 	case failed && ctx.Err() == nil:
 		return letters.Open, fmt.Sprintf("it fails at %s: %s", f.Step, cmp.Or(f.publicError(), "see sakia ctl failures"))
 	}
-	return letters.Open, fmt.Sprintf("it has not got through in %v; see /healthz", letterPatience)
+	return letters.Open, fmt.Sprintf("it did not finish its route within %v; see /healthz", letterTimeout)
 }
 
-// ReviveHeld is [internalAPI.Revive] for a held letter, with its edits. An edit has the new body, and the headers that change.
+// ReviveHeld is like [internalAPI.Revive] for a held dead letter. The first of versions is the original, and the rest
+// are edits to apply. Each edit contains the new body and the headers that changed.
 func (i internalAPI) ReviveHeld(e *Engine, versions [][]byte, withoutHeaders bool) (letter *Exchange, routeID string, err error) {
 	if len(versions) == 0 {
-		return nil, "", errors.New("the state layer no longer holds it")
+		return nil, "", errors.New("the dead letter is no longer in the state layer")
 	}
 	for n, data := range versions {
 		version, err := e.Scope().decode(data)

@@ -7,13 +7,14 @@ import (
 	"github.com/sakia-go/sakia/internal/headername"
 )
 
-// Hide adds a hidden header, in the place of any other of its name.
+// Hide adds a hidden header, replacing any other hidden header of the same name.
 func (ex *Exchange) Hide(h HiddenHeader) {
 	ex.unhide(func(other HiddenHeader) bool { return headername.Same(other.Name, h.Name) })
 	ex.hidden = append(slices.Clip(ex.hidden), h)
 }
 
-// unhide does not edit the list in place, since copies share it.
+// unhide removes the hidden headers that match. It does not edit the slice in place, since copies of the exchange share
+// it.
 func (ex *Exchange) unhide(match func(HiddenHeader) bool) {
 	if slices.ContainsFunc(ex.hidden, match) {
 		ex.hidden = slices.DeleteFunc(slices.Clone(ex.hidden), match)
@@ -52,7 +53,7 @@ func (ex *Exchange) RemoveHeaders(match func(name string) bool) {
 	ex.unhide(func(h HiddenHeader) bool { return match(h.Name) })
 }
 
-// RemoveHeader removes every header of a name, hidden ones too.
+// RemoveHeader removes every header with the given name, including hidden ones.
 func (ex *Exchange) RemoveHeader(name string) {
 	ex.RemoveHeaders(func(other string) bool { return headername.Same(other, name) })
 }
@@ -60,5 +61,5 @@ func (ex *Exchange) RemoveHeader(name string) {
 // DropSecrets removes the hidden headers that are secret.
 func (ex *Exchange) DropSecrets() { ex.unhide(func(h HiddenHeader) bool { return h.Secret }) }
 
-// TakeHeaders gives ex the headers of other, which must not be used afterwards.
+// TakeHeaders replaces the headers of ex with those of other, which must not be used afterwards.
 func (ex *Exchange) TakeHeaders(other *Exchange) { ex.Headers, ex.hidden = other.Headers, other.hidden }

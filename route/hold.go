@@ -8,15 +8,15 @@ import (
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
 
-// Hold delays the acknowledgement of the exchange's source, for work that outlives its step. Call
-// release once that work is safe, or with an error to have the message delivered again; further
-// calls do nothing. Nothing waits for the hold of an exchange that a caller sent, or of a
-// best-effort copy.
+// Hold delays the acknowledgement of the exchange's source message, for work that continues after its step returns.
+// Call release with nil once that work is safe, or with an error to have the message delivered again. Further calls of
+// release do nothing. Nothing waits for a hold on an exchange that was passed to [Engine.Send], or on a best-effort
+// tap's copy.
 func (ex *Exchange) Hold() (release func(error)) { return ex.receipt.Hold() }
 
-// WhenSafe calls f, on any goroutine, once the routing of ex has ended and every hold that is taken
-// on it from now on has been released. It gets the first error of those, or the failure that made
-// ex a dead letter. The source waits until f calls release, as for [Exchange.Hold].
+// WhenSafe calls f once the routing of ex has ended and every hold taken on ex after this call has been released. f may
+// run on any goroutine. It receives the first error from the routing or those holds, or the failure that made ex a dead
+// letter. The source waits until f calls release, as for [Exchange.Hold].
 func (ex *Exchange) WhenSafe(f func(err error, release func(error))) {
 	release, outer := ex.Hold(), ex.receipt
 	own := &flow.Receipt{Outer: outer}
@@ -46,7 +46,7 @@ func (ex *Exchange) WhenSafe(f func(err error, release func(error))) {
 	})
 }
 
-// Visit counts a visit to place, and returns how many there have been by all that came of the same
-// source message, such as the parts of a split. A message that is delivered again is counted
-// afresh. For an exchange that no source would deliver again, the result is 0.
+// Visit counts one visit to place, and returns the total for all exchanges that derive from the same source message,
+// such as the parts of a split. The count restarts when the message is delivered again. For an exchange that no source
+// would deliver again, the result is 0.
 func (ex *Exchange) Visit(place string) int { return ex.receipt.Visit(place) }

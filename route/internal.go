@@ -13,27 +13,27 @@ import (
 	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
-// Internal returns the calls that Sakia's own packages need, and that are no part of the API. The argument's type
-// cannot be imported from another module.
+// Internal returns functions that Sakia's own packages need but that are not part of the public API. Other modules
+// cannot import the argument's type.
 func Internal(private.Access) internalAPI { return internalAPI{} } //nolint:revive // the result is meant to have no name
 
 type internalAPI struct{}
 
-// MarkHandled marks a failure as seen by an error handler, and returns it. Outer handlers skip it for a direct: or
-// HTTP caller, but still handle it for a broker's message.
+// MarkHandled marks an error as already seen by an error handler, and returns it. Outer handlers skip it for a direct:
+// or HTTP caller, but still handle it for a broker message.
 func (internalAPI) MarkHandled(err error) error { return markHandled(err) }
 
-// Handled reports whether the handler of a route that was called has already let the failure stand.
+// Handled reports whether the error handler of a called route has already seen the failure and passed it on.
 func (internalAPI) Handled(f *Failure) bool { return f.handled }
 
-// Panicked reports whether err is that of a panic.
+// Panicked reports whether err was caused by a panic.
 func (internalAPI) Panicked(err error) bool { return errors.As(err, new(*errs.Panic)) }
 
-// CatchAfterHandler is [Catch] with the route's error handler still in force, except for a send that runs out
-// of patience. A failure that the handler lets stand is returned, and not retried in place.
-func (internalAPI) CatchAfterHandler(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
+// CatchAfterHandler is like [Catch], but the route's error handler still applies, except to a send that times out. A
+// failure that the handler does not resolve is returned, and not retried in place.
+func (internalAPI) CatchAfterHandler(ctx context.Context, ex *Exchange, timeout time.Duration, p Processor) error {
 	inner := ex.policy
-	inner.lastResort, inner.patience = false, cmp.Or(patience, inner.patience)
+	inner.lastResort, inner.timeout = false, cmp.Or(timeout, inner.timeout)
 	err := attempt(ctx, ex, inner, p)
 	if inner.handler != nil && inner.handler != (passUp{}) && !errors.Is(err, ErrNoAnswer) {
 		return markHandled(err)
@@ -41,17 +41,18 @@ func (internalAPI) CatchAfterHandler(ctx context.Context, ex *Exchange, patience
 	return err
 }
 
-// Visiting is for a tool's engine, on the state layer of others. It takes none of their settings, and
-// does not report their spools.
+// Visiting is the option for a tool's engine that uses the state layer of other engines. The engine ignores their
+// control bus settings, and does not report their spools as orphans.
 func (internalAPI) Visiting() Option { return func(e *Engine) { e.visiting = true } }
 
-// Picking returns a step that runs the one which pick chooses, if any. A last send behind it waits on no goroutine.
+// Picking returns a step that runs the processor which pick returns, if any. If that processor ends in a message's last
+// send, no goroutine waits for the broker: see [Sender].
 func (internalAPI) Picking(pick func(context.Context, *Exchange) (Processor, error)) Processor {
 	return pickerFunc(pick)
 }
 
-// EachJob is [Each] for parts that go through their steps as units of work, under the parent's error handler.
-// next ends with a job that has no exchange. A part's last send waits on no goroutine.
+// EachJob is like [Each], but runs each part through its steps as a separate unit of work, under the parent's error
+// handler. next signals the end by returning a job with no exchange. No goroutine waits for a part's last send.
 func (internalAPI) EachJob(ctx context.Context, parent *Exchange, next func() Job) {
 	own := timelimit.WithoutFailing(ctx)
 	each(ctx, parent, next, func(part Job, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
@@ -59,7 +60,7 @@ func (internalAPI) EachJob(ctx context.Context, parent *Exchange, next func() Jo
 	})
 }
 
-// Refuses reports whether [Queue.Offer] has no room now for a copy of ex.
+// Refuses reports whether [Queue.Offer] would currently refuse a copy of ex for lack of room.
 func (internalAPI) Refuses(q *Queue, ex *Exchange) bool { return !q.room.Fits(ex.Size()) }
 
 // Leaves reports whether p is a send to a [Sender], which cannot stop or change an exchange.
@@ -71,16 +72,16 @@ func (internalAPI) Leaves(p Processor) bool {
 // HasSource reports whether the route that is being built reads from outside the process.
 func (internalAPI) HasSource(s *Scope) bool { return s.route != nil && s.route.HasSource }
 
-// AcceptStreams says that a step can read a [Stream].
+// AcceptStreams declares that a step can read a [Stream].
 func (internalAPI) AcceptStreams(s *Scope) { s.onCommit(func() { s.engine.streams.Store(true) }) }
 
-// Computed is [Scope.To] for a URI that a message has given, while the engine runs.
+// Computed returns a function like [Scope.To] for URIs that are computed from a message while the engine runs.
 func (internalAPI) Computed(s *Scope) func(URI) (Processor, error) {
-	s.outlives("sends to wherever a message says")
+	s.noteIrreversible("sends to wherever a message says")
 	return s.computedTo
 }
 
-// Counted returns a step as a processor that is counted, for use outside a [Sequence].
+// Counted returns the step as a processor that updates the step's counters, for use outside a [Sequence].
 func (internalAPI) Counted(s Step) Processor {
 	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
 		s.node.enter(ctx, ex)
@@ -88,7 +89,7 @@ func (internalAPI) Counted(s Step) Processor {
 	})
 }
 
-// SetRedaction says what redacts all the copies of the tap that the scope is for.
+// SetRedaction records which redaction is applied to all the copies of the scope's tap.
 func (internalAPI) SetRedaction(s *Scope, how string) {
 	if s.tap != nil {
 		s.tap.Redaction = how
@@ -103,7 +104,7 @@ func (internalAPI) TapsFeeding(s *Scope) []string {
 	return s.engine.graph.TapsFeeding(&s.node.Node)
 }
 
-// Watch lists a monitor in the engine, for the step that is being built.
+// Watch registers the step that is being built as a monitor. See [graph.Watch] for the meaning of receipts.
 func (internalAPI) Watch(s *Scope, status func() MonitorStatus, receipts bool) *graph.Watch {
 	w := s.newWatch()
 	w.Status, w.Receipts, s.route.Watches = status, receipts, append(s.route.Watches, w)
@@ -118,8 +119,8 @@ func (s *Scope) newWatch() *graph.Watch {
 	return w
 }
 
-// Emitter returns the function that takes exchanges which a step has made through steps, under the
-// route's error handler, and returns once they are safe.
+// Emitter returns a function that runs exchanges created by a step through steps, under the route's error handler. The
+// function returns once the exchanges are safe.
 func (internalAPI) Emitter(s *Scope, name string, steps Processor) func(context.Context, []*Exchange) error {
 	job, scope := s.resultJob(name, steps)
 	queue := scope.NewQueue(name, DefaultInFlight)
@@ -143,7 +144,7 @@ func (internalAPI) Busy(s *Scope) (idle func()) {
 	return s.side.Activity.End
 }
 
-// Call takes exchanges that come from no source through p, and returns once all that follows from them is safe.
+// Call runs exchanges that have no source through p, and returns once they are safe.
 func (i internalAPI) Call(ctx context.Context, s *Scope, p Processor, all ...*Exchange) (err error) {
 	defer i.Busy(s)()
 	ctx, cancel := s.side.Bound(ctx)
@@ -162,26 +163,28 @@ func (i internalAPI) Call(ctx context.Context, s *Scope, p Processor, all ...*Ex
 
 type giveUpKey struct{}
 
-// OnGiveUp returns a context under which f is called when an error handler ends a message, or a part of one.
+// OnGiveUp returns a context under which f is called whenever an error handler dead-letters a message, or a part of
+// one.
 func (internalAPI) OnGiveUp(ctx context.Context, f func()) context.Context {
 	return context.WithValue(ctx, giveUpKey{}, f)
 }
 
-// Asking runs send with [Exchange.AsksForReply] as given.
+// Asking runs send with [Exchange.AsksForReply] set to asks.
 func (internalAPI) Asking(ctx context.Context, ex *Exchange, asks bool, send Processor) error {
 	defer func(outer bool) { ex.asks = outer }(ex.asks)
 	ex.asks = asks
 	return send.Process(ctx, ex)
 }
 
-// Answer has prepare called as each try of a request enters its route, unless the reader only looks at others' messages.
+// Answer arranges for prepare to be called as each attempt of a request enters its route, so that the source can set up
+// the reply. It does nothing if the source only inspects messages: for a resend, a tool or an observer.
 func (internalAPI) Answer(in *Intake, request *Exchange, prepare func(*Exchange)) {
 	if !in.resending && !in.engine.visiting && !in.route.Observer {
 		request.onEntry = prepare
 	}
 }
 
-// Rejection returns the error of [Exchange.Reject] as a permanent one, or nil.
+// Rejection returns the error given to [Exchange.Reject], marked as permanent, or nil.
 func (internalAPI) Rejection(ex *Exchange) error {
 	if ex.flaw == nil {
 		return nil
@@ -192,7 +195,8 @@ func (internalAPI) Rejection(ex *Exchange) error {
 // Resending reports whether a source is being read for [Engine.Resend], and not for a route.
 func (internalAPI) Resending(in *Intake) bool { return in.resending }
 
-// WithPattern sends under an exchange pattern, InOnly or InOut, and then restores the exchange's own.
+// WithPattern returns a step that runs send with the exchange pattern set to InOnly or InOut, and then restores the
+// exchange's previous pattern.
 func (i internalAPI) WithPattern(pattern string, send Processor) Processor {
 	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
 		outer := ex.Properties()[PatternProperty]
@@ -205,18 +209,19 @@ func (i internalAPI) WithPattern(pattern string, send Processor) Processor {
 	})
 }
 
-// HasLane reports whether ex is a source's or a queue's, and no caller waits for its result.
+// HasLane reports whether ex came from a source's lane or a queue, so that no caller waits for its result.
 func (internalAPI) HasLane(ex *Exchange) bool { return ex.lane != nil }
 
-// AsOneStep runs p with no error handler, not even in the routes that it calls, and with no other message of the lane
-// in it. If p fails, what it has left for the end of the unit of work ends now, so that a retry begins afresh.
+// AsOneStep runs p as a single step. No error handler applies, even in the routes that p calls, and no other message of
+// the lane enters p meanwhile. If p fails, the callbacks that it registered with [Exchange.Afterwards] run immediately,
+// so that a retry starts from scratch.
 func (internalAPI) AsOneStep(ctx context.Context, ex *Exchange, p Processor) error {
 	return Alone(ctx, ex, ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
 		earlier := ex.unit.after
 		ex.unit.after = nil
-		err := rewindable(ctx, ex, policy{handling: true, patience: ex.policy.patience}, p, nil)
+		err := rewindable(ctx, ex, policy{handling: true, timeout: ex.policy.timeout}, p, nil)
 		if f, ok := errors.AsType[*Failure](err); ok {
-			f.handled = false // by the routes that it has left, which had no handler
+			f.handled = false // the called routes marked it as handled, but no handler ran
 		}
 		if err != nil {
 			err = ex.runAfterwards(ctx, err)
@@ -226,8 +231,8 @@ func (internalAPI) AsOneStep(ctx context.Context, ex *Exchange, p Processor) err
 	}))
 }
 
-// NotFound returns [ErrNotFound] with the text of err.
+// NotFound returns an error with the text of err that matches [ErrNotFound].
 func (internalAPI) NotFound(err error) error { return errs.NotFound(err) }
 
-// Invalid returns [ErrInvalid] with the text of err.
+// Invalid returns an error with the text of err that matches [ErrInvalid].
 func (internalAPI) Invalid(err error) error { return errs.Invalid(err) }

@@ -10,16 +10,18 @@ import (
 	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
-// ErrOrphans is the error of a [Change] that would leave state behind which no step owns.
-var ErrOrphans = errors.New("keep the step and its ID until that is empty, or discard it")
+// ErrOrphans is returned for a [Change] that would leave behind state that no step owns, such as a removed tap's
+// backlog.
+var ErrOrphans = errors.New("keep the step and its ID until this state is empty, or discard the state")
 
-// A keptState is something that a step keeps from one message to the next.
+// A keptState is state that a step keeps between messages, such as a spool or open groups.
 type keptState struct {
 	private.Kept
 	routeID string
 }
 
-// Keeping tells the engine of state that the step would leave behind, unless a successor keeps state of the same name.
+// Keeping registers a step's state with the engine. A change orphans that state unless a new step registers the same
+// name.
 func (internalAPI) Keeping(s *Scope, k private.Kept) { s.keeping(k) }
 
 func (s *Scope) keeping(k private.Kept) {
@@ -29,13 +31,13 @@ func (s *Scope) keeping(k private.Kept) {
 	}
 }
 
-// A fate is what a change does to something that a step has kept.
+// A fate is what happens to a retired step's state during a change.
 type fate int
 
 const (
-	handedOn fate = iota // to a step of the same name
-	emptied
-	discarded
+	handedOn  fate = iota // a new step takes over the state, which has the same name
+	emptied               // the retired step first finishes what it has
+	discarded             // the state is deleted
 )
 
 func (c *change) fateOf(name string) fate {
@@ -59,7 +61,7 @@ func (c *change) findOrphans(ctx context.Context) error {
 				continue
 			}
 			if content, err := k.Content(ctx, false); err != nil {
-				all = append(all, fmt.Errorf("route %s: %s could not be looked at: %w", k.routeID, k.Name, err))
+				all = append(all, fmt.Errorf("route %s: %s could not be inspected: %w", k.routeID, k.Name, err))
 			} else if content != "" {
 				all = append(all, fmt.Errorf("route %s: %s has %s, which no step would own; %w", k.routeID, k.Name, content, ErrOrphans))
 			}
@@ -68,11 +70,12 @@ func (c *change) findOrphans(ctx context.Context) error {
 	return errors.Join(all...)
 }
 
-// discardOrphans comes once the old versions have stopped. It also tells of what has arrived since the check, and is left.
+// discardOrphans runs once the old versions have stopped, and deletes the orphaned state if the change asks for that.
+// Otherwise it reports any state that was added after findOrphans checked, and that remains in the state layer.
 func (c *change) discardOrphans() {
 	ctx := c.engine.host.Work
 	for _, k := range c.orphans {
-		if _, kept := c.engine.kept.Get(k.Name); kept { // a later change has brought its step back
+		if _, kept := c.engine.kept.Get(k.Name); kept { // a later change has restored the step
 			continue
 		}
 		content, err := k.Content(ctx, true)

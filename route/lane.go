@@ -10,29 +10,29 @@ import (
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
 
-// Lane is an ordered stream of one source's messages, such as a partition. One goroutine uses it.
+// Lane is an ordered stream of one source's messages, such as a partition. Only one goroutine may call its methods.
 type Lane struct {
 	lane    *flow.Lane
 	in      *Intake
 	channel string
 	inlet   flow.Inlet[*delivery]
 	ring    *flow.Ring[*delivery]
-	routed  flow.Signal // a delivery has been, by the lane itself
+	routed  flow.Signal // raised when handle has finished a delivery's first attempt
 }
 
-// A delivery is one message of a lane, until it is acknowledged or abandoned.
+// A delivery is the state of one source message, until the message is acknowledged or abandoned.
 type delivery struct {
 	original *Exchange  // never changed, since the message may have to be routed again
-	lane     *flow.Lane // nil for a call
+	lane     *flow.Lane // nil for Intake.Call
 	tried    atomic.Bool
-	err      atomic.Pointer[error] // of the latest try
+	err      atomic.Pointer[error] // the error of the latest attempt
 
-	// These are for a first try that the lane makes itself.
+	// These are used when the lane runs the first attempt itself.
 	receipt *flow.Receipt
 	routed  atomic.Bool
-	settled chan struct{} // made if it fails
+	settled chan struct{} // created if the attempt fails, and closed when the retries end
 
-	// These are for a try as a Watermill message.
+	// These are used when an attempt runs as a Watermill message.
 	ctx    context.Context
 	first  *message.Message
 	turn   *flow.Turn
@@ -41,8 +41,8 @@ type delivery struct {
 	output output
 }
 
-// Lane opens a lane on which up to inFlight messages may be unfinished. name tells it from the other
-// lanes of the route, and channel is the topic, queue or folder that it is a part of.
+// Lane opens a lane on which up to inFlight messages may be unfinished. name distinguishes it from the route's other
+// lanes, and channel is the topic, queue or folder that it belongs to.
 func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
 	l := &Lane{lane: in.side.NewLane(name, inFlight), in: in, channel: channel, routed: flow.NewSignal()}
 	l.lane.Subject = "route " + in.route.ID + ": lane " + name
@@ -62,9 +62,9 @@ func (in *Intake) Lane(channel, name string, inFlight int) *Lane {
 	return l
 }
 
-// Deliver starts routing ex, and returns when the lane is ready for the next message. Once ex and
-// all before it are safe, the lane calls ack, from a goroutine of its own. After an error, which
-// means that ctx has ended or the lane is abandoned, close the lane.
+// Deliver starts routing ex, and returns when the lane is ready for the next message. Once ex and all earlier messages
+// are safe, the lane calls ack on another goroutine. An error means that ctx is done or the lane is abandoned, and the
+// caller must then close the lane.
 func (l *Lane) Deliver(ctx context.Context, ex *Exchange, ack func()) error {
 	return l.inlet.Feed(ctx, func() (d *delivery, err error) {
 		if ex != nil {
@@ -75,9 +75,12 @@ func (l *Lane) Deliver(ctx context.Context, ex *Exchange, ack func()) error {
 	})
 }
 
-// Pull delivers what next returns, until that is nil or there is an error as from [Lane.Deliver]. It is faster, since
-// next is called by the goroutine that routes the messages. next must return once its context has ended. Each ack stands for
-// all the messages before its own too, as an offset does, so of those that become safe together only the last is called.
+// Pull delivers the exchanges that next returns, until next returns nil or an error occurs as for [Lane.Deliver]. It is
+// faster than Deliver, because the goroutine that routes the messages calls next itself. next must return once its
+// context is done.
+//
+// Each ack must also acknowledge all earlier messages, as an offset commit does. When several messages become safe
+// together, only the last one's ack is called.
 func (l *Lane) Pull(ctx context.Context, next func(context.Context) (ex *Exchange, ack func())) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -90,7 +93,7 @@ func (l *Lane) Pull(ctx context.Context, next func(context.Context) (ex *Exchang
 	})
 }
 
-// admit waits for room, and gives ex its place among the acknowledgements.
+// admit waits until ex fits within the in-flight limit, and then adds it to the queue of unacknowledged messages.
 func (l *Lane) admit(ctx context.Context, ex *Exchange, ack flow.Ack) (*delivery, error) {
 	ex.enter(l.in.Scope, l.channel, l.lane.Name)
 	l.lane.Progress.Offer(ex.Origin.Time)
@@ -111,10 +114,10 @@ func (l *Lane) admit(ctx context.Context, ex *Exchange, ack flow.Ack) (*delivery
 	return d, nil
 }
 
-// safe reports whether the first try has succeeded, with all that follows from it.
+// safe reports whether the first attempt has succeeded and all its holds are released.
 func (d *delivery) safe() bool { return d.routed.Load() && d.settled == nil && d.receipt.Safe() }
 
-// settle waits until d is safe. If it never will be, those behind it must not overtake it.
+// settle waits until d is safe. If d is abandoned, so is the whole lane, because later messages must not overtake it.
 func (l *Lane) settle(d *delivery) error {
 	err := l.verdict(d)
 	if err != nil {
@@ -126,16 +129,16 @@ func (l *Lane) settle(d *delivery) error {
 	return err
 }
 
-// verdict does not pass a failure on to the broker, which would only send the message straight back, or drop it
-// after a few returns: d is routed again from here.
+// verdict waits for the result of d, and routes d again for as long as it fails. It never sends the broker a nack,
+// since the broker would only redeliver the message immediately, or drop it after a few redeliveries.
 func (l *Lane) verdict(d *delivery) error {
 	ctx := l.lane.Work
-	err := l.firstTry(d)
+	err := l.firstAttempt(d)
 	if Abandoned(ctx, err) && l.lane.Closing.Err() != nil {
 		return err
 	}
 	for err != nil {
-		// If an operator skips the message, this copy becomes the dead letter, and may leave holds.
+		// If an operator skips the message, this copy becomes the dead letter, and sending it may take holds.
 		ex, holds := d.original.Copy(), &flow.Receipt{Lane: l.lane}
 		ex.route, ex.arrived, ex.receipt = l.in.entrance.current.Load(), d.original.arrival(), holds
 		if err := persist(ctx, l.lane, ex, err, func() error { return d.await(ctx, l.in.dispatch(ctx, d)) }); err != nil {
@@ -148,7 +151,7 @@ func (l *Lane) verdict(d *delivery) error {
 	return nil
 }
 
-func (l *Lane) firstTry(d *delivery) error {
+func (l *Lane) firstAttempt(d *delivery) error {
 	ctx := l.lane.Work
 	if d.first != nil {
 		return d.await(ctx, d.first)
@@ -164,9 +167,8 @@ func (l *Lane) firstTry(d *delivery) error {
 	return d.receipt.Wait(ctx)
 }
 
-// Close waits for the messages in flight. Those that are still unfinished when ctx ends are
-// abandoned: their contexts end, and they are not acknowledged. [Scope.Context] is the one to use
-// at a shutdown.
+// Close waits for the messages in flight. Any that are still unfinished when ctx is done are abandoned: their contexts
+// are cancelled, and they are not acknowledged. At a shutdown, pass [Scope.Context] as ctx.
 func (l *Lane) Close(ctx context.Context) {
 	l.lane.Close()
 	l.ring.Close(ctx)

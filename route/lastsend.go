@@ -10,16 +10,17 @@ import (
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
 
-// Sender is a sink that can queue a message and answer later. When its send is the last thing that happens to a
-// message, no goroutine waits for that answer. Its Process is [Exchange.AwaitSend].
+// Sender is a sink that can queue a message and report the result asynchronously. When such a send is the last thing
+// that happens to a message, no goroutine waits for the result. Its Process method should call [Exchange.AwaitSend].
 type Sender interface {
 	Processor
-	// Send queues ex behind what was sent before, and does not keep it. Unless it fails, it calls answer once, on
-	// any goroutine. After ctx has ended it need not, and must not send the message any more. answer never waits.
+	// Send queues ex behind the messages sent before it, and must not keep ex. If Send returns nil, it must later call
+	// answer exactly once with the result, on any goroutine. Once ctx is done it need not call answer, and must not
+	// send the message. answer never blocks.
 	Send(ctx context.Context, ex *Exchange, answer func(error)) error
 }
 
-// AwaitSend gives ex to a sender, and waits for the result as [Exchange.Await] does.
+// AwaitSend passes ex to a sender, and waits for the result as [Exchange.Await] does.
 func (ex *Exchange) AwaitSend(ctx context.Context, to Sender) error {
 	result := make(chan error, 1)
 	if err := to.Send(ctx, ex, func(err error) { result <- err }); err != nil {
@@ -28,7 +29,7 @@ func (ex *Exchange) AwaitSend(ctx context.Context, to Sender) error {
 	return ex.Await(ctx, result)
 }
 
-// A picker is a step that only chooses another, or none, and has nothing to do after it.
+// A picker is a step that only selects another processor to run, or none, and has nothing to do afterwards.
 type picker interface {
 	Pick(context.Context, *Exchange, private.Access) (Processor, error)
 }
@@ -41,8 +42,9 @@ func (f pickerFunc) Pick(ctx context.Context, ex *Exchange, _ private.Access) (P
 
 func (f pickerFunc) Process(ctx context.Context, ex *Exchange) error { return runLast(ctx, ex, f, nil) }
 
-// runLast runs p. If answer is not nil, nothing follows p, so its last send may be left unanswered. Only the steps
-// named here pass answer on, since any other may look at the result.
+// runLast runs p. A non-nil answer means that nothing follows p, so runLast may return before p's last send is
+// acknowledged. It then sets ex.unanswered, and answer receives the result later. Only the kinds of step listed here
+// pass answer on, since any other step may depend on the result.
 func runLast(ctx context.Context, ex *Exchange, p Processor, answer func(error)) error {
 	switch p := p.(type) {
 	case *Sequence:
@@ -61,13 +63,14 @@ func runLast(ctx context.Context, ex *Exchange, p Processor, answer func(error))
 	return p.Process(ctx, ex)
 }
 
-// A lastSend is what the calls that led to an unanswered send would have kept on their stack.
+// A lastSend is the saved state of a message whose last send is not yet acknowledged. It contains what the calls that
+// led to the send would have kept on their stack had they waited.
 type lastSend struct {
 	ctx   context.Context
 	ex    *Exchange
 	frame frame
-	steps *Sequence // whose last step it is
-	// routes are those that the message is in, whose durations end with the answer.
+	steps *Sequence // the sequence that ends in this send
+	// routes lists the routes that the message is in. Their durations are recorded when the result arrives.
 	routes []entry
 	first  [1]entry
 }
@@ -78,7 +81,7 @@ type entry struct {
 	visit flow.Visit
 }
 
-// launch runs work as the exchange's unit of work, for a relay.
+// launch runs work as the exchange's unit of work, and returns its result in the form that a flow.Relay expects.
 func (ex *Exchange) launch(ctx context.Context, work func() error) (flow.Unanswered, error) {
 	if err := ex.complete(ctx, work); ex.unanswered == nil {
 		return nil, err
@@ -88,7 +91,8 @@ func (ex *Exchange) launch(ctx context.Context, work func() error) (flow.Unanswe
 
 func (s *lastSend) Turn() *flow.Turn { return s.frame.turn }
 
-// Resume gives a failure to the policy that was in force at the send. The exchange has not changed since.
+// Resume finishes the message with the result of its last send. It passes a failure to the error policy that applied at
+// the send. The exchange has not changed since then.
 func (s *lastSend) Resume(err error) error {
 	ex, outer := s.ex, s.ex.frame
 	defer func() {

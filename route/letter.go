@@ -11,7 +11,7 @@ import (
 	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
-// CaughtProperty holds the error that a handler or a catch has taken.
+// CaughtProperty is the property that holds the error which an error handler or a doCatch has caught.
 const CaughtProperty = "CamelExceptionCaught"
 
 // ErrorHeader carries the text of a dead letter's error.
@@ -21,39 +21,41 @@ var letterHeaderNames = []string{
 	letters.FailedRouteHeader, letters.FailedStepHeader, letters.AttemptsHeader, ErrorHeader, letters.RouteHeader, letters.FailedAtHeader, letters.IDHeader, EnvelopeHeader,
 }
 
-// An arrival is what a message had as it entered a route, apart from its body. Nothing changes it.
+// An arrival is a snapshot of a message's headers and properties as it entered a route. A resend restores them. It is
+// never modified.
 type arrival struct {
 	headers    Headers
 	properties map[string]any // only those that a source has set
 }
 
-// arrival is for an exchange that nothing changes.
+// arrival returns an arrival that shares ex's headers and properties, so ex must not be modified afterwards.
 func (ex *Exchange) arrival() arrival { return arrival{ex.Headers, ex.properties} }
 
-// A letter is how a failure was given up.
+// A letter records when and where a failed message became a dead letter.
 type letter struct {
 	id    uint64
 	route string
 	at    time.Time
-	// The message is sent again through the route reenters, as it arrived there.
+	// reenters is the route that a resend runs the message through, and arrival is how the message first entered that
+	// route.
 	reenters string
 	arrival
 }
 
-// Divert makes ex the dead letter of this failure: brokers get the failure in its headers, and
-// expressions see it in Camel's properties. After undo it is an ordinary message again.
+// Divert turns ex into the dead letter for this failure. Brokers receive the failure's details in headers, and
+// expressions see them in Camel's properties. After undo, ex is an ordinary message again.
 func (f *Failure) Divert(ex *Exchange) (undo func()) {
 	before, by := ex.failure, cmp.Or(ex.RouteID(), f.Route)
 	ex.failure, ex.flaw = f, nil
 	if f.letter = (letter{rand.Uint64(), by, time.Now().UTC(), by, ex.arrived}); f.letter.headers == nil {
-		f.letter.headers = ex.Copy().Headers // it is a result of an aggregate, say, which has arrived nowhere
+		f.letter.headers = ex.Copy().Headers // it never entered a route: an aggregate's result, for example
 	}
 	ex.Properties()[CaughtProperty], ex.properties["CamelFailureRouteId"] = f.Err, ex.RouteID()
 	ex.properties["CamelFailureEndpoint"] = ex.sentTo
 	return func() { ex.failure = before }
 }
 
-// letterHeaders returns what a dead letter has besides its own headers, or nil for any other exchange.
+// letterHeaders returns the headers that describe a dead letter's failure, or nil if ex is not a dead letter.
 func (ex *Exchange) letterHeaders() Headers {
 	f := ex.failure
 	if f == nil {
@@ -74,8 +76,8 @@ func (ex *Exchange) letterHeaders() Headers {
 	return all
 }
 
-// letterID differs between the parts of a letter that has been split.
+// letterID returns the dead letter's ID. If the dead letter is split, each part has a different ID.
 func (ex *Exchange) letterID() string { return fmt.Sprintf("%016x", ex.failure.letter.id^ex.part) }
 
-// Resends counts how often the message has come back from a dead letter channel or a message store.
+// Resends returns how often the message has been resent from a dead letter channel or a message store.
 func (ex *Exchange) Resends() int { return ex.resends }

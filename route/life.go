@@ -10,26 +10,27 @@ import (
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
 
-// A life is all that one version of a route's steps, or the route's source, has set up in the engine. While it is built
-// it only makes notes, so a change that is refused leaves nothing behind.
+// A life owns the resources that one version of a route's steps, or one entrance, has set up in the engine: claimed
+// names, queues, spools and background work. They start and are released together. While a life is being built it only
+// records them, so a change that is refused leaves nothing behind.
 type life struct {
 	*claim.Owner
 	routeID string
-	plan    atomic.Pointer[change] // that is building it; nil afterwards
+	plan    atomic.Pointer[change] // the change that is building it; nil once that is committed
 
-	checks      []func() error
-	commits     []func() // called once the change is made
-	closers     []func() // called once its claims are released
-	background  []func(context.Context)
-	afterOrders []func(context.Context)
-	unprocessed []func(since time.Time) bool
-	detours     map[string]*atomic.Bool
-	queues      map[queueKey]int // how many it has of each
-	spools      []*Spool
-	groups      []*GroupStore
-	kept        []keptState
+	checks        []func() error
+	commits       []func() // called once the change is committed
+	closers       []func() // called once the life's claims are released
+	background    []func(context.Context)
+	afterCommands []func(context.Context)
+	unprocessed   []func(since time.Time) bool
+	detours       map[string]*atomic.Bool
+	queues        map[queueKey]int // how many queues it has of each name
+	spools        []*Spool
+	groups        []*GroupStore
+	kept          []keptState
 
-	// visits counts the messages in it, and cut ends if they are given up.
+	// visits counts the messages that are in this version. cut is cancelled, by giveUp, if they are abandoned.
 	visits flow.Visits
 	cut    context.Context
 	giveUp context.CancelFunc
@@ -45,7 +46,8 @@ func newLife(routeID string, c *change) *life {
 	return l
 }
 
-// planned returns the change that is building the scope's route. It is nil once that is made, and outside any route.
+// planned returns the change that is building the scope's route. It returns nil once the change is committed, and
+// outside any route.
 func (s *Scope) planned() *change {
 	if s.life == nil {
 		return nil
@@ -53,12 +55,13 @@ func (s *Scope) planned() *change {
 	return s.life.plan.Load()
 }
 
-// defining reports whether the scope is that of a route's definition, and not of a destination that a message has named.
+// defining reports whether the scope belongs to a route's definition, as opposed to a destination that was computed
+// from a message.
 func (s *Scope) defining() bool {
 	return s.route != nil && (s.planned() != nil || !s.engine.host.HasStarted())
 }
 
-// onCommit has f called when the scope's route takes effect, or at once if it has.
+// onCommit arranges for f to be called when the scope's route takes effect. If it already has, f is called immediately.
 func (s *Scope) onCommit(f func()) {
 	if s.planned() == nil {
 		f()
@@ -67,7 +70,7 @@ func (s *Scope) onCommit(f func()) {
 	}
 }
 
-// end gives up the claims of a life that has drained, or has been refused.
+// end releases the claims and resources of a life that has drained, or whose change was refused.
 func (l *life) end() {
 	l.Release()
 	for _, closer := range l.closers {
@@ -75,7 +78,7 @@ func (l *life) end() {
 	}
 }
 
-// start runs what the life does in the background. What it has taken over from an earlier version is running already.
+// start starts the life's background work. Spools and groups inherited from an earlier version are already running.
 func (l *life) start(e *Engine) {
 	for _, sp := range l.spools {
 		sp.start(e)
@@ -94,24 +97,24 @@ func (l *life) start(e *Engine) {
 	}
 }
 
-// Defer has the engine call check when every route has been added, before it starts or makes a change. Outside a
-// route's definition it does nothing.
+// Defer registers a check that needs all routes to be present. The engine calls it before it starts, or before it
+// commits a change. Outside a route's definition Defer does nothing.
 func (s *Scope) Defer(check func() error) {
-	if s.defining() && !s.engine.sandbox { // which has only some of the routes
+	if s.defining() && !s.engine.sandbox { // a sandbox has only some of the routes
 		s.life.checks = append(s.life.checks, func() error { return At(s.place, check()) })
 	}
 }
 
-// Background has work run from the route's start until its context ends, once the route's messages have finished.
-// The engine waits for it to return. When a route is replaced, the work of the new version starts before that of the old
-// one ends. Outside a route's definition it does nothing.
+// Background registers work to run in a goroutine from the route's start. Its context is cancelled when the route ends
+// and its messages have finished, and the engine then waits for work to return. When a route is replaced, the new
+// version's work starts before the old version's ends. Outside a route's definition Background does nothing.
 func (s *Scope) Background(work func(context.Context)) {
 	if s.defining() {
 		s.life.background = append(s.life.background, work)
 	}
 }
 
-// A job is background work that several routes have in common.
+// A job coordinates background work that several routes share.
 type job struct {
 	turn    chan struct{}
 	started sync.Once
@@ -122,12 +125,13 @@ func (e *Engine) job(name string) *job {
 	return Shared(e.Scope(), key{name}, func() *job { return &job{turn: make(chan struct{}, 1)} })
 }
 
-// InTurn is [Scope.Background] for work of which only one of a name may run. When its route goes, another route's takes over.
+// InTurn is like [Scope.Background], but only one piece of work with the given name runs at a time. When its route is
+// removed, another route's work takes over.
 func (internalAPI) InTurn(s *Scope, name string, work func(context.Context)) {
 	turn := s.engine.job(name).turn
 	s.Background(func(ctx context.Context) {
 		select {
-		case turn <- struct{}{}: // also if ctx has ended, since the work may have a last chore
+		case turn <- struct{}{}: // even if ctx is done, since the work may have to clean up
 		default:
 			select {
 			case turn <- struct{}{}:
@@ -140,7 +144,8 @@ func (internalAPI) InTurn(s *Scope, name string, work func(context.Context)) {
 	})
 }
 
-// Lasting is [Scope.Background] for work that starts with the first route which asks for it, and ends only with the engine.
+// Lasting is like [Scope.Background] for work that starts with the first route that asks for it by name, and ends only
+// when the engine stops.
 func (internalAPI) Lasting(s *Scope, name string, work func(context.Context)) {
 	e := s.engine
 	s.Background(func(context.Context) {
@@ -148,7 +153,7 @@ func (internalAPI) Lasting(s *Scope, name string, work func(context.Context)) {
 	})
 }
 
-// Owner returns what holds the claims of the route that is being built, or nil outside a route's definition.
+// Owner returns the owner of the claims of the route that is being built, or nil outside a route's definition.
 func (internalAPI) Owner(s *Scope) *claim.Owner {
 	if s.planned() == nil {
 		return nil
@@ -156,29 +161,30 @@ func (internalAPI) Owner(s *Scope) *claim.Owner {
 	return s.life.Owner
 }
 
-// OnCommit has f called when the route that is being built takes effect, and not at all if it is refused.
+// OnCommit arranges for f to be called when the route that is being built takes effect. f is not called if the route is
+// refused.
 func (internalAPI) OnCommit(s *Scope, f func()) { s.onCommit(f) }
 
-// OnEnd has f called when the route that is being built has gone, or has been refused.
+// OnEnd arranges for f to be called when the route that is being built is retired or refused.
 func (internalAPI) OnEnd(s *Scope, f func()) { s.life.closers = append(s.life.closers, f) }
 
-// AfterOrders has f called whenever the engine has carried out new orders from the audit log, before their
-// giver gets an answer. f reports its own errors. Outside a route's definition this does nothing.
+// AfterOrders arranges for f to be called whenever the engine has applied new commands from the audit log, before their
+// sender gets a response. f must report its own errors. Outside a route's definition AfterOrders does nothing.
 func (internalAPI) AfterOrders(s *Scope, f func(context.Context)) {
 	if s.defining() {
-		s.life.afterOrders = append(s.life.afterOrders, f)
+		s.life.afterCommands = append(s.life.afterCommands, f)
 	}
 }
 
-// DelayIdle delays the shutdown of [WithMaxIdle] while the callback reports that messages which had come by a time
-// are unprocessed. The [WithShutdownTimeout] bounds that wait.
+// DelayIdle delays the shutdown of [WithMaxIdle] while the callback reports that messages which arrived by the given
+// time are unprocessed. The [WithShutdownTimeout] limits the delay.
 func (internalAPI) DelayIdle(s *Scope, unprocessed func(since time.Time) bool) {
 	if s.defining() {
 		s.life.unprocessed = append(s.life.unprocessed, unprocessed)
 	}
 }
 
-// lives returns those of the routes that there are now.
+// lives returns the engine's own life, and the lives of its current routes.
 func (e *Engine) lives() []*life {
 	all := []*life{e.own}
 	for _, r := range e.allRoutes() {

@@ -11,10 +11,9 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 )
 
-// Mount puts the engine's routes on a Router of your own, beside its other handlers and under its
-// middleware. It takes the place of [Engine.Run]: the engine starts with the Router, and closing
-// the Router or ending its context shuts the engine down. Give the Router a CloseTimeout above the
-// engine's [WithShutdownTimeout].
+// Mount adds the engine's routes to your own Router, beside its other handlers and under its middleware. Call it
+// instead of [Engine.Run]. The engine starts with the Router, and shuts down when the Router is closed or its context
+// is cancelled. Give the Router a CloseTimeout above the engine's [WithShutdownTimeout].
 func (e *Engine) Mount(router *message.Router) error {
 	routes := e.allRoutes()
 	if !e.hasSources() {
@@ -40,10 +39,10 @@ func (e *Engine) hasSources() bool {
 
 func (r *runningRoute) needsRouter() bool { return len(r.middleware) > 0 || r.asHandler }
 
-// mounting is the Router that an engine's routes are on.
+// mounting is the Router that an engine's routes run on, with their handlers.
 type mounting struct {
 	*message.Router
-	hasAll      bool // else only the routes with middleware
+	hasAll      bool // every route runs on the Router; if false, only routes with middleware do
 	onSubscribe func(context.Context)
 	handlers    map[handlerKey]*routerHandler
 }
@@ -53,18 +52,19 @@ type handlerKey struct {
 	asHandler bool
 }
 
-// A routerHandler serves every version of a route. It stays, idle, when the route is removed, since a Router closes itself
-// when its last handler stops.
+// A routerHandler is the Router handler for every version of a route. It remains, idle, when the route is removed,
+// since a Router closes itself when its last handler stops.
 type routerHandler struct {
 	engine     *Engine
 	out        chan *message.Message
 	subscribed chan struct{}
-	in         atomic.Pointer[Intake] // the latest
+	in         atomic.Pointer[Intake] // the intake of the latest source
 }
 
 func (h *routerHandler) route() *runningRoute { return h.in.Load().entrance.current.Load() }
 
-// mount puts all routes on the Router, or else only those with middleware.
+// mount starts the engine and adds its routes to the Router. Unless all is set, it adds only the routes with
+// middleware.
 func (e *Engine) mount(router *message.Router, all bool, onSubscribe func(context.Context)) error {
 	e.changing.Lock()
 	defer e.changing.Unlock()
@@ -78,7 +78,8 @@ func (e *Engine) mount(router *message.Router, all bool, onSubscribe func(contex
 	return nil
 }
 
-// handlerOf returns a route's handler, which it adds if need be, or nil if the route needs none. It needs the lock on changes.
+// handlerOf returns a route's handler, and adds one to the Router if necessary. It returns nil if the route does not
+// run on the Router. The caller holds e.changing.
 func (e *Engine) handlerOf(r *runningRoute) *routerHandler {
 	m, key, name := &e.router, handlerKey{r.ID, r.asHandler}, r.ID
 	if !r.HasSource || !m.hasAll && !r.needsRouter() {
@@ -86,7 +87,7 @@ func (e *Engine) handlerOf(r *runningRoute) *routerHandler {
 	} else if h := m.handlers[key]; h != nil {
 		return h
 	}
-	for n := 2; e.serving && m.Handlers()[name] != nil; n++ { // the Router would panic
+	for n := 2; e.serving && m.Handlers()[name] != nil; n++ { // the Router panics on a duplicate name
 		name = fmt.Sprint(r.ID, "-", n)
 	}
 	h := &routerHandler{engine: e, out: make(chan *message.Message), subscribed: make(chan struct{})}
@@ -103,7 +104,7 @@ func (e *Engine) handlerOf(r *runningRoute) *routerHandler {
 	return h
 }
 
-// middleware applies that of the route's current version.
+// middleware applies the middleware of the route's current version.
 func (h *routerHandler) middleware(next message.HandlerFunc) message.HandlerFunc {
 	var mu sync.Mutex
 	var version *runningRoute
@@ -136,8 +137,8 @@ func (s subscriber) Subscribe(ctx context.Context, _ string) (<-chan *message.Me
 	return s.out, nil
 }
 
-// Close waits for the engine to drain. A stock Subscriber would cancel the messages in flight, and
-// lose their acknowledgements.
+// Close waits for the engine to drain. An ordinary Watermill Subscriber would cancel the messages in flight, and lose
+// their acknowledgements.
 func (s subscriber) Close() error {
 	s.engine.host.StopIntake()
 	<-s.engine.stopped

@@ -11,7 +11,7 @@ import (
 // Option configures an [Engine].
 type Option func(*Engine)
 
-// With gives the engine components. A later one replaces an earlier one of the same scheme.
+// With adds components to the engine. A later component replaces an earlier one with the same scheme.
 func With(components ...Component) Option {
 	return func(e *Engine) {
 		for _, c := range components {
@@ -22,10 +22,10 @@ func With(components ...Component) Option {
 	}
 }
 
-// Defaults returns the value that an option has in every URI of a scheme that does not give it, or "".
+// Defaults returns the default value of an option for all URIs of a scheme, or "" if there is none.
 type Defaults func(scheme, option string) string
 
-// WithDefaults sets components' options once, such as the Kafka brokers and their log-in.
+// WithDefaults sets default values for components' options, such as the Kafka brokers and credentials.
 func WithDefaults(d Defaults) Option { return func(e *Engine) { e.defaults.Store(&d) } }
 
 // WithState gives the engine a state layer, which durable taps and master: sources need. Close the
@@ -35,11 +35,11 @@ func WithState(s state.Store) Option { return func(e *Engine) { e.host.State = s
 // WithLogger sets where the engine logs. The default is [slog.Default].
 func WithLogger(l *slog.Logger) Option { return func(e *Engine) { e.host.Logger = l } }
 
-// Limits bounds what a message may ask of the engine. A field that is 0 keeps its default.
+// Limits restricts the resources that one message may use. A field that is 0 keeps its default.
 type Limits struct {
 	// MessageSize is the largest body, in bytes. The default is 64 MiB.
 	MessageSize int
-	// Depth is the deepest nesting, within a body and of routes that call routes. The default is 256.
+	// Depth limits nesting, both within a body and in calls from route to route. The default is 256.
 	Depth int
 }
 
@@ -63,10 +63,10 @@ func WithShutdownTimeout(d time.Duration) Option {
 // WithMaxMessages shuts the engine down once its sources have delivered n messages. 0 is no limit.
 func WithMaxMessages(n int) Option { return func(e *Engine) { e.host.MaxMessages = int64(n) } }
 
-// WithMaxIdle shuts the engine down once its sources are connected and have had nothing for d. A lane
-// that is stuck counts as idle. 0 is no limit.
+// WithMaxIdle shuts the engine down once its sources are connected and have delivered nothing for d. A lane that is
+// stuck counts as idle. 0 is no limit.
 func WithMaxIdle(d time.Duration) Option { return func(e *Engine) { e.host.MaxIdle = d } }
 
-// WithClock replaces the time that taps stamp their copies with, and that stores and monitors go by,
-// for a simulation. Timers and time-outs keep the real one.
+// WithClock replaces the clock that taps use for timestamps, and that message stores and monitors use. It is for
+// simulations. Timers and timeouts still use the real clock.
 func WithClock(now func() time.Time) Option { return func(e *Engine) { e.now = now } }

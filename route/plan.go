@@ -10,10 +10,10 @@ import (
 	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
-// This file builds and checks a change, which has no effect on the running routes.
+// This file builds and checks a change. Neither affects the running routes.
 
-// build goes on past a mistake, so as to report them all. It settles what goes and what stays first, since the routes that come
-// may take over the names of the former.
+// build builds the change's routes. It continues after a mistake, in order to report them all. It first marks the
+// versions that the change retires, since the new routes may take over their names.
 func (c *change) build() error {
 	c.schemas = *c.engine.schemas.Load()
 	replacing, replaceErr := definitions(c.Replace)
@@ -65,7 +65,7 @@ func (c *change) build() error {
 	return errors.Join(all...)
 }
 
-// former finds a route that the change replaces or removes, and adds it to those that it has named.
+// former returns a route that the change replaces or removes, and adds it to named. Naming a route twice is an error.
 func (c *change) former(id string, named map[string]*runningRoute) (*runningRoute, error) {
 	r, err := c.engine.findRoute(id)
 	if err != nil {
@@ -88,7 +88,7 @@ func definitions(routes []Definition) (all []Route, err error) {
 	return all, err
 }
 
-// nameOf returns the ID that a route has or gets.
+// nameOf returns the route's ID, or a default ID if its definition has none.
 func (e *Engine) nameOf(def Route, taken func(id string) bool) string {
 	if def.ID != "" {
 		return def.ID
@@ -100,12 +100,12 @@ func (e *Engine) nameOf(def Route, taken func(id string) bool) string {
 	return graph.Name(ep.uri, taken)
 }
 
-// NameOf returns the ID that a route has, or would get among routes whose IDs are taken.
+// NameOf returns the route's ID. If its definition has none, it returns a default ID for which taken is false.
 func (internalAPI) NameOf(e *Engine, def Route, taken func(id string) bool) string {
 	return e.nameOf(def, taken)
 }
 
-// check finds the mistakes that show only among all routes. It looks only at those which the change can affect.
+// check finds the mistakes that involve several routes. It examines only the routes that the change can affect.
 func (c *change) check() error {
 	e := c.engine
 	checked := c.begun

@@ -11,9 +11,9 @@ import (
 	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
-// ErrorHandler decides what becomes of an exchange whose step has failed. If Handle returns nil the
-// route goes on with the next step, unless the exchange has been stopped. The engine compares
-// handlers, so use a pointer or another comparable type.
+// ErrorHandler decides what happens to an exchange whose step has failed. If Handle returns nil, the route continues
+// with the next step, unless the exchange has been stopped. The engine compares handlers with ==, so use a pointer or
+// another comparable type.
 type ErrorHandler interface {
 	Handle(ctx context.Context, ex *Exchange, f *Failure) error
 }
@@ -25,30 +25,33 @@ type passUp struct{}
 
 func (passUp) Handle(_ context.Context, _ *Exchange, f *Failure) error { return f }
 
-// A policy is what becomes of a failure where an exchange is now.
+// A policy says how failures are handled at the exchange's current position in its routes.
 type policy struct {
 	handler ErrorHandler
-	// lastResort says that nothing above would take an error, so one that stands is retried in place.
+	// lastResort means that no caller or outer handler would receive an error, so an unhandled failure is retried in
+	// place.
 	lastResort bool
-	// handling is set while a handler runs. Routes that it calls then bring no handler of their own,
-	// or a dead letter route that fails would be sent to itself.
+	// handling is set while an error handler runs. The routes that it calls then do not use their own handlers.
+	// Otherwise a failure in a dead letter route would be sent to that same route.
 	handling bool
-	// patience, if set, is how long a send waits for a broker.
-	patience time.Duration
+	// timeout, if not 0, limits how long a send waits for a broker.
+	timeout time.Duration
 }
 
-// within returns the policy for a route with the handler own, called under p.
+// within returns the policy inside a route that is called under p and whose error handler is own.
 func (p policy) within(own ErrorHandler) policy {
 	if !p.handling {
-		// With no handler of its own, a route leaves the error of the call as a whole to its caller's.
-		// If there is none, retrying here spares the steps that have passed.
+		// A route with no handler of its own passes its error to the caller's handler, which treats the whole call as
+		// the failed step. If the caller has no handler either, retrying here avoids repeating the steps that
+		// succeeded.
 		p.lastResort = p.lastResort && own != passUp{} && (own != nil || p.handler == nil)
 		p.handler = own
 	}
 	return p
 }
 
-// rewindable runs p, and if the policy of ex may retry it as a whole, lets its failure be rewound.
+// rewindable runs p under the policy inner. If the outer policy may retry p as a whole, it first takes a snapshot of ex
+// for [Failure.Rewind].
 func rewindable(ctx context.Context, ex *Exchange, inner policy, p Processor, answer func(error)) error {
 	outer := ex.policy
 	defer func() { ex.policy = outer }()
@@ -64,14 +67,14 @@ func rewindable(ctx context.Context, ex *Exchange, inner policy, p Processor, an
 	return err
 }
 
-// Catch runs p with no error handler in force, for a pattern that deals with failures itself. If
-// patience is not 0, a send within fails after that long instead of waiting for its broker.
-func Catch(ctx context.Context, ex *Exchange, patience time.Duration, p Processor) error {
-	return attempt(ctx, ex, policy{handling: ex.policy.handling, patience: cmp.Or(patience, ex.policy.patience)}, p)
+// Catch runs p with no error handler, for a pattern that handles failures itself. If timeout is not 0, a send within p
+// fails after that long instead of waiting for its broker.
+func Catch(ctx context.Context, ex *Exchange, timeout time.Duration, p Processor) error {
+	return attempt(ctx, ex, policy{handling: ex.policy.handling, timeout: cmp.Or(timeout, ex.policy.timeout)}, p)
 }
 
-// attempt returns the failures of sends that were in flight together in their order, so that they
-// reach a fallback in that order too.
+// attempt runs p under the policy inner. When several pipelined sends fail, it returns their failures in message order,
+// so that the messages also reach a fallback in order.
 func attempt(ctx context.Context, ex *Exchange, inner policy, p Processor) error {
 	err := rewindable(ctx, ex, inner, p, nil)
 	if err != nil && ex.turn.HasPassed() {
@@ -80,8 +83,9 @@ func attempt(ctx context.Context, ex *Exchange, inner policy, p Processor) error
 	return err
 }
 
-// markHandled marks a failure that an error handler has seen and let stand, and returns it. As in Camel, outer
-// handlers then let it through to a caller. From a source it would be lost, so there they still get it.
+// markHandled marks a failure that an error handler has seen but not resolved, and returns it. As in Camel, outer
+// handlers then skip it, and the caller gets the error. A message from a lane has no caller and would be lost, so outer
+// handlers still handle it.
 func markHandled(err error) error {
 	if f, ok := errors.AsType[*Failure](err); ok {
 		f.handled = true
@@ -89,8 +93,8 @@ func markHandled(err error) error {
 	return err
 }
 
-// fail gives a step's error to the policy in force. The innermost step gets it first, so that only
-// that one is retried.
+// fail passes a step's error to the current policy. The innermost sequence sees the error first, so that only the
+// failed step is retried.
 func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, noted *trail.Step, err error) error {
 	if Abandoned(ctx, err) {
 		return err
@@ -107,14 +111,14 @@ func (s *Sequence) fail(ctx context.Context, ex *Exchange, step Step, noted *tra
 	}
 	f.noteFailure(ex)
 	if limit := timelimit.Of(ctx); limit.Governs(ctx) {
-		ctx, f.limit = limit.Lift(ctx), limit // the handler must outlast the limit, and each try gets it anew
+		ctx, f.limit = limit.Lift(ctx), limit // the handler runs without the limit, and each retry gets a new one
 	}
 	if (p.handler != nil || p.lastResort) && t.HasPassed() {
 		defer t.Bar()()
 	}
 	defer func() { ex.policy, ex.turn = p, t }()
 	ex.policy, ex.turn, err = policy{handling: true}, nil, f
-	if p.handler != nil && (p.patience == 0 || !errors.Is(f, ErrNoAnswer)) {
+	if p.handler != nil && (p.timeout == 0 || !errors.Is(f, ErrNoAnswer)) {
 		err = p.handler.Handle(ctx, ex, f)
 	}
 	if err != nil && p.lastResort && !Abandoned(ctx, err) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Processor is one step of a route. It may be called for several exchanges at once, but for those
-// of one lane it is called in their order. It must not keep the exchange after it returns.
+// Processor is one step of a route. It may be called concurrently for several exchanges, but the exchanges of one lane
+// enter it in order. It must not keep the exchange after it returns.
 type Processor interface {
 	Process(ctx context.Context, ex *Exchange) error
 }
@@ -29,8 +29,8 @@ type ExpressionFunc func(ctx context.Context, ex *Exchange) (any, error)
 // Evaluate calls f.
 func (f ExpressionFunc) Evaluate(ctx context.Context, ex *Exchange) (any, error) { return f(ctx, ex) }
 
-// Match evaluates e as a predicate. Nil is false, and the texts "true" and "false" count too, since
-// that is how a header carries a flag. Any other value is an error.
+// Match evaluates e as a predicate. Nil counts as false. The strings "true" and "false" are accepted too, since that is
+// how a header carries a boolean. Any other value is an error.
 func Match(ctx context.Context, e Expression, ex *Exchange) (bool, error) {
 	v, err := e.Evaluate(ctx, ex)
 	if err != nil || v == nil {
@@ -45,9 +45,9 @@ func Match(ctx context.Context, e Expression, ex *Exchange) (bool, error) {
 	return false, fmt.Errorf("the condition gave a %T where true or false is needed", v)
 }
 
-// Check returns the mistake in a processor or expression that was built wrongly. Constructors that
-// are used inside a chain cannot return an error, so their result reports it from a method
-// Check() error, and the builder asks when the route is added.
+// Check returns the mistake in a processor or expression that was constructed wrongly, or nil. A constructor that is
+// used inside a builder chain cannot return an error. Its result reports the error from a method Check() error instead,
+// which the builder calls when the route is added.
 func Check[T any](part T) error {
 	if c, ok := any(part).(interface{ Check() error }); ok {
 		return c.Check()
@@ -55,8 +55,8 @@ func Check[T any](part T) error {
 	return nil
 }
 
-// Condition returns e as it is to be read where a predicate is wanted. Some languages read the same
-// text differently there, and say how with a method Condition() (Expression, error).
+// Condition returns the form of e to use as a predicate. Some languages parse the same text differently in a predicate,
+// and their expressions provide that form through a method Condition() (Expression, error).
 func Condition(e Expression) (Expression, error) {
 	if c, ok := e.(interface{ Condition() (Expression, error) }); ok {
 		return c.Condition()

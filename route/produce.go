@@ -11,8 +11,8 @@ import (
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
 
-// A product is a send that ends a route with [Route.AsHandler]. It is shown to the middleware as a produced message, and
-// is made when the Router publishes that.
+// A product is a deferred send at the end of a route that sets [Route.AsHandler]. Middleware sees it as a message that
+// the handler produced, and the send happens when the Router publishes that message.
 type product struct {
 	to      *sendStep
 	ex      *Exchange
@@ -24,7 +24,7 @@ type products struct {
 	all []*product
 }
 
-// produce keeps a copy of ex for later. It is the route's last send, so nothing waits for its result.
+// produce stores a copy of ex to be sent later. This is the route's last send, so no step waits for its result.
 func (p *products) produce(to *sendStep, ex *Exchange) {
 	cp := ex.Copy()
 	cp.products = nil
@@ -39,7 +39,8 @@ func (p *products) release(err error) {
 	}
 }
 
-// An output is what the handler's calls have left unfinished in one try. Middleware may call it more than once.
+// An output collects the deferred sends and the holds of one attempt. They may come from several calls of the handler,
+// since middleware may call it more than once.
 type output struct {
 	products
 	receipts []*flow.Receipt
@@ -47,7 +48,7 @@ type output struct {
 
 type productKey struct{}
 
-// take returns the products of a call that has succeeded, as messages.
+// take adds the products and the holds of a successful call to o, and returns the products as Watermill messages.
 func (o *output) take(ctx context.Context, holds *flow.Receipt, p *products) (produced []*message.Message) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -58,11 +59,12 @@ func (o *output) take(ctx context.Context, holds *flow.Receipt, p *products) (pr
 	return produced
 }
 
-// settle takes the Router's verdict on a try, and returns the try's result once its holds are released.
+// settle finishes an attempt that the Router has acked or nacked. err is nil for an ack. settle returns the attempt's
+// result once its holds are released.
 func (o *output) settle(ctx context.Context, err error) error {
 	o.mu.Lock()
 	receipts := o.receipts
-	o.release(err) // of those that middleware has kept from being published
+	o.release(err) // covers the products that middleware kept from being published
 	o.all, o.receipts = nil, nil
 	o.mu.Unlock()
 	for i := 0; i < len(receipts) && err == nil; i++ {
@@ -71,7 +73,8 @@ func (o *output) settle(ctx context.Context, err error) error {
 	return err
 }
 
-// A publisher is that of a route on a Router. It makes the sends that the route has left for after its middleware.
+// A publisher is the Watermill Publisher of a route that sets [Route.AsHandler]. It performs the sends that the route
+// deferred until after its middleware.
 type publisher struct{ *routerHandler }
 
 func (publisher) Close() error { return nil }
@@ -112,24 +115,25 @@ func (p publisher) Publish(_ string, produced ...*message.Message) (err error) {
 	return err
 }
 
-// productOf returns the send that msg stands for, with the changes that middleware has made.
+// productOf returns the send that msg represents, with the changes that middleware has made.
 func (p publisher) productOf(msg *message.Message) (*product, error) {
 	r := p.route()
 	if own, ok := msg.Context().Value(productKey{}).(*product); ok {
-		ex := own.ex.Copy() // middleware may have made several of one
+		ex := own.ex.Copy() // middleware may have duplicated the message
 		if ex.takeChanges(msg); msg.UUID != ex.uuid() {
 			ex.Headers.Set(watermillIDHeader, msg.UUID)
 		}
 		return &product{own.to, ex, own.release}, nil
 	} else if len(r.lastSends) != 1 {
-		return nil, errors.New("middleware has produced a message of its own, and the route does not end in one broker's endpoint that could take it")
+		return nil, errors.New("middleware produced an extra message, which has no destination because the route does not end in exactly one send to a broker")
 	}
 	ex := FromMessage(msg)
 	ex.enter(r.scope, r.ChannelName(), r.ID)
 	return &product{r.lastSends[0], ex, func(error) {}}, nil
 }
 
-// Last takes a send that ends a route with [Route.AsHandler]. If it is to a broker, the result makes a produced message.
+// Last wraps a send that ends a route with [Route.AsHandler]. If the send goes to a broker, the returned step defers
+// it, so that middleware sees it as a produced message.
 func (internalAPI) Last(s *Scope, send Processor) Processor {
 	to, ok := send.(*sendStep)
 	if !ok || !to.toBroker {

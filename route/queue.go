@@ -11,33 +11,33 @@ import (
 const (
 	// DefaultInFlight is how many messages of one lane may be unfinished, unless its source says otherwise: 1,000.
 	DefaultInFlight = flow.DefaultInFlight
-	// queueBytes bounds a queue by the size of its exchanges.
+	// queueBytes limits the total size of the exchanges in a queue.
 	queueBytes = 128 << 20
-	// queueInFlight is wider than a source's window, since several of those may feed one queue.
+	// queueInFlight is larger than a source's in-flight limit, since several source lanes may feed one queue.
 	queueInFlight = 8 * DefaultInFlight
 )
 
-// Queue is a bounded buffer in memory that starts a new lane, as seda and a wire tap do. The engine
+// Queue is a bounded in-memory buffer whose exchanges run on their own lane, as for seda: or a wire tap. The engine
 // drains its queues before it stops.
 type Queue struct {
 	*queue
-	life *life // that its jobs belong to, or nil
+	life *life // the route version that its jobs belong to, or nil
 }
 
-// A queue is shared by the versions of a step, which keeps their jobs in order.
+// A queue is the state of a [Queue] that all versions of a step share. Sharing it keeps their jobs in order.
 type queue struct {
 	side *side
 	name string
-	room flow.Window // exchanges that wait or are in flight
+	room flow.Window // limits the exchanges that wait or are in flight
 
 	mu      sync.Mutex
 	lane    *flow.Lane
-	serve   func() // kept, so that a sender allocates nothing to start it
+	serve   func() // runs the jobs; stored so that starting it allocates nothing
 	waiting []queued
 	running bool
 }
 
-// A queueKey finds a queue again in the next version of its route.
+// A queueKey identifies a queue across the versions of its route.
 type queueKey struct {
 	side          *side
 	routeID, name string
@@ -50,18 +50,18 @@ type queued struct {
 	release func(error)
 	life    *life
 	visit   flow.Visit
-	// witnessed is called when it is done, if a shadow follows its exchange.
+	// witnessed is called when the job is done, if a shadow follows its exchange.
 	witnessed func()
 }
 
-// Job is an exchange for a [Queue], which takes it over.
+// Job is an exchange to be run by a [Queue]. The queue takes ownership of the exchange.
 type Job struct {
 	Exchange *Exchange
-	// Steps is what the exchange goes through, in the queue's order.
+	// Steps processes the exchange, in the queue's order.
 	Steps Processor
-	// OnError handles the failures of those steps. If it is nil they are retried, as a source's are.
+	// OnError handles the failures of those steps. If it is nil, they are retried as for a source's message.
 	OnError ErrorHandler
-	// Done, if set, gets the result exactly once, provided that the queue took the job.
+	// Done, if set, receives the result exactly once, provided that the queue accepted the job.
 	Done func(ex *Exchange, err error, abandoned bool)
 }
 
@@ -96,7 +96,7 @@ func (s *Scope) NewQueue(name string, size int) *Queue {
 	return &Queue{q, s.life}
 }
 
-// openLane needs the queue's lock, once that is in use.
+// openLane gives the queue a new lane. Once the queue is in use, the caller must hold q.mu.
 func (q *queue) openLane() {
 	l := q.side.NewLane(q.name, queueInFlight)
 	l.Window.MaxBytes, l.Restart = queueBytes, func() { q.restart(l) }
@@ -104,7 +104,8 @@ func (q *queue) openLane() {
 		Context: l.Work, Line: &l.Line, Window: &l.Window,
 		Next: func() (queued, int, bool) { return q.take(l) },
 		Work: func(job queued, t *flow.Turn, answer func(error)) (flow.Unanswered, error) {
-			// A source that has given its message up delivers it again, and this one would overtake those before it.
+			// Skip a job whose source lane or route version was abandoned. The source delivers the message again, and
+			// running this job would let it overtake earlier messages.
 			if from := job.visit.Source; from != nil && from.Restarted.Load() || job.life != nil && job.life.cut.Err() != nil {
 				return nil, errs.ErrAbandoned
 			}
@@ -115,7 +116,7 @@ func (q *queue) openLane() {
 	}).Run
 }
 
-// restart gives up the jobs that are under way on l, and goes on with those that wait.
+// restart abandons the jobs in flight on l, and runs the waiting jobs on a new lane.
 func (q *queue) restart(l *flow.Lane) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -129,8 +130,7 @@ func (q *queue) restart(l *flow.Lane) {
 	}
 }
 
-// Put adds a job, and waits for room if need be. The job holds the source's acknowledgement until
-// it is done.
+// Put adds a job, and waits for room if necessary. The source message is not acknowledged until the job is done.
 func (q *Queue) Put(ctx context.Context, job Job) error {
 	size := job.Exchange.footprint()
 	if err := q.room.Admit(ctx, nil, size); err != nil {
@@ -140,8 +140,8 @@ func (q *Queue) Put(ctx context.Context, job Job) error {
 	return nil
 }
 
-// Offer adds a job if there is room, and never waits. Nor does the source wait for this job, or for
-// anything that follows from it.
+// Offer adds a job if there is room, and reports whether it did. It never blocks. The source's acknowledgement does not
+// wait for this job, or for anything that the job causes.
 func (q *Queue) Offer(job Job) bool {
 	size := job.Exchange.footprint()
 	if q.room.TryAdmit(size) != nil {
@@ -194,7 +194,7 @@ func (q *queue) done(job queued, abandoned bool, err error) {
 		job.Done(job.Exchange, err, abandoned)
 	}
 	if !abandoned && job.OnError != nil {
-		err = nil // a failure that the job's own handler let stand is not the source's concern
+		err = nil // a job with its own handler never fails its source message
 	}
 	if job.release(err); job.life != nil {
 		job.life.visits.Leave(job.visit)
@@ -205,7 +205,7 @@ func (q *queue) done(job queued, abandoned bool, err error) {
 	q.side.Activity.End()
 }
 
-// abandon gives up the jobs that are unfinished, and any that come later.
+// abandon abandons the unfinished jobs, and any that are added later.
 func (q *queue) abandon() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -223,7 +223,7 @@ func (q *queue) take(l *flow.Lane) (next queued, size int, ok bool) {
 	}
 	next = q.waiting[0]
 	if q.waiting[0] = (queued{}); len(q.waiting) == 1 {
-		q.waiting = q.waiting[:0] // which keeps its room
+		q.waiting = q.waiting[:0] // keep the capacity for reuse
 	} else {
 		q.waiting = q.waiting[1:]
 	}

@@ -9,18 +9,19 @@ import (
 	"github.com/sakia-go/sakia/route/internal/spooler"
 )
 
-// ErrFailedAgain is the error of a [Resend] in which some messages have been given up again.
+// ErrFailedAgain is returned by a [Resend] in which some messages failed again.
 var ErrFailedAgain = errors.New("see sakia ctl failures; they are kept for the next time")
 
-// Resend sends again what has been given up, and returns when it knows the outcome.
+// Resend resends a route's dead letters, or the copies that a durable tap has set aside, and waits for the outcome.
 //
-// Each dead letter goes through the route that gave it up, from the first step, with the headers and the
-// origin that it had there. One that fails again is a new dead letter, which is left for the next time.
+// Each dead letter runs through the route that dead-lettered it, from the first step, with the headers and the origin
+// that it had on entering that route. If it fails again it becomes a new dead letter, which is left for the next
+// resend.
 func (e *Engine) Resend(ctx context.Context, who string, r Resend) (result Resent, err error) {
 	var c Command
 	var send func(context.Context) (Resent, error)
 	if r.Tap != "" {
-		c, send, err = e.resendCopies(r.Tap, copiesPatience)
+		c, send, err = e.resendCopies(r.Tap, copiesTimeout)
 	} else {
 		c, send, err = e.resendLetters(who, r)
 	}
@@ -36,14 +37,14 @@ func (e *Engine) Resend(ctx context.Context, who string, r Resend) (result Resen
 	return result, err
 }
 
-// ResendDeadLetters is [Engine.Resend] for a route, and counts the letters that have passed.
+// ResendDeadLetters calls [Engine.Resend] for a route, and returns the number of dead letters that succeeded.
 func (e *Engine) ResendDeadLetters(ctx context.Context, who, routeID, from string) (int64, error) {
 	result, err := e.Resend(ctx, who, Resend{Route: routeID, From: from})
 	return result.Passed, err
 }
 
-// ResendCopies puts the copies that a durable tap has set aside back in its spool, and counts them.
-// Unlike [Engine.Resend], it does not wait for the outcome.
+// ResendCopies moves the copies that a durable tap has set aside back into its spool, and returns their number. Unlike
+// [Engine.Resend], it does not wait for the outcome.
 func (e *Engine) ResendCopies(ctx context.Context, who, tapID string) (int64, error) {
 	var n int64
 	c, send, err := e.resendCopies(tapID, 0)
@@ -58,10 +59,10 @@ func (e *Engine) ResendCopies(ctx context.Context, who, tapID string) (int64, er
 	return n, err
 }
 
-// copiesPatience is how long a resend waits for a spool that sends none of the copies.
-const copiesPatience = 10 * time.Second
+// copiesTimeout is how long a resend waits for a spool that makes no progress with the copies.
+const copiesTimeout = 10 * time.Second
 
-func (e *Engine) resendCopies(tapID string, patience time.Duration) (Command, func(context.Context) (Resent, error), error) {
+func (e *Engine) resendCopies(tapID string, timeout time.Duration) (Command, func(context.Context) (Resent, error), error) {
 	t, err := e.findTap(tapID)
 	if err != nil {
 		return Command{}, nil, err
@@ -71,6 +72,6 @@ func (e *Engine) resendCopies(tapID string, patience time.Duration) (Command, fu
 		return Command{}, nil, errs.Invalid(errors.New("only a durable tap sets copies aside"))
 	}
 	return Command{Action: "resend", Target: tapID, Value: "the copies that are set aside"}, func(ctx context.Context) (Resent, error) {
-		return spooler.Resend(ctx, e.host.State, name, patience)
+		return spooler.Resend(ctx, e.host.State, name, timeout)
 	}, nil
 }

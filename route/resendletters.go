@@ -37,17 +37,17 @@ func (e *Engine) resendLetters(who string, r Resend) (Command, func(context.Cont
 	return Command{Action: "resend", Target: r.Route, Value: "from " + job.reader.From.String()}, job.run, nil
 }
 
-// reader returns a route that is not one of the engine's, and takes what u has to p.
+// reader returns a temporary route that passes the messages of u to p. The route is not added to the engine.
 func (e *Engine) reader(u URI, p Processor) (*runningRoute, error) {
 	ep, err := e.Scope().resolve(u, nil)
 	if err != nil {
 		return nil, err
 	} else if ep.from == nil {
-		return nil, explain(ep.uri, errors.New("this scheme keeps nothing that could be read again"))
+		return nil, explain(ep.uri, errors.New("this scheme stores no messages, so they cannot be read back"))
 	}
 	r := e.newReader(ep)
 	r.steps = r.scope.Sequence(Step{Name: "resend", Processor: p})
-	if r.open(ep, "sakia."+r.ID) != nil || ep.uri.Scheme != "kafka" { // elsewhere a new subscription would be empty
+	if r.open(ep, "sakia."+r.ID) != nil || ep.uri.Scheme != "kafka" { // only in Kafka does a new subscription see existing messages
 		err = r.open(ep, "")
 	}
 	return r, explain(ep.uri, err)
@@ -56,12 +56,12 @@ func (e *Engine) reader(u URI, p Processor) (*runningRoute, error) {
 func (e *Engine) newReader(ep endpoint) *runningRoute {
 	r := e.looseRoute(Route{}, ep)
 	r.ID = "resend." + r.ChannelName()
-	r.plan.Store(nil) // nothing will commit it
+	r.plan.Store(nil) // no change will commit this route
 	r.entrance.plan.Store(nil)
 	return r
 }
 
-// A resending is one reading of a dead letter channel.
+// A resending is the state of one pass over a dead letter channel.
 type resending struct {
 	Resend
 	who            string
@@ -73,7 +73,7 @@ type resending struct {
 func (job *resending) Process(ctx context.Context, ex *Exchange) error {
 	if at := failedAt(ex); at.After(job.start) {
 		if time.Until(at) > time.Second {
-			job.Refuse(fmt.Errorf("letter %s and those behind it are left, since it is dated %s, which is still to come here", ex.Origin.ID, Text(at)))
+			job.Refuse(fmt.Errorf("dead letter %s and all later ones were not resent, since it is dated %s, which is in the future by this instance's clock", ex.Origin.ID, Text(at)))
 		}
 		return job.leave(ex)
 	}
@@ -84,7 +84,7 @@ func (job *resending) Process(ctx context.Context, ex *Exchange) error {
 	}
 	letter, err := internalAPI{}.Revive(e, ex, job.WithoutHeaders)
 	if err != nil {
-		job.Refuse(fmt.Errorf("letter %s and those behind it are left, since %w; "+
+		job.Refuse(fmt.Errorf("dead letter %s and all later ones were not resent, since %w; "+
 			"give this instance the key that wrote them, or resend with --without-headers", ex.Origin.ID, err))
 		return job.leave(ex)
 	}
@@ -102,7 +102,7 @@ func (job *resending) Process(ctx context.Context, ex *Exchange) error {
 	}))
 }
 
-// isHandled reports whether sakia dlq has dealt with a letter, or holds it.
+// isHandled reports whether sakia dlq has already handled a dead letter, or holds it in the state layer.
 func (job *resending) isHandled(ctx context.Context, ex *Exchange) (bool, error) {
 	store, id := job.target.scope.engine.host.State, internalAPI{}.LetterID(ex)
 	if store == nil || id == "" {
@@ -117,7 +117,7 @@ func (internalAPI) LetterID(ex *Exchange) string {
 	return letters.ID(Text(ex.Headers.Get(letters.IDHeader)), ex.Origin.Position, Text(ex.Headers.Get(FileNameHeader)))
 }
 
-// leave keeps a letter in its channel, with all that are behind it.
+// leave keeps a dead letter and all later ones in their channel, by blocking until the lane closes.
 func (job *resending) leave(ex *Exchange) error {
 	<-ex.lane.Closing.Done()
 	return errs.ErrAbandoned
@@ -133,7 +133,8 @@ func failedAt(letter *Exchange) time.Time {
 	return failed
 }
 
-// run reads until the source is quiet, and then sends the channel's open letters that the state layer holds.
+// run reads the channel until it delivers nothing more. It then resends the channel's open dead letters that are held
+// in the state layer.
 func (job *resending) run(ctx context.Context) (Resent, error) {
 	e := job.reader.scope.engine
 	err := e.read(ctx, job.reader, &job.Progress)
@@ -155,14 +156,14 @@ func (job *resending) sendHeld(ctx context.Context, letter letters.Ref) error {
 	}
 	mark, err := e.sendHeld(ctx, job.target, letters.Order{Ref: letter, Who: job.who, WithoutHeaders: job.WithoutHeaders})
 	if err != nil || mark.Action == letters.Open {
-		return cmp.Or(err, fmt.Errorf("letter %s and those behind it are left, since %s", letter.ID, mark.Detail))
+		return cmp.Or(err, fmt.Errorf("dead letter %s and all later ones were not resent, since %s", letter.ID, mark.Detail))
 	}
 	job.Begun.Add(1)
 	job.Settle(mark.Action == letters.FailedAgain, false, nil)
 	return nil
 }
 
-// read runs a reader until its source is quiet.
+// read runs a route from [Engine.reader] until its source delivers nothing more.
 func (e *Engine) read(ctx context.Context, r *runningRoute, progress *redrive.Progress) error {
 	ready := make(chan struct{})
 	in := &Intake{Scope: r.scope, entrance: r.entrance, tried: func() {}, whenReady: func() { close(ready) }, resending: true}
@@ -176,12 +177,12 @@ func (e *Engine) read(ctx context.Context, r *runningRoute, progress *redrive.Pr
 	err := progress.AwaitEnd(ctx, e.host, &r.Route, ready, e.stuck.On)
 	if stop(); err != nil && !errors.Is(context.Cause(ctx), errEnough) {
 		for l := range r.OpenLanes() {
-			l.Abandon() // or a letter whose destination is down would keep its lane from closing
+			l.Abandon() // otherwise a dead letter whose destination is down would keep its lane from closing
 		}
 	}
 	running.Wait()
 	return err
 }
 
-// errEnough ends a reading without giving up the messages that it has under way.
+// errEnough is the cancellation cause that ends a read without abandoning the messages in flight.
 var errEnough = errors.New("enough has been read")

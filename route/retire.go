@@ -11,9 +11,9 @@ import (
 	"github.com/sakia-go/sakia/route/internal/host"
 )
 
-// This file has what follows a change: the new versions start, and the old ones drain and are closed.
+// This file handles what follows a committed change: the new versions start, and the old versions drain and are closed.
 
-// drainPace is how often a version that is draining is looked at.
+// drainPace is the polling interval while a version drains.
 const drainPace = 20 * time.Millisecond
 
 func (v version) stopsSource() bool { return v.old != nil && v.old.HasSource && !v.keepsEntrance() }
@@ -46,7 +46,7 @@ func (c *change) launch() {
 	e.retiring = append(e.retiring, c)
 	go func() {
 		defer close(c.retired)
-		for _, other := range earlier { // whose old versions may still call a route that is removed now
+		for _, other := range earlier { // their old versions may still call a route that this change removes
 			<-other.retired
 		}
 		c.retire()
@@ -69,12 +69,12 @@ func (c *change) note(format string, args ...any) {
 
 func (c *change) retire() {
 	h := c.engine.host
-	patience, cancel := context.WithTimeout(h.Work, h.ShutdownTimeout)
+	draining, cancel := context.WithTimeout(h.Work, h.ShutdownTimeout)
 	defer cancel()
 	var watching sync.WaitGroup
 	stuck := map[*life]bool{}
-	watching.Go(func() { c.giveUpStuck(patience, stuck) })
-	c.drain(patience)
+	watching.Go(func() { c.giveUpStuck(draining, stuck) })
+	c.drain(draining)
 	cancel()
 	watching.Wait()
 	for _, l := range c.ended {
@@ -101,14 +101,14 @@ func (c *change) retire() {
 	c.discardOrphans()
 }
 
-// drain returns once nothing is left in the old versions, or ctx ends.
+// drain returns once no message is left in the old versions, or ctx is done.
 func (c *change) drain(ctx context.Context) {
 	for _, v := range c.versions {
 		if v.stopsSource() {
 			c.awaitSource(ctx, v.old)
 		}
 	}
-	for more := true; more && ctx.Err() == nil; { // what one version sends on may reach another
+	for more := true; more && ctx.Err() == nil; { // draining one version may send messages to another
 		for _, l := range c.ended {
 			l.visits.Wait(ctx)
 		}
@@ -125,7 +125,8 @@ func (c *change) drain(ctx context.Context) {
 	}
 }
 
-// awaitSource waits until the source of an old version has stopped. That waits for its messages, which an open group may hold.
+// awaitSource waits until the source of an old version has stopped. The source waits for its messages, and an open
+// group may be holding them, so awaitSource drains the groups meanwhile.
 func (c *change) awaitSource(ctx context.Context, r *runningRoute) {
 	for ctx.Err() == nil {
 		select {
@@ -140,14 +141,15 @@ func (c *change) awaitSource(ctx context.Context, r *runningRoute) {
 	}
 }
 
-// giveUpStuck does not let a version wait its whole time for a message that keeps failing, since the change may be its remedy.
+// giveUpStuck abandons an old version that contains a stuck message after closingGrace, instead of waiting for the full
+// timeout. The change may be the fix for that message. Each abandoned life is added to stuck.
 func (c *change) giveUpStuck(ctx context.Context, stuck map[*life]bool) {
 	for wait := closingGrace; backoff.Sleep(ctx, wait) == nil; wait = drainPace {
 		for _, l := range c.ended {
 			for _, visit := range l.visits.Open() {
 				switch lane := visit.Lane; {
 				case slices.ContainsFunc(l.spools, func(sp *Spool) bool { return sp.handsOn(lane) }):
-					lane.Restart() // it is all on disk, and may be waiting out a long delay
+					lane.Restart() // the copies are on disk, and may be in a long retry delay
 				case lane != nil && lane.Window.Stalled():
 					stuck[l] = true
 					l.abandon()
@@ -157,11 +159,11 @@ func (c *change) giveUpStuck(ctx context.Context, stuck map[*life]bool) {
 	}
 }
 
-// abandon gives up every message that is in l. Those of one lane go together, so that none overtakes another.
+// abandon abandons every message that is in l. It restarts whole lanes, so that no message overtakes another.
 func (l *life) abandon() {
 	l.giveUp()
 	visits := l.visits.Open()
-	for _, visit := range visits { // first, so that a queue passes over their other messages
+	for _, visit := range visits { // sources first, so that queues skip those sources' other messages
 		if visit.Source != nil {
 			visit.Source.Restart()
 		}
@@ -173,7 +175,7 @@ func (l *life) abandon() {
 	}
 }
 
-// release closes what the old versions have, and their successors have not taken over.
+// release closes the resources of the old versions that their successors have not taken over.
 func (c *change) release() {
 	for _, l := range c.ended {
 		for _, sp := range l.spools {
@@ -197,7 +199,8 @@ func (c *change) release() {
 	}
 }
 
-// awaitSources waits until each new source has connected or failed to, and says which have not connected.
+// awaitSources waits until each new source has connected or failed to connect. It returns a note for each that is not
+// connected.
 func (c *change) awaitSources(ctx context.Context) (notes []string) {
 	if !c.launched {
 		return nil

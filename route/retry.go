@@ -12,17 +12,17 @@ import (
 	"github.com/sakia-go/sakia/route/internal/stuck"
 )
 
-// closingGrace is how long a failing step is still retried once its lane is closing. It outlasts a
-// passing fault, and does not make a shutdown wait its whole deadline for a poison message.
+// closingGrace is how long a failing step is still retried once its lane is closing. It is long enough for a brief
+// failure to pass, but does not make a shutdown wait until its deadline for a poison message.
 const closingGrace = 2 * time.Second
 
-// Persist calls try, with growing waits, until it succeeds or the engine gives the message up.
-// Meanwhile the exchange's lane admits nothing new, and the engine reports cause as a problem. An
-// exchange that a caller waits for has no lane to stall, so its caller gets cause at once. If an
-// operator skips the exchange, it is stopped and the result is nil.
+// Persist calls try, with increasing delays, until it succeeds or the engine abandons the message. Meanwhile the
+// exchange's lane admits no new messages, and the engine reports cause as a problem. If a caller waits for the
+// exchange, there is no lane to stall, and Persist returns cause immediately. If an operator skips the exchange, it is
+// stopped and Persist returns nil.
 //
-// If cause is a [Failure], the messages ahead at that step finish first. So those that an outage
-// has caught in flight keep their order, and only one of them probes the destination.
+// If cause is a [Failure], Persist first waits for the messages that are ahead at that step. So messages that fail
+// together in an outage keep their order, and only the first of them keeps retrying the destination.
 func Persist(ctx context.Context, ex *Exchange, cause error, try func() error) error {
 	if ex.lane == nil {
 		return cause
@@ -46,9 +46,9 @@ func persist(ctx context.Context, l *flow.Lane, ex *Exchange, cause error, try f
 	}
 	m := s.engine.stuck.Add(l, s.Tap(), ex.Origin.ID, ex.Copy())
 	defer s.engine.stuck.Remove(m)
-	remedy := "mend the cause, give the route a dead letter channel, or on an instance with --admin use sakia ctl skip " + m.ID + " --to URI"
+	remedy := "fix the cause, give the route a dead letter channel, or on an instance with --admin use sakia ctl skip " + m.ID + " --to URI"
 	if s.Tap() != "" {
-		remedy = "the copies behind it wait"
+		remedy = "the tap's later copies wait for it"
 	}
 	pause, stop := context.WithCancel(ctx)
 	defer stop()
@@ -72,7 +72,7 @@ func persist(ctx context.Context, l *flow.Lane, ex *Exchange, cause error, try f
 		} else if err == nil {
 			f.failedAgain = false
 			err = try()
-			if cause = err; err == nil && f.failedAgain { // a tap has given its copy up
+			if cause = err; err == nil && f.failedAgain { // the retry failed, and a tap has stopped trying to send its copy
 				request.Answer <- errs.Frozen(f)
 				return nil
 			}

@@ -14,7 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
-// Definition is what [Engine.Add] takes. The builder in package dsl is one.
+// Definition is the argument of [Engine.Add]. The builder in package dsl implements it.
 type Definition interface {
 	Definition() Route
 }
@@ -32,18 +32,19 @@ type Route struct {
 	Subscription string
 	// Middleware wraps the route's handler on the Watermill Router.
 	Middleware []message.HandlerMiddleware
-	// AsHandler gives that middleware, and the Router's own, what a stock handler would: one message of a lane at a
-	// time, the errors and panics that no error handler has taken, and the sends that end the route as produced messages.
+	// AsHandler makes the route look like an ordinary Watermill handler to its own middleware and the Router's. The
+	// middleware then sees one message of a lane at a time, and the errors and panics that no error handler has
+	// handled. It sees the sends that end the route as produced messages.
 	AsHandler bool
 	// Stopped keeps the route from starting until the control bus starts it.
 	Stopped bool
-	// Tools serves the control bus.
+	// Tools compiles expressions and creates live taps for the control bus.
 	Tools Tools
 	// Build returns the steps, and the error handler or nil.
 	Build func(*Scope) ([]Step, ErrorHandler, error)
 }
 
-// A runningRoute is one version of a route, as it has been built.
+// A runningRoute is one built version of a route.
 type runningRoute struct {
 	graph.Route
 	*life
@@ -55,16 +56,16 @@ type runningRoute struct {
 	onError    ErrorHandler
 	middleware []message.HandlerMiddleware
 	asHandler  bool
-	stopped    bool        // until the control bus starts it
-	lastSends  []*sendStep // that become produced messages
+	stopped    bool        // it starts only on a command from the control bus
+	lastSends  []*sendStep // the sends that become produced messages under asHandler
 	tools      Tools
 	taps       []*tap
 	tapNumber  int
-	// formerSteps has the steps of the version before, by name, while this one is built.
+	// formerSteps lists the previous version's steps by name. It is set only while this version is being built.
 	formerSteps map[string][]*node
 }
 
-// newRoute returns a version with no steps yet. former is nil for a route's first.
+// newRoute returns a version with no steps yet. former is the previous version, or nil for a new route.
 func (c *change) newRoute(def Route, former *runningRoute) *runningRoute {
 	r := &runningRoute{middleware: def.Middleware, asHandler: def.AsHandler, stopped: def.Stopped, tools: cmp.Or[Tools](def.Tools, noTools{})}
 	r.ID, r.Place, r.Observer, r.Post = def.ID, def.Place, def.Subscription != "", &graph.Post{}
@@ -80,13 +81,13 @@ func (c *change) newRoute(def Route, former *runningRoute) *runningRoute {
 	return r
 }
 
-// reading makes the route's source its first step.
+// reading adds the route's source to the graph as its first step.
 func (r *runningRoute) reading(from URI) {
 	r.From, r.Channel, r.scope = from, from, r.scope.Within("")
-	r.scope.node.Name = "from " + from.String() // only now, so that it has the counts of any source before it
+	r.scope.node.Name = "from " + from.String() // named afterwards, so that it inherits the counters of any earlier source
 }
 
-// looseRoute returns a route that reads ep, and is none of the engine's.
+// looseRoute returns a temporary route that reads ep. The route is not added to the engine.
 func (e *Engine) looseRoute(def Route, ep endpoint) *runningRoute {
 	c := e.newChange(Change{}, private.Terms{})
 	c.schemas = *e.schemas.Load()
@@ -95,28 +96,29 @@ func (e *Engine) looseRoute(def Route, ep endpoint) *runningRoute {
 	return r
 }
 
-// build goes on past a mistake, so as to report them all. err is that of ep, or nil.
+// build creates the route's source and steps. It continues after a mistake, in order to report them all. err is the
+// error from resolving ep, or nil.
 func (r *runningRoute) build(def Route, ep endpoint, err error) error {
 	if err == nil && r.entrance.current.Load() == r {
 		err = explain(ep.uri, r.open(ep, def.Subscription))
 	}
 	steps, onError, buildErr := def.Build(r.scope)
-	door := ProcessorFunc(admit)
+	first := ProcessorFunc(admit)
 	if pattern := ep.pattern(); pattern != "" && r.HasSource {
-		door = func(ctx context.Context, ex *Exchange) error {
+		first = func(ctx context.Context, ex *Exchange) error {
 			ex.Properties()[PatternProperty] = pattern
 			return admit(ctx, ex)
 		}
 	}
-	r.steps, r.formerSteps = r.scope.Sequence(append([]Step{r.scope.Step(door)}, steps...)...), nil
+	r.steps, r.formerSteps = r.scope.Sequence(append([]Step{r.scope.Step(first)}, steps...)...), nil
 	if r.onError = onError; r.scope.engine.tracer != nil {
 		r.traced = r.scope.Traced(Span{RouteSpan, r.ID}, r.within(r.steps))
 	}
 	return At(def.Place, errors.Join(err, buildErr))
 }
 
-// admit is the first step of every route, so that a message refused at the door reaches the error
-// handler like any other failure.
+// admit is the first step of every route. It fails a message that is unreadable or too large, so that the error handler
+// sees this like any other failure.
 func admit(_ context.Context, ex *Exchange) error {
 	if f := ex.onEntry; f != nil {
 		ex.onEntry = nil
@@ -125,7 +127,7 @@ func admit(_ context.Context, ex *Exchange) error {
 	if ex.flaw != nil {
 		return Permanent(ex.flaw)
 	}
-	// A dead letter may be the very message that is too large.
+	// Dead letters are exempt, since the size may be the reason for the dead letter.
 	if size, limit := ex.body.Size(), ex.Limits().MessageSize; size > limit && ex.failure == nil {
 		return Permanent(fmt.Errorf("the message has %d bytes, above the limit of %d", size, limit))
 	}
@@ -153,13 +155,13 @@ func (r *runningRoute) process(ctx context.Context, ex *Exchange, a arrival, ans
 	return err
 }
 
-// begin notes the route as the first of ex, unless that has been in another.
+// begin records r as the first route of ex, unless ex has already been in a route.
 func (r *runningRoute) begin(ex *Exchange) {
 	ex.Origin.Route = cmp.Or(ex.Origin.Route, r.ID)
 	r.beginWay(ex)
 }
 
-// within returns steps as a part of the route, under its error handler.
+// within returns a processor that runs steps as part of the route, under its error handler.
 func (r *runningRoute) within(steps Processor) Processor {
 	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error { return r.run(ctx, ex, steps, nil) })
 }
@@ -170,7 +172,7 @@ func (r *runningRoute) run(ctx context.Context, ex *Exchange, steps Processor, a
 	ex.depth++
 	inner := ex.policy.within(r.onError)
 	if !inner.lastResort {
-		answer = nil // a failure that stands is the caller's to handle
+		answer = nil // the caller handles an unresolved failure, so it needs the result
 	}
 	err := rewindable(ctx, ex, inner, steps, answer)
 	if err != nil && r.onError != (passUp{}) {
@@ -179,10 +181,10 @@ func (r *runningRoute) run(ctx context.Context, ex *Exchange, steps Processor, a
 	return err
 }
 
-// awaitStart keeps a message for a stopped route waiting, as it would for a broker that is down.
+// awaitStart makes a message wait while its route is stopped, as it would for a broker that is down.
 func (r *runningRoute) awaitStart(ctx context.Context, ex *Exchange) error {
 	for stopped, changed := r.Gate.Look(); stopped; stopped, changed = r.Gate.Look() {
-		if ex.lane == nil || ex.policy.patience != 0 {
+		if ex.lane == nil || ex.policy.timeout != 0 {
 			return fmt.Errorf("route %s is stopped", r.ID)
 		}
 		select {
@@ -196,7 +198,7 @@ func (r *runningRoute) awaitStart(ctx context.Context, ex *Exchange) error {
 	return nil
 }
 
-// At gives a place to each error joined in err that has none yet. It returns nil for nil.
+// At adds place, a file and line, to each error joined in err that has no location yet. It returns nil if err is nil.
 func At(place string, err error) error {
 	return errs.Map(err, func(err error) error {
 		if _, placed := errors.AsType[*Mistake](err); placed || place == "" {

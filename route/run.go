@@ -14,9 +14,9 @@ import (
 	"github.com/sakia-go/sakia/route/internal/orphans"
 )
 
-// Run runs the routes until ctx ends. A broker that is down is waited for. At the end Run stops the
-// intake, finishes what is in flight, commits and drains the taps, within the [WithShutdownTimeout].
-// It returns an error if messages were left unfinished; their sources will deliver them again.
+// Run runs the routes until ctx is done. It waits for a broker that is down. To shut down, Run stops reading from the
+// sources, finishes the messages in flight, commits them and drains the taps, all within the [WithShutdownTimeout]. It
+// returns an error if messages were left unfinished. Their sources will deliver them again.
 func (e *Engine) Run(ctx context.Context) error {
 	router, err := message.NewRouter(message.RouterConfig{CloseTimeout: host.LastCall}, nil)
 	if err != nil {
@@ -34,13 +34,13 @@ func (e *Engine) Run(ctx context.Context) error {
 	return err
 }
 
-// open starts the routes and the engine's own work.
+// open starts the routes and the engine's background work.
 func (e *Engine) open() (stopChores func()) {
 	e.chores.ctx, stopChores = context.WithCancel(e.host.Work)
 	if e.host.State != nil && !e.visiting {
 		e.loadSettings()
 		e.background.Go(e.audit.Follow)
-		e.host.Activity.Begin() // so that a short run sends the letters that were queued before it
+		e.host.Activity.Begin() // so that even a short run resends the dead letters that were already queued
 		e.lettersWaiting.Store(true)
 		e.background.Go(func() { e.tendLetters(sync.OnceFunc(func() { e.lettersWaiting.Store(false); e.host.Activity.End() })) })
 		e.chores.Go(func() {
@@ -60,14 +60,14 @@ func (e *Engine) open() (stopChores func()) {
 	}
 	reading := slices.DeleteFunc(e.allRoutes(), func(r *runningRoute) bool { return !r.HasSource })
 	e.connecting.Store(int64(len(reading)) + 1)
-	e.sourceReady() // the engine's own share goes first, so that the last source says "running" before it delivers
+	e.sourceReady() // remove the extra count first, so that the last source logs "running" before it delivers
 	for _, r := range reading {
 		e.startSource(r, e.sourceReady)
 	}
 	return stopChores
 }
 
-// unprocessed reports whether something that had come by a time has yet to be looked at.
+// unprocessed reports whether any message that arrived by the given time is still waiting to be processed.
 func (e *Engine) unprocessed(since time.Time) bool {
 	return e.lettersWaiting.Load() || slices.ContainsFunc(e.lives(), func(l *life) bool {
 		return slices.ContainsFunc(l.unprocessed, func(has func(time.Time) bool) bool { return has(since) })
@@ -98,11 +98,11 @@ func (e *Engine) serve(ctx context.Context) error {
 		more = false
 		for _, l := range lives {
 			for _, g := range l.groups {
-				more = g.store.Finish(e.host.Work, false) || more // what one sends on may reach another
+				more = g.store.Finish(e.host.Work, false) || more // one store's results may reach another store
 			}
 		}
 	}
-	stopChores() // first, since a last chore may need the connections
+	stopChores() // first, since background work may need the connections to finish
 	e.chores.Wait()
 	e.host.StopWork()
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), host.LastCall)
@@ -126,16 +126,16 @@ func (e *Engine) serve(ctx context.Context) error {
 	return nil
 }
 
-// loadSettings returns once what has been ordered is in force, or the engine is stopping.
+// loadSettings applies the commands in the audit log. It returns early if the engine is stopping.
 func (e *Engine) loadSettings() {
 	e.audit.Load()
 	for _, t := range e.Taps() {
 		if t.Changed {
-			e.host.Logger.Warn("tap "+t.ID+" is not as its route has it; see the audit log", "enabled", t.Enabled)
+			e.host.Logger.Warn("tap "+t.ID+" differs from its route's definition, because an operator changed it; see the audit log", "enabled", t.Enabled)
 		}
 	}
 	if slices.ContainsFunc(e.allRoutes(), func(r *runningRoute) bool { return r.DeadLetter.Scheme != "" }) {
-		_, _ = e.envelopes.Key() // while the state layer is known to be up; it reports a failure itself
+		_, _ = e.envelopes.Key() // load the key while the state layer is known to be up; Key reports any failure
 	}
 }
 

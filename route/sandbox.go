@@ -7,10 +7,12 @@ import (
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
 
-// This file has the engine in which a shadow runs.
+// This file implements the sandbox: a second engine in which a shadow runs a new version of a route without side
+// effects.
 
-// Sandbox is for an engine that reads from no source and opens no destination, other than its own direct: routes and the
-// endpoints that only check or transform. If like is not nil, it has that engine's components, settings and limits.
+// Sandbox is the option for an engine that reads from no source and opens no destination, except its own direct: routes
+// and endpoints that only validate or transform. If like is not nil, the engine copies like's components, settings and
+// limits.
 func (internalAPI) Sandbox(like *Engine) Option {
 	return func(e *Engine) {
 		if e.sandbox, e.visiting, e.entries = true, true, map[[2]string]entryPoint{}; like == nil {
@@ -21,9 +23,9 @@ func (internalAPI) Sandbox(like *Engine) Option {
 		e.schemas.Store(like.schemas.Load())
 		like.mu.Lock()
 		defer like.mu.Unlock()
-		for subject, order := range like.orders {
+		for subject, command := range like.commands {
 			if subject.kind != StartRoute {
-				e.orders[subject] = order
+				e.commands[subject] = command
 			}
 		}
 	}
@@ -38,8 +40,8 @@ func (internalAPI) Detach(ex *Exchange) *Exchange {
 	}
 }
 
-// Rehearse takes a detached exchange through a route of a sandbox, from an entry as a [watcher] names it. It reports false if
-// there is none such.
+// Rehearse runs a detached exchange through a route of a sandbox, starting at entry, as described at [watcher]. It
+// returns false if there is no such route or entry.
 func (internalAPI) Rehearse(ctx context.Context, e *Engine, routeID, entry string, ex *Exchange, w witness) bool {
 	point, ok := e.entries[[2]string{routeID, entry}]
 	if r, err := e.findRoute(routeID); err == nil && entry == "" {
@@ -49,7 +51,7 @@ func (internalAPI) Rehearse(ctx context.Context, e *Engine, routeID, entry strin
 		return false
 	}
 	ex.scope, ex.receipt, ex.policy.handler = point.scope, &flow.Receipt{}, point.job.OnError
-	// No sink of a sandbox answers later, so all that the callback does is to tell a send that it is the last.
+	// Sinks in a sandbox never respond asynchronously. The callback only serves to mark a send as the last.
 	_ = ex.complete(ctx, func() error { // w gets the result
 		return witnessed(ex, w, func() error { return runLast(ctx, ex, point.job.Steps, func(error) {}) })
 	})
@@ -59,5 +61,5 @@ func (internalAPI) Rehearse(ctx context.Context, e *Engine, routeID, entry strin
 // Halted is the error with which a witness ends a message. No error handler sees it.
 func (internalAPI) Halted() error { return errs.ErrAbandoned }
 
-// nowhere is a sandbox's sink. A witness stands in for it.
+// nowhere is the sink for every destination in a sandbox. It does nothing, since a witness simulates the send.
 var nowhere = ProcessorFunc(func(context.Context, *Exchange) error { return nil })

@@ -12,37 +12,37 @@ import (
 	"github.com/sakia-go/sakia/route/internal/host"
 )
 
-// Scope is the engine as the parts of a route see it, while they are built and while they run.
+// Scope gives the parts of a route access to the engine, both while they are built and while they run.
 type Scope struct {
 	engine   *Engine
 	side     *side
 	route    *runningRoute // nil outside any route
-	life     *life         // that answers for what is set up in the scope; nil outside any route
+	life     *life         // owns the resources set up in the scope; nil outside any route
 	tap      *tap          // set in the scope that AddTap returns
 	place    string
-	node     *node         // of the step that is being built
-	branch   *graph.Branch // that the next step is added to
-	computed bool          // the URI that is being opened has text from a message
+	node     *node         // the step that is being built
+	branch   *graph.Branch // the branch that the next step is added to
+	computed bool          // the URI that is being opened contains text from a message
 	shared   bool          // see Rule
 	copies   *copies       // set while the steps of a tap are built
 }
 
-// copies is where a tap's copies run, and what handles their failures.
+// copies contains the scope in which a tap's copies run, and the handler for their failures.
 type copies struct {
 	scope   *Scope
 	onError ErrorHandler
 }
 
-// A side is the main flow or a tap.
+// A side is the isolated context, with its own connections, of the main flow or of one tap.
 type side struct {
 	*host.Side
-	// These are a tap's. The versions of a route may share its side, and owner is the tap of the latest.
+	// These are used only for a tap. Versions of a route may share a tap's side, and owner is the latest version's tap.
 	settings atomic.Pointer[TapSettings]
 	owner    atomic.Pointer[tap]
 	stop     context.CancelFunc
 }
 
-// Scope returns one on the main flow, outside any route.
+// Scope returns a scope on the main flow, outside any route.
 func (e *Engine) Scope() *Scope { return &Scope{engine: e, side: e.main} }
 
 // At returns the scope for a step that is defined at place, a file and line.
@@ -52,16 +52,16 @@ func (s *Scope) At(place string) *Scope {
 	return &at
 }
 
-// ForCopies returns the scope in which to build the steps of a tap, given the one from
-// [Scope.AddTap]. Work that those steps keep for later then stays the tap's, failures and all.
+// ForCopies returns the scope in which to build the steps of a tap. tap is the scope that [Scope.AddTap] returned. Work
+// that those steps defer, such as an aggregate's results, then also runs in the tap's scope, and onError handles its
+// failures.
 func (s *Scope) ForCopies(tap *Scope, onError ErrorHandler) *Scope {
 	within := *s
 	within.copies = &copies{tap, onError}
 	return &within
 }
 
-// later returns the job for steps that run apart from the exchange that reached them, and the scope
-// to run it in.
+// later returns a job, and the scope to run it in, for steps that run asynchronously after the current step.
 func (s *Scope) later(steps Processor) (Job, *Scope) {
 	if c := s.copies; c != nil {
 		return Job{Steps: steps, OnError: c.onError}, c.scope
@@ -69,7 +69,8 @@ func (s *Scope) later(steps Processor) (Job, *Scope) {
 	return Job{Steps: s.route.within(steps)}, s
 }
 
-// resultJob is [Scope.later] for exchanges that a step has made, whose failures nobody else would hear of.
+// resultJob is like [Scope.later] for exchanges that a step creates. The job logs their failures, since there is no
+// caller to return them to.
 func (s *Scope) resultJob(name string, steps Processor) (Job, *Scope) {
 	job, scope := s.later(steps)
 	job.Steps = scope.entry(name, job)
@@ -100,7 +101,7 @@ func (s *Scope) RouteID() string {
 // Tap returns the ID of the tap whose copies run in this scope, or "" on the main flow.
 func (s *Scope) Tap() string { return s.side.Tap }
 
-// Logger returns the engine's logger. Nothing from a message's body may go to it unasked.
+// Logger returns the engine's logger. Do not log anything from a message's body unless the user has asked for it.
 func (s *Scope) Logger() *slog.Logger { return s.engine.host.Logger }
 
 // Limits returns the engine's limits.
@@ -109,7 +110,7 @@ func (s *Scope) Limits() Limits { return s.engine.limits }
 // Now returns the time on the engine's clock.
 func (s *Scope) Now() time.Time { return s.engine.now() }
 
-// Context lasts until the engine has stopped, or has run out of time to stop in.
+// Context returns a context that is cancelled when the engine has stopped, or when its shutdown timeout expires.
 func (s *Scope) Context() context.Context { return s.side.Context }
 
 // Sequence returns the steps as one processor.
@@ -120,10 +121,9 @@ func (s *Scope) Sequence(steps ...Step) *Sequence {
 // Adopt moves an exchange into this scope.
 func (s *Scope) Adopt(ex *Exchange) { ex.scope, ex.at, ex.way = s, s.node, trail.Way{} }
 
-// Shared returns the value that the scope keeps under key, and has open make it the first time.
-// Use a key type of your own. Connections belong in the exchange's scope, [Exchange.Scope], which
-// keeps a tap's apart from the main flow's. If the value is an [io.Closer], the engine closes it
-// as it stops.
+// Shared returns the value that the scope stores under key, and calls open to create it on first use. Use a key type of
+// your own. Store connections in the exchange's scope, [Exchange.Scope], so that a tap's connections are separate from
+// the main flow's. If the value is an [io.Closer], the engine closes it when it stops.
 func Shared[K comparable, V any](s *Scope, key K, open func() V) V {
 	return host.Shared(s.side.Side, key, open)
 }

@@ -13,14 +13,14 @@ import (
 type Step struct {
 	Name string
 	Processor
-	node *node // nil for one that is not in the route's diagram
+	node *node // nil if the step is not in the route's diagram
 }
 
-// Sequence runs steps one after another. It is where the engine keeps order and handles failures,
-// so a pattern with steps of its own runs them as a Sequence.
+// Sequence runs steps one after another. The engine keeps order and handles failures in Sequence, so a pattern must run
+// its nested steps as a Sequence.
 //
-// The messages behind follow a Sequence as it goes. A pattern therefore runs one as the last thing
-// it does, or uses [Each] to run several exchanges through it.
+// While a message is in a Sequence, later messages of its lane may follow it in. A pattern must therefore run a
+// Sequence as the last thing it does, or use [Each] to run several exchanges through it.
 type Sequence struct {
 	route    string
 	steps    []Step
@@ -28,12 +28,12 @@ type Sequence struct {
 	follower Follower
 }
 
-// Process takes ex through the steps, until one fails or stops it.
+// Process runs ex through the steps, until a step fails or stops the exchange.
 func (s *Sequence) Process(ctx context.Context, ex *Exchange) error { return s.run(ctx, ex, nil) }
 
-// run is Process with the answer of [runLast].
+// run implements Process. See [runLast] for the meaning of answer.
 func (s *Sequence) run(ctx context.Context, ex *Exchange, answer func(error)) error {
-	if ex.asks && len(s.steps) > 0 && s.steps[0].node != nil { // these are a route's or an interceptor's own steps
+	if ex.asks && len(s.steps) > 0 && s.steps[0].node != nil { // a route's or an interceptor's own steps do not inherit asks
 		ex.asks = false
 		defer func() { ex.asks = true }()
 	}
@@ -52,7 +52,7 @@ func (s *Sequence) run(ctx context.Context, ex *Exchange, answer func(error)) er
 			limit := timelimit.Of(ctx)
 			if !limit.Expired() {
 				return err
-			} else if !limit.Strict { // it fails only a step that it interrupts, so this one gets a new one
+			} else if !limit.Strict { // a limit fails only a step that it interrupts, so give this step a new limit
 				var cancel context.CancelFunc
 				ctx, cancel = limit.Renew(limit.Lift(ctx))
 				defer cancel()
@@ -94,16 +94,16 @@ func Try(ctx context.Context, p Processor, ex *Exchange) (err error) {
 	return p.Process(ctx, ex)
 }
 
-// Alone runs p while the exchange keeps its turn, for a pattern that may have more to send
-// afterwards. The sends within are not pipelined.
+// Alone runs p without letting the next message of the lane into the current step. It is for a pattern that may have
+// more to send afterwards. The sends within p are not pipelined.
 func Alone(ctx context.Context, ex *Exchange, p Processor) error {
 	defer func(t *flow.Turn) { ex.turn = t }(ex.turn)
 	ex.turn = nil
 	return Try(ctx, p, ex)
 }
 
-// Concurrently returns p such that up to n messages of a lane are in it at once. What p does has no
-// order; the messages are in order again at the next step.
+// Concurrently returns a processor that runs p for up to n messages of a lane concurrently. The effects of p are not
+// ordered, but the messages are back in order at the next step.
 func Concurrently(n int, p Processor) Processor {
 	slots := make(chan struct{}, n)
 	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
@@ -118,9 +118,9 @@ func Concurrently(n int, p Processor) Processor {
 	})
 }
 
-// Each runs the exchanges that next returns, until it returns nil, as parts of the step that parent
-// is in. They keep their order, and one starts when the one before it has ended or waits for a
-// broker, so next is never called twice at once but run may be. Each returns when all have ended.
+// Each calls run for every exchange that next returns, until next returns nil. The exchanges run as parts of parent's
+// current step, and keep their order. Each part starts when the one before it has finished or is waiting for a broker.
+// So next is never called concurrently, but run may be. Each returns when all parts have finished.
 func Each(ctx context.Context, parent *Exchange, next func() *Exchange, run func(*Exchange)) {
 	each(ctx, parent, func() Job { return Job{Exchange: next()} }, func(part Job, own *flow.Turn, _ func(error)) (flow.Unanswered, error) {
 		part.Exchange.turn = own
@@ -148,7 +148,7 @@ func each(ctx context.Context, parent *Exchange, next func() Job, work func(Job,
 		},
 	}
 	if parent.lane != nil {
-		r.Window.MaxCount = parent.lane.Window.MaxCount // so that inFlight=1 holds for parts too
+		r.Window.MaxCount = parent.lane.Window.MaxCount // so that inFlight=1 applies to parts too
 	}
 	r.Run()
 	r.Wait()

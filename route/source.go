@@ -15,18 +15,19 @@ import (
 
 // Source reads the messages of a route from outside the process.
 type Source interface {
-	// Read connects, calls [Intake.Ready], and delivers messages on lanes until ctx ends. Then it
-	// closes its lanes, commits what they acknowledged, and returns. If it returns an error the
-	// engine reports it and, after a pause, calls Read again. It does so too when a stopped route is started.
+	// Read connects, calls [Intake.Ready], and delivers messages on lanes until ctx is done. Then it closes its lanes,
+	// commits what they acknowledged, and returns. If it returns an error, the engine reports the error and calls Read
+	// again after a pause. The engine also calls Read again when a stopped route is started.
 	Read(ctx context.Context, in *Intake) error
 }
 
-// Intake is where a [Source] hands its messages in. To a Watermill Router it is the Subscriber.
+// Intake is the interface through which a [Source] delivers messages to its route. On a Watermill Router it plays the
+// part of the Subscriber.
 type Intake struct {
 	*Scope
 	entrance *entrance
 	handler  *routerHandler // nil if the route is on no Router
-	// restart ends the current call of Read, which is then called again.
+	// restart cancels the current call of Read, which is then called again.
 	restart   atomic.Pointer[context.CancelFunc]
 	tried     func()
 	ready     sync.Once
@@ -34,7 +35,7 @@ type Intake struct {
 	resending bool // the source is being read for Engine.Resend
 }
 
-// Ready says that the source is connected, and will miss nothing that is sent from now on.
+// Ready reports that the source is connected, and will not miss any message that is sent from now on.
 func (in *Intake) Ready() {
 	in.route.Gate.Source.Store(graph.Connected)
 	in.side.Clear(in.route.Subject(), true)
@@ -42,7 +43,7 @@ func (in *Intake) Ready() {
 	in.tried()
 }
 
-// Fault reports a problem that the source is waiting out. [Intake.Ready] clears it.
+// Fault reports a problem that the source is retrying, such as a lost connection. [Intake.Ready] clears it.
 func (in *Intake) Fault(err error) {
 	if err != nil {
 		defer in.tried()
@@ -51,10 +52,11 @@ func (in *Intake) Fault(err error) {
 	in.Report(in.route.Subject(), err)
 }
 
-// Streams reports whether a source may deliver a [Stream] in the place of a message that is too large.
+// Streams reports whether a source may deliver a message that exceeds the size limit as a [Stream].
 func (in *Intake) Streams() bool { return in.engine.streams.Load() }
 
-// startSource reads a route's source, once any source that the route has had before has stopped. It needs the lock on changes.
+// startSource starts to read a route's source, once the route's previous source, if any, has stopped. The caller holds
+// e.changing.
 func (e *Engine) startSource(r *runningRoute, whenReady func()) {
 	en, before := r.entrance, r.Gate.LastRead
 	en.tried, en.read = make(chan struct{}), make(chan struct{})
@@ -69,7 +71,7 @@ func (e *Engine) startSource(r *runningRoute, whenReady func()) {
 		if before != nil {
 			<-before
 		}
-		if in.run(ctx); e.host.Intake.Err() == nil { // the route has gone, or reads something else
+		if in.run(ctx); e.host.Intake.Err() == nil { // the route was removed, or has a different source
 			r.Gate.Runs.Add(-1)
 			in.side.Clear(r.Subject(), false)
 			in.ready.Do(whenReady)
@@ -77,7 +79,7 @@ func (e *Engine) startSource(r *runningRoute, whenReady func()) {
 	})
 }
 
-// abandonLanes gives up what a source that has been told to stop is still waiting for.
+// abandonLanes abandons the messages that a stopping source is still waiting for.
 func (en *entrance) abandonLanes() {
 	select {
 	case <-en.read:
@@ -88,7 +90,7 @@ func (en *entrance) abandonLanes() {
 	}
 }
 
-// run reads the source whenever its route is started, until intake ends.
+// run reads the source whenever its route is in the started state, until intake is done.
 func (in *Intake) run(intake context.Context) {
 	g := &in.route.Gate
 	if h := in.handler; h != nil {
@@ -107,7 +109,7 @@ func (in *Intake) run(intake context.Context) {
 			in.side.Clear(in.route.Subject(), false)
 			in.ready.Do(in.whenReady)
 			in.tried()
-			in.Logger().Warn("route " + in.route.ID + " is stopped; sakia ctl start starts it")
+			in.Logger().Warn("route " + in.route.ID + " is stopped; start it with sakia ctl start")
 		} else {
 			g.Source.Store(graph.Connecting)
 			in.read(ctx)
@@ -135,14 +137,14 @@ func (in *Intake) read(ctx context.Context) {
 	}
 }
 
-// Call routes a message whose sender waits for the outcome, as over HTTP. It returns the exchange as
-// the route has left it, once all that follows from it is safe. A failure is returned and not retried,
-// and calls have no order among them. [Source.Read] must wait for its calls before it returns.
+// Call routes a message whose sender waits for the outcome, as over HTTP. Once the message is safe, Call returns the
+// exchange as the route left it. A failure is returned and not retried, and concurrent calls are not ordered.
+// [Source.Read] must wait for its calls before it returns.
 func (in *Intake) Call(ctx context.Context, channel string, ex *Exchange) (*Exchange, error) {
 	if !in.engine.host.Accept() {
 		return nil, errs.ErrAbandoned
 	}
-	defer in.engine.host.Finish(1, true) // the sender learns of any other outcome, so nothing is left unfinished
+	defer in.engine.host.Finish(1, true) // the sender is told of any failure, so the message never counts as abandoned
 	ctx, cancel := in.engine.host.Bound(ctx)
 	defer cancel()
 	version := in.entrance.current.Load()
@@ -158,5 +160,5 @@ func (in *Intake) Call(ctx context.Context, channel string, ex *Exchange) (*Exch
 		}
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	return cmp.Or(d.reply.Load(), NewExchange(nil)), nil // middleware may have answered by itself
+	return cmp.Or(d.reply.Load(), NewExchange(nil)), nil // middleware may have acknowledged without calling the route
 }

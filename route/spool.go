@@ -15,52 +15,54 @@ import (
 	"github.com/sakia-go/sakia/route/internal/spooler"
 )
 
-// DefaultSpoolSize is the usual cap on a spool, in bytes.
+// DefaultSpoolSize is the default limit on a spool's size, in bytes.
 const DefaultSpoolSize = 10 << 30
 
 // SpoolConfig describes a [Spool].
 type SpoolConfig struct {
-	// Name finds the spool again after a restart, and in the other instances.
+	// Name identifies the spool across restarts and across instances.
 	Name string
-	// MaxBytes caps what waits in the spool, over all instances.
+	// MaxBytes limits the size of the spool, summed over all instances.
 	MaxBytes int64
-	// Drop gives an exchange up if the spool is at its cap or cannot be written. Otherwise
-	// [Spool.Put] waits, and the source with it.
+	// Drop drops an exchange if the spool is full or cannot be written. Otherwise [Spool.Put] blocks, and so does the
+	// source.
 	Drop bool
-	// Steps is what each exchange goes through, and OnError handles their failures. An exchange
-	// whose failure stands is set aside.
+	// Steps processes each exchange, and OnError handles its failures. An exchange whose failure OnError does not
+	// resolve is set aside in the state layer, from where an operator can resend it.
 	Steps   Processor
 	OnError ErrorHandler
 
-	// Found is told of exchanges that this process has taken over from another. For each of those,
-	// and for each that is put, one of the next two is called, unless the engine stops first.
+	// Found is called with the number of exchanges that this process has taken over from another. Each of those, and
+	// each exchange passed to Put, is later reported to either Finished or Dropped, unless the engine stops first.
 	Found func(n int)
-	// Finished gets the result of the steps. The exchange is nil if it could not be read, which is
+	// Finished receives the result of the steps. The exchange is nil if it could not be decoded, in which case there is
 	// an error, or if another instance has taken it over.
 	Finished func(ex *Exchange, err error)
-	// Dropped is told of exchanges that were never written. The cause is nil if they were abandoned.
+	// Dropped is called with the number of exchanges that were never written. The cause is nil if they were abandoned.
 	Dropped func(n int, cause error)
 }
 
-// Spool is a [Queue] in the state layer: what has been put survives the process. Exchanges that
-// arrive during one commit share the next. Each instance sends what it has written itself, and
-// takes over what an instance that is gone has left.
+// Spool is like a [Queue], but is stored in the state layer, so its exchanges survive the process. Exchanges that
+// arrive during one commit are written together in the next. Each instance sends the exchanges that it wrote, and takes
+// over those left by an instance that has exited.
 type Spool struct {
 	SpoolConfig
 	*sharedSpool
 	scope *Scope
-	steps Processor // Steps, as a shadow sees them
+	steps Processor // Steps, wrapped so that a shadow can observe them
 }
 
-// A sharedSpool goes from one version of a step to the next. What waits in it takes the steps of the latest.
+// A sharedSpool is the state of a [Spool] that one version of a step passes to the next. Waiting exchanges run through
+// the latest version's steps.
 type sharedSpool struct {
 	spool runningSpool
 	owner atomic.Pointer[Spool]
-	lanes sync.Map // that are open, as keys
+	lanes sync.Map // the set of open lanes, as keys
 	worker
 }
 
-// A worker is goroutines that several versions may ask to start, and that the last one stops.
+// A worker runs goroutines that several versions of a step share. The first version starts them, and the last stops
+// them.
 type worker struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -82,8 +84,9 @@ func (w *worker) halt() {
 	}
 }
 
-// A runningSpool is a spooler.Spool. Go compiles the methods of a generic type again in every package that can reach it through the
-// fields of an imported type. The interface spares each package that uses route that work.
+// runningSpool is the interface of spooler.Spool. Go compiles the methods of a generic type again in every package that
+// can reach it through the fields of an imported type. Using an interface saves that compile time in each package that
+// imports route.
 type runningSpool interface {
 	Put(context.Context, *Exchange) error
 	Status() SpoolStatus
@@ -102,7 +105,8 @@ func (s *Scope) NewSpool(c SpoolConfig) (*Spool, error) {
 	return sp, err
 }
 
-// newSpool takes over the spool of the version before, if it may. Otherwise the two hand over as two processes would.
+// newSpool creates a spool. If mayInherit is set, it shares the previous version's spool where possible. Otherwise the
+// new spool takes over the old one's contents as it would from another process.
 func (s *Scope) newSpool(c SpoolConfig, mayInherit bool) (*Spool, error) {
 	store, err := s.State()
 	if err != nil {
@@ -110,7 +114,7 @@ func (s *Scope) newSpool(c SpoolConfig, mayInherit bool) (*Spool, error) {
 	} else if s.planned() == nil && s.engine.host.HasStarted() {
 		return nil, errors.New("once the engine has started, a spool must be a part of a route's definition")
 	} else if _, taken := s.engine.spools.Planned(c.Name); taken {
-		return nil, fmt.Errorf("another step has the spool %s too; give each an ID", c.Name)
+		return nil, fmt.Errorf("another step also uses the spool %s; give each an ID", c.Name)
 	}
 	sp := &Spool{SpoolConfig: c, scope: s, steps: c.Steps}
 	own := func() { sp.owner.Store(sp); sp.spool.Limit(c.MaxBytes, c.Drop) }
@@ -149,7 +153,7 @@ func newSharedSpool(side *side, name string) *sharedSpool {
 
 func (s *sharedSpool) open(ctx context.Context) spooler.Dispatch[*Exchange] {
 	q := s.owner.Load().scope.NewQueue("spool", spooler.InFlight)
-	q.lane.Restart = q.abandon // the spool reads it all again, in order
+	q.lane.Restart = q.abandon // the spool then rereads its unfinished exchanges, in order
 	s.lanes.Store(q.lane, nil)
 	context.AfterFunc(ctx, func() { q.abandon(); s.lanes.Delete(q.lane) })
 	return func(ex *Exchange, holds *flow.Receipt, done func(error)) error {
@@ -169,8 +173,8 @@ func (sp *Spool) start(e *Engine) {
 	sp.startOnce(e, func(ctx context.Context) { sp.spool.Start(ctx, &sp.running) })
 }
 
-// drain waits until a spool that goes with its version has written all, and unless another step or nobody is to have the
-// rest, sent it. It reports whether there was anything to wait for.
+// drain waits until a spool that is retired with its version has written everything. If its fate is emptied, drain also
+// waits until everything is sent. It reports whether there was anything to wait for.
 func (sp *Spool) drain(ctx context.Context, f fate) (waited bool) {
 	for ; sp.owner.Load() == sp; waited = true {
 		unsent, written := sp.spool.Unsent()
@@ -181,7 +185,7 @@ func (sp *Spool) drain(ctx context.Context, f fate) (waited bool) {
 	return waited
 }
 
-// handsOn reports whether l is one of the spool's lanes, and a later version has the spool.
+// handsOn reports whether l is one of the spool's lanes, and a later version has taken over the spool.
 func (sp *Spool) handsOn(l *flow.Lane) bool {
 	_, own := sp.lanes.Load(l)
 	return own && sp.owner.Load() != sp
@@ -197,8 +201,8 @@ func (sp *Spool) stopUnlessShared(f fate) {
 	}
 }
 
-// Spool returns a spool with the defaults, for a step that needs its exchanges to wait on disk. They
-// go through steps under the route's error handler.
+// Spool returns a spool with the default settings, for a step that needs its exchanges to wait on disk. The exchanges
+// run through steps under the route's error handler.
 func (s *Scope) Spool(name string, steps Processor) (*Spool, error) {
 	job, scope := s.later(steps)
 	return scope.NewSpool(plainSpool(name, job))
@@ -211,8 +215,8 @@ func plainSpool(name string, job Job) SpoolConfig {
 	}
 }
 
-// Put adds ex, and holds its source's acknowledgement until it is on disk. It waits only while the
-// spool is full, and fails only if ctx ends meanwhile.
+// Put adds ex, and delays its source's acknowledgement until ex is on disk. It blocks only while the spool is full, and
+// fails only if ctx is done meanwhile.
 func (sp *Spool) Put(ctx context.Context, ex *Exchange) error {
 	if ex.witness == nil {
 		return sp.spool.Put(ctx, ex)
@@ -220,5 +224,5 @@ func (sp *Spool) Put(ctx context.Context, ex *Exchange) error {
 	return ex.effect(private.Effect{Target: sp.keptName(), Step: sp.keptName()}, func() error { return sp.spool.Put(ctx, ex) })
 }
 
-// Status returns the extent of the spool.
+// Status returns the spool's size and counts.
 func (sp *Spool) Status() SpoolStatus { return sp.spool.Status() }

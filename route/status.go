@@ -2,7 +2,7 @@ package route
 
 import "context"
 
-// Routes returns every route.
+// Routes returns the status of every route.
 func (e *Engine) Routes() []RouteStatus {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -21,11 +21,11 @@ func (e *Engine) Routes() []RouteStatus {
 // Incidents returns the last hundred failures of each route, oldest first.
 func (e *Engine) Incidents() []Incident { return e.graph.Incidents() }
 
-// Channels asks the brokers about the routes' sources and the taps' destinations. It leaves out what
-// gives no answer before ctx ends, since [Engine.Health] tells of that.
+// Channels queries the brokers about the routes' sources and the taps' destinations. It omits any broker that does not
+// respond before ctx is done, since [Engine.Health] reports those.
 func (e *Engine) Channels(ctx context.Context) []ChannelStatus { return e.graph.Channels(ctx) }
 
-// Monitors returns every monitor.
+// Monitors returns the status of every monitor.
 func (e *Engine) Monitors() []MonitorStatus {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -38,8 +38,8 @@ func (e *Engine) Monitors() []MonitorStatus {
 	return all
 }
 
-// Exposure returns the endpoints that a tap's copies are sent to, and those whose messages can reach
-// the tap without having been through another that redacts.
+// Exposure returns the endpoints that a tap's copies are sent to, and the endpoints whose messages can reach the tap
+// without first passing through a tap that redacts.
 func (e *Engine) Exposure(tapID string) (destinations, sources []string) {
 	t, err := e.findTap(tapID)
 	if err != nil {
@@ -48,13 +48,13 @@ func (e *Engine) Exposure(tapID string) (destinations, sources []string) {
 	return e.graph.Exposure(&t.Tap)
 }
 
-// Report records and logs a problem with subject. A nil error says that the problem is over.
+// Report records and logs a problem under the given subject, for [Engine.Health]. A nil error clears the problem.
 func (s *Scope) Report(subject string, err error) { s.side.Report(subject, err) }
 
-// Advise is [Scope.Report] for a problem that holds no message up, and so leaves the engine ready.
+// Advise is like [Scope.Report] for a problem that blocks no message, and so leaves the engine ready.
 func (s *Scope) Advise(subject string, err error) { s.side.Advise(subject, err) }
 
-// Health returns the state of the engine now.
+// Health returns the engine's current readiness and problems.
 func (e *Engine) Health() Health { return e.host.Health() }
 
 // Count adds n to a counter of the scope's route.

@@ -7,11 +7,11 @@ import (
 	"github.com/sakia-go/sakia/route/internal/content"
 )
 
-// partProperty keeps a part's UUID while it is stored.
+// partProperty is the property in which a stored part of a split keeps the number that its UUID is derived from.
 const partProperty = "SakiaPart"
 
-// AppendBinary appends the exchange in the form that the state layer keeps. Text, bytes, numbers,
-// flags, times, and lists and maps of those keep their types; any other value becomes its [Text].
+// AppendBinary appends the exchange in the format that the state layer stores. Text, bytes, numbers, booleans, times,
+// and lists and maps of those keep their types. Any other value is stored as its [Text].
 func (ex *Exchange) AppendBinary(b []byte) ([]byte, error) {
 	headers := ex.Headers
 	if ex.failure != nil {
@@ -28,7 +28,7 @@ func (ex *Exchange) AppendBinary(b []byte) ([]byte, error) {
 	return content.Stored{Origin: ex.Origin, Body: ex.body, Headers: headers, Properties: properties, Variables: ex.variables}.Append(b), nil
 }
 
-// UnmarshalBinary makes ex the exchange that [Exchange.AppendBinary] wrote.
+// UnmarshalBinary replaces ex with the exchange that [Exchange.AppendBinary] wrote.
 func (ex *Exchange) UnmarshalBinary(data []byte) error {
 	s, err := content.ParseStored(data)
 	*ex = Exchange{Origin: s.Origin, body: s.Body, Headers: s.Headers, properties: s.Properties, variables: s.Variables}
@@ -39,7 +39,7 @@ func (ex *Exchange) UnmarshalBinary(data []byte) error {
 	return err
 }
 
-// decode returns a stored exchange, in this scope.
+// decode decodes a stored exchange, and assigns it to this scope.
 func (s *Scope) decode(data []byte) (*Exchange, error) {
 	ex := &Exchange{}
 	err := ex.UnmarshalBinary(data)

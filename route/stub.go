@@ -5,16 +5,18 @@ import (
 	"errors"
 )
 
-// Known returns the component that an engine has for a scheme.
+// Known returns an engine's component for a scheme. If a stub has replaced the component, it returns the original.
 func (internalAPI) Known(e *Engine, scheme string) (Component, bool) {
 	c, ok := e.components[scheme]
 	return *cmp.Or(c.standsFor, &c), ok
 }
 
-// Stub returns a test's stub such that it refuses the URIs and the routes that the original would. The stub's options are a [URI].
-// It must have both From, which is used for a route with middleware, and Bind, which is used for any other.
+// Stub wraps a test's stub so that it refuses the same URIs and routes as the original component. The stub's options
+// type must be [URI]. The stub must have both From, which is used for a route with middleware, and Bind, which is used
+// for any other route.
 func (internalAPI) Stub(stub, original Component) Component {
-	// The original is asked on an engine of its own, so that it leaves nothing behind, such as a schema registry.
+	// The original runs in a separate engine, so that it cannot register anything, such as a schema registry, in this
+	// one.
 	ask := func(s *Scope, u any, question func(*Scope, endpoint) error) error {
 		e := NewEngine(With(original), WithDefaults(s.Default), WithLogger(s.Logger()), WithState(s.engine.host.State))
 		def := Route{ID: s.RouteID()}

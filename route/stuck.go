@@ -9,15 +9,15 @@ import (
 	"github.com/sakia-go/sakia/route/internal/stuck"
 )
 
-// skipPatience is how long a skipped message waits for the broker that is to take it.
-const skipPatience = 15 * time.Second
+// skipTimeout is how long a skip waits for the destination to accept the message.
+const skipTimeout = 15 * time.Second
 
-// Stuck returns the messages that hold up lanes of this process, oldest first.
+// Stuck returns the messages that are blocking lanes of this process, oldest first.
 func (e *Engine) Stuck() []Stuck { return e.stuck.All() }
 
 type stuckMessage = stuck.Message[*Exchange, Processor]
 
-// audited finds a stuck message and does something to it, between the entries for that in the audit log.
+// audited finds a stuck message and calls do with it. It records the action and its outcome in the audit log.
 func (e *Engine) audited(ctx context.Context, who string, action Action, id, detail string, do func(*stuckMessage) error) error {
 	m, now, err := e.stuck.Find(id)
 	if err != nil {
@@ -27,14 +27,14 @@ func (e *Engine) audited(ctx context.Context, who string, action Action, id, det
 	return e.audit.Attempt(ctx, who, c, func() error { return do(m) })
 }
 
-// Peek returns a copy of a stuck message, which has been through redact unless that is nil.
+// Peek returns a copy of a stuck message. Unless redact is nil, it is applied to the copy first.
 func (e *Engine) Peek(ctx context.Context, who, id string, redact Processor) (*Exchange, error) {
 	var shown *Exchange
 	err := e.audited(ctx, who, "peek", id, exposure(redact), func(m *stuckMessage) error {
 		ex := m.Snapshot.Copy()
 		if ex.Forget(); redact != nil {
 			if err := Try(ctx, redact, ex); err != nil {
-				return errs.Invalid(fmt.Errorf("it cannot be redacted, so it is not shown: %w", err))
+				return errs.Invalid(fmt.Errorf("the message cannot be redacted, so it is not shown: %w", err))
 			}
 		}
 		shown = ex
@@ -50,12 +50,12 @@ func exposure(redact Processor) string {
 	return "redacted"
 }
 
-// Retry tries a stuck message's step again now, and returns its error.
+// Retry immediately retries the failed step of a stuck message, and returns the step's error.
 func (e *Engine) Retry(ctx context.Context, who, id string) error {
 	return e.audited(ctx, who, "retry", id, "", func(m *stuckMessage) error { return m.Ask(ctx, nil) })
 }
 
-// Skip sends a stuck message to uri as a dead letter. Once it is safe there, its lane goes on.
+// Skip sends a stuck message to uri as a dead letter. Once the message is safe there, its lane continues.
 func (e *Engine) Skip(ctx context.Context, who, id, uri string) error {
 	u, err := ParseURI(uri)
 	var to Processor
@@ -68,13 +68,13 @@ func (e *Engine) Skip(ctx context.Context, who, id, uri string) error {
 	return e.audited(ctx, who, "skip", id, "to "+u.String(), func(m *stuckMessage) error { return m.Ask(ctx, to) })
 }
 
-// skip sends ex to an operator's destination, and ends its routing.
+// skip sends ex as a dead letter to the destination that an operator chose, and ends its routing.
 func skip(ctx context.Context, ex *Exchange, f *Failure, to Processor) error {
 	letter := ex.Copy()
 	f.Divert(letter)
-	letter.lane, letter.policy = nil, policy{handling: true, patience: skipPatience}
+	letter.lane, letter.policy = nil, policy{handling: true, timeout: skipTimeout}
 	if err := Complete(ctx, letter, to); err != nil {
-		return fmt.Errorf("it was not skipped: %w", err)
+		return fmt.Errorf("the message was not skipped: %w", err)
 	}
 	ex.Stopped, ex.failure = true, f
 	return nil

@@ -13,13 +13,13 @@ import (
 
 // Accountant keeps the ledger of a tap.
 type Accountant interface {
-	// Ledger returns the counts now.
+	// Ledger returns the current counts.
 	Ledger() Ledger
-	// Volume returns the bytes and the latency.
+	// Volume returns the bytes delivered and the latency.
 	Volume() Volume
-	// Spool returns the extent of the tap's spool, if it has one.
+	// Spool returns the status of the tap's spool, if it has one.
 	Spool() SpoolStatus
-	// Close counts the pending copies that are in no spool as dropped. The engine calls it when it has stopped.
+	// Close counts the pending copies that are not in a spool as dropped. The engine calls it once the tap has stopped.
 	Close()
 }
 
@@ -28,14 +28,15 @@ type tap struct {
 	route *runningRoute
 	side  *side
 
-	// These are a live tap's. The engine's lock guards on.
+	// These are used only for a live tap. The engine's mu guards the field on.
 	live   Processor
 	on     *node
 	detach func()
 }
 
-// identify returns the ID that the next tap of the route gets, and the tap of the version before that it takes over from, or nil.
-// A default ID moves to another tap when one is added above, so then the destination has to be the same too.
+// identify returns the ID for the route's next tap, and the previous version's tap that it replaces, or nil. Default
+// IDs are numbered by position, and shift when a tap is inserted earlier in the route. So a tap with a default ID
+// replaces an old tap only if their destinations match too.
 func (s *Scope) identify(info TapInfo) (id string, former *tap) {
 	switch id = info.ID; {
 	case s.planned() == nil: // a live tap
@@ -51,8 +52,8 @@ func (s *Scope) identify(info TapInfo) (id string, former *tap) {
 	return id, former
 }
 
-// FormerAccountant returns that of the tap which [Scope.AddTap] would take over from, or nil. Given the same one, the tap
-// goes on with its ledger and its connections.
+// FormerAccountant returns the Accountant of the tap that [Scope.AddTap] would replace, or nil. If it is passed to
+// AddTap, the new tap keeps the old tap's ledger and connections.
 func (internalAPI) FormerAccountant(s *Scope, info TapInfo) Accountant {
 	if _, former := s.identify(info); former != nil {
 		return former.Accountant
@@ -60,9 +61,9 @@ func (internalAPI) FormerAccountant(s *Scope, info TapInfo) Accountant {
 	return nil
 }
 
-// AddTap lists a tap in the engine, and returns the scope for its copies. If info has no ID the tap
-// gets one from its route, which [Scope.Tap] tells. blocking says that the main flow waits for this
-// tap, so that its problems make the engine unready.
+// AddTap registers a tap with the engine, and returns the scope for its copies. If info has no ID, the tap gets one
+// based on its route, which [Scope.Tap] returns. blocking means that the main flow waits for this tap, so the tap's
+// problems make the engine unready.
 func (s *Scope) AddTap(info TapInfo, blocking bool, a Accountant) (*Scope, error) {
 	e, isLive := s.engine, s.planned() == nil
 	var former *tap
@@ -103,7 +104,7 @@ func (e *Engine) Taps() []TapStatus {
 	return taps
 }
 
-// allTaps needs the engine's lock.
+// allTaps returns the routes' taps followed by the live taps. The caller holds e.mu.
 func (e *Engine) allTaps() (all []*tap) {
 	for _, r := range e.ordered() {
 		all = append(all, r.taps...)
@@ -111,7 +112,7 @@ func (e *Engine) allTaps() (all []*tap) {
 	return append(all, e.liveTaps...)
 }
 
-// tap needs the engine's lock.
+// tap returns the tap with the given ID. The caller holds e.mu.
 func (e *Engine) tap(id string) (*tap, error) {
 	return errs.Find("tap", id, e.allTaps(), func(t *tap) string { return t.ID })
 }
@@ -122,7 +123,8 @@ func (e *Engine) findTap(id string) (*tap, error) {
 	return e.tap(id)
 }
 
-// ownsSide is false once a later version has taken over, and until this one has.
+// ownsSide reports whether t is the current owner of its side. It is false before t has taken the side over from an
+// earlier version, and after a later version has.
 func (t *tap) ownsSide() bool { return t.side.owner.Load() == t }
 
 func (t *tap) status() TapStatus {
@@ -137,7 +139,8 @@ func (t *tap) status() TapStatus {
 	return s
 }
 
-// close ends the tap. gone says that the engine goes on without it.
+// close stops the tap and logs its ledger. gone means that the engine keeps running without the tap, so its problems
+// are cleared too.
 func (t *tap) close(gone bool) {
 	t.side.stop()
 	t.Accountant.Close()

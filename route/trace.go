@@ -8,7 +8,7 @@ import (
 // SpanKind says what a [Span] covers.
 type SpanKind int
 
-// A message in a route, a send that leaves the process, and a copy on its tap's lane.
+// A span covers a message's passage through a route, a send that leaves the process, or a copy on its tap's lane.
 const (
 	RouteSpan SpanKind = iota
 	SendSpan
@@ -22,10 +22,10 @@ type Span struct {
 	Name string
 }
 
-// Tracer runs p on ex as a span of a trace. Package tracing has one for OpenTelemetry.
+// Tracer runs p on ex as a span of a trace. Package tracing provides a Tracer for OpenTelemetry.
 type Tracer func(ctx context.Context, span Span, ex *Exchange, p Processor) error
 
-// WithTracer has the engine trace its routes, sends and copies.
+// WithTracer makes the engine trace its routes, sends and copies.
 func WithTracer(t Tracer) Option { return func(e *Engine) { e.tracer = t } }
 
 // Traced returns p within a span, or just p if the engine has no tracer.
@@ -37,14 +37,14 @@ func (s *Scope) Traced(span Span, p Processor) Processor {
 	return ProcessorFunc(func(ctx context.Context, ex *Exchange) error { return tracer(ctx, span, ex, p) })
 }
 
-// Follower is called as an exchange enters a step, and returns what is called once it has left. The
-// exchange is only lent to both.
+// Follower is called as an exchange enters a step. It returns a function that is called when the exchange has left the
+// step. Neither function may keep the exchange.
 type Follower func(step string, ex *Exchange) (left func(error))
 
-// WithFollower shows f every step of every message, for debugging.
+// WithFollower makes the engine call f for every step of every message, for debugging.
 func WithFollower(f Follower) Option { return func(e *Engine) { e.follower = f } }
 
-// try runs a step. Of those that a tap has for itself, only the send is shown.
+// try runs a step and reports it to f. Of a tap's internal steps, only the send is reported.
 func (f Follower) try(ctx context.Context, step Step, ex *Exchange) error {
 	if f == nil || step.node == nil && !strings.HasPrefix(step.Name, "to ") {
 		return Try(ctx, step.Processor, ex)

@@ -10,7 +10,8 @@ import (
 
 // A transactional source commits a message's sends together with its acknowledgement.
 type transactional interface {
-	// Covers returns why a send cannot be in the transaction, or nil. The sink is nil if a message completes the URI.
+	// Covers returns the reason why a send cannot be part of the transaction, or nil if it can. sink is nil if the URI
+	// is completed for each message.
 	Covers(u URI, sink any, _ private.Access) error
 }
 
@@ -18,7 +19,8 @@ var errMiddleware = errors.New("exactlyOnce rules out middleware and Mount, sinc
 
 func (r *runningRoute) isTransactional() bool { return r.HasTransactions }
 
-// checkTransactions refuses each step that a transaction cannot cover, unless it has been refused. It needs the engine's lock.
+// checkTransactions returns an error for each step that its route's transaction cannot cover. It skips the steps that
+// are in refused, and adds the others to it. The caller holds e.mu.
 func (e *Engine) checkTransactions(refused map[*graph.Node]bool) error {
 	var all []error
 	for _, r := range e.graph.Transactional() {
@@ -32,8 +34,8 @@ func (e *Engine) checkTransactions(refused map[*graph.Node]bool) error {
 	return errors.Join(all...)
 }
 
-// outlives notes that the step which is being built has an effect that no transaction could take back.
-func (s *Scope) outlives(effect string) {
+// noteIrreversible records that the step which is being built has an effect that a transaction could not roll back.
+func (s *Scope) noteIrreversible(effect string) {
 	if s.node != nil && s.defining() {
 		s.node.Effect = effect
 	}
@@ -41,24 +43,27 @@ func (s *Scope) outlives(effect string) {
 
 const keeps = "keeps something of each message"
 
-// Keeps says that the step remembers messages. [Scope.State] does so by itself.
-func (internalAPI) Keeps(s *Scope) { s.outlives(keeps) }
+// Keeps declares that the step remembers messages, which an exactly-once route does not allow. [Scope.State] declares
+// this implicitly.
+func (internalAPI) Keeps(s *Scope) { s.noteIrreversible(keeps) }
 
-// LooksUp says that the step's sends only ask for something, and so may be repeated.
+// LooksUp declares that the step's sends are only queries, and so are safe to repeat.
 func (internalAPI) LooksUp(s *Scope) { s.node.LooksUp = true }
 
-// Transact has begin called for each try of a source's message. It returns what takes the sends of that try.
+// Transact arranges for begin to be called at each attempt of a source's message. begin returns the stage that collects
+// the sends of that attempt for the transaction.
 func (internalAPI) Transact(ex *Exchange, begin func() private.Stage) {
 	ex.onEntry = func(ex *Exchange) { ex.receipt.Stage = begin() }
 }
 
-// Stage returns what [internalAPI.Transact] has given the source's message, or nil if that does not wait for ex.
+// Stage returns the stage that [internalAPI.Transact] created for ex's source message. It returns nil if there is none,
+// or if the source does not wait for ex.
 func (internalAPI) Stage(ex *Exchange) private.Stage { return ex.receipt.Staging() }
 
-// Staged notes that ex has been sent to its [internalAPI.Stage].
+// Staged records that a send of ex has been added to its [internalAPI.Stage].
 func (internalAPI) Staged(ex *Exchange) { ex.staged = true }
 
-// WhenCommitted reports whether ex waits for a transaction, and if so has f called with its outcome.
+// WhenCommitted reports whether ex was sent within a transaction. If so, f is called with the transaction's outcome.
 func (internalAPI) WhenCommitted(ex *Exchange, f func(committed bool)) bool {
 	if ex.staged {
 		ex.receipt.Staging().Then(f)
@@ -66,5 +71,6 @@ func (internalAPI) WhenCommitted(ex *Exchange, f func(committed bool)) bool {
 	return ex.staged
 }
 
-// Uncommitted counts messages that a lane has acknowledged, and that the shutdown has kept its source from committing.
+// Uncommitted counts n messages as unfinished that a lane acknowledged, but that the source could not commit before the
+// shutdown.
 func (internalAPI) Uncommitted(in *Intake, n int) { in.engine.host.Abandoned.Add(int64(n)) }

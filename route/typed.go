@@ -10,8 +10,8 @@ import (
 	"github.com/sakia-go/sakia/route/schema"
 )
 
-// WithSchemas lets the engine read bodies that name their schema, such as those of avro.Containers.
-// A Kafka endpoint brings its registry by itself.
+// WithSchemas lets the engine read bodies that identify their own schema, such as those of avro.Containers. A Kafka
+// endpoint adds its schema registry automatically.
 func WithSchemas(finders ...schema.Finder) Option {
 	return func(e *Engine) {
 		s := *e.schemas.Load()
@@ -20,8 +20,8 @@ func WithSchemas(finders ...schema.Finder) Option {
 	}
 }
 
-// UseRegistry has the engine look up schema IDs in r. An ID means something in one registry only, so
-// all that read must agree. One that is only written to is used if none is read.
+// UseRegistry makes the engine look up schema IDs in r. reads is true for a source's registry. An ID is meaningful in
+// only one registry, so all sources must use the same one. A sink's registry is used only if no source has one.
 func (s *Scope) UseRegistry(r schema.Registry, reads bool) error {
 	if !s.defining() { // a dynamic destination, opened while the engine runs
 		return nil
@@ -44,8 +44,8 @@ func (s *Scope) Registry() (schema.Registry, error) {
 	return s.schemas().Registry, nil
 }
 
-// Typed returns the body as its schema reads it, or nil if it has none. A registry that is down is
-// waited for. The error of an unknown schema or a damaged value is [Permanent].
+// Typed returns the body decoded with its schema, or nil if it has no schema. It waits for a registry that is down. An
+// unknown schema or a damaged value gives a [Permanent] error.
 func (ex *Exchange) Typed(ctx context.Context) (*Typed, error) {
 	if ex.body.Typed() != nil || ex.scope == nil || !ex.scope.schemas().Any() || ex.Stream() != nil {
 		return ex.body.Typed(), nil
@@ -55,7 +55,7 @@ func (ex *Exchange) Typed(ctx context.Context) (*Typed, error) {
 	return t, err
 }
 
-// TypedKey is [Exchange.Typed] for the message's key.
+// TypedKey is like [Exchange.Typed] for the message's key.
 func (ex *Exchange) TypedKey(ctx context.Context) (*Typed, error) {
 	if ex.scope == nil || !ex.scope.schemas().Any() {
 		return nil, nil
@@ -63,10 +63,11 @@ func (ex *Exchange) TypedKey(ctx context.Context) (*Typed, error) {
 	return ex.find(ctx, Text(ex.Headers.Get(KeyHeader)), true)
 }
 
-// Registry is [Scope.Registry] for the schema IDs of this message's body, or of its key.
+// Registry is like [Scope.Registry], and returns the registry for the schema ID in this message's body, or in its key
+// if key is true.
 func (ex *Exchange) Registry(key bool) (schema.Registry, error) {
 	r, err := ex.scope.Registry()
-	// A record's position is TOPIC/PARTITION/OFFSET. Unlike its headers, that stays with every copy.
+	// A Kafka record's position is TOPIC/PARTITION/OFFSET. Unlike the headers, the position is kept by every copy.
 	topic, _, isRecord := strings.Cut(ex.Origin.Position, "/")
 	if contextual, ok := r.(schema.Contextual); ok && isRecord && topic == ex.Origin.Channel {
 		return contextual.For(topic, key), nil
@@ -79,7 +80,7 @@ func (ex *Exchange) find(ctx context.Context, data string, key bool) (*Typed, er
 	if ex.scope.schemas().Registry != nil {
 		r, _ = ex.Registry(key)
 	}
-	t, err := ex.scope.schemas().Read(ctx, r, data, ex.policy.patience, schema.Limits(ex.Limits()))
+	t, err := ex.scope.schemas().Read(ctx, r, data, ex.policy.timeout, schema.Limits(ex.Limits()))
 	if errors.Is(err, ErrNoAnswer) {
 		err = classify(err)
 	}
@@ -96,8 +97,8 @@ func (ex *Exchange) AwaitsSchema() bool {
 	return values.Waits(ex.Text()) || keys.Waits(Text(ex.Headers.Get(KeyHeader)))
 }
 
-// View returns the exchange as expressions see it, for reading only: a body that has a schema is JSON,
-// and any other is [Exchange.Decoded].
+// View returns a read-only view of the exchange as expressions see it. A body that has a schema appears as JSON, and
+// any other body as the text from [Exchange.Decoded].
 func (ex *Exchange) View(ctx context.Context) (*Exchange, error) {
 	view, err := ex.schemaView(ctx)
 	if err != nil {
@@ -116,8 +117,8 @@ func (ex *Exchange) schemaView(ctx context.Context) (*Exchange, error) {
 	return &view, nil
 }
 
-// Readable is [Exchange.View] for showing a message to a person: it never waits, and a body that no
-// schema can read keeps its bytes.
+// Readable returns a read-only view for showing a message to a person, in which a body that has a schema appears as
+// JSON. Unlike [Exchange.View], it never waits for a registry, and it leaves any other body unchanged.
 func (ex *Exchange) Readable() *Exchange {
 	if !ex.AwaitsSchema() {
 		ex, _ = ex.schemaView(context.Background())
@@ -125,8 +126,8 @@ func (ex *Exchange) Readable() *Exchange {
 	return ex
 }
 
-// Unmarshal makes the body the JSON that a schema reads in it. It stays [Exchange.Typed] until it is
-// replaced, so redaction keeps it valid.
+// Unmarshal decodes the body with s, and replaces it with the resulting JSON. [Exchange.Typed] keeps returning the
+// schema until the body is replaced, so redaction keeps the value valid.
 func (ex *Exchange) Unmarshal(s schema.Schema) error {
 	t, err := content.Read(s, ex.Text(), schema.Limits(ex.Limits()))
 	if err == nil {
@@ -135,10 +136,11 @@ func (ex *Exchange) Unmarshal(s schema.Schema) error {
 	return err
 }
 
-// SetTyped makes the body the JSON of t, as [Exchange.Unmarshal] does.
+// SetTyped replaces the body with t as JSON, as [Exchange.Unmarshal] does.
 func (ex *Exchange) SetTyped(t *Typed) { ex.body = content.OfTyped(t) }
 
-// Revise edits the body, which t is of. It stays bytes or JSON, whichever it was.
+// Revise applies edits to the body, which t must have been decoded from. The body keeps its form: encoded bytes or
+// JSON.
 func (ex *Exchange) Revise(t *Typed, edits schema.Edits) error {
 	return ex.body.Revise(t, edits, schema.Limits(ex.Limits()))
 }

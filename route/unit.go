@@ -9,16 +9,16 @@ import (
 	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
-// A unit is one piece of work: the routing of a source's message, of a part of a split, or of a job
-// in a queue.
+// A unit is a unit of work, as in Camel: the routing of a source's message, of a part of a split, or of a job in a
+// queue.
 type unit struct {
-	original *Exchange     // nothing changes it
-	route    *runningRoute // the first that it has entered
+	original *Exchange     // never modified
+	route    *runningRoute // the first route that it entered
 	after    []func(context.Context, *Exchange, error)
 }
 
-// Complete runs p on ex as a unit of work of its own, and then what [Exchange.Afterwards] was given
-// meanwhile. A pattern uses it for the exchanges that it makes.
+// Complete runs p on ex as a separate unit of work, and then runs the functions that were registered with
+// [Exchange.Afterwards] meanwhile. A pattern uses it for the exchanges that it creates.
 func Complete(ctx context.Context, ex *Exchange, p Processor) error {
 	ctx = timelimit.WithoutFailing(ctx)
 	return ex.complete(ctx, func() error { return p.Process(ctx, ex) })
@@ -41,22 +41,23 @@ func (ex *Exchange) runAfterwards(ctx context.Context, err error) error {
 	return err
 }
 
-// Afterwards has f called with the result when the exchange's unit of work ends, before those that
-// were given earlier. A panic in f fails the unit.
+// Afterwards registers f to be called with the result when the exchange's unit of work ends. Functions run in reverse
+// order of registration, like deferred calls. A panic in f fails the unit of work.
 func (ex *Exchange) Afterwards(f func(context.Context, *Exchange, error)) {
 	ex.unit.after = append(ex.unit.after, f)
 }
 
-// finally has f called after all that has been given to [Exchange.Afterwards] since there were so many.
+// finally is like [Exchange.Afterwards], but inserts f at index since. So f runs after every function that was
+// registered once the list had that length.
 func (ex *Exchange) finally(since int, f func()) {
 	ex.unit.after = slices.Insert(ex.unit.after, since, func(context.Context, *Exchange, error) { f() })
 }
 
-// KeepOriginals says that a step will call [Exchange.Original].
+// KeepOriginals declares that a step will call [Exchange.Original].
 func (s *Scope) KeepOriginals() { s.engine.keepsOriginals.Store(true) }
 
-// Original returns a copy of the exchange as it was when its unit of work began. Unless some step
-// has asked for those with [Scope.KeepOriginals], it is a copy of the exchange as it is.
+// Original returns a copy of the exchange as it was when its unit of work began. If no step has called
+// [Scope.KeepOriginals], it returns a copy of the current exchange instead.
 func (ex *Exchange) Original() *Exchange {
 	if ex.unit.original == nil {
 		return ex.Copy()
@@ -64,8 +65,8 @@ func (ex *Exchange) Original() *Exchange {
 	return ex.unit.original.Copy()
 }
 
-// RestoreOriginal gives ex the body of [Exchange.Original], and if asked its headers. A dead letter that
-// has been restored is sent again through the route that the original entered first.
+// RestoreOriginal resets the body of ex to that of [Exchange.Original], and also the headers if headers is true. A dead
+// letter that has been restored is resent through the first route that the original entered.
 func (ex *Exchange) RestoreOriginal(headers bool) {
 	original := ex.Original()
 	if ex.TakeBody(original); headers {

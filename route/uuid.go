@@ -16,7 +16,7 @@ func (ex *Exchange) uuid() string {
 	switch {
 	case id == "":
 		return watermill.NewUUID()
-	case ex.part == 0 || id != ex.Origin.ID: // a step has chosen it
+	case ex.part == 0 || id != ex.Origin.ID: // not a part, or a step has set the UUID
 		return id
 	}
 	return partUUID(id, ex.part)
@@ -26,7 +26,7 @@ func partUUID(whole string, part uint64) string {
 	return uuid.NewSHA1(uuid.Nil, binary.BigEndian.AppendUint64([]byte(whole), part)).String()
 }
 
-// succeed gives an exchange that a step has made anew the identity of the one whose place it takes.
+// succeed gives ex, which a step has created, the origin and UUID of the exchange that it replaces.
 func (ex *Exchange) succeed(old *Exchange) {
 	if ex.Origin.ID != "" {
 		return
@@ -37,8 +37,8 @@ func (ex *Exchange) succeed(old *Exchange) {
 	}
 }
 
-// NewUUID returns what Kafka and RabbitMQ are to get in Watermill's header, if a program has made ex and it has none. Otherwise
-// a Watermill service would take all such messages for one.
+// NewUUID returns a UUID to send to Kafka or RabbitMQ in Watermill's header, if a program created ex and it has no
+// UUID. Without one, a Watermill service would treat all such messages as the same message.
 func (internalAPI) NewUUID(ex *Exchange) (string, bool) {
 	if !ex.isNew || ex.Headers.Get(watermillIDHeader) != nil {
 		return "", false
@@ -46,10 +46,11 @@ func (internalAPI) NewUUID(ex *Exchange) (string, bool) {
 	return ex.uuid(), true
 }
 
-// Succeed is for an exchange that a strategy has made anew, which takes the identity of the last that went into it.
+// Succeed gives ex, which an aggregation strategy has created, the origin and UUID of old, the last exchange that was
+// aggregated into it.
 func (internalAPI) Succeed(ex, old *Exchange) { ex.succeed(old) }
 
-// Parts returns the function that makes a copy of whole its nth part, with a UUID of its own.
+// Parts returns a function that marks a copy of whole as its nth part, which gives the copy its own UUID.
 func (internalAPI) Parts(whole *Exchange) func(part *Exchange, n int) {
 	place := strconv.FormatUint(whole.part, 36)
 	if at := whole.at; at != nil {
@@ -60,7 +61,7 @@ func (internalAPI) Parts(whole *Exchange) func(part *Exchange, n int) {
 	first := hash.Sum64()
 	chosen := Text(whole.Headers.Get(watermillIDHeader))
 	return func(part *Exchange, n int) {
-		part.part = first + uint64(n)*0x9e3779b97f4a7c15 // an odd number, so all differ
+		part.part = first + uint64(n)*0x9e3779b97f4a7c15 // the factor is odd, so every n gives a different value
 		if chosen != "" && chosen != whole.Origin.ID {
 			part.Headers.Set(watermillIDHeader, partUUID(chosen, part.part))
 		}

@@ -6,7 +6,8 @@ import (
 	"github.com/sakia-go/sakia/internal/clone"
 )
 
-// sharedName returns the engine's name for a variable that Camel keeps outside the exchange.
+// sharedName returns the engine's key for a global: or route: variable. It returns false for a variable of the
+// exchange.
 func (ex *Exchange) sharedName(name string) (string, bool) {
 	if rest, ok := strings.CutPrefix(name, "route:"); ok && !strings.Contains(rest, ":") {
 		name = "route:" + ex.RouteID() + ":" + rest
@@ -14,8 +15,9 @@ func (ex *Exchange) sharedName(name string) (string, bool) {
 	return name, ex.scope != nil && (strings.HasPrefix(name, "global:") || strings.HasPrefix(name, "route:"))
 }
 
-// Variable returns a variable, or nil. One named global:NAME or route:NAME is shared by the
-// exchanges of the engine or of the route, in memory. Until it is set, it has what [WithDefaults] gives for the scheme "variables".
+// Variable returns a variable, or nil. A variable named global:NAME is shared by all exchanges of the engine, and one
+// named route:NAME by all exchanges of the route. Shared variables are kept in memory. Until one is set, its value is
+// what [WithDefaults] gives for the scheme "variables".
 func (ex *Exchange) Variable(name string) any {
 	if name, shared := ex.sharedName(name); shared {
 		if v, set := ex.scope.engine.variables.Load(name); set {
@@ -28,7 +30,7 @@ func (ex *Exchange) Variable(name string) any {
 	return ex.variables[name]
 }
 
-// SetVariable sets a variable, as [Exchange.Variable] names them. Nil removes it.
+// SetVariable sets a variable. See [Exchange.Variable] for the names. A nil value removes the variable.
 func (ex *Exchange) SetVariable(name string, v any) {
 	switch name, shared := ex.sharedName(name); {
 	case shared:

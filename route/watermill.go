@@ -14,13 +14,13 @@ import (
 
 type watermillOptions struct {
 	Topic    string `uri:"topic,path" doc:"Topic to read or write."`
-	InFlight int    `uri:"inFlight" default:"1000" min:"1" doc:"Messages that may be unfinished at once."`
+	InFlight int    `uri:"inFlight" default:"1000" min:"1" doc:"Maximum number of messages that have been read from the topic and not yet acknowledged."`
 }
 
-// Watermill makes a component of any Watermill Publisher and Subscriber, so that scheme:TOPIC is an
-// endpoint. Either may be nil. They stay yours to close, after the engine has stopped.
+// Watermill returns a component for any Watermill Publisher and Subscriber, so that scheme:TOPIC is an endpoint. Either
+// may be nil. The caller must close them after the engine has stopped.
 //
-// Publish cannot tell when a message is queued, so a lane sends one message at a time through it.
+// Publish does not report when a message is queued, so a lane sends one message at a time through it.
 func Watermill(scheme string, pub message.Publisher, sub message.Subscriber) Component {
 	var e Endpoints[watermillOptions]
 	if sub != nil {
@@ -43,9 +43,9 @@ func (s watermillSink) Process(ctx context.Context, ex *Exchange) error {
 	return s.publisher.Publish(s.topic, ToMessage(ctx, ex))
 }
 
-// ToMessage returns ex as a Watermill message with a payload of its own, for a Publisher or a
-// marshaler. The UUID is the one that the message came with, or else its [Origin]'s ID. Each part of a split has its own,
-// which is the same if the message is delivered again.
+// ToMessage returns ex as a Watermill message with its own copy of the payload, for a Publisher or a marshaler. The
+// UUID is the one that the message arrived with, or its [Origin]'s ID if it had none. Each part of a split has its own
+// UUID, which stays the same if the message is delivered again.
 func ToMessage(ctx context.Context, ex *Exchange) *message.Message {
 	msg := toMessage(ctx, ex)
 	msg.Payload = slices.Clone(msg.Payload)
@@ -98,8 +98,9 @@ func (s watermillSource) Read(ctx context.Context, in *Intake) error {
 	}
 }
 
-// toMessage shows an exchange to Watermill. Metadata holds neither order, types nor repeats, so it
-// is only a view. As everywhere in Watermill, the payload is shared and must not be edited in place.
+// toMessage returns a view of ex as a Watermill message. It is only a view, because metadata cannot represent the
+// order, types or repeats of headers. As everywhere in Watermill, the payload is shared and must not be edited in
+// place.
 func toMessage(ctx context.Context, ex *Exchange) *message.Message {
 	msg := message.NewMessageWithContext(ctx, ex.uuid(), ex.payload())
 	for name, value := range ex.Outbound() {
@@ -117,7 +118,7 @@ func (ex *Exchange) payload() []byte {
 	return frozen.Bytes(ex.Text())
 }
 
-// takeChanges applies to ex whatever middleware has done to its view, msg.
+// takeChanges copies to ex the changes that middleware has made to msg, which is its view from toMessage.
 func (ex *Exchange) takeChanges(msg *message.Message) {
 	if shown := ex.payload(); (msg.Payload == nil) != (shown == nil) || frozen.String(msg.Payload) != frozen.String(shown) {
 		ex.body = content.OfBytes(slices.Clone(msg.Payload))

@@ -7,33 +7,37 @@ import (
 	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
-// This file notes the steps of a message for the taps that have keys. An engine with no such tap notes nothing.
+// This file records the steps that a message passes through, called its way, for the trails of taps that have business
+// keys. An engine with no such tap records nothing.
 
-// FollowWays says that a step will call [internalAPI.Follow].
+// FollowWays declares that a step will call [internalAPI.Follow].
 func (internalAPI) FollowWays(s *Scope) { s.onCommit(func() { s.engine.followsWays.Store(true) }) }
 
-// Follow starts to gather the steps that ex has taken and will take. r gets who sent it.
+// Follow starts to collect the steps that ex has passed and will pass, for the trail record r. It adds the message's
+// origin to r.
 func (internalAPI) Follow(s *Scope, ex *Exchange, r trail.Record) *trail.Journey {
 	r.Source, r.Position, r.Peer, r.Route, r.Resends = ex.Origin.Channel, ex.Origin.Position, ex.Origin.Peer, ex.Origin.Route, ex.resends
 	return ex.way.Follow(s.Now(), r)
 }
 
-// beginWay is for a message that enters its first route.
+// beginWay starts recording the steps of a message that enters its first route.
 func (r *runningRoute) beginWay(ex *Exchange) {
 	if !r.scope.engine.followsWays.Load() || ex.way.Begun() || ex.scope == nil || ex.scope.Tap() != "" {
 		return
 	}
 	source := r.Channel.String()
-	if strings.Contains(source, ",") { // it reads several topics
+	if strings.Contains(source, ",") { // the route reads several topics
 		source = r.Channel.Scheme + ":"
 	}
 	ex.way = trail.Begin(ex.scope.Now(), source)
 }
 
-// Answered tells how a receiver has answered the send that ex is in. The answer must be a code, and quote nothing.
+// Answered records the receiver's response to the current send of ex. answer must be a status code, and must not quote
+// the message.
 func (internalAPI) Answered(ex *Exchange, answer string) { ex.way.Answer = answer }
 
-// noteStep leaves out a route's door and its taps, of which the tap's own record tells.
+// noteStep records that ex enters a step. It omits a route's first step, admit, and its taps, which write their own
+// records.
 func (ex *Exchange) noteStep(step Step) *trail.Step {
 	if n := step.node; n == nil || !ex.way.Begun() || n.Number == 0 || n.Tap != "" {
 		return nil
@@ -42,7 +46,7 @@ func (ex *Exchange) noteStep(step Step) *trail.Step {
 	return ex.way.Note(ex.scope.Now(), trail.Event{Route: step.node.route.ID, Step: step.Name})
 }
 
-// notePass ends a step that has not failed, or not at its last attempt.
+// notePass records that a step succeeded. f is the failure of its earlier attempts, or nil.
 func (ex *Exchange) notePass(step *trail.Step, f *Failure) {
 	if step == nil {
 		return
@@ -64,7 +68,8 @@ func (f *Failure) noteFailure(ex *Exchange) {
 	}
 }
 
-// publicError is empty unless the error is a destination's fault, since any other may quote the message.
+// publicError returns the error's text if a destination was unavailable. Otherwise it returns "", since any other error
+// may quote the message.
 func (f *Failure) publicError() string {
 	const longest = 200
 	if !f.Unavailable() {
@@ -74,7 +79,7 @@ func (f *Failure) publicError() string {
 	return strings.ToValidUTF8(text[:min(len(text), longest)], "")
 }
 
-// noteSend records who has received ex.
+// noteSend records the destination that received ex.
 func (s *sendStep) noteSend(ex *Exchange) {
 	e := trail.Event{Route: ex.RouteID(), To: s.uri.String(), Result: trail.Result{Outcome: trail.Passed, Answer: ex.way.Answer}}
 	if s.scope.computed && !s.toBroker { // a path or a file's name may have come from the message

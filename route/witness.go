@@ -10,20 +10,22 @@ import (
 	"github.com/sakia-go/sakia/route/internal/graph"
 )
 
-// This file lets a shadow see what messages do in an engine.
+// This file lets a shadow observe what messages do in an engine.
 
+// A witness observes one message for a shadow. It sees each effect of the message, such as a send. In the live engine
+// it records the effect and its reply. In a sandbox it simulates the effect with the recorded reply.
 type witness = private.Witness[*Exchange]
 
 // A watcher chooses the messages that get a witness.
 type watcher interface {
-	// Watches reports whether a route is watched. A call of any other is an effect.
+	// Watches reports whether a route is watched. A call of an unwatched route counts as an effect.
 	Watches(routeID string) bool
-	// Witness returns one for a message that enters a route, or nil. entry is "" for the route's source, and else names steps
-	// that messages reach later and apart, as after an aggregate.
+	// Witness returns a witness for a message that enters a route, or nil. entry is "" if the message enters at the
+	// route's source. Otherwise it names steps that run asynchronously, such as those after an aggregate.
 	Witness(routeID, entry string, ex *Exchange) witness
 }
 
-// Observe has w see the messages of its routes. Nil ends that.
+// Observe lets w observe the messages of the routes that it watches. Passing nil stops that.
 func (internalAPI) Observe(e *Engine, w watcher) {
 	if w == nil {
 		e.watcher.Store(nil)
@@ -32,7 +34,7 @@ func (internalAPI) Observe(e *Engine, w watcher) {
 	}
 }
 
-// witness returns a new one, if ex is to have it.
+// witness returns a new witness for ex, or nil if ex has one already or is not being watched.
 func (s *Scope) witness(ex *Exchange, entry string) witness {
 	w := s.engine.watcher.Load()
 	if w == nil || ex.witness != nil || !(*w).Watches(s.life.routeID) {
@@ -41,7 +43,7 @@ func (s *Scope) witness(ex *Exchange, entry string) witness {
 	return (*w).Witness(s.life.routeID, entry, ex)
 }
 
-// witnessed shows w the work, and what that leaves for the end of its unit.
+// witnessed runs work with w as the witness of ex. w also observes what work registers with [Exchange.Afterwards].
 func witnessed(ex *Exchange, w witness, work func() error) error {
 	release, left := w.Hold(), len(ex.unit.after)
 	defer func() {
@@ -58,7 +60,8 @@ func witnessed(ex *Exchange, w witness, work func() error) error {
 	return err
 }
 
-// effect runs do, or has the witness of ex stand in for it. The witness does not see into it.
+// effect runs do. If ex has a witness, the witness decides whether to run or simulate it. Effects nested in do are not
+// reported to the witness.
 func (ex *Exchange) effect(e private.Effect, do func() error) error {
 	w := ex.witness
 	if w == nil {
@@ -71,7 +74,7 @@ func (ex *Exchange) effect(e private.Effect, do func() error) error {
 	return w.Effect(ex, e, do)
 }
 
-// Effect runs a step that reaches outside the message, such as a team's own Go code. A sandbox never runs it.
+// Effect wraps a step that may have side effects, such as a user's Go code. A sandbox never runs it.
 func (internalAPI) Effect(s *Scope, name string, p Processor) Processor {
 	guarded := ProcessorFunc(func(ctx context.Context, ex *Exchange) error {
 		return ex.effect(private.Effect{Target: name, Step: name, Replies: true, Code: true}, func() error {
@@ -89,24 +92,26 @@ func (internalAPI) Effect(s *Scope, name string, p Processor) Processor {
 	})
 }
 
-// Unseen stands in for an expression or a strategy that may have side effects. It excuses the message, and returns the error that ends it.
+// Unseen is called in a sandbox instead of an expression or a strategy that may have side effects. It excludes the
+// message from the shadow's comparison, and returns the error that ends the message.
 func (i internalAPI) Unseen(name string, ex *Exchange) error {
 	i.Excuse(ex, "", name+" is Go code that is not marked as pure")
 	return errs.ErrAbandoned
 }
 
-// Excuse is that of a witness, if ex has a witness.
+// Excuse tells the witness of ex, if there is one, that the given tap's output cannot be compared. If tap is "", that
+// applies to the whole message.
 func (internalAPI) Excuse(ex *Exchange, tap, why string) {
 	if ex.witness != nil {
 		ex.witness.Excuse(tap, why)
 	}
 }
 
-// replying are the schemes whose sends change the message.
+// replying lists the schemes whose sends change the message.
 var replying = []string{"http", "https", "sql", "jdbc", "exec", "mllp", "direct", "controlbus"}
 
-// effectOf describes a send. It reports false for one that a witness follows: a check, a transformation, or the call of
-// a route that is watched.
+// effectOf describes a send as an effect. It returns false for a send that really runs in a sandbox: a validation, a
+// transformation, or a call of a watched route.
 func (s *sendStep) effectOf(ex *Exchange, last bool) (private.Effect, bool) {
 	e := s.scope.engine
 	if graph.OnlyComputes(s.uri.Scheme) {
@@ -117,7 +122,7 @@ func (s *sendStep) effectOf(ex *Exchange, last bool) (private.Effect, bool) {
 		}
 	}
 	effect := private.Effect{Target: s.uri.String(), Options: s.uri.Options, Step: "to " + s.uri.String()}
-	if s.scope.computed && ex.at != nil { // its URI has text from the message
+	if s.scope.computed && ex.at != nil { // the URI contains text from the message
 		effect.Step = ex.at.Name
 	}
 	asks := ex.asks || slices.Contains(s.uri.Options, URIOption{Name: "exchangePattern", Value: "InOut"}) || s.uri.Scheme == "seda" && ex.ExpectsReply()
@@ -130,15 +135,16 @@ func (s *sendStep) runAs(ctx context.Context, ex *Exchange, e private.Effect, an
 	return ex.effect(e, func() error { return s.run(ctx, ex, answer) })
 }
 
-// witnessedPoll shows a witness the message that is taken, as the reply to an empty one. Stopped stands for none.
+// witnessedPoll reports a poll to the witness as a request with an empty message, whose reply is the polled message.
+// The reply is marked as Stopped if there was no message.
 func witnessedPoll(from URI, poll Poller) Poller {
-	return func(patience context.Context, ex *Exchange) (taken *Exchange, err error) {
+	return func(ctx context.Context, ex *Exchange) (taken *Exchange, err error) {
 		if ex.witness == nil {
-			return poll(patience, ex)
+			return poll(ctx, ex)
 		}
 		reply := &Exchange{scope: ex.scope, witness: ex.witness}
 		err = reply.effect(private.Effect{Target: from.String(), Options: from.Options, Step: "pollEnrich", Replies: true}, func() (err error) {
-			if taken, err = poll(patience, ex); taken != nil {
+			if taken, err = poll(ctx, ex); taken != nil {
 				reply.Headers = taken.Headers
 				reply.TakeBody(taken)
 			}
@@ -152,13 +158,15 @@ func witnessedPoll(from URI, poll Poller) Poller {
 	}
 }
 
-// An entryPoint is steps that a route's messages reach later and apart from the step that has kept them.
+// An entryPoint is a place where a sandbox can start a message other than the route's source: steps that run
+// asynchronously, after an aggregate or a spool.
 type entryPoint struct {
 	scope *Scope
 	job   Job
 }
 
-// entry returns steps such that a watcher sees each message that begins them.
+// entry registers the job's steps as an entry point, and wraps them so that a watcher sees each message that enters
+// them.
 func (s *Scope) entry(name string, job Job) Processor {
 	if s.planned() == nil {
 		return job.Steps
@@ -176,7 +184,7 @@ func (s *Scope) entry(name string, job Job) Processor {
 	})
 }
 
-// tellStuck gives a witness the failure that is about to be retried, perhaps for ever.
+// tellStuck tells the witness of ex, if there is one, about a failure that is about to be retried indefinitely.
 func (ex *Exchange) tellStuck(cause error) {
 	if f, ok := errors.AsType[*Failure](cause); ex.witness != nil && ok && !f.Unavailable() {
 		ex.witness.Stuck(ex, cause)

@@ -1,5 +1,5 @@
-// Package audit keeps the log of what operators have done. The log is also where the settings of the control bus
-// are kept: each instance carries out an entry as it reads it.
+// Package audit implements the log of what operators have done. The log is also the only store of the control bus's
+// settings: each instance applies an entry's command when it reads the entry.
 package audit
 
 import (
@@ -16,11 +16,12 @@ import (
 	"github.com/sakia-go/sakia/route/status"
 )
 
-// Subject is that of the log's problems.
+// Subject is the subject under which the engine's health reports problems with the log.
 const Subject = "control settings"
 
-// A storedEntry is an entry of the log, in JSON. The log only grows and an entry comes before its
-// action, so the outcome of one that can fail is a value in the state layer, under the entry's ID.
+// A storedEntry is the JSON form of an entry of the log. The log is append-only, and an entry is written before its
+// action runs. So the outcome of an action that can fail is stored separately, as a value in the state layer under the
+// entry's ID.
 type storedEntry struct {
 	Version int    `json:"version"`
 	ID      string `json:"id,omitempty"`
@@ -29,11 +30,11 @@ type storedEntry struct {
 
 const (
 	version = 1
-	// recentEntries is how many stay in memory.
+	// recentEntries is how many entries are kept in memory.
 	recentEntries = 500
 
 	outcomeDone, outcomeFailed, outcomeUnknown = "done", "failed", "unknown"
-	// outcomeFormat is that of a stored outcome.
+	// outcomeFormat is the format of a stored outcome.
 	outcomeFormat = "v1 %s"
 )
 
@@ -41,30 +42,31 @@ var list = state.List{Kind: "control", Name: "audit"}
 
 func outcomeKey(id string) state.Key { return state.Key{Space: "audit outcome", ID: id} }
 
-// Log is an engine's audit log. Without a state layer it has only the recent entries.
+// Log is an engine's audit log. Without a state layer it keeps only the recent entries, in memory.
 type Log struct {
-	// AfterOrders is called whenever new orders have been carried out, before their giver gets an answer.
-	AfterOrders func(context.Context)
+	// AfterCommands is called after new control commands have been applied, and before their sender gets a response.
+	AfterCommands func(context.Context)
 
 	side    *host.Side
-	apply   func(status.Command) (isOrder bool)
-	reading chan struct{} // held from a read until its entries have been carried out
+	apply   func(status.Command) (isCommand bool)
+	reading chan struct{} // a lock, held from a read until its entries have been applied
 	after   int64
 
 	mu     sync.Mutex
 	recent []storedEntry
 }
 
-// New returns a log that gives each entry's command to apply, in order.
-func New(side *host.Side, apply func(status.Command) (isOrder bool)) *Log {
+// New returns a log that passes each entry's command to apply, in order. apply reports whether the entry was a control
+// command, as opposed to a mere record of an action.
+func New(side *host.Side, apply func(status.Command) (isCommand bool)) *Log {
 	return &Log{side: side, apply: apply, reading: make(chan struct{}, 1)}
 }
 
-// Entries yields those that follow a sequence number, oldest first, and ends at an error.
+// Entries yields the entries whose sequence number is greater than after, oldest first. It stops at the first error.
 func (l *Log) Entries(ctx context.Context, after int64) iter.Seq2[status.AuditEntry, error] {
 	return func(yield func(status.AuditEntry, error) bool) {
 		if l.side.State == nil || !l.side.HasStarted() {
-			recent, _ := l.Recent(ctx) // only a state layer can fail
+			recent, _ := l.Recent(ctx) // without a state layer this cannot fail
 			for _, entry := range recent {
 				if !yield(entry, nil) {
 					return
@@ -102,11 +104,11 @@ func (l *Log) stored(ctx context.Context, after int64) iter.Seq2[storedEntry, er
 	return func(yield func(storedEntry, error) bool) {
 		for each, err := range spool.Entries(ctx, l.side.State, list, after) {
 			var stored storedEntry
-			// To pass over it could leave a tap on that somebody has turned off.
+			// Skipping an unreadable entry could leave a tap enabled that an operator has disabled.
 			if err == nil && (json.Unmarshal(each.Data, &stored) != nil || stored.Version != version) {
 				err = fmt.Errorf("entry %d of the audit log is damaged, or from a later Sakia", each.Seq)
 			}
-			if stored.Outcome == "" { // earlier versions kept none
+			if stored.Outcome == "" { // entries from older releases have no outcome
 				stored.Outcome = outcomeDone
 				if slices.Contains([]status.Action{"retry", "skip", "resend"}, stored.Action) {
 					stored.Outcome = outcomeUnknown

@@ -13,7 +13,7 @@ import (
 	"github.com/sakia-go/sakia/route/status"
 )
 
-// Record enters all of the commands in the log or none, and carries out those that are settings.
+// Record writes the commands to the log atomically, and applies those that change a setting.
 func (l *Log) Record(ctx context.Context, who string, commands ...status.Command) error {
 	entries := make([]storedEntry, len(commands))
 	for i, c := range commands {
@@ -23,7 +23,7 @@ func (l *Log) Record(ctx context.Context, who string, commands ...status.Command
 }
 
 func (l *Log) record(ctx context.Context, entries ...storedEntry) error {
-	if !l.side.HasStarted() { // its state layer may not be open yet
+	if !l.side.HasStarted() { // the state layer may not be open yet
 		return errors.New("the engine has not started")
 	}
 	if l.side.State != nil {
@@ -31,12 +31,12 @@ func (l *Log) record(ctx context.Context, entries ...storedEntry) error {
 			return err
 		}
 	}
-	for _, entry := range entries { // the value stays out of this log, since a filter may name a person
+	for _, entry := range entries { // the value is not logged, since a filter may name a person
 		l.side.Logger.Info("control", "action", entry.Action, "target", entry.Target, "who", entry.Who)
 	}
 	if l.side.State != nil {
 		if err := l.catchUp(ctx); err != nil {
-			return fmt.Errorf("it is in the audit log, and a setting takes effect once that can be read: %w", err)
+			return fmt.Errorf("the command is recorded in the audit log, but takes effect only once the log can be read again: %w", err)
 		}
 		return nil
 	}
@@ -56,21 +56,21 @@ func (l *Log) catchUp(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	ordered := false
+	applied := false
 	for stored, err := range l.stored(ctx, l.after) {
 		if err != nil {
 			return err
 		}
-		l.after, ordered = stored.Seq, l.apply(stored.Command) || ordered
+		l.after, applied = stored.Seq, l.apply(stored.Command) || applied
 		l.remember(stored)
 	}
-	if ordered {
-		l.AfterOrders(ctx)
+	if applied {
+		l.AfterCommands(ctx)
 	}
 	return nil
 }
 
-// Load returns once what has been ordered is in force, or the engine is stopping.
+// Load applies the commands that are already in the log. It retries until it succeeds or the engine is stopping.
 func (l *Log) Load() {
 	var delay backoff.Delay
 	for err := l.catchUp(l.side.Intake); err != nil && delay.Wait(l.side.Intake) == nil; err = l.catchUp(l.side.Intake) {
@@ -79,7 +79,7 @@ func (l *Log) Load() {
 	l.side.Clear(Subject, true)
 }
 
-// Follow carries out what is ordered at other instances, until the engine stops.
+// Follow polls the log once a second and applies the commands given to other instances, until the engine stops.
 func (l *Log) Follow() {
 	for backoff.Sleep(l.side.Intake, time.Second) == nil {
 		if err := l.catchUp(l.side.Intake); l.side.Intake.Err() == nil {
@@ -88,7 +88,8 @@ func (l *Log) Follow() {
 	}
 }
 
-// Attempt runs do between its entry and its outcome, for a tool with no engine. If the entry cannot be written, do is not run.
+// Attempt writes an entry for c, runs do, and then stores the outcome. It is for a tool that has no engine. If the
+// entry cannot be written, do is not run.
 func Attempt(ctx context.Context, store state.Store, who string, c status.Command, do func() error) error {
 	entry := newAttempt(who, c)
 	if err := writeEntries(ctx, store, entry); err != nil {
@@ -98,7 +99,7 @@ func Attempt(ctx context.Context, store state.Store, who string, c status.Comman
 	return errors.Join(err, writeOutcome(ctx, store, entry.ID, err))
 }
 
-// Attempt is the function [Attempt] within an engine.
+// Attempt is like the function [Attempt], but uses the engine's log.
 func (l *Log) Attempt(ctx context.Context, who string, c status.Command, do func() error) error {
 	entry := newAttempt(who, c)
 	if err := l.record(ctx, entry); err != nil {
@@ -106,7 +107,7 @@ func (l *Log) Attempt(ctx context.Context, who string, c status.Command, do func
 	}
 	err := do()
 	if l.settle(entry.ID, outcomeOf(err)); l.side.State != nil {
-		if err := writeOutcome(ctx, l.side.State, entry.ID, err); err != nil { // the action stands all the same
+		if err := writeOutcome(ctx, l.side.State, entry.ID, err); err != nil { // the action's own result is still returned
 			l.side.Logger.Error("control", "action", c.Action, "target", c.Target, "who", who, "error", err)
 		}
 	}
@@ -123,7 +124,7 @@ func newAttempt(who string, c status.Command) storedEntry {
 	return entry
 }
 
-// outcomeOf leaves out the error's text, which may quote a message.
+// outcomeOf returns the outcome to store. It omits the error's text, which may quote a message.
 func outcomeOf(err error) string {
 	if err != nil {
 		return outcomeFailed
@@ -134,16 +135,16 @@ func outcomeOf(err error) string {
 func writeEntries(ctx context.Context, store state.Store, entries ...storedEntry) error {
 	addition := state.Addition{List: list}
 	for _, entry := range entries {
-		data, _ := json.Marshal(entry) // it has only text and a time
+		data, _ := json.Marshal(entry) // cannot fail: an entry contains only text and a time
 		addition.Entries = append(addition.Entries, state.Entry{Count: 1, Data: data})
 	}
 	if err := store.Write(ctx, state.Batch{Append: []state.Addition{addition}}); err != nil {
-		return fmt.Errorf("nothing is done that cannot be entered in the audit log: %w", err)
+		return fmt.Errorf("nothing was done, because the action could not be recorded in the audit log: %w", err)
 	}
 	return nil
 }
 
-// writeOutcome outlasts ctx, since an action that was interrupted has an outcome too.
+// writeOutcome stores the outcome even if ctx is cancelled, since an interrupted action has an outcome too.
 func writeOutcome(ctx context.Context, store state.Store, id string, result error) error {
 	value := state.Value{Key: outcomeKey(id), Data: fmt.Appendf(nil, outcomeFormat, outcomeOf(result))}
 	if err := store.Write(context.WithoutCancel(ctx), state.Batch{Put: []state.Value{value}}); err != nil {

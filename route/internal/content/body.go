@@ -1,5 +1,6 @@
-// Package content is what a message holds: its [Body] as bytes, as text and as a value with a schema, and the other
-// values in it, in memory and as they are stored. The methods of route.Exchange document the rules for users.
+// Package content implements the contents of a message, both in memory and in stored form. That includes the [Body],
+// which can be read as bytes, as text or as a value with a schema, and the values of headers, properties and variables.
+// The methods of route.Exchange document the rules for users.
 package content
 
 import (
@@ -20,10 +21,10 @@ import (
 	"github.com/sakia-go/sakia/route/schema"
 )
 
-// A Body is immutable text that copies share, until somebody asks for bytes to edit.
+// A Body is a message's payload. It is an immutable string that copies share, until a caller asks for bytes to edit.
 type Body struct {
 	form    form
-	plain   bool // the bytes have been found to need no decoding
+	plain   bool // the bytes are known to need no charset decoding
 	text    string
 	bytes   []byte
 	charset textio.Charset
@@ -31,7 +32,7 @@ type Body struct {
 	parsed  any
 	stream  *Stream
 	typed   *Typed
-	// GoType is that of the value which the body was set from, if that is known.
+	// GoType is the type of the Go value that the body was set from, if known.
 	GoType reflect.Type
 }
 
@@ -40,12 +41,12 @@ type form uint8
 const (
 	formNull form = iota
 	formText
-	formJSON // text that was set from a number, a flag or a structure
+	formJSON // text that was set from a number, a boolean or a structure
 	formBytes
 	formStream
 )
 
-// OfBytes returns a body that owns b. It is null if b is nil.
+// OfBytes returns a body that owns b. The body is null if b is nil.
 func OfBytes(b []byte) Body {
 	if b == nil {
 		return Body{}
@@ -56,10 +57,11 @@ func OfBytes(b []byte) Body {
 // OfText returns a body with the bytes of text.
 func OfText(text string) Body { return Body{form: formText, text: text} }
 
-// Size returns the bytes that it takes in memory.
+// Size returns the number of bytes that the body occupies in memory.
 func (b *Body) Size() int { return len(b.text) + len(b.bytes) }
 
-// replacement returns text, or a copy if it is a small part of b, all of which it would keep in memory.
+// replacement returns text for use as the new body. If text is a small substring of the current body, it returns a
+// copy, because the substring would keep the whole old body in memory.
 func (b *Body) replacement(text string) string {
 	if len(text) < len(b.text)/2 && frozen.Within(text, b.text) {
 		return strings.Clone(text)
@@ -67,8 +69,8 @@ func (b *Body) replacement(text string) string {
 	return text
 }
 
-// Share returns the body for a copy. Bytes that have been handed out may be edited at any later
-// time, so they are never shared.
+// Share returns the body for a copy of the exchange. Bytes that [Body.Bytes] has returned may be edited at any later
+// time, so they are copied and not shared.
 func (b *Body) Share() Body {
 	if b.form == formBytes {
 		return Body{form: formText, text: string(b.bytes), charset: b.charset, GoType: b.GoType}
@@ -76,12 +78,12 @@ func (b *Body) Share() Body {
 	return *b
 }
 
-// Stream is a body that is above the limit on a message's size, and so stays where it is. Only a
-// streaming split can read it; any other step that tries to fails.
+// Stream is a body that exceeds the message size limit, and so is not loaded into memory. Only a streaming split can
+// read it. Any other step that tries to read it fails.
 type Stream struct {
-	// Open starts to read it from the beginning.
+	// Open returns a reader positioned at the start of the body.
 	Open func() (io.ReadCloser, error)
-	// Parts, if set, is what a step has decided that it consists of.
+	// Parts, if set, divides the body into parts in the way that an earlier step has chosen.
 	Parts func(io.Reader) iter.Seq2[any, error]
 }
 
@@ -113,10 +115,10 @@ func (b *Body) Value() any {
 	}
 }
 
-// IsNull reports whether there is no body, not even an empty one.
+// IsNull reports whether the body is null. An empty body is not null.
 func (b *Body) IsNull() bool { return b.form == formNull }
 
-// Set takes a string or []byte as it is, and writes any other value as JSON.
+// Set replaces the body. A string or []byte is used unchanged, and any other value is encoded as JSON.
 func (b *Body) Set(v any) error {
 	switch v := v.(type) {
 	case nil:
@@ -143,10 +145,10 @@ func (b *Body) Set(v any) error {
 	return nil
 }
 
-// Stream returns the body if it is a stream, and else nil.
+// Stream returns the body if it is a stream, and nil otherwise.
 func (b *Body) Stream() *Stream { return b.stream }
 
-// Open starts to read the body, whether or not it is a stream.
+// Open returns a reader for the body, whether or not it is a stream.
 func (b *Body) Open() (io.ReadCloser, error) {
 	if b.stream != nil {
 		return b.stream.Open()
@@ -155,17 +157,19 @@ func (b *Body) Open() (io.ReadCloser, error) {
 	return files.Section(strings.NewReader(text), int64(len(text))), nil
 }
 
-// Parsed returns what [Body.KeepParsed] has kept, or nil.
+// Parsed returns the value that [Body.KeepParsed] has cached, or nil.
 func (b *Body) Parsed() any { return b.parsed }
 
-// KeepParsed keeps what a parser has read until the body changes, unless its bytes have been handed out to edit.
+// KeepParsed caches a parser's result until the body changes. It does nothing if the body is editable bytes, which
+// could change unnoticed.
 func (b *Body) KeepParsed(v any) {
 	if b.form != formBytes {
 		b.parsed = v
 	}
 }
 
-// Unmarshal reads the body as JSON of up to so many levels. An error names the place and never quotes the body.
+// Unmarshal decodes the body as JSON nested at most depth levels deep. An error gives the location and never quotes the
+// body.
 func (b *Body) Unmarshal(v any, depth int) error {
 	root, err := jsondoc.Parse(b.Text(), depth)
 	if err != nil {
@@ -180,26 +184,27 @@ func (b *Body) Unmarshal(v any, depth int) error {
 		kind, _, _ := strings.Cut(wrong.Value, " ") // the rest is the value itself
 		return fmt.Errorf("%s: this JSON %s does not fit a Go %s", strings.TrimSuffix("body."+wrong.Field, "."), kind, wrong.Type)
 	}
-	return fmt.Errorf("body: a value was refused while decoding a %T", v)
+	return fmt.Errorf("body: a value could not be decoded into a %T", v)
 }
 
-// OfTyped returns the body that is the JSON of t.
+// OfTyped returns a body that contains t as JSON.
 func OfTyped(t *Typed) Body { return Body{form: formJSON, text: t.JSON, typed: t} }
 
 // IsJSON reports whether the body was set from a value, and not from bytes or text.
 func (b *Body) IsJSON() bool { return b.form == formJSON }
 
-// Typed returns what a schema has read of the body, if that is known.
+// Typed returns the body as decoded with its schema, or nil if that result is not cached.
 func (b *Body) Typed() *Typed { return b.typed }
 
-// KeepTyped is [Body.KeepParsed] for what a schema has read.
+// KeepTyped is like [Body.KeepParsed] for the result of decoding with a schema.
 func (b *Body) KeepTyped(t *Typed) {
 	if b.form != formBytes {
 		b.typed = t
 	}
 }
 
-// Revise edits the body, which t is of. It stays bytes or JSON, whichever it was.
+// Revise applies edits to the body, which t must have been decoded from. The body keeps its form: encoded bytes or
+// JSON.
 func (b *Body) Revise(t *Typed, edits schema.Edits, limits schema.Limits) error {
 	data, err := t.Revised(edits)
 	if err != nil {

@@ -14,13 +14,13 @@ import (
 	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
-// decoded is a body whose bytes are not its text.
+// decoded caches the UTF-8 text of a body whose bytes are in another encoding.
 type decoded struct {
 	Body
 	declared bool
 }
 
-// contentType returns the header that has the media type, under its HTTP name or a broker's, or nil.
+// contentType returns the header that contains the media type, under its HTTP name or a broker's name, or nil.
 func contentType(h header.Headers) *header.Header {
 	for i := len(h) - 1; i >= 0; i-- {
 		switch name := h[i].Name; {
@@ -39,8 +39,8 @@ func charsetIn(h header.Headers) textio.Charset {
 	return ""
 }
 
-// givenCharset is the body's own. Without one, a Content-Type may have been set for a reply or a later body, so it
-// counts only for bytes that are not UTF-8.
+// givenCharset returns the body's own charset. If the body has none and is not valid UTF-8, it returns the charset of
+// the Content-Type. The header is otherwise ignored, because it may have been set for a reply or a later body.
 func (b *Body) givenCharset(h header.Headers, data string) textio.Charset {
 	if b.charset == "" && !utf8.ValidString(data) {
 		return charsetIn(h)
@@ -56,14 +56,16 @@ func (b *Body) SetCharset(name string) {
 	b.charset, b.plain, b.decoded = textio.Charset(name), false, nil
 }
 
-// AdoptCharset gives a body with no charset that of the Content-Type, so that it outlasts the header.
+// AdoptCharset copies the Content-Type's charset to a body that has none, so that the charset survives the header's
+// removal.
 func (b *Body) AdoptCharset(h header.Headers) {
 	if b.charset == "" {
 		b.charset = charsetIn(h)
 	}
 }
 
-// charsetToStore returns the charset if the bytes would be read differently without it, which is rare, and else "".
+// charsetToStore returns the charset if the bytes would be decoded differently without it, which is rare. Otherwise it
+// returns "".
 func (b *Body) charsetToStore() string {
 	if b.charset == "" || b.form == formJSON || b.stream != nil || b.charset.AsSent() == textio.UTF8 && textio.Within(b.Text()) == "" {
 		return ""
@@ -91,7 +93,7 @@ func (b *Body) Decoded(h header.Headers) (*Body, error) {
 	return &b.decoded.Body, nil
 }
 
-// OpenDecoded is [Body.Open] for text.
+// OpenDecoded is like [Body.Open], but decodes the body to UTF-8.
 func (b *Body) OpenDecoded(h header.Headers) (io.ReadCloser, error) {
 	given := b.charset
 	if b.Stream() == nil {
@@ -107,7 +109,8 @@ func (b *Body) OpenDecoded(h header.Headers) (io.ReadCloser, error) {
 	}{textio.NewReader(body, given), body}, nil
 }
 
-// Verbatim returns v, or a value that keeps the bytes if v is the whole of the decoded body.
+// Verbatim returns v, unless v is the entire decoded body. In that case it returns a value that preserves the original
+// bytes.
 func (b *Body) Verbatim(h header.Headers, v any) any {
 	d := b.decoded
 	if text, ok := v.(string); !ok || d == nil || text != d.text {
@@ -118,7 +121,8 @@ func (b *Body) Verbatim(h header.Headers, v any) any {
 	return b.Text()
 }
 
-// SetValue is [Body.Set] where a string is text and not bytes. It corrects the charset of the Content-Type in h.
+// SetValue is like [Body.Set], but treats a string as text to be encoded and not as raw bytes. It updates the charset
+// of the Content-Type in h to match.
 func (b *Body) SetValue(h header.Headers, v any) (err error) {
 	before, now := b.charset, textio.UTF8
 	switch text := v.(type) {
@@ -130,7 +134,7 @@ func (b *Body) SetValue(h header.Headers, v any) (err error) {
 		if !utf8.ValidString(text) {
 			return b.Set(v)
 		} else if v, now, err = asItDeclares(text); err != nil {
-			return errs.Permanent(fmt.Errorf("body: %w, which it declares", err))
+			return errs.Permanent(fmt.Errorf("body: %w, the charset that the text itself declares", err))
 		}
 	}
 	if err := b.Set(v); err != nil {
@@ -144,6 +148,7 @@ func (b *Body) SetValue(h header.Headers, v any) (err error) {
 	return nil
 }
 
+// asItDeclares encodes text in the charset that the text itself declares, as in an XML declaration, or else in UTF-8.
 func asItDeclares(text string) (data string, c textio.Charset, err error) {
 	c = textio.Within(text)
 	if c.AsSent() == "" || c.AsSent() == textio.UTF8 {
@@ -151,8 +156,8 @@ func asItDeclares(text string) (data string, c textio.Charset, err error) {
 	}
 	e, err := c.Encoding()
 	switch {
-	case err != nil: // as it came in
-		return text, textio.UTF8, nil //nolint:nilerr // a name that is unknown has been passed over in reading too
+	case err != nil: // an unknown charset: leave the text unchanged
+		return text, textio.UTF8, nil //nolint:nilerr // an unknown name is ignored when reading too
 	case strings.HasPrefix(strings.TrimSpace(text), "<"):
 		data, err = encoding.HTMLEscapeUnsupported(e.NewEncoder()).String(text)
 	default:
@@ -161,7 +166,7 @@ func asItDeclares(text string) (data string, c textio.Charset, err error) {
 	return data, c, err
 }
 
-// TextIn returns the bytes in a charset.
+// TextIn returns the body encoded in the given charset.
 func (b *Body) TextIn(h header.Headers, charset string) (string, error) {
 	data, wanted := b.Text(), textio.Charset(charset)
 	if wanted == "" || textio.Of(data, b.givenCharset(h, data)).Is(wanted.AsSent()) && b.charset != "" {

@@ -14,15 +14,15 @@ import (
 	"github.com/sakia-go/sakia/route/header"
 )
 
-// storedVersion is the first byte of an exchange in the state layer. The origin, the body, the
-// headers, the properties and the variables follow. Text has its length before it, and a value a
-// byte for its type. Version 2 ends with the origin's time, in microseconds since 1970, and its hops.
+// storedVersion is the first byte of an exchange in the state layer. It is followed by the origin, the body, the
+// headers, the properties and the variables. Text is prefixed with its length, and a value with one byte for its type.
+// Version 2 ends with the origin's time, in microseconds since 1970, and its hop count.
 const storedVersion = 2
 
-// charsetProperty keeps a body's charset in a stored exchange.
+// charsetProperty is the property in which a stored exchange records its body's charset.
 const charsetProperty = "CamelSakiaCharset"
 
-// Stored is what the state layer keeps of an exchange.
+// Stored is the part of an exchange that is written to the state layer.
 type Stored struct {
 	Origin                header.Origin
 	Body                  Body
@@ -30,7 +30,7 @@ type Stored struct {
 	Properties, Variables map[string]any
 }
 
-// Append appends s in the current version of its format.
+// Append appends s to b in the current version of the format.
 func (s Stored) Append(b []byte) []byte {
 	b = append(b, storedVersion)
 	for _, text := range [...]string{s.Origin.Channel, s.Origin.Lane, s.Origin.ID, s.Origin.Position} {
@@ -50,7 +50,7 @@ func (s Stored) Append(b []byte) []byte {
 	return binary.AppendUvarint(b, uint64(s.Origin.Hops))
 }
 
-// ParseStored reads any version of what [Stored.Append] has written.
+// ParseStored parses the output of [Stored.Append], in any version of the format.
 func ParseStored(data []byte) (s Stored, err error) {
 	r := reader{rest: string(data)}
 	version := r.number()
@@ -73,12 +73,13 @@ func ParseStored(data []byte) (s Stored, err error) {
 		s.Origin.Hops = int(r.number())
 	}
 	if r.broken || r.rest != "" || err != nil {
-		return s, errors.New("a stored message is not in its format")
+		return s, errors.New("a stored message is damaged and cannot be decoded")
 	}
 	return s, nil
 }
 
-// storedTypes gives the type byte of the scalars: the index. Add to its end only.
+// storedTypes lists the scalar types. A type's index is its type byte in the stored format, so only append to this
+// list.
 var storedTypes = []reflect.Type{
 	reflect.TypeFor[string](), reflect.TypeFor[JSON](), reflect.TypeFor[json.Number](), reflect.TypeFor[bool](),
 	reflect.TypeFor[int](), reflect.TypeFor[int8](), reflect.TypeFor[int16](), reflect.TypeFor[int32](), reflect.TypeFor[int64](),
@@ -93,7 +94,7 @@ const (
 	storedList
 	storedMap
 
-	// storedDepth ends a value that contains itself.
+	// storedDepth limits nesting, so that encoding a value that contains itself terminates.
 	storedDepth = 256
 )
 
@@ -153,7 +154,7 @@ func appendValue(b []byte, value any, depth int) []byte {
 	return append(b, 0)
 }
 
-// A reader gives zero values once its data has proved broken.
+// A reader decodes the stored format. After it meets invalid data it sets broken and returns zero values.
 type reader struct {
 	rest   string
 	broken bool
@@ -169,7 +170,8 @@ func (r *reader) number() uint64 {
 	return n
 }
 
-// count reads a number of things that take a byte or more each.
+// count reads a length or a number of elements. Each element needs at least one byte, so a count that exceeds the
+// remaining data is invalid.
 func (r *reader) count() int {
 	n := r.number()
 	if n > uint64(len(r.rest)) {
@@ -196,7 +198,7 @@ func (r *reader) table(depth int) (m map[string]any) {
 func (r *reader) value(depth int) any {
 	switch kind := r.number(); {
 	case kind == 0:
-		return r.text() // by far the most common, and so spared the reflection
+		return r.text() // strings are by far the most common, so avoid reflection for them
 	case kind < uint64(len(storedTypes)):
 		return r.scalar(reflect.New(storedTypes[kind]).Elem())
 	case kind == storedNull:

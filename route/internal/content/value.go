@@ -13,14 +13,14 @@ import (
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// JSON is a value in its JSON spelling. Expressions return objects and arrays in this form, which
-// keeps the order of members and the digits of numbers, and which nobody can edit in place.
+// JSON is a value encoded as JSON text. Expressions return objects and arrays in this form, because it preserves the
+// order of members and the digits of numbers, and cannot be modified in place.
 type JSON string
 
-// MarshalJSON returns j as it is.
+// MarshalJSON returns j unchanged.
 func (j JSON) MarshalJSON() ([]byte, error) { return []byte(j), nil }
 
-// Text returns a value as text. Nil gives "", and a structure its JSON.
+// Text returns a value as text. It returns "" for nil, and JSON for a structure.
 func Text(v any) string {
 	switch v := v.(type) {
 	case nil:
@@ -54,11 +54,11 @@ func marshal(v any) (string, error) {
 	return strings.TrimSuffix(frozen.String(out.Bytes()), "\n"), err
 }
 
-// SizeOf estimates the bytes that a value takes in memory.
+// SizeOf estimates the number of bytes that a value occupies in memory.
 func SizeOf(value any) int { return sizeOf(value, 0) }
 
 func sizeOf(value any, depth int) (n int) {
-	const deepest = 3 // which ends a value that contains itself
+	const deepest = 3 // stops the recursion for a value that contains itself
 	switch v := value.(type) {
 	case string:
 		return len(v)

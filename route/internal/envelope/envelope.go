@@ -1,5 +1,5 @@
-// Package envelope seals what a dead letter needs to be sent again, and the wire does not carry. Package route
-// decides what goes in.
+// Package envelope encrypts and authenticates a dead letter's envelope: a header with the data that is needed to resend
+// the message but that brokers do not carry. Package route decides what the envelope contains.
 package envelope
 
 import (
@@ -22,12 +22,13 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// An envelope is this version, the key's ID and the sealed content in Base64, with dots between them.
+// An envelope consists of this version, the key's ID and the encrypted content in Base64, separated by dots.
 const version = "v1"
 
 var (
-	// ErrNone is the error of text that is no envelope, or not that of its letter.
-	ErrNone     = errors.New("it has no envelope that is its own")
+	// ErrNone is returned for text that is not a valid envelope, or for an envelope that belongs to another dead
+	// letter.
+	ErrNone     = errors.New("the dead letter's envelope is missing, damaged or from another message")
 	errOtherKey = errors.New("its headers are sealed with another key")
 )
 
@@ -54,7 +55,7 @@ func (k *Sealer) Open(text string) ([]byte, error) {
 	key, err := k.Key()
 	if err != nil {
 		return nil, err
-	} else if parts[1] != key.ID && parts[1] != passingKeyID {
+	} else if parts[1] != key.ID && parts[1] != ephemeralKeyID {
 		return nil, errOtherKey
 	}
 	content, err := key.Open(nil, nil, sealed, []byte(parts[0]+"."+parts[1]+"."))
@@ -64,8 +65,8 @@ func (k *Sealer) Open(text string) ([]byte, error) {
 	return content, nil
 }
 
-// Omits reports whether an envelope may leave the value of one of the headers to its letter: it is long, and comes
-// back from any broker as it was sent.
+// Omits reports whether the envelope can omit the value of header i, and take it from the dead letter itself on a
+// resend. That applies to long UTF-8 text under a unique name, which every broker returns unchanged.
 func Omits(all header.Headers, i int) bool {
 	const short = 32
 	text, _ := all[i].Value.(string)
@@ -74,17 +75,17 @@ func Omits(all header.Headers, i int) bool {
 }
 
 const (
-	// passingKeyID is that of a key which lasts only as long as its process.
-	passingKeyID = "0"
-	// A key in the state layer is this version mark, and then the secret.
+	// ephemeralKeyID is the ID of a key that exists only in the memory of one process.
+	ephemeralKeyID = "0"
+	// A key is stored in the state layer as this version mark followed by the secret.
 	storedKeyMark = "sakia-key-v1 "
 	keySubject    = "the key for dead letters"
 )
 
-// Sealer seals and opens envelopes with an engine's key.
+// Sealer encrypts and decrypts envelopes with an engine's key.
 type Sealer struct {
 	Side *host.Side
-	// Secret, if set, gives what the key is derived from.
+	// Secret, if set, returns the secret that the key is derived from.
 	Secret func() ([]byte, error)
 
 	mu     sync.Mutex
@@ -94,14 +95,14 @@ type Sealer struct {
 	asked  time.Time
 }
 
-// Key returns the key. A failure to get it is reported, and stands for a while, so that not
+// Key returns the key. A failure to get it is reported as a health problem and cached for [host.Reminder], so that not
 // every dead letter waits for a state layer that is down.
 func (k *Sealer) Key() (keyring.Key, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.key.AEAD == nil && (k.err == nil || time.Since(k.asked) > host.Reminder) {
 		if k.key, k.err = k.makeKey(); k.err != nil {
-			k.err = fmt.Errorf("without it, their headers can be neither sealed nor restored: %w", k.err)
+			k.err = fmt.Errorf("the key is unavailable, so the headers of dead letters cannot be saved or restored: %w", k.err)
 		}
 		k.asked = time.Now()
 		k.Side.Advise(keySubject, k.err)
@@ -109,7 +110,7 @@ func (k *Sealer) Key() (keyring.Key, error) {
 	return k.key, k.err
 }
 
-// KnownSecret returns what the key is derived from.
+// KnownSecret returns the secret that the key is derived from.
 func (k *Sealer) KnownSecret() ([]byte, error) {
 	if _, err := k.Key(); err != nil {
 		return nil, errors.Unwrap(err)
@@ -118,14 +119,14 @@ func (k *Sealer) KnownSecret() ([]byte, error) {
 }
 
 func (k *Sealer) makeKey() (key keyring.Key, err error) {
-	secret, passing := []byte(rand.Text()+rand.Text()), false
+	secret, ephemeral := []byte(rand.Text()+rand.Text()), false
 	switch {
 	case k.Secret != nil:
 		secret, err = k.Secret()
 	case k.Side.State != nil:
 		secret, err = storedSecret(k.Side.Work, k.Side.State, secret)
 	default:
-		passing = true
+		ephemeral = true
 	}
 	if err != nil {
 		return key, err
@@ -134,19 +135,19 @@ func (k *Sealer) makeKey() (key keyring.Key, err error) {
 	if key, err = keyring.Derive(secret, "sakia envelope 1"); err != nil {
 		return key, err
 	}
-	if key.ID = hex.EncodeToString(key.HashKey[:4]); passing {
-		key.ID = passingKeyID
+	if key.ID = hex.EncodeToString(key.HashKey[:4]); ephemeral {
+		key.ID = ephemeralKeyID
 	}
 	return key, nil
 }
 
-// storedSecret returns the one in the state layer, and puts fresh there if it has none.
+// storedSecret returns the secret from the state layer. If there is none yet, it stores fresh first.
 func storedSecret(ctx context.Context, store state.Store, fresh []byte) ([]byte, error) {
 	place := state.Key{Space: "key", ID: "envelopes"}
 	data, err := store.Get(ctx, place)
 	if data == nil && err == nil {
 		if err = store.Write(ctx, state.Batch{Put: []state.Value{{Key: place, Data: append([]byte(storedKeyMark), fresh...), IfAbsent: true}}}); err == nil {
-			data, err = store.Get(ctx, place) // another instance's may have come first
+			data, err = store.Get(ctx, place) // another instance may have stored its secret first
 		}
 	}
 	secret, ok := strings.CutPrefix(string(data), storedKeyMark)

@@ -1,4 +1,4 @@
-// Package errs has the kinds of error that the engine tells apart, for package route and the packages below it.
+// Package errs defines the kinds of error that the engine distinguishes, for package route and the packages below it.
 package errs
 
 import (
@@ -13,29 +13,30 @@ import (
 )
 
 var (
-	// ErrAbandoned ends work that the engine gives up at a shutdown or a rebalance. The message is left
-	// unacknowledged, so it is no failure and no error handler sees it.
+	// ErrAbandoned ends work that the engine abandons at a shutdown or a rebalance. The message is left unacknowledged,
+	// so this is not a failure and no error handler sees it.
 	ErrAbandoned = errors.New("abandoned before it finished")
-	// ErrNoAnswer is the error of a wait for a server that has run out of time.
+	// ErrNoAnswer is returned when a wait for a server times out.
 	ErrNoAnswer = errors.New("no answer")
-	// ErrNotFound is the error of a command for something that is not there.
+	// ErrNotFound is returned for a command whose target does not exist.
 	ErrNotFound = errors.New("not found")
-	// ErrInvalid is the error of a command that is wrong in itself.
+	// ErrInvalid is returned for a malformed command.
 	ErrInvalid = errors.New("invalid")
 )
 
-// Within calls f with a time limit. If f fails for that limit, the error is [ErrNoAnswer], from the server named.
-func Within(ctx context.Context, patience time.Duration, server string, f func(context.Context) error) error {
-	brief, cancel := context.WithTimeout(ctx, patience)
+// Within calls f with a timeout. If f fails because the timeout expired, the error wraps [ErrNoAnswer] and names the
+// server.
+func Within(ctx context.Context, timeout time.Duration, server string, f func(context.Context) error) error {
+	brief, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := f(brief)
 	if err != nil && brief.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("%s: %w within %v", server, ErrNoAnswer, patience)
+		return fmt.Errorf("%s: %w within %v", server, ErrNoAnswer, timeout)
 	}
 	return err
 }
 
-// Permanent marks an error that lies in the message itself.
+// Permanent marks an error as caused by the message itself, so that retrying cannot fix it.
 func Permanent(err error) error { return permanentError{err} }
 
 // IsPermanent reports whether [Permanent] has marked err.
@@ -45,10 +46,10 @@ type permanentError struct{ error }
 
 func (e permanentError) Unwrap() error { return e.error }
 
-// Invalid returns [ErrInvalid] with the text of err.
+// Invalid returns an error with the text of err that matches [ErrInvalid].
 func Invalid(err error) error { return refusal{err, ErrInvalid} }
 
-// NotFound returns [ErrNotFound] with the text of err.
+// NotFound returns an error with the text of err that matches [ErrNotFound].
 func NotFound(err error) error { return refusal{err, ErrNotFound} }
 
 type refusal struct {
@@ -58,7 +59,8 @@ type refusal struct {
 
 func (r refusal) Is(target error) bool { return target == r.kind }
 
-// Find returns the one with a name, or else [ErrNotFound] with the nearest name.
+// Find returns the element of all that has the given name. If there is none, it returns [ErrNotFound] with a suggestion
+// of the closest name.
 func Find[T any](kind, name string, all []T, nameOf func(T) string) (found T, err error) {
 	names := make([]string, len(all))
 	for i, each := range all {
@@ -69,14 +71,15 @@ func Find[T any](kind, name string, all []T, nameOf func(T) string) (found T, er
 	return found, NotFound(option.Unknown(kind, name, names))
 }
 
-// Brief returns as much of an error's text as fits in a header or a status.
+// Brief returns an error's text, truncated to fit in a header or a status.
 func Brief(err error) string {
 	const longest = 1024
 	text := err.Error()
 	return strings.ToValidUTF8(text[:min(len(text), longest)], "")
 }
 
-// Frozen returns the text that err has now, for another goroutine, since a step's failure changes with each try.
+// Frozen returns a snapshot of err's text that is safe to pass to another goroutine. A step's failure is modified by
+// each attempt, so it cannot be passed itself.
 func Frozen(err error) error {
 	if err == nil {
 		return nil
@@ -84,7 +87,7 @@ func Frozen(err error) error {
 	return errors.New(Brief(err))
 }
 
-// Map applies f to each of the errors joined in err, so that each keeps a line of its own.
+// Map applies f separately to each of the errors joined in err, so that each remains on its own line.
 func Map(err error, f func(error) error) error {
 	joined, ok := err.(interface{ Unwrap() []error })
 	if err == nil {
@@ -99,13 +102,13 @@ func Map(err error, f func(error) error) error {
 	return errors.Join(errs...)
 }
 
-// Withheld takes the place of confidential text.
+// Withheld is shown instead of confidential text.
 const Withheld = "(withheld, since it may quote a message; the role operate sees it)"
 
 // Confidential marks an error whose text may quote a message.
 func Confidential(err error) error { return confidentialError{err} }
 
-// A stepError is the failure of a step. Its cause is confidential, unless that is the fault of a destination.
+// A stepError is the failure of a step. Its cause is confidential, unless the cause is an unavailable destination.
 type stepError interface {
 	Unwrap() error
 	Unavailable() bool
@@ -115,7 +118,7 @@ type confidentialError struct{ error }
 
 func (e confidentialError) Unwrap() error { return e.error }
 
-// Public returns the text of err, up to where it becomes confidential.
+// Public returns the text of err, with everything from the first confidential part onwards replaced by [Withheld].
 func Public(err error) string {
 	text := err.Error()
 	if at := confidentialFrom(text, err); at < len(text) {
@@ -144,8 +147,8 @@ func confidentialFrom(text string, err error) int {
 	return at
 }
 
-// ErrStreamed is raised as a panic, since the methods that read a body have no error to return, and
-// an empty body in its place could be sent on.
+// ErrStreamed is raised as a panic when a step reads a streamed body. The methods that read a body cannot return an
+// error, and if they returned an empty body instead, the route might send it on.
 var ErrStreamed = errors.New("the message is above the size limit, so only a streaming split can read it")
 
 // Guarded runs f, and returns a panic in it as an error.
@@ -154,7 +157,7 @@ func Guarded(f func() error) (err error) {
 	return f()
 }
 
-// CatchPanic turns a panic into an error, when it is deferred.
+// CatchPanic recovers from a panic and stores it in err as a permanent error. It must be deferred directly.
 func CatchPanic(err *error) {
 	if v := recover(); v == ErrStreamed { //nolint:errorlint // it is never wrapped
 		*err = Permanent(ErrStreamed)
@@ -169,10 +172,11 @@ type Panic struct {
 	error
 }
 
-// Unwrap returns the text, with its place.
+// Unwrap returns an error that describes the panic and its location.
 func (p *Panic) Unwrap() error { return p.error }
 
-// panicSite finds the code that panicked, from within the deferred function that recovers.
+// panicSite returns the file and line of the code that panicked. It must be called from the deferred function that
+// recovers.
 func panicSite() string {
 	var callers [16]uintptr
 	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])

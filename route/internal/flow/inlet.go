@@ -8,26 +8,29 @@ import (
 	"github.com/sakia-go/sakia/route/internal/errs"
 )
 
-// An Inlet lets the goroutine that routes a lane's messages take them from their source, which saves a hand-over for
-// each. The source's own goroutine only waits meanwhile, so it can leave a step that hangs.
+// An Inlet lets the goroutine that routes a lane's messages fetch them directly from the source, which avoids a
+// goroutine switch for each message. Meanwhile the source's own goroutine only waits in [Inlet.Feed], so it can still
+// return when a step hangs.
 type Inlet[M comparable] struct {
 	lane    *Lane
 	feeds   chan *feed[M]
 	current *feed[M]
 }
 
+// A feed is one call of [Inlet.Feed].
 type feed[M comparable] struct {
 	ended chan error
 
 	mu   sync.Mutex
-	next func() (M, error) // nil once the source has left
+	next func() (M, error) // nil once Feed has returned early
 }
 
-// Open must be called first.
+// Open attaches the inlet to a lane. It must be called before the other methods.
 func (in *Inlet[M]) Open(l *Lane) { in.lane, in.feeds = l, make(chan *feed[M]) }
 
-// Feed has next called until it returns no message, and then returns its error. It returns sooner if ctx ends or
-// the lane is abandoned, which next must heed too. next is not running when Feed returns, and is not called again.
+// Feed lets the routing goroutine call next repeatedly. When next returns no message, Feed returns next's error. It
+// returns earlier if ctx is done or the lane is abandoned, and next must return in those cases too. Once Feed has
+// returned, next is not running and is not called again.
 func (in *Inlet[M]) Feed(ctx context.Context, next func() (M, error)) error {
 	f := &feed[M]{next: next, ended: make(chan error, 1)}
 	for feeds := in.feeds; ; feeds = nil {
@@ -46,7 +49,7 @@ func (in *Inlet[M]) Feed(ctx context.Context, next func() (M, error)) error {
 	}
 }
 
-// Next is that of a [Relay]. It waits for a message, and returns false once the lane's work has ended.
+// Next implements [Relay.Next]. It waits for a message, and returns false once the lane is abandoned.
 func (in *Inlet[M]) Next() (m M, _ int, ok bool) {
 	for ; ; in.current = nil {
 		if in.current == nil {

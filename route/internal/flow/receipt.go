@@ -8,14 +8,14 @@ import (
 	"github.com/sakia-go/sakia/internal/private"
 )
 
-// A Receipt counts the holds on one source message, which is acknowledged once all are released. A nil
-// receipt is that of a message whose holds nothing waits for.
+// A Receipt counts the holds on one source message: the pieces of unfinished work that delay its acknowledgement. The
+// message is acknowledged once all holds are released. A message has a nil receipt if nothing waits for its holds.
 type Receipt struct {
-	// Lane is nil if the source is the state layer, or a caller.
+	// Lane is the source's lane. It is nil if the message came from the state layer or from a caller.
 	Lane *Lane
-	// Outer is set on one that counts a part of the holds.
+	// Outer is the enclosing receipt, if this receipt counts only some of the message's holds.
 	Outer *Receipt
-	// Stage is set before the message's first step, if its source has transactions.
+	// Stage collects the message's sends if its source is transactional. It is set before the first step.
 	Stage private.Stage
 
 	holds   Tally
@@ -26,7 +26,7 @@ type Receipt struct {
 	visits map[string]int
 }
 
-// Hold takes a hold. Only the first call of release counts.
+// Hold adds a hold and returns the function that releases it. Only the first call of release has an effect.
 func (r *Receipt) Hold() (release func(error)) {
 	if r == nil {
 		return func(error) {}
@@ -43,7 +43,7 @@ func (r *Receipt) Hold() (release func(error)) {
 	}
 }
 
-// ReleaseAll releases holds with one result.
+// ReleaseAll releases each of the holds with the same result.
 func ReleaseAll(holds []func(error), err error) {
 	for _, release := range holds {
 		release(err)
@@ -56,7 +56,7 @@ func (r *Receipt) Released() bool { return r.holds.Idle() }
 // Safe reports whether every hold has been released without an error.
 func (r *Receipt) Safe() bool { return r.Released() && r.err.Load() == nil }
 
-// Wait returns the first error of any hold, once all are released.
+// Wait waits until all holds are released, and returns the first error that any was released with.
 func (r *Receipt) Wait(ctx context.Context) error {
 	if !r.holds.Wait(ctx) {
 		return ctx.Err()
@@ -75,12 +75,13 @@ func (r *Receipt) Source() *Lane {
 	return r.Lane
 }
 
-// Pressing reports whether the source is short of room, or is closing.
+// Pressing reports whether the holds should be released soon: the source's lane has reached half of its in-flight limit
+// or is closing, or the message has no lane.
 func (r *Receipt) Pressing() bool {
 	return r.Lane == nil || r.Lane.Closing.Err() != nil || r.Lane.Window.halfFull()
 }
 
-// Staging returns the stage of the source's message, or nil.
+// Staging returns the Stage of this receipt or of the nearest enclosing receipt that has one, or nil.
 func (r *Receipt) Staging() private.Stage {
 	for ; r != nil; r = r.Outer {
 		if r.Stage != nil {
@@ -90,7 +91,7 @@ func (r *Receipt) Staging() private.Stage {
 	return nil
 }
 
-// GiveUp notes that an error handler or an operator has ended the message, or a part of it.
+// GiveUp records that an error handler or an operator has dead-lettered or skipped the message, or a part of it.
 func (r *Receipt) GiveUp() {
 	for ; r != nil; r = r.Outer {
 		r.givenUp.Store(true)
@@ -100,7 +101,7 @@ func (r *Receipt) GiveUp() {
 // GivenUp reports whether [Receipt.GiveUp] has been called.
 func (r *Receipt) GivenUp() bool { return r.givenUp.Load() }
 
-// Visit counts a visit of the source message to place, and returns how many there have been.
+// Visit counts one visit to place by the source message or anything derived from it, and returns the total so far.
 func (r *Receipt) Visit(place string) int {
 	if r == nil {
 		return 0

@@ -8,23 +8,26 @@ import (
 	"github.com/sakia-go/sakia/internal/batcher"
 )
 
-// A Relay takes messages through a line with as few goroutines as it can. One runs message after message, and hands
-// over to another only when its message waits for a broker and has more steps to take. For a last send none waits.
+// A Relay runs messages through a [Line] with as few goroutines as possible. One goroutine processes message after
+// message. A new goroutine takes over only when the current message must wait for a broker and still has steps to run.
+// No goroutine waits for the result of a message's last send.
 type Relay[M any] struct {
-	// Context is that of the messages' work.
+	// Context is the context in which the messages are processed.
 	Context context.Context
 	Line    *Line
-	// Whole is set if the messages are parts of one. It is the turn of that, or any new one.
+	// Whole is set if the messages are parts of one message, as in a split. It is that message's turn, or a new Turn if
+	// the message has none.
 	Whole *Turn
-	// Window is nil if Next bounds the messages itself.
+	// Window limits the messages in flight. It is nil if Next enforces the limit itself.
 	Window *Window
-	// Next returns a message and its size, or false if there is none. It is never called twice at once.
+	// Next returns a message and its size, or false if there is none. It is never called concurrently.
 	Next func() (m M, size int, ok bool)
-	// Work takes a message through its steps. It may return with the last send unanswered, and then answer must be
-	// called later. It is called after the context has ended too, so that it can account for the message.
+	// Work runs a message through its steps. It may return an [Unanswered] while the last send still awaits its
+	// acknowledgement, and answer must then be called later with the result. Work is called even after Context is done,
+	// so that it can account for the message.
 	Work func(m M, t *Turn, answer func(error)) (Unanswered, error)
-	// Done, if set, gets each message's result, while that still has its turn. After an answer that is no error, it
-	// keeps the other answers waiting.
+	// Done, if set, receives each message's result while the message still has its turn. Successful last sends are
+	// completed one after another, so a Done that blocks for one delays the others.
 	Done func(M, error)
 
 	running  sync.WaitGroup
@@ -33,32 +36,35 @@ type Relay[M any] struct {
 	answered batcher.Queue[*flight[M]]
 }
 
-// Unanswered is a message whose last send is queued.
+// Unanswered is a message whose last send is queued and not yet acknowledged by the broker.
 type Unanswered interface {
-	// Turn returns its turn at that send.
+	// Turn returns the message's turn at that send.
 	Turn() *Turn
-	// Resume takes the broker's answer, and returns the message's result. It may wait only after an error.
+	// Resume finishes the message with the result of the send, and returns the message's own result. It may block only
+	// if the send failed.
 	Resume(error) error
 }
 
-// A flight is one message in a relay.
+// A flight is the state of one message that is in flight in a relay.
 type flight[M any] struct {
 	Turn
 	relay    *Relay[M]
 	message  M
 	size     int
 	admitted bool
-	// working is set while the relay's goroutine is in the message's steps, and relieved once another has taken over.
+	// working is set while the relay's goroutine runs this message's steps. relieved is set once a new goroutine has
+	// taken over the later messages.
 	working, relieved bool
 
 	unanswered Unanswered
 	err        error
 	hasAnswer  atomic.Bool
-	// arrivals counts the answer and the return of Work. Either may come first, and the second resumes the message.
+	// arrivals counts two events: the send's result arrives, and Work returns. They can happen in either order, and the
+	// second resumes the message.
 	arrivals atomic.Int32
 }
 
-// Run returns when Next has no message, or another goroutine has taken over.
+// Run processes messages until Next has no more or another goroutine has taken over.
 func (r *Relay[M]) Run() {
 	for relieved := false; !relieved; {
 		m, size, ok := r.Next()
@@ -80,7 +86,7 @@ func (r *Relay[M]) Run() {
 	}
 }
 
-// Wait waits for the messages that Run has left unfinished. The relay is not used afterwards.
+// Wait waits for the messages that were unfinished when Run returned. The relay must not be used afterwards.
 func (r *Relay[M]) Wait() {
 	if r.running.Wait(); r.unwatch != nil {
 		r.unwatch()
@@ -93,8 +99,8 @@ func (f *flight[M]) makeWay() {
 	}
 }
 
-// growStack gives a new goroutine the stack that steps need. Growing it later, with their frames on it, takes a tenth of
-// a message's time.
+// growStack grows a new goroutine's stack to the size that steps need. Growing it later, when the steps' frames must be
+// copied, costs a tenth of a message's processing time.
 //
 //go:noinline
 func growStack(i int) byte {
@@ -109,7 +115,8 @@ func (f *flight[M]) answer(err error) {
 	}
 }
 
-// arrive may be called by a sink that has others to answer, so the message goes on elsewhere.
+// arrive counts one of the two arrivals. The caller may be a sink that has other results to deliver, so the message is
+// resumed on another goroutine.
 func (f *flight[M]) arrive() {
 	switch {
 	case f.arrivals.Add(1) < 2:
@@ -126,7 +133,8 @@ func (r *Relay[M]) awaitAnswers() {
 			f.resume()
 		}
 	}
-	// A broker that hangs gives no answer. A message that joins the line after this never gets as far as a send.
+	// A broker that hangs never responds, so fail the outstanding sends when the context is done. A message that joins
+	// the line after that never reaches a send.
 	r.unwatch = context.AfterFunc(r.Context, func() {
 		for _, owner := range r.Line.owners() {
 			if f, ok := owner.(*flight[M]); ok && f.relay == r { // the splits of several messages share a line

@@ -5,15 +5,15 @@ import (
 	"time"
 )
 
-// A Ring has a slot for each unacknowledged message of a source's lane. It takes their results in order of arrival,
-// so that only an unbroken prefix of the lane is ever acknowledged.
+// A Ring is the queue of a source lane's unacknowledged messages. It waits for their results in order of arrival, so a
+// message is acknowledged only after all earlier messages are safe.
 type Ring[M any] struct {
 	lane    *Lane
 	slots   chan slot[M]
 	settled chan struct{}
 	finish  func(count int, acknowledged bool)
 
-	// These are of the messages that have their results, and have not been counted out.
+	// These describe the finished messages that the next flush will acknowledge and remove from the window.
 	count, bytes int
 	ack          func()
 }
@@ -27,12 +27,13 @@ type slot[M any] struct {
 // Ack tells a source that a message is safe.
 type Ack struct {
 	Call func()
-	// Cumulative says that the call stands for the messages before too.
+	// Cumulative means that Call also acknowledges all earlier messages, as a Kafka offset commit does.
 	Cumulative bool
 }
 
-// NewRing starts a ring. safe reports at once whether a message is, and settle waits for that. Once settle has failed
-// nothing more is acknowledged. finish is told of the messages that leave.
+// NewRing starts a ring. safe reports without blocking whether a message is safe, and settle waits until it is. Once
+// settle has failed, no further message is acknowledged. finish is called with the number of messages that leave the
+// ring.
 func NewRing[M any](l *Lane, safe func(M) bool, settle func(M) error, finish func(count int, acknowledged bool)) *Ring[M] {
 	r := &Ring[M]{lane: l, slots: make(chan slot[M], l.Window.MaxCount), settled: make(chan struct{}), finish: finish}
 	go func() {
@@ -57,7 +58,7 @@ func NewRing[M any](l *Lane, safe func(M) bool, settle func(M) error, finish fun
 	return r
 }
 
-// Add takes a message that the lane's window has admitted, and so never waits.
+// Add appends a message. The lane's window must already have admitted the message, so Add never blocks.
 func (r *Ring[M]) Add(m M, size int, ack Ack) {
 	r.lane.Progress.Begun.Add(1)
 	r.slots <- slot[M]{m, size, ack}
@@ -77,7 +78,7 @@ func (r *Ring[M]) flush() {
 	r.count, r.bytes, r.ack = 0, 0, nil
 }
 
-// Close waits for the messages until ctx ends, and then abandons the lane.
+// Close waits until the messages have finished or ctx is done, and then abandons the lane.
 func (r *Ring[M]) Close(ctx context.Context) {
 	close(r.slots)
 	select {

@@ -12,13 +12,13 @@ type Tally struct {
 	none  Waiters
 }
 
-// Begin counts a piece of work in.
+// Begin adds 1 to the count.
 func (t *Tally) Begin() { t.Add(1) }
 
-// End counts one out.
+// End subtracts 1 from the count.
 func (t *Tally) End() { t.Add(-1) }
 
-// Add counts several in or out.
+// Add adds n, which may be negative, to the count.
 func (t *Tally) Add(n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -27,14 +27,14 @@ func (t *Tally) Add(n int) {
 	}
 }
 
-// Idle reports whether there is none.
+// Idle reports whether the count is zero.
 func (t *Tally) Idle() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.count == 0
 }
 
-// Wait reports whether the count fell to zero before ctx ended.
+// Wait blocks until the count is zero or ctx is done, and reports whether the count reached zero.
 func (t *Tally) Wait(ctx context.Context) bool {
 	t.mu.Lock()
 	if t.count == 0 {
@@ -51,8 +51,8 @@ func (t *Tally) Wait(ctx context.Context) bool {
 	}
 }
 
-// Waiters are the goroutines that wait for a change. Unlike with a [sync.Cond], they can wait for a context too. The
-// mutex that guards what they wait for must be held for both methods.
+// Waiters is like [sync.Cond], but uses a channel so that a goroutine can also wait for a context. Callers of both
+// methods must hold the mutex that guards the condition.
 type Waiters struct {
 	woken chan struct{} // nil while nobody waits
 }
@@ -65,7 +65,7 @@ func (w *Waiters) Join() <-chan struct{} {
 	return w.woken
 }
 
-// Wake wakes all that have joined.
+// Wake wakes every goroutine that has called Join.
 func (w *Waiters) Wake() {
 	if w.woken != nil {
 		close(w.woken)
@@ -73,13 +73,13 @@ func (w *Waiters) Wake() {
 	}
 }
 
-// A Signal wakes one goroutine, and is remembered if that is not waiting.
+// A Signal wakes one goroutine. If the goroutine is not waiting, its next Wait returns immediately.
 type Signal chan struct{}
 
-// NewSignal returns one that has not been raised.
+// NewSignal returns a signal that has not been raised.
 func NewSignal() Signal { return make(Signal, 1) }
 
-// Raise never waits.
+// Raise raises the signal. It never blocks.
 func (s Signal) Raise() {
 	select {
 	case s <- struct{}{}:
@@ -87,7 +87,7 @@ func (s Signal) Raise() {
 	}
 }
 
-// Wait reports whether the signal was raised before ctx ended.
+// Wait blocks until the signal is raised or ctx is done, and reports whether the signal was raised.
 func (s Signal) Wait(ctx context.Context) bool {
 	select {
 	case <-s:

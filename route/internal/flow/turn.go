@@ -1,5 +1,9 @@
-// Package flow keeps the messages of a [Lane] in order and within bounds while many are in flight, and counts
-// what their acknowledgements wait for. It knows nothing of what is in a message.
+// Package flow keeps the messages of a [Lane] in order and within the in-flight limit while many are being processed,
+// and tracks the work that their acknowledgements wait for. It never looks at a message's content.
+//
+// A [Line] orders messages through the steps, and a [Turn] is one message's position in it. A [Window] enforces the
+// in-flight limit. A [Relay] runs the goroutines. A [Receipt] counts the holds on a message, and a [Ring] acknowledges
+// messages in order.
 package flow
 
 import (
@@ -11,15 +15,16 @@ import (
 	"github.com/sakia-go/sakia/route/internal/timelimit"
 )
 
-// A Line keeps messages in order through a sequence of steps. Each message in it has a turn.
+// A Line keeps messages in order through a sequence of steps. Each message in the line has a [Turn].
 //
-// A message holds its place until it has to wait for a broker. Then it passes the step it is in,
-// and the one behind it may go that far. A turn looks only at the one before it, which is enough,
-// since that one is held back in the same way.
+// Messages run one at a time until one has to wait for a broker. That message then passes its current step, which lets
+// the next message run up to and including that step. For example, with the steps A, send and B, message 2 may run A
+// and queue its send as soon as message 1 has queued its own, but may not enter B before message 1 has finished. A turn
+// checks only the turn directly before it. That is enough, because the same rule restrains that turn too.
 //
-// A step that runs steps of its own, such as a choice or a call of a direct route, has an inner
-// line. There the next message may follow step by step if it takes the same sequence. If it takes
-// another, it waits until the one before it has queued its last send.
+// A step that runs nested steps, such as a choice or a call of a direct route, has an inner line. There the next
+// message may follow step by step if it runs the same sequence. If it runs a different sequence, it waits until the
+// message before it has queued its last send.
 type Line struct {
 	mu    sync.Mutex
 	last  *Turn
@@ -27,40 +32,41 @@ type Line struct {
 
 	joined   int
 	barriers []barrier
-	reopened Waiters     // at a barrier
-	barred   atomic.Bool // whether there are barriers, for a look without the lock
+	reopened Waiters     // goroutines that wait at a barrier
+	barred   atomic.Bool // whether there are barriers; can be read without the lock
 }
 
-// A Turn is one message's place in a line. A nil turn is that of a message with no order to keep.
+// A Turn is one message's position in a [Line]. It records how far the message has advanced, so that the next message
+// knows how far it may follow. A message that need not be kept in order has a nil turn.
 type Turn struct {
 	line   *Line
 	number int   // in order of joining
 	owner  owner // nil for an inner turn
-	whole  *Turn // the message's outermost turn, or nil if this is that
+	whole  *Turn // the message's outermost turn, or nil if this is the outermost
 
 	// Only the message's own goroutine uses these.
-	outer   *Turn // its turn in the enclosing sequence
+	outer   *Turn // the message's turn in the enclosing sequence
 	step    int
-	cleared int // it may enter the steps below this without asking
+	cleared int // steps below this index may be entered without checking prev
 
 	// The line's mutex guards these.
 	prev, next *Turn
 	steps      *Steps
-	passed     int     // it has passed the steps below this
-	settled    bool    // it has queued the last send of its sequence
-	ended      bool    // it has left the line
-	waiting    Waiters // for the turn before it
+	passed     int     // the next message may enter the steps below this index
+	settled    bool    // the message has queued the last send of its sequence
+	ended      bool    // the turn has left the line
+	waiting    Waiters // woken when prev advances or leaves
 	madeWay    bool
 }
 
-// An owner is told once, when its turn first passes a step or ends.
+// An owner is notified once, when its turn first passes a step or ends. The next message can then be started.
 type owner interface{ makeWay() }
 
 type closer chan struct{}
 
 func (c closer) makeWay() { close(c) }
 
-// Steps stands for a sequence of steps. Its address tells it from any other.
+// Steps identifies a sequence of steps. Two turns run the same sequence if they point to the same Steps.
 type Steps struct{ Count int }
 
 // Join returns a turn at the end of the line. passed is closed when it first passes a step or ends.
@@ -87,7 +93,7 @@ func (l *Line) join(t *Turn) *Turn {
 	return t
 }
 
-// InnerLine returns the line for the steps that the current step runs.
+// InnerLine returns the line for the steps that are nested in the current step.
 func (t *Turn) InnerLine() *Line {
 	if t == nil {
 		return &Line{}
@@ -104,7 +110,8 @@ func (t *Turn) InnerLine() *Line {
 	return l.inner[t.step]
 }
 
-// Begin returns the turn to run s with: t itself if no sequence has it yet, else a new, inner one.
+// Begin returns the turn with which to run the sequence s. That is t itself if t is not running a sequence yet, and
+// otherwise a new turn in the inner line.
 func (t *Turn) Begin(s *Steps) *Turn {
 	if t == nil {
 		return nil
@@ -125,8 +132,8 @@ func (t *Turn) outermost() *Turn {
 	return t
 }
 
-// Enter waits until the messages ahead have passed the given step, and none has failed in it. The wait does not count
-// against a time limit that middleware has set, unless it is for a part of the same message.
+// Enter waits until the messages ahead have passed the given step, and none of them is retrying it. The wait does not
+// count against a time limit that middleware has set, unless the message ahead is another part of the same message.
 func (t *Turn) Enter(ctx context.Context, step int) error {
 	if t == nil {
 		return nil
@@ -148,7 +155,8 @@ func (t *Turn) Enter(ctx context.Context, step int) error {
 	}
 }
 
-// EnterLast is [Turn.Enter] for the last step of the sequence that t has begun, or of any if it has begun none.
+// EnterLast calls [Turn.Enter] for the last step of t's sequence. If t has not begun a sequence, it waits until the
+// message ahead has finished or queued its last send.
 func (t *Turn) EnterLast(ctx context.Context) error {
 	if t == nil {
 		return nil
@@ -170,7 +178,8 @@ func (t *Turn) waitFor(ctx context.Context, ahead *Turn, wake <-chan struct{}) e
 	}
 }
 
-// lookAhead finds how far t may go. If that is not far enough, it returns a channel to wait on, and whom it waits for.
+// lookAhead updates how far t may advance. If t may not enter its current step yet, it returns a channel to wait on and
+// the turn that is in the way.
 func (t *Turn) lookAhead() (<-chan struct{}, *Turn) {
 	t.line.mu.Lock()
 	defer t.line.mu.Unlock()
@@ -196,12 +205,12 @@ func (t *Turn) AwaitFront(ctx context.Context) (waited bool) {
 		}
 		wake, ahead := t.waiting.Join(), t.prev
 		t.line.mu.Unlock()
-		_ = t.waitFor(ctx, ahead, wake) // the loop looks at ctx
+		_ = t.waitFor(ctx, ahead, wake) // the loop condition checks ctx
 	}
 	return waited
 }
 
-// HasPassed reports whether the next message has been let into the current step.
+// HasPassed reports whether the next message has been allowed into the current step.
 func (t *Turn) HasPassed() bool {
 	if t == nil {
 		return false
@@ -211,8 +220,8 @@ func (t *Turn) HasPassed() bool {
 	return t.passed > t.step
 }
 
-// Pass lets the next message into the current step, and into the steps that enclose it. queued
-// says that the current step has no more to send.
+// Pass allows the next message into the current step, and into the steps that enclose it. queued means that the current
+// step has nothing more to send.
 func (t *Turn) Pass(queued bool) {
 	for ; t != nil; t = t.outer {
 		t.line.mu.Lock()
@@ -259,14 +268,14 @@ func (t *Turn) announceAndUnlock() {
 	}
 }
 
-// A barrier closes a step to the messages behind one that has failed in it. That message had let them
-// in when it queued its send, and they would overtake it while it waits for its next try.
+// A barrier closes a step to the messages behind a message that has failed in that step. The failed message let them in
+// when it queued its send, so without a barrier they would overtake it while it waits for its next attempt.
 type barrier struct {
 	owner *Turn
 	step  int
 }
 
-// Bar closes the current step, and those that enclose it, until reopen is called.
+// Bar closes the current step, and the steps that enclose it, to later messages until reopen is called.
 func (t *Turn) Bar() (reopen func()) {
 	for each := t; each != nil; each = each.outer {
 		each.line.changeBarriers(func(all []barrier) []barrier { return append(all, barrier{each, each.step}) })

@@ -6,14 +6,15 @@ import (
 	"sync"
 )
 
-// A Visit is where a message in a route has come from. Its lane is nil if a caller waits for it. Source is the lane that waits
-// to acknowledge it, which is another if it has been through a queue, or nil.
+// A Visit identifies the lanes of a message that is in a route, so that they can be restarted if that version of the
+// route is retired. Lane is the lane that the message runs on, or nil if a caller waits for it. Source is the lane that
+// will acknowledge the message, or nil. The two differ once the message has passed through a queue.
 type Visit struct{ Lane, Source *Lane }
 
 // Visits counts the messages that are in one version of a route.
 type Visits struct {
 	mu   sync.Mutex
-	open []visits // there are few, and a map would cost each message several times as much
+	open []visits // a slice, since there are few and a map costs several times as much per message
 	none Waiters
 }
 
@@ -26,7 +27,7 @@ func (v *Visits) index(visit Visit) int {
 	return slices.IndexFunc(v.open, func(each visits) bool { return each.Visit == visit })
 }
 
-// Enter counts a message in.
+// Enter records that a message has entered the version.
 func (v *Visits) Enter(visit Visit) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -37,7 +38,7 @@ func (v *Visits) Enter(visit Visit) {
 	}
 }
 
-// Leave counts one out.
+// Leave records that a message has left the version.
 func (v *Visits) Leave(visit Visit) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -49,7 +50,7 @@ func (v *Visits) Leave(visit Visit) {
 	}
 }
 
-// Open returns those of the messages that are in the version.
+// Open returns the distinct visits of the messages that are in the version.
 func (v *Visits) Open() (all []Visit) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -59,7 +60,7 @@ func (v *Visits) Open() (all []Visit) {
 	return all
 }
 
-// Wait reports whether the version was empty before ctx ended.
+// Wait blocks until no message is in the version or ctx is done, and reports whether the version became empty.
 func (v *Visits) Wait(ctx context.Context) bool {
 	v.mu.Lock()
 	if len(v.open) == 0 {

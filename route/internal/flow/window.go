@@ -10,21 +10,22 @@ import (
 const (
 	// DefaultInFlight is how many messages of one lane may be unfinished, unless its source says otherwise.
 	DefaultInFlight = 1000
-	// LaneBytes bounds the same messages by their size. A single message may exceed it.
+	// LaneBytes limits the total size of a lane's unfinished messages. A single message may exceed it.
 	LaneBytes = 16 << 20
 )
 
-// A Window bounds the messages in flight, in count and in bytes.
+// A Window enforces an in-flight limit: it bounds the number and the total size of the unfinished messages.
 type Window struct {
 	MaxCount, MaxBytes int
 
 	mu           sync.Mutex
 	count, bytes int
-	stalls       int // messages that are being retried; while there is one, nothing enters
+	stalls       int // messages that are being retried; nothing is admitted while there are any
 	changed      Waiters
 }
 
-// TryAdmit takes room for a message, or else returns a channel that is closed at the next change.
+// TryAdmit reserves room for a message and returns nil. If there is no room, it returns a channel that is closed when
+// the window next changes.
 func (w *Window) TryAdmit(size int) (full <-chan struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -47,7 +48,7 @@ func (w *Window) fits(size int) bool {
 	return w.stalls == 0 && (w.count == 0 || w.count < w.MaxCount && w.bytes+size <= w.MaxBytes)
 }
 
-// Admit waits for room for a message, until ctx ends or stop is closed.
+// Admit reserves room for a message, waiting if necessary. It fails if ctx is done or stop is closed first.
 func (w *Window) Admit(ctx context.Context, stop <-chan struct{}, size int) error {
 	for full := w.TryAdmit(size); full != nil; full = w.TryAdmit(size) {
 		select {
@@ -82,10 +83,10 @@ func (w *Window) Stalled() bool {
 	return w.stalls > 0
 }
 
-// Leave gives a message's room back.
+// Leave releases the room that a message reserved.
 func (w *Window) Leave(size int) { w.Adjust(-1, -size, 0) }
 
-// Adjust changes the totals, and returns how many messages stall the window now.
+// Adjust adds its arguments to the totals, and returns the number of messages that are being retried.
 func (w *Window) Adjust(count, bytes, stalls int) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()

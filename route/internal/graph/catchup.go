@@ -14,21 +14,22 @@ import (
 
 const (
 	catchUpPace = 50 * time.Millisecond
-	// callPatience is how long a route with no lanes is waited for. It has no backlog.
-	callPatience = time.Second
-	// JoinPatience is how long a source behind a broker gets to start reading, as when it joins its group.
-	JoinPatience = 30 * time.Second
+	// callTimeout is how long to wait for progress in a route that has no lanes, and therefore no backlog.
+	callTimeout = time.Second
+	// JoinTimeout is how long a source may take to start reading from its broker, for example while it joins its
+	// consumer group.
+	JoinTimeout = 30 * time.Second
 )
 
-// CatchUp returns once the messages that exist now, and are on their way to the monitor, have reached it.
-// One goroutine calls it.
+// CatchUp waits until every message that already exists upstream of the monitor has reached it. Only one goroutine may
+// call it.
 //
-// A lane that has finished no message for as long as patience says is held up further down, as by a
-// destination that is down. That is what a monitor has to report, so it is not waited for. If that leaves
-// messages unread, the result says where.
-func (w *Watch) CatchUp(ctx context.Context, patience func() time.Duration) (unread []string, err error) {
+// A lane that has finished no message for the duration that timeout returns is considered blocked downstream, for
+// example by a destination that is down. A monitor exists to report that situation, so CatchUp stops waiting for such a
+// lane. If messages are left unread as a result, unread describes where they are.
+func (w *Watch) CatchUp(ctx context.Context, timeout func() time.Duration) (unread []string, err error) {
 	for {
-		c := &catchUp{Watch: w, from: w.root.Load(), began: time.Now(), patience: patience}
+		c := &catchUp{Watch: w, from: w.root.Load(), began: time.Now(), timeout: timeout}
 		c.follow(ctx, c.from)
 		c.awaitCopies(ctx, func(t *Tap) bool { return t.ID == w.Tap })
 		if !c.outdated() || ctx.Err() != nil {
@@ -38,10 +39,10 @@ func (w *Watch) CatchUp(ctx context.Context, patience func() time.Duration) (unr
 	}
 }
 
-// outdated reports whether a route on the way has changed, so that what is waited for may never come.
+// outdated reports whether an upstream route has changed, in which case the awaited messages may never arrive.
 func (c *catchUp) outdated() bool { return c.from != c.root.Load() }
 
-// Awaited says what [Watch.CatchUp] is waiting for.
+// Awaited describes what [Watch.CatchUp] is waiting for.
 func (w *Watch) Awaited() (all []string) {
 	for what := range w.awaited.Range {
 		all = append(all, what.(string))
@@ -50,12 +51,12 @@ func (w *Watch) Awaited() (all []string) {
 	return all
 }
 
-// A catchUp is one call of [Watch.CatchUp].
+// A catchUp is the state of one pass of [Watch.CatchUp].
 type catchUp struct {
 	*Watch
-	from     *inflow
-	began    time.Time
-	patience func() time.Duration
+	from    *inflow
+	began   time.Time
+	timeout func() time.Duration
 
 	mu     sync.Mutex
 	unread []string
@@ -85,20 +86,21 @@ func (c *catchUp) follow(ctx context.Context, in *inflow) {
 	})
 }
 
-// heldUp reports whether there is no use in waiting for a route. isRead says that its source has nothing more.
+// heldUp reports whether a route is blocked, so that waiting for it is pointless. isRead means that its source has no
+// more messages to read.
 func (c *catchUp) heldUp(in *inflow, isRead bool) bool {
-	r, patience := in.route, c.patience()
+	r, timeout := in.route, c.timeout()
 	if finished := r.Duration.Distribution().Count; finished != in.finished || in.moved.IsZero() {
 		in.finished, in.moved = finished, time.Now()
 	}
 	var lanes, stalled, blocked, busy int
 	for l := range r.OpenLanes() {
 		switch p := &l.Progress; {
-		case p.Stalled(patience) && p.Blocked(patience):
+		case p.Stalled(timeout) && p.Blocked(timeout):
 			stalled, blocked = stalled+1, blocked+1
 		case !p.DrainedSince(c.began):
 			busy++
-		case p.Stalled(patience):
+		case p.Stalled(timeout):
 			stalled++
 		}
 		lanes++
@@ -110,8 +112,8 @@ func (c *catchUp) heldUp(in *inflow, isRead bool) bool {
 		}
 		return true
 	case isRead && lanes == 0:
-		return still > callPatience
-	case in.viaBroker && still > patience && (still > JoinPatience || r.Gate.Source.Load() != Connecting):
+		return still > callTimeout
+	case in.viaBroker && still > timeout && (still > JoinTimeout || r.Gate.Source.Load() != Connecting):
 		c.leave("route " + r.ID + " is not reading " + r.From.String())
 		return true
 	}
@@ -124,14 +126,14 @@ func (c *catchUp) leave(what string) {
 	c.unread = append(c.unread, what)
 }
 
-// readAll returns the function that reports whether the source has read what it has now.
+// readAll returns a function that reports whether the source has read its current backlog.
 func (r *Route) readAll(ctx context.Context) func() bool {
 	switch {
 	case r.Mark != nil:
 		var reached func() bool
 		return func() bool {
 			if reached == nil {
-				reached, _ = r.Mark() // the source reports a broker that is down
+				reached, _ = r.Mark() // the source itself reports a broker that is down
 			}
 			return reached != nil && reached()
 		}
@@ -148,9 +150,9 @@ func (r *Route) readAll(ctx context.Context) func() bool {
 	return func() bool { return !r.HasSource || !r.Gate.Stopped() }
 }
 
-// routedAll returns the function that reports whether the messages that are in the route now have finished.
+// routedAll returns a function that reports whether the messages that are currently in the route have finished.
 func (r *Route) routedAll() func() bool {
-	if r.Mark != nil { // which goes by the acknowledgements
+	if r.Mark != nil { // Mark already waits for the acknowledgements
 		return func() bool { return true }
 	}
 	entered, begun := uint64(r.Nodes[0].Entered.Load()), map[*flow.Lane]int64{}
@@ -163,7 +165,8 @@ func (r *Route) routedAll() func() bool {
 	}
 }
 
-// awaitCopies has no limit on its patience, since a copy that is pending does exist.
+// awaitCopies waits until the selected taps have finished with every message that they have seen so far. It has no
+// timeout, because a pending copy is known to exist.
 func (c *catchUp) awaitCopies(ctx context.Context, wanted func(*Tap) bool) {
 	c.Graph.Lock.Lock()
 	taps := slices.DeleteFunc(slices.Collect(c.Graph.Taps()), func(t *Tap) bool { return !wanted(t) })

@@ -1,5 +1,5 @@
-// Package graph is an engine's routes as operators see them: their steps with their counts, and the endpoints that
-// lead from one route to another. The diagram, the metrics, the check for loops and the monitors all read it.
+// Package graph models an engine's routes as operators see them: the steps with their counters, and the endpoints that
+// link one route to another. The diagram, the metrics, the check for loops and the monitors all use this model.
 package graph
 
 import (
@@ -14,38 +14,40 @@ import (
 	"github.com/sakia-go/sakia/route/uri"
 )
 
-// Graph is the routes of one engine.
+// Graph contains the routes of one engine.
 type Graph struct {
-	// Lock is the engine's, and guards the next five. A method takes it unless it says otherwise.
+	// Lock is the engine's mutex, and guards the next five fields. Methods acquire it unless their comment says that
+	// the caller holds it.
 	Lock          sync.Locker
 	Routes        []*Route // by number
 	byID          map[string]*Route
 	transactional []*Post
-	// readers has the routes that read a URI, as far as they have been looked for.
+	// readers caches the routes that read each URI.
 	readers map[string][]*Post
-	// links has the sends that a route reads, likewise.
+	// links caches, for each route, the sends whose messages it reads.
 	links map[*Route][]link
 
-	incidentsMu sync.Mutex // guards each post's incidents
+	incidentsMu sync.Mutex // guards the incidents of every Post
 }
 
 // New returns a graph with no routes.
 func New(lock sync.Locker) *Graph { return &Graph{Lock: lock, byID: map[string]*Route{}} }
 
-// Post is what the versions of a route share.
+// Post is the state that all versions of a route share. It lasts as long as the route's ID, so counters and the stopped
+// state survive a change to the route.
 type Post struct {
-	// Number is its index in the graph.
+	// Number is the route's index in [Graph.Routes].
 	Number   int
 	Gate     Gate
 	Duration status.Histogram
 	Failures atomic.Int64
-	// Lanes has the open lanes of its source, as keys.
+	// Lanes is the set of the source's open lanes, stored as keys.
 	Lanes sync.Map
 
 	incidents []status.Incident
 }
 
-// Route is the shape of one version of a route.
+// Route describes the structure of one version of a route.
 type Route struct {
 	*Post
 	ID, Place string
@@ -58,19 +60,21 @@ type Route struct {
 	Taps    []*Tap
 	Watches []*Watch
 
-	names map[string]int // how often Unique has given each
+	names map[string]int // how often Unique has been called with each name
 }
 
-// Reading is what a route reads. Versions that read the same share their source.
+// Reading describes a route's input. Versions that read the same endpoint share one source.
 type Reading struct {
-	// Channel is From, or what that wraps.
+	// From is the route's URI. Channel is the same, unless From wraps another URI, as master: does. Then Channel is the
+	// wrapped URI.
 	From, Channel uri.URI
-	// HasSource is false for a route that is called within the process. Observer says that the source has a
-	// subscription of its own.
+	// HasSource is false for a route that is called within the process. Observer means that the source reads through
+	// its own subscription, as the observer of a tap file does.
 	HasSource, Observer bool
-	// HasTransactions says that the source commits a message's sends with its acknowledgement.
+	// HasTransactions means that the source commits a message's sends atomically with its acknowledgement.
 	HasTransactions bool
-	// Source is the route.Source of Channel, or nil. Inspect and Mark are those methods of it, if it has them.
+	// Source is the route.Source that reads Channel, or nil. Inspect and Mark call its methods of the same names, and
+	// are nil if it lacks them.
 	Source  any
 	Inspect Inspect
 	Mark    func() (reached func() bool, err error)
@@ -79,23 +83,23 @@ type Reading struct {
 // Inspect asks a broker about the channels of a source or a sink.
 type Inspect func(context.Context) ([]status.Channel, error)
 
-// Subject is that of the source's problems.
+// Subject returns the subject under which the engine's health reports problems with the route's source.
 func (r *Route) Subject() string { return "route " + r.ID + ": " + r.From.String() }
 
-// OpenLanes yields those of the route's source.
+// OpenLanes yields the open lanes of the route's source.
 func (r *Route) OpenLanes() iter.Seq[*flow.Lane] {
 	return func(yield func(*flow.Lane) bool) {
 		r.Lanes.Range(func(l, _ any) bool { return yield(l.(*flow.Lane)) })
 	}
 }
 
-// A Branch is steps that follow one another, in a route or within one of its steps.
+// A Branch is a sequence of steps, either at the top level of a route or nested in a step.
 type Branch struct {
 	Label string
 	Nodes []*Node
 }
 
-// A Node is a step.
+// A Node is one step of a route.
 type Node struct {
 	Route             *Route
 	Number            int
@@ -103,19 +107,20 @@ type Node struct {
 	Place             string
 	Sends             []Send
 	Branches          []*Branch
-	// MakesReceipts is explained at [Watch.Receipts].
+	// MakesReceipts means that the step's sends serve a monitor as delivery receipts. See [Watch.Receipts].
 	MakesReceipts atomic.Bool
-	// Effect is what it does that no transaction could take back, and LooksUp says that its sends may be repeated.
+	// Effect describes anything the step does that a transaction could not roll back. LooksUp means that the step's
+	// sends are only queries, and so are safe to repeat.
 	Effect  string
 	LooksUp bool
 
 	*Counts
 }
 
-// Counts is shared by the nodes that are the same step in different versions of a route.
+// Counts contains a step's counters. The nodes for the same step in different versions of a route share them.
 type Counts struct{ Entered, Failed atomic.Int64 }
 
-// All yields n and the nodes within it.
+// All yields n and the nodes nested in it.
 func (n *Node) All() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		for todo := []*Node{n}; len(todo) > 0 && yield(todo[0]); todo = todo[1:] {
@@ -129,11 +134,11 @@ func (n *Node) All() iter.Seq[*Node] {
 // A Send is an endpoint that a step sends to.
 type Send struct {
 	URI uri.URI
-	// Computed says that a message completes the URI, and Local that it leads to a route of this engine.
+	// Computed means that the URI is completed for each message. Local means that it leads to a route of this engine.
 	Computed, Local bool
-	// Sink is what the component has made of the URI, unless it is computed.
+	// Sink is the processor that the component created for the URI, or nil if the URI is computed.
 	Sink any
-	// ReadBy, if set, reports whether a route reads what is sent. Otherwise the URIs decide.
+	// ReadBy, if set, reports whether a route reads the messages sent here. If it is nil, the URIs are compared.
 	ReadBy  func(*Route) bool
 	Inspect Inspect
 }
@@ -154,7 +159,7 @@ type Accountant interface {
 	Close()
 }
 
-// What a route's source is doing. It is idle if there is none, too.
+// The states of a route's source. A route with no source is Idle.
 const (
 	Idle int32 = iota
 	Connecting
@@ -162,17 +167,17 @@ const (
 	Failing
 )
 
-// A Gate is whether a route has been stopped, and what its source is doing.
+// A Gate records whether an operator has stopped a route, and the state of the route's source.
 type Gate struct {
 	Source atomic.Int32
-	// Runs counts the sources that the engine has started for the route, and not removed. LastRead is closed once the last has
-	// stopped, and the engine's lock on changes guards it.
+	// Runs counts the sources that the engine has started for the route and not yet removed. LastRead is closed once
+	// the most recent source has stopped, and is guarded by the engine's changing mutex.
 	Runs     atomic.Int32
 	LastRead <-chan struct{}
 	stopped  atomic.Bool
 
 	mu      sync.Mutex
-	changed context.Context // ends at the next change; nil while nobody waits
+	changed context.Context // cancelled at the next change; nil while nobody waits
 	change  context.CancelFunc
 }
 
@@ -189,7 +194,7 @@ func (g *Gate) Set(stopped bool) {
 // Stopped reports whether the route has been stopped.
 func (g *Gate) Stopped() bool { return g.stopped.Load() }
 
-// Look is [Gate.Stopped] with a context that ends when that changes.
+// Look is like [Gate.Stopped], and also returns a context that is cancelled when the result changes.
 func (g *Gate) Look() (stopped bool, changed context.Context) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

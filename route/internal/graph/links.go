@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Feeds reports whether a route reads what is sent.
+// Feeds reports whether r reads the messages that s sends.
 func (s Send) Feeds(r *Route) bool {
 	if s.ReadBy != nil {
 		return s.ReadBy(r)
@@ -17,8 +17,8 @@ func (s Send) Feeds(r *Route) bool {
 	return !s.Computed && s.URI.Scheme == r.Channel.Scheme && s.URI.Scheme != "stream" && filepath.Clean(s.URI.Path) == filepath.Clean(r.Channel.Path)
 }
 
-// Put adds a route, or a version in the place of the one with its ID. sameSource says that the two read the same. The
-// caller holds the lock.
+// Put adds a route, or replaces the version that has the same ID. sameSource means that both versions read the same
+// endpoint. The caller holds the lock.
 func (g *Graph) Put(r *Route, sameSource bool) {
 	if !sameSource {
 		g.noteTransactions(r.Post, r.HasTransactions)
@@ -49,8 +49,9 @@ func (g *Graph) Delete(r *Route) (undo func()) {
 	}
 }
 
-// Readers yields the routes that read what is sent. It remembers them for as long as no route gets another source, so
-// that a new version of one route is checked without a look at all the others. The caller holds the lock.
+// Readers yields the routes that read the messages that s sends. The result is cached until some route's source
+// changes, so that a new version of one route can be checked without scanning all the others. The caller holds the
+// lock.
 func (g *Graph) Readers(s Send) iter.Seq[*Route] {
 	key := s.URI.Encode()
 	posts, known := g.readers[key]
@@ -74,7 +75,7 @@ func (g *Graph) Readers(s Send) iter.Seq[*Route] {
 	}
 }
 
-// downstream returns the routes that the sends of some steps can reach, each with the endpoints on the way.
+// downstream returns the routes that the sends of the given steps can reach, each with the endpoints on the path to it.
 func (g *Graph) downstream(steps []*Node) map[*Route][]string {
 	reached := map[*Route][]string{}
 	var todo []*Route
@@ -95,7 +96,8 @@ func (g *Graph) downstream(steps []*Node) map[*Route][]string {
 	return reached
 }
 
-// Affected returns those of some routes that are in the graph, and all that they can reach, in order. The caller holds the lock.
+// Affected returns the changed routes that are in the graph, and every route that the changed routes can reach, ordered
+// by number. The caller holds the lock.
 func (g *Graph) Affected(changed []*Route) []*Route {
 	var steps []*Node
 	var all []*Route
@@ -109,7 +111,7 @@ func (g *Graph) Affected(changed []*Route) []*Route {
 	return slices.Compact(all)
 }
 
-// Taps yields those that the routes define. The caller holds the lock.
+// Taps yields the taps that the routes define. The caller holds the lock.
 func (g *Graph) Taps() iter.Seq[*Tap] {
 	return func(yield func(*Tap) bool) {
 		for _, r := range g.Routes {
@@ -122,13 +124,13 @@ func (g *Graph) Taps() iter.Seq[*Tap] {
 	}
 }
 
-// A link is a send of a step.
+// A link is one send of a step, seen from the route that reads it.
 type link struct {
 	from *Node
 	uri  string
 }
 
-// linksTo returns the sends that a route reads.
+// linksTo returns the sends whose messages r reads.
 func (g *Graph) linksTo(r *Route) []link {
 	links, known := g.links[r]
 	if known {
@@ -150,7 +152,8 @@ func (g *Graph) linksTo(r *Route) []link {
 	return links
 }
 
-// upstream returns the steps whose sends can reach a route, each with the endpoints on the way.
+// upstream returns the steps whose sends can reach a route, each with the endpoints on the path from it. It does not
+// follow the steps in except.
 func (g *Graph) upstream(to *Route, except map[*Node]bool) map[*Node][]string {
 	ways, reached := map[*Node][]string{}, map[*Route][]string{to: nil}
 	for todo := []*Route{to}; len(todo) > 0; todo = todo[1:] {
@@ -175,7 +178,7 @@ func (g *Graph) Loop(t *Tap) error {
 	return nil
 }
 
-// Reaches reports whether a tap's copies can be sent to a scheme.
+// Reaches reports whether a tap's copies can reach an endpoint of the given scheme.
 func (g *Graph) Reaches(t *Tap, scheme string) bool {
 	g.Lock.Lock()
 	defer g.Lock.Unlock()
@@ -188,8 +191,8 @@ func (g *Graph) Reaches(t *Tap, scheme string) bool {
 	})
 }
 
-// Exposure returns the endpoints that a tap's copies are sent to, and those whose messages can reach
-// the tap without having been through another that redacts.
+// Exposure returns the endpoints that a tap's copies are sent to, and the endpoints whose messages can reach the tap
+// without first passing through a tap that redacts.
 func (g *Graph) Exposure(t *Tap) (destinations, sources []string) {
 	g.Lock.Lock()
 	defer g.Lock.Unlock()

@@ -11,7 +11,7 @@ import (
 	"github.com/sakia-go/sakia/route/uri"
 )
 
-// Name returns the ID of a route that has none: the name of its channel, with a number if that is taken.
+// Name returns the default ID for a route: the name of its channel, followed by a number if that ID is taken.
 func Name(channel uri.URI, taken func(id string) bool) string {
 	for n := 1; ; n++ {
 		if name := numbered(cmp.Or(bareName(channel), "route"), n); !taken(name) {
@@ -32,7 +32,8 @@ func (r *Route) ChannelName() string { return bareName(r.From) }
 
 func bareName(u uri.URI) string { return u.Path[strings.LastIndexByte(u.Path, ':')+1:] }
 
-// Unique returns a name within the route that no earlier call has.
+// Unique returns name prefixed with the route's ID, and numbered if an earlier call used the same name. For example,
+// two calls return orders@aggregate and orders@aggregate-2.
 func (r *Route) Unique(name string) string {
 	if r.names == nil {
 		r.names = map[string]int{}
@@ -41,19 +42,20 @@ func (r *Route) Unique(name string) string {
 	return r.ID + "@" + numbered(name, r.names[name])
 }
 
-// Step finds ROUTE, which stands for its source, or ROUTE/STEP with the step's name or number. The caller holds the lock.
+// Step returns the step that target names. ROUTE names a route's source, and ROUTE/STEP names a step by its name or
+// number. The caller holds the lock.
 func (g *Graph) Step(target string) (*Node, error) {
 	r, err := errs.Find("route", target, g.Routes, func(r *Route) string { return r.ID })
 	if err == nil {
 		return r.Nodes[0], nil
 	}
-	for _, r := range g.Routes { // a route's ID and a step's name may each have a slash
+	for _, r := range g.Routes { // both a route's ID and a step's name may contain a slash
 		name, ok := strings.CutPrefix(target, r.ID+"/")
 		if number, err := strconv.Atoi(name); ok && err == nil && number >= 0 && number < len(r.Nodes) {
 			return r.Nodes[number], nil
 		} else if ok {
 			if i := slices.IndexFunc(r.Nodes, func(n *Node) bool { return strings.HasPrefix(n.Name+" ", "process ") }); i >= 0 && name == "process" {
-				return r.Nodes[i], nil // a Go step answers to this without its function's name too
+				return r.Nodes[i], nil // "process" also matches a Go step that is named after its function
 			}
 			return errs.Find("step", name, r.Nodes, func(n *Node) string { return n.Name })
 		}

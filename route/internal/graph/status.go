@@ -9,7 +9,7 @@ import (
 	"github.com/sakia-go/sakia/route/status"
 )
 
-// Status returns the route's shape and counts.
+// Status returns the route's structure and counters.
 func (r *Route) Status() status.Route {
 	return status.Route{
 		ID: r.ID, Source: r.From.String(), Place: r.Place, State: r.Gate.state(), Broker: r.Inspect != nil, Observer: r.Observer,
@@ -41,7 +41,7 @@ func (b *Branch) status() status.Branch {
 	return status.Branch{Label: b.Label, Steps: steps}
 }
 
-// Status returns the tap with its ledger, as its route has it.
+// Status returns the tap's ledger and its configuration as the route defines it, without operators' changes.
 func (t *Tap) Status() status.Tap {
 	s := status.Tap{TapInfo: t.TapInfo, Ledger: t.Accountant.Ledger(), Volume: t.Accountant.Volume(), Spool: t.Accountant.Spool()}
 	if a, ok := t.Accountant.(interface{ Unknown() status.UnknownFields }); ok {
@@ -53,10 +53,10 @@ func (t *Tap) Status() status.Tap {
 	return s
 }
 
-// Fail counts a failure of a step, and keeps it among the last hundred of its route.
+// Fail counts a failure of a step, and adds it to the last 100 failures that are kept for its route.
 func (g *Graph) Fail(n *Node, i status.Incident) {
 	const kept = 100
-	if n.Failed.Add(1); n.Name == "" { // a live tap's ledger tells its caller
+	if n.Failed.Add(1); n.Name == "" { // a live tap, whose failures are reported through its ledger
 		return
 	}
 	n.Route.Failures.Add(1)
@@ -67,7 +67,7 @@ func (g *Graph) Fail(n *Node, i status.Incident) {
 	*all = append((*all)[max(0, len(*all)+1-kept):], i)
 }
 
-// Incidents returns the last failures, oldest first.
+// Incidents returns the recent failures of all routes, oldest first.
 func (g *Graph) Incidents() []status.Incident {
 	g.Lock.Lock()
 	defer g.Lock.Unlock()
@@ -81,7 +81,7 @@ func (g *Graph) Incidents() []status.Incident {
 	return all
 }
 
-// Channels asks the brokers about the routes' sources and the taps' destinations, all at once.
+// Channels queries the brokers concurrently about the routes' sources and the taps' destinations.
 func (g *Graph) Channels(ctx context.Context) []status.Channel {
 	var mu sync.Mutex
 	var asking sync.WaitGroup

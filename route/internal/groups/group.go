@@ -10,18 +10,19 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Group is messages that leave a [Store] together. Its methods need the store's lock.
+// Group is a set of messages that leave a [Store] together. Callers of its methods must hold the store's lock.
 type Group[M Message[M]] struct {
 	store  *Store[M]
 	list   state.List
 	number int
-	// pending are not in the state layer. They are the members, or once it is sent the results.
+	// pending lists the messages that are not yet saved in the state layer: the members before Send, and the results
+	// after it.
 	pending     []M
 	size        int
 	members     int
 	holds       []func(error)
 	saved, sent bool
-	stale       bool // what is saved is to be removed
+	stale       bool // the saved list is obsolete, and the next save removes it
 }
 
 // NewGroup returns an empty group.
@@ -30,7 +31,7 @@ func (s *Store[M]) NewGroup() *Group[M] {
 	return &Group[M]{store: s, number: s.groups, list: state.List{Kind: Kind, Name: s.Name, Part: rand.Text()}}
 }
 
-// Add makes m a member, as it is now, and holds its source.
+// Add adds a snapshot of m to the group, and delays the acknowledgement of its source message.
 func (g *Group[M]) Add(m M) {
 	g.count(1)
 	if g.Hold(m); g.store.side.State != nil {
@@ -42,7 +43,8 @@ func (g *Group[M]) count(members int) {
 	g.members, g.store.gathering = g.members+members, g.store.gathering+members
 }
 
-// Hold makes the source of m wait for the group, as for a repeat of one of its members.
+// Hold delays the acknowledgement of m's source message until the group is saved or safe, without adding m. It is used
+// for a duplicate of a member, for example.
 func (g *Group[M]) Hold(m M) {
 	if r := g.store.Receipt(m); r != nil {
 		g.holds, g.store.sources[r.Lane] = append(g.holds, m.Hold()), r
@@ -71,7 +73,7 @@ func (g *Group[M]) dropPending() {
 	g.store.room.Broadcast()
 }
 
-// Send queues the group's results, which may be none. Once they are safe its members are forgotten.
+// Send queues the group's results, of which there may be none. Once they are safe, the group's members are deleted.
 func (g *Group[M]) Send(results ...M) {
 	s := g.store
 	if g.count(-g.members); s.discarding {
@@ -104,13 +106,13 @@ func (g *Group[M]) dispatch(results []M) {
 		err := own.Wait(s.life)
 		s.Do(func() {
 			switch {
-			case s.lead != lead: // the group is the next leader's
+			case s.lead != lead: // leadership has changed, and the next leader handles the group
 			case err == nil:
 				g.close()
 			case s.side.State == nil:
 				flow.ReleaseAll(g.holds, err)
 			case errors.Is(err, errs.ErrAbandoned) && s.side.Intake.Err() == nil:
-				s.giveUpLead() // the next lead sends the saved results again
+				s.giveUpLead() // the next leader resends the saved results
 			}
 		})
 	}()

@@ -19,14 +19,14 @@ import (
 
 const (
 	resultNote = "result"
-	// pace is how often a store with unsaved messages looks at their sources.
+	// pace is how often a store with unsaved messages checks whether they are due to be saved.
 	pace = 10 * time.Millisecond
 )
 
-// Lease names the lease of the instance that has the lead.
+// Lease returns the name of the lease that the leader of the named store holds.
 func Lease(name string) string { return Kind + "/" + name }
 
-// Run tends the store until its life ends.
+// Run competes for leadership and saves the groups when they are due, until the store's context is done.
 func (s *Store[M]) Run() {
 	ctx := s.life
 	if s.side.State == nil {
@@ -54,7 +54,8 @@ func (s *Store[M]) Run() {
 	}
 }
 
-// whileLeading returns a context that ends with ctx or with the lead, or nil if there is no lead.
+// whileLeading returns a context that is cancelled with ctx or when this instance loses leadership. It returns nil if
+// this instance is not the leader.
 func (s *Store[M]) whileLeading(ctx context.Context) (context.Context, context.CancelFunc) {
 	lead := s.leading.Load()
 	if lead == nil || (*lead).Err() != nil {
@@ -65,7 +66,7 @@ func (s *Store[M]) whileLeading(ctx context.Context) (context.Context, context.C
 	return both, func() { stop(); cancel() }
 }
 
-// load gives the pattern what earlier leaders have saved, and sends their results again.
+// load restores the groups that earlier leaders saved, and resends any saved results.
 func (s *Store[M]) load(lead context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -77,7 +78,7 @@ func (s *Store[M]) load(lead context.Context) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("reading what was saved: %w", err)
+		return fmt.Errorf("loading the saved groups from the state layer: %w", err)
 	}
 	s.leading.Store(&lead)
 	return nil
@@ -104,10 +105,10 @@ func (s *Store[M]) loadGroup(ctx context.Context, g *Group[M]) error {
 			if err == nil && r.Note == resultNote {
 				results = append(results, m)
 			} else if err == nil {
-				g.count(1) // first, since the member may complete its group
+				g.count(1) // before restore, since the member may complete its group
 				err = errs.Guarded(func() error { return restore(ctx, m) })
 			}
-			if err != nil { // it joins the inbox's rejects, where an operator can see and resend it
+			if err != nil { // set it aside in the inbox spool, where an operator can see and resend it
 				aside := state.Addition{List: spool.Part(s.Name, spool.Aside), Entries: []state.Entry{spool.SetAside(r, err)}}
 				if err := s.side.State.Write(ctx, state.Batch{Append: []state.Addition{aside}}); err != nil {
 					return err
@@ -121,10 +122,10 @@ func (s *Store[M]) loadGroup(ctx context.Context, g *Group[M]) error {
 	return nil
 }
 
-// resign forgets what is in memory. What was not saved is delivered again by its source. hasLease says that
-// it may still save.
+// resign discards the in-memory state when leadership ends. Sources redeliver the messages that were not saved.
+// hasLease means that this instance still holds the lease, and so may save once more.
 func (s *Store[M]) resign(hasLease bool) {
-	if hasLease { // the groups that have just become safe would be sent again
+	if hasLease { // save, or the groups that have just become safe would be sent again
 		last, cancel := context.WithTimeout(context.Background(), 4*host.LastCall)
 		defer cancel()
 		s.sending.Wait(last)
@@ -146,7 +147,8 @@ func (s *Store[M]) resign(hasLease bool) {
 	s.closed = nil
 }
 
-// tend saves whenever that is due. Without a state layer it flushes for a source that is closing.
+// tend saves the groups whenever a save is due. Without a state layer it flushes them instead, when a source is
+// closing.
 func (s *Store[M]) tend(ctx context.Context) {
 	for s.due.Wait(ctx) {
 		for waiting := true; waiting && backoff.Sleep(ctx, pace) == nil; {
@@ -181,7 +183,7 @@ func (s *Store[M]) flush() {
 	s.Flush()
 }
 
-// A change is what one group needs written, and the sources that wait for that.
+// A change is the pending write for one group, with the holds that are released once it is committed.
 type change[M Message[M]] struct {
 	*Group[M]
 	messages        []M
@@ -189,8 +191,8 @@ type change[M Message[M]] struct {
 	holds           []func(error)
 }
 
-// save writes every change in one batch, and then lets the sources go. Unless all is set, it only removes
-// the groups that are safe. A batch that fails is repeated as it is, before any other.
+// save writes the changes in one batch, and then releases the holds on their sources. If all is false, it only removes
+// the groups that have become safe. A batch that fails is retried unchanged before any other is written.
 func (s *Store[M]) save(ctx context.Context, all bool) error {
 	s.io.Lock()
 	defer s.io.Unlock()
@@ -230,7 +232,7 @@ func (s *Store[M]) save(ctx context.Context, all bool) error {
 		return nil
 	}
 	if err := s.side.State.Write(ctx, batch); err != nil {
-		return fmt.Errorf("saving what it keeps: %w", err)
+		return fmt.Errorf("saving the open groups in the state layer: %w", err)
 	}
 	s.endWriting(nil)
 	return nil
@@ -243,8 +245,9 @@ func (s *Store[M]) endWriting(verdict error) {
 	s.writing = nil
 }
 
-// Finish is for when the engine has nothing else to do before it stops. It reports whether the store
-// has sent anything on, which it does with a state layer only if it is told to flush.
+// Finish is called during a shutdown, when the engine has no other work left. It flushes the groups if there is no
+// state layer, or if flush or FlushOnStop is set. If that sends nothing, it saves the groups instead. It reports
+// whether it sent any results.
 func (s *Store[M]) Finish(ctx context.Context, flush bool) (sent bool) {
 	s.Do(func() {
 		if before := s.dispatched; flush || s.side.State == nil || s.FlushOnStop {

@@ -1,5 +1,7 @@
-// Package groups makes sure that the messages which an aggregate or a resequencer keeps for later are not lost.
-// route.GroupStore describes it as a pattern sees it.
+// Package groups ensures that the messages which an aggregate or a resequencer is collecting are not lost.
+// route.GroupStore describes the behaviour from a pattern's point of view.
+//
+// Among the instances that share a state layer, only the leader, which holds the store's lease, collects messages.
 package groups
 
 import (
@@ -14,39 +16,40 @@ import (
 )
 
 const (
-	// LongestHold is how long a step may keep a source's message before it has to save it.
+	// LongestHold is how long a step may delay a source message's acknowledgement before it must save the message.
 	LongestHold = 30 * time.Second
-	// Kind is that of the lists in the state layer, of which each saved group is one.
+	// Kind is the kind of the state layer's lists that store groups. Each saved group is one list.
 	Kind = "group"
-	// unsavedBytes of messages are saved even if no source is pressing. At twice that, intake waits.
+	// unsavedBytes is the amount of unsaved messages that triggers a save, even if no source is near its in-flight
+	// limit. At twice this amount, new messages wait.
 	unsavedBytes = 16 << 20
-	// briefBytes takes its place for a pattern that waits less than LongestHold. Its messages leave by
-	// themselves, and saving one costs several times as much as routing it.
+	// briefBytes replaces unsavedBytes for a pattern whose timeout is below LongestHold. Its messages soon leave
+	// anyway, and saving a message costs several times as much as routing it.
 	briefBytes = 128 << 20
 )
 
-// Message is what a store needs of an exchange.
+// Message is the part of route.Exchange that a store needs.
 type Message[M any] interface {
 	spooler.Message
 	Copy() M
 }
 
-// Config describes a [Store]. route.GroupStoreConfig and route.Gatherer explain the fields that they have too.
+// Config describes a [Store]. See route.GroupStoreConfig and route.Gatherer for the fields that they share with it.
 type Config[M Message[M]] struct {
 	Name        string
 	Longest     time.Duration
 	FlushOnStop bool
-	// Take does not own the message.
+	// Take passes a message to the pattern. It must copy the message in order to keep it.
 	Take         func(context.Context, M) error
 	Flush, Reset func()
-	// Restore returns the function that is given each member of a saved group.
+	// Restore returns the function to call with each member of a saved group.
 	Restore func(g *Group[M]) func(ctx context.Context, stored M) error
 
 	Decode func([]byte) (M, error)
-	// Footprint returns the bytes that a message takes in memory, and Receipt the holds on its source.
+	// Footprint returns a message's size in memory. Receipt returns the receipt that counts the holds on its source.
 	Footprint func(M) int
 	Receipt   func(M) *flow.Receipt
-	// Dispatch queues a result for its steps, with holds as its source. It never waits.
+	// Dispatch queues a result for the steps that follow, and counts the result's holds in holds. It never blocks.
 	Dispatch func(m M, holds *flow.Receipt)
 }
 
@@ -57,29 +60,29 @@ type Store[M Message[M]] struct {
 	life    context.Context
 	inbox   *spooler.Spool[M] // nil without a state layer
 	due     flow.Signal
-	sending flow.Tally                      // groups whose results are on their way
-	leading atomic.Pointer[context.Context] // lead, once what was saved has been loaded
+	sending flow.Tally                      // groups whose results are not yet safe
+	leading atomic.Pointer[context.Context] // the same as lead, once the saved groups have been loaded
 
-	io      sync.Mutex // comes before mu
+	io      sync.Mutex // acquired before mu
 	writing []change[M]
 
 	mu                 sync.Mutex
-	lead               context.Context // nil while another instance has it
+	lead               context.Context // lasts while this instance is the leader; otherwise nil
 	giveUpLead         context.CancelFunc
-	decided            chan struct{} // closed once that is first known
+	decided            chan struct{} // closed once it is first known whether this instance leads
 	changed            map[*Group[M]]struct{}
-	sources            map[*flow.Lane]*flow.Receipt // that wait; one of each lane
-	oldest             time.Time                    // of the unsaved messages
+	sources            map[*flow.Lane]*flow.Receipt // one receipt for each lane that waits for a save
+	oldest             time.Time                    // when the oldest unsaved change was made
 	unsaved            int
-	closed             []*Group[M] // that are saved, and have become safe
+	closed             []*Group[M] // saved groups that have become safe, and can be removed
 	groups, dispatched int
 	gathering          int // members of the groups that have not been sent
 	discarding         bool
 	room               *sync.Cond
 }
 
-// New returns a store. With a state layer it needs an inbox: the spool through which the other instances pass
-// their messages to the one that has the lead, whose steps call [Store.Process]. It works until life ends.
+// New returns a store that works until life is done. With a state layer it needs an inbox: a spool through which the
+// other instances pass their messages to the leader. The inbox's steps must call [Store.Process].
 func New[M Message[M]](life context.Context, side *host.Side, inbox *spooler.Spool[M], c Config[M]) *Store[M] {
 	s := &Store[M]{
 		Config: c, side: side, life: life, inbox: inbox, due: flow.NewSignal(), decided: make(chan struct{}),
@@ -94,7 +97,7 @@ func New[M Message[M]](life context.Context, side *host.Side, inbox *spooler.Spo
 	return s
 }
 
-// Process gives m to the pattern, on whichever instance that is.
+// Process passes m to the pattern: directly if this instance is the leader, and otherwise through the inbox.
 func (s *Store[M]) Process(ctx context.Context, m M) error {
 	select {
 	case <-s.decided:
@@ -130,8 +133,8 @@ func (s *Store[M]) Do(f func()) {
 	f()
 }
 
-// After runs f with the lock held after d, unless the lead or the engine has ended by then. It needs
-// the lock itself.
+// After runs f with the lock held after d, unless this instance has lost leadership or the engine has stopped by then.
+// The caller must hold the lock.
 func (s *Store[M]) After(d time.Duration, f func()) *time.Timer {
 	lead := s.lead
 	return time.AfterFunc(d, func() {
@@ -150,10 +153,11 @@ func (s *Store[M]) Gathering() int {
 	return s.gathering
 }
 
-// AwaitResults reports whether those that have been sent on were safe before ctx ended.
+// AwaitResults waits for the results that have been sent, and reports whether they finished before ctx was done.
 func (s *Store[M]) AwaitResults(ctx context.Context) bool { return s.sending.Wait(ctx) }
 
-// Discard ends every group with no result, and lets the sources of their members go. It counts those.
+// Discard ends every group without a result, and releases the holds on their members' sources. It returns the number of
+// members.
 func (s *Store[M]) Discard() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -164,7 +168,7 @@ func (s *Store[M]) Discard() int {
 	return n
 }
 
-// Adjust changes what [Config] has under the same names. It needs the lock.
+// Adjust changes the Longest and FlushOnStop settings. The caller must hold the lock.
 func (s *Store[M]) Adjust(longest time.Duration, flushOnStop bool) {
 	s.Longest, s.FlushOnStop = longest, flushOnStop
 }

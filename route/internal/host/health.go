@@ -10,7 +10,7 @@ import (
 	"github.com/sakia-go/sakia/route/status"
 )
 
-// Reminder is how often the log repeats a problem that lasts.
+// Reminder is how often a continuing problem is logged again.
 const Reminder = 30 * time.Second
 
 type problem struct {
@@ -18,13 +18,14 @@ type problem struct {
 	logged time.Time
 }
 
-// Report records and logs a problem with subject. A nil error says that the problem is over.
+// Report records and logs a problem under the given subject. A nil error clears the problem.
 func (s *Side) Report(subject string, err error) { s.report(subject, err, s.Advisory.Load()) }
 
-// Advise is [Side.Report] for a problem that holds no message up.
+// Advise is like [Side.Report] for a problem that blocks no message, and so leaves the engine ready.
 func (s *Side) Advise(subject string, err error) { s.report(subject, err, true) }
 
-// Alarm is [Side.Report] for a problem that holds the main flow up, whichever side has it.
+// Alarm is like [Side.Report] for a problem that blocks the main flow. It makes the engine unready, even if the side's
+// problems are normally advisory.
 func (s *Side) Alarm(subject string, err error) { s.report(subject, err, false) }
 
 func (s *Side) report(subject string, err error, advisory bool) {
@@ -47,25 +48,25 @@ func (s *Side) report(subject string, err error, advisory bool) {
 	s.problems[subject] = p
 }
 
-// Clear ends a problem. The log says so only if it has been mended.
-func (s *Side) Clear(subject string, mended bool) {
+// Clear removes a problem. If recovered is true, it also logs the recovery.
+func (s *Side) Clear(subject string, recovered bool) {
 	subject = s.Qualify(subject)
 	s.healthMu.Lock()
 	defer s.healthMu.Unlock()
-	if _, known := s.problems[subject]; known && mended {
+	if _, known := s.problems[subject]; known && recovered {
 		s.Logger.Info(subject + ": working again")
 	}
 	delete(s.problems, subject)
 }
 
-// ClearAll ends every problem of a tap's side.
+// ClearAll removes every problem of a tap's side.
 func (s *Side) ClearAll() {
 	s.healthMu.Lock()
 	defer s.healthMu.Unlock()
 	maps.DeleteFunc(s.problems, func(subject string, _ problem) bool { return strings.HasPrefix(subject, s.Qualify("")) })
 }
 
-// Qualify puts the tap, if there is one, before a subject.
+// Qualify prefixes a subject with the side's tap, if it has one.
 func (s *Side) Qualify(subject string) string {
 	if s.Tap != "" {
 		return "tap " + s.Tap + ": " + subject
@@ -73,14 +74,14 @@ func (s *Side) Qualify(subject string) string {
 	return subject
 }
 
-// Cause returns what a viewer may see of a problem, or "".
+// Cause returns a problem's cause without its confidential text, or "" if there is no such problem.
 func (h *Host) Cause(subject string) string {
 	h.healthMu.Lock()
 	defer h.healthMu.Unlock()
 	return h.problems[subject].PublicCause
 }
 
-// Health returns the state of the engine now.
+// Health returns the engine's current readiness and problems.
 func (h *Host) Health() status.Health {
 	now := status.Health{Problems: []status.Problem{}}
 	select {
@@ -104,7 +105,7 @@ func (h *Host) Count(c status.Counter, n int64) {
 	h.counters[c] += n
 }
 
-// Counters returns what has been counted.
+// Counters returns a copy of the counters.
 func (h *Host) Counters() map[status.Counter]int64 {
 	h.healthMu.Lock()
 	defer h.healthMu.Unlock()

@@ -1,5 +1,6 @@
-// Package host is the part of an engine that has nothing to do with routes: its start and stop, the count of
-// unfinished work, its health, its state layer and its connections. Spools and the like need no more than this.
+// Package host is the part of an engine that is independent of routes: starting and stopping, the count of unfinished
+// work, health, the state layer and connections. Spools and similar parts depend on this package instead of the whole
+// engine.
 package host
 
 import (
@@ -16,10 +17,10 @@ import (
 	"github.com/sakia-go/sakia/route/status"
 )
 
-// LastCall is how long the engine waits, past the shutdown's deadline, for work to notice it.
+// LastCall is how long the engine waits after the shutdown's deadline for cancelled work to return.
 const LastCall = 500 * time.Millisecond
 
-// Host is what the parts of one engine share. Its settings are fixed before it starts.
+// Host is the state that all parts of one engine share. Its settings must not change once it has started.
 type Host struct {
 	Logger *slog.Logger
 	// State is nil if there is no state layer. It may not be open until Started is closed.
@@ -29,19 +30,19 @@ type Host struct {
 
 	// Started is closed when the engine starts, and Ready once each source has connected.
 	Started, Ready chan struct{}
-	// Intake ends when the shutdown begins, and Work at its deadline.
+	// Intake is cancelled when the shutdown begins, and Work at the shutdown's deadline.
 	Intake, Work         context.Context
 	StopIntake, StopWork context.CancelFunc
 
-	// Activity is what a shutdown waits for: sources' messages, queued jobs and sends.
+	// Activity counts the work that a shutdown waits for: sources' messages, queued jobs and sends.
 	Activity flow.Tally
 	// Stuck counts the messages that are being retried, and Abandoned those that the shutdown has left unfinished.
 	Stuck, Abandoned atomic.Int64
-	// Produced counts the messages that come from spools and steps, and Lanes the lanes that sources have opened.
+	// Produced counts the messages that originate in spools and steps. Lanes counts the lanes that sources have opened.
 	Produced, Lanes    atomic.Int64
 	accepted, finished atomic.Int64
-	instance           string   // tells this engine from the others on the same state
-	leading            sync.Map // the leases that are held or asked for here, as keys
+	instance           string   // distinguishes this engine from others on the same state layer
+	leading            sync.Map // the set of leases that this engine holds or is requesting
 
 	healthMu sync.Mutex
 	problems map[string]problem
@@ -69,7 +70,7 @@ func (h *Host) HasStarted() bool {
 	}
 }
 
-// Accept counts a source's message in, unless the engine has had as many as it may.
+// Accept counts a source's message as in flight. It returns false if the engine has already accepted MaxMessages.
 func (h *Host) Accept() bool {
 	n := h.accepted.Add(1)
 	if h.MaxMessages > 0 && n >= h.MaxMessages {
@@ -82,7 +83,7 @@ func (h *Host) Accept() bool {
 	return true
 }
 
-// Finish counts messages of a source out.
+// Finish records that count messages from a source are no longer in flight.
 func (h *Host) Finish(count int, acknowledged bool) {
 	if !acknowledged && h.Intake.Err() != nil {
 		h.Abandoned.Add(int64(count))
@@ -91,15 +92,16 @@ func (h *Host) Finish(count int, acknowledged bool) {
 	h.Activity.Add(-count)
 }
 
-// Bound returns a caller's context such that it also ends when the engine gives its work up.
+// Bound returns a context derived from ctx that is also cancelled when the engine abandons its work.
 func (h *Host) Bound(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	forget := context.AfterFunc(h.Work, cancel)
 	return ctx, func() { forget(); cancel() }
 }
 
-// AwaitIdle returns once the sources are connected and nothing has moved for MaxIdle, or the shutdown begins.
-// unprocessed reports whether a step has yet to look at what had come by a time, which delays that.
+// AwaitIdle returns once the sources are connected and no message has moved for MaxIdle, or when the shutdown begins.
+// It waits for up to ShutdownTimeout longer while unprocessed reports that a step has not yet processed the messages
+// that arrived by the given time.
 func (h *Host) AwaitIdle(unprocessed func(since time.Time) bool) {
 	select {
 	case <-h.Ready:
@@ -119,15 +121,17 @@ func (h *Host) AwaitIdle(unprocessed func(since time.Time) bool) {
 }
 
 const (
-	// leaseTerm is how long the others wait for an instance that has died.
+	// leaseTerm is how long a lease lasts without renewal, and so how long other instances wait for one that has died.
 	leaseTerm = 10 * time.Second
-	// leaseRenewal is how often a lease is renewed. Its holder also stops this long before it ends.
+	// leaseRenewal is how often a lease is renewed. A holder that cannot renew stops this long before the lease
+	// expires.
 	leaseRenewal = 2 * time.Second
 )
 
-// Lead runs work under the lease of that name, unless another has it, and reports whether it did.
+// Lead acquires the named lease and runs work while renewing it. It returns false without running work if the lease is
+// already held. The context of work is cancelled if the lease is lost.
 func (h *Host) Lead(ctx context.Context, name string, work func(context.Context)) (led bool, err error) {
-	// Two versions of a route may both ask, and the state layer takes them for one holder.
+	// Two versions of a route may both ask for the lease, and the state layer would treat them as the same holder.
 	if _, held := h.leading.LoadOrStore(name, nil); held {
 		return false, nil
 	}
@@ -141,7 +145,7 @@ func (h *Host) Lead(ctx context.Context, name string, work func(context.Context)
 	lapse := time.AfterFunc(leaseTerm-leaseRenewal-time.Since(asked), lose)
 	defer lapse.Stop()
 
-	// Work that is winding down still has the job, so the renewals outlast ctx.
+	// Work that is shutting down still needs the lease, so the renewals continue after ctx is done.
 	working, done := context.WithCancel(context.WithoutCancel(ctx))
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
@@ -159,6 +163,6 @@ func (h *Host) Lead(ctx context.Context, name string, work func(context.Context)
 	renewing.Wait()
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), LastCall)
 	defer cancel()
-	_, _ = h.State.Lease(last, name, h.instance, 0) // if this fails, the lease runs out
+	_, _ = h.State.Lease(last, name, h.instance, 0) // release the lease; if this fails, it expires
 	return true, nil
 }

@@ -9,15 +9,15 @@ import (
 	"github.com/sakia-go/sakia/route/internal/flow"
 )
 
-// A Side owns connections. The main flow has one and each tap another, so that no observer can
-// block a connection that the main flow uses.
+// A Side is an isolated set of connections. The main flow has one side and each tap has its own, so that an observer
+// cannot block a connection that the main flow uses.
 type Side struct {
 	*Host
-	// Tap is "" on the main flow.
+	// Tap is the ID of the side's tap, or "" for the main flow.
 	Tap string
-	// Advisory says that its problems do not make the engine unready.
+	// Advisory means that the side's problems do not make the engine unready.
 	Advisory atomic.Bool
-	// Context ends with the engine's work, or with a live tap.
+	// Context is cancelled when the engine abandons its work, or when the side's tap is closed.
 	Context context.Context
 
 	mu     sync.Mutex
@@ -36,7 +36,7 @@ func (s *Side) NewLane(name string, inFlight int) *flow.Lane {
 	return l
 }
 
-// Shared returns the value that the side keeps under key, and has open make it the first time.
+// Shared returns the value that the side stores under key. It calls open to create the value on first use.
 func Shared[K comparable, V any](s *Side, key K, open func() V) V {
 	if v, ok := s.shared.Load(key); ok {
 		return v.(V)
@@ -51,7 +51,7 @@ func Shared[K comparable, V any](s *Side, key K, open func() V) V {
 	return v
 }
 
-// Close closes the shared values that can be.
+// Close closes the shared values that implement [io.Closer].
 func (s *Side) Close() {
 	for _, v := range s.shared.Range {
 		if c, ok := v.(io.Closer); ok {

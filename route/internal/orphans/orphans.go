@@ -1,4 +1,5 @@
-// Package orphans finds the spools and groups in the state layer whose step no instance has, as after a renaming.
+// Package orphans finds spools and groups in the state layer that belong to no step of any instance, for example after
+// a step has been renamed.
 package orphans
 
 import (
@@ -13,8 +14,9 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Watch reports them until the engine stops. owns reports whether this engine has a spool of a name. Each group
-// store has one, as its inbox.
+// Watch reports orphaned spools and groups as health problems until the engine stops. owns reports whether this engine
+// has a spool with the given name. That covers groups too, because each group store has an inbox spool of the same
+// name.
 func Watch(s *host.Side, owns func(name string) bool) {
 	reported := map[string]error{}
 	for more := true; more; more = backoff.Sleep(s.Work, host.Reminder) == nil {
@@ -34,9 +36,9 @@ func Watch(s *host.Side, owns func(name string) bool) {
 	}
 }
 
-// find counts the messages in the lists of a kind that have no owner, by name.
+// find counts, by name, the messages in the lists of the given kind that have no owner.
 func find(s *host.Side, owns func(string) bool, kind string, lease func(state.List) string) map[string]int64 {
-	lists, _ := s.State.Lists(s.Work, kind, "") // the owners report a store that is down
+	lists, _ := s.State.Lists(s.Work, kind, "") // the spools themselves report a store that is down
 	counts, owned := map[string]int64{}, map[string]bool{}
 	for _, l := range lists {
 		if l.Part == spool.Aside || owned[l.Name] || owns(l.Name) {

@@ -14,25 +14,25 @@ import (
 	"github.com/sakia-go/sakia/route/status"
 )
 
-// patience is how long a shutdown waits for a spool that is getting nowhere. What is in it is
-// safe, so there is no call to wait for the deadline.
-const patience = 3 * time.Second
+// stallTimeout is how long a shutdown waits for a spool that makes no progress. The spool's contents are already safe,
+// so there is no need to wait for the shutdown's deadline.
+const stallTimeout = 3 * time.Second
 
-// A part is one process's list in a spool.
+// A part is the list that one process has written in a spool.
 type part struct {
 	state.List
 	grown flow.Signal
 
 	// The spool's mutex guards these.
-	unsent  int // messages in it that this process has been told of, and has not finished
+	unsent  int // messages in the part that this process has counted and not yet finished
 	sending bool
-	stop    context.CancelFunc // ends the sending
-	erased  bool               // copies have been, and are still counted in unsent
+	stop    context.CancelFunc // stops the sender
+	erased  bool               // copies have been erased from the store, but are still counted in unsent
 }
 
 func newPart(l state.List) *part { return &part{List: l, grown: flow.NewSignal()} }
 
-// Lease names the lease of whoever sends a part.
+// Lease returns the name of the lease that a process must hold to send a part.
 func Lease(l state.List) string { return l.Kind + "/" + l.Name + "/" + l.Part }
 
 // Start runs the spool until ctx ends.
@@ -60,13 +60,13 @@ func (sp *Spool[M]) Start(ctx context.Context, running *sync.WaitGroup) {
 		case <-ctx.Done():
 		}
 		sp.update(func() { sp.progress = time.Now() })
-		for stuck := false; !stuck && backoff.Sleep(ctx, patience/10) == nil; {
-			sp.update(func() { stuck = sp.busy && time.Since(sp.progress) > patience; sp.quit = sp.quit || stuck })
+		for stuck := false; !stuck && backoff.Sleep(ctx, stallTimeout/10) == nil; {
+			sp.update(func() { stuck = sp.busy && time.Since(sp.progress) > stallTimeout; sp.quit = sp.quit || stuck })
 		}
 	})
 }
 
-// survey brings the counts up to date with the store, and starts to send each part that nobody does.
+// survey refreshes the counts from the store, and starts to send each part that no process is sending.
 func (sp *Spool[M]) survey(ctx context.Context, running *sync.WaitGroup) error {
 	var idle []*part
 	err := sp.exclusively(ctx, func() error {
@@ -90,7 +90,7 @@ func (sp *Spool[M]) survey(ctx context.Context, running *sync.WaitGroup) error {
 		answered := sync.OnceFunc(asked.Done)
 		running.Go(func() {
 			defer done()
-			// An error here is the store's, which the next survey reports.
+			// An error here comes from the store, and the next survey reports it.
 			_, _ = sp.side.Lead(ctx, Lease(p.List), func(ctx context.Context) { sp.send(ctx, p, answered) })
 			sp.update(func() { p.sending = false })
 			answered()
@@ -102,7 +102,7 @@ func (sp *Spool[M]) survey(ctx context.Context, running *sync.WaitGroup) error {
 	var full error
 	sp.update(func() { sp.surveyed, aside, full = sp.surveyed || err == nil, sp.aside, sp.fullness() })
 	if full != nil && !sp.drop.Load() {
-		sp.side.Alarm("spool: full", fmt.Errorf("the source is held: %w", full))
+		sp.side.Alarm("spool: full", fmt.Errorf("the source is paused until the spool has room: %w", full))
 	} else {
 		sp.side.Clear("spool: full", true)
 	}
@@ -112,7 +112,7 @@ func (sp *Spool[M]) survey(ctx context.Context, running *sync.WaitGroup) error {
 	return err
 }
 
-// reconcile takes in what the store has, and returns the parts that this process should try to send.
+// reconcile updates the counts from the store's lists, and returns the parts that this process should try to send.
 func (sp *Spool[M]) reconcile(lists []state.Summary) (idle []*part) {
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
@@ -138,7 +138,7 @@ func (sp *Spool[M]) reconcile(lists []state.Summary) (idle []*part) {
 			sp.Dropped(p.unsent-count, nil)
 			p.unsent = count
 		}
-		for p.erased = false; p.unsent > count; p.unsent-- { // another instance had the part while this one was cut off
+		for p.erased = false; p.unsent > count; p.unsent-- { // another instance sent these while this one was disconnected
 			sp.Finished(*new(M), nil)
 		}
 		if p.sending = exists || p == sp.own; p.sending {
@@ -150,7 +150,7 @@ func (sp *Spool[M]) reconcile(lists []state.Summary) (idle []*part) {
 	return idle
 }
 
-// takeOver counts what is in a part that this process has just got the lease of.
+// takeOver counts the messages in a part whose lease this process has just acquired.
 func (sp *Spool[M]) takeOver(ctx context.Context, p *part) error {
 	lists, err := sp.side.State.Lists(ctx, spool.Kind, sp.Name)
 	if i := slices.IndexFunc(lists, func(l state.Summary) bool { return l.List == p.List }); i >= 0 {
@@ -165,9 +165,9 @@ func (sp *Spool[M]) takeOver(ctx context.Context, p *part) error {
 	return err
 }
 
-// Resend puts what a spool has set aside back in it, and waits for the outcome until nothing has moved for the
-// length of patience.
-func Resend(ctx context.Context, store state.Store, name string, patience time.Duration) (status.Resent, error) {
+// Resend moves the records that a spool has set aside back into the spool. It then waits until they have all been sent,
+// or until none has been sent for the length of timeout.
+func Resend(ctx context.Context, store state.Store, name string, timeout time.Duration) (status.Resent, error) {
 	parts, err := store.Lists(ctx, spool.Kind, name)
 	if err != nil {
 		return status.Resent{}, err
@@ -175,7 +175,7 @@ func Resend(ctx context.Context, store state.Store, name string, patience time.D
 	part := spool.NewPart(name)
 	n, err := spool.Transfer(ctx, store, slices.DeleteFunc(parts, func(l state.Summary) bool { return l.Part != spool.Aside }), part)
 	result := status.Resent{Waiting: n}
-	for moved := time.Now(); err == nil && result.Waiting > 0 && time.Since(moved) < patience; {
+	for moved := time.Now(); err == nil && result.Waiting > 0 && time.Since(moved) < timeout; {
 		if err = backoff.Sleep(ctx, pace); err == nil {
 			parts, err = store.Lists(ctx, spool.Kind, name)
 		}
@@ -194,15 +194,15 @@ func countOf(parts []state.Summary, part string) int64 {
 	return 0
 }
 
-// Backlog describes what a spool has, or returns "". Unless the spool has stopped, a few messages that are moving count as none,
-// since a busy route always has some on their way.
+// Backlog describes the number of messages that wait in a spool, or returns "" if there are none. Unless the spool has
+// stopped, a small backlog that is moving counts as none, since a busy route always has some messages in flight.
 func Backlog(ctx context.Context, store state.Store, name string, stopped bool) (string, error) {
 	before, err := store.Lists(ctx, spool.Kind, name)
 	now := before
 	stands := func(l state.Summary) bool {
 		return l.Count > InFlight || slices.ContainsFunc(before, func(old state.Summary) bool { return old.First == l.First })
 	}
-	for began := time.Now(); err == nil && !stopped && slices.ContainsFunc(now, stands) && time.Since(began) < patience; {
+	for began := time.Now(); err == nil && !stopped && slices.ContainsFunc(now, stands) && time.Since(began) < stallTimeout; {
 		if err = backoff.Sleep(ctx, pace); err == nil {
 			now, err = store.Lists(ctx, spool.Kind, name)
 		}

@@ -15,13 +15,14 @@ import (
 )
 
 const (
-	// InFlight is how many messages of a part may be under way.
+	// InFlight is how many messages of one part may be in flight.
 	InFlight = 4 * flow.DefaultInFlight
-	// pace is the wait between removals, which gathers more into each, and between looks at a fence.
+	// pace is the pause between removals, which lets each removal cover more entries. It is also the polling interval
+	// at a fence.
 	pace = 100 * time.Millisecond
 )
 
-// A sender takes one part of a spool through its steps, for as long as it has the part's lease.
+// A sender runs the messages of one part through the spool's steps, for as long as it holds the part's lease.
 type sender[M Message] struct {
 	*Spool[M]
 	part     *part
@@ -29,7 +30,8 @@ type sender[M Message] struct {
 	inFlight chan *sentEntry // in the order of the part
 }
 
-// A sentEntry is an entry whose messages are on their way. It is their source.
+// A sentEntry is an entry whose messages are in flight. It acts as their source: the entry is removed once all the
+// holds on its receipt are released.
 type sentEntry struct {
 	seq         int64
 	size, count int
@@ -39,8 +41,8 @@ type sentEntry struct {
 	aside map[int]state.Entry // by position in the entry
 }
 
-// send returns when ctx ends, or when another process's part is empty. It calls counted once it
-// knows what is in the part.
+// send sends a part until ctx is done or, if another process wrote the part, until it is empty. It calls counted once
+// it has counted the part's messages.
 func (sp *Spool[M]) send(ctx context.Context, p *part, counted func()) {
 	if sp.exclusively(ctx, func() error { return sp.takeOver(ctx, p) }) != nil {
 		return
@@ -57,8 +59,8 @@ func (sp *Spool[M]) send(ctx context.Context, p *part, counted func()) {
 	clearing.Wait()
 }
 
-// call repeats a call of the store until it succeeds, and reports false if ctx ends first. Waiting
-// here repeats no message, as starting afresh would.
+// call retries a call to the store until it succeeds, and returns false if ctx is done first. Retrying here causes no
+// duplicates, whereas restarting the sender would.
 func (s *sender[M]) call(ctx context.Context, subject string, try func() error) bool {
 	var delay backoff.Delay
 	for failed := false; ; failed = true {
@@ -147,7 +149,7 @@ func (s *sender[M]) finish(m M, err error) {
 		if s.part.unsent > 0 {
 			s.part.unsent--
 		} else {
-			s.Found(1) // a repeat, from a write or a removal whose outcome was unknown
+			s.Found(1) // a duplicate, from a write or a removal whose outcome was unknown
 		}
 		s.progress = time.Now()
 		s.Finished(m, err)
@@ -166,7 +168,7 @@ func (sent *sentEntry) setAside(position int, r spool.Record, cause error) {
 	sent.aside[position] = spool.SetAside(r, cause)
 }
 
-// clear removes the entries whose messages are all safe, as far as they are unbroken.
+// clear removes entries from the store in order, each once all of its messages are safe.
 func (s *sender[M]) clear(ctx context.Context) {
 	var done []*sentEntry
 	for next := <-s.inFlight; next != nil && next.receipt.Wait(ctx) == nil; {
@@ -179,14 +181,14 @@ func (s *sender[M]) clear(ctx context.Context) {
 			next = <-s.inFlight
 		}
 	}
-	if len(done) > 0 { // ctx has ended, and these would be sent again
+	if len(done) > 0 { // ctx is done; remove these anyway, or they would be sent again
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 4*host.LastCall)
 		defer cancel()
 		_ = s.exclusively(last, func() error { return s.remove(last, done) })
 	}
 }
 
-// gather adds to done the entries that are safe already, and returns the first that is not, if any.
+// gather appends to done the entries that are already safe. It also returns the first entry that is not safe, if any.
 func (s *sender[M]) gather(done []*sentEntry) (_ []*sentEntry, next *sentEntry) {
 	for len(s.inFlight) > 0 {
 		if next = <-s.inFlight; !next.receipt.Safe() {

@@ -1,5 +1,6 @@
-// Package spooler fills and drains a spool, which is a queue in the state layer. Each process appends to a part of
-// its own and sends it, and takes over the parts of processes that are gone. Package spool has the stored format.
+// Package spooler writes to and sends from a spool, which is a queue in the state layer. Each process appends to its
+// own list, called a part, and sends that part. It also takes over the parts of processes that have exited. Package
+// spool defines the stored format.
 package spooler
 
 import (
@@ -21,13 +22,13 @@ import (
 )
 
 const (
-	// unwrittenBytes bounds what waits in memory for the next commit.
+	// unwrittenBytes limits the records that wait in memory for the next commit.
 	unwrittenBytes = 4 << 20
-	// usualOverhead is what a stored message takes besides its body and headers.
+	// usualOverhead is the typical size of a stored message apart from its body and headers.
 	usualOverhead = 256
 )
 
-// Message is what a spool needs of an exchange.
+// Message is the part of route.Exchange that a spool needs.
 type Message interface {
 	encoding.BinaryAppender
 	Size() int
@@ -45,41 +46,41 @@ type Config[M Message] struct {
 	Decode func([]byte) (M, error)
 	// Open starts a lane for one part, which is abandoned when ctx ends.
 	Open func(ctx context.Context) Dispatch[M]
-	// Permit, if set, gives the context in which this instance may send the spool, or nil.
+	// Permit, if set, returns a context that lasts while this instance may send the spool, or nil if it may not.
 	Permit func(context.Context) (context.Context, context.CancelFunc)
 }
 
-// Dispatch queues a message for its steps, with holds as its source. It calls done with the result, unless
-// the message is abandoned.
+// Dispatch queues a message for its steps, and counts the message's holds in holds. It calls done with the result,
+// unless the message is abandoned.
 type Dispatch[M any] func(m M, holds *flow.Receipt, done func(error)) error
 
-// Spool is one process's share in a spool.
+// Spool is one process's handle on a spool, which other processes may share.
 type Spool[M Message] struct {
 	Config[M]
 	side   *host.Side
 	own    *part
 	writer batcher.Queue[held]
-	// access makes a call of the store and the counts that follow from it one step.
+	// access is a lock that makes a call to the store atomic with the resulting update of the counts.
 	access chan struct{}
 	drop   atomic.Bool
 
 	mu             sync.Mutex
 	maxBytes       int64
-	lanes          int64 // the engine's count of opened lanes at the last put
+	lanes          int64 // the engine's count of opened lanes at the last Put
 	parts          map[string]*part
-	size           int64 // of what is in the store, or on its way there
+	size           int64 // bytes that are in the store or waiting to be written
 	waiting, aside int64
-	writing        int64     // bytes that have been put and not yet written
-	unwritten      int       // those of them that wait for the next commit
-	refusal        error     // why the last write failed, under Drop
-	refuseUntil    time.Time // until when it stands
+	writing        int64     // bytes that have been put and not yet committed
+	unwritten      int       // the share of writing that waits for the next commit
+	refusal        error     // why the last write failed, if the spool may drop messages
+	refuseUntil    time.Time // new messages are dropped with refusal until this time
 	room           flow.Waiters
 	surveyed       bool
 	progress       time.Time
 	busy, quit     bool
 }
 
-// held is a record whose source waits until it is on disk.
+// held is a record, with the hold that delays its source's acknowledgement until the record is on disk.
 type held struct {
 	spool.Record
 	release func(error)
@@ -92,7 +93,8 @@ func New[M Message](side *host.Side, c Config[M]) *Spool[M] {
 	return sp
 }
 
-// Limit sets the spool's cap, and whether it drops what it cannot take. It comes before the first message.
+// Limit sets the spool's maximum size, and whether the spool drops the messages that it cannot store. It must be called
+// before the first Put.
 func (sp *Spool[M]) Limit(maxBytes int64, drop bool) {
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
@@ -101,7 +103,7 @@ func (sp *Spool[M]) Limit(maxBytes int64, drop bool) {
 	sp.room.Wake()
 }
 
-// Unsent returns how many messages this process has yet to send, and whether all that were put are on disk.
+// Unsent returns how many messages this process has yet to send, and whether every message that was put is on disk.
 func (sp *Spool[M]) Unsent() (n int, written bool) {
 	sp.mu.Lock()
 	defer sp.mu.Unlock()
@@ -111,7 +113,7 @@ func (sp *Spool[M]) Unsent() (n int, written bool) {
 	return n, sp.writing == 0
 }
 
-// Put adds m, and holds its source until it is on disk. It waits only while the spool is full.
+// Put adds m, and delays its source's acknowledgement until m is on disk. It blocks only while the spool is full.
 func (sp *Spool[M]) Put(ctx context.Context, m M) error {
 	sp.mu.Lock()
 	for {
@@ -135,7 +137,7 @@ func (sp *Spool[M]) Put(ctx context.Context, m M) error {
 		sp.mu.Lock()
 	}
 	defer sp.mu.Unlock()
-	// A lane that has just opened may have been another instance's, whose messages must go first.
+	// A lane that has just opened may have moved here from another instance, whose spooled messages must be sent first.
 	lanes := sp.side.Lanes.Load()
 	r := spool.Record{Fence: lanes != sp.lanes}
 	r.Payload, _ = m.AppendBinary(make([]byte, 0, m.Size()+usualOverhead))
@@ -146,7 +148,7 @@ func (sp *Spool[M]) Put(ctx context.Context, m M) error {
 	return nil
 }
 
-// write commits the records that have gathered, and lets their sources go.
+// write commits a batch of records, and releases the holds on their sources.
 func (sp *Spool[M]) write(batch []held) {
 	ctx := sp.side.Work
 	select {
@@ -174,7 +176,7 @@ func (sp *Spool[M]) write(batch []held) {
 	}
 }
 
-// fullness returns why the spool takes nothing now, or nil.
+// fullness returns the reason why the spool cannot accept messages at present, or nil if it can.
 func (sp *Spool[M]) fullness() error {
 	switch {
 	case sp.size >= sp.maxBytes:
@@ -185,7 +187,7 @@ func (sp *Spool[M]) fullness() error {
 	return nil
 }
 
-// commit writes entries. Unless the spool may drop them, that is tried until it succeeds or ctx ends.
+// commit writes entries to the store. Unless the spool may drop them, it retries until it succeeds or ctx is done.
 func (sp *Spool[M]) commit(ctx context.Context, entries []state.Entry, count int, size int64) error {
 	const subject = "spool: writing"
 	var delay backoff.Delay
@@ -207,9 +209,9 @@ func (sp *Spool[M]) commit(ctx context.Context, entries []state.Entry, count int
 		case err == nil || ctx.Err() != nil:
 			return err
 		case !sp.drop.Load():
-			sp.side.Alarm(subject, fmt.Errorf("the source is held: %w", err))
+			sp.side.Alarm(subject, fmt.Errorf("the source is paused until the spool can be written: %w", err))
 		case tries > 1 || time.Since(start) > time.Second: // one quick failure may be just a lost connection
-			// The main flow has waited for this failure. It is spared the next for much longer.
+			// This failure delayed the main flow. Drop messages for ten times as long before risking another delay.
 			sp.update(func() { sp.refusal, sp.refuseUntil = err, time.Now().Add(10*time.Since(start)) })
 			return err
 		}
@@ -236,7 +238,8 @@ func (sp *Spool[M]) update(change func()) {
 	sp.changed()
 }
 
-// changed wakes those who wait for room, and keeps the engine from stopping while there is work.
+// changed wakes the goroutines that wait for room, and keeps the engine from stopping while the spool has work. The
+// caller holds mu.
 func (sp *Spool[M]) changed() {
 	if sp.unwritten < unwrittenBytes && (sp.size < sp.maxBytes || sp.drop.Load()) {
 		sp.room.Wake()
@@ -255,7 +258,8 @@ func (sp *Spool[M]) changed() {
 	}
 }
 
-// Reread gives up the copies that are under way, which are then read anew from the store. Some of them have been erased there.
+// Reread abandons the copies in flight, so that they are read from the store again. It is called after copies have been
+// erased from the store.
 func (sp *Spool[M]) Reread() {
 	sp.update(func() {
 		for _, p := range sp.parts {
@@ -267,7 +271,7 @@ func (sp *Spool[M]) Reread() {
 	})
 }
 
-// Status returns the extent of the spool.
+// Status returns the spool's size and counts.
 func (sp *Spool[M]) Status() status.Spool {
 	sp.mu.Lock()
 	defer sp.mu.Unlock()

@@ -1,4 +1,5 @@
-// Package stuck lists the messages that keep failing, and carries an operator's requests to the goroutines that retry them.
+// Package stuck lists the messages that keep failing, and passes an operator's requests to the goroutines that retry
+// them.
 package stuck
 
 import (
@@ -14,32 +15,33 @@ import (
 	"github.com/sakia-go/sakia/route/status"
 )
 
-// List has the stuck messages of one process. M is the type of a message, and D that of a destination.
+// List contains the stuck messages of one process. M is the type of a message, and D is the type of a destination.
 type List[M, D any] struct {
 	mu    sync.Mutex
 	count int
 	all   []*Message[M, D]
 }
 
-// Message is one that holds its lane up.
+// Message is a message that keeps failing, and so blocks its lane.
 type Message[M, D any] struct {
 	ID string
-	// Snapshot is a copy, which nothing changes.
+	// Snapshot is a copy of the message, which is never modified.
 	Snapshot M
 	Requests chan Request[D]
 
-	status status.Stuck // the list's mutex guards it
+	status status.Stuck // guarded by the list's mutex
 	lane   *flow.Lane
 	over   chan struct{}
 }
 
-// A Request asks for another try now, or if it has a destination, for the message to be skipped to there.
+// A Request asks for an immediate retry. If To is set, it asks instead to skip the message and send it to that
+// destination.
 type Request[D any] struct {
 	To     D
 	Answer chan error
 }
 
-// Add lists a message until [List.Remove].
+// Add lists a message as stuck until [List.Remove] is called.
 func (l *List[M, D]) Add(lane *flow.Lane, tap, messageID string, snapshot M) *Message[M, D] {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -50,7 +52,8 @@ func (l *List[M, D]) Add(lane *flow.Lane, tap, messageID string, snapshot M) *Me
 	return m
 }
 
-// Update notes the latest failure of m, which has had at least so many attempts.
+// Update records the latest failure of m. It increments m's count of attempts, and raises it to attempts if that is
+// higher.
 func (l *List[M, D]) Update(m *Message[M, D], failure status.Incident, attempts int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -58,7 +61,7 @@ func (l *List[M, D]) Update(m *Message[M, D], failure status.Incident, attempts 
 	s.Route, s.Step, s.Error, s.PublicError, s.Attempts = failure.Route, failure.Step, failure.Error, failure.PublicError, max(s.Attempts+1, attempts)
 }
 
-// Remove says that m is no longer stuck.
+// Remove records that m is no longer stuck.
 func (l *List[M, D]) Remove(m *Message[M, D]) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -87,7 +90,7 @@ func (l *List[M, D]) On(lane *flow.Lane) (status.Stuck, bool) {
 	return status.Stuck{}, false
 }
 
-// Find returns the message with an ID, and its status now.
+// Find returns the message with the given ID, and its current status.
 func (l *List[M, D]) Find(id string) (*Message[M, D], status.Stuck, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -98,14 +101,14 @@ func (l *List[M, D]) Find(id string) (*Message[M, D], status.Stuck, error) {
 	return m, m.status, nil
 }
 
-// Ask makes a [Request], and returns the answer.
+// Ask sends a [Request] to the goroutine that retries m, and returns the result.
 func (m *Message[M, D]) Ask(ctx context.Context, to D) error {
 	r := Request[D]{to, make(chan error, 1)}
 	select {
 	case m.Requests <- r:
 		return <-r.Answer
 	case <-m.over:
-		return errs.NotFound(errors.New("it is no longer stuck"))
+		return errs.NotFound(errors.New("the message is no longer stuck"))
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// A clock is a context whose time runs out only while it is not paused.
+// A clock is a context with a deadline that can be paused.
 type clock struct {
-	context.Context // for the values
+	context.Context // provides only the values
 	ends            context.Context
 	end             context.CancelCauseFunc
 
@@ -21,7 +21,7 @@ type clock struct {
 
 type clockKey struct{}
 
-// newClock returns a clock that ends with parent, or after length unless that is 0.
+// newClock returns a clock that is cancelled with parent, or after length unless length is 0.
 func newClock(parent, values context.Context, length time.Duration) *clock {
 	c := &clock{Context: values}
 	if c.ends, c.end = context.WithCancelCause(parent); length > 0 {
@@ -39,7 +39,7 @@ func (c *clock) stop() {
 func (c *clock) Done() <-chan struct{} { return c.ends.Done() }
 
 func (c *clock) Err() error {
-	if context.Cause(c.ends) == context.DeadlineExceeded { //nolint:errorlint // the timer gives it bare
+	if context.Cause(c.ends) == context.DeadlineExceeded { //nolint:errorlint // the timer does not wrap it
 		return context.DeadlineExceeded
 	}
 	return c.ends.Err()
@@ -58,10 +58,10 @@ func (c *clock) Value(key any) any {
 	return c.Context.Value(key)
 }
 
-// AfterFunc spares each context that is derived from this one a goroutine.
+// AfterFunc lets package context derive contexts from c without starting a goroutine for each.
 func (c *clock) AfterFunc(f func()) func() bool { return context.AfterFunc(c.ends, f) }
 
-// Pause stops the time of the limit that ctx is within, if there is one, until resume is called.
+// Pause stops the clock of the time limit in ctx, if there is one, until resume is called.
 func Pause(ctx context.Context) (resume func()) {
 	c, _ := ctx.Value(clockKey{}).(*clock)
 	if c == nil || c.timer == nil {

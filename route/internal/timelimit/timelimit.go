@@ -1,4 +1,5 @@
-// Package timelimit tells a time limit that middleware has set from a context that ends for another reason.
+// Package timelimit distinguishes the expiry of a time limit that middleware has set from other reasons for which a
+// context is cancelled.
 package timelimit
 
 import (
@@ -7,27 +8,27 @@ import (
 	"time"
 )
 
-// A Limit is a context that middleware has put on a message, such as Watermill's Timeout. When it
-// ends, the step that it interrupts has failed. Every other context that ends takes the work away: the
-// engine is stopping, the caller has gone, or a pattern has given up on its steps.
+// A Limit is a context that middleware, such as Watermill's Timeout, has put on a message. When it expires, the step
+// that it interrupts has failed. Any other cancellation abandons the work without a failure: the engine is stopping,
+// the caller has gone, or a pattern has cancelled its nested steps.
 type Limit struct {
 	limited, unlimited context.Context
 	length             time.Duration // 0 if the middleware has set no deadline
-	// Strict says that a step is started even if the time is up, with the context as it is.
+	// Strict means that a step is started even after the limit has expired, with the expired context.
 	Strict bool
 }
 
 type key struct{}
 
-// Of returns the limit that the steps under ctx run within, or nil.
+// Of returns the limit that applies to the steps that run under ctx, or nil.
 func Of(ctx context.Context) *Limit {
 	limit, _ := ctx.Value(key{}).(*Limit)
 	return limit
 }
 
-// Split takes a message's context as middleware has left it, and the one that the engine gave it.
-// It returns the contexts for the route's steps, and for the waiting that follows them. The first has the
-// middleware's time, apart from what is spent in a [Pause]. Call stop when the steps have ended.
+// Split derives two contexts from given, the message's context after middleware, and own, the context that the engine
+// gave the message. limited is for the route's steps, and has the middleware's timeout, not counting time spent in a
+// [Pause]. unlimited is for the waiting that follows the steps. Call stop when the steps have ended.
 func Split(given, own context.Context) (limited, unlimited context.Context, stop func()) {
 	if given.Done() == own.Done() {
 		return given, given, func() {}
@@ -45,7 +46,8 @@ func Split(given, own context.Context) (limited, unlimited context.Context, stop
 	return context.WithValue(c, key{}, limit), limit.unlimited, func() { forget(); c.stop() }
 }
 
-// Strict is [Split] for steps that get the middleware's context as it is, since they never wait in line.
+// Strict is like [Split], but the steps get the middleware's deadline unchanged. It is for steps that never wait for
+// another message, and so never pause.
 func Strict(given, own context.Context) (limited, unlimited context.Context) {
 	if given.Done() == own.Done() {
 		return given, given
@@ -63,7 +65,7 @@ func newLimit(given, own context.Context) *Limit {
 	return limit
 }
 
-// withValues is a context that has the values of another.
+// withValues is a context that takes its values from another context.
 type withValues struct {
 	context.Context
 	values context.Context
@@ -71,10 +73,11 @@ type withValues struct {
 
 func (c withValues) Value(key any) any { return c.values.Value(key) }
 
-// Governs reports whether ctx ends with the limit, and not with one that a pattern has put inside it.
+// Governs reports whether ctx is cancelled by the limit itself, and not by a narrower context that a pattern has
+// derived from it.
 func (l *Limit) Governs(ctx context.Context) bool { return l != nil && ctx.Done() == l.limited.Done() }
 
-// Expired reports whether the limit has ended, and the work has not been taken away.
+// Expired reports whether the limit has expired and the work has not been abandoned for another reason.
 func (l *Limit) Expired() bool {
 	return l != nil && l.limited.Err() != nil && l.unlimited.Err() == nil
 }
@@ -87,7 +90,7 @@ func (l *Limit) Lift(ctx context.Context) context.Context {
 	return withValues{l.unlimited, WithoutFailing(context.WithoutCancel(ctx))}
 }
 
-// Renew returns ctx with the whole time again, for another try or for the steps after it.
+// Renew returns ctx with a new limit of the full length, for another attempt or for the steps that follow.
 func (l *Limit) Renew(ctx context.Context) (context.Context, context.CancelFunc) {
 	if l == nil {
 		return ctx, func() {}
@@ -97,8 +100,8 @@ func (l *Limit) Renew(ctx context.Context) (context.Context, context.CancelFunc)
 	return context.WithValue(c, key{}, &fresh), c.stop
 }
 
-// WithoutFailing returns ctx such that the end of its limit abandons the work. The parts of a split run
-// so, and the limit then fails the message once, as a whole.
+// WithoutFailing returns a context in which the limit's expiry abandons the work instead of failing a step. The parts
+// of a split run in such a context, so that the limit fails the whole message once and not each part.
 func WithoutFailing(ctx context.Context) context.Context {
 	if Of(ctx) == nil {
 		return ctx
