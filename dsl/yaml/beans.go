@@ -19,7 +19,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Some kinds of bean.
+// Kinds of bean. Each is a phrase, because error messages quote it.
 const (
 	aStrategy   = "an aggregation strategy"
 	aFactory    = "a connection factory"
@@ -29,32 +29,34 @@ const (
 	aPolicy     = "a transaction policy"
 )
 
-// A bean is what takes the place of a well-known class.
+// A bean is Sakia's replacement for an instance of a well-known Java class, such as an aggregation strategy or a
+// DataSource.
 type bean struct {
 	name, kind string
 	strategy   processors.Strategy
-	memory     int // keys of an idempotent repository that is not in the state layer
-	// A connection or a component is options of the endpoints of a scheme.
+	memory     int // how many keys an in-memory idempotent repository keeps; 0 if its keys are in the state layer
+	// A connection or component bean becomes a set of URI options for the endpoints of one scheme.
 	scheme  string
 	options []route.URIOption
 }
 
 type beanKeys struct {
-	Name         string     `yaml:"name,required" doc:"What steps call it."`
-	Type         string     `yaml:"type,required" doc:"One of Camel's aggregation strategies, repositories or components, a connection factory or a DataSource."`
-	Properties   *yaml.Node `yaml:"properties" of:"values" doc:"Its settings."`
-	Constructors *yaml.Node `yaml:"constructors" of:"values" doc:"Its constructor's arguments, by their index."`
-	Script       *yaml.Node `yaml:"script" of:"text" doc:"Code that makes it. The runner must have a Go function in its place."`
-	Factory      *yaml.Node `yaml:"factoryBean" of:"text" doc:"A bean that makes it. The same holds."`
+	Name         string     `yaml:"name,required" doc:"The name by which steps, endpoints and other beans refer to the bean."`
+	Type         string     `yaml:"type,required" doc:"The bean's Java class: one of Camel's aggregation strategies, repositories or components, a connection factory or a DataSource."`
+	Properties   *yaml.Node `yaml:"properties" of:"values" doc:"The bean's properties, by name."`
+	Constructors *yaml.Node `yaml:"constructors" of:"values" doc:"The arguments of the bean's constructor, by index from 0."`
+	Script       *yaml.Node `yaml:"script" of:"text" doc:"A script that creates the bean. Sakia does not run scripts, so the runner must provide a Go function with the bean's name."`
+	Factory      *yaml.Node `yaml:"factoryBean" of:"text" doc:"A factory bean that creates the bean. Sakia does not call Java, so the runner must provide a Go function with the bean's name."`
 	Making       struct{}   `inert:"initMethod destroyMethod factoryMethod builderClass builderMethod builderProperties scriptLanguage scriptPropertyPlaceholders"`
 }
 
-// A declaration is a bean as it is written. It is built when it is first needed, since it may refer to those after it.
+// A declaration is a bean as a file or a property defines it. The bean is built when it is first needed, because it may
+// refer to beans that are declared later.
 type declaration struct {
 	file, name, class string
 	at                *yaml.Node
 	keys              beanKeys
-	optional          bool // it is no mistake unless it is needed
+	optional          bool // errors in the bean are reported only if something uses it
 	built             *bean
 }
 
@@ -78,7 +80,8 @@ func (l *loader) declare(into map[string]*declaration, d *declaration) {
 	}
 }
 
-// declaration returns a template's own bean, or else the project's, or nil.
+// declaration looks a bean up by name, first in the template that is being read and then in the project. It returns nil
+// if neither declares the bean.
 func (l *loader) declaration(name string) *declaration {
 	if l.instance != nil && l.instance.beans[name] != nil {
 		return l.instance.beans[name]
@@ -86,7 +89,8 @@ func (l *loader) declaration(name string) *declaration {
 	return l.beans[name]
 }
 
-// referredBeans has the beans that another has as a property or an argument, and so answers for.
+// referredBeans returns the names of the beans that another bean uses as a property, a constructor argument or a
+// factory. Such a bean is checked when the bean that uses it is built.
 func (l *loader) referredBeans(all map[string]*declaration) map[string]bool {
 	names := map[string]bool{}
 	var note func(owner string, n *yaml.Node)
@@ -96,7 +100,7 @@ func (l *loader) referredBeans(all map[string]*declaration) map[string]bool {
 		}
 		value := n.Value
 		if strings.HasPrefix(value, "{{camel.") {
-			value, _ = l.resolve(value) // a mistake shows when the bean is built
+			value, _ = l.resolve(value) // any error is reported when the bean is built
 		}
 		if name := strings.Trim(routefile.Referred(value), "{}"); strings.HasPrefix(value, "#") && name != owner {
 			names[name] = true
@@ -115,33 +119,35 @@ func (l *loader) referredBeans(all map[string]*declaration) map[string]bool {
 	return names
 }
 
-// checkUnused finds the mistakes in the beans that no step has named.
+// checkUnused builds the beans that nothing has used, so that their errors are reported too.
 func (l *loader) checkUnused(all map[string]*declaration) {
 	isReferred := l.referredBeans(all)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if d := all[name]; d.built == nil && !d.optional && !isReferred[name] && !l.standsIn(name) {
+		if d := all[name]; d.built == nil && !d.optional && !isReferred[name] && !l.hasGoReplacement(name) {
 			l.build(d)
 		}
 	}
 }
 
-// runtimeClass matches the classes that only tune or watch Camel's runtime, and the exceptions that a file keeps at hand.
+// runtimeClass matches the classes that only tune or monitor Camel's runtime, and exceptions that are declared as
+// beans.
 var runtimeClass = regexp.MustCompile(`TransactionManager$|^java\.util\.concurrent\..*Executor|^java\..*Exception$|` +
 	`^org\.apache\.camel\..*(UuidGenerator|ShutdownStrategy|Tracer|TraceFormatter|LoggingEventNotifier)$`)
 
-// build returns a bean of no kind after a mistake.
+// build returns the bean that d declares, building it on first use. After an error it returns a bean with an empty
+// kind.
 func (l *loader) build(d *declaration) bean {
 	if d.built != nil {
 		return *d.built
 	}
 	defer l.resume()()
-	if l.file, d.built = d.file, (&bean{}); l.beans[d.name] == d { // which is what a bean that refers to itself gets
+	if l.file, d.built = d.file, (&bean{}); l.beans[d.name] == d { // a bean that refers to itself gets this empty bean
 		l.instance = nil
 	}
 	switch {
 	case d.keys.Script != nil || d.keys.Factory != nil:
 		l.failf(d.at, "the bean %s is made by Java code or a script; write it in Go, and give it to your runner as one of its Processors or Strategies", d.name)
-	case strings.HasSuffix(d.class, "TransactionManager"): // whose work transacted does
+	case strings.HasSuffix(d.class, "TransactionManager"): // the transacted step manages transactions itself
 		d.built.kind = aManager
 	case runtimeClass.MatchString(d.class):
 		d.built.kind = "a part of Camel's runtime"
@@ -159,7 +165,8 @@ func (l *loader) build(d *declaration) bean {
 	return *d.built
 }
 
-// beanValues are a bean's properties, or its arguments. What is left of them once they have been taken is not supported.
+// beanValues holds a bean's properties or constructor arguments. The code that builds a bean takes the entries that it
+// understands, so any that remain are unsupported.
 type beanValues map[string]string
 
 func (l *loader) beanValues(n *yaml.Node) beanValues {
@@ -170,7 +177,7 @@ func (l *loader) beanValues(n *yaml.Node) beanValues {
 	return all
 }
 
-// take returns the first of the properties that has a value, and removes them all.
+// take removes all the named properties, and returns the first of their values that is not empty.
 func (v beanValues) take(names ...string) (value string) {
 	for _, name := range names {
 		value = cmp.Or(value, v[name])
@@ -179,11 +186,11 @@ func (v beanValues) take(names ...string) (value string) {
 	return value
 }
 
-// stockBean builds one of Camel's own classes.
+// stockBean builds the replacement for one of Camel's own classes.
 func (l *loader) stockBean(d *declaration) bean {
 	b := bean{kind: aStrategy}
 	short := java.SimpleName(d.class)
-	// The state layer takes the place of these, so their settings have nothing to set.
+	// The state layer replaces these classes, so their properties are ignored.
 	for suffix, kind := range map[string]string{
 		"IdempotentRepository": "an idempotent repository", "MessageIdRepository": "an idempotent repository",
 		"AggregationRepository": "an aggregation repository", "SagaService": "a saga service",
@@ -210,10 +217,10 @@ func (l *loader) stockBean(d *declaration) bean {
 	case "SpringTransactionPolicy":
 		properties.take("transactionManager")
 		if b.kind = aPolicy; cmp.Or(properties.take("propagationBehaviorName"), "PROPAGATION_REQUIRED") != "PROPAGATION_REQUIRED" {
-			l.failf(d.at, "%s: the only propagation is PROPAGATION_REQUIRED; a seda: route that is waited for runs outside the transaction", d.name)
+			l.failf(d.at, "%s: the only propagation is PROPAGATION_REQUIRED; to run steps outside the transaction, put them in a seda: route and wait for it", d.name)
 		}
 	default:
-		l.failf(d.at, "%s is not supported; of Camel's classes there are the repositories, the components that Sakia has, and the aggregation strategies "+
+		l.failf(d.at, "%s is not supported; the supported Camel classes are the repositories, the components that Sakia has, and the aggregation strategies "+
 			"String, UseLatest, UseOriginal, GroupedBody, GroupedMessage and GroupedExchange", d.class)
 		return bean{}
 	}
@@ -226,7 +233,8 @@ func (l *loader) stockBean(d *declaration) bean {
 	return b
 }
 
-// bean returns the one that n names, or gives the class of.
+// bean returns the bean that n refers to, either by name or as #class:NAME. It records an error if the bean is not of
+// the given kind.
 func (l *loader) bean(n *yaml.Node, kind string) (b bean) {
 	name, ok := l.text(kind, n)
 	d := l.declaration(routefile.Referred(name))
@@ -243,7 +251,7 @@ func (l *loader) bean(n *yaml.Node, kind string) (b bean) {
 	case strings.HasPrefix(name, "#class:"):
 		b = l.build(&declaration{file: l.file, at: n, class: strings.TrimPrefix(name, "#class:")})
 	case len(l.beans)+len(l.Strategies) == 0:
-		l.failf(n, "unknown bean %q; declare it under beans, with a class of its kind as its type", routefile.Referred(name))
+		l.failf(n, "unknown bean %q; declare it under beans, with its Java class as the type", routefile.Referred(name))
 	default:
 		l.fail(n, option.Unknown("bean", routefile.Referred(name), slices.Concat(slices.Collect(maps.Keys(l.beans)), slices.Collect(maps.Keys(l.Strategies)))))
 	}
@@ -254,7 +262,7 @@ func (l *loader) bean(n *yaml.Node, kind string) (b bean) {
 }
 
 type withStrategy struct {
-	Strategy *yaml.Node `yaml:"aggregationStrategy" of:"text" doc:"How messages are combined: a bean, #class: and one of Camel's classes, or one of the runner's own."`
+	Strategy *yaml.Node `yaml:"aggregationStrategy" of:"text" doc:"The aggregation strategy that combines messages: the name of a bean, #class: followed by one of Camel's strategy classes, or the name of a Go strategy that is built into the runner."`
 }
 
 func (l *loader) strategy(n *yaml.Node) processors.Strategy {

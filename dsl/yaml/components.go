@@ -17,7 +17,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// component returns the one that serves a scheme. A later one replaces an earlier one, as in an engine.
+// component returns the component for a scheme. If several have the scheme, the last one wins, as in an engine.
 func (c Config) component(scheme string) (route.Component, bool) {
 	for _, component := range slices.Backward(c.Components) {
 		if slices.Contains(component.Schemes(), scheme) {
@@ -32,7 +32,8 @@ func (c Config) hasScheme(scheme string) bool {
 	return ok
 }
 
-// configureComponents declares the beans, and works out the components' defaults from those and from the properties.
+// configureComponents declares the beans, and derives the components' default options from the beans and the
+// properties.
 func (l *loader) configureComponents() {
 	for _, e := range l.Entries {
 		if e.Key.Value == "beans" {
@@ -51,7 +52,8 @@ func (l *loader) configureComponents() {
 	l.autowire()
 }
 
-// setDefault gives an option a value, unless a property or the option's environment variable does.
+// setDefault sets the default value of a component's option, unless a property or the option's environment variable
+// already sets it.
 func (l *loader) setDefault(scheme, name, value string) {
 	c, ok := l.component(scheme)
 	given := slices.ContainsFunc(c.Options(), func(o route.OptionInfo) bool {
@@ -62,8 +64,9 @@ func (l *loader) setDefault(scheme, name, value string) {
 	}
 }
 
-// autowire lets a component that has no server use the only connection of its kind that is declared, as Camel does. A
-// component's bean also serves the endpoints that a message names, which the loader never sees.
+// autowire turns beans into component defaults. As in Camel, a component with no server configured uses a declared
+// connection if there is exactly one of its kind. A component bean's options become defaults too, so that they also
+// apply to endpoints that are computed from a message, which the loader never sees.
 func (l *loader) autowire() {
 	connections, components, isReferred := map[string][]bean{}, map[string][]bean{}, l.referredBeans(l.beans)
 	for _, name := range slices.Sorted(maps.Keys(l.beans)) {
@@ -89,7 +92,7 @@ func (l *loader) autowire() {
 	}
 }
 
-// componentSetting checks a property whose name is camel.component. and then key.
+// componentSetting checks the property name, which is "camel.component." followed by key.
 func (l *loader) componentSetting(name, key string) error {
 	scheme, setting, _ := strings.Cut(key, ".")
 	c, known := l.component(scheme)
@@ -98,17 +101,17 @@ func (l *loader) componentSetting(name, key string) error {
 	case setting == "enabled":
 		return nil
 	case !known && sameAs[scheme] != "" && scheme != "servlet":
-		return fmt.Errorf("%s: is Sakia's %s:, so give its settings as %s%[2]s.OPTION", scheme, sameAs[scheme], componentPrefix)
+		return fmt.Errorf("Sakia runs %s: endpoints as %s:, so give this setting as %s%[2]s.OPTION", scheme, sameAs[scheme], componentPrefix)
 	case !known:
 		var schemes []string
 		for _, c := range l.Components {
 			schemes = append(schemes, c.Schemes()...)
 		}
-		if option.Nearest(scheme, schemes) == "" { // a route that uses it is refused, and the others can run
+		if option.Nearest(scheme, schemes) == "" { // not a typo: only a route that uses the scheme is rejected
 			return nil
 		}
 		return option.Unknown("component", scheme, schemes)
-	case within && l.beans[componentPrefix+scheme+"."+first] != nil: // a property of that bean
+	case within && l.beans[componentPrefix+scheme+"."+first] != nil: // a property of the bean that the option declares with #class:
 		l.used[name] = true
 		return nil
 	}
@@ -128,17 +131,17 @@ func (l *loader) componentSetting(name, key string) error {
 	return prefixed(componentPrefix+scheme, err)
 }
 
-// beanOptions are those whose value Camel looks up as a bean.
+// beanOptions are the endpoint options whose value Camel looks up as a bean.
 var beanOptions = strings.Fields("connectionFactory dataSource transactionManager idempotentRepository")
 
-// reference returns the name of a bean as a node at the place of another.
+// reference returns a node that contains a bean's name. Errors about the node are reported at the location of at.
 func (l *loader) reference(at *yaml.Node, name string) *yaml.Node {
 	n := routefile.Text(at, name)
 	l.places[n] = l.place(at)
 	return n
 }
 
-// optionsOf returns what takes the place of one of the [beanOptions] that names a bean.
+// optionsOf resolves one of the [beanOptions] whose value names a bean. It returns the URI options that replace it.
 func (l *loader) optionsOf(at *yaml.Node, name, value string) (options []route.URIOption, ok bool) {
 	before, reference := len(l.errs), l.reference(at, value)
 	switch name {
@@ -150,7 +153,7 @@ func (l *loader) optionsOf(at *yaml.Node, name, value string) (options []route.U
 			options = []route.URIOption{{Name: "idempotent", Value: "true"}}
 		}
 	case "dataSource":
-		if l.declaration(routefile.Referred(value)) != nil || routefile.Referred(value) != "dataSource" { // which Spring Boot has by itself
+		if l.declaration(routefile.Referred(value)) != nil || routefile.Referred(value) != "dataSource" { // Spring Boot provides dataSource without a declaration
 			options = l.bean(reference, aDataSource).options
 		}
 	default:
@@ -159,7 +162,7 @@ func (l *loader) optionsOf(at *yaml.Node, name, value string) (options []route.U
 	return options, len(l.errs) == before
 }
 
-// A framework names the properties from which Spring Boot or Quarkus makes a connection's bean.
+// A framework lists the properties from which Spring Boot or Quarkus creates a connection bean.
 type framework struct{ bean, class, prefix, url, user string }
 
 var namedDataSource = regexp.MustCompile(`^(quarkus\.datasource\."?([\w-]+)"?\.)jdbc\.url$`)
@@ -173,7 +176,8 @@ var frameworks = []framework{
 	{"jmsConnectionFactory", "org.apache.activemq.ActiveMQConnectionFactory", "spring.activemq.", "brokerUrl", "user"},
 }
 
-// declareBeansOfProperties declares camel.beans.NAME, the classes that components are given, and the frameworks' own connections.
+// declareBeansOfProperties declares the beans that properties define: camel.beans.NAME, component options with a
+// #class: value, and the connections of Spring Boot and Quarkus.
 func (l *loader) declareBeansOfProperties() {
 	add := func(name, class, place string, properties *yaml.Node, optional bool) {
 		at := &yaml.Node{}

@@ -14,7 +14,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// connectionScheme returns the scheme whose server a class connects to, or "".
+// connectionScheme returns the URI scheme that a connection factory or DataSource class is for, or "" for any other
+// class.
 func connectionScheme(class string) string {
 	switch {
 	case strings.HasSuffix(class, "DataSource"):
@@ -29,7 +30,7 @@ func connectionScheme(class string) string {
 	return ""
 }
 
-// componentScheme returns the scheme of a component's class, or "".
+// componentScheme returns the URI scheme of a Camel component class, or "" for any other class.
 func componentScheme(class string) string {
 	if !strings.HasPrefix(class, "org.apache.") {
 		return ""
@@ -42,8 +43,9 @@ func componentScheme(class string) string {
 	}[java.SimpleName(class)]
 }
 
-// connection makes a DataSource or a connection factory the one option that has its server and its log-in, so
-// that a password is never used for a server that an endpoint names itself.
+// connection converts a DataSource or a connection factory into a single URI option that contains both the server and
+// the credentials. Keeping them together ensures that the password is never sent to a different server that an endpoint
+// names itself.
 func (l *loader) connection(d *declaration) bean {
 	b := bean{scheme: connectionScheme(d.class), kind: aFactory}
 	if b.scheme == "sql" {
@@ -53,14 +55,15 @@ func (l *loader) connection(d *declaration) bean {
 	if first := arguments["0"]; strings.HasPrefix(first, "#") {
 		properties["connectionFactory"] = first
 	}
-	if inner := properties.take("connectionFactory", "targetConnectionFactory", "targetDataSource", "dataSource"); inner != "" { // this is a pool
+	if inner := properties.take("connectionFactory", "targetConnectionFactory", "targetDataSource", "dataSource"); inner != "" { // a pool that wraps another connection bean
 		b.options, _ = l.optionsOf(d.at, map[bool]string{true: "dataSource", false: "connectionFactory"}[b.scheme == "sql"], inner)
-		if user := properties.take("username"); user != "" && len(b.options) == 1 { // or an adapter that logs in
+		if user := properties.take("username"); user != "" && len(b.options) == 1 { // an adapter that adds credentials
 			b.options = []route.URIOption{{Name: b.options[0].Name, Value: withLogin(b.options[0].Value, user, properties.take("password"))}}
 		}
 		return b
 	}
-	// Whatever the order of the others, the argument with a colon is the URL, and the user comes before the password.
+	// Constructors differ in the order of their arguments. The argument that looks like a URL is the URL, and of the
+	// others the user comes before the password.
 	for _, index := range slices.Sorted(maps.Keys(arguments)) {
 		if name := map[bool]string{true: "user", false: "password"}[properties["user"] == ""]; properties["url"] == "" && urlStart.MatchString(arguments[index]) {
 			properties["url"] = arguments[index]
@@ -83,7 +86,8 @@ var (
 	brokerURL   = regexp.MustCompile(`\w+://[^,()]*`)
 )
 
-// address takes a server and a log-in from a bean's properties. It returns no option if they name no server.
+// address removes the server and the credentials from a bean's properties, and returns them as a URI option. It returns
+// no option if the properties name no server.
 func (l *loader) address(d *declaration, scheme string, properties beanValues) []route.URIOption {
 	address := properties.take("url", "URL", "jdbcUrl", "brokerURL", "brokerUrl", "remoteURI", "uri")
 	user, password := properties.take("user", "username", "userName"), properties.take("password")
@@ -104,17 +108,17 @@ func (l *loader) address(d *declaration, scheme string, properties beanValues) [
 		}
 		return []route.URIOption{{Name: "dataSource", Value: withLogin(strings.TrimPrefix(address, "jdbc:"), user, password)}}
 	case strings.HasPrefix(address, "vm:"):
-		l.warnf(d.at, "%s: there is no broker within the process, so vm:// stands for the one at $JMS_URL, or else at localhost:5672", d.name)
+		l.warnf(d.at, "%s: Sakia has no embedded broker, so vm:// connects to the broker at $JMS_URL, or else at localhost:5672", d.name)
 		return nil
 	case address == "" && user == "":
 		return nil
 	}
 	servers := brokerURL.FindAllString(strings.Replace(cmp.Or(address, "tcp://localhost:61616"), "failover://", "", 1), -1)
 	if len(servers) > 1 {
-		l.warnf(d.at, "%s: of its brokers only the first is used, and waited for while it is down", d.name)
+		l.warnf(d.at, "%s: only the first broker in the list is used; while it is down, Sakia retries it and does not fail over", d.name)
 	}
 	if strings.HasPrefix(d.class, "org.apache.") && strings.Contains(d.class, "activemq") && !strings.Contains(d.class, "artemis") {
-		l.warnf(d.at, "%s: Sakia speaks AMQP 1.0 and not OpenWire; Artemis has both on one port, and ActiveMQ Classic needs that of its amqp connector", d.name)
+		l.warnf(d.at, "%s: Sakia speaks AMQP 1.0 and not OpenWire; Artemis accepts both on one port, but for ActiveMQ Classic give the port of its amqp connector", d.name)
 	}
 	if address = append(servers, address)[0]; strings.Contains(strings.ToLower(address), "sslenabled=true") {
 		address = strings.Replace(address, "tcp://", "ssl://", 1)
@@ -122,7 +126,7 @@ func (l *loader) address(d *declaration, scheme string, properties beanValues) [
 	return []route.URIOption{{Name: "brokerURL", Value: withLogin(address, user, password)}}
 }
 
-// withLogin leaves what is no URL for the component to refuse.
+// withLogin adds credentials to a URL. It returns an invalid URL unchanged, so that the component reports the error.
 func withLogin(address, user, password string) string {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || user == "" {
@@ -132,7 +136,8 @@ func withLogin(address, user, password string) string {
 	return u.String()
 }
 
-// componentBean makes a component, or its configuration, the options of the endpoints that have its name as their scheme.
+// componentBean converts a component bean, or a component's configuration bean, into URI options. They apply to the
+// endpoints that use the bean's name as their scheme.
 func (l *loader) componentBean(d *declaration) bean {
 	b := bean{kind: aComponent, scheme: componentScheme(d.class)}
 	properties := l.beanValues(d.keys.Properties)
@@ -160,7 +165,7 @@ func (l *loader) componentBean(d *declaration) bean {
 	return b
 }
 
-// withOptions returns own, and then those of the defaults that own does not have.
+// withOptions returns own, followed by the defaults that own does not set.
 func withOptions(own, defaults []route.URIOption) []route.URIOption {
 	for _, o := range defaults {
 		if !slices.ContainsFunc(own, func(given route.URIOption) bool { return given.Name == o.Name }) {

@@ -26,7 +26,7 @@ func (l *loader) place(n *yaml.Node) string {
 	return routefile.Place(l.file, n)
 }
 
-// fail records a mistake at n, and reports whether there was one.
+// fail records err as a load error at n's location, and reports whether err is not nil.
 func (l *loader) fail(n *yaml.Node, err error) bool {
 	if err != nil && l.budget >= 0 {
 		l.errs = append(l.errs, route.At(l.place(n), err))
@@ -45,7 +45,7 @@ func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!
 
 type pair struct{ key, value *yaml.Node }
 
-// pairs returns the entries of a mapping, with those that << merges in.
+// pairs returns the entries of a mapping, including the entries that the merge key << adds.
 func (l *loader) pairs(what string, n *yaml.Node) (all []pair) {
 	if n = l.visit(n); n.Kind != yaml.MappingNode {
 		if !isNull(n) {
@@ -57,7 +57,7 @@ func (l *loader) pairs(what string, n *yaml.Node) (all []pair) {
 	defer func() { l.depth-- }()
 	var merged []pair
 	names := map[string]bool{}
-	has := func(key *yaml.Node) bool { // and from now on it has
+	has := func(key *yaml.Node) bool { // also marks the key as seen
 		name := option.CamelCase(key.Value)
 		defer func() { names[name] = true }()
 		return names[name]
@@ -96,7 +96,7 @@ func (l *loader) items(n *yaml.Node) (all []*yaml.Node) {
 	return all
 }
 
-// raw returns the text of a single value, with its placeholders still in it.
+// raw returns the text of a scalar, without resolving its placeholders.
 func (l *loader) raw(what string, n *yaml.Node) (string, bool) {
 	switch {
 	case n.Kind == yaml.MappingNode && n.Style == yaml.FlowStyle && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode:
@@ -111,20 +111,30 @@ func (l *loader) raw(what string, n *yaml.Node) (string, bool) {
 	return "", false
 }
 
-// text returns a single value, with its placeholders filled in.
+// text returns the text of a scalar, with its placeholders resolved.
 func (l *loader) text(what string, n *yaml.Node) (string, bool) {
 	raw, ok := l.raw(what, n)
 	text, err := l.resolve(raw)
 	return text, !l.fail(n, err) && ok
 }
 
-// decode fills the struct that target points to, and reports whether all went well. Its fields are
-// tagged as in package option, with the key "yaml". A *yaml.Node field takes its value unread, and its
-// tag "of" names the [Topic] that describes it, or is text, values, expression or steps. The
-// role "short" is the field that a single value stands for, "required" must be given,
-// "blank" may have no value, "present" needs none, and "expression" takes any of the keys that name a language. The tag
-// "inert" lists keys that tune Camel's threads, caches or logs, and so have nothing to do here. One that could
-// change a result is written key=a|b, with the values that describe what Sakia does. Any other value gets a warning.
+// decode fills the struct that target points to from n, and reports whether it succeeded. The struct's fields are
+// tagged as package option describes, with the tag key "yaml".
+//
+// A *yaml.Node field receives its value undecoded. Its "of" tag names the [Topic] that describes the value, or is text,
+// values, expression or steps.
+//
+// The roles after the comma in a "yaml" tag are:
+//
+//   - short: a scalar given instead of the mapping sets this field, as in "to: kafka:orders".
+//   - required: the key must be given.
+//   - blank: the key may have no value, and is then ignored.
+//   - present: the key needs no value, because its presence alone selects it.
+//   - expression: the field also accepts any key that names a language, such as simple or jq.
+//
+// The "inert" tag lists keys that are accepted and ignored, because they only tune Camel's threads, caches or logs. A
+// key that could change a result is written key=a|b, with the values that match Sakia's behaviour. Any other value
+// causes a warning.
 func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 	before, v := len(l.errs), reflect.ValueOf(target).Elem()
 	fields := option.Fields(v.Type(), "yaml")
@@ -154,17 +164,17 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 			}
 		}
 		switch {
-		case !known && l.passesOver(what, v.Type(), p):
+		case !known && l.ignoresKey(what, v.Type(), p):
 		case !known:
 			l.failf(p.key, "%s: %w", what, unknown("key", p.key.Value, names))
 		case given[f.Name]:
-			l.failf(p.key, "%s: it has two expressions", what)
+			l.failf(p.key, "%s: it has two expressions; give only one", what)
 		case !isNull(p.value):
 			given[f.Name] = true
 			l.set(what, f, v, p.value)
 		case f.Role == "present": // as in roundRobinLoadBalancer:
 			l.set(what, f, v, p.value)
-		case f.Role != "blank": // taking a bare "redact:" for none at all would leak
+		case f.Role != "blank": // ignoring a bare "redact:" would leak personal data
 			l.failf(p.key, "%s: %s has no value", what, f.Name)
 		}
 	}
@@ -179,10 +189,11 @@ func (l *loader) decode(what string, n *yaml.Node, target any) bool {
 	return len(l.errs) == before && l.budget >= 0
 }
 
-// passesOver reports whether a key is inert, and warns if its value would have made a difference in Camel.
-func (l *loader) passesOver(what string, t reflect.Type, p pair) bool {
+// ignoresKey reports whether a key is inert, that is, accepted and ignored. It warns if the key's value would have
+// changed the result in Camel.
+func (l *loader) ignoresKey(what string, t reflect.Type, p pair) bool {
 	inert, name := option.InertOf(t), option.CamelCase(p.key.Value)
-	value, _ := l.resolve(p.value.Value) // one that cannot be filled in is not known to be harmless
+	value, _ := l.resolve(p.value.Value) // a value that cannot be resolved does not count as harmless
 	if harmless, ok := inert.Allows(name, value); !ok && len(harmless) > 0 {
 		l.warnf(p.key, "%s: %s is ignored; Sakia always acts as Camel does with %s", what, name, harmless[0])
 	} else if !ok {
@@ -202,7 +213,7 @@ func (l *loader) warn(place, text string) {
 	}
 }
 
-// member returns the value under a key of a mapping, or nil. It reports no mistake.
+// member returns the value of a key in a mapping, or nil. A missing key is not an error.
 func (l *loader) member(n *yaml.Node, key string) *yaml.Node {
 	for i := 0; n != nil && n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
 		if option.CamelCase(n.Content[i].Value) == key {
@@ -212,7 +223,7 @@ func (l *loader) member(n *yaml.Node, key string) *yaml.Node {
 	return nil
 }
 
-// one returns which of a mapping's alternatives is given, of which there must be exactly one.
+// one returns the only alternative in given that is not nil. It records an error unless there is exactly one.
 func (l *loader) one(what string, at *yaml.Node, given map[string]*yaml.Node) (name string, value *yaml.Node) {
 	names := slices.Sorted(maps.Keys(given))
 	maps.DeleteFunc(given, func(_ string, n *yaml.Node) bool { return n == nil })
@@ -271,7 +282,7 @@ func (l *loader) set(what string, f option.Field, owner reflect.Value, n *yaml.N
 		}
 	}
 	if text, ok := l.text(what+": "+f.Name, n); ok {
-		// The value is shown as written, since what a placeholder gives may be a secret.
+		// The error quotes the value as written, because a resolved placeholder may be a secret.
 		if err := f.Set(owner, text); err != nil {
 			l.failf(n, "%s: %s is %q; %w", what, f.Name, n.Value, err)
 		}

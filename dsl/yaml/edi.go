@@ -14,15 +14,15 @@ import (
 
 type edit struct {
 	stepKeys
-	Changes *yaml.Node `yaml:"changes,required" of:"[]change" doc:"What to do, in order. Each has set, add or remove."`
+	Changes *yaml.Node `yaml:"changes,required" of:"[]change" doc:"The changes to make, in order. Each change has one of the keys set, add or remove."`
 }
 
 type changeKeys struct {
-	Set    string     `yaml:"set" doc:"The field or component that gets the value, such as PID-5-1."`
-	Add    string     `yaml:"add" doc:"The field that gets the value as one more repeat, or the name of a new segment."`
-	After  string     `yaml:"after" doc:"The segment that a new one follows. The default is the message's last."`
-	Remove string     `yaml:"remove" doc:"The segment, field, repeat or component to take out."`
-	Value  *yaml.Node `yaml:"expression,expression" of:"expression" doc:"The value. A language's name may stand in its place."`
+	Set    string     `yaml:"set" doc:"The path of the field or component to set to the value, such as PID-5-1."`
+	Add    string     `yaml:"add" doc:"The path of a field to which the value is added as another repeat, or the name of a new segment to add."`
+	After  string     `yaml:"after" doc:"The segment after which add inserts a new segment. The default is the last segment of the message."`
+	Remove string     `yaml:"remove" doc:"The path of the segment or repeat to remove, or of the field or component to empty."`
+	Value  *yaml.Node `yaml:"expression,expression" of:"expression" doc:"The expression that gives the value to set or add. You can also write a language key, such as simple or expr, directly in the change."`
 }
 
 func (s *edit) addTo(l *loader, c *dsl.Chain) {
@@ -41,8 +41,8 @@ func (s *edit) addTo(l *loader, c *dsl.Chain) {
 
 type acknowledge struct {
 	stepKeys
-	Steps *yaml.Node `yaml:"steps" of:"steps" doc:"What each message goes through. One that they fail for good is rejected."`
-	X12   string     `yaml:"x12" enum:"997,999" doc:"The answer to X12. By default a group that follows a guide of version 5010 or later gets a 999."`
+	Steps *yaml.Node `yaml:"steps" of:"steps" doc:"The steps that process each message. A message that fails permanently in these steps is rejected in the acknowledgement."`
+	X12   string     `yaml:"x12" enum:"997,999" doc:"The transaction set that acknowledges X12. By default, a group that follows an implementation guide of version 5010 or later gets a 999, and any other group gets a 997."`
 }
 
 func (s *acknowledge) addTo(l *loader, c *dsl.Chain) {
@@ -60,7 +60,7 @@ func (*messages) compile(_ *loader, source string) (route.Expression, error) {
 
 type hl7Keys struct {
 	described
-	Validate bool `yaml:"validate" default:"true" doc:"Check that MSH has a message type, and the counts of a batch."`
+	Validate bool `yaml:"validate" default:"true" doc:"Check that the MSH segment has a message type, and that the counts in a batch are correct."`
 }
 
 func (k *hl7Keys) format(*loader) (format.Format, error) {
@@ -69,11 +69,11 @@ func (k *hl7Keys) format(*loader) (format.Format, error) {
 
 type interchangeKeys struct {
 	described
-	Validate bool   `yaml:"validate" default:"true" doc:"Have unmarshal check every count and control number."`
-	Sender   string `yaml:"sender" doc:"Have marshal write a new envelope from this ID, with any qualifier after a colon. It is a Simple template."`
-	Receiver string `yaml:"receiver" doc:"The other party, likewise."`
-	Control  string `yaml:"controlNumber" doc:"A Simple template for the envelope's number. The default comes from the clock."`
-	Test     bool   `yaml:"test" doc:"Mark the new interchange as a test."`
+	Validate bool   `yaml:"validate" default:"true" doc:"When unmarshalling, check every count and control number in the interchange."`
+	Sender   string `yaml:"sender" doc:"The sender's ID, with an optional qualifier after a colon, as a Simple template. If it is set, marshal writes a new envelope."`
+	Receiver string `yaml:"receiver" doc:"The receiver's ID in a new envelope, with an optional qualifier after a colon, as a Simple template."`
+	Control  string `yaml:"controlNumber" doc:"The control number of a new envelope, as a Simple template. By default the number is derived from the clock."`
+	Test     bool   `yaml:"test" doc:"Mark a new envelope as a test interchange."`
 }
 
 func (k *interchangeKeys) interchange(version, groupType string) (format.Interchange, error) {
@@ -94,7 +94,7 @@ func (k *interchangeKeys) interchange(version, groupType string) (format.Interch
 
 type edifactKeys struct {
 	interchangeKeys
-	Syntax string `yaml:"syntax" doc:"The new envelope's syntax level and version. The default is the old envelope's, or else UNOC:3."`
+	Syntax string `yaml:"syntax" doc:"The syntax level and version of a new envelope. The default is the value in the old envelope, or UNOC:3 if there is none."`
 }
 
 func (k *edifactKeys) format(*loader) (format.Format, error) {
@@ -104,8 +104,8 @@ func (k *edifactKeys) format(*loader) (format.Format, error) {
 
 type x12Keys struct {
 	interchangeKeys
-	Version   string `yaml:"version" doc:"The new envelope's GS-8, such as 004010. The default is the old envelope's, or ST-3."`
-	GroupType string `yaml:"groupType" doc:"Its GS-1, such as IN. The default is the old envelope's, or follows from the messages' type."`
+	Version   string `yaml:"version" doc:"The version (GS-8) of a new envelope, such as 004010. The default is the value in the old envelope, or ST-3 if there is none."`
+	GroupType string `yaml:"groupType" doc:"The functional group type (GS-1) of a new envelope, such as IN. The default is the value in the old envelope, or is derived from the type of the messages."`
 }
 
 func (k *x12Keys) format(*loader) (format.Format, error) {

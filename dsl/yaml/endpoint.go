@@ -10,11 +10,12 @@ import (
 )
 
 type endpointKeys struct {
-	URI        *yaml.Node `yaml:"uri,short required" of:"text" doc:"The endpoint, or just its scheme if parameters give the rest."`
-	Parameters *yaml.Node `yaml:"parameters,blank" of:"values" doc:"Options of the endpoint, by name."`
+	URI        *yaml.Node `yaml:"uri,short required" of:"text" doc:"The endpoint's URI. It can be just the scheme if parameters supplies the rest."`
+	Parameters *yaml.Node `yaml:"parameters,blank" of:"values" doc:"The endpoint's options as a map, instead of or in addition to the options in the URI."`
 }
 
-// uri returns an endpoint to send to as one URI.
+// uri returns the URI of a destination. It also translates kamelet:, bean:, jdbc: and Camel's HTTP clients into
+// endpoints that Sakia has.
 func (l *loader) uri(e endpointKeys) (string, bool) {
 	text, ok := l.written(e)
 	switch u, _ := route.ParseURI(text); {
@@ -24,14 +25,14 @@ func (l *loader) uri(e endpointKeys) (string, bool) {
 		return l.beanEndpoint(e.URI, u)
 	case ok && u.Scheme == "jdbc" && !l.hasScheme(u.Scheme):
 		return l.jdbc(e.URI, u)
-	case ok && slices.Contains(servers, u.Scheme) && !l.hasScheme(u.Scheme) && strings.HasPrefix(u.Path, "http"): // as a client
+	case ok && slices.Contains(servers, u.Scheme) && !l.hasScheme(u.Scheme) && strings.HasPrefix(u.Path, "http"): // as in netty-http:http://host
 		return strings.TrimPrefix(text, u.Scheme+":"), true
 	}
 	return text, ok
 }
 
-// written returns an endpoint as one URI. A placeholder within an option's value is filled in after the
-// URI is taken apart, so that a password with & or % in it stays whole.
+// written joins an endpoint's uri and parameters into one URI. Placeholders in option values are resolved after the URI
+// is parsed, so that a password that contains & or % is kept intact.
 func (l *loader) written(e endpointKeys) (string, bool) {
 	raw, ok := l.raw("uri", e.URI)
 	base, query := raw, ""
@@ -65,7 +66,7 @@ func (l *loader) written(e endpointKeys) (string, bool) {
 	options := u.Options
 	u.Options = nil
 	add := func(name, raw, value string, valid bool) {
-		if ok = ok && valid; value != "" || !strings.HasPrefix(raw, "{{?") { // an optional one that has no value
+		if ok = ok && valid; value != "" || !strings.HasPrefix(raw, "{{?") { // omit an option whose optional placeholder has no value
 			u.Options = append(u.Options, route.URIOption{Name: name, Value: value})
 		}
 	}

@@ -23,16 +23,16 @@ func exceptions(classes []string) (all []processors.Matcher) {
 }
 
 type errorHandlerKeys struct {
-	ID         string     `yaml:"id" doc:"A name for editors."`
-	DeadLetter *yaml.Node `yaml:"deadLetterChannel" of:"deadLetterChannel" doc:"Set failed messages aside."`
-	Default    *yaml.Node `yaml:"defaultErrorHandler,present" of:"defaultErrorHandler" doc:"Only try a failed step again."`
-	None       *yaml.Node `yaml:"noErrorHandler,present" of:"noErrorHandler" doc:"Pass errors to the route's caller."`
+	ID         string     `yaml:"id" doc:"A name for editors to display. Sakia ignores it."`
+	DeadLetter *yaml.Node `yaml:"deadLetterChannel" of:"deadLetterChannel" doc:"Send a message that fails to a dead letter endpoint, and continue with the next message."`
+	Default    *yaml.Node `yaml:"defaultErrorHandler,present" of:"defaultErrorHandler" doc:"Retry a failed step according to the redelivery policy, without a dead letter endpoint."`
+	None       *yaml.Node `yaml:"noErrorHandler,present" of:"noErrorHandler" doc:"Do not handle errors in this route, and pass them to the route's caller."`
 }
 
 type failureKeys struct {
-	Policy          *yaml.Node `yaml:"redeliveryPolicy" of:"redeliveryPolicy" doc:"How the failed step is tried again first."`
-	OriginalMessage bool       `yaml:"useOriginalMessage" doc:"Go on with the message as it came in."`
-	OriginalBody    bool       `yaml:"useOriginalBody" doc:"Go on with the body as it came in."`
+	Policy          *yaml.Node `yaml:"redeliveryPolicy" of:"redeliveryPolicy" doc:"How often and how quickly the failed step is retried before the failure is handled."`
+	OriginalMessage bool       `yaml:"useOriginalMessage" doc:"Handle the failure with the body and headers that the message had when it entered the route."`
+	OriginalBody    bool       `yaml:"useOriginalBody" doc:"Handle the failure with the body that the message had when it entered the route, and with its current headers."`
 }
 
 func (k failureKeys) restore() processors.Restore {
@@ -52,21 +52,21 @@ type defaultHandlerKeys struct {
 
 type deadLetterKeys struct {
 	defaultHandlerKeys
-	URI     *yaml.Node `yaml:"deadLetterUri,short required" of:"text" doc:"Where failed messages go."`
-	Discard bool       `yaml:"deadLetterHandleNewException" doc:"Drop a message that the dead letter endpoint refuses, instead of waiting."`
+	URI     *yaml.Node `yaml:"deadLetterUri,short required" of:"text" doc:"The URI of the endpoint to which failed messages are sent."`
+	Discard bool       `yaml:"deadLetterHandleNewException" doc:"Drop a message if sending it to the dead letter endpoint fails. By default the send is retried, and later messages wait."`
 }
 
 type redeliveryKeys struct {
-	ID           string        `yaml:"id" doc:"A name for editors."`
-	Redeliveries int           `yaml:"maximumRedeliveries" min:"-1" doc:"How many more tries there are. -1 is for ever."`
-	Disabled     bool          `yaml:"disableRedelivery" doc:"Make none."`
-	Delay        time.Duration `yaml:"redeliveryDelay" default:"1000" doc:"Wait before each."`
-	Exponential  bool          `yaml:"useExponentialBackOff" doc:"Make each wait longer than the last."`
-	Multiplier   float64       `yaml:"backOffMultiplier" default:"2" doc:"By that factor."`
-	MaxDelay     time.Duration `yaml:"maximumRedeliveryDelay" default:"60000" doc:"Up to this."`
-	Jitter       bool          `yaml:"useCollisionAvoidance" doc:"Vary each wait at random."`
-	JitterFactor float64       `yaml:"collisionAvoidanceFactor" default:"0.15" doc:"By up to that fraction."`
-	Pattern      delayPattern  `yaml:"delayPattern" doc:"The wait from each try on, such as 1:1000;5:30000."`
+	ID           string        `yaml:"id" doc:"A name for editors to display. Sakia ignores it."`
+	Redeliveries int           `yaml:"maximumRedeliveries" min:"-1" doc:"The maximum number of retries after the first attempt. -1 means no limit."`
+	Disabled     bool          `yaml:"disableRedelivery" doc:"Do not retry, whatever maximumRedeliveries says."`
+	Delay        time.Duration `yaml:"redeliveryDelay" default:"1000" doc:"The delay before each retry, or before the first retry with useExponentialBackOff."`
+	Exponential  bool          `yaml:"useExponentialBackOff" doc:"Multiply the delay by backOffMultiplier after each retry."`
+	Multiplier   float64       `yaml:"backOffMultiplier" default:"2" doc:"The factor by which the delay grows after each retry. It applies only with useExponentialBackOff."`
+	MaxDelay     time.Duration `yaml:"maximumRedeliveryDelay" default:"60000" doc:"The upper limit of the delay between retries."`
+	Jitter       bool          `yaml:"useCollisionAvoidance" doc:"Add random jitter to each delay, up to collisionAvoidanceFactor."`
+	JitterFactor float64       `yaml:"collisionAvoidanceFactor" default:"0.15" doc:"The largest fraction by which jitter lengthens or shortens a delay. It applies only with useCollisionAvoidance."`
+	Pattern      delayPattern  `yaml:"delayPattern" doc:"Delays by retry number, instead of the other delay options. For example, 1:1000;5:30000 waits 1 second from the first retry and 30 seconds from the fifth."`
 	Tuning       struct{}      `inert:"asyncDelayedRedelivery allowRedeliveryWhileStopping=true retriesExhaustedLogLevel retryAttemptedLogLevel retryAttemptedLogInterval logRetryAttempted logStackTrace logRetryStackTrace logHandled logNewException logContinued logExhausted logExhaustedMessageHistory logExhaustedMessageBody"`
 }
 
@@ -79,7 +79,7 @@ func (p *delayPattern) UnmarshalText(text []byte) error {
 		n, numberErr := strconv.Atoi(strings.TrimSpace(from))
 		d, err := option.Duration(wait)
 		if (*p)[n] = d; numberErr != nil || err != nil {
-			return errors.New("use TRY:WAIT pairs, such as 1:1000;5:30000")
+			return errors.New("use RETRY:DELAY pairs, such as 1:1000;5:30000")
 		}
 	}
 	return nil
@@ -101,7 +101,7 @@ func (l *loader) redelivery(n *yaml.Node) processors.Redelivery {
 	return r
 }
 
-// errorHandler gives a route or its rules the handler in n.
+// errorHandler sets the error handler that n describes on c, which is a route or a set of shared rules.
 func (l *loader) errorHandler(c *dsl.Chain, n *yaml.Node) {
 	var keys errorHandlerKeys
 	if !l.decode("errorHandler", n, &keys) {
@@ -131,8 +131,8 @@ func (l *loader) errorHandler(c *dsl.Chain, n *yaml.Node) {
 
 type catchKeys struct {
 	block
-	On   []string   `yaml:"exception" doc:"The Java classes of the errors. The default is all."`
-	When *yaml.Node `yaml:"onWhen" of:"expression" doc:"A condition that must match too."`
+	On   []string   `yaml:"exception" doc:"The Java exception classes to catch. By default all errors are caught."`
+	When *yaml.Node `yaml:"onWhen" of:"expression" doc:"A condition that the message must also match for the error to be caught."`
 }
 
 func (k catchKeys) catch(l *loader, at *yaml.Node) *dsl.Chain {
@@ -142,9 +142,9 @@ func (k catchKeys) catch(l *loader, at *yaml.Node) *dsl.Chain {
 type onExceptionKeys struct {
 	catchKeys
 	failureKeys
-	Handled   *yaml.Node `yaml:"handled" of:"expression" doc:"If this matches, the routing ends without an error."`
-	Continued *yaml.Node `yaml:"continued" of:"expression" doc:"If this matches, it goes on with the next step."`
-	While     *yaml.Node `yaml:"retryWhile" of:"expression" doc:"Try again for as long as this matches."`
+	Handled   *yaml.Node `yaml:"handled" of:"expression" doc:"If this condition matches, the error counts as handled, and routing of the message ends without an error."`
+	Continued *yaml.Node `yaml:"continued" of:"expression" doc:"If this condition matches, the error is ignored, and the message continues with the step after the one that failed."`
+	While     *yaml.Node `yaml:"retryWhile" of:"expression" doc:"Retry the failed step for as long as this condition matches, instead of up to maximumRedeliveries times."`
 }
 
 func (l *loader) onException(c *dsl.Chain, n *yaml.Node) {
@@ -164,8 +164,8 @@ func (l *loader) onException(c *dsl.Chain, n *yaml.Node) {
 
 type doTry struct {
 	block
-	Catches *yaml.Node `yaml:"doCatch" of:"[]doCatch" doc:"What to do about errors; the first that fits is taken."`
-	Finally *yaml.Node `yaml:"doFinally" of:"[]doFinally" doc:"The steps to run last, failed or not."`
+	Catches *yaml.Node `yaml:"doCatch" of:"[]doCatch" doc:"The clauses that catch errors from the steps. The first clause that matches is used."`
+	Finally *yaml.Node `yaml:"doFinally" of:"[]doFinally" doc:"The steps that run last, whether or not there was an error."`
 }
 
 func (s *doTry) addTo(l *loader, c *dsl.Chain) {
@@ -191,8 +191,8 @@ func (s *doTry) addTo(l *loader, c *dsl.Chain) {
 
 type throwException struct {
 	stepKeys
-	Class   string `yaml:"exceptionType,required" doc:"A Java class."`
-	Message string `yaml:"message" doc:"A Simple template."`
+	Class   string `yaml:"exceptionType,required" doc:"The Java class of the error, such as java.lang.IllegalArgumentException."`
+	Message string `yaml:"message" doc:"The error message, as a Simple template."`
 }
 
 func (s *throwException) addTo(_ *loader, c *dsl.Chain) {
@@ -201,9 +201,9 @@ func (s *throwException) addTo(_ *loader, c *dsl.Chain) {
 
 type rollback struct {
 	stepKeys
-	Message string `yaml:"message,short" default:"Intended rollback" doc:"A Simple template."`
-	Only    bool   `yaml:"markRollbackOnly" doc:"Roll the transaction back, and give a caller no error. A source's message still fails."`
-	Last    bool   `yaml:"markRollbackOnlyLast" doc:"The same."`
+	Message string `yaml:"message,short" default:"Intended rollback" doc:"The error message, as a Simple template."`
+	Only    bool   `yaml:"markRollbackOnly" doc:"Roll back the transaction and stop routing, without returning an error to a caller. A message that was read from a source still fails."`
+	Last    bool   `yaml:"markRollbackOnlyLast" doc:"Another name for markRollbackOnly: roll back the transaction and stop routing, without returning an error to a caller."`
 }
 
 func (s *rollback) addTo(_ *loader, c *dsl.Chain) {
@@ -216,22 +216,22 @@ func (s *rollback) addTo(_ *loader, c *dsl.Chain) {
 
 type circuitBreaker struct {
 	block
-	Settings *yaml.Node `yaml:"resilience4jConfiguration" of:"resilience4jConfiguration" doc:"When it opens and closes."`
-	Fallback *yaml.Node `yaml:"onFallback" of:"[]onFallback" doc:"The steps for a message that fails or is turned away."`
+	Settings *yaml.Node `yaml:"resilience4jConfiguration" of:"resilience4jConfiguration" doc:"The settings that decide when the circuit breaker opens and closes."`
+	Fallback *yaml.Node `yaml:"onFallback" of:"[]onFallback" doc:"The steps for a message that fails, or that is rejected because the circuit breaker is open."`
 }
 
 type breakerKeys struct {
-	ID          string        `yaml:"id" doc:"A name for editors."`
-	FailureRate float64       `yaml:"failureRateThreshold" doc:"The percentage of failures that opens it. The default is 50."`
-	Window      int           `yaml:"slidingWindowSize" min:"1" doc:"Of so many calls. The default is 100."`
-	WindowType  string        `yaml:"slidingWindowType" enum:"COUNT_BASED" doc:"The window is a number of calls."`
-	MinCalls    int           `yaml:"minimumNumberOfCalls" min:"1" doc:"Calls before it can open. The default is 100, or the window."`
-	OpenFor     time.Duration `yaml:"waitDurationInOpenState" doc:"How long it stays open. The default is a minute."`
-	Probes      int           `yaml:"permittedNumberOfCallsInHalfOpenState" min:"1" doc:"Calls that then decide. The default is 10."`
-	Timed       bool          `yaml:"timeoutEnabled" doc:"Fail a call that takes too long."`
-	Timeout     time.Duration `yaml:"timeoutDuration" default:"1000" doc:"How long that is."`
-	Record      []string      `yaml:"recordException" doc:"The only classes of errors that count."`
-	Ignore      []string      `yaml:"ignoreException" doc:"Classes of errors that do not."`
+	ID          string        `yaml:"id" doc:"A name for editors to display. Sakia ignores it."`
+	FailureRate float64       `yaml:"failureRateThreshold" doc:"The percentage of failed calls at which the circuit breaker opens. The default is 50."`
+	Window      int           `yaml:"slidingWindowSize" min:"1" doc:"The number of recent calls over which the failure rate is measured. The default is 100."`
+	WindowType  string        `yaml:"slidingWindowType" enum:"COUNT_BASED" doc:"The kind of sliding window. Only a window that counts calls is supported."`
+	MinCalls    int           `yaml:"minimumNumberOfCalls" min:"1" doc:"The number of calls that must be made before the circuit breaker can open. The default is 100, and the value is capped at slidingWindowSize."`
+	OpenFor     time.Duration `yaml:"waitDurationInOpenState" doc:"How long the circuit breaker stays open before it allows trial calls. The default is 1 minute."`
+	Probes      int           `yaml:"permittedNumberOfCallsInHalfOpenState" min:"1" doc:"The number of trial calls that decide whether a half-open circuit breaker closes. The default is 10."`
+	Timed       bool          `yaml:"timeoutEnabled" doc:"Fail a call that takes longer than timeoutDuration."`
+	Timeout     time.Duration `yaml:"timeoutDuration" default:"1000" doc:"How long a call may take. It applies only with timeoutEnabled."`
+	Record      []string      `yaml:"recordException" doc:"The Java exception classes that count as failures. By default all errors count."`
+	Ignore      []string      `yaml:"ignoreException" doc:"The Java exception classes that do not count as failures. These errors go to the error handler, not to the fallback."`
 	Tuning      struct{}      `inert:"automaticTransitionFromOpenToHalfOpenEnabled throwExceptionWhenHalfOpenOrOpenState=true writableStackTraceEnabled timeoutCancelRunningFuture=true micrometerEnabled"`
 }
 

@@ -20,23 +20,23 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A language is the keys of an expression in one language.
+// A language holds the decoded keys of an expression in one language, and compiles the expression.
 type language interface {
 	compile(l *loader, source string) (route.Expression, error)
 	keys() *languageKeys
 }
 
 type languageKeys struct {
-	ID         string `yaml:"id" doc:"A name for editors."`
-	Expression string `yaml:"expression,short" doc:"The expression."`
-	Trim       bool   `yaml:"trim" default:"true" doc:"Remove the white space around the expression."`
-	ResultType string `yaml:"resultType" doc:"A Java type to convert the value to, such as Integer."`
-	Source     string `yaml:"source" doc:"What to read in the place of the body: header:NAME, property:NAME or variable:NAME."`
+	ID         string `yaml:"id" doc:"A name for editors to display. Sakia ignores it."`
+	Expression string `yaml:"expression,short" doc:"The text of the expression."`
+	Trim       bool   `yaml:"trim" default:"true" doc:"Remove leading and trailing white space from the text of the expression."`
+	ResultType string `yaml:"resultType" doc:"The Java type to which the result is converted, such as Integer."`
+	Source     string `yaml:"source" doc:"The input to read instead of the body: header:NAME, property:NAME or variable:NAME."`
 }
 
 func (k *languageKeys) keys() *languageKeys { return k }
 
-// A plain language has no keys of its own.
+// plain is a language that has only the common keys.
 type plain struct {
 	languageKeys
 	parse func(string) (route.Expression, error)
@@ -48,7 +48,7 @@ func infallible[T any](parse func(T) route.Expression) *plain {
 	return &plain{parse: func(source string) (route.Expression, error) { return parse(any(source).(T)), nil }}
 }
 
-// languages returns a blank language for each name.
+// languages returns a new, empty value of each language, by name.
 func languages() map[string]language {
 	return map[string]language{
 		"expr": &plain{parse: lang.Expr}, "jq": &plain{parse: lang.JQ},
@@ -64,8 +64,8 @@ func languageNames() []string { return slices.Sorted(maps.Keys(languages())) }
 
 func isLanguage(name string) bool { return languages()[option.CamelCase(name)] != nil }
 
-// expression compiles a node such as {expr: body.id}. A single value is expr. After a mistake it
-// returns a stand-in, so that the rest of the route can still be checked.
+// expression compiles a node such as {expr: body.id}. A scalar is compiled as expr. After an error it returns a dummy
+// expression, so that the rest of the route can still be checked.
 func (l *loader) expression(n *yaml.Node) route.Expression {
 	standIn := lang.Constant(nil)
 	if n == nil {
@@ -111,7 +111,8 @@ func (l *loader) expression(n *yaml.Node) route.Expression {
 	return e
 }
 
-// resource returns the text of the file that an expression names in its place, or else the expression.
+// resource returns the content of the file that source names with resource:file: or resource:classpath:. It returns any
+// other source unchanged.
 func (l *loader) resource(source string) (string, error) {
 	path, _ := strings.CutPrefix(source, "resource:")
 	if path == source || !strings.HasPrefix(path, "classpath:") && !strings.HasPrefix(path, "file:") {
@@ -126,7 +127,8 @@ func (l *loader) resource(source string) (string, error) {
 	return text, nil
 }
 
-// A keptExpression can be kept in the state layer, and compiled again by [Expression].
+// A keptExpression is an expression together with its YAML, so that it can be stored in the state layer and compiled
+// again by [Expression].
 type keptExpression struct {
 	route.Expression
 	yaml string
@@ -134,7 +136,7 @@ type keptExpression struct {
 
 func (k keptExpression) YAML() string { return k.yaml }
 
-// Expr returns its text if it is in expr.
+// Expr returns the expression's source if its language is expr, and "" otherwise.
 func (k keptExpression) Expr() string {
 	if e, ok := k.Expression.(interface{ Expr() string }); ok {
 		return e.Expr()
@@ -144,15 +146,15 @@ func (k keptExpression) Expr() string {
 
 func (l *loader) keptExpression(n *yaml.Node) route.Expression {
 	e := l.expression(n)
-	var plain any // which has no aliases
+	var plain any // decoding expands the aliases
 	if errors.Join(l.errs...) != nil || n.Decode(&plain) != nil {
 		return e
 	}
-	text, _ := yaml.Marshal(plain) // it has just come from YAML
+	text, _ := yaml.Marshal(plain) // cannot fail, because plain was decoded from YAML
 	return keptExpression{e, string(text)}
 }
 
-// Expression compiles one as a route file has it, such as {jsonpath: $.id}.
+// Expression compiles an expression that is written as in a route file, such as {jsonpath: $.id}.
 func Expression(text string) (route.Expression, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) != 1 {
@@ -163,7 +165,7 @@ func Expression(text string) (route.Expression, error) {
 	return e, errors.Join(l.errs...)
 }
 
-// optional is expression for a key that may be left out.
+// optional compiles the expression of an optional key. It returns nil if n is nil.
 func (l *loader) optional(n *yaml.Node) route.Expression {
 	if n == nil {
 		return nil
@@ -171,7 +173,7 @@ func (l *loader) optional(n *yaml.Node) route.Expression {
 	return l.expression(n)
 }
 
-// holds evaluates a precondition, which is a predicate in Simple on nothing but placeholders.
+// holds evaluates a precondition at load time. There is no message, so the condition can depend only on placeholders.
 func (l *loader) holds(at *yaml.Node, cond route.Expression) bool {
 	cond, err := route.Condition(cond)
 	match := false
@@ -184,34 +186,35 @@ func (l *loader) holds(at *yaml.Node, cond route.Expression) bool {
 
 type tokenize struct {
 	languageKeys
-	Token          string `yaml:"token" doc:"The text to cut at, or for xml the name of the elements."`
-	Regex          bool   `yaml:"regex" doc:"Read the token as a regular expression."`
-	EndToken       string `yaml:"endToken" doc:"Make the parts what stands between the two tokens."`
-	IncludeTokens  bool   `yaml:"includeTokens" doc:"Keep those two in each part."`
-	XML            bool   `yaml:"xml" doc:"Make the parts the XML elements that the token names."`
-	Inherit        string `yaml:"inheritNamespaceTagName" doc:"The element whose namespaces each part gets, or * to wrap each in its ancestors."`
-	SkipFirst      bool   `yaml:"skipFirst" doc:"Leave the first part out."`
-	Group          int    `yaml:"group" min:"1" doc:"Join so many parts into one."`
-	GroupDelimiter string `yaml:"groupDelimiter" doc:"What joins them. The default is the token."`
+	Token          string `yaml:"token" doc:"The delimiter at which the body is split. With xml, the name of the elements to extract."`
+	Regex          bool   `yaml:"regex" doc:"Treat token as a regular expression. A token that is clearly a regular expression, such as [,;], is treated as one even without this option."`
+	EndToken       string `yaml:"endToken" doc:"The text that ends a part. If it is set, each part is the text between token and the next endToken."`
+	IncludeTokens  bool   `yaml:"includeTokens" doc:"Include token and endToken in each part."`
+	XML            bool   `yaml:"xml" doc:"Split XML, so that each element named by token is a part."`
+	Inherit        string `yaml:"inheritNamespaceTagName" doc:"With xml, the ancestor element whose namespace declarations are copied to each part. * wraps each part in all its ancestors instead."`
+	SkipFirst      bool   `yaml:"skipFirst" doc:"Skip the first part, such as a header line."`
+	Group          int    `yaml:"group" min:"1" doc:"The number of consecutive parts to join into one."`
+	GroupDelimiter string `yaml:"groupDelimiter" doc:"The text between the parts that group joins. The default is the token, unless the token is a regular expression, names XML elements or has an endToken."`
 }
 
-// Camel reads every token as a regular expression. One that is plainly text, such as | or ., is taken as that.
-var plainlyAPattern = regexp.MustCompile(`\\.|\[.+\]|[^+*?|(][+*?]|[^|]\|[^|]`)
+// looksLikeRegex matches the tokens that are clearly meant as regular expressions. Camel reads every token as a
+// regular expression, but Sakia reads a token such as | or . as literal text.
+var looksLikeRegex = regexp.MustCompile(`\\.|\[.+\]|[^+*?|(][+*?]|[^|]\|[^|]`)
 
 func (t *tokenize) compile(_ *loader, source string) (route.Expression, error) {
 	token := routefile.Unescape(t.Token + source)
 	return lang.Tokenizer{
-		Token: token, Regex: t.Regex || plainlyAPattern.MatchString(token), EndToken: routefile.Unescape(t.EndToken), IncludeTokens: t.IncludeTokens,
+		Token: token, Regex: t.Regex || looksLikeRegex.MatchString(token), EndToken: routefile.Unescape(t.EndToken), IncludeTokens: t.IncludeTokens,
 		XML: t.XML, InheritNamespaces: t.Inherit, SkipFirst: t.SkipFirst, Group: t.Group, GroupDelimiter: routefile.Unescape(t.GroupDelimiter),
 	}.Compile()
 }
 
 type jsonpath struct {
 	languageKeys
-	Suppress bool     `yaml:"suppressExceptions" doc:"Give null for a place that is missing."`
-	Option   string   `yaml:"option" enum:"SUPPRESS_EXCEPTIONS,DEFAULT_PATH_LEAF_TO_NULL" doc:"The first is suppressExceptions. The second gives null wherever an object lacks the path's last member."`
-	Unpack   bool     `yaml:"unpackArray" doc:"Give the element of a list that has just one."`
-	AsJSON   bool     `yaml:"writeAsString" doc:"Give what is found as JSON text."`
+	Suppress bool     `yaml:"suppressExceptions" doc:"Return null instead of failing when the path does not exist."`
+	Option   string   `yaml:"option" enum:"SUPPRESS_EXCEPTIONS,DEFAULT_PATH_LEAF_TO_NULL" doc:"A Jayway JsonPath option. SUPPRESS_EXCEPTIONS is the same as suppressExceptions. DEFAULT_PATH_LEAF_TO_NULL returns null for each object that lacks the last member of the path."`
+	Unpack   bool     `yaml:"unpackArray" doc:"If the result is a list with exactly one element, return that element."`
+	AsJSON   bool     `yaml:"writeAsString" doc:"Return each value that is found as JSON text."`
 	Tuning   struct{} `inert:"allowSimple allowEasyPredicate"`
 }
 
@@ -219,14 +222,14 @@ func (j *jsonpath) compile(_ *loader, source string) (route.Expression, error) {
 	to, err := java.ParseType(j.ResultType)
 	return lang.JSONPath{
 		Path: source, Lenient: j.Suppress || j.Option == "SUPPRESS_EXCEPTIONS", LeafToNull: j.Option == "DEFAULT_PATH_LEAF_TO_NULL", AsJSON: j.AsJSON,
-		Unpack: j.Unpack || err == nil && to != java.AList, // as in Camel, a single match takes the result's type
+		Unpack: j.Unpack || err == nil && to != java.AList, // as in Camel, resultType applies to a single match, not to its list
 	}.Compile()
 }
 
 type xpath struct {
 	languageKeys
-	Namespace *yaml.Node `yaml:"namespace" of:"values" doc:"The URI for each prefix: a map, or a list of key and value."`
-	Result    string     `yaml:"resultQName" enum:"NODESET,NODE,STRING,NUMBER,BOOLEAN" doc:"The kind of result."`
+	Namespace *yaml.Node `yaml:"namespace" of:"values" doc:"The namespace URI of each prefix in the path, as a map or as a list of entries with key and value."`
+	Result    string     `yaml:"resultQName" enum:"NODESET,NODE,STRING,NUMBER,BOOLEAN" doc:"The XPath type of the result. NODE selects only the first matching node."`
 	Tuning    struct{}   `inert:"preCompile threadSafety logNamespaces saxon=false"`
 }
 
@@ -238,7 +241,8 @@ func (x *xpath) compile(l *loader, source string) (route.Expression, error) {
 	return lang.XPath{Path: source, Namespaces: l.namedValues("namespace", x.Namespace), Type: to}.Compile()
 }
 
-// namedValues reads a map, or a list whose entries each have a name or key, and a value.
+// namedValues reads name-value pairs that are written either as a map or as a list. Each entry of a list has a value,
+// and either a name or a key.
 func (l *loader) namedValues(what string, n *yaml.Node) map[string]string {
 	all := map[string]string{}
 	if n != nil && n.Kind == yaml.MappingNode {

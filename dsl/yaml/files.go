@@ -19,33 +19,33 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// sources is what the files of a load hold.
+// sources is the part of the loader that holds the files read so far, and their content.
 type sources struct {
 	routefile.Set
-	files        []string          // that have been read for routes
-	texts        map[string]string // of those
+	files        []string          // the paths that have been read as route files
+	texts        map[string]string // the content of each of files
 	hasRoutes    map[string]bool
 	unrecognised map[string]error
 	xml          []routefile.XML
-	passedOver   int // of the files
-	// overrides are the properties files that were named.
+	skipped      int // the number of XML files that were skipped because they are not Camel's
+	// overrides are the properties files that the caller named explicitly.
 	overrides []string
 }
 
 // readPaths reads files and folders.
 func (l *loader) readPaths(paths []string) {
-	var passedOver []string
+	var skipped []string
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			passedOver = append(passedOver, l.readFolder(path)...)
+			skipped = append(skipped, l.readFolder(path)...)
 		} else if strings.EqualFold(filepath.Ext(path), ".properties") {
 			l.overrides = append(l.overrides, filepath.Clean(path))
 		} else {
-			l.readFile(filepath.Clean(path), true) // which gives any error
+			l.readFile(filepath.Clean(path), true) // readFile reports a missing file
 		}
 	}
 	l.convert()
-	for _, file := range passedOver {
+	for _, file := range skipped {
 		if !slices.Contains(l.files, file) && !slices.Contains(l.Imported, file) {
 			l.warn(file, "this file is not loaded, since its folder has routes in YAML; name it, or give --xml")
 		}
@@ -60,7 +60,7 @@ func (l *loader) convert() {
 	l.errs, l.warnings, l.read = append(l.errs, l.Errors...), append(l.warnings, l.Warnings...), append(l.read, l.Imported...)
 }
 
-// converting allows for the visits to the entries that read adds.
+// converting calls read, and raises the node budget (see limits.go) to cover the entries that read adds.
 func (l *loader) converting(read func()) {
 	before := len(l.Entries)
 	read()
@@ -69,8 +69,8 @@ func (l *loader) converting(read func()) {
 	}
 }
 
-// readFolder returns the files of Camel's XML that it has left out.
-func (l *loader) readFolder(dir string) (passedOver []string) {
+// readFolder reads the route files in dir. It returns the Camel XML files that it skipped because dir has YAML routes.
+func (l *loader) readFolder(dir string) (skipped []string) {
 	entries, err := os.ReadDir(dir)
 	var xml []string
 	found, hasRoutes := false, false
@@ -88,41 +88,43 @@ func (l *loader) readFolder(dir string) (passedOver []string) {
 		kind, err := routefile.KindOfFile(file)
 		switch wanted := !hasRoutes || l.XML; {
 		case kind == routefile.Routes && !wanted:
-			passedOver = append(passedOver, file)
+			skipped = append(skipped, file)
 		case wanted && (kind != routefile.Other || err != nil):
 			l.readFile(file, false)
 			found = found || kind != routefile.Beans
 		}
 	}
 	if err == nil && !found {
-		err = errors.New("this folder has no .yaml or .yml file with routes, and no .xml file of Camel's")
+		err = errors.New("this folder has no .yaml or .yml file with routes, and no Camel .xml file")
 	}
 	l.errs = append(l.errs, route.At(dir, err))
-	return passedOver
+	return skipped
 }
 
 var (
-	errUnusedPolicy = errors.New("this is a redaction policy that no route uses, or a vocabulary that no policy does; name the file in a tap's redact")
+	errUnusedPolicy = errors.New("this is a redaction policy that no route uses, or a vocabulary that no policy uses; name the file in a tap's redact")
 	errNoRouteFile  = errors.New("a route file is a list of route or from entries, and a tap file has the one key tap")
 )
 
-// readFile reads one, unless that has been done. It reports false if the file is known to be another program's.
+// readFile reads a route file, unless it has been read already. It returns false if the file is known to belong to
+// another program, as a Compose file does. named is true if the caller named the file itself, not its folder.
 func (l *loader) readFile(file string, named bool) bool {
 	if slices.Contains(l.files, file) {
 		return true
 	}
-	text, err := textio.ReadFile(file) // once, since it may be a pipe
+	text, err := textio.ReadFile(file) // read only once, because the file may be a pipe
 	return l.readText(file, text, err, named)
 }
 
-// readText is readFile for one that has been read. It reports the error of that too.
+// readText is like readFile, for a file whose text has been read. err is the error from reading it, which readText
+// records.
 func (l *loader) readText(file, text string, err error, named bool) bool {
 	l.files, l.texts[file] = append(l.files, file), text
 	l.ReadModeline(file, text)
 	if start := strings.TrimSpace(text); strings.HasPrefix(start, "<") && !strings.HasPrefix(start, "<<") {
 		if routefile.KindOf(text) == routefile.Other {
-			l.warn(file, "this XML has no root of Camel's, such as routes or camelContext, and is passed over")
-			l.passedOver++
+			l.warn(file, "this XML file is skipped, because its root is not a Camel element such as routes or camelContext")
+			l.skipped++
 			return false
 		}
 		l.xml = append(l.xml, routefile.XML{File: file, Text: text})
@@ -135,7 +137,7 @@ func (l *loader) readText(file, text string, err error, named bool) bool {
 	foreign := 0
 	for i, root := range documents {
 		switch kind := l.member(root, "kind"); {
-		case i == 0 && strings.HasPrefix(root.Value, "///"): // the line that makes the file a script of JBang's
+		case i == 0 && strings.HasPrefix(root.Value, "///"): // the first line of a JBang script
 		case root.Kind == yaml.ScalarNode || root.Kind == yaml.MappingNode && len(root.Content) == 0:
 			l.unrecognised[file] = route.At(l.place(root), errNoRouteFile)
 		case kind != nil && kind.Value == "Kamelet":
@@ -173,15 +175,16 @@ func isSpringProperties(file string) bool {
 	return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) == "application"
 }
 
-// readForeign reports whether a document is of another kind that lies among Camel's routes, and takes what it can from it.
+// readForeign reports whether a document is one of the other kinds that are often kept next to Camel routes: OpenAPI, a
+// Kubernetes resource, a Compose file or Spring Boot's application.yaml. It reads the last of these as properties.
 func (l *loader) readForeign(root *yaml.Node) bool {
 	has := func(key string) bool { return l.member(root, key) != nil }
 	switch {
 	case root.Kind != yaml.MappingNode || slices.Contains(entryNames, option.CamelCase(root.Content[0].Value)):
 		return false
-	case has("openapi") || has("swagger"): // which a rest may name
+	case has("openapi") || has("swagger"): // read later if a rest refers to it
 	case has("apiVersion") && has("kind"):
-		l.warnf(root, "a %s has no routes, and is passed over", l.member(root, "kind").Value)
+		l.warnf(root, "a %s has no routes, and is skipped", l.member(root, "kind").Value)
 	case has("services") && strings.Contains(filepath.Base(l.file), "compose"):
 	case isSpringProperties(l.file) && !l.isPolicy(root):
 		l.flatten("", l.plain(root))
@@ -191,10 +194,10 @@ func (l *loader) readForeign(root *yaml.Node) bool {
 	return true
 }
 
-// flatten reads Spring Boot's application.yaml as properties. A document for one profile is left out.
+// flatten reads Spring Boot's application.yaml as properties. It skips a document that applies to only one profile.
 func (l *loader) flatten(name string, n *yaml.Node) {
 	if name == "" && isForProfile(n) {
-		l.warnf(n, "the properties for a profile are left out")
+		l.warnf(n, "these properties are ignored, because they apply only to a Spring profile")
 		return
 	}
 	for key, value := range routefile.Pairs(n) {
@@ -213,7 +216,7 @@ func isForProfile(n *yaml.Node) bool {
 	return routefile.Value(n, "spring", "config", "activate", "onProfile")+routefile.Value(n, "spring", "profiles")+routefile.Value(n, "spring.config.activate.onProfile") != ""
 }
 
-// plain returns a copy of a tree that has no aliases and no merge keys.
+// plain returns a copy of a tree, with its aliases and merge keys expanded.
 func (l *loader) plain(n *yaml.Node) *yaml.Node {
 	l.depth++
 	defer func() { l.depth-- }()
@@ -238,7 +241,7 @@ func (l *loader) open(file string) (documents []*yaml.Node, ok bool) {
 	return l.parse(file, text, err)
 }
 
-// parse is open for a file that has been read. It reports the error of that too.
+// parse is like open, for a file whose text has been read. err is the error from reading it, which parse records.
 func (l *loader) parse(file, text string, err error) (documents []*yaml.Node, ok bool) {
 	l.file, err = file, cmp.Or(err, checkSize(text))
 	decoder := yaml.NewDecoder(strings.NewReader(text))
@@ -273,7 +276,8 @@ func syntaxHint(text string) string {
 	return ""
 }
 
-// beside returns the file that a route file means by a path: see [routefile.Locate]. For a URI of a Go route's, that is the first file.
+// beside resolves a path that the current route file refers to, as [routefile.Locate] does, and records the file as a
+// dependency. A Go route has no current file, so its paths are resolved against the project's first file.
 func (l *loader) beside(path string) string {
 	found := routefile.Locate(cmp.Or(l.file, append(slices.Clip(l.files), "")[0]), path)
 	l.read, l.resources[path], l.basis.files = append(l.read, found), found, append(l.basis.files, found)

@@ -16,19 +16,19 @@ import (
 type marshal struct {
 	stepKeys
 	variableKeys
-	JSON     *yaml.Node `yaml:"json,present" of:"json" doc:"JSON."`
-	XML      *yaml.Node `yaml:"jacksonXml,present" of:"jacksonXml" doc:"XML, as a map of the root's children."`
-	CSV      *yaml.Node `yaml:"csv,present" of:"csv" doc:"CSV."`
-	Avro     *yaml.Node `yaml:"avro,present" of:"avro" doc:"Avro."`
-	Protobuf *yaml.Node `yaml:"protobuf,present" of:"protobuf" doc:"Protobuf."`
-	Base64   *yaml.Node `yaml:"base64,present" of:"base64" doc:"Base64."`
-	Gzip     *yaml.Node `yaml:"gzipDeflater,present" of:"gzipDeflater" doc:"Gzip."`
-	Document *yaml.Node `yaml:"xml,present" of:"xml" doc:"XML, with its root, namespaces, attributes and order."`
-	HL7      *yaml.Node `yaml:"hl7,present" of:"hl7" doc:"HL7 v2."`
-	EDIFACT  *yaml.Node `yaml:"edifact,present" of:"edifact" doc:"UN/EDIFACT."`
-	X12      *yaml.Node `yaml:"x12,present" of:"x12" doc:"ASC X12."`
-	Zip      *yaml.Node `yaml:"zipFile,present" of:"zipFile" doc:"A ZIP archive."`
-	Tar      *yaml.Node `yaml:"tarFile,present" of:"tarFile" doc:"A tar archive."`
+	JSON     *yaml.Node `yaml:"json,present" of:"json" doc:"Use JSON as the data format."`
+	XML      *yaml.Node `yaml:"jacksonXml,present" of:"jacksonXml" doc:"Use XML as the data format, represented as a map of the root element's children, as in Jackson."`
+	CSV      *yaml.Node `yaml:"csv,present" of:"csv" doc:"Use CSV as the data format."`
+	Avro     *yaml.Node `yaml:"avro,present" of:"avro" doc:"Use Avro as the data format."`
+	Protobuf *yaml.Node `yaml:"protobuf,present" of:"protobuf" doc:"Use Protobuf as the data format."`
+	Base64   *yaml.Node `yaml:"base64,present" of:"base64" doc:"Use Base64 as the data format."`
+	Gzip     *yaml.Node `yaml:"gzipDeflater,present" of:"gzipDeflater" doc:"Use gzip compression as the data format."`
+	Document *yaml.Node `yaml:"xml,present" of:"xml" doc:"Use XML as the data format, keeping the root element, namespaces, attributes and element order."`
+	HL7      *yaml.Node `yaml:"hl7,present" of:"hl7" doc:"Use HL7 v2 as the data format."`
+	EDIFACT  *yaml.Node `yaml:"edifact,present" of:"edifact" doc:"Use UN/EDIFACT as the data format."`
+	X12      *yaml.Node `yaml:"x12,present" of:"x12" doc:"Use ASC X12 as the data format."`
+	Zip      *yaml.Node `yaml:"zipFile,present" of:"zipFile" doc:"Use a ZIP archive as the data format."`
+	Tar      *yaml.Node `yaml:"tarFile,present" of:"tarFile" doc:"Use a tar archive as the data format."`
 	Tuning   struct{}   `inert:"allowNullBody"`
 	add      func(*dsl.Chain, format.Format) *dsl.Chain
 }
@@ -37,7 +37,7 @@ type formatKeys interface {
 	format(*loader) (format.Format, error)
 }
 
-// formats returns blank keys for each name.
+// formats returns a new, empty set of keys for each data format, by name.
 func formats() map[string]formatKeys {
 	return map[string]formatKeys{
 		"json": &jsonKeys{}, "jacksonXml": &xmlKeys{}, "csv": &csvKeys{}, "avro": &avroKeys{},
@@ -65,10 +65,10 @@ func (s *marshal) addTo(l *loader, c *dsl.Chain) {
 type jsonKeys struct {
 	described
 	subjectKey
-	Library     string   `yaml:"library" enum:"Jackson,Gson,Jsonb,Fastjson" doc:"Makes no difference: each is read as Jackson."`
-	Pretty      bool     `yaml:"prettyPrint" doc:"Lay the text out on lines."`
-	ContentType bool     `yaml:"contentTypeHeader" default:"true" doc:"Set the header Content-Type."`
-	Type        string   `yaml:"unmarshalType" enum:"java.util.Map,java.util.HashMap,java.util.LinkedHashMap,java.util.List,java.lang.Object,com.fasterxml.jackson.databind.JsonNode" doc:"Makes no difference: the body is a structure in any case."`
+	Library     string   `yaml:"library" enum:"Jackson,Gson,Jsonb,Fastjson" doc:"Makes no difference: Sakia always behaves as Jackson does. Accepted for compatibility with Camel."`
+	Pretty      bool     `yaml:"prettyPrint" doc:"When marshalling, indent the JSON over several lines."`
+	ContentType bool     `yaml:"contentTypeHeader" default:"true" doc:"When marshalling, set the Content-Type header."`
+	Type        string   `yaml:"unmarshalType" enum:"java.util.Map,java.util.HashMap,java.util.LinkedHashMap,java.util.List,java.lang.Object,com.fasterxml.jackson.databind.JsonNode" doc:"Makes no difference: the body is always unmarshalled to maps and lists. Accepted for compatibility with Camel."`
 	Tuning      struct{} `inert:"useList useDefaultObjectMapper autoDiscoverObjectMapper"`
 }
 
@@ -81,16 +81,16 @@ func (k *jsonKeys) format(*loader) (format.Format, error) {
 
 type xmlKeys struct {
 	described
-	Root string `yaml:"rootName" doc:"Name of the root element that is written."`
+	Root string `yaml:"rootName" doc:"The name of the root element that marshal writes. The default is LinkedHashMap, as in Jackson."`
 }
 
 func (k *xmlKeys) format(*loader) (format.Format, error) { return format.XML{Root: k.Root}, nil }
 
 type base64Keys struct {
 	described
-	LineLength int    `yaml:"lineLength" default:"76" doc:"Characters in a line. 0 is one line."`
-	LineEnd    string `yaml:"lineSeparator" doc:"What ends a line. The default is CRLF."`
-	URLSafe    bool   `yaml:"urlSafe" doc:"Write - and _, and no padding."`
+	LineLength int    `yaml:"lineLength" default:"76" doc:"The number of characters in each line that marshal writes. 0 writes a single line."`
+	LineEnd    string `yaml:"lineSeparator" doc:"The text that ends each line that marshal writes. The default is CRLF."`
+	URLSafe    bool   `yaml:"urlSafe" doc:"When marshalling, use the URL-safe alphabet (- and _) and omit the padding."`
 }
 
 func (k *base64Keys) format(*loader) (format.Format, error) {
@@ -107,9 +107,9 @@ func (*documentKeys) format(*loader) (format.Format, error) { return format.XMLD
 
 type archiveKeys struct {
 	described
-	Each     bool     `yaml:"usingIterator" doc:"Take any number of files, for a split on ${body}."`
-	MaxSize  int      `yaml:"maxDecompressedSize" default:"1073741824" min:"1" doc:"The most bytes that all files together may have."`
-	KeepPath bool     `yaml:"preservePathElements" doc:"Keep the folders in the name that is written."`
+	Each     bool     `yaml:"usingIterator" doc:"When unmarshalling, accept an archive with any number of files. A split on ${body} then gets each file as a part."`
+	MaxSize  int      `yaml:"maxDecompressedSize" default:"1073741824" min:"1" doc:"The maximum total size of the files in the archive, in bytes after decompression."`
+	KeepPath bool     `yaml:"preservePathElements" doc:"When marshalling, keep the folders in the name of the file that is added to the archive."`
 	Tuning   struct{} `inert:"allowEmptyDirectory=false"`
 }
 
@@ -131,22 +131,22 @@ func (k *tarKeys) format(*loader) (format.Format, error) {
 
 type csvKeys struct {
 	described
-	Format      string    `yaml:"format" enum:"DEFAULT,RFC4180,EXCEL,TDF" doc:"TDF has tabs between the values."`
-	Delimiter   character `yaml:"delimiter" doc:"What stands between the values. The default is a comma."`
-	Comment     character `yaml:"commentMarker" doc:"What starts a line that is skipped."`
-	Quote       string    `yaml:"quote" enum:"\"" doc:"Always the double quote."`
-	Header      []string  `yaml:"header" doc:"Names of the columns."`
-	SkipHeader  bool      `yaml:"skipHeaderRecord" doc:"Skip the first line, and write no header."`
-	SkipRows    int       `yaml:"skipRows" doc:"Lines to skip before the header, such as a title."`
-	Maps        bool      `yaml:"useMaps" doc:"Read each row as a map."`
-	OrderedMaps bool      `yaml:"useOrderedMaps" doc:"The same."`
-	Trim        bool      `yaml:"trim" doc:"Remove the white space around each value."`
-	Spaces      bool      `yaml:"ignoreSurroundingSpaces" doc:"The same."`
-	EmptyLines  string    `yaml:"ignoreEmptyLines" enum:"true" doc:"Empty lines are always skipped."`
-	Null        *string   `yaml:"nullString" doc:"The text that stands for null."`
-	LineEnd     string    `yaml:"recordSeparator" doc:"What ends a written row. The default is CRLF."`
-	QuoteMode   string    `yaml:"quoteMode" enum:"MINIMAL,ALL,ALL_NON_NULL" doc:"Which written values get quotes."`
-	Formulas    bool      `yaml:"escapeFormulas" doc:"Write an apostrophe before text that starts with =, +, - or @, so that a spreadsheet does not run it."`
+	Format      string    `yaml:"format" enum:"DEFAULT,RFC4180,EXCEL,TDF" doc:"The CSV dialect. TDF separates values with tabs, and the other dialects all use the default delimiter."`
+	Delimiter   character `yaml:"delimiter" doc:"The character that separates values. The default is a comma. With useMaps, a semicolon or tab is also detected from the first line."`
+	Comment     character `yaml:"commentMarker" doc:"The character that starts a comment line. Comment lines are skipped."`
+	Quote       string    `yaml:"quote" enum:"\"" doc:"The character that quotes values. Only the double quote is supported."`
+	Header      []string  `yaml:"header" doc:"The column names. Marshal writes them as the first line, and unmarshal uses them instead of reading names from the first line."`
+	SkipHeader  bool      `yaml:"skipHeaderRecord" doc:"Skip the first line when unmarshalling, and write no header line when marshalling."`
+	SkipRows    int       `yaml:"skipRows" doc:"The number of lines to skip before the header when unmarshalling, such as a title."`
+	Maps        bool      `yaml:"useMaps" doc:"Unmarshal each row as a map from column name to value."`
+	OrderedMaps bool      `yaml:"useOrderedMaps" doc:"Another name for useMaps: unmarshal each row as a map from column name to value."`
+	Trim        bool      `yaml:"trim" doc:"Remove leading and trailing white space from each value."`
+	Spaces      bool      `yaml:"ignoreSurroundingSpaces" doc:"Another name for trim: remove leading and trailing white space from each value."`
+	EmptyLines  string    `yaml:"ignoreEmptyLines" enum:"true" doc:"Accepted for compatibility with Camel. Empty lines are always skipped."`
+	Null        *string   `yaml:"nullString" doc:"The text that represents a null value."`
+	LineEnd     string    `yaml:"recordSeparator" doc:"The text that ends each row that marshal writes. The default is CRLF."`
+	QuoteMode   string    `yaml:"quoteMode" enum:"MINIMAL,ALL,ALL_NON_NULL" doc:"Which values marshal puts in quotes. MINIMAL, the default, quotes only the values that need it. ALL and ALL_NON_NULL both quote every value that is not null."`
+	Formulas    bool      `yaml:"escapeFormulas" doc:"When marshalling, put an apostrophe before text that starts with =, +, - or @, so that a spreadsheet does not run it as a formula."`
 	Tuning      struct{}  `inert:"lazyLoad"`
 }
 

@@ -21,7 +21,7 @@ import (
 
 type process struct {
 	stepKeys
-	Ref string `yaml:"ref,short required" doc:"Name of a Go processor that the runner was built with."`
+	Ref string `yaml:"ref,short required" doc:"The name of a Go processor that is built into the runner."`
 }
 
 func (s *process) addTo(l *loader, c *dsl.Chain) {
@@ -37,22 +37,24 @@ func (s *process) addTo(l *loader, c *dsl.Chain) {
 	}
 }
 
-// callKeys name a method of a Java bean.
+// callKeys are the keys that name a method of a Java bean.
 type callKeys struct {
-	Method string   `yaml:"method" doc:"The method. The Go function is then named BEAN.METHOD."`
-	Class  string   `yaml:"beanType" doc:"The bean's class, whose last part is then its name."`
+	Method string   `yaml:"method" doc:"The name of the bean's method. Sakia calls the runner's Go function named BEAN.METHOD, or BEAN if no method is given."`
+	Class  string   `yaml:"beanType" doc:"The bean's Java class, as an alternative to ref. The class name without its package is used as the bean's name."`
 	Tuning struct{} `inert:"scope cache validate"`
 }
 
-// function returns the name of the Go function that takes the place of the method.
+// function returns the name of the Go function that replaces the method.
 func (k callKeys) function(ref string) string {
 	return routefile.FunctionName(cmp.Or(ref, k.Class), k.Method)
 }
 
-// mustNotRun reports whether a team's own function is being loaded for a shadow, and may have side effects.
+// mustNotRun reports whether a custom Go function must be disabled, because the routes are being loaded for a shadow
+// and the function is not listed in [Config.Pure].
 func (l *loader) mustNotRun(name string) bool { return l.sandboxed && !slices.Contains(l.Pure, name) }
 
-// process adds a step that runs a team's own code.
+// process adds a step that runs a custom Go processor. The step is marked as having side effects, unless p is a
+// redactor or is listed in [Config.Pure].
 func (l *loader) process(c *dsl.Chain, name string, p route.Processor) *dsl.Chain {
 	if _, redacts := p.(*redact.Redactor); redacts || slices.Contains(l.Pure, name) {
 		return c.Process(p)
@@ -60,13 +62,14 @@ func (l *loader) process(c *dsl.Chain, name string, p route.Processor) *dsl.Chai
 	return c.Process(p).Impure(private.Key, name)
 }
 
-// standsIn reports whether the runner has a Go function in the place of a bean.
-func (l *loader) standsIn(bean string) bool {
+// hasGoReplacement reports whether the runner has a Go function that replaces a bean or one of its methods.
+func (l *loader) hasGoReplacement(bean string) bool {
 	names := slices.Concat(slices.Collect(maps.Keys(l.Processors)), slices.Collect(maps.Keys(l.Expressions)), slices.Collect(maps.Keys(l.Strategies)))
 	return slices.ContainsFunc(names, func(name string) bool { return name == bean || strings.HasPrefix(name, bean+".") })
 }
 
-// function returns the one of a runner's that takes the place of a bean's method.
+// function returns the Go function in all that replaces a bean's method. field is the name of the [Config] field that
+// all comes from, for the error message.
 func function[F any](l *loader, all map[string]F, field, ref string, k callKeys) (f F, err error) {
 	name := k.function(ref)
 	f, ok := all[name]
@@ -74,7 +77,7 @@ func function[F any](l *loader, all map[string]F, field, ref string, k callKeys)
 		return f, nil
 	}
 	if d := l.declaration(routefile.FunctionName(cmp.Or(ref, k.Class), "")); d != nil && d.built == nil {
-		d.built = &bean{} // it is not reported a second time
+		d.built = &bean{} // so that checkUnused does not report the bean again
 	}
 	if near := option.Nearest(name, slices.Collect(maps.Keys(all))); near != "" {
 		return f, fmt.Errorf("the runner has no function %q; did you mean %q?", name, near)
@@ -85,7 +88,7 @@ func function[F any](l *loader, all map[string]F, field, ref string, k callKeys)
 
 type beanStep struct {
 	stepKeys
-	Ref string `yaml:"ref,short" doc:"The bean."`
+	Ref string `yaml:"ref,short" doc:"The name of the Java bean that the runner's Go function replaces."`
 	callKeys
 }
 
@@ -95,7 +98,8 @@ func (s *beanStep) addTo(l *loader, c *dsl.Chain) {
 	}
 }
 
-// beanEndpoint adds a route that calls a bean, and returns the URI of that, so that a tap or a dead letter can go there too.
+// beanEndpoint adds a helper route that calls a bean, and returns the route's direct: URI. Going through a route lets a
+// wire tap or a dead letter channel use a bean as its destination too.
 func (l *loader) beanEndpoint(at *yaml.Node, u route.URI) (string, bool) {
 	ref, k := cmp.Or(u.Path, take(&u, "beanName")), callKeys{Method: take(&u, "method")}
 	p, err := function(l, l.Processors, "Processors", ref, k)
@@ -114,7 +118,7 @@ func (l *loader) beanEndpoint(at *yaml.Node, u route.URI) (string, bool) {
 
 type method struct {
 	languageKeys
-	Ref string `yaml:"ref" doc:"The bean."`
+	Ref string `yaml:"ref" doc:"The name of the Java bean that the runner's Go function replaces."`
 	callKeys
 }
 

@@ -11,11 +11,11 @@ import (
 )
 
 type governanceKeys struct {
-	Require      []string `yaml:"require" doc:"What each tap must state: owner, purpose, legalBasis, retention or reviewBy."`
-	Redact       []string `yaml:"redact" doc:"The channels whose messages may only be copied redacted, such as kafka:clinical.*."`
-	Destinations []string `yaml:"destinations" doc:"The only endpoints that copies may be sent to."`
-	Most         int      `yaml:"maxTapsPerChannel" min:"1" doc:"How many taps one channel's messages may have."`
-	Overdue      string   `yaml:"overdueReviews" enum:"warn,error" doc:"What a review date that has passed is. The default is warn."`
+	Require      []string `yaml:"require" doc:"The options that every tap must set: any of owner, purpose, legalBasis, retention and reviewBy."`
+	Redact       []string `yaml:"redact" doc:"The channels whose messages a tap must redact if it copies them. * matches any text, as in kafka:clinical.*."`
+	Destinations []string `yaml:"destinations" doc:"The only endpoints to which taps may send copies. * matches any text. By default any endpoint is allowed."`
+	Most         int      `yaml:"maxTapsPerChannel" min:"1" doc:"The maximum number of taps that may copy the messages of one channel. By default there is no limit."`
+	Overdue      string   `yaml:"overdueReviews" enum:"warn,error" doc:"Whether a tap whose reviewBy date has passed causes a warning or an error. The default is warn."`
 }
 
 func (l *loader) defineGovernance(n *yaml.Node) {
@@ -29,7 +29,7 @@ func (l *loader) defineGovernance(n *yaml.Node) {
 		}
 	}
 	for _, pattern := range slices.Concat(k.Redact, k.Destinations) {
-		if !strings.ContainsRune(pattern, ':') && !strings.HasPrefix(pattern, "*") { // it would match nothing, and so require nothing
+		if !strings.ContainsRune(pattern, ':') && !strings.HasPrefix(pattern, "*") { // a pattern without a scheme would silently match nothing
 			l.failf(n, "governance: %s needs its scheme, as in kafka:%[1]s", pattern)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A jsonSchema has the few keywords of draft 7 that are needed.
+// A jsonSchema is a JSON Schema, limited to the keywords of draft 7 that this file needs.
 type jsonSchema struct {
 	Draft       string                 `json:"$schema,omitempty"`
 	Ref         string                 `json:"$ref,omitempty"`
@@ -38,7 +38,7 @@ func oneOrMore(s *jsonSchema) *jsonSchema {
 	return &jsonSchema{AnyOf: []*jsonSchema{{Type: []string{"array"}, Items: s}, s}}
 }
 
-// oneOf describes a map with one of the names, each of which is defined.
+// oneOf returns the schema of a map whose keys are among names. Each name refers to the definition of the same name.
 func oneOf(names []string, types ...string) *jsonSchema {
 	s := &jsonSchema{Type: append(types, "object"), Properties: map[string]*jsonSchema{}, Others: new(false)}
 	for _, name := range names {
@@ -47,17 +47,17 @@ func oneOf(names []string, types ...string) *jsonSchema {
 	return s
 }
 
-// JSONSchema returns a JSON Schema of route, tap and governance files, for editors. It has the names in
-// camel case only, and lets through some mistakes that [Load] finds.
+// JSONSchema returns a JSON Schema of route, tap and governance files, for editors. The schema knows keys only in camel
+// case, and accepts some files that [Load] rejects.
 func JSONSchema(components []route.Component) []byte {
 	return Config{Components: components}.JSONSchema()
 }
 
-// JSONSchema is the function of that name for the Components and the Steps.
+// JSONSchema is like the package-level [JSONSchema], for c.Components. It also covers the custom steps in c.Steps.
 func (c Config) JSONSchema() []byte {
 	definitions, endpoint := map[string]*jsonSchema{}, &jsonSchema{}
-	steps := []string{"doCatch", "doFinally", "onFallback"} // which may stand among their pattern's steps
-	steps = append(steps, ruleNames[1:]...)                 // and these among a route's
+	steps := []string{"doCatch", "doFinally", "onFallback"} // these may appear among the steps of their pattern
+	steps = append(steps, ruleNames[1:]...)                 // these may appear among the steps of a route
 	for _, t := range c.Reference() {
 		if t.Kind == "component" {
 			endpoint.AllOf = append(endpoint.AllOf, parametersOf(t))
@@ -65,7 +65,7 @@ func (c Config) JSONSchema() []byte {
 		} else if t.Kind == "pattern" {
 			steps = append(steps, t.Name)
 		}
-		if definitions[t.Name] == nil { // a runner's own step comes first
+		if definitions[t.Name] == nil { // a custom step takes precedence over another topic of the same name
 			definitions[t.Name] = keysOf(t)
 		}
 	}
@@ -74,19 +74,19 @@ func (c Config) JSONSchema() []byte {
 	definitions["steps"].AnyOf[1].Most = 1
 	definitions["expression"] = oneOf(append(languageNames(), "expression"), scalar...)
 	definitions["expression"].Properties["id"], definitions["expression"].Properties["description"] = &jsonSchema{}, &jsonSchema{}
-	for _, name := range ruleNames { // in a routeConfiguration each repeats its name
+	for _, name := range ruleNames { // in a routeConfiguration, each list entry may repeat the rule's name as its key
 		definitions["routeConfiguration"].Properties[name].AllOf[0] = oneOrMore(&jsonSchema{AnyOf: []*jsonSchema{ref(name), oneOf([]string{name})}})
 	}
 	file := oneOrMore(oneOf(entryNames))
 	file.Draft, file.Description, file.Definitions = "http://json-schema.org/draft-07/schema#", "A route, tap or governance file of Sakia.", definitions
-	text, _ := json.Marshal(file) // it has only text, flags and numbers
+	text, _ := json.Marshal(file) // cannot fail: the schema contains only strings, booleans and numbers
 	return text
 }
 
 func keysOf(t Topic) *jsonSchema {
 	s := &jsonSchema{Description: t.Summary, Type: []string{"object", "null"}, Properties: map[string]*jsonSchema{}, Others: new(false)}
 	for name := range option.InertOf(t.keys) {
-		s.Properties[name] = &jsonSchema{Description: "Has no effect."}
+		s.Properties[name] = &jsonSchema{Description: "Has no effect. Accepted for compatibility with Camel."}
 	}
 	fields := option.Fields(t.keys, "yaml")
 	for _, o := range t.Options {
@@ -111,12 +111,13 @@ func keysOf(t Topic) *jsonSchema {
 	return s
 }
 
-// parametersOf gives an editor a scheme's options where the URI has that scheme.
+// parametersOf returns a conditional schema that offers a component's options under parameters when uri has the
+// component's scheme.
 func parametersOf(t Topic) *jsonSchema {
 	options := &jsonSchema{Properties: map[string]*jsonSchema{}}
 	for _, o := range t.Options {
 		options.Properties[o.Name] = valueOf(o)
-		if o.Type == "text" && o.Enum == nil { // a list is joined with commas
+		if o.Type == "text" && o.Enum == nil { // also allow a list, which the loader joins with commas
 			options.Properties[o.Name].AllOf = nil
 		}
 	}
@@ -127,7 +128,7 @@ func parametersOf(t Topic) *jsonSchema {
 }
 
 func valueOf(o route.OptionInfo) *jsonSchema {
-	// A placeholder may stand for any value, and a flag or a number may have quotes.
+	// Any value may be a placeholder, and a boolean or a number may be quoted.
 	orText := func(s *jsonSchema, pattern string) *jsonSchema {
 		return &jsonSchema{AnyOf: []*jsonSchema{s, {Type: []string{"string"}, Pattern: `\{\{|\$\{` + pattern}}}
 	}

@@ -16,21 +16,21 @@ import (
 type aggregate struct {
 	block
 	withStrategy
-	Key        *yaml.Node    `yaml:"correlationExpression,required" of:"expression" doc:"What puts messages in one group."`
-	Repository *yaml.Node    `yaml:"aggregationRepository" of:"text" doc:"One of Camel's. Open groups are in the state layer in any case."`
-	Size       int           `yaml:"completionSize" min:"1" doc:"The number of members that completes a group."`
-	SizeOf     *yaml.Node    `yaml:"completionSizeExpression" of:"expression" doc:"The same, from the group."`
-	Timeout    time.Duration `yaml:"completionTimeout" doc:"How long a group may go without a new member."`
-	TimeoutOf  *yaml.Node    `yaml:"completionTimeoutExpression" of:"expression" doc:"The same, from that member."`
-	Interval   time.Duration `yaml:"completionInterval" doc:"Complete all groups that often."`
-	When       *yaml.Node    `yaml:"completionPredicate" of:"expression" doc:"Complete a group that matches."`
-	Eager      bool          `yaml:"eagerCheckCompletion" doc:"The predicate sees the new member instead."`
-	OneAtATime bool          `yaml:"completionOnNewCorrelationGroup" doc:"Complete a group when another key comes."`
-	Force      bool          `yaml:"forceCompletionOnStop" doc:"Complete the open groups at a shutdown, instead of saving them."`
-	All        bool          `yaml:"completeAllOnStop" doc:"The same."`
-	Discard    bool          `yaml:"discardOnCompletionTimeout" doc:"Drop a group that times out."`
-	Ignore     bool          `yaml:"ignoreInvalidCorrelationKeys" doc:"Pass over a message with no key, instead of failing it."`
-	CloseKeys  int           `yaml:"closeCorrelationKeyOnCompletion" default:"-1" min:"-1" doc:"Fail the messages for one of the last so many completed keys."`
+	Key        *yaml.Node    `yaml:"correlationExpression,required" of:"expression" doc:"The expression that gives each message's correlation key. Messages with the same key form one group."`
+	Repository *yaml.Node    `yaml:"aggregationRepository" of:"text" doc:"A bean of one of Camel's aggregation repository classes. Accepted for compatibility with Camel: open groups are always stored in the state layer."`
+	Size       int           `yaml:"completionSize" min:"1" doc:"Complete a group when it contains this many messages."`
+	SizeOf     *yaml.Node    `yaml:"completionSizeExpression" of:"expression" doc:"An expression, evaluated on the group, that gives the number of messages that completes it. If the result is null, completionSize applies."`
+	Timeout    time.Duration `yaml:"completionTimeout" doc:"Complete a group when no message has joined it for this long."`
+	TimeoutOf  *yaml.Node    `yaml:"completionTimeoutExpression" of:"expression" doc:"An expression, evaluated on each new message, that gives how long its group waits for another message. If the result is null, completionTimeout applies."`
+	Interval   time.Duration `yaml:"completionInterval" doc:"Complete all open groups at this interval."`
+	When       *yaml.Node    `yaml:"completionPredicate" of:"expression" doc:"Complete a group when the aggregated message matches this condition."`
+	Eager      bool          `yaml:"eagerCheckCompletion" doc:"Evaluate completionPredicate on each incoming message instead of on the aggregated message."`
+	OneAtATime bool          `yaml:"completionOnNewCorrelationGroup" doc:"Complete the open group when a message with a different correlation key arrives."`
+	Force      bool          `yaml:"forceCompletionOnStop" doc:"Complete all open groups at shutdown, instead of saving them for the next start."`
+	All        bool          `yaml:"completeAllOnStop" doc:"Another name for forceCompletionOnStop: complete all open groups at shutdown, instead of saving them."`
+	Discard    bool          `yaml:"discardOnCompletionTimeout" doc:"Discard a group that times out, instead of sending it through the steps."`
+	Ignore     bool          `yaml:"ignoreInvalidCorrelationKeys" doc:"Skip a message that has no correlation key, instead of failing it."`
+	CloseKeys  int           `yaml:"closeCorrelationKeyOnCompletion" default:"-1" min:"-1" doc:"Remember this many of the most recently completed keys, and fail any later message that has one of them. 0 remembers 1000000 keys, and -1 remembers none."`
 	Tuning     struct{}      `inert:"completionTimeoutCheckerInterval parallelProcessing optimisticLocking optimisticLockRetryPolicy"`
 }
 
@@ -43,19 +43,20 @@ func (s *aggregate) addTo(l *loader, c *dsl.Chain) {
 		Size: orElse(l.optional(s.SizeOf), s.Size), Timeout: orElse(l.optional(s.TimeoutOf), s.Timeout), Interval: s.Interval,
 		OneAtATime: s.OneAtATime, FlushOnStop: s.Force || s.All, DiscardOnTimeout: s.Discard, IgnoreMissingKey: s.Ignore, CloseKeys: s.CloseKeys,
 	}
-	if o.CloseKeys == 0 { // to Camel that is all of them
+	if o.CloseKeys == 0 { // in Camel, 0 means no limit
 		o.CloseKeys = 1_000_000
 	}
 	if s.Strategy == nil && s.Key != nil {
 		l.failf(s.Key, "aggregate: aggregationStrategy is missing; see: sakia doc aggregate")
 	}
 	if o.Strategy.Add == nil {
-		o.Strategy = processors.UseLatest() // a stand-in, after a mistake
+		o.Strategy = processors.UseLatest() // a dummy, so that checking can continue after an error
 	}
 	c.Aggregate(o, s.chain(l))
 }
 
-// orElse returns the expression that gives fixed where e is missing or gives nil.
+// orElse returns an expression that evaluates e, and falls back to fixed if e is nil or evaluates to nil. If fixed is 0
+// there is no fallback.
 func orElse[T int | time.Duration](e route.Expression, fixed T) route.Expression {
 	switch {
 	case fixed == 0:
@@ -74,23 +75,23 @@ func orElse[T int | time.Duration](e route.Expression, fixed T) route.Expression
 type resequence struct {
 	block
 	withExpression
-	Batch  *yaml.Node `yaml:"batchConfig,present" of:"batchConfig" doc:"Sort batches. It is the default."`
-	Stream *yaml.Node `yaml:"streamConfig,present" of:"streamConfig" doc:"Send each message when the one numbered before it has gone."`
+	Batch  *yaml.Node `yaml:"batchConfig,present" of:"batchConfig" doc:"Collect messages in batches, and sort each batch. This is the default mode."`
+	Stream *yaml.Node `yaml:"streamConfig,present" of:"streamConfig" doc:"Treat the expression as a sequence number, and send each message as soon as the previous number has been sent."`
 }
 
 type batchKeys struct {
-	Size    int           `yaml:"batchSize" min:"1" doc:"Messages in a batch. The default is 100."`
-	Timeout time.Duration `yaml:"batchTimeout" doc:"How long a batch waits to fill. The default is a second."`
-	Reverse bool          `yaml:"reverse" doc:"Send the highest first."`
-	Equal   bool          `yaml:"allowDuplicates" doc:"Keep messages with equal positions."`
-	Ignore  bool          `yaml:"ignoreInvalidExchanges" doc:"Drop a message with no position, instead of failing it."`
+	Size    int           `yaml:"batchSize" min:"1" doc:"The maximum number of messages in a batch. The default is 100."`
+	Timeout time.Duration `yaml:"batchTimeout" doc:"How long to wait for a batch to fill before it is sorted and sent. The default is 1 second."`
+	Reverse bool          `yaml:"reverse" doc:"Sort each batch in descending order."`
+	Equal   bool          `yaml:"allowDuplicates" doc:"Keep messages for which the expression gives the same value. By default only the first in a batch is kept."`
+	Ignore  bool          `yaml:"ignoreInvalidExchanges" doc:"Drop a message for which the expression gives no usable value, instead of failing it."`
 }
 
 type streamKeys struct {
-	Size      int           `yaml:"capacity" min:"1" doc:"Messages that may wait. The default is 1000."`
-	Timeout   time.Duration `yaml:"timeout" doc:"How long one waits for those before it. The default is a second."`
-	RejectOld bool          `yaml:"rejectOld" doc:"Fail a message that comes too late."`
-	Ignore    bool          `yaml:"ignoreInvalidExchanges" doc:"Drop a message with no position, instead of failing it."`
+	Size      int           `yaml:"capacity" min:"1" doc:"The maximum number of messages that may wait for an earlier message. The default is 1000."`
+	Timeout   time.Duration `yaml:"timeout" doc:"How long a message waits for missing earlier messages before it is sent anyway. The default is 1 second."`
+	RejectOld bool          `yaml:"rejectOld" doc:"Fail a message that arrives after a message with a higher sequence number has been sent."`
+	Ignore    bool          `yaml:"ignoreInvalidExchanges" doc:"Drop a message for which the expression gives no usable value, instead of failing it."`
 	Tuning    struct{}      `inert:"deliveryAttemptInterval"`
 }
 
@@ -114,11 +115,11 @@ func (s *resequence) addTo(l *loader, c *dsl.Chain) {
 type idempotentConsumer struct {
 	block
 	withExpression
-	Repository *yaml.Node    `yaml:"idempotentRepository" of:"text" doc:"One of Camel's. Without it the keys are in the state layer, under the route's ID."`
-	Lifetime   time.Duration `yaml:"expires" doc:"How long the state layer keeps a key. The default is 30d."`
-	Skip       bool          `yaml:"skipDuplicate" default:"true" doc:"Keep a repeat out of the steps."`
-	Forget     bool          `yaml:"removeOnFailure" default:"true" doc:"Forget the key of a message that fails."`
-	KeepPassed bool          `yaml:"completionEager" doc:"Keep the key of one that fails only after the steps."`
+	Repository *yaml.Node    `yaml:"idempotentRepository" of:"text" doc:"A bean of one of Camel's idempotent repository classes. By default the keys are stored in the state layer, under the route's ID."`
+	Lifetime   time.Duration `yaml:"expires" doc:"How long the state layer remembers a key. The default is 30d."`
+	Skip       bool          `yaml:"skipDuplicate" default:"true" doc:"Skip the steps for a duplicate message. If false, a duplicate runs the steps too, with the property CamelDuplicateMessage set."`
+	Forget     bool          `yaml:"removeOnFailure" default:"true" doc:"Forget the key of a message that fails, so that the message is processed again if it is redelivered."`
+	KeepPassed bool          `yaml:"completionEager" doc:"Keep a message's key once the nested steps have succeeded, even if a later step of the route fails."`
 	Tuning     struct{}      `inert:"eager=true"`
 }
 

@@ -9,20 +9,21 @@ import (
 	"github.com/sakia-go/sakia/internal/routefile"
 )
 
-// Aliases can make a small file stand for a huge or endless tree, so visits are counted.
+// YAML aliases can make a small file expand to a huge or infinite tree. The loader therefore has a budget of node
+// visits, which grows with the size of the input and shrinks with each node that it reads.
 const (
-	spareNodes = 50_000 // beyond what a file can need without aliases
-	// visitsPerNode allows for the loader's looking at a node several times.
+	spareNodes = 50_000 // the budget for aliases, on top of what the files need without them
+	// visitsPerNode is the budget for each node in the input, because the loader reads some nodes several times.
 	visitsPerNode = 4
-	// nodeBytes is how much text counts as a node, since a value is copied for each use.
+	// nodeBytes is the length of text that counts as one more node, because a value is copied for each use.
 	nodeBytes    = 256
 	maxDepth     = 256
 	mostMistakes = 200
 )
 
-var errTooManyMistakes = fmt.Errorf("that makes %d mistakes, and no more are looked for", mostMistakes)
+var errTooManyMistakes = fmt.Errorf("too many errors; checking stopped after %d", mostMistakes)
 
-// checkSize estimates how many values a text has, before the parser allocates them.
+// checkSize rejects a text that has too many values. It estimates their number before the parser allocates them.
 func checkSize(text string) error {
 	values := 0
 	for _, mark := range []string{",", ": ", ":\n", "- ", "-\n", "[", "{", "? "} {
@@ -33,7 +34,7 @@ func checkSize(text string) error {
 
 func weight(n *yaml.Node) int { return 1 + len(n.Value)/nodeBytes }
 
-// allowance returns the visits that a document may take, without following its aliases.
+// allowance returns the budget of visits for a tree. It does not follow aliases.
 func allowance(n *yaml.Node) int {
 	visits := visitsPerNode * weight(n)
 	for _, child := range n.Content {
@@ -42,14 +43,15 @@ func allowance(n *yaml.Node) int {
 	return visits
 }
 
-// allow adds a tree's allowance to the budget, unless that has run out.
+// allow adds a tree's allowance to the budget, unless the budget is already exhausted.
 func (l *loader) allow(n *yaml.Node) {
 	if l.budget >= 0 {
 		l.budget += allowance(n)
 	}
 }
 
-// visit follows an alias. Once the file is past its limits, every node is null.
+// visit returns n, or its target if n is an alias, and charges the budget. Once the budget or the depth limit is
+// exceeded, visit returns a null node for every input.
 func (l *loader) visit(n *yaml.Node) *yaml.Node {
 	target := n
 	if n.Kind == yaml.AliasNode {
@@ -64,7 +66,8 @@ func (l *loader) visit(n *yaml.Node) *yaml.Node {
 	return target
 }
 
-// lend lets a template be read for a place that uses it, once for each such place that is written out.
+// lend raises the budget temporarily, so that a template can be read for the use at the given node. Each node gets the
+// extra budget only once, so aliases of a use cannot multiply it. takeBack removes what is left of the extra budget.
 func (l *loader) lend(at *yaml.Node) (takeBack func()) {
 	const templateVisits = 2000
 	before := l.budget

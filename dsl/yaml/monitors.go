@@ -12,8 +12,8 @@ import (
 )
 
 type monitorKeys struct {
-	Time  *yaml.Node    `yaml:"time" of:"expression" doc:"When a message happened. The default is when it was tapped, else its Kafka timestamp, else now."`
-	Grace time.Duration `yaml:"grace" doc:"How long after that it may still be on its way to the source. The default is 10s."`
+	Time  *yaml.Node    `yaml:"time" of:"expression" doc:"An expression that gives a message's event time, in RFC 3339 or epoch milliseconds. The default is the first available of: the time it was tapped, its Kafka timestamp, and the current time."`
+	Grace time.Duration `yaml:"grace" doc:"How long after its event time a message may still arrive at the source. The default is 10s."`
 }
 
 func (k monitorKeys) named(l *loader, name string) monitor.Common {
@@ -23,7 +23,7 @@ func (k monitorKeys) named(l *loader, name string) monitor.Common {
 type alertKeys struct {
 	stepKeys
 	monitorKeys
-	Steps *yaml.Node `yaml:"steps,required" of:"steps" doc:"What the alerts go through."`
+	Steps *yaml.Node `yaml:"steps,required" of:"steps" doc:"The steps that process each alert."`
 }
 
 func (k alertKeys) add(l *loader, c *dsl.Chain, m monitor.Monitor) {
@@ -32,11 +32,11 @@ func (k alertKeys) add(l *loader, c *dsl.Chain, m monitor.Monitor) {
 
 type deadline struct {
 	alertKeys
-	Key      *yaml.Node    `yaml:"key,required" of:"expression" doc:"What the two messages have in common."`
-	Start    *yaml.Node    `yaml:"start,required" of:"expression" doc:"The condition of the message that starts the time."`
-	End      *yaml.Node    `yaml:"end,required" of:"expression" doc:"That of the one that must follow."`
-	Within   time.Duration `yaml:"within,required" doc:"How soon it must."`
-	Remember time.Duration `yaml:"remember" doc:"How long past its deadline a key is kept. The default is 6h."`
+	Key      *yaml.Node    `yaml:"key,required" of:"expression" doc:"An expression that gives the value that a start message and its end message share, such as an order ID."`
+	Start    *yaml.Node    `yaml:"start,required" of:"expression" doc:"The condition that identifies a start message, which starts the timer for its key."`
+	End      *yaml.Node    `yaml:"end,required" of:"expression" doc:"The condition that identifies an end message, which must follow the start message with the same key."`
+	Within   time.Duration `yaml:"within,required" doc:"How soon after the start message the end message must follow."`
+	Remember time.Duration `yaml:"remember" doc:"How long a key is remembered after its deadline, to match a late start message and to ignore duplicates. The default is 6h."`
 }
 
 func (s *deadline) addTo(l *loader, c *dsl.Chain) {
@@ -47,11 +47,11 @@ func (s *deadline) addTo(l *loader, c *dsl.Chain) {
 
 type anomaly struct {
 	alertKeys
-	By      *yaml.Node    `yaml:"by" of:"expression" doc:"Gives each of its values figures of its own."`
-	Window  time.Duration `yaml:"window" doc:"What is counted at a time. The default is 1h."`
-	Share   *yaml.Node    `yaml:"share" of:"expression" doc:"Watch the share of the messages that match this."`
-	Sender  *yaml.Node    `yaml:"sender" of:"expression" doc:"Watch this for a value that has not been seen before."`
-	Backlog int           `yaml:"backlog" min:"1" doc:"Watch for a consumer's lag that is above this and keeps growing."`
+	By      *yaml.Node    `yaml:"by" of:"expression" doc:"An expression that groups the messages. Each distinct value is monitored separately."`
+	Window  time.Duration `yaml:"window" doc:"The length of the time window in which messages are counted. The default is 1h."`
+	Share   *yaml.Node    `yaml:"share" of:"expression" doc:"A condition. The monitor watches the proportion of messages that match it."`
+	Sender  *yaml.Node    `yaml:"sender" of:"expression" doc:"An expression that identifies a message's sender. The monitor raises an alert for a value that it has not seen before."`
+	Backlog int           `yaml:"backlog" min:"1" doc:"Raise an alert when a consumer's lag is above this number of messages and keeps growing."`
 }
 
 func (s *anomaly) addTo(l *loader, c *dsl.Chain) {
@@ -62,10 +62,10 @@ func (s *anomaly) addTo(l *loader, c *dsl.Chain) {
 
 type summaryKeys struct {
 	monitorKeys
-	Window      time.Duration `yaml:"window" doc:"What is summed up at a time. The default is 1m."`
-	By          *yaml.Node    `yaml:"by" of:"expression" doc:"Gives each of its values a summary of its own."`
-	Value       *yaml.Node    `yaml:"value" of:"expression" doc:"The number to give the sum and the percentiles of."`
-	Percentiles []string      `yaml:"percentiles" doc:"The default is 50, 95 and 99."`
+	Window      time.Duration `yaml:"window" doc:"The length of the time window that each summary covers. The default is 1m."`
+	By          *yaml.Node    `yaml:"by" of:"expression" doc:"An expression that groups the messages. Each distinct value gets a separate summary."`
+	Value       *yaml.Node    `yaml:"value" of:"expression" doc:"An expression that gives a number for each message. The summary reports the sum and the percentiles of these numbers."`
+	Percentiles []string      `yaml:"percentiles" doc:"The percentiles of value to report. The default is 50, 95 and 99."`
 }
 
 func (l *loader) summary(n *yaml.Node) monitor.Summary {
@@ -75,7 +75,7 @@ func (l *loader) summary(n *yaml.Node) monitor.Summary {
 	}
 	s := monitor.Summary{Common: k.named(l, ""), Window: k.Window, By: l.optional(k.By), Value: l.optional(k.Value)}
 	for _, text := range k.Percentiles {
-		p, _ := strconv.ParseFloat(text, 64) // the summary refuses a 0
+		p, _ := strconv.ParseFloat(text, 64) // invalid text gives 0, which the summary rejects
 		s.Percentiles = append(s.Percentiles, p)
 	}
 	return s
@@ -83,7 +83,7 @@ func (l *loader) summary(n *yaml.Node) monitor.Summary {
 
 type encryptStep struct {
 	stepKeys
-	To []string `yaml:"to,short required" doc:"The public keys of age that may open it."`
+	To []string `yaml:"to,short required" doc:"The age public keys of the recipients who can decrypt the message."`
 }
 
 func (s *encryptStep) addTo(_ *loader, c *dsl.Chain) { c.Process(encrypt.To(s.To...)) }

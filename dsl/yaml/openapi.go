@@ -20,20 +20,20 @@ import (
 
 type openAPIKeys struct {
 	described
-	File     string   `yaml:"specification,short required" doc:"An OpenAPI or Swagger file, in JSON or YAML."`
-	Missing  string   `yaml:"missingOperation" enum:"fail,ignore,mock" doc:"What an operation with no route is: a mistake, or answered with 204. Otherwise it is answered with 501, after a warning."`
-	APIPath  string   `yaml:"apiContextPath" doc:"Where the file is served."`
-	Disabled bool     `yaml:"disabled" doc:"Leave it out."`
+	File     string   `yaml:"specification,short required" doc:"The path of an OpenAPI or Swagger file, in JSON or YAML."`
+	Missing  string   `yaml:"missingOperation" enum:"fail,ignore,mock" doc:"What to do about an operation that has no direct: route. fail makes it a load error, and ignore responds with 204. With mock, or by default, Sakia logs a warning at load and responds with 501."`
+	APIPath  string   `yaml:"apiContextPath" doc:"The HTTP path at which the specification file is served."`
+	Disabled bool     `yaml:"disabled" doc:"Ignore this specification, and create no routes for it."`
 	Tuning   struct{} `inert:"routeId mockIncludePattern"`
 }
 
-// A specification is an OpenAPI file, with its root.
+// A specification is a parsed OpenAPI file: its root node and its text.
 type specification struct {
 	*yaml.Node
 	text string
 }
 
-// defineOpenAPI adds a route for each operation of the file that a rest names.
+// defineOpenAPI adds a route for each operation in the OpenAPI file that a rest entry refers to.
 func (l *loader) defineOpenAPI(n *yaml.Node, scope string) {
 	var r rest
 	var k openAPIKeys
@@ -58,11 +58,11 @@ func (l *loader) defineOpenAPI(n *yaml.Node, scope string) {
 				c.SetBody(lang.Constant(nil)).SetHeader(restcall.StatusHeader, lang.Constant(status))
 			}
 		}
-		o.ID, o.Path, o.restSettings = "", path.Join(base, o.Path), r.restSettings // the handler's route often has the operation's ID
+		o.ID, o.Path, o.restSettings = "", path.Join(base, o.Path), r.restSettings // clear the ID, which the handler's route often uses
 		l.addCall(r.OpenAPI, scope, o, handle)
 	}
 	if missing != nil && k.Missing == "fail" {
-		l.failf(r.OpenAPI, "openApi: no route reads direct: and the ID of %s", strings.Join(missing, ", "))
+		l.failf(r.OpenAPI, "openApi: these operations need a route from direct:OPERATION_ID: %s", strings.Join(missing, ", "))
 	} else if missing != nil && k.Missing != "ignore" {
 		l.warnf(r.OpenAPI, "openApi: these operations have no direct: route, and are answered with 501: %s", strings.Join(missing, ", "))
 	}
@@ -99,7 +99,7 @@ func (l *loader) specification(at *yaml.Node, file string) (spec specification, 
 
 var serverStart, serverVariable = regexp.MustCompile(`^[^/]*//[^/]*`), regexp.MustCompile(`\{[^}]*\}`)
 
-// basePath is the path of the first server.
+// basePath returns the path in the URL of the first server, or Swagger's basePath if there is no server.
 func (s specification) basePath() string {
 	for _, server := range routefile.Items(routefile.Get(s.Node, "servers")) {
 		return serverStart.ReplaceAllString(serverVariable.ReplaceAllStringFunc(routefile.Value(server, "url"), func(name string) string {
@@ -155,7 +155,7 @@ func (s specification) calls() (all []call) {
 }
 
 func (s specification) param(n *yaml.Node) restcall.Param {
-	schema := cmp.Or(s.resolved(routefile.Get(n, "schema")), n) // Swagger has its keys in the parameter
+	schema := cmp.Or(s.resolved(routefile.Get(n, "schema")), n) // Swagger puts the schema's keys directly in the parameter
 	p := restcall.Param{Name: routefile.Value(n, "name"), In: routefile.Value(n, "in"), Required: routefile.Value(n, "required") == "true", Default: routefile.Value(schema, "default")}
 	for _, value := range routefile.Items(routefile.Get(schema, "enum")) {
 		p.Allowed = append(p.Allowed, value.Value)
@@ -163,7 +163,8 @@ func (s specification) param(n *yaml.Node) restcall.Param {
 	return p
 }
 
-// mediaTypes returns those of a request's body or of a reply, or else those that Swagger has under a key.
+// mediaTypes returns the media types of a request body or a response. OpenAPI lists them under content, and Swagger
+// under key, which is consumes or produces.
 func (s specification) mediaTypes(operation *yaml.Node, key string, message *yaml.Node) (types []string) {
 	for name := range routefile.Pairs(routefile.Get(message, "content")) {
 		types = append(types, name.Value)

@@ -12,25 +12,30 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Step is a team's own step for route files. [NewStep] makes one.
+// Step is a custom step that route files can use. Create one with [NewStep].
 type Step struct {
 	name, summary string
 	blank         func() step
 	mistake       error
 }
 
-// NewStep returns a step that files write as name, with the keys that O declares. They are checked when a file is loaded, and
-// are in the reference and the editor schema, as a built-in step's are. build is then called for each use. It should connect to
-// nothing, and its error is reported at that place in the file.
+// NewStep returns a custom step that route files can use under the given name, with the keys that O declares. The keys
+// are checked when a file is loaded, and appear in the reference and the editor schema like those of a built-in step.
 //
-// O is a struct with the tags of [route.Endpoints], but yaml:"name" in the place of uri and no env. yaml:"name,required" must be
-// given, and yaml:"name,short" is the key that a single value stands for. A field is a string, []string, bool, int, float64,
-// time.Duration, encoding.TextUnmarshaler or [route.Expression]. Give one of the last the tag of:"predicate" to read it as a condition.
+// build is called once for each use of the step. It should not open connections. If it returns an error, the error is
+// reported with the step's location in the file.
+//
+// O is a struct with the tags that [route.Endpoints] describes, except that it uses yaml:"name" instead of uri and does
+// not support env. A key tagged yaml:"name,required" must be given. A key tagged yaml:"name,short" receives the value
+// when the step is written with a single value instead of a map.
+//
+// A field may be a string, []string, bool, int, float64, time.Duration, encoding.TextUnmarshaler or [route.Expression].
+// Tag an expression with of:"predicate" to compile it as a condition.
 func NewStep[O any](name, summary string, build func(O) (route.Processor, error)) Step {
 	s := Step{name: name, summary: summary, blank: func() step { return &ownStep[O]{name: name, build: build} }}
 	switch t := reflect.TypeFor[O](); {
 	case !regexp.MustCompile(`^[a-z][a-zA-Z0-9]*$`).MatchString(name) || isTaken(name):
-		s.mistake = errors.New("its name must be in camel case, and none that route files have already")
+		s.mistake = errors.New("its name must be in camel case, and must not be a name that route files already use")
 	case t.Kind() != reflect.Struct || build == nil:
 		s.mistake = errors.New("it needs a struct for its keys, and a function that builds it")
 	default:
@@ -42,8 +47,8 @@ func NewStep[O any](name, summary string, build func(O) (route.Processor, error)
 	return s
 }
 
-// isTaken reports whether the schema has a definition of that name. A runner may have had a step named transacted or method
-// before route files did, so its own takes their place.
+// isTaken reports whether the JSON Schema already has a definition with this name. The names transacted and method are
+// exempt, for compatibility with runners that use them for custom steps. Such a step replaces the built-in definition.
 func isTaken(name string) bool {
 	defined := patterns()[name] != nil || sections[name] != nil || isLanguage(name) || formats()[name] != nil
 	return defined && name != "transacted" && name != "method" || slices.Contains([]string{"steps", "endpoint", "beans", "expression"}, name)
@@ -62,7 +67,7 @@ type ownStep[O any] struct {
 }
 
 func (s *ownStep[O]) addTo(l *loader, c *dsl.Chain) {
-	if !s.decoded { // build may count on what the tags promise
+	if !s.decoded { // build may rely on the keys being valid
 		return
 	}
 	p, err := s.build(s.Keys)
@@ -77,7 +82,7 @@ func (s *ownStep[O]) addTo(l *loader, c *dsl.Chain) {
 	l.process(c, s.name, p)
 }
 
-// patterns returns a blank step for each name, the team's own among them.
+// patterns returns a new, empty value of each step, by name, including the custom steps.
 func (c Config) patterns() map[string]step {
 	all := patterns()
 	for _, s := range c.Steps {
@@ -88,7 +93,7 @@ func (c Config) patterns() map[string]step {
 	return all
 }
 
-// CheckSteps returns the mistakes in the Steps themselves, and in Pure. [Load] reports them too.
+// CheckSteps returns the errors in the definitions of c.Steps and in c.Pure. [Load] reports these errors too.
 func (c Config) CheckSteps() error {
 	var errs []error
 	for i, s := range c.Steps {

@@ -23,21 +23,23 @@ import (
 
 const (
 	componentPrefix = "camel.component."
-	// mountPrefix starts Camel's names for the folders that secrets and config maps are mounted in.
+	// mountPrefix is the prefix of the Camel properties that name the folders in which secrets and config maps are
+	// mounted.
 	mountPrefix = "camel.kubernetes-config.mount-path-"
 )
 
-// values are what placeholders and settings are filled from.
+// values is the part of the loader that holds the properties, and the settings that are read from them.
 type values struct {
 	properties map[string]property
-	used       map[string]bool // by a placeholder, or as a setting
-	defaults   sync.Map        // by scheme and option
+	used       map[string]bool // the properties that a placeholder or a setting has read
+	defaults   sync.Map        // cached component defaults, keyed by scheme and option
 	main       mainSettings
 	server     serverSettings
 
-	// onClasspath says that the application.properties of a file's Maven project is to be read.
+	// onClasspath makes the loader read the application.properties of a route file's Maven project. If the loader
+	// skipped such a file and a placeholder had no value, [Load] tries again with onClasspath set.
 	onClasspath, skippedClasspath, lacksProperty bool
-	loaded                                       bool // nothing more is noted, since the engine may ask from any goroutine
+	loaded                                       bool // stops usage tracking, because the engine may call from any goroutine
 }
 
 type property struct {
@@ -45,15 +47,15 @@ type property struct {
 	rank         rank
 }
 
-// A rank says which of two values of a property counts.
+// A rank is the precedence of a property's source. Of two values for one property, the one with the higher rank wins.
 type rank int
 
 const (
 	asDefault   rank = iota
-	byLocation       // in a file that a route file names; the last one counts
-	ofTheRoutes      // in application.properties; two must agree
-	ofAResource      // likewise
-	asOverride       // in a profile's file, or one that the user names
+	byLocation       // in a properties file that a route file names; the last value wins
+	ofTheRoutes      // in application.properties; conflicting values are an error
+	ofAResource      // in a resource such as an Integration; conflicting values are an error
+	asOverride       // in a profile's file, or in a file that the user names
 )
 
 func (l *loader) readProperties(files []string) {
@@ -105,7 +107,8 @@ func (l *loader) setProperty(name string, p property) {
 	}
 }
 
-// readPropertiesFile reads one, unless that has been done. It may be missing unless neededAt gives the place that names it.
+// readPropertiesFile reads a properties file. If neededAt is empty, the file is optional and is read only once.
+// Otherwise neededAt is the location that names the file, and a missing file is an error.
 func (l *loader) readPropertiesFile(path, neededAt string, r rank) {
 	if slices.Contains(l.read, path) && neededAt == "" {
 		return
@@ -131,22 +134,23 @@ func (l *loader) readPropertiesFile(path, neededAt string, r rank) {
 			rest, ok := strings.CutPrefix(strings.TrimSpace(line), name)
 			return ok && (rest == "" || strings.ContainsAny(rest[:1], "=: \t"))
 		})
-		// Camel trims values too: a space at the end of a line cannot be seen.
+		// Camel trims values too, because trailing spaces are invisible.
 		l.setProperty(name, property{strings.TrimSpace(value), fmt.Sprintf("%s:%d", path, max(line, 0)+1), r})
 	}
 }
 
-// componentDefault looks for an option under its own name and in kebab case.
+// componentDefault returns the configured default of a component's option, or "". The property may spell the option in
+// camel case or in kebab case.
 func (l *loader) componentDefault(scheme, name string) string {
 	if scheme == "properties" { // for Simple's ${properties:NAME}
 		value, _, _ := l.property(0, name)
 		return value
 	}
-	if scheme == "variables" { // for those that outlast an exchange
+	if scheme == "variables" { // for variables that outlive an exchange, such as global ones
 		value, _, _ := l.property(0, "camel.variable."+strings.TrimPrefix(name, "global:"), "camel.variable."+strings.ReplaceAll(name, ":", "."))
 		return value
 	}
-	// Each endpoint asks for each of its options.
+	// The result is cached, because every endpoint looks up each of its options.
 	if value, ok := l.defaults.Load([2]string{scheme, name}); ok {
 		return value.(string)
 	}
@@ -169,7 +173,8 @@ func spellings(prefix, name string) []string {
 
 var envSpelling = strings.NewReplacer(".", "_", "-", "_")
 
-// property returns the value under any of the names: the caller's, the environment's or the file's.
+// property returns the value of a property that has any of the names. It looks at the current template's parameters,
+// [Config.Properties], the environment and the properties files, in that order.
 func (l *loader) property(depth int, names ...string) (value string, found bool, err error) {
 	if l.instance != nil {
 		if value, ok := l.instance.parameters[names[0]]; ok {
@@ -218,7 +223,7 @@ func (l *loader) expand(text string, depth int) (string, error) {
 	}
 }
 
-// cutPlaceholder finds the first {{...}}, which may have others in its default.
+// cutPlaceholder splits text around its first {{...}} placeholder, whose default value may contain nested placeholders.
 func cutPlaceholder(text string) (before, inside, after string, found bool) {
 	start := strings.Index(text, "{{")
 	for i, open := start, 0; start >= 0 && i+2 <= len(text); i++ {
@@ -235,11 +240,12 @@ func cutPlaceholder(text string) (before, inside, after string, found bool) {
 	return text, "", "", false
 }
 
-// laterFunctions are those of Camel's placeholders that a property of the same name comes before.
-var laterFunctions = strings.Fields("sys configmap aws gcp azure hashicorp ibm cyberark")
+// overridableFunctions are the Camel placeholder functions that a property of the same name overrides. For example, if there
+// is a property named aws, {{aws:x}} means that property with the default x.
+var overridableFunctions = strings.Fields("sys configmap aws gcp azure hashicorp ibm cyberark")
 
 func (l *loader) isProperty(name string, depth int) bool {
-	_, found, _ := l.property(depth, name) // any error shows when it is filled in
+	_, found, _ := l.property(depth, name) // any error is reported when the placeholder is resolved
 	return found
 }
 
@@ -250,14 +256,14 @@ func (l *loader) placeholder(inside string, depth int) (value string, err error)
 	function, rest, _ := strings.Cut(strings.TrimSpace(inside), ":")
 	switch {
 	case function == "env" || function == "secret":
-	case rest == "" || !slices.Contains(laterFunctions, function) || l.isProperty(function, depth):
+	case rest == "" || !slices.Contains(overridableFunctions, function) || l.isProperty(function, depth):
 		function, rest = "", strings.TrimSpace(inside)
-	case function != "sys" && function != "configmap": // a system property is one like any other here
+	case function != "sys" && function != "configmap": // sys reads an ordinary property, and configmap a mounted file
 		name, _, _ := strings.Cut(rest, ":")
 		if value, found, err := l.property(depth, function+":"+name); found {
 			return value, err
 		}
-		return "", fmt.Errorf("{{%s:%s}} asks a vault, which Sakia cannot; give a property of that whole name, or use {{env:NAME}} or {{secret:NAME/KEY}}", function, name)
+		return "", fmt.Errorf("{{%s:%s}} reads from a vault, which is not supported; define a property with that full name, or use {{env:NAME}} or {{secret:NAME/KEY}}", function, name)
 	}
 	name, fallback, hasFallback := strings.Cut(rest, ":")
 	found, missing := false, error(nil)
@@ -293,7 +299,7 @@ func (l *loader) placeholder(inside string, depth int) (value string, err error)
 	}
 }
 
-// mounted reads a key of a secret or a configmap.
+// mounted reads the file for a key of a mounted secret or config map.
 func (l *loader) mounted(kind, name string, depth int) (string, error) {
 	if !filepath.IsLocal(name) || !strings.Contains(name, "/") {
 		return "", fmt.Errorf("write a %s as {{%[1]s:NAME/KEY}}", kind)

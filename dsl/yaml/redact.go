@@ -18,24 +18,24 @@ import (
 )
 
 type policyKeys struct {
-	Profile   string   `yaml:"profile,short" doc:"phi, pii or tagged, or the name of a policy file."`
-	Format    string   `yaml:"format" doc:"The format of every body, if it is not to be detected."`
-	Dates     string   `yaml:"dates" enum:"year,shift" doc:"The strict form: every date is cut to its year, or shifted."`
-	Remove    []string `yaml:"remove" doc:"Paths to take out."`
-	Mask      []string `yaml:"mask" doc:"Paths to replace with ***."`
-	Pseudonym []string `yaml:"pseudonym" doc:"Paths to replace with a keyed hash."`
-	Encrypt   []string `yaml:"encrypt" doc:"Paths to encrypt."`
-	Year      []string `yaml:"year" doc:"Paths of dates to cut to their year."`
-	Shift     []string `yaml:"shift" doc:"Paths of dates to shift."`
-	Keep      []string `yaml:"keep" doc:"Paths to leave as they are."`
-	Only      []string `yaml:"only" doc:"The only paths to keep of the body."`
+	Profile   string   `yaml:"profile,short" doc:"The built-in rules to apply, or the name of a policy file (.yaml or .yml) to extend. phi is for health data, pii is for business messages, and tagged redacts the fields that a schema tags as personal. Without a profile, only the other options apply."`
+	Format    string   `yaml:"format" doc:"The format that every body must have: json, ndjson, fhir, xml, ccda, ubl, cii, hl7v2, x12, edifact, csv or text. By default the format of each body is detected."`
+	Dates     string   `yaml:"dates" enum:"year,shift" doc:"How to redact all dates. year keeps only the year, and shift moves each patient's dates back by the same secret number of days. By default, event dates are kept and birth dates are removed."`
+	Remove    []string `yaml:"remove" doc:"Paths of the fields to remove, such as patient.name or PID.5."`
+	Mask      []string `yaml:"mask" doc:"Paths of the fields whose values are replaced with ***."`
+	Pseudonym []string `yaml:"pseudonym" doc:"Paths of the fields whose values are replaced with a pseudonym. A pseudonym is a keyed hash, so equal values can still be joined."`
+	Encrypt   []string `yaml:"encrypt" doc:"Paths of the fields whose values are encrypted, with the first key in SAKIA_ENCRYPTION_KEYS. sakia redact --decrypt restores them."`
+	Year      []string `yaml:"year" doc:"Paths of the dates that are reduced to their year."`
+	Shift     []string `yaml:"shift" doc:"Paths of the dates that are moved back by a secret number of days, which is the same for all of a patient's dates."`
+	Keep      []string `yaml:"keep" doc:"Paths of the fields to keep unchanged, even if the profile would redact them."`
+	Only      []string `yaml:"only" doc:"Paths of the only fields to keep in the body. All other fields are removed, and the listed fields are still redacted."`
 
-	FreeText     string   `yaml:"freeText" enum:"drop,scrub" doc:"What becomes of text in sentences. By default phi drops it and pii scrubs it."`
-	Unknown      string   `yaml:"unknown" enum:"mask" doc:"What becomes of unknown fields, in place of being judged by their values."`
-	Vocabularies []string `yaml:"vocabularies" doc:"Files that say what the fields of your own documents hold."`
+	FreeText     string   `yaml:"freeText" enum:"drop,scrub" doc:"How to redact free text, such as notes and comments. drop removes the whole text. scrub removes only the personal data that a search finds, and can miss some. The default is drop for phi and scrub for pii. Needs one of those profiles."`
+	Unknown      string   `yaml:"unknown" enum:"mask" doc:"Set to mask to mask every field that no format, vocabulary, path or known field name identifies. By default, such a field is redacted according to its value. Needs the profile phi or pii."`
+	Vocabularies []string `yaml:"vocabularies" doc:"The vocabulary files that describe which fields of your own document types contain personal data. They take precedence over the built-in vocabularies. Needs the profile phi or pii."`
 }
 
-// extend returns p with some keys on top of it, and whether their files can be used.
+// extend returns the policy p with the keys in k applied on top. ok is false if a vocabulary file has an error.
 func (l *loader) extend(p redact.Policy, k policyKeys) (_ redact.Policy, ok bool) {
 	before := len(l.errs)
 	vocabularies := make([]redact.Vocabulary, len(k.Vocabularies))
@@ -65,7 +65,7 @@ func LoadPolicy(path string) (redact.Policy, error) {
 	return policy, errors.Join(l.errs...)
 }
 
-// isPolicy reports whether a file is a policy or a vocabulary.
+// isPolicy reports whether a document is a redaction policy or a vocabulary.
 func (l *loader) isPolicy(mapping *yaml.Node) bool {
 	_, ok := option.Find(option.Fields(reflect.TypeFor[policyKeys](), "yaml"), mapping.Content[0].Value)
 	return ok || l.member(mapping, "vocabulary") != nil
@@ -82,7 +82,8 @@ func (s *redactStep) addTo(l *loader, c *dsl.Chain) {
 	}
 }
 
-// redactor returns the redactor for a policy, which may name a file with more of it.
+// redactor returns the redactor for a policy. If the profile is the name of a policy file, the other keys extend that
+// file's policy.
 func (l *loader) redactor(keys policyKeys) (*redact.Redactor, error) {
 	var policy redact.Policy
 	if ext := strings.ToLower(filepath.Ext(keys.Profile)); ext == ".yaml" || ext == ".yml" {
@@ -114,7 +115,8 @@ func (l *loader) policyFile(path string) (policy redact.Policy, ok bool) {
 	return policy, ok
 }
 
-// sideFile decodes a file that the current one names. If that succeeds it calls then, with that file as the current one.
+// sideFile decodes into target a file that the current file refers to. If decoding succeeds, sideFile calls then while
+// the decoded file is still the current one.
 func (l *loader) sideFile(what, path string, target any, then func()) {
 	defer func(file string, budget int) { l.file, l.budget = file, budget }(l.file, l.budget)
 	path = l.beside(path)

@@ -12,10 +12,11 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Topic describes a name that route files can have, from the definition that [Load] checks it against.
+// Topic describes a step, language, format, component or other element of a route file. It is derived from the same
+// definition that [Load] validates files against.
 type Topic struct {
 	Name string `json:"name"`
-	// Kind is pattern, language, format, component, or section for any other part of a file.
+	// Kind is pattern (a step), language, format, component, or section (any other part of a file).
 	Kind    string             `json:"kind"`
 	Summary string             `json:"summary,omitempty"`
 	Options []route.OptionInfo `json:"options"`
@@ -23,10 +24,10 @@ type Topic struct {
 	keys reflect.Type
 }
 
-// entryNames may stand at the top of a file.
+// entryNames are the keys that are allowed at the top level of a file.
 var entryNames = append(strings.Fields("route from beans routeTemplate templatedRoute routeConfiguration rest restConfiguration tap governance"), ruleNames...)
 
-// sections has the keys of what is neither a step, a language nor a format.
+// sections maps each element that is not a step, a language or a format to the struct that declares its keys.
 var sections = map[string]reflect.Type{
 	"route": reflect.TypeFor[routeKeys](), "from": reflect.TypeFor[fromKeys](), "beans.bean": reflect.TypeFor[beanKeys](),
 	"routeTemplate": reflect.TypeFor[templateKeys](), "parameter": reflect.TypeFor[parameterKeys](), "templatedRoute": reflect.TypeFor[templatedRouteKeys](),
@@ -48,15 +49,15 @@ var sections = map[string]reflect.Type{
 	"weightedLoadBalancer": reflect.TypeFor[weightedKeys](), "stickyLoadBalancer": reflect.TypeFor[stickyKeys](), "failoverLoadBalancer": reflect.TypeFor[failoverKeys](),
 }
 
-// common are the keys of every step, which are listed last.
+// common are the keys that every step has. The reference lists them last.
 var common = option.Names(option.Fields(reflect.TypeFor[stepKeys](), "yaml"))
 
-// Reference returns every topic, by kind and name. A component and a pattern may share a name.
+// Reference returns every topic, sorted by kind and name. A component and a pattern may share a name.
 func Reference(components []route.Component) []Topic {
 	return Config{Components: components}.Reference()
 }
 
-// Reference is the function of that name for the Components and the Steps.
+// Reference is like the package-level [Reference], for c.Components. It also covers the custom steps in c.Steps.
 func (c Config) Reference() (all []Topic) {
 	summaries := maps.Clone(summaries)
 	for _, s := range c.Steps {
@@ -79,7 +80,7 @@ func (c Config) Reference() (all []Topic) {
 	for name, keys := range sections {
 		add(name, "section", keys)
 	}
-	byScheme := map[string]Topic{} // a later one replaces an earlier one, as in an engine
+	byScheme := map[string]Topic{} // the last component for a scheme wins, as in an engine
 	for _, c := range c.Components {
 		for _, scheme := range c.Schemes() {
 			byScheme[scheme] = Topic{Name: scheme, Kind: "component", Summary: c.String(), Options: c.Options()}
@@ -92,71 +93,71 @@ func (c Config) Reference() (all []Topic) {
 }
 
 var summaries = map[string]string{
-	"acknowledge":        "Sends each HL7, EDIFACT or X12 message through its steps, and makes the answer that accepts or rejects it.",
-	"aggregate":          "Gathers the messages of one key, and sends their result through its steps.",
-	"anomaly":            "Raises an alert when a stream is not as usual.",
-	"bean":               "Calls the Go processor that the runner has in the place of a Java bean's method.",
-	"transacted":         "Commits the sql: statements of its steps together, or not at all.",
-	"choice":             "Runs the first branch that matches.",
-	"circuitBreaker":     "Stops calling steps that keep failing, and takes a fallback.",
-	"claimCheck":         "Puts the message aside, or gets it back.",
-	"convertBodyTo":      "Converts the body to a Java type or another encoding.",
+	"acknowledge":        "Runs steps for each HL7, EDIFACT or X12 message in the body, and builds the acknowledgement that accepts or rejects it.",
+	"aggregate":          "Combines the messages that share a correlation key, and sends the combined message through its steps.",
+	"anomaly":            "Raises an alert when a stream deviates from its usual behaviour.",
+	"bean":               "Calls the runner's Go processor that replaces a Java bean's method.",
+	"transacted":         "Runs the sql: statements in its steps in one transaction.",
+	"choice":             "Runs the first branch whose condition matches.",
+	"circuitBreaker":     "Stops calling steps that keep failing for a while, and runs a fallback instead.",
+	"claimCheck":         "Saves the message within its exchange, or restores a saved message.",
+	"convertBodyTo":      "Converts the body to a Java type or to another charset.",
 	"convertHeaderTo":    "Converts a header to a Java type.",
 	"convertVariableTo":  "Converts a variable to a Java type.",
-	"deadline":           "Raises an alert when a message's counterpart does not come in time.",
-	"delay":              "Makes each message wait.",
-	"detour":             "Runs steps only while a switch is on.",
+	"deadline":           "Raises an alert when a message is not followed by a matching message in time.",
+	"delay":              "Delays each message by the time that an expression gives.",
+	"detour":             "Runs steps only while a named switch is on.",
 	"doTry":              "Runs steps, and catches their errors.",
-	"dynamicRouter":      "Asks an expression for the next endpoint, until it gives none.",
+	"dynamicRouter":      "Sends the message to the endpoint that an expression gives, and repeats until the expression gives no endpoint.",
 	"edit":               "Sets, adds and removes fields and segments of HL7, EDIFACT or X12.",
-	"encrypt":            "Encrypts the message to a partner's age key.",
+	"encrypt":            "Encrypts the message with the age public keys of its recipients.",
 	"enrich":             "Calls an endpoint, and combines its reply with the message.",
-	"filter":             "Runs steps for the messages that match. All go on afterwards.",
-	"idempotentConsumer": "Keeps a message whose key has been seen out of its steps.",
+	"filter":             "Runs steps for the messages that match a condition. Every message then continues with the next step.",
+	"idempotentConsumer": "Runs steps only for the first message with each key, and skips them for duplicates.",
 	"kamelet":            "Calls a Kamelet or a route template.",
-	"loadBalance":        "Sends each message to one of its steps.",
+	"loadBalance":        "Sends each message to one of its steps, which a load balancer chooses.",
 	"log":                "Writes a line to the log.",
 	"loop":               "Runs steps a number of times, or while a condition holds.",
-	"marshal":            "Writes the body in a format.",
-	"multicast":          "Sends a copy through each of its steps.",
-	"pipeline":           "Makes steps one step.",
-	"poll":               "Replaces the message with one taken from an endpoint.",
-	"pollEnrich":         "Takes a message from an endpoint, and combines it with this one.",
-	"process":            "Calls a Go processor of the runner's.",
-	"recipientList":      "Sends a copy to each endpoint that an expression gives.",
-	"redact":             "Takes personal data out of the body, the headers and the key. A policy file has the same keys.",
+	"marshal":            "Encodes the body in a data format.",
+	"multicast":          "Sends a separate copy of the message to each of its steps.",
+	"pipeline":           "Groups several steps into one step.",
+	"poll":               "Replaces the message with a message that it reads from an endpoint.",
+	"pollEnrich":         "Reads a message from an endpoint, and combines it with the current message.",
+	"process":            "Calls a Go processor that is built into the runner.",
+	"recipientList":      "Sends a copy of the message to each endpoint that an expression gives.",
+	"redact":             "Removes personal data from the body, the headers and the key. A policy file has the same options.",
 	"removeHeader":       "Removes a header.",
 	"removeHeaders":      "Removes the headers that match a pattern.",
 	"removeProperties":   "Removes the properties that match a pattern.",
 	"removeProperty":     "Removes a property.",
 	"removeVariable":     "Removes a variable.",
-	"resequence":         "Puts messages in the order of an expression.",
-	"rollback":           "Fails the message.",
+	"resequence":         "Reorders messages by the value of an expression.",
+	"rollback":           "Fails the message, and rolls back any transaction that it is in.",
 	"routingSlip":        "Sends the message through a list of endpoints in turn.",
-	"saga":               "Undoes its steps, and those that have joined it, if they fail.",
-	"sample":             "Lets one message through in each period, or one of so many.",
-	"setBody":            "Replaces the body.",
-	"setExchangePattern": "Says whether a sender expects a reply.",
+	"saga":               "Runs steps as part of a saga. If the saga fails, every participant is compensated.",
+	"sample":             "Passes one message in each period, or every nth message, and stops the others.",
+	"setBody":            "Replaces the body with the value of an expression.",
+	"setExchangePattern": "Sets whether later sends wait for a reply.",
 	"setHeader":          "Sets a header.",
 	"setHeaders":         "Sets several headers.",
-	"setProperty":        "Sets a property, which never leaves the process.",
-	"setVariable":        "Sets a variable, which never leaves the process.",
+	"setProperty":        "Sets an exchange property. Properties are never sent outside the process.",
+	"setVariable":        "Sets a variable. Variables are never sent outside the process.",
 	"setVariables":       "Sets several variables.",
-	"sort":               "Sorts a list into the body.",
-	"split":              "Sends each part of a message through its steps.",
-	"step":               "Gives steps a name.",
-	"stop":               "Ends the routing without an error.",
-	"threads":            "Lets several messages into its steps at once.",
+	"sort":               "Sorts the list that an expression gives, and makes it the body.",
+	"split":              "Splits a message into parts, and sends each part through its steps.",
+	"step":               "Groups steps under one ID.",
+	"stop":               "Stops routing the message, without an error.",
+	"threads":            "Runs its steps for several messages concurrently.",
 	"throttle":           "Limits how many messages pass in a period.",
 	"throwException":     "Fails the message with an error of a Java class.",
-	"to":                 "Sends to an endpoint, and goes on once the message is safe there.",
-	"toD":                "Sends to an endpoint whose name comes from the message.",
-	"transform":          "Replaces the body.",
-	"unmarshal":          "Reads the body in a format.",
-	"validate":           "Fails a message that does not match.",
-	"wireTap":            "Sends a copy to an observer, while the original goes on.",
+	"to":                 "Sends the message to an endpoint, and continues once the endpoint has confirmed it.",
+	"toD":                "Sends the message to an endpoint whose URI is computed from the message.",
+	"transform":          "Replaces the body with the value of an expression.",
+	"unmarshal":          "Decodes the body from a data format.",
+	"validate":           "Fails a message that does not match a condition.",
+	"wireTap":            "Sends a copy of each message to an observer, while the original continues. The tap's id defaults to ROUTE.tapN, such as orders.tap1: ROUTE is the route's ID, and N counts all of the route's taps from 1.",
 
-	"tap":            "A file that taps a channel which other programs own.",
-	"vocabularyFile": "A file that tells redaction what the fields of one kind of document hold.",
-	"governance":     "What sakia check requires of the taps.",
+	"tap":            "A tap file, which copies the messages of a channel that other programs own, without a route.",
+	"vocabularyFile": "A file that tells redaction which fields of one type of document contain personal data.",
+	"governance":     "The rules that sakia check enforces on every tap.",
 }

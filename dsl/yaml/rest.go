@@ -15,27 +15,27 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// restSettings are what a restConfiguration gives every rest, a rest its operations, and each may have for itself.
+// restSettings are the settings that a restConfiguration, a rest and an operation all accept. The innermost value wins.
 type restSettings struct {
-	Binding  string   `yaml:"bindingMode" enum:"off,auto,json" doc:"json makes that the replies' media type. Expressions read JSON in any mode."`
-	Validate string   `yaml:"clientRequestValidation" enum:"true,false" doc:"Refuse a request that lacks what its params require, or whose JSON is not valid."`
-	CORS     string   `yaml:"enableCORS" alias:"enableCors" enum:"true,false" doc:"Answer OPTIONS, and give replies the headers that let any site's pages call."`
+	Binding  string   `yaml:"bindingMode" enum:"off,auto,json" doc:"json makes application/json the default media type of responses. Expressions can read a JSON request in any mode."`
+	Validate string   `yaml:"clientRequestValidation" enum:"true,false" doc:"Reject a request that lacks a required parameter, has a value that is not allowed, or contains invalid JSON."`
+	CORS     string   `yaml:"enableCORS" alias:"enableCors" enum:"true,false" doc:"Respond to OPTIONS requests, and add CORS headers to responses that allow calls from any origin."`
 	Replies  struct{} `inert:"skipBindingOnErrorCode clientResponseValidation=false enableNoContentResponse=false"`
 }
 
-// under returns the settings with those of outer where they have none.
+// under returns s, with each unset setting taken from outer.
 func (s restSettings) under(outer restSettings) restSettings {
 	return restSettings{Binding: cmp.Or(s.Binding, outer.Binding), Validate: cmp.Or(s.Validate, outer.Validate), CORS: cmp.Or(s.CORS, outer.CORS)}
 }
 
 type restConfiguration struct {
-	Component   string     `yaml:"component" enum:"platform-http,servlet,jetty,undertow,netty-http,netty4-http,restlet,spark-rest" doc:"Makes no difference: platform-http serves the requests."`
-	Scheme      string     `yaml:"scheme" enum:"http" doc:"For TLS give platform-http a certFile and a keyFile."`
-	Host        string     `yaml:"host" doc:"The address to listen on."`
-	Port        string     `yaml:"port" doc:"Its port."`
-	ContextPath string     `yaml:"contextPath" doc:"What every path starts with."`
-	APIPath     *yaml.Node `yaml:"apiContextPath" of:"text" doc:"Where the file that openApi names is served. None is generated from a rest's operations."`
-	CORSHeaders *yaml.Node `yaml:"corsHeaders" of:"values" doc:"Headers in the place of the default ones of enableCORS."`
+	Component   string     `yaml:"component" enum:"platform-http,servlet,jetty,undertow,netty-http,netty4-http,restlet,spark-rest" doc:"Makes no difference: platform-http always serves the requests. Accepted for compatibility with Camel."`
+	Scheme      string     `yaml:"scheme" enum:"http" doc:"The URL scheme of the server. To use TLS, set the certFile and keyFile options of platform-http instead."`
+	Host        string     `yaml:"host" doc:"The address on which the server listens."`
+	Port        string     `yaml:"port" doc:"The port on which the server listens."`
+	ContextPath string     `yaml:"contextPath" doc:"A prefix for the path of every operation."`
+	APIPath     *yaml.Node `yaml:"apiContextPath" of:"text" doc:"The HTTP path at which the specification file of openApi is served. Sakia does not generate a specification from a rest's operations."`
+	CORSHeaders *yaml.Node `yaml:"corsHeaders" of:"values" doc:"CORS headers that override or add to the default headers of enableCORS."`
 	restSettings
 	Tuning struct{} `inert:"inlineRoutes dataFormatProperty= componentProperty= endpointProperty= consumerProperty= apiProperty apiHost apiComponent apiContextRouteId apiContextListing apiVendorExtension hostNameResolver useXForwardHeaders bindingPackageScan"`
 
@@ -43,7 +43,8 @@ type restConfiguration struct {
 	corsHeaders map[string]string
 }
 
-// configureRest reads what a restConfiguration has just been given, while its file is the current one.
+// configureRest applies a restConfiguration. It resolves the nested nodes immediately, so that errors are reported
+// against the current file.
 func (l *loader) configureRest(what string, n *yaml.Node) {
 	r := &l.rest
 	if l.decode(what, n, r); r.APIPath != nil {
@@ -58,44 +59,44 @@ func (l *loader) configureRest(what string, n *yaml.Node) {
 	r.APIPath, r.CORSHeaders = nil, nil
 }
 
-// restKeys are what a rest block gives its operations, and what each may have for itself.
+// restKeys are the keys that both a rest and its operations accept.
 type restKeys struct {
 	described
-	Path     string `yaml:"path" doc:"Such as /orders/{id}."`
-	Consumes string `yaml:"consumes" doc:"The media types to take."`
-	Produces string `yaml:"produces" doc:"The replies' media type."`
+	Path     string `yaml:"path" doc:"The URL path, such as /orders/{id}. An operation's path is appended to the path of its rest."`
+	Consumes string `yaml:"consumes" doc:"The media types that a request body may have."`
+	Produces string `yaml:"produces" doc:"The media type of responses."`
 	restSettings
-	Disabled bool `yaml:"disabled" doc:"Leave it out."`
+	Disabled bool `yaml:"disabled" doc:"Ignore this rest or operation, and create no route for it."`
 }
 
 type rest struct {
 	restKeys
-	Get     *yaml.Node `yaml:"get" of:"[]operation" doc:"Operations, each with a path and a to."`
-	Post    *yaml.Node `yaml:"post" of:"[]operation" doc:"As get."`
-	Put     *yaml.Node `yaml:"put" of:"[]operation" doc:"As get."`
-	Patch   *yaml.Node `yaml:"patch" of:"[]operation" doc:"As get."`
-	Delete  *yaml.Node `yaml:"delete" of:"[]operation" doc:"As get."`
-	Head    *yaml.Node `yaml:"head" of:"[]operation" doc:"As get."`
-	OpenAPI *yaml.Node `yaml:"openApi" of:"rest.openApi" doc:"Take the operations from a file. Each is sent to direct: and its operationId."`
-	// In Camel too, what a rest says of security is only for its documentation.
+	Get     *yaml.Node `yaml:"get" of:"[]operation" doc:"The GET operations, each with a path and a to endpoint."`
+	Post    *yaml.Node `yaml:"post" of:"[]operation" doc:"The POST operations, each with a path and a to endpoint."`
+	Put     *yaml.Node `yaml:"put" of:"[]operation" doc:"The PUT operations, each with a path and a to endpoint."`
+	Patch   *yaml.Node `yaml:"patch" of:"[]operation" doc:"The PATCH operations, each with a path and a to endpoint."`
+	Delete  *yaml.Node `yaml:"delete" of:"[]operation" doc:"The DELETE operations, each with a path and a to endpoint."`
+	Head    *yaml.Node `yaml:"head" of:"[]operation" doc:"The HEAD operations, each with a path and a to endpoint."`
+	OpenAPI *yaml.Node `yaml:"openApi" of:"rest.openApi" doc:"Read the operations from an OpenAPI file. Each request is sent to direct:ID, where ID is the operation's operationId."`
+	// The security keys are safe to ignore, because Camel too uses them only for API documentation.
 	Docs struct{} `inert:"tag apiDocs securityDefinitions securityRequirements"`
 }
 
 type operation struct {
 	restKeys
-	To      *yaml.Node `yaml:"to" of:"to" doc:"The endpoint that handles a request."`
-	ToD     *yaml.Node `yaml:"toD" of:"toD" doc:"Or one whose name comes from the request."`
-	Params  *yaml.Node `yaml:"param" of:"[]rest.param" doc:"What a request has."`
-	RouteID string     `yaml:"routeId" doc:"The route's ID. The default is the operation's."`
+	To      *yaml.Node `yaml:"to" of:"to" doc:"The endpoint that handles each request."`
+	ToD     *yaml.Node `yaml:"toD" of:"toD" doc:"The endpoint that handles each request, with a URI that is computed from the request. Use either to or toD."`
+	Params  *yaml.Node `yaml:"param" of:"[]rest.param" doc:"The parameters of the request."`
+	RouteID string     `yaml:"routeId" doc:"The ID of the operation's route. The default is the operation's id, or a name made from its method and path."`
 	Docs    struct{}   `inert:"type outType responseMessage security apiDocs deprecated streamCache"`
 }
 
 type paramKeys struct {
-	Name     string     `yaml:"name,required" doc:"The parameter or the header."`
-	In       string     `yaml:"type" enum:"path,query,header,body,formData" default:"path" doc:"Where a request has it."`
-	Required bool       `yaml:"required" default:"true" doc:"Under clientRequestValidation, a request without it gets 400."`
-	Default  string     `yaml:"defaultValue" doc:"The header's value if the request has none."`
-	Allowed  *yaml.Node `yaml:"allowableValues" of:"texts" doc:"Under clientRequestValidation, the only values that it may have."`
+	Name     string     `yaml:"name,required" doc:"The name of the parameter or HTTP header."`
+	In       string     `yaml:"type" enum:"path,query,header,body,formData" default:"path" doc:"The part of the request that contains the parameter."`
+	Required bool       `yaml:"required" default:"true" doc:"With clientRequestValidation, reject a request that lacks the parameter with status 400."`
+	Default  string     `yaml:"defaultValue" doc:"The value of the parameter's message header if the request does not contain the parameter."`
+	Allowed  *yaml.Node `yaml:"allowableValues" of:"texts" doc:"With clientRequestValidation, the only values that the parameter may have."`
 	Docs     struct{}   `inert:"description dataType dataFormat arrayType collectionFormat examples"`
 }
 
@@ -103,7 +104,7 @@ type paramKeys struct {
 type call struct {
 	restKeys
 	method   string
-	accepted string // the media types that a caller may ask for, if they are more than Produces
+	accepted string // the media types that a caller may ask for, if there are others besides Produces
 	params   []restcall.Param
 }
 
@@ -148,7 +149,8 @@ func (l *loader) params(list *yaml.Node) (all []restcall.Param) {
 	return all
 }
 
-// restServer returns the source for the requests of a method to a path below the restConfiguration's.
+// restServer returns the platform-http URI that receives requests with the given method and path. The path is relative
+// to the contextPath of the restConfiguration.
 func (l *loader) restServer(method string, parts ...string) route.URI {
 	return l.serverAt(method, path.Join(append([]string{l.rest.ContextPath}, parts...)...))
 }
@@ -161,7 +163,7 @@ func (l *loader) serverAt(method, whole string) route.URI {
 	return from
 }
 
-// addCall adds the route of an operation, whose steps handle adds.
+// addCall adds the route for an operation. It calls handle to add the route's steps.
 func (l *loader) addCall(at *yaml.Node, scope string, o call, handle func(*dsl.Chain)) {
 	l.current, o.restSettings = current{}, o.under(l.rest.restSettings)
 	from := l.serverAt(o.method, o.Path)
@@ -181,7 +183,7 @@ func (l *loader) addCall(at *yaml.Node, scope string, o call, handle func(*dsl.C
 		l.applyRules(c, at, nil, scope)
 		l.add(c)
 	}
-	// Paths that differ only in the names of their parameters are one to the server.
+	// Add one OPTIONS route for each path. The server treats paths that differ only in parameter names as the same.
 	if shape := restcall.Shape(from.Path); o.CORS == "true" && o.method != "options" && !l.preflights[shape] {
 		l.preflights[shape] = true
 		l.addCall(at, "", call{restKeys: restKeys{Path: o.Path, restSettings: restSettings{CORS: "true", Validate: "false"}}, method: "options"}, func(*dsl.Chain) {})

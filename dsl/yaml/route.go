@@ -14,7 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// definitions are what routes refer to, from any file.
+// definitions is the part of the loader that holds what routes can refer to from any file.
 type definitions struct {
 	beans          map[string]*declaration
 	templates      map[string]*template
@@ -22,15 +22,15 @@ type definitions struct {
 	scopeRules     map[string]ruleSet
 	governance     *wiretap.Governance
 	rest           restConfiguration
-	preflights     map[string]bool // the paths that answer OPTIONS
-	calls          map[string]bool // the routes that uses of Kamelets and beans have become
+	preflights     map[string]bool // the paths that already have a route for OPTIONS
+	calls          map[string]bool // the IDs of the helper routes that call Kamelets and beans
 }
 
 type entry = routefile.Entry
 
-// define reads the entries of all files, kind by kind, so that each may stand anywhere.
+// define processes the entries of all files, one kind at a time, so that their order in the files does not matter.
 func (l *loader) define() {
-	known := []string{"beans"} // which configureComponents has read
+	known := []string{"beans"} // configureComponents has already read these
 	each := func(read func(name string, e entry), names ...string) {
 		known = append(known, names...)
 		for _, e := range l.Entries {
@@ -72,7 +72,7 @@ func (l *loader) define() {
 	if l.basis = (&basis{}); l.base == nil {
 		l.templatedRoutesOfProperties()
 	}
-	each(func(_ string, e entry) { l.defineOpenAPI(e.Value, e.Scope) }, "rest") // now that the routes which serve it are known
+	each(func(_ string, e entry) { l.defineOpenAPI(e.Value, e.Scope) }, "rest") // last, because it looks for the direct: routes that handle operations
 	for _, e := range l.Entries {
 		if l.file = e.File; !slices.Contains(known, option.CamelCase(e.Key.Value)) {
 			l.fail(e.Key, unknown("key", e.Key.Value, slices.Compact(slices.Sorted(slices.Values(known)))))
@@ -82,13 +82,13 @@ func (l *loader) define() {
 
 type routeKeys struct {
 	described
-	From           *yaml.Node `yaml:"from,required" of:"from" doc:"The source, and the steps."`
-	Steps          *yaml.Node `yaml:"steps" of:"steps" doc:"The steps, if from does not hold them."`
-	ErrorHandler   *yaml.Node `yaml:"errorHandler" of:"errorHandler" doc:"The route's own error handler."`
-	Configurations []string   `yaml:"routeConfigurationId" doc:"The route configurations that apply, in the place of those with no ID."`
-	Precondition   string     `yaml:"precondition" doc:"A predicate on placeholders. If it is false, the route is left out."`
-	History        bool       `yaml:"messageHistory" doc:"Record each step that a message enters."`
-	AutoStartup    string     `yaml:"autoStartup" enum:"true,false" doc:"If false, the route waits until the control bus starts it."`
+	From           *yaml.Node `yaml:"from,required" of:"from" doc:"The endpoint that the route reads, and the route's steps."`
+	Steps          *yaml.Node `yaml:"steps" of:"steps" doc:"The route's steps, if they are not listed under from."`
+	ErrorHandler   *yaml.Node `yaml:"errorHandler" of:"errorHandler" doc:"The error handler for this route. It overrides the error handler of the file or of a route configuration."`
+	Configurations []string   `yaml:"routeConfigurationId" doc:"The IDs of the route configurations to apply. By default, the configurations that have no ID apply."`
+	Precondition   string     `yaml:"precondition" doc:"A Simple condition on placeholders, evaluated at load time. If it is false, the route is not created."`
+	History        bool       `yaml:"messageHistory" doc:"Record each step that a message enters, in the property CamelMessageHistory."`
+	AutoStartup    string     `yaml:"autoStartup" enum:"true,false" doc:"Whether the route starts with the engine. If false, the route stays stopped until the control bus starts it."`
 	Tuning         struct{}   `inert:"nodePrefixId group startupOrder streamCache trace shutdownRoute shutdownRunningTask logMask=false handleFault=false"`
 }
 
@@ -100,11 +100,12 @@ func (l *loader) routeKeys(n *yaml.Node) (keys routeKeys) {
 type fromKeys struct {
 	described
 	endpointKeys
-	Receive string     `yaml:"variableReceive" doc:"The variable that gets the body, which is then null."`
-	Steps   *yaml.Node `yaml:"steps" of:"steps" doc:"What each message goes through."`
+	Receive string     `yaml:"variableReceive" doc:"The variable in which to store the incoming body. The body is then set to null."`
+	Steps   *yaml.Node `yaml:"steps" of:"steps" doc:"The steps that process each message."`
 }
 
-// addRoute adds a route, under the configurations that apply and the rules of its scope.
+// addRoute adds a route, and applies the matching route configurations and the rules of its scope, which is usually its
+// file.
 func (l *loader) addRoute(keys routeKeys, scope string) {
 	if keys.From == nil || !l.applies(keys.From, keys.Precondition) {
 		return
@@ -134,13 +135,13 @@ func (l *loader) applyRules(c *dsl.Chain, at *yaml.Node, configurations []string
 			rules.others.Apply(c)
 			l.basis.rules = append(l.basis.rules, rules.basis)
 		}
-		if rules.completions != nil && !l.completes { // as in Camel, a route's own take their place
+		if rules.completions != nil && !l.completes { // as in Camel, a route's own onCompletion replaces shared ones
 			rules.completions.Apply(c)
 		}
 	}
 }
 
-// from returns a route's chain, or nil, and whether its URI could be read.
+// from builds a route's chain, and reports whether the source URI is valid. The chain is nil if it could not be built.
 func (l *loader) from(keys routeKeys) (*dsl.Chain, bool) {
 	var from fromKeys
 	decoded := l.decode("from", keys.From, &from)

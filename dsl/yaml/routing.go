@@ -15,13 +15,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// poolSize is that of Camel's default thread pool.
+// poolSize is the size of Camel's default thread pool.
 const poolSize = 10
 
 type filter struct {
 	block
 	withExpression
-	Status string `yaml:"statusPropertyName" doc:"A property that gets whether the message matched."`
+	Status string `yaml:"statusPropertyName" doc:"The name of an exchange property that is set to whether the message matched."`
 }
 
 func (s *filter) addTo(l *loader, c *dsl.Chain) {
@@ -35,9 +35,9 @@ func (s *filter) addTo(l *loader, c *dsl.Chain) {
 
 type choice struct {
 	stepKeys
-	When         *yaml.Node `yaml:"when,required" of:"[]when" doc:"The branches, each with a condition and steps."`
-	Otherwise    *yaml.Node `yaml:"otherwise" of:"otherwise" doc:"The steps for what matches no branch."`
-	Precondition bool       `yaml:"precondition" doc:"Choose the branch once, when the file is loaded."`
+	When         *yaml.Node `yaml:"when,required" of:"[]when" doc:"The branches, each with a condition and steps. The first branch that matches runs."`
+	Otherwise    *yaml.Node `yaml:"otherwise" of:"otherwise" doc:"The steps for a message that matches no branch."`
+	Precondition bool       `yaml:"precondition" doc:"Choose the branch once, at load time, instead of for each message. The conditions can then use only placeholders."`
 }
 
 type whenKeys struct {
@@ -72,8 +72,8 @@ func (s *choice) addTo(l *loader, c *dsl.Chain) {
 
 type detour struct {
 	block
-	Name    string `yaml:"name,required" doc:"Name of the switch."`
-	Enabled bool   `yaml:"enabled" doc:"Whether it starts switched on."`
+	Name    string `yaml:"name,required" doc:"The name of the switch that turns the steps on and off."`
+	Enabled bool   `yaml:"enabled" doc:"Whether the switch is on at startup."`
 }
 
 func (s *detour) addTo(l *loader, c *dsl.Chain) { c.Detour(s.Name, s.Enabled, s.chain(l)) }
@@ -92,8 +92,8 @@ func (s *namedStep) addTo(l *loader, c *dsl.Chain) { c.Step(s.ID, s.chain(l)) }
 
 type threads struct {
 	block
-	Size    int      `yaml:"poolSize" min:"1" doc:"How many messages are worked on at once. The default is 10."`
-	MaxSize int      `yaml:"maxPoolSize" min:"1" doc:"The same, if it is larger."`
+	Size    int      `yaml:"poolSize" min:"1" doc:"The number of messages that are processed concurrently. The default is 10."`
+	MaxSize int      `yaml:"maxPoolSize" min:"1" doc:"The number of messages that are processed concurrently, if it is larger than poolSize. The pool has a fixed size."`
 	Tuning  struct{} `inert:"keepAliveTime timeUnit maxQueueSize allowCoreThreadTimeOut threadName rejectedPolicy=CallerRuns|Block callerRunsWhenRejected=true"`
 }
 
@@ -104,8 +104,8 @@ func (s *threads) addTo(l *loader, c *dsl.Chain) {
 type loop struct {
 	block
 	withExpression
-	While  bool     `yaml:"doWhile" doc:"The expression is a condition, and not a count."`
-	Afresh bool     `yaml:"copy" doc:"Start each round from the message as it was before the first."`
+	While  bool     `yaml:"doWhile" doc:"Treat the expression as a condition and repeat while it matches, instead of treating it as a count."`
+	Afresh bool     `yaml:"copy" doc:"Start each iteration with a copy of the message as it was before the loop."`
 	Tuning struct{} `inert:"breakOnShutdown=false"`
 }
 
@@ -128,10 +128,10 @@ func (s *delay) addTo(l *loader, c *dsl.Chain) { c.Delay(l.expression(s.Expressi
 type throttle struct {
 	stepKeys
 	withExpression
-	Period time.Duration `yaml:"timePeriodMillis" doc:"The period. The default is a second."`
-	Mode   string        `yaml:"mode" enum:"TotalRequests,ConcurrentRequests" doc:"What is limited: messages in a period, or at once."`
-	Key    *yaml.Node    `yaml:"correlationExpression" of:"expression" doc:"Gives each of its values a limit of its own."`
-	Reject bool          `yaml:"rejectExecution" doc:"Fail a message over the limit, instead of making it wait."`
+	Period time.Duration `yaml:"timePeriodMillis" doc:"The period to which the limit applies. The default is 1 second."`
+	Mode   string        `yaml:"mode" enum:"TotalRequests,ConcurrentRequests" doc:"What the expression limits. TotalRequests, the default, limits the messages in each period. ConcurrentRequests limits the messages in progress at the same time."`
+	Key    *yaml.Node    `yaml:"correlationExpression" of:"expression" doc:"An expression that groups the messages. Each distinct value gets a separate limit."`
+	Reject bool          `yaml:"rejectExecution" doc:"Fail a message that exceeds the limit, instead of delaying it."`
 	Tuning struct{}      `inert:"asyncDelayed callerRunsWhenRejected"`
 }
 
@@ -143,8 +143,8 @@ func (s *throttle) addTo(l *loader, c *dsl.Chain) {
 
 type sample struct {
 	stepKeys
-	Period time.Duration `yaml:"samplePeriod,short" default:"1000" doc:"One message goes on in each such period."`
-	Every  int           `yaml:"messageFrequency" min:"1" doc:"One in so many goes on instead."`
+	Period time.Duration `yaml:"samplePeriod,short" default:"1000" doc:"Pass one message in each period of this length, and stop the others."`
+	Every  int           `yaml:"messageFrequency" min:"1" doc:"Pass one message out of every this many, instead of sampling by samplePeriod."`
 }
 
 func (s *sample) addTo(_ *loader, c *dsl.Chain) {
@@ -157,17 +157,17 @@ func (s *sample) addTo(_ *loader, c *dsl.Chain) {
 
 type fanoutKeys struct {
 	withStrategy
-	Parallel    bool          `yaml:"parallelProcessing" doc:"Run up to 10 at once."`
-	StopOnError bool          `yaml:"stopOnException" doc:"Start no more after one has failed."`
-	Timeout     time.Duration `yaml:"timeout" doc:"Leave out those that have not finished in time."`
-	Whole       bool          `yaml:"shareUnitOfWork" doc:"Give a failure to the error handler as one of the whole message."`
-	Streaming   bool          `yaml:"streaming" doc:"Find each part of a split only when it is needed."`
+	Parallel    bool          `yaml:"parallelProcessing" doc:"Process up to 10 parts or recipients concurrently."`
+	StopOnError bool          `yaml:"stopOnException" doc:"Do not start any more parts or recipients after one has failed."`
+	Timeout     time.Duration `yaml:"timeout" doc:"How long to wait for the parts or recipients. Any that have not finished by then are left out of the result. It applies only with parallelProcessing."`
+	Whole       bool          `yaml:"shareUnitOfWork" doc:"Pass the whole message to the error handler when a part or recipient fails, instead of only the failed part or copy."`
+	Streaming   bool          `yaml:"streaming" doc:"In a split, read each part only when it is needed, so that a file of any size can be split."`
 	Inert       struct{}      `inert:"parallelAggregate synchronous"`
 }
 
 func (k fanoutKeys) option(l *loader) dsl.FanOption {
 	o := processors.Fanout{Strategy: l.strategy(k.Strategy), StopOnError: k.StopOnError, Whole: k.Whole}
-	if k.Parallel { // Camel has no timeout without
+	if k.Parallel { // as in Camel, the timeout applies only to parallel processing
 		o.Parallel, o.Timeout = poolSize, k.Timeout
 	}
 	return func(to *processors.Fanout) { *to = o }
@@ -177,8 +177,8 @@ type split struct {
 	block
 	withExpression
 	fanoutKeys
-	Delimiter string `yaml:"delimiter" doc:"What text is cut at. The default is a comma, and false cuts nothing."`
-	Group     int    `yaml:"group" min:"1" doc:"Make each part a list of so many."`
+	Delimiter string `yaml:"delimiter" doc:"The delimiter at which a text value is split. The default is a comma. The value false keeps the text as one part."`
+	Group     int    `yaml:"group" min:"1" doc:"Group this many consecutive parts into a list, and process each list as one part."`
 }
 
 func (s *split) addTo(l *loader, c *dsl.Chain) {
@@ -195,33 +195,33 @@ func (s *multicast) addTo(l *loader, c *dsl.Chain) { c.Multicast(s.chain(l), s.o
 
 type loadBalance struct {
 	block
-	RoundRobin *yaml.Node `yaml:"roundRobinLoadBalancer,present" of:"roundRobinLoadBalancer" doc:"Take the steps in turn."`
-	Random     *yaml.Node `yaml:"randomLoadBalancer,present" of:"randomLoadBalancer" doc:"Pick any."`
-	Weighted   *yaml.Node `yaml:"weightedLoadBalancer" of:"weightedLoadBalancer" doc:"Give each its share."`
-	Sticky     *yaml.Node `yaml:"stickyLoadBalancer" of:"stickyLoadBalancer" doc:"Send all messages of one key to one."`
-	Failover   *yaml.Node `yaml:"failoverLoadBalancer,present" of:"failoverLoadBalancer" doc:"Try the next when one fails."`
-	Topic      *yaml.Node `yaml:"topicLoadBalancer,present" of:"topicLoadBalancer" doc:"Send a copy to each."`
+	RoundRobin *yaml.Node `yaml:"roundRobinLoadBalancer,present" of:"roundRobinLoadBalancer" doc:"Send messages to the steps in rotation."`
+	Random     *yaml.Node `yaml:"randomLoadBalancer,present" of:"randomLoadBalancer" doc:"Send each message to a step that is chosen at random."`
+	Weighted   *yaml.Node `yaml:"weightedLoadBalancer" of:"weightedLoadBalancer" doc:"Distribute messages over the steps in proportion to their weights."`
+	Sticky     *yaml.Node `yaml:"stickyLoadBalancer" of:"stickyLoadBalancer" doc:"Send all messages with the same key to the same step."`
+	Failover   *yaml.Node `yaml:"failoverLoadBalancer,present" of:"failoverLoadBalancer" doc:"Send the message to the next step when a step fails."`
+	Topic      *yaml.Node `yaml:"topicLoadBalancer,present" of:"topicLoadBalancer" doc:"Send a copy of each message to every step."`
 }
 
 type weightedKeys struct {
 	described
-	Ratio     string `yaml:"distributionRatio,required" doc:"A weight for each step, such as 2,1."`
-	Delimiter string `yaml:"distributionRatioDelimiter" default:"," doc:"What stands between the weights."`
-	InTurn    bool   `yaml:"roundRobin" doc:"Take the steps in turn, and not at random."`
+	Ratio     string `yaml:"distributionRatio,required" doc:"The weight of each step, in order, such as 2,1."`
+	Delimiter string `yaml:"distributionRatioDelimiter" default:"," doc:"The delimiter between the weights in distributionRatio."`
+	InTurn    bool   `yaml:"roundRobin" doc:"Choose the steps in rotation according to their weights, instead of at random."`
 }
 
 type stickyKeys struct {
 	described
-	Key *yaml.Node `yaml:"correlationExpression,required" of:"expression" doc:"The key."`
+	Key *yaml.Node `yaml:"correlationExpression,required" of:"expression" doc:"The expression that gives each message's key. Messages with the same key go to the same step."`
 }
 
 type failoverKeys struct {
 	described
-	On       []string `yaml:"exception" doc:"The classes of the errors to fail over on. The default is all."`
-	Attempts int      `yaml:"maximumFailoverAttempts" default:"-1" min:"-1" doc:"How many further tries there are. The default is one for each step."`
-	InTurn   bool     `yaml:"roundRobin" doc:"Start each message at the step after the last one used."`
-	Sticky   bool     `yaml:"sticky" doc:"Start each message at the last one used."`
-	Inherit  bool     `yaml:"inheritErrorHandler" default:"true" doc:"Give the route's error handler each failure first."`
+	On       []string `yaml:"exception" doc:"The Java exception classes that cause a failover. By default all errors do."`
+	Attempts int      `yaml:"maximumFailoverAttempts" default:"-1" min:"-1" doc:"The maximum number of failovers after the first attempt. With -1, each step is tried once."`
+	InTurn   bool     `yaml:"roundRobin" doc:"Start each message at the step after the one that was used last."`
+	Sticky   bool     `yaml:"sticky" doc:"Start each message at the step that was used last."`
+	Inherit  bool     `yaml:"inheritErrorHandler" default:"true" doc:"Pass each failure to the route's error handler first, and fail over only if the failure remains unhandled."`
 }
 
 func (s *loadBalance) addTo(l *loader, c *dsl.Chain) {
@@ -239,7 +239,7 @@ func (s *loadBalance) addTo(l *loader, c *dsl.Chain) {
 		for text := range strings.SplitSeq(k.Ratio, k.Delimiter) {
 			weight, err := strconv.Atoi(strings.TrimSpace(text))
 			if weights = append(weights, weight); err != nil {
-				weights[len(weights)-1] = -1 // which the balancer refuses
+				weights[len(weights)-1] = -1 // the balancer rejects a negative weight
 			}
 		}
 		balancer = processors.Weighted(k.InTurn, weights...)

@@ -17,26 +17,26 @@ var ruleNames = []string{"errorHandler", "onException", "onCompletion", "interce
 
 type interceptKeys struct {
 	block
-	When *yaml.Node `yaml:"onWhen" of:"expression" doc:"Only for the messages that match."`
+	When *yaml.Node `yaml:"onWhen" of:"expression" doc:"Run the steps only for the messages that match this condition."`
 }
 
 type interceptFromKeys struct {
 	interceptKeys
-	URI string `yaml:"uri" doc:"Only for the endpoints that match: one, a prefix with a * after it, or a regular expression."`
+	URI string `yaml:"uri" doc:"Intercept only the endpoints that match this pattern: an exact URI, a prefix followed by *, or a regular expression."`
 }
 
 type interceptSendKeys struct {
 	interceptFromKeys
-	Skip  bool   `yaml:"skipSendToOriginalEndpoint" doc:"Leave the send itself out."`
-	After string `yaml:"afterUri" doc:"An endpoint that follows the send."`
+	Skip  bool   `yaml:"skipSendToOriginalEndpoint" doc:"Skip the send to the intercepted endpoint."`
+	After string `yaml:"afterUri" doc:"An endpoint to which the message is sent after the intercepted send."`
 }
 
 type completionKeys struct {
 	interceptKeys
-	SuccessOnly bool     `yaml:"onCompleteOnly" doc:"Not after a failure."`
-	FailureOnly bool     `yaml:"onFailureOnly" doc:"Only after a failure."`
-	Original    bool     `yaml:"useOriginalMessage" doc:"Take the message as it came in."`
-	Mode        string   `yaml:"mode" enum:"AfterConsumer,BeforeConsumer" doc:"Under BeforeConsumer a caller sees what the steps do."`
+	SuccessOnly bool     `yaml:"onCompleteOnly" doc:"Run the steps only if the message succeeded. A failure that was handled counts as a success."`
+	FailureOnly bool     `yaml:"onFailureOnly" doc:"Run the steps only if the message failed."`
+	Original    bool     `yaml:"useOriginalMessage" doc:"Run the steps on the message as it was when it entered the route."`
+	Mode        string   `yaml:"mode" enum:"AfterConsumer,BeforeConsumer" doc:"With BeforeConsumer, the steps run on the exchange itself, so a caller sees their changes in the reply. With AfterConsumer, the default, it does not."`
 	Tuning      struct{} `inert:"parallelProcessing"`
 }
 
@@ -70,7 +70,8 @@ func (l *loader) rule(c *dsl.Chain, name string, n *yaml.Node) {
 	}
 }
 
-// ownRules gives a route the rules that stand among its steps, and returns the other steps.
+// ownRules applies to c the rules, such as onException, that are listed among a route's steps. It returns the remaining
+// steps.
 func (l *loader) ownRules(c *dsl.Chain, items []*yaml.Node) []*yaml.Node {
 	return slices.DeleteFunc(items, func(item *yaml.Node) bool {
 		if item.Kind != yaml.MappingNode || len(item.Content) != 2 {
@@ -86,7 +87,8 @@ func (l *loader) ownRules(c *dsl.Chain, items []*yaml.Node) []*yaml.Node {
 	})
 }
 
-// A ruleSet is what several routes share.
+// A ruleSet holds the rules that several routes share. The onCompletion rules are kept apart from the others, because a
+// route's own onCompletion replaces them.
 type ruleSet struct {
 	completions, others *dsl.Chain
 	basis               *basis
@@ -101,7 +103,7 @@ func (r ruleSet) chainFor(name string) *dsl.Chain {
 	return r.others
 }
 
-// A configuration is the rules of a routeConfiguration.
+// A configuration is a routeConfiguration: its ID and its rules.
 type configuration struct {
 	id    string
 	rules ruleSet
@@ -109,13 +111,13 @@ type configuration struct {
 
 type configurationKeys struct {
 	described
-	Precondition  string     `yaml:"precondition" doc:"A predicate on placeholders. If it is false, this is left out."`
-	ErrorHandler  *yaml.Node `yaml:"errorHandler" of:"errorHandler" doc:"As at the top of a file."`
-	OnException   *yaml.Node `yaml:"onException" of:"[]onException" doc:"A list of those."`
-	OnCompletion  *yaml.Node `yaml:"onCompletion" of:"[]onCompletion" doc:"A list of those."`
-	Intercept     *yaml.Node `yaml:"intercept" of:"[]intercept" doc:"A list of those."`
-	InterceptFrom *yaml.Node `yaml:"interceptFrom" of:"[]interceptFrom" doc:"A list of those."`
-	InterceptSend *yaml.Node `yaml:"interceptSendToEndpoint" of:"[]interceptSendToEndpoint" doc:"A list of those."`
+	Precondition  string     `yaml:"precondition" doc:"A Simple condition on placeholders, evaluated at load time. If it is false, the route configuration is ignored."`
+	ErrorHandler  *yaml.Node `yaml:"errorHandler" of:"errorHandler" doc:"The error handler for the routes that use this configuration."`
+	OnException   *yaml.Node `yaml:"onException" of:"[]onException" doc:"The onException clauses for the routes that use this configuration."`
+	OnCompletion  *yaml.Node `yaml:"onCompletion" of:"[]onCompletion" doc:"The onCompletion rules for the routes that use this configuration."`
+	Intercept     *yaml.Node `yaml:"intercept" of:"[]intercept" doc:"The interceptors that run before every step of the routes that use this configuration."`
+	InterceptFrom *yaml.Node `yaml:"interceptFrom" of:"[]interceptFrom" doc:"The interceptors that run when a message enters a route that uses this configuration."`
+	InterceptSend *yaml.Node `yaml:"interceptSendToEndpoint" of:"[]interceptSendToEndpoint" doc:"The interceptors that run before each send in the routes that use this configuration."`
 }
 
 func (l *loader) defineConfiguration(n *yaml.Node) {
@@ -127,7 +129,7 @@ func (l *loader) defineConfiguration(n *yaml.Node) {
 	rules.basis = l.basis
 	for i, list := range []*yaml.Node{k.ErrorHandler, k.OnException, k.OnCompletion, k.Intercept, k.InterceptFrom, k.InterceptSend} {
 		for _, item := range l.items(list) {
-			if inner := l.member(item, ruleNames[i]); inner != nil { // each repeats its name
+			if inner := l.member(item, ruleNames[i]); inner != nil { // an entry may repeat the rule's name as its key
 				item = inner
 			}
 			l.rule(rules.chainFor(ruleNames[i]), ruleNames[i], item)
@@ -144,7 +146,8 @@ func (l *loader) applies(at *yaml.Node, precondition string) bool {
 	return !l.fail(at, err) && l.holds(at, cond)
 }
 
-// configured returns the configurations that a route names, or else those that have no ID.
+// configured returns the rules of the route configurations whose IDs match patterns. With no patterns, it returns the
+// rules of the configurations that have no ID.
 func (l *loader) configured(at *yaml.Node, patterns []string) (all []ruleSet) {
 	for _, config := range l.configurations {
 		if routefile.Configures(config.id, patterns) {

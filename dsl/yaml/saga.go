@@ -13,23 +13,23 @@ import (
 
 type saga struct {
 	block
-	Compensation *yaml.Node    `yaml:"compensation" of:"sagaAction" doc:"The endpoint that undoes the steps."`
-	Completion   *yaml.Node    `yaml:"completion" of:"sagaAction" doc:"The endpoint that confirms them."`
-	Options      *yaml.Node    `yaml:"option" of:"[]sagaOption" doc:"Values that are stored with the saga, and become the headers of what those two get."`
-	Timeout      time.Duration `yaml:"timeout" doc:"Compensate if the saga has not ended by then."`
-	Propagation  string        `yaml:"propagation" enum:"REQUIRED,REQUIRES_NEW,MANDATORY,SUPPORTS,NOT_SUPPORTED,NEVER" default:"REQUIRED" doc:"Whether to join the saga that the message is in, or to begin one."`
-	Mode         string        `yaml:"completionMode" enum:"AUTO,MANUAL" default:"AUTO" doc:"MANUAL leaves it open until a message reaches saga:complete or saga:compensate."`
-	Service      *yaml.Node    `yaml:"sagaService" of:"text" doc:"One of Camel's. Sagas are in the state layer in any case."`
+	Compensation *yaml.Node    `yaml:"compensation" of:"sagaAction" doc:"The endpoint that is called to undo the steps if the saga fails."`
+	Completion   *yaml.Node    `yaml:"completion" of:"sagaAction" doc:"The endpoint that is called to confirm the steps when the saga completes."`
+	Options      *yaml.Node    `yaml:"option" of:"[]sagaOption" doc:"Values that are evaluated before the steps and stored with the saga. The compensation and completion endpoints receive them as headers."`
+	Timeout      time.Duration `yaml:"timeout" doc:"Compensate the saga if it has not ended within this time."`
+	Propagation  string        `yaml:"propagation" enum:"REQUIRED,REQUIRES_NEW,MANDATORY,SUPPORTS,NOT_SUPPORTED,NEVER" default:"REQUIRED" doc:"Whether the steps join the saga that the message is already in, start a new saga, or run outside any saga. The values mean the same as in Camel."`
+	Mode         string        `yaml:"completionMode" enum:"AUTO,MANUAL" default:"AUTO" doc:"How the saga ends. AUTO ends it with its steps. MANUAL keeps it open until one of its messages is sent to saga:complete or saga:compensate."`
+	Service      *yaml.Node    `yaml:"sagaService" of:"text" doc:"A bean of one of Camel's saga service classes. Accepted for compatibility with Camel: sagas are always stored in the state layer."`
 }
 
 type sagaAction struct {
-	URI        *yaml.Node `yaml:"uri,short required" of:"text" doc:"The endpoint."`
-	Parameters *yaml.Node `yaml:"parameters" of:"values" doc:"Its options."`
+	URI        *yaml.Node `yaml:"uri,short required" of:"text" doc:"The URI of the endpoint to call."`
+	Parameters *yaml.Node `yaml:"parameters" of:"values" doc:"The endpoint's options as a map, instead of or in addition to the options in the URI."`
 }
 
 type sagaOption struct {
 	withExpression
-	Key string `yaml:"key,required" doc:"The header's name."`
+	Key string `yaml:"key,required" doc:"The name of the header in which the compensation and completion endpoints receive the value."`
 }
 
 func (s *saga) addTo(l *loader, c *dsl.Chain) {
@@ -58,7 +58,8 @@ func (l *loader) sagaAction(what string, n *yaml.Node) (uri string) {
 	return uri
 }
 
-// routeSteps adds a route's own steps. As in Camel, a saga or a transacted among them covers them all, also those before it.
+// routeSteps adds a route's top-level steps. As in Camel, a top-level saga or transacted covers all of them, including
+// the steps before it.
 func (l *loader) routeSteps(c *dsl.Chain, items []*yaml.Node) *dsl.Chain {
 	nameOf := func(item *yaml.Node) string {
 		if len(item.Content) == 2 {
@@ -88,7 +89,7 @@ func (l *loader) routeSteps(c *dsl.Chain, items []*yaml.Node) *dsl.Chain {
 
 type transacted struct {
 	block
-	Policy *yaml.Node `yaml:"ref,short" of:"text" doc:"A SpringTransactionPolicy whose propagation is REQUIRED, which is the only one."`
+	Policy *yaml.Node `yaml:"ref,short" of:"text" doc:"A SpringTransactionPolicy bean. Its propagation must be PROPAGATION_REQUIRED, which is the only one supported."`
 }
 
 func (s *transacted) addTo(l *loader, c *dsl.Chain) {

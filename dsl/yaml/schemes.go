@@ -19,14 +19,16 @@ import (
 )
 
 var (
-	// readBeside are the schemes whose path is a file that belongs with the routes.
+	// readBeside are the schemes whose path is a file that is looked up relative to the route file.
 	readBeside = []string{"json-validator", "validator", "xslt", "xslt-saxon", "schematron"}
-	// sameAs has Sakia's scheme for those of Camel's that do the same, unless the runner has a component for them.
+	// sameAs maps a Camel scheme to Sakia's equivalent. It applies unless the runner has a component for the Camel
+	// scheme.
 	sameAs = map[string]string{
 		"http4": "http", "https4": "https", "vm": "seda", "direct-vm": "direct", "scheduler": "timer", "quartz": "cron", "quartz2": "cron",
 		"sjms": "jms", "sjms2": "jms", "activemq6": "jms", "servlet": "platform-http", "stub": "seda",
 	}
-	// servers are Camel's HTTP servers, whose path is a URL.
+	// servers are the schemes of Camel's HTTP server components. Their path is a URL, as in
+	// jetty:http://0.0.0.0:8080/in.
 	servers = strings.Fields("jetty undertow netty-http netty4-http")
 )
 
@@ -47,7 +49,8 @@ func withOption(u *route.URI, name, value string) {
 	}
 }
 
-// adapt returns one of Camel's endpoints as Sakia's components take it: with no beans, and with its file found.
+// adapt rewrites a Camel endpoint URI into the form that Sakia's components accept. It maps the scheme, replaces
+// references to beans with options, and resolves the path of any file that the URI names.
 func (l *loader) adapt(at *yaml.Node, u route.URI) (_ route.URI, ok bool) {
 	before := len(l.errs)
 	var inherited []route.URIOption
@@ -60,12 +63,12 @@ func (l *loader) adapt(at *yaml.Node, u route.URI) (_ route.URI, ok bool) {
 	} else if today := sameAs[u.Scheme]; today != "" && !l.hasScheme(u.Scheme) {
 		u = renamed(u, today)
 	}
-	if c, known := l.component(u.Scheme); known && u.Scheme != "http" && u.Scheme != "https" { // whose options may be the server's
+	if c, known := l.component(u.Scheme); known && u.Scheme != "http" && u.Scheme != "https" { // unknown HTTP options are query parameters
 		u.Options = l.adaptOptions(at, c, u, inherited)
 	}
 	switch {
 	case slices.Contains(readBeside, u.Scheme):
-		if u.Path == "" { // as an option it has always been found in the working directory too
+		if u.Path == "" { // a file given as resourceUri may also be in the working directory
 			u.Path = "file:" + strings.TrimPrefix(take(&u, "resourceUri"), "file:")
 		}
 		u.Path = l.beside(u.Path)
@@ -80,8 +83,8 @@ func (l *loader) adapt(at *yaml.Node, u route.URI) (_ route.URI, ok bool) {
 	return u, len(l.errs) == before
 }
 
-// adaptOptions replaces the options that name a bean, or that Camel 2 spells otherwise. It leaves those alone that a
-// runner's own component takes as they are.
+// adaptOptions replaces the options that name a bean, and renames options that are spelled as in Camel 2. It keeps an
+// option unchanged if the component accepts it as written, which a custom component may do.
 func (l *loader) adaptOptions(at *yaml.Node, c route.Component, u route.URI, inherited []route.URIOption) (own []route.URIOption) {
 	for _, o := range u.Options {
 		name, taken := option.CamelCase(o.Name), c.CheckOption(o.Name, o.Value) == nil
@@ -92,7 +95,7 @@ func (l *loader) adaptOptions(at *yaml.Node, c route.Component, u route.URI, inh
 			inherited = withOptions(options, inherited)
 			continue
 		case strings.TrimPrefix(name, "consumer.") == "bridgeErrorHandler" && strings.EqualFold(o.Value, "true"):
-			l.warnf(at, "%s: bridgeErrorHandler is ignored; a source's own faults are reported and waited out", u)
+			l.warnf(at, "%s: bridgeErrorHandler is ignored; when a source fails, Sakia reports the error and retries until the source recovers", u)
 			continue
 		case c.CheckOption(today, o.Value) == nil:
 			o.Name = today
@@ -108,12 +111,12 @@ func renamed(u route.URI, scheme string) route.URI {
 		u.Path = cmp.Or(u.Path, take(&u, "triggerName"))
 		withOption(&u, "schedule", take(&u, "cron"))
 		withOption(&u, "timeZone", take(&u, "trigger.timeZone"))
-		take(&u, "stateful") // a tick is never started while the one before it runs
-	case "scheduler": // whose delay is the time between two ticks
+		take(&u, "stateful") // ticks never overlap in Sakia
+	case "scheduler": // the scheduler's delay is the timer's period
 		u.Path = cmp.Or(u.Path, take(&u, "name"))
 		withOption(&u, "period", cmp.Or(take(&u, "delay"), "500"))
 		withOption(&u, "delay", take(&u, "initialDelay"))
-	case "stub": // which takes another endpoint's URI, and ignores its options
+	case "stub": // stub wraps another endpoint's URI, and ignores its options
 		u.Options = nil
 	case "servlet":
 		take(&u, "servletName")
@@ -122,7 +125,8 @@ func renamed(u route.URI, scheme string) route.URI {
 	return u
 }
 
-// listener returns the URI of a source, which is platform-http for any of Camel's HTTP servers.
+// listener returns the URI of a source. It rewrites rest: and Camel's HTTP servers to platform-http, and returns any
+// other URI as written.
 func (l *loader) listener(at *yaml.Node, u route.URI, written string) (string, bool) {
 	switch {
 	case l.hasScheme(u.Scheme):
@@ -130,7 +134,7 @@ func (l *loader) listener(at *yaml.Node, u route.URI, written string) (string, b
 	case u.Scheme == "rest":
 		parts := append(strings.SplitN(u.Path, ":", 3), "", "")
 		server := l.restServer(cmp.Or(take(&u, "method"), parts[0]), cmp.Or(take(&u, "path"), parts[1]), cmp.Or(take(&u, "uriTemplate"), parts[2]))
-		for _, name := range strings.Fields("inType outType description") { // for its documentation, and for Java's classes
+		for _, name := range strings.Fields("inType outType description") { // only for API documentation and Java classes
 			take(&u, name)
 		}
 		if binding := take(&u, "bindingMode"); binding == "json" {
@@ -145,7 +149,7 @@ func (l *loader) listener(at *yaml.Node, u route.URI, written string) (string, b
 	}
 	address, err := url.Parse(u.Path)
 	if err != nil || address.Scheme != "http" {
-		l.failf(at, "%s: only a URL with http:// is taken for platform-http; for TLS use that with certFile and keyFile", u.Scheme)
+		l.failf(at, "%s: only an http:// URL is supported here; for TLS, use platform-http with certFile and keyFile", u.Scheme)
 		return written, false
 	}
 	u.Scheme, u.Path = "platform-http", cmp.Or(address.Path, "/")
@@ -154,7 +158,8 @@ func (l *loader) listener(at *yaml.Node, u route.URI, written string) (string, b
 	return u.Encode(), true
 }
 
-// statementAfter returns the text that the body is known to be after a step, given what it was before.
+// statementAfter tracks whether the body is a known constant, which a jdbc: endpoint needs as its SQL statement. Given
+// the constant before a step, it returns the constant after the step, or nil if the body is not known.
 func statementAfter(name string, s step, before *string) *string {
 	if e, ok := s.(*evaluate); ok && (name == "setBody" || name == "transform") {
 		if v, fixed := lang.ConstantOf(e.value); fixed && v != nil {
@@ -166,10 +171,11 @@ func statementAfter(name string, s step, before *string) *string {
 	return nil
 }
 
-// jdbcParameter finds :?name, and the text in quotes in which it is none.
+// jdbcParameter matches the :? that starts a named parameter. It also matches quoted text, so that a :? in quotes can
+// be left alone.
 var jdbcParameter = regexp.MustCompile(`'[^']*'|:\?`)
 
-// jdbc returns the sql: endpoint for a statement that the route has set as a constant.
+// jdbc converts a jdbc: endpoint to a sql: endpoint. The route must have set the body to a constant statement.
 func (l *loader) jdbc(at *yaml.Node, u route.URI) (string, bool) {
 	if l.statement == nil {
 		l.failf(at, "jdbc: runs the body as a statement, which is supported only straight after a setBody with a constant; use sql:, which binds what comes from a message, as in :#${body}")
@@ -186,7 +192,7 @@ func (l *loader) jdbc(at *yaml.Node, u route.URI) (string, bool) {
 	return route.URI{Scheme: "sql", Options: slices.Concat([]route.URIOption{{Name: "query", Value: statement}}, options, u.Options)}.Encode(), ok
 }
 
-// withJDBCHeaders gives the counts of sql: the names that jdbc: has for them.
+// withJDBCHeaders renames the row count and update count headers of sql: to the names that jdbc: uses.
 func withJDBCHeaders(send route.Processor) route.Processor {
 	return dsl.Func(func(ctx context.Context, ex *route.Exchange) error {
 		err := send.Process(ctx, ex)

@@ -17,7 +17,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// send adds a step that has an endpoint, at the place of its URI. It returns nil if it could not.
+// send resolves an endpoint and calls add to add the step that uses it, at the location of the URI. It returns nil if
+// the endpoint is missing or invalid.
 func (l *loader) send(c *dsl.Chain, e endpointKeys, add func(uri string) *dsl.Chain) *dsl.Chain {
 	if e.URI == nil {
 		return nil
@@ -34,22 +35,22 @@ func (l *loader) send(c *dsl.Chain, e endpointKeys, add func(uri string) *dsl.Ch
 }
 
 type variableKeys struct {
-	Send    string `yaml:"variableSend" doc:"The variable to send as the body."`
-	Receive string `yaml:"variableReceive" doc:"The variable that gets the reply. The message then stays as it was."`
+	Send    string `yaml:"variableSend" doc:"The variable whose value is used as the body for this step."`
+	Receive string `yaml:"variableReceive" doc:"The variable in which to store the step's result or reply. The message itself is then left unchanged."`
 }
 
 type to struct {
 	stepKeys
 	endpointKeys
 	variableKeys
-	Pattern string `yaml:"pattern" enum:"InOnly,InOut" doc:"InOut makes a send to seda:, RabbitMQ or JMS wait for the reply."`
+	Pattern string `yaml:"pattern" enum:"InOnly,InOut" doc:"The exchange pattern for this send. With InOut, a send to seda:, RabbitMQ or JMS waits for the reply."`
 }
 
 func (s *to) addTo(l *loader, c *dsl.Chain) {
 	s.finish(l.send(c, s.endpointKeys, func(uri string) *dsl.Chain {
 		u, _ := route.ParseURI(uri)
 		if l.transacted && slices.Contains([]string{"jms", "activemq", "amqp", "rabbitmq", "spring-rabbitmq", "kafka"}, u.Scheme) {
-			l.warnf(s.URI, "transacted covers only sql:, so this send is not taken back, and a redelivery repeats it; make it the last step")
+			l.warnf(s.URI, "transacted covers only sql:, so this send is not rolled back, and a redelivery repeats it; make it the last step")
 		}
 		switch written, _ := l.resolve(s.URI.Value); {
 		case u.Scheme == "kafka" && l.rerouted:
@@ -76,12 +77,12 @@ func (s *to) finish(c *dsl.Chain) {
 }
 
 type computedKeys struct {
-	Schemes []string `yaml:"allowedSchemes" doc:"The schemes that a message may name."`
+	Schemes []string `yaml:"allowedSchemes" doc:"The schemes that are allowed when a message supplies a whole endpoint URI. The default is direct, seda, mock, log, kafka, amqp and rabbitmq."`
 	Tuning  struct{} `inert:"cacheSize allowOptimisedComponents autoStartComponents"`
 }
 
 type ignoreInvalidKey struct {
-	IgnoreInvalid bool `yaml:"ignoreInvalidEndpoint" doc:"Go on if the endpoint is not valid."`
+	IgnoreInvalid bool `yaml:"ignoreInvalidEndpoint" doc:"Skip the send and continue if the computed endpoint is not valid, instead of failing the message."`
 }
 
 func (k ignoreInvalidKey) around(send route.Processor) route.Processor {
@@ -108,7 +109,8 @@ func (s *toD) addTo(l *loader, c *dsl.Chain) {
 	}))
 }
 
-// endpoint reads an expression that gives a URI. One that is fixed may be a Kamelet's.
+// endpoint compiles an expression that gives a URI. A constant URI is translated like any other destination, so it may
+// name a Kamelet.
 func (l *loader) endpoint(n *yaml.Node) route.Expression {
 	e := l.expression(n)
 	if v, fixed := lang.ConstantOf(e); fixed && v != nil {
@@ -137,12 +139,12 @@ func (s *enrich) addTo(l *loader, c *dsl.Chain) {
 	c.Enrich(uri, l.strategy(s.Strategy)).Around(s.around).Around(processors.Variables(s.variableKeys).Around)
 }
 
-// patience is a duration, or -1 for no limit.
-type patience time.Duration
+// pollTimeout is a duration, or -1 for no limit.
+type pollTimeout time.Duration
 
-func (p *patience) UnmarshalText(text []byte) error {
+func (p *pollTimeout) UnmarshalText(text []byte) error {
 	d, err := option.Duration(string(text))
-	if *p = patience(d); string(text) == "-1" {
+	if *p = pollTimeout(d); string(text) == "-1" {
 		*p, err = -1, nil
 	}
 	return err
@@ -152,9 +154,9 @@ type pollEnrich struct {
 	stepKeys
 	withExpression
 	withStrategy
-	Timeout patience `yaml:"timeout" default:"-1" doc:"How long to wait for a message. -1 is for ever."`
-	Receive string   `yaml:"variableReceive" doc:"The variable that gets the message."`
-	Tuning  struct{} `inert:"cacheSize allowOptimisedComponents autoStartComponents"`
+	Timeout pollTimeout `yaml:"timeout" default:"-1" doc:"How long to wait for a message from the endpoint. -1 means no limit."`
+	Receive string      `yaml:"variableReceive" doc:"The variable in which to store the polled body. The current message is then left unchanged."`
+	Tuning  struct{}    `inert:"cacheSize allowOptimisedComponents autoStartComponents"`
 }
 
 func (s *pollEnrich) addTo(l *loader, c *dsl.Chain) {
@@ -166,8 +168,8 @@ func (s *pollEnrich) addTo(l *loader, c *dsl.Chain) {
 type poll struct {
 	stepKeys
 	endpointKeys
-	Timeout patience `yaml:"timeout" default:"20000" doc:"How long to wait for a message. -1 is for ever."`
-	Receive string   `yaml:"variableReceive" doc:"The variable that gets the message."`
+	Timeout pollTimeout `yaml:"timeout" default:"20000" doc:"How long to wait for a message from the endpoint. -1 means no limit."`
+	Receive string      `yaml:"variableReceive" doc:"The variable in which to store the polled body. The current message is then left unchanged."`
 }
 
 func (s *poll) addTo(l *loader, c *dsl.Chain) {
@@ -179,7 +181,7 @@ func (s *poll) addTo(l *loader, c *dsl.Chain) {
 type addressKeys struct {
 	withExpression
 	computedKeys
-	IgnoreInvalid bool `yaml:"ignoreInvalidEndpoints" doc:"Pass over the endpoints that are not valid."`
+	IgnoreInvalid bool `yaml:"ignoreInvalidEndpoints" doc:"Skip endpoints that are not valid, instead of failing the message."`
 }
 
 func (k addressKeys) addresses(l *loader, delimiter string) route.Expression {
@@ -189,7 +191,7 @@ func (k addressKeys) addresses(l *loader, delimiter string) route.Expression {
 type slip struct {
 	stepKeys
 	addressKeys
-	Delimiter string `yaml:"uriDelimiter" doc:"What stands between the endpoints. The default is a comma."`
+	Delimiter string `yaml:"uriDelimiter" doc:"The delimiter between endpoints when the expression gives text. The default is a comma."`
 	add       func(*dsl.Chain, route.Expression) *dsl.Chain
 }
 
@@ -199,7 +201,7 @@ type recipientList struct {
 	stepKeys
 	addressKeys
 	fanoutKeys
-	Delimiter string `yaml:"delimiter" doc:"What stands between the endpoints. The default is a comma."`
+	Delimiter string `yaml:"delimiter" doc:"The delimiter between endpoints when the expression gives text. The default is a comma."`
 }
 
 func (s *recipientList) addTo(l *loader, c *dsl.Chain) {

@@ -16,7 +16,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// mainSettings are the camel.main.* that mean something here. Those that are listed as inert can change a result.
+// mainSettings are the camel.main.* properties that Sakia supports. The inert tag lists unsupported properties that
+// could change a result. Setting one is an error, unless it has the value that the tag gives.
 type mainSettings struct {
 	MaxSeconds  int      `setting:"durationMaxSeconds" min:"-1"`
 	MaxIdle     int      `setting:"durationMaxIdleSeconds" min:"-1"`
@@ -33,7 +34,7 @@ func (m mainSettings) duration() Duration {
 	return Duration{MaxMessages: max(m.MaxMessages, 0), MaxIdle: seconds(m.MaxIdle), ShutdownTimeout: seconds(m.Shutdown), Max: seconds(m.MaxSeconds)}
 }
 
-// serverSettings are the same for camel.server.*, which is the server behind platform-http.
+// serverSettings is like mainSettings, for the camel.server.* properties, which configure the platform-http server.
 type serverSettings struct {
 	Host    string   `setting:"host"`
 	Port    int      `setting:"port" min:"1"`
@@ -43,12 +44,13 @@ type serverSettings struct {
 }
 
 var (
-	// readElsewhere are the groups of Camel's settings that a part of the loader asks for.
+	// readElsewhere are the groups of camel.* properties that other parts of the loader read.
 	readElsewhere = strings.Fields("component beans rest resilience4j routeTemplate variable")
-	// jvmGroups only set up Camel's own runtime. A placeholder that asks a vault is refused where it stands.
+	// jvmGroups are the groups that only configure Camel's runtime, and are ignored. That includes vault, because a
+	// placeholder that reads from a vault is rejected where it is used.
 	jvmGroups = strings.Fields("jbang health metrics management routecontroller routeController threadpool startupcondition debug trace " +
 		"opentelemetry opentelemetry2 telemetryDev vault cluster console lra servlet cloud mdc")
-	// refusedGroups would change a result.
+	// refusedGroups are the groups that are rejected, because ignoring them would change a result.
 	refusedGroups = strings.Fields("ssl dataformat language globalOptions faulttolerance hystrix")
 )
 
@@ -65,7 +67,8 @@ func (l *loader) placeOfProperty(name string) string {
 	return l.properties[name].place
 }
 
-// settingsNode returns the properties of one group as a mapping, in which each value is the placeholder for it.
+// settingsNode returns the properties with the given prefix as a YAML mapping, so that decode can read them. Each value
+// is a placeholder for its property.
 func (l *loader) settingsNode(prefix string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode}
 	for _, name := range l.settingNames() {
@@ -78,7 +81,7 @@ func (l *loader) settingsNode(prefix string) *yaml.Node {
 	return n
 }
 
-// merged returns a mapping with the keys of own, which may be nil, and then those of defaults.
+// merged returns a mapping with the keys of own, which may be nil, and the keys of defaults that own does not set.
 func merged(own, defaults *yaml.Node) *yaml.Node {
 	if own == nil || own.Kind != yaml.MappingNode {
 		return cmp.Or(own, defaults)
@@ -88,7 +91,7 @@ func merged(own, defaults *yaml.Node) *yaml.Node {
 	return &both
 }
 
-// readSettings checks the properties that configure Camel, and leaves the user's own alone.
+// readSettings reads and checks the camel.* properties. It does not check the user's own properties.
 func (l *loader) readSettings() {
 	for _, name := range l.settingNames() {
 		group, key, _ := strings.Cut(strings.TrimPrefix(name, "camel."), ".")
@@ -100,7 +103,7 @@ func (l *loader) readSettings() {
 			err = l.setting(name, key, &l.server)
 		case group == "component":
 			err = l.componentSetting(name, key)
-		case group == "rest" && strings.Contains(key, "."): // for its documentation, and for Java's validators
+		case group == "rest" && strings.Contains(key, "."): // only for API documentation and Java validators
 		case slices.Contains(readElsewhere, group) || strings.HasPrefix(name, mountPrefix):
 			l.used[name] = true
 		case slices.Contains(refusedGroups, group):
@@ -116,7 +119,8 @@ func (l *loader) readSettings() {
 	}
 }
 
-// setting fills a field of the struct that target points to. A key that it has no field for is left for noteSettings.
+// setting sets the field for key in the struct that target points to. If there is no such field, noteSettings reports
+// the property later.
 func (l *loader) setting(name, key string, target any) error {
 	v := reflect.ValueOf(target).Elem()
 	fields, refused := option.Fields(v.Type(), "setting"), option.InertOf(v.Type())
@@ -136,7 +140,7 @@ func (l *loader) setting(name, key string, target any) error {
 	return err
 }
 
-// noteSettings names the settings that nothing has asked for, in one line for each file.
+// noteSettings warns about the camel.* properties that nothing has read, with one warning for each file.
 func (l *loader) noteSettings() {
 	byFile := map[string][]string{}
 	for _, name := range l.settingNames() {

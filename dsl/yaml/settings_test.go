@@ -115,7 +115,7 @@ func TestAMavenProjectsPropertiesAreReadWhereTheyAreNeeded(t *testing.T) {
 
 func TestAVaultsPlaceholderIsNotTakenForADefault(t *testing.T) {
 	content := files{"a.yaml": "- from: {uri: 'direct:{{aws:db/name}}', steps: [stop]}"}
-	if _, err := load(t, yaml.Config{}, content); !strings.Contains(fmt.Sprint(err), "asks a vault") {
+	if _, err := load(t, yaml.Config{}, content); !strings.Contains(fmt.Sprint(err), "reads from a vault") {
 		t.Errorf("got %v", err)
 	}
 	if got := testenv.Must(load(t, yaml.Config{Properties: map[string]string{"aws:db/name": "given"}}, content)).Routes[0].Definition().From; got != "direct:given" {

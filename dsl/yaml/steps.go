@@ -11,43 +11,44 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 )
 
-// A step is the keys of one pattern. It adds the pattern to a chain.
+// A step holds the decoded keys of one step in a route file, and adds that step to a chain.
 type step interface {
 	addTo(l *loader, c *dsl.Chain)
 	common() *stepKeys
 }
 
 type described struct {
-	ID          string `yaml:"id" doc:"A name for logs and dead letters."`
-	Description string `yaml:"description,blank" doc:"A note for readers."`
-	Note        string `yaml:"note,blank" doc:"A note for readers."`
+	ID          string `yaml:"id" doc:"The ID of this step, route or other element. Logs and dead letters identify a step or a route by its ID."`
+	Description string `yaml:"description,blank" doc:"A note for readers of the file. Sakia ignores it."`
+	Note        string `yaml:"note,blank" doc:"A note for readers of the file. Sakia ignores it."`
 }
 
 type stepKeys struct {
 	described
-	Disabled bool `yaml:"disabled" doc:"Leave the step out."`
+	Disabled bool `yaml:"disabled" doc:"Ignore this step, as if it were not in the file."`
 
 	node    *yaml.Node // where the step is written
-	decoded bool       // without a mistake
+	decoded bool       // true if the keys were decoded without an error
 }
 
 func (k *stepKeys) common() *stepKeys { return k }
 
 type withExpression struct {
-	Expression *yaml.Node `yaml:"expression,expression required" of:"expression" doc:"The expression. A language's name may stand in its place."`
+	Expression *yaml.Node `yaml:"expression,expression required" of:"expression" doc:"The expression that the step evaluates. You can also write a language key, such as simple or expr, directly in the step."`
 }
 
-// A block has steps within it. As in Camel, one that is written without takes those that follow it.
+// A block is a step that contains nested steps. As in Camel, a block without a steps key contains all the steps that
+// follow it.
 type block struct {
 	stepKeys
-	Steps *yaml.Node `yaml:"steps" of:"steps" doc:"The steps within."`
+	Steps *yaml.Node `yaml:"steps" of:"steps" doc:"The nested steps."`
 }
 
 func (b *block) within() **yaml.Node { return &b.Steps }
 
 func (b *block) chain(l *loader) *dsl.Chain { return l.steps(dsl.Steps().At(l.place(b.node)), b.Steps) }
 
-// patterns returns a blank step for each name.
+// patterns returns a new, empty value of each built-in step, by name.
 func patterns() map[string]step {
 	return map[string]step{
 		"acknowledge": &acknowledge{}, "edit": &edit{}, "aggregate": &aggregate{}, "anomaly": &anomaly{}, "deadline": &deadline{}, "encrypt": &encryptStep{},
@@ -104,7 +105,7 @@ func (l *loader) steps(c *dsl.Chain, n *yaml.Node) *dsl.Chain {
 			continue
 		}
 		s.common().node = p.key
-		// After a mistake the step is still added if it can be, to find the mistakes within it.
+		// The step is added even after an error, if possible, so that errors in its nested steps are reported too.
 		s.common().decoded = l.decode(name, p.value, s)
 		if b, isBlock := s.(interface{ within() **yaml.Node }); isBlock && *b.within() == nil && !s.common().Disabled {
 			if len(items) == 0 && s.common().decoded && name != "threads" && name != "transacted" {
@@ -121,8 +122,8 @@ func (l *loader) steps(c *dsl.Chain, n *yaml.Node) *dsl.Chain {
 	return c
 }
 
-// without returns a list of steps without those of a name, and the keys of those. Camel lets some
-// parts of a pattern stand among its steps.
+// without removes the steps with the given name from a list. It returns the remaining steps, and the keys of each
+// removed step. Camel allows some clauses, such as doCatch, to be listed among the steps of their pattern.
 func (l *loader) without(n *yaml.Node, name string) (rest *yaml.Node, found []*yaml.Node) {
 	rest = list(nil)
 	for _, item := range l.items(n) {

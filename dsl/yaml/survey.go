@@ -10,8 +10,8 @@ import (
 	"github.com/sakia-go/sakia/internal/routefile"
 )
 
-// Survey is [Load] for sakia migrate, and only Sakia's own packages can call it. It gives edit the entries, with
-// no aliases in them, before they are defined.
+// Survey is the variant of [Load] for sakia migrate. Before the routes are built, it calls edit with the files'
+// entries, in which aliases have been expanded. Only Sakia's own packages can call it.
 func Survey(_ private.Access, c Config, edit func(*routefile.Survey), paths ...string) (Project, routefile.Survey, error) {
 	l := newLoader(c)
 	l.onClasspath = true
@@ -41,7 +41,8 @@ func Survey(_ private.Access, c Config, edit func(*routefile.Survey), paths ...s
 	return project, s, err
 }
 
-// isSpare reports whether a bean is neither needed nor a mistake, as when a Go function has taken its place.
+// isSpare reports whether a bean declaration can be left out of the migrated project, because another declaration
+// overrides it or the bean was never built. A bean that a Go function replaces is an example.
 func (l *loader) isSpare(keys *yaml.Node) bool {
 	d := l.beans[routefile.Value(keys, "name")]
 	return d != nil && (d.at != keys && d.at.Line > 0 || d.built == nil)

@@ -14,12 +14,12 @@ import (
 )
 
 type tapFileKeys struct {
-	Source        *yaml.Node `yaml:"source_topic,required" of:"text" doc:"The Kafka topic to tap, or the URI of any channel that can fan out."`
-	Observers     *yaml.Node `yaml:"observer_topics,required" of:"[]wireTap" doc:"Each a topic's name, a URI, or a map with uri and any option of wireTap."`
-	CopyMode      copyMode   `yaml:"copy_mode" doc:"full, headers-only, payload-only, or sampled-N%."`
-	Redact        bool       `yaml:"pii_redaction" doc:"enabled applies the pii profile."`
-	FireAndForget bool       `yaml:"fire_and_forget" doc:"Makes no difference: the source's senders never wait, and every copy is confirmed."`
-	Group         string     `yaml:"consumer_group" doc:"Prefix of the observers' groups or queues. The default is sakia.SOURCE."`
+	Source        *yaml.Node `yaml:"source_topic,required" of:"text" doc:"The channel to tap: the name of a Kafka topic, or the URI of any channel that can have several independent subscribers, such as amqp:topic:orders."`
+	Observers     *yaml.Node `yaml:"observer_topics,required" of:"[]wireTap" doc:"The observers that receive copies. Each is a topic name on the source's broker, a URI, or a map with uri and any wireTap option. An observer's name is its topic, queue or folder, and is also the default id of its tap."`
+	CopyMode      copyMode   `yaml:"copy_mode" doc:"What each observer receives, unless it sets its own copyMode or sample: full, headers-only, payload-only, or sampled-N% for full copies of N percent of the messages. The default is full."`
+	Redact        bool       `yaml:"pii_redaction" doc:"Set to enabled to redact copies with the pii profile, for each observer that does not set its own redact. By default copies are not redacted."`
+	FireAndForget bool       `yaml:"fire_and_forget" doc:"Makes no difference: the source's producers never wait for a tap, and the delivery of every copy is confirmed."`
+	Group         string     `yaml:"consumer_group" doc:"The prefix for the name of each observer's consumer group, queue or subscription, which is PREFIX.OBSERVER. The default is sakia.SOURCE, where SOURCE is the name of the source topic."`
 }
 
 type copyMode struct {
@@ -39,8 +39,8 @@ func (m *copyMode) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// tapFile makes a route for each observer. Each reads the source under a subscription of its own,
-// with a tap that blocks, so an observer that is down only lags.
+// tapFile adds a route for each observer of a tap file. Each route has its own subscription to the source and a
+// blocking tap, so an observer that is down falls behind but loses nothing.
 func (l *loader) tapFile(n *yaml.Node) {
 	var keys tapFileKeys
 	if l.decode("tap", n, &keys); keys.Source == nil || keys.Observers == nil {
@@ -79,7 +79,7 @@ func (l *loader) tapFile(n *yaml.Node) {
 	}
 }
 
-// supply gives an observer the file's settings, where it has none of its own.
+// supply applies the file's settings and the tap file defaults to an observer, except where the observer has its own.
 func (k tapFileKeys) supply(tap *wireTap, name string) {
 	tap.ID, tap.Delivery = cmp.Or(tap.ID, name), cmp.Or(tap.Delivery, string(wiretap.Block))
 	tap.CopyMode, tap.Sample = cmp.Or(tap.CopyMode, k.CopyMode.mode), cmp.Or(tap.Sample, k.CopyMode.sample)
@@ -88,7 +88,8 @@ func (k tapFileKeys) supply(tap *wireTap, name string) {
 	}
 }
 
-// channel reads a URI, or a bare name, which stands for the channel of that name beside like.
+// channel reads a URI or a bare name. A bare name means the channel of that name with the same scheme and options as
+// like. For example, if like is amqp:topic:orders, the name audit means amqp:topic:audit.
 func (l *loader) channel(e endpointKeys, like route.URI) (route.URI, bool) {
 	if e.Parameters == nil && e.URI.Kind == yaml.ScalarNode {
 		if name, err := l.resolve(e.URI.Value); err == nil && !strings.Contains(name, ":") {
@@ -101,7 +102,8 @@ func (l *loader) channel(e endpointKeys, like route.URI) (route.URI, bool) {
 	return u, ok
 }
 
-// bareName returns orders for amqp:topic:orders. Editors give that name as the first parameter.
+// bareName returns a channel's name without its scheme and type: orders for amqp:topic:orders. If the URI has no path,
+// the name is the first option, which is where visual editors put it.
 func bareName(u route.URI) string {
 	if u.Path == "" && len(u.Options) > 0 {
 		return u.Options[0].Value

@@ -17,39 +17,40 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Within a Kamelet, these stand for the route that uses it.
+// Within a Kamelet, these URIs refer to the route that uses the Kamelet.
 const kameletSource, kameletSink = "kamelet:source", "kamelet:sink"
 
 // A template is a route template or a Kamelet.
 type template struct {
-	id, file   string // a built-in one has no file
+	id, file   string // file is empty for a built-in Kamelet
 	parameters []parameterKeys
 	templateKeys
 }
 
 type parameterKeys struct {
-	Name        string  `yaml:"name,required" doc:"What the template's placeholders call it."`
-	Default     *string `yaml:"defaultValue" doc:"Its value unless one is given."`
-	Required    bool    `yaml:"required" default:"true" doc:"Whether it must have a value."`
-	Description string  `yaml:"description,blank" doc:"A note for readers."`
+	Name        string  `yaml:"name,required" doc:"The parameter's name, which the template uses as the placeholder {{NAME}}."`
+	Default     *string `yaml:"defaultValue" doc:"The value to use if the route does not supply the parameter."`
+	Required    bool    `yaml:"required" default:"true" doc:"Whether it is an error for the parameter to have no value."`
+	Description string  `yaml:"description,blank" doc:"A note for readers of the file. Sakia ignores it."`
 }
 
 type templateKeys struct {
 	described
-	Parameters *yaml.Node `yaml:"parameters" of:"[]parameter" doc:"What each use fills in."`
-	Beans      *yaml.Node `yaml:"beans" of:"[]beans.bean" doc:"Beans that each use has for itself."`
-	From       *yaml.Node `yaml:"from" of:"from" doc:"The source, and the steps."`
-	Route      *yaml.Node `yaml:"route" of:"route" doc:"Or else the whole route."`
+	Parameters *yaml.Node `yaml:"parameters" of:"[]parameter" doc:"The template's parameters, which each route that is created from the template supplies."`
+	Beans      *yaml.Node `yaml:"beans" of:"[]beans.bean" doc:"Beans that are created separately for each use of the template."`
+	From       *yaml.Node `yaml:"from" of:"from" doc:"The endpoint that the template's route reads, and the route's steps. Use either from or route."`
+	Route      *yaml.Node `yaml:"route" of:"route" doc:"The template's complete route, including options such as errorHandler. Use either from or route."`
 }
 
-// An instance is one use of a template, while it is read.
+// An instance holds the state of one use of a template while the loader reads the template.
 type instance struct {
 	parameters map[string]string
 	beans      map[string]*declaration
-	// builtIn names a built-in Kamelet. The user cannot see its lines, so its mistakes are at the place of its use.
+	// builtIn is the name of the Kamelet, if it is built in. The user cannot see a built-in Kamelet's source, so its
+	// errors are reported at place, the location where it is used.
 	builtIn, place string
-	entrance       string                      // the URI that kamelet:source stands for
-	sink           func(*dsl.Chain) *dsl.Chain // adds what kamelet:sink stands for
+	entrance       string                      // the URI that replaces kamelet:source
+	sink           func(*dsl.Chain) *dsl.Chain // adds the steps that replace kamelet:sink
 }
 
 func (l *loader) addTemplate(at *yaml.Node, t *template) {
@@ -73,7 +74,7 @@ func (l *loader) defineTemplate(n *yaml.Node) {
 	l.addTemplate(n, t)
 }
 
-// template returns the user's own of that ID, or else the built-in Kamelet, or nil.
+// template returns the template with the given ID, or nil. A user's template takes precedence over a built-in Kamelet.
 func (l *loader) template(id string) *template {
 	k := kamelet.Find(id)
 	if l.templates[id] == nil && k == nil && filepath.IsLocal(id) {
@@ -89,13 +90,14 @@ func (l *loader) template(id string) *template {
 	return t
 }
 
-// findKamelet reads a Kamelet's file from where Camel would look for it, unless that file has been read.
+// findKamelet loads the file ID.kamelet.yaml from the locations that Camel searches, unless the file has been read
+// already.
 func (l *loader) findKamelet(id string) {
 	defer l.resume()()
 	for _, name := range []string{id + ".kamelet.yaml", "kamelets/" + id + ".kamelet.yaml"} {
 		if file := routefile.Locate(l.file, name); routefile.Exists(file) && !slices.Contains(l.files, file) && !slices.Contains(l.read, file) {
 			l.instance, l.read = nil, append(l.read, file)
-			documents, _ := l.open(file) // which reports its mistakes
+			documents, _ := l.open(file) // open records any error
 			for _, root := range documents {
 				l.defineKamelet(root)
 			}
@@ -104,7 +106,8 @@ func (l *loader) findKamelet(id string) {
 	}
 }
 
-// defineKamelet reads what bears on the route. The rest of a Kamelet is for catalogues and for Java.
+// defineKamelet reads a Kamelet's name, properties and template. The rest of the resource is for catalogues and for
+// Java, and is ignored.
 func (l *loader) defineKamelet(root *yaml.Node) {
 	spec := l.member(root, "spec")
 	name, body, definition := l.member(l.member(root, "metadata"), "name"), cmp.Or(l.member(spec, "template"), l.member(spec, "flow")), l.member(spec, "definition")
@@ -126,7 +129,8 @@ func (l *loader) defineKamelet(root *yaml.Node) {
 	l.addTemplate(body, t)
 }
 
-// use calls read with the route of a template, while its parameters and its file are the current ones.
+// use instantiates a template. It checks the given parameters, and calls read with the template's route. During that
+// call, placeholders resolve to the parameters, and the template's file is the current file.
 func (l *loader) use(at *yaml.Node, id, routeID string, given map[string]string, in instance, read func(routeKeys)) {
 	t := l.template(id)
 	if t == nil {
@@ -159,7 +163,7 @@ func (l *loader) use(at *yaml.Node, id, routeID string, given map[string]string,
 			l.fail(at, fmt.Errorf("%s: %w", id, option.Unknown("parameter", name, names)))
 		}
 	}
-	if len(l.errs) > before || l.visit(at) != at { // a template that uses itself meets the limit on depth
+	if len(l.errs) > before || l.visit(at) != at { // visit enforces the depth limit, which stops a recursive template
 		return
 	}
 	if t.file == "" {
@@ -177,7 +181,7 @@ func (l *loader) use(at *yaml.Node, id, routeID string, given map[string]string,
 	}
 	l.file, l.instance = cmp.Or(t.file, l.file), &in
 	l.declareBeans(t.Beans, in.beans, false)
-	for name := range in.beans { // steps name them as placeholders too
+	for name := range in.beans { // steps may also refer to a template's bean as {{NAME}}
 		in.parameters[name] = name
 	}
 	defer l.checkUnused(in.beans)
@@ -195,7 +199,7 @@ func prefixed(what string, err error) error {
 	return nil
 }
 
-// kameletProperty returns camel.kamelet.ID.ROUTE.NAME, or else camel.kamelet.ID.NAME.
+// kameletProperty returns the property camel.kamelet.ID.ROUTE.NAME, or camel.kamelet.ID.NAME if the first is not set.
 func (l *loader) kameletProperty(at *yaml.Node, id, routeID, name string) (string, bool) {
 	names := slices.Concat(spellings("camel.kamelet."+id+"."+routeID+".", name), spellings("camel.kamelet."+id+".", name))
 	for _, name := range names {
@@ -206,16 +210,16 @@ func (l *loader) kameletProperty(at *yaml.Node, id, routeID, name string) (strin
 	return withoutRaw(value), found
 }
 
-// resume returns the function that makes the current file and template the current ones again.
+// resume saves the current file and template instance, and returns a function that restores them.
 func (l *loader) resume() func() {
 	file, in := l.file, l.instance
 	return func() { l.file, l.instance = file, in }
 }
 
 type templatedRouteKeys struct {
-	Template   string     `yaml:"routeTemplateRef,required" doc:"The template."`
-	ID         string     `yaml:"routeId" doc:"The route's ID."`
-	Parameters *yaml.Node `yaml:"parameters" of:"values" doc:"Each with a name and a value."`
+	Template   string     `yaml:"routeTemplateRef,required" doc:"The ID of the route template from which to create the route."`
+	ID         string     `yaml:"routeId" doc:"The ID of the route that is created."`
+	Parameters *yaml.Node `yaml:"parameters" of:"values" doc:"The values of the template's parameters, as a map or as a list of entries with name and value."`
 	Tuning     struct{}   `inert:"prefixId group"`
 }
 
@@ -265,8 +269,8 @@ func (l *loader) kameletCall(u route.URI) (id, routeID string, parameters map[st
 	return id, routeID, parameters
 }
 
-// callKamelet adds a route for one use of a Kamelet, and returns the URI that calls it. Its errors go
-// to the caller.
+// callKamelet adds a helper route for one use of a sink or action Kamelet, and returns the URI that calls the route.
+// Errors in that route are returned to the calling route, unless the Kamelet has its own error handler.
 func (l *loader) callKamelet(at *yaml.Node, u route.URI) (uri string, ok bool) {
 	if u.String() == kameletSink && l.instance != nil && l.instance.sink != nil {
 		return kameletSink, true
@@ -277,7 +281,7 @@ func (l *loader) callKamelet(at *yaml.Node, u route.URI) (uri string, ok bool) {
 	l.use(at, id, routeID, parameters, in, func(keys routeKeys) {
 		var c *dsl.Chain
 		if c, ok = l.from(keys); ok && c.Definition().From != in.entrance {
-			l.failf(keys.From, "%s is sent to, so it must read %s", id, kameletSource)
+			l.failf(keys.From, "%s is used as a destination, so its route must read %s", id, kameletSource)
 		} else if ok {
 			if c.ID(name).NoErrorHandler(); keys.ErrorHandler != nil {
 				l.errorHandler(c, keys.ErrorHandler)
@@ -288,7 +292,7 @@ func (l *loader) callKamelet(at *yaml.Node, u route.URI) (uri string, ok bool) {
 	return in.entrance, ok
 }
 
-// readKamelet returns the route of a source Kamelet, with steps in the place of its kamelet:sink.
+// readKamelet returns the route of a source Kamelet. It calls steps to add the steps that replace kamelet:sink.
 func (l *loader) readKamelet(at *yaml.Node, u route.URI, steps func(*dsl.Chain) *dsl.Chain) (c *dsl.Chain, ok bool) {
 	id, routeID, parameters := l.kameletCall(u)
 	outside, sunk := l.resume(), false
@@ -301,15 +305,15 @@ func (l *loader) readKamelet(at *yaml.Node, u route.URI, steps func(*dsl.Chain) 
 		return steps(c)
 	}}, func(keys routeKeys) { c, ok = l.from(keys) })
 	if ok && !sunk {
-		l.failf(at, "%s is read, so it must send to %s", id, kameletSink)
+		l.failf(at, "%s is used as a source, so its route must send to %s", id, kameletSink)
 	}
 	return c, ok
 }
 
 type kameletStep struct {
 	stepKeys
-	Name       *yaml.Node `yaml:"name,short required" of:"text" doc:"The Kamelet."`
-	Parameters *yaml.Node `yaml:"parameters,blank" of:"values" doc:"Its properties, by name."`
+	Name       *yaml.Node `yaml:"name,short required" of:"text" doc:"The name of the Kamelet or route template to call."`
+	Parameters *yaml.Node `yaml:"parameters,blank" of:"values" doc:"The Kamelet's properties, by name."`
 }
 
 func (s *kameletStep) addTo(l *loader, c *dsl.Chain) {

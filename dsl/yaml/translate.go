@@ -21,7 +21,7 @@ type evaluate struct {
 	stepKeys
 	withExpression
 	add   func(*dsl.Chain, route.Expression) *dsl.Chain
-	value route.Expression // once it has been added
+	value route.Expression // set by addTo
 }
 
 func (s *evaluate) addTo(l *loader, c *dsl.Chain) {
@@ -37,14 +37,14 @@ type validate struct {
 func (s *validate) addTo(l *loader, c *dsl.Chain) {
 	cond := l.expression(s.Expression)
 	if text := l.withPlaceholder(s.Expression); text != "" {
-		if compiled, err := route.Condition(cond); err == nil { // or else the builder reports it
-			cond = written.As(compiled, text) // errors quote the placeholders, since what those give may be a secret
+		if compiled, err := route.Condition(cond); err == nil { // otherwise the builder reports the error
+			cond = written.As(compiled, text) // errors quote the unresolved text, because a placeholder's value may be a secret
 		}
 	}
 	c.Validate(cond)
 }
 
-// withPlaceholder returns the last text within a node that has a placeholder, or "".
+// withPlaceholder returns the last scalar within n that contains a placeholder, or "".
 func (l *loader) withPlaceholder(n *yaml.Node) (text string) {
 	if n == nil {
 		return ""
@@ -64,7 +64,7 @@ type setter func(*dsl.Chain, string, route.Expression) *dsl.Chain
 type set struct {
 	stepKeys
 	withExpression
-	Name string `yaml:"name,required" doc:"What to set."`
+	Name string `yaml:"name,required" doc:"The name of the header, property or variable to set."`
 	set  setter
 }
 
@@ -86,7 +86,7 @@ func (l *loader) setEach(c *dsl.Chain, what string, list *yaml.Node, to setter) 
 
 type setHeaders struct {
 	stepKeys
-	Headers *yaml.Node `yaml:"headers,required" of:"[]setHeader" doc:"Each with a name and an expression."`
+	Headers *yaml.Node `yaml:"headers,required" of:"[]setHeader" doc:"The headers to set, each with a name and an expression."`
 }
 
 func (s *setHeaders) addTo(l *loader, c *dsl.Chain) {
@@ -95,7 +95,7 @@ func (s *setHeaders) addTo(l *loader, c *dsl.Chain) {
 
 type setVariables struct {
 	stepKeys
-	Variables *yaml.Node `yaml:"variables,required" of:"[]setVariable" doc:"Each with a name and an expression."`
+	Variables *yaml.Node `yaml:"variables,required" of:"[]setVariable" doc:"The variables to set, each with a name and an expression."`
 }
 
 func (s *setVariables) addTo(l *loader, c *dsl.Chain) {
@@ -104,7 +104,7 @@ func (s *setVariables) addTo(l *loader, c *dsl.Chain) {
 
 type remove struct {
 	stepKeys
-	Name string `yaml:"name,short required" doc:"What to remove."`
+	Name string `yaml:"name,short required" doc:"The name of the header, property or variable to remove."`
 	set  setter
 }
 
@@ -116,8 +116,8 @@ func (s *remove) addTo(_ *loader, c *dsl.Chain) {
 
 type removeAll struct {
 	stepKeys
-	Pattern string `yaml:"pattern,short required" doc:"A name, a prefix with a * after it, or a regular expression."`
-	Except  string `yaml:"excludePattern" doc:"The same, for what stays."`
+	Pattern string `yaml:"pattern,short required" doc:"The names to remove: an exact name, a prefix followed by *, or a regular expression."`
+	Except  string `yaml:"excludePattern" doc:"The names to keep even if they match pattern: an exact name, a prefix followed by *, or a regular expression."`
 	add     func(*dsl.Chain, string, ...string) *dsl.Chain
 }
 
@@ -125,7 +125,7 @@ func (s *removeAll) addTo(_ *loader, c *dsl.Chain) { s.add(c, s.Pattern, s.Excep
 
 type setExchangePattern struct {
 	stepKeys
-	Pattern string `yaml:"pattern,short required" enum:"InOnly,InOut" doc:"InOut makes a send to seda: wait for the result."`
+	Pattern string `yaml:"pattern,short required" enum:"InOnly,InOut" doc:"The exchange pattern for later sends. With InOut, a send to seda:, RabbitMQ or JMS waits for the reply."`
 }
 
 func (s *setExchangePattern) addTo(_ *loader, c *dsl.Chain) {
@@ -134,8 +134,8 @@ func (s *setExchangePattern) addTo(_ *loader, c *dsl.Chain) {
 
 type convertBody struct {
 	stepKeys
-	Type    string   `yaml:"type,short required" doc:"A Java type, such as String or Integer."`
-	Charset string   `yaml:"charset" doc:"What String reads the bytes in, and byte[] writes the text in."`
+	Type    string   `yaml:"type,short required" doc:"The Java type to convert to, such as String or Integer."`
+	Charset string   `yaml:"charset" doc:"The charset in which the body is decoded when type is String, or encoded when type is byte[]."`
 	Tuning  struct{} `inert:"mandatory=true"`
 }
 
@@ -145,10 +145,10 @@ func (s *convertBody) addTo(_ *loader, c *dsl.Chain) {
 
 type convertNamed struct {
 	stepKeys
-	Name      string `yaml:"name,required" doc:"What to convert."`
-	Type      string `yaml:"type,required" doc:"A Java type, such as String or Integer."`
-	To        string `yaml:"toName" doc:"Where to put the result. The default is in its place."`
-	Mandatory bool   `yaml:"mandatory" default:"true" doc:"Fail if there is no value."`
+	Name      string `yaml:"name,required" doc:"The name of the header or variable to convert."`
+	Type      string `yaml:"type,required" doc:"The Java type to convert to, such as String or Integer."`
+	To        string `yaml:"toName" doc:"The name of the header or variable in which to store the result. By default the original value is replaced."`
+	Mandatory bool   `yaml:"mandatory" default:"true" doc:"Fail the message if the header or variable has no value."`
 	get       func(string) route.Expression
 	set       setter
 }
@@ -171,9 +171,9 @@ func (s *convertNamed) addTo(l *loader, c *dsl.Chain) {
 type claimCheck struct {
 	stepKeys
 	withStrategy
-	Operation string `yaml:"operation,required" enum:"Set,Get,GetAndRemove,Push,Pop" doc:"What to do."`
-	Key       string `yaml:"key" doc:"A Simple template that names the claim."`
-	Filter    string `yaml:"filter" doc:"What comes back, such as body,header:id."`
+	Operation string `yaml:"operation,required" enum:"Set,Get,GetAndRemove,Push,Pop" doc:"Set saves the message under key, Get restores it, and GetAndRemove restores it and deletes the saved copy. Push and Pop use a stack instead of a key."`
+	Key       string `yaml:"key" doc:"The key under which the message is saved, as a Simple template. Set, Get and GetAndRemove need it."`
+	Filter    string `yaml:"filter" doc:"The parts of the saved message to restore, such as body,header:id. By default the body and all headers are restored."`
 }
 
 func (s *claimCheck) addTo(l *loader, c *dsl.Chain) {
@@ -186,8 +186,8 @@ func (s *claimCheck) addTo(l *loader, c *dsl.Chain) {
 
 type logStep struct {
 	stepKeys
-	Message string   `yaml:"message,short required" doc:"A Simple template."`
-	Level   string   `yaml:"loggingLevel" enum:"TRACE,DEBUG,INFO,WARN,ERROR,OFF" default:"INFO" doc:"Level of the log line."`
+	Message string   `yaml:"message,short required" doc:"The text to log, as a Simple template."`
+	Level   string   `yaml:"loggingLevel" enum:"TRACE,DEBUG,INFO,WARN,ERROR,OFF" default:"INFO" doc:"The level at which the text is logged."`
 	Tuning  struct{} `inert:"logName marker"`
 }
 

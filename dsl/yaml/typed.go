@@ -9,14 +9,14 @@ import (
 )
 
 type subjectKey struct {
-	Subject string `yaml:"subject" doc:"Marshal in Confluent's wire format, with the newest schema of this subject."`
+	Subject string `yaml:"subject" doc:"The schema registry subject. Marshal writes Confluent's wire format, with the latest schema of this subject."`
 }
 
 type avroKeys struct {
 	described
 	subjectKey
-	Schema    string `yaml:"schema,short" doc:"A .avsc file, for values that do not name their schema."`
-	Container bool   `yaml:"container" doc:"Marshal a record, or an array of them, as a container file."`
+	Schema    string `yaml:"schema,short" doc:"The path of an .avsc schema file, for messages that do not identify their schema. Use either schema or subject."`
+	Container bool   `yaml:"container" doc:"Marshal a record, or an array of records, as an Avro container file. It needs schema."`
 }
 
 func (k *avroKeys) format(l *loader) (format.Format, error) {
@@ -40,8 +40,8 @@ func (k *avroKeys) format(l *loader) (format.Format, error) {
 type protobufKeys struct {
 	described
 	subjectKey
-	Schema  string `yaml:"schema,short" doc:"A .proto file or a descriptor set, for values that do not name their schema."`
-	Message string `yaml:"instanceClass" doc:"The message's name in the schema. The default is its first."`
+	Schema  string `yaml:"schema,short" doc:"The path of a .proto file or a descriptor set, for messages that do not identify their schema. Use either schema or subject."`
+	Message string `yaml:"instanceClass" doc:"The name of the message type in the schema. The default is the schema's first message type."`
 }
 
 func (k *protobufKeys) format(l *loader) (format.Format, error) {

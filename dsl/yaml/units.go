@@ -18,14 +18,16 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// This file tells which routes a change to the files has touched, and loads a new text of one file by itself.
+// This file supports changing routes while they run. It computes digests that show which routes a change to the files
+// affects, and loads a new version of one file on its own.
 
-// A basis is what the routes of one entry are built from.
+// A basis lists everything that the routes of one top-level entry are built from. If none of it changes, a reload can
+// leave those routes running.
 type basis struct {
 	entry
 	templates []*yaml.Node
 	files     []string
-	facts     []string // that it has found out about other routes
+	facts     []string // other inputs: template parameters, and direct: routes found to be missing
 	helpers   []string
 	rules     []*basis
 }
@@ -38,8 +40,9 @@ func (l *loader) add(r route.Definition) {
 	l.routes, l.bases = append(l.routes, r), append(l.bases, l.basis)
 }
 
-// helperName names the route that a use of a Kamelet or a bean becomes. They are numbered through the whole project, so those of
-// a file that is loaded by itself are named after the entry that has them.
+// helperName returns the ID for the helper route that one use of a Kamelet or a bean becomes. Helper routes are
+// normally numbered across the whole project. When a file is loaded on its own, those numbers could clash with running
+// routes, so its helpers are named after the entry that uses them instead.
 func (l *loader) helperName(kind, wanted string) (name string) {
 	switch owner := routefile.Value(l.basis.Value, "id"); {
 	case l.base != nil:
@@ -47,7 +50,7 @@ func (l *loader) helperName(kind, wanted string) (name string) {
 			owner = digests{}.of(l.basis.Value, nil)[:6]
 		}
 		name = fmt.Sprint(owner, ".", kind, "-", len(l.basis.helpers)+1)
-	case wanted == "" || l.calls[wanted]: // every Pipe calls its last one sink
+	case wanted == "" || l.calls[wanted]: // names can clash: every Pipe names its last Kamelet sink
 		name = fmt.Sprint(kind, "-", len(l.calls)+1)
 	default:
 		name = wanted
@@ -64,10 +67,12 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }
 
-// digests remembers those of the nodes that have anchors, so that aliases cannot make the work grow.
+// digests computes digests of YAML trees. It caches the digest of each node that has an anchor, so that aliases cannot
+// multiply the work.
 type digests map[*yaml.Node]string
 
-// of leaves out comments, positions and quoting. fill, unless it is nil, is applied to each value with a placeholder.
+// of returns the digest of n, ignoring comments, positions and quoting. If fill is not nil, the digest also covers what
+// fill returns for each value that contains a placeholder.
 func (d digests) of(n *yaml.Node, fill func(string) string) string {
 	if n == nil {
 		return ""
@@ -77,7 +82,7 @@ func (d digests) of(n *yaml.Node, fill func(string) string) string {
 	if known, ok := d[n]; ok {
 		return known
 	} else if n.Anchor != "" {
-		d[n] = "" // for one that contains itself
+		d[n] = "" // ends the recursion if the node contains itself
 	}
 	parts := []string{fmt.Sprint(n.Kind, isNull(n)), n.Value}
 	if fill != nil && strings.Contains(n.Value, "{{") {
@@ -93,7 +98,8 @@ func (d digests) of(n *yaml.Node, fill func(string) string) string {
 	return sum
 }
 
-// filled resolves each placeholder by itself, since one that is a template's parameter has no value here.
+// filled returns a digest of the values of the placeholders in text. It resolves each placeholder separately and
+// ignores errors, because a template's parameters have no value here.
 func (l *loader) filled(text string) string {
 	var values []string
 	for _, inside, after, found := cutPlaceholder(text); found; _, inside, after, found = cutPlaceholder(after) {
@@ -103,7 +109,7 @@ func (l *loader) filled(text string) string {
 	return digest(values...)
 }
 
-// propertyDigest covers the properties that have one of the prefixes.
+// propertyDigest returns a digest of the properties whose names start with one of the prefixes.
 func (l *loader) propertyDigest(prefixes ...string) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(l.properties)) {
@@ -115,7 +121,8 @@ func (l *loader) propertyDigest(prefixes ...string) string {
 	return digest(parts...)
 }
 
-// Units returns the project's routes, in order. Only Sakia's own packages can call it.
+// Units returns the project's routes in order, each with the digests that show whether it has changed. Only Sakia's own
+// packages can call it.
 func (p Project) Units(private.Access) []routefile.Unit {
 	l, written, resolved := p.loader, digests{}, digests{}
 	everyProperty, shared := l.propertyDigest(""), []string{l.propertyDigest("camel.", "spring.", "quarkus.")}
@@ -137,7 +144,7 @@ func (p Project) Units(private.Access) []routefile.Unit {
 		for _, n := range b.templates {
 			parts = append(parts, resolved.of(n, l.filled))
 		}
-		for _, file := range b.files { // which may have placeholders of its own
+		for _, file := range b.files { // such a file may contain placeholders, so it depends on every property
 			if info, err := os.Stat(file); err == nil {
 				parts = append(parts, fmt.Sprint(file, info.Size(), info.ModTime()), everyProperty)
 			}
@@ -152,7 +159,7 @@ func (p Project) Units(private.Access) []routefile.Unit {
 	}
 	units, nth := make([]routefile.Unit, len(p.Routes)), map[*basis]int{}
 	for i, r := range p.Routes {
-		if units[i].Resolved = everyProperty; i < len(l.bases) { // else it is a runner's own, in Go
+		if units[i].Resolved = everyProperty; i < len(l.bases) { // otherwise the route is a Go route that the runner added
 			units[i] = describe(l.bases[i])
 			id := r.Definition().ID
 			if units[i].IsHelper = slices.Contains(l.bases[i].helpers, id); units[i].IsHelper {
@@ -166,8 +173,8 @@ func (p Project) Units(private.Access) []routefile.Unit {
 	return units
 }
 
-// Revise loads the routes of one text. It takes the properties, beans, templates and route configurations from p, without
-// loading its routes again. Only Sakia's own packages can call it.
+// Revise loads the routes in a new version of one file. It takes the properties, beans, templates and route
+// configurations from p, without loading p's routes again. Only Sakia's own packages can call it.
 func (p Project) Revise(_ private.Access, r routefile.Revision) (units []routefile.Unit, warnings []string, err error) {
 	base, l := p.loader, newLoader(p.loader.Config)
 	if l.base, l.sandboxed, l.properties = base, r.Sandboxed, maps.Clone(base.properties); r.Key != nil {
@@ -175,7 +182,7 @@ func (p Project) Revise(_ private.Access, r routefile.Revision) (units []routefi
 	}
 	maps.DeleteFunc(l.properties, func(_ string, given property) bool { return strings.HasPrefix(given.place, r.Path+":") })
 	l.readText(r.Path, r.Text, nil, true)
-	if l.convert(); len(l.Entries) == 0 && l.passedOver > 0 {
+	if l.convert(); len(l.Entries) == 0 && l.skipped > 0 {
 		l.errs = append(l.errs, route.At(r.Path, errNoRouteFile))
 	}
 	l.borrowDefinitions(r.Path)
@@ -189,8 +196,10 @@ func (p Project) Revise(_ private.Access, r routefile.Revision) (units []routefi
 	return revised.Units(private.Key), warnings, errors.Join(err, l.unrecognised[r.Path])
 }
 
-// borrowDefinitions adds the entries of the base project that routes may refer to. If the text has a route of another
-// file, it is a version of that file under a new name, so its definitions take the place of their namesakes there.
+// borrowDefinitions adds the base project's beans, templates and configurations to the entries being loaded.
+//
+// If the new text has a route with the same ID as a route in another file, the text is treated as a renamed version of
+// that file. Its definitions then replace that file's definitions of the same name.
 func (l *loader) borrowDefinitions(path string) {
 	type identity struct{ key, id string }
 	identify := func(e entry) identity {
@@ -214,7 +223,7 @@ func (l *loader) borrowDefinitions(path string) {
 		}
 		id := identify(e)
 		if id.key == "beans" || slices.Contains([]string{"routeTemplate", "Kamelet", "routeConfiguration", "restConfiguration"}, id.key) && (!related[e.File] || !own[id]) {
-			e.Optional = true // so that a bean of the text comes first
+			e.Optional = true // so that a bean in the new text takes precedence
 			borrowed = append(borrowed, e)
 			l.allow(e.Value)
 		}

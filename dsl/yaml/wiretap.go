@@ -17,30 +17,30 @@ type wireTap struct {
 	stepKeys
 	Tuning struct{} `inert:"cacheSize allowOptimisedComponents autoStartComponents"`
 	endpointKeys
-	Delivery    string      `yaml:"delivery" enum:"best-effort,durable,block" doc:"What happens while the observer is slow or down. The default is best-effort, and block in a tap file."`
-	Buffer      int         `yaml:"buffer" min:"1" doc:"Copies that may wait for the observer. The default is 100000, and their bodies and headers never add up to more than 128 MiB."`
-	SpoolSize   option.Size `yaml:"spoolSize" doc:"Cap on a durable tap's spool, such as 500MB. The default is 10GiB."`
-	WhenFull    string      `yaml:"whenFull" enum:"hold,drop" doc:"What a durable tap does when its spool is full or cannot be written. The default is to hold the source."`
-	CopyMode    string      `yaml:"copyMode" enum:"full,headers-only,payload-only,summary" doc:"Which parts of a message are copied. The default is full. headers-only has an empty body, and payload-only keeps just the key and the file name of the headers."`
-	Summary     *yaml.Node  `yaml:"summary,present" of:"summary" doc:"Send figures by window in the place of the messages. It makes the copy mode summary."`
-	Fields      []string    `yaml:"fields" doc:"Copy only these members of the body. A dot steps into objects and through arrays. In HL7 and EDI they are paths such as OBX-5."`
-	When        *yaml.Node  `yaml:"when" of:"expression" doc:"Copy only the messages that match this."`
-	Sample      percentage  `yaml:"sample" doc:"Copy only this share, such as 10%, evenly spread."`
-	SampleBy    *yaml.Node  `yaml:"sampleBy" of:"expression" doc:"Keep or skip all the messages for which this gives one value, alike in every process."`
-	Redact      *yaml.Node  `yaml:"redact" of:"redact" doc:"phi, pii, tagged, a policy, the name of a policy file, or none."`
-	Metadata    string      `yaml:"metadata" enum:"headers,body,none" default:"headers" doc:"Where a copy says which tap made it."`
-	MessageID   *yaml.Node  `yaml:"messageId" of:"expression" doc:"The original's ID, for the metadata. The default is its Watermill UUID or AMQP message ID, else its position or file name, else random."`
-	Keys        *yaml.Node  `yaml:"keys" of:"values" doc:"Business keys, each a name with an expression, by which sakia trace finds a message and sakia subject a person."`
-	Owner       string      `yaml:"owner" doc:"Who answers for the tap."`
-	Purpose     string      `yaml:"purpose" doc:"Why it exists."`
-	LegalBasis  string      `yaml:"legalBasis" doc:"What allows it."`
-	Retention   period      `yaml:"retention" doc:"How long the observer keeps copies, such as 30d or 7y. The tap keeps its trail that long, or else for 90 days."`
-	KeepAtLeast period      `yaml:"keepAtLeast" doc:"How long its copies may not be erased, such as 10y. It stays in force until another is given; 0d lifts it."`
-	ReviewBy    date        `yaml:"reviewBy" doc:"When it is to be reviewed."`
-	Expires     expiry      `yaml:"expires" doc:"When it stops copying: a date, or a time from the start such as 2h. Later messages count as filtered."`
-	Steps       *yaml.Node  `yaml:"steps" of:"steps" doc:"Any steps, for the copy alone. It reaches uri after them."`
-	Copy        string      `yaml:"copy" enum:"true" doc:"Camel's option. A tap always copies."`
-	DynamicURI  string      `yaml:"dynamicUri" enum:"true" doc:"Camel's option. The URI may always be a template."`
+	Delivery    string      `yaml:"delivery" enum:"best-effort,durable,block" doc:"What happens while the observer is slow or down. best-effort buffers copies in memory and drops them when the buffer is full. durable stores them in a spool in the state layer. block makes the route wait. The default is best-effort, or block in a tap file."`
+	Buffer      int         `yaml:"buffer" min:"1" doc:"The maximum number of copies that wait in memory for the observer. The default is 100000. Their bodies and headers are also limited to 128 MiB in total. Not allowed with durable delivery."`
+	SpoolSize   option.Size `yaml:"spoolSize" doc:"The maximum size of the spool, with a unit, such as 500MB. The default is 10GiB. Needs durable delivery."`
+	WhenFull    string      `yaml:"whenFull" enum:"hold,drop" doc:"What happens when the spool is full or cannot be written. hold, the default, makes the source wait. drop discards new copies and counts them as dropped. Needs durable delivery."`
+	CopyMode    string      `yaml:"copyMode" enum:"full,headers-only,payload-only,summary" doc:"Which parts of each message are copied. full, the default, copies the body, headers and key. headers-only leaves the body empty. payload-only removes the message's headers, except its key and file name. summary sends statistics instead of messages."`
+	Summary     *yaml.Node  `yaml:"summary,present" of:"summary" doc:"Send the observer statistics for each time window, instead of the messages. Setting this option implies the copyMode summary."`
+	Fields      []string    `yaml:"fields" doc:"The only fields of the body to copy. In JSON, a path such as result.value selects a nested member, also within each element of an array. In HL7 and EDI, use paths such as OBX-5."`
+	When        *yaml.Node  `yaml:"when" of:"expression" doc:"A condition that selects the messages to copy. It is evaluated before redaction. Other messages count as filtered."`
+	Sample      percentage  `yaml:"sample" doc:"The percentage of messages to copy, such as 10%. The sampled messages are spread evenly over the stream."`
+	SampleBy    *yaml.Node  `yaml:"sampleBy" of:"expression" doc:"An expression that gives a sampling key, such as a patient ID. Messages with the same key are either all copied or all skipped, in every instance. Needs a sample below 100%."`
+	Redact      *yaml.Node  `yaml:"redact" of:"redact" doc:"How to remove personal data from each copy: a profile (phi, pii or tagged), the name of a policy file, an inline policy, or none. By default copies are not redacted."`
+	Metadata    string      `yaml:"metadata" enum:"headers,body,none" default:"headers" doc:"Where a copy records the tap's ID, the source channel, the capture time and the original's ID. headers adds the tap_* headers. body also adds a tap_metadata member to a body that is a JSON object. none adds no metadata."`
+	MessageID   *yaml.Node  `yaml:"messageId" of:"expression" doc:"An expression that gives the original message's ID, for the metadata. The default is the first available of: its Watermill UUID or AMQP message ID, its position in the source or its file name, and a random ID."`
+	Keys        *yaml.Node  `yaml:"keys" of:"values" doc:"The business keys of a message, as a map from name to expression, such as order: body.id. sakia trace uses them to find a message, and sakia subject to find a person's data."`
+	Owner       string      `yaml:"owner" doc:"The person or team that is responsible for the tap, for the tap catalogue."`
+	Purpose     string      `yaml:"purpose" doc:"Why the tap exists, for the tap catalogue."`
+	LegalBasis  string      `yaml:"legalBasis" doc:"The legal basis for copying the data, such as a contract or a regulation, for the tap catalogue."`
+	Retention   period      `yaml:"retention" doc:"How long the observer keeps copies, such as 30d or 7y, for the tap catalogue. The tap does not delete copies, but keeps its own trail for this long. By default the trail is kept for 90 days."`
+	KeepAtLeast period      `yaml:"keepAtLeast" doc:"The minimum retention of the copies, such as 10y. sakia subject erase refuses to erase younger copies. The value is stored, and still applies if you remove the option. Set another value to change it, or 0d to lift it."`
+	ReviewBy    date        `yaml:"reviewBy" doc:"The date by which the tap must be reviewed, such as 2027-06-30. sakia check reports a tap whose review is overdue."`
+	Expires     expiry      `yaml:"expires" doc:"When the tap stops copying: a date (at 00:00 UTC), an RFC 3339 time, or a duration such as 2h, which counts from when the route is loaded. Later messages count as filtered."`
+	Steps       *yaml.Node  `yaml:"steps" of:"steps" doc:"Steps that process the copy before it is sent to uri. They do not affect the original message."`
+	Copy        string      `yaml:"copy" enum:"true" doc:"Accepted for compatibility with Camel. A tap always sends a copy, never the original."`
+	DynamicURI  string      `yaml:"dynamicUri" enum:"true" doc:"Accepted for compatibility with Camel. The uri can always be a Simple template."`
 }
 
 func (s *wireTap) addTo(l *loader, c *dsl.Chain) {
@@ -131,7 +131,7 @@ func (e *expiry) UnmarshalText(text []byte) error {
 	}
 	d, err := option.Duration(string(text))
 	if _, bare := strconv.Atoi(string(text)); err != nil || bare == nil {
-		return errors.New("use a date such as 2027-06-30, or a time from the start such as 2h")
+		return errors.New("use a date such as 2027-06-30, or a duration with a unit, such as 2h")
 	}
 	*e = expiry(time.Now().Add(d))
 	return nil

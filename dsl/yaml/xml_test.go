@@ -146,7 +146,7 @@ func TestAFolderWithRoutesInYAMLLoadsXMLOnlyIfAsked(t *testing.T) {
 	if project = testenv.Must(load(t, yaml.Config{XML: true}, content)); len(project.Routes) != 2 || project.Warnings != nil {
 		t.Errorf("if asked, %d routes, with the warnings %q", len(project.Routes), project.Warnings)
 	}
-	if _, err := load(t, yaml.Config{}, files{"pom.xml": "<project/>"}); !strings.Contains(fmt.Sprint(err), "no .xml file of Camel's") {
+	if _, err := load(t, yaml.Config{}, files{"pom.xml": "<project/>"}); !strings.Contains(fmt.Sprint(err), "no Camel .xml file") {
 		t.Errorf("a folder with no routes gives %v", err)
 	}
 }

@@ -1,8 +1,9 @@
-// Package yaml reads Camel's route files, and tap files. Routes may be in the YAML or the XML DSL, in a Spring or Blueprint
-// file, or in one of Camel K's resources.
+// Package yaml loads Camel route files and Sakia tap files. Routes may be written in Camel's YAML or XML DSL, in a
+// Spring or Blueprint file, or in a Camel K resource.
 //
-// It calls the builder in package dsl, so a pattern behaves the same in a file as in Go. What it does
-// not support it refuses, with the file and line; it never skips anything. Start with [Load].
+// The loader calls the builder in package dsl, so a pattern behaves the same in a file as in Go. It never skips an
+// unsupported step or option silently, but reports an error with the file and line. Options that only tune Camel's
+// runtime are accepted and ignored, with a warning if they would change a result. Start with [Load].
 package yaml
 
 import (
@@ -23,63 +24,65 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Config is what route files can refer to.
+// Config provides the properties, components and Go code that route files can refer to.
 type Config struct {
-	// Properties fill placeholders. They come before the environment and application.properties.
+	// Properties are values for placeholders. They take precedence over the environment and application.properties.
 	Properties map[string]string
-	// Components are the engine's. The camel.component.* properties are checked against them.
+	// Components are the engine's components. The camel.component.* properties are checked against their options.
 	Components []route.Component
-	// Processors are what process steps name in ref. They also stand for Java beans: a bean step or a bean: URI calls
-	// the one named BEAN.METHOD, or BEAN if it names no method.
+	// Processors are the processors that a process step can name in ref. They also replace Java beans: a bean step or a
+	// bean: URI calls the processor named BEAN.METHOD, or BEAN if no method is given.
 	Processors map[string]route.Processor
-	// Expressions are what the language method calls, by the same names.
+	// Expressions are the functions that the method language can call. They are named BEAN.METHOD or BEAN too.
 	Expressions map[string]route.Expression
-	// Steps are a team's own, with typed keys.
+	// Steps are custom steps with typed keys. See [NewStep].
 	Steps []Step
-	// Strategies are what steps can name as their aggregationStrategy.
+	// Strategies are the strategies that a step can name as its aggregationStrategy.
 	Strategies map[string]processors.Strategy
-	// Pure names those of the four above that have no side effects. A shadow runs no others.
+	// Pure lists the names of the Processors, Expressions, Steps and Strategies that have no side effects. A shadow
+	// does not run custom code that is missing from this list.
 	Pure []string
 	// Key returns the key for pseudonyms. It is called only if something is redacted.
 	Key func() ([]byte, error)
-	// Keyring has the keys for the fields that a policy encrypts.
+	// Keyring holds the keys for the fields that a redaction policy encrypts.
 	Keyring redact.Keyring
-	// XML loads a folder's XML routes even if it has routes in YAML.
+	// XML makes [Load] read a folder's XML routes even if the folder also has routes in YAML.
 	XML bool
 }
 
-// Project is what a set of files defines.
+// Project holds the routes and settings that a set of files defines.
 type Project struct {
-	// Routes are for [route.Engine.Add].
+	// Routes are the routes to pass to [route.Engine.Add].
 	Routes []route.Definition
-	// Defaults are for [route.WithDefaults].
+	// Defaults are the components' default options, to pass to [route.WithDefaults].
 	Defaults route.Defaults
-	// Governance is what a file with that key requires of the taps. Loading does not enforce it.
+	// Governance holds the rules for taps from a governance entry. Loading does not enforce them.
 	Governance wiretap.Governance
-	// Files are those that were read or looked for, policies and schemas included.
+	// Files lists every file that was read or looked for, including policies and schemas.
 	Files []string
-	// Warnings name the keys that are ignored although they would change a result in Camel, each with its place.
+	// Warnings describe what was ignored, such as keys that would change a result in Camel. Each starts with a
+	// location.
 	Warnings []string
-	// Duration is what the camel.main.* properties say about when to stop. Loading does not enforce it.
+	// Duration holds the camel.main.* properties that say when to stop. Loading does not enforce them.
 	Duration Duration
 
 	loader *loader
 }
 
-// Duration says when an engine is to stop. What is not given is 0.
+// Duration says when an engine should stop. A field is 0 if its property is not set.
 type Duration struct {
-	// MaxMessages, MaxIdle and ShutdownTimeout are for the engine's options of those names.
+	// MaxMessages, MaxIdle and ShutdownTimeout are the values for the engine options of the same names.
 	MaxMessages              int
 	MaxIdle, ShutdownTimeout time.Duration
-	// Max is how long it is to run.
+	// Max is the longest time for which the engine should run.
 	Max time.Duration
 }
 
-// Fill returns text with its placeholders filled in, for routes in Go that share a project's properties.
+// Fill returns text with its placeholders resolved. It lets routes in Go share the project's properties.
 func (p Project) Fill(text string) (string, error) { return p.loader.resolve(text) }
 
-// Endpoint is [Project.Fill] for a URI. It also puts the settings of the beans that the URI names in their place, and finds
-// a schema or a stylesheet beside the project's first file.
+// Endpoint is like [Project.Fill], for a URI. It also replaces references to beans with the beans' settings, and
+// resolves the path of a schema or a stylesheet relative to the project's first file.
 func (p Project) Endpoint(uri string) (string, error) {
 	l := p.loader
 	l.mu.Lock()
@@ -89,16 +92,19 @@ func (p Project) Endpoint(uri string) (string, error) {
 	return uri, errors.Join(l.errs...)
 }
 
-// Load reads route files and tap files. A folder stands for the .yaml and .yml files in it. If those have no routes, it
-// also stands for the .xml files that have a root of Camel's. The application.properties beside a file is read too, and a
-// .properties file that is named comes before that.
+// Load reads route files and tap files.
 //
-// The error has every mistake, each a [route.Mistake]. The project is returned even then, with what
-// could be read, so that adding it to an engine finds the mistakes in its URIs too.
+// For a folder, Load reads the .yaml and .yml files in it. If those files have no routes, it also reads the .xml files
+// whose root is a Camel element. It reads the application.properties in the folder of each route file too. A
+// .properties file in paths takes precedence over application.properties.
+//
+// The error joins all the problems that were found, each as a [route.Mistake]. Load returns the routes that it could
+// read even then, so that the caller can add them to an engine to find the errors in their URIs too.
 func Load(c Config, paths ...string) (Project, error) {
 	l := newLoader(c)
 	if l.load(paths, nil); l.lacksProperty && l.skippedClasspath {
-		// Routes in YAML have always run without the properties of their Maven project, so they get those only if they need them.
+		// YAML routes get the properties of their Maven project only if a placeholder needs them. Reading those
+		// properties unconditionally could change the settings of routes that work without them.
 		l = newLoader(c)
 		l.onClasspath = true
 		l.load(paths, nil)
@@ -114,7 +120,7 @@ func (l *loader) project() (Project, error) {
 	}, errors.Join(l.errs...)
 }
 
-// load lets edit, if that is not nil, change the entries before they are defined.
+// load reads paths and builds the routes. If edit is not nil, it is called first, and may change the entries.
 func (l *loader) load(paths []string, edit func()) {
 	l.errs = append(l.errs, l.CheckSteps())
 	l.readPaths(paths)
@@ -127,19 +133,20 @@ func (l *loader) load(paths []string, edit func()) {
 	l.noteSettings()
 	sound := errors.Join(l.errs...) == nil
 	for _, file := range l.files {
-		// A policy may lie in the same folder as the routes that use it, and after a mistake may not have been reached.
+		// A policy file may be in the same folder as the routes that use it. After another error, the loader may not
+		// have reached the route that uses the policy, so the policy is not reported as unused.
 		if !l.policies[file] && (sound || !errors.Is(l.unrecognised[file], errUnusedPolicy)) {
 			l.errs = append(l.errs, l.unrecognised[file])
 		}
 	}
-	if len(l.Entries) == 0 && len(l.files) == len(l.xml)+l.passedOver && len(paths) > 0 && errors.Join(l.errs...) == nil {
+	if len(l.Entries) == 0 && len(l.files) == len(l.xml)+l.skipped && len(paths) > 0 && errors.Join(l.errs...) == nil {
 		l.errs = append(l.errs, route.At(paths[0], errors.New("no file has a route")))
 	}
 	l.loaded = true
 }
 
-// Endpoint is [Load] for a tool that has a single URI. It returns that with its placeholders filled in,
-// and the components' defaults, by the application.properties in dir.
+// Endpoint prepares a single URI for a tool that has no route files. It returns the URI with its placeholders resolved,
+// and the components' defaults. Properties are read from the application.properties in dir.
 func Endpoint(c Config, dir, uri string) (string, route.Defaults, error) {
 	l := newLoader(c)
 	l.readProperties([]string{filepath.Join(dir, "any")})
@@ -159,44 +166,45 @@ func newLoader(c Config) *loader {
 	}
 }
 
+// A loader holds the state of one load. It records each error and continues, so that all errors are reported together.
 type loader struct {
 	Config
 	sources
 	values
 	definitions
 	policies  map[string]bool   // the files that were read as policies
-	resources map[string]string // the files that routes name, by how they do
+	resources map[string]string // the files that routes refer to, keyed by the path as written
 	routes    []route.Definition
-	bases     []*basis // of each route
-	// base is the project that a text is loaded for, or nil.
+	bases     []*basis // the basis of each of routes
+	// base is the loaded project when [Project.Revise] loads one file on its own, and nil otherwise.
 	base      *loader
 	sandboxed bool
-	read      []string // besides the route files
+	read      []string // the files that were read, other than route files
 	errs      []error
 	warnings  []string
 
-	file     string // being read
-	budget   int    // of nodes that may still be visited
+	file     string // the file that is being read
+	budget   int    // the number of nodes that may still be visited; negative once loading is abandoned
 	depth    int
 	mistakes int
 	lent     map[*yaml.Node]bool
-	places   map[*yaml.Node]string // of the nodes that stand for properties
-	instance *instance             // of the template that is being read
-	basis    *basis                // of the entry that is being read
+	places   map[*yaml.Node]string // the locations of the nodes that were made from properties
+	instance *instance             // the use of a template that is being read, or nil
+	basis    *basis                // the basis of the entry that is being read
 	current
 
-	mu sync.Mutex // for what a Project does after the load
+	mu sync.Mutex // guards the loader in Project.Endpoint, which runs after the load
 }
 
-// current is what the steps of a route that have been read mean for those that follow.
+// current is the state of the route that is being read. Earlier steps set it, and later steps depend on it.
 type current struct {
-	statement  *string // the body, if that is known to be constant
+	statement  *string // the body, if it is a known constant; see statementAfter
 	transacted bool
 	completes  bool // the route has an onCompletion of its own
 	rerouted   bool // a Kamelet may have chosen another Kafka topic
 }
 
-// shapes tells the XML reader what each element may hold.
+// shapes returns the keys that each element accepts, which the XML reader needs to convert XML to entries.
 func (l *loader) shapes() routefile.Shapes {
 	s := routefile.Shapes{Keys: map[string]reflect.Type{}}
 	for _, t := range l.Reference() {

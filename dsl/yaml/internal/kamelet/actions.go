@@ -12,17 +12,17 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// TopicProperty is where a router action leaves the topic for the route's sends to Kafka. Camel has it in a header,
-// which a message or a tap's copy could bring along.
+// TopicProperty is the exchange property in which a router action stores the topic for the route's later sends to
+// Kafka. Camel uses a header, but an incoming message or a tap's copy could carry that header and redirect the send.
 const TopicProperty = "CamelKafkaOverrideTopic"
 
 // IsRouter reports whether a Kamelet sets [TopicProperty].
 func IsRouter(name string) bool { return strings.HasSuffix(name, "-router-action") }
 
-// Action returns the step of a Kamelet that is written in Go.
+// Action returns the processor for a built-in Kamelet that is implemented in Go. values are the Kamelet's properties.
 func Action(name string, values map[string]string) (route.Processor, error) {
 	switch name {
-	case "kafka-manual-commit-action": // a record is committed once it is safe
+	case "kafka-manual-commit-action": // does nothing, because Sakia commits a record once it is safe
 		return keep(func(*route.Exchange) bool { return true }), nil
 	case "has-header-filter-action":
 		return keep(func(ex *route.Exchange) bool {
@@ -37,7 +37,7 @@ func Action(name string, values map[string]string) (route.Processor, error) {
 		}), err
 	case "regex-router-action":
 		pattern, err := whole(values["regex"])
-		replacement := regexp.MustCompile(`\$(\d)`).ReplaceAllString(values["replacement"], "$${$1}") // Go would read $1y as a name
+		replacement := regexp.MustCompile(`\$(\d)`).ReplaceAllString(values["replacement"], "$${$1}") // Go would read $1y as the group named 1y
 		return route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
 			if topic := route.Text(ex.Header("kafka.TOPIC")); topic != "" && pattern.MatchString(topic) {
 				ex.Properties()[TopicProperty] = pattern.ReplaceAllString(topic, replacement)
@@ -65,7 +65,7 @@ func whole(pattern string) (*regexp.Regexp, error) {
 }
 
 func timestampRouter(values map[string]string) (route.Processor, error) {
-	// Y is the year of the week, which people write for the year.
+	// In Java, Y is the week-based year, but people usually write it when they mean the calendar year.
 	header, format := values["timestampHeaderName"], strings.ReplaceAll(values["timestampFormat"], "Y", "y")
 	stamp, err := lang.Simple("${date-with-timezone:header[" + header + "]:UTC:" + format + "}")
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {

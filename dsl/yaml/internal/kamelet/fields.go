@@ -14,10 +14,11 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// An edit gives the JSON that takes the body's place, or "" to leave that.
+// An edit is a processor that changes a JSON body. It returns the new body, or "" to leave the body unchanged.
 type edit func(ctx context.Context, ex *route.Exchange, body jsondoc.Value) (string, error)
 
-// fieldAction returns one of the actions on the members of a JSON body. They keep their order and their spelling.
+// fieldAction returns an action that works on the members of a JSON body. The actions preserve the order of the members
+// and the original text of their values.
 func fieldAction(name string, values map[string]string) (route.Processor, error) {
 	field, fields := values["field"], names(values["fields"])
 	switch name {
@@ -71,7 +72,7 @@ func fieldAction(name string, values map[string]string) (route.Processor, error)
 			}
 			return name, v.Raw(), nil
 		})
-		ex.Headers.Set(route.KeyHeader, java.Text(route.JSON(key))) // as Java spells a map
+		ex.Headers.Set(route.KeyHeader, java.Text(route.JSON(key))) // formatted like Java's Map.toString
 		return "", err
 	}), nil
 }
@@ -80,7 +81,7 @@ func names(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-// Process leaves a tombstone alone.
+// Process applies the edit. It leaves a null body, such as a Kafka tombstone, unchanged.
 func (e edit) Process(ctx context.Context, ex *route.Exchange) error {
 	view, err := ex.View(ctx)
 	if err != nil || ex.IsNull() {
@@ -99,11 +100,11 @@ func (e edit) Process(ctx context.Context, ex *route.Exchange) error {
 	return ex.SetValue(text)
 }
 
-// A change gives a member's new name and JSON. With no JSON the member is left out.
+// A change returns the new name and JSON value of an object's member. An empty value removes the member.
 type change func(name string, v jsondoc.Value) (string, string, error)
 
 func members(object jsondoc.Value, f change) (string, error) {
-	if object.Kind() != jsondoc.Object { // passing it on would pass on what was to be dropped or masked
+	if object.Kind() != jsondoc.Object { // fail, because the body may contain the data that should be dropped or masked
 		return "", java.Raise(java.IllegalArgument, errors.New("the body is not a JSON object"))
 	}
 	var kept []string

@@ -1,4 +1,4 @@
-// Package kamelet has the Kamelets of Camel's catalogue that are built in. Start with [Find].
+// Package kamelet provides the Kamelets from Camel's catalogue that are built into Sakia. Start with [Find].
 package kamelet
 
 import (
@@ -20,26 +20,26 @@ import (
 //go:embed kamelets.yaml
 var catalogueFile []byte
 
-// Kamelet is one of them.
+// Kamelet is a built-in Kamelet.
 type Kamelet struct {
-	// Declared has its properties, as the catalogue's first comment explains.
+	// Declared lists the Kamelet's properties, in the notation that the first comment in kamelets.yaml explains.
 	Declared []string `yaml:"properties"`
-	// From is its route. Nothing may edit it.
+	// From is the Kamelet's route. It is shared, so callers must not modify it.
 	From yaml.Node `yaml:"from"`
 }
 
 var catalogue = sync.OnceValue(func() (all map[string]*Kamelet) {
-	_ = yaml.Unmarshal(catalogueFile, &all) // a test uses each of them
+	_ = yaml.Unmarshal(catalogueFile, &all) // the file is embedded, and a test loads every Kamelet in it
 	return all
 })
 
 // Find returns the Kamelet of that name, or nil.
 func Find(name string) *Kamelet { return catalogue()[name] }
 
-// Names lists them all.
+// Names returns the names of all built-in Kamelets, sorted.
 func Names() []string { return slices.Sorted(maps.Keys(catalogue())) }
 
-// Property is one that a Kamelet takes.
+// Property is a property that a Kamelet accepts.
 type Property struct {
 	Name string
 	// Default is nil if the property must be given.
@@ -47,7 +47,7 @@ type Property struct {
 	only    []string
 }
 
-// Properties lists those that the Kamelet takes.
+// Properties returns the properties that the Kamelet accepts.
 func (k *Kamelet) Properties() (all []Property) {
 	for text := range strings.FieldsSeq(strings.Join(k.Declared, " ")) {
 		name, value, hasDefault := strings.Cut(strings.Replace(text, "?", "=", 1), "=")
@@ -64,7 +64,8 @@ func (k *Kamelet) Properties() (all []Property) {
 	return all
 }
 
-// Complete checks the values of one use, which include the defaults, and adds those that follow from them.
+// Complete validates the property values for one use of a Kamelet, and adds the values that are derived from them.
+// values must already contain the defaults.
 func Complete(name string, values map[string]string) error {
 	for _, p := range Find(name).Properties() {
 		if p.only != nil && !slices.ContainsFunc(p.only, func(v string) bool { return strings.EqualFold(v, values[p.Name]) }) {
@@ -74,9 +75,9 @@ func Complete(name string, values map[string]string) error {
 	switch family, _, _ := strings.Cut(name, "-"); family {
 	case "kafka":
 		completeLogin(name, values)
-	case "postgresql": // older versions call it port
+	case "postgresql": // older versions of the Kamelet name the property port
 		values["serverPort"] = cmp.Or(values["serverPort"], values["port"])
-	case "aws": // files keep a stand-in there, such as none
+	case "aws": // an unused override often contains a dummy value, such as none
 		if values["overrideEndpoint"] == "false" && !strings.Contains(values["uriEndpointOverride"], "://") {
 			values["uriEndpointOverride"] = ""
 		}
@@ -86,7 +87,7 @@ func Complete(name string, values map[string]string) error {
 	return nil
 }
 
-// RabbitURL joins what RabbitMQ's Java client takes apart.
+// RabbitURL builds an AMQP URL from the separate settings that RabbitMQ's Java client uses.
 func RabbitURL(scheme, host, port, user, password, vhost string) string {
 	u := url.URL{Scheme: scheme, Host: net.JoinHostPort(host, port), Path: "/" + vhost, RawPath: "/" + url.PathEscape(vhost)}
 	if user != "" {
@@ -95,7 +96,8 @@ func RabbitURL(scheme, host, port, user, password, vhost string) string {
 	return u.String()
 }
 
-// completeLogin derives Kafka's two settings from saslAuthType, or from the name and the user that older versions have.
+// completeLogin derives Kafka's securityProtocol and saslMechanism from saslAuthType. Older versions of the Kamelets
+// have no saslAuthType, so it falls back to the Kamelet's name and its user property.
 func completeLogin(name string, values map[string]string) {
 	kind := strings.ToUpper(values["saslAuthType"])
 	switch {

@@ -1,7 +1,13 @@
-# The Kamelets of Camel's catalogue that Sakia has the components for.
+# The Kamelets from Camel's catalogue for which Sakia has the components.
 #
-# Of the properties, NAME must be given, NAME? need not be, and NAME=a has a default. NAME==a|b may have only those values, since
-# any other would change a result; the first is its default. A step "process: built-in" is the Kamelet's entry in actions.go.
+# Properties are declared in this notation:
+#
+#   - NAME is required.
+#   - NAME? is optional.
+#   - NAME=a has the default a.
+#   - NAME==a|b accepts only the listed values, because Sakia cannot honour any other. The first is the default.
+#
+# The step "process: built-in" runs the Kamelet's Go implementation: see Action in actions.go.
 
 timer-source:
   properties: [message period=1000 contentType=text/plain repeatCount=0]
@@ -56,7 +62,7 @@ http-sink: &httpSink
   from: {uri: "kamelet:source", steps: [removeHeaders: {pattern: CamelHttp*}, to: {uri: "{{url}}?httpMethod={{method}}", parameters: *credentials}]}
 http-secured-source: *httpSource
 http-secured-sink: *httpSink
-# Camel's tutorials start from these two.
+# These two sources are included because Camel's tutorials use them.
 chuck-norris-source:
   properties: [period=10000]
   from:
@@ -66,7 +72,8 @@ beer-source:
   properties: [period=5000]
   from: {uri: "timer:beer?period={{period}}", steps: [to: "https://random-data-api.com/api/v2/beers", removeHeaders: "*", *sink]}
 
-# Commits follow from a route's outcome, and a header is text to any expression, so those properties have nothing to set.
+# The commit properties and deserializeHeaders are accepted and ignored. Sakia commits according to the route's outcome,
+# and expressions always see headers as text.
 kafka-source: &kafkaSource
   properties: &kafka
     - topic bootstrapServers consumerGroup? autoOffsetReset=latest topicIsPattern==false
@@ -266,7 +273,7 @@ json-deserialize-action: {from: {uri: "kamelet:source", steps: [unmarshal: {json
 json-serialize-action: {from: {uri: "kamelet:source", steps: [marshal: {json: {}}]}}
 json-schema-validator-action: {properties: [template], from: {uri: "kamelet:source", steps: [to: "json-validator:{{template}}"]}}
 
-# In Camel's catalogue the first two drop what matches, and the others what does not.
+# As in Camel's catalogue, the first two filters drop the messages that match, and the others drop those that do not.
 is-tombstone-filter-action: {from: {uri: "kamelet:source", steps: [filter: {simple: "${body} == null || ${body} == ''", steps: [stop]}]}}
 simple-filter-action: {properties: [expression], from: {uri: "kamelet:source", steps: [filter: {simple: "{{expression}}", steps: [stop]}]}}
 predicate-filter-action:

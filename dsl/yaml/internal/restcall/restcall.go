@@ -1,4 +1,5 @@
-// Package restcall is what Camel does to a request before the route of a rest operation gets it. Start with [Check].
+// Package restcall prepares and validates a request before the route of a REST operation handles it, as Camel does.
+// Start with [Check].
 package restcall
 
 import (
@@ -12,10 +13,10 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// StatusHeader has the status of a reply.
+// StatusHeader is the header that sets the HTTP status of a response.
 const StatusHeader = "CamelHttpResponseCode"
 
-// CORS has the headers that Camel gives replies under enableCORS.
+// CORS holds the headers that Camel adds to responses when enableCORS is set.
 var CORS = map[string]string{
 	"Access-Control-Allow-Origin":  "*",
 	"Access-Control-Allow-Methods": "GET, HEAD, POST, PUT, DELETE, TRACE, OPTIONS, CONNECT, PATCH",
@@ -25,10 +26,10 @@ var CORS = map[string]string{
 
 var parameter = regexp.MustCompile(`\{[^}]*\}`)
 
-// Shape returns a path without the names of its parameters.
+// Shape returns a path without the names of its parameters: /orders/{} for /orders/{id}.
 func Shape(path string) string { return parameter.ReplaceAllString(path, "{}") }
 
-// Param is a part of a request.
+// Param describes a parameter of a request.
 type Param struct {
 	// In is path, query, header, body or formData.
 	Name, In string
@@ -37,13 +38,13 @@ type Param struct {
 	Allowed  []string
 }
 
-// Check is the first step of an operation's route. It fills in defaults, and answers a request that is not valid with
-// Camel's status and words.
+// Check is the first step of an operation's route. It fills in default values. If Validate is set, it rejects an
+// invalid request with the same status and text as Camel.
 type Check struct {
 	Params             []Param
 	Validate           bool
 	Consumes, Produces string
-	// Headers are for the reply, whatever the route does with those of the message.
+	// Headers are added to the response after the route has finished, so the route's steps cannot remove them.
 	Headers map[string]string
 }
 
@@ -72,7 +73,8 @@ func (c Check) Process(_ context.Context, ex *route.Exchange) error {
 	return ex.SetBody(reason)
 }
 
-// refusal returns 0 for a request that is valid. The server has refused a body of another media type.
+// refusal returns the status and text with which to reject a request, or 0 if the request is valid. It does not check
+// Content-Type against Consumes, because the server has already done so.
 func (c Check) refusal(ex *route.Exchange) (status int, reason string) {
 	lacks := func(in string) bool {
 		return slices.ContainsFunc(c.Params, func(p Param) bool { return p.In == in && p.Required && ex.Header(p.Name) == nil })
