@@ -10,15 +10,16 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A builder turns chains into processors. It notes each mistake and goes on, so as to report them all.
+// A builder turns chains into processors. It records each error and continues, so that all errors are reported
+// together.
 type builder struct {
 	*route.Scope
 	mistakes *[]error
 	place    string
-	rules    *builtRules  // nil for steps that no rule reaches
-	top      bool         // the steps are the route's own, and no step follows them
-	body     reflect.Type // that the steps before are known to have left, or nil
-	last     bool         // the steps end a route that has [Chain.AsHandler]
+	rules    *builtRules  // the rules that apply to these steps, or nil if none can
+	top      bool         // these are the route's top-level steps, not nested ones
+	body     reflect.Type // the Go type that the previous steps wrote to the body, or nil if unknown
+	last     bool         // these steps end a route that uses [Chain.AsHandler]
 }
 
 type buildFunc func(builder) (route.Processor, error)
@@ -40,7 +41,7 @@ func (b builder) fail(err error) {
 	}
 }
 
-// value checks an expression that must be given.
+// value checks a required expression, and returns it.
 func (b builder) value(e route.Expression) route.Expression {
 	if isNil(e) {
 		b.fail(errNil)
@@ -51,7 +52,7 @@ func (b builder) value(e route.Expression) route.Expression {
 	return e
 }
 
-// condition returns a predicate that must be given.
+// condition checks a required expression, and returns it as a predicate.
 func (b builder) condition(e route.Expression) route.Expression {
 	if isNil(e) {
 		b.fail(errNil)
@@ -61,7 +62,7 @@ func (b builder) condition(e route.Expression) route.Expression {
 	return b.optional(e)
 }
 
-// optional returns a predicate that may be nil.
+// optional is like condition, but e may be nil.
 func (b builder) optional(e route.Expression) route.Expression {
 	if e != nil && isNil(e) {
 		b.fail(errNil)
@@ -72,14 +73,14 @@ func (b builder) optional(e route.Expression) route.Expression {
 	return e
 }
 
-// check notes the mistakes in expressions that may be nil.
+// check records any errors in the expressions, which may be nil.
 func (b builder) check(all ...route.Expression) {
 	for _, e := range all {
 		b.fail(route.Check(e))
 	}
 }
 
-// apply gives options to what they configure.
+// apply applies functional options to to. A nil option is recorded as an error.
 func apply[T any, O ~func(*T)](b builder, to *T, options []O) {
 	for _, set := range options {
 		if set == nil {
@@ -90,7 +91,7 @@ func apply[T any, O ~func(*T)](b builder, to *T, options []O) {
 	}
 }
 
-// expect reports whether c was started in the right way for where it is used.
+// expect records an error unless c is a chain of kind k, and also records c's own errors. It returns false if c is nil.
 func (b builder) expect(c *Chain, k kind) bool {
 	if c == nil {
 		b.fail(errNil)
@@ -103,19 +104,19 @@ func (b builder) expect(c *Chain, k kind) bool {
 	return true
 }
 
-// branch returns the builder for steps within the current one.
+// branch returns the builder for steps that are nested in the current step.
 func (b builder) branch(label string) builder {
 	b.Scope, b.top, b.body = b.Branch(label), false, nil
 	return b
 }
 
-// rule returns the builder for steps that cover the whole route.
+// rule returns the builder for the steps of a route-wide rule, such as an error handler.
 func (b builder) rule(label string) builder {
 	b.Scope, b.top, b.last, b.body = b.Rule(label), false, false, nil
 	return b
 }
 
-// each builds the steps of a nested chain, each on its own.
+// each builds the steps of a nested chain, and returns them without joining them into a sequence.
 func (b builder) each(c *Chain, k kind) []route.Step {
 	if !b.expect(c, k) {
 		return nil
@@ -129,13 +130,13 @@ func (b builder) chain(label string, c *Chain, k kind) route.Processor {
 
 func (b builder) steps(c *Chain) route.Processor { return b.chain("", c, kindSteps) }
 
-// branches builds a chain whose steps are alternatives, as those of a multicast are.
+// branches builds each step of c as a separate branch, as a multicast or a load balancer needs.
 func (b builder) branches(c *Chain) (all []route.Processor) {
 	if !b.expect(c, kindSteps) {
 		return nil
 	}
 	for rest, n := c.nodes, 1; len(rest) > 0; rest = rest[n:] {
-		if rest[0].build == nil { // a chained filter guards all that follows
+		if rest[0].build == nil { // a chained filter forms one branch with all the steps after it
 			n = len(rest)
 		}
 		all = append(all, b.Sequence(b.branch("").nodes(rest[:n], guardRest)...))
@@ -146,7 +147,8 @@ func (b builder) branches(c *Chain) (all []route.Processor) {
 	return all
 }
 
-// nodes builds a list of steps. guarded builds a chained filter, given the steps that follow it.
+// nodes builds a list of steps. When it reaches a [Chain.Filter], it calls guarded with the filter's condition and the
+// remaining steps.
 func (b builder) nodes(nodes []node, guarded func(builder, route.Expression, []route.Step) []route.Step) (steps []route.Step) {
 	for i, n := range nodes {
 		here := b.at(n.place)
@@ -159,7 +161,7 @@ func (b builder) nodes(nodes []node, guarded func(builder, route.Expression, []r
 			here.fail(err)
 			return append(steps, here.Step(p))
 		case n.wait > 0 && route.Internal(private.Key).HasSource(b.Scope):
-			here.fail(fmt.Errorf("a delay of more than %v would hold the source; make it one of the route's own steps, where messages can wait in the state layer", route.LongestHold))
+			here.fail(fmt.Errorf("a delay of more than %v would hold the source; move it to the top level of the route, where messages can wait in the state layer", route.LongestHold))
 		}
 		p, err := n.build(here)
 		here.fail(err)
@@ -183,7 +185,7 @@ func (c *Chain) Definition() route.Route {
 			steps, unruled := c.rules.opening(b, c.from), b
 			b.rules, b.top, b.last = c.rules.build(b), true, c.asHandler && c.rules.send == nil
 			steps = append(steps, b.nodes(c.nodes, guardRest)...)
-			handler := c.rules.errorHandler(unruled) // last, so that its steps get the last numbers
+			handler := c.rules.errorHandler(unruled) // built last, so that its steps get the highest step numbers
 			return steps, handler, errors.Join(mistakes...)
 		},
 	}

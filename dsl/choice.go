@@ -8,7 +8,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Filter lets only the exchanges that match cond go on through the rest of this chain.
+// Filter passes only the exchanges that match cond to the rest of this chain.
 func (c *Chain) Filter(cond route.Expression) *Chain {
 	c.add("filter", nil)
 	c.last().guard = cond
@@ -19,7 +19,7 @@ func guardRest(b builder, cond route.Expression, rest []route.Step) []route.Step
 	return []route.Step{b.Step(processors.Filter(cond, b.Sequence(rest...)))}
 }
 
-// If runs steps for the exchanges that match cond. Then every exchange goes on: this is Camel's
+// If runs steps for the exchanges that match cond. Every exchange then continues with the next step, as after Camel's
 // filter with a block.
 func (c *Chain) If(cond route.Expression, steps *Chain) *Chain {
 	return c.add("filter", func(b builder) (route.Processor, error) {
@@ -39,7 +39,7 @@ func When(cond route.Expression) *Chain {
 // Otherwise starts the last branch of a [Chain.Choice], for the exchanges that matched no other.
 func Otherwise() *Chain { return &Chain{kind: kindBranch, place: caller(1)} }
 
-// Choice runs the first branch that an exchange matches. Then every exchange goes on.
+// Choice runs the first branch that an exchange matches. Every exchange then continues with the next step.
 func (c *Chain) Choice(branches ...*Chain) *Chain {
 	return c.add("choice", func(b builder) (route.Processor, error) {
 		if len(branches) == 0 {
@@ -66,13 +66,13 @@ func (c *Chain) Choice(branches ...*Chain) *Chain {
 	}).leading()
 }
 
-// Detour runs steps while the switch of that name is on: see [route.DetourOn]. Either way
-// every exchange then goes on.
+// Detour runs steps only while the named switch is on. on is the switch's initial state, and [route.DetourOn] changes
+// it. Every exchange then continues with the next step.
 func (c *Chain) Detour(name string, on bool, steps *Chain) *Chain {
 	return c.add("detour "+name, func(b builder) (route.Processor, error) {
 		return processors.Detour(b.Switch(name, on), b.steps(steps)), nil
 	}).leading()
 }
 
-// Stop ends the routing of an exchange, without an error. Its source is acknowledged.
+// Stop ends the routing of an exchange without an error. The source message is acknowledged.
 func (c *Chain) Stop() *Chain { return c.add("stop", ready(processors.Stop())) }

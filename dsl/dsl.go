@@ -5,7 +5,7 @@
 //		Copy().Process(redact.PHI(key)).End().
 //		To("kafka:emr.lab.results.inbound")
 //
-// No method fails: [route.Engine.Add] reports every mistake at once, each with its file and line.
+// No method returns an error. Instead, [route.Engine.Add] reports all the errors together, each with its file and line.
 // Start with [From].
 package dsl
 
@@ -22,15 +22,20 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Chain is a list of steps. [From] starts one that is a route, [When] and [Otherwise] one that is a
-// branch, [Catch] and [Finally] one for errors, [Rules] one that several routes share, and [Steps]
-// one to nest in a pattern. Its methods add to it and return it.
+// Chain is a list of steps. Its methods append to the chain and return it. The function that starts a chain decides
+// where the chain can be used:
+//
+//   - [From] starts a route.
+//   - [Steps] starts steps to nest in a pattern.
+//   - [When] and [Otherwise] start a branch of a choice.
+//   - [Catch] and [Finally] start a clause that deals with errors.
+//   - [Rules] starts rules that several routes share.
 type Chain struct {
 	kind   kind
 	place  string
-	placed bool // by At
+	placed bool // At has set place
 	nodes  []node
-	at     string // overrides the place of what is added next
+	at     string // overrides the source location of the steps that are added next
 	name   string // overrides the name of the next step
 
 	from         string
@@ -42,7 +47,7 @@ type Chain struct {
 	rules        rules
 	when         route.Expression
 	on           []processors.Matcher
-	mistakes     []error // found while the chain was written
+	mistakes     []error // errors found while the chain was being assembled
 }
 
 type kind string
@@ -56,17 +61,17 @@ const (
 	kindRules   kind = "Rules"
 )
 
-// A node is a step that has not been built yet. One that guards the rest of its chain has a
-// condition instead of a build function.
+// A node is a step that has not been built yet. The node of a [Chain.Filter] has a guard condition instead of a build
+// function.
 type node struct {
 	name, place string
 	build       buildFunc
 	guard       route.Expression
-	process     route.Processor // that the user has given
+	process     route.Processor // the user's processor, if the step is a Process
 	keepsBody   bool
-	leads       bool          // a send that ends it, or is it, has nothing after it
-	wait        time.Duration // of a delay that is too long to hold a source for
-	bare        bool          // it only frames other steps, so nothing intercepts it
+	leads       bool          // the step is a send, or does nothing more after a nested send; see builder.last
+	wait        time.Duration // the length of a delay that is too long to keep a source message unacknowledged
+	bare        bool          // the step only groups other steps, so interceptors skip it
 }
 
 // From starts a route that reads uri.
@@ -81,8 +86,8 @@ func caller(skip int) string {
 	return fmt.Sprintf("%s:%d", filepath.Base(file), line)
 }
 
-// At is for front ends that read routes from files. It gives the place, such as routes.yaml:3:5,
-// where what follows is written. The first call gives the chain's own place.
+// At sets the source location, such as routes.yaml:3:5, that errors report for the steps added after it. The first call
+// also sets the location of the chain itself. At is for front ends that read routes from files.
 func (c *Chain) At(place string) *Chain {
 	if c.at = place; !c.placed {
 		c.place, c.placed = place, true
@@ -90,13 +95,14 @@ func (c *Chain) At(place string) *Chain {
 	return c
 }
 
-// Named gives the next step the name that logs and dead letters call it by.
+// Named sets the name of the next step, which logs and dead letters show.
 func (c *Chain) Named(name string) *Chain {
 	c.name = name
 	return c
 }
 
-// here returns the place of the builder method that calls it through one helper.
+// here returns the source location of the user's call to a builder method. That method must call here through exactly
+// one helper, such as add.
 func (c *Chain) here() string {
 	if c.at != "" {
 		return c.at
@@ -112,7 +118,7 @@ func (c *Chain) add(name string, build buildFunc) *Chain {
 	return c
 }
 
-// leading marks the step that was added last: see node.leads.
+// leading sets node.leads on the step that was added last.
 func (c *Chain) leading() *Chain {
 	c.last().leads = true
 	return c

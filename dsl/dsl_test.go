@@ -116,7 +116,7 @@ func TestAddReportsEveryMistakeWithItsLine(t *testing.T) {
 		{7, `expr "bdy": column 1: unknown name "bdy"; did you mean "body"?`},
 		{8, "choice: Otherwise must be the last branch"},
 		{8, "an expression, a processor or a chain is nil"},
-		{8, "DeadLetter belongs on the route"},
+		{8, "DeadLetterChannel belongs on the route"},
 		{9, "wireTap: sample is 101%"},
 		{9, "redact: the key has 5 bytes"},
 		{10, "mock:${body}: only toD"},

@@ -14,18 +14,19 @@ import (
 // HandlerOption configures an error handler.
 type HandlerOption func(*processors.ErrorHandler)
 
-// Redeliver tries a failed step up to n more times, after delay each time, before giving up on it. An error
-// that no try can mend is given up at once: see [processors.Redelivery].
+// Redeliver retries a failed step up to n times, and waits for delay before each retry. An error that a retry cannot
+// fix is not retried: see [processors.Redelivery].
 func Redeliver(n int, delay time.Duration) HandlerOption {
 	return func(h *processors.ErrorHandler) { h.Redelivery.Max, h.Redelivery.Delay = n, delay }
 }
 
-// Backoff makes each wait of [Redeliver] so many times the last, up to longest.
+// Backoff multiplies the delay of [Redeliver] by multiplier after each retry, up to longest.
 func Backoff(multiplier float64, longest time.Duration) HandlerOption {
 	return func(h *processors.ErrorHandler) { h.Redelivery.Multiplier, h.Redelivery.MaxDelay = multiplier, longest }
 }
 
-// UseOriginal gives up the message as it entered the route, and not as it was when its step failed.
+// UseOriginal makes the error handler use the message as it entered the route, instead of as it was when the step
+// failed.
 func UseOriginal() HandlerOption {
 	return func(h *processors.ErrorHandler) { h.Restore = processors.OriginalMessage }
 }
@@ -37,34 +38,36 @@ type handler struct {
 	none              bool
 }
 
-// DeadLetterChannel sends an exchange whose step has failed to uri, and lets the lane go on. It covers the
-// whole route, wherever it stands in the chain. Without it a failed step is retried until it passes,
-// and its lane waits.
+// DeadLetterChannel sends an exchange whose step has failed to uri, so that later messages of its lane can continue. It
+// applies to the whole route, wherever it appears in the chain. Without it, a failed step is retried until it succeeds,
+// and the lane waits.
 func (c *Chain) DeadLetterChannel(uri string, options ...HandlerOption) *Chain {
-	c.rules.handler = &handler{place: c.rule("DeadLetter"), deadLetter: uri, options: options}
+	c.rules.handler = &handler{place: c.rule("DeadLetterChannel"), deadLetter: uri, options: options}
 	if uri == "" {
 		c.mistakes = append(c.mistakes, route.At(c.rules.handler.place, errors.New("the dead letter channel has no URI")))
 	}
 	return c
 }
 
-// ErrorHandler is [Chain.DeadLetterChannel] with no endpoint: after the redeliveries a caller gets the error.
+// ErrorHandler is like [Chain.DeadLetterChannel] without a dead letter endpoint. When the retries are exhausted, the
+// error is returned to the route's caller.
 func (c *Chain) ErrorHandler(options ...HandlerOption) *Chain {
 	c.rules.handler = &handler{place: c.rule("ErrorHandler"), options: options}
 	return c
 }
 
-// NoErrorHandler passes a step's error to the route's caller, or to its middleware. If that leaves
-// it unhandled, the message is routed again from its first step. For middleware see also [Chain.AsHandler].
+// NoErrorHandler passes a step's error to the route's caller, or to its middleware. If neither handles the error, the
+// message is routed again from the first step. For middleware, see also [Chain.AsHandler].
 func (c *Chain) NoErrorHandler() *Chain {
 	c.rules.handler = &handler{place: c.rule("NoErrorHandler"), none: true}
 	return c
 }
 
-// Catch starts the steps for the errors that match, or for all. [Chain.Try] and [Chain.OnException] take it.
+// Catch starts the steps that handle the errors that match on, or all errors if on is empty. Pass the chain to
+// [Chain.Try] or [Chain.OnException].
 func Catch(on ...processors.Matcher) *Chain { return &Chain{kind: kindCatch, on: on, place: caller(1)} }
 
-// Finally starts the steps that a [Chain.Try] runs last, failed or not.
+// Finally starts the steps that a [Chain.Try] runs last, whether or not there was an error.
 func Finally() *Chain { return &Chain{kind: kindFinally, place: caller(1)} }
 
 // OnWhen limits a [Catch] to the exchanges that match cond.
@@ -78,15 +81,15 @@ func (c *Chain) OnWhen(cond route.Expression) *Chain {
 // ExceptionOption configures what [Chain.OnException] does.
 type ExceptionOption func(*processors.OnException)
 
-// Handled ends the routing without an error, after the steps.
+// Handled ends the routing without an error, after the clause's steps have run.
 func Handled() ExceptionOption { return func(o *processors.OnException) { o.Handled = Constant(true) } }
 
-// Continued goes on with the step after the one that failed.
+// Continued resumes the route at the step after the one that failed.
 func Continued() ExceptionOption {
 	return func(o *processors.OnException) { o.Continued = Constant(true) }
 }
 
-// Retry tries the failed step again first.
+// Retry retries the failed step as r describes, before the clause's steps run.
 func Retry(r processors.Redelivery) ExceptionOption {
 	return func(o *processors.OnException) { o.Redelivery = &r }
 }
@@ -96,8 +99,8 @@ type clause struct {
 	options []ExceptionOption
 }
 
-// OnException sends an exchange whose error catch picks through its steps, in the place of the dead
-// letter channel. With neither [Handled] nor [Continued] the failure then stands.
+// OnException handles the errors that catch matches. The exchange goes through catch's steps instead of to the dead
+// letter channel. Unless [Handled] or [Continued] is given, the exchange still counts as failed afterwards.
 func (c *Chain) OnException(catch *Chain, options ...ExceptionOption) *Chain {
 	c.rule("OnException")
 	c.rules.clauses = append(c.rules.clauses, clause{catch, options})
@@ -117,7 +120,7 @@ func (r rules) errorHandler(b builder) route.ErrorHandler {
 		if r.handler.deadLetter != "" {
 			to := b.at(r.handler.place).rule("dead letter")
 			to.Scope = to.Within("to " + label(r.handler.deadLetter))
-			u, _ := route.ParseURI(r.handler.deadLetter) // send reports any mistake
+			u, _ := route.ParseURI(r.handler.deadLetter) // send reports an invalid URI
 			to.DeadLetter(u)
 			h.DeadLetter = route.Internal(private.Key).Counted(to.Step(to.send(r.handler.deadLetter, false)))
 		}
@@ -147,7 +150,7 @@ func (c clause) build(b builder, steps []route.Step) processors.OnException {
 	return o
 }
 
-// Try runs steps, and gives their failure to the first [Catch] that fits. A [Finally] may come last.
+// Try runs steps, and passes an error from them to the first [Catch] that matches. The last clause may be a [Finally].
 // See [processors.Try].
 func (c *Chain) Try(steps *Chain, clauses ...*Chain) *Chain {
 	c.add("doTry", func(b builder) (route.Processor, error) {
@@ -166,7 +169,7 @@ func (c *Chain) Try(steps *Chain, clauses ...*Chain) *Chain {
 	return c
 }
 
-// Transacted commits the sql: statements of steps together or not at all. See [processors.Transacted].
+// Transacted runs the sql: statements in steps in one transaction. See [processors.Transacted].
 func (c *Chain) Transacted(steps *Chain) *Chain {
 	c.add("transacted", func(b builder) (route.Processor, error) {
 		return processors.Transacted(b.steps(steps)), nil
@@ -174,8 +177,8 @@ func (c *Chain) Transacted(steps *Chain) *Chain {
 	return c
 }
 
-// ThrowException fails every exchange with an error of a Java class, whose text is a [Simple] template. Go code
-// can as well return an error of its own.
+// ThrowException fails every exchange with an error of the given Java class. message is a [Simple] template. A Go step
+// can simply return its own error instead.
 func (c *Chain) ThrowException(class, message string) *Chain {
 	return c.add("throwException", func(b builder) (route.Processor, error) {
 		text, err := lang.Simple(message)
@@ -184,8 +187,8 @@ func (c *Chain) ThrowException(class, message string) *Chain {
 	})
 }
 
-// CircuitBreaker stops calling steps that keep failing, for a while. The fallback, which may be nil,
-// gets the exchanges that fail or are turned away.
+// CircuitBreaker runs steps, and stops calling them for a while if they keep failing. The fallback, which may be nil,
+// receives the exchanges that fail or that the open breaker rejects.
 func (c *Chain) CircuitBreaker(o processors.Breaker, steps, fallback *Chain) *Chain {
 	return c.add("circuitBreaker", func(b builder) (route.Processor, error) {
 		guarded, instead := b.steps(steps), route.Processor(nil)

@@ -26,8 +26,7 @@ func Constant(v any) route.Expression { return lang.Constant(v) }
 // Header is the value of a header.
 func Header(name string) route.Expression { return lang.Header(name) }
 
-// Tokenize is the parts of the body between each token and the next, for [Chain.Split]. See
-// [lang.Tokenizer] for more.
+// Tokenize splits the body at each occurrence of token, for [Chain.Split]. See [lang.Tokenizer] for more options.
 func Tokenize(token string) route.Expression {
 	return orMistake(lang.Tokenizer{Token: token}.Compile())
 }
@@ -44,10 +43,11 @@ func XPath(path string) route.Expression { return orMistake(lang.XPath{Path: pat
 // Field is a value in a body of HL7 v2, EDIFACT or X12, such as /.PID-3(1)-1. It is Camel's hl7terser. See [lang.Field].
 func Field(path string) route.Expression { return orMistake(lang.Field(path)) }
 
-// Messages is those of an HL7 batch or an EDI interchange, for [Chain.Split]. See [lang.Messages].
+// Messages gives the individual messages of an HL7 batch or an EDI interchange, for [Chain.Split]. See [lang.Messages].
 func Messages() route.Expression { return lang.Messages() }
 
-// Compiled takes what a function of package lang returns, and leaves any error for [route.Engine.Add].
+// Compiled adapts the results of a compile function in package lang, so that the call can be written inline in a chain.
+// [route.Engine.Add] reports any error.
 func Compiled(e route.Expression, err error) route.Expression { return orMistake(e, err) }
 
 func orMistake(e route.Expression, err error) route.Expression {

@@ -11,20 +11,20 @@ import (
 // FanOption configures a split, a multicast or a recipient list.
 type FanOption func(*processors.Fanout)
 
-// Combine makes one exchange of the results, which goes on in the place of the original.
+// Combine merges the results with s into one exchange, which continues instead of the original.
 func Combine(s processors.Strategy) FanOption { return func(o *processors.Fanout) { o.Strategy = s } }
 
-// Parallel runs up to n at once, in no order.
+// Parallel processes up to n parts or recipients concurrently, in no particular order.
 func Parallel(n int) FanOption { return func(o *processors.Fanout) { o.Parallel = max(n, 0) } }
 
-// StopOnError starts no more after one has failed.
+// StopOnError starts no further parts or recipients after one has failed.
 func StopOnError() FanOption { return func(o *processors.Fanout) { o.StopOnError = true } }
 
-// ShareUnitOfWork gives a failure to the error handler as one of the whole message. Without it a dead
-// letter channel gets the part that has failed.
+// ShareUnitOfWork passes the whole message to the error handler when a part fails. Without it, a dead letter channel
+// receives only the failed part.
 func ShareUnitOfWork() FanOption { return func(o *processors.Fanout) { o.Whole = true } }
 
-// Timeout leaves out those that have not finished within d.
+// Timeout leaves the parts or recipients that have not finished within d out of the result.
 func Timeout(d time.Duration) FanOption { return func(o *processors.Fanout) { o.Timeout = d } }
 
 func (b builder) fanout(options []FanOption) (o processors.Fanout) {
@@ -41,11 +41,11 @@ type Parts struct {
 	Streaming bool
 }
 
-// Streaming has a split find each part only when it is needed, so that it can read a file of any size.
+// Streaming makes a split read each part of e only when it is needed, so that it can split a file of any size.
 func Streaming(e route.Expression) route.Expression { return Parts{Expression: e, Streaming: true} }
 
-// Split sends each part of the value of e through steps, in order. Then the chain goes on with the
-// whole message, once every part is safe. See [processors.Splitter] for what counts as a part.
+// Split sends each part of the value of e through steps, in order. Once every part is safe, the chain continues with
+// the whole message. See [processors.Splitter] for what counts as a part.
 func (c *Chain) Split(e route.Expression, steps *Chain, options ...FanOption) *Chain {
 	p, ok := e.(Parts)
 	if !ok {
@@ -61,13 +61,13 @@ func (c *Chain) Split(e route.Expression, steps *Chain, options ...FanOption) *C
 	}).leading()
 }
 
-// Acknowledge sends each message of an HL7, EDIFACT or X12 body through steps. Then the chain goes on with the ACK, CONTRL, 997
-// or 999 that accepts or rejects each. See [processors.Acknowledge].
+// Acknowledge sends each message in an HL7, EDIFACT or X12 body through steps. The chain then continues with the ACK,
+// CONTRL, 997 or 999 that accepts or rejects each message. See [processors.Acknowledge].
 func (c *Chain) Acknowledge(steps *Chain) *Chain {
 	return c.add("acknowledge", acknowledger("", steps))
 }
 
-// AcknowledgeWith is [Chain.Acknowledge] where X12 is answered with the given transaction set, 997 or 999.
+// AcknowledgeWith is like [Chain.Acknowledge], but acknowledges X12 with the given transaction set, 997 or 999.
 func (c *Chain) AcknowledgeWith(x12 string, steps *Chain) *Chain {
 	return c.add("acknowledge", acknowledger(x12, steps))
 }
@@ -80,8 +80,8 @@ func acknowledger(x12 string, steps *Chain) buildFunc {
 	}
 }
 
-// Multicast sends a copy of the exchange to each step of branches. The chain goes on with the last
-// one's result.
+// Multicast sends a copy of the exchange to each step of branches. By default, the chain continues with the result of
+// the last branch.
 func (c *Chain) Multicast(branches *Chain, options ...FanOption) *Chain {
 	return c.add("multicast", func(b builder) (route.Processor, error) {
 		return processors.Multicast(b.fanout(options), b.branches(branches)...), nil

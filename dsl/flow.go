@@ -17,7 +17,7 @@ func (c *Chain) Pipeline(steps *Chain) *Chain {
 	return c
 }
 
-// Step is a [Chain.Pipeline] with an ID, which its steps see as ${stepId}.
+// Step is a [Chain.Pipeline] with an ID, which the nested steps can read as ${stepId}.
 func (c *Chain) Step(id string, steps *Chain) *Chain {
 	const property = "CamelStepId"
 	return c.add("step "+id, func(b builder) (route.Processor, error) {
@@ -30,7 +30,7 @@ func (c *Chain) Step(id string, steps *Chain) *Chain {
 	})
 }
 
-// Loop runs steps again and again, as o says. Its own Steps are not used.
+// Loop runs steps repeatedly, either o.Times times or while o.While matches. o.Steps is ignored.
 func (c *Chain) Loop(o processors.Loop, steps *Chain) *Chain {
 	return c.add("loop", func(b builder) (route.Processor, error) {
 		o := o
@@ -42,7 +42,7 @@ func (c *Chain) Loop(o processors.Loop, steps *Chain) *Chain {
 	})
 }
 
-// Threads runs steps for up to n exchanges of a lane at once. What they send has no order.
+// Threads runs steps for up to n exchanges of a lane concurrently. Their sends may therefore be out of order.
 func (c *Chain) Threads(n int, steps *Chain) *Chain {
 	return c.add("threads", func(b builder) (route.Processor, error) {
 		return route.Concurrently(max(n, 1), b.steps(steps)), atLeastOne(n)
@@ -56,9 +56,11 @@ func atLeastOne(n int) error {
 	return nil
 }
 
-// Delay makes each exchange wait, and its lane with it. e gives a duration or milliseconds. If that
-// is a constant above [route.LongestHold], a source's messages wait in the state layer instead, each
-// from its own arrival.
+// Delay delays each exchange, and with it the later messages of its lane. e gives a duration or a number of
+// milliseconds.
+//
+// If e is a constant greater than [route.LongestHold], messages from a source wait in the state layer instead, and each
+// message's delay counts from its own arrival. Such a delay must be a top-level step of the route.
 func (c *Chain) Delay(e route.Expression) *Chain {
 	d, err := fixedDuration(e)
 	c.add("delay", func(b builder) (route.Processor, error) { return processors.Delay(b.value(e)), err })
@@ -68,13 +70,13 @@ func (c *Chain) Delay(e route.Expression) *Chain {
 	return c
 }
 
-// fixedDuration returns the duration that e always gives, or 0.
+// fixedDuration returns the duration that e gives if e is a constant, and 0 otherwise.
 func fixedDuration(e route.Expression) (time.Duration, error) {
 	v, _ := lang.ConstantOf(e)
 	return processors.Duration(v)
 }
 
-// Throttle limits how many exchanges pass.
+// Throttle limits how many exchanges pass in a period, or are in progress at the same time.
 func (c *Chain) Throttle(o processors.Throttling) *Chain {
 	return c.add("throttle", func(b builder) (route.Processor, error) {
 		b.value(o.Max)
@@ -83,18 +85,18 @@ func (c *Chain) Throttle(o processors.Throttling) *Chain {
 	})
 }
 
-// SampleEvery lets every nth exchange go on, and stops the others.
+// SampleEvery passes every nth exchange, and stops the others.
 func (c *Chain) SampleEvery(n int) *Chain {
 	return c.add("sample", func(builder) (route.Processor, error) { return processors.SampleEvery(n), atLeastOne(n) })
 }
 
-// SamplePeriod lets one exchange go on in each period, and stops the others.
+// SamplePeriod passes one exchange in each period, and stops the others.
 func (c *Chain) SamplePeriod(period time.Duration) *Chain {
 	return c.add("sample", func(builder) (route.Processor, error) { return processors.SamplePeriod(period), nil })
 }
 
-// Aggregate gathers a copy of each exchange in a group, which takes steps once it is complete. The
-// exchange itself goes on. See [processors.Aggregate].
+// Aggregate adds a copy of each exchange to a group. When a group is complete, its combined message goes through steps.
+// The original exchange continues with the next step. See [processors.Aggregate].
 func (c *Chain) Aggregate(o processors.Aggregation, steps *Chain) *Chain {
 	return c.add("aggregate", func(b builder) (route.Processor, error) {
 		o := o
@@ -107,8 +109,8 @@ func (c *Chain) Aggregate(o processors.Aggregation, steps *Chain) *Chain {
 	})
 }
 
-// Resequence keeps a copy of each exchange, which takes steps in the order that o gives. The exchange
-// itself goes on.
+// Resequence collects a copy of each exchange, and sends the copies through steps in the order that o defines. The
+// original exchange continues with the next step.
 func (c *Chain) Resequence(o processors.Resequencing, steps *Chain) *Chain {
 	return c.add("resequence", func(b builder) (route.Processor, error) {
 		b.value(o.By)
@@ -116,8 +118,8 @@ func (c *Chain) Resequence(o processors.Resequencing, steps *Chain) *Chain {
 	})
 }
 
-// IdempotentConsumer runs steps for the first exchange with each key. Then every exchange goes on. See
-// [processors.IdempotentConsumer].
+// IdempotentConsumer runs steps only for the first exchange with each key. Every exchange then continues with the next
+// step. See [processors.IdempotentConsumer].
 func (c *Chain) IdempotentConsumer(o processors.Idempotence, steps *Chain) *Chain {
 	return c.add("idempotentConsumer", func(b builder) (route.Processor, error) {
 		b.value(o.Key)
@@ -125,8 +127,8 @@ func (c *Chain) IdempotentConsumer(o processors.Idempotence, steps *Chain) *Chai
 	})
 }
 
-// Monitor notes each exchange, which then goes on. What m finds goes through steps, as messages of
-// their own. See package [monitor].
+// Monitor lets m observe each exchange, which then continues with the next step. The alerts that m raises go through
+// steps as separate messages. See package [monitor].
 func (c *Chain) Monitor(m monitor.Monitor, steps *Chain) *Chain {
 	if m == nil {
 		return c.add("monitor", func(builder) (route.Processor, error) { return nil, errNil })
@@ -134,8 +136,9 @@ func (c *Chain) Monitor(m monitor.Monitor, steps *Chain) *Chain {
 	return c.add(m.Kind(), func(b builder) (route.Processor, error) { return m.Build(b.Scope, b.chain("alerts", steps, kindSteps)) })
 }
 
-// Saga runs steps as a part of a saga, whose participants are compensated in reverse if it fails. Give each action that
-// can be undone a Saga of its own, within the one that covers them all. See [processors.Saga].
+// Saga runs steps as a participant in a saga. If the saga fails, its participants are compensated in reverse order.
+// Wrap each action that can be undone in its own Saga, and nest those in one Saga that covers them all. See
+// [processors.Saga].
 func (c *Chain) Saga(o processors.SagaOptions, steps *Chain) *Chain {
 	return c.add("saga", func(b builder) (route.Processor, error) {
 		for _, e := range o.Options {

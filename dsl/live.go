@@ -7,10 +7,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// liveBuffer is small, since a live tap's copies wait in it unredacted, and somebody is watching.
+// liveBuffer is the buffer size of a live tap. It is small, because the copies in it are not redacted yet and an
+// operator is watching them as they arrive.
 const liveBuffer = 5000
 
-// tools is the builder as the control bus uses it.
+// tools lets the control bus compile expressions and build live taps. Package route cannot import the packages that do
+// so.
 type tools struct{}
 
 func (tools) Expr(source string) (route.Expression, error) { return lang.Bounded(source) }
@@ -22,7 +24,7 @@ func (tools) Tap(s *route.Scope, info route.TapInfo, observer route.Processor, s
 		wiretap.ID(info.ID), wiretap.Buffer(liveBuffer), wiretap.Record{Owner: info.Owner, Purpose: "a live tap"})
 }
 
-// describe returns an expression as its author wrote it, if it can tell.
+// describe returns the source text of an expression, or "" if the text is not known.
 func describe(e route.Expression) string {
 	if isNil(e) {
 		return ""

@@ -13,7 +13,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// rules are what holds for a whole route, whether it is written on the route or shared.
+// rules holds the settings that apply to a whole route: error handling, completions, interceptors and message history.
+// They are either set on the route itself or shared through [Rules].
 type rules struct {
 	handler          *handler
 	clauses          []clause
@@ -22,13 +23,16 @@ type rules struct {
 	history          bool
 }
 
-// Rules starts what several routes share, as Camel's routeConfiguration does: an error handler,
-// [Chain.OnException], [Chain.OnCompletion], the interceptions and [Chain.MessageHistory]. See [Chain.Apply].
+// Rules starts a set of rules that several routes can share, like Camel's routeConfiguration. The chain accepts an
+// error handler, [Chain.OnException], [Chain.OnCompletion], the Intercept methods and [Chain.MessageHistory]. See
+// [Chain.Apply].
 func Rules() *Chain { return &Chain{kind: kindRules, place: caller(1)} }
 
-// Apply gives the rules to routes from this package, and returns those. A route's own error handler
-// and clauses come first. Each route gets steps of its own, and a tap among them the route's ID
-// after its own.
+// Apply adds the rules to routes, which must have been built with this package, and returns routes. A route's own error
+// handler and clauses take precedence.
+//
+// The rules' steps are built separately for each route. To keep tap IDs unique, a wire tap among them that has an ID
+// gets the route's ID appended, as in audit.orders.
 func (c *Chain) Apply(routes ...route.Definition) []route.Definition {
 	for _, r := range routes {
 		to := r.(interface{ chain() *Chain }).chain()
@@ -45,7 +49,7 @@ func (c *Chain) Apply(routes ...route.Definition) []route.Definition {
 
 func (c *Chain) chain() *Chain { return c }
 
-// rule notes the use of a method that only a route or [Rules] has, and returns its place.
+// rule records an error unless c is a route or was started with [Rules]. It returns the source location of the call.
 func (c *Chain) rule(method string) string {
 	place := c.here()
 	if c.kind != kindRoute && c.kind != kindRules {
@@ -56,7 +60,7 @@ func (c *Chain) rule(method string) string {
 
 // MessageHistory records each step that an exchange enters, in [processors.HistoryProperty].
 func (c *Chain) MessageHistory() *Chain {
-	c.rule("History")
+	c.rule("MessageHistory")
 	c.rules.history = true
 	return c
 }
@@ -66,33 +70,35 @@ type completion struct {
 	steps *Chain
 }
 
-// OnCompletion runs steps when the routing of an exchange has ended. The Steps of o are not used.
+// OnCompletion runs steps when the routing of an exchange has ended. o.Steps is ignored.
 func (c *Chain) OnCompletion(o processors.Completion, steps *Chain) *Chain {
 	c.rule("OnCompletion")
 	c.rules.completions = append(c.rules.completions, completion{o, steps})
 	return c
 }
 
-// Interception is steps that an exchange takes first, at places that a route does not mark.
+// Interception describes steps that are inserted into a route without being written in it: before every step, at the
+// start of the route, or before a send.
 type Interception struct {
 	Steps *Chain
-	// When, if set, limits it to the exchanges that match.
+	// When, if set, limits the interception to the exchanges that match.
 	When route.Expression
-	// URI, if set, limits it to the endpoints that match: one, a prefix with a * after it, or a
-	// regular expression. The property CamelInterceptedEndpoint says which it was.
+	// URI, if set, limits the interception to the endpoints that match it. It is an exact URI, a prefix followed by *,
+	// or a regular expression. The property CamelInterceptedEndpoint holds the endpoint that matched.
 	URI string
-	// For a send, Skip leaves the send itself out, and After is an endpoint that follows it.
+	// Skip and After apply only to sends. Skip omits the intercepted send, and After is an endpoint to send to
+	// afterwards.
 	Skip  bool
 	After string
 }
 
-// Intercept applies before every step.
+// Intercept runs i before every step.
 func (c *Chain) Intercept(i Interception) *Chain { return c.intercept(&c.rules.each, i) }
 
-// InterceptFrom applies as an exchange enters a route.
+// InterceptFrom runs i when an exchange enters the route.
 func (c *Chain) InterceptFrom(i Interception) *Chain { return c.intercept(&c.rules.from, i) }
 
-// InterceptSendToEndpoint applies before every send, other than a tap's or a dead letter's.
+// InterceptSendToEndpoint runs i before every send, except the sends of wire taps and of the dead letter channel.
 func (c *Chain) InterceptSendToEndpoint(i Interception) *Chain { return c.intercept(&c.rules.send, i) }
 
 func (c *Chain) intercept(list *[]Interception, i Interception) *Chain {
@@ -106,7 +112,7 @@ func (i Interception) covers(label string) bool {
 	return i.URI == "" || matches(label)
 }
 
-// A builtInterception has the parts of one, for one route.
+// A builtInterception is an [Interception] that has been built for one route.
 type builtInterception struct {
 	when         route.Expression
 	steps, after route.Processor
@@ -136,7 +142,7 @@ func (i builtInterception) step(endpoint string) route.Step {
 	return route.Step{Name: "intercept", Processor: processors.Choice(processors.Branch{When: i.when, Steps: steps})}
 }
 
-// opening returns the steps that the rules put before those of a route that reads uri.
+// opening returns the steps that the rules insert at the start of a route that reads uri.
 func (r rules) opening(b builder, uri string) (steps []route.Step) {
 	for _, c := range r.completions {
 		if c.Restore != 0 {
@@ -145,7 +151,7 @@ func (r rules) opening(b builder, uri string) (steps []route.Step) {
 		c.When, c.Steps = b.optional(c.When), b.Sequence(b.rule("on completion").each(c.steps, kindSteps)...)
 		steps = append(steps, route.Step{Name: "onCompletion", Processor: c.Completion})
 	}
-	slices.Reverse(steps) // since the last to be noted runs first
+	slices.Reverse(steps) // completions run in reverse order of registration
 	u, _ := route.ParseURI(uri)
 	for _, i := range r.from {
 		if i.covers(b.Label(u)) {
@@ -155,11 +161,11 @@ func (r rules) opening(b builder, uri string) (steps []route.Step) {
 	return steps
 }
 
-// builtRules are those that reach into a route's steps. A nil one has none.
+// builtRules are the rules that wrap a route's individual steps and sends. A nil *builtRules has no rules.
 type builtRules struct {
 	rules
 	before []route.Step
-	// sends are built only for a route that needs them, so that no idle tap is listed.
+	// sends are built on first use, so that a wire tap in an interception that never applies is not listed.
 	sends []func() builtInterception
 }
 
@@ -184,14 +190,15 @@ func (r *builtRules) applyTo(b builder, n node, step route.Step) route.Step {
 	return step
 }
 
-// expectAnySend builds now what onSend may need while the engine runs.
+// expectAnySend builds all the send interceptions in advance. A computed destination calls onSend while the engine
+// runs, when it is too late to build them.
 func (r *builtRules) expectAnySend() {
 	for i := 0; r != nil && i < len(r.sends); i++ {
 		r.sends[i]()
 	}
 }
 
-// onSend returns the send to the endpoint with that label, within its interceptions.
+// onSend wraps send in the interceptions that match the endpoint's label.
 func (r *builtRules) onSend(b builder, label string, send route.Processor) route.Processor {
 	if r == nil {
 		return send

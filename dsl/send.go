@@ -14,13 +14,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// To sends the exchange to uri, and goes on once it is safe there. An option's value may be a
+// To sends the exchange to uri, and continues once the destination has confirmed it. An option's value may be a
 // [Simple] template, as in file:out?fileName=${header.id}.json.
 func (c *Chain) To(uri string) *Chain { return c.add("to "+label(uri), sender(uri, false)).leading() }
 
-// ToD is [Chain.To] for a destination whose name is a [Simple] template too, as in
-// kafka:orders.${header.region}. Text from a message cannot change the scheme or add an option. A
-// template that is the whole URI gives one of the [Addresses].
+// ToD is like [Chain.To], but the destination's name may be a [Simple] template too, as in
+// kafka:orders.${header.region}. Text from a message cannot change the scheme or add an option. If the whole URI is a
+// template, the restrictions of [Addresses] apply to its result.
 func (c *Chain) ToD(uri string) *Chain { return c.add("toD "+label(uri), sender(uri, true)).leading() }
 
 // RoutingSlip sends the exchange to each of the endpoints that e gives, in turn. See [Addresses].
@@ -28,13 +28,13 @@ func (c *Chain) RoutingSlip(e route.Expression) *Chain {
 	return c.add("routingSlip", func(b builder) (route.Processor, error) { return processors.RoutingSlip(b.recipients(e)), nil })
 }
 
-// DynamicRouter sends the exchange to the endpoints that e gives, and asks again until there are none.
+// DynamicRouter sends the exchange to the endpoints that e gives, and evaluates e again until it gives no endpoint.
 func (c *Chain) DynamicRouter(e route.Expression) *Chain {
 	return c.add("dynamicRouter", func(b builder) (route.Processor, error) { return processors.DynamicRouter(b.recipients(e)), nil })
 }
 
-// Enrich calls the endpoint that uri gives, as [Chain.ToD] would, and has the strategy combine the
-// exchange with the reply. With the zero strategy the reply takes its place.
+// Enrich calls the endpoint that uri gives, as [Chain.ToD] would, and combines the exchange with the reply by using s.
+// With the zero Strategy, the reply replaces the message.
 func (c *Chain) Enrich(uri route.Expression, s processors.Strategy) *Chain {
 	return c.add("enrich", func(b builder) (route.Processor, error) {
 		b.fail(s.Check())
@@ -66,7 +66,8 @@ func (c *Chain) PollEnrich(uri route.Expression, timeout time.Duration, s proces
 	})
 }
 
-// uriTemplate returns the URI that e is a constant or a template of, if its scheme is fixed.
+// uriTemplate returns the text of e if e is a constant or a Simple template. ok reports whether that text is a URI with
+// a fixed scheme.
 func uriTemplate(e route.Expression) (text string, ok bool) {
 	if v, constant := lang.ConstantOf(e); constant {
 		text = route.Text(v)
@@ -77,7 +78,7 @@ func uriTemplate(e route.Expression) (text string, ok bool) {
 	return text, err == nil
 }
 
-// label returns a URI as logs may show it.
+// label returns a URI in a form that is safe to log.
 func label(uri string) string {
 	u, err := route.ParseURI(uri)
 	if err != nil && strings.HasPrefix(uri, "$") {
@@ -98,7 +99,8 @@ func (b builder) fillsIn(u route.URI) func(route.URIOption) bool {
 	return func(o route.URIOption) bool { return b.FillsIn(u.Scheme, o) }
 }
 
-// filler returns what completes u for an exchange, and leaves the component's own templates as they are.
+// filler returns a function that evaluates the templates in u for an exchange. It leaves alone the options whose
+// templates the component evaluates itself.
 func (b builder) filler(u route.URI) (func(context.Context, *route.Exchange) (route.URI, error), error) {
 	isOwn := func(o route.URIOption) bool { return isTemplate(o.Value) && !b.FillsIn(u.Scheme, o) }
 	own := slices.DeleteFunc(slices.Clone(u.Options), func(o route.URIOption) bool { return !isOwn(o) })
@@ -138,7 +140,8 @@ func (b builder) send(uri string, dynamic bool) route.Processor {
 	return nil
 }
 
-// ending makes a send a produced message, if it ends a route that has [Chain.AsHandler].
+// ending makes a send return its message to Watermill as a produced message, if the send ends a route that uses
+// [Chain.AsHandler].
 func (b builder) ending(send route.Processor) route.Processor {
 	if !b.last {
 		return send
@@ -146,9 +149,9 @@ func (b builder) ending(send route.Processor) route.Processor {
 	return route.Internal(private.Key).Last(b.Scope, send)
 }
 
-// computed returns open for destinations that are known only when a message comes. As a sequence of
-// its own, each keeps order with those that call routes. They go by one name, since their own hold
-// text from a message.
+// computed wraps open, which opens a destination that is computed from a message, so that interceptors apply to the
+// send. Each send is wrapped in a sequence, which keeps it in order with the sends that call other routes. All the
+// sends share one step name, because their URIs contain text from a message.
 func (b builder) computed(name string, open func(route.URI) (route.Processor, error)) func(route.URI) (route.Processor, error) {
 	b.rules.expectAnySend()
 	return func(u route.URI) (route.Processor, error) {
@@ -157,11 +160,11 @@ func (b builder) computed(name string, open func(route.URI) (route.Processor, er
 	}
 }
 
-// Addresses is an expression that gives endpoints, with the options of [processors.Recipients]. Any
-// other expression stands for one with the defaults.
+// Addresses is an expression that gives endpoint URIs, together with the options of [processors.Recipients]. A step
+// that expects Addresses also accepts a plain expression, and then uses the default options.
 //
-// A constant may name any endpoint. What a message gives may only name a channel, with no options,
-// of one of the Schemes: by default direct, seda, mock, log, kafka, amqp and rabbitmq.
+// A constant may name any endpoint. A URI that comes from a message may only name a channel: it cannot have options,
+// and its scheme must be in Schemes. The default Schemes are direct, seda, mock, log, kafka, amqp and rabbitmq.
 type Addresses struct {
 	route.Expression
 	Delimiter     string
@@ -206,7 +209,7 @@ func (b builder) recipients(e route.Expression) processors.Recipients {
 	return r
 }
 
-// sendToOne sends to the one address that e gives, if it gives any.
+// sendToOne sends to the single URI that e gives. If e gives none, nothing is sent.
 func (b builder) sendToOne(e route.Expression) route.Processor {
 	a := addresses(e)
 	a.Delimiter = "false"

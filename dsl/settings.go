@@ -10,8 +10,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// ID names the route. The name shows in logs, and is part of the default name of its Kafka consumer
-// group or RabbitMQ queue, so keep it once the route has run. The default is the channel's name.
+// ID names the route. The ID appears in logs, and is part of the default name of the route's Kafka consumer group or
+// RabbitMQ queue, so do not change it once the route has run. The default is the name of the source channel.
 func (c *Chain) ID(id string) *Chain {
 	c.setting("ID")
 	c.id = id
@@ -20,34 +20,37 @@ func (c *Chain) ID(id string) *Chain {
 
 // NoAutoStartup keeps the route from starting until the control bus starts it, as Camel's autoStartup: false does.
 func (c *Chain) NoAutoStartup() *Chain {
-	c.setting("Stopped")
+	c.setting("NoAutoStartup")
 	c.stopped = true
 	return c
 }
 
-// Observer makes the route read all of its channel without taking anything from other readers: as
-// a Kafka consumer group of that name which starts at the oldest record, or through a RabbitMQ queue
-// of that name.
+// Observer makes the route receive every message of its channel without taking messages away from other consumers. On
+// Kafka, the route reads as the consumer group named subscription, starting at the oldest record. On RabbitMQ, it reads
+// through a queue of that name.
 func (c *Chain) Observer(subscription string) *Chain {
 	c.setting("Observer")
 	c.subscription = subscription
 	return c
 }
 
-// Use wraps the route's handler in Watermill middleware, and leaves failures to the route: a step that fails is retried
-// alone, or goes to the route's error handler. Retry, PoisonQueue, Recoverer and the like therefore see no error, and no
-// middleware sees produced messages. For those use [Chain.AsHandler].
+// Use wraps the route's handler in Watermill middleware. The route still handles its own failures: a failed step is
+// retried on its own, or goes to the route's error handler. Middleware such as Retry, PoisonQueue and Recoverer
+// therefore sees no errors, and no middleware sees produced messages. If you need either, use [Chain.AsHandler].
 func (c *Chain) Use(middleware ...message.HandlerMiddleware) *Chain {
 	return c.use(c.setting("Use"), middleware)
 }
 
-// AsHandler runs the route as a stock Watermill handler within this middleware, any from [Chain.Use], and that of a Router
-// which it is mounted on.
+// AsHandler runs the route as an ordinary Watermill handler. The handler is wrapped in the given middleware, in any
+// middleware from [Chain.Use], and in the middleware of the Router on which the route is mounted.
 //
-// Middleware gets one message of a lane at a time. It gets a step's own error or panic, unless an error handler of the route
-// has dealt with that. If it passes the error on, or calls the handler again, the whole route runs again, and so repeats
-// what earlier steps have sent. A send to Kafka, RabbitMQ or a Watermill Publisher that ends the route, or a branch or a
-// split that does, is a produced message: it is made after the middleware has returned.
+// Middleware receives the messages of a lane one at a time. It sees a step's error or panic, unless one of the route's
+// error handlers has handled it. If middleware returns the error or calls the handler again, the whole route runs
+// again, and repeats the sends of earlier steps.
+//
+// A final send to Kafka, RabbitMQ or a Watermill Publisher becomes a produced message, which is published after the
+// middleware has returned. A send is final if it is the last step of the route, or of a branch or split that ends the
+// route.
 func (c *Chain) AsHandler(middleware ...message.HandlerMiddleware) *Chain {
 	c.asHandler = true
 	return c.use(c.setting("AsHandler"), middleware)
@@ -61,7 +64,7 @@ func (c *Chain) use(place string, middleware []message.HandlerMiddleware) *Chain
 	return c
 }
 
-// setting notes the use of a method that only a route has, and returns its place.
+// setting records an error unless c is a route. It returns the source location of the call.
 func (c *Chain) setting(method string) string {
 	place := c.here()
 	if c.kind != kindRoute {

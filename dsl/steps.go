@@ -14,8 +14,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Process runs p. Use [Func] for a plain function, and [JSON] for a typed one. Logs, traces and dead letters call the
-// step by the name of that function or of p's type, as in "process toShipment". For a function literal see [Chain.Named].
+// Process runs p. Use [Func] for a plain function, and [JSON] for a typed one. Logs, traces and dead letters name the
+// step after that function or after p's type, as in "process toShipment". Use [Chain.Named] to name a function literal.
 func (c *Chain) Process(p route.Processor) *Chain {
 	c.add(stepName(p), func(builder) (route.Processor, error) {
 		if isNil(p) {
@@ -26,7 +26,7 @@ func (c *Chain) Process(p route.Processor) *Chain {
 	return c
 }
 
-// Impure says that the step which was added last may have side effects, so that a shadow does not run it. Only Sakia's own
+// Impure marks the step that was added last as having side effects, so that a shadow does not run it. Only Sakia's own
 // packages can call it.
 func (c *Chain) Impure(_ private.Access, name string) *Chain {
 	inner := c.last().build
@@ -40,7 +40,7 @@ func (c *Chain) Impure(_ private.Access, name string) *Chain {
 func setter(set func(string, route.Expression) route.Processor, name string, e route.Expression) buildFunc {
 	return func(b builder) (route.Processor, error) {
 		if name == "" {
-			b.fail(errors.New("what is to be set has no name"))
+			b.fail(errors.New("the name of the header, property or variable to set is empty"))
 		}
 		return set(name, b.value(e)), nil
 	}
@@ -61,8 +61,8 @@ func (c *Chain) SetVariable(name string, e route.Expression) *Chain {
 	return c.add("setVariable "+name, setter(processors.SetVariable, name, e)).keepingBody()
 }
 
-// RemoveHeaders removes the headers that match pattern and none of the exceptions. A pattern is a
-// name, a prefix with a * after it, or a regular expression.
+// RemoveHeaders removes the headers that match pattern, except those that match a pattern in except. A pattern is an
+// exact name, a prefix followed by *, or a regular expression.
 func (c *Chain) RemoveHeaders(pattern string, except ...string) *Chain {
 	return c.add("removeHeaders "+pattern, ready(processors.RemoveHeaders(pattern, except...))).keepingBody()
 }
@@ -76,7 +76,7 @@ func using(step func(route.Expression) route.Processor, e route.Expression) buil
 	return func(b builder) (route.Processor, error) { return step(b.value(e)), nil }
 }
 
-// SetBody replaces the body with the value of e. Text and bytes go as they are, and other values as
+// SetBody replaces the body with the value of e. Text and bytes are used unchanged, and other values are encoded as
 // JSON.
 func (c *Chain) SetBody(e route.Expression) *Chain {
 	return c.add("setBody", using(processors.SetBody, e))
@@ -134,13 +134,13 @@ func (c *Chain) Validate(cond route.Expression) *Chain {
 	})
 }
 
-// ClaimCheck puts the message aside within its exchange, or gets it back.
+// ClaimCheck saves the message within its exchange, or restores a saved message.
 func (c *Chain) ClaimCheck(o processors.ClaimCheck) *Chain {
 	return c.add("claimCheck", func(builder) (route.Processor, error) { return o, o.Check() })
 }
 
-// Log writes a line to the engine's logger. The message is a [Simple] template, and prints whatever
-// it asks for, so keep personal data out of it. At most one level may be given; the default is info.
+// Log writes a line to the engine's logger. The message is a [Simple] template, and its values are logged without
+// redaction, so keep personal data out of it. At most one level may be given; the default is info.
 func (c *Chain) Log(message string, level ...slog.Level) *Chain {
 	return c.add("log", func(b builder) (route.Processor, error) {
 		template, err := lang.Simple(message)

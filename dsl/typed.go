@@ -17,13 +17,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Func makes a plain function a processor.
+// Func adapts a plain function to a processor.
 type Func = route.ProcessorFunc
 
-// A signature describes a user's typed function.
+// A signature records the input and output types of a user's typed function, so that the builder can check them.
 type signature struct {
 	function reflect.Value
-	in, out  reflect.Type // out is nil if it leaves the body as it is
+	in, out  reflect.Type // out is nil if the function does not replace the body
 }
 
 func (s signature) goFunction() signature { return s }
@@ -46,11 +46,14 @@ type typedStep struct {
 	signature
 }
 
-// JSON makes a typed function a processor. The body is decoded into In, and Out replaces it.
+// JSON adapts a typed function to a processor. The body is decoded into an In, and the Out that f returns replaces it.
 //
-// A string or []byte is the body itself, in and out; only a body that has arrived as one JSON string is unquoted. A null
-// body, or the JSON null of a nil pointer, needs a pointer as In. What cannot be decoded is a [route.Permanent]
-// error, and so is a struct from an earlier Go step that has no field in common with In.
+// If In or Out is string or []byte, the value is the body itself, without JSON encoding. The one exception is that a
+// body that arrived as a single JSON string is unquoted. In must be a pointer to accept a null body, or the JSON null
+// that an earlier step wrote for a nil pointer.
+//
+// A body that cannot be decoded causes a [route.Permanent] error. So does a struct from an earlier Go step that has no
+// field in common with In.
 func JSON[In, Out any](f func(context.Context, In) (Out, error)) route.Processor {
 	return &typedStep{func(ctx context.Context, ex *route.Exchange) error {
 		in, err := typed.Read[In](ctx, ex)
@@ -71,7 +74,7 @@ type typedExpression struct {
 	result reflect.Type
 }
 
-// Condition is called where a predicate is wanted. Text may be one, as "true" is.
+// Condition is called when the expression is used as a predicate. A string result is allowed, because it may be "true".
 func (e *typedExpression) Condition() (route.Expression, error) {
 	if !slices.Contains([]reflect.Kind{reflect.Bool, reflect.String, reflect.Pointer, reflect.Interface}, e.result.Kind()) {
 		return e, fmt.Errorf("a condition must give true or false, and this gives a Go %s", e.result)
@@ -82,7 +85,8 @@ func (e *typedExpression) Condition() (route.Expression, error) {
 // Source names the function in the route's diagram.
 func (e *typedExpression) Source() string { return functionName(e.function) }
 
-// Value is an expression over the body as an In, which is read as [JSON] reads it. Use it for a key or a header.
+// Value returns an expression that decodes the body into an In, as [JSON] does, and gives the result of f. Use it to
+// compute a key or a header.
 func Value[In, Out any](f func(In) Out) route.Expression {
 	return &typedExpression{func(ctx context.Context, ex *route.Exchange) (any, error) {
 		in, err := typed.Read[In](ctx, ex)
@@ -97,7 +101,8 @@ func Value[In, Out any](f func(In) Out) route.Expression {
 	}, signature{function: reflect.ValueOf(f), in: reflect.TypeFor[In]()}, reflect.TypeFor[Out]()}
 }
 
-// Where is a predicate over the body as an In. As in the languages, a null body does not match, unless In is a pointer.
+// Where returns a predicate that decodes the body into an In and calls f. As in the expression languages, a null body
+// does not match. If In is a pointer, f is called with nil instead.
 func Where[In any](f func(In) bool) route.Expression {
 	e := Value(f).(*typedExpression)
 	if test := e.ExpressionFunc; e.in.Kind() != reflect.Pointer {
@@ -117,7 +122,8 @@ type typedParts[In, Part any] struct {
 	split func(In) []Part
 }
 
-// Each gives the parts of the body as an In, for [Chain.Split]. Each part is written as [JSON] writes its result.
+// Each returns an expression for [Chain.Split] that decodes the body into an In and calls f to get the parts. Each part
+// is encoded in the same way as the result of [JSON].
 func Each[In, Part any](f func(In) []Part) route.Expression {
 	e := Value(f).(*typedExpression)
 	return &typedParts[In, Part]{e, e.signature, f}
@@ -142,25 +148,28 @@ func (p *typedParts[In, Part]) Parts(ctx context.Context, ex *route.Exchange) it
 	}
 }
 
-// Fold is a strategy over the bodies as values of In, for [Chain.Aggregate] or [Combine]. It starts from the zero Total,
-// and the result is the body of the first exchange. See [processors.Fold].
+// Fold returns a strategy for [Chain.Aggregate] or [Combine] that decodes each body into an In, and accumulates the
+// values with f. It starts from the zero Total. The final Total becomes the body of the first exchange. See
+// [processors.Fold].
 func Fold[Total, In any](f func(Total, In) (Total, error)) processors.Strategy {
 	return processors.Fold(f)
 }
 
-// CatchAs is a [Catch] for the errors that are an E, as [errors.As] tells. Its first step is f, which is given that error.
+// CatchAs starts a [Catch] for the errors that match type E according to [errors.As]. The first step calls f with the
+// matching error.
 func CatchAs[E error](f func(context.Context, *route.Exchange, E) error) *Chain {
 	c := &Chain{kind: kindCatch, on: []processors.Matcher{processors.As[E]()}, place: caller(1)}
 	c.At(c.place).Process(&typedStep{func(ctx context.Context, ex *route.Exchange) error {
 		caught, _ := ex.Property(route.CaughtProperty).(error)
-		e, _ := errors.AsType[E](caught) // the matcher has found it there
+		e, _ := errors.AsType[E](caught) // cannot fail, because the matcher has already found an E
 		return f(ctx, ex, e)
 	}, signature{function: reflect.ValueOf(f), in: reflect.TypeFor[struct{}]()}})
 	c.at = ""
 	return c
 }
 
-// reads notes a mistake if part cannot take what the step before it has written, and returns the body's type afterwards.
+// reads checks the input type of part, a step or an expression, against the Go type that the previous step wrote. It
+// records an error if the two are incompatible. It returns the type that part writes to the body, or nil if unknown.
 func (b builder) reads(part any) reflect.Type {
 	f, ok := part.(goFunction)
 	if !ok || isNil(part) {
@@ -175,7 +184,8 @@ func (b builder) reads(part any) reflect.Type {
 	return s.out
 }
 
-// stepName names a Go step after its function. One that has no name, or is Sakia's own, is just "process".
+// stepName names a Go step after its function. If the function is anonymous or belongs to Sakia, the name is just
+// "process".
 func stepName(p route.Processor) string {
 	function := reflect.ValueOf(p)
 	if f, ok := p.(goFunction); ok {
@@ -184,7 +194,7 @@ func stepName(p route.Processor) string {
 	return strings.TrimSpace("process " + functionName(function))
 }
 
-// Go calls a function literal outer.func1, a method value (*T).Method-fm, and a generic function F[...].
+// The Go runtime names a function literal outer.func1, a method value (*T).Method-fm, and a generic function F[...].
 var literal, decoration = regexp.MustCompile(`\.func\d+`), strings.NewReplacer("(*", "", ")", "", "-fm", "", "[...]", "")
 
 func functionName(v reflect.Value) string {
@@ -207,7 +217,7 @@ func functionName(v reflect.Value) string {
 	return decoration.Replace(short)
 }
 
-// isNil reports whether a processor or an expression is nil, also within its interface.
+// isNil reports whether a processor or an expression is nil, or is an interface that holds a nil pointer or function.
 func isNil(part any) bool {
 	v := reflect.ValueOf(part)
 	return !v.IsValid() || (v.Kind() == reflect.Func || v.Kind() == reflect.Pointer) && v.IsNil()

@@ -8,28 +8,32 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Tap is a chain whose last step is a wire tap. Its steps go on with the original message, and
-// [Tap.Copy] opens the steps that only the copy takes.
+// Tap is a chain whose last step is a wire tap. Steps that are added to it process the original message. Use [Tap.Copy]
+// to add steps that process only the copy.
 type Tap struct {
 	*Chain
 	copy Copy
 }
 
-// Copy is the steps of a tap's copy, until [Copy.End] or [Copy.To] closes them.
+// Copy collects the steps that process a tap's copy, until [Copy.End] or [Copy.To] closes the list.
 type Copy struct {
 	main  *Chain
 	steps []*Chain
-	open  string // the place of the call that opened it
+	open  string // the source location of the Copy call, or "" once the list is closed
 }
 
-// WireTap sends a copy of each exchange to uri, which may be dynamic as in [Chain.ToD]. The chain
-// goes on with the original.
+// WireTap sends a copy of each exchange to uri, which may be a template as in [Chain.ToD]. The chain continues with the
+// original.
+//
+// Unless [wiretap.ID] is given, the tap's ID is ROUTE.tapN, such as orders.tap1. ROUTE is the route's ID, and N counts
+// all of the route's taps from 1, including the taps that have an explicit ID.
 func (c *Chain) WireTap(uri string, options ...wiretap.Option) *Tap {
 	t := &Tap{Chain: c, copy: Copy{main: c}}
 	c.add("wireTap "+label(uri), func(b builder) (route.Processor, error) {
-		u, _ := route.ParseURI(uri) // send reports any mistake
+		u, _ := route.ParseURI(uri) // send reports an invalid URI
 		return wiretap.New(b.Scope, b.Label(u), func(s *route.Scope) (route.Processor, []route.Step, error) {
-			// No rule reaches a copy, or a rule that taps every send would tap its own.
+			// The route's rules do not apply to a copy. Otherwise an interceptor that taps every send would tap its own
+			// sends.
 			var mistakes []error
 			within := builder{Scope: s, mistakes: &mistakes, place: b.place}
 			observer, steps := within.send(uri, true), t.copy.build(within.branch("copy"))
@@ -39,7 +43,7 @@ func (c *Chain) WireTap(uri string, options ...wiretap.Option) *Tap {
 	return t
 }
 
-// Copy opens the steps that only the copy takes, on its way to the tap's own URI.
+// Copy opens the list of steps that process only the copy, before it is sent to the tap's URI.
 //
 // From(a).WireTap(b).Copy().Process(p).To(c) sends p's result to b and the untouched original to c.
 func (t *Tap) Copy(steps ...*Chain) *Copy {
@@ -53,7 +57,7 @@ func (c *Copy) Process(p route.Processor) *Copy {
 	return c
 }
 
-// End closes the copy's steps. The chain goes on with the original.
+// End closes the copy's steps. The chain continues with the original.
 func (c *Copy) End() *Chain {
 	c.open = ""
 	return c.main
@@ -78,8 +82,8 @@ func (c *Copy) build(b builder) []route.Step {
 	return b.nodes(nodes, guardCopy)
 }
 
-// guardCopy makes a chained filter stop the copy. The rest of its chain includes the send to the
-// observer: otherwise a copy that skipped a redacting step would go out as it was.
+// guardCopy builds a [Chain.Filter] among a copy's steps so that it stops a copy that does not match. Merely skipping
+// the remaining steps would still send the copy to the observer, possibly without a step that redacts it.
 func guardCopy(b builder, cond route.Expression, rest []route.Step) []route.Step {
 	stopUnless := processors.Choice(processors.Branch{When: cond, Steps: b.Sequence()}, processors.Branch{Steps: processors.Stop()})
 	return append([]route.Step{b.Step(stopUnless)}, rest...)

@@ -16,22 +16,29 @@ import (
 
 const longestBounded = 1000
 
-// The functions whose result is no larger than their arguments, and the loops that are allowed.
+// cheapFunctions are the functions whose result is no larger than their arguments. cheapLoops are the loops that
+// [Bounded] allows.
 var (
 	cheapFunctions = strings.Fields("len int float string abs min max lower upper trim trimPrefix trimSuffix hasPrefix hasSuffix indexOf now date duration first last get type")
 	cheapLoops     = strings.Fields("any all none one count")
 )
 
-// Bounded is [Expr] for text that comes in while routes run. It refuses what could take long or much
-// memory: more than 1,000 characters, ranges, variables, a loop within a loop or over more than its
-// element, and functions that build large values. When it fails on a message, the error leaves out the
-// values in it, since they may name a person.
+// Bounded is like [Expr], for expressions that are submitted while routes run, such as the condition of a live tap. It
+// rejects anything that could use much time or memory:
+//
+//   - more than 1,000 characters;
+//   - ranges, let, and matches with a pattern that is not a literal;
+//   - a loop that contains another loop, or that reads the body again;
+//   - functions that build large values.
+//
+// If evaluation fails on a message, the error omits the literal values in the expression, because they may identify a
+// person.
 func Bounded(source string) (route.Expression, error) {
 	if len(source) > longestBounded {
 		return nil, fmt.Errorf("the expression has %d characters; the limit is %d", len(source), longestBounded)
 	}
 	var found costs
-	if tree, err := parser.Parse(source); err == nil { // Expr words that error
+	if tree, err := parser.Parse(source); err == nil { // Expr reports syntax errors below
 		ast.Walk(&tree.Node, &found)
 	}
 	if len(found) > 0 {

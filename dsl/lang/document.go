@@ -15,8 +15,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A document is JSON both as it is spelled and, once that is asked for, as expr needs it: maps, slices,
-// ints and floats. Nothing edits it.
+// A document is a parsed JSON value in two forms. root keeps the original text. decoded holds the maps, slices, ints
+// and floats that expr needs, and is built on first use. Neither form may be modified.
 type document struct {
 	root    jsondoc.Value
 	once    sync.Once
@@ -36,7 +36,7 @@ func parseDocument(text string, maxDepth int) (*document, error) {
 	return &document{root: root}, nil
 }
 
-// parsedBody returns a body that is JSON, or the structure of one that is HL7, EDIFACT or X12.
+// parsedBody parses a JSON body. An HL7, EDIFACT or X12 body is first converted to its JSON structure.
 func parsedBody(ex *route.Exchange) (*document, error) {
 	return route.Parsed(ex, func(ex *route.Exchange) (*document, error) {
 		text := ex.Text()
@@ -80,11 +80,12 @@ func number(text string) any {
 	if n, err := strconv.Atoi(text); err == nil {
 		return n
 	}
-	f, _ := strconv.ParseFloat(text, 64) // out of range gives an infinity, which orders rightly
+	f, _ := strconv.ParseFloat(text, 64) // a number out of range becomes an infinity, which still compares correctly
 	return f
 }
 
-// spellings finds the text that a float, a map or a slice was decoded from.
+// spellings maps a decoded float, map or slice to the JSON text that it came from, so that a result can reproduce that
+// text exactly. For example, 1.10 is not rewritten as 1.1.
 type spellings map[identity]string
 
 type identity struct {
@@ -93,7 +94,7 @@ type identity struct {
 	length  int
 }
 
-// ambiguous stands for two different numbers that round to one float.
+// ambiguous is the entry in spellings for a float to which two different numbers in the input round.
 const ambiguous = "?"
 
 func identify(v any) (identity, bool) {
@@ -141,7 +142,7 @@ func digits(number string) string {
 
 func (s spellings) write(out *strings.Builder, v any) error {
 	if id, ok := identify(v); ok && s[id] == ambiguous {
-		return errors.New("the result has a number with more digits than an expression can tell from another; select the object that holds it")
+		return errors.New("the result contains a number with more digits than an expression can represent, and another number in the message rounds to the same value; select the object that contains it")
 	} else if ok && s[id] != "" {
 		out.WriteString(s[id])
 		return nil

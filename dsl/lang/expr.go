@@ -19,12 +19,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Expr compiles an expression in the expr language. It sees body, headers, properties and variables.
+// Expr compiles an expression in the expr language. The expression can read body, headers, properties and variables.
 //
-// A body that is a JSON object or array is decoded when the expression reads it; any other is text.
-// In HL7, EDIFACT and X12, body.PID is a list of segments, and field("PID-5-1") is what [Field] gives.
-// A field that is missing is nil, and a comparison that would fail on nil is false. Objects and
-// arrays are returned as [route.JSON], spelled as they were in the body.
+// A body that is a JSON object or array is decoded when the expression reads it. Any other body is text. In HL7,
+// EDIFACT and X12, body.PID is a list of segments, and field("PID-5-1") gives the same value as [Field].
+//
+// A missing field is nil, and a comparison that would fail on nil is false. Objects and arrays are returned as
+// [route.JSON], with the same text as in the body.
 func Expr(source string) (route.Expression, error) {
 	rewriter := &rewriter{}
 	program, err := expr.Compile(source, append(functions(), expr.Env(&evaluation{}), expr.Patch(rewriter))...)
@@ -47,14 +48,14 @@ func compileError(err error) error {
 
 type exprProgram struct {
 	source  string
-	shown   string // in the errors of a message
+	shown   string // the form of source that evaluation errors quote
 	program *vm.Program
 }
 
 // Source returns the expression as it was written.
 func (p exprProgram) Source() string { return p.source }
 
-// Expr is Source, for a reader that must know the language.
+// Expr returns the same text as Source. Its presence tells a caller that the language is expr.
 func (p exprProgram) Expr() string { return p.source }
 
 func (p exprProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
@@ -69,7 +70,7 @@ func (p exprProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, err
 	return ex.Verbatim(result), nil
 }
 
-// explain leaves out expr's own text, which quotes the values involved.
+// explain returns the error for a failed evaluation. It omits expr's own message, which quotes the values involved.
 func (p exprProgram) explain(err, unreadable error) error {
 	if unreadable != nil {
 		return fmt.Errorf("expr %q: %w", p.shown, unreadable)
@@ -81,8 +82,8 @@ func (p exprProgram) explain(err, unreadable error) error {
 	return fmt.Errorf("expr %q: column %d: a value is missing, or has a type or form that does not fit here", p.shown, column)
 }
 
-// export turns an expression's result into a value that shares nothing with the exchange, and in
-// which whatever came from a document is spelled as it was there.
+// export converts an expression's result into a value that shares no memory with the exchange. Values that came from a
+// JSON document keep their original text.
 func (e *evaluation) export(result any) (any, error) {
 	switch result.(type) {
 	case float64, map[string]any, []any:

@@ -11,11 +11,15 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Field compiles a path into a body of HL7 v2, EDIFACT or X12. It is Camel's hl7terser, and takes HAPI's paths, such as
-// /.PID-3(1)-1, in which segments and repeats count from 0, and fields and components from 1. NAD[BY]-2 is in the NAD
-// whose first field is BY, OBR(1)/OBX-5 is in the first OBX under the second OBR, and (*) gives the list of all.
+// Field compiles a path that selects a value in an HL7 v2, EDIFACT or X12 body. It implements Camel's hl7terser, and
+// accepts HAPI's paths, such as /.PID-3(1)-1. Segments and repeats count from 0, and fields and components from 1.
+// Further forms are:
 //
-// A value that is empty or missing is nil. As a predicate, a path is true if it has a value.
+//   - NAD[BY]-2 selects from the NAD segment whose first field is BY.
+//   - OBR(1)/OBX-5 selects from the first OBX under the second OBR.
+//   - (*) instead of an index gives a list of all the matches.
+//
+// An empty or missing value is nil. As a predicate, a path is true if it has a value.
 func Field(path string) (route.Expression, error) {
 	p, err := edi.ParsePath(path)
 	if err != nil {
@@ -49,7 +53,7 @@ func (f field) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
 	return v, err
 }
 
-// values returns nil, a string, or a list of those.
+// values returns nil, a string, or a list whose elements are nil or strings.
 func (f field) values(ctx context.Context, ex *route.Exchange) (any, error) {
 	if ex.Text() == "" { // null, or a copy with headers only
 		return nil, nil
@@ -74,12 +78,14 @@ func (f field) values(ctx context.Context, ex *route.Exchange) (any, error) {
 	return list[0], nil
 }
 
-// Messages returns the messages of an HL7 batch, or of EDIFACT or X12 interchanges, for a split. It has one in memory at
-// a time, so a streaming split can use it on a file of any size.
+// Messages returns an expression for a split that gives the messages of an HL7 batch, or of EDIFACT or X12
+// interchanges. It keeps one message in memory at a time, so a streaming split can use it on a file of any size.
 //
-// Each part has what its envelopes say in headers such as edi_sender and edi_type. An EDIFACT or X12 part is an interchange of
-// one message, since only the envelope names the separators and the charset. A wrong count or control number in a
-// message fails that part, and one in a group or an interchange fails the whole before any part is routed.
+// Each part carries the values of its envelopes in headers such as edi_sender and edi_type. An EDIFACT or X12 part is a
+// complete interchange with one message, because only the envelope defines the separators and the charset.
+//
+// A wrong count or control number in a message fails only that part. The same error in a group or an interchange fails
+// the whole body, before any part is routed.
 func Messages() route.Expression { return messages{} }
 
 type messages struct{}

@@ -22,12 +22,12 @@ import (
 // An evaluation is the environment of one run of an expression.
 type evaluation struct {
 	ctx        context.Context
-	source, ex *route.Exchange // ex becomes the view of source once the body is read
-	documents  []*document     // all that it has read
+	source, ex *route.Exchange // ex is replaced by the decoded view of source once the body is read
+	documents  []*document     // every JSON document that the expression has read
 	unreadable error           // why the body could not be parsed
 }
 
-// functions declares what the rewriter turns names, members and comparisons into.
+// functions declares the internal functions that the rewriter substitutes for variables, member access and comparisons.
 func functions() []expr.Option {
 	reader := func(name string, read func(*evaluation) (any, error)) expr.Option {
 		return expr.Function(name, func(args ...any) (any, error) { return read(args[0].(*evaluation)) })
@@ -47,14 +47,15 @@ func functions() []expr.Option {
 		}),
 		expr.Function("$field", func(args ...any) (any, error) { return args[0].(*evaluation).field(args[1]) }),
 		expr.Function("$member", func(args ...any) (any, error) { return member(args[0], args[1]), nil }),
-		// With a literal nil in one arm of a condition, expr would assume the type of the other arm.
+		// $nil replaces a literal nil in one arm of a conditional. With the literal, expr would assume that the result
+		// has the type of the other arm.
 		expr.Function("$nil", func(...any) (any, error) { return nil, nil }),
 		expr.Function("$like", func(args ...any) (any, error) { return like(args[0], args[1]), nil }),
 	}
 }
 
-// view turns a body that has a schema into JSON. It waits until the body is read, so that an
-// expression on the headers needs no registry.
+// view decodes a body that has a schema into JSON. It is called only when the expression reads the body, so that an
+// expression on the headers does not need the schema registry.
 func (e *evaluation) view() error {
 	view, err := e.ex.View(e.ctx)
 	if e.unreadable = err; err == nil {
@@ -63,7 +64,8 @@ func (e *evaluation) view() error {
 	return err
 }
 
-// body is the body where it may be anything.
+// body returns the body for a context that accepts any type: decoded if it is a JSON object or array, and text
+// otherwise.
 func (e *evaluation) body() (any, error) {
 	if err := e.view(); err != nil {
 		return nil, err
@@ -73,7 +75,8 @@ func (e *evaluation) body() (any, error) {
 	return e.text()
 }
 
-// text is the body where text is expected, so that JSON can be searched and "[INFO] up" is no error.
+// text returns the body for a context that expects text. It does not decode JSON, so that a JSON body can be searched
+// and a body such as "[INFO] up" is not a syntax error.
 func (e *evaluation) text() (any, error) {
 	if err := e.view(); err != nil {
 		return nil, err
@@ -85,7 +88,7 @@ func (e *evaluation) text() (any, error) {
 	return e.value(v), nil
 }
 
-// bytes is the body for toBase64, which must not see it decoded.
+// bytes returns the body for toBase64, which needs the original bytes, without charset decoding.
 func (e *evaluation) bytes() (any, error) {
 	if typed, err := e.source.Typed(e.ctx); typed != nil || err != nil || e.source.IsNull() {
 		return e.text()
@@ -93,8 +96,8 @@ func (e *evaluation) bytes() (any, error) {
 	return e.source.Text(), nil
 }
 
-// document is the body where it has to be JSON, or what lies in it under a path of names. For a single
-// value, the rest is not decoded.
+// document returns the body for a context that requires JSON, or the value at a path of member names within the body.
+// If that value is a scalar, the rest of the body is not decoded.
 func (e *evaluation) document(path ...any) (any, error) {
 	if err := e.view(); err != nil || e.ex.Text() == "" { // null, or a copy with headers only
 		return nil, err
@@ -123,11 +126,11 @@ func (e *evaluation) document(path ...any) (any, error) {
 	return found, nil
 }
 
-// field is the function of that name in expr and jq. Its path is text, or what the rewriter has compiled.
+// field implements the field function of expr and jq. path is either text or a path that the rewriter has compiled.
 func (e *evaluation) field(path any) (v any, err error) {
 	f, compiled := path.(field)
 	if !compiled {
-		if f.path, err = edi.ParsePath(route.Text(path)); err != nil { // whose text could quote a message
+		if f.path, err = edi.ParsePath(route.Text(path)); err != nil { // err is dropped, because it could quote text from a message
 			e.unreadable = route.Permanent(errors.New("field: its argument is not a path, such as PID-5-1"))
 			return nil, e.unreadable
 		}
@@ -152,7 +155,7 @@ func (e *evaluation) values(m map[string]any) map[string]any {
 	return all
 }
 
-// value converts the types that expr would not see through.
+// value converts a header, property or variable to a type that expr can work with.
 func (e *evaluation) value(v any) any {
 	switch v := v.(type) {
 	case []byte:
@@ -172,7 +175,7 @@ func (e *evaluation) value(v any) any {
 	return v
 }
 
-// member returns a field or an element, or nil if from has none of that name.
+// member returns the member or element of from that key selects, or nil if there is none.
 func member(from, key any) any {
 	_, named := key.(string)
 	switch from := from.(type) {
@@ -192,8 +195,8 @@ func member(from, key any) any {
 	return runtime.Fetch(from, key)
 }
 
-// like returns v as a number if it is numeric text that is to be ordered against a number. Kafka's
-// headers are all text, and expr alone would fail on headers.attempts > 3.
+// like converts v to a number if v is numeric text and other is a number. Ordering comparisons use it, because all
+// Kafka headers are text, and expr would otherwise fail on headers.attempts > 3.
 func like(v, other any) any {
 	text, ok := v.(string)
 	if !ok {

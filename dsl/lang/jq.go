@@ -17,21 +17,21 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// jqPrelude has the functions that Camel adds to jq.
+// jqPrelude defines the functions that Camel adds to jq, and Sakia's field function.
 const jqPrelude = `def header($name): $__headers[$name | ascii_downcase]; def header($name; $other): header($name) // $other;
 	def property($name): $__properties[$name]; def property($name; $other): property($name) // $other;
 	def variable($name): $__variables[$name]; def variable($name; $other): variable($name) // $other;
 	def constant($value): $value; def field($path): _field($__evaluation; $path); `
 
-// JQ compiles a jq program on the body. If it has several outputs, its value is their list. An
-// object that it builds has its members in the order of their names. HL7, EDIFACT and X12 are read as in [Expr].
+// JQ compiles a jq program that runs on the body. If the program has several outputs, the value is a list of them. The
+// members of an object that the program builds are sorted by name. HL7, EDIFACT and X12 are read as in [Expr].
 func JQ(source string) (route.Expression, error) {
-	_, err := gojq.Parse(source) // on its own, for the error
+	_, err := gojq.Parse(source) // without the prelude, so that an error's position refers to source
 	var code *gojq.Code
 	if err == nil {
 		query, _ := gojq.Parse(jqPrelude + source)
 		if query == nil {
-			query, _ = gojq.Parse(source) // it starts with a directive
+			query, _ = gojq.Parse(source) // source starts with a directive, which cannot follow the prelude
 		}
 		code, err = gojq.Compile(query, gojq.WithVariables([]string{"$__headers", "$__properties", "$__variables", "$__evaluation"}),
 			gojq.WithFunction("_field", 2, 2, func(_ any, args []any) any {
@@ -54,7 +54,7 @@ func JQ(source string) (route.Expression, error) {
 
 var jqUndefined = regexp.MustCompile(`not defined: (\$?[\w:]+)`)
 
-// jqPosition returns where in a program its mistake is, with a colon after it, or "".
+// jqPosition returns the position of a compile error in source, followed by a colon, or "" if the position is unknown.
 func jqPosition(source string, err error) string {
 	offset := -1
 	if parse, ok := errors.AsType[*gojq.ParseError](err); ok {
@@ -75,7 +75,8 @@ func jqPosition(source string, err error) string {
 	return fmt.Sprintf("line %d, column %d: ", strings.Count(before, "\n")+1, column)
 }
 
-// opening returns enough of the program to tell it from the route's others. The library does not say where a run fails.
+// opening returns the start of the program, so that an error can identify it among the route's other programs. gojq
+// does not report the position of a run-time error.
 func (p jqProgram) opening() string {
 	const longest = 60
 	text := []rune(strings.Join(strings.Fields(p.source), " "))
@@ -100,7 +101,8 @@ func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 	if err != nil {
 		return nil, java.Raise(java.JSONParse, fmt.Errorf("jq %q: %w", p.opening(), e.unreadable))
 	}
-	// The library takes JSON's types alone.
+	// gojq accepts only JSON types, so plain converts the values. It skips that work if the program never calls
+	// function.
 	plain := func(function string, named map[string]any) map[string]any {
 		all := map[string]any{}
 		for name, v := range named {
@@ -124,7 +126,7 @@ func (p jqProgram) Evaluate(ctx context.Context, ex *route.Exchange) (any, error
 			return nil, ctx.Err()
 		} else if failed && e.unreadable != nil {
 			return nil, java.Evaluation(fmt.Errorf("jq %q: %w", p.opening(), e.unreadable))
-		} else if failed { // its text quotes the values involved
+		} else if failed { // gojq's message is omitted, because it quotes the values involved
 			return nil, java.Evaluation(fmt.Errorf("jq %q: a value is missing, or has a type or form that does not fit", p.opening()))
 		}
 		results = append(results, v)

@@ -13,15 +13,16 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// JSONPath is a JSONPath on the body, with the meaning that it has in Jayway JsonPath and so in Camel. One that names a
-// single place gives its value, and any other a list. As a predicate it is false if nothing is found.
+// JSONPath is a JSONPath expression on the body, with the semantics of Jayway JsonPath, which Camel uses. A definite
+// path, such as $.id, gives a single value. Any other path gives a list. As a predicate, it is false if nothing is
+// found.
 type JSONPath struct {
 	Path string
-	// Lenient gives nil, and no error, for a single place that is missing.
+	// Lenient gives nil instead of an error when a definite path does not exist.
 	Lenient bool
-	// LeafToNull gives null for the last member of the path, wherever its object lacks it.
+	// LeafToNull gives null for each object that lacks the last member of the path.
 	LeafToNull bool
-	// Unpack gives the element of a list that has just one.
+	// Unpack gives the element itself if the result is a list with exactly one element.
 	Unpack bool
 	// AsJSON gives each value that is found as JSON text.
 	AsJSON bool
@@ -47,7 +48,7 @@ func (j JSONPath) Compile() (route.Expression, error) {
 		}
 	}
 	if strings.Contains(source, "${") {
-		err = errors.New("a message's text could change the path; compare in expr or jq, which see the headers")
+		err = errors.New("${...} is not allowed, because a message's text could change the path; compare in expr or jq, which can read the headers")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("jsonpath %q: %w", j.Path, err)

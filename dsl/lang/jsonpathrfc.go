@@ -16,8 +16,9 @@ import (
 	"github.com/sakia-go/sakia/internal/jsonpath"
 )
 
-// An rfcPath has syntax that Jayway JsonPath lacks, such as a slice with a step, or a filter with arithmetic, with no
-// parentheses or with a function of RFC 9535. Released routes may have it, so it keeps the meaning that ojg gives it.
+// An rfcPath is a JSONPath with syntax that Jayway JsonPath lacks: a slice with a step, or a filter that has
+// arithmetic, no parentheses or an RFC 9535 function. Existing routes may use this syntax, so it is evaluated with
+// ojg's semantics.
 type rfcPath struct {
 	path     jp.Expr
 	counting bool
@@ -41,8 +42,8 @@ func isDefinite(path jp.Expr) bool { return path.Normal() && !slices.ContainsFun
 
 func isDescent(f jp.Frag) bool { _, ok := f.(jp.Descent); return ok }
 
-// locate returns the places that the path selects. As in Camel, a filter on an object tests the
-// object, where the library would test each of its members.
+// locate returns the locations that the path selects. As in Camel, a filter on an object tests the object itself,
+// whereas ojg would test each of its members.
 func (p rfcPath) locate(tree any) []jp.Expr {
 	path := slices.Clone(p.path)
 	for i := 0; i < len(path); i++ {
@@ -62,7 +63,8 @@ func (p rfcPath) locate(tree any) []jp.Expr {
 	return path.Locate(tree, 0)
 }
 
-// at returns the value at a place as the document spells it. children keeps the arrays met so far.
+// at returns the value at a location, with its original text. children caches the elements of the arrays visited so
+// far.
 func at(v jsondoc.Value, place jp.Expr, children map[jsondoc.Value][]jsondoc.Value) jsondoc.Value {
 	for _, step := range place {
 		switch step := step.(type) {

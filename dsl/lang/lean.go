@@ -1,7 +1,7 @@
 //go:build sakia_lean
 
-// The linker cannot leave these languages out by itself. Any URI may call them through Simple, and once expr is imported, its
-// use of reflection keeps every exported method in the program.
+// A build tag is needed because the linker cannot drop these languages by itself. Any URI may call them through Simple.
+// In addition, once expr is imported, its use of reflection keeps every exported method in the program.
 
 package lang
 
@@ -15,13 +15,13 @@ import (
 
 var errLean = errors.New("this program was built with the tag sakia_lean, which leaves out expr and jq")
 
-// Expr is not in this build.
+// Expr always returns an error in a sakia_lean build.
 func Expr(string) (route.Expression, error) { return nil, errLean }
 
-// Bounded is not in this build.
+// Bounded always returns an error in a sakia_lean build.
 func Bounded(string) (route.Expression, error) { return nil, errLean }
 
-// JQ is not in this build.
+// JQ always returns an error in a sakia_lean build.
 func JQ(string) (route.Expression, error) { return nil, errLean }
 
 type rfcPath struct {

@@ -26,10 +26,13 @@ var (
 
 func knownNames() []string { return slices.Concat(variables, builtin.Names, []string{"field"}) }
 
-// A rewriter changes an expression's tree, children first, in two ways. The variables become calls,
-// so that nothing is decoded unless it is read. And tests become false on a missing value, where
-// expr would fail and the message be retried for ever. Outside a test a missing value stays an
-// error, since a nil result could silently turn a message into a tombstone.
+// A rewriter changes the syntax tree of an expr expression, children first, in two ways.
+//
+// First, it turns the variables, such as body, into function calls, so that nothing is decoded unless it is read.
+//
+// Second, it makes a test on a missing value false. Otherwise expr would fail, and the message would be retried for
+// ever. Outside a test, a missing value is still an error, because a nil result could silently turn a message into a
+// tombstone.
 type rewriter struct {
 	names int
 	err   error
@@ -64,7 +67,8 @@ func (r *rewriter) Visit(node *ast.Node) {
 	}
 }
 
-// field is no declared function, since an expression may have a variable of that name.
+// field rewrites a call of field(path). It is not declared as an expr function, because an expression may have a
+// variable with that name.
 func (r *rewriter) field(node *ast.Node, n *ast.CallNode) {
 	if len(n.Arguments) != 1 {
 		r.err = errors.New(`field takes one path, as in field("PID-5-1")`)
@@ -141,7 +145,8 @@ func (r *rewriter) builtin(node *ast.Node, n *ast.BuiltinNode) {
 	}
 }
 
-// propagateNil makes the arithmetic and the built-in functions within operands give nil for nil.
+// propagateNil rewrites the arithmetic and the built-in functions within operands, so that they give nil for a nil
+// input instead of failing.
 func (r *rewriter) propagateNil(operands ...*ast.Node) {
 	for _, node := range operands {
 		switch n := (*node).(type) {
@@ -168,8 +173,8 @@ func (r *rewriter) propagateNil(operands ...*ast.Node) {
 	}
 }
 
-// guard turns node into `let v = operand; v == nil ? otherwise : node`, with v in the operand's
-// place. It does nothing for a literal, and reports whether it did anything.
+// guard rewrites node to `let v = operand; v == nil ? otherwise : node`, and replaces the operand within node with v.
+// It does nothing if the operand is a literal, and reports whether it changed the tree.
 func (r *rewriter) guard(node *ast.Node, otherwise ast.Node, operand *ast.Node) bool {
 	if isLiteral(*operand) {
 		return false
@@ -199,7 +204,7 @@ func orFalse(node *ast.Node) {
 	}
 }
 
-// readBodyAs makes those of the nodes that are the bare body read it with another function.
+// readBodyAs changes each node that is a plain reference to body, so that it reads the body with the given function.
 func readBodyAs(function string, nodes ...ast.Node) {
 	for _, node := range nodes {
 		if isCall(node, "$body") {

@@ -11,7 +11,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A frame is what a term of Simple is evaluated in. Within a chain or a forEach, the body is a value.
+// A frame is the context in which a Simple term is evaluated. Within a ~> chain or a forEach, hasBody is set, and
+// ${body} refers to the body field instead of to the exchange's body.
 type frame struct {
 	ctx     context.Context
 	ex      *route.Exchange
@@ -24,12 +25,12 @@ func (f frame) with(body any) frame {
 	return f
 }
 
-// A term gives a value in the form of [java.Of].
+// A term is a compiled part of a Simple expression. Its value has one of the types that [java.Of] returns.
 type term func(frame) (any, error)
 
 func constant(v any) term { return func(frame) (any, error) { return v, nil } }
 
-// then returns the term that gives what next makes of t's value.
+// then returns a term that evaluates t and passes the value to next.
 func (t term) then(next func(any) (any, error)) term {
 	return func(f frame) (any, error) {
 		v, err := t(f)
@@ -40,15 +41,15 @@ func (t term) then(next func(any) (any, error)) term {
 	}
 }
 
-// Template is text with ${...} functions in it, from Camel's Simple language.
+// Template is a compiled expression in Camel's Simple language: text that contains ${...} functions.
 type Template struct {
 	source    string
-	texts     []string // around the functions, so one more than those
+	texts     []string // the literal text around the functions; one longer than functions
 	functions []term
 }
 
-// Simple compiles an expression in Camel's Simple language. Where a predicate is wanted it is read
-// with its operators: see [Template.Condition].
+// Simple compiles an expression in Camel's Simple language. When the expression is used as a predicate, the text
+// between its functions is parsed as operators: see [Template.Condition].
 func Simple(source string) (*Template, error) {
 	t, err := parseTemplate(source, true)
 	if err != nil {
@@ -61,9 +62,9 @@ var simpleEscapes = strings.NewReplacer(`\\`, `\\`, `\n`, "\n", `\r`, "\r", `\t`
 
 func parseTemplate(source string, escapes bool) (*Template, error) {
 	t := &Template{source: source}
-	source = strings.ReplaceAll(source, "$simple{", "${") // the form for files that another tool expands
+	source = strings.ReplaceAll(source, "$simple{", "${") // Camel's alternative syntax, for files in which another tool expands ${
 	if strings.HasPrefix(source, "$init{") || strings.HasPrefix(source, "resource:") {
-		return nil, errors.New("init blocks are not supported, and a resource is only as the whole expression in a route file; use setVariable, or write the text in place")
+		return nil, errors.New("init blocks are not supported, and resource: is allowed only as a whole expression in a route file; use setVariable, or write the text inline")
 	}
 	for rest := source; ; {
 		text, _, found := strings.Cut(rest, "${")
@@ -86,8 +87,7 @@ func parseTemplate(source string, escapes bool) (*Template, error) {
 
 var errNotClosed = errors.New("a ${ is not closed")
 
-// parseOperand reads the function that text starts with, and the operators that follow on it: ++,
-// --, ?: and ~>.
+// parseOperand parses the function at the start of text, and any ++, --, ?: and ~> operators that follow it.
 func parseOperand(text string) (t term, rest string, err error) {
 	if t, rest, err = parseBraces(text); err != nil {
 		return nil, "", err
@@ -178,12 +178,12 @@ func (t *Template) value(f frame) (any, error) {
 
 // Evaluate returns the filled-in text. A template that is one function keeps that value's type.
 func (t *Template) Evaluate(ctx context.Context, ex *route.Exchange) (any, error) {
-	if t.source == "${body}" { // which need not be parsed, and may be a stream
+	if t.source == "${body}" { // fast path: the body need not be parsed, and may be a stream
 		if stream := ex.Stream(); stream != nil {
 			return stream, nil
 		}
 		view, err := ex.View(ctx)
-		if errors.Is(err, textio.ErrUnknown) { // it can still be passed on
+		if errors.Is(err, textio.ErrUnknown) { // a body in an unknown charset can still be passed on
 			err = nil
 		}
 		return ex.Verbatim(view.Value()), err
@@ -199,7 +199,8 @@ func explainSimple(source string, err error) error {
 	return java.Evaluation(fmt.Errorf("simple %q: %w", source, err))
 }
 
-// fill returns the filled-in text, in which that of each function has been through fit, if there is one.
+// fill returns the template's text with its functions evaluated. If fit is not nil, it validates or escapes the text of
+// each function.
 func (t *Template) fill(f frame, fit func(string) (string, error)) (string, error) {
 	var out strings.Builder
 	out.WriteString(t.texts[0])

@@ -23,7 +23,7 @@ func parseCalls(receiver term, text string) (term, error) {
 	for first := true; text != ""; first = false {
 		var apply func(frame, any) (any, error)
 		var err error
-		nilSafe := first || text[0] == '?' // as in Camel, a missing header has every method
+		nilSafe := first || text[0] == '?' // as in Camel, the first call on a missing value gives nil
 		if m := callPattern.FindStringSubmatch(text); m != nil {
 			apply, text, err = parseMethod(m[2], text[len(m[0]):])
 		} else if text = strings.TrimPrefix(text, "?"); strings.HasPrefix(text, "[") && indexOutside(text[1:], "]") >= 0 {
@@ -52,7 +52,7 @@ func misfit(format string, args ...any) error {
 	return java.Raise(java.BeanExpression, fmt.Errorf(format, args...))
 }
 
-// structure returns v as a list or a map. Text is read as JSON, so a body needs no unmarshal first.
+// structure returns v as a list or a map. Text is parsed as JSON, so that a body needs no unmarshal step first.
 func structure(f frame, v any) (jsondoc.Value, bool) {
 	if text, ok := v.(string); ok && jsondoc.IsContainer(text) {
 		if !f.hasBody && text == f.ex.Text() {
@@ -190,9 +190,9 @@ var containerMethods = map[string]func(v jsondoc.Value, argument any) (any, erro
 	"getSimpleName": func(v jsondoc.Value, _ any) (any, error) { return element(v, "simpleName") },
 }
 
-// A textMethod is one of Java's String. Positions count characters.
+// A textMethod implements a method of Java's String. Positions count characters, not bytes.
 type textMethod struct {
-	arguments int // at least
+	arguments int // the minimum number of arguments
 	do        func(text string, arguments []any) (any, error)
 }
 
@@ -279,7 +279,8 @@ var textMethods = map[string]textMethod{
 	}},
 }
 
-// boundedCount reads how many things of a size to make, since a message may be what gives it.
+// boundedCount converts v to a count of items that are size bytes each. It limits the total size, because the count may
+// come from a message.
 func boundedCount(v any, size int) (int, error) {
 	const most = 16 << 20
 	n, err := java.Int(v)

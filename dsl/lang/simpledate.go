@@ -65,7 +65,7 @@ func parseDate(text string, zoned bool) (term, error) {
 
 var (
 	dateField = regexp.MustCompile(`'[^']*'|y+|M+|d+|H+|h+|m+|s+|S+|E+|X+|D+|[a-zA-Z]|[^'a-zA-Z]+`)
-	// dateLayouts has Go's spelling of the fields of Java's SimpleDateFormat.
+	// dateLayouts maps the fields of Java's SimpleDateFormat to Go's time layouts.
 	dateLayouts = map[string]string{
 		"y": "2006", "yy": "06", "yyyy": "2006", "M": "1", "MM": "01", "MMM": "Jan", "MMMM": "January", "d": "2", "dd": "02", "DDD": "002",
 		"HH": "15", "h": "3", "hh": "03", "m": "4", "mm": "04", "s": "5", "ss": "05", "a": "PM",

@@ -15,7 +15,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// cutArguments returns what is within the brackets that text starts with, if it does, and what follows.
+// cutArguments splits text after the parenthesised argument list at its start. If there is no list, rest is all of
+// text.
 func cutArguments(text string) (inside, rest string, err error) {
 	if !strings.HasPrefix(text, "(") {
 		return "", text, nil
@@ -40,8 +41,8 @@ func splitArguments(text string) (all []string) {
 
 var entities = strings.NewReplacer("&quot;", `"`, "&apos;", "'", "&empty;", "", "$param", "${body}")
 
-// parseArgument reads a template that may be in quotes. It is compiled here and never parsed again,
-// so text from a message stays text.
+// parseArgument compiles an argument, which is a template with optional quotes. The template's result is never parsed
+// again, so text from a message cannot be run as Simple.
 func parseArgument(text string) (term, error) {
 	if text = strings.TrimSpace(text); len(text) > 1 && strings.ContainsAny(text[:1], `'"`) && text[0] == text[len(text)-1] {
 		text = text[1 : len(text)-1]
@@ -108,7 +109,8 @@ func simpleFunctionNames() []string {
 	return slices.Concat(slices.Collect(maps.Keys(library)), slices.Collect(maps.Keys(specialForms())))
 }
 
-// specialForms are the functions whose arguments are not all values: types, predicates or another language.
+// specialForms returns the functions that parse their own arguments, because an argument is a type, a predicate or an
+// expression in another language.
 func specialForms() map[string]func(inside string) (term, error) {
 	named := func(lookUp func(*route.Exchange, string) any) func(string) (term, error) {
 		return converting(func(name term) term {
@@ -162,18 +164,19 @@ func withParts(n int, parse func([]string) (term, error)) func(string) (term, er
 		if parts := splitArguments(inside); len(parts) == n {
 			return parse(parts)
 		}
-		return nil, fmt.Errorf("it has %d arguments", n)
+		return nil, fmt.Errorf("it needs %d arguments", n)
 	}
 }
 
-// converting reads (TYPE) or (VALUE, TYPE). subject gives what is converted, from the value or the body.
+// converting returns the parser for a conversion function, whose arguments are (TYPE) or (VALUE, TYPE). VALUE defaults
+// to the body. subject maps VALUE to the term that is converted, such as the header of that name.
 func converting(subject func(term) term) func(string) (term, error) {
 	return func(inside string) (term, error) {
 		parts := splitArguments(inside)
 		if len(parts) == 1 {
 			parts = []string{"${body}", parts[0]}
 		} else if len(parts) != 2 {
-			return nil, errors.New("its last argument is a type")
+			return nil, errors.New("it needs one or two arguments, and the last must be a type")
 		}
 		value, err := parseArgument(parts[0])
 		to, typeErr := java.ParseType(parts[1])
@@ -202,10 +205,12 @@ func embedded(compile func(string) (route.Expression, error)) func(string) (term
 	}
 }
 
-// inputPrefix is what an embedded language reads in the place of the body, as in ${jq(variable:order,.id)}.
+// inputPrefix matches the prefix that makes an embedded language read something other than the body, as in
+// ${jq(variable:order,.id)}.
 var inputPrefix = regexp.MustCompile(`^((?:header|property|exchangeProperty|variable):[^,]+),\s*`)
 
-// exprAsJSON gives a structure as JSON text, where Camel's own functions spell it as Java does.
+// exprAsJSON compiles the argument of ${expr(...)}. A list or a map is returned as JSON text, whereas Camel's own
+// functions format it as Java's toString does.
 func exprAsJSON(source string) (route.Expression, error) {
 	e, err := Expr(source)
 	return route.ExpressionFunc(func(ctx context.Context, ex *route.Exchange) (any, error) {
@@ -217,7 +222,7 @@ func exprAsJSON(source string) (route.Expression, error) {
 	}), err
 }
 
-// thrown is an error whose text the route's author has written.
+// thrown is an error whose text the route's author wrote. It is reported without the expression as a prefix.
 type thrown struct{ error }
 
 func (t thrown) Unwrap() error { return t.error }

@@ -25,12 +25,12 @@ import (
 
 // A libraryFunction is a function of Simple whose arguments are values.
 type libraryFunction struct {
-	least, most int // arguments that are written
+	least, most int // the minimum and maximum number of explicit arguments
 	body        bodyPlace
 	do          func(a values) (any, error)
 }
 
-// A bodyPlace is where the body stands in for an argument that is left out.
+// A bodyPlace says which argument of a function defaults to the body when it is omitted.
 type bodyPlace int
 
 const (
@@ -58,7 +58,8 @@ func (a values) elements() (all []any) {
 	return all
 }
 
-// ofText is a function of some text, by default the body, and of further arguments. Nil gives nil.
+// ofText returns a function whose first argument is text, by default the body, followed by the given number of further
+// arguments. If the text is nil, the result is nil.
 func ofText(further int, do func(text string, a values) any) libraryFunction {
 	return libraryFunction{further, further + 1, first, func(a values) (any, error) {
 		if a[0] == nil {
@@ -111,7 +112,7 @@ func rounding(round func(float64) float64) libraryFunction {
 	}}
 }
 
-// ofRange is a function of (to) or (from, to).
+// ofRange returns a function whose arguments are (to) or (from, to). from is the default start.
 func ofRange(from int, do func(from, count int) any) libraryFunction {
 	return libraryFunction{1, 2, nowhere, func(a values) (any, error) {
 		a = append(values{from}, a...)[len(a)-1:]
@@ -161,7 +162,7 @@ var (
 	emptyOf   = libraryFunction{1, 1, nowhere, func(a values) (any, error) {
 		empty, ok := map[string]route.JSON{"string": `""`, "list": "[]", "set": "[]", "map": "{}"}[strings.ToLower(a.text(0, ""))]
 		if !ok {
-			return nil, errors.New("the kind is string, list, set or map")
+			return nil, errors.New("the kind must be string, list, set or map")
 		}
 		return java.Of(empty), nil
 	}}
@@ -226,7 +227,7 @@ var library = map[string]libraryFunction{
 	"hash": {1, 2, nowhere, func(a values) (any, error) {
 		digest := map[string]func([]byte) [32]byte{"SHA-256": sha256.Sum256, "SHA3-256": sha3.Sum256}[a.text(1, "SHA-256")]
 		if digest == nil {
-			return nil, errors.New("the algorithm is SHA-256 or SHA3-256")
+			return nil, errors.New("the algorithm must be SHA-256 or SHA3-256")
 		}
 		sum := digest([]byte(a.text(0, "")))
 		return found(hex.EncodeToString(sum[:]), a[0] != nil), nil

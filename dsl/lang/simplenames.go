@@ -23,7 +23,7 @@ var (
 	typedPrefix = regexp.MustCompile(`^(int|integer|long|boolean|string):(.+)$`)
 )
 
-// parseFunction reads what stands between ${ and }.
+// parseFunction parses the text between ${ and }.
 func parseFunction(text string) (term, error) {
 	if question := indexOutside(text, " ? "); question >= 0 {
 		return parseTernary(text[:question], text[question+len(" ? "):])
@@ -107,12 +107,12 @@ func bodyOf(f frame) (any, error) {
 	return java.Of(view.Value()), err
 }
 
-// header returns a header's value, and a key that has a schema as JSON.
+// header returns a header's value. A Kafka key that has a schema is decoded to JSON.
 func header(ctx context.Context, ex *route.Exchange, name string) (any, error) {
 	if headername.Same(name, route.KeyHeader) {
 		if key, err := ex.TypedKey(ctx); key != nil {
 			return route.JSON(key.JSON), nil
-		} else if !route.IsPermanent(err) && err != nil { // else it only looks as if it had one
+		} else if !route.IsPermanent(err) && err != nil { // after a permanent error, the key only looked as if it had a schema
 			return nil, err
 		}
 	}
@@ -132,7 +132,7 @@ var plainValues = map[string]func(frame) any{
 	"messageTimestamp": func(f frame) any {
 		return cmp.Or(f.ex.Headers.Get("kafka.TIMESTAMP"), f.ex.Headers.Get("CamelFileLastModified"), 0)
 	},
-	"threadName": func(f frame) any { return f.ex.Origin.Lane }, // which is what keeps messages apart here
+	"threadName": func(f frame) any { return f.ex.Origin.Lane }, // the lane is the nearest equivalent of a thread
 	"hostname":   func(frame) any { name, _ := os.Hostname(); return name },
 }
 
@@ -186,7 +186,8 @@ func parseNamed(kind string, lookUp func(*route.Exchange, string) any, text stri
 	if text[0] == '[' || strings.ContainsAny(text, "([") {
 		return calls, callsErr
 	}
-	// A name may have dots in it, as kafka.KEY has, so only the message can tell which is meant.
+	// A name may contain dots, as kafka.KEY does. So at run time, try the whole text as a name first, and then as a
+	// name followed by calls.
 	whole, err := named(text[1:])
 	return func(f frame) (any, error) {
 		if v, err := whole(f); v != nil || err != nil || callsErr != nil {
@@ -213,7 +214,8 @@ func wholeCollection(kind string) term {
 	}
 }
 
-// prefixed returns the parser for what follows a name and a colon or dot, if the name is of that kind.
+// prefixed returns the parser for the text after a prefix such as env., date: or file:. It returns nil if name is not
+// such a prefix.
 func prefixed(name string) func(string) (term, error) {
 	switch name {
 	case "env", "sysenv":
@@ -241,7 +243,8 @@ func prefixed(name string) func(string) (term, error) {
 	return nil
 }
 
-// configured looks a property up where Camel has them: as the options of the scheme "properties".
+// configured looks up a configuration property. The loader provides these as the defaults of the pseudo-scheme
+// "properties".
 func configured(f frame, name string) (value string, ok bool) {
 	if s := f.ex.Scope(); s != nil {
 		value = s.Default("properties", name)
@@ -277,10 +280,10 @@ func parseFile(what string) (term, error) {
 	if header, ok := map[string]string{"length": "CamelFileLength", "size": "CamelFileLength", "modified": "CamelFileLastModified"}[what]; ok {
 		return func(f frame) (any, error) { return java.Of(f.ex.Headers.Get(header)), nil }, nil
 	}
-	// An extension starts at the first dot, or under .single at the last.
+	// An extension starts at the first dot of the name, or at the last dot with .single.
 	kind, single := strings.CutSuffix(what, ".single")
 	if !slices.Contains([]string{"name", "name.noext", "name.ext", "ext", "onlyname", "onlyname.noext"}, kind) {
-		return nil, errors.New("of a file there are name, onlyname, either with .noext, name.ext, length and modified")
+		return nil, errors.New("after file: use name, name.noext, name.ext, onlyname, onlyname.noext, length or modified")
 	}
 	return func(f frame) (any, error) {
 		name := f.ex.Headers.Get(route.FileNameHeader)

@@ -17,8 +17,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Condition returns the template as a predicate, in which the text between the functions is Simple's
-// operators. As in Camel, && and || have the same precedence and bind from the left.
+// Condition returns the template as a predicate, in which the text between the functions is parsed as Simple's
+// operators. As in Camel, && and || have the same precedence and are left-associative.
 func (t *Template) Condition() (route.Expression, error) {
 	p, err := parsePredicate(strings.ReplaceAll(t.source, "$simple{", "${"), false)
 	if err != nil {
@@ -30,8 +30,8 @@ func (t *Template) Condition() (route.Expression, error) {
 	}), nil
 }
 
-// parsePredicate returns a term that gives a bool. Within a function, bare says that the left side
-// of an operator may be a function without its braces.
+// parsePredicate returns a term that gives a bool. If bare is true, the left operand may be a function without ${ and
+// }, as in the condition of ${header.n > 5 ? 'a' : 'b'}.
 func parsePredicate(text string, bare bool) (term, error) {
 	all, rest, err := parseClause(text, bare)
 	for err == nil && rest != "" {
@@ -119,7 +119,7 @@ func parseClause(text string, bare bool) (t term, rest string, err error) {
 		return nil, "", err
 	}
 	test := right.then(func(v any) (any, error) { return prepare(v) })
-	if !strings.Contains(strings.TrimSuffix(after, rest), "${") { // so that a wrong pattern is found now
+	if !strings.Contains(strings.TrimSuffix(after, rest), "${") { // prepare a constant operand at compile time, to report an invalid pattern early
 		fixed, err := test(frame{})
 		if test = constant(fixed); err != nil {
 			return nil, "", fmt.Errorf("%s: %w", name, err)
@@ -169,10 +169,11 @@ func literal(text string) any {
 	return text
 }
 
-// An operator takes its right side, and returns the test of its left.
+// An operator receives its right operand, and returns a function that tests the left operand.
 type operator func(right any) (func(left any) bool, error)
 
-// binary is an operator for which nil goes only with nil.
+// binary returns an operator that applies holds to operands that are not nil. If only one operand is nil the result is
+// false, and if both are nil the result is onNils.
 func binary(holds func(left, right any) bool, onNils bool) operator {
 	return func(right any) (func(any) bool, error) {
 		return func(left any) bool {
@@ -250,7 +251,7 @@ var operators = map[string]operator{
 	},
 }
 
-// compileRegexp gives an error that does not quote the pattern, which a message may have given.
+// compileRegexp compiles a regular expression. Its error does not quote the pattern, which may come from a message.
 func compileRegexp(pattern string) (*regexp.Regexp, error) {
 	compiled, err := regexp.Compile(pattern)
 	if problem, ok := errors.AsType[*syntax.Error](err); ok {

@@ -8,7 +8,7 @@ import (
 	"github.com/sakia-go/sakia/internal/xmldoc"
 )
 
-// pretty lays JSON and XML out as Camel's Simple does, and leaves any other text as it is.
+// pretty indents JSON and XML as Camel's Simple does, and returns any other text unchanged.
 func pretty(v any) any {
 	const deepest = 256
 	if v == nil {

@@ -16,25 +16,26 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Tokenizer cuts the body into parts, as Camel's tokenize does. It reads no further ahead than it
-// has to, so a streaming split can use it on a file of any size.
+// Tokenizer splits the body into parts, as Camel's tokenize does. It reads only as far ahead as it needs to, so a
+// streaming split can use it on a file of any size.
 type Tokenizer struct {
-	// Token is the text to cut at. One at the very start or end makes no empty part, and "\n" cuts
-	// lines whatever they end in.
+	// Token is the delimiter. A delimiter at the very start or end of the body does not produce an empty part. The
+	// token "\n" matches any line ending: LF, CRLF or CR.
 	Token string
 	// Regex reads Token as a regular expression.
 	Regex bool
-	// EndToken makes the parts what stands between each Token and the next EndToken, with those
-	// two if IncludeTokens is set.
+	// EndToken, if set, makes each part the text between a Token and the next EndToken. IncludeTokens includes both
+	// tokens in the part.
 	EndToken      string
 	IncludeTokens bool
-	// XML makes the parts the elements named Token. They get the namespace declarations of the element
-	// that InheritNamespaces names, or with "*" are each wrapped in their ancestors.
+	// XML makes each element named Token a part. Each part gets the namespace declarations of the ancestor that
+	// InheritNamespaces names. If InheritNamespaces is "*", each part is wrapped in all its ancestors instead.
 	XML               bool
 	InheritNamespaces string
 	// SkipFirst leaves the first part out, such as a header line.
 	SkipFirst bool
-	// Group joins so many parts into one, with GroupDelimiter between them, or else the token.
+	// Group joins this many consecutive parts into one, separated by GroupDelimiter. If Token is a literal delimiter,
+	// it is the default GroupDelimiter.
 	Group          int
 	GroupDelimiter string
 }
@@ -138,7 +139,8 @@ func (t tokenizer) scan(body io.Reader, limit int, found func(string) bool) erro
 	return scanner.Err()
 }
 
-// lineEnd finds what \r\n?|\n would, which takes forty times as long.
+// lineEnd finds the first line ending. It is equivalent to the regular expression \r\n?|\n, which is forty times
+// slower.
 func lineEnd(data []byte) []int {
 	at := bytes.IndexAny(data, "\r\n")
 	if at < 0 {
@@ -151,7 +153,7 @@ func lineEnd(data []byte) []int {
 
 func cutAt(find func([]byte) []int) bufio.SplitFunc {
 	return func(data []byte, atEnd bool) (int, []byte, error) {
-		// A match that reaches the end of the data could go on in what has not been read.
+		// A match that reaches the end of the buffer could continue in data that has not been read yet.
 		if at := find(data); at != nil && (at[1] < len(data) || atEnd) {
 			return at[1], data[:at[0]], nil
 		} else if atEnd && len(data) > 0 {

@@ -16,8 +16,8 @@ var (
 	namespacePattern = regexp.MustCompile(`(xmlns(?::[^\s=]+)?)\s*=\s*(?:"[^"]*"|'[^']*')`)
 )
 
-// cutMarkup cuts XML into its tags, comments and the like, and the text between them. Unlike a
-// parser it keeps every byte.
+// cutMarkup is a [bufio.SplitFunc] that splits XML into tags, comments, similar markup and the text between them.
+// Unlike a parser, it preserves every byte.
 func cutMarkup(data []byte, atEnd bool) (int, []byte, error) {
 	end := bytes.IndexByte(data, '<')
 	if end == 0 {
@@ -48,12 +48,12 @@ func localName(tag string) string {
 	return ""
 }
 
-// elements gives found each element that has the token's name, as it is spelled.
+// elements calls found with the original text of each element that has the token's name.
 func (t tokenizer) elements(scanner *bufio.Scanner, limit int, found func(string) bool) error {
 	var open []string // start tags
 	var prologue string
 	var part strings.Builder
-	depth := -1 // of the part that is being read
+	depth := -1 // the depth of the part that is being read, or -1 between parts
 	wanted := t.Token[strings.IndexByte(t.Token, ':')+1:]
 	for scanner.Scan() {
 		markup := scanner.Text()

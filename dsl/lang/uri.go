@@ -24,7 +24,7 @@ func URI(u route.URI, kind route.PathKind) (func(context.Context, *route.Exchang
 		path, err = &Template{texts: []string{u.Path}}, nil
 	case kind == route.URLPath && err == nil:
 		if fit = asSegment; len(path.functions) > 0 && !strings.Contains(path.texts[0], "/") {
-			err = fmt.Errorf("%s: a message may complete the path, but not the server; end that with a /", u.Scheme)
+			err = fmt.Errorf("%s: a message may supply part of the path, but not the server; put a / between the server and the first ${", u.Scheme)
 		}
 	}
 	errs := []error{err}
@@ -44,23 +44,23 @@ func URI(u route.URI, kind route.PathKind) (func(context.Context, *route.Exchang
 	}, errors.Join(errs...)
 }
 
-// Address reads an endpoint that a message has given whole, as in a recipient list. It may only name
-// a channel of one of the schemes: options would let it pick a server.
+// Address parses a whole endpoint URI that comes from a message, as in a recipient list. The URI must have one of the
+// schemes, and may only name a channel. Options are rejected, because they would let a message choose the server.
 func Address(text string, schemes []string) (route.URI, error) {
 	u, err := route.ParseURI(text)
 	switch {
 	case err != nil || !slices.Contains(schemes, u.Scheme):
 		err = fmt.Errorf("its scheme must be %s; see allowedSchemes", option.OneOf(schemes))
 	case u.Options != nil || strings.HasPrefix(u.Path, "/") || strings.Contains(u.Path, "..") || strings.ContainsAny(u.Path, `\,`):
-		err = errors.New(`it may not have options, start with /, or hold .. \ or ,`)
+		err = errors.New(`it may not have options, start with /, or contain .. \ or ,`)
 	default:
 		return u, nil
 	}
 	return u, route.Permanent(fmt.Errorf("%w: a message gives an address, and %w", route.ErrNoSuchEndpoint, err))
 }
 
-// asName keeps a message to naming one thing: it may not climb out of a folder, turn a queue into an
-// exchange, or name a second topic.
+// asName checks that text from a message is a single name. The text must not be able to escape from a folder, turn a
+// queue into an exchange, or name a second topic.
 func asName(text string) (string, error) {
 	switch {
 	case text == "":
@@ -71,7 +71,8 @@ func asName(text string) (string, error) {
 	return text, nil
 }
 
-// asSegment does the same for a URL, in which all but dots can be escaped.
+// asSegment is like asName, for a segment of a URL path. It escapes special characters instead of rejecting them, but
+// still rejects text that is empty or only dots.
 func asSegment(text string) (string, error) {
 	if strings.Trim(text, ".") == "" {
 		return asName(text)

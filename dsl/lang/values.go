@@ -23,10 +23,10 @@ type fixed struct {
 	value any
 }
 
-// Fixed marks a constant for package processors, which cannot import this one.
+// Fixed marks the expression as a constant for package processors, which cannot import this package.
 func (fixed) Fixed() {}
 
-// ConstantOf returns the value of an expression that is the same for every exchange.
+// ConstantOf returns the value of e and true if e is the same for every exchange.
 func ConstantOf(e route.Expression) (any, bool) {
 	if t, ok := e.(*Template); ok && len(t.functions) == 0 {
 		return t.texts[0], true
@@ -62,7 +62,7 @@ func (r reader) Evaluate(_ context.Context, ex *route.Exchange) (any, error) { r
 
 func (r reader) Condition() (route.Expression, error) { return truthy(r), nil }
 
-// truthy makes e a predicate in Camel's way: nil, false, blank text and an empty list do not match.
+// truthy converts e to a predicate as Camel does: nil, false, blank text and an empty list do not match.
 func truthy(e route.Expression) route.Expression {
 	return route.ExpressionFunc(func(ctx context.Context, ex *route.Exchange) (any, error) {
 		v, err := e.Evaluate(ctx, ex)
@@ -70,7 +70,7 @@ func truthy(e route.Expression) route.Expression {
 	})
 }
 
-// As converts the value of e to a Java type, such as Integer: it is Camel's resultType.
+// As converts the value of e to a Java type, such as Integer. It implements Camel's resultType.
 func As(e route.Expression, typeName string) (route.Expression, error) {
 	to, err := java.ParseType(typeName)
 	if t, ok := e.(*Template); ok && to == java.Boolean {
@@ -96,8 +96,8 @@ func (c converted) Source() string { return written.Text(c.Expression) }
 
 func (c converted) Condition() (route.Expression, error) { return route.Condition(c.Expression) }
 
-// From makes e read header:NAME, property:NAME or variable:NAME in the place of the body. A bare
-// name is a variable.
+// From makes e read source instead of the body. source is header:NAME, property:NAME or variable:NAME. A name without a
+// prefix is a variable.
 func From(source string, e route.Expression) (route.Expression, error) {
 	kind, name, ok := strings.Cut(source, ":")
 	if !ok {
@@ -117,7 +117,7 @@ func From(source string, e route.Expression) (route.Expression, error) {
 func withBody(ex *route.Exchange, body any) *route.Exchange {
 	ex = ex.Copy()
 	if ex.SetValue(body) != nil {
-		_ = ex.SetBody(route.Text(body)) // text always can be set
+		_ = ex.SetBody(route.Text(body)) // cannot fail for text
 	}
 	return ex
 }
@@ -144,7 +144,8 @@ func (s sourcedDivider) Parts(ctx context.Context, ex *route.Exchange) iter.Seq2
 	return s.inner.(route.Divider).Parts(ctx, s.view(ex))
 }
 
-// bytesOf gives a function that works on bytes the body as it came, in the place of its decoded text.
+// bytesOf returns the original bytes if v is the body's decoded text, and v otherwise. Functions that work on bytes,
+// such as hash, use it.
 func bytesOf(ex *route.Exchange, v any) any {
 	v = ex.Verbatim(v)
 	if encoded, ok := v.(textio.Encoded); ok {

@@ -13,13 +13,14 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// XPath is an XPath 1.0 expression on the body. Its value is the XML of the elements that it selects
-// and the text of other nodes, one after another. A split gets them one by one.
+// XPath is an XPath 1.0 expression on the body. Its value is the concatenation of the selected nodes: the XML of each
+// element, and the text of any other node. A split gets each node as a separate part.
 type XPath struct {
 	Path string
-	// Namespaces has the URI for each prefix in the path.
+	// Namespaces maps each prefix in the path to its namespace URI.
 	Namespaces map[string]string
-	// Type, if set, is a Java type such as String. The value is then the text of the first node, as that type.
+	// Type, if set, is a Java type such as String. The value is then the text of the first node, converted to that
+	// type.
 	Type string
 }
 
@@ -42,7 +43,7 @@ type xpathProgram struct {
 	to       java.Type
 }
 
-// document returns nil for a null body.
+// document parses the body as XML. It returns nil for a null body.
 func (p xpathProgram) document(ex *route.Exchange) (*xmldoc.Node, error) {
 	if ex.IsNull() {
 		return nil, nil
@@ -96,7 +97,7 @@ func (p xpathProgram) Evaluate(_ context.Context, ex *route.Exchange) (any, erro
 	return java.Export(result), err
 }
 
-// plain returns a value in the form that is nearest to the wanted type.
+// plain converts an XPath value to the Go type that is closest to the requested result type.
 func (p xpathProgram) plain(v xpath.Value) any {
 	var f float64
 	if v.Kind == xpath.Number {

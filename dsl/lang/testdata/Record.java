@@ -1,5 +1,5 @@
-// Generates expressions, and records what Jayway JsonPath and the JDK's XPath answer. Run it in this folder, with
-// json-path 3.0.0, jackson-databind and slf4j-api on the class path: java -cp 'JARS/*' Record.java
+// Generates expressions, and records the results that Jayway JsonPath and the JDK's XPath give for them. Run it in this
+// folder, with json-path 3.0.0, jackson-databind and slf4j-api on the class path: java -cp 'JARS/*' Record.java
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.jayway.jsonpath.*;
 import com.jayway.jsonpath.spi.json.JacksonJsonProvider;
