@@ -22,7 +22,7 @@ func isNumber(v any) bool {
 	return false
 }
 
-// compareNumbers is exact for numbers of up to 150 digits.
+// compareNumbers compares a and b as numbers, and reports whether both are numbers. It is exact for up to 150 digits.
 func compareNumbers(a, b any) (int, bool) {
 	if x, ok := a.(int); ok {
 		if y, ok := b.(int); ok {
@@ -45,7 +45,7 @@ func compareNumbers(a, b any) (int, bool) {
 	return x.Cmp(y), true
 }
 
-// Equal compares as Simple's == does: text is read as the type of the other side.
+// Equal compares two values as Simple's == does: text is converted to the type of the other operand.
 func Equal(a, b any) bool {
 	a, b = Of(a), Of(b)
 	if _, isText := a.(string); !isText {
@@ -79,7 +79,7 @@ func Equal(a, b any) bool {
 	return Text(a) == Text(b)
 }
 
-// Compare orders two values as Simple's < does: as numbers if both can be read so, and else as text.
+// Compare orders two values as Simple's < does: as numbers if both can be parsed as numbers, and as text otherwise.
 func Compare(a, b any) int {
 	a, b = Of(a), Of(b)
 	if x, ok := a.(time.Time); ok {
@@ -95,7 +95,7 @@ func Compare(a, b any) int {
 	return strings.Compare(Text(a), Text(b))
 }
 
-// Natural orders values by their own type, so that the text "10" comes before "9".
+// Natural orders two values without converting text to numbers, so the text "10" sorts before "9".
 func Natural(a, b any) int {
 	if isNumber(Of(a)) && isNumber(Of(b)) {
 		return Compare(a, b)
@@ -103,10 +103,10 @@ func Natural(a, b any) int {
 	return strings.Compare(Text(a), Text(b))
 }
 
-// Pattern returns Camel's test for names, in any letter case: the name itself, a prefix with a * after
-// it, or a regular expression.
+// Pattern returns a function that matches names as Camel does, ignoring case. The pattern is an exact name, a prefix
+// followed by *, or a regular expression.
 func Pattern(pattern string) func(name string) bool {
-	whole, _ := regexp.Compile("(?i)^(?:" + pattern + ")$") // it need not be one
+	whole, _ := regexp.Compile("(?i)^(?:" + pattern + ")$") // nil if the pattern is not a regular expression
 	prefix, wild := strings.CutSuffix(strings.ToLower(pattern), "*")
 	return func(name string) bool {
 		return strings.EqualFold(name, pattern) || wild && strings.HasPrefix(strings.ToLower(name), prefix) || whole != nil && whole.MatchString(name)

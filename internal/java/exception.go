@@ -49,8 +49,8 @@ const (
 	camel = "org.apache.camel."
 )
 
-// family has the subclasses of each class. A name with no dot is in java.lang, and one that starts
-// with a dot in org.apache.camel.
+// family maps each exception class to its direct subclasses. A name without a dot is in java.lang, and a name that
+// starts with a dot is in org.apache.camel.
 var family = map[string]string{
 	"Throwable": "Exception Error",
 	"Error":     "AssertionError OutOfMemoryError StackOverflowError",
@@ -106,7 +106,7 @@ var superclass = func() map[string]string {
 	return parents
 }()
 
-// CheckClass returns an error unless name is an exception class that is known here.
+// CheckClass returns an error unless name is an exception class that this package knows.
 func CheckClass(name string) error {
 	if _, ok := superclass[name]; ok {
 		return nil
@@ -126,7 +126,7 @@ func CheckClass(name string) error {
 type Exception struct {
 	Class string
 	Err   error
-	// Fields has what the class has getters for, such as statusCode.
+	// Fields holds the values that the Java class has getters for, such as statusCode.
 	Fields map[string]any
 }
 
@@ -135,7 +135,7 @@ func (e *Exception) Error() string { return e.Err.Error() }
 // Unwrap returns the cause.
 func (e *Exception) Unwrap() error { return e.Err }
 
-// ExceptionFields are the names that [Exception.Fields] may have.
+// ExceptionFields are the keys that [Exception.Fields] may contain.
 var ExceptionFields = strings.Fields("statusCode statusText httpResponseCode httpResponseStatus responseBody responseHeaders redirectError redirectLocation uri")
 
 // Field returns a field of err or of the nearest cause that has it, or nil.
@@ -148,10 +148,11 @@ func Field(err error, name string) any {
 	return nil
 }
 
-// Raise gives err a class, and marks it as the message's own fault.
+// Raise wraps err in an [Exception] of the given class, and marks it as a permanent failure.
 func Raise(class string, err error) error { return route.Permanent(&Exception{Class: class, Err: err}) }
 
-// Classes returns the class of err, and then those of its causes.
+// Classes returns the Java class of err, followed by the classes of its causes. An error that has no class gets the
+// closest equivalent, or RuntimeException.
 func Classes(err error) (classes []string) {
 	for cause := err; ; {
 		e, ok := errors.AsType[*Exception](cause)
@@ -175,7 +176,8 @@ func Classes(err error) (classes []string) {
 	return []string{Runtime}
 }
 
-// Distance returns how many generations class is above err or the nearest of its causes.
+// Distance reports whether err or one of its causes is an instance of class. distance is the smallest number of
+// inheritance levels between class and such an error, so 0 is an exact match.
 func Distance(class string, err error) (distance int, related bool) {
 	for _, c := range Classes(err) {
 		for n := 0; c != ""; c, n = superclass[c], n+1 {

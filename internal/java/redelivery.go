@@ -15,10 +15,12 @@ type (
 func (e evaluation) Unwrap() error  { return e.error }
 func (e undecodable) Unwrap() error { return e.error }
 
-// Evaluation marks the error of an expression. It is the message's fault, but the next try may see other headers.
+// Evaluation marks err as the permanent failure of an expression. A redelivery policy still retries it, because the
+// next attempt may see different headers.
 func Evaluation(err error) error { return route.Permanent(evaluation{err}) }
 
-// Undecodable marks the error of a step that unmarshals. Whatever its class, the next try would get the same bytes.
+// Undecodable marks a permanent error as coming from a step that unmarshals. Whatever its class, such an error is not
+// redelivered, because the next attempt would read the same bytes. Other errors are returned unchanged.
 func Undecodable(err error) error {
 	if !route.IsPermanent(err) {
 		return err
@@ -26,8 +28,11 @@ func Undecodable(err error) error {
 	return undecodable{err}
 }
 
-// Lasts reports whether a redelivery would be in vain. Some errors are permanent only in that nothing should wait for them
-// to pass: a panic, an expression, and what Camel's own steps throw. Routes from Camel count on the redelivery of those.
+// Lasts reports whether redelivering after err is pointless.
+//
+// That is true of most permanent errors, but not of a panic, a failed expression or an [Exception]. Those are marked
+// permanent only so that Sakia does not retry them indefinitely. Routes from Camel expect a redelivery policy to apply
+// to them. Lasts is always true for an error marked by [Undecodable].
 func Lasts(err error) bool {
 	return errors.As(err, new(undecodable)) || route.IsPermanent(err) &&
 		!errors.As(err, new(*Exception)) && !errors.As(err, new(evaluation)) && !route.Internal(private.Key).Panicked(err)

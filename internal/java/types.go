@@ -43,7 +43,7 @@ var typeNames = map[string]Type{
 	"List": AList, "ArrayList": AList, "Collection": AList, "Map": AMap, "HashMap": AMap, "LinkedHashMap": AMap,
 }
 
-// ParseType returns the type with the given name, which may have its package in it.
+// ParseType returns the type with the given name, which may include the package, as in java.lang.String.
 func ParseType(name string) (Type, error) {
 	short := strings.Trim(name, `'" `)
 	for _, prefix := range []string{"java.lang.", "java.util.", "java.math.", "java.io."} {
@@ -77,7 +77,7 @@ func (t Type) Is(v any) bool {
 	return t == Object
 }
 
-// Convert returns v as the type. Nil stays nil. An error does not quote the value.
+// Convert converts v to type t. A nil value stays nil. An error never quotes the value.
 func (t Type) Convert(v any) (any, error) {
 	if v = Of(v); v == nil || t == Object {
 		return v, nil

@@ -1,5 +1,4 @@
-// Package java gives values, comparisons and errors the meaning that they have in Camel, which has
-// them from Java.
+// Package java gives values, comparisons and errors the same semantics as in Camel, which inherits them from Java.
 package java
 
 import (
@@ -16,11 +15,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// maxDepth is for JSON that a step has made, whose input has already met the engine's limit.
+// maxDepth is the nesting limit for JSON that a step has produced. It is generous, because the step's input has already
+// been checked against the engine's limit.
 const maxDepth = 10_000
 
-// Of returns v as nil, a string, a bool, an int, a [json.Number], a time, an error, or a
-// [jsondoc.Value] that is a list or a map.
+// Of normalises v to one of these types: nil, string, bool, int, [json.Number], time.Time, error, or a [jsondoc.Value]
+// that is a list or a map.
 func Of(v any) any {
 	switch v := v.(type) {
 	case nil, string, bool, int, time.Time, error:
@@ -62,7 +62,7 @@ func ofJSON(v jsondoc.Value) any {
 	return nil
 }
 
-// Export returns a value as an expression gives it.
+// Export converts a value from [Of] to the form that expressions return: a list or a map becomes [route.JSON].
 func Export(v any) any {
 	if container, ok := v.(jsondoc.Value); ok {
 		return route.JSON(container.Raw())
@@ -70,7 +70,7 @@ func Export(v any) any {
 	return v
 }
 
-// JSON returns any value in JSON.
+// JSON returns v encoded as JSON.
 func JSON(v any) string {
 	switch v := Of(v).(type) {
 	case nil:
@@ -93,8 +93,8 @@ func List[T any](elements []T) any {
 	return Of(route.JSON("[" + strings.Join(texts, ",") + "]"))
 }
 
-// Elements returns what Camel iterates over in v: the elements of a list, the entries of a map, the
-// pieces of text between commas, nothing of nil, and else v alone.
+// Elements returns the items that Camel iterates over in v: the elements of a list, the entries of a map, or the
+// comma-separated pieces of a text. nil has no items, and any other value is a single item.
 func Elements(v any) (all []any) {
 	switch v := Of(v).(type) {
 	case nil:
@@ -118,7 +118,7 @@ func Elements(v any) (all []any) {
 	}
 }
 
-// Cut cuts text at each delimiter. One at the very start or end makes no empty piece.
+// Cut splits text at each delimiter. A delimiter at the very start or end does not produce an empty piece.
 func Cut(text, delimiter string) []string {
 	if text = strings.TrimPrefix(text, delimiter); text == "" {
 		return nil
@@ -152,7 +152,8 @@ func Text(v any) string {
 	}
 }
 
-// double spells a number as Java's Double does. What JSON cannot spell is text.
+// double formats a number as Java's Double.toString does. NaN and the infinities are returned as strings, because JSON
+// cannot represent them.
 func double(f float64) any {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return strings.TrimPrefix(strings.Replace(fmt.Sprint(f), "Inf", "Infinity", 1), "+")
@@ -169,7 +170,7 @@ func double(f float64) any {
 	return json.Number(mantissa + exponent)
 }
 
-// Truthy reports whether Camel takes v for true where it wants a predicate.
+// Truthy reports whether Camel treats v as true when it needs a predicate.
 func Truthy(v any) bool {
 	switch v := Of(v).(type) {
 	case nil:

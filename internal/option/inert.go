@@ -6,12 +6,13 @@ import (
 	"strings"
 )
 
-// Inert has the options of Camel's that have nothing to do here, such as those that tune threads and caches. Each has
-// the values that describe what Sakia does, or nil if no value would change a result.
+// Inert lists the Camel options that Sakia accepts and ignores, such as those that tune threads and caches. It maps
+// each option to the values that match Sakia's behaviour, or to nil if no value would change a result.
 type Inert map[string][]string
 
-// InertOf reads the tags "inert" of a struct, and any further lists. An entry of a list is NAME, or NAME=a|b with the
-// harmless values, or NAME= if there is none.
+// InertOf returns the inert options from the "inert" tags of struct type t, which may be nil, and from lists. Each tag
+// or list has entries separated by spaces. An entry is NAME if every value is harmless, NAME=a|b if only a and b are,
+// or NAME= if no value is.
 func InertOf(t reflect.Type, lists ...string) Inert {
 	if t != nil {
 		for _, f := range Fields(t, "inert") {
@@ -34,7 +35,8 @@ func (i Inert) Has(name string) bool {
 	return ok
 }
 
-// Allows reports whether an inert option would make no difference with that value, and returns those that would not.
+// Allows reports whether ignoring an inert option with the given value is harmless. It also returns the harmless
+// values, or nil if every value is harmless.
 func (i Inert) Allows(name, value string) (harmless []string, ok bool) {
 	harmless = i[CamelCase(name)]
 	return harmless, harmless == nil || slices.ContainsFunc(harmless, func(h string) bool { return strings.EqualFold(h, value) })

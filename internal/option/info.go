@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Info describes a field.
+// Info describes an option, for the reference documentation and the editor schema.
 type Info struct {
 	Name    string   `json:"name"`
 	Alias   string   `json:"alias,omitempty"`
@@ -18,12 +18,12 @@ type Info struct {
 	Default string   `json:"default,omitempty"`
 	Env     string   `json:"env,omitempty"`
 	Enum    []string `json:"enum,omitempty"`
-	// Type is text, texts, boolean, integer, number, duration, or what the tag "of" says.
+	// Type is text, texts, boolean, integer, number, duration, expression, or the value of the "of" tag.
 	Type     string `json:"type"`
 	Required bool   `json:"required,omitempty"`
 }
 
-// Describe describes the fields that have a name.
+// Describe returns an [Info] for each field that has a name.
 func Describe(fields []Field) (all []Info) {
 	for _, f := range fields {
 		if f.Name != "" && f.Role != "rest" {
@@ -36,7 +36,7 @@ func Describe(fields []Field) (all []Info) {
 	return all
 }
 
-// Is reports whether the field has a role.
+// Is reports whether the field has the given role, such as required.
 func (f Field) Is(role string) bool { return slices.Contains(strings.Fields(f.Role), role) }
 
 func (f Field) typeName() string {
@@ -61,8 +61,8 @@ func (f Field) typeName() string {
 	return "text"
 }
 
-// CheckFields returns the mistakes in a struct that a user has declared. Its names may not be among those taken, and its
-// fields may also be of the type other.
+// CheckFields validates a struct of options that a user has declared with the tag key. An option's name must not be in
+// taken. Each field must have a type that [Field.Set] supports, or the type other.
 func CheckFields(t reflect.Type, key string, taken []string, other reflect.Type) error {
 	var errs []error
 	for _, f := range reflect.VisibleFields(t) {

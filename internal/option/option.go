@@ -21,15 +21,15 @@ import (
 type Field struct {
 	// Name and Role are the parts of the tag before and after its comma.
 	Name, Role string
-	// Alias, Default and Env are those tags, which are needed for every URI.
+	// Alias, Default and Env cache the tags of those names, which are read for every URI.
 	Alias, Default, Env string
 	reflect.StructTag
 	index []int
 	kind  reflect.Type
 }
 
-// Fields lists the fields of struct type t that have the tag key, those of embedded structs too, and of a struct
-// with the tag within, since a type parameter cannot be embedded.
+// Fields lists the fields of struct type t that have the tag key, including the fields of embedded structs. A struct
+// field with the tag "within" is treated as if it were embedded, because Go cannot embed a type parameter.
 func Fields(t reflect.Type, key string) []Field {
 	var fields []Field
 	for _, f := range reflect.VisibleFields(t) {
@@ -46,7 +46,7 @@ func Fields(t reflect.Type, key string) []Field {
 	return fields
 }
 
-// Names lists the names of the fields that have one.
+// Names returns the names of the fields, skipping any field without a name.
 func Names(fields []Field) []string {
 	var names []string
 	for _, f := range fields {
@@ -83,10 +83,11 @@ func CamelCase(name string) string {
 	return strings.Join(words, "")
 }
 
-// In returns the field within a struct.
+// In returns the field's value in the struct owner.
 func (f Field) In(owner reflect.Value) reflect.Value { return owner.FieldByIndex(f.index) }
 
-// Set parses text into the field of owner. Its error reads on from the option's name and value.
+// Set parses text into the field of owner. An error is a phrase such as "use true or false", which the caller appends
+// to the option's name and value.
 func (f Field) Set(owner reflect.Value, text string) error {
 	if enum := f.Get("enum"); enum != "" {
 		choices := strings.Split(enum, ",")
@@ -139,7 +140,7 @@ func list(text string) []string {
 	return items
 }
 
-// Bool parses a switch as people write it.
+// Bool parses true, yes, on or enabled, and false, no, off or disabled, ignoring case.
 func Bool(text string) (bool, error) {
 	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "true", "yes", "on", "enabled":
@@ -169,20 +170,20 @@ func Duration(text string) (time.Duration, error) {
 	return whole + d, nil
 }
 
-// Percent reads a share. It must have its sign: a bare 1 could mean all, or one in a hundred.
+// Percent parses a percentage from 0% to 100%. The % sign is required, because a bare 1 could mean either 100% or 1%.
 func Percent(text string) (float64, error) {
 	number, ok := strings.CutSuffix(strings.TrimSpace(text), "%")
 	percent, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(number), ",", ".", 1), 64)
 	if !ok || err != nil || !(percent >= 0 && percent <= 100) {
-		return 0, errors.New("use a share from 0% to 100%, with the sign")
+		return 0, errors.New("use a percentage from 0% to 100%, with the % sign")
 	}
 	return percent, nil
 }
 
 var periodPattern = regexp.MustCompile(`^(\d{1,6}) ?(h|d|w|mo|y)$`)
 
-// Period reads a length of time such as 30d or 7y. A month is 31 days and a year 366, so that what is
-// to be kept that long is never removed early.
+// Period parses a retention period such as 30d or 7y. A month is 31 days and a year is 366 days, so that data that must
+// be kept for the period is never removed early.
 func Period(text string) (time.Duration, error) {
 	m := periodPattern.FindStringSubmatch(text)
 	if m == nil {

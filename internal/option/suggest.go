@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Unknown returns the error for a name that is not among the valid ones. It suggests the nearest,
-// or lists them all when none is near.
+// Unknown returns the error for a name that is not in valid. The error suggests the nearest valid name, or lists all of
+// them if none is near.
 func Unknown(kind, name string, valid []string) error {
 	switch best := Nearest(name, valid); {
 	case best != "":
@@ -19,7 +19,7 @@ func Unknown(kind, name string, valid []string) error {
 	}
 }
 
-// NotAmong is [Unknown] with all the valid names, even if one is near.
+// NotAmong is like [Unknown], but lists all the valid names even if it suggests one.
 func NotAmong(kind, name string, valid []string) error {
 	err := Unknown(kind, name, valid)
 	if len(valid) > 1 && Nearest(name, valid) != "" {
@@ -28,14 +28,14 @@ func NotAmong(kind, name string, valid []string) error {
 	return err
 }
 
-// Nearest returns the valid name that name is most likely a slip for, or "" if none is near. A short name
-// may be one slip away, and a longer one two.
+// Nearest returns the valid name of which name is most likely a misspelling, or "" if none is near. It allows one edit
+// for a name shorter than 8 bytes, and two edits for a longer name.
 func Nearest(name string, valid []string) string {
 	const long = 8
 	return within(min(1+len(name)/long, 2, len(name)-1), name, valid)
 }
 
-// within returns the nearest of the valid names that are at most so many slips away.
+// within returns the nearest valid name whose edit distance from name is at most slips, or "".
 func within(slips int, name string, valid []string) string {
 	best, least := "", slips+1
 	for _, candidate := range slices.Sorted(slices.Values(valid)) {
@@ -54,7 +54,8 @@ func OneOf(choices []string) string {
 	return strings.Join(choices[:len(choices)-1], ", ") + " or " + choices[len(choices)-1]
 }
 
-// distance counts the letters that are added, dropped, replaced or swapped with their neighbour.
+// distance returns the edit distance between a and b: the number of letters that are inserted, deleted, replaced or
+// swapped with a neighbour.
 func distance(a, b string) int {
 	older, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {

@@ -12,29 +12,31 @@ import (
 	"github.com/sakia-go/sakia/route/uri"
 )
 
-// OfURI is the struct that declares the options of a component's URIs.
+// OfURI describes the options of a component's URIs, as the component's options struct declares them.
 type OfURI struct {
-	// Schemes is the component's scheme, and then its aliases.
+	// Schemes is the component's scheme, followed by its aliases.
 	Schemes []string
 	Fields  []Field
 	kind    reflect.Type
 	inert   Inert
 }
 
-// patternOption may be on any endpoint, as in Camel. Unless the component declares it, the engine applies it.
+// patternOption is allowed on any endpoint, as in Camel. The engine applies it, unless the component declares it.
 const patternOption = "exchangePattern"
 
-// common are the other options that Camel gives every endpoint. Nothing here connects before it has a message, and a
-// source's own faults are reported and waited out.
+// common lists, in the notation of [InertOf], the options that Camel accepts on every endpoint. Sakia can ignore them:
+// a destination never connects before it has a message, and a source that fails is reported and retried until it
+// recovers.
 const common = "lazyStartProducer autowiredEnabled basicPropertyBinding bridgeErrorHandler=false " + patternOption + "=InOnly|InOut"
 
-// ForURI returns the options that O declares. If O is [uri.URI], it takes them all.
+// ForURI returns the options that the struct O declares. If O is [uri.URI], every option is accepted.
 func ForURI[O any](schemes []string) OfURI {
 	t := reflect.TypeFor[O]()
 	return OfURI{schemes, Fields(t, "uri"), t, InertOf(t, common)}
 }
 
-// Pattern returns the exchange pattern that u gives and its component does not deal with, or "".
+// Pattern returns the exchange pattern that u sets. It returns "" if u sets none, or if the component handles the
+// option itself.
 func (c OfURI) Pattern(u uri.URI) string {
 	i := slices.IndexFunc(u.Options, func(o uri.Option) bool { return CamelCase(o.Name) == patternOption })
 	if _, declared := Find(c.Fields, patternOption); i < 0 || declared || c.Fields == nil {
@@ -45,9 +47,9 @@ func (c OfURI) Pattern(u uri.URI) string {
 	return "InOnly"
 }
 
-// Check returns an error if the component has no such option, or it cannot have that value.
+// Check returns an error if the component has no option with this name, or if the value is invalid.
 func (c OfURI) Check(name, value string) error {
-	if _, ok := Find(c.Fields, name); !ok && !c.inert.Has(name) && c.Fields != nil { // set would pass it on as one of the rest
+	if _, ok := Find(c.Fields, name); !ok && !c.inert.Has(name) && c.Fields != nil { // set would accept it as a pass-through option
 		return Unknown("option", name, Names(c.Fields))
 	}
 	return c.set(reflect.New(c.kind).Elem(), uri.Option{Name: name, Value: value}, false)
@@ -68,16 +70,17 @@ func (c OfURI) set(options reflect.Value, o uri.Option, nameOnly bool) error {
 	case nameOnly:
 		return nil
 	}
-	// Any text is a valid string, so the value quoted here is never a password.
+	// Quoting the value cannot reveal a password: a password is a string option, and setting a string never fails.
 	if err := f.Set(options, o.Value); err != nil {
 		return fmt.Errorf("%s is %q; %w", f.Name, o.Value, err)
 	}
 	return nil
 }
 
-// setRest refuses what looks like a mistyped option, since that could send a password on as a parameter.
+// setRest adds an undeclared option to the field with the role "rest", which collects pass-through options such as HTTP
+// query parameters. It rejects a name that looks like a misspelt option, because passing that on could leak a password.
 func (c OfURI) setRest(options reflect.Value, o uri.Option) error {
-	const shortest = 9 // shorter names are near one another by chance
+	const shortest = 9 // shorter names often resemble an option by chance
 	names := Names(c.Fields)
 	i := slices.IndexFunc(c.Fields, func(f Field) bool { return f.Role == "rest" })
 	if i < 0 || len(o.Name) >= shortest && within(len(o.Name)/3+1, o.Name, names) != "" {
@@ -88,8 +91,9 @@ func (c OfURI) setRest(options reflect.Value, o uri.Option) error {
 	return nil
 }
 
-// Decode fills the options from u, then the defaults, the environment and the tags. It
-// also returns the path. Of the options for which later is true, only the name is checked.
+// Decode returns the options struct for u, and u's path. Each option gets the first value found in u, in defaults, in
+// its environment variable, and in its default tag. If later returns true for an option in u, only the option's name is
+// checked, because its value is not known yet.
 func (c OfURI) Decode(u uri.URI, defaults func(scheme, option string) string, later func(uri.Option) bool) (options any, path string, err error) {
 	if c.kind == reflect.TypeFor[uri.URI]() {
 		return u, u.Path, nil

@@ -3,7 +3,7 @@ package written
 
 import "github.com/sakia-go/sakia/route"
 
-// Text returns the text that e was compiled from, or "" if it has no method Source to say.
+// Text returns the text that e was compiled from, or "" if e has no Source method.
 func Text(e route.Expression) string {
 	if text, ok := e.(interface{ Source() string }); ok {
 		return text.Source()
@@ -11,7 +11,7 @@ func Text(e route.Expression) string {
 	return ""
 }
 
-// As returns e with that text.
+// As wraps e so that [Text] returns text for it.
 func As(e route.Expression, text string) route.Expression { return expression{e, text} }
 
 type expression struct {
