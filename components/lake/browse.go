@@ -23,7 +23,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A storedRow is what every row of a lake has.
+// A storedRow contains the columns that every lake has.
 type storedRow struct {
 	Captured  time.Time       `json:"captured_at"`
 	Channel   string          `json:"channel"`
@@ -37,11 +37,11 @@ type storedRow struct {
 func (r storedRow) exchange() *route.Exchange {
 	ex := route.NewExchange([]byte(r.Body))
 	var text string
-	if json.Unmarshal(r.Headers, &text) == nil { // a row has its headers as text, and a reject as an object
+	if json.Unmarshal(r.Headers, &text) == nil { // headers are a JSON string in a row, and an object in a reject
 		r.Headers = []byte(text)
 	}
 	headers := map[string]string{}
-	_ = json.Unmarshal(r.Headers, &headers) // the body is shown all the same
+	_ = json.Unmarshal(r.Headers, &headers) // the body is still shown if the headers are damaged
 	headers["tap_id"], headers[route.KeyHeader] = r.Tap, r.Key
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		if headers[name] != "" {
@@ -52,10 +52,12 @@ func (r storedRow) exchange() *route.Exchange {
 	return ex
 }
 
-// A sifter reads a file's rows, and unless out is nil writes to it those that keep picks.
+// A sifter reads a file in one format, and calls keep for each row. If out is not nil, it copies the rows for which
+// keep returns true to out.
 type sifter func(in *os.File, out io.Writer, keep func(storedRow) (bool, error)) error
 
-// newBrowser shows the rows of a local lake. A file that loses a row is written anew, and appears whole.
+// newBrowser reads the rows of a local lake, for the export or erasure of a person's data. If a row is removed, its
+// file is rewritten and replaced atomically.
 func newBrowser(_ *route.Scope, o options) (route.Browser, error) {
 	if o.To != "" {
 		return nil, errors.New("a lake in a store cannot be read back")
@@ -146,7 +148,7 @@ func siftText(in io.Reader, out io.Writer, keep func(storedRow) (bool, error), r
 		}
 		row, err := read(line)
 		if err != nil {
-			return fmt.Errorf("line %d is not one of a lake", number) // the parser's error could quote it
+			return fmt.Errorf("line %d is not one of a lake", number) // the parser's error could quote the line
 		}
 		kept, err := keep(row)
 		if kept && out != nil && err == nil {

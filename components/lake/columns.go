@@ -17,24 +17,25 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// plainDecimal has four places, which is enough for any currency and for unit prices.
+// plainDecimal is the type of a column that is declared as decimal. Four places are enough for any currency and for
+// unit prices.
 const plainDecimal = "decimal(18,4)"
 
-// mostDigits is what readers of Parquet take in a decimal.
+// mostDigits is the highest decimal precision that Parquet readers accept.
 const mostDigits = 38
 
 type column struct {
 	name, kind     string
-	digits, places int      // of a decimal
-	path           []string // in the body; nil for those that every lake has
+	digits, places int      // precision and scale of a decimal
+	path           []string // path in the body; nil for the standard columns
 }
 
 var (
 	kinds      = []string{"string", "long", "double", "decimal", "boolean", "date", "timestamp"}
-	notInAName = regexp.MustCompile(`[^a-z0-9_]`) // Athena knows only these letters
+	notInAName = regexp.MustCompile(`[^a-z0-9_]`) // Athena allows only these characters
 )
 
-// addColumn gives a column a name that no other has.
+// addColumn appends a column. It prefixes the column's name with body_ until the name is unique.
 func addColumn(all []column, path []string, kind string) []column {
 	c := column{name: notInAName.ReplaceAllString(strings.ToLower(strings.Join(path, "_")), "_"), kind: kind, path: path}
 	if n, _ := fmt.Sscanf(kind, "decimal(%d,%d)", &c.digits, &c.places); n == 2 && c.digits <= mostDigits {
@@ -69,7 +70,8 @@ func parseColumns(text string) ([]column, error) {
 	return all, nil
 }
 
-// row returns a value or nil for each column, or why the message does not fit. That quotes nothing.
+// row returns a value or nil for each column, or an error if the message does not fit the columns. The error does not
+// quote the message.
 func row(columns []column, ex *route.Exchange) ([]any, error) {
 	text := func(v any) any {
 		if v == nil || v == "" {
@@ -84,7 +86,7 @@ func row(columns []column, ex *route.Exchange) ([]any, error) {
 	var root jsondoc.Value
 	var err error
 	if !ex.IsNull() {
-		decoded, _ := ex.Decoded() // or else the bytes
+		decoded, _ := ex.Decoded() // if decoding fails, the raw bytes are used
 		body := route.Text(ex.Verbatim(decoded))
 		if values[len(values)-1] = body; !utf8.ValidString(body) {
 			return nil, errors.New("the body is not UTF-8, and declares no other charset; marshal it as base64 first")
@@ -128,10 +130,10 @@ func (c column) convert(v jsondoc.Value) (value any, fits bool) {
 		}
 		return t.UTC(), err == nil
 	}
-	// This comes first, since an exact reading of 1e999999999 would take for ever.
+	// Parse as a float first, since parsing 1e999999999 exactly would take far too long.
 	f, err := strconv.ParseFloat(text, 64)
 	switch finite := !math.IsInf(f, 0) && !math.IsNaN(f); {
-	case err != nil, !finite: // which Avro and Protobuf can hold, and NDJSON cannot
+	case err != nil, !finite: // Avro and Protobuf allow NaN and infinities, but NDJSON does not
 		return nil, err == nil && c.kind == "double"
 	case c.kind == "double":
 		return f, true
@@ -148,7 +150,7 @@ func (c column) convert(v jsondoc.Value) (value any, fits bool) {
 
 func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
 
-// headersOf returns those that have no column of their own, as a JSON object.
+// headersOf returns the headers that have no column of their own, as a JSON object.
 func headersOf(ex *route.Exchange) string {
 	all := map[string]string{}
 	for _, h := range ex.Headers {

@@ -16,7 +16,7 @@ import (
 // An encoder writes one file of rows.
 type encoder interface {
 	write(values []any) error
-	// flush frees the memory that rows take, and finish ends the file.
+	// flush writes the buffered rows to free their memory. finish completes the file.
 	flush() error
 	finish() error
 }
@@ -27,13 +27,13 @@ func newEncoder(format string, columns []column, out io.Writer) encoder {
 	}
 	group := parquet.Group{}
 	for _, c := range columns {
-		// Plain values, Snappy and pages of version 1 are what every reader knows.
+		// Every Parquet reader supports plain encoding, Snappy and version 1 data pages.
 		group[c.name] = parquet.Encoded(parquet.Optional(c.node()), &parquet.Plain)
 	}
 	schema := parquet.NewSchema("message", group)
 	t := &table{columns: columns, row: make(parquet.Row, len(columns)), GenericWriter: newParquetWriter(out, schema)}
 	for _, c := range columns {
-		leaf, _ := schema.Lookup(c.name) // it is there
+		leaf, _ := schema.Lookup(c.name) // every column is in the schema
 		t.places = append(t.places, leaf.ColumnIndex)
 	}
 	return t
@@ -44,7 +44,7 @@ func newParquetWriter(out io.Writer, schema *parquet.Schema) *parquet.GenericWri
 		parquet.SkipPageBounds("body"), parquet.SkipPageBounds("headers"), parquet.KeyValueMetadata("sakia.lake.version", "1"))
 }
 
-// longDigits is how many digits of a decimal fit a long. More take wideSize bytes.
+// longDigits is the highest decimal precision that fits in an int64. A wider decimal is stored in wideSize bytes.
 const longDigits, wideSize = 18, 16
 
 func (c column) node() parquet.Node {
@@ -63,7 +63,7 @@ func (c column) node() parquet.Node {
 type table struct {
 	*parquet.GenericWriter[any]
 	columns []column
-	places  []int // of the columns, which the schema has sorted
+	places  []int // each column's index in the schema, which sorts them by name
 	row     parquet.Row
 }
 

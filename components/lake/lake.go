@@ -1,8 +1,8 @@
-// Package lake is the component for lake: URIs, which write messages as Parquet or compressed NDJSON
-// in folders by date, for Athena, BigQuery, Snowflake or DuckDB to read.
+// Package lake is the component for lake: URIs, which write messages as Parquet or compressed NDJSON in folders by
+// date, for Athena, BigQuery, Snowflake or DuckDB to read.
 //
-// A send returns once its row is in the state layer. Rows wait there until they make a file of a
-// useful size, and a file appears whole or not at all. Start with [New].
+// A send returns once its row is in the state layer. Rows wait there until there are enough for a file of a useful
+// size. Each file is published atomically. Start with [New].
 package lake
 
 import (
@@ -22,16 +22,16 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// lastRoll is how long a shutdown spends on files. What is left waits for the next start.
+// lastRoll is how long a shutdown spends writing files. Any remaining rows wait for the next start.
 const lastRoll = 8 * time.Second
 
 type options struct {
-	Dir     string        `uri:"directoryName,path" doc:"The lake's folder."`
-	To      string        `uri:"to" doc:"Put that folder in a store, such as aws2-s3:BUCKET or azure-storage-blob:ACCOUNT/CONTAINER. With options it needs RAW(…)."`
-	Format  string        `uri:"format" enum:"parquet,ndjson" default:"parquet" doc:"NDJSON is compressed with gzip."`
-	Columns string        `uri:"columns" doc:"Members of a JSON body to give columns of their own, as PATH:TYPE with commas between them. The default is the fields of a body's schema."`
-	MaxSize option.Size   `uri:"maxSize" default:"256MB" doc:"A file is written once this much is waiting, before compression."`
-	MaxAge  time.Duration `uri:"maxAge" default:"10m" doc:"Or once a row has waited this long, and at a shutdown."`
+	Dir     string        `uri:"directoryName,path" doc:"Root folder of the lake."`
+	To      string        `uri:"to" doc:"Object store that contains the lake's folder, such as aws2-s3:BUCKET or azure-storage-blob:ACCOUNT/CONTAINER. Wrap the URI in RAW(…) if it has options. By default the folder is local."`
+	Format  string        `uri:"format" enum:"parquet,ndjson" default:"parquet" doc:"Format of the files. NDJSON is compressed with gzip."`
+	Columns string        `uri:"columns" doc:"Fields of a JSON body to store in their own columns, as comma-separated PATH:TYPE pairs. By default, a body that has a schema gets a column for each field."`
+	MaxSize option.Size   `uri:"maxSize" default:"256MB" doc:"Write a file once the waiting rows reach this size, before compression."`
+	MaxAge  time.Duration `uri:"maxAge" default:"10m" doc:"Write a file once a row has waited this long. Waiting rows are also written at shutdown."`
 }
 
 type lake struct {
@@ -39,9 +39,9 @@ type lake struct {
 	scope   *route.Scope
 	journal journal.Journal
 	columns []column
-	name    string          // of the folder, with its store
+	name    string          // the folder, prefixed with its object store if it has one
 	store   route.Processor // nil for a local folder
-	scratch string          // tells its temporary folder from any other
+	scratch string          // random suffix of the temporary folder
 
 	lastLayout atomic.Pointer[spelledLayout]
 }
@@ -64,7 +64,7 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 	}
 	type key struct{}
 	lakes, engine := route.Shared(s.Engine().Scope(), key{}, func() *claim.Table[string, *lake] { return &claim.Table[string, *lake]{} }), route.Internal(private.Key)
-	if engine.Owner(s) == nil { // a message has named it
+	if engine.Owner(s) == nil { // the URI was computed from a message
 		if fixed, ok := lakes.Get(l.name); ok {
 			return fixed, nil
 		}
@@ -94,23 +94,24 @@ func (l *lake) Process(ctx context.Context, ex *route.Exchange) error {
 	if err != nil {
 		return err
 	}
-	record, _ := kept.AppendBinary(nil) // it has no error
+	record, _ := kept.AppendBinary(nil) // it never fails
 	return l.journal.Put(ctx, ex, record)
 }
 
 func (l *lake) run(ctx context.Context) {
 	for backoff.Sleep(ctx, min(time.Second, max(l.MaxAge, 10*time.Millisecond))) == nil {
-		if err := l.tend(ctx, false); ctx.Err() == nil {
+		if err := l.writeDue(ctx, false); ctx.Err() == nil {
 			l.scope.Advise("lake:"+l.name, err)
 		}
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastRoll)
 	defer cancel()
-	l.scope.Advise("lake:"+l.name, l.tend(last, true))
+	l.scope.Advise("lake:"+l.name, l.writeDue(last, true))
 }
 
-// tend writes the files that are due, or with all set everything, unless another instance is at it.
-func (l *lake) tend(ctx context.Context, all bool) error {
+// writeDue writes the files that are due, or all waiting rows if all is set. It does nothing while another instance is
+// writing this lake's files.
+func (l *lake) writeDue(ctx context.Context, all bool) error {
 	due, err := l.due(ctx, all)
 	if !due {
 		return err

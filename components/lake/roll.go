@@ -16,18 +16,19 @@ import (
 )
 
 const (
-	// Readers pass over folders whose names start with an underscore, and neither has a file with a lake's ending.
+	// Query engines ignore these two folders: their names start with an underscore, and their files do not have the
+	// extension of a data file.
 	draftFolder, rejectFolder = "_writing", "_rejected"
-	// mostDates bounds the files that are open at once, as when a year is replayed.
+	// mostDates limits the number of open files, which matters when a year of messages is replayed, for example.
 	mostDates = 32
-	// groupBytes bounds the rows in memory, over all open files.
+	// groupBytes limits the size of the rows in memory, across all open files.
 	groupBytes = 32 << 20
 )
 
-// A roll turns the oldest entries of the journal into one file for each of their dates and schemas.
+// A roll writes the oldest entries of the journal to files, one file for each combination of date and schema.
 //
-// The files are named after the first entry. A roll that a crash cuts short starts from that again
-// and goes at least as far, so it replaces its own files, and no row is written twice.
+// The files are named after the first entry. After a crash, the next roll starts from the same entry and covers at
+// least the same entries. It therefore overwrites the interrupted roll's files, and no row is written twice.
 type roll struct {
 	*lake
 	name     string
@@ -49,7 +50,8 @@ func (l *lake) drafts() string {
 	return filepath.Join(os.TempDir(), "sakia-lake-"+l.scratch)
 }
 
-// publish reads a file that is for a store into memory. There too it appears whole or not at all.
+// publish atomically moves a finished file to path. For an object store, it reads the whole file into memory and
+// uploads it.
 func (l *lake) publish(ctx context.Context, d files.Draft, path string) error {
 	if l.store == nil {
 		return d.Publish(path)
@@ -60,12 +62,12 @@ func (l *lake) publish(ctx context.Context, d files.Draft, path string) error {
 	}
 	ex := route.NewExchange(nil)
 	ex.Headers.Add(route.FileNameHeader, filepath.ToSlash(path))
-	_ = ex.SetBody(frozen.String(content)) // text always can be set
+	_ = ex.SetBody(frozen.String(content)) // setting a string cannot fail
 	return l.store.Process(ctx, ex)
 }
 
 func (l *lake) roll(ctx context.Context) error {
-	if err := os.RemoveAll(l.drafts()); err != nil { // what a crash has left
+	if err := os.RemoveAll(l.drafts()); err != nil { // left over from a crash
 		return err
 	}
 	r := &roll{lake: l, open: map[string]*output{}, shapes: map[string]shape{}}
@@ -73,7 +75,7 @@ func (l *lake) roll(ctx context.Context) error {
 		for _, o := range r.open {
 			o.Discard()
 		}
-		_ = os.Remove(l.drafts()) // it is only clutter
+		_ = os.Remove(l.drafts()) // an empty folder does no harm
 	}()
 	through, size := int64(0), 0
 	for e, err := range l.journal.After(ctx, 0) {
@@ -87,7 +89,7 @@ func (l *lake) roll(ctx context.Context) error {
 		}
 	}
 	for path, o := range r.open {
-		err := ctx.Err() // it ends with the lead
+		err := ctx.Err() // ctx is cancelled if this instance loses the lease
 		if err == nil && o.encoder != nil {
 			err = o.finish()
 		}
@@ -155,12 +157,12 @@ func (r *roll) write(ex *route.Exchange, s shape, values []any, misfit error) (e
 	if misfit == nil {
 		return o.write(values)
 	}
-	line, _ := json.Marshal(reject{misfit.Error(), ex.Origin.Time.UTC(), ex.Origin.Channel, json.RawMessage(headersOf(ex)), ex.Body()}) // it has only text, bytes and a time
+	line, _ := json.Marshal(reject{misfit.Error(), ex.Origin.Time.UTC(), ex.Origin.Channel, json.RawMessage(headersOf(ex)), ex.Body()}) // encoding text, bytes and a time cannot fail
 	_, err = fmt.Fprintf(o.Draft, "%s\n", line)
 	return err
 }
 
-// A reject is a line of a file of messages that do not fit.
+// A reject is one line of a .rejected file, which stores the messages that do not fit the columns.
 type reject struct {
 	Reason  string          `json:"reason"`
 	Time    time.Time       `json:"time"`

@@ -12,19 +12,20 @@ import (
 	"github.com/sakia-go/sakia/route/schema"
 )
 
-// In the journal a row has its layout, or why its schema could not read it, so no file waits for a registry.
+// These properties store, with each row in the journal, the row's layout or the reason why its schema could not decode
+// it. Writing a file therefore never waits for a schema registry.
 const layoutProperty, misfitProperty = "SakiaLakeLayout", "SakiaLakeMisfit"
 
-// A layout is the columns of one schema.
+// A layout lists the columns that one schema produces.
 type layout struct {
 	Schema  string          `json:"schema"`
 	Columns []schema.Column `json:"columns"`
 }
 
-// entry returns what the journal keeps of ex, in which a body or a key that has a schema is JSON.
+// entry returns the form of ex that the journal stores. A body or a key that has a schema is converted to JSON.
 func (l *lake) entry(ctx context.Context, ex *route.Exchange) (*route.Exchange, error) {
 	kept := archive.Keep(ex, l.scope.Now())
-	if key, _ := ex.TypedKey(ctx); key != nil { // it may only look as if it had one
+	if key, _ := ex.TypedKey(ctx); key != nil { // ignore an error: a plain key can look like one with a schema
 		kept.Headers.Set(route.KeyHeader, key.JSON)
 	}
 	typed, err := ex.Typed(ctx)
@@ -49,12 +50,13 @@ func (l *lake) layoutOf(s schema.Schema) string {
 	return last.text
 }
 
+// A spelledLayout caches a schema's layout as JSON text.
 type spelledLayout struct {
 	schema schema.Schema
 	text   string
 }
 
-// A shape is the columns of a file, and what its name ends in.
+// A shape is the columns of a file, and the file name suffix that identifies its schema.
 type shape struct {
 	columns []column
 	suffix  string

@@ -14,14 +14,16 @@ import (
 )
 
 const (
-	// mostTaps bounds what senders can make a store remember, with the header tap_id.
+	// mostTaps limits how many taps a store tracks, since any sender can set the header tap_id.
 	mostTaps = 100
-	// lossPace keeps a tap that loses copies all the time from filling the chain.
+	// lossPace is how often lost copies are recorded. It keeps a tap that constantly loses copies from filling the
+	// chain.
 	lossPace = time.Minute
 )
 
-// A gapRecorder enters in a store's chain when its taps were switched off or narrowed, and when they lost
-// copies. Its taps are those that reach it within the engine, and those whose copies it has been given.
+// A gapRecorder records in a store's chain when the store's taps were disabled, filtered or sampled by an operator, and
+// when they lost copies. It tracks the taps that feed the store within this engine, and the taps named in the copies
+// that the store receives.
 type gapRecorder struct {
 	scope   *route.Scope
 	store   *archive.Store
@@ -31,16 +33,16 @@ type gapRecorder struct {
 	taps   map[string]bool
 
 	mu      sync.Mutex
-	known   int              // how many taps the audit log has been read for
-	after   int64            // in the audit log
-	lost    map[string]int64 // by tap, as far as it has been entered
+	known   int              // the number of taps when the audit log was last read from its start
+	after   int64            // the sequence number of the last audit entry read
+	lost    map[string]int64 // the lost copies recorded so far, by tap
 	counted time.Time
 	failed  bool
 }
 
-// recordGaps returns the recorder that the sends to a store share.
+// recordGaps returns the recorder that all steps which send to a store share.
 func recordGaps(s *route.Scope, name string, store *archive.Store) *gapRecorder {
-	if s.RouteID() == "" { // a message has given the name
+	if s.RouteID() == "" { // the store's name was computed from a message
 		return nil
 	}
 	type key struct{ name string }
@@ -78,19 +80,20 @@ func (r *gapRecorder) run(ctx context.Context) {
 	r.update(last, false, true)
 }
 
-// update enters what is new. ordered says that the audit log has grown, and last that the engine is stopping.
-func (r *gapRecorder) update(ctx context.Context, ordered, last bool) {
+// update records any new gaps. newCommands means that the audit log has grown, and last means that the engine is
+// stopping.
+func (r *gapRecorder) update(ctx context.Context, newCommands, last bool) {
 	r.tapsMu.Lock()
 	taps := maps.Clone(r.taps)
 	r.tapsMu.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(taps) > r.known {
-		r.known, r.after, ordered = len(taps), 0, true
+		r.known, r.after, newCommands = len(taps), 0, true
 	}
 	var err error
-	if len(taps) > 0 && (ordered || r.failed) {
-		err = r.noteOrders(ctx, taps)
+	if len(taps) > 0 && (newCommands || r.failed) {
+		err = r.noteCommands(ctx, taps)
 	}
 	if err == nil && (last || time.Since(r.counted) >= lossPace) {
 		err = r.noteLosses(ctx, taps, last)
@@ -101,16 +104,16 @@ func (r *gapRecorder) update(ctx context.Context, ordered, last bool) {
 	r.scope.Advise(r.subject, err)
 }
 
-func (r *gapRecorder) noteOrders(ctx context.Context, taps map[string]bool) error {
+func (r *gapRecorder) noteCommands(ctx context.Context, taps map[string]bool) error {
 	var gaps []archive.Gap
 	after := r.after
-	for order, err := range r.scope.Engine().AuditLog(ctx, after) {
+	for command, err := range r.scope.Engine().AuditLog(ctx, after) {
 		if err != nil {
 			return err
-		} else if gap, ok := archive.GapOf(order); ok && taps[gap.Tap] {
+		} else if gap, ok := archive.GapOf(command); ok && taps[gap.Tap] {
 			gaps = append(gaps, gap)
 		}
-		after = order.Seq
+		after = command.Seq
 	}
 	if gaps != nil {
 		if err := r.store.NoteGaps(ctx, r.scope.Now(), gaps...); err != nil {

@@ -13,7 +13,8 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// keyNames enters in the catalogue the keys that a store's entries have, since their tap may run on another state layer.
+// keyNames adds to the catalogue the names of the business keys in a store's entries. The tap that declared the keys
+// may run on another state layer, whose catalogue this one cannot see.
 type keyNames struct {
 	scope *route.Scope
 	state state.Store
@@ -24,18 +25,20 @@ type keyNames struct {
 }
 
 func newKeyNames(s *route.Scope, store string) *keyNames {
-	layer, _ := s.State() // the sink reports a lack of it
+	layer, _ := s.State() // newSink reports a missing state layer
 	return &keyNames{scope: s, state: layer, owner: "store:" + store, known: map[catalogue.Key]bool{}}
 }
 
-// note leaves a failure to the next entry. If the state layer is down, this one waits for it anyway.
+// note adds the names of the keys of ex to the catalogue. If that fails, the next entry tries again. The attempt adds
+// no delay when the state layer is down, since the entry has to wait for the state layer anyway.
 func (k *keyNames) note(ctx context.Context, ex *route.Exchange) {
-	const most = 100 // senders can set the header too
+	const most = 100 // a limit is needed because any sender can set the header
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for name, value := range trail.Keys(route.Text(ex.Headers.Get(trail.KeysHeader))).All() {
 		item := catalogue.Key{Name: name, Owner: k.owner, Verdict: catalogue.Plain}
-		if pseudonym.Is(value) || pseudonym.IsUUID(value) { // which says nothing: a plain key is a pseudonym too where redaction has failed
+		// A pseudonym does not prove that the key is personal: if redaction fails, plain keys become pseudonyms too.
+		if pseudonym.Is(value) || pseudonym.IsUUID(value) {
 			item.Verdict = ""
 		}
 		if k.known[item] || len(k.known) >= most || trail.CheckName(name) != nil {

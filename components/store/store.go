@@ -1,7 +1,7 @@
 // Package store is the component for store: URIs, which write to a message store and replay from it.
 //
-// A send returns once its entry is on disk, and a repeat of a message is stored once. Package archive
-// reads and verifies a store. Start with [New].
+// A send returns once its entry is on disk, and a redelivered message is stored only once. Package archive reads and
+// verifies a store. Start with [New].
 package store
 
 import (
@@ -24,21 +24,21 @@ import (
 
 type options struct {
 	Name        string        `uri:"name,path" doc:"Name of the store."`
-	Retention   string        `uri:"retention" doc:"How long entries are kept, such as 30d or 7y. The default is for ever."`
-	KeepAtLeast string        `uri:"keepAtLeast" doc:"How long an entry may not be erased, such as 10y. It stays in force until another is given; 0d lifts it."`
-	Encrypt     bool          `uri:"encrypt" doc:"Encrypt new entries, with the first of the keys."`
-	Keys        string        `uri:"keys" env:"SAKIA_ENCRYPTION_KEYS" doc:"Each as ID:SECRET, with commas between them."`
-	SealKey     string        `uri:"sealKey" doc:"PEM file of the Ed25519 key that signs the store's head."`
-	SealTo      string        `uri:"sealTo" doc:"Folder for the seals."`
-	SealEvery   time.Duration `uri:"sealEvery" default:"1h" doc:"How often a store that has grown is sealed. It also is at a start and a shutdown."`
-	Authority   string        `uri:"timestampUrl" doc:"An RFC 3161 authority that stamps each seal."`
-	Since       string        `uri:"since" doc:"A source replays from this date or time, or from so long ago, such as 6h."`
-	Until       string        `uri:"until" doc:"And up to this one, which is left out."`
-	Channel     string        `uri:"channel" doc:"Only what came from this channel."`
-	Tap         string        `uri:"tap" doc:"Only this tap's copies."`
-	MessageID   string        `uri:"messageId" doc:"Only the message with this ID."`
-	Where       string        `uri:"where" doc:"Only what matches this expr."`
-	Rate        float64       `uri:"rate" doc:"Messages a second at most."`
+	Retention   string        `uri:"retention" doc:"How long entries are kept before they are removed, such as 30d or 7y. By default they are kept for ever."`
+	KeepAtLeast string        `uri:"keepAtLeast" doc:"Minimum retention, such as 10y. Younger entries cannot be erased. It remains in force until a route sets another value; 0d lifts it."`
+	Encrypt     bool          `uri:"encrypt" doc:"Encrypt new entries with the first key in the keys option."`
+	Keys        string        `uri:"keys" env:"SAKIA_ENCRYPTION_KEYS" doc:"Encryption keys, as comma-separated ID:SECRET pairs. The first encrypts new entries; keep older keys in the list to read older entries."`
+	SealKey     string        `uri:"sealKey" doc:"PEM file of the Ed25519 private key that signs seals. Requires sealTo."`
+	SealTo      string        `uri:"sealTo" doc:"Folder to write seals to. Requires sealKey."`
+	SealEvery   time.Duration `uri:"sealEvery" default:"1h" doc:"How often the store is sealed if it has new entries. It is also sealed at start-up and at shutdown."`
+	Authority   string        `uri:"timestampUrl" doc:"URL of an RFC 3161 time-stamping authority that stamps each seal."`
+	Since       string        `uri:"since" doc:"Replay only the entries at or after this time: a date, a time, or a duration before now such as 6h."`
+	Until       string        `uri:"until" doc:"Replay only the entries before this time: a date, a time, or a duration before now such as 6h."`
+	Channel     string        `uri:"channel" doc:"Replay only the messages that came from this topic, queue or folder."`
+	Tap         string        `uri:"tap" doc:"Replay only the copies made by the tap with this ID."`
+	MessageID   string        `uri:"messageId" doc:"Replay only the entries with this message ID."`
+	Where       string        `uri:"where" doc:"Replay only the messages that match this condition, written in expr."`
+	Rate        float64       `uri:"rate" doc:"Maximum number of messages to replay per second. By default there is no limit."`
 }
 
 // New returns the component for store: URIs. It needs a state layer.
@@ -84,16 +84,16 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 		return batch.Write(ctx, ex, subject, row, len(row.Data), func() batch.Sink[state.Row] {
 			return batch.Sink[state.Row]{Subject: subject, Commit: func(ctx context.Context, _ *route.Scope, rows []state.Row) error { return store.Append(ctx, rows) }}
 		})
-	}), errors.Join(o.tend(s, store), o.enterDuty(s))
+	}), errors.Join(o.startUpkeep(s, store), o.recordMinRetention(s))
 }
 
-// enterDuty puts keepAtLeast in the catalogue, where an erasure finds it.
-func (o options) enterDuty(s *route.Scope) error {
+// recordMinRetention stores keepAtLeast in the catalogue, where an erasure looks it up.
+func (o options) recordMinRetention(s *route.Scope) error {
 	if o.KeepAtLeast == "" {
 		return nil
 	}
 	least, err := option.Period(o.KeepAtLeast)
-	switch most, _ := option.Period(o.Retention); { // tend reports a wrong one
+	switch most, _ := option.Period(o.Retention); { // startUpkeep reports an invalid retention
 	case err != nil:
 		return fmt.Errorf("keepAtLeast is %q; %w", o.KeepAtLeast, err)
 	case most != 0 && most < least:
@@ -107,11 +107,11 @@ func (o options) enterDuty(s *route.Scope) error {
 	return nil
 }
 
-// upkeep is the options that belong to the store, and not to one send.
+// upkeep contains the options that apply to a whole store, so all steps that set them must agree.
 type upkeep struct{ retention, sealTo string }
 
-// tend starts retention and sealing, once for each store.
-func (o options) tend(s *route.Scope, store *archive.Store) error {
+// startUpkeep starts retention and sealing, once for each store.
+func (o options) startUpkeep(s *route.Scope, store *archive.Store) error {
 	own := upkeep{o.Retention, o.SealTo}
 	switch {
 	case (o.SealKey == "") != (o.SealTo == "") || o.Authority != "" && o.SealTo == "" || o.SealEvery <= 0:
@@ -151,11 +151,12 @@ func (o options) tend(s *route.Scope, store *archive.Store) error {
 	return err
 }
 
-// every has one instance do a chore at the start, at intervals, and if atEnd is set at the shutdown.
+// every runs chore at start-up, then at each interval, and at shutdown if atEnd is set. A lease ensures that only one
+// instance runs it at a time.
 func every(s *route.Scope, subject string, interval time.Duration, atEnd bool, chore func(context.Context) error) {
 	do := func(ctx context.Context) (err error) {
 		_, leadErr := s.Lead(ctx, subject, func(ctx context.Context) { err = chore(ctx) })
-		if err = cmp.Or(leadErr, err); errors.Is(err, route.ErrNotFound) { // it has no entry yet
+		if err = cmp.Or(leadErr, err); errors.Is(err, route.ErrNotFound) { // the store has no entries yet
 			err = nil
 		}
 		if ctx.Err() == nil {
@@ -172,7 +173,7 @@ func every(s *route.Scope, subject string, interval time.Duration, atEnd bool, c
 		if atEnd {
 			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 			defer cancel()
-			_ = do(last) // it has been logged
+			_ = do(last) // do reports the error
 		}
 	})
 }

@@ -1,7 +1,7 @@
-// Package catalogue is what running engines note of their routes in the state layer, so that a command which has only the
-// state knows the taps' keys, where messages go and how long they must be kept.
+// Package catalogue stores metadata about routes in the state layer. Running engines write it, so that a command which
+// has only the state layer can learn the taps' business keys, where messages go, and how long they must be kept.
 //
-// An item stays after its route is gone, since the data that it describes does too.
+// An item is kept after its route is removed, because the data that it describes is kept too.
 package catalogue
 
 import (
@@ -24,26 +24,27 @@ const (
 	Duties    Section[Duty]     = "duties"
 )
 
-// Key is a business key as one tap declares it, or as a store has been indexed by it.
+// Key is a business key that a tap declares, or by which a store has been indexed.
 type Key struct {
 	Name string `json:"name"`
 	// Owner is the tap's ID, or store:NAME.
 	Owner string `json:"owner"`
 	Source
-	// Verdict is Plain or Personal, once a message has had the key.
+	// Verdict is Plain or Personal. It is empty until a message has had a value for the key.
 	Verdict string `json:"verdict,omitempty"`
-	// Fingerprint is that of the secret which makes its pseudonyms, if that is known.
+	// Fingerprint identifies the secret from which the key's pseudonyms are derived, if that secret is known.
 	Fingerprint string    `json:"fingerprint,omitempty"`
 	Since       time.Time `json:"since"`
 }
 
-// The verdicts on a key.
+// The values of [Key.Verdict]. A key is personal if redaction changes its value.
 const (
 	Plain    = "plain"
 	Personal = "personal"
 )
 
-// Source is the text of a key's expression, in expr or as a route file has it. One in Go has neither.
+// Source is the text of a key's expression, either in expr or as the YAML of a route file. Both are empty for an
+// expression that is written in Go.
 type Source struct {
 	Expr string `json:"expr,omitempty"`
 	YAML string `json:"yaml,omitempty"`
@@ -57,16 +58,16 @@ type Tap struct {
 	Since time.Time `json:"since"`
 }
 
-// Endpoint is one that a route reads or sends to.
+// Endpoint is an endpoint that a route reads or sends to.
 type Endpoint struct {
-	// Name is its scheme and path. URI also has the options that tell where it is, and never a secret.
+	// Name is the scheme and path. URI adds the options that locate the endpoint, and never contains a secret.
 	Name string `json:"name"`
 	URI  string `json:"uri"`
 	Use  string `json:"use"`
 }
 
-// The uses of an endpoint. A channel has the use Letters if it is a route's dead letter channel, and SomeLetters if it has got
-// a dead letter in another way, and so may have other messages too.
+// The values of [Endpoint.Use]. Letters marks a route's dead letter channel. SomeLetters marks a channel that has
+// received a dead letter in some other way, and so may also contain ordinary messages.
 const (
 	Read        = "source"
 	Written     = "destination"
@@ -74,9 +75,10 @@ const (
 	SomeLetters = "some dead letters"
 )
 
-// Duty is how long a store's entries or a tap's copies may not be erased.
+// Duty is a minimum retention (keepAtLeast): the period during which a store's entries or a tap's copies may not be
+// erased.
 type Duty struct {
-	// Owner is as in [Key].
+	// Owner is the tap's ID, or store:NAME.
 	Owner  string        `json:"owner"`
 	Period time.Duration `json:"period"`
 }
@@ -89,7 +91,7 @@ func (t Tap) identity() string      { return t.ID }
 func (e Endpoint) identity() string { return e.Use + " " + e.Name }
 func (d Duty) identity() string     { return d.Owner }
 
-// Section holds items of one type. Each is a list of its own, with one entry.
+// Section is the part of the catalogue for items of one type. Each item is stored as its own list, with a single entry.
 type Section[T Item] string
 
 const kind, version = "catalogue", 1
@@ -99,7 +101,8 @@ type stored[T Item] struct {
 	Item    T   `json:"item"`
 }
 
-// Put stores an item in the place of any with its identity. merge, if set, first gets that one, and may change the new.
+// Put stores an item, replacing any item with the same identity. If there is such an item and merge is not nil, Put
+// first calls merge, which may update the new item from the old.
 func (s Section[T]) Put(ctx context.Context, store state.Store, item T, merge func(item *T, old T)) error {
 	sum := sha256.Sum256([]byte(item.identity()))
 	l := state.List{Kind: kind, Name: string(s), Part: string(sum[:16])}
@@ -107,7 +110,7 @@ func (s Section[T]) Put(ctx context.Context, store state.Store, item T, merge fu
 	if before != nil && merge != nil {
 		merge(&item, old)
 	}
-	data, _ := json.Marshal(stored[T]{version, item}) // it has only text, numbers and times
+	data, _ := json.Marshal(stored[T]{version, item}) // encoding text, numbers and times cannot fail
 	if err != nil || bytes.Equal(data, before) {
 		return err
 	}

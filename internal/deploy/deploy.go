@@ -18,21 +18,21 @@ import (
 
 // Text is a route file that an operator has sent.
 type Text struct {
-	// File is its path on the operator's machine. The last part says which of the instance's files it is a version of.
+	// File is the path on the operator's machine. Its base name identifies the instance's file that the text replaces.
 	File string `json:"file,omitempty"`
 	Text string `json:"text,omitempty"`
 }
 
-// Terms are what an operator says of a change.
+// Terms are the options that an operator gives with a change.
 type Terms struct {
 	Why string `json:"why,omitempty"`
-	// Remove allows it to remove the routes that the file had before and no longer has.
+	// Remove allows the change to remove routes that were in the file's previous version and are not in this one.
 	Remove bool `json:"remove,omitempty"`
-	// Discard is as in [route.Change].
+	// Discard has the same meaning as in [route.Change].
 	Discard bool `json:"discard,omitempty"`
 }
 
-// A proposal is versions that are not stored yet, and the pins that there would be with them.
+// A proposal is a change that has not been stored yet: its new versions, and the pins that would be in force after it.
 type proposal struct {
 	records  []*record
 	pins     map[string]pin
@@ -46,14 +46,14 @@ func (p proposal) routes() (ids []string) {
 	return ids
 }
 
-// Deploy puts the routes of a text in the place of those with the same IDs, on every instance that shares the state layer.
+// Deploy adds the routes in text, replacing any with the same IDs, on every instance that shares the state layer.
 func (m *Manager) Deploy(ctx context.Context, who string, text Text, terms Terms) (Result, error) {
 	return m.change(ctx, terms, func() (proposal, error) {
 		return m.propose(Version{Who: who, Why: terms.Why, Action: Deploy}, text, terms.Remove)
 	})
 }
 
-// fileOf returns what versions call the file of a route that is running.
+// fileOf returns the name that the history uses for a running route's file.
 func (m *Manager) fileOf(u unit) string {
 	if p, ok := m.pins[u.id]; ok {
 		return p.File
@@ -61,7 +61,8 @@ func (m *Manager) fileOf(u unit) string {
 	return m.files.names[u.File]
 }
 
-// propose compares a text with what is running. It needs the lock.
+// propose compares text with the running routes, and returns the change that would deploy it. The caller must hold the
+// lock.
 func (m *Manager) propose(v Version, text Text, mayRemove bool) (p proposal, err error) {
 	if v.File, err = m.files.nameOf(text.File); err != nil {
 		return p, err
@@ -81,7 +82,8 @@ func (m *Manager) propose(v Version, text Text, mayRemove bool) (p proposal, err
 	}
 	for place, u := range loaded.routes {
 		def := u.Route.Definition()
-		// A route with no ID takes the place of another file's only if the file is new, and the two read the same.
+		// A route without an ID replaces a route from another file only if this file is new and both routes read the
+		// same endpoint.
 		id := engine.NameOf(m.Engine, def, func(id string) bool {
 			_, inText := units[id]
 			old, runs := m.running[id]
@@ -112,8 +114,9 @@ func (m *Manager) propose(v Version, text Text, mayRemove bool) (p proposal, err
 	return p, nil
 }
 
-// Rollback gives a route the version before its current one, or else the one that it had at a number. With no route it does
-// so for each route of the latest change, or for each that has changed since that number.
+// Rollback returns the route id to its previous version. If to is not 0, it returns the route to the state that it had
+// at version number to. If id is empty, Rollback applies to every route in the latest change, or to every route that
+// has changed since version to.
 func (m *Manager) Rollback(ctx context.Context, who, id string, to int, terms Terms) (Result, error) {
 	return m.change(ctx, terms, func() (p proposal, err error) {
 		ids, err := m.toRollBack(id, to)
@@ -172,7 +175,7 @@ func (m *Manager) toRollBack(id string, to int) (ids []string, err error) {
 	return slices.Compact(ids), nil
 }
 
-// current returns the version that a route is running in here, or nil if the history lacks that.
+// current returns the version of a route that this instance is running, or nil if that version is not in the history.
 func (m *Manager) current(id string) *record {
 	if p, ok := m.pins[id]; ok {
 		return p.record
@@ -185,14 +188,14 @@ func (m *Manager) current(id string) *record {
 	return nil
 }
 
-// target returns the version to go back to, or nil for a time before the route was added.
+// target returns the version to roll back to, or nil if the route did not exist yet at that point.
 func (m *Manager) target(id string, to int) *record {
 	switch first, latest := m.byRoute[id][0], m.latest(id); {
-	case to == 0 && latest.Action == File && latest != m.current(id): // the files have changed it again since
+	case to == 0 && latest.Action == File && latest != m.current(id): // the files have changed since that version
 		return latest
 	case to == 0:
 		return m.before(id, latest.Number)
-	case first.Number > to && first.Action == File: // as it had been until then
+	case first.Number > to && first.Action == File: // the route was unchanged until its first recorded version
 		return first
 	}
 	return m.before(id, to+1)
@@ -200,8 +203,9 @@ func (m *Manager) target(id string, to int) *record {
 
 var errNoState = errors.New("this instance runs without a state layer, so it cannot keep versions; see --state")
 
-// change stores a proposal and makes it, while no other instance does. The engine checks it first, and one write stores it, so
-// after a crash at any point an instance starts with all of it or with none.
+// change stores and applies a proposal, under a lease that excludes other instances. The engine validates the proposal
+// first, and a single write stores it. After a crash at any point, an instance therefore starts with all of the change
+// or none of it.
 func (m *Manager) change(ctx context.Context, terms Terms, propose func() (proposal, error)) (r Result, err error) {
 	unlock, err := m.lock(ctx)
 	if err != nil {
@@ -213,13 +217,13 @@ func (m *Manager) change(ctx context.Context, terms Terms, propose func() (propo
 	} else if m.store == nil {
 		return r, errNoState
 	}
-	const patience = 15 * time.Second // which outlasts the lease of an instance that has died
+	const timeout = 15 * time.Second // longer than the lease of an instance that has died
 	for began, led := time.Now(), false; !led; {
 		var leadErr error
 		led, leadErr = m.Engine.Scope().Lead(ctx, "deploy", func(ctx context.Context) { r, err = m.changeAlone(ctx, terms, propose) })
 		if leadErr != nil {
 			return r, leadErr
-		} else if !led && (time.Since(began) > patience || backoff.Sleep(ctx, 100*time.Millisecond) != nil) {
+		} else if !led && (time.Since(began) > timeout || backoff.Sleep(ctx, 100*time.Millisecond) != nil) {
 			return r, errors.New("another instance is deploying; try again")
 		}
 	}
@@ -263,7 +267,8 @@ func (m *Manager) changeAlone(ctx context.Context, terms Terms, propose func() (
 	return r, nil
 }
 
-// record stores the versions of one change, between its entry in the audit log and that entry's outcome.
+// record stores the versions of one change. It writes an audit entry before the versions, and the entry's outcome after
+// them.
 func (m *Manager) record(ctx context.Context, records []*record, discard bool) error {
 	last := records[len(records)-1]
 	var ids []string
@@ -278,7 +283,8 @@ func (m *Manager) record(ctx context.Context, records []*record, discard bool) e
 	}
 	order := route.Command{Action: route.Action(last.Action), Target: strings.Join(ids, ", "), Value: strings.TrimSuffix(fmt.Sprintf("version %d: %s", last.Number, last.Why), ": ")}
 	stored := false
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second) // a caller that hangs up must not cut the write off
+	// A caller that disconnects must not interrupt the write.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	err := route.Audited(ctx, m.store, last.Who, order, func() error {
 		if err := m.write(ctx, m.store, records); err != nil {
@@ -287,7 +293,7 @@ func (m *Manager) record(ctx context.Context, records []*record, discard bool) e
 		stored = true
 		return nil
 	})
-	if stored { // even if the outcome could not be entered
+	if stored { // even if the outcome could not be written to the audit log
 		return nil
 	}
 	return err

@@ -13,8 +13,8 @@ import (
 	"github.com/sakia-go/sakia/internal/mask"
 )
 
-// Diff returns how one version's file differs from another's, as a unified diff with the secrets masked. If from is 0, it is what
-// the version has replaced. If to is 0 too, it is the latest.
+// Diff returns a unified diff between the files of two versions, with secrets masked. If to is 0, Diff uses the latest
+// version. If from is 0, Diff compares that version with the versions that it replaced.
 func (m *Manager) Diff(ctx context.Context, from, to int) (string, error) {
 	unlock, err := m.lock(ctx)
 	if err != nil {
@@ -44,7 +44,7 @@ func (m *Manager) Diff(ctx context.Context, from, to int) (string, error) {
 	return diffs(earlier, after), nil
 }
 
-// DiffText is [Manager.Diff] from what is running to a text.
+// DiffText is like [Manager.Diff], but compares the running routes with text.
 func (m *Manager) DiffText(ctx context.Context, text Text) (string, error) {
 	unlock, err := m.lock(ctx)
 	if err != nil {
@@ -66,7 +66,8 @@ func (m *Manager) diffFromRunning(after *record) string {
 	return diffs(running, after)
 }
 
-// textOf returns the version that a route is running in, also if that is not in the history, or nil.
+// textOf returns the running version of a route, even if that version is not in the history. It returns nil if the
+// route is not running.
 func (m *Manager) textOf(id string) *record {
 	if _, runs := m.running[id]; !runs {
 		return nil
@@ -86,7 +87,8 @@ func (r *record) label() string {
 	return r.File + " (new)"
 }
 
-// diffs has one diff for each text among the earlier versions. A route that had none is nil there.
+// diffs returns one diff for each distinct text in earlier. An element of earlier is nil for a route that had no
+// earlier version.
 func diffs(earlier []*record, after *record) string {
 	var seen []string
 	var all strings.Builder
@@ -102,7 +104,7 @@ func diffs(earlier []*record, after *record) string {
 	return all.String()
 }
 
-// unified compares the lines as they are and shows them masked, so that a secret which has changed shows as a change.
+// unified compares the unmasked lines but prints the masked lines, so that a changed secret still appears as a change.
 func unified(oldLabel, newLabel, before, after string) string {
 	tidy := func(text string) string {
 		if text = strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n"); text != "" {
@@ -111,9 +113,9 @@ func unified(oldLabel, newLabel, before, after string) string {
 		return text
 	}
 	before, after = tidy(before), tidy(after)
-	diff, _ := udiff.ToUnifiedDiff(oldLabel, newLabel, before, udiff.Lines(before, after), udiff.DefaultContextLines) // the edits fit
+	diff, _ := udiff.ToUnifiedDiff(oldLabel, newLabel, before, udiff.Lines(before, after), udiff.DefaultContextLines) // the edits are valid for this text
 	olds, news := mask.Secrets(strings.Split(before, "\n")), mask.Secrets(strings.Split(after, "\n"))
-	shift := 0 // of the new text's lines against the old
+	shift := 0 // a line's number in the new text, minus its number in the old
 	for _, hunk := range diff.Hunks {
 		at := hunk.FromLine - 1
 		for i, line := range hunk.Lines {
@@ -122,7 +124,7 @@ func unified(oldLabel, newLabel, before, after string) string {
 				hunk.Lines[i].Content, shift = news[at+shift]+"\n", shift+1
 			case udiff.Delete:
 				hunk.Lines[i].Content, at, shift = olds[at]+"\n", at+1, shift-1
-			default: // a line that is a secret in only one of the two is masked too
+			default: // mask a context line if it is a secret in either text
 				hunk.Lines[i].Content = olds[at] + "\n"
 				if hunk.Lines[i].Content == line.Content {
 					hunk.Lines[i].Content = news[at+shift] + "\n"

@@ -14,7 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A unit is a route with the ID that it has in the engine.
+// A unit is a route from a file, together with the ID that it has in the engine.
 type unit struct {
 	routefile.Unit
 	id string
@@ -26,18 +26,19 @@ func (u unit) Definition() route.Route {
 	return def
 }
 
-// source returns what it reads, without the options.
+// source returns the URI that the route reads.
 func (u unit) source() route.URI {
 	from, _ := route.ParseURI(u.Definition().From) // the engine reports any mistake
 	return from
 }
 
-// A fileSet is a load of the files, with each route under its ID.
+// A fileSet is the result of loading the instance's route files once, indexed by route ID.
 type fileSet struct {
 	Files
 	units map[string]unit
 	order []string
-	// places says which of its file's routes each one is. names has what versions call each file: its last part, unless two share that.
+	// places maps a route ID to the route's index within its file. names maps a file's path to the name that the
+	// history uses for it: the base name, or the whole path if two files share a base name.
 	places   map[string]int
 	names    map[string]string
 	mistakes error
@@ -68,7 +69,7 @@ func newFileSet(e *route.Engine, f Files) *fileSet {
 	return s
 }
 
-// Only returns the routes that have some IDs in an engine, with their helpers.
+// Only returns the routes that have the given IDs in e, together with their helper routes.
 func (f Files) Only(e *route.Engine, ids []string) (routes []route.Definition) {
 	s := newFileSet(e, f)
 	for _, id := range ids {
@@ -86,13 +87,13 @@ func usedTwice(def route.Route, other unit) error {
 	return route.At(def.Place, fmt.Errorf("route ID %q is already used at %s", other.id, other.Definition().Place))
 }
 
-// written returns the digest of a route as the files have it, or "".
+// written returns the digest of a route's definition in the files, or "" if the files do not define the route.
 func (s *fileSet) written(id string) string { return s.units[id].Written }
 
-// with returns the routes that there are when deployed versions take the place of the files' own.
+// with returns the routes that result when the deployed versions in pins replace those in the files.
 func (s *fileSet) with(pins map[string]pin) (all map[string]unit, order []string) {
 	all = make(map[string]unit, len(s.units))
-	needed := map[string]bool{} // it has the helpers that have an owner
+	needed := map[string]bool{} // for each helper that has an owner: whether any owner is unpinned
 	for id, u := range s.units {
 		_, pinned := pins[id]
 		for _, helper := range u.Helpers {
@@ -118,8 +119,8 @@ func (s *fileSet) with(pins map[string]pin) (all map[string]unit, order []string
 	return all, order
 }
 
-// nameOf returns what versions call a file that an operator has given: the name of the instance's own that it stands for, or
-// else its last part.
+// nameOf returns the name that the history uses for a file that an operator has sent. That is the name of the
+// instance's matching file, or the base name if no file matches.
 func (s *fileSet) nameOf(given string) (string, error) {
 	given = path.Clean(strings.ReplaceAll(given, `\`, "/"))
 	var alike []string
@@ -143,7 +144,8 @@ func (s *fileSet) nameOf(given string) (string, error) {
 	return "", engine.Invalid(fmt.Errorf("the instance has %s; give the file in a folder of the same name as the one that you mean", strings.Join(alike, " and ")))
 }
 
-// pathOf returns where a file of a name lies or would lie, which is where the files that it names are looked for.
+// pathOf returns the path that the named file has, or would have, on this instance. Relative references in the file are
+// resolved against that path.
 func (s *fileSet) pathOf(name string) string {
 	for file, own := range s.names {
 		if own == name {
@@ -158,7 +160,7 @@ func (s *fileSet) pathOf(name string) string {
 	return path.Base(name)
 }
 
-// records returns versions that have some routes as the files do, one for each file.
+// records returns versions that capture how the files define the given routes, one version for each file.
 func (s *fileSet) records(ids []string, why string) (all []*record) {
 	byFile := map[string]*record{}
 	for _, id := range ids {
@@ -182,7 +184,7 @@ func newRecord(v Version, text string) *record {
 	return &record{Version: v, Text: text, Places: map[string]int{}, Over: map[string]string{}}
 }
 
-// A revision is a text that has been loaded by itself.
+// A revision is the result of loading one route file's text separately from the instance's files.
 type revision struct {
 	routes   []routefile.Unit
 	helpers  map[string]routefile.Unit
@@ -202,10 +204,11 @@ func (s *fileSet) load(r routefile.Revision) (*revision, error) {
 	return loaded, err
 }
 
-// unitsOf returns the route at a place in the text under an ID, and then its helpers. It returns nil if that place has another.
+// unitsOf returns the route with the given ID, followed by its helpers. If the text does not name that ID, unitsOf uses
+// the route at index place, provided that it has no ID of its own. Otherwise it returns nil.
 func (r *revision) unitsOf(place int, id string) []unit {
 	if i := slices.IndexFunc(r.routes, func(u routefile.Unit) bool { return u.Route.Definition().ID == id }); i >= 0 {
-		place = i // a precondition may have left out one above it
+		place = i // a precondition may have excluded an earlier route
 	} else if place >= len(r.routes) || r.routes[place].Route.Definition().ID != "" {
 		return nil
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Action is what has made a version.
+// Action is the operation that created a version.
 type Action string
 
-// A version of the action File records what the instance's own files had, so that there is something to go back to.
+// The actions. A File version records the content of the instance's own files, so that a rollback can return to it.
 const (
 	File     Action = "file"
 	Deploy   Action = "deploy"
@@ -22,7 +22,7 @@ const (
 	Rollback Action = "rollback"
 )
 
-// Version is one entry of the history: a route file, and the routes that it has changed.
+// Version is one entry in the history: a route file, and the routes that it changed.
 type Version struct {
 	Number int       `json:"number"`
 	Time   time.Time `json:"time"`
@@ -30,28 +30,30 @@ type Version struct {
 	Why    string    `json:"why"`
 	Action Action    `json:"action"`
 	File   string    `json:"file"`
-	// Routes has the IDs of those that it has added or changed, and Removed of those that it has removed.
+	// Routes lists the IDs of the routes that the version added or changed. Removed lists those that it removed.
 	Routes  []string `json:"routes"`
 	Removed []string `json:"removed,omitempty"`
-	// Running has those of its routes that this instance runs in this version. It is not stored.
+	// Running lists the routes for which this instance is running this version. It is not stored.
 	Running []string `json:"running,omitempty"`
 }
 
 const format = 1
 
-// A record is a version as the state layer has it, in JSON. Its number is its place in the list.
+// A record is the stored form of a version, in JSON. The version's number is the record's position in the list.
 type record struct {
 	Format int `json:"version"`
 	Version
-	// Text is the file, with its placeholders. It is left out if the version with the number SameText has it.
+	// Text is the file, with its placeholders unresolved. If an earlier version has the same text, Text is omitted and
+	// SameText is that version's number.
 	Text     string `json:"text,omitempty"`
 	SameText int    `json:"same_text,omitempty"`
-	// Places says for each route which one of the text it is, since a route need not have an ID there.
+	// Places maps each route ID to the route's index in Text, since a route need not have an ID in the file.
 	Places map[string]int `json:"places,omitempty"`
-	// Over has the digest of each route as the files had it then, or "" for one that they lacked.
+	// Over maps each route ID to the digest of the definition in the files that this version overrides. The digest is
+	// "" if the files did not define the route.
 	Over    map[string]string `json:"over"`
 	Discard bool              `json:"discard,omitempty"`
-	// Change is the number of the first of the versions that were made together.
+	// Change groups versions that were created together. It is the number of the first of them.
 	Change int `json:"change"`
 }
 
@@ -59,14 +61,14 @@ func (r *record) all() []string { return slices.Concat(r.Routes, r.Removed) }
 
 var list = state.List{Kind: "deploy", Name: "versions"}
 
-// A history is the versions that an instance has read.
+// A history caches the versions that this instance has read from the state layer.
 type history struct {
 	records []*record
 	byRoute map[string][]*record
 	after   int64
 }
 
-// read returns the versions that are new.
+// read loads and returns the versions that were stored since the last call.
 func (h *history) read(ctx context.Context, store state.Store) (added []*record, err error) {
 	for entry, err := range spool.Entries(ctx, store, list, h.after) {
 		r := &record{}
@@ -88,7 +90,7 @@ func (h *history) read(ctx context.Context, store state.Store) (added []*record,
 	return added, nil
 }
 
-// write adds all of the versions or none.
+// write stores the versions atomically.
 func (h *history) write(ctx context.Context, store state.Store, records []*record) error {
 	addition := state.Addition{List: list}
 	for _, r := range records {
@@ -97,7 +99,7 @@ func (h *history) write(ctx context.Context, store state.Store, records []*recor
 		if i := slices.IndexFunc(h.records, func(old *record) bool { return old.Text == r.Text }); i >= 0 {
 			stored.Text, stored.SameText = "", i+1
 		}
-		data, _ := json.Marshal(stored) // it has only text, numbers and a time
+		data, _ := json.Marshal(stored) // encoding text, numbers and a time cannot fail
 		addition.Entries = append(addition.Entries, state.Entry{Count: 1, Data: data})
 	}
 	return store.Write(ctx, state.Batch{Append: []state.Addition{addition}})
@@ -106,7 +108,7 @@ func (h *history) write(ctx context.Context, store state.Store, records []*recor
 // latest returns a route's newest version, or nil.
 func (h *history) latest(id string) *record { return h.before(id, len(h.records)+1) }
 
-// before returns a route's newest version below a number, or nil.
+// before returns a route's newest version with a number lower than number, or nil.
 func (h *history) before(id string, number int) *record {
 	for _, r := range slices.Backward(h.byRoute[id]) {
 		if r.Number < number {

@@ -1,8 +1,7 @@
-// Package deploy changes the routes of a running runner: from its files when they are loaded again, and from the versions that
-// operators deploy, which it keeps in the state layer.
+// Package deploy changes a runner's routes while it is running. A change comes either from reloading the route files,
+// or from a version that an operator deploys. Deployed versions are kept in the state layer.
 //
-// A deployed version of a route takes the place of the one in the files, until the files' own definition of that route
-// changes. Start with [New].
+// A deployed version of a route overrides the definition in the files, until that definition changes. Start with [New].
 package deploy
 
 import (
@@ -26,49 +25,50 @@ import (
 
 var engine = route.Internal(private.Key)
 
-// subject is that of the problems with reading the versions.
+// subject is the subject of the health problem that is reported when the versions cannot be read.
 const subject = "deployed versions"
 
-// Files is one load of a runner's route files.
+// Files is the result of loading a runner's route files.
 type Files struct {
 	Units    []routefile.Unit
 	Defaults route.Defaults
-	// Revise loads a text with their properties and definitions.
+	// Revise loads another text, using the properties and definitions of these files.
 	Revise func(routefile.Revision) (units []routefile.Unit, warnings []string, err error)
 }
 
-// Config is what a [Manager] works with.
+// Config configures a [Manager].
 type Config struct {
-	// Engine has the routes of Files, and has not started.
+	// Engine must contain the routes of Files, and must not have started.
 	Engine *route.Engine
 	Files  Files
-	// Sandbox runs routes where they can do nothing, until stop is called. key is for pseudonyms, or nil for the instance's own.
+	// Sandbox runs routes in an engine that sends and receives nothing, until stop is called. key is the secret for
+	// pseudonyms, or nil to use the instance's secret.
 	Sandbox func(routes []route.Definition, key []byte) (sandbox *route.Engine, stop func(), err error)
-	// TestKey is the key for pseudonyms that route tests have.
+	// TestKey is the secret for pseudonyms that route tests use.
 	TestKey []byte
 }
 
 // Manager makes one change to the routes at a time.
 type Manager struct {
 	Config
-	busy  chan struct{} // held during a change; it guards what follows
-	store state.Store   // nil if the instance has none
+	busy  chan struct{} // the lock, held during a change; it guards the fields below
+	store state.Store   // nil if the instance has no state layer
 	history
 	files *fileSet
 	pins  map[string]pin
-	// unapplied has the versions that this instance could not load, by route.
+	// unapplied contains the versions that this instance could not load, by route ID.
 	unapplied map[string]*record
 	running   map[string]unit
 
-	shadow atomic.Pointer[shadowing] // its report must not wait for a change
+	shadow atomic.Pointer[shadowing] // atomic, so that a report never waits for a change
 }
 
-// A pin is a deployed version of a route that is in force here.
+// A pin is a deployed version of a route that overrides the files on this instance.
 type pin struct {
 	*record
-	// units has the route and its helpers. It is empty for a route that the version removes.
+	// units contains the route and its helpers. It is empty if the version removes the route.
 	units []unit
-	// over is the digest of the route in this instance's files.
+	// over is the digest of the overridden definition in this instance's files.
 	over string
 }
 
@@ -89,7 +89,7 @@ func (m *Manager) lock(ctx context.Context) (unlock func(), err error) {
 	}
 }
 
-// Restore gives the engine the versions that have been deployed, before it starts. store is nil if there is no state layer.
+// Restore applies the deployed versions to the engine before it starts. store is nil if there is no state layer.
 func (m *Manager) Restore(ctx context.Context, store state.Store) error {
 	unlock, err := m.lock(ctx)
 	if err != nil {
@@ -121,7 +121,7 @@ func (m *Manager) Restore(ctx context.Context, store state.Store) error {
 	return m.noteSuperseded(ctx, superseded)
 }
 
-// noteSuperseded records that the files have changed some routes which had deployed versions.
+// noteSuperseded logs and records that changes to the files have superseded the deployed versions of the given routes.
 func (m *Manager) noteSuperseded(ctx context.Context, ids []string) error {
 	for _, id := range ids {
 		m.Engine.Scope().Logger().Warn("route "+id+" has changed in the files, which take the place of its deployed version", "version", m.latest(id).Number)
@@ -132,7 +132,8 @@ func (m *Manager) noteSuperseded(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// Follow applies what is deployed at other instances, until ctx ends. Then it ends any shadow.
+// Follow polls for versions that are deployed through other instances, and applies them. When ctx ends, it stops any
+// shadow and returns.
 func (m *Manager) Follow(ctx context.Context) {
 	defer m.stopShadow("the instance is stopping")
 	for backoff.Sleep(ctx, time.Second) == nil {
@@ -145,7 +146,7 @@ func (m *Manager) Follow(ctx context.Context) {
 	}
 }
 
-// catchUp needs the lock.
+// catchUp reads and applies any new versions. The caller must hold the lock.
 func (m *Manager) catchUp(ctx context.Context) error {
 	if m.store == nil {
 		return nil
@@ -155,10 +156,11 @@ func (m *Manager) catchUp(ctx context.Context) error {
 	for _, r := range added {
 		for _, id := range r.all() {
 			switch p, pinned := m.pins[id]; {
-			case pinned && p.Number == r.Number && p.Time.Equal(r.Time): // it was deployed here
+			case pinned && p.Number == r.Number && p.Time.Equal(r.Time): // this instance deployed the version
 				p.record = r
 				m.pins[id] = p
-			case r.Action != File && (pinned || r.Over[id] == "" || m.files.written(id) != ""): // else this instance serves something else
+			// An instance ignores versions of a route that came from files which it does not have.
+			case r.Action != File && (pinned || r.Over[id] == "" || m.files.written(id) != ""):
 				wanted[id] = r
 			}
 		}
@@ -167,8 +169,8 @@ func (m *Manager) catchUp(ctx context.Context) error {
 	return err
 }
 
-// adopt puts versions from the state layer in force. One that cannot be, as for a secret that this instance lacks, is a
-// problem in the engine's health, and its routes stay as they are.
+// adopt applies versions from the state layer. If a version cannot be loaded, for example because this instance lacks a
+// secret, adopt reports a health problem and leaves that version's routes unchanged.
 func (m *Manager) adopt(ctx context.Context, wanted map[string]*record) {
 	try := func(some map[string]*record) error {
 		pins, err := m.pinned(m.files, m.pins, some)
@@ -207,7 +209,8 @@ func (m *Manager) applied(ids []string) {
 	}
 }
 
-// pinned returns pins with some more, which it loads for a set of files.
+// pinned returns a copy of pins with the versions in more added. It loads each version with the properties and
+// definitions of files.
 func (m *Manager) pinned(files *fileSet, pins map[string]pin, more map[string]*record) (map[string]pin, error) {
 	pins, loaded := maps.Clone(pins), map[*record]*revision{}
 	for id, r := range more {
@@ -230,7 +233,7 @@ func (m *Manager) pinned(files *fileSet, pins map[string]pin, more map[string]*r
 
 // Result is what a change has done.
 type Result struct {
-	// Versions has the numbers of those that it has made.
+	// Versions lists the numbers of the versions that the change created.
 	Versions []int    `json:"versions,omitempty"`
 	Added    []string `json:"added,omitempty"`
 	Replaced []string `json:"replaced,omitempty"`
@@ -242,7 +245,7 @@ type Result struct {
 
 func (r Result) changed() []string { return slices.Concat(r.Added, r.Replaced, r.Removed) }
 
-// String says it in a line.
+// String summarises the change in one line.
 func (r Result) String() string {
 	var parts []string
 	for i, ids := range [][]string{r.Added, r.Replaced, r.Removed} {
@@ -253,19 +256,20 @@ func (r Result) String() string {
 	return cmp.Or(strings.Join(parts, "; "), "no route has changed")
 }
 
-// Await waits as [route.Engine.Apply] does, and adds what an operator should be told.
+// Await waits for the old versions to drain, as [route.Engine.Apply] does, and adds any warnings for the operator to
+// r.Notes.
 func (r *Result) Await(ctx context.Context) {
 	if r.await != nil {
 		r.Notes = append(r.Notes, r.await(ctx)...)
 	}
 }
 
-// apply gives the engine the routes that differ from those that it runs. It needs the lock.
+// apply adds, replaces and removes routes so that the engine matches files and pins. The caller must hold the lock.
 func (m *Manager) apply(ctx context.Context, files *fileSet, pins map[string]pin, discard bool, terms private.Terms) (r Result, err error) {
 	wanted, order := files.with(pins)
 	change := route.Change{Discard: discard}
 	note := func(ids []string, u unit) []string {
-		if u.IsHelper { // operators have not written those
+		if u.IsHelper { // helpers are generated, so the result does not list them
 			return ids
 		}
 		return append(ids, u.id)
@@ -290,20 +294,22 @@ func (m *Manager) apply(ctx context.Context, files *fileSet, pins map[string]pin
 	}
 	m.files, m.pins, m.running = files, pins, wanted
 	m.outdateShadow(r.changed())
-	if r.changed() != nil && terms.Defaults == nil && engine.Started(m.Engine) { // whoever reloads tells of that
+	if r.changed() != nil && terms.Defaults == nil && engine.Started(m.Engine) { // Reload's caller logs a reload
 		m.Engine.Scope().Logger().Info("a version has been deployed", "change", r.String())
 	}
 	return r, nil
 }
 
-// Reload changes the routes that a new load of the files has changed. After an error all stay as they were.
+// Reload applies the differences between the running routes and newly loaded files. If it returns an error, no route
+// has changed.
 func (m *Manager) Reload(ctx context.Context, loaded Files) (Result, error) {
 	unlock, err := m.lock(ctx)
 	if err != nil {
 		return Result{}, err
 	}
 	defer unlock()
-	if err := m.catchUp(ctx); err != nil { // or a version from before this load would be taken for a later one
+	// Catch up first, or a version deployed before this reload would be mistaken for one deployed after it.
+	if err := m.catchUp(ctx); err != nil {
 		m.Engine.Scope().Advise(subject, err)
 	}
 	files, kept := newFileSet(m.Engine, loaded), map[string]*record{}
@@ -325,7 +331,7 @@ func (m *Manager) Reload(ctx context.Context, loaded Files) (Result, error) {
 		return r, err
 	}
 	again := map[string]*record{}
-	for id, version := range m.unapplied { // what it lacked may be there now
+	for id, version := range m.unapplied { // the reload may have supplied what the version lacked
 		if files.written(id) == before.written(id) {
 			again[id] = version
 		} else {

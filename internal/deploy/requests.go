@@ -1,6 +1,6 @@
 package deploy
 
-// These are the bodies of the admin API's requests and answers, which the server and sakia ctl share.
+// These are the bodies of the admin API's requests and responses, which the server and sakia ctl share.
 
 // Request asks for a deploy.
 type Request struct {
@@ -8,19 +8,19 @@ type Request struct {
 	Terms
 }
 
-// DiffRequest has a text to compare with what is running, or else the versions as [Manager.Diff] takes them.
+// DiffRequest contains either a text to compare with the running routes, or two version numbers for [Manager.Diff].
 type DiffRequest struct {
 	Text
 	From int `json:"from,omitempty"`
 	To   int `json:"to,omitempty"`
 }
 
-// Diff is the answer to a [DiffRequest].
+// Diff is the response to a [DiffRequest].
 type Diff struct {
 	Diff string `json:"diff"`
 }
 
-// RollbackRequest is as for [Manager.Rollback].
+// RollbackRequest contains the arguments of [Manager.Rollback].
 type RollbackRequest struct {
 	Route   string `json:"route,omitempty"`
 	To      int    `json:"to,omitempty"`
@@ -28,7 +28,8 @@ type RollbackRequest struct {
 	Discard bool   `json:"discard,omitempty"`
 }
 
-// ShadowRequest starts a shadow: on live traffic, or on those entries of a store that the last four fields select.
+// ShadowRequest starts a shadow on live traffic. If Store is set, the shadow runs instead on the entries of that store
+// which Since, Until, Channel and Tap select.
 type ShadowRequest struct {
 	Text
 	Ignore  []string `json:"ignore,omitempty"`

@@ -17,7 +17,7 @@ import (
 	"github.com/sakia-go/sakia/route/archive"
 )
 
-// LongestShadow keeps one from being forgotten.
+// LongestShadow is the longest that a shadow runs on live traffic, so that a forgotten shadow does not run for ever.
 const LongestShadow = 24 * time.Hour
 
 // Shadowing describes a shadow that is to be started.
@@ -26,21 +26,21 @@ type Shadowing struct {
 	Ignore []string
 	For    time.Duration
 	Redact route.Processor
-	// Store, if set, has the messages to compare, in the place of live traffic. StoreName is its name.
+	// Store, if set, supplies the messages to compare instead of live traffic. StoreName is its name.
 	Store     *archive.Store
 	StoreName string
 	Selection archive.Selection
 }
 
-// A shadowing is the shadow that runs, or has run last.
+// A shadowing is the running or most recent shadow, with what is needed to promote it or to save a test case from it.
 type shadowing struct {
 	*shadow.Shadow
 	text Text
 	diff string
-	// live and candidate have the two versions of the routes, by ID.
+	// live and candidate contain the two versions of each route, by route ID.
 	live, candidate map[string]*record
 	routes          []string
-	// outdated says that the live routes are no longer those that it has compared with. The manager's lock guards it.
+	// outdated is true if the live routes have changed since the shadow started. The manager's lock guards it.
 	outdated bool
 }
 
@@ -50,7 +50,7 @@ func (m *Manager) stopShadow(why string) {
 	}
 }
 
-// outdateShadow ends the shadow if one of its routes is among those that have changed. It needs the lock.
+// outdateShadow stops the shadow if any of its routes has changed. The caller must hold the lock.
 func (m *Manager) outdateShadow(changed []string) {
 	s, err := m.lastShadow()
 	i := slices.IndexFunc(changed, func(id string) bool { return err == nil && slices.Contains(s.routes, id) })
@@ -72,8 +72,9 @@ func (m *Manager) lastShadow() (*shadowing, error) {
 	return nil, engine.NotFound(errors.New("this instance has had no shadow; sakia ctl shadow FILE starts one"))
 }
 
-// Shadow starts to compare the routes that a text would change with their live versions, on this instance. It takes the place
-// of a shadow that has ended, or that is of one of the same routes.
+// Shadow starts comparing the routes that a text would change with their live versions, on this instance. The new
+// shadow replaces an earlier shadow that has ended or that covers any of the same routes. If any other shadow is
+// running, Shadow returns an error.
 func (m *Manager) Shadow(ctx context.Context, who string, asked Shadowing) (Report, error) {
 	unlock, err := m.lock(ctx)
 	if err != nil {
@@ -160,7 +161,8 @@ func (m *Manager) prepareShadow(ctx context.Context, who string, asked Shadowing
 	return s, c, nil
 }
 
-// sandbox loads some routes anew, so that they share nothing with the live ones, and runs them.
+// sandbox runs the given versions in a sandbox. It loads them from their text again, so that they share nothing with
+// the live routes.
 func (m *Manager) sandbox(versions map[string]*record, key []byte) (*route.Engine, func(), error) {
 	var routes []route.Definition
 	added, loaded := map[string]bool{}, map[string]*revision{} // by ID, and by text
@@ -182,7 +184,8 @@ func (m *Manager) sandbox(versions map[string]*record, key []byte) (*route.Engin
 	return m.Sandbox(routes, key)
 }
 
-// stored gives each entry to the route that has read its channel. If only one route has changed, that gets them all.
+// stored yields the selected entries, each assigned to the route that reads the entry's channel. If only one route has
+// changed, that route receives every entry.
 func (m *Manager) stored(asked Shadowing, s *shadowing) func(context.Context) iter.Seq2[shadow.Input, error] {
 	byChannel := map[string]string{}
 	var both []string
@@ -196,7 +199,7 @@ func (m *Manager) stored(asked Shadowing, s *shadowing) func(context.Context) it
 	}
 	return func(ctx context.Context) iter.Seq2[shadow.Input, error] {
 		return func(yield func(shadow.Input, error) bool) {
-			head, err := asked.Store.Head(ctx) // or a store that is still being fed would have no end
+			head, err := asked.Store.Head(ctx) // stop at the current end, since the store may keep growing
 			if err != nil {
 				yield(shadow.Input{}, err)
 				return
@@ -214,13 +217,13 @@ func (m *Manager) stored(asked Shadowing, s *shadowing) func(context.Context) it
 	}
 }
 
-// Report is a shadow's, with how its file differs from what was running.
+// Report is a shadow's report, with the diff from the running routes to the shadowed file.
 type Report struct {
 	shadow.Report
 	Diff string `json:"diff"`
 }
 
-// Report returns that of the last shadow.
+// Report returns the report of the running or most recent shadow.
 func (m *Manager) Report() (Report, error) {
 	s, err := m.lastShadow()
 	if err != nil {

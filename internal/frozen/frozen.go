@@ -7,12 +7,12 @@ package frozen
 
 import "unsafe"
 
-// String returns b as a string. The caller gives b up: nothing may write to it again.
+// String returns b as a string. The caller gives up ownership of b: nothing may write to it again.
 func String(b []byte) string {
 	return unsafe.String(unsafe.SliceData(b), len(b))
 }
 
-// Bytes returns the bytes of s, for reading only. It never returns nil, which brokers take for null.
+// Bytes returns the bytes of s, for reading only. It never returns nil, which broker clients treat as a null body.
 func Bytes(s string) []byte {
 	if s == "" {
 		return []byte{}
@@ -20,7 +20,7 @@ func Bytes(s string) []byte {
 	return unsafe.Slice(unsafe.StringData(s), len(s))
 }
 
-// Within reports whether part lies in the memory of whole.
+// Within reports whether part points into the memory of whole.
 func Within(part, whole string) bool {
 	return uintptr(unsafe.Pointer(unsafe.StringData(part)))-uintptr(unsafe.Pointer(unsafe.StringData(whole))) < uintptr(len(whole))
 }

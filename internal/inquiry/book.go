@@ -12,8 +12,8 @@ import (
 	"github.com/sakia-go/sakia/route/archive"
 )
 
-// A verdict is what has become of a message. Of two, the higher stands: one that was sampled out and then delivered again may be
-// stored, and one tap's filter does not excuse another's loss.
+// A verdict is what a reconciliation concludes about a message. If the evidence gives two verdicts, the higher wins.
+// For example, a message that was sampled out once and stored on redelivery counts as stored.
 type verdict uint8
 
 const (
@@ -30,7 +30,7 @@ const (
 
 const missing = "missing"
 
-// Verdicts are the names in [Report.Counts], in the order to show them in.
+// Verdicts lists the keys of [Report.Counts], in display order.
 var Verdicts = []string{"stored", trail.Filtered, trail.SampledOut, trail.Stub, trail.Disabled, "erased", missing}
 
 var verdictNames = [...]string{
@@ -38,39 +38,44 @@ var verdictNames = [...]string{
 	stub: trail.Stub, erased: "erased", stored: "stored",
 }
 
-// An item is a message that is to be accounted for.
+// An item is a source message that a reconciliation must account for.
 type item struct {
 	place, lane string
-	name        string // of a file
-	copy        copyID // of an entry, or of a message that is a copy
+	name        string // the file name, if the message is a file
+	copy        copyID // set if the item is a store's entry or a tap's copy
 	seq, time   int64
 	verdict     verdict
-	guessed     bool   // the verdict may be that of a twin
-	tap         string // that has copied or lost it
-	twin        *item  // the next with the same place
+	guessed     bool   // the verdict may belong to a twin instead
+	tap         string // the tap that copied or lost the message
+	twin        *item  // the next item with the same position
 }
 
-// A copyID tells the parts of a split apart, which have one position.
+// A copyID identifies one of a tap's copies. It distinguishes the parts of a split, which share a position.
 type copyID struct{ tap, id string }
 
 func copyOf(e archive.Entry) copyID {
-	return copyID{e.Tap, strings.Clone(route.Text(e.Message.Headers.Get("tap_copy_id")))} // a slice would keep the entry in memory
+	return copyID{e.Tap, strings.Clone(route.Text(e.Message.Headers.Get("tap_copy_id")))} // a substring would keep the whole entry in memory
 }
 
-// placeOf returns what an entry shares with the other copies of its message.
+// placeOf returns a key that all copies of one message share: the message's position, or its channel and ID if it has
+// no position.
 func placeOf(e archive.Entry) string {
 	return strings.Clone(cmp.Or(e.Position(), "\x00"+e.Channel+"\x00"+e.MessageID))
 }
 
-// A book has the items in their order, and finds them by their places.
+// A book is a reconciliation's working set. It lists the items in source order, and indexes them by position.
+//
+// Items with the same position are called twins. For example, a file's position is derived from its size and time, so
+// two files can share one.
 type book struct {
 	items  []*item
 	places map[string]*item
-	// names has the files, for the entries of earlier versions, which have no position.
+	// names indexes files by name. It matches entries from earlier versions of Sakia, which have no position.
 	names map[string]*item
-	// copies has the items that are a tap's copies themselves, by the places of their originals, which is what a store has of them.
+	// copies indexes the items that are themselves a tap's copies. The key is the original's position, because that is
+	// the position which a store records.
 	copies map[string][]*item
-	// used has the evidence that has been given to one of several files of the same size and time.
+	// used contains the entries already matched to one of several twin files, so that no entry accounts for two files.
 	used    map[[2]string]bool
 	secrets []pseudonym.Func
 }
@@ -99,7 +104,7 @@ func (b *book) twins(place string) (all []*item) {
 	return all
 }
 
-// findEntry reports whether an entry is a copy of an item.
+// findEntry marks the items of which e is a copy as stored, or as stubs, and reports whether there were any.
 func (b *book) findEntry(e archive.Entry) (found bool) {
 	v, name, own := stored, route.Text(e.Message.Headers.Get(route.FileNameHeader)), copyOf(e)
 	if e.Message.Headers.Get("tap_stub") != nil {
@@ -135,8 +140,9 @@ func (b *book) isRedactedName(name string, e archive.Entry) bool {
 	})
 }
 
-// give lets a piece of evidence account for one of several files that have the same position: the one that it names, or else any
-// that has none yet.
+// give assigns a verdict to one of several twin files. It chooses the file for which names returns true. If there is no
+// such file, it guesses, and chooses any file that has no verdict yet. A guess that a named verdict displaces moves to
+// another file.
 func give(files []*item, names func(*item) bool, v verdict) {
 	if i := slices.IndexFunc(files, names); i >= 0 {
 		guess := files[i].verdict
@@ -151,7 +157,8 @@ func give(files []*item, names func(*item) bool, v verdict) {
 	}
 }
 
-// find gives a verdict to what has a position and, if it is a file, a tag. It returns those items.
+// find assigns a verdict to the items at a position, and returns them. Among twin files, it chooses by tag (see
+// [trail.Tag]).
 func (b *book) find(position string, tag uint16, v verdict) []*item {
 	for _, it := range b.copies[position] {
 		if v == erased {
@@ -174,7 +181,7 @@ var recorded = map[string]verdict{
 }
 
 func (b *book) findRecord(r trail.Record, tap string) {
-	if v := recorded[r.Outcome]; r.Position != "" && (r.Arrival == 0 || r.Revision == 1) { // a later revision says the same
+	if v := recorded[r.Outcome]; r.Position != "" && (r.Arrival == 0 || r.Revision == 1) { // later revisions repeat the outcome
 		for _, it := range b.find(r.Position, r.Tag, v) {
 			if it.verdict == v {
 				it.tap = tap
@@ -183,7 +190,7 @@ func (b *book) findRecord(r trail.Record, tap string) {
 	}
 }
 
-// why says what is known of an item that is missing.
+// why explains, as far as the trails show, why an item is missing.
 func (b *book) why(it *item) string {
 	if it.name != "" && slices.ContainsFunc(b.twins(it.place), func(twin *item) bool { return twin.guessed }) {
 		return "no tap has a record of it, or else of another file of the same size and time"

@@ -16,21 +16,23 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// A channel is a place that has dead letters.
+// A channel is a topic, queue, folder or store that contains dead letters.
 type channel struct {
 	name string
 	uri  route.URI
-	// mixed says that it may have other messages too. Such a queue is read only if it is named.
+	// mixed is true if the channel may also contain ordinary messages. named is true if the caller asked for the
+	// channel by its URI. Reading a queue consumes it, so a mixed queue is read only if it is named.
 	mixed, named bool
 }
 
-// channels returns the one that uri names, or with none all that the routes have used.
+// channels returns the channel that uri names. If uri is empty, it returns every dead letter channel that the routes
+// have used.
 func (d *Desk) channels(ctx context.Context, uri string) (all []channel, err error) {
 	if uri != "" {
 		u, err := route.ParseURI(uri)
 		if err != nil {
 			return nil, invalid("%w", err)
-		} else if u.Scheme == "lake" { // which can be browsed, and would lose its rows to a discard
+		} else if u.Scheme == "lake" { // a lake can be browsed, but a discard would delete its rows
 			return nil, invalid("a lake keeps no dead letters that can be sent again")
 		}
 		return []channel{{route.Internal(private.Key).ChannelName(d.Engine, u), u, u.Scheme == "store", true}}, nil
@@ -55,12 +57,12 @@ func (d *Desk) channels(ctx context.Context, uri string) (all []channel, err err
 	return all, cmp.Or(err, heldErr)
 }
 
-// Locate returns the URI under which the routes have an endpoint for one of the uses, with the options that say where it is.
-// It returns "" if they have no such endpoint, or if uri has options of its own.
+// Locate looks uri up among the catalogue's endpoints that have one of the given uses. It returns the endpoint's full
+// URI, including the options that locate it. It returns "" if there is no such endpoint, or if uri already has options.
 func Locate(ctx context.Context, e *route.Engine, store state.Store, uri string, uses ...string) (string, error) {
 	u, err := route.ParseURI(uri)
 	if err != nil || u.Options != nil {
-		return "", nil // whoever opens it reports that
+		return "", nil // an invalid URI is reported when it is opened
 	}
 	name := route.Internal(private.Key).ChannelName(e, u)
 	endpoints, err := catalogue.Endpoints.All(ctx, store)
@@ -72,10 +74,11 @@ func Locate(ctx context.Context, e *route.Engine, store state.Store, uri string,
 	return "", err
 }
 
-// errUnread is the error of a channel whose letters cannot be looked at, which is no fault.
+// errUnread marks a channel whose dead letters cannot be browsed. Callers report it as a note, not as a failure.
 var errUnread = errors.New("it is not read")
 
-// browse shows visit the letters that lie in a channel. Those in a queue are moved to the state layer instead.
+// browse calls visit for each dead letter in a channel. A queue cannot be browsed, so its dead letters are moved to the
+// state layer instead.
 func (d *Desk) browse(ctx context.Context, c channel, visit func(route.Browsed) (bool, error)) (err error) {
 	only := func(b route.Browsed) (bool, error) {
 		if c.mixed && !isLetter(b.Message) {
@@ -88,7 +91,7 @@ func (d *Desk) browse(ctx context.Context, c channel, visit func(route.Browsed) 
 	case "":
 	case "store":
 		err = d.browseStore(ctx, c.uri.Path, only)
-	case "file": // a letter keeps the subfolder that its name has
+	case "file": // a dead letter keeps its original subfolder
 		if !slices.ContainsFunc(c.uri.Options, func(o route.URIOption) bool { return o.Name == "recursive" }) {
 			c.uri.Options = append(slices.Clip(c.uri.Options), route.URIOption{Name: "recursive", Value: "true"})
 		}
@@ -103,7 +106,7 @@ func (d *Desk) browse(ctx context.Context, c channel, visit func(route.Browsed) 
 			return refusal{err, errUnread}
 		}
 	}
-	if errors.Is(err, route.ErrNotFound) && !c.named { // it has had no letter yet
+	if errors.Is(err, route.ErrNotFound) && !c.named { // the channel has not received a dead letter yet
 		return nil
 	}
 	return err
@@ -131,12 +134,12 @@ func (d *Desk) browseStore(ctx context.Context, name string, visit func(route.Br
 	return nil
 }
 
-// resentOf returns the last entry that sakia ctl resend has sent.
+// resentOf returns the number of the last entry that sakia ctl resend has sent from a store.
 func (d *Desk) resentOf(ctx context.Context, store *archive.Store, name string) (int64, error) {
 	return (&archive.Replay{Store: store, Places: d.State, Name: "route resend." + name}).Place(ctx)
 }
 
-// asBrowsed gives an entry the position that it has in a replay.
+// asBrowsed converts an entry to a browsed message, with the position that the entry would have in a replay.
 func (d *Desk) asBrowsed(store string, e archive.Entry, resent int64) route.Browsed {
 	ex := e.Message.Copy()
 	d.Engine.Scope().Adopt(ex)
@@ -144,7 +147,7 @@ func (d *Desk) asBrowsed(store string, e archive.Entry, resent int64) route.Brow
 	return route.Browsed{Message: ex, Taken: e.Seq <= resent}
 }
 
-// drain moves a queue's letters to the state layer. Each is acknowledged once it is on disk there.
+// drain moves a queue's dead letters to the state layer. It acknowledges each one once it is on disk.
 func (d *Desk) drain(ctx context.Context, c channel) error {
 	type moved struct {
 		id     string
@@ -162,7 +165,7 @@ func (d *Desk) drain(ctx context.Context, c channel) error {
 		}
 		var change letters.Change
 		for _, m := range all {
-			if !histories[m.id].Has(letters.Moved) { // else the broker has missed its acknowledgement
+			if !histories[m.id].Has(letters.Moved) { // skip a redelivery after a lost acknowledgement
 				change.Hold(letters.Ref{Channel: c.name, ID: m.id}, m.stored)
 				histories[m.id] = change.Mark(m.id, histories[m.id], d.mark(letters.Moved))
 			}
@@ -171,11 +174,11 @@ func (d *Desk) drain(ctx context.Context, c channel) error {
 	}
 	return route.Internal(private.Key).Drain(ctx, d.Engine, c.uri, route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
 		id := letters.ID(route.Text(ex.Headers.Get(letters.IDHeader)), "", "")
-		if id == "" { // two that are alike may be two messages
+		if id == "" { // use a random ID, since identical messages may be distinct
 			id = letters.NewID()
 			ex.Headers.Set(letters.IDHeader, id)
 		}
-		stored, _ := ex.AppendBinary(nil) // it has no error
+		stored, _ := ex.AppendBinary(nil) // it never fails
 		return batch.Write(ctx, ex, key{c.name, d.Who}, moved{id, stored}, len(stored), func() batch.Sink[moved] {
 			return batch.Sink[moved]{Subject: "moving the dead letters of " + c.name, Commit: commit}
 		})

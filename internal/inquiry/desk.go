@@ -1,6 +1,6 @@
-// Package inquiry answers what operators and compliance officers ask of the evidence in a state layer: where a message is, what
-// has failed, whether a store is complete, and what is held on a person. The command line and the admin API both ask a [Desk],
-// which enters each question in the audit log.
+// Package inquiry answers the questions that operators and compliance officers ask of a state layer: where a message
+// is, what has failed, whether a store is complete, and what data is stored about a person. The command line and the
+// admin API both use a [Desk], which records each question in the audit log.
 package inquiry
 
 import (
@@ -17,27 +17,30 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Desk answers one caller.
+// Desk runs inquiries on behalf of one caller, named by Who.
 type Desk struct {
-	// Engine runs on State. It reaches the brokers and has the secret, and need have no routes.
+	// Engine uses State as its state layer. It provides access to the brokers and the secret for pseudonyms, and needs
+	// no routes.
 	Engine *route.Engine
 	State  state.Store
 	Who    string
-	// StoreKeys open encrypted entries.
+	// StoreKeys are the keys that decrypt encrypted entries.
 	StoreKeys string
-	// Pseudonyms, if set, is tried beside the engine's secret.
+	// Pseudonyms, if set, is tried in addition to the engine's secret.
 	Pseudonyms pseudonym.Func
-	// Compile makes an expression of a key's, and Condition one of a caller's text in expr.
+	// Compile compiles a business key's expression. Condition compiles a condition that the caller wrote in expr.
 	Compile   func(catalogue.Source) (route.Expression, error)
 	Condition func(string) (route.Expression, error)
-	// Redact, if set, is what the caller sees messages through. Such a caller may not search by a personal value.
+	// Redact, if set, is applied to every message that the caller sees. Such a caller may not search by a personal
+	// value.
 	Redact route.Processor
 }
 
-// ErrForbidden is the error of a search that could test a guess at a personal value, by a caller who sees only pseudonyms.
+// ErrForbidden is returned when a caller who may see only pseudonyms searches by an unredacted personal value. Such a
+// search could confirm a guess at the value.
 var ErrForbidden = errors.New("a search by a personal value in clear needs the role bodies; search by its pseudonym instead")
 
-// A refusal has the text of its error, and is of a kind such as [route.ErrInvalid].
+// A refusal is an error that keeps its own text but also matches a sentinel error, such as [route.ErrInvalid].
 type refusal struct {
 	error
 	kind error
@@ -53,7 +56,7 @@ func (d *Desk) audited(ctx context.Context, action, target, detail string, do fu
 	return route.Audited(ctx, d.State, d.Who, route.Command{Action: route.Action(action), Target: target, Value: detail}, do)
 }
 
-// store returns one that exists.
+// store opens the named store, and returns an error if it does not exist.
 func (d *Desk) store(ctx context.Context, name string) (*archive.Store, error) {
 	store, err := archive.Open(d.State, name, d.StoreKeys)
 	if err != nil {
@@ -63,7 +66,7 @@ func (d *Desk) store(ctx context.Context, name string) (*archive.Store, error) {
 	return store, err
 }
 
-// secrets returns the functions that may have made the pseudonyms.
+// secrets returns a pseudonym function for each secret that the stored pseudonyms may be derived from.
 func (d *Desk) secrets() (all []pseudonym.Func) {
 	if secret, err := route.Internal(private.Key).Secret(d.Engine); err == nil {
 		all = append(all, pseudonym.With(secret))
@@ -74,7 +77,8 @@ func (d *Desk) secrets() (all []pseudonym.Func) {
 	return all
 }
 
-// Period is from Since up to Until, each as [archive.ParseTime] reads it.
+// Period is a time range from Since (inclusive) to Until (exclusive), each in a format that [archive.ParseTime]
+// accepts.
 type Period struct {
 	Since string `json:"since,omitempty"`
 	Until string `json:"until,omitempty"`

@@ -16,31 +16,33 @@ import (
 	"github.com/sakia-go/sakia/route/archive"
 )
 
-// Selection picks dead letters. A field that is empty picks all.
+// Selection selects dead letters. An empty field matches every dead letter.
 type Selection struct {
-	// Channel is a URI. Without it, the channels are those that the routes on this state layer have used.
+	// Channel is a URI. If it is empty, the selection covers every dead letter channel that routes on this state layer
+	// have used.
 	Channel string `json:"channel,omitempty"`
-	// IDs are those of letters, or their places, or the IDs or positions of their messages.
+	// IDs selects dead letters by their own ID or location, or by the ID or position of the failed message.
 	IDs []string `json:"ids,omitempty"`
 	Period
-	// Cause is text that the letter's route, step or error has, in any letter case.
+	// Cause is text to find in the dead letter's route, step or error, ignoring case.
 	Cause string `json:"cause,omitempty"`
-	// Where is a condition in expr, on the message as it would be sent again.
+	// Where is a condition in expr. It is evaluated on the message as it would be redriven.
 	Where  string `json:"where,omitempty"`
 	Status string `json:"status,omitempty"`
 }
 
 var statuses = []string{letters.Open, letters.Queued, letters.Redriven, letters.FailedAgain, letters.Discarded, letters.Erased}
 
-// ChannelURI lets a caller that has a Selection within another type check and complete its channel.
+// ChannelURI returns a pointer to s.Channel. It lets a caller validate and complete the channel of any request type
+// that embeds a Selection.
 func (s *Selection) ChannelURI() *string { return &s.Channel }
 
-// PicksAll reports whether the selection leaves no letter of its channels out.
+// PicksAll reports whether the selection matches every dead letter in its channels.
 func (s Selection) PicksAll() bool {
 	return len(s.IDs) == 0 && s.Since+s.Until+s.Cause+s.Where+s.Status == ""
 }
 
-// audit gives the selection as the audit log may have it: with no value of a message.
+// audit formats the selection for the audit log, masking anything that could be a value from a message.
 func (s Selection) audit() string {
 	s.IDs = slices.Clone(s.IDs)
 	for i, id := range s.IDs {
@@ -52,18 +54,19 @@ func (s Selection) audit() string {
 	return route.Text(s)
 }
 
-// A picking is a selection at work.
+// A picking is the state of one pass over the dead letters that a Selection matches.
 type picking struct {
 	*Desk
 	Selection
 	period  route.Range
 	where   route.Expression
 	misfits archive.Misfits
-	found   map[string]bool // of the IDs
+	found   map[string]bool // the IDs that have matched a dead letter
 	notes   []string
 }
 
-// pick enters an action in the audit log, and calls visit for each letter that is selected. It returns notes on what was left out.
+// pick records an action in the audit log, calls visit for each selected dead letter, and finally calls then. It
+// returns notes about anything that it skipped.
 func (d *Desk) pick(ctx context.Context, action string, s Selection, visit func(*letter) (remove bool, err error), then func() error) (notes []string, err error) {
 	p := &picking{Desk: d, Selection: s, found: map[string]bool{}}
 	if p.period, err = s.parse(); err != nil {
@@ -91,7 +94,7 @@ func (d *Desk) pick(ctx context.Context, action string, s Selection, visit func(
 
 func (p *picking) each(ctx context.Context, channels []channel, visit func(*letter) (bool, error)) (err error) {
 	for _, c := range channels {
-		// One broker that is down does not hide the letters of the others.
+		// Continue after an error, so that one broker that is down does not hide the dead letters on the others.
 		if channelErr := p.eachLetter(ctx, c, func(l *letter) (bool, error) {
 			if !p.picks(ctx, l) {
 				return false, nil
@@ -125,7 +128,7 @@ func (p *picking) picks(ctx context.Context, l *letter) bool {
 	} else if p.where == nil {
 		return true
 	}
-	seen, _ := p.see(ctx, l.current) // so that a condition cannot test guesses
+	seen, _ := p.see(ctx, l.current) // redact first, so that a condition cannot confirm a guess
 	match, err := route.Match(ctx, p.where, seen)
 	if err != nil {
 		p.misfits.Add(0, err)
@@ -133,7 +136,8 @@ func (p *picking) picks(ctx context.Context, l *letter) bool {
 	return match
 }
 
-// see returns a message as the caller may see it, and reports false if that is only its shape.
+// see returns a message in the form that the caller may see. If redaction fails, it returns only the message's shape
+// (see [shown.Shape]), and false.
 func (d *Desk) see(ctx context.Context, ex *route.Exchange) (*route.Exchange, bool) {
 	if d.Redact == nil {
 		return ex, true
@@ -143,21 +147,22 @@ func (d *Desk) see(ctx context.Context, ex *route.Exchange) (*route.Exchange, bo
 	return shown.Shape(ex), false
 }
 
-// Listing is dead letters, grouped by their causes. The cause with the most open letters comes first.
+// Listing lists dead letters, grouped by cause. The cause with the most open dead letters comes first.
 type Listing struct {
 	Causes  []Cause  `json:"causes"`
 	Letters []Letter `json:"letters"`
 	Notes   []string `json:"notes,omitempty"`
 }
 
-// Cause counts the letters that have failed in one way.
+// Cause counts the dead letters that failed in the same way.
 type Cause struct {
 	Cause   string `json:"cause"`
 	Open    int    `json:"open"`
 	Letters int    `json:"letters"`
 }
 
-// List describes the selected letters. With an error it has those that could be read.
+// List describes the selected dead letters. If it returns an error, the listing still contains those that could be
+// read.
 func (d *Desk) List(ctx context.Context, s Selection) (Listing, error) {
 	list, counts := Listing{Causes: []Cause{}, Letters: []Letter{}}, map[string]*Cause{}
 	notes, err := d.pick(ctx, "dlq list", s, func(l *letter) (bool, error) {
@@ -185,17 +190,17 @@ func (d *Desk) List(ctx context.Context, s Selection) (Listing, error) {
 	return list, err
 }
 
-// Opened is a letter with its message.
+// Opened is a dead letter together with its message.
 type Opened struct {
 	Letter
-	// Message is as it would be sent again. Original is as it was, if it has been edited.
+	// Message is the message as it would be redriven. Original is the unedited message, and is set only after an edit.
 	Message  *shown.Message `json:"message"`
 	Original *shown.Message `json:"original,omitempty"`
-	// Note says why the body is not the message's own.
+	// Note, if set, explains why Message does not show the real body.
 	Note string `json:"note,omitempty"`
 }
 
-// Show gives each selected letter to visit, with no more than so many bytes of its body.
+// Show calls visit for each selected dead letter, with its body truncated to longest bytes.
 func (d *Desk) Show(ctx context.Context, s Selection, longest int, visit func(Opened) error) (notes []string, err error) {
 	action := "dlq show"
 	if d.Redact == nil {

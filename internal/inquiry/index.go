@@ -19,7 +19,7 @@ import (
 // Indexed is what [Desk.Index] has found for one key.
 type Indexed struct {
 	Key string `json:"key"`
-	// Entries have it, and it has failed on Failed others.
+	// Entries counts the entries that have a value for the key. Failed counts those on which its expression failed.
 	Entries  int  `json:"entries"`
 	Failed   int  `json:"failed"`
 	Personal bool `json:"personal"`
@@ -40,8 +40,9 @@ func read(ctx context.Context, value route.Expression, ex *route.Exchange) ([]st
 	return trail.Values(route.Text(result)), nil
 }
 
-// Index makes the entries that a store has now searchable by keys, each given as NAME=EXPR. With none it takes those that taps
-// have declared. judge tells which are personal: those that it changes.
+// Index makes a store's existing entries searchable by business keys. Each spec has the form NAME=EXPR. If specs is
+// empty, Index uses the keys that taps have declared. judge is a redactor: a key is personal if judge changes its
+// value.
 func (d *Desk) Index(ctx context.Context, name string, specs []string, judge route.Processor) (results []Indexed, err error) {
 	store, err := d.store(ctx, name)
 	if err != nil {
@@ -118,7 +119,7 @@ func (d *Desk) indexKeys(ctx context.Context, specs []string) (keys []*indexKey,
 	return keys, err
 }
 
-// of returns what an entry is indexed under: each value, or its pseudonym if it is personal and in clear.
+// of returns the keys under which to index an entry. An unredacted personal value is indexed by its pseudonym.
 func (k *indexKey) of(ctx context.Context, ex *route.Exchange, judge route.Processor, hash pseudonym.Func) (all trail.Keys) {
 	const judged = 100
 	values, err := read(ctx, k.value, ex)
@@ -129,7 +130,7 @@ func (k *indexKey) of(ctx context.Context, ex *route.Exchange, judge route.Proce
 	}
 	if values != nil && k.Entries <= judged && !k.Personal {
 		if probe := ex.Copy(); route.Try(ctx, judge, probe) == nil {
-			left, _ := read(ctx, k.value, probe) // a field that is gone may fail it
+			left, _ := read(ctx, k.value, probe) // the expression may fail on a removed field
 			k.Personal = !slices.Equal(left, values)
 		}
 	}
@@ -139,7 +140,7 @@ func (k *indexKey) of(ctx context.Context, ex *route.Exchange, judge route.Proce
 			tokens = append(tokens, value)
 		}
 		if k.Personal && !strings.Contains(value, pseudonym.Mark) {
-			if tokens = append(tokens, hash(value)); !pseudonym.IsUUID(value) { // which another secret may have made
+			if tokens = append(tokens, hash(value)); !pseudonym.IsUUID(value) { // a UUID may be a pseudonym from another secret
 				k.item.Fingerprint = hash.Fingerprint()
 			}
 		}

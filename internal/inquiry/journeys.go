@@ -11,16 +11,18 @@ import (
 	"github.com/sakia-go/sakia/internal/trail"
 )
 
-// An arrival is what the taps that one message has passed have recorded of it. Their journeys overlap.
+// An arrival merges the records that several taps made of one delivery of a message. The records overlap, since each
+// contains the steps before and after its tap.
 type arrival struct {
-	tapRecord // of the first tap
+	tapRecord // the first tap's record
 	events    map[int32]trail.Event
 	taps      map[int32]tapRecord
 	omitted   int
 }
 
-// tellJourneys turns the records into events. It returns the IDs of the dead letters among them, each with its message's position.
-func (t *tracing) tellJourneys() (letters map[string]string) {
+// addJourneys converts the trail records to timeline events. It returns the ID of each dead letter that they mention,
+// mapped to the position of the failed message.
+func (t *tracing) addJourneys() (letters map[string]string) {
 	slices.SortStableFunc(t.journeys, func(a, b tapRecord) int { return cmp.Compare(a.Time, b.Time) })
 	var arrivals []*arrival
 	var others []Event
@@ -37,7 +39,7 @@ func (t *tracing) tellJourneys() (letters map[string]string) {
 	}
 	letters = map[string]string{}
 	for _, a := range arrivals {
-		t.Events = append(t.Events, a.tell(letters)...)
+		t.Events = append(t.Events, a.timeline(letters)...)
 		if a.omitted > 0 {
 			t.note("%d further steps of a message are not recorded, since it has taken so many", a.omitted)
 		}
@@ -84,7 +86,7 @@ func (a *arrival) received() Event {
 	return Event{Time: time.UnixMicro(a.Entered).UTC(), Message: a.Position, Route: a.Route, What: "received", Where: a.Source, Detail: strings.Join(details, "; ")}
 }
 
-func (a *arrival) tell(letters map[string]string) []Event {
+func (a *arrival) timeline(letters map[string]string) []Event {
 	all := []Event{a.received()}
 	numbers := slices.Sorted(maps.Keys(a.events))
 	for _, n := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(numbers), maps.Keys(a.taps)))) {
@@ -104,7 +106,7 @@ func (a *arrival) tell(letters map[string]string) []Event {
 				event.Detail = "answered " + e.Answer
 			}
 		case !event.Trouble && e.Outcome == trail.Passed && slices.ContainsFunc(numbers, func(other int32) bool { return "to "+a.events[other].To == e.Step }):
-			continue // the send says it all
+			continue // the step already appears as a send
 		}
 		all = append(all, event)
 	}

@@ -18,7 +18,8 @@ import (
 type Letter struct {
 	ID      string `json:"id"`
 	Channel string `json:"channel"`
-	// Place is its position or its file's name there. One that has been moved to the state layer has none.
+	// Place is the dead letter's position or file name in its channel. It is empty for a dead letter that was moved
+	// from a queue to the state layer.
 	Place    string    `json:"place,omitempty"`
 	FailedAt time.Time `json:"failed_at"`
 	// Status is open, queued, redriven, failed again, discarded or erased.
@@ -28,26 +29,28 @@ type Letter struct {
 	Step     string `json:"step,omitempty"`
 	Attempts int    `json:"attempts,omitempty"`
 	Error    string `json:"error,omitempty"`
-	// Cause is what it shares with the letters that have failed in the same way.
+	// Cause is the route, step and error, with variable parts such as numbers masked. Dead letters that failed in the
+	// same way have the same Cause.
 	Cause string `json:"cause"`
-	// MessageID and Position are those of the message that has failed.
+	// MessageID and Position identify the message that failed.
 	MessageID string          `json:"message_id,omitempty"`
 	Position  string          `json:"position,omitempty"`
 	History   letters.History `json:"history,omitempty"`
 }
 
-// A letter is one with its content.
+// A letter is a dead letter with its content loaded.
 type letter struct {
 	Letter
-	// versions are the letter as it was and its edits, as the state layer holds them or would.
+	// versions contains the original dead letter and then each edit, in their stored form. held is true if they are in
+	// the state layer.
 	versions [][]byte
 	held     bool
-	// inChannel says that its channel has it too, and removable that it can be deleted there.
+	// inChannel is true if the dead letter is in its channel, and removable is true if it can be deleted from there.
 	inChannel, removable bool
-	// original is as it entered its route, and current is that with the edits.
+	// original is the message as it entered its route. current is the same message with any edits applied.
 	original, current *route.Exchange
 	keys              trail.Keys
-	// flaw is why it has no body.
+	// flaw, if set, is the reason why the dead letter has no body.
 	flaw error
 }
 
@@ -57,9 +60,10 @@ func (d *Desk) mark(action string) letters.Mark {
 	return letters.Mark{Time: time.Now().UTC(), Who: d.Who, Action: action}
 }
 
-// eachLetter calls visit once for each letter of a channel, wherever it lies. If that returns true, a letter's file is deleted.
+// eachLetter calls visit once for each dead letter of a channel, whether it is in the channel or in the state layer. If
+// visit returns true for a dead letter in a folder, its file is deleted.
 func (d *Desk) eachLetter(ctx context.Context, c channel, visit func(*letter) (remove bool, err error)) error {
-	removed := map[string]bool{} // for each that has been visited
+	removed := map[string]bool{} // visit's result for each ID seen so far
 	browseErr := d.browse(ctx, c, func(b route.Browsed) (remove bool, err error) {
 		id := route.Internal(private.Key).LetterID(b.Message)
 		remove, visited := removed[id]
@@ -84,7 +88,8 @@ func (d *Desk) eachLetter(ctx context.Context, c channel, visit func(*letter) (r
 	return cmp.Or(err, browseErr)
 }
 
-// load returns nil for a letter that is not in its channel, and is held no longer.
+// load reads a dead letter's history and content. It returns nil if the dead letter is in neither its channel nor the
+// state layer.
 func (d *Desk) load(ctx context.Context, ref letters.Ref, b route.Browsed) (*letter, error) {
 	histories, err := letters.Histories(ctx, d.State, ref.ID)
 	l := &letter{Letter: Letter{ID: ref.ID, Channel: ref.Channel, History: histories[ref.ID]}, inChannel: b.Message != nil, removable: b.Removable}
@@ -94,7 +99,7 @@ func (d *Desk) load(ctx context.Context, ref letters.Ref, b route.Browsed) (*let
 	if l.held = l.versions != nil; err != nil || !l.held && !l.inChannel {
 		return nil, err
 	} else if !l.held {
-		stored, _ := b.Message.AppendBinary(nil) // it has no error
+		stored, _ := b.Message.AppendBinary(nil) // it never fails
 		l.versions, l.flaw = [][]byte{stored}, route.Internal(private.Key).Rejection(b.Message)
 	}
 	var stored route.Exchange
@@ -102,7 +107,7 @@ func (d *Desk) load(ctx context.Context, ref letters.Ref, b route.Browsed) (*let
 		return nil, err
 	}
 	d.Engine.Scope().Adopt(&stored)
-	revived, _ := route.Internal(private.Key).Revive(d.Engine, &stored, true) // it has no error then
+	revived, _ := route.Internal(private.Key).Revive(d.Engine, &stored, true) // it cannot fail if the last argument is true
 	l.original, l.current, l.keys = revived.Exchange, revived.Exchange, revived.Keys
 	if l.Edited = len(l.versions) > 1; l.Edited {
 		l.current, _, err = route.Internal(private.Key).ReviveHeld(d.Engine, l.versions, true)
@@ -116,7 +121,8 @@ func (d *Desk) load(ctx context.Context, ref letters.Ref, b route.Browsed) (*let
 	return l, err
 }
 
-// numbered matches the words that differ between failures of one kind. A status such as 503 does not.
+// numbered matches the words that vary between failures of the same kind: those that contain a digit. It also matches a
+// preceding "answers", so that describe can keep a status code, as in "answers 503".
 var numbered = regexp.MustCompile(`(answers )?[\w.:-]*\d[\w-]*`)
 
 func (l *letter) describe(ex *route.Exchange) {
@@ -129,7 +135,8 @@ func (l *letter) describe(ex *route.Exchange) {
 	if l.FailedAt, _ = time.Parse(time.RFC3339Nano, header(letters.FailedAtHeader)); l.FailedAt.IsZero() {
 		l.FailedAt = ex.Origin.Time.UTC()
 	}
-	if deaths, _ := ex.Headers.Get("x-death").([]any); l.Error == "" && len(deaths) > 0 { // RabbitMQ itself has given it up
+	// RabbitMQ sets x-death when it dead-letters a message itself.
+	if deaths, _ := ex.Headers.Get("x-death").([]any); l.Error == "" && len(deaths) > 0 {
 		death, _ := deaths[0].(map[string]any)
 		l.Error = "RabbitMQ's reason is " + route.Text(death["reason"]) + ", in the queue " + route.Text(death["queue"])
 		if at, ok := death["time"].(time.Time); ok {
@@ -150,7 +157,8 @@ func (l *letter) describe(ex *route.Exchange) {
 	}
 }
 
-// blank adds to a change that a letter is discarded or erased. What the state layer holds of it then is only when and where it failed.
+// blank adds to change the writes that discard or erase a dead letter. Afterwards, the state layer keeps only when and
+// where the message failed.
 func (d *Desk) blank(change *letters.Change, l *letter, action string) {
 	change.Drop(l.ref())
 	change.Mark(l.ID, l.History, d.mark(action))
@@ -162,6 +170,6 @@ func (d *Desk) blank(change *letters.Change, l *letter, action string) {
 		{Name: letters.RouteHeader, Value: l.Route}, {Name: letters.FailedStepHeader, Value: cmp.Or(l.Step, "an unknown step")},
 		{Name: letters.FailedAtHeader, Value: route.Text(l.FailedAt)},
 	}
-	stored, _ := stub.AppendBinary(nil) // it has no error
+	stored, _ := stub.AppendBinary(nil) // it never fails
 	change.Hold(l.ref(), stored)
 }

@@ -12,16 +12,16 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A person tells which messages are about somebody. The keys that a tap has given a message decide. One that has not been through
-// such a tap is asked with the key's expressions.
+// A person decides which messages are about one data subject. If a tap gave the message a value for the key, that value
+// decides. For any other message, the key's expressions are evaluated.
 type person struct {
 	*query
 	expressions []route.Expression
-	// uncompiled are the owners of the key whose expressions cannot be had here.
+	// uncompiled lists the key's owners whose expressions cannot be compiled here, such as expressions written in Go.
 	uncompiled []string
-	// mention finds the value or its pseudonym as a word of a text.
+	// mention matches the value or its pseudonym as a whole word.
 	mention *regexp.Regexp
-	// distinctive says that the value could hardly be anybody else's ID, or an amount.
+	// distinctive is true if the value is unlikely to be an unrelated ID or an amount.
 	distinctive bool
 }
 
@@ -47,7 +47,8 @@ func (d *Desk) newPerson(q *query) *person {
 	return p
 }
 
-// is reports whether a message is the person's, and if not whether it mentions them all the same.
+// is reports whether a message belongs to the person. If it does not, mentions reports whether it contains their value
+// anyway.
 func (p *person) is(ctx context.Context, ex *route.Exchange, keys trail.Keys) (theirs, mentions bool) {
 	if keys = keys.With(keysIn(ex)); keys.Shares(p.keys) {
 		return true, false
@@ -58,14 +59,14 @@ func (p *person) is(ctx context.Context, ex *route.Exchange, keys trail.Keys) (t
 	}
 	hasKey := tapped
 	for i := 0; i < len(p.expressions) && !tapped; i++ {
-		values, _ := read(ctx, p.expressions[i], ex) // a message may be of another format
+		values, _ := read(ctx, p.expressions[i], ex) // the message may be in another format
 		if slices.ContainsFunc(values, p.isValue) {
 			return true, false
 		}
 		hasKey = hasKey || values != nil
 	}
 	mentions = p.isIn(ex)
-	// A malformed message has no key, and must not escape for that.
+	// A malformed message yields no key, but must still be found if it contains a distinctive value.
 	return mentions && !hasKey && p.distinctive, mentions
 }
 
@@ -75,7 +76,7 @@ func (p *person) isValue(value string) bool {
 }
 
 func (p *person) isIn(ex *route.Exchange) bool {
-	has := func(text string) bool { // the pattern is slow, and seldom needed
+	has := func(text string) bool { // try Contains first, since the pattern is slow
 		contains := func(word string) bool { return strings.Contains(text, word) }
 		return (contains(p.value) || slices.ContainsFunc(p.pseudonyms, contains)) && p.mention.MatchString(text)
 	}

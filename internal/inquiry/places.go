@@ -22,7 +22,7 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// This file has each kind of place that a sweep goes through.
+// This file contains a sweep's search of each kind of storage.
 
 func (s *sweep) spools(ctx context.Context) error {
 	lists, err := s.State.Lists(ctx, spool.Kind, "")
@@ -33,16 +33,16 @@ func (s *sweep) spools(ctx context.Context) error {
 			revised[lists[i].Name] = true
 		}
 	}
-	for name := range revised { // an engine that has them in memory learns of it from the audit log
+	for name := range revised { // the audit entry tells running engines to drop the copies from memory
 		err = cmp.Or(err, s.audited(ctx, spool.ErasedAction, "spool "+name, s.subject, func() error { return nil }))
 	}
 	if len(revised) > 0 && err == nil {
-		return backoff.Sleep(ctx, 2*time.Second) // it reads that every second
+		return backoff.Sleep(ctx, 2*time.Second) // engines poll the audit log every second
 	}
 	return err
 }
 
-// journals has the rows that wait for a lake's next file.
+// journals searches the rows that are waiting for a lake's next file.
 func (s *sweep) journals(ctx context.Context) error {
 	lists, err := s.State.Lists(ctx, "lake", "")
 	for i := 0; i < len(lists) && err == nil; i++ {
@@ -51,7 +51,8 @@ func (s *sweep) journals(ctx context.Context) error {
 	return err
 }
 
-// siftList goes through a list whose entries have records after a header, and reports whether it has erased any.
+// siftList searches a list in which each entry is header bytes followed by spool records. It reports whether it erased
+// any record.
 func (s *sweep) siftList(ctx context.Context, l state.List, place string, header int, undelivered bool) (revised bool, err error) {
 	for e, err := range spool.Entries(ctx, s.State, l, 0) {
 		if err != nil {
@@ -93,13 +94,13 @@ func (s *sweep) siftList(ctx context.Context, l state.List, place string, header
 func (s *sweep) deadLetters(ctx context.Context) error {
 	channels, err := s.channels(ctx, "")
 	for _, c := range channels {
-		if strings.HasPrefix(c.name, "store:") { // its entries are among the stores', so this is for what is held besides
+		if strings.HasPrefix(c.name, "store:") { // sweep.stores covers its entries, so read only the held dead letters
 			c.uri = route.URI{}
 		}
 		remain := 0
 		if err := s.eachLetter(ctx, c, func(l *letter) (bool, error) {
 			if theirs, _ := s.is(ctx, l.original, l.keys); theirs {
-				if l.keys = s.keys; l.inChannel && !l.removable { // whatever an edit has made of it
+				if l.keys = s.keys; l.inChannel && !l.removable { // match on the original, even if it was edited
 					remain++
 				}
 			}
@@ -131,7 +132,7 @@ func (s *sweep) siftLetter(ctx context.Context, l *letter) (erase bool, err erro
 
 func isUndelivered(status string) bool { return status == letters.Open || status == letters.Queued }
 
-// A scan is the entries of a store that are the person's, up to a number.
+// A scan is the result of searching one store for the person's entries, up to the entry numbered through.
 type scan struct {
 	through    int64
 	entries    []archive.Entry
@@ -140,7 +141,8 @@ type scan struct {
 	why        error
 }
 
-// scan reads every entry, since not all that a store has need have come through a tap with keys.
+// scan reads every entry that an earlier scan has not read. The index alone is not enough, since some entries may not
+// have come through a tap with keys.
 func (s *sweep) scan(ctx context.Context, name string, store *archive.Store) (*scan, error) {
 	own, indexed := archive.Internal(private.Key, store), map[int64]bool{}
 	for e, err := range own.Find(ctx, s.keys) {
@@ -159,7 +161,7 @@ func (s *sweep) scan(ctx context.Context, name string, store *archive.Store) (*s
 			found.unreadable, found.why = found.unreadable+1, err
 		} else if !theirs {
 			s.Engine.Scope().Adopt(e.Message)
-			revived, _ := route.Internal(private.Key).Revive(s.Engine, e.Message, true) // a dead letter has its keys in its envelope
+			revived, _ := route.Internal(private.Key).Revive(s.Engine, e.Message, true) // a dead letter's keys are in its envelope
 			theirs, mentions = s.is(ctx, e.Message, revived.Keys)
 		}
 		if theirs {
@@ -197,7 +199,7 @@ func (s *sweep) siftStore(ctx context.Context, head state.Head) error {
 		if f.undelivered, err = s.isOpenLetter(ctx, store, head.Name, e); err != nil {
 			return err
 		}
-		stays := cmp.Or(s.duty(place, e.Stored), s.duty(e.Tap, e.Time))
+		stays := cmp.Or(s.minRetention(place, e.Stored), s.minRetention(e.Tap, e.Time))
 		if head.Hold != "" && s.erasure != nil {
 			stays, s.Refusal = "it is under a legal hold", fmt.Sprintf("%s is under a legal hold: %s", place, head.Hold)
 		}
@@ -242,7 +244,8 @@ func (s *sweep) lakes(ctx context.Context) error {
 	return err
 }
 
-// trails keeps the records for as long as any message of the person stays, since they tell where that is.
+// trails exports or erases the person's trail records. An erasure keeps the records if it keeps any of the person's
+// messages, since the records show where those messages are.
 func (s *sweep) trails(ctx context.Context) error {
 	stays := ""
 	if slices.ContainsFunc(s.Holdings, func(h Holding) bool { return h.Stays != "" }) {
@@ -253,7 +256,7 @@ func (s *sweep) trails(ctx context.Context) error {
 		t := &tracing{Desk: s.Desk, query: s.query, most: -1}
 		err := t.findRecords(ctx, from, s.keys)
 		if s.count(from.String(), stays, len(t.journeys)); err == nil && len(t.journeys) > 0 && s.erasure == nil {
-			t.tellJourneys()
+			t.addJourneys()
 			err = s.export(Item{Place: from.String(), Events: t.Events})
 		} else if err == nil && len(t.journeys) > 0 && s.apply && stays == "" {
 			err = from.Forget(ctx, s.record(), s.keys)
@@ -265,7 +268,7 @@ func (s *sweep) trails(ctx context.Context) error {
 	return err
 }
 
-// nameTheRest lists what a sweep does not search.
+// nameTheRest lists the places that a sweep cannot search, and the messages that only mention the person.
 func (s *sweep) nameTheRest(ctx context.Context) error {
 	const shown = 5
 	for _, place := range slices.Sorted(maps.Keys(s.mentions)) {

@@ -13,21 +13,21 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A query is a key's name with a value, and all the forms in which that may have been kept.
+// A query is a search for one value of a business key. It includes every form in which the value may have been stored.
 type query struct {
 	name, value string
 	declared    []catalogue.Key
-	// secrets are those that have made the key's pseudonyms, as far as can be told.
+	// secrets are the pseudonym functions that, as far as is known, produced the key's stored pseudonyms.
 	secrets    []pseudonym.Func
 	pseudonyms []string
 	keys       trail.Keys
-	// subject is the query as the audit log may have it.
+	// subject is the query in a form that is safe to write to the audit log.
 	subject string
-	// doubt says why the search may miss something.
+	// doubt, if set, explains why the search may miss something.
 	doubt string
 }
 
-// KeyNames returns the names that can be searched by.
+// KeyNames returns the names of the keys that a search can use.
 func (d *Desk) KeyNames(ctx context.Context) ([]string, error) {
 	declared, err := catalogue.Keys.All(ctx, d.State)
 	return namesOf(declared), err
@@ -41,7 +41,7 @@ func namesOf(declared []catalogue.Key) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// parseQuery reads NAME=VALUE. Its errors never have the value.
+// parseQuery parses NAME=VALUE. Its errors never contain the value.
 func (d *Desk) parseQuery(ctx context.Context, text string) (*query, error) {
 	declared, err := catalogue.Keys.All(ctx, d.State)
 	if err != nil {
@@ -68,7 +68,8 @@ func (d *Desk) parseQuery(ctx context.Context, text string) (*query, error) {
 		q.subject = q.name + "=" + q.secrets[0](q.value)
 	}
 	switch personal := q.isPersonal(); {
-	case d.Redact != nil && (q.name == trail.IDKey || personal && pseudonym.IsUUID(q.value)): // it is taken only as it is shown
+	// A caller who sees only redacted messages may search for such a value literally, but not for its pseudonym.
+	case d.Redact != nil && (q.name == trail.IDKey || personal && pseudonym.IsUUID(q.value)):
 		return q, nil
 	case d.Redact != nil && personal:
 		return nil, ErrForbidden
@@ -81,7 +82,8 @@ func (d *Desk) parseQuery(ctx context.Context, text string) (*query, error) {
 	return q, nil
 }
 
-// chooseSecrets returns the owners of the key whose secret is not among the candidates.
+// chooseSecrets sets q.secrets to the candidates whose fingerprints the key's owners recorded, or to all candidates if
+// no owner recorded one. It returns the owners whose secret is not among the candidates.
 func (q *query) chooseSecrets(candidates []pseudonym.Func) (unknown []string) {
 	unchecked, used := true, map[int]bool{}
 	for _, k := range q.declared {
@@ -101,7 +103,8 @@ func (q *query) chooseSecrets(candidates []pseudonym.Func) (unknown []string) {
 	return unknown
 }
 
-// isPersonal is true of a key that no message has had yet, too.
+// isPersonal reports whether the key is personal. A key is assumed to be personal until a message has had a value for
+// it.
 func (q *query) isPersonal() bool {
 	has := func(verdict string) bool {
 		return slices.ContainsFunc(q.declared, func(k catalogue.Key) bool { return k.Verdict == verdict })
@@ -122,7 +125,7 @@ func (q *query) addPseudonyms() {
 	}
 }
 
-// limits says what a search that has found nothing could not have found.
+// limits returns notes that explain what an unsuccessful search could have missed.
 func (q *query) limits() (notes []string) {
 	if q.name == trail.IDKey || len(q.declared) == 0 {
 		return nil

@@ -20,17 +20,18 @@ import (
 
 // Comparison says what [Desk.Reconcile] compares.
 type Comparison struct {
-	// Source is the URI of a topic, a folder or a store. A name alone is a store's, as Store is.
+	// Source is the URI of a topic, a folder or a store. A name without a scheme means a store, as it does in Store.
 	Source string `json:"source"`
 	Store  string `json:"store"`
 	Period
 	Offsets string `json:"offsets,omitempty"`
-	// Tap leaves out the copies of all others. Channel does the same for two stores.
+	// Tap, if set, considers only that tap's copies. Channel, if set, considers only the entries from that channel, and
+	// is allowed only when two stores are compared.
 	Tap     string `json:"tap,omitempty"`
 	Channel string `json:"channel,omitempty"`
 }
 
-// A reconciling is one comparison at work.
+// A reconciling is the state of one call to Reconcile.
 type reconciling struct {
 	*Desk
 	Comparison
@@ -76,7 +77,7 @@ func (d *Desk) Reconcile(ctx context.Context, c Comparison) (Report, error) {
 }
 
 func (r *reconciling) compareSource(ctx context.Context, source route.URI) error {
-	if _, err := r.store(ctx, r.Store); err != nil { // before a long read
+	if _, err := r.store(ctx, r.Store); err != nil { // fail early, before a long read of the source
 		return err
 	}
 	b := newBook(r.secrets())
@@ -99,7 +100,7 @@ func (r *reconciling) compareSource(ctx context.Context, source route.URI) error
 	return r.settle(ctx, b, r.Store, false)
 }
 
-// compareStores looks for the entries of each in the other.
+// compareStores looks for each store's entries in the other store.
 func (r *reconciling) compareStores(ctx context.Context, other string) error {
 	for i, pair := range [][2]string{{other, r.Store}, {r.Store, other}} {
 		store, err := r.store(ctx, pair[0])
@@ -120,7 +121,9 @@ func (r *reconciling) compareStores(ctx context.Context, other string) error {
 	return nil
 }
 
-// settle looks for a book's messages in a store and in the trails of its taps. With again, those that are stored have been counted.
+// settle looks for a book's messages in a store and in the trails of the store's taps, and adds the results to the
+// report. again is true for the second direction of a comparison of two stores, where the messages that both stores
+// contain have already been counted.
 func (r *reconciling) settle(ctx context.Context, b *book, name string, again bool) error {
 	store, err := r.store(ctx, name)
 	if err != nil {
@@ -130,7 +133,8 @@ func (r *reconciling) settle(ctx context.Context, b *book, name string, again bo
 	if err != nil {
 		return err
 	}
-	taps, feeding := map[string]bool{}, map[string]bool{} // those of the store, and those that have copied a message of the book
+	// taps contains all of the store's taps, and feeding those that copied a message in the book.
+	taps, feeding := map[string]bool{}, map[string]bool{}
 	for e, err := range store.Query(ctx, archive.Selection{}) {
 		if err != nil {
 			return err
@@ -158,7 +162,9 @@ func (r *reconciling) settle(ctx context.Context, b *book, name string, again bo
 	return err
 }
 
-// chooseTaps makes the taps whose copies a store has those whose trails count for it. It may have none of one that sends to it.
+// chooseTaps turns taps, which initially contains the taps whose copies are in the store, into the set of taps whose
+// trails to read. It adds the taps that send to the store but have no copy in it. If r.Tap is set, it keeps only that
+// tap.
 func (r *reconciling) chooseTaps(ctx context.Context, store string, taps map[string]bool) error {
 	delete(taps, "")
 	names := slices.Collect(maps.Keys(taps))
@@ -202,7 +208,7 @@ func (r *reconciling) readTrail(ctx context.Context, b *book, tap string) error 
 	return nil
 }
 
-// explain notes what could be behind the messages that are missing.
+// explain adds notes on the possible causes of missing messages.
 func (r *reconciling) explain(ctx context.Context, store string, taps map[string]bool, verified archive.Report) error {
 	if !verified.ExpiredBefore.IsZero() {
 		r.notef("retention has removed what %s stored before %s", store, moment(verified.ExpiredBefore))

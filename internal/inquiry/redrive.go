@@ -15,24 +15,25 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Outcome is what has come of an action on dead letters.
+// Outcome is the result of an action on a selection of dead letters.
 type Outcome struct {
 	Results []Result `json:"results"`
 	Notes   []string `json:"notes,omitempty"`
 }
 
-// Result is that for one letter.
+// Result is the result of an action on one dead letter.
 type Result struct {
 	ID        string `json:"id"`
 	MessageID string `json:"message_id,omitempty"`
-	// Result is the letter's new status, or edited, skipped or failed. In a dry run it starts with "would be".
+	// Result is the dead letter's new status, or "edited", "skipped" or "failed". In a dry run, a change is prefixed
+	// with "would be".
 	Result string `json:"result"`
 	Detail string `json:"detail,omitempty"`
 }
 
 const skipped, failed = "skipped", "failed"
 
-// Err says for how many letters the action has not had its effect, or is nil.
+// Err returns an error that counts the dead letters for which the action did not complete, or nil if there are none.
 func (o Outcome) Err() error {
 	n := 0
 	for _, r := range o.Results {
@@ -46,12 +47,13 @@ func (o Outcome) Err() error {
 	return nil
 }
 
-// An acting is one action on a selection.
+// An acting is the state of one edit, discard or redrive.
 type acting struct {
 	*Desk
 	Outcome
 	dry bool
-	// named says that the letters were selected by their IDs. Others that are passed over are only counted, by status.
+	// named is true if the dead letters were selected by ID, so that each skipped one gets a result. Otherwise skipped
+	// dead letters are only counted in passed, by status.
 	named  bool
 	passed map[string]int
 	change letters.Change
@@ -70,7 +72,7 @@ func (d *Desk) act(ctx context.Context, name string, s Selection, dry bool, each
 	return a.Outcome, err
 }
 
-func (a *acting) tell(l *letter, result, detail string) {
+func (a *acting) addResult(l *letter, result, detail string) {
 	if a.dry && result != skipped && result != failed {
 		result = "would be " + result
 	}
@@ -86,7 +88,7 @@ func (a *acting) skip(l *letter) {
 	if last := l.History.Last(); last.Who != "" {
 		detail += fmt.Sprintf(", by %s at %s", last.Who, moment(last.Time))
 	}
-	a.tell(l, skipped, detail)
+	a.addResult(l, skipped, detail)
 }
 
 func (a *acting) flush(ctx context.Context) error {
@@ -103,20 +105,21 @@ func (a *acting) hold(l *letter) {
 	}
 }
 
-// isGone reports whether a letter has no content to edit or send.
+// isGone reports whether a dead letter's content has been deleted, so that it cannot be edited or sent.
 func (l *letter) isGone() bool {
 	return l.Status == letters.Erased || l.Status == letters.Discarded && l.held
 }
 
 // Edit is a change to a dead letter.
 type Edit struct {
-	// Body is nil if it stays.
+	// Body is the new body, or nil to keep the current body.
 	Body *string `json:"body,omitempty"`
-	// Headers are set, and removed if the value is nil.
+	// Headers lists the headers to set. A nil value removes the header.
 	Headers map[string]*string `json:"headers,omitempty"`
 }
 
-// Edit changes what the selected letters are sent again with. The original and each earlier edit stay. A body goes to one letter only.
+// Edit changes the message that a redrive of the selected dead letters will send. The original and all earlier edits
+// are kept. A new body can be given to only one dead letter at a time.
 func (d *Desk) Edit(ctx context.Context, s Selection, e Edit, dry bool) (Outcome, error) {
 	switch limit := d.Engine.Scope().Limits().MessageSize; {
 	case e.Body == nil && len(e.Headers) == 0:
@@ -137,20 +140,21 @@ func (d *Desk) Edit(ctx context.Context, s Selection, e Edit, dry bool) (Outcome
 		}
 		version := route.NewExchange(nil)
 		if version.TakeBody(l.current); e.Body != nil {
-			_ = version.SetBody([]byte(*e.Body)) // bytes always can be set
+			_ = version.SetBody([]byte(*e.Body)) // setting bytes cannot fail
 		}
 		for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 			if version.Headers.Add(name, nil); e.Headers[name] != nil {
 				version.Headers.Set(name, *e.Headers[name])
 			}
 		}
-		stored, _ := version.AppendBinary(nil) // it has no error
+		stored, _ := version.AppendBinary(nil) // it never fails
 		a.hold(l)
 		a.change.Hold(l.ref(), stored)
-		if l.History = a.change.Mark(l.ID, l.History, a.mark(letters.Edited)); l.History.Last().Action != l.Status { // sakia ctl resend has sent it
+		// If sakia ctl resend sent the dead letter, its history does not contain its status yet, so record that too.
+		if l.History = a.change.Mark(l.ID, l.History, a.mark(letters.Edited)); l.History.Last().Action != l.Status {
 			a.change.Mark(l.ID, l.History, a.mark(l.Status))
 		}
-		a.tell(l, letters.Edited, "")
+		a.addResult(l, letters.Edited, "")
 		return false, nil
 	}, func(a *acting) error {
 		if edited == 0 && len(a.Results)+len(a.passed) > 0 {
@@ -160,36 +164,39 @@ func (d *Desk) Edit(ctx context.Context, s Selection, e Edit, dry bool) (Outcome
 	})
 }
 
-// Discard gives up the selected letters. Those in the state layer or in a folder are deleted. Kafka and a store keep theirs, marked.
+// Discard abandons the selected dead letters. Those in the state layer or in a folder are deleted. Those in Kafka or in
+// a store remain there, and are marked as discarded.
 func (d *Desk) Discard(ctx context.Context, s Selection, dry bool) (Outcome, error) {
 	return d.act(ctx, "discard", s, dry, func(a *acting, l *letter) (bool, error) {
 		if l.Status == letters.Discarded || l.Status == letters.Erased {
 			a.skip(l)
-			return l.removable && !dry, nil // an earlier run was cut off before the file
+			return l.removable && !dry, nil // an earlier run may have stopped before deleting the file
 		}
 		a.blank(&a.change, l, letters.Discarded)
 		if err := a.flush(ctx); err != nil {
 			return false, err
 		} else if l.inChannel && !l.removable {
-			a.tell(l, letters.Discarded, "its channel keeps it until retention")
+			a.addResult(l, letters.Discarded, "its channel keeps it until retention")
 		} else {
-			a.tell(l, letters.Discarded, "")
+			a.addResult(l, letters.Discarded, "")
 		}
 		return !dry, nil
 	}, func(*acting) error { return nil })
 }
 
-// Redrive says how letters are sent again. By default each goes through the route that gave it up.
+// Redrive says where dead letters are sent again. By default each goes through the route that dead-lettered it.
 type Redrive struct {
-	// Through is the route for letters that name none. To is an endpoint that gets them in the place of any route.
+	// Through, if set, is the route to use instead, which a dead letter that names no route requires. To, if set, is an
+	// endpoint that receives the messages directly, without a route.
 	Through string `json:"through,omitempty"`
 	To      string `json:"to,omitempty"`
-	// WithoutHeaders is as in [route.Resend].
+	// WithoutHeaders has the same meaning as in [route.Resend].
 	WithoutHeaders bool `json:"without_headers,omitempty"`
 }
 
-// Redrive sends the selected letters again: those that are open, unless another status is selected. For a route it queues them in
-// the state layer, and waits while an engine that has the route is at work on them.
+// Redrive sends the selected dead letters again. Unless the selection gives a status, it sends those that are open or
+// queued. To send them through a route, it queues them in the state layer, and waits for as long as an engine that runs
+// the route is processing them.
 func (d *Desk) Redrive(ctx context.Context, s Selection, r Redrive, dry bool) (Outcome, error) {
 	const batch = 200
 	to, err := route.ParseURI(r.To)
@@ -201,24 +208,24 @@ func (d *Desk) Redrive(ctx context.Context, s Selection, r Redrive, dry bool) (O
 	} else if r.To != "" && r.Through != "" {
 		return Outcome{}, invalid("letters go either through a route or to an endpoint")
 	}
-	queued := map[string]string{} // each letter's route
+	queued := map[string]string{} // route ID by dead letter ID
 	return d.act(ctx, "redrive", s, dry, func(a *acting, l *letter) (bool, error) {
 		through := cmp.Or(r.Through, l.Route)
 		switch {
 		case l.isGone() || l.Status != cmp.Or(s.Status, letters.Open) && l.Status != letters.Queued || queued[l.ID] != "":
 			a.skip(l)
 		case l.flaw != nil:
-			a.tell(l, failed, l.flaw.Error())
+			a.addResult(l, failed, l.flaw.Error())
 		case r.To != "":
 			return false, a.send(ctx, l, to, r.WithoutHeaders)
 		case through == "":
-			a.tell(l, failed, "it names no route; give one with --through, or an endpoint with --to")
+			a.addResult(l, failed, "it names no route; give one with --through, or an endpoint with --to")
 		case dry:
-			a.tell(l, letters.Redriven, "through route "+through)
+			a.addResult(l, letters.Redriven, "through route "+through)
 		default:
 			a.hold(l)
 			a.change.Queue(through, letters.Order{Ref: l.ref(), Who: d.Who, WithoutHeaders: r.WithoutHeaders}, l.History)
-			a.tell(l, letters.Queued, fmt.Sprintf("no instance on this state runs the route %s now; the first that does will send it", through))
+			a.addResult(l, letters.Queued, fmt.Sprintf("no instance on this state runs the route %s now; the first that does will send it", through))
 			if queued[l.ID] = through; len(queued)%batch == 0 {
 				return false, a.flush(ctx)
 			}
@@ -228,31 +235,32 @@ func (d *Desk) Redrive(ctx context.Context, s Selection, r Redrive, dry bool) (O
 }
 
 func (a *acting) send(ctx context.Context, l *letter, to route.URI, withoutHeaders bool) error {
-	const patience = time.Minute
+	const timeout = time.Minute
 	ex, _, err := route.Internal(private.Key).ReviveHeld(a.Engine, l.versions, withoutHeaders)
-	sending, cancel := context.WithTimeout(ctx, patience)
+	sending, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if err == nil && !a.dry {
 		err = a.Engine.Send(sending, to.Encode(), ex)
 	}
-	if sending.Err() != nil { // the others would wait as long
-		a.tell(l, failed, "no answer")
+	if sending.Err() != nil { // stop, since each remaining send would also time out
+		a.addResult(l, failed, "no answer")
 		return fmt.Errorf("%s has not answered, so the letters behind this one are left", to)
 	} else if err != nil {
-		a.tell(l, failed, err.Error())
+		a.addResult(l, failed, err.Error())
 		return nil
 	}
 	mark := a.mark(letters.Redriven)
 	mark.Through = to.String()
 	a.change.Mark(l.ID, l.History, mark)
-	a.tell(l, letters.Redriven, "to "+to.String())
+	a.addResult(l, letters.Redriven, "to "+to.String())
 	return a.flush(ctx)
 }
 
-// await fills in the results of the letters that are queued, for as long as some engine is sending them.
+// await fills in the results of the queued dead letters. It returns when all have a result, or when no engine is
+// sending them.
 func (a *acting) await(ctx context.Context, queued map[string]string) error {
-	const patience, pace = 3 * time.Second, 100 * time.Millisecond // an engine looks twice a second
-	for moved := time.Now(); len(queued) > 0 && time.Since(moved) < patience; {
+	const timeout, pace = 3 * time.Second, 100 * time.Millisecond // an engine polls twice a second
+	for moved := time.Now(); len(queued) > 0 && time.Since(moved) < timeout; {
 		if err := backoff.Sleep(ctx, pace+time.Duration(len(queued))*100*time.Microsecond); err != nil {
 			return err
 		}

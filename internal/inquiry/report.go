@@ -33,19 +33,20 @@ type Report struct {
 	Offsets string    `json:"offsets,omitempty"`
 	Tap     string    `json:"tap,omitempty"`
 	Channel string    `json:"channel,omitempty"`
-	// Lanes are what was read, and Heads the stores as they were then.
+	// Lanes lists the ranges that were read. Heads records each store's newest entry at the time.
 	Lanes []Run  `json:"lanes"`
 	Heads []Head `json:"heads"`
-	// Counts has each of [Verdicts], and they add up to Messages.
+	// Counts contains a count for each of [Verdicts]. The counts add up to Messages.
 	Messages int64            `json:"messages"`
 	Counts   map[string]int64 `json:"counts"`
 	Missing  []Missing        `json:"missing"`
 	Notes    []string         `json:"notes,omitempty"`
 
-	earliest int64 // the time of the oldest that is missing
+	earliest int64 // the time of the oldest missing message
 }
 
-// Run is messages that follow one another in a partition, a folder or a store. First and Last are positions, names or entries.
+// Run is a range of consecutive messages in a partition, a folder or a store. First and Last are positions, file names
+// or entry numbers.
 type Run struct {
 	Lane     string `json:"lane"`
 	First    string `json:"first"`
@@ -53,14 +54,14 @@ type Run struct {
 	Messages int64  `json:"messages"`
 }
 
-// Missing is a run that a store lacks.
+// Missing is a range of messages that a store lacks.
 type Missing struct {
 	Run
 	Store string `json:"store"`
 	Why   string `json:"why"`
 }
 
-// Head is the newest entry of a store, whose hash covers all before it.
+// Head is the newest entry of a store. Its hash covers all earlier entries.
 type Head struct {
 	Store string        `json:"store"`
 	Entry int64         `json:"entry"`
@@ -71,7 +72,7 @@ type Head struct {
 func (it *item) String() string {
 	if it.seq == 0 {
 		return cmp.Or(it.name, it.place)
-	} else if it.place[0] == 0 { // its ID may be personal
+	} else if it.place[0] == 0 { // no position; do not show the ID, which may be personal
 		return "entry " + strconv.FormatInt(it.seq, 10)
 	}
 	return fmt.Sprintf("entry %d (%s)", it.seq, it.place)
@@ -102,7 +103,7 @@ func (r *Report) add(b *book, store string, again bool) {
 
 func (r *Run) extend(last string) { r.Last, r.Messages = last, r.Messages+1 }
 
-// Err says how many messages are missing, or is nil.
+// Err returns an error that counts the missing messages, or nil if there are none.
 func (r Report) Err() error {
 	if n := r.Counts[missing]; n > 0 {
 		return fmt.Errorf("%d of %d messages are missing", n, r.Messages)
@@ -110,7 +111,8 @@ func (r Report) Err() error {
 	return nil
 }
 
-// A signed report is a JSON file. The signature is Ed25519's, over signedPrefix and the report with no space between its tokens.
+// signed is the JSON format of a report file. Signature is an Ed25519 signature over signedPrefix followed by the
+// report as compact JSON.
 type signed struct {
 	Version   int             `json:"version"`
 	Report    json.RawMessage `json:"report"`
@@ -118,10 +120,10 @@ type signed struct {
 	Signature []byte          `json:"signature"`
 }
 
-// signedPrefix keeps a report's signature from passing for a seal's.
+// signedPrefix ensures that a report's signature cannot be passed off as a seal's.
 const reportVersion, signedPrefix = 1, "sakia-reconciliation-v1\n"
 
-// Sign returns the report as a file. With no key it derives one from the engine's secret.
+// Sign returns the content of a signed report file. If key is nil, Sign derives a key from the engine's secret.
 func (d *Desk) Sign(r Report, key ed25519.PrivateKey) ([]byte, error) {
 	if key == nil {
 		secret, err := route.Internal(private.Key).Secret(d.Engine)
@@ -132,15 +134,18 @@ func (d *Desk) Sign(r Report, key ed25519.PrivateKey) ([]byte, error) {
 		key = ed25519.NewKeyFromSeed(seed)
 	}
 	public, _ := x509.MarshalPKIXPublicKey(key.Public()) // it is of a known type
-	text, _ := json.Marshal(r)                           // it has only text, numbers and times
+	text, _ := json.Marshal(r)                           // encoding text, numbers and times cannot fail
 	file, err := json.MarshalIndent(signed{
 		reportVersion, text, string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})), ed25519.Sign(key, append([]byte(signedPrefix), text...)),
 	}, "", "  ")
 	return append(file, '\n'), err
 }
 
-// ReadReport checks the signature of a report's file against key. If that is nil it takes the key in the file, which shows only
-// that the file is as its signer made it. It returns the fingerprint of the key, for the reader to compare.
+// ReadReport parses the content of a report file, and checks its signature against key. It also returns the key's
+// fingerprint.
+//
+// If key is nil, ReadReport uses the public key in the file. That proves only that the file has not changed since
+// somebody signed it, so the caller should compare the fingerprint with a trusted one.
 func ReadReport(file string, key ed25519.PublicKey) (r Report, fingerprint string, err error) {
 	var s signed
 	text := bytes.NewBufferString(signedPrefix)
@@ -160,7 +165,7 @@ func ReadReport(file string, key ed25519.PublicKey) (r Report, fingerprint strin
 	return r, hex.EncodeToString(sum[:8]), err
 }
 
-// Seal returns the head that the report has of a store, for [archive.Store.Verify].
+// Seal returns the report's record of a store's newest entry, as a seal for [archive.Store.Verify].
 func (r Report) Seal(store string) (archive.Seal, error) {
 	i := slices.IndexFunc(r.Heads, func(h Head) bool { return h.Store == store })
 	if i < 0 {

@@ -17,16 +17,17 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Account says what is held on a person, and in an erasure what goes.
+// Account describes the data that is stored about a person and, for an erasure, how much of it is removed.
 type Account struct {
-	// Subject is the key with the person's pseudonym.
+	// Subject is KEY=PSEUDONYM, which identifies the person without revealing the value.
 	Subject  string    `json:"subject"`
 	Holdings []Holding `json:"holdings"`
-	// Unreached are the places that may have more, which somebody else must see to.
+	// Unreached lists the places that may contain more data, which somebody must handle outside Sakia.
 	Unreached []string `json:"unreached"`
-	// Faults are the places that should have been searched, and could not be.
+	// Faults lists the errors from places that should have been searched and could not be.
 	Faults []string `json:"faults,omitempty"`
-	// Refusal says why nothing may be erased, and Erased that what does not stay has been.
+	// Refusal, if set, is the reason why nothing may be erased. Erased is true once every holding without a Stays
+	// reason has been erased.
 	Refusal string `json:"refusal,omitempty"`
 	Erased  bool   `json:"erased,omitempty"`
 }
@@ -35,11 +36,11 @@ type Account struct {
 type Holding struct {
 	Place string `json:"place"`
 	Count int    `json:"count"`
-	// Stays says why an erasure leaves them.
+	// Stays, if set, is the reason why an erasure keeps these messages.
 	Stays string `json:"stays,omitempty"`
 }
 
-// Going counts what an erasure takes.
+// Going returns the number of messages and records that the erasure removes.
 func (a Account) Going() (n int) {
 	for _, h := range a.Holdings {
 		if h.Stays == "" && a.Refusal == "" {
@@ -49,7 +50,7 @@ func (a Account) Going() (n int) {
 	return n
 }
 
-// Err says why the account is not of a whole export or erasure, or is nil.
+// Err returns an error that explains why the export or erasure is incomplete, or nil if it is complete.
 func (a Account) Err() error {
 	reasons := slices.Clone(a.Faults)
 	for _, h := range a.Holdings {
@@ -65,10 +66,10 @@ func (a Account) Err() error {
 	return nil
 }
 
-// Item is one thing that is held on a person: a message, or what a tap has recorded of one.
+// Item is one piece of data about a person: a message, or a tap's records of messages.
 type Item struct {
 	Place string `json:"place"`
-	// Ref finds it there.
+	// Ref locates the item within Place.
 	Ref string `json:"ref,omitempty"`
 	*shown.Message
 	Events []Event `json:"events,omitempty"`
@@ -77,13 +78,14 @@ type Item struct {
 // Erasure asks for a person's messages to be erased.
 type Erasure struct {
 	Reason string `json:"reason"`
-	// Undelivered also takes the copies in spools and the dead letters that have not been sent again.
+	// Undelivered also erases copies that are still in spools, and dead letters that have not been redriven.
 	Undelivered bool `json:"undelivered,omitempty"`
 }
 
 const eraseAction = "subject erase"
 
-// A sweep goes through every place that Sakia keeps messages in. It exports, or plans an erasure, or carries one out.
+// A sweep searches every place where Sakia stores messages, for the messages of one person. It exports them if erasure
+// is nil. Otherwise it plans an erasure, or carries the erasure out if apply is set.
 type sweep struct {
 	*Desk
 	*person
@@ -92,9 +94,9 @@ type sweep struct {
 	erasure *Erasure
 	apply   bool
 
-	duties   map[string]time.Duration // by store:NAME, or a tap's ID
-	mentions map[string][]string      // the references, by place
-	scans    map[string]*scan         // of the stores, which the erasure need not repeat
+	duties   map[string]time.Duration // minimum retention, by store:NAME or tap ID
+	mentions map[string][]string      // messages that only mention the person, by place
+	scans    map[string]*scan         // by store name; the erasure reuses the plan's scans
 }
 
 func (d *Desk) newSweep(ctx context.Context, search string) (*sweep, error) {
@@ -113,7 +115,7 @@ func (d *Desk) newSweep(ctx context.Context, search string) (*sweep, error) {
 	return s, err
 }
 
-// Export gives each thing that is held on a person to write. The person is given as KEY=VALUE.
+// Export calls write for each item that is stored about a person. search identifies the person, as KEY=VALUE.
 func (d *Desk) Export(ctx context.Context, search string, write func(Item) error) (Account, error) {
 	s, err := d.newSweep(ctx, search)
 	if err != nil {
@@ -124,8 +126,9 @@ func (d *Desk) Export(ctx context.Context, search string, write func(Item) error
 	return s.Account, err
 }
 
-// Erase shows confirm what would go, and if that returns true erases it. What a duty or a lack of Undelivered keeps stays, and a
-// legal hold on a store that has any of it keeps everything.
+// Erase plans the erasure of a person's data, passes the plan to confirm, and carries it out if confirm returns true.
+// It keeps messages that are within a minimum retention, and keeps undelivered messages unless e.Undelivered is set. If
+// a store that contains any of the person's messages is under a legal hold, nothing is erased anywhere.
 func (d *Desk) Erase(ctx context.Context, search string, e Erasure, confirm func(Account) (bool, error)) (Account, error) {
 	s, err := d.newSweep(ctx, search)
 	if err != nil {
@@ -146,7 +149,7 @@ func (d *Desk) Erase(ctx context.Context, search string, e Erasure, confirm func
 				return err
 			}
 		}
-		incomplete = s.Err() // which the audit log then has as a failure
+		incomplete = s.Err() // so that the audit log records a failure
 		return incomplete
 	})
 	if incomplete != nil && errors.Is(err, incomplete) {
@@ -155,13 +158,14 @@ func (d *Desk) Erase(ctx context.Context, search string, e Erasure, confirm func
 	return s.Account, err
 }
 
-// conceal keeps the person out of a reason.
+// conceal replaces the person's value with its pseudonym in the reason for an erasure, since the reason is stored.
 func (s *sweep) conceal(reason string) string {
 	_, token, _ := strings.Cut(s.subject, "=")
 	return s.mention.ReplaceAllStringFunc(reason, func(word string) string { return strings.Replace(word, s.value, token, 1) })
 }
 
-// run takes the places in the order in which messages move through them, so that none slips past.
+// run searches the places in the order in which messages move through them, so that a message that moves during the
+// sweep is not missed.
 func (s *sweep) run(ctx context.Context) error {
 	s.Account, s.mentions = Account{Subject: s.subject, Holdings: []Holding{}, Unreached: []string{}}, map[string][]string{}
 	if s.doubt != "" {
@@ -192,7 +196,7 @@ func (s *sweep) purge(ctx context.Context) error {
 	return nil
 }
 
-// A find is a message that may be the person's.
+// A find is a candidate: a message that may belong to the person.
 type find struct {
 	place, ref  string
 	message     *route.Exchange
@@ -200,7 +204,8 @@ type find struct {
 	undelivered bool
 }
 
-// sift reports whether a message is to be erased now.
+// sift checks whether a message belongs to the person, handles it with take if so, and reports whether the caller must
+// erase it now.
 func (s *sweep) sift(ctx context.Context, f find) (bool, error) {
 	s.Engine.Scope().Adopt(f.message)
 	theirs, mentions := s.is(ctx, f.message, f.keys)
@@ -210,10 +215,11 @@ func (s *sweep) sift(ctx context.Context, f find) (bool, error) {
 	if !theirs {
 		return false, nil
 	}
-	return s.take(f, s.duty(route.Text(f.message.Headers.Get("tap_id")), f.message.Origin.Time))
+	return s.take(f, s.minRetention(route.Text(f.message.Headers.Get("tap_id")), f.message.Origin.Time))
 }
 
-// take counts a message that is the person's, and reports whether it is to be erased now. stays is why it may not be.
+// take counts one of the person's messages, and exports it if the sweep is an export. It reports whether the caller
+// must erase the message now. stays, if not empty, is a reason why the message must be kept.
 func (s *sweep) take(f find, stays string) (bool, error) {
 	if s.erasure == nil {
 		s.count(f.place, "", 1)
@@ -238,8 +244,9 @@ func (s *sweep) count(place, stays string, n int) {
 	}
 }
 
-// duty returns why what a store or a tap has had since a time must be kept, or "".
-func (s *sweep) duty(owner string, since time.Time) string {
+// minRetention returns the reason why a message that a store or a tap received at since must be kept. It returns "" if
+// no minimum retention applies.
+func (s *sweep) minRetention(owner string, since time.Time) string {
 	period := s.duties[owner]
 	if period == 0 || time.Since(since) >= period {
 		return ""

@@ -17,23 +17,23 @@ import (
 	"github.com/sakia-go/sakia/route/archive"
 )
 
-// mostTraced bounds a search by a key that very many messages share.
+// mostTraced limits the results of a search for a key that very many messages share.
 const mostTraced = 1000
 
 // Timeline is what has happened to the messages that have a key, oldest first.
 type Timeline struct {
 	Events []Event `json:"events"`
-	// Notes say what it may lack.
+	// Notes explain what the timeline may be missing.
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Event is one line of a [Timeline]. It has nothing from a message but keys, so it needs no redaction.
+// Event is one line of a [Timeline]. It contains nothing from a message except its keys, so it needs no redaction.
 type Event struct {
 	Time time.Time `json:"time"`
-	// Message is the position in its source, if it has one.
+	// Message is the message's position in its source, if it has one.
 	Message string `json:"message,omitempty"`
 	Route   string `json:"route,omitempty"`
-	// What is received, step, tap, sent, dead letter, stored or replayed, or what was done with a dead letter.
+	// What is "received", "step", "tap", "sent", "dead letter", "stored" or "replayed", or an action on a dead letter.
 	What string `json:"what"`
 	// Where is the source, the step, the tap, the endpoint or the entry.
 	Where  string `json:"where"`
@@ -42,16 +42,16 @@ type Event struct {
 	Trouble bool `json:"trouble,omitempty"`
 }
 
-// A tracing gathers the evidence for one query.
+// A tracing collects the trail records and store entries that match one query.
 type tracing struct {
 	*Desk
 	*query
 	Timeline
-	// journeys has the latest revision of each, and the records that are no journey.
+	// journeys contains the latest revision of each journey, and the records that have no journey, such as replays.
 	journeys []tapRecord
 	entries  map[string]Event      // by store and number
-	replays  map[string]trail.Keys // that find those of the entries, by store
-	most     int                   // of each, or -1
+	replays  map[string]trail.Keys // by store: the keys under which its entries' replays are recorded
+	most     int                   // limit on journeys and on entries, or -1 for no limit
 }
 
 type tapRecord struct {
@@ -104,13 +104,13 @@ func (t *tracing) gather(ctx context.Context) error {
 	if err == nil {
 		err = t.findEntries(ctx, stores, t.keys, t.ids(), nil)
 	}
-	if t.name == trail.IDKey && t.pseudonyms == nil && len(t.entries) > 0 { // the ID is no secret from this caller
+	if t.name == trail.IDKey && t.pseudonyms == nil && len(t.entries) > 0 { // the caller could already find this ID
 		t.addPseudonyms()
 	}
 	for i := 0; i < len(trails) && err == nil; i++ {
 		err = t.findRecords(ctx, trails[i], t.keys)
 	}
-	for i := 0; i < len(t.journeys) && t.name == trail.IDKey && err == nil; i++ { // a store has a position in no index
+	for i := 0; i < len(t.journeys) && t.name == trail.IDKey && err == nil; i++ { // stores do not index positions, so use the records' keys
 		if r := t.journeys[i]; r.Position != "" {
 			err = t.findEntries(ctx, stores, r.Keys, nil, func(e archive.Entry) bool { return e.Position() == r.Position })
 		}
@@ -123,14 +123,15 @@ func (t *tracing) gather(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ids := t.tellJourneys()
+	ids := t.addJourneys()
 	for _, name := range slices.Sorted(maps.Keys(t.entries)) {
 		t.Events = append(t.Events, t.entries[name])
 	}
-	if err := t.tellLetters(ctx, ids); err != nil {
+	if err := t.addLetters(ctx, ids); err != nil {
 		return err
 	}
-	// A store keeps milliseconds. Within one, the order above is the order of cause and effect.
+	// Compare in milliseconds, the precision of a store. The stable sort keeps events within one millisecond in the
+	// order in which they were added above, which is cause before effect.
 	slices.SortStableFunc(t.Events, func(a, b Event) int { return cmp.Compare(a.Time.UnixMilli(), b.Time.UnixMilli()) })
 	return nil
 }
@@ -152,7 +153,7 @@ func (t *tracing) findEntries(ctx context.Context, stores map[string]*archive.St
 		for _, search := range searches {
 			for e, err := range search {
 				switch {
-				case e.Seq == 0: // else the error is that of an entry which cannot be read
+				case e.Seq == 0: // an error with a non-zero Seq affects only that entry
 					return err
 				case len(t.entries) == t.most:
 					t.note("more than %d entries have this key, and the rest are left out", mostTraced)
@@ -213,8 +214,9 @@ func (t *tracing) findRecords(ctx context.Context, from archive.Trail, keys trai
 	return nil
 }
 
-// tellLetters adds what operators have done with dead letters, given the position of each one's message.
-func (t *tracing) tellLetters(ctx context.Context, positions map[string]string) error {
+// addLetters adds what operators have done with dead letters. positions maps each dead letter's ID to the position of
+// its message.
+func (t *tracing) addLetters(ctx context.Context, positions map[string]string) error {
 	ids := slices.Sorted(maps.Keys(positions))
 	histories, err := letters.Histories(ctx, t.State, ids...)
 	for _, id := range ids {

@@ -1,5 +1,5 @@
-// Package journal keeps what a step has taken in the state layer, until one instance has worked it
-// into something that lasts: a file of the lake, or the next state of a monitor.
+// Package journal buffers a step's input in the state layer, until one instance has turned it into a lasting result: a
+// lake's file, or a monitor's next state.
 package journal
 
 import (
@@ -16,10 +16,11 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// An entry is this version, 16 random letters, the time in milliseconds, and then records as a spool has them.
+// An entry consists of the version byte, an ID of 16 random characters, the time in milliseconds, and then records in
+// the spool's format.
 const version, idSize = 1, 16
 
-// HeaderSize is that of what comes before an entry's records.
+// HeaderSize is the number of bytes that precede an entry's records.
 const HeaderSize = 1 + idSize + 8
 
 // Journal is a list that every instance appends to.
@@ -34,7 +35,7 @@ func Open(s *route.Scope, kind, name string) (Journal, error) {
 	return Journal{store, state.List{Kind: kind, Name: name}}, err
 }
 
-// Put returns once the record is on disk.
+// Put appends a record, and returns once it is on disk.
 func (j Journal) Put(ctx context.Context, ex *route.Exchange, record []byte) error {
 	return batch.Write(ctx, ex, j.List, record, len(record), func() batch.Sink[[]byte] {
 		return batch.Sink[[]byte]{Subject: j.Kind + " " + j.Name, Commit: j.commit}
@@ -51,18 +52,19 @@ func (j Journal) commit(ctx context.Context, _ *route.Scope, records [][]byte) e
 	return j.Write(ctx, state.Batch{Append: []state.Addition{{List: j.List, Entries: packer.Entries}}})
 }
 
-// Entry is records that were written together.
+// Entry is a batch of records that were written together.
 type Entry struct {
 	Seq int64
-	// ID is that of no other entry, in any state layer.
+	// ID is unique across all state layers.
 	ID      string
 	Written time.Time
 	Size    int
-	// Records has an error with each that is damaged.
+	// Records yields the entry's records. A damaged record is yielded with an error.
 	Records iter.Seq2[spool.Record, error]
 }
 
-// After yields the entries that follow a sequence number, until there are no more or it has an error.
+// After yields the entries that follow the sequence number seq. It stops at the end of the journal or at the first
+// error.
 func (j Journal) After(ctx context.Context, seq int64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for e, err := range spool.Entries(ctx, j.Store, j.List, seq) {
@@ -81,7 +83,8 @@ func (j Journal) After(ctx context.Context, seq int64) iter.Seq2[Entry, error] {
 	}
 }
 
-// Forget removes the entries up to and including a sequence number, and stores values with that.
+// Forget removes the entries up to and including the sequence number through, and stores values in the same
+// transaction.
 func (j Journal) Forget(ctx context.Context, through int64, values ...state.Value) error {
 	return j.Write(ctx, state.Batch{Remove: []state.Removal{{List: j.List, Through: through}}, Put: values})
 }

@@ -1,11 +1,12 @@
-// Package mask hides the values in a condition that an operator has typed, which often names a person, and the secrets in a
-// route file.
+// Package mask hides sensitive text before it is logged or shown: the values in an operator's condition, which often
+// identify a person, and the secrets in a route file.
 package mask
 
 import "regexp"
 
-// A value is text in any of expr's quotes, a comment, or a word with a digit. One that is not closed runs to the end.
+// value matches a string in any of expr's quotes, a comment, or a word that contains a digit. An unterminated string or
+// comment matches to the end of the text.
 var value = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|` + "`[^`]*`?" + `|//[^\n]*|/\*.*?(?:\*/|$)|\w*\d\w*`)
 
-// Values returns a condition in expr with *** in the place of each value.
+// Values replaces each value in an expr condition with ***.
 func Values(condition string) string { return value.ReplaceAllString(condition, "***") }

@@ -7,14 +7,14 @@ import (
 
 const (
 	stars = "***"
-	// secretWord is a part of the name of a key, an option or a header that holds a secret.
+	// secretWord matches the part of a key, option or header name that suggests a secret value.
 	secretWord = `(?:passw|passphrase|pwd|secret|token(?:$|[^i])|credential|jaas|userinfo|user\.info|connection[-_.]?string|authorization|cookie|signature|` +
 		`(?:api|access|account|private|shared|signing|encryption|subscription|license|functions|master|sas)[-_.]?key|^sig$|^pass$|^auth$)`
 )
 
 var (
 	secretName = regexp.MustCompile(`(?i)` + secretWord)
-	// Each of these has a name and a value as its groups.
+	// Each pattern in pairs captures a name and its value.
 	pairs = []*regexp.Regexp{
 		regexp.MustCompile(`(?:[?&;]|&amp;|^\s*-?\s*["']?|property=)([\w.\[\]-]+)=(RAW\(.*?\)(?:&|["']|$)|RAW\{.*\}|[^&"'\s][^&"'\n]*)`), // in a URI, or a property
 		regexp.MustCompile(`([\w.:-]+)\s*=\s*\\?"([^"]*)`), regexp.MustCompile(`([\w.:-]+)\s*=\s*'([^']*)`), // in XML, or in a JAAS line
@@ -23,12 +23,12 @@ var (
 		regexp.MustCompile(`<([\w.:-]+)>([^<]+)`),
 		regexp.MustCompile(`\{\{\??(?:env:|secret:|sys:)?([\w./-]+):([^{}]+)\}\}`), // a placeholder's default
 	}
-	// anywhere have a secret as their group, whatever its name is.
+	// Each pattern in anywhere captures a secret that is recognised by its context, such as the password in a URL.
 	anywhere = []*regexp.Regexp{
 		regexp.MustCompile(`[\w:]//[^\s/:@]*:(\S+)@`), regexp.MustCompile(`\w:[^\s/:@]+:([^\s/:@]+)@[\w{]`),
 		regexp.MustCompile(`\b(?:Bearer|Basic) +([\w.~+/=-]{8,})`), regexp.MustCompile(`[?&;]keys=([^&\s"']+)`), regexp.MustCompile(`^\s*keys:\s+([^\s{\[].*)`),
 	}
-	// naming has a name whose value follows under another key, as in setHeader or a bean's property.
+	// naming captures a name whose value follows under another key, as in setHeader or a bean's property.
 	naming      = regexp.MustCompile(`\b(?:name|key)["']?\s*[:=]\s*["']?([\w.-]+)`)
 	valueKey    = regexp.MustCompile(`^(?:value|defaultValue|constant|simple|expr|expression|default)$`)
 	blockStart  = regexp.MustCompile(`^(\s*(?:-\s+)*)["']?([\w.-]+)["']?\s*:\s*(?:[|>][+\d-]*)?\s*$`)
@@ -36,10 +36,10 @@ var (
 	word        = regexp.MustCompile(`\w{2}`)
 )
 
-// Secrets returns the lines of a route file with *** in the place of the secrets that are written in them. It goes by the names
-// of keys, options and headers. A placeholder stays, without the default of one that is a secret.
+// Secrets returns the lines of a route file with each literal secret replaced by ***. It recognises secrets mainly by
+// the names of keys, options and headers. A placeholder is kept, unless it supplies a secret and has a default value.
 func Secrets(lines []string) []string {
-	const reach = 4 // lines within which the value follows a name
+	const reach = 4 // how many lines after a name its value may appear
 	masked := make([]string, len(lines))
 	named, block := 0, -1 // block is the indentation of a key whose value is on the lines below
 	for i, line := range lines {
@@ -69,7 +69,7 @@ func secretsIn(line string, isSecret func(name string) bool) (spans [][2]int) {
 	for _, pattern := range pairs {
 		for _, m := range pattern.FindAllStringSubmatchIndex(line, -1) {
 			name, value := line[m[2]:m[3]], line[m[4]:m[5]]
-			isDelimiter := strings.HasSuffix(strings.ToLower(name), "token") && !word.MatchString(strings.ReplaceAll(value, `\`, " ")) // of a splitter
+			isDelimiter := strings.HasSuffix(strings.ToLower(name), "token") && !word.MatchString(strings.ReplaceAll(value, `\`, " ")) // such as a splitter's token
 			isFunction := strings.HasSuffix(line[:m[3]], "{{secret")
 			if isSecret(name) && !isDelimiter && !isFunction {
 				spans = append(spans, [2]int{m[4], m[5]})

@@ -17,17 +17,18 @@ import (
 // ReadOnly is the SQLSTATE of a write on a standby.
 const ReadOnly = "25006"
 
-// hostTimeout leaves a call the time to try the next of several hosts.
+// hostTimeout is the default timeout for connecting to one of several hosts. It leaves the call enough time to try the
+// next host.
 const hostTimeout = 3 * time.Second
 
-// Open returns a pool, which connects when it is first used. Its users must keep nothing in a session, since a pooler
-// may run each transaction in another.
+// Open returns a pool, which connects when it is first used. Callers must not rely on session state, since a pooler may
+// run each transaction in a different session.
 func Open(config pgx.ConnConfig) *sql.DB {
 	if config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement { // a named statement is part of a session
 		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	// A server that refuses a write is no longer the primary. All connections made until then are replaced, which looks
-	// the host's name up again.
+	// A server that refuses a write is no longer the primary. Replace all existing connections, which resolves the
+	// host's name again.
 	var failovers atomic.Int64
 	staysOpen := config.OnPgError
 	config.OnPgError = func(conn *pgconn.PgConn, err *pgconn.PgError) bool {
@@ -61,7 +62,8 @@ func Open(config pgx.ConnConfig) *sql.DB {
 	return sql.OpenDB(preferring{stdlib.GetConnector(primary, options...), stdlib.GetConnector(config, options...)})
 }
 
-// preferring connects to the one of several hosts that takes writes. If there is none, any will do for reading.
+// preferring connects to whichever of several hosts accepts writes. If none does, it connects to any host, so that
+// reads still work.
 type preferring struct {
 	driver.Connector
 	otherwise driver.Connector

@@ -13,13 +13,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Message is one as the files of a route test have it.
+// Message is a message in the format of a route test's files.
 type Message struct {
 	Body    *string           `json:"body"`
 	Headers map[string]string `json:"headers"`
 }
 
-// MessageOf returns ex as a route test has it.
+// MessageOf converts ex to the format of a route test.
 func MessageOf(ex *route.Exchange) Message {
 	m := Message{Headers: map[string]string{}}
 	if !ex.IsNull() {
@@ -37,7 +37,7 @@ func MessageOf(ex *route.Exchange) Message {
 func (m Message) Exchange() *route.Exchange {
 	ex := route.NewExchange(nil)
 	if m.Body != nil {
-		_ = ex.SetBody(*m.Body) // text always can be set
+		_ = ex.SetBody(*m.Body) // setting a string cannot fail
 		ex.SetCharset("UTF-8")
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
@@ -46,17 +46,19 @@ func (m Message) Exchange() *route.Exchange {
 	return ex
 }
 
-// Trial is a message that goes through a route of a sandbox, with the replies that its steps get.
+// Trial is a message to run through a route in a sandbox, together with the replies that the route's steps receive.
 type Trial struct {
-	// Route is where it enters. Entry, if set, names later steps of that route, such as those after an aggregate.
+	// Route is the route that the message enters. Entry, if set, names a later starting point in that route, such as
+	// the steps after an aggregate.
 	Route   string  `json:"route"`
 	Entry   string  `json:"entry,omitempty"`
 	Message Message `json:"message"`
-	// Replies are by the name of the step, in order.
+	// Replies lists each step's replies in order, by step name.
 	Replies map[string][]Message `json:"replies,omitempty"`
 }
 
-// example returns a message as it came in, with its replies, all redacted. It returns nil if that cannot be done.
+// example returns a recording's input and replies as a redacted Trial. It returns nil if any of them cannot be
+// redacted.
 func (r *redactions) example(live *recording) *Trial {
 	input := r.of(live.input)
 	if input == nil {
@@ -76,19 +78,19 @@ func (r *redactions) example(live *recording) *Trial {
 			return route.Text(o.sent.Headers.Get(name)) == route.Text(o.reply.Headers.Get(name))
 		})
 		if o.reply.Text() == o.sent.Text() {
-			m.Body = nil // which leaves the body as it is
+			m.Body = nil // a nil body in a reply leaves the body unchanged
 		}
 		t.Replies[o.Step] = append(t.Replies[o.Step], m)
 	}
 	return t
 }
 
-// Outcome is what has come of a [Trial].
+// Outcome is the result of a [Trial].
 type Outcome struct {
 	Result Message `json:"result"`
 	// Failure names the step that has failed, if one has.
 	Failure string `json:"failure,omitempty"`
-	// Sent is by destination, in order.
+	// Sent lists the messages that were sent, in order, by destination.
 	Sent map[string][]Message `json:"sent"`
 }
 
@@ -104,7 +106,7 @@ func (t Trial) rehearse(ctx context.Context, sandbox *route.Engine) *recording {
 	return rehearse(ctx, sandbox, t.Route, t.Entry, input, replies)
 }
 
-// Run takes the message through a sandbox. A step that lacks its reply ends it there, as it does in a shadow.
+// Run runs the message through a sandbox. As in a shadow, routing stops at a step that needs a reply and has none.
 func (t Trial) Run(ctx context.Context, sandbox *route.Engine) (Outcome, error) {
 	return t.rehearse(ctx, sandbox).outcome()
 }
@@ -120,19 +122,21 @@ func (r *recording) outcome() (Outcome, error) {
 	return o, nil
 }
 
-// Case is a difference as a route test. It expects what the live version makes of the redacted message.
+// Case is a difference saved as a route test. It expects the live version's outcome for the redacted message.
 type Case struct {
 	Trial
 	Expect Outcome  `json:"expect"`
 	Ignore []string `json:"ignore,omitempty"`
-	// Isolate has the routes that run in it, and File the new version as the report names it.
+	// Isolate lists the routes that run in the test. File is the name of the new version's file, as in the report.
 	Isolate []string `json:"isolate"`
 	File    string   `json:"file"`
-	// Shadow is what the new version makes of it. That may be the same, if redaction has changed what the difference depends on.
+	// Shadow is the new version's outcome. It may equal Expect, if redaction changed the data that caused the
+	// difference.
 	Shadow Outcome `json:"shadow"`
 }
 
-// Case returns the difference with a number. The sandboxes have the two versions.
+// Case returns the difference with the given number as a route test. live and shadow are sandboxes that run the two
+// versions.
 func (s *Shadow) Case(ctx context.Context, number int, live, shadow *route.Engine) (c Case, err error) {
 	r := s.Report()
 	i := slices.IndexFunc(r.Differences, func(d Difference) bool { return d.Number == number })

@@ -9,22 +9,22 @@ import (
 // Kind is a way in which two versions can differ.
 type Kind string
 
-// A message's content may differ, or where it is sent, or whether it fails.
+// The kinds of difference: in a message's content, in where it is sent, or in whether it fails.
 const (
 	Field       Kind = "field"
 	Destination Kind = "destination"
 	Error       Kind = "error"
 )
 
-// What a [Difference] of the other two kinds says.
+// The values of Difference.What for the kinds Destination and Error.
 const (
 	onlyLive, onlyShadow, elsewhere = "only the live version sends it", "only the shadow sends it", "the two send it to different places"
 	failsLive, failsShadow          = "only the live version fails here", "only the shadow fails here"
-	// theResult is the step of what a route leaves for its caller.
+	// theResult is the step name for a difference in the reply that a route returns to its caller.
 	theResult = "the result"
 )
 
-// alwaysIgnored differ between any two runs of a tap, a monitor or a saga.
+// alwaysIgnored lists the fields that differ between any two runs of a tap, a monitor or a saga.
 var alwaysIgnored = []string{"header tap_captured_at", "header tap_copy_id", "captured_at", "header " + route.DeliveredAtHeader, "header Long-Running-Action"}
 
 // A finding is one difference in one message.
@@ -33,10 +33,10 @@ type finding struct {
 	step string
 	// what is a field's name, or else one of the constants above.
 	what         string
-	live, shadow *route.Exchange // for a field
+	live, shadow *route.Exchange // set only for the kind Field
 }
 
-// A comparison is that of one message.
+// A comparison collects the differences between the two versions for one message.
 type comparison struct {
 	ignore   []string
 	findings []finding
@@ -54,7 +54,8 @@ func (c *comparison) isIgnored(field string, ofTap bool) bool {
 	return slices.ContainsFunc(alwaysIgnored, matches)
 }
 
-// contents returns the fields in which two outputs differ. Of an option it tells only the name, since its value may be a secret.
+// contents returns the fields in which two outputs differ. For an endpoint's option it reports only the name, since the
+// value may be a secret.
 func (c *comparison) contents(live, shadow *output) (found []finding) {
 	a, b := fields{}, fields{}
 	for _, o := range live.Options {
@@ -71,13 +72,15 @@ func (c *comparison) contents(live, shadow *output) (found []finding) {
 	return found
 }
 
-// compare finds the differences between two recordings. If either has halted, only what both have got to counts.
+// compare finds the differences between two recordings. If either version halted for lack of a reply, only the steps
+// that both reached are compared.
 func (c *comparison) compare(live, shadow *recording, withResult bool) {
 	excused := func(o *output) bool {
 		return slices.Contains(live.excusedTaps, o.Tap) || slices.Contains(shadow.excusedTaps, o.Tap)
 	}
 	left, right := slices.DeleteFunc(slices.Clone(live.outputs), excused), slices.DeleteFunc(slices.Clone(shadow.outputs), excused)
-	// pair takes out each two outputs that match. It looks only a little ahead, so that a long split takes no square time.
+	// pair removes each matching pair of outputs from left and right. It looks only a short way ahead, so that a large
+	// split does not take quadratic time.
 	pair := func(match func(l, s *output) bool) {
 		const ahead = 64
 		left = slices.DeleteFunc(left, func(l *output) bool {
@@ -94,7 +97,7 @@ func (c *comparison) compare(live, shadow *recording, withResult bool) {
 		})
 	}
 	sameTarget := func(l, s *output) bool { return l.Target == s.Target && (l.Tap == "") == (s.Tap == "") }
-	pair(func(l, s *output) bool { // parallel steps have no order
+	pair(func(l, s *output) bool { // pair identical outputs first, since parallel steps are unordered
 		return sameTarget(l, s) && l.sent.Text() == s.sent.Text() && len(c.contents(l, s)) == 0
 	})
 	pair(func(l, s *output) bool {
@@ -110,7 +113,7 @@ func (c *comparison) compare(live, shadow *recording, withResult bool) {
 		return l.Step == s.Step
 	})
 	failsOtherwise := live.failedAt != shadow.failedAt && live.haltedAt == "" && shadow.haltedAt == ""
-	if failsOtherwise { // which is why the rest is not sent
+	if failsOtherwise { // the failure explains any missing sends
 		c.findings = slices.DeleteFunc(append(c.findings, finding{kind: Error, step: live.failedAt, what: failsLive}, finding{kind: Error, step: shadow.failedAt, what: failsShadow}),
 			func(f finding) bool { return f.step == "" })
 	}
@@ -131,7 +134,8 @@ func (c *comparison) compare(live, shadow *recording, withResult bool) {
 	}
 }
 
-// Alike reports whether two messages differ in no field other than those that a shadow with these patterns would ignore.
+// Alike reports whether two messages are the same, apart from the fields that a shadow with these ignore patterns would
+// ignore.
 func Alike(a, b *route.Exchange, ignore []string) bool {
 	c := comparison{ignore: ignore}
 	return !slices.ContainsFunc(differing(a, b), func(field string) bool { return !c.isIgnored(field, true) })

@@ -16,11 +16,13 @@ import (
 
 const (
 	deepest = 256
-	// wholeBody is the field of a body that has none, and layout the one that differs when all the others are the same.
+	// wholeBody is the field name for an unstructured body. layout is the field that is reported when two bodies have
+	// the same fields and values but different text.
 	wholeBody, layout = "body", "body (layout)"
 )
 
-// fields has the values of a message by where they are, as in "body.results[0].value", "OBX[2]-5" or "header unit".
+// fields maps the paths in a message to their values. Examples of paths are "body.results[0].value", "OBX[2]-5" and
+// "header unit".
 type fields map[string]string
 
 func fieldsOf(ex *route.Exchange) fields {
@@ -153,11 +155,12 @@ func (f fields) unlike(other fields) (names []string) {
 
 var (
 	index = regexp.MustCompile(`\[\d*\]`)
-	// dataKey matches the name of a member that is itself data, such as an ID or an address.
+	// dataKey matches a JSON member name that is itself data, such as an ID or an address.
 	dataKey = regexp.MustCompile(`\.[^.\[]*(?:\d{3}|[@ ]|[^.\[]{41})[^.\[]*`)
 )
 
-// general returns a field's name as its group has it, without the positions in lists.
+// general returns the name under which a field's differences are grouped. It removes list indexes, and replaces member
+// names that are data with *.
 func general(field string) string {
 	if !strings.HasPrefix(field, wholeBody+".") && !strings.HasPrefix(field, wholeBody+"[") {
 		return index.ReplaceAllString(field, "")
@@ -169,8 +172,8 @@ func wordsOf(field string) []string {
 	return strings.FieldsFunc(strings.ToLower(index.ReplaceAllString(field, "")), func(r rune) bool { return strings.ContainsRune("./$@()", r) || unicode.IsSpace(r) })
 }
 
-// covers reports whether a pattern names a field, or something that the field lies in. Its parts must follow one another in the
-// field's name, and a * stands for any one.
+// covers reports whether a pattern names a field or one of its parents. The pattern's parts must appear consecutively
+// in the field's path, and * matches any one part. For example, meta.id covers body.meta.id and body.meta.id.value.
 func covers(pattern, field string) bool {
 	want, have := wordsOf(pattern), wordsOf(field)
 	for ; len(want) > 0 && len(want) <= len(have); have = have[1:] {

@@ -15,25 +15,27 @@ import (
 
 var engine = route.Internal(private.Key)
 
-// patience is how long a message gets to finish, in either version.
-const patience = 10 * time.Second
+// timeout is how long a message gets to finish, in either version.
+const timeout = 10 * time.Second
 
-// An output is one effect of a message.
+// An output is one side effect of a message, such as a send.
 type output struct {
 	private.Effect
 	sent *route.Exchange
-	// reply is the message afterwards. It is nil if the effect was not made, or has not ended.
+	// reply is the message after the effect. It is nil if the effect was not performed, or has not finished.
 	reply *route.Exchange
 	err   error
-	taken bool // its reply has been given to the other version
+	taken bool // the other version has used this reply
 }
 
-// A recording is what one message has done in one version of a route. It is the engine's witness of that message.
+// A recording captures what one message does in one version of a route. It implements [private.Witness], through which
+// the engine reports the message's side effects and result.
 type recording struct {
 	routeID, entry string
 	input          *route.Exchange
 	began          time.Time
-	// rehearsed says that it is in a sandbox. replies then has the effects whose replies it gets, if there are any.
+	// rehearsed is true if the message runs in a sandbox. replies then contains the recorded effects, if any, that
+	// supply its replies.
 	rehearsed bool
 	replies   []*output
 	finished  chan struct{}
@@ -42,10 +44,10 @@ type recording struct {
 	holds   int
 	outputs []*output
 	result  *route.Exchange // nil until the routing has ended
-	// failedAt names the step at which it has failed, and haltedAt the one whose reply it has lacked.
+	// failedAt names the step that failed. haltedAt names the step at which routing stopped for lack of a reply.
 	failedAt, haltedAt string
-	excuse             string // why it cannot be compared
-	stuck              bool   // it has not got as far as what follows a failure, such as onCompletion
+	excuse             string // if set, why the message cannot be compared
+	stuck              bool   // it is being retried, so later steps such as onCompletion have not run
 	excusedTaps        []string
 }
 
@@ -122,7 +124,7 @@ func (r *recording) Effect(ex *route.Exchange, e private.Effect, do func() error
 	}
 	r.update(func() { r.outputs = append(r.outputs, o) })
 	err := do()
-	if errors.As(err, new(*route.Failure)) || errors.Is(err, engine.Halted()) { // a failure leads back into the live route
+	if errors.As(err, new(*route.Failure)) || errors.Is(err, engine.Halted()) { // a Failure refers to the live route, so a sandbox must not get it
 		r.Excuse("", "a route that it has called has failed")
 		return err
 	}
@@ -131,7 +133,8 @@ func (r *recording) Effect(ex *route.Exchange, e private.Effect, do func() error
 	return err
 }
 
-// standIn gives ex the reply that the live route has got. If there is none and ex needs one, its routing ends here.
+// standIn simulates an effect in a sandbox, by giving ex the reply that the live route received. If the step needs a
+// reply and there is none, routing of ex stops here.
 func (r *recording) standIn(ex *route.Exchange, o *output) (err error) {
 	err = engine.Halted()
 	r.update(func() {
@@ -139,7 +142,7 @@ func (r *recording) standIn(ex *route.Exchange, o *output) (err error) {
 			return
 		}
 		live := r.replyTo(o)
-		if live != nil || !o.Code { // Go code that has not run is no output
+		if live != nil || !o.Code { // skipped Go code does not count as an output
 			r.outputs = append(r.outputs, o)
 		}
 		switch {
@@ -155,7 +158,8 @@ func (r *recording) standIn(ex *route.Exchange, o *output) (err error) {
 	return err
 }
 
-// replyTo prefers the same request, since parallel steps have no order. An effect that has no target is matched by its step.
+// replyTo finds the recorded effect that supplies the reply to o. It prefers an identical request, since parallel steps
+// are unordered. An effect that has no target is matched by its step.
 func (r *recording) replyTo(o *output) *output {
 	fits := func(live *output) bool {
 		return !live.taken && live.reply != nil && live.Tap == o.Tap && (live.Target == o.Target || live.Target == "" && live.Step == o.Step)
@@ -172,7 +176,8 @@ func (r *recording) replyTo(o *output) *output {
 	return r.replies[i]
 }
 
-// replay changes ex as the effect has changed the live message. What the two versions had made differently stays so.
+// replay applies to ex the changes that the effect made to the live message. It leaves everything else alone, so
+// earlier differences between the two versions remain.
 func (o *output) replay(ex *route.Exchange) {
 	before, after := o.sent, o.reply.Copy()
 	if before == nil {
@@ -201,12 +206,13 @@ func replayMap(to, before, after map[string]any) {
 	}
 }
 
-// await closes the recording, once its message has finished or has had its time. Nothing changes it afterwards.
+// await waits until the message finishes or times out, and then closes the recording to further changes. After a
+// timeout, late is the reason why the message is not compared.
 func (r *recording) await(ctx context.Context, late string) {
 	select {
 	case <-r.finished:
 	default:
-		ctx, cancel := context.WithDeadline(ctx, r.began.Add(patience))
+		ctx, cancel := context.WithDeadline(ctx, r.began.Add(timeout))
 		defer cancel()
 		select {
 		case <-r.finished:
@@ -223,7 +229,8 @@ func (r *recording) await(ctx context.Context, late string) {
 	}
 }
 
-// lookUpSchemasIn lets the recorded messages be read by field, and redacted, if they have a schema.
+// lookUpSchemasIn gives the recorded messages access to the schemas of s, so that a message with a schema can be
+// compared by field and redacted.
 func (r *recording) lookUpSchemasIn(s *route.Scope) {
 	all := []*route.Exchange{r.input, r.result}
 	for _, o := range r.outputs {
@@ -236,14 +243,14 @@ func (r *recording) lookUpSchemasIn(s *route.Scope) {
 	}
 }
 
-// rehearse takes a message through a route of a sandbox.
+// rehearse runs a message through a route in a sandbox, and returns its recording.
 func rehearse(ctx context.Context, sandbox *route.Engine, routeID, entry string, input *route.Exchange, replies []*output) *recording {
 	r := newRecording(routeID, entry, input)
 	r.rehearsed, r.replies = true, replies
 	for _, o := range replies {
 		o.taken = false
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if !engine.Rehearse(ctx, sandbox, routeID, entry, engine.Detach(input), r) {
 		r.excuse = "the new version has no " + entry
@@ -252,6 +259,6 @@ func rehearse(ctx context.Context, sandbox *route.Engine, routeID, entry string,
 		}
 		return r
 	}
-	r.await(ctx, "it has not finished in the shadow within "+patience.String())
+	r.await(ctx, "it has not finished in the shadow within "+timeout.String())
 	return r
 }

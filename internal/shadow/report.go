@@ -14,30 +14,32 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Report is what a shadow has found so far. Nothing in it is unredacted.
+// Report is what a shadow has found so far. All message content in it is redacted.
 type Report struct {
-	// File is the new version, as whoever started the shadow has named it.
+	// File is the new version's file name, as the operator gave it.
 	File    string    `json:"file"`
 	Who     string    `json:"who"`
 	Routes  []string  `json:"routes"`
 	Started time.Time `json:"started"`
-	// Store is the one whose messages are compared, or "" for live traffic.
+	// Store names the store whose messages are compared, or is "" for live traffic.
 	Store string `json:"store,omitempty"`
-	// Ended says why it has, or is empty while it runs.
+	// Ended is the reason why the shadow ended, or is empty while it runs.
 	Ended string `json:"ended,omitempty"`
-	// Counts has the messages that have entered the routes. Later has those that have come out of their spools and aggregates.
+	// Counts covers the messages that entered the routes. Later covers the messages that came out of the routes' spools
+	// and aggregates.
 	Counts
 	Later Counts `json:"later,omitzero"`
-	// Differences has the most frequent first. A message may count in several.
+	// Differences is sorted with the most frequent first. One message may count in several differences.
 	Differences []Difference `json:"differences"`
-	// Reasons has why messages were not compared, and Ignored how many each of the ignored fields has differed in.
+	// Reasons counts the messages that were not compared, by reason. Ignored counts, for each ignore pattern, the
+	// messages in which a matching field differed.
 	Reasons map[string]int64 `json:"reasons"`
 	Ignored map[string]int64 `json:"ignored"`
-	// Notes say what the shadow cannot tell.
+	// Notes describe what the shadow cannot test.
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Counts has each message once. Skipped are those that came while the shadow was behind.
+// Counts counts each message exactly once. Skipped counts the messages that arrived while the shadow's queue was full.
 type Counts struct {
 	Same        int64 `json:"same"`
 	Different   int64 `json:"different"`
@@ -49,7 +51,7 @@ func (c Counts) String() string {
 	return fmt.Sprintf("%d the same, %d different, %d not compared, %d skipped", c.Same, c.Different, c.NotCompared, c.Skipped)
 }
 
-// counts needs the lock.
+// counts returns the counters for messages that start at entry. The caller must hold s.mu.
 func (s *Shadow) counts(entry string) *Counts {
 	if entry != "" {
 		return &s.report.Later
@@ -65,7 +67,7 @@ func (s *Shadow) skip(entry string) {
 	}
 }
 
-// Difference is a group of messages that have come out differently in the same way.
+// Difference is a group of messages for which the two versions differ in the same way.
 type Difference struct {
 	// Number stays the same while the shadow runs.
 	Number int    `json:"number"`
@@ -75,7 +77,7 @@ type Difference struct {
 	// What names the field, or says how the destination or the failure differs.
 	What     string `json:"what"`
 	Messages int64  `json:"messages"`
-	// Live and Shadow are the field in the first of those, redacted.
+	// Live and Shadow are the field's redacted values in the group's first message.
 	Live   string `json:"live,omitempty"`
 	Shadow string `json:"shadow,omitempty"`
 
@@ -87,17 +89,17 @@ type groupKey struct {
 	route, step, what string
 }
 
-// mostGroups bounds a report. The differences that come later count in one group.
+// mostGroups limits the size of a report. Any further differences are counted together in one group, "others".
 const mostGroups = 200
 
-// count enters the outcome of one message. One goroutine calls it.
+// count compares the two recordings of one message, and adds the result to the report. Only one goroutine may call it.
 func (s *Shadow) count(ctx context.Context, live, shadow *recording) {
 	c := comparison{ignore: s.Ignore}
 	reason := cmp.Or(live.excuse, shadow.excuse)
 	if reason == "" {
 		live.lookUpSchemasIn(s.Sandbox.Scope())
 		shadow.lookUpSchemasIn(s.Sandbox.Scope())
-		c.compare(live, shadow, s.answers(live))
+		c.compare(live, shadow, s.hasCaller(live))
 		if halted := cmp.Or(shadow.haltedAt, live.haltedAt); strings.HasPrefix(halted, "process ") {
 			reason = halted + " is Go code that is not marked as pure"
 		} else if halted != "" {
@@ -136,20 +138,20 @@ func (s *Shadow) count(ctx context.Context, live, shadow *recording) {
 	})
 }
 
-// notCompared needs the lock.
+// notCompared counts a message that could not be compared. The caller must hold s.mu.
 func (s *Shadow) notCompared(entry, reason string) {
 	s.counts(entry).NotCompared++
 	s.report.Reasons[reason]++
 }
 
-// redactions redacts each exchange of one message once.
+// redactions caches the redacted forms of one message's exchanges, so that each is redacted only once.
 type redactions struct {
 	ctx  context.Context
 	with route.Processor
 	done map[*route.Exchange]*route.Exchange
 }
 
-// of returns nil for what cannot be redacted.
+// of returns the redacted form of ex, or nil if ex cannot be redacted.
 func (r *redactions) of(ex *route.Exchange) *route.Exchange {
 	redacted, ok := r.done[ex]
 	if ok || ex == nil || r.with == nil {
@@ -163,7 +165,8 @@ func (r *redactions) of(ex *route.Exchange) *route.Exchange {
 
 const hidden, absent = "(redacted)", "(absent)"
 
-// illustrate takes the values from the redacted messages, since a value by itself does not show what it is.
+// illustrate sets the example values of d. It redacts the whole messages and then extracts the field, because a
+// redactor cannot classify a value without its context.
 func (d *Difference) illustrate(f finding, r *redactions) {
 	if f.kind != Field || strings.HasPrefix(f.what, "option ") || f.what == layout {
 		return
@@ -187,7 +190,7 @@ func (d *Difference) illustrate(f finding, r *redactions) {
 	}
 	d.Live, d.Shadow = excerpts(value(f.live), value(f.shadow))
 	parts := strings.Split(d.What, ".")
-	for i, part := range parts[1:] { // a member may be named after a person
+	for i, part := range parts[1:] { // a member's name may itself be personal
 		name := strings.TrimRight(part, "[]")
 		if !plainName.MatchString(name) && slices.ContainsFunc(removed, func(value string) bool { return strings.Contains(value, strings.ToLower(name)) }) {
 			parts[i+1] = "*"

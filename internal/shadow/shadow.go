@@ -1,7 +1,7 @@
-// Package shadow runs a new version of some routes beside the live one, and reports where their outputs differ.
+// Package shadow runs a new version of some routes beside the live version, and reports where their outputs differ.
 //
-// The new version is in a sandbox: an engine with a state layer of its own, which opens no source and no destination. The live
-// routes only note what they get and send, and never wait for the shadow. Start with [Live] or [Stored].
+// The new version runs in a sandbox: an engine that has its own state layer and opens no source or destination. The
+// live routes only record what they receive and send, and never wait for the shadow. Start with [Live] or [Stored].
 package shadow
 
 import (
@@ -21,28 +21,29 @@ import (
 )
 
 const (
-	// These bound the messages that wait to be compared, and their inputs' bytes.
+	// These limit the number of messages that wait to be compared, and the total size of their inputs.
 	mostWaiting, mostBytes = 10_000, 32 << 20
-	// The comparison rests for several times as long as it has worked, so that it takes at most a quarter of one core.
+	// After working for shift, the comparison sleeps restFactor times as long, so that it uses at most a quarter of one
+	// core.
 	shift, restFactor = 2 * time.Millisecond, 3
 )
 
 // Config describes a shadow.
 type Config struct {
-	// Report has the fields that describe it.
+	// Report is the initial report, with its descriptive fields filled in.
 	Report Report
-	// Sources has the URIs that the live versions of the routes read, by their IDs.
+	// Sources maps each route's ID to the URI that its live version reads.
 	Sources map[string]route.URI
-	// Ignore has the patterns of the fields that do not count.
+	// Ignore lists patterns for the fields whose differences do not count.
 	Ignore []string
-	// Redact is applied to all that is kept of a message.
+	// Redact is applied to any message content that the report keeps.
 	Redact route.Processor
-	// Sandbox is a running engine with the new version, and Close ends it.
+	// Sandbox is a running engine that contains the new version. Close stops that engine.
 	Sandbox *route.Engine
 	Close   func()
 }
 
-// Shadow is one comparison.
+// Shadow is one run of a comparison between two versions.
 type Shadow struct {
 	Config
 	stop  context.CancelCauseFunc
@@ -79,16 +80,16 @@ func (s *Shadow) do(f func()) {
 	f()
 }
 
-// Stop ends the shadow, unless it has ended. Its report stays.
+// Stop ends the shadow if it is still running. The report remains available.
 func (s *Shadow) Stop(why string) {
 	s.stop(errors.New(why))
 	<-s.ended
 }
 
-// Ended is closed once it has.
+// Ended returns a channel that is closed when the shadow has ended.
 func (s *Shadow) Ended() <-chan struct{} { return s.ended }
 
-// Live compares the messages that the routes of an engine get from now on, for a while.
+// Live starts a shadow that compares the messages which e's routes receive, for the duration lasts.
 func Live(c Config, e *route.Engine, lasts time.Duration) *Shadow {
 	observing := make(chan struct{})
 	defer func() { <-observing }()
@@ -98,14 +99,14 @@ func Live(c Config, e *route.Engine, lasts time.Duration) *Shadow {
 		over, rest := time.After(lasts), pacer{}
 		defer func() {
 			engine.Observe(e, nil)
-			for len(s.waiting) > 0 { // they are not redacted, so they are not kept
+			for len(s.waiting) > 0 { // discard the waiting messages, which are not redacted
 				s.skip((<-s.waiting).entry)
 			}
 		}()
 		for over != nil || len(s.waiting) > 0 {
 			select {
 			case live := <-s.waiting:
-				live.await(ctx, "it has not finished in the live route within "+patience.String())
+				live.await(ctx, "it has not finished in the live route within "+timeout.String())
 				rest.after(ctx, func() { s.compareLive(ctx, live) })
 			case <-over:
 				engine.Observe(e, nil)
@@ -131,15 +132,16 @@ func (s *Shadow) compareLive(ctx context.Context, live *recording) {
 	s.count(ctx, live, shadow)
 }
 
-// Watches is for the engine.
+// Watches reports whether the shadow observes a route. The engine calls it.
 func (s *Shadow) Watches(routeID string) bool {
 	_, ok := s.Sources[routeID]
 	return ok
 }
 
-// Witness is for the engine. It runs on the live route, so it copies nothing unless there is room.
+// Witness starts recording a live message, or returns nil if the message will not be compared. The engine calls it on
+// the live route's goroutine, so it copies the message only if the queue has room.
 func (s *Shadow) Witness(routeID, entry string, ex *route.Exchange) private.Witness[*route.Exchange] {
-	if !slices.Contains(s.Config.Report.Routes, routeID) { // a helper, which is followed only from those
+	if !slices.Contains(s.Config.Report.Routes, routeID) { // a helper is recorded only as part of its caller
 		return nil
 	} else if ex.Stream() != nil {
 		s.do(func() { s.notCompared(entry, "its body is a stream") })
@@ -159,34 +161,36 @@ func (s *Shadow) Witness(routeID, entry string, ex *route.Exchange) private.Witn
 	return nil
 }
 
-// answers reports whether somebody gets the message as its route leaves it.
-func (s *Shadow) answers(live *recording) bool {
+// hasCaller reports whether a caller receives the route's result as a reply.
+func (s *Shadow) hasCaller(live *recording) bool {
 	return live.entry == "" && (slices.Contains([]string{"direct", "platform-http", "mllp"}, s.Sources[live.routeID].Scheme) ||
 		live.result.ExpectsReply() || live.result.Property("SakiaReplyAddress") != nil)
 }
 
-// A pacer keeps work from taking more than its share of the processor.
+// A pacer sleeps between pieces of work to limit their CPU use.
 type pacer struct{ worked time.Duration }
 
 func (p *pacer) after(ctx context.Context, work func()) {
 	began := time.Now()
 	work()
 	if p.worked += time.Since(began); p.worked >= shift {
-		_ = backoff.Sleep(ctx, restFactor*min(p.worked, 10*shift)) // more than that was a wait, and no work
+		_ = backoff.Sleep(ctx, restFactor*min(p.worked, 10*shift)) // any time beyond the cap was probably spent waiting
 		p.worked = 0
 	}
 }
 
-// Unread starts the reason for which a shadow has ended if its store has failed.
+// Unread is the prefix of [Report.Ended] when a shadow ends because its store could not be read.
 const Unread = "the store could not be read to the end"
 
-// Input is a stored message, and the route that it is for, or "".
+// Input is a stored message and the ID of the route to run it through. Route is "" if no changed route reads the
+// message's channel.
 type Input struct {
 	Route   string
 	Message *route.Exchange
 }
 
-// Stored takes messages through both versions. live is a sandbox too, so no step gets a reply.
+// Stored starts a shadow that runs stored messages through both versions. live is also a sandbox, so no step receives a
+// reply.
 func Stored(c Config, live *route.Engine, inputs func(context.Context) iter.Seq2[Input, error]) *Shadow {
 	return start(c, func(ctx context.Context, s *Shadow) error {
 		var rest pacer

@@ -1,4 +1,4 @@
-// Package shown has a message as commands and the admin API show it, as it is or redacted.
+// Package shown formats messages and taps for display by the command line and the admin API, with or without redaction.
 package shown
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Whole is the length at which no body is cut.
+// Whole is the length limit that never truncates a body.
 const Whole = math.MaxInt
 
 // Message is a message as it is shown.
@@ -23,14 +23,15 @@ type Message struct {
 	Time    time.Time   `json:"time"`
 	Channel string      `json:"channel"`
 	Headers [][2]string `json:"headers"`
-	// Body is null for a null body. It is in Base64 if it is not UTF-8. With Cut it is only the start of the Size bytes.
+	// Body is null for a null body, and is in Base64 if it is not valid UTF-8. Size is the body's full length in bytes.
+	// If Cut is true, Body contains only the start.
 	Body   *string `json:"body"`
 	Base64 bool    `json:"base64,omitempty"`
 	Size   int     `json:"size"`
 	Cut    bool    `json:"cut,omitempty"`
 }
 
-// Of returns an exchange with no more than so many bytes of its body.
+// Of converts an exchange for display, truncating its body to longest bytes.
 func Of(ex *route.Exchange, longest int) *Message {
 	ex = ex.Readable()
 	m := &Message{Time: ex.Origin.Time, Channel: ex.Origin.Channel, Headers: [][2]string{}}
@@ -45,13 +46,13 @@ func Of(ex *route.Exchange, longest int) *Message {
 	if m.Base64 {
 		text = base64.StdEncoding.EncodeToString([]byte(text))
 	} else {
-		text = strings.ToValidUTF8(text, "") // the cut may lie within a character
+		text = strings.ToValidUTF8(text, "") // the cut may split a character
 	}
 	m.Body = &text
 	return m
 }
 
-// Pseudonyms returns the function that makes a redactor's, or nil.
+// Pseudonyms returns a redactor's pseudonym function, or nil if it has none.
 func Pseudonyms(redact route.Processor) pseudonym.Func {
 	if r, ok := redact.(interface{ Pseudonym(string) string }); ok {
 		return r.Pseudonym
@@ -59,8 +60,9 @@ func Pseudonyms(redact route.Processor) pseudonym.Func {
 	return nil
 }
 
-// Redacted returns a redacted copy of ex, in which the pseudonyms that it had are as they were. A UUID counts as one only if ex
-// is known to be a redacted copy itself. If ex cannot be redacted, the result is nil.
+// Redacted returns a redacted copy of ex, or nil if ex cannot be redacted. Pseudonyms that ex already contains are
+// kept, and not hashed a second time. A UUID is treated as a pseudonym only if isRedacted says that ex has already been
+// redacted.
 func Redacted(ctx context.Context, redact route.Processor, ex *route.Exchange, isRedacted bool) *route.Exchange {
 	cp := ex.Copy()
 	if cp.Forget(); route.Try(ctx, redact, cp) != nil {
@@ -77,7 +79,7 @@ func Redacted(ctx context.Context, redact route.Processor, ex *route.Exchange, i
 	var pairs []string
 	for _, token := range slices.Compact(slices.Sorted(slices.Values(tokens))) {
 		if isRedacted || pseudonym.Is(token) {
-			pairs = append(pairs, hash(token), token) // of one length, so that a body with a schema stays valid
+			pairs = append(pairs, hash(token), token) // equal lengths keep a body with a schema valid
 		}
 	}
 	restore := strings.NewReplacer(pairs...)
@@ -87,14 +89,14 @@ func Redacted(ctx context.Context, redact route.Processor, ex *route.Exchange, i
 		}
 	}
 	if text, charset := restore.Replace(cp.Text()), cp.Charset(); text != cp.Text() {
-		_ = cp.SetBody(text) // text always can be set
+		_ = cp.SetBody(text) // setting a string cannot fail
 		cp.SetCharset(charset)
 	}
 	return cp
 }
 
-// Shape returns a message with no headers, whose body has x for each letter of that of ex and 9 for each digit. That shows
-// where a malformed body goes wrong, and nothing that it says.
+// Shape returns a message that has no headers, and whose body is that of ex with each letter replaced by x and each
+// digit by 9. The result shows the structure of a malformed body without revealing its content.
 func Shape(ex *route.Exchange) *route.Exchange {
 	shape := route.NewExchange([]byte(strings.Map(func(r rune) rune {
 		if unicode.IsNumber(r) {

@@ -14,7 +14,7 @@ import (
 // TapColumns are the headings of the tap catalogue.
 const TapColumns = "tap,state,source,destination,owner,purpose,legal basis,delivery,copy mode,selection,redaction,retention,review by,expires,copies,copies a month,storage a month"
 
-// TapState is live, disabled, expired or enabled.
+// TapState returns "live", "disabled", "expired" or "enabled".
 func TapState(t route.TapStatus) string {
 	switch {
 	case t.Live:
@@ -27,7 +27,7 @@ func TapState(t route.TapStatus) string {
 	return "enabled"
 }
 
-// TapRow has a cell for each of [TapColumns].
+// TapRow returns a cell for each of [TapColumns].
 func TapRow(t route.TapStatus) []string {
 	mode, selection, expires, volume := t.CopyMode, cmp.Or(t.When, "all"), "", []string{"", "", ""}
 	if t.Fields != nil {

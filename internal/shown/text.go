@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// Printable spells out what could break a line or steer a terminal.
+// Printable escapes the characters that could break a line or control a terminal.
 func Printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -19,7 +19,7 @@ func Printable(text string) string {
 	return out.String()
 }
 
-// Inert keeps a spreadsheet from taking text for a formula, and a terminal from obeying it.
+// Inert is like [Printable], and also keeps a spreadsheet from interpreting the text as a formula.
 func Inert(text string) string {
 	text = Printable(text)
 	if first := strings.TrimSpace(text); first != "" && strings.ContainsRune("=+-@", rune(first[0])) {

@@ -10,20 +10,22 @@ import (
 	"time"
 )
 
-// mostEvents bounds a journey, since a message may have a million parts. Failures and dead letters get as many again.
+// mostEvents limits the events in a journey, since a message may be split into a million parts. Failures and dead
+// letters may use the same number again.
 const mostEvents = 100
 
-// Way is the steps that have led to one exchange, and the journeys that its further steps count for. It is a value, so the
-// parts of a split share what came before them and nothing else. The zero Way notes nothing.
+// Way tracks one exchange's path through the engine: the steps that led to the exchange, and the journeys to which its
+// later steps are added. A Way is copied by value, so the parts of a split share only the steps before the split. The
+// zero Way records nothing.
 type Way struct {
 	arrival *arrival
 	last    *Step
 	journey *Journey
-	// Answer is the receiver's, to the send that the exchange is in.
+	// Answer is the receiver's response code for the exchange's current send.
 	Answer string
 }
 
-// An arrival is what all exchanges that come of one message share.
+// An arrival is one delivery of a source message. All exchanges derived from that delivery share it.
 type arrival struct {
 	id     uint64
 	time   time.Time
@@ -31,19 +33,19 @@ type arrival struct {
 	events atomic.Int32
 }
 
-// Begin returns the way of a message that enters the engine. source is an endpoint, or just a scheme and a colon if the
-// message's channel completes it.
+// Begin returns the Way of a message that is entering the engine. source is an endpoint. It may be only a scheme and a
+// colon, in which case the message's channel is appended later.
 func Begin(now time.Time, source string) Way {
 	return Way{arrival: &arrival{id: rand.Uint64(), time: now, source: source}}
 }
 
-// Begun reports whether the way notes steps.
+// Begun reports whether w records steps.
 func (w *Way) Begun() bool { return w.arrival != nil }
 
 // Followed reports whether the message has passed a tap that records it.
 func (w *Way) Followed() bool { return w.journey != nil }
 
-// Keys returns those that the taps on the way have found.
+// Keys returns the business keys that the taps passed so far have extracted.
 func (w *Way) Keys() (all Keys) {
 	for j := w.journey; j != nil; j = j.outer {
 		j.mu.Lock()
@@ -53,7 +55,8 @@ func (w *Way) Keys() (all Keys) {
 	return all
 }
 
-// Step is an event whose result may be still to come. A nil Step is that of a way which notes nothing.
+// Step is an event whose result may not be known yet. A Way that records nothing returns a nil *Step, which is valid to
+// use.
 type Step struct {
 	event   Event
 	result  atomic.Pointer[Result]
@@ -62,7 +65,7 @@ type Step struct {
 	journey *Journey
 }
 
-// Note adds an event.
+// Note records an event, and returns the Step on which to set its result.
 func (w *Way) Note(now time.Time, e Event) *Step {
 	if w.arrival == nil {
 		return nil
@@ -81,7 +84,7 @@ func (w *Way) Note(now time.Time, e Event) *Step {
 
 var passed = &Result{Outcome: Passed}
 
-// End gives the step its result, or a new one.
+// End sets or replaces the step's result.
 func (s *Step) End(r Result) {
 	switch {
 	case s == nil:
@@ -95,7 +98,7 @@ func (s *Step) End(r Result) {
 	}
 }
 
-// Journey gathers the steps of a message that has reached a tap: those that led there, and all that follow from it.
+// Journey collects the steps of a message that has reached a tap: the steps before the tap, and all the steps after it.
 type Journey struct {
 	outer *Journey
 
@@ -104,7 +107,8 @@ type Journey struct {
 	steps  []*Step
 }
 
-// Follow starts a journey with what the tap knows, which has the message's channel as its source.
+// Follow starts a journey when a message reaches a tap. r contains what the tap knows, with r.Source set to the
+// message's channel.
 func (w *Way) Follow(now time.Time, r Record) *Journey {
 	if w.arrival == nil {
 		*w = Begin(now, "")
@@ -138,14 +142,14 @@ func (j *Journey) add(s *Step, matters bool) {
 	}
 }
 
-// Decide gives the journey what the tap has done with its message, and the message's keys.
+// Decide records what the tap did with the message, and the message's keys.
 func (j *Journey) Decide(outcome string, keys Keys) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.record.Outcome, j.record.Keys = outcome, keys
 }
 
-// Record returns the journey as far as it has come.
+// Record returns a snapshot of the journey so far, with a new revision number.
 func (j *Journey) Record(ended bool) Record {
 	j.mu.Lock()
 	defer j.mu.Unlock()

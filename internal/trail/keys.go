@@ -15,26 +15,27 @@ import (
 )
 
 const (
-	// KeysHeader has a copy's [Keys].
+	// KeysHeader is the header that carries a copy's [Keys].
 	KeysHeader = "tap_keys"
 	// IDKey is the name under which a message is found by its ID. No tap may declare it.
 	IDKey = "id"
-	// MostValues is how many values of its keys one message may have.
+	// MostValues is the maximum number of key values for one message.
 	MostValues = 500
 )
 
-// Keys are a message's business keys, written as a URL's query is: order=4711&patient=HASH-….
+// Keys are a message's business keys, encoded as a URL query: order=4711&patient=HASH-….
 type Keys string
 
-// Key returns one name with one value.
+// Key returns the Keys that consist of one name and value.
 func Key(name, value string) Keys { return Keys(name + "=" + url.QueryEscape(value)) }
 
-// EntryKey finds the replays of a store's entry. No tap can declare its name.
+// EntryKey returns the key under which the replays of a store's entry are recorded. Its name is not one that a tap can
+// declare.
 func EntryKey(store string, seq int64) Keys {
 	return Key("_entry", store+"/"+strconv.FormatInt(seq, 10))
 }
 
-// With returns k and those of more that it lacks.
+// With returns the union of k and more.
 func (k Keys) With(more Keys) Keys {
 	for key := range more.each() {
 		if k == "" {
@@ -56,7 +57,7 @@ func (k Keys) each() iter.Seq[Keys] {
 	}
 }
 
-// All yields each name with a value.
+// All yields each name and value.
 func (k Keys) All() iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		for key := range k.each() {
@@ -68,7 +69,7 @@ func (k Keys) All() iter.Seq2[string, string] {
 	}
 }
 
-// Shares reports whether the two have a name and its value in common.
+// Shares reports whether k and other have a name-value pair in common.
 func (k Keys) Shares(other Keys) bool {
 	for wanted := range other.each() {
 		for key := range k.each() {
@@ -80,7 +81,7 @@ func (k Keys) Shares(other Keys) bool {
 	return false
 }
 
-// Hashes returns what an index has of the keys.
+// Hashes returns the hashes under which the keys are indexed.
 func (k Keys) Hashes() (all [][state.KeySize]byte) {
 	for key := range k.each() {
 		sum := sha256.Sum256(frozen.Bytes(string(key)))
@@ -91,7 +92,7 @@ func (k Keys) Hashes() (all [][state.KeySize]byte) {
 
 var namePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]{0,39}$`)
 
-// CheckName returns why a key cannot have the name.
+// CheckName returns an error if name is not valid for a business key.
 func CheckName(name string) error {
 	if name == IDKey {
 		return errors.New("the key id is built in, and has the message's ID; set that with messageId, or choose another name")
@@ -101,11 +102,12 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Values returns what the text of an expression's result gives a key: itself, or the elements of a JSON array.
+// Values converts the text of an expression's result to key values. A JSON array gives one value for each element, and
+// any other text is a single value.
 func Values(text string) (all []string) {
 	add := func(value string) {
 		if value = strings.TrimSpace(value); value != "" {
-			all = append(all, strings.Clone(value)) // a slice of a body would keep all of it in memory
+			all = append(all, strings.Clone(value)) // a substring would keep the whole body in memory
 		}
 	}
 	const deepest = 8

@@ -1,8 +1,9 @@
-// Package trail has what a tap records of messages, besides its copies: their business keys, what it has done with each, and
-// the steps that each has taken. Nothing in a record comes from a message but its keys, and those only as pseudonyms where
-// they are personal.
+// Package trail defines what a tap records about messages, apart from its copies: each message's business keys, what
+// the tap did with it, and the steps that it went through. A record contains nothing from a message except its keys,
+// and contains personal keys only as pseudonyms.
 //
-// The engine notes a message's steps on a [Way], the tap gathers them in a [Journey], and package archive keeps [Record]s.
+// The engine records a message's steps on a [Way], the tap collects them in a [Journey], and package archive stores the
+// resulting [Record].
 package trail
 
 import (
@@ -15,7 +16,7 @@ import (
 	"sync"
 )
 
-// What a tap has done with a message.
+// The outcomes of a message at a tap.
 const (
 	Copied     = "copied"
 	Filtered   = "filtered"
@@ -25,42 +26,45 @@ const (
 	Dropped    = "dropped"
 	// Failed is also the outcome of a step.
 	Failed = "failed"
-	// Replayed is on a record that a store makes, of an entry that it has sent again.
+	// Replayed is the outcome in a record that a store writes when it replays an entry.
 	Replayed = "replayed"
 )
 
-// The other outcomes of a step. One that has none has not ended.
+// The other outcomes of a step. A step with an empty outcome has not ended.
 const (
 	Passed  = "passed"
 	Stopped = "stopped"
 )
 
-// Record is what is known of one arrival of a message at a tap. A tap with no keys fills in only the first three fields, and
-// so does the record of a copy that was lost later, along with the time and the keys.
+// Record describes one arrival of a message at a tap. A tap without keys sets only Outcome, Position and Tag. The
+// record of a copy that was lost later has those three fields, Time and Keys.
 type Record struct {
 	Outcome  string `json:"o"`
 	Position string `json:"p,omitempty"`
-	// Tag tells files apart that have one position. See [Tag].
+	// Tag distinguishes files that have the same position. See [Tag].
 	Tag uint16 `json:"g,omitempty"`
-	// Time is when it reached the tap, and Entered when it entered the engine, in microseconds since 1970.
+	// Time is when the message reached the tap, and Entered is when it entered the engine. Both are in microseconds
+	// since 1970.
 	Time    int64 `json:"t,omitempty"`
 	Entered int64 `json:"e,omitempty"`
 	Keys    Keys  `json:"k,omitempty"`
 
-	// Arrival is random, and the same at each tap that the message passes. Number is this tap's place among the events.
+	// Arrival is a random ID for this delivery, and is the same at each tap that the message passes. Number is this
+	// tap's position in the sequence of events.
 	Arrival uint64 `json:"a,omitempty"`
 	Number  int32  `json:"n,omitempty"`
-	// Revision rises with each record of a message that takes long. Ended is set in the last.
+	// A slow message is recorded several times. Revision increases with each record, and Ended is set in the last.
 	Revision int  `json:"v,omitempty"`
 	Ended    bool `json:"x,omitempty"`
 
 	Source string `json:"s,omitempty"`
 	Peer   string `json:"f,omitempty"`
 	Route  string `json:"r,omitempty"`
-	// Resends counts its returns from a dead letter channel, and Replay names the entry that it is a replay of.
+	// Resends counts how often the message has been redriven. Replay names the store entry that it was replayed from,
+	// if any.
 	Resends int    `json:"d,omitempty"`
 	Replay  string `json:"y,omitempty"`
-	// To is where a replay has sent it.
+	// To is the destination of a replay.
 	To string `json:"w,omitempty"`
 
 	Events []Event `json:"l,omitempty"`
@@ -68,7 +72,7 @@ type Record struct {
 	Omitted int `json:"m,omitempty"`
 }
 
-// Tag returns a hash of a file's name that is too short to find a person by, or 0 for no name.
+// Tag returns a hash of a file name, or 0 if name is empty. The hash is too short to identify a person.
 func Tag(name string) uint16 {
 	if name == "" {
 		return 0
@@ -77,7 +81,7 @@ func Tag(name string) uint16 {
 	return max(binary.BigEndian.Uint16(sum[:]), 1)
 }
 
-// Event is a step, or else a send that has succeeded.
+// Event is either a step or a successful send.
 type Event struct {
 	Number int32 `json:"n"`
 	// After is the microseconds since [Record.Entered].
@@ -88,19 +92,20 @@ type Event struct {
 	Result
 }
 
-// Result is how a step or a send has gone.
+// Result is the result of a step or a send.
 type Result struct {
 	Outcome string `json:"o,omitempty"`
-	// Attempts is 0 if the first has passed.
+	// Attempts is the number of attempts, or 0 if the first attempt succeeded.
 	Attempts int `json:"a,omitempty"`
-	// Answer is a receiver's code, such as HTTP 201. Error is the last one, if it was a destination's fault: others may quote a message.
+	// Answer is the receiver's response code, such as HTTP 201. Error is the last error, but only if a destination
+	// caused it, since other errors may quote the message.
 	Answer string `json:"c,omitempty"`
 	Error  string `json:"e,omitempty"`
 	// Letter is the ID of the dead letter that was sent.
 	Letter string `json:"l,omitempty"`
 }
 
-// A pack is this version, and then a JSON array of records under DEFLATE.
+// A pack is a stored batch of records: this version byte, followed by a JSON array compressed with DEFLATE.
 const version = 1
 
 var compressors = sync.Pool{New: func() any {
@@ -113,7 +118,7 @@ func Pack(records []Record) []byte {
 	out, w := bytes.NewBuffer([]byte{version}), compressors.Get().(*flate.Writer)
 	defer compressors.Put(w)
 	w.Reset(out)
-	_, _ = json.NewEncoder(w).Encode(records), w.Close() // they have only text and numbers, and go to memory
+	_, _ = json.NewEncoder(w).Encode(records), w.Close() // encoding text and numbers to memory cannot fail
 	return out.Bytes()
 }
 

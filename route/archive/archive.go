@@ -1,8 +1,9 @@
-// Package archive is the message store: an append-only, hash-chained record in the state layer.
+// Package archive implements the message store: an append-only, hash-chained log of messages in the state layer.
 //
-// Each entry's hash covers the one before, so [Store.Verify] names the first that has been changed,
-// removed or moved, other than by [Store.Erase] and retention. A [Seal] that is kept elsewhere also shows a store
-// that was rewritten or cut short. Routes write to one through store: URIs. Start with [Open].
+// Each entry's hash, called its link, covers the previous entry's hash. [Store.Verify] can therefore name the first
+// entry that was changed, removed or moved by anything other than [Store.Erase] or retention. A [Seal] that is kept
+// elsewhere also reveals a store that was rewritten or truncated. Routes write to a store through store: URIs. Start
+// with [Open].
 package archive
 
 import (
@@ -32,8 +33,10 @@ type Store struct {
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 
-// Open returns the store of that name, which exists once it has an entry. keys is empty, or has the
-// keys of encrypted entries as ID:SECRET with commas between them; the first is for new ones.
+// Open returns the store with the given name. A store exists once it has its first entry.
+//
+// keys lists the encryption keys as comma-separated ID:SECRET pairs, and may be empty. The first key encrypts new
+// entries, and any key in the list can decrypt.
 func Open(chains state.Chains, name, keys string) (*Store, error) {
 	if !namePattern.MatchString(name) {
 		return nil, errors.New("a store's name is up to 100 letters, digits, dots, dashes and underscores")
@@ -42,14 +45,14 @@ func Open(chains state.Chains, name, keys string) (*Store, error) {
 	return &Store{name, chains, ring}, err
 }
 
-// Head returns where the store starts and ends. If it does not exist, the error is [route.ErrNotFound].
+// Head returns the start and end of the store's chain. If the store does not exist, the error is [route.ErrNotFound].
 func (s *Store) Head(ctx context.Context) (state.Head, error) {
 	heads, err := s.chains.Heads(ctx)
 	var names []string
 	for _, h := range heads {
 		if h.Name == s.name {
 			return h, nil
-		} else if namePattern.MatchString(h.Name) { // else it is a trail
+		} else if namePattern.MatchString(h.Name) { // the other chains are trails
 			names = append(names, h.Name)
 		}
 	}
@@ -60,7 +63,7 @@ type notFound struct{ error }
 
 func (notFound) Is(target error) bool { return target == route.ErrNotFound }
 
-// Row returns what [Store.Append] takes for a message.
+// Row converts a message to a row for [Store.Append].
 func (s *Store) Row(ex *route.Exchange, now time.Time, encrypt bool) (state.Row, error) {
 	if encrypt && len(s.keys) == 0 {
 		return state.Row{}, errors.New("there is no key to encrypt with")
@@ -80,9 +83,9 @@ func (s *Store) Row(ex *route.Exchange, now time.Time, encrypt bool) (state.Row,
 	return r, nil
 }
 
-// Keep returns what a store or a lake keeps of a message: its body, its key, its file's name and the
-// headers that a broker would get. The origin is the original's if it is a tap's copy, and else has now
-// as its time.
+// Keep returns the part of a message that a store or a lake keeps: the body, the key, the file name and the headers
+// that would be sent to a broker. If ex is a tap's copy, the result has the origin of the original message. Otherwise
+// its origin time is now.
 func Keep(ex *route.Exchange, now time.Time) *route.Exchange {
 	kept := route.NewExchange(nil)
 	kept.TakeBody(ex)
@@ -99,7 +102,7 @@ func Keep(ex *route.Exchange, now time.Time) *route.Exchange {
 	if captured, err := time.Parse(time.RFC3339, header("tap_captured_at")); err == nil && captured.Unix() > 0 {
 		kept.Origin.Time = captured
 	}
-	if ex.Origin.Hops == 0 { // a copy's own has not been redacted
+	if ex.Origin.Hops == 0 { // a copy's Origin.ID is not redacted, so it must not be stored
 		kept.Origin.ID = cmp.Or(kept.Origin.ID, ex.Origin.ID)
 	}
 	if header("tap_id") == "" {
@@ -108,8 +111,8 @@ func Keep(ex *route.Exchange, now time.Time) *route.Exchange {
 	return kept
 }
 
-// steeringProperty has the headers that steer the engine, as names and values in turn. They are for a
-// replay alone, so no query shows them.
+// steeringProperty is the property that stores a message's control headers (Camel*, kafka.*), as a list of alternating
+// names and values. Only a replay uses these headers, so queries do not show them.
 const steeringProperty = "SakiaSteering"
 
 func keepSteering(kept, ex *route.Exchange) {
@@ -133,7 +136,7 @@ func takeSteering(ex *route.Exchange) (headers route.Headers) {
 	return headers
 }
 
-// label makes text from a sender fit any database's column.
+// label makes text from a sender valid for a text column of any database: at most 255 bytes, in UTF-8, without NULs.
 func label(text string) string {
 	const longest = 255
 	return strings.ReplaceAll(strings.ToValidUTF8(text[:min(len(text), longest)], "?"), "\x00", "?")
@@ -144,14 +147,15 @@ func idHash(id string) []byte {
 	return sum[:12]
 }
 
-// identity returns what a repeat of ex shares with it.
+// identity returns the deduplication key of ex: a hash that is the same when the message is delivered again.
 func (s *Store) identity(ex *route.Exchange, keyed bool) []byte {
 	hash := sha256.New()
-	if keyed { // or it would confirm a guess at the content
+	if keyed { // an unkeyed hash could confirm a guess at the encrypted content
 		hash = hmac.New(sha256.New, s.keys[0].HashKey)
 	}
 	if id := route.Text(ex.Headers.Get("tap_copy_id")); id != "" {
-		// Its visit tells the parts of a split copy apart. Its body can differ between repeats.
+		// The visit count distinguishes the parts of a split copy. The body is not hashed, since it can differ between
+		// redeliveries.
 		fmt.Fprintf(hash, "%q %d", id, max(ex.Visit("store:"+s.name+id), 1))
 		return hash.Sum(nil)[:16]
 	}
@@ -168,7 +172,7 @@ func (s *Store) identity(ex *route.Exchange, keyed bool) []byte {
 	return hash.Sum(nil)[:16]
 }
 
-// Append adds the rows that the store does not have yet, in order, and returns once they are on disk.
+// Append adds the rows in order, skipping any that the store already contains, and returns once they are on disk.
 func (s *Store) Append(ctx context.Context, rows []state.Row) error {
 	return s.chains.Extend(ctx, s.name, rows, s.setLink)
 }

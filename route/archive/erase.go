@@ -14,16 +14,16 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// ErrOnHold is the error of an erasure in a store that is under a legal hold.
+// ErrOnHold is returned by an attempt to erase from a store that is under a legal hold.
 var ErrOnHold = errors.New("it is under a legal hold")
 
-// Erasure says who has had entries erased, and why. It stays in the chain, so Subject must be a pseudonym.
+// Erasure records who erased entries, and why. The record remains in the chain, so Subject must be a pseudonym.
 type Erasure struct {
 	Subject string    `json:"subject"`
 	Who     string    `json:"who"`
 	Reason  string    `json:"reason"`
 	Time    time.Time `json:"time"`
-	// Entries counts them.
+	// Entries is the number of entries that were erased.
 	Entries int `json:"entries"`
 }
 
@@ -35,7 +35,7 @@ type erasureNote struct {
 
 type erasedEntry struct {
 	Seq int64 `json:"seq"`
-	// Remains is the hash of the row as it was left, and of the link before it.
+	// Remains is a hash of the blanked row and the previous link. It lets Verify detect later changes to the row.
 	Remains []byte `json:"remains"`
 	// Position lets a reconciliation account for the message.
 	Position string `json:"position,omitempty"`
@@ -45,10 +45,11 @@ func (s *Store) remains(previous []byte, blank state.Row) []byte {
 	return hashOf(previous, blank.Link, s.link(previous, blank), blank.MessageID, blank.Copy)[:16]
 }
 
-// Erase takes the content and the look-up hashes out of the entries with these numbers, and enters that in the chain. Each
-// keeps its link, its times, its channel and its tap, so the store still verifies. One that is gone already is passed over.
+// Erase removes the content and the look-up hashes from the entries with the given numbers, and records the erasure in
+// the chain. Each entry keeps its link, times, channel and tap, so the store still verifies. An entry that is already
+// erased or expired is skipped.
 func (s *Store) Erase(ctx context.Context, e Erasure, numbers []int64) error {
-	const batch = 100 // it keeps writers out for as long as it takes
+	const batch = 100 // each batch blocks other writers while it runs
 	for numbers := range slices.Chunk(numbers, batch) {
 		if err := s.erase(ctx, e, numbers, nil); err != nil {
 			return err
@@ -57,7 +58,8 @@ func (s *Store) Erase(ctx context.Context, e Erasure, numbers []int64) error {
 	return nil
 }
 
-// erase also adds the rows in kept, which have what must outlast the erased ones.
+// erase erases one batch. In the same transaction it appends kept, which contains any data from the erased rows that
+// must survive.
 func (s *Store) erase(ctx context.Context, e Erasure, numbers []int64, kept []state.Row) error {
 	evidence, err := state.EvidenceOf(s.chains)
 	if strings.TrimSpace(e.Who) == "" || strings.TrimSpace(e.Reason) == "" {
@@ -73,10 +75,10 @@ func (s *Store) erase(ctx context.Context, e Erasure, numbers []int64, kept []st
 			return err
 		} else if form, _ := content(r); r.Seq != seq || form == erasedForm || form == noteForm {
 			continue
-		} else if err := s.check(ctx, seq, previous, r); err != nil { // or the erasure would vouch for what was changed
+		} else if err := s.check(ctx, seq, previous, r); err != nil { // an erasure must not hide tampering
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
-		entry, _ := s.entry(r) // one that cannot be read has no position
+		entry, _ := s.entry(r) // an unreadable entry has no position
 		r.Data, r.MessageID, r.Copy = append([]byte{erasedForm}, digest(r)...), nil, nil
 		blanks, n.List = append(blanks, r), append(n.List, erasedEntry{seq, s.remains(previous, r), entry.Position()})
 	}
@@ -90,7 +92,7 @@ func (s *Store) erase(ctx context.Context, e Erasure, numbers []int64, kept []st
 	return err
 }
 
-// linked returns the row with a number, or a later one, and the link before it.
+// linked returns the row numbered seq, or the next row if that one does not exist, and the link of the row before it.
 func (s *Store) linked(ctx context.Context, seq int64) (previous []byte, _ state.Row, _ error) {
 	for r, err := range s.chains.Rows(ctx, s.name, state.Filter{After: seq - 2}) {
 		if err != nil || r.Seq >= seq && previous != nil {
@@ -109,7 +111,8 @@ func noteIn(r state.Row) (n note, ok bool) {
 	return n, form == noteForm && json.Unmarshal(data, &n) == nil
 }
 
-// Forget erases the trail's records that have one of the keys. The others of their packs are added anew.
+// Forget erases the trail's records that have one of the keys, keeping only their outcome, position and tag. A pack can
+// only be erased as a whole, so the pack's other records are appended to the trail again.
 func (t Trail) Forget(ctx context.Context, e Erasure, keys trail.Keys) error {
 	var numbers []int64
 	var others []trail.Record
@@ -118,7 +121,7 @@ func (t Trail) Forget(ctx context.Context, e Erasure, keys trail.Keys) error {
 			return err
 		}
 		for _, r := range p.records {
-			if r.Keys.Shares(keys) { // a reconciliation must still account for it
+			if r.Keys.Shares(keys) { // a reconciliation must still account for the message
 				r = trail.Record{Outcome: r.Outcome, Position: r.Position, Tag: r.Tag}
 			}
 			others = append(others, r)

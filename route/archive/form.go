@@ -9,22 +9,25 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// The first byte of a row's data gives its form, and with that its version.
+// The first byte of a row's data identifies its form, and so also serves as a format version.
 const (
 	plainForm     = 1 // an exchange
-	encryptedForm = 2 // a key's ID, a colon, and an exchange under that key
-	noteForm      = 3 // what was done to the store, in JSON
+	encryptedForm = 2 // a key ID, a colon, and an exchange encrypted with that key
+	noteForm      = 3 // a note, in JSON
 	saltedForm    = 4 // a salt, and then one of the other forms
-	erasedForm    = 5 // the digest of what was there, if that was salted
+	erasedForm    = 5 // an erased row, with the digest of its content if it was salted
 	trailForm     = 6 // a pack of a trail's records
 
 	saltSize = 16
-	// A link is a row's number and a hash. That of a salted row ends with this byte too.
+	// A link consists of a row's number and a hash. The link of a salted row has saltedMark appended.
 	linkSize, saltedMark = 8 + sha256.Size, 2
 )
 
-// salted returns the start of a new row's data. Its link will cover a digest in the place of the content, so it still verifies
-// once the content is erased. The salt goes with the content, so that the digest then confirms no guess.
+// salted returns the prefix of a new row's data, with capacity for room more bytes.
+//
+// A salted row's link covers a digest of the content instead of the content itself, so the link still verifies after
+// the content is erased. Erasure also removes the salt, so nobody can then use the digest to confirm a guess at the
+// content.
 func salted(form byte, room int) []byte {
 	data := make([]byte, 1+saltSize, 2+saltSize+room)
 	data[0] = saltedForm
@@ -53,7 +56,8 @@ func hashOf(fields ...[]byte) []byte {
 	return hash.Sum(nil)
 }
 
-// digest returns what stands for the content of a salted row, erased or not. Any other has none.
+// digest returns the digest of a salted row's content, which is the same before and after erasure. It returns nil for a
+// row that was written without a salt.
 func digest(r state.Row) []byte {
 	switch {
 	case len(r.Data) > 0 && r.Data[0] == saltedForm:
@@ -64,7 +68,8 @@ func digest(r state.Row) []byte {
 	return nil
 }
 
-// link returns the row's number and then its hash. The number shows where a row that was moved belongs.
+// link computes a row's link: its number followed by its hash. The number shows the original position of a row that has
+// been moved.
 func (s *Store) link(previous []byte, r state.Row) []byte {
 	number := binary.BigEndian.AppendUint64(nil, uint64(r.Seq))
 	times := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(r.Stored)), uint64(r.Time))

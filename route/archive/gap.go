@@ -13,10 +13,11 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Gap is a time in which a tap has not sent the store all that its route has it send.
+// Gap is a period during which a tap did not send the store every copy that its route definition calls for.
 type Gap struct {
 	Tap string `json:"tap"`
-	// Cause is disabled, filtered or sampled, for an order of Who. It is lost for Copies that were dropped or failed.
+	// Cause is "disabled", "filtered" or "sampled" if an operator's command caused the gap, and Who then names the
+	// operator. It is "lost" if copies were dropped or failed, and Copies then counts them.
 	Cause  string `json:"cause"`
 	Who    string `json:"who,omitempty"`
 	Copies int64  `json:"copies,omitempty"`
@@ -25,19 +26,20 @@ type Gap struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-// GapOf returns the start or the end of a gap, if an order to a tap is one.
-func GapOf(order route.AuditEntry) (g Gap, ok bool) {
-	g = Gap{Tap: order.Target, Who: order.Who}
-	g.Cause, ok = map[route.Action]string{route.DisableTap: "disabled", route.EnableTap: "disabled", route.FilterTap: "filtered", route.SampleTap: "sampled"}[order.Action]
-	if order.Action == route.EnableTap || order.Action != route.DisableTap && order.Value == "" {
-		g.Until = order.Time
+// GapOf returns the start or the end of a gap that an operator's command caused. It reports false if the command does
+// not enable, disable, filter or sample a tap.
+func GapOf(command route.AuditEntry) (g Gap, ok bool) {
+	g = Gap{Tap: command.Target, Who: command.Who}
+	g.Cause, ok = map[route.Action]string{route.DisableTap: "disabled", route.EnableTap: "disabled", route.FilterTap: "filtered", route.SampleTap: "sampled"}[command.Action]
+	if command.Action == route.EnableTap || command.Action != route.DisableTap && command.Value == "" {
+		g.Until = command.Time
 	} else {
-		g.From = order.Time
+		g.From = command.Time
 	}
 	return g, ok
 }
 
-// String gives the gap as a sentence.
+// String describes the gap in a sentence.
 func (g Gap) String() string {
 	text := fmt.Sprintf("tap %s was %s by %s", g.Tap, g.Cause, g.Who)
 	if g.Copies > 0 {
@@ -49,8 +51,8 @@ func (g Gap) String() string {
 	return text + " until " + g.Until.Format(time.RFC3339)
 }
 
-// NoteGaps enters gaps in the chain, or their starts and ends. One that is there already is not entered
-// again, nor one from before what retention has removed.
+// NoteGaps records gaps, or their starts and ends, in the chain. It skips a gap that is already recorded, and a gap
+// that predates the oldest entry left by retention.
 func (s *Store) NoteGaps(ctx context.Context, now time.Time, gaps ...Gap) error {
 	head, err := s.Head(ctx)
 	if err != nil && !errors.Is(err, route.ErrNotFound) {
@@ -68,7 +70,7 @@ func (s *Store) NoteGaps(ctx context.Context, now time.Time, gaps ...Gap) error 
 	}
 	var rows []state.Row
 	for _, g := range gaps {
-		identity, _ := json.Marshal(g) // it has only text, a number and times
+		identity, _ := json.Marshal(g) // encoding text, a number and times cannot fail
 		if sum := sha256.Sum256(identity); max(g.From.UnixMilli(), g.Until.UnixMilli()) >= oldest {
 			rows = append(rows, note{Gap: &g}.row(now, sum[:16]))
 		}
@@ -79,7 +81,7 @@ func (s *Store) NoteGaps(ctx context.Context, now time.Time, gaps ...Gap) error 
 	return s.Append(ctx, rows)
 }
 
-// join adds g to the gaps that the chain has had so far. An end closes the gap that is open.
+// join adds g to the gaps found so far. If g is only the end of a gap, it closes the matching open gap.
 func join(gaps []Gap, g Gap) []Gap {
 	open := slices.IndexFunc(gaps, func(other Gap) bool { return other.Tap == g.Tap && other.Cause == g.Cause && other.Until.IsZero() })
 	switch {

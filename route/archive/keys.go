@@ -12,7 +12,7 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Internal returns the calls on a store that Sakia's own packages need, and that are no part of the API.
+// Internal returns the store methods that only Sakia's own packages use. They are not part of the public API.
 func Internal(_ private.Access, s *Store) internalAPI { return internalAPI{s} } //nolint:revive // the result is meant to have no name
 
 type internalAPI struct{ *Store }
@@ -30,13 +30,13 @@ func (s *Store) find(ctx context.Context, keys trail.Keys) iter.Seq2[state.Row, 
 	return evidence.Find(ctx, s.name, keys.Hashes())
 }
 
-// Find yields the entries that have one of the keys, oldest first. One that cannot be decrypted has no message, and comes with
-// that error; any other error ends it.
+// Find yields the entries that have one of the keys, oldest first. An entry that cannot be decrypted is yielded with a
+// nil Message and the error, and iteration continues. Any other error ends the iteration.
 func (s internalAPI) Find(ctx context.Context, keys trail.Keys) iter.Seq2[Entry, error] {
 	return s.entries(s.find(ctx, keys))
 }
 
-// All is Find for the entries that a selection's indexed fields pick.
+// All yields the entries that match the indexed fields of sel, ignoring sel.Where. It handles errors as Find does.
 func (s internalAPI) All(ctx context.Context, sel Selection) iter.Seq2[Entry, error] {
 	return s.entries(s.chains.Rows(ctx, s.name, sel.filter()))
 }
@@ -54,8 +54,8 @@ func (s *Store) entries(rows iter.Seq2[state.Row, error]) iter.Seq2[Entry, error
 	}
 }
 
-// Index gives each entry the keys that keysOf finds in it. The index is no part of the chain,
-// so the entries' hashes and seals stay as they are.
+// Index adds to the index the keys that keysOf finds in each entry. The index is not part of the chain, so hashes and
+// seals are unaffected.
 func (s internalAPI) Index(ctx context.Context, keysOf func(Entry) trail.Keys) error {
 	const batch = 1 << 15
 	evidence, err := state.EvidenceOf(s.chains)
@@ -79,15 +79,15 @@ func (s internalAPI) Index(ctx context.Context, keysOf func(Entry) trail.Keys) e
 	return evidence.Index(ctx, s.name, rows)
 }
 
-// Erased returns the entries that a verification has found to be erased.
+// Erased returns the erased entries that the verification in report found.
 func (s internalAPI) Erased(report Report) []erasedCopy { return report.erased }
 
-// Replays returns the trail in which the store notes the entries that it has sent again.
+// Replays returns the trail that records which of the store's entries have been replayed.
 func (s internalAPI) Replays() Trail {
 	return Trail{&Store{name: replaysOf + s.name, chains: s.chains}}
 }
 
-// has reports whether an entry has the message ID as it is.
+// has reports whether any entry is stored with exactly this message ID.
 func (s *Store) has(ctx context.Context, id string) bool {
 	for _, err := range s.chains.Rows(ctx, s.name, state.Filter{MessageID: idHash(id)}) {
 		return err == nil
@@ -95,7 +95,8 @@ func (s *Store) has(ctx context.Context, id string) bool {
 	return false
 }
 
-// AuditID returns a message ID that is searched for as the audit log may have it: as its pseudonym, unless the store has it in clear.
+// AuditID returns the form of a searched-for message ID that is safe to write to the audit log. That is the ID's
+// pseudonym, unless the store contains the ID unredacted.
 func (s internalAPI) AuditID(ctx context.Context, id string, hash pseudonym.Func) string {
 	if id == "" || hash == nil || pseudonym.Is(id) || s.has(ctx, id) {
 		return id
@@ -103,7 +104,8 @@ func (s internalAPI) AuditID(ctx context.Context, id string, hash pseudonym.Func
 	return hash.OfID(id)
 }
 
-// selected yields the rows that a selection's indexed fields pick.
+// selected yields the rows that match the indexed fields of sel. If sel.Pseudonym is set, it also matches a message ID
+// against its pseudonym, in either direction.
 func (s *Store) selected(ctx context.Context, sel Selection) iter.Seq2[state.Row, error] {
 	f := sel.filter()
 	if sel.MessageID == "" {
@@ -124,7 +126,7 @@ func (s *Store) selected(ctx context.Context, sel Selection) iter.Seq2[state.Row
 			byKey := s.find(ctx, trail.Key(trail.IDKey, token))
 			f.MessageID = idHash(token)
 			rows = s.chains.Rows(ctx, s.name, f)
-			for range byKey { // a copy has that key only if its ID is not the pseudonym itself
+			for range byKey { // a copy has the id key only if its stored ID differs from the pseudonym
 				rows, fits = byKey, func(r state.Row) bool { return passes(f, r) }
 				break
 			}
@@ -137,7 +139,7 @@ func (s *Store) selected(ctx context.Context, sel Selection) iter.Seq2[state.Row
 	}
 }
 
-// passes reports whether a row is within a filter, whatever its message's ID.
+// passes reports whether a row matches every field of f except MessageID.
 func passes(f state.Filter, r state.Row) bool {
 	return r.Seq > f.After && r.Time >= f.Since && (f.Until == 0 || r.Time < f.Until) && cmp.Or(f.Channel, r.Channel) == r.Channel && cmp.Or(f.Tap, r.Tap) == r.Tap
 }

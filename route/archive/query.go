@@ -16,19 +16,20 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Selection picks entries. A field that is empty picks all. The period and the message ID go through
-// an index.
+// Selection selects entries. An empty field matches every entry. The time range and the message ID are looked up in an
+// index.
 type Selection struct {
-	// After is the number of an entry.
+	// After selects the entries with a higher number.
 	After int64
-	// An entry's time is when it was captured, or else stored. Until is not included.
+	// Since (inclusive) and Until (exclusive) bound the entry's time. That is when a tap captured the message, or when
+	// it was stored if it did not come from a tap.
 	Since, Until            time.Time
 	Channel, Tap, MessageID string
-	// Pseudonym, if set, lets MessageID be an ID as it was before a tap redacted it, or the pseudonym of one that is stored in clear.
-	// No index has the latter.
+	// Pseudonym, if set, lets MessageID match in two more ways. MessageID can be the original form of an ID that a tap
+	// redacted. It can also be the pseudonym of an ID that is stored unredacted, but that search cannot use an index.
 	Pseudonym func(string) string
-	// Where leaves out the entries that it does not match. Since a store may have bodies of several
-	// formats, it also leaves out those that it fails on, and Unfit, if set, is told of each.
+	// Where selects the entries that it matches. An entry on which Where fails to evaluate is skipped, since a store
+	// may contain bodies in several formats. Unfit, if set, is called for each entry that is skipped for this reason.
 	Where route.Expression
 	Unfit func(seq int64, err error)
 }
@@ -45,19 +46,19 @@ type Entry struct {
 	steering route.Headers
 }
 
-// Position returns the original's place in its source, or "" if that is not known.
+// Position returns the position of the original message in its source, or "" if it is unknown.
 func (e Entry) Position() string {
 	if e.Message == nil {
 		return ""
 	}
-	// A tap does not repeat an ID that is a partition and an offset.
+	// If the message ID is already TOPIC/PARTITION/OFFSET, a tap does not repeat it as the position.
 	if offset, ok := strings.CutPrefix(e.MessageID, e.Message.Origin.Channel+"/"); ok && strings.Trim(offset, "0123456789/") == "" {
 		return cmp.Or(e.Message.Origin.Position, e.MessageID)
 	}
 	return e.Message.Origin.Position
 }
 
-// Misfits counts the entries that a condition has failed on. Its method Add is for [Selection.Unfit].
+// Misfits counts the entries on which a condition failed to evaluate. Use its Add method as [Selection.Unfit].
 type Misfits struct {
 	Count int64
 	// First is the first failure, with its entry's number.
@@ -71,7 +72,7 @@ func (m *Misfits) Add(seq int64, err error) {
 	}
 }
 
-// Err says how many entries were left out, or is nil.
+// Err returns an error that says how many entries were skipped, or nil if none were.
 func (m *Misfits) Err() error {
 	if m.Count == 0 {
 		return nil
@@ -79,8 +80,10 @@ func (m *Misfits) Err() error {
 	return fmt.Errorf("the condition fails on %d of the entries, which are left out; the first is %w", m.Count, m.First)
 }
 
-// ParseTime reads one end of a period: a date or a time, in UTC unless it has a zone; today or yesterday, for the start of that
-// day in UTC; or how long ago it is, such as 30m, 6h or 7d. Empty text gives the zero time.
+// ParseTime parses the start or end of a time range. Empty text gives the zero time. It accepts:
+//   - a date or a time, in UTC unless it has a zone
+//   - today or yesterday, meaning the start of that day in UTC
+//   - a duration before now, such as 30m, 6h or 7d
 func ParseTime(text string) (time.Time, error) {
 	const day = 24 * time.Hour
 	now := time.Now().UTC()
@@ -117,8 +120,8 @@ func (sel Selection) filter() state.Filter {
 	return f
 }
 
-// Query yields the selected entries, oldest first. It ends at an error. A condition that has failed on
-// every entry is one, unless the query began part of the way through.
+// Query yields the selected entries, oldest first, and stops at the first error. It also yields an error if sel.Where
+// fails to evaluate on every entry, unless sel.After is set.
 func (s *Store) Query(ctx context.Context, sel Selection) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		var misfits Misfits

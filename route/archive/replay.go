@@ -15,25 +15,26 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// ReplayedHeader is on every message of a replay. It has the store and the entry, as in audit/42.
+// ReplayedHeader is set on every replayed message. Its value is the store's name and the entry's number, as in
+// audit/42.
 const ReplayedHeader = "sakia_replayed"
 
-// A replay's place is a value in this form.
+// placeFormat is the stored format of a replay's checkpoint.
 const placeFormat = "v1 %d"
 
-// Replay is a source that delivers the selected entries in order, and ends when there are no more.
-// It notes its place every second, and goes on from there the next time.
+// Replay is a source that delivers the selected entries in order, and ends when there are no more. It saves a
+// checkpoint every second, and resumes from the checkpoint the next time that it runs.
 type Replay struct {
 	Store *Store
 	Selection
-	// Places keeps the place, under Name.
+	// Places stores the checkpoint, under Name.
 	Places state.Store
 	Name   string
-	// Rate, unless it is 0, limits the messages a second.
+	// Rate is the maximum number of messages per second. 0 means no limit.
 	Rate float64
-	// Sent, if set, is called for each message that is safe, and Done once they all are.
+	// Sent, if set, is called as each message becomes safe. Done, if set, is called once all messages are safe.
 	Sent, Done func()
-	// To says where the messages go, for those who trace one.
+	// To names the messages' destination, which sakia trace shows.
 	To string
 }
 
@@ -41,7 +42,7 @@ func (r *Replay) key() state.Key { return state.Key{Space: "replay", ID: r.Store
 
 func (r *Replay) subject() string { return "replay of store:" + r.Store.name }
 
-// Place returns the last entry that is known to have been delivered.
+// Place returns the checkpoint: the number of the last entry that is known to have been delivered.
 func (r *Replay) Place(ctx context.Context) (after int64, err error) {
 	data, err := r.Places.Get(ctx, r.key())
 	if data != nil && err == nil {
@@ -52,7 +53,7 @@ func (r *Replay) Place(ctx context.Context) (after int64, err error) {
 	return after, err
 }
 
-// MoveTo notes the place. With 0 the replay starts afresh.
+// MoveTo sets the checkpoint. With 0, the replay starts again from the beginning.
 func (r *Replay) MoveTo(ctx context.Context, after int64) error {
 	return r.Places.Write(ctx, state.Batch{Put: []state.Value{{Key: r.key(), Data: fmt.Appendf(nil, placeFormat, after)}}})
 }
@@ -88,7 +89,8 @@ func (r *Replay) Read(ctx context.Context, in *route.Intake) (err error) {
 	return err
 }
 
-// deliver stops at the entry through, or a replay into its own store could go on for ever.
+// deliver sends the selected entries up to the one numbered through. Without that limit, a replay into its own store
+// might never end.
 func (r *Replay) deliver(ctx context.Context, in *route.Intake, lane *route.Lane, sel Selection, through int64, p *progress) (last int64, err error) {
 	last = sel.After
 	due, saved := time.Now(), time.Now()
@@ -105,7 +107,7 @@ func (r *Replay) deliver(ctx context.Context, in *route.Intake, lane *route.Lane
 		} else if e.Seq > through {
 			break
 		}
-		if r.Rate > 0 { // time that was lost is not made up in a burst
+		if r.Rate > 0 { // do not make up for lost time with a burst
 			if lagging := time.Now().Add(-20 * time.Millisecond); due.Before(lagging) {
 				due = lagging
 			}
@@ -124,21 +126,21 @@ func (r *Replay) deliver(ctx context.Context, in *route.Intake, lane *route.Lane
 		}
 		last = e.Seq
 	}
-	// Closing the lane would give up a message that is being retried.
+	// Wait before the lane is closed, since closing it would abandon a message that is being retried.
 	for p.safe.Load() != last && err == nil {
 		err = errors.Join(backoff.Sleep(ctx, 10*time.Millisecond), save())
 	}
 	return last, err
 }
 
-// progress is how far one reading has come.
+// progress tracks how far one call to Read has got.
 type progress struct {
 	now  func() time.Time
 	safe atomic.Int64
 
 	mu sync.Mutex
-	// sent has the entries that are safe since the place was last saved. A store that gets one back takes it for a
-	// repeat, so this record is all that shows the replay.
+	// sent lists the entries that have become safe since the last checkpoint. If a replayed message returns to the
+	// store, the store discards it as a duplicate, so these records are the only evidence of the replay.
 	sent []trail.Record
 }
 

@@ -9,24 +9,27 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// trimBatch bounds how long a deletion keeps writers out.
+// trimBatch is the most entries to delete in one transaction. It limits how long retention blocks writers.
 const trimBatch = 2000
 
-// A note is an entry that says what was done to the store, so that the chain and its seals cover that too.
+// A note is an entry that records an event in the store's own history, such as retention or a legal hold. Storing the
+// event as an entry makes the chain and its seals cover it.
 type note struct {
-	// Through and Before say that retention removes the entries up to that number, which were stored before then.
+	// Through and Before record that retention is removing the entries up to number Through, all of which were stored
+	// before the time Before.
 	Through int64     `json:"through,omitempty"`
 	Before  time.Time `json:"before,omitzero"`
-	// Hold is the reason for a hold, and Release that one is lifted.
+	// Hold is the reason for a new legal hold. Release is true if the legal hold is being lifted.
 	Hold    string `json:"hold,omitempty"`
 	Release bool   `json:"release,omitempty"`
 	Who     string `json:"who,omitempty"`
-	// Gap says that a tap has not sent all that it would have.
+	// Gap records that a tap did not send all of its copies.
 	Gap     *Gap         `json:"gap,omitempty"`
 	Erasure *erasureNote `json:"erasure,omitempty"`
 }
 
-// hasMessage is true of a damaged row too, so that it is reported.
+// hasMessage reports whether a row should contain a message. It is also true for a damaged row, so that the damage is
+// reported.
 func hasMessage(r state.Row) bool {
 	form, _ := content(r)
 	return form != noteForm && form != erasedForm
@@ -36,14 +39,14 @@ func (s *Store) note(ctx context.Context, now time.Time, n note) error {
 	return s.Append(ctx, []state.Row{n.row(now, []byte(rand.Text()))})
 }
 
-// row returns the note as a row. Of those with one identity, the store keeps the first.
+// row converts the note to a row. If several notes have the same identity, the store keeps only the first.
 func (n note) row(now time.Time, identity []byte) state.Row {
-	data, _ := json.Marshal(n) // it has only text, numbers and times
+	data, _ := json.Marshal(n) // encoding text, numbers and times cannot fail
 	return state.Row{Stored: now.UnixMilli(), Time: now.UnixMilli(), Copy: identity, Data: append([]byte{noteForm}, data...)}
 }
 
-// Expire removes the entries that were stored longer ago than kept, unless the store is on hold, and
-// counts them. What is left still verifies.
+// Expire removes the entries that were stored more than kept ago, and returns how many it removed. It removes nothing
+// while the store is under a legal hold. The remaining entries still verify.
 func (s *Store) Expire(ctx context.Context, now time.Time, kept time.Duration) (removed int64, err error) {
 	if removed, err = s.expire(ctx, now, kept); err == nil {
 		err = internalAPI{s}.Replays().Expire(ctx, now, kept)
@@ -75,7 +78,7 @@ func (s *Store) expire(ctx context.Context, now time.Time, kept time.Duration) (
 	return removed, err
 }
 
-// Hold stops retention and erasure, for a reason such as a lawsuit. An empty reason lets them go on.
+// Hold places the store under a legal hold, which suspends retention and erasure. An empty reason lifts the legal hold.
 func (s *Store) Hold(ctx context.Context, who, reason string) error {
 	_, err := s.Head(ctx)
 	if err == nil {

@@ -16,22 +16,23 @@ import (
 	"github.com/sakia-go/sakia/internal/files"
 )
 
-// A seal is a file with this text, NAME-ENTRY.seal. Beside it, .sig has its Ed25519 signature and .tsr
-// the answer of a time-stamping authority, both as openssl reads them.
+// statement is the text of a seal file, which is named NAME-ENTRY.seal. Beside it, a .sig file contains its Ed25519
+// signature, and a .tsr file the response of a time-stamping authority. Both are in formats that openssl reads.
 const statement = "sakia-seal-v1\nstore %s\nentry %d\nhash %x\ntime %s\n"
 
-// Seal says what a store's head was at some time.
+// Seal records the number and the link of a store's newest entry at a point in time.
 type Seal struct {
 	Entry int64
 	Link  []byte
 	Time  time.Time
-	// Stamped is the authority's time, if there is one.
+	// Stamped is the time given by the time-stamping authority, or zero if the seal has no time stamp.
 	Stamped time.Time
 }
 
 func (s Seal) at() string { return s.Time.Format(time.RFC3339) }
 
-// Sealer signs heads. Keep its folder where those who can write to the store cannot.
+// Sealer configures how seals are signed and where they are written. Nobody who can write to the store should be able
+// to write to Dir.
 type Sealer struct {
 	Dir string
 	Key ed25519.PrivateKey
@@ -57,8 +58,8 @@ func ReadKey(path string) (private ed25519.PrivateKey, public ed25519.PublicKey,
 	return nil, nil, fmt.Errorf("%s has no Ed25519 key in PEM; make one with: openssl genpkey -algorithm ed25519", path)
 }
 
-// Seal signs the store's head unless that has a seal, and returns the seal's file. If the authority
-// fails, the seal stands without a stamp, and the next call asks again.
+// Seal signs the store's newest entry, unless that entry already has a seal, and returns the path of the seal file. If
+// the time-stamping authority fails, the seal is kept without a time stamp, and the next call tries again.
 func (s *Store) Seal(ctx context.Context, by Sealer, now time.Time) (path string, err error) {
 	head, err := s.Head(ctx)
 	if err != nil {
@@ -82,8 +83,8 @@ func (s *Store) Seal(ctx context.Context, by Sealer, now time.Time) (path string
 	return path, files.Write(path+".tsr", answer)
 }
 
-// Seals reads the store's seals in a folder, and checks their signatures, and that each stamp is for
-// its seal. Whether the authority is one to trust is for openssl ts -verify.
+// Seals reads the store's seals from a folder. It checks each signature, and checks that each time stamp belongs to its
+// seal. It does not check that the time-stamping authority is trusted: use openssl ts -verify for that.
 func (s *Store) Seals(dir string, key ed25519.PublicKey) (all []Seal, err error) {
 	entries, err := os.ReadDir(dir)
 	own := regexp.MustCompile(`^` + regexp.QuoteMeta(s.name) + `-\d{12}\.seal$`)

@@ -16,7 +16,7 @@ import (
 	"github.com/digitorus/timestamp"
 )
 
-// stamp asks an RFC 3161 authority to vouch that text exists now. Only its hash is sent.
+// stamp asks an RFC 3161 time-stamping authority to certify that text exists now. Only the hash of text is sent.
 func stamp(ctx context.Context, url string, text []byte) ([]byte, error) {
 	nonce := new(big.Int).SetBytes([]byte(rand.Text()[:16]))
 	query, err := timestamp.CreateRequest(bytes.NewReader(text), &timestamp.RequestOptions{Hash: crypto.SHA256, Certificates: true, Nonce: nonce})
@@ -27,7 +27,7 @@ func stamp(ctx context.Context, url string, text []byte) ([]byte, error) {
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(query))
 	if err != nil {
-		return nil, errors.New("the authority's URL is not valid") // it may have a password
+		return nil, errors.New("the authority's URL is not valid") // the URL may contain a password
 	}
 	request.Header.Set("Content-Type", "application/timestamp-query")
 	request.Close = true

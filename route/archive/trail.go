@@ -17,11 +17,12 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// A trail's chain has one of these before the name of its tap or store. No store's name has a space.
+// The name of a trail's chain is one of these prefixes followed by the name of a tap or a store. A store's name cannot
+// contain a space, so the names never collide.
 const trailOf, replaysOf = "trail of ", "replays of "
 
-// Trail is the chain in which a tap records what has become of messages. Its entries are packs of records, which costs far
-// less than an entry for each. Only Sakia's own packages use it.
+// Trail is the chain in which a tap records what happened to each message. Each entry is a pack, a compressed batch of
+// records, which costs far less than one entry per record. Only Sakia's own packages use Trail.
 type Trail struct{ store *Store }
 
 // TrailOf returns the trail of a tap.
@@ -29,7 +30,7 @@ func TrailOf(_ private.Access, chains state.Chains, tap string) Trail {
 	return Trail{&Store{name: label(trailOf + tap), chains: chains}}
 }
 
-// Chains sorts the chains of a state layer into the stores' heads and the trails.
+// Chains lists the chains in a state layer, separated into message stores and trails.
 func Chains(ctx context.Context, chains state.Chains) (stores []state.Head, trails []Trail, err error) {
 	heads, err := chains.Heads(ctx)
 	for _, h := range heads {
@@ -44,7 +45,7 @@ func Chains(ctx context.Context, chains state.Chains) (stores []state.Head, trai
 
 func (t Trail) String() string { return "the " + t.store.name }
 
-// Tap returns the ID of the trail's tap, or "" if it has a store's replays.
+// Tap returns the ID of the trail's tap, or "" if the trail records a store's replays.
 func (t Trail) Tap() string {
 	if id, ok := strings.CutPrefix(t.store.name, trailOf); ok {
 		return id
@@ -53,7 +54,7 @@ func (t Trail) Tap() string {
 }
 
 func (t Trail) rows(now time.Time, records []trail.Record) (rows []state.Row) {
-	// A search reads the whole of each pack that has its key.
+	// Packs with keys are kept small, because a search reads the whole of each pack that contains its key.
 	const withKeys, without = 128, 4096
 	size := without
 	if slices.ContainsFunc(records, func(r trail.Record) bool { return r.Keys != "" }) {
@@ -70,7 +71,7 @@ func (t Trail) rows(now time.Time, records []trail.Record) (rows []state.Row) {
 	return rows
 }
 
-// Add returns once the records are on disk.
+// Add appends records to the trail, and returns once they are on disk.
 func (t Trail) Add(ctx context.Context, now time.Time, records []trail.Record) error {
 	if len(records) == 0 {
 		return nil
@@ -101,7 +102,7 @@ func (t Trail) packs(rows iter.Seq2[state.Row, error]) iter.Seq2[pack, error] {
 	}
 }
 
-// Records yields those that have one of the keys, or with no keys all. It ends at an error.
+// Records yields the records that have one of the keys, or all records if keys is empty. It stops at the first error.
 func (t Trail) Records(ctx context.Context, keys trail.Keys) iter.Seq2[trail.Record, error] {
 	rows := t.store.chains.Rows(ctx, t.store.name, state.Filter{})
 	if keys != "" {
@@ -121,7 +122,7 @@ func (t Trail) Records(ctx context.Context, keys trail.Keys) iter.Seq2[trail.Rec
 	}
 }
 
-// Verify is [Store.Verify]. A trail with no record yet is whole.
+// Verify is like [Store.Verify]. A trail that has no records yet is valid.
 func (t Trail) Verify(ctx context.Context) (Report, error) {
 	report, err := t.store.Verify(ctx, nil)
 	if err == nil || errors.Is(err, route.ErrNotFound) {
@@ -130,7 +131,8 @@ func (t Trail) Verify(ctx context.Context) (Report, error) {
 	return report, fmt.Errorf("%s: %w", t, err)
 }
 
-// Expire is [Store.Expire]. A legal hold on any store stops it, since the trail tells of the same messages.
+// Expire is like [Store.Expire]. It removes nothing while any store is under a legal hold, since the trail may describe
+// that store's messages.
 func (t Trail) Expire(ctx context.Context, now time.Time, kept time.Duration) error {
 	stores, trails, err := Chains(ctx, t.store.chains)
 	if slices.ContainsFunc(stores, func(h state.Head) bool { return h.Hold != "" }) ||

@@ -13,27 +13,27 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// Breach is the first place where a store is not as it was written.
+// Breach is the error that identifies the first entry at which a store differs from what was written.
 type Breach struct {
 	Entry int64
-	// What reads on from the entry's number.
+	// What completes a sentence that starts with "entry N", as in "has been changed".
 	What string
 }
 
 func (b *Breach) Error() string { return fmt.Sprintf("entry %d %s", b.Entry, b.What) }
 
-// Report is what [Store.Verify] has found to be whole.
+// Report describes the entries that [Store.Verify] found to be intact.
 type Report struct {
-	// First and Last number the entries. Retention has removed those before.
+	// First and Last are the numbers of the oldest and newest entries. Retention has removed the entries before First.
 	First int64 `json:"first"`
 	Last  int64 `json:"last"`
 	// Sealed is the newest entry that a seal covers, or 0.
 	Sealed int64 `json:"sealed"`
-	// ExpiredBefore is the time that the last run of retention went by.
+	// ExpiredBefore is the cut-off time of the last retention run that removed entries.
 	ExpiredBefore time.Time `json:"expired_before,omitzero"`
-	// Gaps are the times for which the store is known to lack messages, although it is unchanged.
+	// Gaps are the periods for which the store is known to lack messages, although nobody has tampered with it.
 	Gaps []Gap `json:"gaps,omitempty"`
-	// Erased counts the entries that have lost their content, each in one of the Erasures.
+	// Erased counts the entries whose content was erased. Each belongs to one of the Erasures.
 	Erased   int64     `json:"erased,omitempty"`
 	Erasures []Erasure `json:"erasures,omitempty"`
 
@@ -43,8 +43,8 @@ type Report struct {
 // An erasedCopy is what is still known of the message in an erased entry.
 type erasedCopy struct{ Tap, Position string }
 
-// Verify follows the chain, and holds it to the seals. It needs no key. If the store has been tampered
-// with, the error is a [Breach].
+// Verify checks every link of the chain, and checks the chain against the seals. It needs no encryption key. If the
+// store has been tampered with, the error is a [Breach].
 func (s *Store) Verify(ctx context.Context, seals []Seal) (Report, error) {
 	for {
 		head, err := s.Head(ctx)
@@ -54,7 +54,7 @@ func (s *Store) Verify(ctx context.Context, seals []Seal) (Report, error) {
 		report, err := s.verify(ctx, head, seals)
 		if now, headErr := s.Head(ctx); err == nil || headErr != nil || now.Trimmed == head.Trimmed {
 			return report, err
-		} // else retention has run meanwhile
+		} // otherwise retention ran during the check, so check again
 	}
 }
 
@@ -65,7 +65,7 @@ type walk struct {
 	previous []byte
 	expired  int64
 	sealed   map[int64][]Seal
-	// blank has the erased entries that no erasure has listed so far.
+	// blank contains the blanked entries that no erasure note has listed so far.
 	blank map[int64]blank
 }
 
@@ -82,8 +82,8 @@ func (s *Store) verify(ctx context.Context, head state.Head, seals []Seal) (Repo
 			furthest = seal
 		}
 	}
-	// From before the start, so that a row which has been put there shows too. An erasure that is made meanwhile has its entry
-	// beyond what the first pass has seen.
+	// Start below the first entry's number, to detect a row that was inserted there. Repeat while blanked entries are
+	// unexplained and the chain is growing, since a concurrent erasure adds its note after the rows already read.
 	for after, more := int64(-1<<62), true; more; after, more = w.Last, w.Last > after && len(w.blank) > 0 {
 		for r, err := range s.chains.Rows(ctx, s.name, state.Filter{After: after}) {
 			if err == nil {
@@ -140,7 +140,7 @@ func (w *walk) step(ctx context.Context, r state.Row) error {
 	return nil
 }
 
-// check returns why r is not the entry with the given number.
+// check returns a [Breach] unless r is the intact entry with the number want.
 func (s *Store) check(ctx context.Context, want int64, previous []byte, r state.Row) error {
 	switch written := numberOf(r); {
 	case r.Seq < want:
@@ -148,7 +148,7 @@ func (s *Store) check(ctx context.Context, want int64, previous []byte, r state.
 	case r.Seq == want && bytes.Equal(r.Link, s.link(previous, r)):
 		return nil
 	case r.Seq == want && written == want && len(r.Link) == linkSize && bytes.Equal(r.Data, []byte{erasedForm}):
-		return nil // its link covered the content itself, so only the erasure's entry can vouch for it
+		return nil // an unsalted link covered the erased content, so only the erasure note can vouch for it
 	case r.Seq == want && written == want:
 		return &Breach{want, "has been changed"}
 	}
@@ -159,7 +159,7 @@ func (s *Store) check(ctx context.Context, want int64, previous []byte, r state.
 			return &Breach{want, fmt.Sprintf("has been reordered: it is now number %d", later.Seq)}
 		}
 	}
-	if r.Seq == want && numberOf(r) != want+1 { // else those behind it were moved up
+	if r.Seq == want && numberOf(r) != want+1 { // otherwise the later rows were renumbered to hide a removal
 		return &Breach{want, "has been changed"}
 	}
 	return &Breach{want, "has been removed"}

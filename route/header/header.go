@@ -1,4 +1,4 @@
-// Package header has the headers of a message, and its origin. Package route has an alias for each type.
+// Package header defines a message's headers and its origin. Package route has an alias for each type.
 package header
 
 import (
@@ -13,23 +13,25 @@ type Header struct {
 	Value any
 }
 
-// Steers reports whether the header steers the engine (Camel*, kafka.*), and so never crosses the wire.
+// Steers reports whether the header is a control header (Camel*, kafka.*). Control headers direct the engine, and are
+// never sent to or accepted from another system.
 func (h Header) Steers() bool { return headername.Steers(h.Name) }
 
-// Hidden is a header that expressions can read by its name, and that nothing else sees: no broker, store, dead
-// letter or copy of a tap. A request's credentials are such headers.
+// Hidden is a header that expressions can read by name, but that is never passed to a broker, a store, a dead letter or
+// a tap's copy. The credentials of a request are hidden headers, for example.
 type Hidden struct {
 	Header
-	// Shown is what the exchange's Headers have under the name, if anything. Once a step changes that, its value counts instead.
+	// Shown is the value, if any, that the exchange's Headers contain under the same name. If a step changes that
+	// value, expressions see the step's value instead of the hidden one.
 	Shown any
-	// Secret keeps the value from the log step and from error handlers too.
+	// Secret also hides the value from the log step and from error handlers.
 	Secret bool
-	// Proxied says that it came as a header of an HTTP request, so that a proxy may pass it on.
+	// Proxied is true if the header arrived in an HTTP request, so that a proxy route may forward it.
 	Proxied bool
 }
 
-// Headers keeps a message's headers in order, with repeats. Look-up ignores case, and takes Camel 4.22's
-// CamelKafkaKey and its siblings for kafka.KEY and so on.
+// Headers is an ordered list of a message's headers, in which a name may repeat. Look-up ignores case, and treats Camel
+// 4.22's names such as CamelKafkaKey as aliases of kafka.KEY and so on.
 type Headers []Header
 
 // Get returns the last value under name, or nil.
@@ -40,7 +42,7 @@ func (h Headers) Get(name string) any {
 	return nil
 }
 
-// Set makes value the only one under name.
+// Set replaces all values under name with value.
 func (h *Headers) Set(name string, value any) {
 	i := h.index(name)
 	if i < 0 {
@@ -56,8 +58,8 @@ func (h *Headers) Set(name string, value any) {
 // Add appends a header, even if the name is already there.
 func (h *Headers) Add(name string, value any) { *h = append(*h, Header{headername.Own(name), value}) }
 
-// Accept appends a header that came from outside the process, unless its name is one that steers
-// the engine (Camel*, kafka.*): a sender must not be able to pick a file name or a key that way.
+// Accept appends a header that arrived from outside the process. It ignores a control header (Camel*, kafka.*), because
+// a sender must not be able to choose a file name or a key that way.
 func (h *Headers) Accept(name string, value any) {
 	if !headername.Steers(name) {
 		h.Add(name, value)

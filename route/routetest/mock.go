@@ -11,14 +11,14 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// patience is how long a test waits for something that should happen.
-const patience = time.Minute
+// timeout is how long a test waits for something that should happen.
+const timeout = time.Minute
 
-// Mock is an endpoint that keeps a copy of each exchange it takes.
+// Mock is an endpoint that records a copy of each exchange that it receives.
 type Mock struct {
 	t       testing.TB
 	uri     string
-	readers []reader // of a stubbed endpoint
+	readers []reader // the routes that read a stubbed endpoint
 
 	mu       sync.Mutex
 	answer   route.ProcessorFunc
@@ -26,8 +26,8 @@ type Mock struct {
 	changed  chan struct{}
 }
 
-// Answer has f run for each exchange from now on. If f returns an error the send fails, and the
-// mock does not take the exchange.
+// Answer sets a function to run for each later exchange. If f returns an error, the send fails and the mock does not
+// record the exchange.
 func (m *Mock) Answer(f route.ProcessorFunc) *Mock {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -35,7 +35,8 @@ func (m *Mock) Answer(f route.ProcessorFunc) *Mock {
 	return m
 }
 
-// FailFirst returns a step or an answer that fails n times, and then passes.
+// FailFirst returns a processor that fails its first n calls and then succeeds. Use it as a step, or with
+// [Mock.Answer].
 func FailFirst(n int) route.ProcessorFunc {
 	var mu sync.Mutex
 	calls := 0
@@ -49,7 +50,8 @@ func FailFirst(n int) route.ProcessorFunc {
 	}
 }
 
-// receive takes an exchange. If that is a request, it becomes the result of the route that reads the endpoint.
+// receive records an exchange and passes it to the routes that read the endpoint. For a request, it replaces the
+// exchange's body and headers with the reading route's result.
 func (m *Mock) receive(ctx context.Context, ex *route.Exchange, isRequest bool) error {
 	m.mu.Lock()
 	answer := m.answer
@@ -75,8 +77,8 @@ func (m *Mock) receive(ctx context.Context, ex *route.Exchange, isRequest bool) 
 	return nil
 }
 
-// Await returns all that the mock has taken, once that is n exchanges or more. It ends the test if
-// they do not come within a minute.
+// Await waits until the mock has received at least n exchanges, and returns all of them. It ends the test if a minute
+// passes without a new exchange.
 func (m *Mock) Await(n int) []*route.Exchange {
 	m.t.Helper()
 	for {
@@ -90,8 +92,8 @@ func (m *Mock) Await(n int) []*route.Exchange {
 	}
 }
 
-// ExpectBodies waits for as many exchanges as there are bodies, and fails the test unless the mock
-// has exactly those. To show that nothing more comes, call [Harness.Stop] first.
+// ExpectBodies waits for as many exchanges as there are bodies, and fails the test unless the mock has received exactly
+// those bodies, in order. To prove that nothing more arrives, call [Harness.Stop] first.
 func (m *Mock) ExpectBodies(bodies ...string) {
 	m.t.Helper()
 	var got []string
@@ -107,7 +109,7 @@ func await(t testing.TB, done <-chan struct{}, what string) {
 	t.Helper()
 	select {
 	case <-done:
-	case <-time.After(patience):
-		t.Fatalf("waited %v for %s", patience, what)
+	case <-time.After(timeout):
+		t.Fatalf("waited %v for %s", timeout, what)
 	}
 }

@@ -1,10 +1,10 @@
-// Package routetest runs routes in a test, with mock endpoints in the place of brokers.
+// Package routetest runs routes in a test, with mock endpoints instead of brokers.
 //
 //	h := routetest.New(t).Stub("kafka").Start(labRoute)
 //	h.Send("kafka:clinical.lab.results", result)
 //	h.Mock("kafka:emr.lab.results.inbound").ExpectBodies(result)
 //
-// Nothing in it sleeps, so it works under testing/synctest too. Start with [New].
+// The package never sleeps, so it also works under testing/synctest. Start with [New].
 package routetest
 
 import (
@@ -21,10 +21,10 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Harness is an engine that logs to the test and stops with it. It has the components direct, seda,
+// Harness wraps an engine that logs to the test and stops when the test ends. It provides the components direct, seda,
 // log and mock.
 type Harness struct {
-	// Engine gives the taps' ledgers and the health.
+	// Engine is the engine under test. Use it to read the taps' ledgers and the engine's health.
 	Engine *route.Engine
 
 	t    testing.TB
@@ -34,7 +34,7 @@ type Harness struct {
 	mocks map[string]*Mock
 }
 
-// New returns a harness. The options are the engine's, and can add real components.
+// New returns a harness. The options are passed to the engine, and can add real components.
 func New(t testing.TB, options ...route.Option) *Harness {
 	h := &Harness{t: t, mocks: map[string]*Mock{}, stop: func() error { return nil }}
 	mocks := mock.New(func(ctx context.Context, name string, ex *route.Exchange) error {
@@ -64,12 +64,12 @@ func (h *Harness) Start(routes ...route.Definition) *Harness {
 	return h
 }
 
-// Stop shuts the engine down, which drains its queues and taps, and returns what Run returned.
-// After it a mock has all that it will ever get.
+// Stop shuts the engine down, which drains its queues and taps, and returns the result of Run. After Stop, no mock
+// receives any more exchanges.
 func (h *Harness) Stop() error { return h.stop() }
 
-// Send sends a body with headers to uri, and returns the exchange as it comes back. An error ends
-// the test; to expect one, use [route.Engine.Send].
+// Send sends a body with headers to uri, and returns the resulting exchange. An error ends the test. To test for an
+// error, use [route.Engine.Send].
 func (h *Harness) Send(uri string, body any, headers ...route.Header) *route.Exchange {
 	h.t.Helper()
 	ex := route.NewExchange(nil)

@@ -21,13 +21,14 @@ import (
 	"github.com/sakia-go/sakia/route/schema"
 )
 
-// Stub replaces schemes with mocks, so that a route can be tested with its real URIs. What is sent
-// to such an endpoint reaches its [Harness.Mock], and then any route that reads it. The sender
-// waits for that route, and gets a failure that would have stopped its lane. A request to RabbitMQ or JMS gets
-// the route's result as its reply.
+// Stub replaces the components for the given schemes with mocks, so that a route can be tested with its real URIs. A
+// message sent to a stubbed endpoint reaches its [Harness.Mock], and then any route that reads the endpoint. The sender
+// waits for that route, and receives any error that would have stopped the route's lane. A request to RabbitMQ or JMS
+// receives the route's result as its reply.
 //
-// URIs and options are checked by the real component. That is the one which [New] was given with [route.With], or else the
-// stock one. Those for SQL and the clouds are too large to link into every test, so give them, or their URIs go unchecked.
+// The real component still validates URIs and options. Stub uses the component that was passed to [New] with
+// [route.With], or the built-in component if none was passed. The SQL and cloud components are too large to link into
+// every test, so their URIs are validated only if you pass them to New.
 func (h *Harness) Stub(schemes ...string) *Harness {
 	h.t.Helper()
 	for _, scheme := range schemes {
@@ -48,7 +49,7 @@ func (h *Harness) Stub(schemes ...string) *Harness {
 }
 
 func stock(scheme string) (route.Component, bool) {
-	// Nothing connects, so these two only have to be there for the options that need them.
+	// A stub never connects. These two placeholders exist only so that the options which require them validate.
 	registry := kafka.Registry(func(schema.Server) (schema.Registry, error) { return noRegistry{}, nil })
 	iam := kafka.IAM(func(context.Context, string, map[string]string) (token string, expires time.Time, _ error) { return })
 	all := []route.Component{
@@ -75,10 +76,10 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 	return s.receive(ctx, ex, s.replies && (s.always || ex.AsksForReply()))
 }
 
-// A reader takes a copy of an exchange through a route, and returns its result, or the failure that would stop a real lane.
+// A reader runs a copy of an exchange through a route. It returns the result, or the error that would stop a real lane.
 type reader func(context.Context, *route.Exchange) (*route.Exchange, error)
 
-// bind puts a route behind a lane of its own, so that it handles failures as it would a broker's message.
+// bind gives a route its own lane, so that the route handles failures as it would for a message from a broker.
 func (h *Harness) bind(s *route.Scope, u route.URI, r route.Processor) error {
 	m, lane := h.Mock(u.String()), s.NewQueue(u.String(), route.DefaultInFlight)
 	m.readers = append(m.readers, func(ctx context.Context, ex *route.Exchange) (*route.Exchange, error) {
@@ -92,7 +93,7 @@ func (h *Harness) bind(s *route.Scope, u route.URI, r route.Processor) error {
 	return nil
 }
 
-// from is for a route with middleware, which only a source's messages go through.
+// from builds a source for a route that has middleware, because middleware runs only for messages from a source.
 func (h *Harness) from(_ *route.Scope, u route.URI) (route.Source, error) {
 	m, s := h.Mock(u.String()), &source{}
 	m.readers = append(m.readers, func(ctx context.Context, ex *route.Exchange) (*route.Exchange, error) {

@@ -5,26 +5,28 @@ import (
 	"iter"
 )
 
-// Chains is the part of a [Store] that message stores lie in: named runs of numbered rows, which
-// grow at the end and are trimmed at the start. Package archive gives the rows their meaning.
+// Chains is the part of a [Store] that stores message stores and trails. A chain is a named sequence of numbered rows,
+// which grows at the end and is trimmed at the start. Package archive defines what the rows mean.
 type Chains interface {
-	// Extend appends the rows whose Copy the chain does not have yet. While no other can extend the
-	// chain, it numbers each and has link set its Link from the one before.
+	// Extend appends the rows, skipping any whose Copy is already in the chain. While it has exclusive access to the
+	// chain, it numbers each row and calls link to set the row's Link from the previous row's.
 	Extend(ctx context.Context, chain string, rows []Row, link func(previous []byte, r *Row)) error
-	// Rows yields those that match, in the order of their numbers. It ends at an error.
+	// Rows yields the rows that match f, ordered by number. It stops at the first error.
 	Rows(ctx context.Context, chain string, f Filter) iter.Seq2[Row, error]
-	// Heads returns the chains, by name.
+	// Heads returns the head of every chain, ordered by name.
 	Heads(ctx context.Context) ([]Head, error)
-	// Trim deletes the rows up to and including last, and reports false if the chain is on hold.
+	// Trim deletes the rows up to and including last. It reports false, and deletes nothing, if the chain is under a
+	// legal hold.
 	Trim(ctx context.Context, chain string, last Row) (bool, error)
-	// Hold sets why a chain may not be trimmed. An empty reason lifts that.
+	// Hold places a chain under a legal hold, so that it cannot be trimmed. An empty reason lifts the legal hold.
 	Hold(ctx context.Context, chain, reason string) error
 }
 
 // Head is where a chain starts and ends.
 type Head struct {
 	Name string
-	// Last numbers the newest row, and Trimmed the newest that has been deleted. Each has its link.
+	// Last is the number of the newest row, and Trimmed is the number of the newest deleted row. LastLink and
+	// TrimmedLink are the links of those rows.
 	Last, Trimmed         int64
 	LastLink, TrimmedLink []byte
 	Hold                  string
@@ -34,17 +36,18 @@ type Head struct {
 type Row struct {
 	Seq, Stored, Time int64
 	Channel, Tap      string
-	// MessageID and Copy are short hashes, to find rows by.
+	// MessageID and Copy are short hashes. MessageID is for searches, and Copy is for deduplication.
 	MessageID, Copy []byte
 	Data, Link      []byte
-	// Keys are further hashes to find the row by, with [Evidence.Find]. They are written and not read back.
+	// Keys are additional hashes by which [Evidence.Find] finds the row. They are indexed on write, and are not
+	// returned on read.
 	Keys [][KeySize]byte
 }
 
-// Filter selects rows. A field that is empty or 0 selects all.
+// Filter selects rows. A field that is empty or 0 matches every row.
 type Filter struct {
 	After int64
-	// Time is at or after Since, and before Until.
+	// Since (inclusive) and Until (exclusive) bound the row's Time.
 	Since, Until int64
 	Channel, Tap string
 	MessageID    []byte

@@ -9,22 +9,26 @@ import (
 // KeySize is the length of each of a row's [Row.Keys].
 const KeySize = 8
 
-// Evidence is a [Store] that can find the rows of a chain by their keys, and take single messages out of what it holds.
+// Evidence is an optional extension of [Store] that can search a chain by business keys and erase individual messages.
 type Evidence interface {
-	// Find yields the rows that have one of the keys, in the order of their numbers. It ends at an error.
+	// Find yields the rows that have one of the keys, ordered by number. It stops at the first error.
 	Find(ctx context.Context, chain string, keys [][KeySize]byte) iter.Seq2[Row, error]
-	// Index gives further keys to rows that are there. It reads only their Seq and Keys.
+	// Index adds keys to existing rows. It uses only the Seq and Keys of its arguments.
 	Index(ctx context.Context, chain string, rows []Row) error
-	// Erase replaces the Data of the rows that have the numbers of blanks, takes their hashes and keys away, and extends the
-	// chain by added, all or nothing. It reports false if the chain is on hold.
+	// Erase replaces the Data of each stored row with that of the row in blanks with the same Seq, and removes the
+	// stored row's hashes and keys. In the same transaction, it appends added to the chain. It reports false, and
+	// changes nothing, if the chain is under a legal hold.
 	Erase(ctx context.Context, chain string, blanks, added []Row, link func(previous []byte, r *Row)) (bool, error)
-	// Revise replaces the Count and Data of a list's entry, if it is still there. An entry with no data is removed.
+	// Revise replaces the Count and Data of a list's entry, if the entry still exists. If e.Data is empty, the entry is
+	// removed.
 	Revise(ctx context.Context, l List, e Entry) error
-	// Purge removes from the disk what is left of deleted data, and returns the places that it cannot do that for.
+	// Purge removes the traces of deleted data from the disk. It returns a description of the places where traces may
+	// remain.
 	Purge(ctx context.Context) (remains string, err error)
 }
 
-// EvidenceOf returns s as an [Evidence]. A store that wraps another gives that from a method Unwrap() Store.
+// EvidenceOf returns s as an [Evidence], or an error if s is not one. A store that wraps another store can expose it
+// with a method Unwrap() Store.
 func EvidenceOf(s Chains) (Evidence, error) {
 	switch s := s.(type) {
 	case Evidence:

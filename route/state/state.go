@@ -1,9 +1,13 @@
-// Package state says what patterns may keep beyond the life of a process. Packages sqlite and
-// postgres implement it, and an engine takes one through route.WithState.
+// Package state defines the interface of the state layer, where patterns keep data that must survive a restart.
+// Packages sqlite and postgres implement it, and route.WithState gives an implementation to an engine.
 //
-// There are four things to keep: ordered lists (a spool, an open group), values that may expire
-// (a seen key, a claim, a setting), leases, which give a job to one instance, and the chains of
-// message stores. Start with [Store].
+// A state layer stores four kinds of data:
+//   - ordered lists, such as a spool or an aggregate's open group
+//   - values that may expire, such as an idempotency key, a claim check or a setting
+//   - leases, which assign a job to one instance
+//   - the chains of message stores
+//
+// Start with [Store].
 package state
 
 import (
@@ -15,49 +19,49 @@ import (
 // Store is a state layer. Its methods may be called from any goroutine.
 type Store interface {
 	Chains
-	// Write makes all the changes of b or none, and returns once they would survive a power cut.
-	// After an error they may have been made all the same.
+	// Write applies b atomically, and returns once the changes would survive a power cut. If Write returns an error,
+	// the changes may still have been applied.
 	Write(ctx context.Context, b Batch) error
 	// Read returns the entries of l that follow the sequence number after, in order: as many as fit
 	// in maxBytes, but at least one if there is any.
 	Read(ctx context.Context, l List, after int64, maxBytes int) ([]Entry, error)
-	// Lists describes the lists of a kind that have entries, oldest entry first. If name is not
-	// empty, it leaves out the lists with another name.
+	// Lists describes the non-empty lists of a kind, ordered by their oldest entries. If name is not empty, Lists
+	// returns only the lists with that name.
 	Lists(ctx context.Context, kind, name string) ([]Summary, error)
 	// Get returns the value under k, or nil if there is none or it has expired.
 	Get(ctx context.Context, k Key) ([]byte, error)
-	// Lease gives or renews name to holder for the length of term, and reports false if another has
-	// it. A term of 0 gives it up.
+	// Lease grants the named lease to holder for the duration term, or renews it. It reports false if another holder
+	// has the lease. A term of 0 releases the lease.
 	Lease(ctx context.Context, name, holder string, term time.Duration) (bool, error)
 	// Close frees the store. Call it after the engine has stopped.
 	Close() error
 }
 
 var (
-	// ErrInUse says that another process has the store to itself.
+	// ErrInUse means that another process has exclusive use of the store.
 	ErrInUse = errors.New("in use by another process")
-	// ErrUnreachable says that the store's server could not be reached, which may pass.
+	// ErrUnreachable means that the store's server could not be reached. The condition may be temporary.
 	ErrUnreachable = errors.New("cannot be reached")
 )
 
 // List names a sequence of entries. A list exists while it has entries.
 type List struct {
-	// Kind is the pattern that keeps the list, and Name the step of that kind.
+	// Kind is the pattern that owns the list, and Name identifies the step.
 	Kind, Name string
-	// Part tells one step's lists apart. It may be any bytes, up to 1 KB.
+	// Part distinguishes the lists of one step. It may be any bytes, up to 1 KB.
 	Part string
 }
 
 // Entry is one element of a list.
 type Entry struct {
-	// Seq is given by the store. It rises through all lists, and is never used again.
+	// Seq is assigned by the store. It increases across all lists, and is never reused.
 	Seq int64
 	// Count is how many messages Data holds.
 	Count int
 	Data  []byte
 }
 
-// Summary is the extent of a list.
+// Summary describes the size of a list.
 type Summary struct {
 	List
 	// First is the sequence number of its oldest entry.
@@ -69,7 +73,7 @@ type Summary struct {
 // Key names a value. ID may be any bytes, up to 1 KB.
 type Key struct{ Space, ID string }
 
-// Batch is changes that are made together, in the order of its fields.
+// Batch is a set of changes that are applied atomically, in the order of its fields.
 type Batch struct {
 	Remove []Removal
 	Append []Addition
@@ -77,7 +81,7 @@ type Batch struct {
 	Put    []Value
 }
 
-// Removal takes a list's entries away, up to and including the sequence number Through.
+// Removal removes a list's entries, up to and including the sequence number Through.
 type Removal struct {
 	List
 	Through int64
@@ -93,9 +97,9 @@ type Addition struct {
 type Value struct {
 	Key
 	Data []byte
-	// Lifetime is how long the value is kept, by the store's clock. 0 is for ever.
+	// Lifetime is how long the value is kept, by the store's clock. 0 means for ever.
 	Lifetime time.Duration
-	// IfAbsent leaves a value that is already there.
+	// IfAbsent stores the value only if the key has no unexpired value.
 	IfAbsent bool
 }
 
@@ -105,7 +109,7 @@ type BulkGetter interface {
 	GetAll(ctx context.Context, space string, ids []string) (map[string][]byte, error)
 }
 
-// GetAll is [BulkGetter.GetAll] for any store.
+// GetAll is like [BulkGetter.GetAll], but falls back to one Get per ID if s is not a BulkGetter.
 func GetAll(ctx context.Context, s Store, space string, ids []string) (map[string][]byte, error) {
 	if bulk, ok := s.(BulkGetter); ok {
 		return bulk.GetAll(ctx, space, ids)

@@ -9,50 +9,53 @@ import (
 // Action is what a [Command] does.
 type Action string
 
-// Command is an order to the control bus.
+// Command is an instruction to the control bus.
 type Command struct {
 	Action Action `json:"action"`
 	Target string `json:"target"`
 	Value  string `json:"value,omitempty"`
 }
 
-// AuditEntry is something that an operator has done. Besides those of route.Engine.Control, the actions
-// are peek, retry, skip, attach, resend and search, and those of commands that work on the state layer.
+// AuditEntry records something that an operator did. Its action is one that route.Engine.Control accepts; or peek,
+// retry, skip, attach, resend or search; or the name of a command that works on the state layer.
 type AuditEntry struct {
 	Time time.Time `json:"time"`
 	Who  string    `json:"who"`
 	Command
-	// Outcome is done or failed. It is unknown while the action lasts, or if its process ended meanwhile.
+	// Outcome is "done" or "failed". It is "unknown" while the action is running, or if the process ended before the
+	// action did.
 	Outcome string `json:"outcome,omitempty"`
-	// Seq is its place in the state layer.
+	// Seq is the entry's sequence number in the state layer.
 	Seq int64 `json:"-"`
 }
 
 // Resend says what route.Engine.Resend sends again: a route's dead letters, or a tap's copies.
 type Resend struct {
 	Route string
-	// From, if set, is read in the place of the route's dead letter channel.
+	// From, if set, is an endpoint to read instead of the route's dead letter channel.
 	From string
-	// WithoutHeaders also sends letters whose envelope is sealed with a key that has been lost.
+	// WithoutHeaders also sends dead letters whose envelope is encrypted with a key that has been lost. They are sent
+	// without the headers in the envelope.
 	WithoutHeaders bool
 
-	// Tap names a durable tap, for the copies that it has set aside.
+	// Tap names a durable tap whose set-aside copies are to be sent again.
 	Tap string
 }
 
 // Resent is the outcome of a [Resend].
 type Resent struct {
-	// Passed have been routed to their end, and Failed have been given up again.
+	// Passed counts the messages that completed their route, and Failed those that were dead-lettered or set aside
+	// again.
 	Passed int64 `json:"-"`
 	Failed int64 `json:"failed,omitempty"`
-	// Waiting are a tap's copies that are back in its spool, and have not been tried yet.
+	// Waiting counts a tap's copies that are back in its spool and have not been attempted yet.
 	Waiting int64 `json:"waiting,omitempty"`
-	// WithoutHeaders had no envelope, as dead letters of earlier versions have none. They went with only
-	// the headers that their endpoint kept.
+	// WithoutHeaders counts the dead letters that had no envelope, such as those from earlier versions of Sakia. They
+	// were sent with only the headers that the dead letter endpoint kept.
 	WithoutHeaders int64 `json:"without_headers,omitempty"`
 }
 
-// String gives the outcome as a sentence.
+// String describes the outcome in a sentence.
 func (r Resent) String() string {
 	parts := []string{fmt.Sprint(r.Passed, " sent again")}
 	note := func(n int64, what string) {

@@ -2,12 +2,12 @@ package status
 
 import "time"
 
-// Problem is something that the engine is waiting out, such as a stuck lane or a broker that is down.
+// Problem is a fault that the engine keeps retrying until it recovers, such as a stuck lane or a broker that is down.
 type Problem struct {
 	Subject string    `json:"subject"`
 	Cause   string    `json:"cause"`
 	Since   time.Time `json:"since"`
-	// Advisory is true if the main flow is unaffected, as with the observer of a best-effort tap.
+	// Advisory is true if the main flow is unaffected, as when the observer of a best-effort tap is down.
 	Advisory bool `json:"advisory"`
 	// PublicCause is Cause without the part that may quote a message.
 	PublicCause string `json:"-"`
@@ -21,12 +21,12 @@ type Health struct {
 	Problems []Problem `json:"problems"`
 }
 
-// Counter names a figure that a component counts, for one channel.
+// Counter identifies a metric that a component counts for one channel.
 type Counter struct{ Name, Help, Route, Channel string }
 
-// Stuck is a message that keeps failing, and so holds its lane up.
+// Stuck describes a message that keeps failing, and so blocks its lane.
 type Stuck struct {
-	// ID names it to this process, for as long as it is stuck.
+	// ID identifies the message within this process, for as long as the message is stuck.
 	ID       string    `json:"id"`
 	Route    string    `json:"route"`
 	Tap      string    `json:"tap,omitempty"`
@@ -51,7 +51,7 @@ type Incident struct {
 	PublicError string `json:"-"`
 }
 
-// Mistake is something wrong in a route's definition, with the file and line that it is in.
+// Mistake is an error in a route's definition. Place is the file and line.
 type Mistake struct {
 	Place string
 	Err   error
@@ -59,5 +59,5 @@ type Mistake struct {
 
 func (m *Mistake) Error() string { return m.Place + ": " + m.Err.Error() }
 
-// Unwrap returns the mistake without its place.
+// Unwrap returns the error without its location.
 func (m *Mistake) Unwrap() error { return m.Err }

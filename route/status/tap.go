@@ -29,10 +29,10 @@ type TapInfo struct {
 	Fields   []string `json:"fields,omitempty"`
 	// Redaction is empty unless every copy is redacted before any step can send it.
 	Redaction string `json:"redaction,omitempty"`
-	// When and Percent select the messages. In a [Tap] they are those in force.
+	// When and Percent select the messages. In a [Tap] they are the current settings, including any operator's changes.
 	When    string  `json:"when,omitempty"`
 	Percent float64 `json:"sample_percent"`
-	// Live is true for one from route.Engine.Attach.
+	// Live is true for a live tap, which route.Engine.Attach creates.
 	Live       bool      `json:"live,omitempty"`
 	Expires    time.Time `json:"expires,omitzero"`
 	Owner      string    `json:"owner,omitempty"`
@@ -49,20 +49,21 @@ type Tap struct {
 	Enabled bool `json:"enabled"`
 	// Changed is true while a setting from the control bus is in force.
 	Changed bool `json:"changed"`
-	// OperatorsWhen is true if When is an operator's, and not the route's.
+	// OperatorsWhen is true if an operator set When, and false if it comes from the route.
 	OperatorsWhen bool   `json:"-"`
 	Volume        Volume `json:"volume"`
-	// Spool is that of a durable tap.
+	// Spool describes the spool of a durable tap.
 	Spool Spool `json:"spool,omitzero"`
-	// Unknown is what its redaction has met without knowing it.
+	// Unknown lists the fields that the tap's redaction did not recognise.
 	Unknown UnknownFields `json:"unknown_fields,omitzero"`
 }
 
-// UnknownFields are the fields that no format, vocabulary, path or known word has explained to a redactor in this process.
+// UnknownFields describes the fields that a redactor in this process could not classify by any format, vocabulary, path
+// or known word.
 type UnknownFields struct {
-	// Count is how many different paths they have, up to 10,000.
+	// Count is the number of distinct field paths, up to 10,000.
 	Count int `json:"count"`
-	// Paths are the 100 that were last to appear, with * for each name that looks personal.
+	// Paths are the 100 most recently discovered paths. A name that looks personal is replaced with *.
 	Paths []string `json:"paths,omitempty"`
 }
 
@@ -71,13 +72,14 @@ type Volume struct {
 	Bytes int64 `json:"bytes"`
 	// Latency runs from when a message entered the engine until the observer had its copy.
 	Latency Distribution `json:"latency"`
-	// Seconds is how long that was measured for, and the other two what that rate comes to in 30 days.
+	// Seconds is the length of the measurement. MonthlyCopies and MonthlyBytes extrapolate the measured rate to 30
+	// days.
 	Seconds       float64 `json:"seconds"`
 	MonthlyCopies int64   `json:"monthly_copies"`
 	MonthlyBytes  int64   `json:"monthly_bytes"`
 }
 
-// Spool is the extent of a spool, over all instances, as of the last second or so.
+// Spool describes the size of a spool across all instances. It may be about a second out of date.
 type Spool struct {
 	Name     string `json:"name"`
 	Waiting  int64  `json:"waiting"`

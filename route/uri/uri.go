@@ -20,9 +20,8 @@ type Option struct{ Name, Value string }
 
 var schemePattern = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*$`)
 
-// Parse splits text into its parts. In a value, %26 stands for & and so on, and RAW(...) keeps
-// what it encloses as it is. A ? or & between braces belongs to a placeholder or an expression, and
-// separates nothing.
+// Parse splits text into its parts. Option values are percent-decoded, so %26 means &, except that a value in RAW(...)
+// is taken literally. A ? or & between braces belongs to a placeholder or an expression, and is not a separator.
 func Parse(text string) (URI, error) {
 	base, query := cutOutsideBraces(strings.TrimSpace(text), '?')
 	scheme, path, _ := strings.Cut(base, ":")
@@ -38,7 +37,7 @@ func Parse(text string) (URI, error) {
 	for query != "" {
 		name, value, ok := strings.Cut(query, "=")
 		if !ok || strings.Contains(name, "&") {
-			// It may be the tail of a password, and the path its head, so neither is quoted.
+			// The option could be the end of a password that starts in the path, so the error quotes neither.
 			return URI{}, fmt.Errorf("%s: option %d has no value; write name=value, and RAW(...) around a value with &", scheme, len(u.Options)+1)
 		}
 		value, query = cutValue(value)
@@ -88,8 +87,8 @@ func (u URI) Encode() string {
 	return text
 }
 
-// String returns the scheme and the path, for logs and errors. It leaves out the options and masks
-// a log-in in the path, so that it never shows a password.
+// String returns the scheme and the path, for logs and errors. It omits the options and masks any credentials in the
+// path, so that it never shows a password.
 func (u URI) String() string {
 	if at := strings.LastIndexByte(u.Path, '@'); at >= 0 && strings.Contains(u.Path[:at], ":") {
 		return u.Scheme + ":***" + u.Path[at:]

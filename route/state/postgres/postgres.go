@@ -27,22 +27,23 @@ var dialect = sqlstore.Dialect{
 	Now:     "CAST(extract(epoch FROM statement_timestamp()) * 1000 AS BIGINT)",
 	Exclude: "SELECT pg_advisory_xact_lock(hashtext('sakia_schema'));",
 	ByID:    "sakia_messages", ByCopy: "sakia_messages", Inserts: 100,
-	// Entries mostly live for milliseconds, and compressing them would take longer than storing them. Hashes do not compress.
+	// Turn compression off. Most list entries live for milliseconds, and compressing them would take longer than
+	// storing them. Postings are hashes, which do not compress.
 	Tune: map[int]string{1: "ALTER TABLE sakia_entries ALTER data SET STORAGE EXTERNAL;", 4: "ALTER TABLE sakia_keys ALTER postings SET STORAGE EXTERNAL;"},
 	Purge: func(context.Context, *sql.DB) (string, error) {
 		return "PostgreSQL's WAL, its replicas and backups, and the old versions of rows in its files until VACUUM FULL", nil
 	},
-	// A commit must be on disk whatever the server's default is. And an instance that has lost its
-	// network must not keep locks that the others need to take over its work.
+	// A commit must reach the disk whatever the server's default is. The timeouts ensure that an instance which has
+	// lost its network releases the locks that other instances need to take over its work.
 	Begin: `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '10s';
 		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`,
 }
 
 const connections = 4
 
-// Open returns the store in the database at url, such as postgres://user@host/name, and makes or
-// migrates its tables. The variables PGPASSWORD, PGSSLMODE and so on fill in what url leaves out.
-// If the server is down, the error is [state.ErrUnreachable].
+// Open returns the store in the database at url, such as postgres://user@host/name, and creates or migrates its tables.
+// The environment variables PGPASSWORD, PGSSLMODE and so on supply what url omits. If the server is down, the error is
+// [state.ErrUnreachable].
 func Open(ctx context.Context, url string) (state.Store, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
@@ -61,15 +62,15 @@ func Open(ctx context.Context, url string) (state.Store, error) {
 	_ = db.Close() // nothing has been written
 	if strings.Contains(err.Error(), "unsupported startup parameter") {
 		return nil, fmt.Errorf("%s: the pooler refuses a parameter of the URL; set it on the role instead, with ALTER ROLE … SET: %w", name, err)
-	} else if passing(err) {
+	} else if isTransient(err) {
 		return nil, fmt.Errorf("%s %w: %w", name, state.ErrUnreachable, err)
 	}
 	return nil, fmt.Errorf("%s: %w", name, err)
 }
 
-// passing reports whether err is a fault of the network, or comes from a server that is starting,
-// stopping, short of resources, or not the primary.
-func passing(err error) bool {
+// isTransient reports whether err is a network error, or comes from a server that is starting, stopping, short of
+// resources, or not the primary.
+func isTransient(err error) bool {
 	if answer, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return strings.HasPrefix(answer.Code, "57") || strings.HasPrefix(answer.Code, "53") || strings.HasPrefix(answer.Code, "08") ||
 			answer.Code == pg.ReadOnly

@@ -1,6 +1,6 @@
 // Package sqlite keeps an engine's state in a folder, with no server and no cgo.
 //
-// The folder belongs to one process, and its files to one user. Start with [Open].
+// Only one engine can use a folder at a time, and only the files' owner can read them. Start with [Open].
 package sqlite
 
 import (
@@ -27,12 +27,13 @@ const fileName = "state.db"
 var dialect = sqlstore.Dialect{
 	Serial: "INTEGER PRIMARY KEY AUTOINCREMENT", Bytes: "BLOB", Now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 	Tune: map[int]string{3: hashes, 4: erasedHashes}, ByID: "sakia_by_id", ByCopy: "sakia_by_copy", Purge: purge,
-	Inserts: 25, // its time for a statement grows with the square of the parameters
+	Inserts: 25, // a statement's time is quadratic in its number of parameters
 }
 
-// hashes takes the place of the indexes on a message store's two hashes, in which each new entry would rewrite a page of
-// its own. New hashes gather in a part that stays small. Every 512th entry settles those with one first byte, which are
-// neighbours among the old ones, and so share pages.
+// hashes replaces the indexes on a message store's two hash columns. Hashes are random, so in an ordinary index each
+// new entry would rewrite a different page. In sakia_hashes, new hashes collect in a small section (settled = 0). Every
+// 512th entry moves the new hashes that have one particular first byte to the main section (settled = 1). They are
+// neighbours there, so they share pages.
 const hashes = `
 CREATE TABLE sakia_hashes (settled INT, hash BLOB, store INT, seq INT, PRIMARY KEY (settled, hash, store, seq)) WITHOUT ROWID;
 INSERT OR IGNORE INTO sakia_hashes
@@ -54,14 +55,16 @@ CREATE VIEW sakia_by_id AS SELECT hash AS message_id, store, seq, time, channel,
 CREATE VIEW sakia_by_copy AS SELECT hash AS copy, store
 	FROM sakia_hashes CROSS JOIN sakia_messages m USING (store, seq) WHERE settled IN (0, 1) AND m.copy = hash;`
 
-// The page size and auto_vacuum, which returns freed pages to the disk, must precede the first table.
+// The page size and auto_vacuum, which returns freed pages to the file system, must be set before the first table is
+// created.
 const creation = `PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL`
 
 var settings = url.Values{
 	"mode": {"rw"}, "_txlock": {"immediate"},
 	"_pragma": {
 		"busy_timeout(2000)", "synchronous(FULL)", "wal_autocheckpoint(256)", "journal_size_limit(4194304)", "secure_delete(FAST)",
-		"cache_size(-12288)", "temp_store(MEMORY)", // or one commit to a message store writes the same pages many times over
+		// Without these two, one commit to a message store would write the same pages many times.
+		"cache_size(-12288)", "temp_store(MEMORY)",
 	},
 }
 
@@ -69,14 +72,14 @@ type store struct {
 	*sqlstore.Store
 	path string
 	file os.FileInfo
-	lock *flock.Flock // nil for a visit
+	lock *flock.Flock // nil if opened with Visit
 
 	mu      sync.Mutex
-	holders map[string]string // by lease
+	holders map[string]string // by lease name
 }
 
-// Open returns the store in dir, which it makes if need be. If another process has it open, the
-// error is [state.ErrInUse].
+// Open returns the store in dir, creating the folder if necessary. If another process has the store open, the error is
+// [state.ErrInUse].
 func Open(ctx context.Context, dir string) (state.Store, error) {
 	lock, err := claim(dir)
 	if err != nil {
@@ -90,8 +93,8 @@ func Open(ctx context.Context, dir string) (state.Store, error) {
 	return s, nil
 }
 
-// Visit opens an existing store for a tool, while an engine may be running on it. If there is none,
-// the error is [os.ErrNotExist].
+// Visit opens an existing store without locking its folder, so that a command-line tool can use it while an engine is
+// running. If there is no store, the error is [os.ErrNotExist].
 func Visit(ctx context.Context, dir string) (state.Store, error) {
 	s, err := open(ctx, dir)
 	if err != nil {
@@ -100,8 +103,8 @@ func Visit(ctx context.Context, dir string) (state.Store, error) {
 	return s, nil
 }
 
-// claim locks the folder, and makes the database's file. SQLite would let others read one that it
-// made itself, and gives its further files the same mode.
+// claim locks the folder, and creates the database file with mode 0600. If SQLite created the file, other users could
+// read it. SQLite gives its auxiliary files the same mode as the database file.
 func claim(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -135,7 +138,7 @@ func open(ctx context.Context, dir string) (s *store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(1)                 // SQLite has one writer, and its own waiting for a turn is by sleeping
+	db.SetMaxOpenConns(1)                 // SQLite allows one writer, and its own lock waits by sleeping
 	before := "PRAGMA temp_store = FILE;" // a migration may sort more than fits in memory
 	if s.file.Size() == 0 {
 		before += creation
@@ -152,8 +155,8 @@ func open(ctx context.Context, dir string) (s *store, err error) {
 	return s, nil
 }
 
-// Write refuses to add what would not be safe. It always lets a removal through, which is how a
-// spool drains.
+// Write refuses a batch if the disk is nearly full or the database file has been moved or deleted. It always allows a
+// batch that removes list entries, so that a spool can still drain.
 func (s *store) Write(ctx context.Context, b state.Batch) error {
 	if len(b.Remove) > 0 {
 		return s.Store.Write(ctx, b)
@@ -167,7 +170,7 @@ func (s *store) Write(ctx context.Context, b state.Batch) error {
 	return nil
 }
 
-// Extend refuses what Write would.
+// Extend makes the same checks as Write.
 func (s *store) Extend(ctx context.Context, chain string, rows []state.Row, link func([]byte, *state.Row)) error {
 	if err := s.check(sqlstore.RowsSize(rows)); err != nil {
 		return err
@@ -175,8 +178,8 @@ func (s *store) Extend(ctx context.Context, chain string, rows []state.Row, link
 	return s.Store.Extend(ctx, chain, rows, link)
 }
 
-// check looks for two things that SQLite does not. It goes on writing to a file that has been
-// deleted. And it fills the disk to the brim, after which it has no room to record a removal.
+// check detects two conditions that SQLite ignores. SQLite keeps writing to a file that has been deleted. It also fills
+// the disk completely, and then has no room left to record a removal.
 func (s *store) check(size int) error {
 	file, fileErr := os.Stat(s.path)
 	log, logErr := os.Stat(s.path + "-wal")
@@ -190,7 +193,7 @@ func (s *store) check(size int) error {
 	return nil
 }
 
-// Lease needs no clock and no disk, since every holder is in this process.
+// Lease keeps leases in memory and never expires them, since every holder is in this process.
 func (s *store) Lease(_ context.Context, name, holder string, term time.Duration) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -14,7 +14,7 @@ import (
 
 const (
 	columns = "seq, stored, time, channel, tap, message_id, copy, data, link"
-	// A page is the rows of one statement, and a sweep the numbers that one look at an index gives.
+	// page is the number of rows that one statement fetches. sweep is how many row numbers one index query returns.
 	page, sweep = 100, 100_000
 )
 
@@ -41,7 +41,8 @@ func addList[T any](s *statement, values []T) {
 	s.add(")")
 }
 
-// lockChain makes the chain if need be. The lock on its row keeps other writers out until the commit.
+// lockChain creates the chain if necessary, and locks its row in sakia_stores to exclude other writers until the
+// commit.
 func lockChain(ctx context.Context, tx *sql.Tx, name string) (id int64, h state.Head, err error) {
 	err = tx.QueryRowContext(ctx, `
 		INSERT INTO sakia_stores (name, last, last_link, trimmed, trimmed_link, hold) VALUES ($1, 0, $2, 0, $2, '')
@@ -137,7 +138,7 @@ func (s *Store) Rows(ctx context.Context, chain string, f state.Filter) iter.Seq
 	}
 }
 
-// yieldRows yields the rows that have the numbers, and reports whether the caller may go on.
+// yieldRows yields the rows with the given numbers, and reports whether the iteration should continue.
 func (s *Store) yieldRows(ctx context.Context, chain string, numbers []int64, yield func(state.Row, error) bool) bool {
 	for some := range slices.Chunk(numbers, page) {
 		rows, err := s.fetch(ctx, chain, some)
@@ -156,8 +157,8 @@ func (s *Store) yieldRows(ctx context.Context, chain string, numbers []int64, yi
 
 const ofChain = "store = (SELECT id FROM sakia_stores WHERE name = ?)"
 
-// numbers finds rows through the index that fits the filter. For that, the columns that would tempt
-// the planner to use the primary key have 0 added.
+// numbers returns the numbers of the matching rows, using the index that suits the filter. It adds 0 to some columns to
+// keep the query planner from choosing the primary key instead.
 func (s *Store) numbers(ctx context.Context, chain string, f state.Filter, limit int) (all []int64, err error) {
 	var query statement
 	table, store, seq := "sakia_messages", ofChain, "seq"

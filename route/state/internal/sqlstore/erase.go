@@ -11,7 +11,7 @@ import (
 
 // Erase implements [state.Evidence].
 func (s *Store) Erase(ctx context.Context, chain string, blanks, added []state.Row, link func([]byte, *state.Row)) (free bool, err error) {
-	ctx, cancel := within(ctx, RowsSize(added)+len(blanks)*runBytes) // each may be in a run of its own
+	ctx, cancel := within(ctx, RowsSize(added)+len(blanks)*runBytes) // each row's keys may be in a different run
 	defer cancel()
 	err = s.transact(ctx, func(tx *sql.Tx) error {
 		id, head, err := lockChain(ctx, tx, chain)

@@ -13,15 +13,19 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// The table sakia_keys is the index of the rows' keys. In a B-tree each new key would rewrite a page of its own, so this one
-// keeps postings in blobs, called shelves. A posting is a key and its row's number. New postings are appended to unsorted
-// shelves. When those are full they become a run, which has a shelf for each first byte of a key. A search reads one shelf
-// of each run, and the unsorted ones.
+// The table sakia_keys is an inverted index from business keys to rows. In a B-tree, each new key would rewrite a
+// different page. This index batches its writes instead, much as an LSM tree does:
+//   - A posting is a key and the number of a row that has the key.
+//   - A shelf is a blob of postings, stored as one row of sakia_keys. New postings are appended to unsorted shelves.
+//   - When the unsorted shelves are full, they are sorted into a run, which has one shelf for each first byte of a key.
+//
+// A search reads the unsorted shelves, and one shelf of each run.
 const (
 	postingSize = state.KeySize + 6
-	// unsorted is the part that those shelves have. Any other is a first byte.
+	// unsorted is the value of the column part for an unsorted shelf. In a run, part is the first byte of the keys.
 	unsorted = 256
-	// An append rewrites its shelf, so one that has shelfBytes gets no more. A run is made of runBytes.
+	// An append rewrites the whole shelf, so a new shelf is started at shelfBytes. The unsorted shelves become a run
+	// when they total runBytes.
 	shelfBytes, runBytes = 2 << 10, 1 << 20
 )
 
@@ -41,7 +45,7 @@ func postingsOf(rows []state.Row) (all []posting) {
 	return all
 }
 
-// extentOf returns the least and the greatest of the postings' numbers.
+// extentOf returns the lowest and the highest row number in the postings.
 func extentOf(all []posting) (first, last int64) {
 	first = all[0].seq()
 	for _, p := range all {
@@ -61,7 +65,8 @@ func eachPosting(rows *sql.Rows, err error, visit func(posting)) error {
 	})
 }
 
-// shelve adds postings to the shelves that have the numbers from first to last, each to the part that partOf gives it.
+// shelve adds postings to the shelves that cover the rows from first to last. partOf chooses the shelf for each
+// posting.
 func (s *Store) shelve(ctx context.Context, tx *sql.Tx, id, first, last int64, all []posting, partOf func(posting) int) error {
 	shelves := map[int][]byte{}
 	for _, p := range all {
@@ -80,7 +85,7 @@ func (s *Store) shelve(ctx context.Context, tx *sql.Tx, id, first, last int64, a
 	return nil
 }
 
-// post adds the keys of rows that have just been added.
+// post indexes the keys of rows that have just been appended.
 func (s *Store) post(ctx context.Context, tx *sql.Tx, id int64, rows []state.Row) error {
 	all := postingsOf(rows)
 	if all == nil {
@@ -107,7 +112,8 @@ func (s *Store) post(ctx context.Context, tx *sql.Tx, id int64, rows []state.Row
 	return s.addRun(ctx, tx, id, all)
 }
 
-// addRun takes in any run that starts at the same row, so that to index rows again adds nothing.
+// addRun stores postings as a run. It merges them with any run that starts at the same row, so that indexing the same
+// rows again adds no duplicates.
 func (s *Store) addRun(ctx context.Context, tx *sql.Tx, id int64, all []posting) error {
 	first, _ := extentOf(all)
 	found, err := tx.QueryContext(ctx, `DELETE FROM sakia_keys WHERE store = $1 AND first = $2 AND part <> $3 RETURNING postings`, id, first, unsorted)
@@ -119,7 +125,8 @@ func (s *Store) addRun(ctx context.Context, tx *sql.Tx, id int64, all []posting)
 	return s.shelve(ctx, tx, id, first, last, slices.Compact(all), func(p posting) int { return int(p[0]) })
 }
 
-// unpost removes the postings of some rows. gone reports whether any of those has a number from first to last.
+// unpost removes the postings of deleted or erased rows. gone reports whether any such row has a number from first to
+// last.
 func (s *Store) unpost(ctx context.Context, tx *sql.Tx, id int64, gone func(first, last int64) bool) error {
 	type extent struct {
 		first, last int64
@@ -181,7 +188,7 @@ func (s *Store) Find(ctx context.Context, chain string, keys [][state.KeySize]by
 		for _, key := range keys {
 			wanted[key], parts[int(key[0])] = true, true
 		}
-		// One statement sees one moment, so postings that are becoming a run are not missed.
+		// A single statement reads a single snapshot, so it cannot miss postings that are being moved into a run.
 		var query statement
 		query.add(`SELECT postings FROM sakia_keys WHERE `+ofChain+` AND part IN `, chain)
 		addList(&query, slices.Collect(maps.Keys(parts)))

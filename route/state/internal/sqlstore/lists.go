@@ -11,15 +11,15 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// A total is a change to the totals of a list.
+// A total is a change to a list's message count and size.
 type total struct {
 	state.List
 	count, bytes int64
 }
 
-// adjust changes the totals of lists, no two of them the same, and returns their IDs. Every change to a list
-// begins here: the lock on its row makes entries appear in the order of their numbers, so that a reader
-// skips none.
+// adjust applies changes to the totals of distinct lists, and returns the lists' IDs. Every change to a list starts
+// with adjust, which locks the list's row. The lock makes entries become visible in the order of their sequence
+// numbers, so that a reader never skips one.
 func adjust(ctx context.Context, tx *sql.Tx, totals []total) (map[state.List]int64, error) {
 	var upsert statement
 	for _, t := range totals {
@@ -38,7 +38,8 @@ func adjust(ctx context.Context, tx *sql.Tx, totals []total) (map[state.List]int
 	})
 }
 
-// runs cuts changes into those that one statement can make: they have different keys, and are alike.
+// runs splits changes into batches that one statement can apply. Within a batch, the changes have distinct keys and are
+// alike.
 func runs[T any, K comparable](changes []T, key func(T) K, alike func(a, b T) bool) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
 		for n := 0; len(changes) > 0; changes, n = changes[n:], 0 {
@@ -52,7 +53,7 @@ func runs[T any, K comparable](changes []T, key func(T) K, alike func(a, b T) bo
 	}
 }
 
-// run is the most rows that one statement changes. SQLite takes quadratic time over numbered parameters.
+// run is the most rows that one statement changes. SQLite's time is quadratic in the number of numbered parameters.
 const run = 32
 
 func add(ctx context.Context, tx *sql.Tx, all []state.Addition) error {
@@ -124,7 +125,7 @@ func remove(ctx context.Context, tx *sql.Tx, all []state.Removal) error {
 		}); err != nil {
 			return err
 		}
-		if removals[0].Through < math.MaxInt64 { // else no entry is left
+		if removals[0].Through < math.MaxInt64 { // otherwise the list is empty, and is dropped below
 			if _, err := adjust(ctx, tx, totals); err != nil {
 				return err
 			}
@@ -160,7 +161,7 @@ func (s *Store) Read(ctx context.Context, l state.List, after int64, maxBytes in
 	return entries, err
 }
 
-// extent finds how far a read may go, without fetching the data.
+// extent finds the last entry that a read can return within maxBytes, without fetching any data.
 func (s *Store) extent(ctx context.Context, l state.List, after int64, maxBytes int) (through int64, size int, err error) {
 	ctx, cancel := within(ctx, 0)
 	defer cancel()
@@ -189,7 +190,7 @@ func (s *Store) Lists(ctx context.Context, kind, name string) ([]state.Summary, 
 	err = each(rows, err, func(rows *sql.Rows) error {
 		l := state.Summary{List: state.List{Kind: kind}}
 		err := rows.Scan(&l.Name, &l.Part, &l.Count, &l.Bytes, &l.First)
-		if l.First > 0 { // else its entries were deleted by hand
+		if l.First > 0 { // 0 means that its entries were deleted by hand
 			all = append(all, l)
 		}
 		return err

@@ -9,26 +9,28 @@ import (
 
 // Dialect is what differs between the databases.
 type Dialect struct {
-	// Serial is the type of a primary key that rises and is never used again. Bytes is that of a blob.
+	// Serial is the column type of an increasing primary key whose values are never reused. Bytes is the column type of
+	// a blob.
 	Serial, Bytes string
 	// Now is an expression for the database's clock, in milliseconds since 1970.
 	Now string
-	// Exclude keeps other processes from migrating until the transaction ends, if that is needed.
+	// Exclude is a statement that keeps other processes from migrating until the transaction ends. It is empty if the
+	// database needs none.
 	Exclude string
 	// Begin, if set, is the first statement of each transaction.
 	Begin string
-	// Tune has statements to run after a migration, by the version that it leads to.
+	// Tune maps a schema version to extra statements that run after the migration to that version.
 	Tune map[int]string
-	// ByID and ByCopy name what has the rows of sakia_messages, and finds them quickly by their message_id and copy.
+	// ByID and ByCopy name the table or view to query for a fast look-up of sakia_messages by message_id and by copy.
 	ByID, ByCopy string
-	// Inserts is how many of those rows one statement adds.
+	// Inserts is how many rows one statement inserts into sakia_messages.
 	Inserts int
-	// Purge is [state.Evidence.Purge].
+	// Purge implements [state.Evidence.Purge].
 	Purge func(context.Context, *sql.DB) (remains string, err error)
 }
 
-// migrations lead from each version of the schema to the next. One that has been released is never
-// edited: add another, and a sample of the new version to the tests.
+// migrations upgrade the schema from each version to the next. Never edit a migration that has been released. Add a new
+// migration instead, and add a sample of the new version to the tests.
 var migrations = []string{`
 CREATE TABLE sakia_lists (
 	id {serial}, kind TEXT NOT NULL, name TEXT NOT NULL, part {bytes} NOT NULL,
@@ -48,7 +50,7 @@ CREATE TABLE sakia_messages (
 CREATE INDEX sakia_messages_by_time ON sakia_messages (store, time, seq);
 CREATE INDEX sakia_messages_by_id ON sakia_messages (message_id);
 CREATE INDEX sakia_messages_by_copy ON sakia_messages (copy)`,
-	``, // only SQLite's differs
+	``, // version 3 changes only SQLite's schema; see Dialect.Tune
 	`
 CREATE TABLE sakia_keys (
 	store BIGINT NOT NULL, part BIGINT NOT NULL, first BIGINT NOT NULL, last BIGINT NOT NULL, postings {bytes} NOT NULL, PRIMARY KEY (store, part, first));
@@ -58,7 +60,7 @@ CREATE INDEX sakia_keys_by_extent ON sakia_keys (store, first, last, part)`,
 // Open brings the schema of db up to date, and returns the store in it.
 func Open(ctx context.Context, db *sql.DB, d Dialect) (*Store, error) {
 	s := &Store{db: db, dialect: d}
-	// A store that is up to date opens without a write, and so on a full disk too.
+	// A store that is up to date opens without a write, so it opens even on a full disk.
 	if version, err := schemaVersion(ctx, db.QueryRowContext); err == nil && version == len(migrations) {
 		return s, nil
 	}

@@ -1,4 +1,4 @@
-// Package sqlstore is the state layer in the SQL that SQLite and PostgreSQL have in common.
+// Package sqlstore implements the state layer with the SQL that SQLite and PostgreSQL have in common.
 package sqlstore
 
 import (
@@ -15,7 +15,8 @@ type Store struct {
 	dialect Dialect
 }
 
-// within bounds a call that moves so many bytes, since a connection that has stalled gives no error.
+// within sets a timeout for a call that transfers the given number of bytes, since a stalled connection returns no
+// error.
 func within(ctx context.Context, bytes int) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, 10*time.Second+time.Duration(bytes>>20)*time.Second)
 }

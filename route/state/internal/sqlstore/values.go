@@ -11,7 +11,7 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// leaseSpace keeps each lease as a value whose data is its holder.
+// leaseSpace is the key space for leases. A lease is stored as a value whose data is the holder's name.
 const leaseSpace = "lease"
 
 // Get implements [state.Store].
@@ -53,8 +53,8 @@ func (s *Store) GetAll(ctx context.Context, space string, ids []string) (map[str
 	return found, nil
 }
 
-// upsert returns the statement that stores values, each in the place of one that has expired or for
-// which replace holds.
+// upsert returns a statement that stores values. It overwrites an existing value only if that value has expired, or if
+// the SQL condition replace is true.
 func (s *Store) upsert(replace string, values ...state.Value) *statement {
 	var insert statement
 	insert.add(`INSERT INTO sakia_values (space, id, data, expires) VALUES `)
@@ -84,8 +84,8 @@ func (s *Store) writeValues(ctx context.Context, tx *sql.Tx, b state.Batch) erro
 	if len(b.Put) == 0 {
 		return nil
 	}
-	// Each write clears away more than it adds, so expired values need no job of their own. The order keeps
-	// a planner with no statistics from reading the whole table.
+	// Each write deletes up to twice as many expired values as it adds, so no clean-up job is needed. The ORDER BY
+	// keeps a query planner that has no statistics from reading the whole table.
 	_, err := tx.ExecContext(ctx, `DELETE FROM sakia_values WHERE expires <= `+s.dialect.Now+` AND (space, id) IN
 		(SELECT space, id FROM sakia_values WHERE expires <= `+s.dialect.Now+` ORDER BY expires LIMIT $1)`, 2*len(b.Put))
 	return err
