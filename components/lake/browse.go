@@ -60,7 +60,7 @@ type sifter func(in *os.File, out io.Writer, keep func(storedRow) (bool, error))
 // file is rewritten and replaced atomically.
 func newBrowser(_ *route.Scope, o options) (route.Browser, error) {
 	if o.To != "" {
-		return nil, errors.New("a lake in a store cannot be read back")
+		return nil, errors.New("a lake in an object store cannot be read back")
 	}
 	return func(ctx context.Context, r route.Range, visit func(route.Browsed) (bool, error)) error {
 		if _, err := os.Stat(o.Dir); errors.Is(err, fs.ErrNotExist) {
@@ -148,7 +148,7 @@ func siftText(in io.Reader, out io.Writer, keep func(storedRow) (bool, error), r
 		}
 		row, err := read(line)
 		if err != nil {
-			return fmt.Errorf("line %d is not one of a lake", number) // the parser's error could quote the line
+			return fmt.Errorf("line %d is not a valid lake row", number) // the parser's error could quote the line
 		}
 		kept, err := keep(row)
 		if kept && out != nil && err == nil {

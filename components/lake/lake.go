@@ -68,9 +68,9 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 		if fixed, ok := lakes.Get(l.name); ok {
 			return fixed, nil
 		}
-		return nil, errors.New("a lake's folder must be fixed, and in a route")
+		return nil, errors.New("a lake's folder must be fixed in a route's definition, and not computed from a message")
 	} else if other, ok := lakes.Planned(l.name); ok && other.options != o {
-		return nil, errors.New("another step writes this folder with other options")
+		return nil, errors.New("another step writes this folder with other options; give both steps the same options")
 	}
 	lakes.Add(engine.Owner(s), l.name, l)
 	engine.InTurn(s, "lake:"+l.name, l.run)
@@ -84,7 +84,7 @@ func (l *lake) openStore() error {
 		l.store, err = l.scope.To(u)
 	}
 	if err == nil && !filepath.IsLocal(l.Dir) {
-		err = errors.New("a folder in a store may not start with / or lead upwards")
+		err = errors.New("a folder in an object store may not start with / or lead upwards with ..")
 	}
 	return err
 }

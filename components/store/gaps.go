@@ -99,7 +99,7 @@ func (r *gapRecorder) update(ctx context.Context, newCommands, last bool) {
 		err = r.noteLosses(ctx, taps, last)
 	}
 	if r.failed = err != nil; r.failed {
-		err = fmt.Errorf("they cannot be entered in the chain yet: %w", err)
+		err = fmt.Errorf("the gaps cannot be recorded in the store yet: %w", err)
 	}
 	r.scope.Advise(r.subject, err)
 }

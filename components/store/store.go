@@ -124,7 +124,7 @@ func (o options) startUpkeep(s *route.Scope, store *archive.Store) error {
 	type key struct{}
 	upkeeps := route.Shared(s, key{}, func() *claim.Table[string, upkeep] { return &claim.Table[string, upkeep]{} })
 	if other, ok := upkeeps.Planned(o.Name); ok && other != own {
-		return errors.New("another step gives this store another retention or sealTo")
+		return errors.New("another step gives this store a different retention or sealTo")
 	}
 	upkeeps.Add(route.Internal(private.Key).Owner(s), o.Name, own)
 	if o.Retention != "" {

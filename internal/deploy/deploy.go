@@ -101,7 +101,7 @@ func (m *Manager) propose(v Version, text Text, mayRemove bool) (p proposal, err
 	slices.Sort(gone)
 	r.Removed = slices.DeleteFunc(gone, func(id string) bool { _, stays := units[id]; return stays })
 	if len(r.Removed) > 0 && !mayRemove {
-		return p, engine.Invalid(fmt.Errorf("%s no longer has %s; give --remove to remove what it lacks, or give the file another name", v.File, strings.Join(r.Removed, ", ")))
+		return p, engine.Invalid(fmt.Errorf("%s no longer has %s; give --remove to remove the missing routes, or deploy the file under another name", v.File, strings.Join(r.Removed, ", ")))
 	}
 	for _, id := range r.Removed {
 		p.pins[id] = pin{r, nil, m.files.written(id)}
@@ -109,7 +109,7 @@ func (m *Manager) propose(v Version, text Text, mayRemove bool) (p proposal, err
 	if len(r.all()) > 0 {
 		p.records = []*record{r}
 	} else if len(loaded.routes) == 0 {
-		return p, engine.Invalid(route.At(path, errors.New("it has no route; a template, a bean or a route configuration is changed in the instance's files")))
+		return p, engine.Invalid(route.At(path, errors.New("it has no route; to change a template, a bean or a route configuration, edit the instance's own files")))
 	}
 	return p, nil
 }
@@ -141,7 +141,7 @@ func (m *Manager) Rollback(ctx context.Context, who, id string, to int, terms Te
 			case target == nil || slices.Contains(target.Removed, id):
 				r.Removed = append(r.Removed, id)
 			case target.Text == "":
-				return p, fmt.Errorf("version %d of route %s was in a file that another imports, whose text is not kept; deploy that file", target.Number, id)
+				return p, fmt.Errorf("version %d of route %s was in an imported file, whose text is not kept; deploy that file", target.Number, id)
 			default:
 				r.Routes, r.Places[id] = append(r.Routes, id), target.Places[id]
 			}

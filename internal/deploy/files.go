@@ -141,7 +141,7 @@ func (s *fileSet) nameOf(given string) (string, error) {
 	case len(fitting) == 1:
 		return fitting[0], nil
 	}
-	return "", engine.Invalid(fmt.Errorf("the instance has %s; give the file in a folder of the same name as the one that you mean", strings.Join(alike, " and ")))
+	return "", engine.Invalid(fmt.Errorf("the instance has %s; to choose one, put your file in a folder with the same name as that file's folder", strings.Join(alike, " and ")))
 }
 
 // pathOf returns the path that the named file has, or would have, on this instance. Relative references in the file are

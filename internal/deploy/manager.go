@@ -115,7 +115,7 @@ func (m *Manager) Restore(ctx context.Context, store state.Store) error {
 	m.adopt(ctx, wanted)
 	for _, id := range slices.Sorted(maps.Keys(m.pins)) {
 		if m.running[id].Resolved != m.files.units[id].Resolved {
-			m.Engine.Scope().Logger().Warn("route "+id+" is as it was deployed, and not as the files have it; see sakia ctl versions", "version", m.pins[id].Number)
+			m.Engine.Scope().Logger().Warn("route "+id+" is running its deployed version, which differs from the files; see sakia ctl versions", "version", m.pins[id].Number)
 		}
 	}
 	return m.noteSuperseded(ctx, superseded)
@@ -124,7 +124,7 @@ func (m *Manager) Restore(ctx context.Context, store state.Store) error {
 // noteSuperseded logs and records that changes to the files have superseded the deployed versions of the given routes.
 func (m *Manager) noteSuperseded(ctx context.Context, ids []string) error {
 	for _, id := range ids {
-		m.Engine.Scope().Logger().Warn("route "+id+" has changed in the files, which take the place of its deployed version", "version", m.latest(id).Number)
+		m.Engine.Scope().Logger().Warn("route "+id+" has changed in the files, which now override its deployed version", "version", m.latest(id).Number)
 	}
 	if records := m.files.records(ids, "the file has changed"); records != nil {
 		return m.write(ctx, m.store, records)
@@ -340,7 +340,7 @@ func (m *Manager) Reload(ctx context.Context, loaded Files) (Result, error) {
 	}
 	m.adopt(ctx, again)
 	if err := m.noteSuperseded(ctx, superseded); err != nil {
-		r.Notes = append(r.Notes, "it could not be entered among the versions: "+err.Error())
+		r.Notes = append(r.Notes, "the reload could not be recorded in the version history: "+err.Error())
 	}
 	return r, nil
 }

@@ -105,7 +105,7 @@ func (m *Manager) Shadow(ctx context.Context, who string, asked Shadowing) (Repo
 		config.Close()
 		return Report{}, err
 	}
-	m.stopShadow("another has taken its place")
+	m.stopShadow("another shadow has replaced it")
 	if asked.Store != nil {
 		s.Shadow = shadow.Stored(config, live, m.stored(asked, s))
 	} else {
@@ -126,7 +126,7 @@ func (m *Manager) prepareShadow(ctx context.Context, who string, asked Shadowing
 	if err != nil {
 		return nil, c, err
 	} else if p.records == nil {
-		return nil, c, engine.Invalid(errors.New("its routes are the ones that are running, so there is nothing to compare"))
+		return nil, c, engine.Invalid(errors.New("the file's routes are identical to the running routes, so there is nothing to compare"))
 	}
 	if _, err := m.apply(ctx, m.files, p.pins, false, private.Terms{CheckOnly: true, KeepOrphans: true}); err != nil {
 		return nil, c, engine.Invalid(err)
@@ -152,7 +152,7 @@ func (m *Manager) prepareShadow(ctx context.Context, who string, asked Shadowing
 		case !runs && from.Scheme != "direct":
 			c.Report.Notes = append(c.Report.Notes, "route "+id+" is new, so it has no live messages to be compared on")
 		case runs && from.Encode() != old.source().Encode():
-			c.Report.Notes = append(c.Report.Notes, "route "+id+" would read from elsewhere, or with other options; it is compared on what it reads now")
+			c.Report.Notes = append(c.Report.Notes, "route "+id+" would read from elsewhere, or with other options; it is compared on messages from its current source")
 		}
 	}
 	if !compared {
@@ -168,7 +168,7 @@ func (m *Manager) sandbox(versions map[string]*record, key []byte) (*route.Engin
 	added, loaded := map[string]bool{}, map[string]*revision{} // by ID, and by text
 	for id, r := range versions {
 		if r.Text == "" {
-			return nil, nil, fmt.Errorf("route %s is in a file that another imports, whose text is not kept", id)
+			return nil, nil, fmt.Errorf("route %s is in an imported file, whose text is not kept", id)
 		} else if loaded[r.Text] == nil {
 			text, err := m.files.load(routefile.Revision{Path: m.files.pathOf(r.File), Text: r.Text, Sandboxed: true, Key: key})
 			if loaded[r.Text] = text; err != nil {

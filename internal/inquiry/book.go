@@ -193,7 +193,7 @@ func (b *book) findRecord(r trail.Record, tap string) {
 // why explains, as far as the trails show, why an item is missing.
 func (b *book) why(it *item) string {
 	if it.name != "" && slices.ContainsFunc(b.twins(it.place), func(twin *item) bool { return twin.guessed }) {
-		return "no tap has a record of it, or else of another file of the same size and time"
+		return "no tap has a record of it; the missing file may instead be another of the same size and time"
 	}
 	switch it.verdict {
 	case copied:

@@ -100,7 +100,7 @@ func (d *Desk) browse(ctx context.Context, c channel, visit func(route.Browsed) 
 		browsed, err = route.Internal(private.Key).Browse(ctx, d.Engine, c.uri, route.Range{}, only)
 	}
 	if !browsed && err == nil && c.mixed {
-		return refusal{fmt.Errorf("%s has got dead letters and may have other messages, so it is read only if it is named", c.name), errUnread}
+		return refusal{fmt.Errorf("%s has received dead letters but may also contain other messages, so it is read only if you name it", c.name), errUnread}
 	} else if !browsed && err == nil {
 		if err = d.drain(ctx, c); errors.Is(err, route.ErrInvalid) && !c.named {
 			return refusal{err, errUnread}

@@ -107,10 +107,10 @@ func (p *picking) each(ctx context.Context, channels []channel, visit func(*lett
 		}
 	}
 	if p.misfits.Count > 0 {
-		p.notes = append(p.notes, fmt.Sprintf("the condition fails on %d of the letters, which are left out: %v", p.misfits.Count, errors.Unwrap(p.misfits.First)))
+		p.notes = append(p.notes, fmt.Sprintf("the condition fails on %d of the dead letters, which are left out: %v", p.misfits.Count, errors.Unwrap(p.misfits.First)))
 	}
 	if i := slices.IndexFunc(p.IDs, func(id string) bool { return !p.found[id] }); i >= 0 && err == nil {
-		return refusal{fmt.Errorf("no letter has the ID that is number %d of those given; sakia dlq list shows the IDs", i+1), route.ErrNotFound}
+		return refusal{fmt.Errorf("ID number %d of those given matches no dead letter; sakia dlq list shows the IDs", i+1), route.ErrNotFound}
 	}
 	return err
 }

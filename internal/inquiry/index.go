@@ -84,7 +84,7 @@ func (d *Desk) Index(ctx context.Context, name string, specs []string, judge rou
 		if i := slices.IndexFunc(names, func(name string) bool {
 			return !slices.ContainsFunc(results, func(r Indexed) bool { return r.Key == name && r.Entries > 0 })
 		}); i >= 0 && len(specs) > 0 {
-			return fmt.Errorf("no entry has a value for the key %s; its expression sees them as they are stored", names[i])
+			return fmt.Errorf("no entry has a value for the key %s; the expression sees entries as they are stored, after any redaction", names[i])
 		}
 		return nil
 	})
@@ -96,7 +96,7 @@ func (d *Desk) indexKeys(ctx context.Context, specs []string) (keys []*indexKey,
 	for _, spec := range specs {
 		name, source, _ := strings.Cut(spec, "=")
 		if err := trail.CheckName(name); err != nil || source == "" {
-			return nil, invalid("write each key as NAME=EXPR, such as order=body.order, with another name than id")
+			return nil, invalid("write each key as NAME=EXPR, such as order=body.order; the name id is reserved")
 		}
 		declared = append(declared, catalogue.Key{Name: name, Source: catalogue.Source{Expr: source}})
 	}

@@ -41,7 +41,7 @@ func (t *tracing) addJourneys() (letters map[string]string) {
 	for _, a := range arrivals {
 		t.Events = append(t.Events, a.timeline(letters)...)
 		if a.omitted > 0 {
-			t.note("%d further steps of a message are not recorded, since it has taken so many", a.omitted)
+			t.note("%d further steps of a message are not recorded, since it exceeded the limit on steps", a.omitted)
 		}
 	}
 	t.Events = append(t.Events, others...)

@@ -144,7 +144,7 @@ func (l *letter) describe(ex *route.Exchange) {
 		}
 	}
 	if l.MessageID = route.Text(ex.Headers.Get("CamelSpringRabbitmqMessageId")); l.Error == "" && l.Step == "" {
-		l.Error = "it does not say why it has failed"
+		l.Error = "the dead letter does not say why it failed"
 	}
 	l.Cause = numbered.ReplaceAllStringFunc(l.Error, func(word string) string {
 		if strings.HasPrefix(word, "answers ") {

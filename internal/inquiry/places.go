@@ -46,7 +46,7 @@ func (s *sweep) spools(ctx context.Context) error {
 func (s *sweep) journals(ctx context.Context) error {
 	lists, err := s.State.Lists(ctx, "lake", "")
 	for i := 0; i < len(lists) && err == nil; i++ {
-		_, err = s.siftList(ctx, lists[i].List, "rows that wait for lake:"+lists[i].Name, journal.HeaderSize, false)
+		_, err = s.siftList(ctx, lists[i].List, "rows waiting for lake:"+lists[i].Name, journal.HeaderSize, false)
 	}
 	return err
 }
@@ -111,7 +111,7 @@ func (s *sweep) deadLetters(ctx context.Context) error {
 			s.Faults = append(s.Faults, err.Error())
 		}
 		if remain > 0 && s.erasure != nil {
-			s.Unreached = append(s.Unreached, fmt.Sprintf("%s keeps %s until its retention; one that is erased here is never shown or sent again", c.name, count(remain, "dead letter", "dead letters")))
+			s.Unreached = append(s.Unreached, fmt.Sprintf("%s keeps %s until its retention expires; Sakia never shows or redrives a dead letter that is erased here", c.name, count(remain, "dead letter", "dead letters")))
 		}
 	}
 	return err
@@ -249,7 +249,7 @@ func (s *sweep) lakes(ctx context.Context) error {
 func (s *sweep) trails(ctx context.Context) error {
 	stays := ""
 	if slices.ContainsFunc(s.Holdings, func(h Holding) bool { return h.Stays != "" }) {
-		stays = "they tell of messages that stay"
+		stays = "they describe messages that are kept"
 	}
 	_, trails, err := archive.Chains(ctx, s.State)
 	for _, from := range trails {

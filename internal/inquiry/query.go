@@ -76,7 +76,7 @@ func (d *Desk) parseQuery(ctx context.Context, text string) (*query, error) {
 	case personal && len(q.secrets) == 0:
 		return nil, fmt.Errorf("the key %s is kept as pseudonyms, which were made with another secret; set SAKIA_KEY to the one that the routes run with", q.name)
 	case unknown != nil:
-		q.doubt = fmt.Sprintf("what %s has kept as a pseudonym is not found, since that was made with another secret than this SAKIA_KEY", option.OneOf(unknown))
+		q.doubt = fmt.Sprintf("the search misses pseudonyms from %s, which were made with another secret than this SAKIA_KEY", option.OneOf(unknown))
 	}
 	q.addPseudonyms()
 	return q, nil
@@ -131,7 +131,7 @@ func (q *query) limits() (notes []string) {
 		return nil
 	}
 	first := slices.MinFunc(q.declared, func(a, b catalogue.Key) int { return a.Since.Compare(b.Since) })
-	notes = append(notes, fmt.Sprintf("the key %s is known since %s; sakia store index gives it to a store's older entries", q.name, moment(first.Since)))
+	notes = append(notes, fmt.Sprintf("the key %s is known since %s; run sakia store index to add it to a store's older entries", q.name, moment(first.Since)))
 	if q.isPersonal() && !pseudonym.Is(q.value) && !slices.ContainsFunc(q.declared, func(k catalogue.Key) bool { return k.Fingerprint != "" }) {
 		notes = append(notes, "its pseudonyms were made elsewhere, so check that SAKIA_KEY is the secret that made them")
 	}

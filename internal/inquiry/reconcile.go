@@ -55,7 +55,7 @@ func (d *Desk) Reconcile(ctx context.Context, c Comparison) (Report, error) {
 	case isStore && (c.Offsets != "" || source.Options != nil || source.Path == c.Store):
 		return Report{}, invalid("give two different stores by their names, and select a part by time, channel or tap")
 	case !isStore && c.Channel != "":
-		return Report{}, invalid("a channel selects within two stores; this source is one already")
+		return Report{}, invalid("a channel can be selected only when two stores are compared; this source is already a single channel")
 	}
 	r := &reconciling{d, c, period, Report{
 		Time: time.Now().UTC(), Who: d.Who, Source: source.String(), Store: c.Store, Since: period.Since, Until: period.Until, Offsets: c.Offsets,
@@ -93,7 +93,7 @@ func (r *reconciling) compareSource(ctx context.Context, source route.URI) error
 		return false, nil
 	})
 	if err == nil && (!browsed || source.Scheme == "lake") {
-		return invalid("%s: only Kafka, a folder and a store keep what a route has read", source)
+		return invalid("%s: the source must be Kafka, a folder or a store, since only those keep what a route has read", source)
 	} else if err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (r *reconciling) settle(ctx context.Context, b *book, name string, again bo
 		}
 	}
 	if len(feeding) > 1 {
-		r.notef("%s has these messages from several taps, and one that has left a message out accounts for it; reconcile each tap by itself to hold it to all", name)
+		r.notef("%s has these messages from several taps, so a message that any one tap left out counts as accounted for; to check each tap, reconcile it separately with --tap", name)
 	}
 	err = r.chooseTaps(ctx, name, taps)
 	for tap := range taps {
@@ -217,7 +217,7 @@ func (r *reconciling) explain(ctx context.Context, store string, taps map[string
 	spools, spoolErr := r.State.Lists(ctx, spool.Kind, "")
 	for _, tap := range slices.Sorted(maps.Keys(taps)) {
 		if i := slices.IndexFunc(known, func(t catalogue.Tap) bool { return t.ID == tap }); i < 0 {
-			r.notef("this state has no trail of the tap %s, so what that has filtered or sampled out counts as missing", tap)
+			r.notef("this state has no trail of the tap %s, so the messages that it filtered or sampled out count as missing", tap)
 		} else if r.report.earliest < known[i].Since.UnixMilli() {
 			r.notef("the trail of the tap %s starts at %s", tap, moment(known[i].Since))
 		}

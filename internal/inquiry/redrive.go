@@ -42,7 +42,7 @@ func (o Outcome) Err() error {
 		}
 	}
 	if n > 0 {
-		return fmt.Errorf("it is not done for %s of %d", count(n, "letter", "letters"), len(o.Results))
+		return fmt.Errorf("the action did not complete for %s of %d", count(n, "dead letter", "dead letters"), len(o.Results))
 	}
 	return nil
 }
@@ -67,7 +67,7 @@ func (d *Desk) act(ctx context.Context, name string, s Selection, dry bool, each
 	var err error
 	a.Notes, err = d.pick(ctx, "dlq "+name, s, func(l *letter) (bool, error) { return each(a, l) }, func() error { return then(a) })
 	for _, status := range slices.Sorted(maps.Keys(a.passed)) {
-		a.Notes = append(a.Notes, fmt.Sprintf("%s with the status %s left alone", count(a.passed[status], "letter", "letters"), status))
+		a.Notes = append(a.Notes, fmt.Sprintf("%s with the status %s left alone", count(a.passed[status], "dead letter", "dead letters"), status))
 	}
 	return a.Outcome, err
 }
@@ -125,7 +125,7 @@ func (d *Desk) Edit(ctx context.Context, s Selection, e Edit, dry bool) (Outcome
 	case e.Body == nil && len(e.Headers) == 0:
 		return Outcome{}, invalid("give a new body, or headers to change")
 	case e.Body != nil && len(s.IDs) != 1:
-		return Outcome{}, invalid("a new body needs the ID of one letter")
+		return Outcome{}, invalid("a new body needs the ID of one dead letter")
 	case e.Body != nil && len(*e.Body) > limit:
 		return Outcome{}, invalid("the body is above the limit of %d bytes", limit)
 	}
@@ -136,7 +136,7 @@ func (d *Desk) Edit(ctx context.Context, s Selection, e Edit, dry bool) (Outcome
 			return false, nil
 		} else if edited++; e.Body != nil && edited > 1 {
 			a.change, a.Results = letters.Change{}, nil
-			return false, invalid("several letters have that message; give the ID of one of them")
+			return false, invalid("several dead letters match that message; give the ID of one of them")
 		}
 		version := route.NewExchange(nil)
 		if version.TakeBody(l.current); e.Body != nil {
@@ -158,7 +158,7 @@ func (d *Desk) Edit(ctx context.Context, s Selection, e Edit, dry bool) (Outcome
 		return false, nil
 	}, func(a *acting) error {
 		if edited == 0 && len(a.Results)+len(a.passed) > 0 {
-			return errors.New("no letter is edited, since none is open; select another status to edit it all the same")
+			return errors.New("no dead letter was edited, since none is open; to edit one anyway, select its status with --status")
 		}
 		return a.flush(ctx)
 	})
@@ -176,7 +176,7 @@ func (d *Desk) Discard(ctx context.Context, s Selection, dry bool) (Outcome, err
 		if err := a.flush(ctx); err != nil {
 			return false, err
 		} else if l.inChannel && !l.removable {
-			a.addResult(l, letters.Discarded, "its channel keeps it until retention")
+			a.addResult(l, letters.Discarded, "its channel keeps it until retention removes it")
 		} else {
 			a.addResult(l, letters.Discarded, "")
 		}
@@ -206,7 +206,7 @@ func (d *Desk) Redrive(ctx context.Context, s Selection, r Redrive, dry bool) (O
 	if r.To != "" && err != nil {
 		return Outcome{}, invalid("%w", err)
 	} else if r.To != "" && r.Through != "" {
-		return Outcome{}, invalid("letters go either through a route or to an endpoint")
+		return Outcome{}, invalid("send dead letters either through a route or to an endpoint, not both")
 	}
 	queued := map[string]string{} // route ID by dead letter ID
 	return d.act(ctx, "redrive", s, dry, func(a *acting, l *letter) (bool, error) {
@@ -225,7 +225,7 @@ func (d *Desk) Redrive(ctx context.Context, s Selection, r Redrive, dry bool) (O
 		default:
 			a.hold(l)
 			a.change.Queue(through, letters.Order{Ref: l.ref(), Who: d.Who, WithoutHeaders: r.WithoutHeaders}, l.History)
-			a.addResult(l, letters.Queued, fmt.Sprintf("no instance on this state runs the route %s now; the first that does will send it", through))
+			a.addResult(l, letters.Queued, fmt.Sprintf("no instance on this state runs the route %s now; the first instance that does will send it", through))
 			if queued[l.ID] = through; len(queued)%batch == 0 {
 				return false, a.flush(ctx)
 			}
@@ -244,7 +244,7 @@ func (a *acting) send(ctx context.Context, l *letter, to route.URI, withoutHeade
 	}
 	if sending.Err() != nil { // stop, since each remaining send would also time out
 		a.addResult(l, failed, "no answer")
-		return fmt.Errorf("%s has not answered, so the letters behind this one are left", to)
+		return fmt.Errorf("%s has not responded, so the remaining dead letters were not sent", to)
 	} else if err != nil {
 		a.addResult(l, failed, err.Error())
 		return nil

@@ -151,7 +151,7 @@ func ReadReport(file string, key ed25519.PublicKey) (r Report, fingerprint strin
 	text := bytes.NewBufferString(signedPrefix)
 	decoder := json.NewDecoder(strings.NewReader(file))
 	if decoder.DisallowUnknownFields(); decoder.Decode(&s) != nil || decoder.More() || s.Version != reportVersion || json.Compact(text, s.Report) != nil {
-		return r, "", errors.New("it is no report of sakia reconcile, or one from a later Sakia")
+		return r, "", errors.New("it is not a report from sakia reconcile, or it is from a later Sakia")
 	}
 	if block, _ := pem.Decode([]byte(s.PublicKey)); key == nil && block != nil {
 		public, _ := x509.ParsePKIXPublicKey(block.Bytes)

@@ -104,7 +104,7 @@ func (d *Desk) newSweep(ctx context.Context, search string) (*sweep, error) {
 	if err != nil {
 		return nil, err
 	} else if q.name == trail.IDKey {
-		return nil, invalid("a person is found by a key that a tap declares, or that sakia store index has added; id is a message's")
+		return nil, invalid("a person is found by a key that a tap declares, or that sakia store index has added; the key id identifies a message, not a person")
 	}
 	s := &sweep{Desk: d, duties: map[string]time.Duration{}, scans: map[string]*scan{}}
 	duties, err := catalogue.Duties.All(ctx, d.State)
@@ -134,7 +134,7 @@ func (d *Desk) Erase(ctx context.Context, search string, e Erasure, confirm func
 	if err != nil {
 		return Account{}, err
 	} else if strings.TrimSpace(e.Reason) == "" {
-		return Account{}, invalid("an erasure needs a reason, which stays in the stores' chains")
+		return Account{}, invalid("an erasure needs a reason, which is recorded in the stores")
 	}
 	s.erasure = &Erasure{s.conceal(e.Reason), e.Undelivered}
 	if err := d.audited(ctx, "subject search", s.subject, s.erasure.Reason, func() error { return s.run(ctx) }); err != nil {
@@ -230,7 +230,7 @@ func (s *sweep) take(f find, stays string) (bool, error) {
 		return false, s.export(item)
 	}
 	if stays == "" && f.undelivered && !s.erasure.Undelivered {
-		stays = "they are not delivered yet, and go only with --undelivered"
+		stays = "they are not delivered yet; give --undelivered to erase them"
 	}
 	s.count(f.place, stays, 1)
 	return s.apply && stays == "", nil
@@ -258,7 +258,7 @@ func (s *sweep) minRetention(owner string, since time.Time) string {
 	if day := 24 * time.Hour; period >= day {
 		length = count(int(period/day), "day", "days")
 	}
-	return fmt.Sprintf("%s has a keepAtLeast duty of %s", owner, length)
+	return fmt.Sprintf("%s has a minimum retention (keepAtLeast) of %s", owner, length)
 }
 
 func (s *sweep) record() archive.Erasure {

@@ -81,7 +81,7 @@ func (d *Desk) Trace(ctx context.Context, search string) (Timeline, error) {
 			}
 		}
 		if t.Notes = append(t.Notes, q.limits()...); q.name == trail.IDKey && d.Redact != nil {
-			t.note("only the role bodies finds a message by an ID that no store has in clear; its position will do too")
+			t.note("a search by an ID that is stored only as a pseudonym needs the role bodies; search by the message's position instead")
 		}
 	}
 	return t.Timeline, nil

@@ -98,7 +98,7 @@ const (
 	historySpace, heldKind, queueKind = "letter", "held letter", "redrive"
 )
 
-var errDamaged = errors.New("what the state layer has of a dead letter is damaged, or from a later Sakia")
+var errDamaged = errors.New("a dead letter's record in the state layer is damaged, or from a later Sakia")
 
 type storedHistory struct {
 	Version int     `json:"version"`

@@ -77,7 +77,7 @@ func (m *Misfits) Err() error {
 	if m.Count == 0 {
 		return nil
 	}
-	return fmt.Errorf("the condition fails on %d of the entries, which are left out; the first is %w", m.Count, m.First)
+	return fmt.Errorf("the condition fails on %d of the entries, which are left out; the first failure is at %w", m.Count, m.First)
 }
 
 // ParseTime parses the start or end of a time range. Empty text gives the zero time. It accepts:
@@ -149,7 +149,7 @@ func (s *Store) Query(ctx context.Context, sel Selection) iter.Seq2[Entry, error
 			}
 		}
 		if !fitted && misfits.Count > 0 {
-			yield(Entry{}, fmt.Errorf("the condition fails on every entry, of which there are %d; the first is %w", misfits.Count, route.Confidential(misfits.First)))
+			yield(Entry{}, fmt.Errorf("the condition fails on every entry (%d in all); the first failure is at %w", misfits.Count, route.Confidential(misfits.First)))
 		}
 	}
 }
@@ -183,7 +183,7 @@ func (s *Store) plain(r state.Row) ([]byte, error) {
 	}
 	data, err := key.Open(nil, nil, sealed, r.Copy)
 	if err != nil {
-		return nil, fmt.Errorf("the key %s does not open it: its secret is wrong, or the entry has been changed", id)
+		return nil, fmt.Errorf("the key %s cannot decrypt it: the key's secret is wrong, or the entry has been changed", id)
 	}
 	return data, nil
 }

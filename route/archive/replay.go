@@ -47,7 +47,7 @@ func (r *Replay) Place(ctx context.Context) (after int64, err error) {
 	data, err := r.Places.Get(ctx, r.key())
 	if data != nil && err == nil {
 		if _, err = fmt.Sscanf(string(data), placeFormat, &after); err != nil {
-			err = errors.New("the replay's place is damaged, or from a later Sakia")
+			err = errors.New("the replay's checkpoint is damaged, or from a later Sakia")
 		}
 	}
 	return after, err
@@ -119,7 +119,7 @@ func (r *Replay) deliver(ctx context.Context, in *route.Intake, lane *route.Lane
 		ex.Origin.Position = sent.Replay
 		ex.Headers.Set(ReplayedHeader, ex.Origin.Position)
 		if err := route.Internal(private.Key).Replay(in, ex, e.steering); err != nil {
-			in.Advise(r.subject()+": dead letters", fmt.Errorf("entry %d goes without its source's headers: %w", e.Seq, err))
+			in.Advise(r.subject()+": dead letters", fmt.Errorf("entry %d is replayed without its source's headers: %w", e.Seq, err))
 		}
 		if err := errors.Join(lane.Deliver(ctx, ex, func() { r.acknowledge(p, e.Seq, sent) }), save()); err != nil {
 			return last, err

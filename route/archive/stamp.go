@@ -27,7 +27,7 @@ func stamp(ctx context.Context, url string, text []byte) ([]byte, error) {
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(query))
 	if err != nil {
-		return nil, errors.New("the authority's URL is not valid") // the URL may contain a password
+		return nil, errors.New("the time-stamping authority's URL is not valid") // the URL may contain a password
 	}
 	request.Header.Set("Content-Type", "application/timestamp-query")
 	request.Close = true
@@ -37,7 +37,7 @@ func stamp(ctx context.Context, url string, text []byte) ([]byte, error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the authority answers %s", response.Status)
+		return nil, fmt.Errorf("the time-stamping authority responded with %s", response.Status)
 	}
 	answer, err := io.ReadAll(io.LimitReader(response.Body, 1<<20))
 	if err == nil {
@@ -52,7 +52,7 @@ func stampedAt(answer, text []byte, nonce *big.Int) (time.Time, error) {
 		return time.Time{}, fmt.Errorf("the time stamp cannot be read: %w", err)
 	}
 	if sum := sha256.Sum256(text); !bytes.Equal(t.HashedMessage, sum[:]) || nonce != nil && (t.Nonce == nil || t.Nonce.Cmp(nonce) != 0) {
-		return time.Time{}, errors.New("the time stamp is for something else")
+		return time.Time{}, errors.New("the time stamp does not match the seal")
 	}
 	return t.Time, nil
 }

@@ -144,7 +144,7 @@ func (w *walk) step(ctx context.Context, r state.Row) error {
 func (s *Store) check(ctx context.Context, want int64, previous []byte, r state.Row) error {
 	switch written := numberOf(r); {
 	case r.Seq < want:
-		return &Breach{r.Seq, "has been put in before the store's start"}
+		return &Breach{r.Seq, "has been inserted before the store's start"}
 	case r.Seq == want && bytes.Equal(r.Link, s.link(previous, r)):
 		return nil
 	case r.Seq == want && written == want && len(r.Link) == linkSize && bytes.Equal(r.Data, []byte{erasedForm}):

@@ -28,7 +28,7 @@ func purge(ctx context.Context, db *sql.DB) (remains string, err error) {
 		}
 	}
 	if err != nil {
-		return "", fmt.Errorf("SQLite's files could not be written anew, which needs free space of twice their size: %w", err)
+		return "", fmt.Errorf("SQLite's files could not be rewritten, which needs free space of twice their size: %w", err)
 	}
 	return "backups and snapshots of the state folder, and blocks that its file system has freed", nil
 }
