@@ -46,7 +46,7 @@ func (s *sweep) spools(ctx context.Context) error {
 func (s *sweep) journals(ctx context.Context) error {
 	lists, err := s.State.Lists(ctx, "lake", "")
 	for i := 0; i < len(lists) && err == nil; i++ {
-		_, err = s.siftList(ctx, lists[i].List, "rows waiting for lake:"+lists[i].Name, journal.HeaderSize, false)
+		_, err = s.siftList(ctx, lists[i].List, "rows that wait for lake:"+lists[i].Name, journal.HeaderSize, false)
 	}
 	return err
 }
