@@ -11,17 +11,19 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A draft is a copy on the main flow. It is to be sent if its outcome is pending.
+// A draft is a copy of a message while the tap is still deciding whether to send it and redacting it. That work
+// normally runs on the main flow. The copy is sent only if its outcome is still pending afterwards.
 type draft struct {
 	*route.Exchange
 	tap       *tap
 	outcome   outcome
 	captured  time.Time
-	messageID string // before redaction
+	messageID string // the original's ID, before redaction
 	stamped   bool
-	// postponed leaves all to the tap's own lane, since the main flow must not wait for a schema registry.
+	// postponed is set when selection and redaction are deferred to the tap's own lane, because the main flow must not
+	// wait for a schema registry.
 	postponed bool
-	// off says that the tap is disabled or has expired, and so has not looked at the message.
+	// off is set when the tap is disabled or has expired, and so has not examined the message.
 	off bool
 
 	journey *journey
@@ -29,14 +31,14 @@ type draft struct {
 	keys    trail.Keys
 }
 
-// copy counts an arrival and makes its copy.
+// copy counts ex in the ledger and returns a draft of its copy.
 func (t *tap) copy(ctx context.Context, ex *route.Exchange) (*draft, error) {
 	t.ledger.arrive(1)
 	d := &draft{Exchange: ex.Copy(), tap: t, captured: t.scope.Now(), messageID: ex.Origin.ID}
 	if d.off = t.scope.TapSettings().Disabled || !t.expires.IsZero() && d.captured.After(t.expires); !d.off {
 		d.journey = t.trail.follow(ex)
 	}
-	if d.DropSecrets(); d.ExpectsReply() { // nobody waits for a copy
+	if d.DropSecrets(); d.ExpectsReply() { // nobody waits for a reply to a copy
 		delete(d.Properties(), route.PatternProperty)
 	}
 	if t.scope.Adopt(d.Exchange); t.delivery == BestEffort && d.AwaitsSchema() && t.readsBody() {
@@ -46,15 +48,15 @@ func (t *tap) copy(ctx context.Context, ex *route.Exchange) (*draft, error) {
 	return d, d.decide(ctx)
 }
 
-// told returns the draft's outcome as a trail has it.
-func (d *draft) told() string {
+// trailOutcome returns the draft's outcome in the form that the trail records.
+func (d *draft) trailOutcome() string {
 	if d.off {
 		return trail.Disabled
 	}
 	return [outcomes]string{pending: trail.Copied, filtered: trail.Filtered, sampledOut: trail.SampledOut, failed: trail.Failed}[d.outcome]
 }
 
-// record enters in the trail what the tap has decided on ex.
+// record writes the tap's decision about ex to the trail.
 func (d *draft) record(ex *route.Exchange, outcome string) {
 	switch t := d.tap; {
 	case d.journey != nil:
@@ -79,19 +81,19 @@ func (d *draft) decide(ctx context.Context) error {
 	return err
 }
 
-// readsBody reports whether the main flow's part of the tap may look into a message.
+// readsBody reports whether the part of the tap that runs on the main flow may need to read the message's content.
 func (t *tap) readsBody() bool {
 	set := t.scope.TapSettings()
 	return !set.Disabled && (len(t.redactors) > 0 || t.when != nil || set.When != nil || t.sampleBy != nil || t.messageID != nil || t.keys != nil)
 }
 
-// takesAllWhole reports whether each message gets a copy of its own size.
+// takesAllWhole reports whether the tap copies every message and leaves the size of each unchanged.
 func (t *tap) takesAllWhole() bool {
 	set := t.scope.TapSettings()
 	return !set.Disabled && !t.readsBody() && t.percent == 100 && set.Percent == nil && t.expires.IsZero() && t.mode != HeadersOnly
 }
 
-// Process decides whether the copy is to be sent, and if so redacts it.
+// Process decides whether to send the copy, and redacts a copy that is to be sent.
 func (d *draft) Process(ctx context.Context, cp *route.Exchange) (err error) {
 	t := d.tap
 	if d.outcome = filtered; d.off {
@@ -105,7 +107,8 @@ func (d *draft) Process(ctx context.Context, cp *route.Exchange) (err error) {
 		if err = d.prepare(ctx, cp); err == nil && t.redactors != nil {
 			redacted = cp
 		}
-	} else if t.keys != nil && cp.Stream() == nil { // it has no copy, and the trail must have the keys that one would have had
+	} else if t.keys != nil && cp.Stream() == nil {
+		// No copy is sent, but the trail must record the same keys as if one were.
 		if d.identify(ctx, cp) == nil && t.redactors != nil && t.redact(ctx, cp) == nil {
 			redacted = cp
 		}
@@ -115,8 +118,8 @@ func (d *draft) Process(ctx context.Context, cp *route.Exchange) (err error) {
 	} else if d.stamped {
 		d.addKeys()
 	}
-	if t.mode == HeadersOnly && !cp.IsNull() { // here, so that no body waits in the buffer
-		return cp.SetBody("") // null would be a tombstone, and delete the key from a compacted topic
+	if t.mode == HeadersOnly && !cp.IsNull() { // drop the body early, so that it takes no room in the buffer
+		return cp.SetBody("") // a null body would be a tombstone, which deletes the key from a compacted topic
 	}
 	return nil
 }
@@ -126,7 +129,7 @@ func (d *draft) prepare(ctx context.Context, cp *route.Exchange) error {
 	if cp.Stream() != nil && t.mode != HeadersOnly {
 		return unfit{errors.New("the message is above the size limit")}
 	} else if cp.Stream() != nil {
-		_ = cp.SetBody("") // text always can be set
+		_ = cp.SetBody("") // setting a string cannot fail
 	}
 	if err := t.countHop(cp); err != nil {
 		return err
@@ -145,7 +148,7 @@ func (d *draft) identify(ctx context.Context, cp *route.Exchange) error {
 	}
 	id, err := d.tap.messageID.Evaluate(ctx, cp)
 	if id != nil && err == nil {
-		d.messageID = strings.Clone(route.Text(id)) // a slice of the body would keep all of it in memory
+		d.messageID = strings.Clone(route.Text(id)) // a substring would keep the whole body in memory
 	}
 	return err
 }
@@ -160,7 +163,8 @@ func (t *tap) redact(ctx context.Context, cp *route.Exchange) error {
 	return nil
 }
 
-// addKeys comes after redaction. If that has changed the message's ID, the copy gets what finds it all the same.
+// addKeys adds the business keys to the copy's headers, and must run after redaction. If redaction has changed the
+// message's ID, addKeys also adds the ID's pseudonym and the source position, so that the copy can still be found.
 func (d *draft) addKeys() {
 	keys := d.keys
 	if id := d.Headers.Get(OriginalMessageIDHeader); d.tap.metadata != NoMetadata && id != any(d.messageID) {
@@ -199,9 +203,9 @@ func (t *tap) choose(ctx context.Context, cp *route.Exchange) (outcome, error) {
 	return pending, nil
 }
 
-// stamp adds the metadata as headers. They come before redaction, which must cover them.
+// stamp adds the metadata headers. It runs before redaction, because they may contain personal data too.
 func (d *draft) stamp() {
-	unsign(d.Exchange)
+	stripMetadata(d.Exchange)
 	if d.stamped = true; d.tap.metadata != NoMetadata {
 		d.tap.sign(d.Exchange, d.captured)
 		d.Headers.Add(OriginalMessageIDHeader, d.messageID)
@@ -211,7 +215,7 @@ func (d *draft) stamp() {
 	}
 }
 
-// An unstamped draft gets its metadata on the tap's own lane, which spares the main flow that work.
+// An unstamped is a draft that gets its metadata on the tap's own lane, which saves the main flow that work.
 type unstamped draft
 
 func (u *unstamped) Process(ctx context.Context, cp *route.Exchange) error {
@@ -222,7 +226,7 @@ func (u *unstamped) Process(ctx context.Context, cp *route.Exchange) error {
 	return steps.Process(ctx, cp)
 }
 
-// Pick lets the engine run the copy's steps itself, so that their last send waits on no goroutine.
+// Pick returns the copy's steps for the engine to run, so that no goroutine has to wait for their last send.
 func (u *unstamped) Pick(ctx context.Context, _ *route.Exchange, _ private.Access) (route.Processor, error) {
 	d := (*draft)(u)
 	if d.postponed {
@@ -237,5 +241,6 @@ func (u *unstamped) Pick(ctx context.Context, _ *route.Exchange, _ private.Acces
 	return u.tap.job.Steps, nil
 }
 
-// unfit is the error of a message that cannot be redacted or cut down. It quotes nothing.
+// unfit wraps the error for a message that cannot be redacted or reduced to the selected fields. Its text contains
+// nothing from the message, so a stub may include it.
 type unfit struct{ error }

@@ -15,10 +15,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// stubProperty marks a stub, which skips the copy's steps. A header would not do: senders set those.
+// stubProperty is the exchange property that marks a stub, so that the stub skips the copy's steps. A header would be
+// unsafe, because a sender could set it.
 const stubProperty = "SakiaTapStub"
 
-// A durable tap puts its copies in a spool, cut down and redacted. Its steps run after the spool.
+// A durable is a tap that writes its copies to a spool, already redacted and reduced to the selected parts. The copy's
+// steps run when the copy is read back from the spool.
 type durable struct {
 	*tap
 	shaper shaper
@@ -32,8 +34,8 @@ func newDurable(t *tap, s *route.Scope, copies, stubs route.Processor) (route.Pr
 	}
 	var err error
 	d.spool, err = t.scope.NewSpool(route.SpoolConfig{
-		// With the destination in the name, no edit of a route can send a backlog somewhere else. The
-		// default ID is left out of it, since that changes when a tap is added above.
+		// The name includes the destination, so that editing a route cannot send a backlog to another endpoint. The
+		// name omits a default tap ID, because that ID changes when another tap is added earlier in the route.
 		Name:     owner + "@" + t.info.Destination,
 		MaxBytes: t.spoolSize, Drop: t.whenFull == Drop, OnError: t.onError,
 		Steps: route.Internal(private.Key).Picking(func(_ context.Context, cp *route.Exchange) (route.Processor, error) {
@@ -55,10 +57,10 @@ func newDurable(t *tap, s *route.Scope, copies, stubs route.Processor) (route.Pr
 	return d, nil
 }
 
-// Process makes the copy and spools it. It fails only when the engine gives up a message that waits
-// for room.
+// Process makes the copy and writes it to the spool. It fails only if the engine abandons the message while the tap is
+// waiting, as it does for room in the spool.
 func (d *durable) Process(ctx context.Context, ex *route.Exchange) error {
-	// Counted before any selection, so that a sample does not shift the IDs of a message's parts.
+	// Count the visit before any selection, so that sampling does not shift the copy IDs of a split message's parts.
 	visit := ex.Visit(d.spool.Name)
 	cp, err := d.copy(ctx, ex)
 	if cp.outcome == pending {
@@ -69,13 +71,13 @@ func (d *durable) Process(ctx context.Context, ex *route.Exchange) error {
 	if err != nil && !errors.Is(err, errLoop) && !route.Abandoned(ctx, err) {
 		cp.record(ex, trail.Stub)
 	} else {
-		cp.record(ex, cp.told())
+		cp.record(ex, cp.trailOutcome())
 	}
 	switch {
 	case route.Abandoned(ctx, err):
 		d.ledger.settle(dropped, nil)
 		return err
-	case errors.Is(err, errLoop): // a stub would go round too
+	case errors.Is(err, errLoop): // a stub would follow the same loop
 		d.ledger.settle(failed, err)
 		return nil
 	case err != nil:
@@ -91,8 +93,8 @@ func (d *durable) Process(ctx context.Context, ex *route.Exchange) error {
 	return d.spool.Put(ctx, cp.Exchange)
 }
 
-// copyID returns a UUID that is the same if the source delivers ex again, and differs for any other
-// message. Nobody can use it to test a guess at what the copy leaves out.
+// copyID returns a UUID that is the same if the source redelivers ex, and differs for any other message. The UUID
+// cannot be used to confirm a guess about data that the copy omits.
 func (d *durable) copyID(ex *route.Exchange, cp *draft, visit int) string {
 	id := cp.messageID
 	if visit == 0 {
@@ -100,25 +102,26 @@ func (d *durable) copyID(ex *route.Exchange, cp *draft, visit int) string {
 	}
 	hash, content := sha256.New(), cp.Exchange
 	if len(d.redactors) > 0 && ex.Stream() == nil {
-		hash, content = d.redactors[0].Hash(), ex // a redacted body can differ each time, if it has encrypted fields
+		// Hash the original, since encrypted fields make the redacted body differ each time.
+		hash, content = d.redactors[0].Hash(), ex
 	}
 	fmt.Fprintf(hash, "%q %q %q %q %d ", d.spool.Name, ex.Origin.Channel, ex.Origin.Position, id, visit)
 	hash.Write(frozen.Bytes(content.Text()))
 	sum := hash.Sum(nil)
-	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80 // version 8, of RFC 9562
+	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80 // UUID version 8 (RFC 9562)
 	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }
 
-// stubID returns the ID of a message that has no copy. An ID can be a name or a patient's number, and with
-// no body to learn from, redaction cannot tell. So a tap that redacts gives a pseudonym for one that
-// is in the body, names a file, has no digit, or that a detector objects to.
+// stubID returns the message ID to put in a stub. An ID can be a name or a patient number, and without a readable body
+// to compare it with, redaction cannot recognise that. A tap that redacts therefore returns a pseudonym if the ID
+// occurs in the body, is the file name, has no digit, or would be changed by redaction.
 func (d *durable) stubID(ctx context.Context, ex *route.Exchange, id string) string {
 	if len(d.redactors) == 0 || id == ex.Origin.Position {
 		return id
 	}
 	plain := ex.Stream() == nil && !strings.Contains(ex.Text(), id) && ex.Headers.Get(route.FileNameHeader) != any(id) && strings.ContainsAny(id, "0123456789")
 	probe := ex.Copy()
-	_ = probe.SetBody(nil) // which cannot fail
+	_ = probe.SetBody(nil) // setting nil cannot fail
 	probe.Headers.Set(OriginalMessageIDHeader, id)
 	for _, r := range d.redactors {
 		plain = plain && route.Try(ctx, r, probe) == nil && probe.Headers.Get(OriginalMessageIDHeader) == any(id)
@@ -129,9 +132,9 @@ func (d *durable) stubID(ctx context.Context, ex *route.Exchange, id string) str
 	return d.redactors[0].Pseudonym(id)
 }
 
-// stub turns cp into the notice that a copy is missing here.
+// stub turns cp into a stub, which tells the observer that a copy is missing at this position.
 func (d *durable) stub(cp *route.Exchange, id string, cause error) {
-	reason := "an expression of the tap failed" // whose error, if it is Go code, may quote anything
+	reason := "an expression of the tap failed" // the error itself is withheld: one from Go code may quote the message
 	if errors.As(cause, new(unfit)) {
 		reason = cause.Error()
 	}
@@ -149,7 +152,8 @@ func (d *durable) stub(cp *route.Exchange, id string, cause error) {
 	}
 	cp.Headers.Add(StubHeader, "true")
 	cp.Properties()[stubProperty] = reason
-	_ = cp.SetBody(map[string]notice{StubHeader: {cp.Origin.Channel, cp.Origin.Position, reason}}) // text always can be set
+	// Encoding strings cannot fail.
+	_ = cp.SetBody(map[string]notice{StubHeader: {cp.Origin.Channel, cp.Origin.Position, reason}})
 }
 
 func isStub(cp *route.Exchange) bool { return cp.Properties()[stubProperty] != nil }

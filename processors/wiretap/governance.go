@@ -11,29 +11,28 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Governance is what an organisation requires of its taps. An endpoint is written without its
-// options, and * stands for any text, as in kafka:clinical.*.
+// Governance is the set of rules that an organisation's taps must follow. Write endpoints without their options. A *
+// matches any text, as in kafka:clinical.*.
 type Governance struct {
 	// Require lists what each tap must state: owner, purpose, legalBasis, retention or reviewBy.
 	Require []string
-	// Redact lists the channels whose messages may only be copied redacted, on whatever way they
-	// reach a tap.
+	// Redact lists the channels whose messages a tap must redact, whichever path they take to reach the tap.
 	Redact []string
-	// Destinations, if there are any, are the only endpoints that copies may be sent to.
+	// Destinations, if not empty, lists the only endpoints that copies may be sent to.
 	Destinations []string
-	// MostPerChannel, unless it is 0, limits the taps on the messages of one channel.
+	// MostPerChannel is the maximum number of taps on the messages of one channel. Zero means no limit.
 	MostPerChannel int
-	// RefuseOverdue makes an error of a review date that has passed. Otherwise it is a warning.
+	// RefuseOverdue makes it an error, rather than a warning, for a tap's review date to have passed.
 	RefuseOverdue bool
 }
 
-// Requirable are the names that [Governance.Require] may have.
+// Requirable returns the names that [Governance.Require] accepts.
 func Requirable() []string {
 	return []string{"owner", "purpose", "legalBasis", "retention", "reviewBy"}
 }
 
-// Review holds an engine's taps to g. It also warns of what is allowed and often a mistake, so even
-// the zero Governance has something to say. Each finding is a [route.Mistake].
+// Review validates an engine's taps against g. It also warns about settings that are allowed but often a mistake, so
+// even the zero Governance can return warnings. Each finding is a [route.Mistake].
 func (g Governance) Review(e *route.Engine, now time.Time) (warnings []error, err error) {
 	observers := map[string]bool{}
 	for _, r := range e.Routes() {
@@ -49,7 +48,7 @@ func (g Governance) Review(e *route.Engine, now time.Time) (warnings []error, er
 				*list = append(*list, route.At(t.Place, fmt.Errorf("tap %s %s", t.ID, fmt.Sprintf(format, args...))))
 			}
 		}
-		note(&warnings, t.Delivery == string(Block) && !observers[t.Route], "blocks, so the main flow stops when its observer does; durable loses nothing either")
+		note(&warnings, t.Delivery == string(Block) && !observers[t.Route], "blocks, so the main flow stops while its observer is down; use delivery: durable to lose nothing without blocking")
 		note(&warnings, !t.Expires.IsZero() && now.After(t.Expires), "has expired, and copies nothing")
 		review, dateErr := time.Parse(time.DateOnly, t.ReviewBy)
 		note(map[bool]*[]error{true: &errs, false: &warnings}[g.RefuseOverdue], dateErr == nil && now.After(review.AddDate(0, 0, 1)), "was to be reviewed by %s", t.ReviewBy)
@@ -63,13 +62,13 @@ func (g Governance) Review(e *route.Engine, now time.Time) (warnings []error, er
 		for _, from := range channelsOf(sources) {
 			note(&errs, t.Redaction == "" && matchesAny(g.Redact, from), "copies the messages of %s, which the policy requires it to redact", from)
 			tapsOn[from]++
-			note(&errs, g.MostPerChannel > 0 && tapsOn[from] > g.MostPerChannel, "is number %d on %s, and the policy allows %d", tapsOn[from], from, g.MostPerChannel)
+			note(&errs, g.MostPerChannel > 0 && tapsOn[from] > g.MostPerChannel, "brings the number of taps on %s to %d, and the policy allows %d", from, tapsOn[from], g.MostPerChannel)
 		}
 	}
 	return warnings, errors.Join(errs...)
 }
 
-// channelsOf gives each topic of a source such as kafka:a,b on its own, once.
+// channelsOf splits sources such as kafka:a,b into single channels, and returns them sorted and without duplicates.
 func channelsOf(sources []string) (all []string) {
 	for _, source := range sources {
 		scheme, names, _ := strings.Cut(source, ":")

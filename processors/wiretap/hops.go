@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// HopsHeader is on a copy of a copy, and counts the taps that it has come through.
+	// HopsHeader counts the taps that a message has passed through. It is set only on a copy of a copy.
 	HopsHeader = "tap_hops"
 	mostHops   = 8
 )
@@ -20,10 +20,11 @@ func hopsIn(value any) int {
 	return int(n)
 }
 
-// isHopCount is false for whatever else a sender has put under that name.
+// isHopCount reports whether h is a valid hop count, and not some other value that a sender has put under that name.
 func isHopCount(h route.Header) bool { return h.Name == HopsHeader && hopsIn(h.Value) > 0 }
 
-// countHop ends a loop that leads through programs or destinations that no check could see.
+// countHop increments the copy's hop count, and fails once the limit is reached. This ends loops that the checks at
+// load time cannot see, such as a loop through another program.
 func (t *tap) countHop(cp *route.Exchange) error {
 	hops := cp.Origin.Hops
 	for _, h := range cp.Headers {

@@ -17,12 +17,14 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// KeysHeader has a copy's business keys, as in order=4711&patient=HASH-…. A message store indexes them. It also has the key id,
-// with a pseudonym, if redaction has masked the message's ID or changed a part of it.
+// KeysHeader is the header that lists a copy's business keys, as in order=4711&patient=HASH-…. A message store indexes
+// these keys. If redaction has masked or changed part of the message's ID, the header also contains the key "id" with
+// the ID's pseudonym.
 const KeysHeader = trail.KeysHeader
 
-// Key declares a business key, by which sakia trace finds a message and sakia subject a person. value sees the original, and a
-// list gives the key each of its elements. A value that redaction would change is kept only as its pseudonym.
+// Key declares a business key, which sakia trace uses to find a message and sakia subject uses to find a person. The
+// expression value is evaluated on the original message. If it returns a list, each element is a value of the key. A
+// value that redaction would change is stored only as its pseudonym.
 //
 // A tap with keys also records the steps that each message takes, so it needs a state layer.
 func Key(name string, value route.Expression) Option {
@@ -30,9 +32,10 @@ func Key(name string, value route.Expression) Option {
 }
 
 const (
-	// judged is how many of a key's first messages the profile phi is tried on, since a tap's own redaction may be weaker or none.
+	// judged is the number of messages on which a key is tested against the phi profile, to find out whether the key is
+	// personal. The tap's own redaction is not enough for that, since it may be weaker or absent.
 	judged = 100
-	// longestValue is that of a value which may be kept in clear.
+	// longestValue is the maximum length of a value that is stored in clear text. A longer value gets a pseudonym.
 	longestValue = 200
 )
 
@@ -40,7 +43,7 @@ type key struct {
 	name  string
 	value route.Expression
 
-	seen     atomic.Int64 // messages that it has been judged on
+	seen     atomic.Int64 // how many messages the key has been tested on
 	personal atomic.Bool
 	failures atomic.Int64
 }
@@ -58,7 +61,7 @@ func checkKeys(c config) (errs []error) {
 		errs = append(errs, route.Check(k.value))
 	}
 	if c.keys != nil && (c.metadata == NoMetadata || c.summary != nil) {
-		errs = append(errs, errors.New("wireTap: keys travel in a copy's headers, which metadata: none and a summary leave out"))
+		errs = append(errs, errors.New("wireTap: keys cannot be used with metadata: none or with a summary, because keys travel in a copy's metadata headers"))
 	}
 	return errs
 }
@@ -75,9 +78,10 @@ func (k *key) read(ctx context.Context, ex *route.Exchange) (values []string, er
 	return values, nil
 }
 
-// compare judges a key by what it gives after redaction, and returns that.
+// compare evaluates the key on the redacted message and returns the result. If the result differs from the original
+// values, compare marks the key as personal.
 func (k *key) compare(ctx context.Context, values []string, redacted *route.Exchange) []string {
-	left, _ := k.read(ctx, redacted) // a field that is gone may fail it
+	left, _ := k.read(ctx, redacted) // the expression may fail because a field was removed
 	if !slices.Equal(left, values) {
 		k.personal.Store(true)
 	}
@@ -93,14 +97,15 @@ func (k *key) verdict() string {
 	return ""
 }
 
-// A keyValues is what a message has for each of its tap's keys.
+// A keyValues contains one message's values for each of the tap's keys.
 type keyValues struct {
 	values [][]string
-	// unjudged says that redaction has failed, so that nothing may be kept in clear.
+	// unjudged is set if the test redaction failed, in which case no value may be stored in clear text.
 	unjudged bool
 }
 
-// readKeys must see the message before it is redacted. A key that fails costs no copy: an audit trail needs malformed messages too.
+// readKeys evaluates the tap's keys, and must be called before cp is redacted. A key that fails is logged and does not
+// stop the copy, because an audit trail needs malformed messages too.
 func (t *tap) readKeys(ctx context.Context, cp *route.Exchange) (found keyValues) {
 	var probe *route.Exchange
 	room := trail.MostValues
@@ -110,7 +115,7 @@ func (t *tap) readKeys(ctx context.Context, cp *route.Exchange) (found keyValues
 			values, err = values[:room], fmt.Errorf("a message has more than %d values, and the rest are not indexed", trail.MostValues)
 		}
 		if room -= len(values); err != nil {
-			if n := k.failures.Add(1); n&(n-1) == 0 { // at each doubling
+			if n := k.failures.Add(1); n&(n-1) == 0 { // log only at powers of two
 				t.scope.Logger().Warn("tap "+t.scope.Tap()+": the key "+k.name+" has failed, so sakia trace finds such a message only by its ID", "messages", n, "error", route.Confidential(err))
 			}
 		}
@@ -132,12 +137,14 @@ func (t *tap) readKeys(ctx context.Context, cp *route.Exchange) (found keyValues
 
 func newJudge() *redact.Redactor { return redact.PHI([]byte(rand.Text())) }
 
-// spellKeys returns the keys as they may be kept. redacted is nil unless the tap's own redaction has passed.
+// spellKeys returns the keys in the form that may be stored, with personal values replaced by pseudonyms. redacted is
+// the copy after the tap's own redaction, or nil if that redaction did not run or failed.
 func (t *tap) spellKeys(ctx context.Context, found keyValues, redacted *route.Exchange) (all trail.Keys) {
 	for i, values := range found.values {
 		k := t.keys[i]
 		if redacted != nil && values != nil {
-			// Of Patient/4711, redaction leaves Patient/HASH-…, and 4711 is what the person knows.
+			// Redaction turns Patient/4711 into Patient/HASH-…. Index that inner pseudonym too, because the person will
+			// be looked up by 4711.
 			for _, left := range k.compare(ctx, values, redacted) {
 				for _, token := range pseudonym.In(left) {
 					if !slices.Contains(values, left) {
@@ -159,7 +166,8 @@ func (t *tap) spellKeys(ctx context.Context, found keyValues, redacted *route.Ex
 	return all
 }
 
-// pseudonym returns "" if there is no secret to make one with, which the engine reports.
+// pseudonym returns the pseudonym of value, or "" if there is no secret to derive it from. The engine reports a missing
+// secret.
 func (t *tap) pseudonym(value string) string {
 	if len(t.redactors) > 0 {
 		return t.redactors[0].Pseudonym(value)
@@ -169,7 +177,8 @@ func (t *tap) pseudonym(value string) string {
 	return ""
 }
 
-// putKeys enters the keys in the catalogue. One that has been personal stays so, for as long as its expression is the same.
+// putKeys writes the tap's keys to the catalogue. A key that was once found to be personal remains personal until its
+// expression changes.
 func (t *tap) putKeys(ctx context.Context, store state.Store) error {
 	for _, k := range t.keys {
 		item := catalogue.Key{Name: k.name, Owner: t.scope.Tap(), Verdict: k.verdict(), Fingerprint: pseudonym.Func(t.pseudonym).Fingerprint(), Since: t.scope.Now().UTC()}

@@ -22,13 +22,13 @@ const (
 	outcomes
 )
 
-// calm is how long a tap must go without losing a copy before its problem counts as over.
-const calm = 5 * time.Second
+// recoveryPeriod is how long a tap must run without losing a copy before its warning is cleared.
+const recoveryPeriod = 5 * time.Second
 
-// A ledger moves each arrival from pending to one other outcome, under one lock, so that it adds up
-// whenever it is read.
+// A ledger counts a tap's messages by outcome. Each message starts as pending and moves to exactly one other outcome.
+// One lock guards all counts, so they add up whenever they are read.
 type ledger struct {
-	tap atomic.Pointer[tap] // the latest of the versions that share it
+	tap atomic.Pointer[tap] // the newest version of the tap; the ledger survives a change of route
 
 	bytes   atomic.Int64
 	latency route.Histogram
@@ -51,12 +51,12 @@ func (l *ledger) arrive(n int) {
 	}
 }
 
-// settle records what became of a copy, and reports cause if there is one.
+// settle moves one copy from pending to result. If cause is not nil, settle reports it as a warning.
 func (l *ledger) settle(result outcome, cause error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
-		return // a copy whose observer hung past the shutdown has been counted as dropped
+		return // Close has already counted this copy, whose observer hung past the shutdown, as dropped
 	}
 	l.counts[pending]--
 	l.counts[result]++
@@ -64,7 +64,7 @@ func (l *ledger) settle(result outcome, cause error) {
 	case cause != nil && time.Since(l.lastLoss) > time.Second:
 		l.lastLoss = time.Now()
 		l.tap.Load().scope.Advise("copies", fmt.Errorf("%d failed and %d dropped so far: %w", l.counts[failed], l.counts[dropped], route.Confidential(cause)))
-	case result == delivered && !l.lastLoss.IsZero() && time.Since(l.lastLoss) > calm:
+	case result == delivered && !l.lastLoss.IsZero() && time.Since(l.lastLoss) > recoveryPeriod:
 		l.lastLoss = time.Time{}
 		l.tap.Load().scope.Advise("copies", nil)
 	}
@@ -99,7 +99,7 @@ func (l *ledger) Spool() route.SpoolStatus {
 
 func (l *ledger) Unknown() status.UnknownFields {
 	if t := l.tap.Load(); t != nil && len(t.redactors) > 0 {
-		return t.redactors[0].Unknown() // the first alone sees a message as it came
+		return t.redactors[0].Unknown() // only the first redactor sees the unmodified message
 	}
 	return status.UnknownFields{}
 }

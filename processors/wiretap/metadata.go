@@ -16,11 +16,12 @@ const (
 	SourceChannelHeader     = "tap_source_channel"
 	CapturedAtHeader        = "tap_captured_at"
 	OriginalMessageIDHeader = "tap_original_message_id"
-	// SourcePositionHeader has the original's place in its source, if its ID is not that place or a file's name.
+	// SourcePositionHeader is the original's position in its source. It is set only if the original's ID differs from
+	// that position, or redaction has changed the ID.
 	SourcePositionHeader = "tap_source_position"
-	// CopyIDHeader is on a durable tap's copies. A repeat of a copy has the same.
+	// CopyIDHeader identifies a durable tap's copy. A copy that is sent again has the same ID.
 	CopyIDHeader = "tap_copy_id"
-	// StubHeader is "true" on what a durable tap sends in the place of a copy that it could not make.
+	// StubHeader is "true" on a stub: the message that a durable tap sends instead of a copy that it could not make.
 	StubHeader = "tap_stub"
 )
 
@@ -34,11 +35,12 @@ func isMetadata(header string) bool {
 		header == KeysHeader
 }
 
-// unsign drops what came under the metadata's names, but for a hop count. It speaks of another copy, or
-// is a sender's text, which redaction and encryption would take for the tap's and leave readable.
-func unsign(cp *route.Exchange) {
+// stripMetadata deletes the incoming headers that use the metadata's names, except a valid hop count. Such a header
+// either describes another copy or was set by a sender. Redaction and encryption would mistake a sender's text for the
+// tap's own and leave it readable.
+func stripMetadata(cp *route.Exchange) {
 	cp.Headers = slices.DeleteFunc(cp.Headers, func(h route.Header) bool {
-		if h.Name == "" || h.Name[0]|0x20 != 't' { // which settles nearly every name
+		if h.Name == "" || h.Name[0]|0x20 != 't' { // a fast path for nearly every name
 			return false
 		}
 		return h.Name == HopsHeader && !isHopCount(h) || slices.ContainsFunc(signed[:], func(name string) bool { return strings.EqualFold(name, h.Name) })
@@ -47,7 +49,8 @@ func unsign(cp *route.Exchange) {
 
 var signed = [...]string{IDHeader, SourceChannelHeader, CapturedAtHeader, OriginalMessageIDHeader, SourcePositionHeader, CopyIDHeader, StubHeader, KeysHeader}
 
-// sign adds the metadata that has nothing of the message in it, to a copy that has none.
+// sign adds the metadata headers that contain no data from the message: the tap's ID, the channel and the time. cp must
+// not have these headers already. No cryptography is involved.
 func (t *tap) sign(cp *route.Exchange, now time.Time) {
 	s := t.signature.Load()
 	if s == nil || s.millisecond != now.UnixMilli() || s.channel != cp.Origin.Channel {
@@ -59,20 +62,20 @@ func (t *tap) sign(cp *route.Exchange, now time.Time) {
 	cp.Headers = append(cp.Headers, s.headers[:]...)
 }
 
-// A signature is the headers that the copies of one millisecond share.
+// A signature caches the headers that sign adds, which are the same for all copies from one channel in one millisecond.
 type signature struct {
 	millisecond int64
 	channel     string
 	headers     [3]route.Header
 }
 
-// embedMetadata repeats the headers in the body, after every step has had its chance to redact them.
-// A body that is no JSON object has no place for them, and keeps to the headers.
+// embedMetadata repeats the metadata headers in the body. It runs after the copy's steps, so that any of them can
+// redact the headers first. If the body is not a JSON object, the metadata is only in the headers.
 func (t *tap) embedMetadata(_ context.Context, cp *route.Exchange) error {
 	if t.metadata != InBody {
 		return nil
 	}
-	text, _ := cp.Decoded() // or else the bytes, which are no JSON
+	text, _ := cp.Decoded() // on an error text is the raw bytes, which do not parse as JSON
 	if t.mode == HeadersOnly && text == "" {
 		text = "{}"
 	}
@@ -88,7 +91,7 @@ func (t *tap) embedMetadata(_ context.Context, cp *route.Exchange) error {
 		members = append(members, `"`+m[0]+`":`+jsondoc.Quote(route.Text(cp.Headers.Get(m[1]))))
 	}
 	if earlier := root.Get(metadataMember); earlier.Kind() != jsondoc.Missing {
-		edit := jsondoc.Edit(root) // a copy of a copy: readers would take the last of two members
+		edit := jsondoc.Edit(root) // this is a copy of a copy, and readers would use the last of two equal names
 		edit.Remove(earlier)
 		root, _ = jsondoc.Parse(edit.String(), cp.Limits().Depth)
 	}

@@ -17,8 +17,8 @@ import (
 type Delivery string
 
 const (
-	// BestEffort leaves the main flow unaffected. Copies wait in a bounded buffer, and beyond that
-	// they are dropped and counted. It is the default.
+	// BestEffort never affects the main flow. Copies wait in a bounded buffer. When the buffer is full, further copies
+	// are dropped and counted. It is the default.
 	BestEffort Delivery = "best-effort"
 	// Durable leaves the main flow unaffected and loses nothing. Copies wait in a spool in the
 	// engine's state layer, and the source is acknowledged once they are on disk.
@@ -27,7 +27,7 @@ const (
 	Block Delivery = "block"
 )
 
-// WhenFull decides what a durable tap does at its spool's cap, and while the spool cannot be written.
+// WhenFull decides what a durable tap does while its spool is full or cannot be written.
 type WhenFull string
 
 const (
@@ -49,19 +49,20 @@ const (
 	PayloadOnly CopyMode = "payload-only"
 )
 
-// Metadata decides where a copy says which tap made it, of what, and when.
+// Metadata decides where a copy records which tap made it, from which message, and when.
 type Metadata string
 
 const (
 	// InHeaders adds the tap_* headers. It is the default.
 	InHeaders Metadata = "headers"
-	// InBody adds the headers, and a first member tap_metadata to a body that is a JSON object.
+	// InBody adds the headers. If the body is a JSON object, it also inserts tap_metadata as the first member.
 	InBody Metadata = "body"
-	// NoMetadata adds nothing, and passes on no earlier tap's metadata either.
+	// NoMetadata adds no metadata, and removes the metadata of any earlier tap.
 	NoMetadata Metadata = "none"
 )
 
-// DefaultBuffer is how many copies wait for a slow observer. They are also limited to 128 MiB.
+// DefaultBuffer is the default number of copies that may wait for a slow observer. The waiting copies are also limited
+// to 128 MiB in total.
 const DefaultBuffer = 100_000
 
 // Option configures a tap. The constants of [Delivery], [WhenFull], [CopyMode] and [Metadata] are options too.
@@ -98,20 +99,21 @@ func (m Metadata) apply(c *config)   { c.metadata = m }
 // ID names the tap in its ledger and in its copies. The default is ROUTE.tap1 and so on.
 func ID(id string) Option { return optionFunc(func(c *config) { c.info.ID = id }) }
 
-// Fields copies only these members of a JSON body. A dot steps into an object, or into each element
-// of an array, as in result.value. In HL7, EDIFACT and X12 they are paths such as OBX-5, and the copy keeps its format.
+// Fields copies only the given members of a JSON body. A dot steps into an object, or into each element of an array, as
+// in result.value. For HL7, EDIFACT and X12, give paths such as OBX-5; the copy keeps its format.
 func Fields(paths ...string) Option { return optionFunc(func(c *config) { c.fields = paths }) }
 
-// When copies only the messages that match cond. It sees them before any redaction.
+// When copies only the messages that match cond. The condition is evaluated before any redaction.
 func When(cond route.Expression) Option { return optionFunc(func(c *config) { c.when = cond }) }
 
 // Sample copies only this percentage of the messages, evenly spread.
 func Sample(percent float64) Option { return optionFunc(func(c *config) { c.percent = percent }) }
 
-// SampleBy makes [Sample] keep or skip all the messages of one key, in every process alike.
+// SampleBy makes [Sample] either copy or skip all the messages that have the same key. Every process makes the same
+// choice for a key.
 func SampleBy(key route.Expression) Option { return optionFunc(func(c *config) { c.sampleBy = key }) }
 
-// MessageID gives the original's ID for the metadata. The default is [route.Origin]'s.
+// MessageID sets the expression that gives the original's ID for the metadata. The default is the ID in [route.Origin].
 func MessageID(id route.Expression) Option { return optionFunc(func(c *config) { c.messageID = id }) }
 
 // Redact redacts each copy before it is buffered. A copy that cannot be redacted is not sent.
@@ -119,7 +121,7 @@ func Redact(r *redact.Redactor) Option {
 	return optionFunc(func(c *config) { c.redactors = append(c.redactors, r) })
 }
 
-// Expires ends the tap at t. Later messages count as filtered.
+// Expires stops the tap from copying after t. Later messages count as filtered.
 func Expires(t time.Time) Option { return optionFunc(func(c *config) { c.expires = t }) }
 
 // Buffer sets how many copies may wait for the observer. The default is [DefaultBuffer].
@@ -128,14 +130,15 @@ func Buffer(copies int) Option { return optionFunc(func(c *config) { c.buffer = 
 // SpoolSize caps a durable tap's spool, in bytes. The default is [route.DefaultSpoolSize].
 func SpoolSize(bytes int64) Option { return optionFunc(func(c *config) { c.spoolSize = bytes }) }
 
-// KeepAtLeast is a duty to keep the tap's copies for that long, wherever they are: sakia subject erase refuses those that are
-// younger. It is noted in the state layer, and stays in force there until another is given. 0 lifts it.
+// KeepAtLeast sets a minimum retention for the tap's copies, wherever they are stored: sakia subject erase refuses to
+// erase a younger copy. The period is saved in the state layer, and remains in force until another period is given. A
+// period of 0 lifts it.
 func KeepAtLeast(period time.Duration) Option {
 	return optionFunc(func(c *config) { c.keepAtLeast = &period })
 }
 
-// Record says who answers for a tap and why it exists. It is an option. The tap only shows it, and keeps its own trail for
-// as long as Retention says.
+// Record is an [Option] that documents who is responsible for a tap and why the tap exists. The fields are for display,
+// except that Retention also sets how long the tap keeps its trail.
 type Record struct {
 	Owner, Purpose, LegalBasis, Retention, ReviewBy string
 }

@@ -20,27 +20,30 @@ import (
 )
 
 const (
-	// defaultTrail is how long the trail of a tap with no retention is kept.
+	// defaultTrail is how long a trail is kept if the tap has no retention.
 	defaultTrail = 90 * 24 * time.Hour
-	// mostWaiting bounds the records in memory while the state layer is down, and pace is how long one waits to be written.
+	// mostWaiting limits the records kept in memory while the state layer is down. pace is the interval between writes.
 	mostWaiting, pace = 100_000, 200 * time.Millisecond
-	// A message that takes long is recorded as far as it has come, first after slow and then at growing intervals.
+	// slow is how long a message may be in flight before its progress so far is recorded. Further records follow at
+	// growing intervals.
 	slow = time.Second
 )
 
-// A recorder writes a tap's trail: the position of each message that it has not copied, and with keys the journey of every one.
+// A recorder writes a tap's trail. It records the position of each message that was not copied. If the tap has keys, it
+// also records the journey of every message.
 type recorder struct {
 	*tap
-	// on reports whether the tap keeps a trail. Best-effort copies that reach no store are seldom evidence, and can be very many.
+	// on reports whether the tap keeps a trail. A best-effort tap that has no keys and feeds no message store keeps
+	// none, because its copies are seldom evidence and can be very numerous.
 	on func() bool
-	// holds says that a source waits until its message's record is on disk, as it does for the copy.
+	// holds is set if a source message is acknowledged only once its trail record, like its copy, is on disk.
 	holds bool
 	wake  chan struct{}
 
 	mu       sync.Mutex
 	waiting  []trail.Record
 	releases []func(error)
-	open     map[*journey]time.Time // when each is to be recorded next
+	open     map[*journey]time.Time // unfinished journeys, and when each is next recorded
 	lost     int64
 	closed   bool
 }
@@ -61,13 +64,14 @@ func newRecorder(t *tap, s *route.Scope) (*recorder, error) {
 	} else if t.keys != nil {
 		route.Internal(private.Key).FollowWays(s)
 	}
-	if _, err := t.scope.State(); err != nil { // outside the route, since a transaction need not cover a trail
-		return r, fmt.Errorf("wireTap: it has keys or keepAtLeast, and %w", err)
+	if _, err := t.scope.State(); err != nil {
+		// Use the copies' scope, since the route's transaction need not cover a trail.
+		return r, fmt.Errorf("wireTap: the tap has keys or keepAtLeast, and %w", err)
 	}
 	return r, nil
 }
 
-// describe enters the tap in the catalogue.
+// describe writes the tap, its keys and its minimum retention to the catalogue.
 func (r *recorder) describe(ctx context.Context, store state.Store) (err error) {
 	if r.keepAtLeast != nil {
 		err = catalogue.Duties.Put(ctx, store, catalogue.Duty{Owner: r.scope.Tap(), Period: *r.keepAtLeast}, nil)
@@ -79,7 +83,8 @@ func (r *recorder) describe(ctx context.Context, store state.Store) (err error) 
 	return cmp.Or(catalogue.Taps.Put(ctx, store, item, func(item *catalogue.Tap, old catalogue.Tap) { item.Since = old.Since }), r.putKeys(ctx, store))
 }
 
-// note records a message that has no copy, or a copy that is lost. If ex is the original, its source may wait for that.
+// note records a message that was not copied, or a copy that was lost. If ex is the original and r.holds is set, the
+// acknowledgement of ex waits until the record is written.
 func (r *recorder) note(ex *route.Exchange, outcome string, keys trail.Keys) {
 	if ex.Origin.Position == "" && keys == "" || !r.on() {
 		return
@@ -125,14 +130,15 @@ func (r *recorder) add(record trail.Record, release func(error)) {
 
 var errUnrecorded = errors.New("the tap's trail has not been written")
 
-// A journey is recorded once its message has ended and the tap has decided on it, which may come later.
+// A journey collects the steps that one message takes, for the trail. Its final record is written after two events, in
+// either order: the message has finished, and the tap has decided whether to copy it.
 type journey struct {
 	*trail.Journey
 	began   time.Time
-	awaited int // of those two; the recorder's lock guards it
+	awaited int // how many of the two events are outstanding; guarded by recorder.mu
 }
 
-// replayPattern keeps a sender's text out of a trail.
+// replayPattern matches a valid replay header, so that arbitrary text from a sender cannot get into a trail.
 var replayPattern = regexp.MustCompile(`^[\w.-]{1,100}/\d{1,19}$`)
 
 // follow starts the journey of a message, if the tap has keys.
@@ -155,7 +161,8 @@ func (r *recorder) follow(ex *route.Exchange) *journey {
 	return j
 }
 
-// advance is told of each of the two things that a journey awaits. A tap that holds its source always decides first.
+// advance is called for each of the two events that a journey awaits, and records the journey after the second. A tap
+// that holds its source always decides before the message finishes, so its release arrives with the second event.
 func (r *recorder) advance(j *journey, release func(error)) {
 	r.mu.Lock()
 	j.awaited--
@@ -189,14 +196,14 @@ func (r *recorder) run(ctx context.Context) {
 		}
 		err := r.write(ctx, store, chain, &described, false)
 		if err == nil && time.Since(expired) > time.Hour {
-			kept, _ := option.Period(r.info.Retention) // in Go it may be any text
+			kept, _ := option.Period(r.info.Retention) // the Go API accepts any text as a retention
 			expired, err = time.Now(), chain.Expire(ctx, r.scope.Now(), cmp.Or(kept, defaultTrail))
 		}
 		if err == nil {
 			delay = backoff.Delay{}
 		}
 		if r.report(ctx, err); err != nil {
-			_ = delay.Wait(ctx) // the loop looks at ctx
+			_ = delay.Wait(ctx) // the loop condition checks ctx
 		}
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
@@ -209,7 +216,7 @@ func (r *recorder) report(ctx context.Context, err error) {
 	lost := r.lost
 	r.mu.Unlock()
 	if lost > 0 {
-		r.scope.Advise("trail: records", fmt.Errorf("%d are lost, so sakia trace and reconcile know nothing of those messages", lost))
+		r.scope.Advise("trail: records", fmt.Errorf("%d could not be written and are lost, so sakia trace and sakia reconcile have no record of those messages", lost))
 	}
 	if ctx.Err() == nil {
 		r.scope.Advise("trail", err)
@@ -223,7 +230,8 @@ func (r *recorder) verdicts() (all string) {
 	return all
 }
 
-// write leaves the records waiting if it fails, unless it is the last.
+// write saves the waiting records. If it fails, the records stay queued for the next attempt. If last is set there is
+// no next attempt, so they count as lost.
 func (r *recorder) write(ctx context.Context, store state.Store, chain archive.Trail, described *string, last bool) (err error) {
 	now := time.Now()
 	r.mu.Lock()

@@ -9,8 +9,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// goldenStep is 2⁶⁴ divided by the golden ratio. Its multiples cover the range evenly with no
-// period, so a sample has the right size yet does not lock onto traffic that comes in rotation.
+// goldenStep is 2⁶⁴ divided by the golden ratio. Its multiples cover the range evenly and have no short period. A
+// sample therefore has the right size, but does not fall into step with traffic that arrives in a repeating order.
 const goldenStep = 0x9e3779b97f4a7c15
 
 type sampler struct{ position atomic.Uint64 }

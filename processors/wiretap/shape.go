@@ -15,16 +15,17 @@ import (
 	"github.com/sakia-go/sakia/route/schema"
 )
 
-// A shaper cuts a copy down to its payload or its fields.
+// A shaper reduces a copy to its payload, or to the selected fields.
 type shaper struct {
 	mode   CopyMode
 	fields selection
-	// paths are the fields in HL7, EDIFACT or X12. notPath is why one of them is not, as is usual for those of JSON.
+	// paths are the fields parsed as HL7, EDIFACT or X12 paths. notPath is the error if a field is not such a path,
+	// which is normal for fields that are meant for JSON.
 	paths   []edi.Path
 	notPath error
 }
 
-// A selection names the members to keep. One that maps to nil is kept whole.
+// A selection is a tree of the member names to keep. A name that maps to nil is kept with all its content.
 type selection map[string]selection
 
 func newShaper(c config) shaper {
@@ -36,7 +37,7 @@ func newShaper(c config) shaper {
 		s.fields.add(strings.TrimSpace(path))
 		p, err := edi.ParsePath(strings.TrimSpace(path))
 		if s.paths = append(s.paths, p); err != nil {
-			s.notPath = fmt.Errorf("%q is not a path in a message of segments: %w", path, err)
+			s.notPath = fmt.Errorf("%q is not a valid path for an HL7, EDIFACT or X12 message: %w", path, err)
 		}
 	}
 	return s
@@ -107,7 +108,7 @@ func (s shaper) keepPaths(ctx context.Context, cp *route.Exchange) error {
 	return edibody.Write(cp, m, kept)
 }
 
-// apply removes from v what is not selected. It returns false for a value that has no members.
+// apply removes the unselected members from v. It returns false if v is neither an object nor an array.
 func (s selection) apply(remove func(jsondoc.Value), v jsondoc.Value) bool {
 	for child := range v.Children() {
 		inner, selected := s, true

@@ -15,8 +15,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Tap is a wire tap for Watermill handlers and publishers that are no part of a route. One can serve many of them, and each
-// copy names the topic that it was taken from.
+// Tap is a wire tap for Watermill handlers and publishers that are not part of a route. One Tap can serve many of them,
+// and each copy names the topic that it was taken from.
 type Tap struct {
 	scope *route.Scope
 	step  route.Processor
@@ -24,10 +24,12 @@ type Tap struct {
 	close func() error
 }
 
-// Open starts a tap that sends its copies to uri. It runs engine, which needs the component for that URI, and for a [Durable]
-// tap a state layer. The engine's health, metrics and control bus then cover the tap. It does not wait for the observer.
+// Open starts a tap that sends its copies to uri. Open runs engine, which must have the component for that URI and, for
+// a [Durable] tap, a state layer. The engine's health, metrics and control bus then cover the tap. Open does not wait
+// for the observer to be reachable.
 //
-// Close the tap after the Router. If it sends through a Publisher of yours, that must not be one which the Router closes.
+// Close the tap after closing the Router. If the tap sends through a Publisher of yours, use a Publisher that the
+// Router does not close.
 func Open(engine *route.Engine, uri string, options ...Option) (*Tap, error) {
 	const scheme = "watermill-tap"
 	if route.Internal(private.Key).Started(engine) {
@@ -81,8 +83,9 @@ func (t *Tap) build(s *route.Scope, uri string, options []Option) error {
 	return err
 }
 
-// Middleware is a [message.HandlerMiddleware] that copies each message before its handler gets it. A durable tap has the copy
-// on disk by then, and a blocking one at the observer. A message that is delivered again is copied again, so add it before Retry.
+// Middleware is a [message.HandlerMiddleware] that copies each message before the handler receives it. By then a
+// durable tap has written the copy to disk, and a blocking tap has delivered it to the observer. Every attempt that
+// passes through Middleware is copied, so add it before the Retry middleware.
 func (t *Tap) Middleware(next message.HandlerFunc) message.HandlerFunc {
 	return func(msg *message.Message) ([]*message.Message, error) {
 		if err := t.offer(msg.Context(), message.SubscribeTopicFromCtx(msg.Context()), route.FromMessage(msg)); err != nil {
@@ -92,8 +95,8 @@ func (t *Tap) Middleware(next message.HandlerFunc) message.HandlerFunc {
 	}
 }
 
-// Publisher is a [message.PublisherDecorator] that copies each message which pub has taken. It never fails. Closing the
-// result closes pub, and leaves the tap open.
+// Publisher is a [message.PublisherDecorator] that copies each message after pub has accepted it. The error is always
+// nil. Closing the returned Publisher closes pub and leaves the tap open.
 func (t *Tap) Publisher(pub message.Publisher) (message.Publisher, error) {
 	return publisher{pub, t}, nil
 }
@@ -106,16 +109,18 @@ type publisher struct {
 func (p publisher) Publish(topic string, all ...*message.Message) error {
 	copies := make([]*route.Exchange, len(all))
 	for i, msg := range all {
-		copies[i] = route.FromMessage(msg) // now, since a subscriber in this process may edit it
+		copies[i] = route.FromMessage(msg) // copy before publishing, since a subscriber in this process may modify msg
 	}
 	if err := p.Publisher.Publish(topic, all...); err != nil {
 		return err
 	}
-	// A produced message often has the context of a Timeout, which has ended with the handler.
+	// Do not use the message's context. It often comes from the Timeout middleware, and ended when the handler
+	// returned.
 	return p.tap.offer(context.Background(), topic, copies...)
 }
 
-// offer fails only if a tap that loses nothing has not taken the copies, as after Close.
+// offer passes messages to the tap. It fails only if a durable or blocking tap did not accept the copies, as after
+// Close.
 func (t *Tap) offer(ctx context.Context, topic string, all ...*route.Exchange) error {
 	if t.tap.delivery == BestEffort {
 		ctx = context.WithoutCancel(ctx)
@@ -127,10 +132,10 @@ func (t *Tap) offer(ctx context.Context, topic string, all ...*route.Exchange) e
 	if err == nil || t.tap.delivery == BestEffort {
 		return nil
 	}
-	return fmt.Errorf("tap %s has not taken the copy: %w", t.tap.TapID(), err)
+	return fmt.Errorf("tap %s did not accept the copy: %w", t.tap.TapID(), err)
 }
 
-// Ledger accounts for every message that has reached the tap.
+// Ledger returns the tap's counters, which account for every message that has reached the tap.
 func (t *Tap) Ledger() route.Ledger { return t.tap.ledger.Ledger() }
 
 // Close sends the copies that are waiting, within the engine's [route.WithShutdownTimeout], and stops the engine.

@@ -8,12 +8,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Summary is the copy mode in which the observer gets figures by window, in the place of the messages.
-// It sees the copies after redaction, and the tap's steps get the summaries. A copy counts as
-// delivered once it is noted in the state layer.
+// Summary makes the tap send statistics for each time window instead of the messages. The statistics are computed from
+// the redacted copies, and the tap's steps receive the summaries. A copy counts as delivered once it is recorded in the
+// state layer.
 func Summary(s monitor.Summary) Option { return optionFunc(func(c *config) { c.summary = &s }) }
 
-// summarise returns the steps for a copy, given those for a summary.
+// summarise returns the steps that each copy takes in summary mode. The given steps are run on each summary.
 func (t *tap) summarise(s *route.Scope, steps []route.Step) ([]route.Step, error) {
 	sign := route.Step{Name: "metadata", Processor: route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
 		if ex.Origin.Hops = 1; t.metadata != NoMetadata {

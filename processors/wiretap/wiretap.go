@@ -19,28 +19,28 @@ import (
 
 type tap struct {
 	config
-	scope   *route.Scope // of the copies
+	scope   *route.Scope // the scope in which copies run
 	queue   *route.Queue
-	job     route.Job // of each copy
+	job     route.Job // the template for each copy's job
 	onError route.ErrorHandler
 	sampler sampler
 	ledger  *ledger
-	spool   *route.Spool // of a durable tap
+	spool   *route.Spool // nil unless the tap is durable
 	trail   *recorder
-	judge   *redact.Redactor // see judged
+	judge   *redact.Redactor // tests whether keys are personal; see judged
 
-	signature atomic.Pointer[signature] // the latest
+	signature atomic.Pointer[signature] // the headers that sign built last
 }
 
-// Builder returns the step that sends to a tap's observer, and the steps that a copy takes before.
+// Builder returns the step that sends to a tap's observer, and the steps that a copy takes before that send.
 type Builder func(*route.Scope) (observer route.Processor, steps []route.Step, err error)
 
-// New returns a tap whose copies go through steps and then to the observer, in the order they were
-// made. A copy that a step stops is not sent, and counts as filtered. destination names the observer.
+// New returns a tap whose copies go through the steps from build and then to the observer, in the order in which they
+// were made. A copy that a step stops is not sent, and counts as filtered. destination names the observer.
 //
-// Selection and redaction run on the main flow, so that they cannot fall behind and the buffer holds
-// nothing unredacted. That goes for a redactor that leads the steps too. All else runs on a lane of
-// the tap's own, and so does a best-effort copy whose schema has yet to be fetched.
+// Selection and redaction run on the main flow, so that they cannot fall behind and the buffer contains nothing
+// unredacted. Redactors at the start of the steps run there too. Everything else runs on the tap's own lane. As an
+// exception, a best-effort copy whose schema has yet to be fetched is also selected and redacted on that lane.
 func New(s *route.Scope, destination string, build Builder, options ...Option) (route.Processor, error) {
 	c, err := newConfig(options)
 	c.info.Destination = destination
@@ -53,7 +53,7 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 		t.ledger = &ledger{}
 	}
 	if t.scope, listErr = s.AddTap(c.info, c.delivery == Block, t.ledger); listErr != nil {
-		t.scope = s // to find the mistakes in the steps too
+		t.scope = s // carry on, to report the mistakes in the steps too
 	}
 	observer, steps, buildErr := build(s.ForCopies(t.scope, t.onError))
 	var trailErr error
@@ -88,7 +88,7 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 	}
 	if c.delivery == Durable {
 		stubs := s.Sequence(send)
-		if c.summary != nil { // its observer expects nothing but figures
+		if c.summary != nil { // the observer expects only summaries, so send no stubs
 			stubs = s.Sequence()
 		}
 		return newDurable(t, s, traced(steps...), stubs)
@@ -102,7 +102,8 @@ func New(s *route.Scope, destination string, build Builder, options ...Option) (
 // TapID returns the tap's ID, for a message's history.
 func (t *tap) TapID() string { return t.scope.Tap() }
 
-// reach sends to the observer. Once there, a copy is delivered, even if a route stops it.
+// reach returns the step that sends to the observer. A copy that reaches the observer counts as delivered, even if the
+// observer is a route that stops it.
 func reach(observer route.Processor) route.Processor {
 	if route.Internal(private.Key).Leaves(observer) {
 		return observer
@@ -114,10 +115,10 @@ func reach(observer route.Processor) route.Processor {
 	})
 }
 
-// Process makes the copy and queues it. It fails only when the engine gives up a blocked message.
+// Process makes the copy and queues it. It fails only if the engine abandons the message while the tap is waiting.
 func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	if t.delivery == BestEffort && t.takesAllWhole() && route.Internal(private.Key).Refuses(t.queue, ex) {
-		t.ledger.arrive(1) // an observer that hangs should not cost the main flow a copy that is dropped anyway
+		t.ledger.arrive(1) // the buffer is full, so spare the main flow the cost of a copy that would be dropped
 		t.ledger.settle(dropped, errBufferFull)
 		t.trail.note(ex, trail.Dropped, "")
 		t.excuse(ex)
@@ -125,7 +126,7 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	}
 	cp, err := t.copy(ctx, ex)
 	if !cp.postponed {
-		cp.record(ex, cp.told())
+		cp.record(ex, cp.trailOutcome())
 	}
 	if route.Abandoned(ctx, err) {
 		t.ledger.settle(dropped, nil)
@@ -140,7 +141,7 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	}
 	if cp.postponed {
 		job.Done = func(ex *route.Exchange, err error, abandoned bool) {
-			if cp.record(ex, cp.told()); err == nil && cp.outcome != pending {
+			if cp.record(ex, cp.trailOutcome()); err == nil && cp.outcome != pending {
 				t.ledger.settle(cp.outcome, nil)
 			} else {
 				t.done(ex, err, abandoned)
@@ -172,7 +173,7 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 	return ex.Await(ctx, answer)
 }
 
-// excuse tells a shadow that it is a matter of chance whether ex has got a copy.
+// excuse tells a shadow that chance decided whether ex was copied, so that the shadow reports no difference for it.
 func (t *tap) excuse(ex *route.Exchange) { route.Internal(private.Key).Excuse(ex, t.scope.Tap(), "") }
 
 var errBufferFull = errors.New("the observer is not keeping up, and the buffer is full")
@@ -194,7 +195,8 @@ func (t *tap) done(cp *route.Exchange, err error, abandoned bool) {
 	}
 }
 
-// committed counts a copy that has joined its source's transaction. After an abort its message is tapped again.
+// committed counts a copy that was sent within its source's transaction. After an abort the copy counts as dropped, and
+// the message is tapped again when it is redelivered.
 func (t *tap) committed(cp *route.Exchange, committed bool) {
 	if committed {
 		t.ledger.deliver(cp)
@@ -203,15 +205,15 @@ func (t *tap) committed(cp *route.Exchange, committed bool) {
 	}
 }
 
-// awaitObserver is the error handler of a tap that loses nothing. It waits out a destination that is
-// unavailable, and gives up a copy that is at fault itself, which would hold up the rest for ever.
+// awaitObserver is the error handler of durable and blocking taps. It retries an unavailable destination until the
+// destination recovers. Any other failure fails the copy, because retrying it would block the later copies for ever.
 type awaitObserver struct{}
 
 func (awaitObserver) Handle(ctx context.Context, ex *route.Exchange, f *route.Failure) error {
 	if !f.Unavailable() {
 		return f
 	}
-	final := error(f) // which stands if an operator skips the copy
+	final := error(f) // returned as it is if an operator skips the copy
 	err := route.Persist(ctx, ex, f, func() error {
 		if final = f.Retry(ctx, ex); f.Unavailable() {
 			return final
