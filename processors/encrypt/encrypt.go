@@ -1,6 +1,6 @@
-// Package encrypt encrypts whole messages to public keys, in the age format, for an outside archive.
+// Package encrypt encrypts whole messages to public keys in the age format, for example for an external archive.
 //
-// The sender cannot read them again: only a recipient's own key opens them. Start with [To].
+// The sender cannot decrypt the messages: only a recipient's private key can. Start with [To].
 package encrypt
 
 import (
@@ -19,11 +19,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// HeadersHeader has the message's key and headers, as a JSON list of names and values that is
-// encrypted as the body is, in Base64.
+// HeadersHeader is the header that carries the message's key and original headers. Its value is a JSON list of name and
+// value pairs, encrypted in the same way as the body and encoded in Base64.
 const HeadersHeader = "sakia_encrypted_headers"
 
-// inClear are the headers that say nothing of the message, and that an archive needs to file it.
+// inClear lists the tap headers that stay unencrypted. They reveal nothing about the message's content, and an archive
+// needs them to file the message.
 var inClear = []string{"tap_id", "tap_source_channel", "tap_captured_at", "tap_copy_id", "tap_hops"}
 
 type encrypter struct {
@@ -31,11 +32,12 @@ type encrypter struct {
 	err        error
 }
 
-// To returns the step that encrypts to age's public keys, which start with age1. The body becomes a
-// file that age --decrypt turns back into the same bytes, and gets a file name that tells nothing.
+// To returns a step that encrypts each message to the given age public keys, which start with age1. The body becomes a
+// file that age --decrypt turns back into the original bytes. The message gets a file name that reveals nothing about
+// it.
 func To(recipients ...string) route.Processor {
 	all, err := age.ParseRecipients(strings.NewReader(strings.Join(recipients, "\n")))
-	if err != nil { // whose text could quote a secret key that was given by mistake
+	if err != nil { // replace the error, which could quote a secret key that was given by mistake
 		err = errors.New("encrypt: each recipient must be a public key of age, which starts with age1")
 	}
 	return encrypter{all, err}
@@ -47,7 +49,7 @@ func (e encrypter) Process(_ context.Context, ex *route.Exchange) error {
 	var kept route.Headers
 	var hidden [][2]string
 	for _, h := range ex.Headers {
-		if ex.Origin.Hops > 0 && slices.Contains(inClear, h.Name) { // else a sender has set them
+		if ex.Origin.Hops > 0 && slices.Contains(inClear, h.Name) { // without a hop, no tap set them: a sender did
 			kept = append(kept, h)
 		} else {
 			hidden = append(hidden, [2]string{h.Name, route.Text(h.Value)})
@@ -58,7 +60,7 @@ func (e encrypter) Process(_ context.Context, ex *route.Exchange) error {
 	if err = cmp.Or(bodyErr, err); err != nil {
 		return err
 	}
-	// A random ID also keeps the original's out of what a sink makes of it.
+	// Replace the message's ID too, so that a sink cannot expose the original ID in a name or a header.
 	ex.Origin.ID = cmp.Or(route.Text(kept.Get("tap_copy_id")), rand.Text())
 	kept.Add(HeadersHeader, base64.StdEncoding.EncodeToString(headers))
 	kept.Add(route.FileNameHeader, ex.Origin.ID+".age")

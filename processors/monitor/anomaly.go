@@ -14,29 +14,29 @@ import (
 
 const (
 	week = 7 * 24 * time.Hour
-	// These bound what a sender can make a monitor keep. Further keys count as one, and further
-	// senders are not looked at.
+	// These limits bound the memory that a sender can make a monitor use. Keys beyond mostSeries are counted together
+	// under otherKeys, and senders beyond mostSenders are ignored.
 	mostSeries, mostSenders = 1000, 100_000
 	otherKeys               = "(other)"
-	// longestHistory is how far back the first message may set a monitor's start.
+	// longestHistory limits how far back windows are evaluated, in case the first message has a very old timestamp.
 	longestHistory = 8 * week
 )
 
-// Anomaly raises an alert when a stream is not as usual. It always watches the volume of each window,
-// silence included, against the same time of earlier weeks, in the process's time zone. So it learns
-// for a week first. An alert is not repeated until the stream has been usual again.
+// Anomaly raises an alert when a stream departs from its usual behaviour. It always compares the number of messages in
+// each window, even if that is zero, with the same time in earlier weeks, in the process's time zone. It therefore
+// needs a week to learn. An alert is not repeated until the stream has returned to normal.
 type Anomaly struct {
 	Common
-	// By, if set, gives each of its values figures of its own.
+	// By, if set, groups the messages. Each value of By has its own statistics.
 	By route.Expression
-	// Window is an hour by default.
+	// Window is the period over which messages are counted. The default is an hour.
 	Window time.Duration
-	// Share, if set, watches the share of the messages that match it.
+	// Share, if set, is a condition. The monitor alerts when the proportion of messages that match it is unusual.
 	Share route.Expression
-	// Sender, if set, watches for a value that has not been seen before.
+	// Sender, if set, identifies a message's sender. The monitor alerts when it sees a new sender.
 	Sender route.Expression
-	// Backlog, unless it is 0, watches every lag that [route.Engine.Channels] knows, for one that is
-	// above this and keeps growing.
+	// Backlog, if positive, is a threshold for consumer lag. The monitor alerts when any lag that
+	// [route.Engine.Channels] reports is at least this large and keeps growing.
 	Backlog int
 }
 
@@ -63,11 +63,12 @@ func (a Anomaly) blank() machine {
 	return &anomalies{window: cmp.Or(a.Window, time.Hour).Milliseconds(), Open: map[int64]map[string]tally{}, Series: map[string]*series{}, Senders: map[string]bool{}}
 }
 
+// anomalies is the state machine of an [Anomaly] monitor.
 type anomalies struct {
 	window int64
-	// Window is the one that the figures were learned with.
+	// Window is the window length with which the saved statistics were learned.
 	Window int64 `json:"window"`
-	// Since is when the first message happened, and Next the start of the oldest window that is open.
+	// Since is the time of the first message. Next is the start of the oldest open window.
 	Since   int64                      `json:"since"`
 	Next    int64                      `json:"next"`
 	Open    map[int64]map[string]tally `json:"open"`
@@ -80,7 +81,7 @@ type tally struct {
 	Matches int `json:"m,omitempty"`
 }
 
-// relearn drops figures that were learned with another window.
+// relearn discards the statistics if they were learned with a different window length.
 func (m *anomalies) relearn() {
 	if m.Window != m.window {
 		m.Window, m.Next = m.window, 0
@@ -124,7 +125,7 @@ func (m *anomalies) advance(to int64, found *findings) {
 	}
 	for keys := slices.Sorted(maps.Keys(m.Series)); m.Next != 0 && m.Next+m.window <= to; m.Next += m.window {
 		for _, key := range keys {
-			if s := m.Series[key]; m.Next > s.First { // which it may have seen only a part of
+			if s := m.Series[key]; m.Next > s.First { // skip a key's first window, which may be incomplete
 				s.judge(closed{found, key, m.Next, m.window, m.Open[m.Next][key]})
 			}
 		}

@@ -10,10 +10,11 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A lag is growing if it has risen from each of these looks to the next, which are a minute apart.
-const looks = 5
+// growthPolls is the number of consecutive polls, a minute apart, over which a lag must rise to count as growing.
+const growthPolls = 5
 
-// backlogs is not saved: after a restart it needs its few minutes again.
+// backlogs tracks consumer lag for [Anomaly.Backlog]. Its state is not saved, so after a restart it needs a few minutes
+// of polls before it can alert.
 type backlogs struct {
 	scope  *route.Scope
 	least  int64
@@ -21,6 +22,7 @@ type backlogs struct {
 	rises  map[string]rise
 }
 
+// A rise is a run of polls in which one consumer's lag has grown each time.
 type rise struct {
 	since    int64
 	from, to int64
@@ -48,7 +50,7 @@ func (b *backlogs) look(ctx context.Context, found *findings) {
 		if r.looks == 0 || lag <= r.to {
 			r = rise{since: now.UnixMilli(), from: lag, alerted: r.alerted && lag >= b.least}
 		}
-		if r.to, r.looks = lag, r.looks+1; r.looks >= looks && lag >= b.least && !r.alerted {
+		if r.to, r.looks = lag, r.looks+1; r.looks >= growthPolls && lag >= b.least && !r.alerted {
 			r.alerted = true
 			found.alert("backlog", name, r.since, fmt.Sprintf("a lag below %d, or one that shrinks", b.least), fmt.Sprintf("it has grown from %d to %d since %s", r.from, lag, spell(r.since)))
 		}

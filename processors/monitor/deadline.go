@@ -11,17 +11,18 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Deadline raises an alert for each start whose end does not come in time. Both streams pass through
-// its step, and either message of a pair may come first.
+// Deadline raises an alert for each start message whose end message does not arrive in time. Both kinds of message must
+// pass through the monitor's step, and either message of a pair may arrive first.
 type Deadline struct {
 	Common
-	// Key gives what the two messages have in common.
+	// Key gives the value that links a start message to its end message.
 	Key route.Expression
-	// Start and End pick the two. A message that is neither is passed over.
+	// Start and End are the conditions that identify the two messages, and Within is the time allowed between them. A
+	// message that matches neither condition is ignored.
 	Start, End route.Expression
 	Within     time.Duration
-	// Remember is how long past its deadline a key is kept, to match a start that comes late, and to
-	// ignore repeats. The default is 6 hours.
+	// Remember is how long a key is kept after its deadline, in order to match a start that arrives late and to ignore
+	// duplicates. The default is 6 hours.
 	Remember time.Duration
 }
 
@@ -31,7 +32,7 @@ func (Deadline) Kind() string { return "deadline" }
 // Build implements [Monitor].
 func (d Deadline) Build(s *route.Scope, steps route.Processor) (route.Processor, error) {
 	if d.Key == nil || d.Start == nil || d.End == nil || d.Within <= 0 {
-		return nil, errors.New("deadline: it needs a key, a start, an end and a time within which that must come")
+		return nil, errors.New("deadline: key, start and end are required, and within must be a positive duration")
 	}
 	start, startErr := route.Condition(d.Start)
 	end, endErr := route.Condition(d.End)
@@ -53,12 +54,13 @@ func (d Deadline) blank() machine {
 	return &deadlines{within: d.Within, remember: cmp.Or(d.Remember, 6*time.Hour), Pairs: map[string]pair{}}
 }
 
+// deadlines is the state machine of a [Deadline] monitor.
 type deadlines struct {
 	within, remember time.Duration
 	Pairs            map[string]pair `json:"pairs"`
 }
 
-// A pair has the earliest time of each side, or 0.
+// A pair records the earliest start time and the earliest end time seen for one key. A time is 0 until it is seen.
 type pair struct {
 	Start   int64 `json:"s,omitempty"`
 	End     int64 `json:"e,omitempty"`
@@ -90,7 +92,8 @@ func (m *deadlines) advance(to int64, found *findings) {
 	for key, p := range m.Pairs {
 		if p.End == 0 && !p.Alerted && p.Start+m.within.Milliseconds() < to {
 			missed = append(missed, key)
-		} else if max(p.Start, p.End)+(m.within+m.remember).Milliseconds() < to && !found.unread { // or a start could miss its end
+		} else if max(p.Start, p.End)+(m.within+m.remember).Milliseconds() < to && !found.unread {
+			// Keep keys while messages are unread, or a start among them could find its end forgotten.
 			delete(m.Pairs, key)
 		}
 	}

@@ -12,23 +12,24 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A delay is how far a monitor is behind its sources. It is measured in real time, so that a simulated
-// clock makes none.
+// A delay tracks how far a monitor is behind its sources. It is measured in real time, so that a simulated clock cannot
+// cause a delay.
 type delay struct {
 	mu      sync.Mutex
 	leading bool
-	// At the time since, the engine's clock showed goal, and the monitor has not got that far.
+	// goal is the time that the engine's clock showed at the real time since. The monitor has yet to reach goal.
 	goal  int64
 	since time.Time
-	cause string // if it is not what the watch is waiting for
+	cause string // why the monitor is behind; empty if watch.Awaited gives the reason
 }
 
-// patience is how long a monitor may be behind, or a lane of its backlog stand still, before that counts.
+// patience returns how long the monitor may be behind before it reports a delay. It is also how long the monitor waits
+// for a stalled lane while it is reading a backlog.
 func (w *watcher) patience() time.Duration {
 	return max(time.Duration(w.grace)*time.Millisecond, 5*time.Second)
 }
 
-// lead notes whether this instance does the monitor's work, or the error that keeps it from that.
+// lead records whether this instance runs the monitor. err is the state layer error, if any, that prevents it.
 func (d *delay) lead(leading bool, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -40,13 +41,13 @@ func (d *delay) lead(leading bool, err error) {
 	}
 }
 
-// note takes the outcome of a round: the time that the monitor has reached, and whether the messages'
-// own times have held that back.
+// note records the outcome of a round. reached is the time up to which the monitor has processed messages, and heldBack
+// is set if old message timestamps kept that time from advancing.
 func (d *delay) note(now, reached int64, heldBack bool, unread []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.cause = strings.Join(unread, "; "); heldBack {
-		d.cause = cmp.Or(d.cause, "most messages come long after their own times, so a backlog is draining further up or a sender's clock is slow")
+		d.cause = cmp.Or(d.cause, "most messages arrive long after their timestamps, so an upstream backlog is draining or a sender's clock is slow")
 	}
 	if reached != 0 && reached >= d.goal && len(unread) == 0 {
 		d.goal, d.since = now, time.Now()
@@ -60,13 +61,13 @@ func (w *watcher) status() route.MonitorStatus {
 	s := route.MonitorStatus{ID: w.name, Kind: w.kind, Route: w.scope.RouteID(), Leading: d.leading}
 	if behind := time.Since(d.since); d.leading && behind > w.patience() {
 		s.DelaySeconds = behind.Round(time.Second).Seconds()
-		s.Cause = cmp.Or(d.cause, strings.Join(w.watch.Awaited(), "; "), "it is waiting for the state layer, or for its own steps to take what it has found")
+		s.Cause = cmp.Or(d.cause, strings.Join(w.watch.Awaited(), "; "), "it is waiting for the state layer, or for its own steps to process its alerts or summaries")
 	}
 	return s
 }
 
-// reportDelays raises one alert for each time that the monitor falls behind, until ctx ends. It runs beside
-// the rounds, which may be what is waiting.
+// reportDelays raises one alert each time the monitor falls behind, until ctx ends. It runs in its own goroutine,
+// because a blocked round may be the cause of the delay.
 func (w *watcher) reportDelays(ctx context.Context) {
 	subject := w.subject() + ": delay"
 	var sending sync.WaitGroup
@@ -80,11 +81,11 @@ func (w *watcher) reportDelays(ctx context.Context) {
 			continue
 		}
 		behind := time.Duration(s.DelaySeconds) * time.Second
-		w.scope.Advise(subject, fmt.Errorf("it has been behind for %v, so what it finds may come late: %s", behind, s.Cause))
-		if !alerted && w.kind != (Summary{}).Kind() { // whose observer expects nothing but figures
+		w.scope.Advise(subject, fmt.Errorf("it has been behind for %v, so its alerts or summaries may be late: %s", behind, s.Cause))
+		if !alerted && w.kind != (Summary{}).Kind() { // a summary's observer expects only summaries
 			found := &findings{monitor: w.name}
 			found.alert("delay", w.name, w.scope.Now().Add(-behind).UnixMilli(), fmt.Sprint("to be less than ", w.patience(), " behind its sources"), s.Cause)
-			sending.Go(func() { _ = w.emit(ctx, found.messages()) }) // its steps report their own failures
+			sending.Go(func() { _ = w.emit(ctx, found.messages()) }) // the steps report their own failures
 		}
 		alerted = true
 	}

@@ -1,9 +1,9 @@
-// Package monitor watches streams of messages, and makes messages of what it finds: missed deadlines,
-// anomalies, and summaries by window.
+// Package monitor watches streams of messages, and emits messages about missed deadlines, anomalies and statistics for
+// each time window.
 //
-// A monitor notes each message in the state layer and lets it go on. It goes by the messages' own
-// times, and takes a time as past only once its sources have been read that far, so a backlog raises
-// no false alarm. An outage further down is not waited for, and a delay is itself reported.
+// A monitor records each message in the state layer and lets the message continue. It uses event time, the messages'
+// own timestamps. It treats a point in time as past only once its sources have been read up to that point, so a backlog
+// raises no false alarm. It does not wait for a downstream outage to end, and it raises an alert if it falls behind.
 // Start with [Deadline], [Anomaly] or [Summary].
 package monitor
 
@@ -24,32 +24,32 @@ import (
 
 // Monitor is a [Deadline], an [Anomaly] or a [Summary].
 type Monitor interface {
-	// Kind is its name in route files.
+	// Kind returns the monitor's name in route files, such as "deadline".
 	Kind() string
-	// Build returns the step. What it finds goes through steps, at least once.
+	// Build returns the monitor's step. Each alert or summary is sent through steps at least once.
 	Build(s *route.Scope, steps route.Processor) (route.Processor, error)
 }
 
-// Common is what every monitor has.
+// Common contains the options that all monitors share.
 type Common struct {
-	// Name is in its alerts, and finds its state again after a restart, within the route.
+	// Name appears in the monitor's alerts. Together with the route's ID, it identifies the monitor's saved state after
+	// a restart.
 	Name string
-	// Time gives when a message happened, in RFC 3339 or milliseconds. The default is when it was
-	// tapped, else its Kafka timestamp, else now. For an end that a route has made by delivering the
-	// message, it is the time of that delivery.
+	// Time gives a message's event time, in RFC 3339 or as Unix milliseconds. The default is the first of these that
+	// exists: the time when the message was tapped, its Kafka timestamp, and the current time. If a route sends a
+	// deadline's end message after delivering it, the default is the time of that delivery.
 	Time route.Expression
-	// Grace is how long after its time a message may still be on its way to the source. The default
-	// is 10 s.
+	// Grace is how long after its event time a message may still arrive at the source. The default is 10 s.
 	Grace time.Duration
 }
 
-// Alert is the body of what a monitor finds, in JSON.
+// Alert is the JSON body of an alert message.
 type Alert struct {
 	// ID is the same if the alert is sent again.
 	ID      string `json:"id"`
 	Monitor string `json:"monitor"`
-	// Kind is deadline, volume, silence, share, sender or backlog. It is delay if the monitor itself is
-	// behind its sources.
+	// Kind is deadline, volume, silence, share, sender or backlog. It is delay if the monitor itself has fallen behind
+	// its sources.
 	Kind     string    `json:"kind"`
 	Key      string    `json:"key"`
 	Time     time.Time `json:"time"`
@@ -57,25 +57,28 @@ type Alert struct {
 	Saw      string    `json:"saw"`
 }
 
-// An event is what the journal has of a message, in JSON.
+// An event is the record that the journal stores for one message, as JSON. Flag marks a deadline's start, or a match of
+// an anomaly's Share. Text is an anomaly's sender, or a summary's value.
 type event struct {
-	Time int64  `json:"t"` // as all times here, in milliseconds since 1970
+	Time int64  `json:"t"` // in Unix milliseconds, like every time in this package
 	Key  string `json:"k,omitempty"`
 	Flag bool   `json:"f,omitempty"`
 	Text string `json:"x,omitempty"`
 }
 
-// A machine is a monitor's state, which is saved as JSON. Given the same events it finds the same.
+// A machine is a monitor's state machine, which is saved as JSON. It is deterministic: the same events produce the same
+// findings.
 type machine interface {
 	observe(event, *findings)
-	// advance says that every event before a time has been observed.
+	// advance tells the machine that it has observed every event before the time to.
 	advance(to int64, found *findings)
 }
 
+// findings collects the bodies of the alerts or summaries that one round produces.
 type findings struct {
 	monitor string
 	bodies  []string
-	// unread says that a lane is held up, so that older messages are still to come.
+	// unread is set if a lane is blocked, so that older messages are still to arrive.
 	unread bool
 }
 
@@ -87,7 +90,7 @@ func (f *findings) messages() []*route.Exchange {
 	all := make([]*route.Exchange, len(f.bodies))
 	for i, body := range f.bodies {
 		all[i] = route.NewExchange(nil)
-		_ = all[i].SetBody(route.JSON(body)) // text always can be set
+		_ = all[i].SetBody(route.JSON(body)) // setting JSON text cannot fail
 	}
 	return all
 }
@@ -100,7 +103,8 @@ func (f *findings) id(kind, key string, at int64) string {
 func timeOf(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
 func spell(ms int64) string     { return timeOf(ms).Format(time.RFC3339) }
 
-// build returns the step that notes what read makes of each message. That returns false to pass one over.
+// build returns the monitor's watcher and its step. The step calls read to fill in an event for each message, and
+// writes the event to the journal. If read returns false, the message is ignored.
 func (c Common) build(s *route.Scope, kind string, steps route.Processor, blank func() machine, read func(context.Context, *route.Exchange, *event) (bool, error)) (*watcher, route.Processor, error) {
 	name, receipts := s.Unique(cmp.Or(c.Name, kind)), kind == Deadline{}.Kind()
 	j, err := journal.Open(s, "monitor", name)
@@ -120,7 +124,7 @@ func (c Common) build(s *route.Scope, kind string, steps route.Processor, blank 
 		} else if e.Time, err = c.timeOf(ctx, ex, s.Now(), receipts && !e.Flag); err != nil {
 			return err
 		}
-		record, _ := json.Marshal(e) // it has only text, a number and a flag
+		record, _ := json.Marshal(e) // strings, a number and a flag always marshal
 		w.notesBegun.Add(1)
 		defer w.notesEnded.Add(1)
 		return j.Put(ctx, ex, record)
@@ -146,11 +150,12 @@ func (c Common) timeOf(ctx context.Context, ex *route.Exchange, now time.Time, i
 	case numberErr != nil || ms <= 0 && c.Time == nil:
 		ms = now.UnixMilli()
 	}
-	// A sender whose clock is far ahead would put a deadline off, and keep a window open.
+	// Limit the time to a day ahead. A sender whose clock is far ahead would postpone a deadline and keep a window
+	// open.
 	return min(max(ms, 1), now.Add(24*time.Hour).UnixMilli()), nil
 }
 
-// text evaluates an expression that may be nil.
+// text evaluates e as text. It returns "" if e is nil.
 func text(ctx context.Context, e route.Expression, ex *route.Exchange) (string, error) {
 	const longest = 1024
 	if e == nil {
@@ -160,10 +165,10 @@ func text(ctx context.Context, e route.Expression, ex *route.Exchange) (string, 
 	if s := route.Text(v); len(s) <= longest {
 		return s, err
 	}
-	return "", route.Permanent(fmt.Errorf("a monitor's key or value may have %d bytes", longest))
+	return "", route.Permanent(fmt.Errorf("a monitor's key or value is longer than the limit of %d bytes", longest))
 }
 
-// match evaluates a predicate that may be nil.
+// match evaluates the condition e. It returns false if e is nil.
 func match(ctx context.Context, e route.Expression, ex *route.Exchange) (bool, error) {
 	if e == nil {
 		return false, nil

@@ -7,30 +7,31 @@ import (
 )
 
 const (
-	// unusual is in standard deviations. Chance alone goes that far once in about 150,000 windows.
+	// unusual is the alert threshold in standard deviations. Chance alone exceeds it in about one window in 150,000.
 	unusual = 4.5
-	// A silence is reported once so many messages are missing. Chance is far less likely to miss 20.
+	// missing is how many expected messages must fail to arrive before a silence is reported. A gap of 20 is far less
+	// likely by chance than a deviation of unusual.
 	missing = 20
-	// weeks is how many the usual volume is a moving mean of.
+	// weeks is the number of weeks in the moving mean of the usual volume.
 	weeks = 4
-	// Volumes vary between weeks by more than chance. That starts as a guess, is then measured, and is
-	// never taken to be below the least.
+	// Volumes vary from week to week by more than chance explains. This relative spread starts as guessedSpread and is
+	// then measured, but is never assumed to be below leastSpread.
 	guessedSpread, leastSpread = 0.15, 0.10
-	// A share needs so many messages to be known. It may drift by shareSpread, on the arcsine scale.
+	// A share is evaluated only after shareMessages messages. It may drift by shareSpread, on the arcsine scale.
 	shareMessages, shareSpread = 500, 0.05
 )
 
-// A series is what is usual for one key.
+// A series is the learned baseline of volume and share for one key.
 type series struct {
 	First int64 `json:"first"`
-	// Usual is by the second of the week that a window starts at.
+	// Usual is the usual volume of each window, indexed by the second of the week at which the window starts.
 	Usual map[int]usual `json:"usual"`
-	// Variance is relative, and beyond that of chance.
+	// Variance is the relative variance of the volume, in addition to the variance that chance explains.
 	Variance float64 `json:"variance"`
-	// Missed is how many messages were usual during the present silence, which began at Silent.
+	// Missed is how many messages were expected during the current silence, which began at the time Silent.
 	Missed float64 `json:"missed"`
 	Silent int64   `json:"silent"`
-	// Matches and Total are sums that fade over about a week.
+	// Matches and Total are message counts that decay exponentially over about a week.
 	Matches     float64 `json:"matches"`
 	Total       float64 `json:"total"`
 	VolumeAlarm bool    `json:"volume_alarm"`
@@ -46,7 +47,7 @@ func newSeries(first int64) *series {
 	return &series{First: first, Usual: map[int]usual{}, Variance: guessedSpread * guessedSpread}
 }
 
-// closed is one key's window.
+// closed is a finished window of one key, ready to be evaluated.
 type closed struct {
 	*findings
 	key           string
@@ -63,7 +64,8 @@ func (s *series) judge(w closed) {
 	slot := ((int(local.Weekday())*24+local.Hour())*60+local.Minute())*60 + local.Second()
 	u, count := s.Usual[slot], float64(w.Count)
 	if u.Weeks > 0 && s.judgeVolume(w, u, local) {
-		count = min(max(count, u.Mean/2), 2*u.Mean+missing) // an incident must not become the usual, and a lasting change must
+		// Clamp, so that an incident barely moves the baseline but a lasting change still does.
+		count = min(max(count, u.Mean/2), 2*u.Mean+missing)
 	}
 	u.Weeks = min(u.Weeks+1, weeks)
 	u.Mean += (count - u.Mean) / u.Weeks
@@ -74,7 +76,7 @@ func (s *series) judge(w closed) {
 }
 
 func (s *series) judgeVolume(w closed, u usual, local time.Time) (odd bool) {
-	// On the scale of square roots, chance varies a count by a half whatever its size.
+	// The square root of a Poisson count has a standard deviation of about 0.5, whatever the count.
 	count, doubt := float64(w.Count), 1+1/u.Weeks
 	variance := doubt * (1 + max(s.Variance, leastSpread*leastSpread)*u.Mean)
 	odd = 2*math.Abs(math.Sqrt(count+3.0/8)-math.Sqrt(u.Mean+3.0/8)) > unusual*math.Sqrt(variance)
@@ -100,7 +102,8 @@ func (s *series) judgeVolume(w closed, u usual, local time.Time) (odd bool) {
 func (s *series) judgeShare(w closed) {
 	count, matches := float64(w.Count), float64(w.Matches)
 	if s.Total >= shareMessages && w.start-s.First >= (24*time.Hour).Milliseconds() {
-		// On the scale of arcsines, chance varies a share by 1/√n whatever its size.
+		// After the arcsine transform, a share of n messages has a standard deviation of about 1/√n, whatever the
+		// share.
 		angle := func(share float64) float64 { return 2 * math.Asin(math.Sqrt(share)) }
 		odd := math.Abs(angle(matches/count)-angle(s.Matches/s.Total)) > unusual*math.Sqrt(1/count+1/s.Total+shareSpread*shareSpread)
 		if odd && !s.ShareAlarm {

@@ -16,15 +16,17 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Summary makes one message of each window's messages of a key, with their count, and the sum and the
-// percentiles of a value. A message that comes after its window has closed gets a further summary of it.
+// Summary emits one message for each window and key. The message contains the number of messages, and the sum and
+// percentiles of a value. A message that arrives after its window has closed causes an additional summary for that
+// window.
 type Summary struct {
 	Common
-	// Window is a minute by default.
+	// Window is the period that each summary covers. The default is a minute.
 	Window time.Duration
-	// By, if set, gives the key, and Value a number. A message whose value is nil is only counted.
+	// By, if set, gives the key to group by. Value, if set, gives the number to summarise. A message whose value is nil
+	// is only counted.
 	By, Value route.Expression
-	// Percentiles are 50, 95 and 99 by default. They are right to within 1%.
+	// Percentiles lists the percentiles to report, by default 50, 95 and 99. They are accurate to within 1%.
 	Percentiles []float64
 }
 
@@ -46,7 +48,7 @@ func (Summary) Kind() string { return "summary" }
 // Build implements [Monitor].
 func (o Summary) Build(s *route.Scope, steps route.Processor) (route.Processor, error) {
 	if slices.ContainsFunc(o.Percentiles, func(p float64) bool { return !(p > 0 && p <= 100) }) {
-		return nil, errors.New("summary: a percentile is above 0, and up to 100")
+		return nil, errors.New("summary: each percentile must be greater than 0 and at most 100")
 	}
 	_, p, err := o.build(s, o.Kind(), steps, o.blank, func(ctx context.Context, ex *route.Exchange, e *event) (bool, error) {
 		var keyErr, err error
@@ -67,6 +69,7 @@ func (o Summary) blank() machine {
 	return &summaries{cmp.Or(o.Window, time.Minute).Milliseconds(), o.Percentiles, map[int64]map[string]*figures{}}
 }
 
+// summaries is the state machine of a [Summary] monitor.
 type summaries struct {
 	window      int64
 	percentiles []float64
@@ -76,9 +79,11 @@ type summaries struct {
 const (
 	// The sum is kept in whole billionths, so that amounts of money add up exactly.
 	sumPlaces = 9
-	// Each bucket ends this factor above the last, so its middle is within 1% of all that is in it.
+	// growth is the ratio between the bounds of a histogram bucket. A bucket's midpoint is therefore within 1% of every
+	// value in the bucket.
 	growth = 1.02
-	// Buckets count from this size, and are negative for values that are.
+	// smallest is the magnitude at which bucket 1 starts. Smaller magnitudes go in bucket 0, and negative values go in
+	// buckets with negative numbers.
 	smallest = 1e-9
 )
 

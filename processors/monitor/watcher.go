@@ -22,10 +22,11 @@ const (
 	snapshotVersion = 1
 )
 
-// A watcher feeds the journal to a machine, on one of the instances that share it.
+// A watcher reads a monitor's journal and feeds the events to the monitor's machine. Of the instances that share the
+// journal, only the leader does this.
 //
-// What it finds is sent before the machine is saved, and the events that are in the saved machine leave
-// the journal in the same transaction. So after a crash it finds the same again, and misses nothing.
+// Findings are sent before the machine is saved, and the transaction that saves the machine also deletes the processed
+// events from the journal. After a crash the watcher therefore produces the same findings again, and misses none.
 type watcher struct {
 	scope   *route.Scope
 	journal journal.Journal
@@ -35,26 +36,27 @@ type watcher struct {
 	grace   int64
 	blank   func() machine
 	emit    func(context.Context, []*route.Exchange) error
-	// look, if set, is called in each round, for what is not in the messages.
+	// look, if set, is called in each round to check conditions that the messages do not show, such as consumer lag.
 	look func(context.Context, *findings)
-	// judged is the real time up to which all has been looked at. It is nil while another instance leads.
+	// judged is the real time up to which all messages have been evaluated. It is nil while another instance leads.
 	judged atomic.Pointer[time.Time]
-	// These count the writes to the journal.
+	// notesBegun and notesEnded count the journal writes that have started and finished.
 	notesBegun, notesEnded atomic.Int64
 	delay                  delay
 }
 
-// A watch tells when the messages that are on their way to the monitor have arrived. The engine gives it one.
+// A watch, which the engine provides, reports when the messages on their way to the monitor have arrived.
 type watch interface {
 	CatchUp(ctx context.Context, patience func() time.Duration) (unread []string, err error)
 	Awaited() []string
 }
 
-// A catch is the start of a catching up that has ended, on the engine's clock and on the real one.
-type catch struct {
+// A watermark records when a completed call of CatchUp began, on the engine's clock and on the real clock. Every
+// message that the sources had at that time is in the journal, apart from those that unread describes.
+type watermark struct {
 	clock int64
 	began time.Time
-	// unread says where messages have been left unread.
+	// unread describes the blocked routes whose messages CatchUp did not wait for.
 	unread []string
 }
 
@@ -69,12 +71,12 @@ type snapshot struct {
 	Machine machine `json:"machine"`
 }
 
-// A shift is one instance's time as the leader.
-type shift struct {
+// A leaderTerm is the watcher's state during one period in which this instance is the leader.
+type leaderTerm struct {
 	*watcher
 	snapshot
-	after          int64 // in the journal
-	saved, unsaved int   // bytes of the last snapshot, and of the events since
+	after          int64 // sequence number of the last journal entry processed
+	saved, unsaved int   // size in bytes of the last snapshot, and of the events since then
 	savedAt        time.Time
 }
 
@@ -105,27 +107,28 @@ func (w *watcher) run(ctx context.Context) {
 }
 
 func (w *watcher) lead(ctx context.Context) error {
-	s := &shift{watcher: w, snapshot: snapshot{Version: snapshotVersion, Machine: w.blank()}}
+	s := &leaderTerm{watcher: w, snapshot: snapshot{Version: snapshotVersion, Machine: w.blank()}}
 	data, err := w.journal.Get(ctx, w.key())
 	if err != nil {
 		return err
 	} else if s.saved = len(data); data != nil && (json.Unmarshal(data, &s.snapshot) != nil || s.Version != snapshotVersion) {
-		return errors.New("its saved state is damaged, another kind of monitor's, or from a later Sakia")
+		return errors.New("its saved state is damaged, belongs to another kind of monitor, or was written by a newer version of Sakia")
 	}
 
 	ctx, stop := context.WithCancel(ctx)
 	var catching sync.WaitGroup
 	defer catching.Wait()
 	defer stop()
-	var caughtUp atomic.Pointer[catch]
-	caughtUp.Store(&catch{})
+	var caughtUp atomic.Pointer[watermark]
+	caughtUp.Store(&watermark{})
 	w.judged.Store(&time.Time{})
 	defer w.judged.Store(nil)
 	w.delay.lead(true, nil)
 	w.scope.Advise(w.subject(), nil)
 	catching.Go(func() { w.keepCatchingUp(ctx, &caughtUp) })
 	catching.Go(func() { w.reportDelays(ctx) })
-	// A round that takes in a backlog holds the time back, so a catch counts only after its second.
+	// A round that reads a backlog keeps the monitor's time from advancing. A watermark therefore counts as evaluated
+	// only after the second round that follows it.
 	for before := caughtUp.Load(); err == nil && backoff.Sleep(ctx, pace) == nil; {
 		c := caughtUp.Load()
 		if err = s.round(ctx, c); err == nil {
@@ -136,28 +139,31 @@ func (w *watcher) lead(ctx context.Context) error {
 	return err
 }
 
-func (w *watcher) keepCatchingUp(ctx context.Context, caughtUp *atomic.Pointer[catch]) {
-	// usual is how long catching up takes with no backlog, since Kafka's offsets are committed once a second.
+func (w *watcher) keepCatchingUp(ctx context.Context, caughtUp *atomic.Pointer[watermark]) {
+	// usual is the longest that catching up takes without a backlog, given that Kafka offsets are committed once a
+	// second.
 	const usual = 3 * time.Second
 	for more, first := true, true; more; more = backoff.Sleep(ctx, pace/2) == nil {
-		c, notes := &catch{clock: w.scope.Now().UnixMilli(), began: time.Now()}, w.notesBegun.Load()
+		c, notes := &watermark{clock: w.scope.Now().UnixMilli(), began: time.Now()}, w.notesBegun.Load()
 		var err error
-		// While it keeps up, grace covers a short stall. In a backlog the same stall would raise false alarms.
+		// While the monitor keeps up, the grace period covers a short stall, so a second's wait is enough. In a backlog
+		// the same stall would raise false alarms, so wait longer.
 		c.unread, err = w.watch.CatchUp(ctx, func() time.Duration {
 			if first || time.Since(c.began) > usual {
 				return w.patience()
 			}
 			return time.Second
 		})
-		// A lane that waits for the monitor's own journal has evidence that is unread.
+		// A lane that is waiting to write to the monitor's own journal has events that the monitor has not read, so
+		// discard the watermark in that case.
 		if first = err != nil || w.notesEnded.Load() < notes; !first {
 			caughtUp.Store(c)
 		}
 	}
 }
 
-// round takes in what the journal has, which includes all that the sources had when c began.
-func (s *shift) round(ctx context.Context, c *catch) error {
+// round processes the new journal entries, which include every message that the sources had when c began.
+func (s *leaderTerm) round(ctx context.Context, c *watermark) error {
 	found, start, caughtUp := &findings{monitor: s.name, unread: len(c.unread) > 0}, time.Now(), c.clock
 	var times []int64
 	for entry, err := range s.journal.After(ctx, s.after) {
@@ -167,17 +173,18 @@ func (s *shift) round(ctx context.Context, c *catch) error {
 		for r, err := range entry.Records {
 			var e event
 			if err != nil || json.Unmarshal(r.Payload, &e) != nil {
-				s.scope.Logger().Error(s.subject() + ": a damaged note is passed over")
+				s.scope.Logger().Error(s.subject() + ": skipped a damaged record of a message in the state layer")
 				continue
 			}
 			s.Machine.observe(e, found)
 			times = append(times, e.Time)
 		}
 		if s.after, s.unsaved = entry.Seq, s.unsaved+entry.Size; entry.Written.After(start.Add(time.Second)) {
-			break // or a round might never end
+			break // otherwise steady traffic could keep the round from ending
 		}
 	}
-	// If most of what comes is old, a backlog that the engine cannot see is draining further up.
+	// If most new events are old, an upstream backlog that the engine cannot see is draining. Advance only to their
+	// median time.
 	if slices.Sort(times); len(times) > 0 {
 		caughtUp = min(caughtUp, times[len(times)/2])
 	}
@@ -192,12 +199,13 @@ func (s *shift) round(ctx context.Context, c *catch) error {
 	return s.settle(ctx, found)
 }
 
-func (s *shift) settle(ctx context.Context, found *findings) error {
+func (s *leaderTerm) settle(ctx context.Context, found *findings) error {
 	messages := found.messages()
 	if err := s.emit(ctx, messages); err != nil {
 		return err
 	}
-	// A large machine is saved only when as much has come in, so that saving costs the same per event.
+	// Without findings, save only once the new events are as large as the last snapshot, or after a minute. That keeps
+	// the cost per event constant however large the machine is.
 	if len(messages) == 0 && (s.unsaved == 0 || s.unsaved < s.saved && time.Since(s.savedAt) < time.Minute) {
 		return nil
 	}
@@ -210,7 +218,7 @@ func (s *shift) settle(ctx context.Context, found *findings) error {
 	if err := s.journal.Forget(ctx, s.after, value); err == nil || ctx.Err() == nil {
 		return err
 	}
-	// A shutdown has cut that short, and what has just been sent would be sent again.
+	// A shutdown interrupted the save. Try once more, or the findings just sent would be sent again after the restart.
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second+time.Duration(len(data)>>20)*time.Second)
 	defer cancel()
 	return s.journal.Forget(last, s.after, value)
