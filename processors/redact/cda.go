@@ -14,9 +14,9 @@ var (
 	cdaPersons = nameSet("patient subject informationRecipient")
 )
 
-// isCDA reports whether an element is a CDA document, or a part of one, which may have lost its namespace.
+// isCDA reports whether element i is a CDA document or a fragment of one. A fragment may have lost its namespace.
 func (t *tree) isCDA(i int32, declares bool) bool {
-	const near = 16 // nodes
+	const near = 16 // how many nodes to search for a sign of CDA
 	if name := t.name(i); name == "ClinicalDocument" || declares && t.declares(i, "urn:hl7-org:v3") && (t.nodes[i].parent == root || cdaParts[name]) {
 		return true
 	} else if name[0] < 'a' || !cdaParts[name] {
@@ -30,8 +30,8 @@ func (t *tree) isCDA(i int32, declares bool) bool {
 	return false
 }
 
-// cda is the guide for an element of a CDA document. public says that it lies within an organisation
-// or a facility, whose name and address stay.
+// cda is the guide for an element of a CDA document. public is set within an organisation or a facility, whose name and
+// address are kept.
 func (t *tree) cda(i int32, public bool) {
 	name, parent := t.name(i), t.name(t.nodes[i].parent)
 	public = public && !strings.HasSuffix(name, "Person") || strings.HasSuffix(name, "Organization") || name == "healthCareFacility"
@@ -84,7 +84,8 @@ func (t *tree) cdaChildren(i int32, name string, public bool) {
 			n.class = fixed
 		case attribute == "value" && name == "reference" || attribute == "ID":
 			n.class = link
-		case attribute == "value" && (strings.HasSuffix(name, "ime") || strings.HasSuffix(t.name(t.nodes[i].parent), "ime")): // it may be a date of death
+		case attribute == "value" && (strings.HasSuffix(name, "ime") || strings.HasSuffix(t.name(t.nodes[i].parent), "ime")):
+			// Not trusted as a result, since it may be a date of death.
 		case attribute == "value" && isResult(t.value(child)):
 			n.class = fixed
 		case attribute != "":
@@ -113,14 +114,14 @@ func (t *tree) cdaNamesPerson(i int32, parent string) bool {
 	return parent == "playingEntity" && t.child(t.nodes[i].parent, "code") == nowhere
 }
 
-// cdaMask replaces an element with CDA's own mark for a value that is withheld. The templates ask
-// for many of these elements, so it is better than removing them.
+// cdaMask replaces an element with nullFlavor="MSK", CDA's marker for a withheld value. The templates require many of
+// these elements, so masking is better than removing them.
 func (t *tree) cdaMask(i int32, r *rule) {
 	n := &t.nodes[i]
 	if t.child(i, "nullFlavor") != nowhere && n.next == i+2 {
 		return
 	}
-	declares := false // a prefix, which would go with the attribute
+	declares := false // whether the element declares a namespace prefix, which rewriting would lose
 	for child := range t.children(i) {
 		declares = declares || t.nodes[child].envelope
 	}

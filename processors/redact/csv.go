@@ -14,7 +14,7 @@ func (csvSyntax) decode(raw string) string { return strings.ReplaceAll(raw, `""`
 
 func (s csvSyntax) encode(value, _ string, n *node) string {
 	switch {
-	case n.start > n.from: // it is in quotes already
+	case n.start > n.from: // the cell is already quoted
 		return strings.ReplaceAll(value, `"`, `""`)
 	case n.kind != remark && strings.ContainsAny(value, string(s.separator)+"\r\n"):
 		return `"` + strings.ReplaceAll(value, `"`, `""`) + `"`
@@ -22,11 +22,12 @@ func (s csvSyntax) encode(value, _ string, n *node) string {
 	return value
 }
 
-// A cell is a field's span, and within that its value's. encoding/csv does not tell where they end.
+// A cell is the span of a CSV field (from, to) and of the value inside its quotes (start, end). encoding/csv does not
+// report where a field ends.
 type cell struct{ from, to, start, end int }
 
-// scanRow reads the row at an offset, and returns where the next starts. That is -1 if a quote is
-// left open, or has text after it.
+// scanRow reads the row at an offset, and returns its cells and the offset of the next row. That offset is -1 if a
+// quote is not closed or is followed by text.
 func scanRow(text string, at int, separator byte, cells []cell) ([]cell, int) {
 	for {
 		c := cell{from: at, start: at}
@@ -68,15 +69,15 @@ func scanRow(text string, at int, separator byte, cells []cell) ([]cell, int) {
 	}
 }
 
-// A csvLayout is where a table's header is. Any lines above it are a title.
+// A csvLayout describes a table's header row. Any lines above the header are a title.
 type csvLayout struct {
 	separator    byte
-	from, body   int // where the header starts, and the row after it
-	width, known int // how many names it has, or 0 if there is none, and how many are known
+	from, body   int // offsets of the header and of the row after it
+	width, known int // number of columns (0 without a header), and how many have known names
 }
 
-// findHeader looks among the first rows, with each usual separator, for the one that has the most
-// names that are known, and no value that is a number or a date.
+// findHeader tries each common separator on the first rows. It returns the row that has the most known field names and
+// contains no number or date.
 func (t *tree) findHeader() (best csvLayout) {
 	const rowsTried, plenty = 12, 4
 	for _, separator := range []byte(",;\t|") {
@@ -115,7 +116,7 @@ func (t *tree) findHeader() (best csvLayout) {
 	return best
 }
 
-// spacesInName counts them, and reports whether a cell could be the name of a column.
+// spacesInName counts the spaces in a cell, and reports whether the cell could be a column name.
 func spacesInName(cell string) (spaces int, ok bool) {
 	const mostSpaces = 6
 	digits := 0
@@ -133,7 +134,7 @@ func spacesInName(cell string) (spaces int, ok bool) {
 	return spaces, spaces <= mostSpaces && 2*digits <= len(cell)
 }
 
-// afterMark returns the offset of the first row: past any byte order mark.
+// afterMark returns the offset of the first row, after any byte order mark.
 func (t *tree) afterMark() int { return len(t.text) - len(strings.TrimPrefix(t.text, byteOrderMark)) }
 
 func lineAfter(text string, at int) int {
@@ -146,7 +147,7 @@ func lineAfter(text string, at int) int {
 
 var markup = regexp.MustCompile(`^(?:\{\s*\\?"[^"\n]*"\s*:|</[\w:]+>)`)
 
-// hiddenStructure returns where JSON, XML or EDI starts within a text, or -1.
+// hiddenStructure returns the offset at which JSON, XML or EDI starts within text, or -1.
 func hiddenStructure(text string) int {
 	for i := range len(text) {
 		switch text[i] {
@@ -166,21 +167,24 @@ func hiddenStructure(text string) int {
 	return -1
 }
 
-// readCSVOrText takes a body for a table if it has a header that is recognised.
+// readCSVOrText reads the body as a table if it has a recognised header, and otherwise as plain text.
 func readCSVOrText(t *tree) (func(*tree), error) {
 	layout := t.findHeader()
-	if layout.width > 1 && (layout.known == 1 || 2*layout.known < layout.width) { // a few words may be chance: does a row of that width follow?
+	if layout.width > 1 && (layout.known == 1 || 2*layout.known < layout.width) {
+		// A few known words may be chance, so check that a row of the same width follows.
 		if cells, _ := scanRow(t.text, layout.body, layout.separator, nil); len(cells) != layout.width && (layout.known == 1 || layout.from > t.afterMark()) {
 			layout.known = 0
 		}
 	}
-	if layout.body == len(t.text) && layout.known < layout.width && strings.Contains(t.text, ", ") { // a sentence, which as a header would pass unread
+	if layout.body == len(t.text) && layout.known < layout.width && strings.Contains(t.text, ", ") {
+		// This is a sentence, and a header would not be redacted.
 		layout.known = 0
 	}
 	if layout.known == 0 {
-		// As text, its names would be left in it.
+		// Refuse a document that follows other text. Read as plain text, it would keep the names that its fields
+		// contain.
 		if at := hiddenStructure(t.text); at >= 0 {
-			return nil, t.errorAt(at, "text", "it has JSON, XML or EDI after other text; remove that, or name the format text")
+			return nil, t.errorAt(at, "text", "it has JSON, XML or EDI after other text; remove the leading text, or set format: text")
 		}
 		return readText(t)
 	}
@@ -189,7 +193,7 @@ func readCSVOrText(t *tree) (func(*tree), error) {
 
 func readCSV(t *tree) (func(*tree), error) {
 	layout := t.findHeader()
-	if layout.known == 0 { // with no header, every cell is one of which nothing is known
+	if layout.known == 0 { // without a header, every cell is an unknown field
 		layout = csvLayout{separator: ',', body: t.afterMark()}
 		line := t.text[:lineAfter(t.text, 0)]
 		for _, separator := range []string{";", "\t", "|"} {
@@ -222,7 +226,7 @@ func (t *tree) readTable(layout csvLayout) (func(*tree), error) {
 			if c.end == c.start {
 				continue
 			}
-			// With a cell too many, each value may be under the wrong name.
+			// With an extra cell, any value may be under the wrong column name.
 			if layout.width > 0 && column >= layout.width {
 				return nil, t.errorAt(c.from, "CSV", "the row has more cells than the header")
 			}
@@ -237,7 +241,7 @@ func (t *tree) readTable(layout csvLayout) (func(*tree), error) {
 	return guideByNames, nil
 }
 
-// addLines adds each line before an offset as free text.
+// addLines adds each line before the offset end as free text.
 func (t *tree) addLines(end int) {
 	for at := t.afterMark(); at < end; at = lineAfter(t.text, at) {
 		line := strings.TrimRight(t.text[at:lineAfter(t.text, at)], "\r\n")
@@ -247,13 +251,14 @@ func (t *tree) addLines(end int) {
 	}
 }
 
-// readText reads plain text. It has no structure, so under phi none of it can be vouched for.
+// readText reads plain text. With no structure to show which parts are safe, the whole body is treated as free text,
+// which phi drops by default.
 func readText(t *tree) (func(*tree), error) {
 	content := start(t.text)
 	from := len(t.text) - len(content)
 	content = content[:beforeSpace(content, len(content))]
 	if isBlob(content) {
-		return nil, t.errorAt(from, "text", "it is base64, which may hold anything")
+		return nil, t.errorAt(from, "text", "it is base64, whose content cannot be checked for personal data")
 	}
 	i := t.add(root, text, from, from+len(content))
 	return func(t *tree) { t.maskProse(i) }, nil

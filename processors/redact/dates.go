@@ -19,7 +19,7 @@ type record struct {
 
 func (t *tree) beginRecord(i int32) { t.records = append(t.records, record{from: i}) }
 
-// setPatient says whose the current record is, unless that is known.
+// setPatient sets the patient of the current record and of the message, unless they already have one.
 func (t *tree) setPatient(id string) {
 	if len(t.records) > 0 {
 		r := &t.records[len(t.records)-1]
@@ -36,8 +36,8 @@ func (t *tree) patientAt(i int32) string {
 	return cmp.Or(t.records[after-1].patient, t.patient)
 }
 
-// parseDate reads a value that is a date, as 2026-04-07 or 20260407, perhaps with a time after it.
-// It returns the length of the date.
+// parseDate checks whether s is a date such as 2026-04-07 or 20260407, optionally followed by a time. It returns the
+// length of the date part.
 func parseDate(s string) (length int, ok bool) {
 	if len(s) < 8 || len(s) > 35 || s[:2] != "19" && s[:2] != "20" || !isDigit(s[2]) || !isDigit(s[3]) {
 		return 0, false
@@ -54,7 +54,7 @@ func parseDate(s string) (length int, ok bool) {
 			return 0, false
 		}
 	}
-	return length, length == 10 || len(s) < 15 || !isDigits(s[:15]) // more digits than a time has: a number
+	return length, length == 10 || len(s) < 15 || !isDigits(s[:15]) // more digits than a timestamp has make it a number
 }
 
 const (
@@ -62,8 +62,8 @@ const (
 	monthPattern = `(?:jan|ene|feb|f[eé]v|m[aä]r|a[pbv]r|ma[yi]|ju[nli]|a[ug][go]|ao[uû]|sep|o[ck]t|nov|d[eéi][cz])\pL{0,7}\.?`
 )
 
-// anyDate finds a date in text, with any time after it: as in ISO 8601, with the day and month in
-// either order, or with the month's name in one of the four languages.
+// anyDate finds a date in text, together with any time after it. It matches ISO 8601, numeric dates with the day and
+// month in either order, and dates with the month's name in English, French, German or Spanish.
 var anyDate = regexp.MustCompile(`(?i)\b(?:` + yearPattern + `[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]` + yearPattern +
 	`|(?:\d\d?(?:st|nd|rd|th|er|\.)?[ -](?:de )?` + monthPattern + `[ -](?:de )?|` + monthPattern + ` \d\d?,? )` + yearPattern +
 	`)(?:(?:T|,? )\d\d?:\d\d(?::[\d.]+)?(?: ?[ap]m)?(?:Z| ?[+-]\d\d:?\d\d| UTC| GMT)?)?\b`)
@@ -74,7 +74,7 @@ func isAnyDate(value string) bool {
 	return ok || len(value) < 48 && mayHaveDate(value) && anyDate.FindString(value) == value
 }
 
-// mayHaveDate spares most values the pattern, which is slow.
+// mayHaveDate is a cheap test that lets most values skip anyDate, which is slow.
 func mayHaveDate(value string) bool {
 	return (strings.Contains(value, "20") || strings.Contains(value, "19")) && countDigits(value) >= 5 && strings.ContainsAny(value, "-/. ")
 }
@@ -88,11 +88,11 @@ func hasTimeOfDay(date string) bool {
 	return ok && len(date) >= length+4 && isDigits(date[length:length+4]) && date[length:length+4] != "0000"
 }
 
-// changeDate cuts the dates in a value to their year, or shifts them. If the class says that the
-// value is a date and none can be read, it goes.
+// changeDate truncates the dates in a value to their year, or shifts them. If class c says that the value is a date but
+// no date can be parsed, the value is removed.
 func (t *tree) changeDate(i int32, value string, c class) {
 	patient := t.patientAt(i)
-	// Without a patient to shift by, or a sure order of day and month, the year is what can be kept.
+	// Shifting needs a patient and an unambiguous order of day and month. Without them, only the year is kept.
 	shift := patient != "" && (c == toShift || c != toYear && t.dates == DatesShift)
 	changed, found := value, false
 	if length, ok := parseDate(value); ok && (c != open || t.nodes[i].class != fixed || length == 10 || len(value) > 8) {
@@ -107,13 +107,13 @@ func (t *tree) changeDate(i int32, value string, c class) {
 	case c != open && (!found || tooOld):
 		t.lose(i, strictDates)
 	case changed != value && t.nodes[i].vocabulary != 0 && len(changed) == 4 && len(value) >= 10 && value[4] == '-':
-		t.setFate(i, replaced, changed+"-01-01", strictDates) // a year alone is no date to a schema
+		t.setFate(i, replaced, changed+"-01-01", strictDates) // a schema would reject a bare year as a date
 	case changed != value:
 		t.setFate(i, replaced, changed, strictDates)
 	}
 }
 
-// changeDatesIn applies the policy's dates to a text of node i that has been scrubbed.
+// changeDatesIn applies the policy's Dates setting to text, which is the scrubbed value of node i.
 func (t *tree) changeDatesIn(text string, i int32) string {
 	if t.dates == "" {
 		return text
@@ -139,7 +139,7 @@ func (t *tree) wholeDate(value string, length int, shift bool, patient string) s
 	if date, err := time.Parse(layout, value[:length]); err == nil && shift {
 		days := 1 + int(binary.BigEndian.Uint32(t.digest("\x00shift\x00", patient))%365)
 		rest := value[length:]
-		if len(rest) == 9 && rest[0] == '-' { // a range, as X12 has them
+		if len(rest) == 9 && rest[0] == '-' { // an X12 date range
 			if length, ok := parseDate(rest[1:]); ok {
 				rest = "-" + t.wholeDate(rest[1:], length, shift, patient)
 			}

@@ -26,14 +26,14 @@ func (d *delimiters) mask() string {
 }
 
 func (d *delimiters) decode(raw string) string {
-	if d.Format != edi.HL7 { // a line end that only wraps the file must not hide a name
+	if d.Format != edi.HL7 { // a line break that only wraps the file must not hide a name
 		raw = edi.Unwrap(raw)
 	}
 	return d.DecodeWith(raw, func(code string) string {
 		if code == "H" || code == "N" { // highlighting, which may start in mid-word
 			return ""
 		}
-		return " " + code + " " // formatting, or no escape at all, as in a Windows path
+		return " " + code + " " // a formatting code, or a literal backslash as in a Windows path
 	})
 }
 
@@ -60,7 +60,8 @@ func isSegmentName(s string) bool {
 	return len(s) >= 2 && len(s) <= 3 && isLetter(s[0]) && isAlphanumeric(s[1]) && isAlphanumeric(s[len(s)-1])
 }
 
-// addSegments reads all of the text, and returns the last segment's name. check, if set, may object to each segment.
+// addSegments parses the whole text into segments, and returns the name of the last. If check is not nil, it is called
+// for each segment and may return a problem, which fails the parse.
 func (t *tree) addSegments(format edi.Format, check func(i int32) (problem string)) (last string, err error) {
 	var d *delimiters
 	for scanner := edi.Scan(t.text, format); ; {
@@ -69,7 +70,7 @@ func (t *tree) addSegments(format edi.Format, check func(i int32) (problem strin
 			if flaw, ok := errors.AsType[*edi.Error](err); ok {
 				return "", t.errorAt(flaw.Offset, string(format), flaw.Problem)
 			}
-			return last, nil // it is io.EOF
+			return last, nil // the error is io.EOF
 		} else if d == nil {
 			if t.delimiters == nil {
 				t.delimiters = &delimiters{}
@@ -78,7 +79,8 @@ func (t *tree) addSegments(format edi.Format, check func(i int32) (problem strin
 			d.use(s.Syntax)
 			t.syntax = d
 		}
-		// Values are decoded and written in the first header's syntax. Versions of X12 and EDIFACT differ in having repeats.
+		// Values are decoded and written with the first header's separators, so later headers must use the same. The
+		// repeat separator is exempt outside HL7, because only some versions of X12 and EDIFACT have one.
 		own := s.Separators
 		if format != edi.HL7 {
 			own.Repeat = d.Repeat
@@ -109,7 +111,7 @@ func (t *tree) addSegments(format edi.Format, check func(i int32) (problem strin
 	}
 }
 
-// marks are the characters with a meaning that a part of a segment has.
+// marks is a bit set of the kinds of special character, such as separators, that occur in a part of a segment.
 type marks uint8
 
 const (
@@ -117,19 +119,19 @@ const (
 	repeatMark
 	componentMark
 	subcomponentMark
-	escapeMark // it has to be decoded
+	escapeMark // the value has to be decoded
 	releaseMark
 )
 
-// use sets the syntax, and notes which characters have a meaning in it.
+// use sets the syntax, and builds the table of its special characters.
 func (d *delimiters) use(s *edi.Syntax) {
 	d.Syntax, d.marks = s, [256]marks{'\r': escapeMark, '\n': escapeMark}
 	d.marks[s.Escape], d.marks[s.Release] = escapeMark, escapeMark|releaseMark
 	d.marks[s.Subcomponent], d.marks[s.Component], d.marks[s.Repeat], d.marks[s.Field] = subcomponentMark, componentMark, repeatMark, fieldMark
-	d.marks[0] = 0 // which stands for each that the format lacks
+	d.marks[0] = 0 // the syntax uses 0 for each separator that the format lacks
 }
 
-// scan returns where the next separator with a mark is, and the marks before it.
+// scan returns the offset of the next separator of the given kind, and the marks that it saw on the way.
 func (d *delimiters) scan(text string, at int, separator marks) (end int, seen marks) {
 	for ; at < len(text); at++ {
 		mark := d.marks[text[at]]
@@ -140,7 +142,8 @@ func (d *delimiters) scan(text string, at int, separator marks) (end int, seen m
 		}
 		if seen |= mark; mark&releaseMark != 0 {
 			at++
-			for at < len(text) && (text[at] == '\r' || text[at] == '\n') { // a file may be wrapped just here
+			for at < len(text) && (text[at] == '\r' || text[at] == '\n') {
+				// The line may be wrapped after the release character.
 				at++
 			}
 		}
@@ -148,7 +151,7 @@ func (d *delimiters) scan(text string, at int, separator marks) (end int, seen m
 	return min(at, len(text)), seen
 }
 
-// addSegment leaves out the fields of a header that hold separators or have fixed widths.
+// addSegment adds a segment and its fields. It skips the header fields that contain separators or have fixed widths.
 func (t *tree) addSegment(d *delimiters, s *edi.Segment) int32 {
 	first, skip, text := 1, 0, t.text[:s.Offset+len(s.Raw)]
 	if d.Format == edi.HL7 && isHL7Header(s.Name) {
@@ -170,8 +173,8 @@ func (t *tree) addSegment(d *delimiters, s *edi.Segment) int32 {
 	return i
 }
 
-// addPart adds a field, or one of its repeats, components or subcomponents. seen are the marks within
-// it, and highest is the first that may divide it. What is empty gets no node.
+// addPart adds a field, or one of its repeats, components or subcomponents. seen is the set of marks within the part,
+// and highest is the highest-level separator that may divide it. An empty part gets no node.
 func (t *tree) addPart(d *delimiters, parent int32, from, to, position int, seen, highest marks) {
 	i := t.add(parent, text, from, to)
 	n := &t.nodes[i]

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	// edifactBuyerSide are the parties that are the buyer, or stand at the buyer's address.
+	// edifactBuyerSide are the NAD qualifiers of the buyer, and of parties that may share the buyer's address.
 	edifactBuyerSide = nameSet("BY IV DP ST CN UD UC PR OB BT")
 	// edifactCompanyNumbers are the RFF qualifiers of VAT, fiscal and registration numbers.
 	edifactCompanyNumbers = nameSet("VA FC GN XA AHP AMT")
@@ -23,11 +23,11 @@ func readEDIFACT(t *tree) (func(*tree), error) {
 	return guideEDIFACT, err
 }
 
-// addPackage adds the file that follows a UNO segment, which gives its length.
+// addPackage adds the embedded file that follows a UNO segment. The segment gives the file's length.
 func (t *tree) addPackage(header int32, s edi.Segment) {
-	length, _ := strconv.Atoi(s.Value(4, 1)) // which the scanner has checked
+	length, _ := strconv.Atoi(s.Value(4, 1)) // the scanner has validated the length
 	at := s.Offset + len(s.Raw) + strings.IndexByte(s.Tail, s.Terminator) + 1
-	// The lengths must stay true, so the file goes whatever the policy says.
+	// The declared lengths must stay correct, so the file is always masked, whatever the policy says.
 	t.setFate(t.add(root, literal, at, at+length), rewritten, t.syntax.mask(), attachment)
 	for i := range t.within(t.at(header, 4)) {
 		if t.nodes[i].isValue() {

@@ -15,7 +15,7 @@ import (
 // encodeText returns redacted text in the charset that it was read in.
 func encodeText(text string, c textio.Charset) string {
 	data, err := c.Encode(text)
-	if err != nil { // a character came from one of HL7's escapes, in a value that has been rewritten
+	if err != nil { // a rewritten value has a character from an HL7 escape that the charset lacks
 		data, _ = c.Encode(strings.Map(func(r rune) rune {
 			if _, err := c.Encode(string(r)); err != nil {
 				return '?'
@@ -31,8 +31,8 @@ var otherFiles = []struct{ mark, name string }{
 	{"BZh9", "compressed with bzip2"}, {"%PDF-", "a PDF file"}, {`{\rtf`, "an RTF file"}, {"\xff\xfe\x00\x00", "UTF-32"},
 }
 
-// decodeText returns a body as UTF-8, and how it was stored. A byte order mark stays in the text.
-// What is not text is an error.
+// decodeText returns a body as UTF-8, and the charset that it was stored in. A byte order mark is kept in the text. A
+// body that is not text is an error.
 func decodeText(body string, given textio.Charset) (text string, c textio.Charset, err error) {
 	for _, other := range otherFiles {
 		if body != "" && body[0] == other.mark[0] && strings.HasPrefix(body, other.mark) {
@@ -52,7 +52,7 @@ func decodeText(body string, given textio.Charset) (text string, c textio.Charse
 		// Besides white space, EDI and MLLP use the separators from 0x1c up, and DOS ends a file with 0x1a.
 		if b := text[i]; b < 0x1a && (b < '\t' || b > '\r') {
 			if err = fmt.Errorf("the body is binary, with a control byte at offset %d, and cannot be redacted", i); strings.HasPrefix(text, "\x00\x00") {
-				err = fmt.Errorf("%w; if it has a schema in a registry, give the source schemaRegistryURL", err)
+				err = fmt.Errorf("%w; if it has a schema in a registry, set schemaRegistryURL on the source", err)
 			}
 			return "", c, err
 		}
@@ -62,7 +62,8 @@ func decodeText(body string, given textio.Charset) (text string, c textio.Charse
 
 const ones = 0x0101010101010101
 
-// controlsIn has its lowest set bit in the first of eight bytes that is below a space.
+// controlsIn tests eight bytes for control characters. The lowest set bit of the result is in the first byte that is
+// below a space. The result is 0 if there is no such byte.
 func controlsIn(eight uint64) uint64 { return (eight - ' '*ones) &^ eight & (0x80 * ones) }
 
 func isASCII(text string) bool {
@@ -76,7 +77,8 @@ func isASCII(text string) bool {
 
 // reversibly decodes a body so that encoding it again gives the same bytes.
 func reversibly(body string, given textio.Charset) (string, textio.Charset, error) {
-	// A wrong declaration must not hide a name from the search for it, so UTF-8 that is plain to see is read as that.
+	// Read non-ASCII text that is valid UTF-8 as UTF-8, whatever it declares. A wrong declaration could otherwise
+	// garble a name and hide it from the search.
 	valid := utf8.ValidString(body)
 	if valid && !isASCII(body) {
 		return body, textio.UTF8, nil
@@ -105,8 +107,8 @@ func isPlain(value string) bool {
 	return true
 }
 
-// escapeAgain escapes those characters of a rewritten value that its old spelling, raw, had only as
-// escapes. The body's encoding may have no other way to hold them.
+// escapeAgain escapes each non-ASCII character of a rewritten value that did not appear literally in raw, the value's
+// original spelling. The body's charset may have no other way to represent that character.
 func escapeAgain(value, raw string, escape func(rune) string) string {
 	if isASCII(value) {
 		return value

@@ -11,13 +11,14 @@ import (
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// An encrypted value is ENC1-KEYID-DATA. The 1 is the format's version. DATA is base32 of a nonce
-// and the AES-256-GCM sealing of one byte that gives the form, and, in UTF-8, the value as the document spelled it.
+// An encrypted value has the form ENC1-KEYID-DATA, where 1 is the format's version. DATA is the base32 encoding of a
+// nonce and an AES-256-GCM ciphertext. The plaintext is one of the form bytes below, followed by the value as the
+// document spelled it, in UTF-8.
 const (
 	encryptedMark = "ENC1-"
 	quoted        = 'q' // the value was inside quotes, or needs none
-	bare          = 'b' // a JSON number, whose token has been given quotes
-	narrow        = 'n' // as quoted, in a body of one byte a character, which may look like UTF-8 without it
+	bare          = 'b' // a JSON number, which was put in quotes when it was encrypted
+	narrow        = 'n' // like quoted, but in a single-byte charset; the encrypted body may look like UTF-8
 )
 
 var (
@@ -28,9 +29,9 @@ var (
 // Keyring holds the keys that encrypt and decrypt fields. The zero value has none.
 type Keyring struct{ keys keyring.Ring }
 
-// ParseKeyring reads keys written as ID:SECRET, with commas between them. The first encrypts, and
-// any decrypts: to rotate, put a new key in front. An ID is letters and digits, and a secret has 16
-// bytes or more.
+// ParseKeyring parses a comma-separated list of keys, each written as ID:SECRET. The first key encrypts and every key
+// can decrypt, so to rotate keys, put a new key in front. An ID consists of letters and digits, and a secret has at
+// least 16 bytes.
 func ParseKeyring(text string) (Keyring, error) {
 	keys, err := keyring.Parse(text, "sakia field encryption 1")
 	return Keyring{keys}, err
@@ -45,7 +46,7 @@ func (t *tree) encrypt(i int32) {
 		if n.kind == number {
 			form = string(bare)
 		} else if t.charset != textio.UTF8 && !t.charset.IsUTF16() && !t.isHeaders {
-			// Decrypt is told no charset, so the bytes are sealed as Windows-1252 reads them.
+			// Decrypt is not given the charset, so encrypt the bytes as if they were Windows-1252.
 			form = string(narrow)
 			value, _ = textio.Windows1252.Decode(encodeText(value, t.charset))
 		}
@@ -54,7 +55,7 @@ func (t *tree) encrypt(i int32) {
 	})
 }
 
-// Decrypt returns a body, or a header's value, with each encrypted field as it was before.
+// Decrypt returns a body, or a header's value, with each encrypted field restored to its original value.
 func (k Keyring) Decrypt(body []byte) ([]byte, error) {
 	text, stored, err := decodeText(string(body), "")
 	if err != nil {
@@ -90,10 +91,10 @@ func (k Keyring) open(id, data string) (string, error) {
 	if aead == nil {
 		return "", fmt.Errorf("there is no key with the ID %s", id)
 	}
-	sealed, _ := base32Raw.DecodeString(data) // if that fails, so does Open
+	sealed, _ := base32Raw.DecodeString(data) // if decoding fails, so does Open
 	value, err := aead.Open(nil, nil, sealed, []byte(id))
 	if err != nil {
-		return "", fmt.Errorf("it has been changed, or key %s is another than it was", id)
+		return "", fmt.Errorf("it has been changed, or key %s has a different secret from the one that encrypted it", id)
 	}
 	return string(value), nil
 }

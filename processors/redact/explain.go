@@ -10,13 +10,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Change is what redaction has done at one place. It holds no value.
+// Change describes what redaction did to one field. It never contains the field's value.
 type Change struct {
-	// Place is the path, as a policy would name it, with the line that it is on.
+	// Place is the field's line number and its path, written as in a policy.
 	Place string
-	// Action is what was done, such as removed or masked. From [Redactor.ExplainAll] it may be kept.
+	// Action is what was done, such as "removed" or "masked". [Redactor.ExplainAll] also reports "kept".
 	Action string
-	// Rule is why.
+	// Rule is the reason for the action.
 	Rule string
 }
 
@@ -25,12 +25,13 @@ func (r *Redactor) Explain(ctx context.Context, ex *route.Exchange) ([]Change, e
 	return r.redact(ctx, ex, listChanges)
 }
 
-// ExplainAll is Explain with the fields that stay as well. A group that goes is listed once, as a whole.
+// ExplainAll is like [Redactor.Explain], but also lists the fields that are kept. A group of fields that is removed is
+// listed once, as a whole.
 func (r *Redactor) ExplainAll(ctx context.Context, ex *route.Exchange) ([]Change, error) {
 	return r.redact(ctx, ex, listAll)
 }
 
-// A listing is which places are explained.
+// A listing selects which fields an explanation includes.
 type listing uint8
 
 const (
@@ -39,7 +40,7 @@ const (
 	listAll
 )
 
-// note records what has become of node i.
+// note adds the outcome of node i to the explanation.
 func (t *tree) note(i int32, n *node) {
 	var action, why string
 	switch {
@@ -100,7 +101,7 @@ func (t *tree) whyKept(n *node) string {
 	return "a known field that is not personal"
 }
 
-// safePath returns the path of node i with the names hidden that could be somebody's data, as the keys of a map may be.
+// safePath returns the path of node i, with * for each name that could itself be personal data, as a map's key can be.
 func (t *tree) safePath(i int32) string {
 	const longNumber = 5
 	path := t.path(i, nil)
@@ -123,7 +124,7 @@ func (t *tree) safePath(i int32) string {
 	}
 }
 
-// wasRemoved reports whether the message has given up a name that is also the name of a field.
+// wasRemoved reports whether a field's name is also a word of a person's name that was found in the message.
 func (t *tree) wasRemoved(name string) bool {
 	list := t.splitWords(name)
 	if len(list) != 1 || !list[0].Capital {

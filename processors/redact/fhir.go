@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// fhirParties says whom a type of resource is about.
+// fhirParties maps a resource type to the kind of party that it describes.
 var fhirParties = map[string]party{
 	"Patient": patient, "RelatedPerson": person, "Person": person, "FamilyMemberHistory": person,
 	"Practitioner": staff, "PractitionerRole": staff,
@@ -18,7 +18,7 @@ var (
 	fhirNumbered = nameSet("Account Claim ClaimResponse Coverage Device Encounter EpisodeOfCare ExplanationOfBenefit Invoice")
 )
 
-// fhirFromXML makes FHIR's XML look like its JSON: an element takes its value attribute as its own.
+// fhirFromXML gives FHIR XML the shape of FHIR JSON, by making each element's value attribute the element's own value.
 func (t *tree) fhirFromXML(resource int32) {
 	for i := range t.within(resource) {
 		if value := t.child(i, "value"); value != nowhere && t.isAttribute(value) && !t.nodes[value].settled() {
@@ -29,7 +29,8 @@ func (t *tree) fhirFromXML(resource int32) {
 	}
 }
 
-// A fhirGuide knows elements by their names, which FHIR uses alike in all its resources.
+// A fhirGuide is the guide for one FHIR resource. It recognises elements by name, since FHIR uses the same names in all
+// resource types.
 type fhirGuide struct {
 	*tree
 	resourceType string
@@ -46,7 +47,8 @@ func (t *tree) fhirResource(i int32, resourceType string) {
 	g.elements(i, resourceType, true)
 }
 
-// elements handles the children of a group, and removes it if none is left: FHIR has no empty elements.
+// elements handles the children of a group. If all of them are removed it removes the group too, because FHIR allows no
+// empty elements.
 func (g fhirGuide) elements(i int32, name string, top bool) {
 	had, left := false, false
 	for child := range g.children(i) {
@@ -59,7 +61,7 @@ func (g fhirGuide) elements(i int32, name string, top bool) {
 		} else {
 			g.element(child, strings.TrimPrefix(g.name(child), "_"), name, top) // _birthDate has birthDate's extensions
 		}
-		// An extension's URL is nothing without its value.
+		// An extension that has only its URL left counts as empty.
 		had, left = true, left || n.fate != removed && (g.name(child) != "url" || !strings.HasSuffix(name, "xtension"))
 	}
 	if had && !left && g.nodes[i].kind != text && g.nodes[i].parent != root {
@@ -84,13 +86,13 @@ func (g fhirGuide) element(i int32, name, parent string, top bool) {
 	}
 }
 
-// personal handles the elements that go as a whole, and reports whether i is one.
+// personal handles node i if the element is personal as a whole, and reports whether it did.
 func (g fhirGuide) personal(i int32, name, parent string, top bool) bool {
 	isGroup := g.nodes[i].kind == group
 	switch name {
 	case "name", "valueHumanName":
 		if strings.HasPrefix(g.resourceType, "Medicinal") || strings.HasPrefix(g.resourceType, "Substance") {
-			return false // their names have parts too
+			return false // the names of medicines and substances are structured too
 		}
 		if !isGroup && (g.about < staff || !top) && parent != "agent" && parent != "contact" {
 			return false
@@ -124,7 +126,7 @@ func (g fhirGuide) personal(i int32, name, parent string, top bool) bool {
 		if !isGroup {
 			return false
 		}
-		g.remove(i, freeText) // narrative repeats the resource in markup, which cannot be followed
+		g.remove(i, freeText) // the narrative repeats the resource as markup, which cannot be redacted reliably
 	case "subscriberId", "dependent", "serialNumber", "distinctIdentifier", "carrierHRF", "preAuthRef":
 		if isGroup {
 			return false
@@ -165,7 +167,7 @@ func (g fhirGuide) group(i int32, name string) {
 	g.elements(i, name, false)
 }
 
-// entry handles the UUID by which a bundle's other entries may know a person.
+// entry learns the UUID in the fullUrl of a person's bundle entry, since other entries may refer to the person by it.
 func (g fhirGuide) entry(i int32) {
 	resource := g.child(i, "resource")
 	resourceType := g.value(g.child(resource, "resourceType"))
@@ -180,8 +182,8 @@ func (g fhirGuide) entry(i int32) {
 	}
 }
 
-// attachment takes out what holds, names or points to a file. Something is left, since some
-// resources must have the element.
+// attachment removes the members that contain, name or point to a file. It leaves one member in place, because some
+// resources require the attachment element.
 func (g fhirGuide) attachment(i int32) {
 	keepsOne := g.child(i, "contentType") != nowhere
 	for _, name := range [...]string{"title", "url", "data", "hash"} {
@@ -191,7 +193,7 @@ func (g fhirGuide) attachment(i int32) {
 			g.remove(part, attachment)
 		default:
 			keepsOne = true
-			g.setFate(part, replaced, maskedBase64, attachment) // which is valid in all four
+			g.setFate(part, replaced, maskedBase64, attachment) // this text is valid in all four members
 		}
 	}
 }

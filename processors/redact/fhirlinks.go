@@ -16,7 +16,8 @@ var (
 		resultsInterpreter sender source user who`)
 )
 
-// refersTo tells whom a Reference is to: by its target's type if it gives one, or else by its role.
+// refersTo returns the kind of party that a Reference points to. It uses the target's type if the Reference gives one,
+// and otherwise the element's name.
 func (g fhirGuide) refersTo(i int32) party {
 	resourceType, _, _ := cutReference(g.value(g.child(i, "reference")))
 	if resourceType == "" {
@@ -33,7 +34,7 @@ func (g fhirGuide) refersTo(i int32) party {
 	return nobody
 }
 
-// display handles the text that a Reference has for its target.
+// display handles a Reference's display text, which describes its target.
 func (g fhirGuide) display(i int32) {
 	display := g.child(i, "display")
 	if display == nowhere || g.child(i, "code") != nowhere {
@@ -57,8 +58,8 @@ func (g fhirGuide) display(i int32) {
 	}
 }
 
-// cutReference finds the type and the ID in a link such as https://host/Patient/7/_history/2, and
-// returns where the ID starts. A search has a type and no ID.
+// cutReference returns the type, the ID and the ID's offset in a link such as https://host/Patient/7/_history/2. A
+// search URL has a type but no ID.
 func cutReference(reference string) (resourceType, id string, at int) {
 	path, _, _ := strings.Cut(reference, "?")
 	for rest := path; rest != ""; {
@@ -76,7 +77,7 @@ func cutReference(reference string) (resourceType, id string, at int) {
 	return resourceType, id, at
 }
 
-// link pseudonymises the people in a URL, in its path and its search, so that it still resolves.
+// link replaces the IDs of people in a URL's path and query with their pseudonyms, so that the link still resolves.
 func (g fhirGuide) link(i int32, isSearch, toPatient bool) {
 	original := g.value(i)
 	g.nodes[i].class = link
@@ -130,7 +131,7 @@ func (g fhirGuide) containsPerson(i int32, id string) bool {
 	return false
 }
 
-// publicParameters are the search parameters that say nothing of anybody.
+// publicParameters are the search parameters whose values identify nobody.
 var publicParameters = nameSet("code status category gender date type")
 
 func (g fhirGuide) search(query string) string {
@@ -142,7 +143,7 @@ func (g fhirGuide) search(query string) string {
 		}
 		alternatives := strings.Split(value, ",")
 		for k, token := range alternatives {
-			// What comes before the last bar or slash is a system or a type.
+			// The part before the last | or / is a system or a type, and is kept.
 			at := strings.LastIndexAny(token, "|/") + 1
 			for _, encoded := range [...]string{"%7C", "%2F"} {
 				if found := strings.LastIndex(strings.ToUpper(token), encoded); found >= at && found+3 <= len(token) {

@@ -11,7 +11,8 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// A meaning is what a field's name says that it holds. Of two in one name, the earlier wins.
+// A meaning is the kind of data that a field contains, according to the field's name. If the words of a name have
+// several meanings, the one that is declared first here wins.
 type meaning uint8
 
 const (
@@ -19,66 +20,68 @@ const (
 	contactField
 	nationalID
 	accountField
-	personsName // always a person's
+	personsName // a name that is always a person's
 	birthField
 	patientsID
 	streetField
-	townField // a place that is personal only with somebody in it
-	anyName   // a person's, a company's or a thing's
+	townField // a place, which is personal only as part of a person's data
+	anyName   // the name of a person, a company or a thing
 	secretField
 	attachmentField
 	taxNumber // a person's or a company's
 	anyID
 	codeField
-	noteField  // free text that is left out if it cannot stay
-	proseField // free text that is masked then
+	noteField  // free text that is removed when free text is dropped
+	proseField // free text that is masked when free text is dropped
 	ageField
 	timeField
 	resultField   // a measurement or an amount
-	labelField    // names a kind of thing, and nobody
+	labelField    // names a kind of thing, not a person
 	businessField // a vocabulary says that it is not personal
-	namePart      // first or last, which beside a birth date is a name
+	namePart      // the word first or last, which means a name if the object is a person
 	placeWord
-	partyField // the name is a party's alone, as in "patient"
+	partyField // the name only identifies a party, as in "patient"
 	fillerWord
-	flagWord // as in isMobile
+	flagWord // a word that makes the field a boolean, such as "is" in isMobile
 )
 
-// A party is whom an object, or a part of a field's name, is about.
+// A party is the kind of subject that an object, or a word in a field's name, describes. The order matters: the code
+// compares parties, and those from buyer onwards are treated as private individuals.
 type party uint8
 
 const (
 	nobody party = iota
-	paper        // an order or a report, whose own number and name are nobody's
+	paper        // a document such as an order or a report, whose own number and name are not personal
 	thing
 	company
-	trader // a company, unless it shows itself to be a person
-	payer  // an insurer in health data, and elsewhere a buyer
-	buyer  // private, unless it shows itself to be a company
+	trader // a company, unless its fields show that it is a person
+	payer  // an insurer in health data, and a buyer elsewhere
+	buyer  // a private person, unless its fields show that it is a company
 	recipient
-	staff // the name goes, and the ID stays, since an audit needs it
+	staff // the name is removed, but the ID is kept because an audit needs it
 	person
 	patient
 )
 
-// A field is what a name means.
+// A field is the interpretation of a field's name: what the field contains, and whom it is about.
 type field struct {
 	meaning meaning
 	party   party
-	// mark is what its presence makes of the party that it is in.
+	// mark is the kind of party that this field's presence proves its enclosing party to be, as a vocabulary's personIf
+	// and companyIf do.
 	mark  party
 	signs signs
 }
 
-// signs say how far a name can be trusted.
+// signs is a bit set that says how far the interpretation of a name can be trusted.
 type signs uint8
 
 const (
-	sureName      signs = 1 << iota // its main word is known, so the value need not confirm it
-	wholeName                       // all of its words are
-	exactName                       // it is one known word
-	weakName                        // that word has other meanings too
-	extensionName                   // a vocabulary does not know what is within it
+	sureName      signs = 1 << iota // the main word is known, so the value need not confirm the meaning
+	wholeName                       // every word of the name is known
+	exactName                       // the name is a single known word
+	weakName                        // the word has other meanings too
+	extensionName                   // the vocabulary does not cover the field's content
 )
 
 func (f field) sure() bool  { return f.signs&sureName != 0 }
@@ -86,7 +89,7 @@ func (f field) whole() bool { return f.signs&wholeName != 0 }
 func (f field) exact() bool { return f.signs&exactName != 0 }
 func (f field) weak() bool  { return f.signs&weakName != 0 }
 
-// isPersonal reports whether the meaning is one that tells who somebody is.
+// isPersonal reports whether data with this meaning can identify a person.
 func (m meaning) isPersonal() bool { return m != unknownField && m <= anyName }
 
 var wordLists = map[string]field{
@@ -114,7 +117,8 @@ var (
 	headFirstWords string
 )
 
-// dictionaries has the words of the languages that put a name's main word last, and of those that put it first.
+// dictionaries returns two word lists: one for the languages that put a field name's main word last (patientName), and
+// one for those that put it first (nombreDelPaciente).
 var dictionaries = sync.OnceValues(func() (headLast, headFirst map[string]field) {
 	read := func(file string) map[string]field {
 		all := map[string]field{}
@@ -132,7 +136,8 @@ type term struct {
 	headFirst bool
 }
 
-// lookUpTerm looks a word up, in the singular too. At the start of a name, data is Italian for a date.
+// lookUpTerm looks up a word, and also tries it without a plural s. leads is set for the first word of a longer name,
+// where "data" is the Italian for date and not an English filler word.
 func lookUpTerm(letters string, leads bool) (t term, ok bool) {
 	headLast, headFirst := dictionaries()
 	last, isLast := headLast[letters]
@@ -146,13 +151,13 @@ func lookUpTerm(letters string, leads bool) (t term, ok bool) {
 	return term{field: last}, isLast
 }
 
-// lookUpField tells what a field's name means.
+// lookUpField returns the interpretation of a field's name, and caches it.
 func (m *message) lookUpField(name string) field {
 	const longest, remembered = 64, 2048
 	if name == "" || len(name) > longest {
 		return field{}
 	}
-	key := maphash.String(m.seed, name) // a name could be somebody's data, so it is not kept
+	key := maphash.String(m.seed, name) // cache by hash, since a name could be personal data
 	f, ok := m.fields.Get(key)
 	if !ok {
 		if f = interpret(termsOf(name)); m.fields.Len() == remembered {
@@ -163,8 +168,8 @@ func (m *message) lookUpField(name string) field {
 	return f
 }
 
-// termsOf splits a name at its separators and capitals, then what is left at the words that are known,
-// so that DATANASCITA means what dataNascita does.
+// termsOf splits a name at its separators and capitals, and then splits each part into known words. DATANASCITA
+// therefore means the same as dataNascita.
 func termsOf(name string) (terms []term) {
 	if len(name) > 2 && strings.EqualFold(name[:2], "x-") {
 		name = name[2:]
@@ -190,7 +195,7 @@ func termsOf(name string) (terms []term) {
 	return terms
 }
 
-// longestTerm returns the term that some words start with, and how many of them it takes.
+// longestTerm returns the longest term at the start of parts, and the number of words in it.
 func longestTerm(parts []string, leads bool) (best term, n int) {
 	const mostWords = 4
 	best, _ = lookUpTerm(parts[0], leads && len(parts) > 1)
@@ -215,8 +220,8 @@ func isFiller(word string) bool {
 
 var shortHeads = nameSet("name naam mail code date time type")
 
-// splitCompound returns the fewest known words that make up some letters. If none do, it cuts off a
-// long known word at either end: a short one is there by chance, as city is in ethnicity.
+// splitCompound splits letters into the fewest known words. If that is impossible, it splits off a long known word at
+// either end. It ignores short words there, because they occur by chance, like "city" in "ethnicity".
 func splitCompound(letters string) []string {
 	const long = 5
 	isKnown := func(part string) bool { _, ok := lookUpTerm(part, false); return ok }
@@ -241,7 +246,7 @@ func splitCompound(letters string) []string {
 	return []string{letters}
 }
 
-// interpret tells what the terms of a name mean together.
+// interpret combines the terms of a field's name into one interpretation.
 func interpret(terms []term) field {
 	if len(terms) > 1 && terms[0].meaning == flagWord {
 		return field{meaning: labelField, signs: sureName}
@@ -275,7 +280,8 @@ func interpret(terms []term) field {
 		}
 	}
 	for _, t := range terms {
-		// The party nearest to the main word counts, but an order's customer is a customer. A tenant has a name, but tenantId is nobody's.
+		// The party nearest to the main word counts, except that an order's customer is a customer. A weak party word
+		// needs more support: tenantName is a person's name, but tenantId is not a person's ID.
 		counts := !t.weak() || t.party == patient && f.whole() || t.party != patient && (f.meaning.isPersonal() || t == head)
 		if counts && (f.party == nobody || f.party == paper && t.party >= payer && head.party == paper) {
 			f.party = t.party
@@ -284,15 +290,17 @@ func interpret(terms []term) field {
 	switch {
 	case has(birthField) && (head.meaning == timeField || head.meaning == birthField) && !has(anyName) && !has(placeWord) && !has(townField):
 		f.meaning = birthField
-	case head.meaning >= noteField && head.meaning <= labelField: // phoneType and birthWeight are no phone and no birth
+	case head.meaning >= noteField && head.meaning <= labelField:
+		// PhoneType is not a phone, and birthWeight is not a birth date.
 		f.meaning = head.meaning
 	case has(birthField) && has(anyName), has(namePart) && has(anyName) && f.party == nobody && f.whole():
 		f.meaning = personsName
 	case has(birthField) && (has(placeWord) || has(townField)):
 		f.meaning, f.party = townField, max(f.party, person)
-	case f.meaning == personsName && slices.ContainsFunc(terms, func(t term) bool { return t.meaning == anyName && t.weak() }): // a surname or a firm's name
+	case f.meaning == personsName && slices.ContainsFunc(terms, func(t term) bool { return t.meaning == anyName && t.weak() }):
+		// The field is for either a surname or a company's name.
 		f.meaning, f.signs = anyName, sureName|wholeName|exactName
-	case f.meaning == nationalID && has(taxNumber): // cpfCnpj is either
+	case f.meaning == nationalID && has(taxNumber): // cpfCnpj may be a person's number or a company's
 		f.meaning = taxNumber
 	case f.meaning == codeField && f.party >= payer:
 		f.meaning = anyID

@@ -9,7 +9,7 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/detect"
 )
 
-// takeOut handles the fields that are personal as a whole, and reports whether i is one.
+// takeOut redacts node i if the field is personal as a whole, and reports whether the node needs no further handling.
 func (t *tree) takeOut(i int32, f field, about party) bool {
 	if f.meaning == unknownField || f.meaning > noteField || !f.sure() && !t.confirms(i, f.meaning) {
 		return false
@@ -35,7 +35,7 @@ func (t *tree) takeOut(i int32, f field, about party) bool {
 	case m == patientsID && (phi || private), m == anyID && about == patient:
 		id := t.identifying(i)
 		t.patientID(id)
-		return id == i // its other members have yet to be judged
+		return id == i // if only one member was the ID, the others still need handling
 	case m == anyID && private && about != staff:
 		id := t.identifying(i)
 		t.pseudonymise(id, identifier)
@@ -52,7 +52,8 @@ func (t *tree) takeOut(i int32, f field, about party) bool {
 	return true
 }
 
-// confirms reports whether a value fits what a lesser word of its name means, as in mobileApp or telPrivate.
+// confirms reports whether the value of node i fits meaning m. It decides for names whose main word is not known:
+// telPrivate contains a phone number, but mobileApp does not.
 func (t *tree) confirms(i int32, m meaning) bool {
 	value := t.value(t.textOf(i))
 	switch m {
@@ -66,7 +67,7 @@ func (t *tree) confirms(i int32, m meaning) bool {
 	return countDigits(value) >= 4 && !isDecimal(value) && (m == birthField || !isAnyDate(value))
 }
 
-// namesSomebody reports whether a name that could be anybody's or anything's is a person's.
+// namesSomebody reports whether a generic name field contains a person's name, rather than a company's or a thing's.
 func (t *tree) namesSomebody(i int32, f field, about party) bool {
 	if about >= person && f.whole() {
 		return true
@@ -88,7 +89,8 @@ func (t *tree) namesSomebody(i int32, f field, about party) bool {
 	return about >= buyer || t.profile == ProfilePHI && about == nobody && f.exact()
 }
 
-// isNested tells a whole mail, which has objects within it, from an address or a phone number in parts.
+// isNested reports whether node i contains objects. That distinguishes a whole e-mail message from an e-mail address or
+// a phone number that is given in parts.
 func (t *tree) isNested(i int32) bool {
 	for element := range t.each(i) {
 		for member := range t.children(element) {
@@ -100,7 +102,7 @@ func (t *tree) isNested(i int32) bool {
 	return false
 }
 
-// hasStreet tells a postal address from that of a server or a wallet.
+// hasStreet reports whether node i looks like a postal address, rather than the address of a server or a wallet.
 func (t *tree) hasStreet(i int32) bool {
 	value := t.textOf(i)
 	return value == nowhere || strings.Contains(t.value(value), " ")
@@ -111,7 +113,8 @@ func (t *tree) isPersonsTaxNumber(i int32, about party) bool {
 	return t.isPersonalNumber(value, t.nodes[i].vocabulary) || about >= buyer && about != staff && isCompanyNumber(value)
 }
 
-// identifying returns the part of an identifier that is its value, and not its system or type.
+// identifying returns the member of an identifier that contains its value, as opposed to its system or type. It returns
+// i if there is no such member.
 func (t *tree) identifying(i int32) int32 {
 	for _, name := range [...]string{"value", "number"} {
 		if value := t.child(i, name); value != nowhere {
@@ -121,9 +124,10 @@ func (t *tree) identifying(i int32) int32 {
 	return i
 }
 
+// leaf handles a single value that takeOut did not treat as personal.
 func (t *tree) leaf(i int32, f field, about party) {
 	n, value := &t.nodes[i], t.value(i)
-	const oldestAge, longNationalID = 89, 15 // a shorter code may pass for one by chance
+	const oldestAge, longNationalID = 89, 15 // a code shorter than 15 may pass as a national ID by chance
 	switch m := f.meaning; {
 	case n.kind == text && t.readEmbedded(i, value):
 	case m == codeField && t.vocabularyOf(i) != nil && !strings.Contains(value, " "):
@@ -165,7 +169,8 @@ func (t *tree) leaf(i int32, f field, about party) {
 	}
 }
 
-// partyValue handles a field such as "patient" that holds an ID or a name, and reports whether it does.
+// partyValue handles a field such as "patient" if its value is an ID or a name, and reports whether it handled the
+// field.
 func (t *tree) partyValue(i int32, value string, f field, about party) bool {
 	sure := f.exact() && about != recipient && !f.weak() || (about == patient || about == staff) && f.whole() && !f.weak()
 	isID := countDigits(value) > 0 && !strings.Contains(value, " ")
@@ -191,7 +196,7 @@ func (t *tree) partyValue(i int32, value string, f field, about party) bool {
 	return true
 }
 
-// isCapitalised reports whether text is several words that start and end as a name does.
+// isCapitalised reports whether text has several words, of which the first and the last start with a capital.
 func isCapitalised(text string) bool {
 	first, _ := utf8.DecodeRuneInString(text)
 	last, _ := utf8.DecodeRuneInString(text[strings.LastIndexByte(text, ' ')+1:])

@@ -2,7 +2,7 @@ package redact
 
 import "strings"
 
-// finish returns the text with its changes.
+// finish returns the document's text with all edits applied.
 func (t *tree) finish() string {
 	if len(t.edits) == 0 && t.explain != listAll {
 		return t.text
@@ -28,7 +28,7 @@ func (t *tree) finish() string {
 	return out.String()
 }
 
-// changed calls f for each node that has changed and is still there, in the order of the text.
+// changed calls f, in document order, for each changed node that is not inside a removed or rewritten node.
 func (t *tree) changed(f func(i int32, n *node, e *edit)) {
 	for i := root + 1; int(i) < len(t.nodes); {
 		n := &t.nodes[i]
@@ -44,7 +44,7 @@ func (t *tree) changed(f func(i int32, n *node, e *edit)) {
 	}
 }
 
-// scrubValues applies the second and third layers to what is left.
+// scrubValues applies the second and third layers, detection and the scrub of learned values, to the remaining values.
 func (t *tree) scrubValues() {
 	hidden := t.syntax.mask()
 	for i := root + 1; int(i) < len(t.nodes); i++ {
@@ -93,7 +93,7 @@ func (t *tree) scrubValue(i int32, n *node, hidden string) {
 	case n.vocabulary != 0:
 		t.setFate(i, replaced, t.changeDatesIn(t.fit(i, value, scrubbed, found), i), r)
 	case scrubbed == hidden && n.kind != number && isDigit(value[0]) && (c == fixed || isDigits(value) && t.isAttribute(i)):
-		t.setFate(i, removed, "", r) // a mask is no valid date or number
+		t.setFate(i, removed, "", r) // a mask is not a valid date or number
 	default:
 		t.setFate(i, replaced, t.changeDatesIn(scrubbed, i), r)
 	}

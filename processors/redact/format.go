@@ -9,15 +9,16 @@ import (
 	"github.com/sakia-go/sakia/internal/edi"
 )
 
-// Format names the form of a body: json, ndjson, fhir, xml, ccda, ubl, cii, hl7v2, x12, edifact, csv
-// or text. A body of another form is then refused.
+// Format names the format of a body: json, ndjson, fhir, xml, ccda, ubl, cii, hl7v2, x12, edifact, csv or text. A
+// policy that names a format refuses a body that does not parse in that format.
 type Format string
 
-// A reader parses text into a tree, and returns the guide that knows what its parts mean.
+// A reader parses text into a tree, and returns the guide for it. A guide is a function that knows what the fields of a
+// format mean, and marks each node as removed, replaced or kept.
 type reader func(*tree) (guide func(*tree), err error)
 
-// readerOf returns the reader of a named format, or nil. FHIR, C-CDA, UBL and CII say what they are,
-// so their names only fix the syntax.
+// readerOf returns the reader for a named format, or nil. FHIR, C-CDA, UBL and CII documents identify themselves, so
+// those names only select the syntax.
 func readerOf(f Format) reader {
 	switch f {
 	case "json", "ndjson":
@@ -49,7 +50,7 @@ var formatNames = strings.Fields("json ndjson fhir xml ccda ubl cii hl7v2 x12 ed
 
 const byteOrderMark = "\ufeff"
 
-// start returns text from its first character that matters. \v opens an MLLP frame.
+// start returns text without a leading byte order mark, white space, or the \v that opens an MLLP frame.
 func start(text string) string {
 	text = strings.TrimPrefix(text, byteOrderMark)
 	for text != "" && (isSpace(text[0]) || text[0] == '\v') {
@@ -60,7 +61,8 @@ func start(text string) string {
 
 func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r') }
 
-// beforeSpace returns where the white space starts that ends at an offset. strings.TrimRight would first build a set.
+// beforeSpace returns the start of the white space that ends at an offset. It is faster than strings.TrimRight, which
+// builds a character set first.
 func beforeSpace(text string, at int) int {
 	for at > 0 && isSpace(text[at-1]) {
 		at--
@@ -68,7 +70,7 @@ func beforeSpace(text string, at int) int {
 	return at
 }
 
-// structured returns the reader for a text that starts as one of the formats does, or nil.
+// structured returns the reader for the structured format that text appears to start with, or nil.
 func structured(text string) reader {
 	s := start(text)
 	if s == "" {
@@ -84,7 +86,7 @@ func structured(text string) reader {
 	case format == edi.EDIFACT:
 		return readEDIFACT
 	case format == edi.HL7, len(s) > 8 && s[3] == '|' && hl7Segments[s[:3]] != nil && strings.Contains(s, "^"):
-		return readHL7 // which refuses segments with no header, where text would let them through
+		return readHL7 // it refuses segments without a header, which the text reader would let through
 	}
 	return nil
 }
@@ -121,7 +123,8 @@ func (m *message) readWith(text string, read reader) (*tree, error) {
 	return t, nil
 }
 
-// readEmbedded reads the document within a value, such as JSON in a JSON string, if there is one.
+// readEmbedded parses a value that is itself a document, such as JSON in a JSON string, and reports whether it handled
+// the value.
 func (t *tree) readEmbedded(i int32, value string) bool {
 	const deepest = 8
 	read := structured(value)
@@ -136,19 +139,19 @@ func (t *tree) readEmbedded(i int32, value string) bool {
 		t.setFate(i, embedding, "", nil)
 		t.edits[t.nodes[i].edit].inner = inner
 	case strings.Contains(value, `":`) || strings.Contains(value, "</") || !strings.ContainsAny(start(value)[:1], "{[<"):
-		t.mask(i, unreadable) // a broken document, and not just text that starts with a bracket
+		t.mask(i, unreadable) // a malformed document, and not just text that starts with a bracket
 	default:
 		return false
 	}
 	return true
 }
 
-// errorAt names a place in the text, and never quotes it.
+// errorAt returns a syntax error that gives the line and column of an offset. It never quotes the text.
 func (t *tree) errorAt(offset int, format, problem string) error {
 	return fmt.Errorf("not valid %s at line %d, column %d: %s", format, t.line(offset), offset-strings.LastIndexAny(t.text[:offset], "\r\n"), problem)
 }
 
-// line returns the line that an offset is on, counting on from the last one asked for.
+// line returns the line number of an offset. It resumes counting from the offset of the previous call.
 func (t *tree) line(offset int) int {
 	if offset < t.counted {
 		t.counted, t.lines = 0, 0

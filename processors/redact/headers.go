@@ -17,11 +17,12 @@ var (
 	fromBrokerOrTap = nameSet(positionHeaders + " tap_id tap_source_channel tap_captured_at tap_source_position tap_copy_id")
 )
 
-// plumbing is a W3C trace context or a hop count, which a detector could mistake for a number of somebody's.
+// plumbing matches a W3C trace context or a hop count, which a detector could mistake for a personal number.
 var plumbing = regexp.MustCompile(`^(00-[0-9a-f]{32}-[0-9a-f]{16}-0[0-3]|[0-9])$`)
 
-// configuredIn returns the headers whose values come from a route's definition, the clock or the
-// broker. A tap's count only on its own copies: elsewhere a sender may have set them.
+// configuredIn returns the names of the headers that need no redaction, because their values come from the route's
+// definition, the clock or the broker. A tap's headers are included only on that tap's own copies, since elsewhere a
+// sender may have set them.
 func configuredIn(ex *route.Exchange) map[string]bool {
 	if s := ex.Scope(); s != nil && s.Tap() != "" && ex.Headers.Get("tap_id") == any(s.Tap()) {
 		return fromBrokerOrTap
@@ -29,11 +30,11 @@ func configuredIn(ex *route.Exchange) map[string]bool {
 	return fromBroker
 }
 
-// headerTree is a message's headers as a tree, so that they meet the same rules as fields do.
+// headerTree presents a message's headers as a tree, so that the rules for fields apply to them too.
 type headerTree struct {
 	*tree
 	headers route.Headers
-	nodeOf  []int32 // by header; nowhere for one that stays as it is
+	nodeOf  []int32 // the node of each header, or nowhere if the header is exempt from redaction
 }
 
 func (m *message) readHeaders(headers route.Headers, configured map[string]bool, typedKey bool) headerTree {
@@ -70,7 +71,8 @@ func (m *message) readHeaders(headers route.Headers, configured map[string]bool,
 		if i == nowhere || h.nodes[i].settled() {
 			continue
 		}
-		// The key often is a patient's ID, and a tombstone has no body to tell whether it is.
+		// Always give the key a pseudonym. It is often a patient's ID, and a tombstone has no body that would show
+		// this.
 		if headername.Same(headers[n].Name, route.KeyHeader) || slices.Contains(m.shortIDs, h.value(i)) {
 			h.setFate(i, replaced, m.pseudonym(h.value(i)), identifier)
 		}
@@ -88,23 +90,24 @@ func (h headerTree) guide(t *tree) {
 		case bool, time.Time, float32, float64, int, int8, int16, int32, int64, uint8, uint16, uint32, uint64, string, route.JSON:
 		default:
 			if !headername.Same(name, route.KeyHeader) {
-				t.remove(i, unreadable) // bytes and tables
+				t.remove(i, unreadable) // binary values and tables cannot be inspected
 			}
 		}
 		t.dropPersonalKey(i, name)
-		// The engine's own headers hold names and IDs that are needed, so they are only scrubbed.
+		// The engine's own headers contain names and IDs that are needed, so they are scrubbed but not interpreted by
+		// name.
 		if !strings.HasPrefix(name, "Camel") && !strings.HasPrefix(name, "kafka.") && !strings.HasPrefix(name, "tap_") && !strings.HasPrefix(name, "_watermill") {
 			t.byName(i, t.lookUpField(name), setting{})
 		}
 	}
 }
 
-// apply returns the headers as they are after redaction.
+// apply returns the redacted headers.
 func (h headerTree) apply() route.Headers {
 	if h.tree == nil {
 		return h.headers
 	}
-	h.changed(func(int32, *node, *edit) {}) // for Explain
+	h.changed(func(int32, *node, *edit) {}) // collects the changes for Explain
 	left := h.headers[:0]
 	for n, header := range h.headers {
 		if i := h.nodeOf[n]; i != nowhere && h.nodes[i].fate == removed {

@@ -7,7 +7,8 @@ import (
 	"github.com/sakia-go/sakia/internal/edi"
 )
 
-// hl7Segments gives the type of each field that matters, by segment, after HL7 v2.3 to v2.8:
+// hl7Segments gives the type of each field that needs special handling, by segment, following HL7 v2.3 to v2.8. Each
+// entry is a type letter and a field number:
 //
 //	N name       C staff, by ID and name    L the same, in subcomponents    A address    T phone
 //	I identifier P the patient's own ID     B birth or death    X other detail    F free text    K code
@@ -115,7 +116,7 @@ func readHL7(t *tree) (func(*tree), error) {
 		return ""
 	})
 	if err == nil && (last == "" || batches > 0) {
-		err = t.errorAt(len(t.text), "HL7 v2", "it ends before its message or its batch does")
+		err = t.errorAt(len(t.text), "HL7 v2", "it ends before its first message, or before the BTS or FTS segment that closes a batch")
 	}
 	return guideHL7, err
 }
@@ -151,7 +152,7 @@ func (t *tree) hl7Observation(f int32, valueType string) {
 		t.hl7Field(f, 0)
 	case "NM":
 		for v := range t.each(f) {
-			if isDigits(t.value(v)) { // a count, however large
+			if isDigits(t.value(v)) { // a count, which is kept however large it is
 				t.classify(v, fixed)
 			} else {
 				t.result(v)
@@ -175,7 +176,7 @@ func (t *tree) hl7Observation(f int32, valueType string) {
 }
 
 func (t *tree) hl7Field(f int32, fieldType byte) {
-	if t.value(f) == `""` { // which tells the receiver to clear the field
+	if t.value(f) == `""` { // HL7's null, which tells the receiver to clear the field
 		return
 	}
 	for v := range t.each(f) {
@@ -183,14 +184,16 @@ func (t *tree) hl7Field(f int32, fieldType byte) {
 		case 'N':
 			t.fields(v, t.learn, personName, 1, 2, 3)
 			t.drop(v, personal)
-			if n := &t.nodes[v]; n.fate == removed && t.edits[n.edit].rule == personal { // PID-5 is required, so something stays
+			if n := &t.nodes[v]; n.fate == removed && t.edits[n.edit].rule == personal {
+				// PID-5 is required, so leave a mask.
 				t.setFate(v, rewritten, t.syntax.mask(), personName)
 			}
 		case 'C':
 			t.hl7Staff(v)
 		case 'L':
 			t.hl7Staff(t.at(v, 1))
-			t.fields(v, t.removeWords, personName, 2, 3, 4) // senders often put the name a level up
+			// Senders often put the name in components instead of subcomponents.
+			t.fields(v, t.removeWords, personName, 2, 3, 4)
 		case 'A':
 			t.fields(v, t.learn, address, 1, 2, 3, 5)
 			t.drop(v, address)
@@ -212,16 +215,16 @@ func (t *tree) hl7Field(f int32, fieldType byte) {
 			t.classify(t.at(v, 1), fixed)
 		default:
 			if t.nodes[v].kind == text && strings.Count(t.value(v), " ") > 3 {
-				t.prose(v) // a sentence, where the standard has a code
+				t.prose(v) // a sentence in a field where the standard has a code
 			}
 		}
 	}
 }
 
-// hl7Staff keeps a person's ID, for audit, and removes the name after it.
+// hl7Staff keeps a staff member's ID, for audit, and removes the name that follows it.
 func (t *tree) hl7Staff(v int32) {
 	if id := t.at(v, 1); strings.Contains(t.first(id), " ") || countDigits(t.first(id)) == 0 {
-		t.remove(id, personName) // a name in the place of the ID
+		t.remove(id, personName) // the sender put a name where the ID belongs
 	}
 	t.fields(v, t.remove, personName, 2, 3, 4)
 	t.fields(v, t.remove, personal, 5, 6)

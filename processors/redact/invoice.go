@@ -2,7 +2,7 @@ package redact
 
 import "strings"
 
-// UBL and CII name their elements differently, and never one name for two things, so one guide serves both.
+// UBL and CII use different element names, and no name means different things in the two, so one guide serves both.
 var (
 	invoiceBuyers = nameSet("AccountingCustomerParty BuyerCustomerParty BuyerTradeParty")
 	// invoiceBuyerSide are the other places where a private buyer's name and address appear.
@@ -29,7 +29,8 @@ func (t *tree) invoiceIsCompany(party int32) bool {
 	for j := range t.within(party) {
 		name, parent := t.name(j), t.name(t.nodes[j].parent)
 		if name == "CompanyID" || name == "ID" && (parent == "SpecifiedTaxRegistration" || parent == "SpecifiedLegalOrganization") {
-			if id := t.textOf(j); id != nowhere && !t.finder.IsPersonalNumber(t.value(id)) { // a private person's tax number is no company's
+			if id := t.textOf(j); id != nowhere && !t.finder.IsPersonalNumber(t.value(id)) {
+				// A private person's tax number does not count.
 				return true
 			}
 		}

@@ -28,7 +28,8 @@ func (jsonSyntax) encode(value, raw string, n *node) string {
 	})
 }
 
-// cut takes a member with the comma before it, or if it is the first that is left, the one after.
+// cut returns the span of a member together with the comma before it. For the first remaining member, it includes the
+// comma after it instead.
 func (jsonSyntax) cut(t *tree, i int32) (from, to int32) {
 	n := &t.nodes[i]
 	before := t.text[:beforeSpace(t.text, int(n.from))]
@@ -41,18 +42,18 @@ func (jsonSyntax) cut(t *tree, i int32) (from, to int32) {
 	return n.from, n.to
 }
 
-// hasEarlierSibling reports whether a node before i in its parent stays. The parent remembers how
-// far its run of removed children reaches, so that a long run is not walked again for each.
+// hasEarlierSibling reports whether a sibling before node i is kept. The parent remembers where its leading run of
+// removed children ends, so that a long run is not walked again for each child.
 func (t *tree) hasEarlierSibling(i int32) bool {
 	parent := &t.nodes[t.nodes[i].parent]
 	if i != t.nodes[i].parent+1 && i != parent.start {
 		return true
 	}
-	parent.start = t.nodes[i].next // a container has no other use for it
+	parent.start = t.nodes[i].next // a container does not otherwise use start
 	return false
 }
 
-// readJSON reads one value, or several in a row as NDJSON has them.
+// readJSON reads one JSON value, or a sequence of them as in NDJSON.
 func readJSON(t *tree) (func(*tree), error) {
 	t.syntax = jsonSyntax{}
 	for at := 0; at < len(t.text); at = t.json.Offset() {

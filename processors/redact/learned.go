@@ -8,20 +8,21 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// A phrase is a run of words that a message has given up. Each beginning of a run is an entry too, so
-// that a search costs the same however many there are.
+// A phrase is an entry in the table of learned values: a sequence of words that was found to be personal in this
+// message, and is to be scrubbed wherever else it appears. Every prefix of a phrase has an entry too, so the cost of a
+// search does not depend on the number of phrases.
 type phrase struct {
 	traits traits
-	token  int32 // the place from 1 of its pseudonym among the message's, unless it gets the mask
+	token  int32 // 1-based index of the phrase's pseudonym in message.tokens, or 0 for the mask
 }
 
 type traits uint8
 
 const (
-	wholeValue   traits = 1 << iota // a value ends here
-	particular                      // it is too particular to recur by chance
-	partOfName                      // it is a word of somebody's name
-	needsCapital                    // it was found in a sentence, so it counts only where it has a capital letter too
+	wholeValue   traits = 1 << iota // a complete value, and not just a prefix
+	particular                      // too distinctive to recur by chance
+	partOfName                      // a word of a person's name
+	needsCapital                    // found in free text, so it matches only where it is capitalised too
 )
 
 func (m *message) learnPhrase(list []words.Word, has traits, token string) {
@@ -45,18 +46,19 @@ func (m *message) tokenOf(p phrase) string {
 	return m.tokens[p.token-1]
 }
 
-// shortestLearned keeps a value such as 1 from wiping out every set ID and count.
+// shortestLearned is the minimum length of a learned value. Without it, a value such as 1 would be scrubbed from every
+// HL7 set ID and every count.
 const shortestLearned = 3
 
 // learnValue records a value that is to be scrubbed wherever else it appears.
 func (m *message) learnValue(value string, how learning, token string) {
-	const longest = 24 // words; more is prose, which does not recur word for word
+	const longest = 24 // in words; anything longer is prose, which does not recur word for word
 	value = strings.TrimPrefix(strings.TrimPrefix(value, "tel:"), "mailto:")
 	list := m.splitWords(value)
 	if len(list) == 0 || len(list) > longest {
 		return
 	}
-	// Only a person's name recurs in parts. Those of a subject line or a department are everyday words.
+	// Learn single words only from a person's name. The words of a subject line or a department are everyday words.
 	if how == learnWords && (len(list) == 1 || m.bearerOf(value) != detect.Nobody && m.bearerOf(value) != detect.Organisation) {
 		for i := range list {
 			w := &list[i]
@@ -64,7 +66,7 @@ func (m *message) learnValue(value string, how learning, token string) {
 				m.learnPhrase(list[i:i+1], partOfName, "")
 			}
 		}
-		if len(list) > 1 && value[0] >= utf8.RuneSelf { // a name in Chinese is several words
+		if len(list) > 1 && value[0] >= utf8.RuneSelf { // each character of a Chinese name is a word
 			m.learnPhrase(list, partOfName, "")
 		}
 		return
@@ -82,7 +84,7 @@ func (m *message) learnValue(value string, how learning, token string) {
 	}
 }
 
-// placeholders are the words in a name field that are no name, apart from titles.
+// placeholders are the words, other than titles, that occur in name fields but are not names.
 var placeholders = hashSet("jr md phd practitioner unknown test")
 
 func (m *message) splitWords(text string) []words.Word {
@@ -94,7 +96,7 @@ type knownID struct{ value, token string }
 
 // learnID returns the pseudonym of an identifier, and learns it unless it is an everyday word.
 func (m *message) learnID(id string) string {
-	if id == m.lastID.value && id != "" { // a message names its patient over and over
+	if id == m.lastID.value && id != "" { // a message repeats its patient's ID many times
 		return m.lastID.token
 	}
 	token := m.pseudonym(id)

@@ -15,21 +15,21 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// A message is the redaction of one exchange. Its memory is used again for the next.
+// A message is the working state for redacting one exchange. It is pooled, and reused for later exchanges.
 type message struct {
 	*Redactor
 	ctx      context.Context // for the policy's detector
-	failure  error           // its first
+	failure  error           // the first error from the policy's detector
 	maxDepth int
 	explain  listing
 	charset  textio.Charset
 	changes  []Change
 	learned  words.Table[phrase]
 	tokens   []string
-	shortIDs []string // too short to scrub from text, but not from a header that is nothing else
+	shortIDs []string // IDs too short to scrub from text; a header that equals one is still replaced
 	lastID   knownID
 	lastName knownName
-	patient  string // the first that the message names
+	patient  string // the ID of the first patient in the message
 	embedded int    // how many documents enclose the one that is being read
 
 	mac    hash.Hash
@@ -40,11 +40,11 @@ type message struct {
 	words  []words.Word
 	finder detect.Finder
 	found  []match
-	open   []int32 // the elements of the XML that is being parsed
+	open   []int32 // the stack of open elements while XML is parsed
 	cells  []cell
-	stack  []field // of the members of the objects that are being read
+	stack  []field // the interpreted members of the objects that are being handled
 	seed   maphash.Seed
-	fields words.Table[field] // what lookUpField has found
+	fields words.Table[field] // lookUpField's cache
 }
 
 func (r *Redactor) newMessage(ctx context.Context, maxDepth int, explain listing) *message {
@@ -56,15 +56,15 @@ func (r *Redactor) newMessage(ctx context.Context, maxDepth int, explain listing
 	return m
 }
 
-// release lets go of all the message's text, so that no personal data waits in the pool.
+// release drops all references to the message's text and returns m to the pool, so that no personal data stays there.
 func (m *message) release() {
-	const largestKept = 1 << 16 // nodes, words and cells
+	const largestKept = 1 << 16 // the most nodes, words and cells that a pooled message may keep
 	nodes := 0
 	for _, t := range m.trees[:m.used] {
 		clear(t.edits)
 		clear(t.records)
 		if t.delimiters != nil {
-			t.delimiters.Syntax = nil // which has a slice of the text
+			t.delimiters.Syntax = nil // the syntax refers to the text
 		}
 		nodes += cap(t.nodes)
 		*t = tree{nodes: t.nodes[:0], edits: t.edits[:0], records: t.records[:0], delimiters: t.delimiters}
@@ -85,7 +85,8 @@ type knownName struct {
 	bearer detect.Bearer
 }
 
-// bearerOf judges a name, which is asked for several times in a row.
+// bearerOf returns the kind of owner that a name suggests. It caches the last result, because the same name is often
+// looked up several times in a row.
 func (m *message) bearerOf(name string) detect.Bearer {
 	if name != m.lastName.value {
 		m.lastName = knownName{name, m.finder.BearerOf(name)}

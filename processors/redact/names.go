@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// guideByNames is the guide for JSON, XML, CSV and headers. It hands what it recognises as FHIR, CDA
-// or an invoice to that format's guide, at any depth. For the rest it goes by a vocabulary, if one
-// applies, and by each field's name, its neighbours and its value.
+// guideByNames is the guide for JSON, XML, CSV and headers. When it recognises FHIR, CDA or an invoice at any depth, it
+// hands that part to the format's own guide. For other fields it uses a vocabulary, if one applies, and the field's
+// name, neighbours and value.
 func guideByNames(t *tree) {
 	in := setting{vocabulary: t.forAll}
 	for i := range t.children(root) {
@@ -26,16 +26,17 @@ func guideByNames(t *tree) {
 	}
 }
 
-// A setting is what the enclosing objects say of a field.
+// A setting is the context that a field inherits from its enclosing objects.
 type setting struct {
 	party       party
 	companyBuys bool
-	// vocabulary is as in a node. complete says that the fields which it does not list are business values.
+	// vocabulary is encoded like node.vocabulary. complete is set if the fields that the vocabulary does not list are
+	// business values.
 	vocabulary uint8
 	complete   bool
 }
 
-// byName handles node i, whose name, or whose array's name, means f.
+// byName handles node i. f is the interpretation of the node's name or, for an array element, of the array's name.
 func (t *tree) byName(i int32, f field, in setting) {
 	n := &t.nodes[i]
 	switch {
@@ -58,12 +59,14 @@ func (t *tree) byName(i int32, f field, in setting) {
 	switch {
 	case about == payer && t.profile == ProfilePHI:
 		about = trader
-	// A company's purchase goes to a company's address. Another buyer beside it, or a debtor's creditor, is judged by itself.
+	// A company's purchase is delivered to a company's address. A second buyer in the same document, or a debtor's
+	// creditor, is classified by its own fields.
 	case in.companyBuys && (f.party == recipient || (f.party == buyer || f.party == payer) && f.meaning != partyField):
 		about = trader
 	case about == payer:
 		about = buyer
-	case about == paper && in.party >= person && t.profile == ProfilePHI: // a patient's claim or plan leads to the patient
+	case about == paper && in.party >= person && t.profile == ProfilePHI:
+		// The number of a patient's claim or plan identifies the patient.
 		about = in.party
 	}
 	if t.takeOut(i, f, about) {
@@ -82,7 +85,8 @@ func (t *tree) byName(i int32, f field, in setting) {
 	}
 }
 
-// byStandard hands an element to the guide of its standard, and reports whether it has one. declares says that it names some namespace.
+// byStandard hands element i to the guide for its standard, and reports whether there is such a guide. declares is set
+// if the element declares a namespace or a schema.
 func (t *tree) byStandard(i int32, declares bool) bool {
 	switch name := t.name(i); {
 	case declares && t.declares(i, "http://hl7.org/fhir") && name[0] <= 'Z':
@@ -98,9 +102,10 @@ func (t *tree) byStandard(i int32, declares bool) bool {
 	return true
 }
 
-// members weighs all the members of object i, and then handles each by what they show together.
+// members first gathers evidence from all members of object i about whom the object describes, and then handles each
+// member accordingly.
 func (t *tree) members(i int32, f field, in setting) {
-	if only := i + 1; t.nodes[i].next == only+1 && t.name(only) == "" && t.isXML() { // an element with nothing but text
+	if only := i + 1; t.nodes[i].next == only+1 && t.name(only) == "" && t.isXML() { // an element that contains only text
 		t.byName(only, f, in)
 		return
 	}
@@ -133,7 +138,7 @@ func (t *tree) members(i int32, f field, in setting) {
 			continue
 		}
 		switch m := mf.meaning; {
-		case m == townField && e.street && whose == nobody: // it goes with its street
+		case m == townField && e.street && whose == nobody: // a town is removed along with its street
 			inner.party = buyer
 		case m == anyName && mf.exact(), m == personsName, m == taxNumber && whose == company, m == streetField, m == townField:
 			inner.party = whose
@@ -147,7 +152,8 @@ func (t *tree) members(i int32, f field, in setting) {
 	t.stack = t.stack[:base]
 }
 
-// dropPersonalKey removes a member of a map that is keyed by e-mail address, say, and reports whether it is one.
+// dropPersonalKey removes a member whose name is itself personal data, as in a map keyed by e-mail address. It reports
+// whether the name was personal.
 func (t *tree) dropPersonalKey(member int32, name string) bool {
 	found := t.findAll(name, fixed)
 	if len(found) > 0 {
@@ -156,13 +162,14 @@ func (t *tree) dropPersonalKey(member int32, name string) bool {
 	return len(found) > 0
 }
 
-// isBareNumber reports whether a field is called no more than number or code, so that a neighbour may say of what.
+// isBareNumber reports whether a field has a generic name such as "number" or "code", so that a neighbouring field may
+// say what kind of number it is.
 func (f field) isBareNumber() bool {
 	return (f.meaning == anyID || f.meaning == codeField) && f.exact()
 }
 
-// pairedField reads an object such as {"key": "surname", "value": "Li"}, in which a value is named
-// by its neighbour. It returns the zero field unless that name is a personal one.
+// pairedField interprets an object such as {"key": "surname", "value": "Li"}, in which one member names the value of
+// another. It returns the zero field unless that name denotes personal data.
 func (t *tree) pairedField(i int32) field {
 	for member := range t.children(i) {
 		switch t.name(member) {

@@ -6,25 +6,25 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/detect"
 )
 
-// evidence is what an object's members say of whom it is about.
+// evidence collects what an object's members reveal about whether the object describes a person or a company.
 type evidence struct {
-	mark   party         // what a member or its value declares
-	bearer detect.Bearer // of its name
+	mark   party         // the party that a member, or a member's value, declares explicitly
+	bearer detect.Bearer // what the object's name field suggests
 
 	named, personal, contact, street bool
 	personalNumber, companyNumber    bool
 	patientsID, buyerIsCompany       bool
 	namePart                         bool
 
-	buyer     int32 // the member that names or describes the buyer, or root
+	buyer     int32 // the member that names or describes the buyer, or root if there is none
 	buyerSide int   // how many members are about the buyer or the recipient
 }
 
 // discriminators are the members whose value may say what an object is, as in "type": "customer".
 var discriminators = nameSet("type @type object kind role entity")
 
-// weigh adds what a member, whose name means f, says of its object. Within a party it looks into the
-// groups below too, since vocabularies keep a name and a tax number several levels down.
+// weigh adds the evidence from one member to e. f is the interpretation of the member's name. Within a party, weigh
+// also descends depth levels into nested groups, because some vocabularies nest names and tax numbers deeply.
 func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) {
 	n := &t.nodes[member]
 	if n.kind == literal || n.kind == remark {
@@ -49,7 +49,7 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 	case !own || !f.sure() && m != unknownField:
 	case m == anyName && f.exact():
 		e.bearer = max(e.bearer, t.bearerOf(t.first(member)))
-		e.companyNumber = e.companyNumber || f.weak() // a registered name
+		e.companyNumber = e.companyNumber || f.weak() // a field for a company's registered name
 	case m == personsName:
 		e.named = e.named || !f.weak() || t.bearerOf(t.first(member)) >= detect.Somebody
 	case m == birthField, m == nationalID:
@@ -58,7 +58,7 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 		e.contact = true
 	case m == streetField:
 		e.street = e.street || t.hasStreet(member)
-	case m == namePart && t.confirms(member, personsName): // first and last together
+	case m == namePart && t.confirms(member, personsName): // it takes both a first and a last name
 		e.named, e.namePart = e.named || e.namePart, true
 	case n.kind == text && len(t.name(member)) <= 6 && discriminators[t.name(member)]:
 		if declared := t.lookUpField(t.value(member)); declared.exact() && (!declared.weak() || declared.party != patient) && declared.party >= company {
@@ -71,15 +71,17 @@ func (t *tree) weigh(e *evidence, member int32, f field, in setting, depth int) 
 	}
 }
 
-// partyDepth is how many levels below a party's members are still about it.
+// partyDepth is how many levels below a party's members are searched for evidence about the party.
 const partyDepth = 3
 
-// hasOwnName reports whether an object within a company may be one of its people, and not a part of it.
+// hasOwnName reports whether an object inside a company may describe one of its people rather than a part of the
+// company.
 func (e *evidence) hasOwnName() bool {
 	return e.bearer == detect.Somebody || e.bearer == detect.Anybody && e.contact
 }
 
-// judge returns whom an object is about, which its name or its surroundings took to be about somebody.
+// judge returns the party that the evidence shows an object to describe. about is the party that the object's name or
+// context suggested.
 func (e *evidence) judge(about party) party {
 	private := max(about, buyer)
 	switch {
@@ -100,8 +102,9 @@ func (e *evidence) judge(about party) party {
 	return about
 }
 
-// judgeObject returns the setting for the members of object i, whose name means f, and whose its name and
-// address are. What the members show holds for all below a party. Of any other object, it holds for those two alone.
+// judgeObject classifies object i, whose name is interpreted as f. It returns the setting for the object's members, and
+// the party that owns the object's name and address. If the object is a party, its classification applies to everything
+// inside it. For any other object it applies only to the name and the address.
 func (t *tree) judgeObject(i int32, f field, e *evidence, in setting) (_ setting, whose party) {
 	if (f.meaning == labelField || f.meaning == resultField || f.meaning == codeField) && e.bearer != detect.Person {
 		in.party = thing
@@ -135,15 +138,16 @@ func (t *tree) isCompany(i int32, in setting) bool {
 	return e.judge(buyer) == company
 }
 
-// isPersonalNumber reports whether a tax number can only be a person's. A vocabulary's own numbers
-// may pass another country's check by chance, unless they have letters.
+// isPersonalNumber reports whether a tax number can only be a person's. Within a vocabulary a number must contain a
+// letter to qualify, since a number of digits alone may pass another country's check by chance.
 func (t *tree) isPersonalNumber(value string, vocabulary uint8) bool {
 	return (t.vocabularyAt(vocabulary) == nil || !isDigits(value)) && t.finder.IsPersonalNumber(value)
 }
 
-// isCompanyNumber tells a VAT number from a VAT rate or amount, which goes by the same names.
+// isCompanyNumber reports whether value looks like a VAT number, rather than a VAT rate or amount. Their fields often
+// have the same names.
 func isCompanyNumber(value string) bool {
-	const anyBuyer = "XAXX010101000 XEXX010101000" // in Mexico
+	const anyBuyer = "XAXX010101000 XEXX010101000" // Mexico's generic numbers for unidentified buyers
 	digits := countDigits(value)
 	return digits >= 6 && !isDecimal(value) && (digits >= 7 || len(value) == 12) && !strings.Contains(anyBuyer, value)
 }

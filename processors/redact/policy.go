@@ -15,15 +15,17 @@ import (
 type Profile string
 
 const (
-	// ProfilePHI follows HIPAA's Safe Harbor, for patients, their relatives and the names of staff.
+	// ProfilePHI follows HIPAA's Safe Harbor rule. It redacts the data of patients and their relatives, and the names
+	// of staff.
 	ProfilePHI Profile = "phi"
-	// ProfilePII is for private buyers, contact persons and payment details.
+	// ProfilePII redacts the data of private buyers and contact persons, and payment details.
 	ProfilePII Profile = "pii"
-	// ProfileTagged goes by the tags in a body's schema alone. The other two heed those as well.
+	// ProfileTagged redacts the fields that the body's schema tags as personal. The other two profiles redact those
+	// fields too.
 	ProfileTagged Profile = "tagged"
 )
 
-// Dates says what becomes of dates. By default event times stay and birth dates go.
+// Dates selects how dates are redacted. By default, event times are kept and birth dates are removed.
 type Dates string
 
 const (
@@ -33,68 +35,68 @@ const (
 	DatesShift Dates = "shift"
 )
 
-// FreeText says what becomes of notes, comments and other text in sentences. By default phi drops it and pii scrubs it.
+// FreeText selects how notes, comments and other prose are redacted. By default, phi drops free text and pii scrubs it.
 type FreeText string
 
 const (
-	// FreeTextDrop takes it out whole.
+	// FreeTextDrop removes or masks the whole text.
 	FreeTextDrop FreeText = "drop"
-	// FreeTextScrub takes out what is found in it, which may not be all that is there.
+	// FreeTextScrub replaces only the personal data that a search finds in the text. The search may miss some.
 	FreeTextScrub FreeText = "scrub"
 )
 
-// Unknown says what becomes of a field that no format, vocabulary, path or known word explains. By default
-// it is judged by its value.
+// Unknown selects how to redact a field that no format, vocabulary, path or known word explains. By default the field's
+// value decides.
 type Unknown string
 
-// UnknownMask masks every such field.
+// UnknownMask masks every unknown field.
 const UnknownMask Unknown = "mask"
 
-// A Detector searches free text beside the built-in search, as a model or a service may.
+// A Detector searches free text in addition to the built-in search, for example with a model or an external service.
 type Detector interface {
-	// Detect returns the parts of text that have to go. It is called from many goroutines. An error fails the message.
+	// Detect returns the parts of text to mask. It is called concurrently. An error fails the message.
 	Detect(ctx context.Context, text string) ([]Span, error)
 }
 
-// A Span is a part of a text, from the byte at Start up to that at End.
+// A Span is the part text[Start:End] of a text. The offsets count bytes.
 type Span struct{ Start, End int }
 
-// Policy says what to redact. Its paths come before the profile's rules.
+// Policy says what to redact. Its paths take precedence over the profile's rules.
 //
-// A path is names with dots between them, in any letter case: members in JSON, elements and
-// attributes below the root in XML, a column in CSV, and segment, field and component in HL7, X12
-// and EDIFACT, as in PID.5.1. It steps through arrays and repeats as if they were not there; * is any
-// one name and ** any number of them. A path of one name also applies to the header of that name.
+// A path is a sequence of names separated by dots, and is not case-sensitive. The names are members in JSON, elements
+// and attributes below the root in XML, and columns in CSV. In HL7, X12 and EDIFACT they are the segment, field and
+// component, as in PID.5.1. Arrays and repeats need no index. A * matches any one name, and ** matches any number of
+// names. A path that is a single name also applies to the header of that name.
 type Policy struct {
 	// Profile may be empty, and then only the paths are redacted.
 	Profile Profile
-	// Format is that of every body. If it is empty, each body's is detected.
+	// Format is the format of every body. If it is empty, the format of each body is detected.
 	Format Format
-	// Dates may be empty.
+	// Dates, if not empty, truncates or shifts every date.
 	Dates Dates
 
-	// Remove takes values out.
+	// Remove lists the paths of values to remove.
 	Remove []string
 	// Mask replaces values with ***.
 	Mask []string
 	// Pseudonym replaces values with a keyed hash, so that they can still be joined.
 	Pseudonym []string
-	// Encrypt replaces values with what [Keyring.Decrypt] can turn back.
+	// Encrypt replaces values with ciphertext that [Keyring.Decrypt] can restore.
 	Encrypt []string
 	// Year leaves only the year of dates, and Shift moves them as [DatesShift] does.
 	Year, Shift []string
 	// Keep leaves values exactly as they are.
 	Keep []string
-	// Only, if it is not empty, removes all else from the body. What it lists is still redacted.
+	// Only, if not empty, lists the only paths to keep in the body. The listed values are still redacted.
 	Only []string
 
 	// Keyring has the keys for Encrypt.
 	Keyring Keyring
 
-	// FreeText, Unknown, Vocabularies and Detector may be empty. They need the profile phi or pii.
+	// FreeText, Unknown, Vocabularies and Detector are optional. They need the profile phi or pii.
 	FreeText FreeText
 	Unknown  Unknown
-	// Vocabularies come before the built-in ones.
+	// Vocabularies take precedence over the built-in vocabularies.
 	Vocabularies []Vocabulary
 	Detector     Detector
 }
@@ -173,7 +175,7 @@ func (t *tree) path(i int32, names []string) []string {
 	return names
 }
 
-// applyPaths carries out the policy's paths, and shields those nodes from the profile.
+// applyPaths applies the policy's path rules, and pins the matching nodes so that the profile does not override them.
 func (t *tree) applyPaths() {
 	if len(t.paths) == 0 {
 		return
@@ -196,8 +198,8 @@ func (t *tree) applyPaths() {
 	}
 }
 
-// matches reports whether a pattern names node i, which is at path. A field with no components is
-// its own first one.
+// matches reports whether pattern matches node i, whose path is given. In HL7 and EDI, a field without components also
+// matches as its own first component.
 func (t *tree) matches(i int32, pattern, path []string) bool {
 	_, delimited := t.syntax.(*delimiters)
 	for delimited && t.nodes[i].isValue() && len(pattern) > len(path) && pattern[len(pattern)-1] == "1" {
@@ -206,8 +208,8 @@ func (t *tree) matches(i int32, pattern, path []string) bool {
 	return len(path) > 0 && matches(pattern, path)
 }
 
-// applyOnly removes what the policy does not list, and reports whether anything is left of node i.
-// It runs after the profile, which learns from what goes.
+// applyOnly removes everything that Policy.Only does not list, and reports whether any part of node i remains. It runs
+// after the profile, so that the profile can learn personal values from the fields that are removed.
 func (t *tree) applyOnly(i int32) bool {
 	n := &t.nodes[i]
 	path := t.path(i, nil)

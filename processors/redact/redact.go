@@ -1,9 +1,11 @@
-// Package redact takes personal data out of a message: its body, its headers and its key.
+// Package redact removes personal data from a message's body, headers and key.
 //
-// It works in three layers: the structure of the body's format, detectors for what is personal in any
-// text, and a scrub of the values that the first layer found from wherever else they appear. It
-// fails closed, and what it does not change keeps its bytes. Start with [PHI] or [PII], or with
-// [New] for a policy of your own.
+// Redaction has three layers. The first uses the structure and field names of the body's format. The second searches
+// every text value for personal data. The third, the scrub, removes the values that the first layer found from wherever
+// else they appear in the message.
+//
+// Redaction fails closed: a body that cannot be parsed is an error. Everything that is not redacted keeps its exact
+// bytes. Start with [PHI] or [PII], or with [New] for a policy of your own.
 package redact
 
 import (
@@ -20,17 +22,17 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// MinKeySize is the least length of a key, in bytes.
+// MinKeySize is the minimum length of a key, in bytes.
 const MinKeySize = 16
 
-// Redactor is a step that redacts each exchange by a policy.
+// Redactor is a step that redacts each exchange according to a policy.
 type Redactor struct {
 	settings
-	unknown  *tally // or nil
+	unknown  *tally // nil unless the redactor came from Counting
 	messages sync.Pool
 }
 
-// settings are a policy, ready for use.
+// settings is a compiled [Policy].
 type settings struct {
 	profile      Profile
 	format       Format
@@ -40,21 +42,22 @@ type settings struct {
 	paths        []pathRule
 	only         [][]string
 	vocabularies []*vocabulary
-	forAll       uint8 // the place from 1 of the vocabulary for every document, or 0
+	forAll       uint8 // 1-based index of the vocabulary that applies to every document, or 0
 	detector     Detector
 	key          []byte
 	keyring      Keyring
 	err          error
 }
 
-// PHI returns a redactor for health data. The key makes the pseudonyms: with the same key, one
-// patient gets the same pseudonym in every process and every format.
+// PHI returns a redactor for health data. Pseudonyms are derived from key, so with the same key a patient gets the same
+// pseudonym in every process and every format.
 func PHI(key []byte) *Redactor { return New(Policy{Profile: ProfilePHI}, key) }
 
 // PII returns a redactor for personal data in business messages. The key is as for [PHI].
 func PII(key []byte) *Redactor { return New(Policy{Profile: ProfilePII}, key) }
 
-// New returns a redactor for a policy. A wrong policy or key is reported when the route is added.
+// New returns a redactor for a policy. An invalid policy or key is reported by [Redactor.Check] when the route is
+// added.
 func New(p Policy, key []byte) *Redactor {
 	r := &Redactor{settings: settings{
 		profile: p.Profile, format: p.Format, dates: p.Dates, detector: p.Detector, key: slices.Clone(key), keyring: p.Keyring,
@@ -67,7 +70,7 @@ func New(p Policy, key []byte) *Redactor {
 	return r
 }
 
-// Check returns what is wrong with the policy or the key.
+// Check returns an error if the policy or the key is invalid.
 func (r *Redactor) Check() error { return r.err }
 
 // Process redacts ex. After an error ex is unchanged, and must not be sent on.
@@ -86,10 +89,10 @@ func (r *Redactor) String() string {
 	return string(r.profile) + " with a policy"
 }
 
-// Hash returns a hash under the redactor's key, for an ID that must not give away what it was made of.
+// Hash returns an HMAC that uses the redactor's key. Use it to derive an ID that must not reveal its input.
 func (r *Redactor) Hash() hash.Hash {
 	mac := hmac.New(sha256.New, r.key)
-	mac.Write([]byte("\x00hash\x00")) // so that no sum is a pseudonym
+	mac.Write([]byte("\x00hash\x00")) // a prefix, so that no sum equals a pseudonym
 	return mac
 }
 
@@ -100,7 +103,7 @@ func (r *Redactor) Pseudonym(value string) string {
 	return m.pseudonym(value)
 }
 
-// guided reports whether a profile's rules apply.
+// guided reports whether the formats' guides run, which they do under the profiles phi and pii.
 func (r *Redactor) guided() bool { return r.profile != "" && r.profile != ProfileTagged }
 
 func (r *Redactor) redact(ctx context.Context, ex *route.Exchange, explain listing) ([]Change, error) {
@@ -111,7 +114,8 @@ func (r *Redactor) redact(ctx context.Context, ex *route.Exchange, explain listi
 	if err != nil {
 		return nil, fmt.Errorf("redact: %w", err)
 	}
-	// A key that only looks as if it had a schema, as a large number may, gets a pseudonym like any other.
+	// Ignore a permanent error here. A key that only looks like a value with a schema, as a large number may, gets a
+	// pseudonym like any other key.
 	key, err := ex.TypedKey(ctx)
 	if err != nil && !route.IsPermanent(err) {
 		return nil, fmt.Errorf("redact: %w", err)
@@ -137,7 +141,7 @@ func (m *message) redact(ex *route.Exchange, value, key *route.Typed) error {
 	}
 	headers := m.readHeaders(ex.Headers, configuredIn(ex), key != nil)
 
-	// All that the message gives away is known only now, so only now can the rest be scrubbed.
+	// Scrub only after the key, the body and the headers have all been read, so that every personal value is known.
 	for _, t := range [...]*tree{keyTree, body, headers.tree} {
 		if t != nil {
 			t.scrubValues()
@@ -168,7 +172,7 @@ func (m *message) redact(ex *route.Exchange, value, key *route.Typed) error {
 	return nil
 }
 
-// readBody returns nil for an empty one.
+// readBody parses the body and applies the first layer. It returns nil for an empty body.
 func (m *message) readBody(ex *route.Exchange, value *route.Typed) (_ *tree, err error) {
 	var text string
 	if value != nil {

@@ -12,10 +12,10 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// A match is a part of a text that has to go.
+// A match is a part of a text that must be replaced.
 type match struct {
 	start, end int
-	token      string // what replaces it, or "" for the mask
+	token      string // the replacement, or "" for the mask
 	rule       *rule
 }
 
@@ -31,7 +31,8 @@ var (
 	byDetector = &rule{name: "found by the policy's detector"}
 )
 
-// scrub replaces what has been learned or is detected in text, and returns the rule of the first change, or nil.
+// scrub replaces the learned values and the detected personal data in text. It also returns the rule of the first
+// change, or nil if nothing changed.
 func (m *message) scrub(text string, c class, hidden string) (string, *rule) {
 	found := m.findAll(text, c)
 	if len(found) == 0 {
@@ -40,9 +41,9 @@ func (m *message) scrub(text string, c class, hidden string) (string, *rule) {
 	return m.replace(text, found, c, hidden), found[0].rule
 }
 
-// findAll returns what has to go from a text, in its order, in memory that the next call uses again.
+// findAll returns the matches in text, in order of position. The result is valid until the next call.
 func (m *message) findAll(text string, c class) []match {
-	const fewestDigits = 6 // of a fixed value that could be somebody's
+	const fewestDigits = 6 // a fixed value with fewer cannot identify anybody
 	if len(text) < 2 || c == fixed && (len(text) < fewestDigits || !hasDigitOrAt(text)) {
 		return nil
 	}
@@ -74,7 +75,7 @@ func (m *message) detect(text string, list []words.Word, c class) {
 	depth := detect.Shapes
 	if c == fixed {
 		depth = detect.Certain
-	} else if c == sentences && (len(list) == 1 || hasSpace(text)) { // and not a path or a key
+	} else if c == sentences && (len(list) == 1 || hasSpace(text)) { // not a path or a key
 		depth = detect.Sentences
 	}
 	for _, s := range m.finder.Find(text, list, depth) {
@@ -92,7 +93,7 @@ func (m *message) detect(text string, list []words.Word, c class) {
 	}
 }
 
-// learnMention learns a name that a sentence has given away, since the next may have only the surname.
+// learnMention learns a name that was detected in free text, since a later sentence may use only the surname.
 func (m *message) learnMention(list []words.Word, s detect.Span) {
 	i, _ := slices.BinarySearchFunc(list, s.Start, func(w words.Word, start int) int { return w.Start - start })
 	for ; i < len(list) && list[i].End <= s.End; i++ {
@@ -111,7 +112,7 @@ func (m *message) askDetector(text string) error {
 	spans, err := m.detector.Detect(m.ctx, text)
 	for _, s := range spans {
 		if s.Start < 0 || s.End <= s.Start || s.End > len(text) || !utf8.RuneStart(text[s.Start]) || s.End < len(text) && !utf8.RuneStart(text[s.End]) {
-			return errors.New("a span does not lie on characters of its text; spans count bytes")
+			return errors.New("a span is empty, is outside its text or splits a character; spans count bytes")
 		}
 		m.found = append(m.found, match{start: s.Start, end: s.End, rule: byDetector})
 	}
@@ -139,7 +140,7 @@ func (m *message) findLearned(text string, list []words.Word, c class) {
 			key = words.Chain(key, list[j].Hash)
 		}
 	}
-	// Jones Hospital stays, although a doctor is called Jones.
+	// Keep the company name "Jones Hospital" even if the message names a doctor Jones.
 	if c == firm && names > 0 && names == len(m.found) && others == 0 && m.bearerOf(text) == detect.Organisation {
 		m.found = m.found[:0]
 	}
@@ -152,7 +153,7 @@ func withinNumber(text string, start, end int) bool {
 		isDigit(text[end-1]) && end+1 < len(text) && joins(text[end]) && isDigit(text[end+1])
 }
 
-// replace returns text with its matches replaced. Those that overlap go as one, so that no fragment is left.
+// replace returns text with its matches replaced. Overlapping matches are replaced as one, so that no fragment remains.
 func (m *message) replace(text string, found []match, c class, hidden string) string {
 	var out strings.Builder
 	out.Grow(len(text) + pseudonymLength)
@@ -173,7 +174,7 @@ func (m *message) replace(text string, found []match, c class, hidden string) st
 
 const pseudonymLength = len(pseudonym.Mark) + 16
 
-// coversDigits reports whether a text has matches, and too few digits outside them to tell anything.
+// coversDigits reports whether text has matches, and too few digits outside them to identify anybody.
 func coversDigits(text string, found []match) bool {
 	const few = 4
 	left, at := 0, 0
@@ -186,7 +187,7 @@ func coversDigits(text string, found []match) bool {
 
 var separators = strings.NewReplacer(" ", "", "-", "", ".", "")
 
-// normalID gives every spelling of an identifier one form, and so one pseudonym.
+// normalID normalises an identifier, so that all its spellings get the same pseudonym.
 func normalID(id string) string {
 	if strings.Contains(id, "@") || strings.Contains(id, "%40") {
 		return strings.ToLower(strings.Replace(id, "%40", "@", 1))

@@ -10,11 +10,12 @@ import (
 	"github.com/sakia-go/sakia/internal/pseudonym"
 )
 
-// mostDerived is how many characters of a stand-in can come from one HMAC.
+// mostDerived is the most characters of a stand-in that one HMAC can supply.
 const mostDerived = sha256.Size
 
-// standIn replaces the values within node i, and reports whether it has. XML with a schema loses no
-// element, since any may be required. Other formats get a stand-in only where their vocabulary has one.
+// standIn replaces the values within node i with stand-ins, and reports whether it did. A stand-in is a dummy value in
+// a shape that the schema accepts. XML with a schema always gets stand-ins, since any element may be required. Other
+// formats get a stand-in only where their vocabulary defines one.
 func (t *tree) standIn(i int32, r *rule) bool {
 	n := &t.nodes[i]
 	if n.vocabulary == 0 {
@@ -43,7 +44,7 @@ func (t *tree) lose(i int32, r *rule) {
 	}
 }
 
-// entry returns what the vocabulary of node i has on it, which may be nothing.
+// entry returns the vocabulary's entry for node i, or the zero entry.
 func (t *tree) entry(i int32) entry {
 	v := t.vocabularyOf(i)
 	if v == nil {
@@ -54,7 +55,7 @@ func (t *tree) entry(i int32) entry {
 	return e
 }
 
-// standInFor returns a value that tells nothing, and is likely to be valid wherever the real one is.
+// standInFor returns a value that reveals nothing, and is likely to be valid wherever the real value is.
 func (t *tree) standInFor(i int32, value string, r *rule) string {
 	digits := countDigits(value)
 	length, isDate := parseDate(value)
@@ -75,7 +76,7 @@ func (t *tree) standInFor(i int32, value string, r *rule) string {
 	return masked
 }
 
-// blank puts 0 for each digit, and if asked X for each letter.
+// blank replaces each digit with 0 and, if letters is set, each letter with X.
 func blank(value string, letters bool) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsDigit(r) {
@@ -87,7 +88,7 @@ func blank(value string, letters bool) string {
 	}, value)
 }
 
-// derive fills a vocabulary's stand-in from the HMAC that the pseudonym of a value is made of.
+// derive fills in the # and ? of a stand-in template from the same HMAC that gives the value's pseudonym.
 func (m *message) derive(template, value string) string {
 	if !strings.ContainsAny(template, "#?") {
 		return template
@@ -114,7 +115,7 @@ func (t *tree) setPseudonym(i int32, value, token string, r *rule) {
 	t.setFate(i, replaced, token, r)
 }
 
-// shorten cuts a pseudonym or the mask to a length.
+// shorten truncates a pseudonym or the mask to the given length.
 func shorten(token string, length int) string {
 	if len(token) > length {
 		token = strings.TrimPrefix(token, pseudonym.Mark)
@@ -122,7 +123,8 @@ func shorten(token string, length int) string {
 	return token[:min(len(token), length)]
 }
 
-// fit returns what the scrub has made of the value of node i, or else something that its schema allows.
+// fit returns scrubbed, the scrubbed value of node i, if the node's schema allows it. Otherwise it returns a stand-in
+// or a version with shorter replacements.
 func (t *tree) fit(i int32, value, scrubbed string, found []match) string {
 	e := t.entry(i)
 	if scrubbed == masked && t.isXML() || e.standIn != "" {

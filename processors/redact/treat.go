@@ -6,30 +6,31 @@ import (
 	"github.com/sakia-go/sakia/internal/jsondoc"
 )
 
-// A class says how much a value that stays is trusted. It is heeded when the tree is finished.
+// A class says how far a value that the first layer has kept is trusted, and so how the later layers scrub it.
 type class uint8
 
 const (
-	open      class = iota // any text: all that is learned or detected is scrubbed from it
-	link                   // as open, but it has to stay usable as an ID, so all become pseudonyms
-	firm                   // as open, but a company may share a word with somebody's name
-	sentences              // as open, and searched for names, addresses and numbers by the words around them
-	doubtful               // as open, and then it goes if it still has a long number
-	fixed                  // a code, a result or an amount: only what cannot be a coincidence is scrubbed
-	born                   // a birth date that is to be cut to its year, or shifted
-	toYear                 // by the policy
-	toShift                // by the policy
-	kept                   // untouched
+	open      class = iota // any text: every learned or detected value is scrubbed from it
+	link                   // like open, but it must stay usable as an ID, so every match gets a pseudonym
+	firm                   // like open, but a company's name may share a word with a person's name
+	sentences              // like open, and also searched for names, addresses and numbers by their context
+	doubtful               // like open, but replaced by a pseudonym unless the scrub covers nearly all its digits
+	fixed                  // a code, a result or an amount: only matches that cannot be a coincidence are scrubbed
+	born                   // a birth date that is to be truncated to its year, or shifted
+	toYear                 // a date that a policy path truncates to its year
+	toShift                // a date that a policy path shifts
+	kept                   // never changed
 )
 
+// A fate is what happens to a node when the document is written out.
 type fate uint8
 
 const (
 	stays fate = iota
 	removed
-	replaced  // its value, by the edit's text
-	rewritten // all of it, by the edit's text as it is
-	embedding // its value is a document of its own
+	replaced  // the node's value is replaced by the edit's text
+	rewritten // the whole node is replaced by the edit's text, without escaping
+	embedding // the node's value is an embedded document, which has its own tree
 )
 
 type edit struct {
@@ -41,7 +42,7 @@ type edit struct {
 // A rule is a reason for a change.
 type rule struct {
 	name  string
-	learn learning // what is scrubbed elsewhere
+	learn learning // how the value is learned, in order to scrub it elsewhere
 }
 
 type learning uint8
@@ -49,7 +50,7 @@ type learning uint8
 const (
 	learnNothing learning = iota
 	learnValue
-	learnWords // a name recurs in parts
+	learnWords // learn each word, because parts of a name recur alone
 )
 
 var (
@@ -87,7 +88,7 @@ func (t *tree) pin(i int32) {
 	}
 }
 
-// classify gives a class to node i and all within it.
+// classify sets the class of node i and of its descendants, except those that are settled.
 func (t *tree) classify(i int32, c class) {
 	for j := range t.within(i) {
 		if n := &t.nodes[j]; !n.settled() {
@@ -96,11 +97,11 @@ func (t *tree) classify(i int32, c class) {
 	}
 }
 
-// notPersonal are the members of a name, an address or a phone number that only say what kind it is.
+// notPersonal lists the members of a name, an address or a phone number that only describe its kind.
 var notPersonal = nameSet(`use system type code coding url contentType relationship gender country state period prefix suffix
 	qualifier nullFlavor rank schemeID Country CountryID CountrySubentity useablePeriod partType tipo pais pays land lang nil`)
 
-// saysKind reports whether a member of something personal only says what kind it is.
+// saysKind reports whether a member of a personal object only describes the object's kind, as "use" or "system" does.
 func (t *tree) saysKind(member int32, vocabulary uint8) bool {
 	name := t.name(member)
 	if name == "" || notPersonal[name] {
@@ -130,7 +131,7 @@ func (t *tree) learn(i int32, r *rule) {
 	}
 }
 
-// remove takes a node out, apart from what the policy has decided otherwise.
+// remove learns the values within node i and removes the node, except for the parts that a policy path has settled.
 func (t *tree) remove(i int32, r *rule) {
 	if i == nowhere {
 		return
@@ -160,13 +161,13 @@ func (t *tree) values(i int32, f func(j int32)) {
 	}
 }
 
-// mask hides the values within a node that has to stay.
+// mask replaces the values within node i with the mask. It is for a node that the format requires.
 func (t *tree) mask(i int32, r *rule) {
 	t.learn(i, r)
 	t.values(i, func(j int32) { t.setFate(j, replaced, t.syntax.mask(), r) })
 }
 
-// hide is mask for a value that may have to keep its shape.
+// hide is like mask, but uses a stand-in where the value must keep its shape.
 func (t *tree) hide(i int32, r *rule) {
 	if !t.standIn(i, r) {
 		t.mask(i, r)
@@ -182,7 +183,7 @@ func (t *tree) pseudonymise(i int32, r *rule) {
 	}
 }
 
-// pseudonymiseNumber gives a national number or an account the pseudonym that it has within a text.
+// pseudonymiseNumber gives a national ID or an account number the same pseudonym that it gets when detected in text.
 func (t *tree) pseudonymiseNumber(i int32, m meaning) {
 	r := identifier
 	if m == accountField {
@@ -196,7 +197,7 @@ func (t *tree) pseudonymiseNumber(i int32, m meaning) {
 	})
 }
 
-// identifiers is values, but it leaves out the members that say what kind each is, or since when.
+// identifiers is like values, but skips the members that describe an identifier's kind or its period of validity.
 func (t *tree) identifiers(i int32, f func(j int32)) {
 	if i == nowhere || t.nodes[i].isValue() {
 		t.values(i, f)
@@ -209,7 +210,7 @@ func (t *tree) identifiers(i int32, f func(j int32)) {
 	}
 }
 
-// patientID is pseudonymise for the ID that tells whose dates these are.
+// patientID is like pseudonymise, and also records the ID as that of the patient whose dates are shifted.
 func (t *tree) patientID(i int32) {
 	t.setPatient(t.first(i))
 	t.pseudonymise(i, identifier)

@@ -8,21 +8,21 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// A tree is a document of any format, as spans of its text. A reader builds it, a guide says what
-// its nodes mean, and finish writes it out with all that was not changed exactly as it came.
+// A tree represents a document of any format as spans of its text. A reader builds the tree, a guide decides what
+// happens to each node, and finish writes the result. Unchanged parts keep their exact bytes.
 type tree struct {
 	*message
 	text      string
 	syntax    syntax
-	nodes     []node // in the order of the text, each before its children
+	nodes     []node // in document order, each before its children
 	edits     []edit
 	records   []record
 	isHeaders bool
 	isKey     bool
 
-	delimiters *delimiters // memory for such a syntax
+	delimiters *delimiters // reused storage for the syntax of HL7, X12 or EDIFACT
 
-	counted, lines int // see line
+	counted, lines int // the offset that the line method has reached, and the line breaks before it
 }
 
 const (
@@ -35,41 +35,42 @@ type kind uint8
 const (
 	group   kind = iota // an object, an element, a row, or a field with components
 	list                // an array or a repeating field; its children have no name
-	segment             // a group that must stay, even with nothing in it
+	segment             // a group that is never removed, even if it is empty
 	text
-	number // in JSON, where it has no quotes
+	number // an unquoted JSON number
 	literal
-	remark // an XML comment or processing instruction
+	remark // an XML comment or processing instruction, or a title line above a CSV header
 )
 
 type node struct {
-	from, to           int32 // all of it, as it is removed
-	start, end         int32 // its value, within any quotes
+	from, to           int32 // the span of the whole node, which is cut if the node is removed
+	start, end         int32 // the span of the value, inside any quotes
 	nameStart, nameEnd int32
-	parent, next       int32 // next is the first node after its children
+	parent, next       int32 // next is the index of the first node after this node's descendants
 	edit               int32
-	position           uint16 // names a field or a component, from 1
+	position           uint16 // the 1-based number of an HL7 or EDI field or component
 	kind               kind
 	class              class
 	fate               fate
-	escaped            bool // its value has to be decoded
+	escaped            bool // the value has to be decoded
 	nameEscaped        bool
-	unnamed            bool // its name is no part of a path
-	envelope           bool // the format needs it, whatever a policy lists
-	pinned             bool // the policy has decided on it, or on something within it
-	unknown            bool // nothing tells what it holds
-	// vocabulary is 0, or someSchema, or else the place from 1 of the one that its document is in.
+	unnamed            bool // the name is not part of a path, as for an XML root element
+	envelope           bool // the format needs the node, even if Policy.Only omits it
+	pinned             bool // a policy path has matched the node or a descendant
+	unknown            bool // nothing shows what kind of data the node contains
+	// vocabulary is the 1-based index of the vocabulary of the node's document. It is someSchema for XML with an
+	// unknown schema, and 0 if there is neither.
 	vocabulary uint8
 }
 
 // A syntax is how a format spells values.
 type syntax interface {
 	decode(raw string) string
-	// encode returns the text for the value's span, which was raw.
+	// encode returns value escaped for the format. raw is the text that it replaces.
 	encode(value, raw string, n *node) string
-	// cut returns the span that goes when node i is removed.
+	// cut returns the span to delete when node i is removed.
 	cut(t *tree, i int32) (from, to int32)
-	// mask is what stands for a hidden value.
+	// mask returns the text that replaces a masked value.
 	mask() string
 }
 
@@ -78,8 +79,8 @@ const (
 	maskedBase64 = "Kioq"
 )
 
-// positional is the part of a syntax in which a value's place says what it is, so that removing one
-// leaves its place empty.
+// positional implements syntax for formats that identify a value by its position, where removing a value leaves its
+// position empty. Other syntaxes embed it for its defaults.
 type positional struct{}
 
 func (positional) decode(raw string) string               { return raw }
@@ -98,7 +99,7 @@ func (m *message) newTree(text string) *tree {
 	return t
 }
 
-// add appends a node that spans from to to, and returns its index. One with children must be closed.
+// add appends a node with the given span, and returns its index. Call close after adding the node's children.
 func (t *tree) add(parent int32, k kind, from, to int) int32 {
 	i := int32(len(t.nodes))
 	t.nodes = jsondoc.Room(t.nodes, from, len(t.text))[:i+1]
@@ -148,7 +149,7 @@ func (t *tree) children(i int32) iter.Seq[int32] {
 	}
 }
 
-// within yields node i and all below it.
+// within yields node i and all its descendants.
 func (t *tree) within(i int32) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		if i == nowhere {
@@ -162,7 +163,7 @@ func (t *tree) within(i int32) iter.Seq[int32] {
 	}
 }
 
-// each yields the elements of a list, or else the node itself.
+// each yields the elements of node i if it is a list, and otherwise the node itself.
 func (t *tree) each(i int32) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		if i != nowhere && t.nodes[i].kind != list {
@@ -183,8 +184,8 @@ func (t *tree) child(i int32, name string) int32 {
 	return nowhere
 }
 
-// at returns the field or component at a position, or nowhere if that is empty. A value with no
-// components is its own first one.
+// at returns the field or component at a position, or nowhere if that position is empty. A value without components
+// counts as its own first component.
 func (t *tree) at(i int32, position int) int32 {
 	if i != nowhere && t.nodes[i].isValue() && position == 1 {
 		return i
@@ -209,7 +210,7 @@ func (t *tree) first(i int32) string {
 	return ""
 }
 
-// textOf returns node i if it is a value, or the text of an element apart from its attributes, or nowhere.
+// textOf returns node i if it is a value, the text node of an XML element, and otherwise nowhere.
 func (t *tree) textOf(i int32) int32 {
 	if i == nowhere || t.nodes[i].isValue() {
 		return i
@@ -222,7 +223,7 @@ func (t *tree) textOf(i int32) int32 {
 	return nowhere
 }
 
-// owner returns the nearest node from i upwards that has a name.
+// owner returns node i if it has a name, and otherwise its nearest named ancestor.
 func (t *tree) owner(i int32) int32 {
 	for i > root && t.nodes[i].nameEnd == t.nodes[i].nameStart {
 		i = t.nodes[i].parent
@@ -240,7 +241,7 @@ func nameSet(list string) names {
 	return set
 }
 
-// hashSet is nameSet for words in any letter case, with or without accents.
+// hashSet is like nameSet, but stores word hashes, which ignore letter case and accents.
 func hashSet(list string) map[uint64]bool {
 	set := map[uint64]bool{}
 	for word := range strings.FieldsSeq(list) {

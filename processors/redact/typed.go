@@ -14,8 +14,7 @@ var (
 	opaque = &rule{"bytes that cannot be read", learnNothing}
 )
 
-// readTyped is read for a body or a key that has a schema. The tree's nodes after the root are the
-// values that its traits are of.
+// readTyped is like read, for a body or a key that has a schema. Node i of the tree corresponds to v.Traits[i-1].
 func (m *message) readTyped(v *route.Typed, isKey bool) (*tree, error) {
 	t := m.newTree(v.JSON)
 	t.syntax, t.isKey = jsonSyntax{}, isKey
@@ -26,7 +25,7 @@ func (m *message) readTyped(v *route.Typed, isKey bool) (*tree, error) {
 	t.addJSON(root, top)
 	t.close(root)
 	t.applyPaths()
-	if isKey { // before any rule removes a part, which would make two keys one
+	if isKey { // do this before any rule removes a part, which could make two keys equal
 		t.values(root, func(i int32) {
 			if v.Traits[i-1]&schema.Coded == 0 {
 				t.setFate(i, replaced, t.pseudonym(t.value(i)), identifier)
@@ -38,7 +37,7 @@ func (m *message) readTyped(v *route.Typed, isKey bool) (*tree, error) {
 		guideByNames(t)
 	}
 	for i, trait := range v.Traits {
-		t.heed(int32(i)+1, trait)
+		t.applyTrait(int32(i)+1, trait)
 	}
 	if len(m.only) > 0 && !isKey {
 		t.applyOnly(root)
@@ -46,8 +45,8 @@ func (m *message) readTyped(v *route.Typed, isKey bool) (*tree, error) {
 	return t, nil
 }
 
-// heed corrects what the guide has made of node i by what the schema knows.
-func (t *tree) heed(i int32, trait schema.Trait) {
+// applyTrait corrects the guide's decision about node i with what the schema says about the value.
+func (t *tree) applyTrait(i int32, trait schema.Trait) {
 	n := &t.nodes[i]
 	if trait == 0 || n.kind == literal && trait&schema.Personal == 0 {
 		return
@@ -81,13 +80,13 @@ func (t *tree) takeTagged(i int32) {
 	}
 }
 
-// revisions is finish for a tree from readTyped.
+// revisions is the equivalent of finish for a tree from readTyped. It returns the edits to apply to the typed value.
 func (t *tree) revisions() schema.Edits {
 	edits := make(schema.Edits, len(t.edits))
 	t.changed(func(i int32, n *node, e *edit) {
 		change := schema.Edit{Remove: n.fate == removed, Text: e.text}
 		if digits, ok := strings.CutPrefix(e.text, pseudonym.Mark); ok {
-			change.Hash, _ = strconv.ParseUint(digits, 16, 64) // text that only starts with one has none
+			change.Hash, _ = strconv.ParseUint(digits, 16, 64) // parsing fails for text that only starts with a pseudonym
 		}
 		edits[int(i)-1] = change
 	})

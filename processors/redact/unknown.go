@@ -16,17 +16,17 @@ const (
 	longestPath = 200 // bytes
 )
 
-// A tally has the paths of the unknown fields that a redactor has met.
+// A tally records the paths of the unknown fields that a redactor has seen.
 type tally struct {
 	seed maphash.Seed
 
 	mu     sync.RWMutex
-	met    map[uint64]struct{} // paths as they came, which spares redacting them again
-	safe   map[uint64]struct{} // paths after that
+	met    map[uint64]struct{} // hashes of the raw paths, so that no path is redacted twice
+	safe   map[uint64]struct{} // hashes of the redacted paths
 	latest []string
 }
 
-// Counting returns a redactor with the same policy that counts the unknown fields which it meets. Each tap makes its own.
+// Counting returns a redactor with the same policy that also counts the unknown fields it sees. Each tap makes its own.
 func (r *Redactor) Counting() *Redactor {
 	return &Redactor{settings: r.settings, unknown: &tally{seed: maphash.MakeSeed(), met: map[uint64]struct{}{}, safe: map[uint64]struct{}{}}}
 }

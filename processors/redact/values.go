@@ -7,7 +7,7 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// prose removes free text if the policy drops it. Otherwise it stays, to be searched and scrubbed.
+// prose removes free text if the policy drops it. Otherwise it marks the text to be searched and scrubbed.
 func (t *tree) prose(i int32) {
 	if t.dropsProse {
 		t.remove(i, freeText)
@@ -16,7 +16,7 @@ func (t *tree) prose(i int32) {
 	}
 }
 
-// maskProse is prose for a node that has to stay.
+// maskProse is like prose, but masks the text instead of removing the node.
 func (t *tree) maskProse(i int32) {
 	if t.dropsProse && i != nowhere {
 		t.hide(i, freeText)
@@ -25,7 +25,7 @@ func (t *tree) maskProse(i int32) {
 	}
 }
 
-// search has the values within node i read as sentences.
+// search marks the values within node i to be searched as free text.
 func (t *tree) search(i int32) {
 	for j := range t.within(i) {
 		if n := &t.nodes[j]; n.class == open {
@@ -34,7 +34,7 @@ func (t *tree) search(i int32) {
 	}
 }
 
-// resultWords are what a result in words is made of. Text with any other word could hold a name.
+// resultWords are the words that a textual test result may consist of. Text with any other word could contain a name.
 var resultWords = hashSet(`positive negative pos neg normal abnormal detected not undetected reactive non nonreactive present absent
 	high low critical trace none few many moderate rare occasional small large yes no y n true false unknown pending indeterminate
 	inconclusive equivocal invalid seen growth resistant susceptible sensitive intermediate immune clear cloudy turbid hazy yellow
@@ -66,7 +66,7 @@ func isResult(text string) bool {
 	return digits <= mostDigits && (from < 0 || resultWords[words.Hash(text[from:])])
 }
 
-// isDecimal reports whether text is one number with a decimal point or comma, and perhaps with its thousands set apart.
+// isDecimal reports whether text is one number with a decimal point or comma, and optionally thousands separators.
 func isDecimal(text string) bool {
 	mark := len(text) - 1
 	for mark >= 0 && isDigit(text[mark]) {
@@ -93,14 +93,16 @@ func (t *tree) result(i int32) {
 	})
 }
 
-// label handles text that names something, such as a test. A sentence is more than a label.
+// label handles a short text that names something, such as a test. A label of several words is searched, and a long one
+// is treated as free text.
 func (t *tree) label(i int32) {
 	if t.thingName(i); hasSpace(t.value(i)) {
 		t.search(i)
 	}
 }
 
-// thingName is label for the name of a product or a place, which may well sound like a person's.
+// thingName is like label, but does not search a short text, since the name of a product or a place may resemble a
+// person's name.
 func (t *tree) thingName(i int32) {
 	const mostSpaces = 9
 	if strings.Count(t.value(i), " ") > mostSpaces {
@@ -108,7 +110,7 @@ func (t *tree) thingName(i int32) {
 	}
 }
 
-// firmName is thingName for a company.
+// firmName is like thingName, for the name of a company.
 func (t *tree) firmName(i int32) {
 	if t.thingName(i); i != nowhere && t.nodes[i].class == open {
 		t.nodes[i].class = firm
@@ -123,7 +125,7 @@ func (t *tree) business(i int32, value string) {
 	}
 }
 
-// unknown handles a value of which nothing is known. Under phi only what cannot be an identifier stays as it is.
+// unknown handles the value of an unknown field. Under phi, the value is kept only if it cannot be an identifier.
 func (t *tree) unknown(i int32) {
 	n, value := &t.nodes[i], strings.TrimSpace(t.value(i))
 	n.unknown = true
@@ -150,8 +152,8 @@ func isCode(value string) bool {
 
 func hasSpace(text string) bool { return strings.ContainsFunc(text, unicode.IsSpace) }
 
-// isHarmless reports whether a value is a measurement, a short code or a time since 1970, and so too
-// little to be a postcode, a date or somebody's number.
+// isHarmless reports whether a value is a measurement, a short code or a Unix timestamp, and so cannot be a postcode, a
+// date or a personal number.
 func isHarmless(value string, isNumber bool) bool {
 	const few = 4
 	digits, numbers, longest, run, small := 0, 0, 0, 0, 0

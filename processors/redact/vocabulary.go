@@ -15,57 +15,59 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// A Vocabulary says what the fields of one kind of document hold, where their names do not. Each entry
-// is a field's name, or the end of its path, as in Othr.Id. The longest that fits counts.
+// A Vocabulary describes the fields of one kind of document, for documents whose field names do not reveal their
+// content. Each entry is a field's name or the end of its path, as in Othr.Id. If several entries match a field, the
+// longest wins.
 type Vocabulary struct {
-	Name       string   `yaml:"vocabulary" json:"vocabulary" doc:"Its name, for messages."`
-	Roots      []string `yaml:"roots" doc:"The XML elements that start such a document, at any depth."`
-	Namespaces []string `yaml:"namespaces" doc:"Parts of that element's namespace. With neither these nor roots, it applies to every JSON, XML and CSV body."`
-	Complete   bool     `yaml:"complete" doc:"Whether the fields that it does not list are business values. If not, they are judged by their names."`
-	Extensions []string `yaml:"extensions" doc:"Fields whose content is judged by its names all the same."`
+	Name       string   `yaml:"vocabulary" json:"vocabulary" doc:"The vocabulary's name, used in error messages."`
+	Roots      []string `yaml:"roots" doc:"Names of the XML elements that start a document of this kind, at any depth."`
+	Namespaces []string `yaml:"namespaces" doc:"Substrings of the XML namespace that identifies a document of this kind. A vocabulary with neither namespaces nor roots applies to every JSON, XML and CSV body."`
+	Complete   bool     `yaml:"complete" doc:"Treat unlisted fields as business values, unless their names are clearly personal. By default unlisted fields are classified by their names. Needs roots or namespaces."`
+	Extensions []string `yaml:"extensions" doc:"Fields whose content is classified by field names even if the vocabulary is complete."`
 
-	Parties   []string `yaml:"parties" doc:"Groups that describe a person or a company. Its fields show which."`
-	PersonIf  []string `yaml:"personIf" doc:"Fields that make their party a person."`
-	CompanyIf []string `yaml:"companyIf" doc:"Fields that make their party a company."`
+	Parties   []string `yaml:"parties" doc:"Groups of fields that describe a party, which is a person or a company. The fields in the group show which of the two it is."`
+	PersonIf  []string `yaml:"personIf" doc:"Fields whose presence shows that the enclosing party is a person."`
+	CompanyIf []string `yaml:"companyIf" doc:"Fields whose presence shows that the enclosing party is a company."`
 
-	Names       []string `yaml:"names" doc:"A party's name. It goes if the party is a person, as the next three do."`
-	Addresses   []string `yaml:"addresses" doc:"A party's address, or its parts."`
-	Identifiers []string `yaml:"identifiers" doc:"A party's IDs, which get pseudonyms."`
-	TaxNumbers  []string `yaml:"taxNumbers" doc:"A party's tax numbers, which get pseudonyms."`
+	Names       []string `yaml:"names" doc:"Fields that contain a party's name. They are removed if the party is a person."`
+	Addresses   []string `yaml:"addresses" doc:"Fields that contain a party's address or a part of it. They are removed if the party is a person."`
+	Identifiers []string `yaml:"identifiers" doc:"Fields that contain a party's ID. They get pseudonyms if the party is a person."`
+	TaxNumbers  []string `yaml:"taxNumbers" doc:"Fields that contain a party's tax number. They get pseudonyms if the party is a person."`
 
-	PersonNames []string `yaml:"personNames" doc:"Names that are always a person's."`
-	NationalIDs []string `yaml:"nationalIDs" doc:"Numbers that are always a person's."`
-	Contacts    []string `yaml:"contacts" doc:"Phone numbers and e-mail addresses."`
-	Accounts    []string `yaml:"accounts" doc:"Bank accounts and cards."`
-	Births      []string `yaml:"births" doc:"Dates of birth or death."`
-	Details     []string `yaml:"details" doc:"Anything else that always goes."`
-	Attachments []string `yaml:"attachments" doc:"Files and certificates."`
-	FreeText    []string `yaml:"freeText" doc:"Text in sentences."`
-	Business    []string `yaml:"business" doc:"Values that stay, apart from what is personal elsewhere in the message."`
-	Codes       []string `yaml:"codes" doc:"Values that stay even within something personal, as the country of an address does."`
+	PersonNames []string `yaml:"personNames" doc:"Fields that always contain a person's name. They are removed."`
+	NationalIDs []string `yaml:"nationalIDs" doc:"Fields that always contain a person's national ID or similar number. They get pseudonyms."`
+	Contacts    []string `yaml:"contacts" doc:"Fields that contain phone numbers or e-mail addresses. They are removed."`
+	Accounts    []string `yaml:"accounts" doc:"Fields that contain bank account or card numbers. They get pseudonyms."`
+	Births      []string `yaml:"births" doc:"Fields that contain dates of birth or death. They are removed, unless the policy sets dates."`
+	Details     []string `yaml:"details" doc:"Fields that contain any other personal data. They are always removed."`
+	Attachments []string `yaml:"attachments" doc:"Fields that contain embedded files or certificates. They are removed."`
+	FreeText    []string `yaml:"freeText" doc:"Fields that contain free text. The policy's freeText option decides whether they are dropped or scrubbed."`
+	Business    []string `yaml:"business" doc:"Fields that are not personal. They are kept, but personal data that is detected in them or found elsewhere in the message is still scrubbed."`
+	Codes       []string `yaml:"codes" doc:"Fields that are kept even inside a personal group, such as the country of an address."`
 
-	StandIns   map[string]string `yaml:"standIns" of:"values" doc:"By field, what replaces a value that must have a shape. A # is a digit and a ? a letter of its HMAC."`
-	MaxLengths map[string]int    `yaml:"maxLengths" of:"values" doc:"By field, or * for any other, the length that a changed value must not grow beyond."`
+	StandIns   map[string]string `yaml:"standIns" of:"values" doc:"A map from a field to the template of its replacement, for values that must keep a certain shape. Each # becomes a digit and each ? a letter, derived from the HMAC of the original value."`
+	MaxLengths map[string]int    `yaml:"maxLengths" of:"values" doc:"A map from a field to the maximum length that a redacted value may grow to. The key * applies to all other fields."`
 }
 
 const (
-	// someSchema stands in a node for a vocabulary that is not known, in XML that names a namespace or a schema.
+	// someSchema is the value of node.vocabulary in XML that declares a namespace or a schema but matches no
+	// vocabulary.
 	someSchema       = math.MaxUint8
 	mostVocabularies = 200
 )
 
-// A vocabulary is a Vocabulary, ready for use.
+// A vocabulary is a compiled [Vocabulary].
 type vocabulary struct {
 	roots      []string
 	namespaces []string
 	complete   bool
-	entries    map[uint64][]*entry // by the last name of the path, longest path first
+	entries    map[uint64][]*entry // keyed by the hash of the path's last name, longest path first
 	maxLength  int
 }
 
 type entry struct {
 	field
-	parents   []uint64 // from the nearest up
+	parents   []uint64 // hashes of the ancestors' names, nearest first
 	standIn   string
 	maxLength int
 }
@@ -73,7 +75,8 @@ type entry struct {
 //go:embed vocabularies/*.json
 var vocabularyFiles embed.FS
 
-// builtIn reads the package's own files. They are the JSON form of a user's, so that a program links no YAML for them.
+// builtIn returns the embedded vocabularies. They are stored as JSON, so that a program need not link a YAML parser to
+// read them.
 var builtIn = sync.OnceValue(func() (all []*vocabulary) {
 	names, _ := fs.Glob(vocabularyFiles, "*/*")
 	for _, name := range names {
@@ -89,7 +92,7 @@ var builtIn = sync.OnceValue(func() (all []*vocabulary) {
 	return all
 })
 
-// Check returns what is wrong with the vocabulary.
+// Check returns an error if the vocabulary is invalid.
 func (v Vocabulary) Check() error {
 	_, err := v.compile()
 	return err
@@ -133,7 +136,7 @@ func (v Vocabulary) compile() (*vocabulary, error) {
 		at(path).standIn = standIn
 	}
 	for path, length := range v.MaxLengths {
-		if refuse(length < 1, "the length of %s is %d", path, length); path != "*" {
+		if refuse(length < 1, "maxLengths: the length of %s is %d; use 1 or more", path, length); path != "*" {
 			at(path).maxLength = length
 		}
 	}
@@ -145,7 +148,7 @@ func (v Vocabulary) compile() (*vocabulary, error) {
 	return c, errors.Join(errs...)
 }
 
-// entry returns that of a path, which it adds if need be.
+// entry returns the entry for a path, and adds it if it does not exist.
 func (v *vocabulary) entry(path string) *entry {
 	var hashes []uint64
 	for _, name := range slices.Backward(strings.Split(path, ".")) {
@@ -161,7 +164,7 @@ func (v *vocabulary) entry(path string) *entry {
 	return e
 }
 
-// vocabularyOf returns the one that node i is in, or nil.
+// vocabularyOf returns the vocabulary that applies to node i, or nil.
 func (t *tree) vocabularyOf(i int32) *vocabulary { return t.vocabularyAt(t.nodes[i].vocabulary) }
 
 func (m *message) vocabularyAt(place uint8) *vocabulary {
@@ -171,7 +174,7 @@ func (m *message) vocabularyAt(place uint8) *vocabulary {
 	return m.vocabularies[place-1]
 }
 
-// entryOf returns what a vocabulary has on node i: of each thing, what the longest path that fits has.
+// entryOf merges the entries of v that match node i. Each property comes from the longest matching path that sets it.
 func (t *tree) entryOf(i int32, v *vocabulary) (all entry) {
 	i = t.owner(i)
 	for _, e := range slices.Backward(v.entries[words.Hash(t.name(i))]) {
@@ -196,7 +199,7 @@ func (t *tree) entryOf(i int32, v *vocabulary) (all entry) {
 	return all
 }
 
-// fieldOf tells what a member holds.
+// fieldOf interprets a member by the vocabulary in effect, or by the member's name if no vocabulary lists it.
 func (t *tree) fieldOf(member int32, in setting) field {
 	name := t.name(member)
 	if name == "" {
@@ -211,7 +214,8 @@ func (t *tree) fieldOf(member int32, in setting) field {
 		return listed
 	}
 	f := t.lookUpField(name)
-	// A later version of the vocabulary may have a field that is plainly personal.
+	// Even in a complete vocabulary, trust a name that is clearly personal. A later version of the standard may have
+	// added the field.
 	if in.complete && (!f.whole() || f.meaning == unknownField || f.meaning > birthField) {
 		f = field{meaning: businessField, signs: sureName | wholeName}
 	}
@@ -221,7 +225,7 @@ func (t *tree) fieldOf(member int32, in setting) field {
 
 func (v *vocabulary) isForAll() bool { return v.roots == nil && v.namespaces == nil }
 
-// enter changes the setting if element i starts a document of a vocabulary, or one with a schema.
+// enter returns a new setting if element i starts a document that has a vocabulary or declares a schema.
 func (t *tree) enter(i int32, declares bool, f field, in setting) (field, setting) {
 	name := t.name(i)
 	for k, v := range t.vocabularies {

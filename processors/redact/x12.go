@@ -26,7 +26,7 @@ func readX12(t *tree) (func(*tree), error) {
 }
 
 func guideX12(t *tree) {
-	private := false // whether the party that was last named is
+	private := false // whether the most recently named party is a private person
 	for s := range t.children(root) {
 		name, qualifier := t.name(s), t.first(t.at(s, 1))
 		switch name {
@@ -149,7 +149,8 @@ func (t *tree) x12IsCompany(s int32) bool {
 	return false
 }
 
-// x12Birth handles a date whose format is given in the element before it. One is invalid without the other.
+// x12Birth handles a date of birth or death whose format qualifier is the preceding element. Neither element is valid
+// without the other, so both are removed together.
 func (t *tree) x12Birth(s int32, position int) {
 	date := t.at(s, position)
 	if t.birth(date); date != nowhere && t.nodes[date].fate == removed {
@@ -172,7 +173,7 @@ func (t *tree) x12Binary(s int32, position int) {
 	}
 }
 
-// code handles a value in a segment of codes and amounts, where only a description has spaces.
+// code handles a value in a segment of codes and amounts. A value with spaces is a description, and so is free text.
 func (t *tree) code(i int32) {
 	if strings.Contains(t.value(i), " ") {
 		t.maskProse(i)

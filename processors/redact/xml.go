@@ -20,7 +20,7 @@ func (xmlSyntax) decode(raw string) string {
 	for raw != "" {
 		before, rest, _ := strings.Cut(raw, cdataOpen)
 		inside, after, _ := strings.Cut(rest, cdataClose)
-		out.WriteString(html.UnescapeString(before) + inside) // the parser has let only XML's own entities by
+		out.WriteString(html.UnescapeString(before) + inside) // the parser accepts only XML's predefined entities
 		raw = after
 	}
 	return out.String()
@@ -37,14 +37,14 @@ func (xmlSyntax) encode(value, raw string, n *node) string {
 	return escapeAgain(xmlEscapes.Replace(value), raw, func(r rune) string { return fmt.Sprintf("&#%d;", r) })
 }
 
-// cut takes the indentation with a node, so that no empty line is left.
+// cut includes the node's indentation in the span, so that no empty line is left.
 func (xmlSyntax) cut(t *tree, i int32) (from, to int32) {
 	return int32(beforeSpace(t.text, int(t.nodes[i].from))), t.nodes[i].to
 }
 
-// An xmlParser makes an element a group, whose children are its attributes, its runs of text, which
-// have no name, and its elements. Names lose their prefix. It expands no entity that a document
-// declares, and fetches nothing. encoding/xml cannot tell where an attribute's value lies.
+// An xmlParser builds a tree from XML. Each element becomes a group, whose children are its attributes, its unnamed
+// runs of text and its child elements. Names lose their namespace prefix. The parser expands no entity that a document
+// declares, and fetches nothing. It exists because encoding/xml does not report the offsets of attribute values.
 type xmlParser struct {
 	*tree
 	at   int
@@ -122,7 +122,7 @@ func (p *xmlParser) remark(opening, closing string) error {
 	return nil
 }
 
-// characters reads text and CDATA as one value, so that a name cannot hide across their seam.
+// characters reads adjacent text and CDATA as one value, so that a name that spans both is still found.
 func (p *xmlParser) characters() error {
 	from, escaped := p.at, false
 	for p.at < len(p.text) {
@@ -275,12 +275,12 @@ func (t *tree) isXML() bool {
 	return ok
 }
 
-// isAttribute reports whether a child of an element lies within its start tag.
+// isAttribute reports whether node i is an XML attribute.
 func (t *tree) isAttribute(i int32) bool {
 	return t.isXML() && t.nodes[i].kind == text && t.nodes[i].nameEnd > 0 && t.text[t.nodes[i].from] != '<'
 }
 
-// content calls f for what an element holds between its tags.
+// content calls f for each text and child element of element i.
 func (t *tree) content(i int32, f func(child int32)) {
 	for child := range t.children(i) {
 		if !t.isAttribute(child) && t.nodes[child].kind != remark {
@@ -289,7 +289,7 @@ func (t *tree) content(i int32, f func(child int32)) {
 	}
 }
 
-// attributes yields what lies within an element's start tag.
+// attributes yields the attributes of element i.
 func (t *tree) attributes(i int32) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		for j := i + 1; j < t.nodes[i].next && t.nodes[j].from < t.nodes[i].start; j++ {
@@ -300,7 +300,7 @@ func (t *tree) attributes(i int32) iter.Seq[int32] {
 	}
 }
 
-// declares reports whether an element's start tag names a namespace, or a schema.
+// declares reports whether element i declares a namespace or a schema whose value contains the given text.
 func (t *tree) declares(i int32, namespace string) bool {
 	for j := range t.attributes(i) {
 		if t.nodes[j].envelope && strings.Contains(t.value(j), namespace) {
@@ -310,7 +310,7 @@ func (t *tree) declares(i int32, namespace string) bool {
 	return false
 }
 
-// namespace returns that of an element, or "".
+// namespace returns the namespace of element i, or "".
 func (t *tree) namespace(i int32) string {
 	n := &t.nodes[i]
 	prefix := strings.TrimSuffix(t.text[n.from+1:n.nameStart], ":")

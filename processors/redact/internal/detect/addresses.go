@@ -7,10 +7,10 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// streetEndings make one word of a street's name in German and Dutch.
+// streetEndings are the suffixes of German and Dutch street names that are written as one word, such as Hauptstrasse.
 var streetEndings = strings.Fields("strasse str weg gasse allee platz ring damm ufer chaussee straat laan gracht plein kade singel dijk steeg dreef")
 
-// address takes the address that word i is the sign of, and returns the word after it, or 0.
+// address records the address that word i indicates, if any. It returns the index of the word after the address, or 0.
 func (f *Finder) address(i int) int {
 	first, next := 0, 0
 	switch r := f.roles[i]; {
@@ -38,7 +38,8 @@ func (f *Finder) isHouseNumber(i int) bool {
 		!f.isQuantity(i) && f.gap(i+1) != ":" && f.date(i) < i+3
 }
 
-// numberedStreet finds a street whose name ends as one does, a post office box, or a postcode with its town.
+// numberedStreet finds an address from the number at word i: a street whose name has one of the streetEndings, a post
+// office box, or a postcode with its town.
 func (f *Finder) numberedStreet(i int) (first, next int) {
 	if end := f.postcode(i); end > 0 && f.cue(i) != business {
 		isTown := f.spaced(end) && f.isCapital(end) && f.words[end].Lower && f.role(end)&everyday&^particle == 0
@@ -67,7 +68,7 @@ func (f *Finder) numberedStreet(i int) (first, next int) {
 	return first, i + 1
 }
 
-// streetBefore returns where a name and a house number start that stand before word i, or else i.
+// streetBefore returns the first word of a street name and house number that precede word i, or i if there are none.
 func (f *Finder) streetBefore(i int) int {
 	const mostWords = 4
 	number := i - 1
@@ -91,7 +92,7 @@ func (f *Finder) streetBefore(i int) int {
 	return first
 }
 
-// postcode returns the word after the postcode that starts with word i, or 0.
+// postcode returns the index of the word after the postcode that starts at word i, or 0.
 func (f *Finder) postcode(i int) int {
 	if !f.hasDigit(i) || f.is(i, taken) || f.gap(i) == "-" && f.words[i-1].Len() > 1 {
 		return 0
@@ -115,7 +116,7 @@ func (f *Finder) postcode(i int) int {
 	return 0
 }
 
-// streetByEnd finds 48 Larkspur Lane or Berliner Straße 12.
+// streetByEnd finds a street whose type follows its name, as in 48 Larkspur Lane or Berliner Straße 12.
 func (f *Finder) streetByEnd(i int) (first, next int) {
 	const mostWords = 4
 	doubtful := f.is(i, common|title)
@@ -144,11 +145,12 @@ func (f *Finder) streetByEnd(i int) (first, next int) {
 	return 0, 0
 }
 
-// streetByStart finds calle Maldonado 27 or 18 rue des Tanneurs.
+// streetByStart finds a street whose type precedes its name, as in calle Maldonado 27 or 18 rue des Tanneurs.
 func (f *Finder) streetByStart(i int) (first, next int) {
 	const mostWords = 7
 	first = i
-	if before := i - 1; (f.spaced(i) || f.gap(i) == ", ") && !strings.EqualFold(f.word(i), "ul") { // after a number that is microlitres
+	if before := i - 1; (f.spaced(i) || f.gap(i) == ", ") && !strings.EqualFold(f.word(i), "ul") {
+		// After a number, "ul" means microlitres.
 		if f.is(before, dwelling) { // 12 bis
 			before--
 		}
@@ -179,7 +181,7 @@ func (f *Finder) streetByStart(i int) (first, next int) {
 	}
 	numbered := first < i || f.isHouseNumber(number) && !f.startsSentence(number) || f.word(number) == "s" && f.gap(number+1) == "/"
 	named = named && (f.isCapital(i+1) || f.is(i+1, particle) || f.hasDigit(i+1))
-	// With no capitals to go by, "via" and "place" are too often something else.
+	// In text whose capitals carry no information, "via" and "place" too often mean something else.
 	shouted := f.caseless && (f.is(i-1, residence) || !f.words[i].Lower && f.words[i].Len() != 3 && f.role(last)&everyday == 0)
 	if doubtful := f.is(i, common) && !shouted; last > i && (named && (numbered || !doubtful) || numbered && !doubtful && last <= i+4) {
 		return first, last + 1
@@ -187,7 +189,7 @@ func (f *Finder) streetByStart(i int) (first, next int) {
 	return 0, 0
 }
 
-// place finds what follows "lives in" or "Domicilio:".
+// place finds the address or town that follows a cue such as "lives in" or "Domicilio:".
 func (f *Finder) place(i int) (first, next int) {
 	first = i + 1
 	for first < i+4 && (f.is(first, residence) || f.is(first, preposition|particle|filler) && !f.isCapital(first)) && !strings.Contains(f.gap(first), ":") {
@@ -196,7 +198,7 @@ func (f *Finder) place(i int) (first, next int) {
 	labelled := strings.Contains(f.gap(first), ":")
 	switch {
 	case !f.has(first) || f.is(first, taken) || strings.ContainsAny(f.gap(first), "\r\n") || !labelled && f.startsSentence(first) || f.is(i-1, phone):
-	case f.is(first, streetBefore) && !labelled: // which finds more of it
+	case f.is(first, streetBefore) && !labelled: // leave it to streetByStart, which finds more of the address
 	case f.is(i, birth) && (labelled || f.hasDigit(first)):
 	case labelled && (!f.is(first, common|organisation) || f.is(first, streetBefore|particle|given|surname) || f.restOfLine(first) > first+1):
 		return first, f.restOfLine(first)
@@ -210,7 +212,8 @@ func (f *Finder) place(i int) (first, next int) {
 	return 0, 0
 }
 
-// restOfLine returns the word after a form's entry that starts with word i. If that runs on, as a sentence does, it is only that word.
+// restOfLine returns the index of the word after the form entry that starts at word i. If the text runs on like a
+// sentence instead of ending with the line, the entry is only its street or its first word.
 func (f *Finder) restOfLine(i int) int {
 	const mostWords = 14
 	for j := i + 1; j < i+mostWords && !strings.Contains(f.gap(j), ":") && !f.is(j-1, taken); j++ {
@@ -226,7 +229,8 @@ func (f *Finder) restOfLine(i int) int {
 	return i + 1
 }
 
-// restOfAddress returns the word after the floor, postcode and town that may follow a street, from word i on.
+// restOfAddress skips the floor, postcode and town that may follow a street, starting at word i. It returns the index
+// of the next word.
 func (f *Finder) restOfAddress(i int) (next int) {
 	const mostWords = 16
 	next = i

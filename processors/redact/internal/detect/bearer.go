@@ -6,23 +6,23 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// Bearer is who a name belongs to.
+// Bearer is the kind of owner that a name suggests, such as a person or an organisation.
 type Bearer uint8
 
 const (
-	// Nobody has a value that is not written as a name is, such as #1001 or a URL.
+	// Nobody means that the value does not look like a name, as with #1001 or a URL.
 	Nobody Bearer = iota
-	// Anybody may have a name that no list knows.
+	// Anybody means that the value could be a name, but nothing shows whose.
 	Anybody
-	// Somebody is for several capitalised words that are no everyday ones.
+	// Somebody means that the value is probably a person's name: several capitalised words that are not everyday words.
 	Somebody
-	// Person is for a name with a title or a known given name.
+	// Person means that the name has a title or a known given name.
 	Person
-	// Organisation is for one with a legal form, or a word such as Hospital.
+	// Organisation means that the name has a legal form, or a word such as Hospital.
 	Organisation
 )
 
-// BearerOf judges a value that is a name and nothing else.
+// BearerOf classifies a value that consists only of a name.
 func (f *Finder) BearerOf(value string) Bearer {
 	const mostWords = 12
 	f.own = words.Append(f.own[:0], value[:min(len(value), 256)])
@@ -60,7 +60,7 @@ func (f *Finder) BearerOf(value string) Bearer {
 	return bearer
 }
 
-// isTechnical reports whether a value has the marks of a URL, a path or a setting.
+// isTechnical reports whether a value has punctuation typical of a URL, a path or a setting.
 func isTechnical(value string) bool {
 	slashes := 0
 	for i := range len(value) {
@@ -74,7 +74,7 @@ func isTechnical(value string) bool {
 	return slashes > 1
 }
 
-// HasName reports whether a word of text is a known given name or surname, and nothing else.
+// HasName reports whether text contains a known given name or surname that is not also an everyday word.
 func (f *Finder) HasName(text string) bool {
 	f.own = words.Append(f.own[:0], text)
 	return slices.ContainsFunc(f.own, func(w words.Word) bool {

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// mod97 goes on from the remainder of some digits to that of s after them. A letter stands for 10 to 35.
+// mod97 continues a remainder modulo 97: rest is the remainder of the preceding digits, and the result includes the
+// digits of s. The letters A to Z count as 10 to 35.
 func mod97(rest int, s string) int {
 	for i := range len(s) {
 		if c := s[i]; c >= 'A' {
@@ -17,7 +18,7 @@ func mod97(rest int, s string) int {
 	return rest
 }
 
-// ibanLengths has the length of the numbers of each country in the IBAN registry, by its two letters.
+// ibanLengths gives the IBAN length of each country in the IBAN registry, indexed by the two letters of its code.
 var ibanLengths = func() (lengths [26][26]uint8) {
 	n := 0
 	for item := range strings.FieldsSeq(`15 NO 16 BE 18 DK FI FO GL NL FK SD 19 MK SI 20 AT BA EE KZ LT LU XK MN 21 CH HR LI LV
@@ -32,11 +33,12 @@ var ibanLengths = func() (lengths [26][26]uint8) {
 	return lengths
 }()
 
-// isIBAN applies ISO 13616 to a number of its country's length. One VAT number in 97 would pass too.
+// isIBAN applies the ISO 13616 check. The caller must check the length for the country, because one VAT number in 97
+// passes this check too.
 func isIBAN(s string) bool { return mod97(mod97(0, s[4:]), s[:4]) == 1 }
 
-// isCard checks the issuer's prefix and length, then Luhn's digit. One number in ten passes Luhn
-// alone, times and article numbers among them.
+// isCard checks the issuer's prefix and the length, and then the Luhn digit. The Luhn check alone would pass one number
+// in ten, including timestamps and article numbers.
 func isCard(s string) bool {
 	switch n := len(s); {
 	case n < 13 || n > 19:
@@ -62,7 +64,7 @@ func passesLuhn(s string) bool {
 	return sum%10 == 0
 }
 
-// number returns the value of some digits.
+// number returns the value of a string of decimal digits.
 func number(digits string) (n int) {
 	for i := range len(digits) {
 		n = n*10 + int(digits[i]-'0')
@@ -70,7 +72,7 @@ func number(digits string) (n int) {
 	return n
 }
 
-// weigh returns the sum of the first digits of s, each times its weight.
+// weigh returns the weighted sum of the first digits of s.
 func weigh(s string, weights ...int) (sum int) {
 	for i, weight := range weights {
 		sum += int(s[i]-'0') * weight
@@ -81,7 +83,7 @@ func weigh(s string, weights ...int) (sum int) {
 func isMonthAndDay(month, day int) bool { return month >= 1 && month <= 12 && day >= 1 && day <= 31 }
 
 func isDNI(s string) bool {
-	first := strings.IndexByte("XYZ", s[0]) // of a foreigner
+	first := strings.IndexByte("XYZ", s[0]) // a foreigner's number starts with a letter
 	if isDigit(s[0]) {
 		first = int(s[0] - '0')
 	}
@@ -104,7 +106,7 @@ func isNIR(s string) bool {
 	return (s[0] == '1' || s[0] == '2') && number(s[13:]) == 97-mod97(mod97(mod97(0, s[:5]), department), s[7:13])
 }
 
-// isRVNR checks a German pension insurance number, whose letter counts as its place in the alphabet.
+// isRVNR checks a German pension insurance number, whose letter counts as its position in the alphabet.
 func isRVNR(s string) bool {
 	return crossSum(s[:8]+place(s[8])+s[9:11], 2, 1, 2, 5, 7, 1, 2, 1, 2, 1, 2, 1)%10 == number(s[11:])
 }
@@ -113,7 +115,7 @@ func isKVNR(s string) bool {
 	return crossSum(place(s[0])+s[1:9], 1, 2, 1, 2, 1, 2, 1, 2, 1, 2)%10 == number(s[9:])
 }
 
-// place returns a letter's place in the alphabet, as two digits.
+// place returns a letter's position in the alphabet, as two digits.
 func place(letter byte) string { return strconv.Itoa(101 + int(letter-'A'))[1:] }
 
 func crossSum(digits string, weights ...int) (sum int) {
@@ -148,13 +150,14 @@ func isCPF(s string) bool {
 		weigh(s, 10, 9, 8, 7, 6, 5, 4, 3, 2)*10%11%10 == number(s[9:10]) && weigh(s, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2)*10%11%10 == number(s[10:])
 }
 
-// isBelgianNumber checks a national register number, which counts with a 2 before it for a birth since 2000.
+// isBelgianNumber checks a national register number. For a birth since 2000, the checksum is computed with a 2 in
+// front.
 func isBelgianNumber(s string) bool {
 	key := 97 - number(s[9:])
 	return isMonthAndDay(number(s[2:4]), number(s[4:6])) && (key == mod97(0, s[:9]) || key == mod97(2, s[:9]))
 }
 
-// isPartitaIVA checks an Italian VAT number, one in forty of which passes for some country's personal number too.
+// isPartitaIVA checks an Italian VAT number. One in forty of these also passes as some country's personal number.
 func isPartitaIVA(s string) bool {
 	const lastOffice = 121
 	return len(s) == 11 && isDigit(s[0]) && number(s[7:10]) <= lastOffice && passesLuhn(s)
@@ -167,10 +170,12 @@ func isPersonnummer(s string) bool {
 	return isMonthAndDay(number(s[2:4]), number(s[4:6])) && passesLuhn(s)
 }
 
-// hasMexicanDate checks the date of birth after four letters. Test data seldom has the right check digit.
+// hasMexicanDate checks the date of birth that follows the first four letters. The check digit is ignored, because test
+// data seldom has the right one.
 func hasMexicanDate(s string) bool { return isMonthAndDay(number(s[6:8]), number(s[8:10])) }
 
-// isPersonalRFC leaves out the two numbers that stand for any buyer, at home and abroad.
+// isPersonalRFC checks a person's Mexican tax number. It rejects the two generic numbers for unidentified domestic and
+// foreign buyers.
 func isPersonalRFC(s string) bool {
 	return hasMexicanDate(s) && (isDigit(s[12]) || s[12] == 'A') && s != "XAXX010101000" && s != "XEXX010101000"
 }
@@ -179,7 +184,7 @@ func isInsuranceNumber(s string) bool { return !strings.ContainsAny(s[:2], "DFIQ
 
 func isBSN(s string) bool { return len(s) == 9 && weigh(s, 9, 8, 7, 6, 5, 4, 3, 2, -1)%11 == 0 }
 
-// isPersonalNIF checks a Portuguese tax number. A company's starts with 5 or more.
+// isPersonalNIF checks a person's Portuguese tax number. A company's number starts with 5 or more.
 func isPersonalNIF(s string) bool {
 	return len(s) == 9 && '1' <= s[0] && s[0] <= '3' && weigh(s, 9, 8, 7, 6, 5, 4, 3, 2)*10%11%10 == number(s[8:])
 }

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// emails finds e-mail addresses, also as a URL spells them.
+// emails finds e-mail addresses, including those with the @ URL-encoded as %40.
 func (f *Finder) emails() {
 	for _, sign := range [...]string{"@", "%40"} {
 		for done, at := 0, 0; strings.IndexByte(f.text[at:], sign[0]) >= 0; {
@@ -26,7 +26,7 @@ func (f *Finder) emails() {
 	}
 }
 
-// localPart returns where the part of an address before its @ starts, in a text that ends with it.
+// localPart returns the offset at which an e-mail address starts. text must end just before the address's @.
 func localPart(text string) (start int) {
 	const longest = 256
 	start = len(text)
@@ -42,9 +42,9 @@ func localPart(text string) (start int) {
 	return start
 }
 
-// domainLength returns that of the domain which text starts with, or 0.
+// domainLength returns the length of the domain name at the start of text, or 0.
 func domainLength(text string) (length int) {
-	label, letters := 0, -1 // letters counts those that follow a dot, until something else does
+	label, letters := 0, -1 // letters counts the letters after a dot, and is -1 once a non-letter follows
 	for at, r := range text {
 		switch {
 		case unicode.IsLetter(r):
@@ -65,8 +65,8 @@ func domainLength(text string) (length int) {
 	return length
 }
 
-// ipv4 returns the end of the IP address that starts with word i, or 0. One with fewer than six digits
-// is more likely a version.
+// ipv4 returns the end of the IP address that starts at word i, or 0. It ignores an address with fewer than six digits,
+// which is more likely a version number.
 func (f *Finder) ipv4(i int) int {
 	const shortest = 6 + 3
 	if !f.isNumber(i+3) || f.gap(i+1) != "." || f.gap(i+3) != "." || f.words[i+3].End-f.words[i].Start < shortest {
@@ -79,7 +79,7 @@ func (f *Finder) ipv4(i int) int {
 }
 
 func (f *Finder) ipv6() {
-	const shortest = 7 // less, such as a::b1, is more likely a name in a program
+	const shortest = 7 // anything shorter, such as a::b1, is more likely an identifier in code
 	isPart := func(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' || c == ':' || c == '.' }
 	for end := 0; ; {
 		n := strings.IndexByte(f.text[end:], ':')
@@ -112,8 +112,8 @@ func (f *Finder) ipv6() {
 	}
 }
 
-// phoneNumber returns the span of the phone number that starts with word i, if there is one. cued says
-// that a word before it speaks of a phone.
+// phoneNumber returns the span of the phone number that starts at word i. end is 0 if there is none. cued is set if a
+// preceding word, such as "tel", announces a phone number.
 func (f *Finder) phoneNumber(i int, cued bool) (start, end int) {
 	const most = 15
 	start = f.words[i].Start
@@ -149,13 +149,14 @@ func joinsPhone(gap string) bool {
 	return false
 }
 
-// isBarePhone reports whether a number with no separators could be a mobile in Spain, or a phone where those have ten digits.
+// isBarePhone reports whether a number without separators could be a Spanish mobile number, or a ten-digit phone
+// number.
 func isBarePhone(digits string) bool {
 	return len(digits) == 9 && (digits[0] == '6' || digits[0] == '7') || len(digits) == 10 && (digits[0] >= '2' && digits[3] >= '2' || digits[0] == '0' && digits[1] != '0')
 }
 
-// isNationalPhone reports whether a number is grouped as phone numbers are somewhere. groups has the
-// length of each group as a hexadecimal digit.
+// isNationalPhone reports whether a number's digits are grouped like the phone numbers of some country. Each
+// hexadecimal digit of groups is the length of one group, so 0x334 stands for 555-010-0199.
 func isNationalPhone(text string, groups, digits, hyphens, dots int) bool {
 	switch first := text[0]; groups {
 	case 0x334: // North America and Italy

@@ -1,6 +1,6 @@
-// Package detect finds personal data within a text: identifiers by their shape and check digits, and
-// names, addresses and dates of birth by the words around them. It uses word lists and no model, and
-// its time grows with the length of the text alone.
+// Package detect finds personal data in text. It recognises identifiers by their shape and check digits, and names,
+// addresses and dates of birth by the words around them. It uses word lists and no model, and its running time depends
+// only on the length of the text.
 package detect
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// Kind is what has been found.
+// Kind is a kind of personal data.
 type Kind uint8
 
 // The kinds of personal data.
@@ -28,37 +28,37 @@ const (
 	Age
 )
 
-// A Span is where something has been found, in bytes. Spans may overlap.
+// A Span is the byte range of a finding. Spans may overlap.
 type Span struct {
 	Start, End int
 	Kind       Kind
 }
 
-// Depth is how much is looked for. Each takes in those before it.
+// Depth selects how much [Finder.Find] looks for. Each depth includes the preceding ones.
 type Depth uint8
 
 const (
-	// Certain is what cannot be a code or an amount: e-mail addresses and IBANs.
+	// Certain finds only what cannot be a code or an amount: e-mail addresses and IBANs.
 	Certain Depth = iota
-	// Shapes are the identifiers that show what they are.
+	// Shapes also finds the identifiers that can be recognised by their form.
 	Shapes
-	// Sentences is all that the words around it give away.
+	// Sentences also finds the data that can be recognised only by the surrounding words.
 	Sentences
 )
 
-// A Finder has the memory for one search after another. Its zero value is ready.
+// A Finder searches one text at a time, and reuses its memory between searches. The zero value is ready to use.
 type Finder struct {
 	text    string
 	words   []words.Word
-	roles   []role // of each word, once it is looked up
+	roles   []role // the roles of each word, once they have been looked up
 	own     []words.Word
 	spans   []Span
 	compact compact
-	// caseless says that capitals tell nothing, since the text has none, or nothing else.
+	// caseless is set if capitals carry no information, as in text that is all in lower case or all in upper case.
 	caseless bool
 }
 
-// Find returns what is personal in text, whose words are given, in memory that the next call uses again.
+// Find returns the personal data in text. list must be the words of text. The result is valid until the next call.
 func (f *Finder) Find(text string, list []words.Word, depth Depth) []Span {
 	const fewestDigits = 6
 	f.begin(text, list)
@@ -90,7 +90,7 @@ func (f *Finder) begin(text string, list []words.Word) {
 	f.text, f.words, f.spans, f.roles, f.caseless = text, list, f.spans[:0], f.roles[:0], false
 }
 
-// sentences finds the addresses and names among the words that no identifier has taken.
+// sentences finds addresses and names among the words that are not already part of an identifier.
 func (f *Finder) sentences() {
 	for _, s := range f.spans {
 		for i := f.wordAt(s.Start); i < len(f.words) && f.words[i].Start < s.End; i++ {
@@ -113,7 +113,7 @@ func (f *Finder) sentences() {
 
 func (f *Finder) add(start, end int, k Kind) { f.spans = append(f.spans, Span{start, end, k}) }
 
-// take adds the words from i up to j, and returns j.
+// take records the words from i up to but excluding j as a finding, marks them as taken, and returns j.
 func (f *Finder) take(i, j int, k Kind) int {
 	f.add(f.words[i].Start, f.words[j-1].End, k)
 	for ; i < min(j, len(f.roles)); i++ {
@@ -137,7 +137,7 @@ func (f *Finder) word(i int) string {
 	return f.text[f.words[i].Start:f.words[i].End]
 }
 
-// gap returns what stands between word i and the word before it. The text's ends count as line ends.
+// gap returns the text between word i and the preceding word. The start and end of the text count as line breaks.
 func (f *Finder) gap(i int) string {
 	if i <= 0 || i >= len(f.words) {
 		return "\n"
@@ -149,7 +149,7 @@ func (f *Finder) gap(i int) string {
 	return tidy(gap)
 }
 
-// tidy spells a gap with one plain space, where it has two or one that does not break.
+// tidy replaces a double space or a non-breaking space at the end of a gap with one plain space.
 func tidy(gap string) string {
 	for _, space := range [...]string{"\u00a0", "  ", "\u202f"} {
 		if mark, ok := strings.CutSuffix(gap, space); ok && tidyGaps[mark] != "" {
@@ -161,12 +161,12 @@ func tidy(gap string) string {
 
 var tidyGaps = map[string]string{"": " ", ",": ", ", ".": ". ", ":": ": ", ";": "; ", ")": ") "}
 
-// spaced reports whether only a space stands before word i.
+// spaced reports whether word i is separated from the preceding word by just a space.
 func (f *Finder) spaced(i int) bool {
 	return f.gap(i) == " "
 }
 
-// startsSentence reports whether word i does. The full stop of an abbreviation ends none.
+// startsSentence reports whether word i starts a sentence. The full stop of an abbreviation does not end a sentence.
 func (f *Finder) startsSentence(i int) bool {
 	gap := f.gap(i)
 	if gap == " " {
@@ -175,7 +175,7 @@ func (f *Finder) startsSentence(i int) bool {
 	for k := range len(gap) {
 		switch gap[k] {
 		case '\n', '\r':
-			return !f.is(i-1, title) || len(gap) > 3 // a line may be wrapped there
+			return !f.is(i-1, title) || len(gap) > 3 // a line may be wrapped between a title and a name
 		case '!', '?', ';':
 			return true
 		case '.':
@@ -193,7 +193,7 @@ func (f *Finder) hasDigit(i int) bool { return f.has(i) && f.words[i].Digits > 0
 
 func (f *Finder) isCapital(i int) bool { return f.has(i) && f.words[i].Capital }
 
-// isQuantity reports whether a unit or a currency stands with the number that ends with word i.
+// isQuantity reports whether a unit or a currency follows the number that ends at word i.
 func (f *Finder) isQuantity(i int) bool {
 	after := strings.TrimPrefix(strings.TrimPrefix(f.text[f.words[i].End:], " "), "\u00a0")
 	return strings.HasPrefix(after, "%") || strings.HasPrefix(after, "€") || f.spaced(i+1) && f.is(i+1, unit)

@@ -9,42 +9,43 @@ import (
 
 // A scheme is one way to write a national identifier.
 type scheme struct {
-	// layout has 9 for a digit, A for a letter and X for either. Its separators may be left out, unless
-	// grouped is set, and a space may stand for a hyphen.
+	// layout has 9 for a digit, A for a letter and X for either. Unless grouped is set, the separators are optional and
+	// a space may replace a hyphen.
 	layout  string
 	grouped bool
-	// valid gets the identifier in capitals, with no separators. It is nil if the layout says enough.
+	// valid checks the identifier, which it receives in capitals and without separators. It is nil if the layout is
+	// enough.
 	valid func(string) bool
-	// weak says that some order numbers pass its check, so the word before it has to be heeded.
+	// weak is set if some order numbers pass the check too. A match is then ignored after a word such as "order".
 	weak bool
 
-	digits int // the least that it has
-	// firsts has a bit for each length that its first word may have, and lengths for each that all of it may.
+	digits int // the minimum number of digits
+	// firsts and lengths are bit sets of the possible lengths of the first word and of the whole identifier.
 	firsts, lengths uint64
 }
 
 var schemes = func() []scheme {
 	all := []scheme{
 		{layout: "99.999.999-A", valid: isDNI},                             // Spain
-		{layout: "A-9.999.999-A", valid: isDNI},                            // a foreigner there
-		{layout: "99/99999999/99", valid: isNUSS, grouped: true},           // its social security
+		{layout: "A-9.999.999-A", valid: isDNI},                            // Spain, foreigners
+		{layout: "99/99999999/99", valid: isNUSS, grouped: true},           // Spain, social security
 		{layout: "9 99 99 9X 999 999 99", valid: isNIR},                    // France
-		{layout: "99 999999 A 999", valid: isRVNR},                         // Germany's pensions
-		{layout: "A999999999", valid: isKVNR, weak: true},                  // its health insurance
-		{layout: "99 999 999 999", valid: isSteuerID, weak: true},          // its taxes
+		{layout: "99 999999 A 999", valid: isRVNR},                         // Germany, pension insurance
+		{layout: "A999999999", valid: isKVNR, weak: true},                  // Germany, health insurance
+		{layout: "99 999 999 999", valid: isSteuerID, weak: true},          // Germany, tax ID
 		{layout: "AAA AAA 99A9X AXXXA"},                                    // Italy, where a letter replaces a digit if two people would have one number
 		{layout: "99999999999", valid: isPESEL, weak: true},                // Poland
 		{layout: "999.999.999-99", grouped: true},                          // Brazil
-		{layout: "99999999999", valid: isCPF, weak: true},                  // the same
+		{layout: "99999999999", valid: isCPF, weak: true},                  // Brazil
 		{layout: "99.99.99-999.99", valid: isBelgianNumber, weak: true},    // Belgium
 		{layout: "756.9999.9999.99", valid: isAHV},                         // Switzerland
 		{layout: "999999-9999", valid: isPersonnummer, grouped: true},      // Sweden
-		{layout: "99999999-9999", valid: isPersonnummer, grouped: true},    // the same
-		{layout: "AAAA999999AAAAAAX9", valid: hasMexicanDate},              // Mexico's CURP
-		{layout: "AAAA-999999-XXX", valid: isPersonalRFC, weak: true},      // its taxes
+		{layout: "99999999-9999", valid: isPersonnummer, grouped: true},    // Sweden
+		{layout: "AAAA999999AAAAAAX9", valid: hasMexicanDate},              // Mexico, CURP
+		{layout: "AAAA-999999-XXX", valid: isPersonalRFC, weak: true},      // Mexico, tax ID
 		{layout: "999-99-9999", grouped: true},                             // the United States
 		{layout: "AA 99 99 99 A", valid: isInsuranceNumber, grouped: true}, // the United Kingdom
-		{layout: "AA999999A", valid: isInsuranceNumber, weak: true},        // the same
+		{layout: "AA999999A", valid: isInsuranceNumber, weak: true},        // the United Kingdom
 	}
 	for i := range all {
 		s, length := &all[i], 0
@@ -58,7 +59,7 @@ var schemes = func() []scheme {
 	return all
 }()
 
-// A compact is an identifier in capitals, with no separators.
+// A compact is a buffer for an identifier in capitals and without separators.
 type compact struct {
 	bytes [34]byte
 	n     int
@@ -72,7 +73,7 @@ func (c *compact) add(b byte) {
 	c.n++
 }
 
-// String is valid until the next change.
+// String returns the identifier. The result is valid until c is next changed.
 func (c *compact) String() string { return frozen.String(c.bytes[:c.n]) }
 
 // match returns the length of the identifier that text starts with, or 0.
@@ -128,7 +129,8 @@ func (f *Finder) nationalID(i, digits int) (start, end int) {
 	return 0, 0
 }
 
-// iban returns the span of the IBAN that starts in word i, if there is one. Banks glue it to a currency or a number.
+// iban returns the span of the IBAN that starts within word i, if there is one. The IBAN need not be a whole word,
+// because banks join it to a currency code or a number.
 func (f *Finder) iban(i int) (start, end int) {
 	w := f.word(i)
 	for k := 0; k+4 <= len(w); k++ {
@@ -144,7 +146,8 @@ func (f *Finder) iban(i int) (start, end int) {
 		if f.compact.n < length || !isIBAN(f.compact.String()) {
 			continue
 		}
-		// One piece of a hash or of base64 in some thousands has the right check digits too.
+		// Be stricter inside a longer word: one in a few thousand fragments of a hash or of base64 has valid check
+		// digits too.
 		glued := end < len(f.text) && isAlphanumeric(f.text[end])
 		if k == 0 && !glued || (k == 0 || !glued) && !f.words[i].Lower && strings.Trim(w, "0123456789ABCDEF") != "" || k > 0 && !glued && w[k] <= 'Z' && len(w) < 48 && isLetter(w[k-1]) {
 			return start, end
@@ -153,7 +156,8 @@ func (f *Finder) iban(i int) (start, end int) {
 	return 0, 0
 }
 
-// gather reads up to n letters and digits into the compact, across single spaces and hyphens, and returns where they end.
+// gather reads up to n letters and digits into f.compact, skipping single spaces and hyphens. It returns the offset
+// after the last character read.
 func (f *Finder) gather(at, n int) (end int) {
 	for f.compact.n = 0; f.compact.n < n && at < len(f.text); at++ {
 		switch b := f.text[at]; {
@@ -177,7 +181,7 @@ func (f *Finder) accountNumber(i int) (end int) {
 	all, digits := f.compact.String(), 0
 	for j := i; f.isNumber(j) && digits+f.words[j].Len() <= len(all); j++ {
 		digits += f.words[j].Len()
-		// A card's expiry may follow it, so each group may be the last.
+		// A card's expiry date may follow its number, so test the number after each group.
 		if f.words[i].Len() >= 4 && isCard(all[:digits]) || digits == polish && isIBAN("PL"+all) {
 			end = f.words[j].End
 		}
@@ -185,8 +189,8 @@ func (f *Finder) accountNumber(i int) (end int) {
 	return end
 }
 
-// IsPersonalNumber reports whether a value passes the checks of a national identifier that only people
-// have. Some other numbers do so by chance, so it is for a field that is known to be about somebody.
+// IsPersonalNumber reports whether value is a valid national identifier of a kind that only people have. Some other
+// numbers pass by chance, so use it only for a field that is known to describe a party.
 func (f *Finder) IsPersonalNumber(value string) bool {
 	defer clear(f.compact.bytes[:])
 	value = strings.TrimPrefix(value, "ES")
@@ -198,8 +202,8 @@ func (f *Finder) IsPersonalNumber(value string) bool {
 	return false
 }
 
-// IsCitizenNumber reports whether a value has the check digit of a Dutch, Portuguese or NHS number.
-// So has one number in eleven of that length.
+// IsCitizenNumber reports whether value has the check digit of a Dutch, Portuguese or NHS number. One in eleven of all
+// numbers of the right length passes too.
 func IsCitizenNumber(value string) bool {
 	value = strings.ReplaceAll(value, " ", "")
 	if strings.Trim(value, "0123456789") != "" {

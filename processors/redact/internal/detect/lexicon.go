@@ -8,7 +8,8 @@ import (
 	"github.com/sakia-go/sakia/processors/redact/internal/words"
 )
 
-// A role is what a word says of itself or its neighbours. One may have several. cues.txt explains each.
+// A role is a bit set of the word lists that a word is in, such as titles or surnames. A role is evidence about the
+// word itself or about its neighbours. cues.txt explains each list.
 type role uint64
 
 const (
@@ -43,10 +44,10 @@ const (
 	unit
 	filler
 	abbreviation
-	taken     // it is part of something that has been found
-	reachable // that is a phone number or an e-mail address
+	taken     // the word is part of a finding
+	reachable // the word is part of a phone number or an e-mail address
 
-	// everyday are the roles that show a word to be more than a name.
+	// everyday is the set of roles that show that a word has a use other than as a name.
 	everyday = (taken<<1 - 1) &^ (given | surname | eponym)
 )
 
@@ -66,7 +67,7 @@ var (
 	nameLists string
 )
 
-// lexicon has the roles of each listed word, by its hash.
+// lexicon returns the roles of each listed word, keyed by the word's hash.
 var lexicon = sync.OnceValue(func() *words.Table[role] {
 	all := &words.Table[role]{}
 	for _, file := range [...]string{cueLists, nameLists} {
@@ -77,7 +78,7 @@ var lexicon = sync.OnceValue(func() *words.Table[role] {
 	return all
 })
 
-// role returns the roles of word i, which may lie outside the text.
+// role returns the roles of word i, or 0 if i is out of range.
 func (f *Finder) role(i int) role {
 	if uint(i) < uint(len(f.roles)) {
 		return f.roles[i]
@@ -94,7 +95,8 @@ func (f *Finder) lookUpOne(i int) role {
 
 func (f *Finder) is(i int, r role) bool { return f.role(i)&r != 0 }
 
-// lookUp gives the last letter of an abbreviation such as d.o.b. or y/o the roles of all of it.
+// lookUp returns the roles of word i. The last letter of an abbreviation such as d.o.b. or y/o gets the roles of the
+// whole abbreviation.
 func (f *Finder) lookUp(known *words.Table[role], i int) role {
 	const longest = 4
 	w := &f.words[i]
@@ -134,14 +136,14 @@ func rolesOf(hash uint64) role {
 	return r
 }
 
-// IsEveryday reports whether a word means something apart from being a name, as Hope or Campos does, and
-// whether it is known as a name too.
+// IsEveryday reports whether a word has a meaning other than as a name, as Hope and Campos do, and whether the word is
+// also a known name.
 func IsEveryday(hash uint64) (isEveryday, isName bool) {
 	r := rolesOf(hash)
 	return r&everyday != 0, r&(given|surname) != 0
 }
 
-// IsTitle reports whether a word stands with a name and is not itself one, as Dr or van does.
+// IsTitle reports whether a word accompanies a name without being a name itself, like Dr or van.
 func IsTitle(hash uint64) bool {
 	r := rolesOf(hash)
 	return r&(title|particle|relation|preposition|filler) != 0 && r&(given|surname) == 0

@@ -8,12 +8,12 @@ import (
 
 var (
 	surnameEndings = endingsOf("ski ska skiego skiej skim ską cki cka ckiego ckiej wicz wicza czyk czak escu enko ova oglu opoulos sson ssen mann etti elli ucci ez")
-	// wordEndings are those of everyday words that no list has, and of drugs.
+	// wordEndings are the suffixes of drug names, and of everyday words that are in no list.
 	wordEndings = endingsOf(`tion tions ción ciones ção zione ment mente ness ity ité idad ung ungen keit heit ing ly itis osis ose ectomy scopy
 		graphy logy logía logie gram pathy emia olol pril statin mycin cillin azole mab ics ate ide ous ive ical ware tech icine ologia ología ologie plasia ragia algia ivos ivas ativo ativa itivo`)
 )
 
-// endings are sorted by their last letter, in either case.
+// endings is a set of suffixes, indexed by their last letter regardless of case.
 type endings [32][]string
 
 func endingsOf(list string) *endings {
@@ -46,7 +46,7 @@ func (f *Finder) couldBeName(i int) bool {
 	return r&everyday == 0 && !strings.HasPrefix(f.gap(i+1), ":") || r&everyday == 0 && (f.is(i-1, title|given) || f.is(i-1, relation) && f.spaced(i) && f.hasDigit(i+1))
 }
 
-// isNamePart reports whether word i is written as a part of a name is.
+// isNamePart reports whether word i could be part of a name and is also written like one.
 func (f *Finder) isNamePart(i int) bool {
 	if !f.couldBeName(i) {
 		return false
@@ -62,17 +62,17 @@ func (f *Finder) isInitial(i int) bool {
 	return f.isCapital(i) && f.words[i].Len() == 1 && (strings.HasPrefix(f.gap(i+1), ".") || f.gap(i+1) == "'" || f.gap(i+1) == "’" || f.spaced(i+1) && !f.caseless && f.is(i-1, given|title))
 }
 
-// joinsName reports whether the gap before word i may lie within a name.
+// joinsName reports whether the gap before word i can occur inside a name.
 func (f *Finder) joinsName(i int) bool {
 	gap := f.gap(i)
 	wrapped := (gap == "\n" || gap == "\r\n") && f.has(i) && f.is(i-1, given) && f.roles[i]&everyday == 0 && !strings.HasPrefix(f.gap(i+1), ":")
 	return gap == " " || wrapped || gap == "-" || gap == "'" || gap == "’" || (gap == ". " || gap == "." || gap == ".-") && f.words[i-1].Len() == 1
 }
 
-// A run is a row of words that are written as a name is.
+// A run is a sequence of words that are written like a name, and so a candidate for one.
 type run struct {
 	first, next int
-	parts       int // its words, apart from initials and particles
+	parts       int // the number of words, excluding initials and particles
 	initials    bool
 }
 
@@ -101,7 +101,8 @@ func (f *Finder) runFrom(i int) run {
 	return r
 }
 
-// endsSurname reports whether the particle at word i leads to one more word of a name, and not to a firm or a place.
+// endsSurname reports whether the particle at word i introduces the last word of a surname, rather than a company or a
+// place.
 func (f *Finder) endsSurname(i int) bool {
 	last := i + 1
 	if f.is(last, particle) {
@@ -110,7 +111,8 @@ func (f *Finder) endsSurname(i int) bool {
 	return f.word(i) != "of" && (!f.spaced(last+1) || !f.isCapital(last+1) || f.is(last+1, everyday) && !f.is(last+1, organisation|legalForm))
 }
 
-// name takes the name that starts with word i, and returns the next word that could start one.
+// name records the name that starts at word i, if any. It returns the index of the next word that could start a name,
+// or 0 to continue with the following word.
 func (f *Finder) name(i int) int {
 	if f.roles[i]&everyday != 0 && f.roles[i]&(given|surname|particle) == 0 && f.words[i].Len() > 1 {
 		if f.follows(i, relation) && f.roles[i]&^(common|month|abbreviation) == 0 && !f.caseless && f.isCapital(i) && f.spaced(i+1) && f.isUnlisted(f.runFrom(i+1)) && f.isNamePart(i+1) {
@@ -131,13 +133,14 @@ func (f *Finder) name(i int) int {
 		}
 		return f.take(i, r.next, Name)
 	}
-	if f.caseless || f.startsSentence(i) && !f.isFirm(r) && !f.isEponym(r) { // the capital may be the sentence's, and a name come next
+	if f.caseless || f.startsSentence(i) && !f.isFirm(r) && !f.isEponym(r) {
+		// The capital may only mark the start of the sentence, and a name may follow.
 		return 0
 	}
 	return r.next
 }
 
-// titledWord takes an everyday word that follows a title, as in Mrs Church.
+// titledWord records an everyday word as a name if it follows a title, as in Mrs Church.
 func (f *Finder) titledWord(i int) int {
 	if f.caseless || !f.isCapital(i) || !f.words[i].Lower || !f.follows(i, title) || f.is(i-1, common) && (!f.is(i-1, abbreviation) || !f.isCapital(i-1) || !f.words[i-1].Lower) || f.is(i, title|relation|numberCues|filler|preposition|organisation) || f.gap(i) != " " && f.words[i-1].Len() > 3 {
 		return 0
@@ -148,12 +151,12 @@ func (f *Finder) titledWord(i int) int {
 	return f.take(i, i+1, Name)
 }
 
-// follows reports whether word i comes right after one with a role, in its sentence.
+// follows reports whether word i directly follows a word with role r in the same sentence.
 func (f *Finder) follows(i int, r role) bool {
 	return f.is(i-1, r) && len(f.gap(i)) <= 4 && !f.startsSentence(i)
 }
 
-// isName weighs what speaks for and against a run.
+// isName weighs the evidence for and against a run being a person's name.
 func (f *Finder) isName(r run) bool {
 	i, last := r.first, r.next-1
 	first := i
@@ -163,7 +166,7 @@ func (f *Finder) isName(r run) bool {
 	plain := !f.is(first, everyday) && (f.is(first, given|surname) || !hasEnding(f.word(first), wordEndings))
 	isGiven, hasSurname := f.is(first, given), f.is(last, surname) || hasEnding(f.word(last), surnameEndings)
 	known := isGiven || hasSurname || f.is(last, given) || f.is(first, surname)
-	written := f.words[first].Capital && f.words[first].Lower && !f.caseless // so its capital means something
+	written := f.words[first].Capital && f.words[first].Lower && !f.caseless // the capital is real evidence
 
 	titled := f.follows(i, title) && (!f.is(i-2, organisation) || !f.spaced(i-1) || !f.isCapital(i-2)) || f.word(i) == "M" && first == i+1 && !f.hasDigit(i-1)
 	if titled && (!f.is(i-1, common) || known || written && f.isCapital(i-1) && f.words[i-1].Lower) {
@@ -217,7 +220,7 @@ func (f *Finder) isName(r run) bool {
 		(!f.isCapital(i-1) || f.is(i-1, preposition|taken) || strings.ContainsAny(f.gap(i), ":(")) && !f.hasDigit(i-1) && !f.is(i-2, medical|organisation) && (!f.spaced(r.next) || !f.isCapital(r.next) && !f.hasDigit(r.next))
 }
 
-// isUnlisted reports whether each word of a run is written as a name is, and is no everyday word.
+// isUnlisted reports whether every word of a run is written like a name and is not an everyday word.
 func (f *Finder) isUnlisted(r run) bool {
 	for j := r.first; j < r.next; j++ {
 		if w := &f.words[j]; !f.is(j, particle) && (!w.Capital || w.Lower != f.words[r.first].Lower || w.Len() < 3 || f.is(j, everyday|eponym) || hasEnding(f.word(j), wordEndings) || f.gap(j) == "-" && r.parts == 2) {
@@ -227,7 +230,7 @@ func (f *Finder) isUnlisted(r run) bool {
 	return true
 }
 
-// isAddressed reports whether one of some verbs leads up to word i, as in "spoke to".
+// isAddressed reports whether a verb with one of the given roles leads up to word i, as "spoke to" does.
 func (f *Finder) isAddressed(i int, verbs role) bool {
 	if f.follows(i, verbs) {
 		return true
@@ -242,7 +245,7 @@ func (f *Finder) isAddressed(i int, verbs role) bool {
 	return false
 }
 
-// isDescribed reports whether the words from word i on can only be about a person, as "born on" or "denies" are.
+// isDescribed reports whether the words from word i onwards can only describe a person, like "born on" or "denies".
 func (f *Finder) isDescribed(i int) bool {
 	if !f.has(i) || len(f.gap(i)) > 3 || f.startsSentence(i) {
 		return false
@@ -299,7 +302,8 @@ func (f *Finder) isFirm(r run) bool {
 	return false
 }
 
-// isLegalForm reports whether word i is one such as Ltd. Those that are everyday words too, as the surname Sá is, need capitals.
+// isLegalForm reports whether word i is a company's legal form, such as Ltd. A form that is also another word, as SA is
+// also the surname Sá, must be written in capitals.
 func (f *Finder) isLegalForm(i int) bool {
 	r := f.role(i)
 	return i > 0 && r&legalForm != 0 && (r&^(legalForm|abbreviation) == 0 || !f.caseless && !f.words[i].Lower && f.words[i-1].Lower && f.words[i-1].Capital || !f.spaced(i+1) && r&surname == 0 && (!f.words[i].Lower || f.words[i].Len() == 1) && !f.hasDigit(i-1) && (f.words[i].Len() == 1 || !f.is(i-1, particle)))

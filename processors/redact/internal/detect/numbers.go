@@ -6,7 +6,7 @@ import (
 	"github.com/sakia-go/sakia/internal/pseudonym"
 )
 
-// numbers looks at each word that has a digit.
+// numbers searches the words that contain digits for identifiers and, in sentences, for birth dates and ages.
 func (f *Finder) numbers(depth Depth) {
 	const uuidLength = 36
 	for i := 0; i < len(f.words); i++ {
@@ -32,7 +32,7 @@ func (f *Finder) numbers(depth Depth) {
 	}
 }
 
-// identifier finds one that shows what it is, and whose first digit is in word i.
+// identifier finds an identifier that can be recognised by its form, and whose first digit is in word i.
 func (f *Finder) identifier(i int, depth Depth) (start, end int, kind Kind) {
 	w := &f.words[i]
 	if !w.IsNumber() && w.Len() >= 4 {
@@ -44,40 +44,40 @@ func (f *Finder) identifier(i int, depth Depth) (start, end int, kind Kind) {
 	if depth == Certain || digits < 6 || w.Start > 1 && f.text[w.Start-1] == '.' && isDigit(f.text[w.Start-2]) {
 		return 0, 0, 0
 	}
-	if start, end = f.nationalID(i, digits); end > 0 && !f.goesOn(end) {
+	if start, end = f.nationalID(i, digits); end > 0 && !f.hasDecimals(end) {
 		return start, end, NationalID
 	} else if !w.IsNumber() {
 		return 0, 0, 0
 	}
 	if digits >= 13 {
-		if end = f.accountNumber(i); end > 0 && !f.goesOn(end) {
+		if end = f.accountNumber(i); end > 0 && !f.hasDecimals(end) {
 			return w.Start, end, Account
 		}
 	}
-	if end = f.ipv4(i); end > 0 && !f.goesOn(end) {
+	if end = f.ipv4(i); end > 0 && !f.hasDecimals(end) {
 		return w.Start, end, IP
 	}
 	cue := f.cue(i)
 	if n := len(f.spans); n > 0 && i > 0 && f.spans[n-1].Kind == Phone && f.spans[n-1].End == f.words[i-1].End && len(f.gap(i)) <= 3 {
-		cue = phone // the next of a list
+		cue = phone // the next number in a list of phone numbers
 	}
 	if depth == Sentences && cue == 0 && w.Len() == 3 && f.gap(i+1) == "-" && f.is(i-1, given|relation) {
-		cue = phone // a local number, after whose it is
+		cue = phone // a local number that follows its owner's name
 	}
 	if depth == Sentences && cue == 0 && len(f.words) > 3 && f.spaced(i) && isBarePhone(f.word(i)) {
 		cue = phone
 	}
 	if f.date(i) == i+3 || depth == Sentences && cue&(record|national|account|birth) != 0 || f.gap(i) == "-" && !f.is(i-1, phone) && f.words[i-1].Len() <= 4 {
-		return 0, 0, 0 // it is grouped as a phone number by chance
+		return 0, 0, 0 // any resemblance to a phone number is chance
 	}
 	start, end = f.phoneNumber(i, cue == phone)
-	if end == 0 || f.goesOn(end) || cue == business && f.text[start] != '+' && f.text[start] != '(' {
+	if end == 0 || f.hasDecimals(end) || cue == business && f.text[start] != '+' && f.text[start] != '(' {
 		return 0, 0, 0
 	}
 	return start, end, Phone
 }
 
-// digitsAhead counts the digits of word i and of those close after it, as far as any scheme needs.
+// digitsAhead counts the digits in word i and the words closely following it, up to the most that any scheme needs.
 func (f *Finder) digitsAhead(i int) (digits int) {
 	const enough = 26
 	for j := i; j < len(f.words) && digits < enough; j++ {
@@ -90,15 +90,16 @@ func (f *Finder) digitsAhead(i int) (digits int) {
 	return digits
 }
 
-// goesOn reports whether the digits that end at an offset have decimals, and so are an amount.
-func (f *Finder) goesOn(end int) bool {
+// hasDecimals reports whether the digits that end at an offset are followed by decimals, and so are an amount.
+func (f *Finder) hasDecimals(end int) bool {
 	rest := f.text[end:]
 	return len(rest) > 1 && isDigit(f.text[end-1]) && isDigit(rest[1]) && (rest[0] == '.' || rest[0] == ',' && (len(rest) < 4 || !isDigit(rest[3])))
 }
 
 const numberCues = phone | record | national | account | business | birth | age
 
-// cue returns what the words before word i say that it is, or 0. Fillers may stand between, and two other words.
+// cue returns the kind of number that the words before word i announce, such as phone after "tel", or 0. Filler words
+// and up to two other words may come between the cue and the number.
 func (f *Finder) cue(i int) role {
 	others := 0
 	for j := i - 1; j >= max(0, i-6) && f.words[j].Digits == 0 && !f.startsSentence(j+1); j-- {
@@ -116,7 +117,7 @@ func (f *Finder) cue(i int) role {
 	return 0
 }
 
-// cued finds a number or a date that only the words around it show to be personal.
+// cued finds a number or a date that only the surrounding words show to be personal.
 func (f *Finder) cued(i int) (start, end int, kind Kind) {
 	w := &f.words[i]
 	if f.hasDigit(i-1) && f.words[i-1].End == w.Start-1 && (f.text[w.Start-1] != ' ' || w.Digits > 3) {
@@ -126,7 +127,7 @@ func (f *Finder) cued(i int) (start, end int, kind Kind) {
 	switch {
 	case w.Digits <= 3 && f.isGreatAge(i, cue):
 		return w.Start, w.Start + int(w.Digits), Age
-	case cue == birth, strings.HasSuffix(f.gap(i), " *") && f.date(i) == i+3: // as German marks a birth
+	case cue == birth, strings.HasSuffix(f.gap(i), " *") && f.date(i) == i+3: // German marks a birth date with *
 		first := i
 		if f.is(i-1, month) {
 			first--
@@ -170,7 +171,7 @@ func (f *Finder) cuedNumber(i int) (start, end int) {
 		digits += int(f.words[last+1].Digits)
 	}
 	start, end = f.words[first].Start, f.words[last].End
-	isAmount := f.isQuantity(last) || f.goesOn(end) || last == i+1 && f.gap(last) == "." && f.words[last].Len() <= 2 ||
+	isAmount := f.isQuantity(last) || f.hasDecimals(end) || last == i+1 && f.gap(last) == "." && f.words[last].Len() <= 2 ||
 		strings.HasSuffix(f.gap(first), "$") || f.is(first-1, unit)
 	isYear := end-start == 4 && (f.text[start:start+2] == "19" || f.text[start:start+2] == "20")
 	if digits < 4 || end-start < 5 && !f.is(first-1, numberCues|filler) || isYear || isAmount || f.date(i) > last {
@@ -179,11 +180,11 @@ func (f *Finder) cuedNumber(i int) (start, end int) {
 	return start, end
 }
 
-// isGreatAge reports whether word i is an age above 89, which few enough people have to give them away.
+// isGreatAge reports whether word i is an age above 89. Such ages are rare enough to identify a person.
 func (f *Finder) isGreatAge(i int, cue role) bool {
 	w := f.word(i)
 	digits := int(f.words[i].Digits)
-	if n := number(w[:digits]); !isDigit(w[0]) || !isDigit(w[digits-1]) || n < 90 || n > 120 || f.goesOn(f.words[i].End) {
+	if n := number(w[:digits]); !isDigit(w[0]) || !isDigit(w[digits-1]) || n < 90 || n > 120 || f.hasDecimals(f.words[i].End) {
 		return false
 	}
 	switch strings.ToLower(w[digits:]) {
@@ -198,7 +199,7 @@ func (f *Finder) isGreatAge(i int, cue role) bool {
 	return false
 }
 
-// date returns the word after the date that starts with word i, or i if none does.
+// date returns the index of the word after the date that starts at word i, or i if no date starts there.
 func (f *Finder) date(i int) int {
 	if gap := f.gap(i + 1); f.isNumber(i) && f.isNumber(i+1) && f.isNumber(i+2) && gap == f.gap(i+2) && (gap == "/" || gap == "-" || gap == ".") {
 		if a, b, c := f.words[i].Len(), f.words[i+1].Len(), f.words[i+2].Len(); b <= 2 && (a <= 2 && (c == 2 || c == 4) || a == 4 && c <= 2) && (f.gap(i+3) != gap || !f.isNumber(i+3)) {

@@ -2,17 +2,17 @@ package words
 
 import "math/rand/v2"
 
-// A Table maps hashes to values. It is asked for every word of every message, where a map would hash
-// the hash again and take a tenth of the time. Its zero value is empty.
+// A Table maps hashes to values. It is consulted for every word of every message, and a Go map would hash each hash
+// again, at a cost of about a tenth of the running time. The zero value is an empty table.
 type Table[V any] struct {
 	slots []slot[V]
 	used  []int32
 	shift uint8
-	mixer uint64 // random, so that nobody can choose words that crowd together
+	mixer uint64 // random, so that a sender cannot choose words that collide
 }
 
 type slot[V any] struct {
-	key   uint64 // 0 if it is free
+	key   uint64 // 0 if the slot is free
 	value V
 }
 
@@ -27,7 +27,7 @@ func (t *Table[V]) place(key uint64) int {
 	return at
 }
 
-// Get returns the value of a hash, and whether it has one.
+// Get returns the value for a hash, and whether the table contains the hash.
 func (t *Table[V]) Get(hash uint64) (value V, ok bool) {
 	if t.slots == nil {
 		return value, false
@@ -36,7 +36,8 @@ func (t *Table[V]) Get(hash uint64) (value V, ok bool) {
 	return s.value, s.key != 0
 }
 
-// At returns the value of a hash for changing, until the next call. It adds a zero one if need be.
+// At returns a pointer to the value for a hash, and adds a zero value if there is none. The pointer is valid until the
+// next call.
 func (t *Table[V]) At(hash uint64) *V {
 	if 2*len(t.used) >= len(t.slots) {
 		t.grow()
@@ -61,7 +62,7 @@ func (t *Table[V]) grow() {
 	}
 }
 
-// Clear removes all entries, and lets go of the memory if there is much.
+// Clear removes all entries. It also releases the memory of a large table.
 func (t *Table[V]) Clear() {
 	const largestKept = 1 << 13
 	if len(t.slots) > largestKept {

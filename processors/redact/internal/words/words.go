@@ -14,29 +14,29 @@ import (
 // A Word is a run of letters and digits.
 type Word struct {
 	Start, End int
-	// Hash is the FNV-1a hash of its plain form.
+	// Hash is the FNV-1a hash of the word in lower case and without accents.
 	Hash uint64
-	// Digits is how many of 0 to 9 it has.
+	// Digits is the number of ASCII digits in the word.
 	Digits int32
-	// Capital says that it starts with a capital letter, and Lower that it has a small one.
+	// Capital is set if the word starts with a capital letter, and Lower if it contains a lower-case letter.
 	Capital, Lower bool
 }
 
 // Len returns the length in bytes.
 func (w *Word) Len() int { return w.End - w.Start }
 
-// IsNumber reports whether it has nothing but digits.
+// IsNumber reports whether the word consists only of digits.
 func (w *Word) IsNumber() bool { return int(w.Digits) == w.End-w.Start }
 
 const (
 	hashSeed  = 14695981039346656037
 	hashPrime = 1099511628211
 
-	accent   rune = -1 // belongs to a word, and does not count in it
+	accent   rune = -1 // a combining mark, which is part of a word but not of its hash
 	noLetter rune = 0
 )
 
-// Chain returns the hash of a run of words, from that of all but the last and that of the last.
+// Chain extends the hash of a sequence of words, before, with the hash of the next word.
 func Chain(before, next uint64) uint64 { return (before*hashPrime + 1) ^ next }
 
 // Run returns the hash of a run of words.
@@ -48,7 +48,7 @@ func Run(list []Word) uint64 {
 	return hash
 }
 
-// latin has the folding of the Latin alphabets ready.
+// latin is the precomputed result of fold for the Latin alphabets.
 var latin = func() (table [0x250]rune) {
 	for r := range table {
 		table[r] = foldSlowly(rune(r))
@@ -56,7 +56,8 @@ var latin = func() (table [0x250]rune) {
 	return table
 }()
 
-// fold returns a letter or digit in lower case and without its accent, or accent, or noLetter.
+// fold returns a letter or digit in lower case and without its accent. It returns the constant accent for a combining
+// mark, and noLetter for any other character.
 func fold(r rune) rune {
 	if int(r) < len(latin) {
 		return latin[r]
@@ -85,7 +86,7 @@ func foldSlowly(r rune) rune {
 // Append adds the words of text to a list. Chinese and Japanese have no spaces, so each of their
 // characters is a word.
 func Append(list []Word, text string) []Word {
-	if len(text) > 16*cap(list) { // growing by steps would copy a long text's words five times over
+	if len(text) > 16*cap(list) { // growing step by step would copy a long text's words about five times
 		list = slices.Grow(list, strings.Count(text, " ")*9/8)
 	}
 	for i := 0; i < len(text); {
@@ -99,7 +100,7 @@ func Append(list []Word, text string) []Word {
 			b := text[i]
 			hash = (hash ^ uint64(b|0x20)) * hashPrime
 			digits += int32(^b >> 6 & 1)
-			seen |= b & (b >> 1) // only a small letter has both 0x40 and 0x20
+			seen |= b & (b >> 1) // only a lower-case letter has both 0x40 and 0x20
 		}
 		list = append(list, Word{})
 		w := &list[len(list)-1]
@@ -128,7 +129,7 @@ func (w *Word) extend(text string) {
 		if folded == noLetter || alone && w.End > w.Start {
 			return
 		}
-		if folded == 'ß' { // which is SS in capitals
+		if folded == 'ß' { // ß is written SS in capitals
 			folded, w.Hash = 's', (w.Hash^'s')*hashPrime
 		}
 		if folded != accent {
@@ -169,8 +170,8 @@ func Plain(name string) string {
 	}, strings.ReplaceAll(name, "ß", "ss"))
 }
 
-// Lists yields each word of a file of lists, after the name of its list. A list starts with its name
-// and a colon, and a comment with #.
+// Lists parses a file of word lists, and yields each word together with the name of its list. In the file, a list
+// starts with its name and a colon, and # starts a comment.
 func Lists(file string) iter.Seq2[string, string] {
 	return func(yield func(list, word string) bool) {
 		list := ""
