@@ -2,10 +2,10 @@ package jsondoc
 
 import "strings"
 
-// Editor takes values out of one document, and writes it with all else as it was.
+// Editor removes values from one document, and leaves the rest of its text unchanged.
 type Editor struct {
 	doc     *document
-	removed []bool // by node
+	removed []bool // indexed by node
 }
 
 // Edit starts a set of changes to the document that v belongs to.
@@ -13,7 +13,7 @@ func Edit(v Value) *Editor {
 	return &Editor{doc: v.doc, removed: make([]bool, len(v.doc.nodes))}
 }
 
-// Remove takes v, with its name and comma, out of its object or array.
+// Remove removes v, with its name and comma, from its object or array.
 func (e *Editor) Remove(v Value) { e.removed[v.index] = true }
 
 // String returns the changed document.
@@ -48,8 +48,8 @@ func (e *Editor) write(b *strings.Builder, v Value) {
 	b.WriteString(text[from:n.end])
 }
 
-// Prepend returns the document of the object v with a new first member, whose value is the JSON
-// text raw. It is indented like the member that was first.
+// Prepend returns the text of v's document with a new first member in the object v. raw is the member's value as JSON
+// text. The new member is indented like the member that was first.
 func Prepend(v Value, key, raw string) string {
 	text, at := v.doc.text, v.node().start+1
 	member := Quote(key) + ":" + raw

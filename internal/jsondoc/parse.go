@@ -10,8 +10,8 @@ import (
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// Parse indexes text, which must hold one JSON value nested no deeper than maxDepth. A byte order
-// mark may lead. An error gives the line and column, and never quotes the text.
+// Parse indexes text, which must contain one JSON value nested no deeper than maxDepth. The text may start with a byte
+// order mark. An error gives the line and column, and never quotes the text.
 func Parse(text string, maxDepth int) (Value, error) {
 	var p Parser
 	v, err := p.Next(text, 0, maxDepth)
@@ -24,7 +24,7 @@ func Parse(text string, maxDepth int) (Value, error) {
 // Parser reads the values of a text one after another, as in NDJSON, and reuses its memory.
 type Parser struct{ p parser }
 
-// Next reads the value at or after the given offset. It is valid until Next is called again.
+// Next reads the value at or after the given offset. The result is valid until Next is called again.
 func (r *Parser) Next(text string, offset, maxDepth int) (Value, error) {
 	if len(text) > math.MaxInt32 {
 		return Value{}, errors.New("JSON of more than 2 GiB cannot be read")
@@ -47,14 +47,15 @@ func (r *Parser) Offset() int { return r.p.at }
 // Forget drops the parser's reference to the text.
 func (r *Parser) Forget() { r.p.text = "" }
 
-// IsContainer reports whether text starts as a JSON object or array does.
+// IsContainer reports whether text starts like a JSON object or array.
 func IsContainer(text string) bool {
 	text = strings.TrimLeft(strings.TrimPrefix(text, textio.ByteOrderMark), " \t\r\n")
 	return text != "" && (text[0] == '{' || text[0] == '[')
 }
 
-// Room returns an index with room for another element, given that it covers done of total bytes. For a large text it
-// grows in a few steps to about what is needed. append would leave four times that behind as garbage.
+// Room returns index with capacity for at least one more element. index must describe the first done bytes of a text of
+// total bytes, from which Room estimates the final size. For a large text the slice reaches that size in a few steps,
+// whereas append would leave four times as much behind as garbage.
 func Room[T any](index []T, done, total int) []T {
 	if len(index) < cap(index) {
 		return index
@@ -76,8 +77,8 @@ type parser struct {
 	at, maxDepth int
 }
 
-// value reads the value at p.at, after its key if it is a member. The node is written where it lies,
-// which is faster than building it and then copying it there.
+// value reads the value at p.at, preceded by its key if member is set. It fills in the node in place, which is faster
+// than building the node and then copying it.
 func (p *parser) value(member bool, depth int) (err error) {
 	index := len(p.nodes)
 	p.nodes = append(Room(p.nodes, p.at, len(p.text)), node{})
@@ -107,7 +108,7 @@ func (p *parser) value(member bool, depth int) (err error) {
 	default:
 		err = p.expected("a value")
 	}
-	n = &p.nodes[index] // a container's children may have moved it
+	n = &p.nodes[index] // appending a container's children may have reallocated p.nodes
 	n.end, n.next = int32(p.at), int32(len(p.nodes))
 	return err
 }
@@ -245,7 +246,7 @@ func (p *parser) expected(what string) error {
 	return fmt.Errorf("not valid JSON at %s: expected %s%s", p.place(), what, p.likelyCause())
 }
 
-// likelyCause names the usual ways in which text is nearly JSON.
+// likelyCause returns a hint if the error is a common mistake in text that is nearly JSON, and otherwise "".
 func (p *parser) likelyCause() string {
 	starts := func(prefix string) bool { return strings.HasPrefix(p.text[p.at:], prefix) }
 	switch {

@@ -1,8 +1,7 @@
 // Package jsondoc reads JSON as spans of the original text.
 //
-// Whatever is taken from a document, or left alone by an edit, keeps its bytes: order, spacing,
-// repeated names and the spelling of numbers. encoding/json loses all four, and its errors quote
-// the data.
+// A value that is extracted from a document, or left alone by an edit, keeps its exact bytes: member order, spacing,
+// duplicate names and the spelling of numbers. encoding/json loses all four, and its errors quote the data.
 package jsondoc
 
 import (
@@ -17,7 +16,7 @@ import (
 // Kind is the type of a JSON value.
 type Kind uint8
 
-// The kinds of value. Missing is that of the zero [Value].
+// The kinds of value. Missing is the kind of the zero [Value].
 const (
 	Missing Kind = iota
 	Null
@@ -42,7 +41,7 @@ type node struct {
 	escaped, keyEscaped bool
 }
 
-// Value is a place in a parsed document. The zero Value is a missing one, which has no children.
+// Value refers to one value in a parsed document. The zero Value represents a missing value, and has no children.
 type Value struct {
 	doc   *document
 	index int32
@@ -57,7 +56,7 @@ func (v Value) node() *node {
 	return &v.doc.nodes[v.index]
 }
 
-// Index counts the values that start before v in its document.
+// Index returns the number of values that start before v in its document.
 func (v Value) Index() int { return int(v.index) }
 
 // Kind returns the type of v.
@@ -100,7 +99,8 @@ func (v Value) Children() iter.Seq[Value] {
 	}
 }
 
-// Get returns the member of an object with the given name. Of several, the last counts.
+// Get returns the member of an object with the given name. If the name occurs more than once, Get returns the last
+// member.
 func (v Value) Get(key string) Value {
 	var found Value
 	for child := range v.Children() {
@@ -116,11 +116,11 @@ func unquote(quoted string, escaped bool) string {
 		return quoted[1 : len(quoted)-1]
 	}
 	var s string
-	_ = json.Unmarshal([]byte(quoted), &s) // the parser has checked it
+	_ = json.Unmarshal([]byte(quoted), &s) // the parser has validated the string
 	return s
 }
 
-// Quote returns s as a JSON string, escaping only what must be.
+// Quote returns s as a JSON string, escaping only the characters that JSON requires to be escaped.
 func Quote(s string) string {
 	s = textio.Valid(s)
 	var b strings.Builder
@@ -144,15 +144,15 @@ func Quote(s string) string {
 	return b.String()
 }
 
-// Span returns where v and its key lie in the text, quotes included. With no key, keyStart is start
-// and keyEnd is 0.
+// Span returns the offsets of v's key and of v in the text, including any quotes. If v has no key, keyStart equals
+// start and keyEnd is 0.
 func (v Value) Span() (keyStart, keyEnd, start, end int32) {
 	n := v.node()
 	return n.keyStart, n.keyEnd, n.start, n.end
 }
 
-// Escaped reports whether the key of v, and v if it is a string, have escapes in them.
+// Escaped reports whether v's key contains escapes, and whether v is a string that contains escapes.
 func (v Value) Escaped() (key, value bool) { return v.node().keyEscaped, v.node().escaped }
 
-// Unquote returns the content of a JSON string that has been parsed, given without its quotes.
+// Unquote decodes the escapes in a JSON string that the parser has validated. content must not include the quotes.
 func Unquote(content string) string { return unquote(`"`+content+`"`, true) }

@@ -13,28 +13,28 @@ import (
 	"strings"
 )
 
-// ShortestSecret is in bytes.
+// ShortestSecret is the minimum length of a secret, in bytes.
 const ShortestSecret = 16
 
 var keyID = regexp.MustCompile(`^[A-Za-z0-9]{1,32}$`)
 
-// Key is AES-256-GCM with random nonces, and a secret for keyed hashes.
+// Key is an AES-256-GCM cipher with random nonces, together with a secret for keyed hashes.
 type Key struct {
 	ID string
 	cipher.AEAD
 	HashKey []byte
 }
 
-// Ring has the key that encrypts first, and then those that only decrypt.
+// Ring is a list of keys. The first key encrypts, and every key can decrypt.
 type Ring []Key
 
-// Parse reads keys written as ID:SECRET, with commas between them. One secret gives another key for
+// Parse parses a comma-separated list of keys, each written as ID:SECRET. The same secret yields a different key for
 // each purpose.
 func Parse(text, purpose string) (ring Ring, err error) {
 	for n, entry := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) {
 		id, secret, _ := strings.Cut(strings.TrimSpace(entry), ":")
 		if !keyID.MatchString(id) || len(secret) < ShortestSecret || ring.Find(id) != nil {
-			return nil, fmt.Errorf("key %d must be ID:SECRET, with an ID of its own in letters and digits and a secret of %d bytes or more", n+1, ShortestSecret)
+			return nil, fmt.Errorf("key %d must be ID:SECRET, with a unique ID of 1 to 32 letters and digits, and a secret of %d bytes or more", n+1, ShortestSecret)
 		}
 		key, err := Derive([]byte(secret), purpose)
 		if err != nil {
@@ -46,7 +46,7 @@ func Parse(text, purpose string) (ring Ring, err error) {
 	return ring, nil
 }
 
-// Derive returns the key that a secret gives for a purpose. It has no ID.
+// Derive derives the key for a purpose from a secret. The key has no ID.
 func Derive(secret []byte, purpose string) (Key, error) {
 	if len(secret) < ShortestSecret {
 		return Key{}, fmt.Errorf("a secret needs %d bytes or more", ShortestSecret)
@@ -60,7 +60,7 @@ func Derive(secret []byte, purpose string) (Key, error) {
 	return Key{AEAD: aead, HashKey: keys[32:]}, errors.Join(blockErr, err)
 }
 
-// Find returns the cipher of a key, or nil.
+// Find returns the cipher of the key with the given ID, or nil.
 func (r Ring) Find(id string) cipher.AEAD {
 	if i := slices.IndexFunc(r, func(key Key) bool { return key.ID == id }); i >= 0 {
 		return r[i].AEAD

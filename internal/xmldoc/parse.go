@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Parse reads a document that has been decoded to UTF-8. It expands no entities but XML's own five.
+// Parse reads a document that has been decoded to UTF-8. It expands only XML's five predefined entities.
 func Parse(text string, maxDepth int) (*Node, error) {
 	if deeperThan(text, maxDepth) {
 		return nil, fmt.Errorf("the XML is nested deeper than the limit of %d levels", maxDepth)
@@ -37,10 +37,10 @@ func Parse(text string, maxDepth int) (*Node, error) {
 	}
 }
 
-// SyntaxError is the error of a document that is not well formed. Its text quotes nothing of that.
+// SyntaxError is the error for a document that is not well formed. Its Error method never quotes the document.
 type SyntaxError struct {
 	Line, Offset int
-	// Cause may quote the document.
+	// Cause describes the problem in detail, and may quote the document.
 	Cause string
 }
 
@@ -69,9 +69,9 @@ var errPrefix = errors.New("a prefix has no namespace")
 type builder struct {
 	open         *Node
 	count        int
-	offset       int // of the current token
+	offset       int // the offset of the current token
 	textOffset   int
-	text, markup strings.Builder // of a text node that may go on
+	text, markup strings.Builder // the content and the markup of the text node that is being collected
 }
 
 func (b *builder) node(n *Node) *Node {
@@ -93,7 +93,7 @@ func (b *builder) endText() {
 	b.markup.Reset()
 }
 
-// add takes a token, and how the document spells it.
+// add adds a token to the tree. spelled is the token's text in the document.
 func (b *builder) add(token xml.Token, spelled string) error {
 	if data, ok := token.(xml.CharData); ok {
 		if b.text.Len() == 0 {
@@ -135,10 +135,12 @@ var attributeSpace = strings.NewReplacer("\r\n", " ", "\r", " ", "\n", " ", "\t"
 func (b *builder) start(t xml.StartElement, spelled string) error {
 	e := b.child(&Node{Kind: Element, Prefix: t.Name.Space, Name: t.Name.Local, Prefixes: b.open.Prefixes, Offset: b.offset})
 	b.open = e
-	// A line end in a value is a space, unless it is written as a reference. The decoder does not tell the two apart.
+	// XML normalises a line break in an attribute value to a space, unless it is written as a character reference. The
+	// decoder does not distinguish the two, so a tag with references is normalised first and then decoded again.
 	inherited, hasReference := true, strings.Contains(spelled, "&#")
 	if hasReference {
-		again, _ := xml.NewDecoder(strings.NewReader(attributeSpace.Replace(spelled))).RawToken() // which has been read once
+		// This tag has already been decoded once without error.
+		again, _ := xml.NewDecoder(strings.NewReader(attributeSpace.Replace(spelled))).RawToken()
 		t = again.(xml.StartElement)
 	}
 	for _, a := range t.Attr {
@@ -165,7 +167,8 @@ func (b *builder) start(t xml.StartElement, spelled string) error {
 	return nil
 }
 
-// deeperThan counts the open elements, before any tree is built. What is not well formed is left to the parser.
+// deeperThan reports whether elements are nested deeper than limit, without building a tree. It leaves syntax errors to
+// the parser.
 func deeperThan(text string, limit int) bool {
 	for depth := 0; text != ""; {
 		_, text, _ = strings.Cut(text, "<")
@@ -191,7 +194,8 @@ func deeperThan(text string, limit int) bool {
 	return false
 }
 
-// endOfTag returns the index of the first < or > outside quotes. The former follows the start of a DOCTYPE.
+// endOfTag returns the index of the first < or > outside quotes. A < comes first in a DOCTYPE that contains
+// declarations.
 func endOfTag(text string) int {
 	var quote byte
 	for i := range len(text) {

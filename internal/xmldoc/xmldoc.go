@@ -1,4 +1,4 @@
-// Package xmldoc reads XML for expressions and data formats, with errors that quote nothing.
+// Package xmldoc reads XML for expressions and data formats. Its error messages never quote the document.
 package xmldoc
 
 import (
@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Namespace is that of the prefix xml.
+// Namespace is the namespace that the prefix xml is bound to.
 const Namespace = "http://www.w3.org/XML/1998/namespace"
 
 // Kind is the type of a node.
@@ -18,39 +18,39 @@ const (
 	Document Kind = iota
 	Element
 	Attribute
-	// Declaration binds the prefix that is its Name to the namespace that is its Value.
+	// Declaration is a namespace declaration. Its Name is the prefix, and its Value is the namespace.
 	Declaration
 	Text
 	Comment
 	Instruction
 )
 
-// Node is a part of a document. Nothing edits it, so copies of a message can share it.
+// Node is a part of a document. Nodes are never modified, so copies of a message can share them.
 type Node struct {
 	Kind Kind
 	// Name is the local name, and Space the namespace that Prefix stands for.
 	Prefix, Name, Space string
-	// Value is the content of a node that has no children. Text and CDATA that follow each other are one node.
-	// A document has its DOCTYPE here.
+	// Value is the content of a node that has no children. Adjacent text and CDATA form one node. The Value of a
+	// document is its DOCTYPE.
 	Value string
-	// Prefixes has the namespaces in an element's scope.
+	// Prefixes maps each prefix in an element's scope to its namespace.
 	Prefixes map[string]string
 
 	Parent *Node
-	// Attributes has the declarations too, in the order in which all were written.
+	// Attributes includes the namespace declarations, and is in document order.
 	Children, Attributes []*Node
-	// Index is the place among the parent's children, and Order that in the whole document.
+	// Index is the node's position among its parent's children, and Order is its position in the whole document.
 	Index, Order int
 	// Offset is where an element or a text begins in the document.
 	Offset int
 
-	markup string // of text
+	markup string // a text node as XML, with its escapes and CDATA sections
 }
 
 // QualifiedName returns the name with its prefix.
 func (n *Node) QualifiedName() string { return qualified(n.Prefix, n.Name) }
 
-// Root returns a document's element.
+// Root returns a document's root element.
 func (n *Node) Root() *Node {
 	for _, child := range n.Children {
 		if child.Kind == Element {
@@ -85,19 +85,19 @@ var (
 	namePattern      = regexp.MustCompile(`^[\pL_][\pL\pM\d_.·-]*$`)
 )
 
-// Escape returns text as the content of an element.
+// Escape escapes text for use as the content of an element.
 func Escape(text string) string { return textEscapes.Replace(text) }
 
-// EscapeAttribute returns text as the value of an attribute, within double quotes.
+// EscapeAttribute escapes text for use as an attribute value in double quotes.
 func EscapeAttribute(text string) string { return attributeEscapes.Replace(text) }
 
-// IsQualifiedName is [IsName] for a name that may have a prefix.
+// IsQualifiedName is like [IsName], but allows a prefix.
 func IsQualifiedName(name string) bool {
 	prefix, local, prefixed := strings.Cut(name, ":")
 	return IsName(prefix) && (!prefixed || IsName(local))
 }
 
-// IsName reports whether an element can have the name.
+// IsName reports whether name is a valid element name without a prefix.
 func IsName(name string) bool { return namePattern.MatchString(name) }
 
 // XML returns an element as a document of its own, which declares the namespaces that it uses.
