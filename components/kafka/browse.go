@@ -17,10 +17,11 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// browsePatience is how long a partition may give nothing although it has more, as while a transaction is open in it.
+// browsePatience is how long a browse waits on a partition that has more offsets but returns no records. This happens
+// while a transaction is open in the partition.
 const browsePatience = 30 * time.Second
 
-// A browsing reads a range of topics in no group, and commits nothing.
+// A browsing reads a range of records from topics. It joins no consumer group and commits no offsets.
 type browsing struct {
 	*member
 	route.Range
@@ -35,7 +36,7 @@ func (c *component) newBrowser(s *route.Scope, o options) (route.Browser, error)
 	_, err = c.useRegistry(s, o, true)
 	o.GroupID = "sakia." + s.RouteID()
 	config.Metadata.AllowAutoTopicCreation, config.Consumer.Return.Errors = false, true
-	config.Consumer.MaxWaitTime = 50 * time.Millisecond // each partition's last fetch is waited out
+	config.Consumer.MaxWaitTime = 50 * time.Millisecond // the last fetch of each partition takes this long
 	return func(ctx context.Context, r route.Range, visit func(route.Browsed) (bool, error)) error {
 		spans, err := parseSpans(r.Offsets)
 		if err != nil {
@@ -56,7 +57,8 @@ func (c *component) newBrowser(s *route.Scope, o options) (route.Browser, error)
 	}, err
 }
 
-// A span is the offsets from first to last of a partition. An end that is open is -1, and so is the partition that stands for all.
+// A span is an inclusive range of offsets in one partition. An open end is -1. In a map of spans, the key -1 applies to
+// every partition that has no span of its own.
 type span struct{ first, last int64 }
 
 var spanPattern = regexp.MustCompile(`^(?:(\d{1,9}):)?(\d{0,18})-(\d{0,18})$`)
@@ -67,7 +69,7 @@ func parseSpans(text string) (map[int32]span, error) {
 		var n [3]int64
 		m := spanPattern.FindStringSubmatch(strings.TrimSpace(part))
 		for i := 1; i < len(m); i++ {
-			n[i-1], _ = strconv.ParseInt(cmp.Or(m[i], "-1"), 10, 64) // the pattern has seen to that
+			n[i-1], _ = strconv.ParseInt(cmp.Or(m[i], "-1"), 10, 64) // the pattern has validated the digits
 		}
 		if _, twice := spans[int32(n[0])]; m == nil || twice || n[2] >= 0 && n[2] < n[1] {
 			return nil, errors.New("write offsets as FIRST-LAST, or once for each partition as in 0:100-199,1:5-")
@@ -89,7 +91,7 @@ func (b browsing) topic(ctx context.Context, topic string, spans map[int32]span)
 			return fmt.Errorf("%s has no partition %d", topic, p)
 		}
 	}
-	// A log-in may have no right to the group. No record is then known to be taken.
+	// The credentials may not be authorised to describe the group. In that case no record is reported as consumed.
 	commits, _ := b.committed(map[string][]int32{topic: partitions})
 	for _, p := range slices.Sorted(slices.Values(partitions)) {
 		s, wanted := spans[p]
@@ -109,7 +111,8 @@ func (b browsing) topic(ctx context.Context, topic string, spans map[int32]span)
 	return nil
 }
 
-// extent returns the first offset to read, and the one after the last. It refuses a span that the partition does not have whole.
+// extent returns the first offset to read and the offset after the last. It fails if part of the span is outside the
+// partition.
 func (b browsing) extent(tp topicPartition, s span) (from, end int64, err error) {
 	from, oldestErr := b.client.GetOffset(tp.topic, tp.partition, sarama.OffsetOldest)
 	end, err = b.client.GetOffset(tp.topic, tp.partition, sarama.OffsetNewest)
@@ -119,13 +122,13 @@ func (b browsing) extent(tp topicPartition, s span) (from, end int64, err error)
 	case s.first >= 0 && s.first < from:
 		return 0, 0, fmt.Errorf("Kafka has deleted the offsets before %d", from)
 	case s.last >= end || s.first > end:
-		return 0, 0, fmt.Errorf("its offsets end before %d", end)
+		return 0, 0, fmt.Errorf("the requested offsets are past the end of the partition, whose next offset is %d", end)
 	case s.last >= 0:
 		end = s.last + 1
 	}
 	if from = max(from, s.first); !b.Since.IsZero() {
 		since, err := b.client.GetOffset(tp.topic, tp.partition, max(b.Since.UnixMilli(), 0))
-		if since < 0 { // no record is that new
+		if since < 0 { // every record is older than Since
 			since = end
 		}
 		return max(from, since), end, err
@@ -160,14 +163,14 @@ func (b browsing) partition(ctx context.Context, tp topicPartition, s span, take
 			switch {
 			case next != looked:
 				moved, looked = time.Now(), next
-			case nothingToRead(b.client, tp, next, end): // the rest is transactions' markers
+			case nothingToRead(b.client, tp, next, end): // only transaction markers and aborted records remain
 				return nil
 			case time.Since(moved) > browsePatience:
-				return fmt.Errorf("nothing comes from offset %d on; a transaction may be open there", next)
+				return fmt.Errorf("no records can be read from offset %d on; a transaction may be open there", next)
 			}
 		case m, open := <-records.Messages():
 			if !open {
-				return fmt.Errorf("the reading has ended at offset %d", next)
+				return fmt.Errorf("the consumer stopped unexpectedly at offset %d", next)
 			} else if next = m.Offset + 1; m.Offset >= end || !b.Has(m.Timestamp) {
 				continue
 			}

@@ -14,8 +14,8 @@ import (
 	"github.com/sakia-go/sakia/internal/netx"
 )
 
-// defaultBroker is where Kafka listens out of the box. Having a default lets routes be checked on a
-// machine that knows nothing of the cluster.
+// defaultBroker is Kafka's default listener. With a default, routes can be checked on a machine that has no cluster
+// settings.
 const defaultBroker = "localhost:9092"
 
 func (o cluster) addresses() []string {
@@ -28,13 +28,13 @@ func (c *component) config(o cluster) (*sarama.Config, error) {
 	config := sarama.NewConfig()
 	if c.base != nil {
 		*config = *c.base
-		config.Producer.Transaction.ID = "" // sarama's producer is not used, and its checks do not apply
+		config.Producer.Transaction.ID = "" // sarama's producer is not used, so skip its validation
 	} else {
 		config.ClientID = "sakia"
 		config.Net.DialTimeout = 10 * time.Second
 		config.Metadata.RefreshFrequency = 10 * time.Second
 		config.Metadata.Full = false
-		config.Consumer.Fetch.MaxBytes = 2 << 20 // over all partitions; a larger batch still comes, alone
+		config.Consumer.Fetch.MaxBytes = 2 << 20 // across all partitions; a larger batch is still fetched, alone
 		config.Consumer.Group.Rebalance.GroupStrategies = []sarama.BalanceStrategy{sarama.NewBalanceStrategyCooperativeSticky()}
 	}
 	config.ClientID = cmp.Or(o.ClientID, config.ClientID)
@@ -43,16 +43,16 @@ func (c *component) config(o cluster) (*sarama.Config, error) {
 		config.Consumer.Group.Session.Timeout, config.Consumer.Group.Heartbeat.Interval = o.SessionTimeout, o.SessionTimeout/3
 	}
 	if o.Compression != "" {
-		_ = config.Producer.Compression.UnmarshalText([]byte(o.Compression)) // one of the enum's values
+		_ = config.Producer.Compression.UnmarshalText([]byte(o.Compression)) // the enum tag has validated the name
 	}
 
 	if !config.Version.IsAtLeast(sarama.V2_8_0_0) {
-		config.Version = sarama.V2_8_0_0 // Watermill's default of 1.0 is below what Kafka 4 speaks
+		config.Version = sarama.V2_8_0_0 // Watermill defaults to 1.0, which Kafka 4 does not support
 	}
 	config.Consumer.IsolationLevel = sarama.ReadCommitted
 	config.Consumer.Return.Errors = true
-	config.Consumer.Offsets.AutoCommit.Enable = true // of what has been marked
-	// A partition with no usable offset starts at its oldest record. For "latest", see groupStart.
+	config.Consumer.Offsets.AutoCommit.Enable = true // commits only the offsets that have been marked
+	// A partition with no usable offset starts at its oldest record. groupStart implements "latest".
 	config.Consumer.Offsets.Initial, config.Consumer.Group.ResetInvalidOffsets = sarama.OffsetOldest, true
 
 	errs := []error{c.secure(config, o)}
@@ -67,10 +67,10 @@ func (c *component) config(o cluster) (*sarama.Config, error) {
 	return config, config.Validate()
 }
 
-// join adds the settings for being a member of a group.
+// join adds the consumer group settings to config.
 func (o options) join(config *sarama.Config) error {
 	group := &config.Consumer.Group
-	// The coordinator answers a join only when each member has joined or timed out.
+	// The coordinator responds to a join request only after every member has joined or timed out.
 	config.Net.ReadTimeout = max(config.Net.ReadTimeout, group.Session.Timeout+group.Heartbeat.Interval+handOver+5*time.Second)
 	if group.InstanceId = cmp.Or(o.Instance, group.InstanceId); o.Assignors != nil {
 		group.Rebalance.GroupStrategies = nil
@@ -89,8 +89,8 @@ func (o options) join(config *sarama.Config) error {
 	return config.Validate()
 }
 
-// A groupClient has a connection of its own to the group's coordinator. A broker that enforces a quota reads nothing
-// more from the connection that fetches, for so long that heartbeats on it would come too late.
+// A groupClient talks to the group coordinator over a separate connection. A broker that enforces a quota stops reading
+// from the fetching connection, so heartbeats sent on that connection would arrive too late.
 type groupClient struct {
 	sarama.Client
 	group sarama.Client
@@ -102,8 +102,8 @@ func (c groupClient) Coordinator(group string) (*sarama.Broker, error) {
 
 func (c groupClient) RefreshCoordinator(group string) error { return c.group.RefreshCoordinator(group) }
 
-// connect returns a client whose connections close when ctx ends. None of sarama's calls takes a
-// context, so that is the only way to keep a shutdown within its deadline.
+// connect returns a client whose connections close when ctx ends. Sarama's calls accept no context, so closing the
+// connections is the only way to keep a shutdown within its deadline.
 func connect(ctx context.Context, o cluster, base *sarama.Config) (sarama.Client, error) {
 	config := *base
 	dial := (&net.Dialer{Timeout: base.Net.DialTimeout, KeepAlive: base.Net.KeepAlive, LocalAddr: base.Net.LocalAddr}).DialContext

@@ -11,17 +11,18 @@ import (
 // A onceSource is a source with exactlyOnce.
 type onceSource struct{ *source }
 
-// Covers is asked about each send of the route when that is added.
+// Covers returns an error if a send to u cannot be part of the source's transaction. The engine calls it for each send
+// when the route is added.
 func (s onceSource) Covers(u route.URI, to any, _ private.Access) error {
 	if own, ok := to.(*sink); ok && !own.sameAs(s.cluster) {
 		return errOtherCluster
 	} else if !ok && (to != nil || u.Scheme != "kafka") {
-		return errors.New("only a send to Kafka can be in its transaction; use a wire tap, enrich for a look-up, or a route that reads the output")
+		return errors.New("only a send to Kafka can be in its transaction; use a wire tap, enrich for a lookup, or a route that reads the output")
 	}
 	return nil
 }
 
-var errOtherCluster = errors.New("this send has other brokers or another log-in than the source, so it cannot be in the transaction")
+var errOtherCluster = errors.New("this send uses different brokers or credentials from the source, so it cannot be in the transaction")
 
 func (o cluster) sameAs(other cluster) bool {
 	return o.login == other.login && (o.Brokers == other.Brokers || o.sharesBroker(other))

@@ -21,12 +21,12 @@ func (s *sink) Feeds(other route.Source) bool {
 	return ok && slices.Contains(from.Topics, s.topic) && s.sharesBroker(from.cluster)
 }
 
-// Inspect gives the lag of the source's own group.
+// Inspect reports the lag of the source's own consumer group.
 func (s *source) Inspect(ctx context.Context) ([]route.ChannelStatus, error) {
 	return inspect(ctx, s.cluster, s.config, s.Topics, []string{s.GroupID})
 }
 
-// Inspect gives the lag of every group that reads the sink's topic.
+// Inspect reports the lag of every consumer group that reads the sink's topic.
 func (s *sink) Inspect(ctx context.Context) ([]route.ChannelStatus, error) {
 	return inspect(ctx, s.cluster, s.config, []string{s.topic}, nil)
 }
@@ -44,7 +44,7 @@ func inspect(ctx context.Context, c cluster, base *sarama.Config, topics, groups
 		return nil, err
 	}
 	if groups == nil {
-		listed, _ := admin.ListConsumerGroups() // a log-in may not be allowed to, and can still get the rest
+		listed, _ := admin.ListConsumerGroups() // without this permission, the rest is still reported
 		groups = slices.Collect(maps.Keys(listed))
 	}
 	for _, topic := range topics {
@@ -54,7 +54,7 @@ func inspect(ctx context.Context, c cluster, base *sarama.Config, topics, groups
 		}
 		status := route.ChannelStatus{Channel: "kafka:" + topic, Lag: map[string]int64{}, Retention: retention(admin, topic)}
 		for _, group := range groups {
-			// The commits come before the ends, so that no lag is negative.
+			// Fetch the committed offsets before the end offsets, so that no lag is negative.
 			committed, err := admin.ListConsumerGroupOffsets(group, map[string][]int32{topic: partitions})
 			for _, p := range partitions {
 				if err != nil || committed.GetBlock(topic, p) == nil || committed.GetBlock(topic, p).Offset < 0 {
@@ -72,6 +72,8 @@ func inspect(ctx context.Context, c cluster, base *sarama.Config, topics, groups
 	return all, nil
 }
 
+// retention returns the topic's retention time. It returns -1 if the topic keeps records for ever or is only compacted,
+// and 0 if the setting cannot be read.
 func retention(admin sarama.ClusterAdmin, topic string) (kept time.Duration) {
 	settings := &sarama.ConfigResource{Type: sarama.TopicResource, Name: topic, ConfigNames: []string{"retention.ms", "cleanup.policy"}}
 	results, _ := admin.DescribeConfigs([]*sarama.ConfigResource{settings}, sarama.DescribeConfigsOptions{})
@@ -79,7 +81,7 @@ func retention(admin sarama.ClusterAdmin, topic string) (kept time.Duration) {
 		return 0
 	}
 	for _, e := range results[0].Configs {
-		const forEver = 200 * 365 * 24 * time.Hour // a Duration holds little more
+		const forEver = 200 * 365 * 24 * time.Hour // close to the largest Duration
 		ms, err := strconv.ParseInt(e.Value, 10, 64)
 		if e.Value == "compact" || err == nil && (ms < 0 || ms > forEver.Milliseconds()) {
 			return -1

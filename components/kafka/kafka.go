@@ -1,7 +1,7 @@
 // Package kafka is the component for kafka: URIs.
 //
-// A record is committed only when it and all before it in its partition are safe. A send returns
-// when every in-sync replica has the record; it lands once, in order, on the partition that Java's
+// A record's offset is committed only when that record and all earlier ones in its partition are safe. A send returns
+// when every in-sync replica has the record. The record is written once, in order, to the partition that the Java
 // client would pick. Start with [New].
 package kafka
 
@@ -19,16 +19,17 @@ import (
 	"github.com/sakia-go/sakia/route/schema"
 )
 
-// Headers that a record's exchange has, besides [route.KeyHeader]. None is written as a header.
+// Headers that the source sets on each exchange, in addition to [route.KeyHeader]. A sink never writes them as record
+// headers.
 const (
 	TopicHeader     = "kafka.TOPIC"
 	PartitionHeader = "kafka.PARTITION"
 	OffsetHeader    = "kafka.OFFSET"
-	// TimestampHeader is in milliseconds since 1970. A record that is sent on keeps it.
+	// TimestampHeader is in milliseconds since 1970. A record that is forwarded keeps this timestamp.
 	TimestampHeader = "kafka.TIMESTAMP"
 )
 
-// Headers that steer a send.
+// Headers that a route sets to control a send.
 const (
 	partitionKeyHeader      = "kafka.PARTITION_KEY"
 	overrideTimestampHeader = "kafka.OVERRIDE_TIMESTAMP"
@@ -36,28 +37,28 @@ const (
 )
 
 type options struct {
-	Topics    []string `uri:"topic,path" doc:"Topic to read or write. A source may name several, with commas between them."`
+	Topics    []string `uri:"topic,path" doc:"Topic to read or write. A source accepts a comma-separated list."`
 	GroupID   string   `uri:"groupId" doc:"Consumer group. Its members share the partitions. The default is sakia.ROUTE."`
-	Reset     string   `uri:"autoOffsetReset" enum:"earliest,latest" default:"latest" doc:"Where a new group starts."`
-	Assignors []string `uri:"partitionAssignor" doc:"How the group shares partitions, in order of preference: range, roundrobin, sticky, cooperative-sticky, or Java's class names. The default is cooperative-sticky."`
-	Instance  string   `uri:"groupInstanceId" doc:"Makes this a static member, which keeps its partitions if it is back within sessionTimeoutMs. Each instance needs its own."`
-	InFlight  int      `uri:"inFlight" min:"1" doc:"Records of one partition that may be unfinished at once. By default the partitions share 2,000, and each has from 100 to 1,000."`
+	Reset     string   `uri:"autoOffsetReset" enum:"earliest,latest" default:"latest" doc:"Where to start in a partition for which the group has no committed offset."`
+	Assignors []string `uri:"partitionAssignor" doc:"Partition assignment strategies, in order of preference: range, roundrobin, sticky, cooperative-sticky, or their Java class names. The default is cooperative-sticky."`
+	Instance  string   `uri:"groupInstanceId" doc:"ID for static group membership. A static member keeps its partitions if it returns within sessionTimeoutMs. Each instance needs its own ID."`
+	InFlight  int      `uri:"inFlight" min:"1" doc:"Maximum number of unfinished records per partition. By default, 2,000 are divided among the partitions, and each gets between 100 and 1,000."`
 	Once      bool     `uri:"exactlyOnce" doc:"Commit what the route sends to this cluster in one transaction with the source's offsets."`
-	Key       string   `uri:"key" doc:"Key for every record sent, in place of the message's own."`
-	Acks      string   `uri:"requestRequiredAcks" enum:"all,-1" default:"all" doc:"Makes no difference: it is always all, since a weaker setting would lose records."`
-	Register  bool     `uri:"autoRegisterSchemas" alias:"additionalProperties.auto.register.schemas" doc:"Register the schemas of what is sent as TOPIC-value and TOPIC-key."`
+	Key       string   `uri:"key" doc:"Key for every record sent. It overrides the message's own key."`
+	Acks      string   `uri:"requestRequiredAcks" enum:"all,-1" default:"all" doc:"Makes no difference: Sakia always uses acks=all, because a weaker setting could lose records."`
+	Register  bool     `uri:"autoRegisterSchemas" alias:"additionalProperties.auto.register.schemas" doc:"Register the schemas of the records sent, under the subjects TOPIC-value and TOPIC-key."`
 	cluster
 	registryOptions
 }
 
-// A cluster is the options that decide which endpoints can share a connection.
+// A cluster contains the connection options. Endpoints with equal values can share a connection.
 type cluster struct {
-	Brokers        string        `uri:"brokers" env:"KAFKA_BROKERS" doc:"Bootstrap servers, each as host:port, with commas between them."`
-	ClientID       string        `uri:"clientId" doc:"Name that the brokers log and apply quotas to."`
-	Compression    string        `uri:"compressionCodec" enum:"none,gzip,snappy,lz4,zstd" doc:"Compression of the batches sent."`
-	MaxRequest     int           `uri:"maxRequestSize" min:"10000" doc:"Bytes in one request, for a broker that hangs up on more. A larger record fails."`
-	SessionTimeout time.Duration `uri:"sessionTimeoutMs" doc:"How long the group waits for a member that has died. The default is 10s."`
-	MetadataAge    time.Duration `uri:"metadataMaxAgeMs" doc:"How soon new partitions are noticed. The default is 10s."`
+	Brokers        string        `uri:"brokers" env:"KAFKA_BROKERS" doc:"Bootstrap servers, as a comma-separated list of host:port."`
+	ClientID       string        `uri:"clientId" doc:"Client ID, which the brokers use in their logs and for quotas."`
+	Compression    string        `uri:"compressionCodec" enum:"none,gzip,snappy,lz4,zstd" doc:"Compression codec for the batches sent."`
+	MaxRequest     int           `uri:"maxRequestSize" min:"10000" doc:"Maximum size of a request in bytes, for a broker that disconnects on larger requests. A larger record fails."`
+	SessionTimeout time.Duration `uri:"sessionTimeoutMs" doc:"How long the group waits for a silent member before it reassigns that member's partitions. The default is 10s."`
+	MetadataAge    time.Duration `uri:"metadataMaxAgeMs" doc:"How often metadata is refreshed, and therefore how soon new partitions are noticed. The default is 10s."`
 	login
 }
 
@@ -66,19 +67,21 @@ type component struct {
 	marshaler    wmkafka.MarshalerUnmarshaler
 	sign         Signer
 	openRegistry func(schema.Server) (schema.Registry, error)
-	tokens       sync.Map // by cluster
+	tokens       sync.Map // *tokens, keyed by cluster
 }
 
 // Option configures the component from Go.
 type Option func(*component)
 
-// Marshaler converts records with one of watermill-kafka's marshalers. Watermill's messages have no
-// repeated headers and no null ones, so by default records are taken and sent as they are.
+// Marshaler converts records with one of watermill-kafka's marshalers. By default no marshaler is used, because a
+// Watermill message cannot represent repeated or null headers.
 func Marshaler(m wmkafka.MarshalerUnmarshaler) Option { return func(c *component) { c.marshaler = m } }
 
-// Config gives the client's settings to start from, as watermill-kafka's OverwriteSaramaConfig does.
-// A URI's options come on top, and so do the settings that the guarantees rest on. Producer.Transaction.ID is put
-// before the transactional IDs of the sources that have exactlyOnce, and is a mistake if there is none.
+// Config sets the base configuration of the client, as watermill-kafka's OverwriteSaramaConfig does. URI options
+// override it, and so do the settings that the delivery guarantees depend on.
+//
+// Producer.Transaction.ID becomes a prefix of the transactional IDs of sources with exactlyOnce. Setting it when no
+// source has exactlyOnce is an error.
 func Config(base *sarama.Config) Option { return func(c *component) { c.base = base } }
 
 // New returns the component for kafka: URIs. It connects to nothing until a route starts.
@@ -107,7 +110,7 @@ func (c *component) idPrefix() string {
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
-// check returns the client's settings for an endpoint, or what is wrong with its options.
+// check validates an endpoint's options and returns its client configuration.
 func (c *component) check(s *route.Scope, o options) (*sarama.Config, error) {
 	if c.idPrefix() != "" {
 		used := route.Shared(s.Engine().Scope(), c, func() *atomic.Bool {

@@ -219,7 +219,7 @@ func TestWrongOptionsAreRefusedBeforeConnecting(t *testing.T) {
 		"kafka:a,b":                                   "one topic",
 		"kafka:a?brokers=host":                        "host:port",
 		"kafka:a?securityProtocol=SASL_SSL":           "needs saslUsername",
-		"kafka:a?saslUsername=u&saslPassword=hunter2": "needs a securityProtocol",
+		"kafka:a?saslUsername=u&saslPassword=hunter2": "need a securityProtocol",
 		"kafka:a?securityProtocol=SSL&sslTruststoreLocation=kafka.go":                                             "neither PEM",
 		"kafka:a?securityProtocol=SASL_SSL&saslJaasConfig=password='hunter2'":                                     "write one entry",
 		"kafka:a?securityProtocol=SASL_SSL&saslJaasConfig=com.sun.security.auth.module.Krb5LoginModule required;": "Krb5LoginModule is not supported",

@@ -9,18 +9,18 @@ import (
 	"github.com/sakia-go/sakia/internal/batcher"
 )
 
-// requestBytes bounds a request of several batches.
+// requestBytes is the default size limit of a produce request that contains several batches.
 const requestBytes = 8 << 20
 
-// A link sends batches to one broker. A broker works on one request of a connection at a time, so
-// the batches that arrive during one request go together in the next.
+// A link sends batches to one broker. A broker processes one request per connection at a time, so the batches that
+// arrive during one request are combined into the next.
 type link struct {
 	*producer
 	broker *sarama.Broker
 	queue  batcher.Queue[*shipment]
 }
 
-// A shipment is one try at sending a batch.
+// A shipment is one attempt to send a batch.
 type shipment struct {
 	topic     string
 	partition int32
@@ -40,7 +40,7 @@ func (p *producer) link(broker *sarama.Broker) *link {
 	return p.links[broker]
 }
 
-// send returns the broker's answer for one batch.
+// send sends one batch and returns the broker's result for it.
 func (l *link) send(s *shipment) error {
 	s.result = make(chan error, 1)
 	l.queue.Add(s, sizeOf(s.records))
@@ -53,7 +53,7 @@ func (l *link) send(s *shipment) error {
 }
 
 func (l *link) request(load []*shipment) {
-	_, _ = l.broker.Connected() // which waits for a connection that is being opened; Produce reports its error
+	_, _ = l.broker.Connected() // waits for a connection in progress; Produce reports any error
 	load = slices.DeleteFunc(load, func(s *shipment) bool {
 		stale := slices.ContainsFunc(s.records, (*record).abandoned)
 		if stale {
@@ -64,14 +64,14 @@ func (l *link) request(load []*shipment) {
 	if len(load) == 0 {
 		return
 	}
-	// Version 8 is the last that the client encodes in one pass, and every broker since 2.4 has it.
+	// Version 8 is the newest that sarama encodes in one pass, and every broker since 2.4 supports it.
 	request := &sarama.ProduceRequest{Version: 8, RequiredAcks: sarama.WaitForAll, Timeout: int32(l.config.Producer.Timeout.Milliseconds())}
 	for _, s := range load {
 		request.AddBatch(s.topic, s.partition, s.batch)
 	}
 	response, err := l.broker.Produce(request)
 	if err != nil {
-		_ = l.broker.Close() // the client opens it again when it is next asked for a leader
+		_ = l.broker.Close() // the client reconnects at the next leader lookup
 	}
 	for _, s := range load {
 		if err != nil {

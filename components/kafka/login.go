@@ -15,32 +15,32 @@ import (
 	"github.com/sakia-go/sakia/internal/keystore"
 )
 
-// A login is the options that say who the client is, and whom it trusts.
+// A login contains the authentication and TLS options.
 type login struct {
-	Protocol  string `uri:"securityProtocol" enum:"PLAINTEXT,SSL,SASL_PLAINTEXT,SASL_SSL" doc:"Whether to use TLS, and whether to log in."`
-	Mechanism string `uri:"saslMechanism" enum:"PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER,AWS_MSK_IAM" doc:"How to log in. The default follows from the other options."`
-	JAAS      string `uri:"saslJaasConfig" doc:"A login module with its settings, as Java's client takes it. The options below come before it."`
-	Username  string `uri:"saslUsername" doc:"Name to log in with."`
-	Password  string `uri:"saslPassword" doc:"Password to log in with."`
-	TokenURL  string `uri:"oauthTokenEndpointUri" alias:"additionalProperties.sasl.oauthbearer.token.endpoint.url" doc:"Where OAUTHBEARER gets its tokens, with the client credentials grant."`
-	Client    string `uri:"oauthClientId" doc:"The client's ID there."`
-	Secret    string `uri:"oauthClientSecret" doc:"The client's secret."`
-	Scope     string `uri:"oauthScope" doc:"The scope to ask for."`
-	Handler   string `uri:"additionalProperties.sasl.login.callback.handler.class" alias:"additionalProperties.sasl.client.callback.handler.class" doc:"No class is loaded. One of AWS's selects IAM."`
+	Protocol  string `uri:"securityProtocol" enum:"PLAINTEXT,SSL,SASL_PLAINTEXT,SASL_SSL" doc:"Whether connections use TLS, SASL authentication, both or neither."`
+	Mechanism string `uri:"saslMechanism" enum:"PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER,AWS_MSK_IAM" doc:"SASL mechanism. By default it is inferred from the other options."`
+	JAAS      string `uri:"saslJaasConfig" doc:"JAAS login module and its settings, in the Java client's syntax. Separate options, such as saslUsername, override its settings."`
+	Username  string `uri:"saslUsername" doc:"User name for SASL PLAIN or SCRAM."`
+	Password  string `uri:"saslPassword" doc:"Password for SASL PLAIN or SCRAM."`
+	TokenURL  string `uri:"oauthTokenEndpointUri" alias:"additionalProperties.sasl.oauthbearer.token.endpoint.url" doc:"URL from which OAUTHBEARER gets its tokens, using the client credentials grant."`
+	Client    string `uri:"oauthClientId" doc:"OAuth client ID for the token endpoint."`
+	Secret    string `uri:"oauthClientSecret" doc:"OAuth client secret for the token endpoint."`
+	Scope     string `uri:"oauthScope" doc:"OAuth scope to request from the token endpoint."`
+	Handler   string `uri:"additionalProperties.sasl.login.callback.handler.class" alias:"additionalProperties.sasl.client.callback.handler.class" doc:"Java callback handler class. No class is loaded, but a name that starts with software.amazon.msk. selects IAM authentication."`
 
-	Truststore         string `uri:"sslTruststoreLocation" doc:"The authorities to trust, in place of the system's: PEM, PKCS #12 or JKS."`
-	TruststorePassword string `uri:"sslTruststorePassword" doc:"Its password."`
-	Keystore           string `uri:"sslKeystoreLocation" doc:"The client's certificate and key, in one file of those kinds."`
-	KeystorePassword   string `uri:"sslKeystorePassword" doc:"Its password."`
-	KeyPassword        string `uri:"sslKeyPassword" doc:"The key's password in a JKS file, if that is another."`
-	StoreType          string `uri:"sslKeystoreType" enum:"PEM,PKCS12,JKS" doc:"Makes no difference: the file's content decides."`
-	TruststoreType     string `uri:"sslTruststoreType" enum:"PEM,PKCS12,JKS" doc:"Makes no difference either."`
-	HostCheck          string `uri:"sslEndpointAlgorithm" enum:"https" doc:"The broker's name is always checked."`
+	Truststore         string `uri:"sslTruststoreLocation" doc:"File of certificate authorities to trust instead of the system's, in PEM, PKCS #12 or JKS format."`
+	TruststorePassword string `uri:"sslTruststorePassword" doc:"Password of the truststore."`
+	Keystore           string `uri:"sslKeystoreLocation" doc:"File that contains the client's certificate and private key, in PEM, PKCS #12 or JKS format."`
+	KeystorePassword   string `uri:"sslKeystorePassword" doc:"Password of the keystore."`
+	KeyPassword        string `uri:"sslKeyPassword" doc:"Password of the private key in a JKS keystore, if it differs from the keystore's password."`
+	StoreType          string `uri:"sslKeystoreType" enum:"PEM,PKCS12,JKS" doc:"Makes no difference: the keystore's format is detected from its content."`
+	TruststoreType     string `uri:"sslTruststoreType" enum:"PEM,PKCS12,JKS" doc:"Makes no difference: the truststore's format is detected from its content."`
+	HostCheck          string `uri:"sslEndpointAlgorithm" enum:"https" doc:"Host name verification, which is always on: the broker's certificate must match its name."`
 }
 
 const iamMechanism = "AWS_MSK_IAM"
 
-// A jaasValue has either kind of quotes, or none.
+// jaasValue matches a value in double quotes, in single quotes or without quotes.
 const jaasValue = `"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s;"']+`
 
 var (
@@ -49,11 +49,11 @@ var (
 	jaasEscape  = regexp.MustCompile(`(?s)\\(.)`)
 )
 
-// resolve returns l with what its JAAS entry says filled in, and that entry's settings.
+// resolve returns l with its empty fields filled in from the JAAS entry. It also returns all settings of that entry.
 func (l login) resolve() (login, map[string]string, error) {
-	// A backslash at the end of a line comes from a properties file, with text that is pasted elsewhere.
+	// Text that was pasted from a properties file may still contain its line-continuation backslashes.
 	entry, settings := jaasEntry.FindStringSubmatch(strings.NewReplacer("\\\n", " ", " \\ ", " ").Replace(l.JAAS)), map[string]string{}
-	if entry == nil && l.JAAS != "" { // it has a password, so it is not quoted
+	if entry == nil && l.JAAS != "" { // the error does not quote the entry, which contains a password
 		return l, nil, errors.New(`saslJaasConfig: write one entry, as in PlainLoginModule required username="NAME" password="PASSWORD";`)
 	} else if entry == nil {
 		entry = make([]string, 3)
@@ -66,7 +66,7 @@ func (l login) resolve() (login, map[string]string, error) {
 		settings[setting[1]] = value
 	}
 	l.Username, l.Password = cmp.Or(l.Username, settings["username"]), cmp.Or(l.Password, settings["password"])
-	// The second names are Strimzi's.
+	// The oauth.* names are Strimzi's.
 	l.Client, l.Secret = cmp.Or(l.Client, settings["clientId"], settings["oauth.client.id"]), cmp.Or(l.Secret, settings["clientSecret"], settings["oauth.client.secret"])
 	l.TokenURL, l.Scope = cmp.Or(l.TokenURL, settings["oauth.token.endpoint.uri"]), cmp.Or(l.Scope, settings["scope"], settings["oauth.scope"])
 	switch module := entry[1]; {
@@ -88,7 +88,7 @@ func (c *component) secure(config *sarama.Config, o cluster) error {
 	if err != nil {
 		return err
 	} else if l.Protocol == "" && l.Username+l.Mechanism+l.Truststore+l.Keystore != "" {
-		return errors.New("a log-in or a store needs a securityProtocol, such as SASL_SSL")
+		return errors.New("SASL credentials, a keystore or a truststore need a securityProtocol, such as SASL_SSL")
 	}
 	if config.Net.TLS.Enable = config.Net.TLS.Enable || useTLS; useTLS {
 		if config.Net.TLS.Config, err = l.tls(config.Net.TLS.Config, x509.NewCertPool()); err != nil {
@@ -101,7 +101,7 @@ func (c *component) secure(config *sarama.Config, o cluster) error {
 	sasl := &config.Net.SASL
 	sasl.Enable, sasl.Mechanism, sasl.User, sasl.Password = true, sarama.SASLMechanism(cmp.Or(l.Mechanism, sarama.SASLTypePlaintext)), l.Username, l.Password
 	if l.Mechanism == sarama.SASLTypeOAuth || l.Mechanism == iamMechanism {
-		sasl.Mechanism, sasl.Version = sarama.SASLTypeOAuth, sarama.SASLHandshakeV1 // which can log in again on a connection
+		sasl.Mechanism, sasl.Version = sarama.SASLTypeOAuth, sarama.SASLHandshakeV1 // V1 supports re-authentication
 		sasl.TokenProvider, err = c.tokensFor(o, l, settings)
 		return err
 	} else if l.Username == "" || l.Password == "" {
@@ -115,7 +115,8 @@ func (c *component) secure(config *sarama.Config, o cluster) error {
 	return nil
 }
 
-// tls returns base with the stores. The truststore, if there is one, is added to roots.
+// tls returns a copy of base that uses the keystore and the truststore. The truststore's certificates are added to
+// roots.
 func (l login) tls(base *tls.Config, roots *x509.CertPool) (*tls.Config, error) {
 	config := cmp.Or(base.Clone(), &tls.Config{MinVersion: tls.VersionTLS12})
 	if l.Truststore != "" {
@@ -127,7 +128,7 @@ func (l login) tls(base *tls.Config, roots *x509.CertPool) (*tls.Config, error) 
 	if l.Keystore == "" {
 		return config, nil
 	}
-	// It is read for each connection, so that a certificate can be renewed in place.
+	// Read the keystore for each connection, so that a certificate can be renewed without a restart.
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		identity, err := keystore.Identity(l.Keystore, l.KeystorePassword, l.KeyPassword)
 		if err != nil {
@@ -139,10 +140,10 @@ func (l login) tls(base *tls.Config, roots *x509.CertPool) (*tls.Config, error) 
 	return config, err
 }
 
-// webTLS is for the registry and the token endpoint, which often have a public certificate where the
-// brokers have a private one.
+// webTLS returns the TLS settings for the schema registry and the token endpoint. It trusts the system's roots as well
+// as the truststore, because those servers often have a public certificate even when the brokers do not.
 func (l login) webTLS() (*tls.Config, error) {
-	roots, _ := x509.SystemCertPool() // a system with none has just the truststore
+	roots, _ := x509.SystemCertPool() // without system roots, only the truststore is used
 	return l.tls(nil, cmp.Or(roots, x509.NewCertPool()))
 }
 

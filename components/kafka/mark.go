@@ -11,10 +11,11 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// markPace is how often a mark asks for the group's commits, which come about once a second.
+// markPace is how often the function that Mark returns polls the group's offsets. They are committed about once a
+// second.
 const markPace = 250 * time.Millisecond
 
-// A lookout is the connection through which marks watch a cluster.
+// A lookout is the connection that all calls of Mark share for one cluster. It connects on first use.
 type lookout struct {
 	mu     sync.Mutex
 	client sarama.Client
@@ -36,7 +37,8 @@ func (l *lookout) Close() error {
 	return l.client.Close()
 }
 
-// Mark implements [route.Marker]. It goes by the group's commits, and so covers every instance.
+// Mark implements [route.Marker]. It notes the current end offsets, and returns a function that reports whether the
+// group has committed them. It therefore covers the progress of every instance.
 func (s *source) Mark(scope *route.Scope) (func() bool, error) {
 	type key struct{ cluster }
 	client, err := route.Shared(scope, key{s.cluster}, func() *lookout { return &lookout{} }).connect(scope.Context(), s)
@@ -56,7 +58,7 @@ func (s *source) Mark(scope *route.Scope) (func() bool, error) {
 		}
 	}
 	if err != nil {
-		_ = client.RefreshMetadata(s.Topics...) // for the next try, if a leader has moved
+		_ = client.RefreshMetadata(s.Topics...) // for the next attempt, in case a leader has moved
 		return nil, err
 	}
 	asked, before := time.Time{}, map[topicPartition]int64{}
@@ -79,7 +81,8 @@ func (s *source) Mark(scope *route.Scope) (func() bool, error) {
 	}, nil
 }
 
-// nothingToRead reports whether a reader gets no record between two offsets, and so will never commit the second.
+// nothingToRead reports whether the offsets from from up to end contain no readable record. If so, a consumer may never
+// commit end.
 func nothingToRead(client sarama.Client, tp topicPartition, from, end int64) bool {
 	oldest, err := client.GetOffset(tp.topic, tp.partition, sarama.OffsetOldest)
 	if err == nil {

@@ -15,9 +15,12 @@ type topicPartition struct {
 	partition int32
 }
 
-// A groupStart is where "latest" was for the partitions that had no offset when a source first looked. It is committed
-// before any record is routed, so that a crash skips nothing. A partition that is newer than the group is read from its
-// start, so each commit has a note of how many partitions the topic had when the group began.
+// A groupStart implements autoOffsetReset=latest without losing records. When the source first connects, it notes the
+// end offset of each partition that has no committed offset. Those offsets are committed before any record is routed,
+// so a crash skips nothing.
+//
+// A partition that is added later must be read from its start. To recognise such a partition, the metadata of each
+// commit (the "note") records how many partitions the topic had when the group began.
 type groupStart struct {
 	mu      sync.Mutex
 	pending map[topicPartition]int64
@@ -73,7 +76,7 @@ func (g *groupStart) find(m *member) error {
 			} else if pending[tp], err = m.client.GetOffset(topic, p, sarama.OffsetNewest); err != nil {
 				return fmt.Errorf("topic %s: %w", topic, err)
 			} else if len(committed) > 0 {
-				m.in.Logger().Warn("the group has no offset for one of the topic's partitions, which starts at its end", "group", m.GroupID, "topic", topic, "partition", p)
+				m.in.Logger().Warn("the group has no committed offset for this partition, so reading starts at its end", "group", m.GroupID, "topic", topic, "partition", p)
 			}
 		}
 	}
@@ -81,11 +84,11 @@ func (g *groupStart) find(m *member) error {
 	return nil
 }
 
-// commit stores the starting offsets of those claims that have none.
+// commit commits the starting offset of each claimed partition that has no committed offset yet.
 func (g *groupStart) commit(m *member, session sarama.ConsumerGroupSession, claims map[string][]int32) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	// The client's commit reports no error, so the second round is the check of the first.
+	// Sarama's Commit returns no error, so the second round verifies that the first succeeded.
 	for round := 0; round < 2 && len(g.pending) > 0; round++ {
 		committed, err := m.committed(claims)
 		if err != nil {
@@ -107,13 +110,13 @@ func (g *groupStart) commit(m *member, session sarama.ConsumerGroupSession, clai
 	return nil
 }
 
-// committed returns the group's offsets for those of the partitions that have one.
+// committed returns the group's committed offsets for the given partitions. Partitions without one are omitted.
 func (m *member) committed(partitions map[string][]int32) (map[topicPartition]*sarama.OffsetFetchResponseBlock, error) {
 	offsets := map[topicPartition]*sarama.OffsetFetchResponseBlock{}
 	if len(partitions) == 0 {
 		return offsets, nil
 	}
-	admin, err := sarama.NewClusterAdminFromClient(m.client) // not closed: that would close the client
+	admin, err := sarama.NewClusterAdminFromClient(m.client) // closing admin would close the client
 	if err != nil {
 		return nil, err
 	}
@@ -136,8 +139,9 @@ func (m *member) committed(partitions map[string][]int32) (map[topicPartition]*s
 	return offsets, nil
 }
 
-// reportGap is for a partition that starts at its oldest record. If the group had an offset there,
-// that offset no longer exists, which the client passes over in silence.
+// reportGap is called for a partition that starts at its oldest record. If the group has a committed offset for that
+// partition, the offset is out of range and sarama has silently reset it. reportGap logs that and moves the commit to
+// the oldest record.
 func (m *member) reportGap(session sarama.ConsumerGroupSession, topic string, partition int32) error {
 	committed, err := m.committed(map[string][]int32{topic: {partition}})
 	block := committed[topicPartition{topic, partition}]
@@ -163,7 +167,7 @@ func (m *member) logGap(tp topicPartition, committed, oldest int64) {
 		logger.Error("records were deleted before they were read; resuming at the oldest", "gap", gap)
 		m.in.Count(missed(tp.topic), gap)
 	} else {
-		logger.Warn("the committed offset is past the end, as after a topic is made anew; resuming at the oldest")
+		logger.Warn("the committed offset is past the end, perhaps because the topic was recreated; resuming at the oldest")
 	}
 }
 

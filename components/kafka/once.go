@@ -18,17 +18,19 @@ import (
 )
 
 const (
-	// commitPace is the least time from one transaction of a partition to its next, unless commitBytes are waiting. At twice
-	// that, the lane waits.
+	// commitPace is the minimum interval between two transactions of a partition. A transaction starts early once
+	// commitBytes are waiting, and the lane blocks once twice that amount is waiting.
 	commitPace  = 100 * time.Millisecond
 	commitBytes = 2 << 20
 )
 
-// A committer routes one partition exactly once.
+// A committer routes one partition with exactly-once semantics.
 //
-// A send only puts its record on the message's stage. When the lane acknowledges messages, their records and the offset after
-// them go in one transaction, so none is ever open while a step runs or is stuck. After any fault the committer fences all
-// earlier producers of the partition, its own too, asks how far the group has come, and routes the rest again from memory.
+// A send only adds its record to the message's [stage]. When the lane acknowledges messages, their records and the next
+// source offset are written in one transaction. No transaction is therefore open while a step is running or stuck.
+//
+// After any failure, the committer fences all earlier producers of the partition, including its own. It then fetches
+// the group's committed offset and routes the uncommitted records again from memory.
 type committer struct {
 	*member
 	*transactor
@@ -36,18 +38,18 @@ type committer struct {
 	lane     string
 	position *position
 	refusals refusals
-	due      chan struct{} // there is something to commit
-	full     chan struct{} // and it should not wait
+	due      chan struct{} // signals that there is something to commit
+	full     chan struct{} // signals that the commit should not wait for commitPace
 
 	mu      sync.Mutex
-	read    []*reading // that have not been committed, in order
-	safe    int        // how many of those the lane has acknowledged
-	bytes   int        // that those take
-	idleTo  int64      // an offset up to which there are only markers and aborted records
+	read    []*reading // the uncommitted source records, in order
+	safe    int        // how many of read the lane has acknowledged
+	bytes   int        // the size of the acknowledged ones, with their staged records
+	idleTo  int64      // up to this offset there are only transaction markers and aborted records
 	hasRoom chan struct{}
 }
 
-// A reading is a record of the source, with the sends of its latest try.
+// A reading is an uncommitted source record, together with the records that its latest attempt has sent.
 type reading struct {
 	*sarama.ConsumerMessage
 	stage *stage
@@ -72,7 +74,7 @@ func (m *member) consumeOnce(session sarama.ConsumerGroupSession, claim sarama.C
 		before := c.commits.Load()
 		from, err := c.open(owned, first && claim.InitialOffset() < 0)
 		if first = first && err != nil; err == nil && from < claim.InitialOffset() {
-			return fmt.Errorf("%s: the group's offset has been moved back", c.lane) // the next session reads from there
+			return fmt.Errorf("%s: the group's offset has been moved back", c.lane) // the next session starts at that offset
 		} else if err == nil {
 			c.settle(from)
 			err = c.route(owned, session, from)
@@ -92,7 +94,8 @@ func (m *member) consumeOnce(session sarama.ConsumerGroupSession, claim sarama.C
 	return nil
 }
 
-// open fences, and returns the offset to go on from. atOldest says that the client has found no offset that it could use.
+// open fences earlier producers and returns the offset to resume from. atOldest means that sarama found no usable
+// offset and started at the oldest record.
 func (c *committer) open(ctx context.Context, atOldest bool) (int64, error) {
 	from, err := c.fence(ctx)
 	if err != nil || !atOldest || from < 0 {
@@ -110,8 +113,8 @@ func (c *committer) open(ctx context.Context, atOldest bool) (int64, error) {
 
 func (c *committer) subject() string { return fmt.Sprintf("%s: transaction %s", c.cluster, c.id) }
 
-// settle forgets the readings below a committed offset, and drops the stages of the others. It returns how many of those had
-// been acknowledged.
+// settle discards the readings below the committed offset, and aborts the stages of the remaining ones. It returns how
+// many of the remaining readings had been acknowledged.
 func (c *committer) settle(committed int64) (lost int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -120,7 +123,8 @@ func (c *committer) settle(committed int64) (lost int) {
 	}
 	c.read = slices.DeleteFunc(c.read, func(r *reading) bool { return r.Offset < committed })
 	for i, r := range c.read {
-		c.read[i] = &reading{ConsumerMessage: r.ConsumerMessage} // a step of the old lane may still be at work on the other
+		// Use a new reading, because a step of the previous lane may still be using the old one.
+		c.read[i] = &reading{ConsumerMessage: r.ConsumerMessage}
 	}
 	if len(c.read) == 0 {
 		c.position.safe.Store(c.position.delivered.Load())
@@ -129,12 +133,12 @@ func (c *committer) settle(committed int64) (lost int) {
 	return lost
 }
 
-// route runs a lane until the claim ends, or a transaction fails and returns its error.
+// route runs a lane until the claim ends or a transaction fails. In the second case it returns the error.
 func (c *committer) route(owned context.Context, session sarama.ConsumerGroupSession, from int64) error {
 	if len(c.read) == 0 {
 		c.in.Report(c.subject(), nil)
 	}
-	// The commits outlast the claim for as long as its lane does.
+	// Commits continue after the claim has ended, while the lane drains.
 	committing, fail := context.WithCancelCause(c.in.Context())
 	defer fail(nil)
 	drained, again := make(chan struct{}), slices.Clone(c.read)
@@ -143,8 +147,8 @@ func (c *committer) route(owned context.Context, session sarama.ConsumerGroupSes
 	defer stop()
 	defer context.AfterFunc(committing, stop)()
 
-	lane := c.in.Lane(c.claim.Topic(), c.lane, cmp.Or(c.InFlight, shareOfWindow(session)))
-	_ = lane.Pull(ctx, func(ctx context.Context) (*route.Exchange, func()) { // it fails only when the lane is over
+	lane := c.in.Lane(c.claim.Topic(), c.lane, cmp.Or(c.InFlight, defaultInFlight(session)))
+	_ = lane.Pull(ctx, func(ctx context.Context) (*route.Exchange, func()) { // fails only when the lane has ended
 		var r *reading
 		if len(again) > 0 {
 			r, again[0], again = again[0], nil, again[1:]
@@ -169,8 +173,8 @@ func (c *committer) route(owned context.Context, session sarama.ConsumerGroupSes
 
 var errDrained = errors.New("drained")
 
-// next returns the claim's next record, or nil at its end. It passes over those that an earlier owner has committed since the
-// claim began.
+// next returns the claim's next record, or nil when the claim ends. It skips records that the partition's previous
+// owner has committed since the claim began.
 func (c *committer) next(ctx context.Context, from int64) *reading {
 	for {
 		record := receive(ctx, c.claim)
@@ -188,7 +192,7 @@ func (c *committer) next(ctx context.Context, from int64) *reading {
 	}
 }
 
-// begin gives a try a stage, in the place of that of any try before.
+// begin returns a new stage for an attempt to route r, and aborts the stage of any earlier attempt.
 func (c *committer) begin(r *reading) *stage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -204,7 +208,7 @@ func raise(signal chan struct{}) {
 	}
 }
 
-// acknowledge makes the readings up to last due.
+// acknowledge marks the readings up to last as ready to commit. It blocks while too many bytes are waiting.
 func (c *committer) acknowledge(ctx context.Context, last *reading) {
 	c.mu.Lock()
 	for ; c.safe < len(c.read) && c.read[c.safe].Offset <= last.Offset; c.safe++ {
@@ -235,7 +239,7 @@ func (c *committer) passMarkers(to int64) {
 	raise(c.due)
 }
 
-// commitAll runs one transaction after another, and a last one when the lane has drained.
+// commitAll runs transactions one after another, and a final one when the lane has drained.
 func (c *committer) commitAll(ctx context.Context, drained <-chan struct{}) error {
 	for last := false; !last; {
 		select {
@@ -275,7 +279,7 @@ func (c *committer) commitSafe(ctx context.Context) error {
 	c.in.Report(c.subject(), nil)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if ctx.Err() != nil { // the claim has given up on this commit, and has settled its readings
+	if ctx.Err() != nil { // the claim has abandoned this commit and has already settled its readings
 		return nil
 	}
 	for _, r := range batch {

@@ -19,18 +19,19 @@ const batchBytes = 1_000_000
 func (o cluster) batchLimit() int { return min(batchBytes, cmp.Or(o.MaxRequest, batchBytes)) }
 
 var (
-	// passing are the answers after which the same batch is sent again.
-	passing = []sarama.KError{
+	// retriable lists the transient errors, after which the same batch is sent again.
+	retriable = []sarama.KError{
 		sarama.ErrUnknownTopicOrPartition, sarama.ErrLeaderNotAvailable, sarama.ErrNotLeaderForPartition,
 		sarama.ErrRequestTimedOut, sarama.ErrNotEnoughReplicas, sarama.ErrNotEnoughReplicasAfterAppend,
 		sarama.ErrKafkaStorageError, sarama.ErrNetworkException, sarama.ErrReplicaNotAvailable,
 		sarama.ErrFencedLeaderEpoch, sarama.ErrUnknownLeaderEpoch, sarama.ErrUnknownTopicID,
-		sarama.ErrInvalidMessage, sarama.ErrThrottlingQuotaExceeded, sarama.ErrBrokerNotAvailable, // the first is CORRUPT_MESSAGE
+		sarama.ErrInvalidMessage, sarama.ErrThrottlingQuotaExceeded, sarama.ErrBrokerNotAvailable, // ErrInvalidMessage is CORRUPT_MESSAGE
 	}
-	// forgotten say that the broker has lost track of this producer, and wrote nothing.
+	// forgotten lists the errors which mean that the broker has lost this producer's state and wrote nothing.
 	forgotten = []sarama.KError{sarama.ErrOutOfOrderSequenceNumber, sarama.ErrUnknownProducerID, sarama.ErrInvalidProducerEpoch}
 	tooLarge  = []sarama.KError{sarama.ErrMessageSizeTooLarge, sarama.ErrMessageSetSizeTooLarge}
-	// invalid refuse a batch for the sake of a record in it, such as one with no key on a compacted topic.
+	// invalid lists the errors that reject a whole batch because of one record, such as a record without a key on a
+	// compacted topic.
 	invalid = []sarama.KError{sarama.ErrInvalidRecord, sarama.ErrInvalidTimestamp}
 )
 
@@ -39,11 +40,11 @@ func among(err error, codes []sarama.KError) bool {
 	return ok && slices.Contains(codes, code)
 }
 
-// blamesRecord reports whether a broker has refused a record for its size or its content.
+// blamesRecord reports whether a broker has rejected a record because of its size or its content.
 func blamesRecord(err error) bool { return among(err, tooLarge) || among(err, invalid) }
 
-// A partition has one batch in flight at a time, and settles it before it takes the next. Records
-// that arrive meanwhile form that next batch, so there is no waiting when the traffic is light.
+// A partition sends records to one partition of a topic, with one batch in flight at a time. Records that arrive
+// meanwhile form the next batch, so light traffic needs no linger time.
 type partition struct {
 	*topic
 	number int32
@@ -61,15 +62,15 @@ func newPartition(t *topic, number int32, producerID int64) *partition {
 	return p
 }
 
-// abandoned reports whether the record's sender has given it up. It must not be sent late, when it could
-// follow newer ones from the member that has its source partition now.
+// abandoned reports whether the record's sender has stopped waiting for it. An abandoned record must not be sent,
+// because it could be written after newer records from the member that has taken over its source partition.
 func (r *record) abandoned() bool { return r.ctx.Err() != nil }
 
-// errStale is the outcome of a batch that has not been sent, since it has an abandoned record.
+// errStale is the result of a batch that was not sent because it contains an abandoned record.
 var errStale = errors.New("a record of the batch has been abandoned")
 
-// settle sends records and gives each its result. If the broker refuses the batch for the sake of
-// some record, the halves are sent in turn, until that record fails alone.
+// settle sends records and reports each one's result. If the broker rejects the batch because of one record, settle
+// sends each half separately, recursively, until only that record fails.
 func (p *partition) settle(records []*record) {
 	err := p.send(records)
 	for errors.Is(err, errStale) {
@@ -85,8 +86,8 @@ func (p *partition) settle(records []*record) {
 		}
 		err = p.send(records)
 	}
-	ownFault := blamesRecord(err)
-	if ownFault && len(records) > 1 {
+	recordAtFault := blamesRecord(err)
+	if recordAtFault && len(records) > 1 {
 		if among(err, tooLarge) {
 			p.queue.MaxBytes = min(p.queue.MaxBytes, sizeOf(records)/2)
 		}
@@ -94,7 +95,7 @@ func (p *partition) settle(records []*record) {
 		p.settle(records[len(records)/2:])
 		return
 	}
-	if ownFault {
+	if recordAtFault {
 		err = refusedRecord(sizeOf(records), err)
 	}
 	for _, r := range records {
@@ -109,8 +110,8 @@ func sizeOf(records []*record) (size int) {
 	return size
 }
 
-// send repeats one batch until the broker takes it or refuses it for good. Each try has the same
-// sequence number, so a batch whose answer was lost is not written twice.
+// send retries one batch until the broker accepts it or rejects it permanently. Every attempt has the same sequence
+// number, so a batch whose response was lost is not written twice.
 func (p *partition) send(records []*record) error {
 	subject := ""
 	defer func() {
@@ -132,15 +133,16 @@ func (p *partition) send(records []*record) error {
 			}
 			return nil
 		case errors.Is(err, errStale):
-			if subject != "" { // an earlier try may have been written, and the rest must not pass for it
+			if subject != "" { // an earlier attempt may have been written, so do not reuse its sequence numbers
 				p.restart()
 			}
 			return err
 		case among(err, forgotten):
 			p.restart()
 			batch = p.batch(records)
-		case p.refused(err) || answered && !among(err, passing) && !errors.As(err, new(noLeaderError)):
-			p.restart() // an earlier try may have been written, and the next batch must not pass for it
+		case p.refused(err) || answered && !among(err, retriable) && !errors.As(err, new(noLeaderError)):
+			// An earlier attempt may have been written, and the next batch must not look like its duplicate.
+			p.restart()
 			return err
 		}
 		if subject != "" { // a single failure is routine, as when a leader moves
@@ -150,7 +152,7 @@ func (p *partition) send(records []*record) error {
 		if err := delay.Wait(p.ctx); err != nil {
 			return err
 		}
-		_ = p.client.RefreshMetadata(p.name) // if this fails, so does the next try
+		_ = p.client.RefreshMetadata(p.name) // if this fails, so does the next attempt
 	}
 }
 
@@ -170,8 +172,7 @@ func (p *partition) try(batch *sarama.RecordBatch, records []*record) error {
 	return p.link(leader).send(&shipment{topic: p.name, partition: p.number, batch: batch, records: records})
 }
 
-// restart begins a new run of sequence numbers. A producer outside a transaction may raise its own
-// epoch for that (KIP-360).
+// restart resets the sequence numbers. To do so, a non-transactional producer may increment its own epoch (KIP-360).
 func (p *partition) restart() {
 	p.sequence = 0
 	if p.epoch < math.MaxInt16-1 {
@@ -179,7 +180,7 @@ func (p *partition) restart() {
 	} else if id, err := newProducerID(p.client); err == nil {
 		p.producerID, p.epoch = id, 0
 	} else {
-		p.sequence = math.MaxInt32 / 2 // out of order, so the broker's answer brings us back here
+		p.sequence = math.MaxInt32 / 2 // deliberately out of order: the broker's error leads to another restart
 	}
 }
 
@@ -194,7 +195,7 @@ func newBatch(config *sarama.Config, producerID int64, epoch int16, sequence int
 		FirstTimestamp: records[0].timestamp, MaxTimestamp: records[0].timestamp,
 		LastOffsetDelta: int32(len(records) - 1), Records: make([]*sarama.Record, len(records)),
 	}
-	// The client remembers a record's encoded length, so each batch gets records of its own.
+	// Sarama caches a record's encoded length, so each batch needs its own copies of the records.
 	own := make([]sarama.Record, len(records))
 	for i, r := range records {
 		own[i] = r.Record

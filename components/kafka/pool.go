@@ -11,11 +11,11 @@ import (
 // topicsPerProducer bounds the memory of a route that computes its topics.
 const topicsPerProducer = 1000
 
-// A pool has the topics that one scope sends to on one cluster.
+// A pool contains the topics that one scope sends to on one cluster.
 //
-// A topic cannot be forgotten alone: the client keeps its metadata for ever, and the broker would take a
-// new run of sequence numbers under the same producer ID for repeats. So after a thousand topics the pool
-// starts a new producer, and closes the old one once none of its topics is in use.
+// A single topic cannot be evicted from a producer. Sarama keeps its metadata for ever, and if its sequence numbers
+// restarted under the same producer ID, the broker would discard new batches as duplicates. So after topicsPerProducer
+// topics the pool starts a new producer, and closes the old one once none of its topics is in use.
 type pool struct {
 	open func() *producer
 
@@ -49,18 +49,18 @@ func (p *pool) acquire(name string) *topic {
 
 func (t *topic) release() { t.senders.Add(-1) }
 
-// evict lets a topic go unless it is in use.
+// evict reports whether t is unused and can be removed. It closes a producer whose last topic is removed.
 func (p *pool) evict(_ string, t *topic) bool {
 	if t.senders.Load() > 0 {
 		return false
 	}
 	if t.topics--; t.topics == 0 {
-		p.closing.Go(func() { _ = t.Close() }) // nobody waits for any of its records
+		p.closing.Go(func() { _ = t.Close() }) // no sender is waiting for this producer
 	}
 	return true
 }
 
-// Close closes the producers. The engine calls it after the last sender has gone.
+// Close closes the producers. The engine calls it after the last sender has finished.
 func (p *pool) Close() error {
 	defer p.closing.Wait()
 	p.mu.Lock()

@@ -8,13 +8,15 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// markerPace is how often an idle partition is checked for offsets that hold no record, and how long the last check may take.
+// markerPace is how often an idle partition is checked for offsets that contain no record. It also limits how long
+// close waits for the final check.
 const markerPace = time.Second
 
-// A position is how far a claim has come. When the partition is idle it moves on over transactions' markers and aborted
-// records. A commit that stayed before those would look like lost records once retention had deleted them.
+// A position tracks the progress of a claimed partition. While the partition is idle, the position commits past
+// transaction markers and aborted records. Otherwise, once retention had deleted those offsets, the gap would be
+// reported as lost records.
 type position struct {
-	// These are the offsets that follow the last record handed to the lane, and the last that is safe.
+	// delivered is the offset after the last record handed to the lane. safe is the offset after the last safe record.
 	delivered, safe atomic.Int64
 	stop, stopped   chan struct{}
 }
@@ -51,15 +53,16 @@ func (p *position) close() {
 	close(p.stop)
 	select {
 	case <-p.stopped:
-	case <-time.After(markerPace): // the check ends with the connection
+	case <-time.After(markerPace): // closing the connection will end the check
 	}
 }
 
-// nextRecord returns the first offset in a range at which a reader gets a record, or may yet get one.
+// nextRecord returns the first offset in a range that has a readable record, or may have one once an open transaction
+// ends.
 func nextRecord(client sarama.Client, tp topicPartition, from, end int64) (int64, error) {
 	leader, err := client.Leader(tp.topic, tp.partition)
 	for err == nil && from < end {
-		// A broker answers with one whole batch, however few bytes are asked for.
+		// A broker returns one whole batch, however few bytes are requested.
 		request := &sarama.FetchRequest{Version: 10, MaxBytes: 1, Isolation: sarama.ReadCommitted, SessionEpoch: -1}
 		request.AddBlock(tp.topic, tp.partition, from, 1, -1)
 		var response *sarama.FetchResponse

@@ -10,12 +10,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A producer sends records to one cluster: each [topic] picks their partitions, each [partition]
-// batches them, and each [link] puts the batches for one broker into one request.
+// A producer sends records to one cluster. Each [topic] assigns records to partitions, each [partition] batches them,
+// and each [link] combines the batches for one broker into one request.
 //
-// It stands on sarama's broker calls, not on its producer, which is what Watermill's Publisher
-// wraps. That one fails a whole batch for one large record while later batches go through, and
-// when a partition has no leader it gives up a batch that may have been written. Both break order.
+// It is built on sarama's broker requests rather than on sarama's producer, which Watermill's Publisher wraps. Sarama's
+// producer can break the order of records in two ways. It fails a whole batch because of one large record while later
+// batches succeed. And when a partition has no leader, it abandons a batch that may have been written.
 type producer struct {
 	scope   *route.Scope
 	cluster cluster
@@ -25,9 +25,9 @@ type producer struct {
 
 	connecting sync.Mutex
 	client     sarama.Client
-	id         int64 // the broker drops a batch that it has already had under this ID
+	id         int64 // the producer ID, by which the broker discards duplicate batches
 
-	topics int // that it has in its pool, whose lock guards this
+	topics int // how many of the pool's topics use this producer; guarded by the pool's lock
 
 	mu      sync.Mutex
 	links   map[*sarama.Broker]*link
@@ -40,7 +40,7 @@ func newProducer(s *route.Scope, o cluster, config *sarama.Config) *producer {
 	return p
 }
 
-// connect returns the client and the producer ID, and gets them the first time.
+// connect returns the client and the producer ID. It obtains both on the first call.
 func (p *producer) connect() (sarama.Client, int64, error) {
 	p.connecting.Lock()
 	defer p.connecting.Unlock()
@@ -74,7 +74,7 @@ func newProducerID(client sarama.Client) (int64, error) {
 	return response.ProducerID, nil
 }
 
-// spawn runs f until the producer closes. Its goroutines exist only while they have work.
+// spawn runs f in a goroutine, unless the producer has closed. A producer's goroutines exist only while they have work.
 func (p *producer) spawn(f func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -83,7 +83,7 @@ func (p *producer) spawn(f func()) {
 	}
 }
 
-// Close gives up whatever is unsent.
+// Close abandons any unsent records.
 func (p *producer) Close() error {
 	p.mu.Lock()
 	p.cancel()

@@ -19,8 +19,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// toExchange converts a record that has been read. It copies the bytes, since they are slices of a whole
-// fetch, all of which would stay in memory for as long as one key or copy does.
+// toExchange converts a consumed record. It copies the bytes, because they are slices of a whole fetch response.
+// Otherwise one retained key or tap copy would keep the whole response in memory.
 func (c *component) toExchange(m *sarama.ConsumerMessage, lane string) *route.Exchange {
 	ex := route.NewExchange(nil)
 	ex.Headers = make(route.Headers, 0, len(m.Headers)+5)
@@ -59,7 +59,7 @@ func headerValue(b []byte) any {
 	}
 }
 
-// toBytes keeps null apart from empty. The result is safe from later edits of v.
+// toBytes converts v, and preserves the difference between null and empty. Later changes to v do not affect the result.
 func toBytes(v any) []byte {
 	if v == nil {
 		return nil
@@ -71,9 +71,9 @@ func toBytes(v any) []byte {
 type record struct {
 	sarama.Record
 	timestamp time.Time
-	partition int // that the route has chosen, or -1
+	partition int // the partition that the route has chosen, or -1
 	size      int
-	offset    int64 // of the source's record, in a transaction
+	offset    int64 // in a transaction, the offset of the source record
 	ctx       context.Context
 	topic     *topic
 	tell      func(error)
@@ -87,7 +87,8 @@ func (r *record) answer(err error) {
 func (c *component) toRecord(ctx context.Context, topic string, ex *route.Exchange) (*record, error) {
 	r := &record{ctx: ctx, partition: -1}
 	r.Key = toBytes(ex.Headers.Get(route.KeyHeader))
-	// A dead letter starts afresh, and so does what is sent again: with its old time, retention could delete it at once.
+	// A dead letter or a resent message gets a new timestamp. With the original one, retention could delete it
+	// immediately.
 	if ms, ok := ex.Headers.Get(TimestampHeader).(int64); ok && ex.Failure() == nil && ex.Resends() == 0 {
 		r.timestamp = time.UnixMilli(ms)
 	} else {
@@ -118,8 +119,8 @@ func (c *component) toRecord(ctx context.Context, topic string, ex *route.Exchan
 	return r, nil
 }
 
-// steer takes the timestamp and the partition that a route has chosen. A copy or a dead letter has the same headers,
-// but they were meant for another topic.
+// steer applies the timestamp and the partition that a route has chosen with headers. Dead letters and resent messages
+// ignore both headers, and a tap's copy ignores the partition, because the headers were meant for another topic.
 func (r *record) steer(ex *route.Exchange) error {
 	timestamp, partition := ex.Headers.Get(overrideTimestampHeader), ex.Headers.Get(partitionKeyHeader)
 	if timestamp == nil && partition == nil || ex.Failure() != nil || ex.Resends() > 0 {
@@ -149,7 +150,7 @@ func (r *record) setHeaders(headers []sarama.RecordHeader) {
 	}
 }
 
-// take fills r from what a marshaler has made.
+// take fills r from the output of a marshaler.
 func (r *record) take(m *sarama.ProducerMessage) error {
 	var keyErr, valueErr error
 	if m.Key != nil {
@@ -164,7 +165,7 @@ func (r *record) take(m *sarama.ProducerMessage) error {
 	return errors.Join(keyErr, valueErr)
 }
 
-// measure sets the size to an upper bound of what the record takes in a batch.
+// measure sets r.size to an upper bound of the record's size in a batch.
 func (r *record) measure() {
 	const perRecord, perHeader = 36, 10
 	r.size = perRecord + len(r.Key) + len(r.Value)

@@ -13,29 +13,30 @@ import (
 )
 
 type registryOptions struct {
-	URL          string `uri:"schemaRegistryURL" alias:"additionalProperties.schema.registry.url" env:"SCHEMA_REGISTRY_URL" doc:"The schema registry. With it, steps can read values and keys in Confluent's wire format."`
-	UserInfo     string `uri:"schemaRegistryUserInfo" alias:"additionalProperties.basic.auth.user.info" doc:"NAME:PASSWORD for it."`
-	Token        string `uri:"schemaRegistryToken" alias:"additionalProperties.bearer.auth.token" doc:"Or a bearer token."`
-	Source       string `uri:"additionalProperties.basic.auth.credentials.source" alias:"additionalProperties.bearer.auth.credentials.source" enum:"USER_INFO,URL,STATIC_TOKEN,SASL_INHERIT,SASL_OAUTHBEARER_INHERIT" doc:"The last two use the brokers' log-in for the registry."`
-	Cluster      string `uri:"additionalProperties.bearer.auth.logical.cluster" doc:"The registry's ID in Confluent Cloud, such as lsrc-abc123, which a bearer token needs there."`
-	Pool         string `uri:"additionalProperties.bearer.auth.identity.pool.id" doc:"The identity pool for that token. The default is extension_identityPoolId in saslJaasConfig."`
-	ValueDecoder string `uri:"valueDeserializer" doc:"No class is loaded: a value's own bytes say what it is."`
-	KeyDecoder   string `uri:"keyDeserializer" doc:"The same."`
+	URL          string `uri:"schemaRegistryURL" alias:"additionalProperties.schema.registry.url" env:"SCHEMA_REGISTRY_URL" doc:"URL of the schema registry. With a registry, steps can read values and keys in Confluent's wire format."`
+	UserInfo     string `uri:"schemaRegistryUserInfo" alias:"additionalProperties.basic.auth.user.info" doc:"Basic authentication credentials for the schema registry, as NAME:PASSWORD."`
+	Token        string `uri:"schemaRegistryToken" alias:"additionalProperties.bearer.auth.token" doc:"Bearer token for the schema registry."`
+	Source       string `uri:"additionalProperties.basic.auth.credentials.source" alias:"additionalProperties.bearer.auth.credentials.source" enum:"USER_INFO,URL,STATIC_TOKEN,SASL_INHERIT,SASL_OAUTHBEARER_INHERIT" doc:"Source of the schema registry's credentials. SASL_INHERIT and SASL_OAUTHBEARER_INHERIT reuse the credentials for the brokers."`
+	Cluster      string `uri:"additionalProperties.bearer.auth.logical.cluster" doc:"ID of the schema registry in Confluent Cloud, such as lsrc-abc123. Confluent Cloud requires it with a bearer token."`
+	Pool         string `uri:"additionalProperties.bearer.auth.identity.pool.id" doc:"Confluent Cloud identity pool for the schema registry's bearer token. The default is extension_identityPoolId in saslJaasConfig."`
+	ValueDecoder string `uri:"valueDeserializer" doc:"Java deserializer class for values. No class is loaded, because the format is detected from each value. Confluent's deserializers, StringDeserializer and ByteArrayDeserializer are accepted."`
+	KeyDecoder   string `uri:"keyDeserializer" doc:"Java deserializer class for keys. No class is loaded, because the format is detected from each key. Confluent's deserializers, StringDeserializer and ByteArrayDeserializer are accepted."`
 }
 
-// Registry allows the option schemaRegistryURL. Give it registry.Open, which is apart so that other
-// programs link neither Avro nor Protobuf.
+// Registry enables the option schemaRegistryURL. Pass registry.Open, which is in a separate package so that programs
+// without a registry link neither Avro nor Protobuf.
 func Registry(open func(schema.Server) (schema.Registry, error)) Option {
 	return func(c *component) { c.openRegistry = open }
 }
 
-// useRegistry gives the engine an endpoint's registry, and returns that or nil.
+// useRegistry opens the endpoint's schema registry and registers it with the engine. It returns nil if the endpoint has
+// no registry.
 func (c *component) useRegistry(s *route.Scope, o options, reads bool) (schema.Registry, error) {
 	for _, class := range []string{o.ValueDecoder, o.KeyDecoder} {
 		if o.URL == "" && strings.HasPrefix(class, "io.confluent.") {
 			return nil, errors.New("Confluent's deserializers need schemaRegistryURL")
 		} else if class != "" && !strings.HasPrefix(class, "io.confluent.") && !strings.HasSuffix(class, ".StringDeserializer") && !strings.HasSuffix(class, ".ByteArrayDeserializer") {
-			return nil, errors.New("only Confluent's deserializers and Kafka's for strings and bytes are known; use unmarshal or a processor for another")
+			return nil, errors.New("only Confluent's deserializers and Kafka's for strings and bytes are supported; for any other format, use unmarshal or a processor")
 		}
 	}
 	switch {
@@ -93,18 +94,18 @@ func (c *component) server(o options) (server schema.Server, err error) {
 		server.Headers = map[string]string{"Target-Sr-Cluster": o.Cluster, "Confluent-Identity-Pool-Id": cmp.Or(o.Pool, jaas["extension_identityPoolId"])}
 		maps.DeleteFunc(server.Headers, func(_, value string) bool { return value == "" })
 	} else if err == nil && o.Cluster+o.Pool != "" {
-		err = errors.New("the registry's logical cluster and identity pool go with a bearer token, and there is none")
+		err = errors.New("the registry's logical cluster and identity pool need a bearer token, but none is configured")
 	}
 	return server, err
 }
 
-// register puts the schemas of a record under its topic's subjects, as Confluent's serializers do.
+// register registers a record's schemas under its topic's subjects, as Confluent's serializers do.
 func (s *sink) register(ctx context.Context, ex *route.Exchange, r *record) error {
 	from, err := ex.Registry(false)
 	if err != nil {
 		return route.Permanent(err)
 	}
-	// A key may only look as if it had a schema.
+	// Ignore the error: a plain key may happen to start like the wire format.
 	if key, _ := ex.TypedKey(ctx); key != nil && s.key == "" {
 		keys, _ := ex.Registry(true)
 		if r.Key, err = s.registered(ctx, "-key", r.Key, keys); err != nil {

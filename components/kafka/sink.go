@@ -18,8 +18,8 @@ type sink struct {
 	producerKey
 	topic, key string
 	config     *sarama.Config
-	registry   schema.Registry // if schemas are to be registered
-	// last saves a look-up, since nearly every message has the scope of the one before.
+	registry   schema.Registry // nil unless autoRegisterSchemas is set
+	// last caches the most recent pool, since nearly every message has the same scope as the previous one.
 	last   atomic.Pointer[scopedPool]
 	warned atomic.Bool
 }
@@ -29,7 +29,7 @@ type scopedPool struct {
 	scope *route.Scope
 }
 
-// A producerKey is what sinks must have in common to share a producer, and with it an order.
+// A producerKey identifies the sinks that share a producer. Their sends to a partition stay in order.
 type producerKey struct {
 	*component
 	cluster
@@ -41,7 +41,7 @@ func (c *component) newSink(scope *route.Scope, o options) (route.Processor, err
 		return nil, err
 	}
 	if len(o.Topics) > 1 {
-		return nil, errors.New("a message is sent to one topic; use a step for each")
+		return nil, errors.New("a send accepts only one topic; use a separate step for each topic")
 	} else if o.Once {
 		return nil, errors.New("exactlyOnce is an option of the source, and covers its route's sends")
 	}
@@ -61,7 +61,7 @@ func (s *sink) Send(ctx context.Context, ex *route.Exchange, answer func(error))
 		return route.Permanent(err)
 	}
 	if ex.Headers.Get(overrideTopicHeader) != nil && !s.warned.Swap(true) {
-		ex.Logger().Warn("the header CamelKafkaOverrideTopic is ignored, since no header chooses a topic; use toD", "topic", s.topic)
+		ex.Logger().Warn("the header CamelKafkaOverrideTopic is ignored; use toD to choose a topic at run time", "topic", s.topic)
 	}
 	if s.key != "" {
 		r.Key = []byte(s.key)
@@ -71,7 +71,7 @@ func (s *sink) Send(ctx context.Context, ex *route.Exchange, answer func(error))
 			return err
 		}
 	}
-	// A broker answers a request above its limit by hanging up, which would be retried for ever.
+	// A broker closes the connection on a request above its limit, and that failure would be retried for ever.
 	if r.measure(); r.size > cmp.Or(s.MaxRequest, int(sarama.MaxRequestSize)-requestBytes) {
 		return route.Permanent(fmt.Errorf("a record of %d bytes is more than a request to Kafka can hold", r.size))
 	}
@@ -94,7 +94,7 @@ func (s *sink) Send(ctx context.Context, ex *route.Exchange, answer func(error))
 			route.Internal(private.Key).Staged(ex)
 			answer(nil)
 		}
-	case staging != nil && ex.Scope().Tap() == "" && ex.Failure() == nil: // its options were computed, so Add could not tell
+	case staging != nil && ex.Scope().Tap() == "" && ex.Failure() == nil: // computed options, which Add could not check
 		err = route.Permanent(errOtherCluster)
 	default:
 		to.queue.Add(r, r.size)

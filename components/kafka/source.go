@@ -15,12 +15,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// handOver is how long the records in flight get to finish when their partition moves to another
-// member. The group allows 60 s.
+// handOver is how long the records in flight have to finish when their partition moves to another member. The group's
+// rebalance timeout is 60 s.
 const handOver = 10 * time.Second
 
-// A source reads topics as a member of a group. Watermill's Subscriber keeps one record of a
-// partition in flight and resends a failed one through a rebalance; this one keeps a window.
+// A source reads topics as a member of a consumer group, with many records of each partition in flight. Watermill's
+// Subscriber is not used, because it keeps only one record per partition in flight and redelivers a failed one through
+// a rebalance.
 type source struct {
 	*component
 	options
@@ -36,7 +37,7 @@ func (c *component) newSource(s *route.Scope, o options) (route.Source, error) {
 	}
 	o.GroupID = cmp.Or(o.GroupID, "sakia."+s.RouteID())
 	for _, topic := range o.Topics {
-		s.Count(missed(topic), 0) // Prometheus sees no increase in a series that was not there before
+		s.Count(missed(topic), 0) // create the series, or Prometheus would miss its first increase
 	}
 	from := &source{component: c, options: o, config: config}
 	if o.Once {
@@ -46,7 +47,7 @@ func (c *component) newSource(s *route.Scope, o options) (route.Source, error) {
 }
 
 func (s *source) Read(ctx context.Context, in *route.Intake) error {
-	// Until a session begins there is nothing to drain, so a shutdown can cut the connections at once.
+	// Until a session begins there is nothing to drain, so a shutdown can close the connections immediately.
 	connections, cut := context.WithCancel(in.Context())
 	defer cut()
 	keep := context.AfterFunc(ctx, cut)
@@ -62,11 +63,11 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	}
 	defer coordinated.Close()
 	m := &member{source: s, in: in, client: groupClient{client, coordinated}, intake: ctx, begun: keep}
-	if s.Once { // on connections of its own, since those that fetch are kept waiting
+	if s.Once { // transactions need their own connections, because fetches block the others
 		if m.writer, err = connect(connections, s.cluster, s.config); err != nil {
 			return fmt.Errorf("%s: %w", s.cluster, err)
 		}
-		defer func() { _ = m.writer.Close() }() // its transactions have ended, or are given up
+		defer func() { _ = m.writer.Close() }() // its transactions have ended or been abandoned
 	}
 	if s.Reset == "latest" {
 		if err := s.start.find(m); err != nil {
@@ -87,7 +88,7 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	})
 	for ctx.Err() == nil {
 		if err := group.Consume(ctx, s.Topics, m); errors.Is(err, sarama.ErrUnstableOffsetCommit) {
-			return fmt.Errorf("group %s: a transaction that has its offsets is still open; if that lasts minutes, see kafka-transactions.sh find-hanging: %w", s.GroupID, err)
+			return fmt.Errorf("group %s: a transaction that commits the group's offsets is still open; if this lasts for minutes, run kafka-transactions.sh find-hanging: %w", s.GroupID, err)
 		} else if err != nil {
 			return fmt.Errorf("group %s: %w", s.GroupID, err)
 		}
@@ -95,23 +96,23 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	return nil
 }
 
-// A member handles the sessions of one connection to the group.
+// A member is the sarama.ConsumerGroupHandler for one connection to the group.
 type member struct {
 	*source
 	in     *route.Intake
 	client sarama.Client
-	writer sarama.Client // of transactions
+	writer sarama.Client // the client for transactions
 	intake context.Context
 	begun  func() bool
-	logged atomic.Int64 // when a fault last was, in seconds
+	logged atomic.Int64 // when an error was last logged, in Unix seconds
 }
 
 // fault logs an error that the client retries by itself.
 func (m *member) fault(err error) {
-	if m.intake.Err() != nil || errors.Is(err, sarama.ErrOffsetOutOfRange) { // reportGap tells of that
+	if m.intake.Err() != nil || errors.Is(err, sarama.ErrOffsetOutOfRange) { // reportGap logs an offset out of range
 		return
 	}
-	// While a broker is down, every partition complains every second.
+	// Limit the rate, because every partition reports an error every second while a broker is down.
 	const quiet = 10
 	if now, last := time.Now().Unix(), m.logged.Load(); now-last >= quiet && m.logged.CompareAndSwap(last, now) {
 		m.in.Logger().Warn("Kafka group "+m.GroupID, "problem", err)
@@ -135,12 +136,13 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 	note := m.start.note(topic)
 	switch {
 	case claim.InitialOffset() < 0 && m.start.isPending(topicPartition{topic, partition}):
-		// A cooperative rebalance has added it, with no Setup. Returning ends the session, and the next one starts at the commit.
+		// A cooperative rebalance has added this partition without calling Setup. Returning ends the session, and the
+		// next session starts at the offset committed here.
 		return m.start.commit(m, session, map[string][]int32{topic: {partition}})
-	case m.Once: // it marks nothing, since the client's own commit could land after a transaction's
+	case m.Once: // marks no offsets, because sarama's own commit could overwrite a transaction's
 		return m.consumeOnce(session, claim, note)
 	case claim.InitialOffset() >= 0 && note != "":
-		session.ResetOffset(topic, partition, claim.InitialOffset(), note) // since others' commits lack the note
+		session.ResetOffset(topic, partition, claim.InitialOffset(), note) // other clients' commits lack the note
 	case claim.InitialOffset() < 0:
 		if err := m.reportGap(session, topic, partition); err != nil {
 			return err
@@ -151,13 +153,13 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 	defer position.close()
 	ctx := m.whileOwned(session, claim)
 	name := topic + "/" + strconv.Itoa(int(partition))
-	lane := m.in.Lane(topic, name, cmp.Or(m.InFlight, shareOfWindow(session)))
+	lane := m.in.Lane(topic, name, cmp.Or(m.InFlight, defaultInFlight(session)))
 	defer func() {
 		grace, cancel := m.grace(m.in.Context(), session)
 		defer cancel()
 		lane.Close(grace)
 	}()
-	_ = lane.Pull(ctx, func(ctx context.Context) (*route.Exchange, func()) { // it fails only when the claim is over
+	_ = lane.Pull(ctx, func(ctx context.Context) (*route.Exchange, func()) { // fails only when the claim has ended
 		record := receive(ctx, claim)
 		if record == nil {
 			return nil, nil
@@ -170,7 +172,8 @@ func (m *member) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.
 	return nil
 }
 
-// receive returns nil at the end. The channel stays open for as long as the client is retrying a broker.
+// receive returns the claim's next record, or nil when the claim or ctx ends. It must watch ctx, because the channel
+// stays open while the client is retrying a broker.
 func receive(ctx context.Context, claim sarama.ConsumerGroupClaim) (record *sarama.ConsumerMessage) {
 	select {
 	case record = <-claim.Messages():
@@ -179,9 +182,9 @@ func receive(ctx context.Context, claim sarama.ConsumerGroupClaim) (record *sara
 	return record
 }
 
-// shareOfWindow keeps memory from growing with the partitions. Too many records in flight are slower
-// too, since they fall out of the processor's cache.
-func shareOfWindow(session sarama.ConsumerGroupSession) int {
+// defaultInFlight returns the default in-flight limit for one partition. The partitions share a total, so that memory
+// does not grow with their number. Too many records in flight are also slower, because they fall out of the CPU cache.
+func defaultInFlight(session sarama.ConsumerGroupSession) int {
 	const least = 100
 	lanes := 0
 	for _, partitions := range session.Claims() {
@@ -190,8 +193,9 @@ func shareOfWindow(session sarama.ConsumerGroupSession) int {
 	return min(max(2*route.DefaultInFlight/max(lanes, 1), least), route.DefaultInFlight)
 }
 
-// grace returns the context that a lane may finish in, for as long as its acknowledgements can count. Once the group has
-// thrown this member out they cannot, and its sends would land among those of the new owner.
+// grace returns a context that lets a lane drain for as long as its offsets can still be committed. If the group has
+// expelled this member, the context ends immediately: commits would fail, and the lane's sends would be interleaved
+// with those of the partition's new owner.
 func (m *member) grace(ctx context.Context, session sarama.ConsumerGroupSession) (context.Context, context.CancelFunc) {
 	if m.intake.Err() != nil {
 		return context.WithCancel(ctx)
@@ -203,9 +207,9 @@ func (m *member) grace(ctx context.Context, session sarama.ConsumerGroupSession)
 
 var expelled = []sarama.KError{sarama.ErrUnknownMemberId, sarama.ErrIllegalGeneration, sarama.ErrFencedInstancedId}
 
-// whileOwned returns a context that ends when the claim does. In a cooperative rebalance the
-// session lives on, and a lane that is stuck would never get to see its records' channel close. The
-// channel of errors closes at the same moment, and can be watched.
+// whileOwned returns a context that ends when the claim does. In a cooperative rebalance the session continues, and a
+// stuck lane is not reading, so it would never see the channel of records close. The channel of errors closes at the
+// same moment, so whileOwned watches that instead.
 func (m *member) whileOwned(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) context.Context {
 	consumer, ok := claim.(sarama.PartitionConsumer)
 	if !ok {

@@ -10,7 +10,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A stage has the records that one try of a message has sent, until their transaction ends.
+// A stage buffers the records that one attempt to route a message has sent, until their transaction ends.
 type stage struct {
 	committer *committer
 	offset    int64
@@ -21,7 +21,8 @@ type stage struct {
 	ended   bool
 }
 
-// add takes a record whose partition has been chosen, unless the broker has refused it in an earlier transaction.
+// add buffers a record whose partition has been chosen. If the broker rejected the record in an earlier transaction,
+// add returns that error instead.
 func (s *stage) add(r *record) error {
 	r.offset = s.offset
 	if err := s.committer.refusals.of(r); err != nil {
@@ -39,11 +40,11 @@ func (s *stage) sent() []*record {
 	return s.records
 }
 
-// Then has f called when the stage's transaction has ended.
+// Then arranges for f to be called when the stage's transaction ends.
 func (s *stage) Then(f func(committed bool)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ended { // as a committed one cannot have, since it had waited for the caller
+	if s.ended { // it was aborted, since a commit would have waited for the caller
 		f(false)
 	} else {
 		s.then = append(s.then, f)
@@ -62,11 +63,12 @@ func (s *stage) end(committed bool) {
 	s.then, s.ended = nil, true
 }
 
-// errRefused is the outcome of a transaction that had a record which the broker will not take.
+// errRefused is the result of a transaction that contained a record which the broker rejected.
 var errRefused = errors.New("a record was refused")
 
-// refusals are the broker's last words on records. It gives them after the send has returned, so the transaction is aborted
-// and its messages are routed again. This time the send fails, and its route's error handler gets that.
+// refusals remembers the records that the broker has rejected. A rejection arrives after the send has returned, so the
+// transaction is aborted and its messages are routed again. On that attempt the send fails with the remembered error,
+// which reaches the route's error handler.
 type refusals struct {
 	mu  sync.Mutex
 	all []refusal
@@ -75,11 +77,12 @@ type refusals struct {
 type refusal struct {
 	err     error
 	topic   string
-	offset  int64 // of the source's record, or -1 if the whole topic is refused
-	size    int   // that a record must have to be the one
+	offset  int64 // the offset of the source record, or -1 if the whole topic is rejected
+	size    int   // only a record of at least this size matches
 	keyless bool
 	since   time.Time
-	// term is how long it stands. The cause may be mended, so the broker is asked again, less often each time.
+	// term is how long the refusal applies. The cause may get fixed, so the record is then offered to the broker again,
+	// at growing intervals.
 	term time.Duration
 }
 
@@ -94,7 +97,7 @@ func (rs *refusals) add(r *record, err error) {
 		f.offset, f.err = r.offset, refusedRecord(r.size, err)
 	}
 	if among(err, tooLarge) {
-		f.size = r.size - r.size/10 // the next try may differ in a time or an ID
+		f.size = r.size - r.size/10 // on the next attempt, a timestamp or an ID may change the size
 	}
 	rs.mu.Lock()
 	defer rs.mu.Unlock()

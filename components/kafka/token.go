@@ -13,15 +13,15 @@ import (
 	"github.com/sakia-go/sakia/components/internal/oauth"
 )
 
-// Signer makes the token that logs in to a broker of Amazon MSK. jaas has the settings of saslJaasConfig.
+// Signer creates the token that authenticates to an Amazon MSK broker. jaas contains the settings of saslJaasConfig.
 type Signer func(ctx context.Context, broker string, jaas map[string]string) (token string, expires time.Time, err error)
 
-// IAM allows the mechanism AWS_MSK_IAM. Give it mskiam.Sign, which is apart so that other programs
-// link no AWS code.
+// IAM enables the mechanism AWS_MSK_IAM. Pass mskiam.Sign, which is in a separate package so that other programs link
+// no AWS code.
 func IAM(sign Signer) Option { return func(c *component) { c.sign = sign } }
 
-// tokens gives every connection of one log-in the same token. The client asks again before a broker
-// ends a session, so a token is renewed from half its life on.
+// tokens provides one shared token to all connections with the same credentials. Sarama requests a token again before
+// the broker ends a session, so the token is renewed once half of its lifetime has passed.
 type tokens struct {
 	oauth.Cache
 	extensions map[string]string
@@ -35,7 +35,7 @@ func (t *tokens) Token() (*sarama.AccessToken, error) {
 	return &sarama.AccessToken{Token: token, Extensions: t.extensions}, nil
 }
 
-// tokensFor takes l and jaas as o resolves to.
+// tokensFor returns the shared token provider for o. l and jaas must be the results of o.resolve.
 func (c *component) tokensFor(o cluster, l login, jaas map[string]string) (_ *tokens, err error) {
 	t := &tokens{extensions: map[string]string{}}
 	for name, value := range jaas {
@@ -65,5 +65,5 @@ func (l login) clientCredentials() (oauth.Fetch, error) {
 	secure, err := l.webTLS()
 	client := &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, DisableKeepAlives: true}}
 	grant := &clientcredentials.Config{ClientID: l.Client, ClientSecret: l.Secret, TokenURL: l.TokenURL, Scopes: strings.Fields(l.Scope)}
-	return oauth.ClientCredentials(grant, client, 0), err // a token with no expiry is fetched each time
+	return oauth.ClientCredentials(grant, client, 0), err // a token with no expiry is not cached
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// creationTime is how long a topic that the brokers do not know is waited for. One that they create
-// on first use is unknown for a moment too.
+// creationTime is how long a send waits for a topic that the brokers do not know. A topic that is created automatically
+// on first use is also unknown for a moment.
 const creationTime = 5 * time.Second
 
 // A topic assigns records to its partitions.
@@ -23,27 +23,27 @@ type topic struct {
 	*producer
 	name, subject string
 	partitioner   sarama.Partitioner
-	senders       atomic.Int64 // that are using it
+	senders       atomic.Int64 // how many sends are using the topic
 
 	mu         sync.Mutex
 	partitions []*partition
-	current    []*partition // those that the topic has now
+	current    []*partition // the partitions that currently exist
 	looked     time.Time
-	lookup     *lookup   // under way
-	missing    time.Time // since when the brokers have not known the topic
-	// The partitioner is asked about these, so that no record allocates a message of its own.
+	lookup     *lookup   // the lookup in progress, or nil
+	missing    time.Time // when the brokers first reported the topic as unknown
+	// probe and key are reused for each call of the partitioner, to avoid an allocation per record.
 	probe sarama.ProducerMessage
 	key   sarama.ByteEncoder
 }
 
-// A lookup is one search for a topic's partitions.
+// A lookup is one request for a topic's partitions.
 type lookup struct {
 	done chan struct{}
 	err  error
 }
 
-// choose returns the partition for r. The records of a lane that have no key stay on one partition,
-// which keeps their order. It waits only until the topic's partitions are first known.
+// choose returns the partition for r. The keyless records of a lane all go to one partition, which keeps them in order.
+// choose blocks only until the first lookup of the topic's partitions succeeds.
 func (t *topic) choose(r *record, lane string) (*partition, error) {
 	partitions, l := t.known()
 	if len(partitions) == 0 {
@@ -75,7 +75,7 @@ func (t *topic) choose(r *record, lane string) (*partition, error) {
 	return partitions[i], nil
 }
 
-// known returns the partitions, and has them looked up again if they are stale.
+// known returns the cached partitions, and starts a new lookup if they are stale.
 func (t *topic) known() ([]*partition, *lookup) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -95,15 +95,15 @@ func (t *topic) look(l *lookup) {
 		t.partitions = append(t.partitions, newPartition(t, int32(n), id))
 	}
 	if err == nil {
-		// A topic that is made anew can have fewer. The others are kept, with their sequence numbers.
+		// A recreated topic can have fewer partitions. The surplus ones are kept, with their sequence numbers.
 		t.current = t.partitions[:count]
 	}
 	t.lookup, t.looked, l.err = nil, time.Now(), err
 	close(l.done)
 }
 
-// count waits for the cluster, and returns how many partitions the topic has. The client answers
-// from metadata that it refreshes by itself.
+// count waits until the cluster is reachable, and returns the topic's number of partitions. Sarama serves this from
+// cached metadata, which it refreshes in the background.
 func (t *topic) count() (partitions int, producerID int64, err error) {
 	defer t.scope.Report(t.subject, nil)
 	var delay backoff.Delay
@@ -132,7 +132,7 @@ func (t *topic) count() (partitions int, producerID int64, err error) {
 	}
 }
 
-// refused reports whether err is the cluster's last word on this topic, and no passing fault.
+// refused reports whether err is a permanent error for this topic, as opposed to a transient one.
 func (t *topic) refused(err error) bool {
 	if !errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
 		return errors.Is(err, sarama.ErrTopicAuthorizationFailed) || errors.Is(err, sarama.ErrInvalidTopic)

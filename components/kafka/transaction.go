@@ -15,12 +15,12 @@ import (
 	"github.com/sakia-go/sakia/internal/backoff"
 )
 
-// transactionTimeout is when the broker aborts the transaction of an instance that has died, unless the partition's next owner
-// has. Until then readers of committed records wait. Kafka Streams takes 10 s.
+// transactionTimeout is how long the broker waits before it aborts the open transaction of a dead instance, unless the
+// partition's next owner aborts it first. Until then, read_committed consumers are blocked. Kafka Streams uses 10 s.
 const transactionTimeout = 15 * time.Second
 
-// A transactor writes the transactions of one source partition. Its ID names that partition, so whoever gets it next fences this
-// one. It uses versions of the requests that every broker since 2.8 has.
+// A transactor writes the transactions of one source partition. Its transactional ID is derived from that partition, so
+// the partition's next owner fences it. It uses request versions that every broker since 2.8 supports.
 type transactor struct {
 	client    sarama.Client
 	group, id string
@@ -38,7 +38,8 @@ func newTransactor(m *member, tp topicPartition, note string) *transactor {
 	return &transactor{client: m.writer, group: m.GroupID, source: tp, note: note, id: fmt.Sprintf("%s%s/%s/%d", m.idPrefix(), m.GroupID, tp.topic, tp.partition)}
 }
 
-// fence ends any transaction of an earlier producer, and returns the group's offset, or -1. Nobody else can move that now.
+// fence ends any open transaction of an earlier producer, which can then no longer move the group's offset. It returns
+// that offset, or -1 if there is none.
 func (t *transactor) fence(ctx context.Context) (int64, error) {
 	err := t.askCoordinator(ctx, func(b *sarama.Broker) (sarama.KError, error) {
 		r, err := b.InitProducerID(&sarama.InitProducerIDRequest{Version: 4, TransactionalID: &t.id, TransactionTimeout: transactionTimeout, ProducerID: -1, ProducerEpoch: -1})
@@ -53,7 +54,7 @@ func (t *transactor) fence(ctx context.Context) (int64, error) {
 	}
 	err = t.askGroup(ctx, func(b *sarama.Broker) (sarama.KError, error) {
 		request := sarama.NewOffsetFetchRequest(sarama.V2_8_0_0, t.group, map[string][]int32{t.source.topic: {t.source.partition}})
-		request.RequireStable = true // the last commit's marker may still be on its way
+		request.RequireStable = true // the last transaction's marker may not have been written yet
 		r, err := b.FetchOffset(request)
 		if err != nil {
 			return 0, err
@@ -68,8 +69,8 @@ func (t *transactor) fence(ctx context.Context) (int64, error) {
 	return t.committed, err
 }
 
-// commit writes records and the source's next offset, all or nothing. After an error it is not known which, and only
-// [transactor.fence] can follow. refuse is told of each record that the broker will not take.
+// commit atomically writes records and the source's next offset. After an error the outcome is unknown, and the next
+// call must be [transactor.fence]. refuse is called for each record that the broker rejects.
 func (t *transactor) commit(ctx context.Context, records []*record, next int64, refuse func(*record, error)) error {
 	if err := t.write(ctx, records, refuse); err != nil {
 		return err
@@ -109,7 +110,8 @@ func (t *transactor) commit(ctx context.Context, records []*record, next int64, 
 	return err
 }
 
-// write sends the records of each partition in order. It goes on past one that is refused, so as to find them all.
+// write sends the records of each partition in order. It continues after a rejected record, so that one pass finds all
+// of them.
 func (t *transactor) write(ctx context.Context, records []*record, refuse func(*record, error)) (err error) {
 	batches, sizes := map[topicPartition][][]*record{}, map[topicPartition]int{}
 	for _, r := range records {
@@ -121,7 +123,7 @@ func (t *transactor) write(ctx context.Context, records []*record, refuse func(*
 		*last = append(*last, r)
 	}
 	var refused error
-	// blame reports whether an error is the broker's last word on a record or on its topic.
+	// blame reports whether err is a permanent rejection of the record or its topic, and if so calls refuse.
 	blame := func(r *record, err error) bool {
 		final := blamesRecord(err) || r.topic.refused(err)
 		if final {
@@ -138,7 +140,7 @@ func (t *transactor) write(ctx context.Context, records []*record, refuse func(*
 		for tp := range batches {
 			topics = append(topics, tp.topic)
 		}
-		_ = t.client.RefreshMetadata(slices.Compact(slices.Sorted(slices.Values(topics)))...) // if this fails, so does the next try
+		_ = t.client.RefreshMetadata(slices.Compact(slices.Sorted(slices.Values(topics)))...) // if this fails, so does the next attempt
 	}
 	return cmp.Or(refused, err)
 }
@@ -168,7 +170,7 @@ func (t *transactor) enlist(ctx context.Context, batches map[topicPartition][][]
 	})
 }
 
-// produce sends one request, with the first batch of as many partitions of one leader as fit.
+// produce sends one request to one leader. The request contains the first batch of as many partitions as fit.
 func (t *transactor) produce(batches map[topicPartition][][]*record, blame func(*record, error) bool) error {
 	request := &sarama.ProduceRequest{Version: 8, TransactionalID: &t.id, RequiredAcks: sarama.WaitForAll, Timeout: int32(transactionTimeout.Milliseconds())}
 	var broker *sarama.Broker
@@ -189,7 +191,7 @@ func (t *transactor) produce(batches map[topicPartition][][]*record, blame func(
 	}
 	response, err := broker.Produce(request)
 	if err != nil {
-		_ = broker.Close() // the client opens it again when it is next asked for it
+		_ = broker.Close() // the client reconnects when it next needs this broker
 		return err
 	}
 	for _, tp := range sent {
@@ -222,7 +224,7 @@ func (t *transactor) askGroup(ctx context.Context, q question) error {
 	return ask(ctx, t.group, t.client.Coordinator, t.client.RefreshCoordinator, q)
 }
 
-// busy are the answers of a coordinator that is still ending the transaction before.
+// busy lists the errors of a coordinator that is still ending the previous transaction or loading offsets.
 var busy = []sarama.KError{sarama.ErrConcurrentTransactions, sarama.ErrUnstableOffsetCommit, sarama.ErrOffsetsLoadInProgress}
 
 func ask(ctx context.Context, key string, find func(string) (*sarama.Broker, error), refresh func(string) error, q question) error {
@@ -235,12 +237,12 @@ func ask(ctx context.Context, key string, find func(string) (*sarama.Broker, err
 		if err == nil && code == sarama.ErrNoError {
 			return nil
 		} else if err != nil {
-			_ = broker.Close() // the client opens it again when it is next asked for it
+			_ = broker.Close() // the client reconnects when it next needs this broker
 		} else if err = code; among(code, busy) && time.Since(start) < transactionTimeout {
-			_ = backoff.Sleep(ctx, wait) // the loop looks at ctx
+			_ = backoff.Sleep(ctx, wait) // the loop condition checks ctx
 			continue
 		}
-		_ = refresh(key) // if this fails, so does the next try
+		_ = refresh(key) // if this fails, so does the next attempt
 		return err
 	}
 	return ctx.Err()

@@ -1,4 +1,4 @@
-// Package mskiam logs in to Amazon MSK with IAM: kafka.New(kafka.IAM(mskiam.Sign)).
+// Package mskiam authenticates to Amazon MSK with IAM. Use it as kafka.New(kafka.IAM(mskiam.Sign)).
 package mskiam
 
 import (
@@ -14,9 +14,9 @@ import (
 
 var brokerName = regexp.MustCompile(`\.kafka(?:-serverless|-fips)?\.([a-z0-9-]+)\.(?:amazonaws\.com|api\.aws)`)
 
-// Sign is a kafka.Signer. It uses AWS's usual chain of credentials, or the settings awsProfileName or
-// awsRoleArn, with awsRoleSessionName and awsRoleExternalId. The region is that in the broker's name,
-// else $AWS_REGION.
+// Sign is a kafka.Signer. It uses the default AWS credential chain, unless the JAAS settings include awsProfileName or
+// awsRoleArn. A role may also have awsRoleSessionName and awsRoleExternalId. The region is taken from the broker's host
+// name or, failing that, from $AWS_REGION or $AWS_DEFAULT_REGION.
 func Sign(ctx context.Context, broker string, jaas map[string]string) (token string, expires time.Time, err error) {
 	region := cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
 	if m := brokerName.FindStringSubmatch(broker); m != nil {
@@ -33,6 +33,6 @@ func Sign(ctx context.Context, broker string, jaas map[string]string) (token str
 	default:
 		token, ms, err = signer.GenerateAuthToken(ctx, region)
 	}
-	// The signature claims 15 minutes, but temporary credentials behind it may end sooner.
+	// The signature is valid for 15 minutes, but the temporary credentials that signed it may expire sooner.
 	return token, time.UnixMilli(min(ms, time.Now().Add(time.Minute).UnixMilli())), err
 }
