@@ -1,8 +1,8 @@
 // Package amqp is the component for amqp:queue:NAME and amqp:topic:NAME, on RabbitMQ.
 //
-// A queue is durable, and a topic is a durable fan-out exchange; each is declared if it is missing.
-// A send returns once the broker has confirmed it, and one that no queue takes is an error. Start
-// with [New]. For any other topology see package rabbitmq.
+// A queue is durable, and a topic is a durable fan-out exchange. Each is declared if it is missing. A send returns once
+// the broker has confirmed the message, and fails if the message is routed to no queue. Start with [New]. For any other
+// topology, see package rabbitmq.
 package amqp
 
 import (
@@ -17,21 +17,21 @@ import (
 )
 
 type options struct {
-	Destination  string `uri:"destinationName,path" doc:"queue:NAME or topic:NAME. A bare name is a queue."`
-	Type         string `uri:"destinationType" enum:"queue,topic" doc:"The kind of destination, for parameters that give it apart from the name."`
+	Destination  string `uri:"destinationName,path" doc:"Destination, as queue:NAME or topic:NAME. A name without a prefix is a queue."`
+	Type         string `uri:"destinationType" enum:"queue,topic" doc:"Kind of destination, for endpoints whose parameters give it separately from the name."`
 	Subscription string `uri:"subscriptionName" doc:"The queue through which a route reads a topic. The default is sakia.ROUTE."`
 	rabbit.Common
 }
 
-// Option configures this component, or that of package rabbitmq, from Go.
+// Option configures this component, or the rabbitmq component, from Go.
 type Option func(*rabbit.Settings)
 
-// Marshaler converts messages with one of watermill-amqp's marshalers. Watermill's metadata is all
-// text, so by default headers are taken and sent with the types they have.
+// Marshaler converts messages with one of watermill-amqp's marshalers. By default no marshaler is used, so that headers
+// keep their types. Watermill's metadata can only store strings.
 func Marshaler(m wmamqp.Marshaler) Option { return func(s *rabbit.Settings) { s.Marshaler = m } }
 
-// Config gives the server and its TLS settings as watermill-amqp takes them. A URI's url option
-// and $AMQP_URL come before the address here.
+// Config sets the server and its TLS settings in watermill-amqp's format. The url option and $AMQP_URL override the
+// address in c.
 func Config(c wmamqp.ConnectionConfig) Option { return func(s *rabbit.Settings) { s.Connection = c } }
 
 // New returns the component for amqp: URIs. It connects to nothing until a route starts.

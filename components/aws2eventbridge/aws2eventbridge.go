@@ -1,5 +1,5 @@
-// Package aws2eventbridge is the component for aws2-eventbridge: URIs, which put each body on a bus as an
-// event's detail. EventBridge has no headers, and no order. Start with [New].
+// Package aws2eventbridge is the component for aws2-eventbridge: URIs, which put each body on an event bus as the
+// detail of an event. EventBridge has no headers and does not preserve order. Start with [New].
 package aws2eventbridge
 
 import (
@@ -21,13 +21,13 @@ import (
 
 type options struct {
 	bus
-	Source    string `uri:"source" doc:"The default is the header CamelAwsEventbridgeSource, else sakia."`
-	Type      string `uri:"detailType" doc:"The default is the header CamelAwsEventbridgeDetailType, else the message's channel."`
-	Operation string `uri:"operation" enum:"putEvent" doc:"What to do."`
+	Source    string `uri:"source" doc:"Source field of each event. The default is the header CamelAwsEventbridgeSource or, without that header, sakia."`
+	Type      string `uri:"detailType" doc:"Detail type of each event. The default is the header CamelAwsEventbridgeDetailType or, without that header, the message's channel."`
+	Operation string `uri:"operation" enum:"putEvent" doc:"Operation to perform. Only putEvent is supported."`
 }
 
 type bus struct {
-	Name string `uri:"eventbusNameOrArn,path" doc:"The bus, such as default."`
+	Name string `uri:"eventbusNameOrArn,path" doc:"Name or ARN of the event bus, such as default."`
 	amazon.Account
 }
 
@@ -39,7 +39,7 @@ func New() route.Component {
 }
 
 func (o options) Process(ctx context.Context, ex *route.Exchange) error {
-	text, _ := ex.Decoded() // or else the bytes, which are refused next
+	text, _ := ex.Decoded() // on failure this returns the raw bytes, which the next check rejects
 	detail, err := jsondoc.Parse(text, ex.Limits().Depth)
 	if err != nil || detail.Kind() != jsondoc.Object || !utf8.ValidString(detail.Raw()) {
 		return route.Permanent(errors.Join(errors.New("an event's detail must be a JSON object"), err))
@@ -61,8 +61,8 @@ type sender struct {
 }
 
 func (s *sender) send(ctx context.Context, client *eventbridge.Client, all []types.PutEventsRequestEntry) error {
-	// AWS accepts events for a bus that does not exist, and drops them. A role may be allowed to put
-	// events and not to ask.
+	// Check that the bus exists, because AWS accepts events for a missing bus and drops them. Ignore AccessDenied,
+	// since a role may be allowed to put events but not to describe the bus.
 	if !s.found {
 		_, err := client.DescribeEventBus(ctx, &eventbridge.DescribeEventBusInput{Name: &s.Name})
 		if err = amazon.Classify(err); err != nil && !strings.Contains(err.Error(), "AccessDenied") {

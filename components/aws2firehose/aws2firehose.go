@@ -1,5 +1,5 @@
-// Package aws2firehose is the component for aws2-kinesis-firehose: URIs, which put each body on a stream as
-// a record. Firehose has no headers and no order, and puts nothing between records. Start with [New].
+// Package aws2firehose is the component for aws2-kinesis-firehose: URIs, which put each body on a delivery stream as a
+// record. Firehose has no headers, does not preserve order, and adds no delimiter between records. Start with [New].
 package aws2firehose
 
 import (
@@ -18,12 +18,12 @@ const largestRecord = 1000 << 10
 
 type options struct {
 	stream
-	NewLine   bool   `uri:"appendNewLine" doc:"End each record with a line feed, so that a file of JSON records can be read."`
-	Operation string `uri:"operation" enum:"sendBatchRecord" doc:"Makes no difference: records always go in batches."`
+	NewLine   bool   `uri:"appendNewLine" doc:"Append a line feed to each record, so that the records in a delivered file can be separated."`
+	Operation string `uri:"operation" enum:"sendBatchRecord" doc:"Makes no difference: records are always sent in batches. Accepted for compatibility with Camel."`
 }
 
 type stream struct {
-	Name string `uri:"streamName,path" doc:"The delivery stream."`
+	Name string `uri:"streamName,path" doc:"Name of the delivery stream."`
 	amazon.Account
 }
 
@@ -40,7 +40,7 @@ func (o options) Process(ctx context.Context, ex *route.Exchange) error {
 		r.Data = append(r.Data, '\n')
 	}
 	if len(r.Data) > largestRecord {
-		return route.Permanent(fmt.Errorf("the record has %d bytes, and Firehose takes %d", len(r.Data), largestRecord))
+		return route.Permanent(fmt.Errorf("the record has %d bytes, but Firehose accepts at most %d", len(r.Data), largestRecord))
 	}
 	return batch.Write(ctx, ex, o.stream, r, len(r.Data), func() batch.Sink[types.Record] {
 		send := amazon.Commit(o.Account, firehose.NewFromConfig, o.send)
@@ -55,7 +55,7 @@ func (s stream) send(ctx context.Context, client *firehose.Client, all []types.R
 	}
 	each := amazon.Unanswered(len(all))
 	for i, r := range out.RequestResponses[:min(len(all), len(out.RequestResponses))] {
-		if each[i] = nil; r.ErrorCode != nil { // each of which says that the service is busy or has failed
+		if each[i] = nil; r.ErrorCode != nil { // every such code means that the service is busy or has failed
 			each[i] = amazon.Failure(*r.ErrorCode, false)
 		}
 	}

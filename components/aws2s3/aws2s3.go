@@ -23,15 +23,15 @@ import (
 
 type options struct {
 	place
-	Name   string   `uri:"keyName" doc:"The object's name. The default is the header CamelAwsS3Key, else CamelFileName, else the message's ID."`
-	Delete bool     `uri:"deleteAfterRead" default:"true" doc:"If false, a source reads each object once after every start."`
+	Name   string   `uri:"keyName" doc:"Key of the object, after any prefix. A source reads only this object. For a sink, the default is the first that exists of the header CamelAwsS3Key, the header CamelFileName and the message's ID."`
+	Delete bool     `uri:"deleteAfterRead" default:"true" doc:"Delete each object once its message is safe. If false, a source reads each object once after every start."`
 	Tuning struct{} `inert:"includeBody autocloseBody"`
 	objects.Options
 }
 
 type place struct {
-	Bucket    string `uri:"bucketNameOrArn,path" doc:"The bucket, which must exist."`
-	PathStyle bool   `uri:"forcePathStyle" doc:"Put the bucket in the URL's path, as most other servers need."`
+	Bucket    string `uri:"bucketNameOrArn,path" doc:"Name or ARN of the bucket, which must exist."`
+	PathStyle bool   `uri:"forcePathStyle" doc:"Put the bucket's name in the URL's path instead of its host name. Most S3-compatible servers need this."`
 	amazon.Account
 }
 
@@ -65,7 +65,7 @@ func (p place) open(s *route.Scope) (objects.Store, error) {
 }
 
 func (b bucket) style(o *s3.Options) {
-	if o.UsePathStyle = b.PathStyle; b.Endpoint != "" { // not every other server knows the newer checksums
+	if o.UsePathStyle = b.PathStyle; b.Endpoint != "" { // not every S3-compatible server supports the newer checksums
 		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
 	}
 }
@@ -74,9 +74,9 @@ func classify(err error) error {
 	var reply interface{ HTTPStatusCode() int }
 	if errors.As(err, new(*types.NoSuchKey)) || errors.As(err, &reply) && reply.HTTPStatusCode() == http.StatusPreconditionFailed {
 		return fs.ErrNotExist
-	} else if errors.As(err, new(*types.InvalidObjectState)) { // a list does not show the archive tiers of Intelligent-Tiering
+	} else if errors.As(err, new(*types.InvalidObjectState)) { // a listing does not show Intelligent-Tiering's archive tiers
 		return objects.ErrArchived
-	} else if err = amazon.Classify(err); err != nil && strings.HasSuffix(err.Error(), "NoSuchKey") { // a delete has no type for it
+	} else if err = amazon.Classify(err); err != nil && strings.HasSuffix(err.Error(), "NoSuchKey") { // DeleteObject has no typed error for this
 		return fs.ErrNotExist
 	}
 	return err

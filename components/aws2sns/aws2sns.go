@@ -1,7 +1,7 @@
 // Package aws2sns is the component for aws2-sns: URIs.
 //
-// A route reads a topic through an SQS queue of its own, which it makes and subscribes, so it takes
-// nothing from the topic's other readers. Start with [New].
+// A route reads a topic through its own SQS queue, which it creates and subscribes to the topic. It therefore takes no
+// messages away from the topic's other subscribers. Start with [New].
 package aws2sns
 
 import (
@@ -25,14 +25,14 @@ import (
 
 type options struct {
 	topic
-	Group        string `uri:"messageGroupId" doc:"On a FIFO topic. The default is the header CamelAwsSnsMessageGroupId, else the key, else the lane."`
-	Subscription string `uri:"subscriptionName" doc:"The queue through which a route reads. The default is sakia-ROUTE."`
+	Group        string `uri:"messageGroupId" doc:"Message group on a FIFO topic. The default is the first that exists of the header CamelAwsSnsMessageGroupId, the message's key and its lane."`
+	Subscription string `uri:"subscriptionName" doc:"Name of the SQS queue through which a route reads the topic. The default is sakia-ROUTE."`
 	sqsqueue.Options
 }
 
 type topic struct {
-	Name   string `uri:"topicNameOrArn,path" doc:"The topic. A name is looked up, which an ARN spares."`
-	Create bool   `uri:"autoCreateTopic" doc:"Make the topic if it is missing."`
+	Name   string `uri:"topicNameOrArn,path" doc:"Name or ARN of the topic. A name is resolved by listing the topics, which an ARN avoids."`
+	Create bool   `uri:"autoCreateTopic" doc:"Create the topic if it does not exist."`
 	amazon.Account
 }
 

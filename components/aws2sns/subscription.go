@@ -16,13 +16,14 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// policy lets one topic, and nothing else, send to a queue.
+// policy is a queue policy that allows only one topic to send to the queue.
 const policy = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":{"Service":"sns.amazonaws.com"},"Action":"sqs:SendMessage",` +
 	`"Resource":%q,"Condition":{"ArnEquals":{"aws:SourceArn":%q}}}]}`
 
 var notInAName = regexp.MustCompile(`[^\w-]`)
 
-// queueName ends in a hash if the subscription's own will not do, so that no two share a queue.
+// queueName returns the name of the subscription's queue. If the subscription's name is not a valid queue name, it is
+// sanitised and a hash is appended, so that two subscriptions never share a queue.
 func (o *options) queueName() string {
 	const longest = 75
 	name := strings.TrimSuffix(o.Subscription, ".fifo")
@@ -47,7 +48,8 @@ func (o *options) Read(ctx context.Context, in *route.Intake) error {
 	return o.Options.Read(ctx, in, queues, o.Name[strings.LastIndexByte(o.Name, ':')+1:], url)
 }
 
-// subscribe leaves the policy of a queue that has one, and may be repeated.
+// subscribe creates the queue if necessary, subscribes it to the topic, and returns its URL. It never changes an
+// existing queue policy, and is safe to repeat.
 func (o *options) subscribe(ctx context.Context, s *route.Scope, queues *sqs.Client) (*string, error) {
 	ctx, cancel := context.WithTimeout(ctx, amazon.Patience)
 	defer cancel()
@@ -71,7 +73,7 @@ func (o *options) subscribe(ctx context.Context, s *route.Scope, queues *sqs.Cli
 	if existing := have.Attributes["Policy"]; !strings.Contains(existing, "Effect") {
 		_, err = queues.SetQueueAttributes(ctx, &sqs.SetQueueAttributesInput{QueueUrl: url, Attributes: map[string]string{"Policy": fmt.Sprintf(policy, arn, *topic)}})
 	} else if !strings.Contains(existing, *topic) && !strings.Contains(existing, `*"`) {
-		return nil, fmt.Errorf("its policy does not let %s send to it, so nothing would arrive", *topic)
+		return nil, fmt.Errorf("the queue's policy does not allow %s to send to it, so no messages would arrive", *topic)
 	}
 	if err == nil {
 		_, err = topics.Subscribe(ctx, &sns.SubscribeInput{TopicArn: topic, Protocol: new("sqs"), Endpoint: &arn, Attributes: map[string]string{"RawMessageDelivery": "true"}})

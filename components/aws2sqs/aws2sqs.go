@@ -1,7 +1,7 @@
 // Package aws2sqs is the component for aws2-sqs: URIs.
 //
-// A message is deleted once it is safe, and hidden from other readers until then. Only a FIFO queue keeps
-// order, within each group. Start with [New].
+// A message is deleted once it is safe, and is hidden from other consumers until then. Only a FIFO queue preserves
+// order, within each message group. Start with [New].
 package aws2sqs
 
 import (
@@ -23,13 +23,13 @@ import (
 
 type options struct {
 	queue
-	Group string `uri:"messageGroupId" doc:"On a FIFO queue. The default is the header CamelAwsSqsMessageGroupId, else the key, else the lane."`
+	Group string `uri:"messageGroupId" doc:"Message group on a FIFO queue. The default is the first that exists of the header CamelAwsSqsMessageGroupId, the message's key and its lane."`
 	sqsqueue.Options
 }
 
 type queue struct {
-	Name   string `uri:"queueNameOrArn,path" doc:"The queue. A FIFO queue's name ends in .fifo."`
-	Create bool   `uri:"autoCreateQueue" doc:"Make the queue if it is missing."`
+	Name   string `uri:"queueNameOrArn,path" doc:"Name or ARN of the queue. The name of a FIFO queue ends in .fifo."`
+	Create bool   `uri:"autoCreateQueue" doc:"Create the queue if it does not exist."`
 	amazon.Account
 	owner string
 }

@@ -32,19 +32,19 @@ import (
 
 type options struct {
 	place
-	Name      string `uri:"blobName" doc:"The default is the header CamelAzureStorageBlobBlobName, else CamelFileName, else the message's ID."`
-	Delete    bool   `uri:"deleteAfterRead" doc:"Delete each blob once it is safe, with its snapshots. If false, a source reads each blob once after every start."`
-	Operation string `uri:"operation" enum:"uploadBlockBlob" doc:"What a sink does."`
-	Type      string `uri:"credentialType" enum:"SHARED_ACCOUNT_KEY,AZURE_SAS,AZURE_IDENTITY" doc:"Makes no difference: it follows from what is given."`
+	Name      string `uri:"blobName" doc:"Name of the blob, after any prefix. A source reads only this blob. For a sink, the default is the first that exists of the header CamelAzureStorageBlobBlobName, the header CamelFileName and the message's ID."`
+	Delete    bool   `uri:"deleteAfterRead" doc:"Delete each blob and its snapshots once its message is safe. If false, a source reads each blob once after every start."`
+	Operation string `uri:"operation" enum:"uploadBlockBlob" doc:"Operation that a sink performs. Only uploadBlockBlob is supported."`
+	Type      string `uri:"credentialType" enum:"SHARED_ACCOUNT_KEY,AZURE_SAS,AZURE_IDENTITY" doc:"Makes no difference: the type of credential follows from whether accessKey or sasToken is set. Accepted for compatibility with Camel."`
 	objects.Options
 }
 
 type place struct {
-	Path      string `uri:"accountName,path" doc:"ACCOUNT/CONTAINER. The container must exist."`
-	Container string `uri:"containerName" doc:"The container, if the path has only the account."`
-	Key       string `uri:"accessKey" doc:"The account's key. With neither this nor sasToken, the SDK finds an identity in Entra ID."`
-	SAS       string `uri:"sasToken" doc:"A shared access signature, within RAW(…)."`
-	Endpoint  string `uri:"serviceUrl" doc:"The default is https://ACCOUNT.blob.core.windows.net."`
+	Path      string `uri:"accountName,path" doc:"Storage account and container, as ACCOUNT/CONTAINER. The container must exist."`
+	Container string `uri:"containerName" doc:"Name of the container, if the path contains only the account."`
+	Key       string `uri:"accessKey" doc:"Access key of the storage account. Without accessKey or sasToken, the SDK authenticates through Entra ID."`
+	SAS       string `uri:"sasToken" doc:"Shared access signature. In a URI, wrap it in RAW(…)."`
+	Endpoint  string `uri:"serviceUrl" doc:"URL of the Blob service. The default is https://ACCOUNT.blob.core.windows.net."`
 }
 
 // New returns the component for azure-storage-blob: URIs.
@@ -55,21 +55,22 @@ func New() route.Component {
 	})
 }
 
-// Warning names an option that is ignored where Camel would obey it.
+// Warning describes an option that Sakia ignores although Camel would apply it, or returns "".
 func (o options) Warning() string {
 	if o.Type == "AZURE_IDENTITY" && o.Key+o.SAS != "" || o.Type == "AZURE_SAS" && o.Key != "" {
-		return "credentialType is ignored: accessKey is used if it is given, and else sasToken; remove the one that is not meant"
+		return "credentialType is ignored: accessKey is used if it is set, otherwise sasToken; remove the option that you do not want to use"
 	}
 	return ""
 }
 
-// Azure answers a wrong name with 400, which would be taken for each message's fault.
+// containerName is checked at load time. Azure responds to an invalid name with 400, which would be treated as a
+// permanent failure of every message.
 var containerName = regexp.MustCompile(`^([a-z0-9](-?[a-z0-9]){2,62}|\$root|\$web)$`)
 
 func (o options) endpoint() (e objects.Endpoint[place], err error) {
 	account, name, _ := strings.Cut(o.Path, "/")
 	if o.Path, o.Container = account, cmp.Or(name, o.Container); !containerName.MatchString(o.Container) {
-		err = errors.New("write ACCOUNT/CONTAINER, the latter in 3 to 63 small letters, digits and dashes, and give a folder as prefix")
+		err = errors.New("write ACCOUNT/CONTAINER, where CONTAINER is 3 to 63 lower-case letters, digits and dashes; use the prefix option for a folder")
 	} else if _, keyErr := base64.StdEncoding.DecodeString(o.Key); keyErr != nil {
 		err = errors.New("accessKey is not Base64")
 	}
@@ -97,7 +98,7 @@ func (p place) open(s *route.Scope) (objects.Store, error) {
 	c := route.Shared(s, p, func() (c store) {
 		switch {
 		case p.Key != "":
-			key, _ := container.NewSharedKeyCredential(p.Path, p.Key) // it has been checked
+			key, _ := container.NewSharedKeyCredential(p.Path, p.Key) // endpoint has validated the key
 			c.Client, c.err = container.NewClientWithSharedKeyCredential(url, key, options)
 		case p.SAS != "":
 			c.Client, c.err = container.NewClientWithNoCredential(url+"?"+strings.TrimPrefix(p.SAS, "?"), options)
@@ -143,7 +144,7 @@ func (s store) Put(ctx context.Context, o objects.Object, body string) error {
 
 func (s store) List(ctx context.Context, prefix string) iter.Seq2[objects.Object, error] {
 	return func(yield func(objects.Object, error) bool) {
-		// A page may be empty while more follow.
+		// A page may be empty even though more pages follow.
 		for pages := s.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{Prefix: &prefix}); pages.More(); {
 			page, err := pages.NextPage(ctx)
 			if err != nil {
@@ -162,7 +163,7 @@ func (s store) List(ctx context.Context, prefix string) iter.Seq2[objects.Object
 }
 
 func (s store) Get(ctx context.Context, o *objects.Object) (io.ReadCloser, error) {
-	// Go would otherwise unpack a blob that is stored with gzip, which then has another size than was listed.
+	// Otherwise net/http would decompress a blob stored with gzip, and its size would differ from the listing.
 	ctx = policy.WithHTTPHeader(ctx, http.Header{"Accept-Encoding": {"identity"}})
 	out, err := s.NewBlobClient(o.Name).DownloadStream(ctx, &blob.DownloadStreamOptions{AccessConditions: unchanged(*o)})
 	if err != nil {
@@ -176,7 +177,7 @@ func (s store) Get(ctx context.Context, o *objects.Object) (io.ReadCloser, error
 }
 
 func (s store) Delete(ctx context.Context, o objects.Object) error {
-	// Azure deletes no blob without its snapshots.
+	// Azure refuses to delete a blob unless its snapshots are deleted too.
 	options := &blob.DeleteOptions{AccessConditions: unchanged(o), DeleteSnapshots: new(blob.DeleteSnapshotsOptionTypeInclude)}
 	_, err := s.NewBlobClient(o.Name).Delete(ctx, options)
 	return classify(err)

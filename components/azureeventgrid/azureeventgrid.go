@@ -1,5 +1,5 @@
-// Package azureeventgrid is the component for azure-eventgrid: URIs, which publish each message to a topic
-// as a CloudEvent. Event Grid has no order. Start with [New].
+// Package azureeventgrid is the component for azure-eventgrid: URIs, which publish each message to a topic as a
+// CloudEvent. Event Grid does not preserve order. Start with [New].
 package azureeventgrid
 
 import (
@@ -30,18 +30,18 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// largest is the limit of an event, and of a batch.
+// largest is the maximum size in bytes of an event, and of a batch.
 const largest = 1_000_000
 
 type options struct {
 	topic
-	Type   string `uri:"eventType" doc:"The default is the header CamelAzureEventGridEventType, else sakia.message."`
-	Source string `uri:"source" doc:"The default is the message's channel."`
+	Type   string `uri:"eventType" doc:"Type attribute of each event. The default is the header CamelAzureEventGridEventType or, without that header, sakia.message."`
+	Source string `uri:"source" doc:"Source attribute of each event. The default is a slash followed by the message's channel."`
 }
 
 type topic struct {
-	URL string `uri:"topicEndpoint,path" doc:"The topic's URL, which ends in /api/events. Its input schema must be CloudEvents 1.0."`
-	Key string `uri:"accessKey" doc:"With none, the SDK finds an identity in Entra ID."`
+	URL string `uri:"topicEndpoint,path" doc:"URL of the topic, which ends in /api/events. The topic's input schema must be CloudEvents 1.0."`
+	Key string `uri:"accessKey" doc:"Access key of the topic. Without it, the SDK authenticates through Entra ID."`
 }
 
 // New returns the component for azure-eventgrid: URIs.
@@ -74,7 +74,7 @@ func (o options) Process(ctx context.Context, ex *route.Exchange) error {
 	} else if !ex.IsNull() {
 		e.Data, e.DataContentType = append([]byte{}, body...), new(cmp.Or(header("Content-Type"), "application/octet-stream"))
 	}
-	// An attribute's name has only small letters and digits, and at most 20.
+	// An attribute's name has at most 20 characters, all lower-case letters or digits.
 	for name, value := range ex.Outbound() {
 		if name = notInAName.ReplaceAllString(strings.ToLower(name), ""); name != "" && !slices.Contains(reserved, name) {
 			e.Extensions[name[:min(len(name), 20)]] = route.Text(value)
@@ -82,14 +82,14 @@ func (o options) Process(ctx context.Context, ex *route.Exchange) error {
 	}
 	event, err := json.Marshal(e)
 	if err != nil || len(event) >= largest-2 {
-		return route.Permanent(fmt.Errorf("the event has %d bytes, and Event Grid takes %d", len(event), largest))
+		return route.Permanent(fmt.Errorf("the event has %d bytes, but Event Grid accepts at most %d", len(event), largest))
 	}
 	return batch.Write(ctx, ex, o.topic, string(event), len(event)+1, func() batch.Sink[string] {
 		return batch.Sink[string]{Subject: "azure-eventgrid:" + o.URL, MostBytes: largest - 1, Commit: o.send}
 	})
 }
 
-// send is all or nothing.
+// send publishes a batch of events, which succeeds or fails as a whole.
 func (t topic) send(ctx context.Context, s *route.Scope, events []string) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()

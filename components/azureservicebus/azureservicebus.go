@@ -1,4 +1,5 @@
-// Package azureservicebus is the component for azure-servicebus: URIs, on queues and on topics' subscriptions.
+// Package azureservicebus is the component for azure-servicebus: URIs, for queues and for topics with their
+// subscriptions.
 //
 // A message is completed once it is safe, and its lock is renewed until then. Start with [New].
 package azureservicebus
@@ -24,21 +25,21 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// patience bounds a call, since a connection that has stalled gives no error.
-const patience = time.Minute
+// callTimeout is the timeout of each call. It is needed because a stalled connection returns no error.
+const callTimeout = time.Minute
 
 type options struct {
 	entity
-	Type         string `uri:"serviceBusType" enum:"queue,topic" default:"queue" doc:"What the name is of."`
-	Subscription string `uri:"subscriptionName" doc:"The subscription through which a route reads a topic. With none it makes one, sakia.ROUTE."`
-	InFlight     int    `uri:"inFlight" default:"100" min:"1" doc:"Messages that may be unfinished at once."`
-	Credential   string `uri:"credentialType" enum:"CONNECTION_STRING,AZURE_IDENTITY" doc:"Makes no difference: it follows from what is given."`
+	Type         string `uri:"serviceBusType" enum:"queue,topic" default:"queue" doc:"Whether the name in the URI is a queue or a topic."`
+	Subscription string `uri:"subscriptionName" doc:"Existing subscription through which a route reads a topic. By default, Sakia creates the subscription sakia.ROUTE."`
+	InFlight     int    `uri:"inFlight" default:"100" min:"1" doc:"Maximum number of unfinished messages."`
+	Credential   string `uri:"credentialType" enum:"CONNECTION_STRING,AZURE_IDENTITY" doc:"Makes no difference: the type of credential follows from whether fullyQualifiedNamespace or connectionString is set. Accepted for compatibility with Camel."`
 }
 
 type entity struct {
-	Name       string `uri:"topicOrQueueName,path" doc:"The queue or the topic, which must exist."`
-	Connection string `uri:"connectionString" env:"SERVICEBUS_CONNECTION_STRING" doc:"As the portal gives it, within RAW(…)."`
-	Namespace  string `uri:"fullyQualifiedNamespace" doc:"Or NAME.servicebus.windows.net, for which the SDK finds an identity in Entra ID."`
+	Name       string `uri:"topicOrQueueName,path" doc:"Name of the queue or topic, which must exist."`
+	Connection string `uri:"connectionString" env:"SERVICEBUS_CONNECTION_STRING" doc:"Connection string, as shown in the Azure portal. In a URI, wrap it in RAW(…)."`
+	Namespace  string `uri:"fullyQualifiedNamespace" doc:"Namespace, as NAME.servicebus.windows.net. If it is set, the SDK authenticates through Entra ID instead of using connectionString."`
 }
 
 // New returns the component for azure-servicebus: URIs.
@@ -61,7 +62,7 @@ func New() route.Component {
 	})
 }
 
-// Warning names an option that is ignored where Camel would obey it.
+// Warning describes an option that Sakia ignores although Camel would apply it, or returns "".
 func (o options) Warning() string {
 	if o.Credential == "AZURE_IDENTITY" && o.Connection != "" {
 		return "credentialType is ignored, since there is a connection string; remove one of them"
@@ -71,7 +72,8 @@ func (o options) Warning() string {
 
 var notInAName = regexp.MustCompile(`[^\w.-]|\W$`)
 
-// subscriptionName ends in a hash if the name itself will not do, so that no two share a subscription.
+// subscriptionName returns a valid subscription name. An invalid name is sanitised and a hash is appended, so that two
+// names never share a subscription.
 func subscriptionName(name string) string {
 	const longest = 50
 	if len(name) > longest || notInAName.MatchString(name) {
@@ -83,13 +85,13 @@ func subscriptionName(name string) string {
 func (e entity) check() error {
 	if e.Namespace != "" {
 		return nil
-	} else if _, err := azservicebus.NewClientFromConnectionString(e.Connection, nil); err != nil { // whose text may quote the key
-		return errors.New("it needs fullyQualifiedNamespace, or a connectionString with Endpoint, SharedAccessKeyName and SharedAccessKey")
+	} else if _, err := azservicebus.NewClientFromConnectionString(e.Connection, nil); err != nil { // the SDK's error may quote the key
+		return errors.New("the endpoint needs fullyQualifiedNamespace, or a connectionString with Endpoint, SharedAccessKeyName and SharedAccessKey")
 	}
 	return nil
 }
 
-// connect returns a client of its own. The SDK does not retry, since the callers do, in order.
+// connect returns a new client. The SDK's retries are disabled, because the callers retry and preserve order.
 func (e entity) connect(s *route.Scope, secure *tls.Config) (*azservicebus.Client, error) {
 	options := &azservicebus.ClientOptions{TLSConfig: secure, RetryOptions: azservicebus.RetryOptions{MaxRetries: -1}}
 	if e.Namespace == "" {
@@ -105,12 +107,13 @@ func (e entity) connect(s *route.Scope, secure *tls.Config) (*azservicebus.Clien
 func hangUp(client *azservicebus.Client) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = client.Close(ctx) // what was settled has been confirmed
+	_ = client.Close(ctx) // every settlement has already been confirmed
 }
 
-// subscribe makes the subscription, unless it is there. It gives up no message for being delivered often.
+// subscribe creates the subscription if it does not exist. Its maximum delivery count is high, so that restarts do not
+// dead-letter messages.
 func (o options) subscribe(ctx context.Context, s *route.Scope) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var client *admin.Client
 	var identity azcore.TokenCredential
@@ -123,12 +126,13 @@ func (o options) subscribe(ctx context.Context, s *route.Scope) (err error) {
 		_, err = client.CreateSubscription(ctx, o.Name, o.Subscription, &admin.CreateSubscriptionOptions{Properties: &admin.SubscriptionProperties{MaxDeliveryCount: new(int32(2000))}})
 	}
 	if err = azure.Classify(err); err != nil && !strings.HasPrefix(err.Error(), "Azure answers 409") {
-		return fmt.Errorf("making the subscription %s, which needs the right to manage: %w", o.Subscription, err)
+		return fmt.Errorf("creating the subscription %s, which needs the Manage right: %w", o.Subscription, err)
 	}
 	return nil
 }
 
-// codeOf also knows a missing entity that the SDK passes on as it came, as it does when a link is closed after it has opened.
+// codeOf returns the SDK's code for err. It also recognises a raw AMQP not-found error, which the SDK does not
+// translate when a link is closed after it has opened.
 func codeOf(err error) azservicebus.Code {
 	if e, ok := errors.AsType[*amqp.Error](err); ok && e.Condition == amqp.ErrCondNotFound {
 		return azservicebus.CodeNotFound

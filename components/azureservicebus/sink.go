@@ -14,7 +14,7 @@ import (
 )
 
 func (e entity) Process(ctx context.Context, ex *route.Exchange) error {
-	// The ID is the same for each try, so an entity with duplicate detection drops a repeat.
+	// Every attempt uses the same ID, so an entity with duplicate detection drops a repeated send.
 	m := &azservicebus.Message{MessageID: new(rand.Text()), Body: append([]byte{}, ex.Text()...), ApplicationProperties: amqp10.Properties(ex)}
 	for _, f := range []field{{"CorrelationId", &m.CorrelationID}, {"SessionId", &m.SessionID}, {"Subject", &m.Subject}, {"ContentType", &m.ContentType}} {
 		if value := ex.Headers.Get(headerPrefix + f.name); value != nil {
@@ -22,7 +22,7 @@ func (e entity) Process(ctx context.Context, ex *route.Exchange) error {
 		}
 	}
 	return batch.Write(ctx, ex, e, m, ex.Size(), func() batch.Sink[*azservicebus.Message] {
-		// The Standard tier takes 256 KB in a batch. A partitioned entity takes one session in it.
+		// The Standard tier accepts 256 KB per batch. On a partitioned entity, a batch must belong to one session.
 		return batch.Sink[*azservicebus.Message]{
 			Subject: "azure-servicebus:" + e.Name, MostItems: 100, MostBytes: 200 << 10, Commit: (&link{entity: e}).send,
 			Apart: func(a, b *azservicebus.Message) bool {
@@ -32,7 +32,7 @@ func (e entity) Process(ctx context.Context, ex *route.Exchange) error {
 	})
 }
 
-// A link is a connection, which closes when its scope ends.
+// A link is a sending connection. It closes when its scope ends.
 type link struct {
 	entity
 	sender *azservicebus.Sender
@@ -50,7 +50,7 @@ func (l *link) send(scope context.Context, s *route.Scope, all []*azservicebus.M
 		forget := context.AfterFunc(scope, func() { hangUp(client) })
 		l.hangUp = func() { forget(); hangUp(client); l.sender = nil }
 	}
-	ctx, cancel := context.WithTimeout(scope, patience)
+	ctx, cancel := context.WithTimeout(scope, callTimeout)
 	defer cancel()
 	err := l.transfer(ctx, all)
 	refusal, _ := errors.AsType[*amqp.Error](err)
@@ -66,7 +66,8 @@ func (l *link) send(scope context.Context, s *route.Scope, all []*azservicebus.M
 	return err
 }
 
-// transfer is all or nothing. The Premium tier takes a larger message alone than in a batch.
+// transfer sends messages, which succeed or fail together. A single message is sent without a batch, because the
+// Premium tier then allows it to be larger.
 func (l *link) transfer(ctx context.Context, all []*azservicebus.Message) error {
 	if len(all) == 1 {
 		return l.sender.SendMessage(ctx, all[0], nil)

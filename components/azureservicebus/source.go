@@ -22,14 +22,15 @@ type source struct {
 	creates bool
 }
 
-// A lock is a message, and when its lock is to be renewed.
+// A lock is a received message, with the time at which its lock is due for renewal.
 type lock struct {
 	*azservicebus.ReceivedMessage
-	mu  sync.Mutex // a renewal writes to the message
+	mu  sync.Mutex // a renewal modifies the message
 	due time.Time
 }
 
-// schedule keeps within what a lock can last, from 5 s to 5 min, even if the clocks differ.
+// schedule sets the next renewal to a third of the lock's remaining time, and at most 30 s ahead. A lock lasts from 5 s
+// to 5 min, and the cap guards against a difference between the clocks.
 func (l *lock) schedule() {
 	if l.due = time.Now(); l.LockedUntil != nil {
 		l.due = l.due.Add(min(time.Until(*l.LockedUntil)/3, 30*time.Second))
@@ -37,9 +38,9 @@ func (l *lock) schedule() {
 }
 
 func (s *source) Read(ctx context.Context, in *route.Intake) error {
-	// After a fault the SDK would open a link anew for each call at once, and leak all but one. So the
-	// first fault ends this reading, and the next has a client of its own.
-	sound, breakOff := context.WithCancelCause(context.WithoutCancel(ctx))
+	// After a failure, the SDK would open a new link for each concurrent call and leak all but one. So the first
+	// failure ends this Read, and the next Read uses a new client.
+	healthy, breakOff := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer breakOff(nil)
 	client, err := s.connect(in.Scope, oneConnection(breakOff))
 	if err != nil {
@@ -50,8 +51,8 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	if err != nil {
 		return err
 	}
-	// A peek shows that the entity is there, which a receive would only when a message comes.
-	looking, cancel := context.WithTimeout(ctx, patience)
+	// Peek to check that the entity exists. A receive would confirm that only when a message arrives.
+	looking, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if _, err = receiver.PeekMessages(looking, 1, nil); codeOf(err) == azservicebus.CodeNotFound && s.creates {
 		err = s.subscribe(ctx, in.Scope)
@@ -61,29 +62,29 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	}
 	in.Ready()
 	guard := func(ctx context.Context, call func(context.Context) error) error {
-		if sound.Err() == nil {
+		if healthy.Err() == nil {
 			// The SDK retries a settlement for many seconds, whatever its options say.
 			calling, cancel := context.WithCancel(ctx)
 			defer cancel()
-			defer context.AfterFunc(sound, cancel)()
+			defer context.AfterFunc(healthy, cancel)()
 			if err := call(calling); err == nil || ctx.Err() != nil {
 				return err
-			} else if codeOf(err) != azservicebus.CodeLockLost { // that message comes again
+			} else if codeOf(err) != azservicebus.CodeLockLost { // a lost lock only means that the message is redelivered
 				breakOff(err)
 			}
 		}
-		return context.Cause(sound)
+		return context.Cause(healthy)
 	}
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
-	context.AfterFunc(sound, stop)
+	context.AfterFunc(healthy, stop)
 	err = pull.Source[*lock]{
 		Channel: s.Name, InFlight: s.InFlight, Open: open, Renewal: time.Second,
 		Fetch: func(ctx context.Context) (all []*lock, err error) {
 			var messages []*azservicebus.ReceivedMessage
 			err = guard(ctx, func(ctx context.Context) (err error) {
 				if messages, err = receiver.ReceiveMessages(ctx, s.InFlight, nil); err == nil && len(messages) == 0 {
-					return errLost // it returns empty-handed only after closing a link that has failed
+					return errLost // the SDK returns no messages only after closing a failed link
 				}
 				return err
 			})
@@ -103,13 +104,13 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 			return receiver.RenewMessageLock(ctx, l.ReceivedMessage, nil)
 		}),
 	}.Read(reading, in)
-	return cmp.Or(context.Cause(sound), err)
+	return cmp.Or(context.Cause(healthy), err)
 }
 
 var errLost = errors.New("the link to Service Bus has been lost")
 
-// oneConnection refuses a client's second connection, which is the only sign of some faults: the SDK
-// keeps one to itself if it has messages to return.
+// oneConnection returns TLS settings that reject a client's second connection and call lost. A reconnection is the only
+// sign of some failures, because the SDK suppresses an error when it has messages to return.
 func oneConnection(lost func(error)) *tls.Config {
 	var connected atomic.Bool
 	return &tls.Config{VerifyConnection: func(tls.ConnectionState) error {
@@ -128,7 +129,7 @@ func (s *source) receiver(client *azservicebus.Client) (*azservicebus.Receiver, 
 	return client.NewReceiverForQueue(s.Name, nil)
 }
 
-// together makes a call for each message at once.
+// together returns a function that runs call for all messages concurrently.
 func together(guard func(context.Context, func(context.Context) error) error, call func(context.Context, *lock) error) func(context.Context, []*lock) error {
 	return func(ctx context.Context, all []*lock) error {
 		var calls sync.WaitGroup
@@ -138,7 +139,7 @@ func together(guard func(context.Context, func(context.Context) error) error, ca
 				l.mu.Lock()
 				defer l.mu.Unlock()
 				errs[i] = guard(ctx, func(ctx context.Context) error {
-					limited, cancel := context.WithTimeout(ctx, patience)
+					limited, cancel := context.WithTimeout(ctx, callTimeout)
 					defer cancel()
 					return call(limited, l)
 				})
@@ -172,7 +173,7 @@ func open(_ context.Context, l *lock) (*route.Exchange, error) {
 
 const headerPrefix = "CamelAzureServiceBus"
 
-// A field is one of a message's own properties, and the end of its header's name.
+// A field is a system property of a message, with the suffix of the corresponding header's name.
 type field struct {
 	name  string
 	value **string

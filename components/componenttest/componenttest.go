@@ -1,10 +1,10 @@
-// Package componenttest holds a component to what the engine promises of all: bytes and headers survive,
-// order holds, a message that is not acknowledged comes back, the service may go away and return, and a
-// shutdown leaves no goroutine behind.
+// Package componenttest tests a component against the guarantees that the engine makes for every component. Bytes and
+// headers survive, order is preserved, an unacknowledged message is redelivered, the component recovers from an outage
+// of its service, and a shutdown leaks no goroutines.
 //
 //	componenttest.Run(t, componenttest.Subject{Components: components, Open: newQueue, Keeps: true, Ordered: true})
 //
-// Its tests count goroutines, so no other may run beside them. Start with [Run].
+// The tests count goroutines, so no other test may run in parallel with them. Start with [Run].
 package componenttest
 
 import (
@@ -21,36 +21,38 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Subject is a component, and what it promises.
+// Subject describes the component under test and the guarantees that it makes.
 type Subject struct {
-	// Components serve the channel's URIs.
+	// Components are the components that the channel's URIs need.
 	Components []route.Component
 	// Open returns a new, empty channel.
 	Open func(*testing.T) Channel
-	// Keeps says that a message waits in the channel until a reader has acknowledged it. Otherwise a
-	// send needs a reader, and learns of its failure.
+	// Keeps means that the channel stores a message until a reader has acknowledged it. If Keeps is false, a send needs
+	// a running reader, and fails when the reader fails.
 	Keeps bool
-	// Ordered, Binary and Headers say that a lane's order, any bytes, and headers all survive.
+	// Ordered means that a lane's order is preserved, Binary that a body may contain any bytes, and Headers that
+	// headers are carried.
 	Ordered, Binary, Headers bool
-	// Wrap, if set, makes a body that the component takes out of a line of text.
+	// Wrap, if set, converts a line of text into a body that the component accepts.
 	Wrap func(text string) string
-	// Unwrap, if set, returns the bodies that were sent, given a message that the reader has got.
+	// Unwrap, if set, extracts the bodies that were sent from a message that the reader has received.
 	Unwrap func(*route.Exchange) []string
 }
 
-// Channel is a way from one endpoint to another. From may be another component's, if this one only sends.
+// Channel is a pair of URIs: what is sent to To can be read from From. If the component can only send, From may belong
+// to another component.
 type Channel struct {
 	To, From string
-	// Options are for each engine, such as a state layer.
+	// Options are passed to every engine that the tests start, for example to provide a state layer.
 	Options []route.Option
-	// Subscribes says that only what is sent after From has first been read can be read from it.
+	// Subscribes means that From receives only the messages that are sent after it has been read for the first time.
 	Subscribes bool
 	// Outage, if set, cuts the connections to the service and refuses new ones, until restore is called.
 	Outage func() (restore func())
 }
 
-// Run runs the suite, with a channel for each of its tests. It ends with the first that fails, since
-// each would wait for minutes on a service that cannot be reached.
+// Run runs the suite, with a new channel for each test. It stops at the first failure, because every later test would
+// wait for minutes if the service is unreachable.
 func Run(t *testing.T, s Subject) {
 	for _, test := range []struct {
 		name string
@@ -93,7 +95,7 @@ func content(r *trial) {
 	r.pass(bodies, headers, nil)
 	for _, got := range r.got {
 		for _, h := range headers {
-			// Within the process, those that steer the engine travel too.
+			// Engine headers (Camel*) may be carried only by an in-process channel, where To equals From.
 			if value := route.Text(got.Headers.Get(h.Name)); value != h.Value && h.Name != "CamelSecret" || value == "stays" && r.To != r.From {
 				r.Errorf("the header %s is %q", h.Name, value)
 			}
@@ -129,7 +131,7 @@ func redelivery(r *trial) {
 	r.before = func() error { fail(); return errors.New("the first reader cannot go on") }
 	first := r.start(r.reader())
 	r.await("the first reader to fail", func() bool { return isClosed(failed) })
-	_ = first.Stop() // it reports the messages that are unfinished
+	_ = first.Stop() // Stop reports the unfinished messages as an error
 	r.before = nil
 	r.receive(r.start(r.reader()), bodies)
 }
@@ -159,7 +161,8 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-// A feed is the source of the sending route, so that its sends are pipelined as a broker's messages would be.
+// A feed is the source of the sending route. It delivers through a lane, so that sends are pipelined as they would be
+// for a broker's messages.
 type feed struct {
 	messages chan *route.Exchange
 	safe     chan struct{}

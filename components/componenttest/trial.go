@@ -82,7 +82,8 @@ func (r *trial) stop(h *routetest.Harness) {
 	}
 }
 
-// send returns its engine once the bodies are safe. halfway, if set, has the second half sent.
+// send starts an engine that sends the bodies, and returns it once they are all safe. If halfway is set, it is called
+// after the first half, with a function that sends the second half.
 func (r *trial) send(bodies []string, headers route.Headers, halfway func(*route.Engine, func()), beside ...route.Definition) *routetest.Harness {
 	r.feed = feed{make(chan *route.Exchange, len(bodies)), make(chan struct{}, len(bodies))}
 	h := r.start(append(beside, definition{"sender", "feed:", func(s *route.Scope) (route.Processor, error) {
@@ -110,7 +111,7 @@ func (r *trial) send(bodies []string, headers route.Headers, halfway func(*route
 	return h
 }
 
-// pass takes bodies through the channel.
+// pass sends bodies through the channel and waits for them to arrive.
 func (r *trial) pass(bodies []string, headers route.Headers, halfway func(*route.Engine, func())) {
 	if !r.Keeps {
 		r.receive(r.send(bodies, headers, halfway, r.reader()), bodies)
@@ -120,7 +121,7 @@ func (r *trial) pass(bodies []string, headers route.Headers, halfway func(*route
 	r.receive(r.start(r.reader()), bodies)
 }
 
-// receive stops the engine once each of the bodies has arrived.
+// receive waits until all of the bodies have arrived, and then stops the engine.
 func (r *trial) receive(h *routetest.Harness, bodies []string) {
 	r.await("all to arrive", func() bool {
 		got := r.bodies()

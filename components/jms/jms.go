@@ -1,7 +1,7 @@
 // Package jms is the component for jms: and activemq: URIs, on any broker that speaks AMQP 1.0.
 //
-// Messages are durable, a send returns once the broker has accepted it, and a message is accepted once it
-// is safe. A topic is read through a durable subscription. Start with [New].
+// Messages are durable, and a send returns once the broker has accepted the message. A source acknowledges a message
+// once it is safe. A topic is read through a durable subscription. Start with [New].
 package jms
 
 import (
@@ -21,27 +21,28 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// patience bounds the steps of connecting, and a broker's silence.
-const patience = 30 * time.Second
+// ioTimeout is the timeout for connecting and writing, and the connection's idle timeout.
+const ioTimeout = 30 * time.Second
 
 type options struct {
 	destination
-	Subscription string `uri:"subscriptionName" doc:"The durable subscription through which a route reads a topic. Instances share it. The default is sakia.ROUTE."`
-	Durable      string `uri:"durableSubscriptionName" doc:"The same."`
-	Selector     string `uri:"selector" doc:"Read only what matches this JMS selector."`
-	InFlight     int    `uri:"inFlight" default:"200" min:"1" doc:"Messages that may be unfinished at once."`
-	ReplyTo      string `uri:"replyTo" doc:"The queue that replies to what is sent are to go to. By default a request has a temporary one."`
+	Subscription string `uri:"subscriptionName" doc:"Name of the durable subscription through which a route reads a topic. Instances share it. The default is sakia.ROUTE."`
+	Durable      string `uri:"durableSubscriptionName" doc:"Name of the durable subscription, used if subscriptionName is not set."`
+	Selector     string `uri:"selector" doc:"JMS message selector. The source reads only the messages that match."`
+	InFlight     int    `uri:"inFlight" default:"200" min:"1" doc:"Maximum number of unfinished messages."`
+	ReplyTo      string `uri:"replyTo" doc:"Queue that receives the replies to the messages sent. By default, requests use a temporary queue."`
 	reply.Options
-	// A source acknowledges a message only once it is safe, with or without a transaction, and takes many at once on one connection.
+	// These Camel options are accepted but have no effect. A source acknowledges a message only once it is safe, with
+	// or without a transaction, and keeps many messages in flight on one connection.
 	Tuning struct{} `inert:"synchronous transacted acknowledgementModeName concurrentConsumers maxConcurrentConsumers asyncConsumer cacheLevelName cacheLevel receiveTimeout testConnectionOnStartup explicitQosEnabled lazyCreateTransactionManager clientId subscriptionDurable deliveryPersistent=true timeToLive=0|-1 jmsMessageType=Text"`
 }
 
 type destination struct {
-	Name     string `uri:"destinationName,path" doc:"queue:NAME or topic:NAME. A bare name is a queue."`
-	Type     string `uri:"destinationType" enum:"queue,topic" default:"queue" doc:"The kind of destination, for parameters that give it apart from the name."`
-	URL      string `uri:"brokerURL" env:"JMS_URL" default:"amqp://localhost:5672" doc:"amqp://user:password@host:port, or amqps://. tcp:// and ssl:// mean the same."`
-	Username string `uri:"username" doc:"If the URL has none."`
-	Password string `uri:"password" doc:"Likewise."`
+	Name     string `uri:"destinationName,path" doc:"Destination, as queue:NAME or topic:NAME. A name without a prefix is a queue."`
+	Type     string `uri:"destinationType" enum:"queue,topic" default:"queue" doc:"Kind of destination, for endpoints whose parameters give it separately from the name."`
+	URL      string `uri:"brokerURL" env:"JMS_URL" default:"amqp://localhost:5672" doc:"URL of the broker, as amqp://user:password@host:port, or amqps:// for TLS. tcp:// and ssl:// are synonyms for these schemes."`
+	Username string `uri:"username" doc:"User name for the broker, used if brokerURL contains none."`
+	Password string `uri:"password" doc:"Password for the broker, used if brokerURL contains none."`
 	web.TLS
 }
 
@@ -51,7 +52,7 @@ func New() route.Component {
 		From: func(s *route.Scope, o options) (route.Source, error) {
 			o.Subscription = cmp.Or(o.Subscription, o.Durable, "sakia."+s.RouteID())
 			if o.ReplyTo != "" {
-				return nil, errors.New("replyTo is for a send; a source replies to the address that each request has")
+				return nil, errors.New("replyTo is for a send; a source replies to the reply address of each request")
 			}
 			err := errors.Join(o.check(), o.Check())
 			return source{&o}, err
@@ -77,7 +78,7 @@ func (d *destination) check() error {
 	}
 	u, err := url.Parse(d.URL)
 	if err != nil || u.Hostname() == "" || d.Name == "" {
-		return errors.New("it needs a name, and a brokerURL such as amqp://host:5672")
+		return errors.New("the endpoint needs a destination name, and a brokerURL such as amqp://host:5672")
 	} else if u.Scheme = map[string]string{"amqp": "amqp", "tcp": "amqp", "amqps": "amqps", "ssl": "amqps"}[u.Scheme]; u.Scheme == "" {
 		return errors.New("brokerURL must start with amqp:// or amqps://")
 	}
@@ -90,13 +91,13 @@ func (d *destination) check() error {
 
 func (d *destination) String() string { return "jms:" + d.Type + ":" + d.Name }
 
-// connect opens a session on a connection of its own.
+// connect opens a new connection and a session on it.
 func (d *destination) connect(ctx context.Context) (*amqp.Conn, *amqp.Session, error) {
 	config, err := d.Config()
 	if err != nil {
 		return nil, nil, err
 	}
-	options := &amqp.ConnOptions{TLSConfig: config, SASLType: amqp.SASLTypeAnonymous(), IdleTimeout: patience, WriteTimeout: patience}
+	options := &amqp.ConnOptions{TLSConfig: config, SASLType: amqp.SASLTypeAnonymous(), IdleTimeout: ioTimeout, WriteTimeout: ioTimeout}
 	if d.Username != "" {
 		options.SASLType = amqp.SASLTypePlain(d.Username, d.Password)
 	}

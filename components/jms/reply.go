@@ -11,13 +11,14 @@ import (
 
 var names = reply.Names{Address: replyToHeader, Correlation: correlationHeader}
 
-// Java's client tells the kinds of destination by these annotations.
+// The Java client uses these annotations to distinguish the kinds of destination.
 const (
 	destinationKind, replyToKind = "x-opt-jms-dest", "x-opt-jms-reply-to"
 	queueKind, temporaryKind     = int8(0), int8(2)
 )
 
-// server returns the destination without its name, as the anonymous link and the inbox share it.
+// server returns the destination without its name. It is the key under which endpoints share the inbox and the
+// anonymous link for replies.
 func (d destination) server() destination {
 	d.Name, d.Type = "", "queue"
 	return d
@@ -31,7 +32,8 @@ func (s *sink) request(ctx context.Context, ex *route.Exchange) error {
 	inbox := route.Shared(ex.Scope(), key{s.server(), s.ReplyTo}, func() *reply.Inbox { return reply.NewInbox(ex.Scope(), "JMS at "+s.URL, s.listen) })
 	return inbox.Request(ctx, ex, names, s.Timeout, func(ctx context.Context, request *route.Exchange) error {
 		m := s.toMessage(request)
-		// Some services reply with the message's ID, and not its correlation ID. Nobody is to act on it after the time-out.
+		// Some services correlate by the request's message ID instead of its correlation ID, so make the two equal. The
+		// request expires when the caller stops waiting, so that no service acts on it later.
 		m.Properties.MessageID, m.Header.TTL = m.Properties.CorrelationID, s.Timeout
 		if s.ReplyTo == "" {
 			m.Annotations = amqp.Annotations{replyToKind: temporaryKind}
@@ -40,9 +42,10 @@ func (s *sink) request(ctx context.Context, ex *route.Exchange) error {
 	})
 }
 
-// listen reads a temporary queue, or else its own replies from the queue that the URI names.
+// listen reads replies from a temporary queue. If the URI has replyTo, it reads that queue instead, and selects only
+// the replies to this inbox's requests.
 func (s *sink) listen(ctx context.Context, inbox *reply.Inbox) error {
-	connecting, cancel := context.WithTimeout(ctx, patience)
+	connecting, cancel := context.WithTimeout(ctx, ioTimeout)
 	defer cancel()
 	conn, session, err := s.connect(connecting)
 	if err != nil {
@@ -70,7 +73,8 @@ func (s *sink) listen(ctx context.Context, inbox *reply.Inbox) error {
 	}
 }
 
-// answer has the route reply to a message that asks for it. Replies go over one link, which has no address of its own.
+// answer arranges for the route's result to be sent as a reply, if the message has a reply address. All replies are
+// sent over one anonymous link.
 func (s source) answer(in *route.Intake, request *route.Exchange, asked *amqp.Message) *route.Exchange {
 	if asked.Properties == nil || asked.Properties.ReplyTo == nil {
 		return request

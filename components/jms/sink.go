@@ -36,7 +36,7 @@ func (d *destination) toMessage(ex *route.Exchange) *amqp.Message {
 		Header: &amqp.MessageHeader{Durable: true, Priority: 4}, ApplicationProperties: amqp10.Properties(ex),
 		Properties: &amqp.MessageProperties{MessageID: "ID:" + rand.Text(), To: &d.Name},
 	}
-	// To a Java client, a string is a TextMessage and data a BytesMessage.
+	// A Java client sees a string value as a TextMessage, and a data section as a BytesMessage.
 	if text := ex.Text(); ex.IsNull() {
 		m.Value = amqp.Null{}
 	} else if m.Value = text; !utf8.ValidString(text) {
@@ -61,7 +61,7 @@ func (d *destination) write(ctx context.Context, ex *route.Exchange, m *amqp.Mes
 	})
 }
 
-// A link is a connection, which closes when its scope ends.
+// A link is a sending connection to one destination. It closes when its scope ends.
 type link struct {
 	*destination
 	sender *amqp.Sender
@@ -69,7 +69,7 @@ type link struct {
 }
 
 func (l *link) open(scope context.Context) error {
-	ctx, cancel := context.WithTimeout(scope, patience)
+	ctx, cancel := context.WithTimeout(scope, ioTimeout)
 	defer cancel()
 	conn, session, err := l.connect(ctx)
 	if err != nil {
@@ -83,17 +83,17 @@ func (l *link) open(scope context.Context) error {
 	return err
 }
 
-// send has the whole batch under way at once.
+// send sends the whole batch, and then waits for all of the results.
 func (l *link) send(scope context.Context, _ *route.Scope, all []*amqp.Message) error {
 	if l.sender == nil {
 		if err := l.open(scope); err != nil {
 			return classify(err)
 		}
 	}
-	ctx, cancel := context.WithTimeout(scope, 4*patience)
+	ctx, cancel := context.WithTimeout(scope, 4*ioTimeout)
 	defer cancel()
 	each, receipts := make(batch.Each, len(all)), make([]amqp.SendReceipt, len(all))
-	var broken error // after which nothing more is sent, or it would overtake
+	var broken error // once set, nothing more is sent, because it would overtake the failed message
 	for i, m := range all {
 		if each[i] = broken; broken == nil {
 			receipts[i], each[i] = l.sender.SendWithReceipt(ctx, m, nil)
@@ -120,7 +120,8 @@ func (l *link) send(scope context.Context, _ *route.Scope, all []*amqp.Message) 
 	return each
 }
 
-// classify leaves the broker's own text out, since it may quote the message.
+// classify marks a broker's error as permanent, refused or transient. It omits the broker's description, which may
+// quote the message.
 func classify(err error) error {
 	e, ok := errors.AsType[*amqp.Error](err)
 	if !ok {

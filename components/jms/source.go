@@ -18,7 +18,7 @@ func (s source) link() *amqp.ReceiverOptions {
 	if s.Selector != "" {
 		o.Filters = []amqp.LinkFilter{amqp.NewSelectorFilter(s.Selector)}
 	}
-	if s.Type == "topic" { // as Qpid JMS asks for a shared, durable subscription that belongs to no client ID
+	if s.Type == "topic" { // request a shared durable subscription with no client ID, as Qpid JMS does
 		o.Name, o.SourceDurability, o.SourceExpiryPolicy = s.Subscription+"|global", amqp.DurabilityUnsettledState, amqp.ExpiryPolicyNever
 		o.SourceCapabilities = append(o.SourceCapabilities, "shared", "global")
 	}
@@ -26,15 +26,15 @@ func (s source) link() *amqp.ReceiverOptions {
 }
 
 func (s source) Read(ctx context.Context, in *route.Intake) error {
-	connecting, cancel := context.WithTimeout(ctx, patience)
+	connecting, cancel := context.WithTimeout(ctx, ioTimeout)
 	defer cancel()
 	conn, session, err := s.connect(connecting)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	// The link is never closed, since that would end a durable subscription. The broker's answer to the
-	// session's end follows the acknowledgements, so they have all arrived.
+	// The link is never closed, because that would delete a durable subscription. Closing the session waits for the
+	// broker's response, which confirms that all acknowledgements have arrived.
 	defer func() {
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
@@ -46,7 +46,7 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 	}
 	in.Ready()
 
-	// Once the connection is lost its messages will come again, and cannot be acknowledged.
+	// Once the connection is lost, its messages cannot be acknowledged and will be redelivered.
 	open, lost := context.WithCancel(in.Context())
 	defer lost()
 	ctx, stop := context.WithCancel(ctx)
@@ -94,7 +94,7 @@ type field struct {
 	value  **string
 }
 
-// fields pairs the message's own properties with the headers that JMS has for them.
+// fields pairs the message's AMQP properties with the corresponding JMS headers.
 func fields(p *amqp.MessageProperties) []field {
 	return []field{{"JMSType", &p.Subject}, {replyToHeader, &p.ReplyTo}, {"JMSXGroupID", &p.GroupID}}
 }

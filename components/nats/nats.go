@@ -24,23 +24,23 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// patience bounds the wait for each of the server's answers.
-const patience = 10 * time.Second
+// responseTimeout is how long to wait for each response from the server.
+const responseTimeout = 10 * time.Second
 
 type options struct {
-	Subject   string        `uri:"topic,path" doc:"Subject to write, or to read, where it may have the wildcards * and >."`
-	JetStream string        `uri:"jetstreamEnabled" enum:"true" doc:"Always true, since NATS without it loses what is sent while a route is away."`
-	Stream    string        `uri:"jetstreamName" doc:"The stream, which is made with this subject if there is none of that name. The default is the one that has the subject."`
-	Durable   string        `uri:"durableName" doc:"The consumer through which a route reads. Instances share it. The default is sakia_ROUTE."`
-	AckWait   time.Duration `uri:"ackWait" default:"30s" doc:"For a new consumer, how long after a crash its unfinished messages come again."`
-	InFlight  int           `uri:"inFlight" default:"200" min:"1" doc:"Messages that may be unfinished at once."`
+	Subject   string        `uri:"topic,path" doc:"Subject to read or write. A source may use the wildcards * and >."`
+	JetStream string        `uri:"jetstreamEnabled" enum:"true" doc:"JetStream is always enabled, because core NATS loses the messages that are sent while a route is down."`
+	Stream    string        `uri:"jetstreamName" doc:"Name of the stream. If it does not exist, it is created with this subject. The default is the stream that contains the subject."`
+	Durable   string        `uri:"durableName" doc:"Name of the durable consumer through which a route reads. Instances share it. The default is sakia_ROUTE."`
+	AckWait   time.Duration `uri:"ackWait" default:"30s" doc:"How long after a crash the server redelivers unfinished messages. It applies only when Sakia creates the consumer."`
+	InFlight  int           `uri:"inFlight" default:"200" min:"1" doc:"Maximum number of unfinished messages."`
 	server
 }
 
 type server struct {
-	Servers     string        `uri:"servers" env:"NATS_URL" default:"localhost:4222" doc:"host:port, with commas between several. A log-in goes before it, as user:password@ or token@."`
-	Credentials string        `uri:"credentialsFilePath" doc:"A .creds file to log in with."`
-	Secure      bool          `uri:"secure" doc:"Insist on TLS. Giving one of the files below does so too."`
+	Servers     string        `uri:"servers" env:"NATS_URL" default:"localhost:4222" doc:"Servers, as a comma-separated list of host:port. Put credentials before the host, as user:password@ or token@."`
+	Credentials string        `uri:"credentialsFilePath" doc:"Path of a .creds file to authenticate with."`
+	Secure      bool          `uri:"secure" doc:"Require TLS. Setting caFile, certFile or keyFile also requires it."`
 	Timeout     time.Duration `uri:"connectionTimeout" default:"2s" doc:"How long to wait for a connection."`
 	web.TLS
 }
@@ -69,7 +69,7 @@ func New() route.Component {
 
 func (o *options) check() error {
 	if strings.ContainsFunc(o.Subject, func(r rune) bool { return r <= ' ' }) || strings.Contains("."+o.Subject+".", "..") {
-		return errors.New("a subject is names with dots between them, and has no spaces")
+		return errors.New("a subject must be non-empty names separated by dots, with no spaces")
 	} else if o.AckWait < time.Second {
 		return errors.New("ackWait must be a second or more")
 	}
@@ -77,8 +77,8 @@ func (o *options) check() error {
 		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
 			address = "nats://" + address
 		}
-		if u, err := url.Parse(address); err != nil || u.Hostname() == "" { // whose text would have the password
-			return errors.New("servers must be such as host:4222")
+		if u, err := url.Parse(address); err != nil || u.Hostname() == "" { // the parser's error would quote the password
+			return errors.New("servers must be a list of addresses such as host:4222")
 		}
 	}
 	_, err := o.Config()
@@ -89,11 +89,12 @@ type dialer func(network, address string) (net.Conn, error)
 
 func (d dialer) Dial(network, address string) (net.Conn, error) { return d(network, address) }
 
-// connect opens a connection that closes when life ends, and then calls lost. The engine reconnects, and not the library,
-// which would keep messages back in the meantime and send them after their retries.
+// connect opens a connection that closes when life ends. It calls lost when the connection closes or fails. The
+// library's own reconnection is turned off, because it would buffer messages during an outage and send them after the
+// engine had already retried them.
 func (s server) connect(life context.Context, lost func(error)) (jetstream.JetStream, error) {
 	options := []nats.Option{
-		nats.Name("sakia"), nats.Timeout(s.Timeout), nats.NoReconnect(), nats.PingInterval(patience),
+		nats.Name("sakia"), nats.Timeout(s.Timeout), nats.NoReconnect(), nats.PingInterval(responseTimeout),
 		nats.ClosedHandler(func(c *nats.Conn) { lost(cmp.Or(c.LastError(), nats.ErrConnectionClosed)) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { lost(err) }), // such as a missing permission
 		nats.SetCustomDialer(dialer(func(network, address string) (net.Conn, error) {
@@ -115,10 +116,11 @@ func (s server) connect(life context.Context, lost func(error)) (jetstream.JetSt
 	} else if err != nil {
 		return nil, err
 	}
-	return jetstream.New(conn, jetstream.WithDefaultTimeout(patience), jetstream.WithPublishAsyncTimeout(patience))
+	return jetstream.New(conn, jetstream.WithDefaultTimeout(responseTimeout), jetstream.WithPublishAsyncTimeout(responseTimeout))
 }
 
-// stream returns the one that has the subject, and makes it if it is named and missing.
+// stream returns the stream named by jetstreamName, and creates it if it is missing. Without that option, it returns
+// the stream that contains the subject.
 func (o *options) stream(ctx context.Context, js jetstream.JetStream) (s jetstream.Stream, err error) {
 	name := o.Stream
 	if name == "" {

@@ -22,22 +22,23 @@ var logIn = regexp.MustCompile(`[^,]*@`)
 
 type sink struct{ *options }
 
-// A parcel is a message, and the endpoint whose stream may have to be made for it.
+// A parcel is a message to send, together with its endpoint, whose stream may have to be created first.
 type parcel struct {
 	*nats.Msg
 	to *options
 }
 
 func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
-	// By its ID the server stores a message once, even if it is sent again after a lost answer.
+	// The server deduplicates by this ID, so a message that is sent again after a lost acknowledgement is stored once.
 	m := &nats.Msg{Subject: s.Subject, Data: frozen.Bytes(ex.Text()), Header: nats.Header{nats.MsgIdHdr: {rand.Text()}}}
 	for name, value := range ex.Outbound() {
 		text := route.Text(value)
-		// The library would turn a line end into a space. That is better than refusing a dead letter for its own reason.
+		// The library would silently replace a line break with a space, so reject line breaks. Dead letters are exempt,
+		// because a multi-line error text must not prevent them from being sent.
 		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }) ||
 			strings.ContainsAny(text, "\r\n") && ex.Failure() == nil {
 			return route.Permanent(fmt.Errorf("the header %.40q has a name or a line end that NATS cannot carry", name))
-		} else if !isServers(name) {
+		} else if !isServerHeader(name) {
 			m.Header[name] = append(m.Header[name], text)
 		}
 	}
@@ -46,12 +47,12 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 	})
 }
 
-// A link is a connection, which closes when its scope ends.
+// A link is a sending connection. It closes when its scope ends.
 type link struct {
 	server
 	js      jetstream.JetStream
 	open    context.Context
-	streams map[string]bool // that are known to exist
+	streams map[string]bool // the streams that are known to exist
 }
 
 func (l *link) prepare(scope context.Context, all []parcel) (err error) {
@@ -75,13 +76,13 @@ func (l *link) prepare(scope context.Context, all []parcel) (err error) {
 	return nil
 }
 
-// send has the whole batch under way at once.
+// send publishes the whole batch, and then waits for all of the acknowledgements.
 func (l *link) send(scope context.Context, _ *route.Scope, all []parcel) error {
 	if err := l.prepare(scope, all); err != nil {
 		return err
 	}
 	each, answers := make(batch.Each, len(all)), make([]jetstream.PubAckFuture, len(all))
-	var broken error // after which nothing more is sent, or it would overtake
+	var broken error // once set, nothing more is sent, because it would overtake the failed message
 	for i, p := range all {
 		if each[i] = broken; broken == nil {
 			answers[i], each[i] = l.js.PublishMsgAsync(&nats.Msg{Subject: p.Subject, Data: p.Data, Header: p.Header}, jetstream.WithRetryAttempts(0))
@@ -107,13 +108,14 @@ func (l *link) send(scope context.Context, _ *route.Scope, all []parcel) error {
 	return each
 }
 
-// unanswered tells a subject that has no stream from one whose stream is choosing a leader.
+// unanswered returns the error for a publish that no stream responded to. It distinguishes a subject that has no stream
+// from a stream that is electing a leader.
 func (l *link) unanswered(subject string) error {
 	l.streams = map[string]bool{"": true}
 	if _, err := l.js.StreamNameBySubject(l.open, subject); errors.Is(err, jetstream.ErrStreamNotFound) {
 		return batch.Refused(errNoStream)
 	}
-	return errors.New("the stream does not answer; see that the server has JetStream enabled")
+	return errors.New("the stream does not respond; check that the server has JetStream enabled")
 }
 
 func (l *link) classify(err error) error {

@@ -24,7 +24,7 @@ type source struct {
 }
 
 func (s source) Read(ctx context.Context, in *route.Intake) error {
-	// The connection outlasts the engine's deadline, so that unfinished messages can still be given back.
+	// The connection outlives the engine's shutdown deadline, so that unfinished messages can still be released.
 	open, lost := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer lost(nil)
 	js, err := s.connect(open, lost)
@@ -50,7 +50,8 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 	}.Read(ctx, in)
 }
 
-// consumer leaves the settings of one that exists alone, and refuses those that would lose messages or read others.
+// consumer returns the durable consumer, and creates it if it is missing. An existing consumer is not modified, but it
+// is rejected if its settings would lose messages or if it filters on another subject.
 func (s source) consumer(ctx context.Context, js jetstream.JetStream) (jetstream.Consumer, error) {
 	stream, err := s.stream(ctx, js)
 	if err != nil {
@@ -80,7 +81,8 @@ type reader struct {
 	most     int
 }
 
-// fetch takes what is there, or else waits briefly for one message. A request for many would hold the first until its time is up.
+// fetch returns the messages that are available. If there are none, it waits briefly for a single message. Waiting for
+// a whole batch would delay the first message until the request timed out.
 func (r *reader) fetch(context.Context) (all []jetstream.Msg, err error) {
 	for _, ask := range []func() (jetstream.MessageBatch, error){
 		func() (jetstream.MessageBatch, error) { return r.consumer.FetchNoWait(r.most) },
@@ -96,7 +98,7 @@ func (r *reader) fetch(context.Context) (all []jetstream.Msg, err error) {
 			err = batch.Error()
 		}
 		if all != nil {
-			return all, nil // a failure shows again at the next fetch
+			return all, nil // any error will recur at the next fetch
 		} else if err = cmp.Or(context.Cause(r.open), err); err != nil {
 			return nil, err
 		}
@@ -104,20 +106,21 @@ func (r *reader) fetch(context.Context) (all []jetstream.Msg, err error) {
 	return nil, nil
 }
 
-// tell returns once the server has read what it is told of the messages.
+// tell calls do, such as Ack, for each message. It returns once the server has received all of the calls.
 func (r *reader) tell(ctx context.Context, all []jetstream.Msg, do func(jetstream.Msg) error) error {
 	for _, m := range all {
 		if err := do(m); err != nil && !errors.Is(err, jetstream.ErrMsgAlreadyAckd) {
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, responseTimeout)
 	defer cancel()
 	return r.js.Conn().FlushWithContext(ctx)
 }
 
-// isServers reports whether a header steers the server. Passed on, it could have a message dropped as a duplicate.
-func isServers(name string) bool { return strings.HasPrefix(strings.ToLower(name), "nats-") }
+// isServerHeader reports whether a header is an instruction to the server. Forwarding such a header could get a message
+// dropped as a duplicate.
+func isServerHeader(name string) bool { return strings.HasPrefix(strings.ToLower(name), "nats-") }
 
 func toExchange(m jetstream.Msg) (*route.Exchange, error) {
 	meta, err := m.Metadata()
@@ -127,7 +130,7 @@ func toExchange(m jetstream.Msg) (*route.Exchange, error) {
 	ex := route.NewExchange(append([]byte{}, m.Data()...))
 	for _, name := range slices.Sorted(maps.Keys(m.Headers())) {
 		for _, value := range m.Headers()[name] {
-			if !isServers(name) {
+			if !isServerHeader(name) {
 				ex.Headers.Accept(name, value)
 			}
 		}

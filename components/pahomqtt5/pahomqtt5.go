@@ -28,20 +28,20 @@ import (
 type options struct {
 	Topic    string `uri:"topic,path" doc:"Topic to write, or a filter to read, such as sensors/+/temperature or $share/GROUP/orders."`
 	QoS      int    `uri:"qos" default:"2" enum:"0,1,2" doc:"Quality of service. With 0 nothing is acknowledged, and messages can be lost."`
-	Retained bool   `uri:"retained" doc:"Have the broker keep a topic's last message for new subscribers."`
-	Clean    bool   `uri:"cleanStart" doc:"Discard a source's session whenever it connects, with the messages that wait in it."`
-	Expiry   int    `uri:"sessionExpiryInterval" default:"604800" doc:"Seconds for which the broker keeps a source's session while it is away."`
-	InFlight int    `uri:"inFlight" alias:"receiveMaximum" default:"200" min:"1" doc:"Messages that may be unfinished at once."`
+	Retained bool   `uri:"retained" doc:"Publish retained messages: the broker keeps a topic's last message for new subscribers."`
+	Clean    bool   `uri:"cleanStart" doc:"Discard the source's session, including its queued messages, each time the source connects."`
+	Expiry   int    `uri:"sessionExpiryInterval" default:"604800" doc:"How many seconds the broker keeps the session of a disconnected source."`
+	InFlight int    `uri:"inFlight" alias:"receiveMaximum" default:"200" min:"1" doc:"Maximum number of unfinished messages."`
 	broker
 }
 
 type broker struct {
-	URL       string `uri:"brokerUrl" env:"MQTT_URL" default:"tcp://localhost:1883" doc:"tcp://host:port, or ssl:// for TLS. mqtt:// and mqtts:// mean the same."`
-	ClientID  string `uri:"clientId" doc:"Names the session. A source's default is sakia.ROUTE, and each instance needs its own. A sender's is random."`
-	Username  string `uri:"userName" doc:"To log in with."`
-	Password  string `uri:"password" doc:"Its password."`
-	KeepAlive int    `uri:"keepAliveInterval" default:"60" min:"1" doc:"Seconds of silence after which the connection is tested."`
-	Timeout   int    `uri:"connectionTimeout" default:"30" min:"1" doc:"Seconds to wait for a connection, and for each answer."`
+	URL       string `uri:"brokerUrl" env:"MQTT_URL" default:"tcp://localhost:1883" doc:"URL of the broker, as tcp://host:port, or ssl://host:port for TLS. mqtt:// and mqtts:// are synonyms for these schemes."`
+	ClientID  string `uri:"clientId" doc:"Client ID, which identifies the session. Each instance needs its own. The default is sakia.ROUTE for a source, and a random ID for a sink."`
+	Username  string `uri:"userName" doc:"User name for the broker."`
+	Password  string `uri:"password" doc:"Password for the broker."`
+	KeepAlive int    `uri:"keepAliveInterval" default:"60" min:"1" doc:"Seconds of inactivity after which the client pings the broker."`
+	Timeout   int    `uri:"connectionTimeout" default:"30" min:"1" doc:"Seconds to wait for a connection, and for each response from the broker."`
 	web.TLS
 	secure bool
 }
@@ -71,7 +71,7 @@ func New() route.Component {
 func (b *broker) check() error {
 	u, err := url.Parse(b.URL)
 	if err != nil || u.Hostname() == "" || !slices.Contains(strings.Fields("tcp mqtt ssl tls mqtts"), u.Scheme) {
-		return errors.New("brokerUrl must be such as tcp://host:1883 or ssl://host:8883")
+		return errors.New("brokerUrl must be a URL such as tcp://host:1883 or ssl://host:8883")
 	}
 	password, _ := u.User.Password()
 	b.Username, b.Password, b.secure = cmp.Or(b.Username, u.User.Username()), cmp.Or(b.Password, password), u.Scheme != "tcp" && u.Scheme != "mqtt"
@@ -106,7 +106,7 @@ func (b *broker) connect(ctx, life context.Context, config paho.ClientConfig, he
 	answer, err := client.Connect(ctx, &hello)
 	if err != nil && answer != nil {
 		if err = fmt.Errorf("the broker refuses the connection: %s", reason((&packets.Connack{ReasonCode: answer.ReasonCode}).Reason())); answer.ReasonCode <= 0x87 {
-			err = batch.Refused(err) // the higher codes say that the broker is busy
+			err = batch.Refused(err) // higher codes, such as "server busy", are retried
 		}
 	}
 	return client, answer, err

@@ -22,7 +22,7 @@ const contentTypeHeader = "Content-Type"
 
 type sink struct{ *options }
 
-// isText reports whether MQTT can carry a string. A broker closes the connection on any other.
+// isText reports whether s is a valid MQTT string. A broker closes the connection when it receives an invalid one.
 func isText(s string) bool {
 	return len(s) <= math.MaxUint16 && utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r) })
 }
@@ -31,7 +31,7 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 	p := &paho.Publish{Topic: s.Topic, QoS: byte(s.QoS), Retain: s.Retained, Payload: frozen.Bytes(ex.Text()), Properties: &paho.PublishProperties{}}
 	for name, value := range ex.Outbound() {
 		text := route.Text(value)
-		if ex.Failure() != nil { // a dead letter must not be refused for the lines of its own reason
+		if ex.Failure() != nil { // a multi-line error text must not prevent a dead letter from being sent
 			text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), unicode.IsControl), " ")
 		}
 		switch {
@@ -43,22 +43,23 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 			p.Properties.User.Add(name, text)
 		}
 	}
-	// The client gives a result only to a call that waits, and calls that wait together have no order.
+	// Send one message at a time. The client reports a result only from a blocking call, and concurrent calls are not
+	// ordered.
 	return batch.Write(ctx, ex, s.broker, p, ex.Size(), func() batch.Sink[*paho.Publish] {
 		return batch.Sink[*paho.Publish]{Subject: "paho-mqtt5:" + s.URL, MostItems: 1, Commit: (&link{broker: s.broker}).send}
 	})
 }
 
-// A link is a connection, which closes when its scope ends.
+// A link is a sending connection. It closes when its scope ends.
 type link struct {
 	broker
 	client  *paho.Client
-	largest int64 // packet that the broker takes
+	largest int64 // the largest packet that the broker accepts, in bytes
 }
 
 func (l *link) open(scope context.Context, tap string) error {
 	b := l.broker
-	if b.ClientID != "" && tap != "" { // a tap has a connection of its own, which would take the session over
+	if b.ClientID != "" && tap != "" { // a tap has its own connection, which must not take over the route's session
 		b.ClientID += "." + tap
 	}
 	client, answer, err := b.connect(scope, scope, paho.ClientConfig{}, paho.Connect{CleanStart: true})
@@ -79,13 +80,13 @@ func (l *link) send(ctx context.Context, scope *route.Scope, all []*paho.Publish
 		}
 	}
 	if size, _ := all[0].Packet().WriteTo(io.Discard); size > l.largest {
-		return route.Permanent(fmt.Errorf("the message has %d bytes, and the broker takes %d", size, l.largest))
+		return route.Permanent(fmt.Errorf("the message has %d bytes, but the broker accepts at most %d", size, l.largest))
 	}
 	answer, err := l.client.Publish(ctx, all[0])
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, paho.ErrInvalidArguments): // the broker lacks this quality of service, or retained messages
+	case errors.Is(err, paho.ErrInvalidArguments): // the broker does not support this QoS, or retained messages
 		return batch.Refused(err)
 	case answer == nil:
 		_, l.client = l.client.Disconnect(&paho.Disconnect{}), nil

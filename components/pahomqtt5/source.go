@@ -16,19 +16,20 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// lastWord is how long a source that is stopping waits for the broker.
-const lastWord = 10 * time.Second
+// stopTimeout is how long a stopping source waits for the broker.
+const stopTimeout = 10 * time.Second
 
 type source struct{ *options }
 
-// A deferring session keeps the client from acknowledging. The library's own manual mode sends acknowledgements on a timer,
-// and drops those that are due at a disconnect, so their messages would come again after every shutdown.
+// A deferring session stops the client from acknowledging automatically. The library's manual mode is not used, because
+// it sends acknowledgements on a timer and drops the pending ones at a disconnect. Their messages would be redelivered
+// after every shutdown.
 type deferring struct{ *state.State }
 
 func (deferring) Ack(*packets.Publish) error { return nil }
 
 func (s source) Read(ctx context.Context, in *route.Intake) error {
-	// Once the connection is lost its messages will come again, and cannot be acknowledged.
+	// Once the connection is lost, its messages cannot be acknowledged and will be redelivered.
 	open, lost := context.WithCancelCause(in.Context())
 	defer lost(nil)
 	reading, stop := context.WithCancel(ctx)
@@ -60,7 +61,8 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 		subscribing.Wait()
 		s.leave(open, client)
 	}()
-	// The answer comes behind the messages that have waited in the session, and Mosquitto 2.0.11 sends all of those at once.
+	// Subscribe concurrently with reading. The SUBACK arrives after the messages that were queued in the session, and
+	// Mosquitto 2.0.11 sends all of those without waiting.
 	subscribing.Go(func() {
 		if err := s.subscribe(reading, client); err == nil {
 			in.Ready()
@@ -73,7 +75,7 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 	for err == nil {
 		select {
 		case p := <-arrivals:
-			err = lane.Deliver(reading, toExchange(p, in.Limits().MessageSize), func() { _ = session.Ack(p.Packet()) }) // if it fails, the message comes again
+			err = lane.Deliver(reading, toExchange(p, in.Limits().MessageSize), func() { _ = session.Ack(p.Packet()) }) // if Ack fails, the message is redelivered
 		case <-reading.Done():
 			err = reading.Err()
 		}
@@ -85,7 +87,7 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 }
 
 func (s source) subscribe(ctx context.Context, client *paho.Client) error {
-	const retainedOnlyAtFirst = 1 // or each new connection would get them again
+	const retainedOnlyAtFirst = 1 // otherwise every reconnection would receive the retained messages again
 	answer, err := client.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: s.Topic, QoS: byte(s.QoS), RetainHandling: retainedOnlyAtFirst}}})
 	if err == nil && s.QoS > 0 && slices.Contains(answer.Reasons, 0) {
 		return fmt.Errorf("the broker grants only qos 0 on %s, with which messages can be lost; write qos=0 to accept that", s.Topic)
@@ -93,10 +95,11 @@ func (s source) subscribe(ctx context.Context, client *paho.Client) error {
 	return err
 }
 
-// leave first has the broker answer a request, which shows that it has read the acknowledgements. Closing with unread
-// messages resets the connection, and a broker may then discard what it has yet to read.
+// leave disconnects after a round trip to the broker, which proves that the broker has read the acknowledgements.
+// Closing a socket with unread data resets the connection, and the broker may then discard input that it has not read
+// yet.
 func (s source) leave(open context.Context, client *paho.Client) {
-	ctx, cancel := context.WithTimeout(open, lastWord)
+	ctx, cancel := context.WithTimeout(open, stopTimeout)
 	defer cancel()
 	if ctx.Err() == nil {
 		_, _ = client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: []string{"sakia/none"}})

@@ -1,5 +1,5 @@
-// Package rabbitmq is the component for rabbitmq:EXCHANGE, which also answers to Camel's
-// spring-rabbitmq:. It reaches any topology, with the guarantees of package amqp. Start with [New].
+// Package rabbitmq is the component for rabbitmq:EXCHANGE, and for Camel's name for it, spring-rabbitmq:. It supports
+// any topology, with the same guarantees as package amqp. Start with [New].
 package rabbitmq
 
 import (
@@ -12,12 +12,12 @@ import (
 )
 
 type options struct {
-	Exchange        string   `uri:"exchangeName,path" doc:"The exchange. The one named default routes by queue name."`
-	Queues          []string `uri:"queues" doc:"Queues to read, with commas between them. The default is sakia.ROUTE."`
-	RoutingKey      string   `uri:"routingKey" doc:"Key to send with, or the keys to bind the queues with."`
-	ExchangeType    string   `uri:"exchangeType" enum:"direct,fanout,topic,headers" default:"direct" doc:"Type of an exchange that has to be declared."`
-	Declare         bool     `uri:"autoDeclare" default:"true" doc:"Whether a source declares and binds what is missing."`
-	DeclareProducer bool     `uri:"autoDeclareProducer" doc:"Whether a sender declares the exchange, and binds any queues."`
+	Exchange        string   `uri:"exchangeName,path" doc:"Name of the exchange. Write default for the default exchange, which routes by queue name."`
+	Queues          []string `uri:"queues" doc:"Comma-separated list of the queues to read. The default is sakia.ROUTE."`
+	RoutingKey      string   `uri:"routingKey" doc:"For a sink, the routing key. For a source, a comma-separated list of the keys that bind its queues."`
+	ExchangeType    string   `uri:"exchangeType" enum:"direct,fanout,topic,headers" default:"direct" doc:"Exchange type to use when Sakia declares the exchange."`
+	Declare         bool     `uri:"autoDeclare" default:"true" doc:"Whether a source declares a missing exchange and missing queues, and binds the queues."`
+	DeclareProducer bool     `uri:"autoDeclareProducer" doc:"Whether a sink declares the exchange, and declares and binds any queues that it names."`
 	rabbit.Common
 }
 
@@ -43,7 +43,7 @@ func New(settings ...amqp.Option) route.Component {
 				return nil, errors.New("the default exchange cannot feed a second queue")
 			}
 			if o.Queues = []string{subscription}; o.RoutingKey == "" {
-				o.RoutingKey = "#," // everything on a topic exchange; on a direct one, what has no key
+				o.RoutingKey = "#," // matches everything on a topic exchange, and the empty key on a direct one
 			}
 			return from(scope, o)
 		},

@@ -1,5 +1,5 @@
-// Package batch is how a step sends to a destination that takes batches: in order, through retries, and with a
-// result for each message.
+// Package batch sends messages to a destination that accepts batches. It preserves order, retries failures, and reports
+// a result for each message.
 package batch
 
 import (
@@ -13,27 +13,31 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Sink is a destination that takes batches.
+// Sink describes a destination that accepts batches.
 type Sink[T any] struct {
-	// Subject names it in the engine's health.
+	// Subject names the destination in the engine's health report.
 	Subject string
-	// A batch has no more than this, or one item. The defaults are 2,000 and 8 MiB.
+	// MostItems and MostBytes limit a batch, although a single item may exceed MostBytes. The defaults are 2,000 items
+	// and 8 MiB.
 	MostItems, MostBytes int
-	// Apart, if set, keeps two items out of one batch.
+	// Apart, if set, reports whether two items must not be in the same batch.
 	Apart func(a, b T) bool
-	// Commit returns once the items are safe. Its error is [Each], or else that of them all. It is
-	// reported and waited out, as for a broker that is down, unless it is [Refused] or [route.Permanent].
-	// After the latter the batch is halved until the item at fault fails alone.
+	// Commit writes a batch, and returns once the items are safe. It returns [Each] for per-item results, or any other
+	// error for the whole batch.
+	//
+	// An error is normally treated as an outage: it is reported, and the items are retried until they succeed. Errors
+	// marked by [Refused] or [route.Permanent] are returned to the senders instead. If the whole batch fails
+	// permanently, it is first split in halves, recursively, until only the offending item fails.
 	Commit func(context.Context, *route.Scope, []T) error
 }
 
-// Each is the outcome of a batch whose items have fared differently.
+// Each contains one result per item, for a batch whose items had different outcomes.
 type Each []error
 
 func (e Each) Error() string { return "a part of the batch has failed" }
 
-// Refused marks an error that is not the message's fault, but that waiting will hardly mend, such as a
-// wrong password. The route's error handler gets it.
+// Refused marks an error that the message did not cause but that is unlikely to clear by itself, such as a wrong
+// password. The error goes to the route's error handler.
 func Refused(err error) error { return refusal{err} }
 
 // IsRefused reports whether [Refused] has marked err.
@@ -64,8 +68,8 @@ type pending[T any] struct {
 	result chan error
 }
 
-// Write gives an item to the sink that the exchange's scope has under key, which open makes the first
-// time. It returns once the item is committed, and meanwhile lets the next message in.
+// Write queues an item for the sink that is stored under key in the exchange's scope. open creates that sink on first
+// use. Write returns once the item is committed. While it waits, the lane may start its next message.
 func Write[K comparable, T any](ctx context.Context, ex *route.Exchange, key K, item T, size int, open func() Sink[T]) error {
 	type own struct{ key K }
 	w := route.Shared(ex.Scope(), own{key}, func() *writer[T] { return newWriter(open(), ex.Scope()) })
@@ -77,7 +81,7 @@ func Write[K comparable, T any](ctx context.Context, ex *route.Exchange, key K, 
 func (w *writer[T]) settle(all []pending[T]) {
 	ctx := w.scope.Context()
 	for tries, delay := 0, (backoff.Delay{}); ; tries++ {
-		// An item that was given up is not sent late, when it could follow newer ones.
+		// Drop the items whose senders have stopped waiting, because they could be written after newer ones.
 		if all = slices.DeleteFunc(all, func(p pending[T]) bool { return p.ctx.Err() != nil }); len(all) == 0 {
 			return
 		}
@@ -97,7 +101,8 @@ func (w *writer[T]) settle(all []pending[T]) {
 	}
 }
 
-// try answers the items that are settled, and returns the others with the reason.
+// try makes one attempt and reports the final results to their senders. It returns the items to retry, with the error
+// that they got.
 func (w *writer[T]) try(ctx context.Context, all []pending[T]) (again []pending[T], cause error) {
 	items := make([]T, len(all))
 	for i, p := range all {

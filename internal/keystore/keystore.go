@@ -1,5 +1,5 @@
-// Package keystore reads certificates and keys from the files that Kafka's users have: PEM, PKCS #12
-// and JKS. The content decides which.
+// Package keystore reads certificates and keys in the formats that are used with Kafka: PEM, PKCS #12 and JKS. The
+// format is detected from the file's content.
 package keystore
 
 import (
@@ -24,7 +24,7 @@ type store struct {
 	key                []byte
 }
 
-// Authorities adds the certificates in a file to a pool.
+// Authorities adds the certificates in a file to a pool of trusted certificate authorities.
 func Authorities(pool *x509.CertPool, path, password string) error {
 	s, err := read(path, password, password)
 	if err == nil && len(s.chain)+len(s.authorities) == 0 {

@@ -1,4 +1,5 @@
-// Package amazon is what the components for AWS share: the log-in, and the meaning of errors.
+// Package amazon contains what the AWS components share: credentials, error classification and the message format for
+// SQS and SNS.
 package amazon
 
 import (
@@ -23,21 +24,21 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Patience bounds a call, since a connection that has stalled gives no error.
+// Patience is the timeout of each call. It is needed because a stalled connection returns no error.
 const Patience = time.Minute
 
-// Account is the options that say where to connect, and as whom.
+// Account contains the options for the region, the endpoint and the credentials.
 type Account struct {
-	Region   string `uri:"region" doc:"Such as eu-west-1. The default is the SDK's, from $AWS_REGION or the profile."`
-	Key      string `uri:"accessKey" doc:"With none, the SDK looks in the environment, the profile and the machine's role."`
-	Secret   string `uri:"secretKey" doc:"Its secret."`
-	Session  string `uri:"sessionToken" doc:"For a key that is temporary."`
-	Endpoint string `uri:"uriEndpointOverride" doc:"The URL of another server, such as an emulator."`
-	Override bool   `uri:"overrideEndpoint" doc:"Makes no difference."`
-	Default  bool   `uri:"useDefaultCredentialsProvider" doc:"Makes no difference: the SDK finds the key unless accessKey is given."`
+	Region   string `uri:"region" doc:"AWS region, such as eu-west-1. By default, the SDK takes it from $AWS_REGION or the profile."`
+	Key      string `uri:"accessKey" doc:"AWS access key ID. Without it, the SDK looks for credentials in the environment, the profile and the machine's role."`
+	Secret   string `uri:"secretKey" doc:"AWS secret access key that belongs to accessKey."`
+	Session  string `uri:"sessionToken" doc:"AWS session token, if accessKey is a temporary key."`
+	Endpoint string `uri:"uriEndpointOverride" doc:"URL of a server to use instead of AWS, such as an emulator."`
+	Override bool   `uri:"overrideEndpoint" doc:"Makes no difference: uriEndpointOverride applies whenever it is set. Accepted for compatibility with Camel."`
+	Default  bool   `uri:"useDefaultCredentialsProvider" doc:"Makes no difference: the SDK's default credentials are used unless accessKey is set. Accepted for compatibility with Camel."`
 }
 
-// Warning names an option that is ignored where Camel would obey it.
+// Warning describes an option that Sakia ignores although Camel would apply it, or returns "".
 func (a Account) Warning() string {
 	if a.Default && a.Key != "" {
 		return "useDefaultCredentialsProvider is ignored, since accessKey is given; remove one of them"
@@ -45,7 +46,7 @@ func (a Account) Warning() string {
 	return ""
 }
 
-// Check returns the mistakes that show without connecting.
+// Check validates the options without connecting.
 func (a Account) Check() error {
 	if u, err := url.Parse(a.Endpoint); a.Endpoint != "" && (err != nil || !strings.HasPrefix(u.Scheme, "http") || u.Host == "") {
 		return errors.New("uriEndpointOverride must be a URL, with http:// or https://")
@@ -55,7 +56,8 @@ func (a Account) Check() error {
 	return nil
 }
 
-// Client returns the scope's client for a service. The SDK does not retry, since the callers do, in order.
+// Client returns the scope's client for a service. The SDK's retries are disabled, because the callers retry and
+// preserve order.
 func Client[C, O any](s *route.Scope, a Account, open func(aws.Config, ...func(*O)) *C) (*C, error) {
 	type key struct{ Account }
 	type result struct {
@@ -71,11 +73,13 @@ func Client[C, O any](s *route.Scope, a Account, open func(aws.Config, ...func(*
 		if a.Key != "" {
 			options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(a.Key, a.Secret, a.Session)))
 		}
-		c, err := config.LoadDefaultConfig(context.Background(), options...) // which reads only files
+		c, err := config.LoadDefaultConfig(context.Background(), options...) // reads only local files
 		if err == nil && c.Region == "" {
 			err = errors.New("no region is set; give the option region, or $AWS_REGION")
 		} else if own, ok := c.HTTPClient.(interface{ GetTransport() *http.Transport }); !ok || own.GetTransport().TLSClientConfig.RootCAs == nil {
-			c.HTTPClient = connections // which can be closed; the SDK's own stays if it has $AWS_CA_BUNDLE to trust
+			// Use the scope's HTTP client, which can be closed. The SDK's client is kept only if it trusts
+			// $AWS_CA_BUNDLE.
+			c.HTTPClient = connections
 		}
 		return result{open(c), err}
 	})
@@ -85,7 +89,8 @@ func Client[C, O any](s *route.Scope, a Account, open func(aws.Config, ...func(*
 	return r.client, nil
 }
 
-// Commit returns that of a [batch.Sink]. It calls send with the scope's client for a service, within the [Patience].
+// Commit returns the Commit function for a [batch.Sink]. That function calls send with the scope's client for a
+// service, and with [Patience] as the timeout.
 func Commit[C, O, T any](a Account, open func(aws.Config, ...func(*O)) *C, send func(context.Context, *C, []T) error) func(context.Context, *route.Scope, []T) error {
 	return func(ctx context.Context, s *route.Scope, all []T) error {
 		client, err := Client(s, a, open)
@@ -98,12 +103,12 @@ func Commit[C, O, T any](a Account, open func(aws.Config, ...func(*O)) *C, send 
 	}
 }
 
-// invalid are the codes that blame a message.
+// invalid lists the error codes that mean that the message itself is invalid.
 var invalid = strings.Fields(`InvalidMessageContents InvalidParameterValue InvalidParameter ParameterValueInvalid InvalidAttributeValue BatchRequestTooLong
 	AWS.SimpleQueueService.BatchRequestTooLong ValidationException ValidationError InvalidArgumentException MalformedDetail InvalidArgument
 	EntityTooLarge KeyTooLongError MetadataTooLarge`)
 
-// Classify gives the error of a call its meaning for a [batch.Sink].
+// Classify marks the error of a call as permanent, refused or transient, as a [batch.Sink] expects.
 func Classify(err error) error {
 	var reply interface{ HTTPStatusCode() int }
 	if errors.As(err, new(smithy.InvalidParamsError)) {
@@ -121,7 +126,7 @@ func Classify(err error) error {
 	return Failure(code, !web.IsPassing(reply.HTTPStatusCode()))
 }
 
-// Failure is [Classify] for an entry of a batch. The service's text is left out, since it may quote the message.
+// Failure is like [Classify], for one entry of a batch. It omits the service's error text, which may quote the message.
 func Failure(code string, senderFault bool) error {
 	err := fmt.Errorf("AWS answers %s", code)
 	_, throttled := retry.DefaultThrottleErrorCodes[code]
@@ -134,7 +139,8 @@ func Failure(code string, senderFault bool) error {
 	return batch.Refused(err)
 }
 
-// Unanswered returns a batch's outcome before the reply is read, so that an entry that it leaves out is sent again.
+// Unanswered returns the initial results for a batch of n entries. Each is a transient error, so an entry that the
+// response does not mention is sent again.
 func Unanswered(n int) batch.Each {
-	return slices.Repeat(batch.Each{errors.New("the reply says nothing of the message")}, n)
+	return slices.Repeat(batch.Each{errors.New("the response from AWS has no result for the message")}, n)
 }

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// formAttribute says that the body stands for one that cannot be sent: base64, empty or null.
+	// formAttribute marks a body that replaces one that SQS cannot carry. Its value is base64, empty or null.
 	formAttribute = "sakia_body"
-	// restAttribute has the headers that cannot be attributes, as a JSON object.
+	// restAttribute contains the headers that cannot be attributes, as a JSON object.
 	restAttribute  = "sakia_headers"
 	mostAttributes = 10
 )
@@ -33,22 +33,23 @@ var (
 	groupID       = regexp.MustCompile(`^[!-~]{1,128}$`)
 )
 
-// Message is an exchange within the limits that SQS and SNS share.
+// Message is an exchange, encoded to fit the limits that SQS and SNS share.
 type Message struct {
 	Body string
-	// Attributes are text, or else binary.
+	// Attributes are sent as strings if they are valid text, and as binary otherwise.
 	Attributes map[string]string
 	// Group and Deduplication are set for a FIFO channel.
 	Group, Deduplication *string
 	Size                 int
 }
 
-// IsText reports whether SQS takes a string as text. It has XML's characters.
+// IsText reports whether SQS accepts s as text. SQS allows the same characters as XML.
 func IsText(s string) bool {
 	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xfffe || r == 0xffff })
 }
 
-// Pack makes the message for a channel. On a FIFO one its group is the one given, else its key, else its lane.
+// Pack encodes ex for a queue or topic. On a FIFO channel, the message group is the first non-empty value among group,
+// the message's key and its lane.
 func Pack(ex *route.Exchange, channel, group string) Message {
 	m := Message{Body: ex.Text(), Attributes: map[string]string{}}
 	switch {
@@ -79,14 +80,14 @@ func Pack(ex *route.Exchange, channel, group string) Message {
 		if group = cmp.Or(group, route.Text(ex.Headers.Get(route.KeyHeader)), ex.Origin.Lane); !groupID.MatchString(group) {
 			group = digest(group)
 		}
-		m.Group, m.Deduplication = &group, new(rand.Text()) // the same for each try, and never for another message
+		m.Group, m.Deduplication = &group, new(rand.Text()) // the same for every attempt, and unique to this message
 	}
 	return m
 }
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
-// Exchange undoes [Pack].
+// Exchange decodes a message. It is the inverse of [Pack].
 func (m Message) Exchange() *route.Exchange {
 	ex, body := route.NewExchange(nil), any(m.Body)
 	for _, name := range slices.Sorted(maps.Keys(m.Attributes)) {
@@ -104,8 +105,8 @@ func (m Message) Exchange() *route.Exchange {
 	if m.Group != nil {
 		ex.Headers.Add(route.KeyHeader, *m.Group)
 	}
-	_ = ex.SetBody(body)                   // text always can be set
-	if m.Attributes[formAttribute] == "" { // SQS carries only Unicode, whatever charset the text names within
+	_ = ex.SetBody(body)                   // cannot fail for text
+	if m.Attributes[formAttribute] == "" { // SQS text is Unicode, whatever charset its content declares
 		ex.SetCharset("UTF-8")
 	}
 	return ex
@@ -122,14 +123,15 @@ func unpackBody(body, form string) any {
 	return body
 }
 
-// Batches returns the sink for SQS or SNS. Two messages of a group are never in one, since the
-// second could pass while the first has to be sent again.
+// Batches returns the sink for SQS or SNS. A batch never contains two messages of the same group, because the second
+// could succeed while the first has to be retried.
 func Batches(subject string, commit func(context.Context, *route.Scope, []Message) error) batch.Sink[Message] {
 	apart := func(a, b Message) bool { return a.Group != nil && *a.Group == *b.Group }
 	return batch.Sink[Message]{Subject: subject, MostItems: 10, MostBytes: 256 << 10, Apart: apart, Commit: commit}
 }
 
-// Attributes returns those of m in a service's own type, which value makes from a data type and either text or bytes.
+// Attributes converts the attributes of m to a service's own type. value builds one attribute from a data type and
+// either text or bytes.
 func Attributes[V any](m Message, value func(dataType, text *string, binary []byte) V) map[string]V {
 	all := map[string]V{}
 	for name, text := range m.Attributes {
@@ -142,7 +144,7 @@ func Attributes[V any](m Message, value func(dataType, text *string, binary []by
 	return all
 }
 
-// Answer sets the outcome of the entry whose ID is its index.
+// Answer records the result of one batch entry. An entry's ID is its index in the batch.
 func Answer(each batch.Each, id *string, err error) {
 	if id == nil {
 		return

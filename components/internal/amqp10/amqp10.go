@@ -10,8 +10,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Properties returns the headers as a message's application properties, which must be of simple types.
-// Of a header that repeats, the last counts.
+// Properties converts the headers of ex to application properties, which must have simple types. If a header is
+// repeated, its last value is used.
 func Properties(ex *route.Exchange) map[string]any {
 	all := map[string]any{}
 	for name, value := range ex.Outbound() {
@@ -29,7 +29,7 @@ func Properties(ex *route.Exchange) map[string]any {
 	return all
 }
 
-// Exchange returns one with a message's application properties.
+// Exchange returns a new exchange whose headers are the given application properties.
 func Exchange(properties map[string]any) *route.Exchange {
 	ex := route.NewExchange(nil)
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
@@ -38,7 +38,7 @@ func Exchange(properties map[string]any) *route.Exchange {
 	return ex
 }
 
-// SetBody gives ex the body of a message, which is in its data sections or else its value.
+// SetBody sets the body of ex from a message's data sections or, if there are none, from its value section.
 func SetBody(ex *route.Exchange, data [][]byte, value any) {
 	_, isText := value.(string)
 	if data != nil {
@@ -46,7 +46,7 @@ func SetBody(ex *route.Exchange, data [][]byte, value any) {
 	}
 	if err := ex.SetBody(value); err != nil {
 		ex.Reject(err)
-	} else if isText && data == nil { // the sender has decoded it, whatever charset it names within
+	} else if isText && data == nil { // an AMQP string is UTF-8, whatever charset its content declares
 		ex.SetCharset("UTF-8")
 	}
 }

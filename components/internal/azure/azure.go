@@ -1,4 +1,4 @@
-// Package azure is what the components for Azure share: the log-in, and the meaning of errors.
+// Package azure contains what the Azure components share: credentials and error classification.
 package azure
 
 import (
@@ -16,12 +16,14 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Options returns a client's, with the scope's connections. The SDK does not retry, since the callers do, in order.
+// Options returns client options that use the scope's HTTP connections. The SDK's retries are disabled, because the
+// callers retry and preserve order.
 func Options(s *route.Scope) azcore.ClientOptions {
 	return azcore.ClientOptions{Transport: web.ClientOf(s), Retry: policy.RetryOptions{MaxRetries: -1}}
 }
 
-// Identity returns the log-in of the environment, the workload or the machine, in Microsoft Entra ID.
+// Identity returns the default Microsoft Entra ID credential, which comes from the environment, a workload identity or
+// a managed identity.
 func Identity(s *route.Scope) (azcore.TokenCredential, error) {
 	type key struct{}
 	type result struct {
@@ -35,8 +37,8 @@ func Identity(s *route.Scope) (azcore.TokenCredential, error) {
 	return r.credential, r.err
 }
 
-// Classify gives the error of a call its meaning for a [batch.Sink]. The service's text is left out, since
-// it may quote the message or a signature.
+// Classify marks the error of a call as permanent, refused or transient, as a [batch.Sink] expects. It omits the
+// service's error text, which may quote the message or a signature.
 func Classify(err error) error {
 	reply, ok := errors.AsType[*azcore.ResponseError](err)
 	if !ok {

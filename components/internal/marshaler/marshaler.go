@@ -10,8 +10,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Read returns the message that unmarshal makes. If that fails or panics, it returns raw, rejected, so that
-// the route's error handler decides what becomes of it.
+// Read returns the message that unmarshal produces. If unmarshal fails or panics, Read marks raw as rejected and
+// returns it, so that the route's error handler deals with it.
 func Read(raw *route.Exchange, unmarshal func() (*message.Message, error)) *route.Exchange {
 	ex := raw
 	if route.Try(context.Background(), route.ProcessorFunc(func(context.Context, *route.Exchange) error {
@@ -21,7 +21,7 @@ func Read(raw *route.Exchange, unmarshal func() (*message.Message, error)) *rout
 		}
 		return err
 	}), raw) != nil {
-		raw.Reject(errors.New("the marshaler cannot read the message")) // its error may quote the message
+		raw.Reject(errors.New("the marshaler cannot read the message")) // the marshaler's own error may quote the message
 	}
 	return ex
 }

@@ -1,4 +1,4 @@
-// Package oauth keeps the access token of a log-in, for Kafka and HTTP.
+// Package oauth caches OAuth access tokens, for the Kafka and HTTP components.
 package oauth
 
 import (
@@ -19,7 +19,7 @@ const timeout = 10 * time.Second
 // Fetch returns a new token, and when it expires.
 type Fetch func(context.Context) (token string, expires time.Time, err error)
 
-// Cache gives all its callers the same token, and renews it from half its life on.
+// Cache shares one token among its callers, and renews it once half of its lifetime has passed.
 type Cache struct {
 	Fetch Fetch
 
@@ -28,8 +28,8 @@ type Cache struct {
 	renew, expires time.Time
 }
 
-// Token returns one that has not expired. refused is one that a server has turned down, or "". Of the callers that have
-// met the same refusal, only the first causes a fetch.
+// Token returns a token that has not expired. refused is a token that a server has rejected, or "". If several callers
+// report the same rejected token, only the first causes a fetch.
 func (c *Cache) Token(ctx context.Context, refused string) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -41,7 +41,7 @@ func (c *Cache) Token(ctx context.Context, refused string) (string, error) {
 		defer cancel()
 		if token, expires, err := c.Fetch(ctx); err == nil {
 			c.token, c.expires = token, expires
-		} else if !time.Now().Before(c.expires) { // else the old one bridges the outage
+		} else if !time.Now().Before(c.expires) { // otherwise keep using the old token during the outage
 			return "", err
 		}
 		c.renew = time.Now().Add(time.Until(c.expires) / 2)
@@ -49,11 +49,12 @@ func (c *Cache) Token(ctx context.Context, refused string) (string, error) {
 	return c.token, nil
 }
 
-// ClientCredentials returns the fetch for that grant. A token that comes with no lifetime is taken to have the usual one.
+// ClientCredentials returns a Fetch for the client credentials grant. A token that arrives without an expiry is given
+// the lifetime usual.
 func ClientCredentials(grant *clientcredentials.Config, client *http.Client, usual time.Duration) Fetch {
 	return func(ctx context.Context) (string, time.Time, error) {
 		token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
-		if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its text may echo the request
+		if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // the error's text may echo the request
 			return "", time.Time{}, fmt.Errorf("the token endpoint answers %s", cmp.Or(refusal.ErrorCode, refusal.Response.Status))
 		} else if err != nil {
 			return "", time.Time{}, fmt.Errorf("the token endpoint: %w", err)

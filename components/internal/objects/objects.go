@@ -1,4 +1,4 @@
-// Package objects is the sink and the source on a store of named objects, such as S3.
+// Package objects implements the sink and the source for object stores, such as S3.
 package objects
 
 import (
@@ -21,18 +21,18 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// headersKey is the metadata that has a message's headers, as escaped JSON. The stores change the case
-// of names, and allow few letters in names and in values.
+// headersKey is the metadata key that stores all of a message's headers, as escaped JSON. Headers cannot be separate
+// keys, because the stores change the case of names and allow few characters in names and values.
 const headersKey = "sakia_headers"
 
-// Object is one version of a name.
+// Object describes one version of a stored object.
 type Object struct {
 	Name, Version string
 	Size          int64
 	ContentType   string
-	// ContentEncoding is only passed on: the bytes are read as they are stored.
+	// ContentEncoding is only reported in a header. The bytes are read as they are stored.
 	ContentEncoding string
-	// Archived says that a listing shows it cannot be read without a restore.
+	// Archived means that, according to the listing, the object must be restored before it can be read.
 	Archived bool
 	Metadata map[string]string
 }
@@ -40,33 +40,34 @@ type Object struct {
 // ErrArchived is the error for reading an object that has to be restored first.
 var ErrArchived = errors.New("it is archived")
 
-// Store is a bucket or a container. Its errors are as a [batch.Sink] has them. An object that has been
-// deleted or replaced since it was listed is [fs.ErrNotExist].
+// Store is a bucket or a container. Its errors are classified as a [batch.Sink] expects. If an object has been deleted
+// or replaced since it was listed, the error is [fs.ErrNotExist].
 type Store interface {
 	Put(ctx context.Context, o Object, body string) error
-	// List goes by name.
+	// List yields the objects in order of name.
 	List(ctx context.Context, prefix string) iter.Seq2[Object, error]
-	// Get completes o.
+	// Get returns the object's content, and fills in the metadata, content type and content encoding of o.
 	Get(ctx context.Context, o *Object) (io.ReadCloser, error)
 	Delete(ctx context.Context, o Object) error
 }
 
-// Options are those that the stores share.
+// Options contains the URI options that all object stores share.
 type Options struct {
-	Prefix string        `uri:"prefix" doc:"What the names start with. A sink puts it in front."`
-	Delay  time.Duration `uri:"delay" default:"500" doc:"A source's wait between polls."`
-	Polls  int           `uri:"repeatCount" doc:"How many polls a source makes. The default, 0, is no limit."`
+	Prefix string        `uri:"prefix" doc:"Prefix of the objects' names. A source reads only names that start with it, and a sink prepends it to each name."`
+	Delay  time.Duration `uri:"delay" default:"500" doc:"How long a source waits between polls."`
+	Polls  int           `uri:"repeatCount" doc:"How many times a source polls. The default, 0, means no limit."`
 }
 
-// Endpoint is a place in a store.
+// Endpoint is a source and a sink for a location in a store.
 type Endpoint[K comparable] struct {
 	Options
-	// Key is equal for equal stores, and Open returns the one of a scope.
+	// Key identifies the store, so that endpoints can share batches. Open returns a scope's client for the store.
 	Key  K
 	Open func(*route.Scope) (Store, error)
-	// Label is the URI, Name the option that names the object, and NameHeader the header that does.
+	// Label is the endpoint's URI. Name is the object's name if an option sets it, and NameHeader is the header that
+	// can set it otherwise.
 	Label, Name, NameHeader string
-	// HeaderPrefix leads the names of the headers ContentType and ContentEncoding.
+	// HeaderPrefix is the prefix of the ContentType and ContentEncoding headers' names.
 	HeaderPrefix string
 	MostMetadata int
 	Delete       bool
@@ -77,11 +78,11 @@ type upload struct {
 	body string
 }
 
-// Process stores the body, in the place of any object of that name.
+// Process stores the body, and replaces any object with the same name.
 func (e Endpoint[K]) Process(ctx context.Context, ex *route.Exchange) error {
 	header := func(name string) string { return route.Text(ex.Headers.Get(name)) }
 	o := Object{Name: e.Prefix + cmp.Or(e.Name, header(e.NameHeader), header(route.FileNameHeader), url.PathEscape(ex.Origin.ID)), ContentType: header("Content-Type")}
-	if ex.Failure() != nil && ex.Resends() > 0 { // it must outlast the object that it was read from
+	if ex.Failure() != nil && ex.Resends() > 0 { // a new name, since the dead letter that it was read from is about to be deleted
 		o.Name += fmt.Sprint(".again-", ex.Resends())
 	}
 	if len(o.Name) > 1024 || !utf8.ValidString(o.Name) || strings.ContainsFunc(o.Name+o.ContentType, unicode.IsControl) ||
@@ -90,15 +91,15 @@ func (e Endpoint[K]) Process(ctx context.Context, ex *route.Exchange) error {
 	}
 	o.Metadata = metadataOf(ex, e.MostMetadata)
 	if size := len(headersKey) + len(o.Metadata[headersKey]); size > e.MostMetadata {
-		return route.Permanent(fmt.Errorf("the headers take %d bytes, and an object's metadata may have %d; remove some first", size, e.MostMetadata))
+		return route.Permanent(fmt.Errorf("the headers take %d bytes, but an object's metadata is limited to %d; remove some headers before the send", size, e.MostMetadata))
 	}
 	return batch.Write(ctx, ex, e.Key, upload{o, ex.Text()}, ex.Size(), func() batch.Sink[upload] {
 		return batch.Sink[upload]{Subject: e.Label, MostItems: 16, MostBytes: 64 << 20, Apart: func(a, b upload) bool { return a.Name == b.Name }, Commit: e.put}
 	})
 }
 
-// metadataOf returns the headers as metadata. For a dead letter to fit in most bytes, its error's text is
-// trimmed, and then its envelope left out, which a resend reports.
+// metadataOf returns the headers as metadata. If a dead letter's headers exceed most bytes, the error text is
+// shortened. If that is not enough, the envelope header is removed, which a later resend reports.
 func metadataOf(ex *route.Exchange, most int) map[string]string {
 	var headers route.Headers
 	for name, value := range ex.Outbound() {
@@ -123,7 +124,8 @@ func metadataOf(ex *route.Exchange, most int) map[string]string {
 	return nil
 }
 
-// escape leaves printable ASCII as it is. Spaces go too, since signing would fold them.
+// escape percent-encodes everything except printable ASCII. It also encodes spaces, because request signing collapses
+// them.
 func escape(text string) string {
 	var out strings.Builder
 	for _, b := range []byte(text) {

@@ -21,19 +21,20 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// An object that the store has refused to read or to delete is tried again after this many polls.
+// pollsBetweenTries is how many polls pass before the source retries an object that the store refused to read or
+// delete.
 const pollsBetweenTries = 100
 
 type version struct{ name, tag string }
 
-// A refusal is why an object stays where it is, while the others go on.
+// A refusal records why an object is being skipped while the other objects are processed.
 type refusal struct {
 	err    error
-	routed bool // only the delete is left to do
+	routed bool // the object has been routed, and only the delete remains
 	poll   int
 }
 
-// progress is what a route knows of a store's objects. It outlasts a read that fails.
+// progress records which of a store's objects a route has finished or skipped. It survives a failed Read.
 type progress struct {
 	mu      sync.Mutex
 	done    map[version]bool
@@ -48,7 +49,8 @@ type reader[K comparable] struct {
 	store Store
 }
 
-// Read delivers the objects by name. Unless they are deleted, each version comes once in a run.
+// Read delivers the objects in order of name. If objects are not deleted after reading, each version is delivered once
+// per run.
 func (e Endpoint[K]) Read(ctx context.Context, in *route.Intake) error {
 	store, err := e.Open(in.Scope)
 	if err != nil {
@@ -91,7 +93,7 @@ func (r reader[K]) list(ctx context.Context) (due []Object, err error) {
 			due = append(due, o)
 		}
 		if len(due) == route.DefaultInFlight {
-			return due, nil // the rest of the list is unknown, so the reports stand
+			return due, nil // the listing is incomplete, so leave the health reports unchanged
 		}
 	}
 	maps.DeleteFunc(r.refused, func(v version, _ refusal) bool { return !present[v] })
@@ -100,7 +102,7 @@ func (r reader[K]) list(ctx context.Context) (due []Object, err error) {
 	return due, nil
 }
 
-// A tally counts objects that stay where they are, and keeps the first as an example.
+// A tally counts skipped objects, and keeps the first one's error as an example.
 type tally struct {
 	first error
 	count int
@@ -119,7 +121,8 @@ func (t *tally) err() error {
 	return t.first
 }
 
-// settle notes the outcome of a call for one object, and returns an error only if it concerns the others too.
+// settle records the result of reading or deleting one object. It returns an error only if the failure is not specific
+// to that object.
 func (r reader[K]) settle(o Object, routed bool, err error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -180,7 +183,7 @@ func (r reader[K]) open(ctx context.Context, o Object) (*route.Exchange, error) 
 			ex.Headers.Add(r.HeaderPrefix+h[0], h[1])
 		}
 	}
-	_ = ex.SetBody(frozen.String(body)) // text always can be set
+	_ = ex.SetBody(frozen.String(body)) // cannot fail for text
 	if o.ContentEncoding == "" {
 		ex.SetCharset(string(textio.InContentType(o.ContentType)))
 	}
@@ -194,8 +197,9 @@ func (r reader[K]) read(ctx context.Context, o *Object) ([]byte, error) {
 	}
 	defer content.Close()
 	body, err := io.ReadAll(io.LimitReader(content, o.Size+1))
-	if err == nil && int64(len(body)) != o.Size { // if it was replaced, on a store that ignores the condition, the next list clears this
-		err = batch.Refused(fmt.Errorf("it is listed with %d bytes, and reading gives another number", o.Size))
+	// On a store that ignores If-Match, the object may have been replaced. The next listing then clears this error.
+	if err == nil && int64(len(body)) != o.Size {
+		err = batch.Refused(fmt.Errorf("it is listed with %d bytes, but its content has a different size", o.Size))
 	}
 	return body, err
 }

@@ -1,4 +1,5 @@
-// Package pull reads from a service that has to be asked for messages, and told when each is done with.
+// Package pull implements the read loop for services, such as SQS, where a client fetches messages and later
+// acknowledges each one.
 package pull
 
 import (
@@ -14,30 +15,31 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// lastWord is how long a source that is stopping spends on telling the service of its messages.
-const lastWord = 3 * time.Second
+// stopTimeout is how long a stopping source may spend on acknowledging and releasing its messages.
+const stopTimeout = 3 * time.Second
 
-// Source is such a service. H is its handle on a message.
+// Source describes such a service as a set of callbacks. H is the service's handle for a message.
 type Source[H any] struct {
 	Channel  string
 	InFlight int
-	// Fetch returns the next messages, or none.
+	// Fetch returns the next messages. The result may be empty.
 	Fetch func(context.Context) ([]H, error)
-	// Open returns a message, or nil if it has gone meanwhile.
+	// Open returns the message for a handle, or nil if the message has disappeared since the fetch.
 	Open func(context.Context, H) (*route.Exchange, error)
-	// Finish removes messages that are safe. It is repeated until it passes.
+	// Finish acknowledges or removes messages that are safe. It is retried until it succeeds.
 	Finish func(context.Context, []H) error
 
-	// Delay, unless it is 0, is for a service that would give the same messages again: the next fetch waits
-	// until they are finished, and then this long.
+	// Delay is for a service that returns unfinished messages again in every fetch. If it is not 0, the next fetch
+	// waits until all messages are finished, and then for Delay.
 	Delay time.Duration
-	// Polls, unless it is 0, is how many fetches there are. It needs a Delay.
+	// Polls limits the number of fetches, unless it is 0. It requires a Delay.
 	Polls int
-	// Renew, if set, is called at each Renewal with the messages that are held, to keep them from others.
-	// Release gives back those that will not be finished here.
+	// Renew, if set, is called every Renewal with the unfinished messages, to keep them hidden from other consumers.
+	// Release, if set, returns unfinished messages to the service when the source stops.
 	Renew, Release func(context.Context, []H) error
 	Renewal        time.Duration
-	// Lost, if set, ends when the connection does, on which alone the messages can be finished. They are then abandoned.
+	// Lost is for a service whose messages can only be finished on the connection that fetched them. It must end when
+	// that connection is lost. The unfinished messages are then abandoned.
 	Lost context.Context
 }
 
@@ -45,15 +47,15 @@ type reader[H any] struct {
 	Source[H]
 	in   *route.Intake
 	safe batcher.Queue[int]
-	left []int // that are safe, and were not finished before the stop; only safe's goroutine adds to it
+	left []int // safe messages that were not finished before the stop; written only by safe's goroutine
 
 	mu      sync.Mutex
-	held    map[int]H // fetched, and not finished
+	held    map[int]H // messages that are fetched but not finished
 	fetched int
-	drained chan struct{} // closed once none is held
+	drained chan struct{} // closed once held is empty
 }
 
-// Read delivers messages until ctx ends or the service fails, and then settles what it holds.
+// Read delivers messages until ctx ends or the service fails. It then finishes the safe messages and releases the rest.
 func (s Source[H]) Read(ctx context.Context, in *route.Intake) error {
 	r := &reader[H]{Source: s, in: in, held: map[int]H{}}
 	tending, stop := context.WithCancel(in.Context())
@@ -76,10 +78,10 @@ func (s Source[H]) Read(ctx context.Context, in *route.Intake) error {
 		return context.Cause(s.Lost)
 	}
 
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWord)
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	if err = errors.Join(err, r.finish(last, r.left)); s.Release != nil && len(r.held) > 0 {
-		_ = s.Release(last, r.all()) // if this fails, their time runs out
+		_ = s.Release(last, r.all()) // if this fails, the service redelivers them after a timeout
 	}
 	return err
 }
@@ -163,13 +165,14 @@ func (r *reader[H]) finish(ctx context.Context, numbers []int) error {
 	return nil
 }
 
-// keepFinishing tries until ctx ends. It lets a call that is under way end, since the service may have carried it out already.
+// keepFinishing retries Finish until it succeeds or ctx ends. A call in progress gets extra time to return, because the
+// service may already have executed it.
 func (r *reader[H]) keepFinishing(ctx context.Context, numbers []int) {
 	subject := "route " + r.in.RouteID() + ": removing what has been read"
 	defer r.in.Report(subject, nil)
 	calls, cancel := context.WithCancel(r.in.Context())
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWord, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, cancel) })()
 	for delay := (backoff.Delay{}); ctx.Err() == nil; _ = delay.Wait(ctx) {
 		err := r.finish(calls, numbers)
 		if err == nil {

@@ -9,9 +9,9 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// fit returns an error if p breaks a limit of the protocol. Sent anyway, it would cost the whole
-// connection. A dead letter's error text is trimmed first, if that makes it fit, and else its envelope
-// is left out.
+// fit returns an error if p exceeds a limit of the protocol, because sending it would close the whole connection. If a
+// dead letter's headers are too large, fit shortens the error text if that is enough, and otherwise removes the
+// envelope header.
 func fit(p *amqp.Publishing, frameSize int) error {
 	const frameOverhead = 48 // the frame's and the content header's fixed fields
 	size, err := tableSize(p.Headers)
@@ -32,14 +32,14 @@ func fit(p *amqp.Publishing, frameSize int) error {
 		p.Headers[route.ErrorHeader] = strings.ToValidUTF8(reason[:len(reason)-excess], "")
 		return nil
 	}
-	if _, ok := p.Headers[route.EnvelopeHeader]; ok { // a resend says that it is missing
+	if _, ok := p.Headers[route.EnvelopeHeader]; ok { // a later resend reports that the envelope is missing
 		delete(p.Headers, route.EnvelopeHeader)
 		return fit(p, frameSize)
 	}
 	return route.Permanent(fmt.Errorf("the headers have %d bytes, and must fit in one frame of %d", size, frameSize))
 }
 
-// tableSize returns at least the bytes that a table takes on the wire.
+// tableSize returns an upper bound of a table's encoded size.
 func tableSize(table amqp.Table) (int, error) {
 	size := 4
 	for name, value := range table {

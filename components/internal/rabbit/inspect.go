@@ -10,7 +10,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Feeds implements [route.Feeder], as far as the two endpoints tell the topology.
+// Feeds implements [route.Feeder]. It knows only the part of the topology that the two endpoints describe.
 func (s *sink) Feeds(other route.Source) bool {
 	from, ok := other.(*source)
 	switch key := s.RoutingKeys[0]; {
@@ -26,7 +26,7 @@ func (s *sink) Feeds(other route.Source) bool {
 	return slices.ContainsFunc(s.Queues, func(queue string) bool { return slices.Contains(from.Queues, queue) })
 }
 
-// binds matches the words of a key: * stands for one, and # for any number.
+// binds reports whether a binding pattern matches a routing key. * matches one word, and # matches any number of words.
 func binds(binding, key []string) bool {
 	switch {
 	case len(binding) == 0:
@@ -37,12 +37,13 @@ func binds(binding, key []string) bool {
 	return len(key) > 0 && (binding[0] == "*" || binding[0] == key[0]) && binds(binding[1:], key[1:])
 }
 
-// Inspect gives the messages that wait in the source's queues.
+// Inspect reports how many messages are waiting in the source's queues.
 func (s *source) Inspect(ctx context.Context) ([]route.ChannelStatus, error) {
 	return s.inspect(ctx, s.Queues)
 }
 
-// Inspect does the same for the queues that the sink names. AMQP cannot list those of an exchange.
+// Inspect reports how many messages are waiting in the queues that the sink names. AMQP cannot list the queues that are
+// bound to an exchange.
 func (s *sink) Inspect(ctx context.Context) ([]route.ChannelStatus, error) {
 	return s.inspect(ctx, s.Queues)
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A message's properties are engine headers, under the names that Camel gives them.
+// A message's AMQP properties are exposed as engine headers, with Camel's names.
 const (
 	prefix           = "CamelSpringRabbitmq"
 	priorityHeader   = prefix + "Priority"
@@ -89,8 +89,9 @@ func (s server) toPublishing(ctx context.Context, ex *route.Exchange) (p amqp.Pu
 		p.Timestamp, _ = ex.Headers.Get(timestampHeader).(time.Time)
 	}
 
-	// The broker acts on these three. It would route the message to the CC's queues a second time,
-	// refuse a user other than ours, and let an audit copy or a dead letter expire.
+	// Remove the fields that the broker would act on. CC and BCC would route the message to those queues a second time.
+	// A user ID other than the connection's would be rejected. An expiration would let an audit copy or a dead letter
+	// expire.
 	delete(p.Headers, "CC")
 	delete(p.Headers, "BCC")
 	if p.UserId != s.user {
@@ -102,8 +103,8 @@ func (s server) toPublishing(ctx context.Context, ex *route.Exchange) (p amqp.Pu
 	return p, nil
 }
 
-// headerTable returns the headers as AMQP has them. A table cannot repeat a name, so the values of
-// one that repeats become an array.
+// headerTable converts the headers to an AMQP table. A table cannot repeat a name, so the values of a repeated header
+// become an array.
 func headerTable(ex *route.Exchange) amqp.Table {
 	var table amqp.Table
 	if id, ok := route.Internal(private.Key).NewUUID(ex); ok {
@@ -130,13 +131,13 @@ func headerTable(ex *route.Exchange) amqp.Table {
 	return table
 }
 
-// fieldValue returns v as a type that AMQP has, sharing nothing with it.
+// fieldValue returns a deep copy of v, converted to a type that AMQP supports.
 func fieldValue(v any) any {
 	switch v := v.(type) {
 	case nil, bool, uint8, int8, int16, uint16, int32, uint32, int64, float32, float64, string, amqp.Decimal, time.Time:
 		return v
 	case int:
-		return int64(v) // the client would cut it to 32 bits
+		return int64(v) // the client would truncate an int to 32 bits
 	case []byte:
 		return slices.Clone(v)
 	case map[string]any:

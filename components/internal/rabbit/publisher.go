@@ -21,23 +21,24 @@ type outgoing struct {
 	ctx      context.Context
 	answer   func(error)
 	returned bool
-	resent   bool // after a return
+	resent   bool // it has already been sent again after the broker returned it
 }
 
-// A publisher sends to one exchange in order, with many messages unconfirmed at once. When its
-// channel closes, it sends those again on a new one before anything newer.
+// A publisher sends to one exchange in order, with many unconfirmed messages in flight. If its channel closes, it sends
+// the unconfirmed messages again on a new channel, before any newer ones.
 type publisher struct {
 	*connection
 	exchange string
 	wake     chan struct{}
-	// suspects is how many of the next messages go one at a time, to find which the broker refused.
+	// suspects is how many of the next messages are sent one at a time, to find the one that the broker rejected.
 	suspects int
 
 	mu          sync.Mutex
 	queue       []*outgoing
 	unconfirmed []*outgoing
-	// stale is set when a message has come back from a queue that we declare, so the queue has been
-	// deleted. Nothing more goes until all are answered; then bounced go again first.
+	// stale is set when the broker returns a message for a queue that the sink declares, which means that the queue has
+	// been deleted. Sending pauses until every message in flight is confirmed. The returned messages, which are
+	// collected in bounced, are then sent first.
 	stale   bool
 	bounced []*outgoing
 }
@@ -79,8 +80,8 @@ func (p *publisher) run() {
 	}
 }
 
-// requeue puts the unconfirmed messages back in front, after their channel has closed for cause.
-// It reports whether one of them was the cause, so that there is no fault to wait out.
+// requeue moves the unconfirmed messages to the front of the queue after their channel has closed with the error cause.
+// It reports whether one of those messages caused the error, in which case no backoff is needed.
 func (p *publisher) requeue(cause error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -109,7 +110,7 @@ func (p *publisher) rewind() {
 	p.queue, p.bounced, p.stale = append(p.bounced, p.queue...), nil, false
 }
 
-// session publishes on one channel until that closes, and returns why it did.
+// session publishes on one channel until the channel closes, and returns the reason.
 func (p *publisher) session(conn *amqp.Connection, working func()) error {
 	ch, err := conn.Channel()
 	if err != nil {
@@ -119,7 +120,7 @@ func (p *publisher) session(conn *amqp.Connection, working func()) error {
 	if err := ch.Confirm(false); err != nil {
 		return err
 	}
-	// Unbuffered, so that they are read in the order sent: a return comes before its confirmation.
+	// These channels are unbuffered to preserve the broker's order, in which a return precedes its confirmation.
 	returns, confirms := ch.NotifyReturn(make(chan amqp.Return)), ch.NotifyPublish(make(chan amqp.Confirmation))
 	ended := make(chan struct{})
 	go func() {
@@ -130,7 +131,7 @@ func (p *publisher) session(conn *amqp.Connection, working func()) error {
 	ensured := map[string]error{}
 	for err == nil {
 		m, stale := p.next(ended, func() {
-			// A refusal stands for the messages that were waiting, and is tried afresh for later ones.
+			// A failed declaration fails the messages that were waiting. It is attempted again for later messages.
 			for id, err := range ensured {
 				if err != nil {
 					delete(ensured, id)
@@ -167,8 +168,9 @@ func (p *publisher) session(conn *amqp.Connection, working func()) error {
 	return err
 }
 
-// next waits for a message that may be sent now, and leaves it in the queue. It calls idle when the
-// queue is empty, and returns nil once the channel has ended. stale says to declare the queues again.
+// next waits for a message that may be sent, and returns it without removing it from the queue. It calls idle when the
+// queue is empty, and returns nil once the channel has closed. If stale is true, the caller must declare the queues
+// again.
 func (p *publisher) next(ended <-chan struct{}, idle func()) (m *outgoing, stale bool) {
 	for {
 		p.mu.Lock()
@@ -196,8 +198,8 @@ func (p *publisher) next(ended <-chan struct{}, idle func()) (m *outgoing, stale
 	}
 }
 
-// dequeue takes m from the queue, to fail with refusal or else to await its confirmation. It
-// reports whether m is to be sent.
+// dequeue removes m from the queue. If refusal is not nil, m fails with it. Otherwise m joins the unconfirmed messages,
+// and dequeue returns true to have it sent.
 func (p *publisher) dequeue(m *outgoing, refusal error) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -215,9 +217,9 @@ var (
 	errNacked     = errors.New("the broker did not take the message; its queue may be full")
 )
 
-// listen gives each message its result, until the channel closes. The client hands confirmations
-// over in the order of publishing. It closes returns first, and waits 5 s on each confirmation that
-// nobody takes, so both are read to their end.
+// listen reports each message's result, until the channel closes. The client delivers confirmations in the order of
+// publishing. On closing, it closes returns first and then blocks for 5 s on each unread confirmation, so listen drains
+// both Go channels.
 func (p *publisher) listen(returns <-chan amqp.Return, confirms <-chan amqp.Confirmation) {
 	for returns != nil || confirms != nil {
 		select {
@@ -230,7 +232,7 @@ func (p *publisher) listen(returns <-chan amqp.Return, confirms <-chan amqp.Conf
 		case c, ok := <-confirms:
 			if !ok {
 				confirms = nil
-			} else if returns != nil { // else its return may have gone unheard, so it is sent again
+			} else if returns != nil { // otherwise a return may have been missed, so the message is sent again
 				p.confirm(c.Ack)
 			}
 		}
@@ -259,15 +261,15 @@ func (p *publisher) confirm(taken bool) {
 	}
 }
 
-// markReturned finds the message that has come back. A return has no delivery tag, so it is the
-// oldest with the same content: between equal messages it makes no difference.
+// markReturned marks the message that the broker has returned. A return has no delivery tag, so it is matched to the
+// oldest unconfirmed message with the same content. Identical messages are interchangeable.
 func (p *publisher) markReturned(r *amqp.Return) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	candidates := slices.DeleteFunc(slices.Clone(p.unconfirmed), func(m *outgoing) bool {
 		return m.returned || m.sink.RoutingKeys[0] != r.RoutingKey || !bytes.Equal(m.Body, r.Body)
 	})
-	// The broker may respell a header, so if none is the same in all, all that might be meant fail.
+	// The broker may re-encode a header. If no candidate matches exactly, all candidates are marked.
 	if i := slices.IndexFunc(candidates, func(m *outgoing) bool {
 		return m.MessageId == r.MessageId && m.CorrelationId == r.CorrelationId && fmt.Sprint(m.Headers) == fmt.Sprint(r.Headers)
 	}); i >= 0 {

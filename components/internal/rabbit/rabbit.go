@@ -1,7 +1,7 @@
 // Package rabbit reads from and sends to RabbitMQ, for the amqp: and rabbitmq: components.
 //
-// It replaces both loops of watermill-amqp, which handle one message at a time, and speaks the same
-// wire format through the same client.
+// It replaces watermill-amqp's publish and subscribe loops, which handle one message at a time. It uses the same client
+// library and the same wire format.
 package rabbit
 
 import (
@@ -22,32 +22,32 @@ import (
 )
 
 const (
-	// defaultURL is where RabbitMQ listens out of the box.
+	// defaultURL is RabbitMQ's default address and account.
 	defaultURL  = "amqp://guest:guest@localhost:5672/"
 	dialTimeout = 10 * time.Second
 	// longestName is the protocol's limit on names, routing keys and most properties, in bytes.
 	longestName = 255
 )
 
-// Settings is what a program sets for a whole component.
+// Settings contains the Go options that apply to a whole component.
 type Settings struct {
 	Marshaler  wmamqp.Marshaler
 	Connection wmamqp.ConnectionConfig
 }
 
-// Common is the URI options that both components have.
+// Common contains the URI options that both components share.
 type Common struct {
-	URL       string `uri:"url" env:"AMQP_URL" doc:"The server, as amqp://user:password@host:port/vhost. For TLS use amqps://, with ?cacertfile=, certfile= and keyfile= as needed."`
-	QueueType string `uri:"queueType" enum:"classic,quorum" doc:"Type of a queue that has to be declared. The default is the server's."`
-	InFlight  int    `uri:"inFlight" default:"1000" min:"1" doc:"Messages of one queue that may be unfinished at once. It is the prefetch count too."`
+	URL       string `uri:"url" env:"AMQP_URL" doc:"URL of the server, as amqp://user:password@host:port/vhost. For TLS use amqps://, with the query parameters cacertfile, certfile and keyfile as needed."`
+	QueueType string `uri:"queueType" enum:"classic,quorum" doc:"Queue type to use when Sakia declares a queue. The default is the server's."`
+	InFlight  int    `uri:"inFlight" default:"1000" min:"1" doc:"Maximum number of unfinished messages per queue. It is also the prefetch count."`
 	reply.Options
 }
 
-// A server is where to connect, and how. Endpoints with equal servers can share a connection.
+// A server is an address and its connection settings. Endpoints with equal servers can share a connection.
 type server struct {
 	*Settings
 	url  string
-	name string // with no password in it
+	name string // for logs and errors; contains no password
 	user string
 }
 
@@ -55,7 +55,7 @@ func (s *Settings) server(o Common) (server, error) {
 	url := cmp.Or(o.URL, s.Connection.AmqpURI, defaultURL)
 	parsed, err := amqp.ParseURI(url)
 	if err != nil {
-		// The parser's error quotes the URL, password and all.
+		// Do not wrap the parser's error, which quotes the URL with its password.
 		return server{}, errors.New("the server's URL must look like amqp://user:password@host:port/vhost, with any @ : / # or % in the password percent-encoded")
 	}
 	if err := o.Check(); err != nil {
@@ -66,11 +66,11 @@ func (s *Settings) server(o Common) (server, error) {
 	return server{s, url, "RabbitMQ at " + net.JoinHostPort(parsed.Host, strconv.Itoa(parsed.Port)), parsed.Username}, nil
 }
 
-// dial opens a connection that is cut when ctx ends. The client's own calls ignore their context.
+// dial opens a connection that is closed when ctx ends. This is needed because the client's calls ignore their context.
 func (s server) dial(ctx context.Context) (*amqp.Connection, error) {
 	config := *cmp.Or(s.Connection.AmqpConfig, &amqp.Config{})
 	config.TLSClientConfig = cmp.Or(s.Connection.TLSConfig, config.TLSClientConfig).Clone()
-	config.Recovery = nil // delivery tags do not survive it, so reconnecting is our job
+	config.Recovery = nil // delivery tags do not survive automatic recovery, so this package reconnects itself
 	dial := (&net.Dialer{Timeout: dialTimeout}).DialContext
 	if own := config.Dial; own != nil {
 		dial = func(_ context.Context, network, addr string) (net.Conn, error) { return own(network, addr) }
@@ -80,7 +80,7 @@ func (s server) dial(ctx context.Context) (*amqp.Connection, error) {
 		if first.Conn, err = netx.Dial(ctx, dial, network, addr); err != nil {
 			return nil, err
 		}
-		return first, first.SetDeadline(time.Now().Add(dialTimeout)) // the client lifts it after the handshake
+		return first, first.SetDeadline(time.Now().Add(dialTimeout)) // the client clears it after the handshake
 	}
 	conn, err := amqp.DialConfig(s.url, config)
 	if err != nil && first.otherProtocol.Load() {
@@ -92,8 +92,8 @@ func (s server) dial(ctx context.Context) (*amqp.Connection, error) {
 	return conn, nil
 }
 
-// A greeting notices a server that answers with a protocol header, which is how it says that it
-// does not speak the client's version.
+// A greeting is a connection that detects whether the server's first bytes are a protocol header. That is how a server
+// says that it does not support the client's version of AMQP.
 type greeting struct {
 	net.Conn
 	read          bool
@@ -109,5 +109,5 @@ func (g *greeting) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// hangUp closes a connection politely, unless the server has stopped reading.
+// hangUp closes a connection gracefully, but waits at most a second for the server.
 func hangUp(conn *amqp.Connection) { _ = conn.CloseDeadline(time.Now().Add(time.Second)) }

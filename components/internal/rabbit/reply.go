@@ -21,19 +21,22 @@ func (s *sink) request(ctx context.Context, ex *route.Exchange) error {
 	type key struct{ server }
 	inbox := route.Shared(ex.Scope(), key{s.server}, func() *reply.Inbox { return reply.NewInbox(ex.Scope(), s.name, s.listen) })
 	return inbox.Request(ctx, ex, names, s.replies.Timeout, func(ctx context.Context, request *route.Exchange) error {
-		request.Headers.Set(expirationHeader, fmt.Sprint(max(s.replies.Timeout.Milliseconds(), 1))) // nobody is to act on it later
+		// The request expires when the caller stops waiting, so that no service acts on it later.
+		request.Headers.Set(expirationHeader, fmt.Sprint(max(s.replies.Timeout.Milliseconds(), 1)))
 		return request.AwaitSend(ctx, asIs{s})
 	})
 }
 
-// asIs sends a request or a reply, which has the reply address that it should.
+// asIs is a sink that leaves the reply address unchanged. It sends requests and replies, whose address is already
+// correct.
 type asIs struct{ *sink }
 
 func (s asIs) Send(ctx context.Context, ex *route.Exchange, answer func(error)) error {
 	return s.publish(ctx, ex, true, answer)
 }
 
-// listen reads a queue that goes with its connection. That is one of its own, which the broker does not block with the publishers.
+// listen reads replies from a temporary queue, which is deleted when its connection closes. It uses a separate
+// connection, so that replies still arrive while the broker blocks publishers.
 func (s server) listen(ctx context.Context, inbox *reply.Inbox) error {
 	conn, err := s.dial(ctx)
 	if err != nil {
@@ -44,7 +47,7 @@ func (s server) listen(ctx context.Context, inbox *reply.Inbox) error {
 	if err != nil {
 		return err
 	}
-	// The type is given, since a virtual host's default may be one that cannot be exclusive.
+	// Specify the type, because the virtual host's default type may not support exclusive queues.
 	queue, err := ch.QueueDeclare("", false, true, true, false, amqp.Table{"x-queue-type": "classic"})
 	if err != nil {
 		return err
@@ -57,13 +60,14 @@ func (s server) listen(ctx context.Context, inbox *reply.Inbox) error {
 	for d := range deliveries {
 		answer := s.toExchange(&d)
 		answer.Headers.Delete(routingKeyHeader)
-		answer.Headers.Delete(expirationHeader) // Camel gives a reply that of its request, and later sends would keep it
+		// Camel copies the request's expiration to its reply, and later sends would inherit it.
+		answer.Headers.Delete(expirationHeader)
 		inbox.Deliver(d.CorrelationId, answer)
 	}
 	return nil
 }
 
-// answer has the route reply to a message that asks for it.
+// answer arranges for the route's result to be sent as a reply, if the message has a reply address.
 func (s *source) answer(in *route.Intake, request *route.Exchange, d *amqp.Delivery) *route.Exchange {
 	if d.ReplyTo == "" {
 		return request
@@ -74,7 +78,7 @@ func (s *source) answer(in *route.Intake, request *route.Exchange, d *amqp.Deliv
 		result.Headers.Delete(expirationHeader)
 		err := result.AwaitSend(ctx, asIs{&sink{server: s.server, Topology: Topology{RoutingKeys: []string{address}}}})
 		if errors.Is(err, errUnroutable) && strings.HasPrefix(address, "amq.rabbitmq.reply-to.") {
-			return nil // direct reply-to has no queue, so the broker returns a reply that it has delivered
+			return nil // direct reply-to has no queue, so the broker returns even a reply that it has delivered
 		}
 		return err
 	})

@@ -34,7 +34,8 @@ func (s *Settings) NewSink(o Common, t Topology) (route.Processor, error) {
 	return to, err
 }
 
-// A requester is a sink that is no [route.Sender], since it waits for each reply.
+// A requester is a sink with exchangePattern=InOut. It does not implement [route.Sender], because it must wait for each
+// reply.
 type requester struct {
 	route.Processor
 	route.Feeder
@@ -65,7 +66,7 @@ func (s *sink) publish(ctx context.Context, ex *route.Exchange, withReplyTo bool
 	return nil
 }
 
-// A connection is what the sinks of one scope share for one server.
+// A connection is the connection to one server that the sinks of one scope share.
 type connection struct {
 	server
 	scope  *route.Scope
@@ -86,8 +87,8 @@ func newConnection(scope *route.Scope, s server) *connection {
 	return c
 }
 
-// publisher returns the one for an exchange. Each has a channel of its own, since the broker closes
-// the whole channel of a message whose exchange is missing.
+// publisher returns the publisher for an exchange. Each publisher has its own channel, because the broker closes the
+// whole channel when a message is sent to a missing exchange.
 func (c *connection) publisher(exchange string) *publisher {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -129,7 +130,7 @@ func (c *connection) open() (*amqp.Connection, error) {
 	return conn, nil
 }
 
-// Close gives up whatever is unconfirmed. The engine calls it after the last sender has gone.
+// Close abandons any unconfirmed messages. The engine calls it after the last sender has finished.
 func (c *connection) Close() error {
 	c.mu.Lock()
 	c.cancel()

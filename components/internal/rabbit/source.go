@@ -17,19 +17,19 @@ type source struct {
 	server
 	Common
 	Topology
-	// streams has the queues that have turned out to be streams. Their places outlast a connection.
+	// streams contains the queues that were found to be stream queues. Their offsets are kept across reconnections.
 	streams map[string]*stream
 }
 
-// NewSource returns the source that reads the topology's queues, each as a lane. It has a
-// connection of its own, so that it still acknowledges while the broker blocks publishers.
+// NewSource returns a source that reads each of the topology's queues as a lane. The source has its own connection, so
+// that it can still acknowledge while the broker blocks publishers.
 func (s *Settings) NewSource(o Common, t Topology) (route.Source, error) {
 	server, err := s.server(o)
 	return &source{server, o, t, map[string]*stream{}}, errors.Join(err, t.check())
 }
 
 func (s *source) Read(ctx context.Context, in *route.Intake) error {
-	// Until messages flow there is nothing to drain, so a shutdown can cut the connection at once.
+	// Until messages flow there is nothing to drain, so a shutdown can close the connection immediately.
 	connection, cut := context.WithCancel(in.Context())
 	defer cut()
 	keep := context.AfterFunc(ctx, cut)
@@ -81,7 +81,7 @@ func (s *source) subscribe(ctx context.Context, in *route.Intake, conn *amqp.Con
 		return nil, err
 	}
 	return func(ctx context.Context) error {
-		// Once the channel has closed its messages will come again, and cannot be acknowledged.
+		// Once the channel has closed, its messages cannot be acknowledged and will be redelivered.
 		open, lost := context.WithCancelCause(in.Context())
 		defer lost(nil)
 		ctx, stop := context.WithCancelCause(ctx)
@@ -97,10 +97,12 @@ func (s *source) subscribe(ctx context.Context, in *route.Intake, conn *amqp.Con
 			channel = s.Exchange
 		}
 		lane := in.Lane(channel, queue, s.InFlight)
-		// The server's reply to the close follows the acknowledgements, so they have all arrived. The
-		// consumer is not cancelled first: a single active consumer's successor would overtake it.
+		// Close waits for the server's response, which confirms that all acknowledgements have arrived. The consumer is
+		// not cancelled first: with a single active consumer, its successor would overtake the messages still in flight
+		// here.
 		defer ch.Close()
-		// One frame stands for all that was acknowledged during the last, since a lane acknowledges an unbroken prefix.
+		// A lane acknowledges in order and without gaps, so one multiple-ack covers every tag collected since the
+		// previous one.
 		acks := batcher.Queue[uint64]{Send: func(tags []uint64) {
 			stream.save()
 			_ = ch.Ack(tags[len(tags)-1], true) // it fails only on a closed channel, which ends the source

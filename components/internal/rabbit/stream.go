@@ -15,21 +15,23 @@ import (
 
 const (
 	offsetArgument = "x-stream-offset"
-	// placeFormat is a place as it is stored: the last offset that is safe or -1, and when the route began to read.
+	// placeFormat is the stored form of a position: the format's version, the last safe offset or -1, and the Unix time
+	// at which the route began to read.
 	placeFormat = "1 %d %d"
-	// longestSilence is how long a stream may take to repeat the last message that was read.
+	// longestSilence is how long a resumed subscription waits for the server to redeliver the last message that was
+	// read.
 	longestSilence = 30 * time.Second
 )
 
-// A stream is a route's place in a stream queue. The server keeps none for a reader over AMQP 0-9-1, so it is kept in
-// the state layer. The methods do nothing on a nil stream, which stands for any other queue.
+// A stream tracks a route's offset in a stream queue. The server stores no offset for an AMQP 0-9-1 consumer, so the
+// offset is kept in the state layer. A nil stream represents an ordinary queue, and its methods do nothing.
 type stream struct {
 	in    *route.Intake
 	queue string
-	store state.Store // or nil
-	began int64       // in seconds; 0 stands for the oldest message
+	store state.Store // nil if there is no state layer
+	began int64       // where to start without an offset, in Unix seconds; 0 means the oldest message
 	safe  atomic.Int64
-	// resumed is the offset that this subscription has asked for, until its first message.
+	// resumed is the offset that the current subscription requested. It is reset to -1 by the first message.
 	resumed int64
 }
 
@@ -43,18 +45,19 @@ func (s *source) streamOf(ctx context.Context, in *route.Intake, conn *amqp.Conn
 	found.safe.Store(-1)
 	var err error
 	if found.store, err = in.StateOnDemand(ctx); err != nil {
-		in.Advise(found.subject(), fmt.Errorf("a restart will skip what has arrived meanwhile: %w", err))
+		in.Advise(found.subject(), fmt.Errorf("the offset cannot be saved, so a restart will skip the messages that arrive while the route is down: %w", err))
 	} else if err := found.load(ctx); err != nil {
-		return nil, fmt.Errorf("its place in the state layer: %w", err)
+		return nil, fmt.Errorf("loading the stream's offset from the state layer: %w", err)
 	}
 	s.streams[queue] = found
 	return found, nil
 }
 
-// isStream asks in the only way that AMQP has, without taking a message: other queues refuse an offset.
+// isStream reports whether a queue is a stream, without consuming a message. AMQP offers only one way to find out:
+// subscribe with an offset, which other queue types reject.
 func isStream(conn *amqp.Connection, queue string) (is bool, err error) {
 	if major, minor := serverVersion(conn); major == 3 && minor < 9 {
-		return false, nil // it has no streams, and would ignore the offset and deliver a message
+		return false, nil // this version has no streams, and would ignore the offset and deliver a message
 	}
 	err = onChannel(conn, func(ch *amqp.Channel) error {
 		err := ch.Qos(1, 0, false)
@@ -70,7 +73,7 @@ func isStream(conn *amqp.Connection, queue string) (is bool, err error) {
 }
 
 func (s *stream) subject() string {
-	return "route " + s.in.RouteID() + ": the place in stream " + s.queue
+	return "route " + s.in.RouteID() + ": the offset in stream " + s.queue
 }
 
 func (s *stream) key() state.Key {
@@ -86,7 +89,7 @@ func (s *stream) load(ctx context.Context) error {
 	}
 	var offset int64
 	if _, err := fmt.Sscanf(string(data), placeFormat, &offset, &s.began); err != nil {
-		return errors.New("it is damaged, or from a later Sakia")
+		return errors.New("the stored value is damaged, or was written by a newer version of Sakia")
 	}
 	s.safe.Store(offset)
 	return nil
@@ -96,14 +99,15 @@ func (s *stream) write(ctx context.Context) error {
 	return s.store.Write(ctx, state.Batch{Put: []state.Value{{Key: s.key(), Data: fmt.Appendf(nil, placeFormat, s.safe.Load(), s.began)}}})
 }
 
-// save stores the place. If that fails, a restart repeats messages.
+// save stores the offset. If that fails, messages are repeated after a restart.
 func (s *stream) save() {
 	if s != nil && s.store != nil {
 		s.in.Advise(s.subject(), s.write(s.in.Context()))
 	}
 }
 
-// arguments resume at the last message that is safe and not after it, so that the server shows at once whether it has that.
+// arguments returns the consumer arguments. They resume at the last safe message rather than after it, so that the
+// first delivery shows immediately whether the stream still contains that offset.
 func (s *stream) arguments() amqp.Table {
 	if s == nil {
 		return nil
@@ -113,13 +117,13 @@ func (s *stream) arguments() amqp.Table {
 	return amqp.Table{offsetArgument: time.Unix(s.began, 0)}
 }
 
-// take returns a message's offset, and whether it is still to be routed.
+// take returns a message's offset, and whether the message still has to be routed.
 func (s *stream) take(d *amqp.Delivery) (offset int64, isNew bool) {
 	if s == nil {
 		return 0, true
 	}
 	offset, ok := d.Headers[offsetArgument].(int64)
-	if !ok { // a server that has ignored the argument
+	if !ok { // the server has ignored the argument
 		return -1, true
 	} else if gap := offset - s.resumed - 1; s.resumed >= 0 && gap > 0 {
 		s.in.Logger().Error("messages of a stream were deleted before they were read; resuming at the oldest", "queue", s.queue, "gap", gap)
@@ -135,7 +139,7 @@ func (s *stream) finish(offset int64) {
 	}
 }
 
-// silence fires if the server does not get as far as the offset that was asked for.
+// silence returns a timer that fires if the server delivers nothing at the requested offset.
 func (s *stream) silence() <-chan time.Time {
 	if s == nil || s.resumed < 0 {
 		return nil
@@ -143,12 +147,12 @@ func (s *stream) silence() <-chan time.Time {
 	return time.After(longestSilence)
 }
 
-// startOver has the next subscription begin at the oldest message, provided that the server is answering.
+// startOver makes the next subscription begin at the oldest message. It first checks that the server is responding.
 func (s *stream) startOver(conn *amqp.Connection) error {
 	if _, err := isStream(conn, s.queue); err != nil {
 		return err
 	}
 	s.began = 0
 	s.safe.Store(-1)
-	return fmt.Errorf("the stream ends before offset %d, as after it is made anew; resuming at the oldest message", s.resumed)
+	return fmt.Errorf("the stream ends before offset %d, perhaps because it was recreated; resuming at the oldest message", s.resumed)
 }

@@ -12,9 +12,9 @@ type Topology struct {
 	// Exchange is "" for the default exchange, which routes by queue name.
 	Exchange, ExchangeType string
 	Queues                 []string
-	// RoutingKeys bind the queues. A sink has one, and sends with it.
+	// RoutingKeys are the binding keys of the queues. A sink has exactly one, which it also publishes with.
 	RoutingKeys []string
-	// Declare creates what is missing. Otherwise something missing is an error.
+	// Declare creates any missing exchange, queue or binding. Without it, a missing exchange or queue is an error.
 	Declare bool
 }
 
@@ -29,8 +29,9 @@ func (t Topology) check() error {
 	return nil
 }
 
-// ensure looks for each part before it declares it, since a declaration fails if the part exists
-// with other arguments. It works on channels of its own: a refusal closes the channel.
+// ensure checks that the exchange and the queues exist, and declares missing ones if t.Declare is set. It checks
+// passively first, because a declaration fails if the object exists with different arguments. Each operation uses a new
+// channel, because an error closes the channel.
 func (t Topology) ensure(conn *amqp.Connection, queueType string) error {
 	var errs []error
 	step := func(find, create func(*amqp.Channel) error) {
@@ -38,7 +39,9 @@ func (t Topology) ensure(conn *amqp.Connection, queueType string) error {
 		if t.Declare && isCode(err, amqp.NotFound) {
 			err = onChannel(conn, create)
 		} else if isCode(err, amqp.AccessRefused) {
-			err = nil // from 4.2.6 on, looking needs a permission that reading and sending may not, so those will tell
+			// From 4.2.6 on, a passive declaration needs a permission that consuming and publishing may not need.
+			// Continue, and let those operations report any problem.
+			err = nil
 		}
 		errs = append(errs, err)
 	}
@@ -71,15 +74,15 @@ func queueArguments(conn *amqp.Connection, queueType string) amqp.Table {
 		return nil
 	}
 	arguments := amqp.Table{"x-queue-type": queueType}
-	// Since 4.0 a quorum queue drops a message at its 20th return, unless the limit is -1. Earlier
-	// versions have no limit, and would take -1 for one that is always exceeded.
+	// Since 4.0, a quorum queue drops a message that is requeued for the 20th time, unless the limit is -1. Earlier
+	// versions have no default limit, and would treat -1 as a limit that is always exceeded.
 	if major, _ := serverVersion(conn); queueType == "quorum" && major >= 4 {
 		arguments["x-delivery-limit"] = int32(-1)
 	}
 	return arguments
 }
 
-// serverVersion gives zeros for a server that does not say.
+// serverVersion returns the server's version, or zeros if the server does not report it.
 func serverVersion(conn *amqp.Connection) (major, minor int) {
 	_, _ = fmt.Sscanf(fmt.Sprint(conn.Properties["version"]), "%d.%d", &major, &minor)
 	return major, minor
@@ -99,7 +102,7 @@ func isCode(err error, code int) bool {
 	return ok && e.Code == code
 }
 
-// isRefusal reports whether the server turned a request down, as opposed to having gone away.
+// isRefusal reports whether the server rejected a request, as opposed to being unreachable.
 func isRefusal(err error) bool {
 	return isCode(err, amqp.NotFound) || isCode(err, amqp.AccessRefused) || isCode(err, amqp.PreconditionFailed) ||
 		isCode(err, amqp.ResourceLocked) || isCode(err, amqp.ContentTooLarge)

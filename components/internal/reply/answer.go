@@ -7,11 +7,12 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// passedOn is a place whose visits count the sends that have carried a request's reply address, or have gone to it.
+// passedOn names the counter, kept by Exchange.Visit, of the sends that have forwarded a request's reply address or
+// were addressed to it.
 const passedOn = "reply address"
 
-// Carries reports whether a send that waits for no reply is to carry the reply address of ex. If it does, the reply is left to
-// whoever gets it. A tap's copy never does, or its observer would answer for the original.
+// Carries reports whether a one-way send should include the reply address of ex. If it does, replying is left to the
+// recipient. A tap's copy never includes the address, because the observer could then reply to the original request.
 func (o Options) Carries(ex *route.Exchange, names Names) bool {
 	if ex.Headers.Get(names.Address) == nil || o.Disable || ex.Scope().Tap() != "" {
 		return false
@@ -20,7 +21,8 @@ func (o Options) Carries(ex *route.Exchange, names Names) bool {
 	return true
 }
 
-// Addressed notes the destination of a send, since a route may reply by hand.
+// Addressed records whether a send goes to the request's reply address, which means that the route sends the reply
+// itself.
 func Addressed(ex *route.Exchange, destination string) {
 	if address := ex.Property(addressProperty); address != nil && address == destination {
 		ex.Visit(passedOn)
@@ -29,8 +31,9 @@ func Addressed(ex *route.Exchange, destination string) {
 
 const addressProperty = "SakiaReplyAddress"
 
-// Answer has send called with the message as its route leaves it, once all that follows from it is safe, if the message asks for
-// a reply. Its source is acknowledged after that. A reply that cannot be sent is logged and counted, and does not fail the message.
+// Answer arranges a reply to request, if request has a reply address. Once everything that the message caused is safe,
+// send is called with the message as it was at the end of the route. The source acknowledges the request after that. A
+// reply that cannot be sent is logged and counted, but does not fail the message.
 func (o Options) Answer(in *route.Intake, request *route.Exchange, names Names, send func(ctx context.Context, result *route.Exchange, address string) error) {
 	address := route.Text(request.Headers.Get(names.Address))
 	if address == "" || o.Disable || o.Pattern == "InOnly" {
@@ -67,8 +70,9 @@ func (o Options) Answer(in *route.Intake, request *route.Exchange, names Names, 
 	})
 }
 
-// isReply reports whether what a route has made of a request is to be sent back. A route that only stores or forwards requests
-// must not answer in the place of their service, and a dead letter is no reply unless an error handler has made it one.
+// isReply reports whether the route's result should be sent as a reply. A route that only stores or forwards requests
+// must not reply on behalf of the real service. A dead letter is sent as a reply only if an error handler has changed
+// its body.
 func (o Options) isReply(result *route.Exchange, request string, err error) bool {
 	changed := result.Text() != request
 	switch {

@@ -1,4 +1,4 @@
-// Package reply is request and reply over a broker, for the components of RabbitMQ and JMS.
+// Package reply implements request and reply over a broker, for the RabbitMQ and JMS components.
 package reply
 
 import (
@@ -15,34 +15,34 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Options are the URI options, under Camel's names.
+// Options contains the URI options for request and reply. They have Camel's names.
 type Options struct {
-	Pattern string        `uri:"exchangePattern" enum:"InOnly,InOut" doc:"InOut makes a send wait for a reply. A source with InOut always replies itself, and one with InOnly never does."`
+	Pattern string        `uri:"exchangePattern" enum:"InOnly,InOut" doc:"InOut makes a send wait for a reply. On a source, InOut always sends a reply and InOnly never does."`
 	Timeout time.Duration `uri:"requestTimeout" alias:"replyTimeout" default:"20s" doc:"How long a request waits for its reply."`
-	Disable bool          `uri:"disableReplyTo" doc:"A source never replies. A send never waits, and leaves the message's reply address out."`
+	Disable bool          `uri:"disableReplyTo" doc:"Turn off request and reply. A source never replies. A send never waits for a reply, and omits the message's reply address."`
 }
 
-// Check returns the mistake in the options.
+// Check validates the options.
 func (o Options) Check() error {
 	if o.Timeout == 0 {
 		return errors.New("requestTimeout must be above 0")
 	} else if o.Disable && o.Pattern == "InOut" {
-		return errors.New("exchangePattern is InOut, which disableReplyTo rules out")
+		return errors.New("exchangePattern=InOut cannot be combined with disableReplyTo")
 	}
 	return nil
 }
 
-// Waits reports whether a send of ex is a request.
+// Waits reports whether a send of ex must wait for a reply.
 func (o Options) Waits(ex *route.Exchange) bool {
 	return o.Pattern == "InOut" || o.Pattern == "" && !o.Disable && ex.AsksForReply()
 }
 
-// Names are those of the headers in which a component keeps a message's reply address and correlation ID.
+// Names contains the names of the headers in which a component keeps a message's reply address and correlation ID.
 type Names struct{ Address, Correlation string }
 
-// An Inbox takes the replies to the requests of one scope.
+// An Inbox receives the replies to the requests of one scope, and matches them by correlation ID.
 type Inbox struct {
-	// Prefix starts the correlation ID of each of its requests.
+	// Prefix is the start of every correlation ID that the inbox generates.
 	Prefix string
 
 	scope   *route.Scope
@@ -65,7 +65,8 @@ func newSession() *session {
 	return &session{ready: make(chan struct{}), lost: make(chan struct{}), waiting: map[string]chan *route.Exchange{}}
 }
 
-// NewInbox has listen called until the scope ends. That connects, calls [Inbox.Ready], and then [Inbox.Deliver] for each reply.
+// NewInbox returns an inbox that calls listen, and calls it again whenever it returns, until the scope ends. listen
+// must connect, call [Inbox.Ready], and then call [Inbox.Deliver] for each reply.
 func NewInbox(s *route.Scope, subject string, listen func(context.Context, *Inbox) error) *Inbox {
 	ctx, stop := context.WithCancel(s.Context())
 	in := &Inbox{Prefix: "ID:" + rand.Text() + "-", stop: stop, stopped: make(chan struct{}), session: newSession(), scope: s, subject: subject + ": replies"}
@@ -82,7 +83,8 @@ func NewInbox(s *route.Scope, subject string, listen func(context.Context, *Inbo
 	return in
 }
 
-// reset fails the requests whose address has gone with its connection, and reports whether there was one.
+// reset fails the waiting requests after the connection, and with it the reply address, has been lost. It reports
+// whether the session had become ready.
 func (in *Inbox) reset() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -94,7 +96,7 @@ func (in *Inbox) reset() bool {
 	return true
 }
 
-// Ready says where replies are to go.
+// Ready sets the address for replies, and lets waiting requests be sent.
 func (in *Inbox) Ready(address string) {
 	in.scope.Report(in.subject, nil)
 	in.mu.Lock()
@@ -103,7 +105,7 @@ func (in *Inbox) Ready(address string) {
 	close(in.session.ready)
 }
 
-// Deliver gives a reply to its request.
+// Deliver passes a reply to the request that is waiting for it.
 func (in *Inbox) Deliver(correlation string, answer *route.Exchange) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -111,19 +113,20 @@ func (in *Inbox) Deliver(correlation string, answer *route.Exchange) {
 		delete(in.session.waiting, correlation)
 		waiting <- answer
 	} else {
-		in.scope.Logger().Warn(in.subject + ": one is dropped, since it is late, a repeat, or lacks its request's correlation ID")
+		in.scope.Logger().Warn(in.subject + ": dropped a reply that is late, is a duplicate, or lacks its request's correlation ID")
 	}
 }
 
-// Close ends the listening.
+// Close stops listening for replies.
 func (in *Inbox) Close() error {
 	in.stop()
 	<-in.stopped
 	return nil
 }
 
-// Request sends a copy of ex that has a reply address, and gives ex the reply's body and headers. ex keeps its turn: requests
-// that queued up behind one another would use up their time in the queue.
+// Request sends a copy of ex with a reply address, waits for the reply, and copies the reply's body and headers to ex.
+// The lane does not start its next message meanwhile, because requests that queued behind one another at the service
+// would time out there.
 func (in *Inbox) Request(ctx context.Context, ex *route.Exchange, names Names, timeout time.Duration, send route.ProcessorFunc) error {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -135,7 +138,7 @@ func (in *Inbox) Request(ctx context.Context, ex *route.Exchange, names Names, t
 	}
 	ex.TakeBody(answer)
 	for _, h := range answer.Headers {
-		if h.Name != names.Address && h.Name != names.Correlation { // ex may be a request itself
+		if h.Name != names.Address && h.Name != names.Correlation { // ex may itself be a request, and needs its own values
 			ex.Headers.Set(h.Name, h.Value)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package sqsqueue reads an SQS queue, for its own component and for subscriptions to SNS.
+// Package sqsqueue reads an SQS queue, for the SQS component and for subscriptions to SNS.
 package sqsqueue
 
 import (
@@ -21,14 +21,14 @@ import (
 // perCall is the most messages that SQS handles in one call.
 const perCall = 10
 
-// Options are a reader's.
+// Options contains the URI options of a source.
 type Options struct {
-	Visibility int `uri:"visibilityTimeout" default:"30" min:"2" doc:"Seconds for which a message that is read is hidden from others. That is extended while it is unfinished."`
-	Wait       int `uri:"waitTimeSeconds" default:"20" min:"1" doc:"How long one poll waits, up to 20."`
-	InFlight   int `uri:"inFlight" default:"100" min:"1" doc:"Messages that may be unfinished at once."`
+	Visibility int `uri:"visibilityTimeout" default:"30" min:"2" doc:"Seconds for which a received message is hidden from other consumers. The time is extended while the message is unfinished."`
+	Wait       int `uri:"waitTimeSeconds" default:"20" min:"1" doc:"Seconds that each long poll waits for messages, up to 20."`
+	InFlight   int `uri:"inFlight" default:"100" min:"1" doc:"Maximum number of unfinished messages."`
 }
 
-// CheckReader returns the values that SQS would refuse.
+// CheckReader returns an error for values that SQS would reject.
 func (o Options) CheckReader() error {
 	if o.Wait > 20 || o.Visibility > 43200 {
 		return errors.New("waitTimeSeconds may be up to 20, and visibilityTimeout up to 43200")
@@ -80,7 +80,8 @@ func open(_ context.Context, m types.Message) (*route.Exchange, error) {
 	return ex, nil
 }
 
-// inCalls passes over an entry whose receipt has run out: that message will come again, whatever is done.
+// inCalls runs call on chunks of at most perCall messages. It ignores an entry whose receipt handle has expired,
+// because that message will be redelivered in any case.
 func inCalls(ctx context.Context, all []types.Message, call func(context.Context, []types.Message) ([]types.BatchResultErrorEntry, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, amazon.Patience)
 	defer cancel()
@@ -127,7 +128,7 @@ func (q queue) hide(ctx context.Context, all []types.Message, seconds int) error
 	})
 }
 
-// Find returns the URL of a queue. With create set it makes one that is missing.
+// Find returns the URL of a queue. If create is true, it creates a missing queue.
 func Find(ctx context.Context, client *sqs.Client, name string, owner *string, create bool) (*string, error) {
 	ctx, cancel := context.WithTimeout(ctx, amazon.Patience)
 	defer cancel()
@@ -137,7 +138,7 @@ func Find(ctx context.Context, client *sqs.Client, name string, owner *string, c
 	} else if !create || !errors.As(err, new(*types.QueueDoesNotExist)) {
 		return nil, amazon.Classify(err)
 	}
-	attributes := map[string]string{"MessageRetentionPeriod": "1209600"} // the longest, of 14 days
+	attributes := map[string]string{"MessageRetentionPeriod": "1209600"} // the maximum, 14 days
 	if strings.HasSuffix(name, ".fifo") {
 		attributes["FifoQueue"] = "true"
 	}
