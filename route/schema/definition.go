@@ -6,23 +6,23 @@ import (
 	"strings"
 )
 
-// Definition is the text of a schema, with what it needs to be read.
+// Definition is the text of a schema, together with everything needed to parse it.
 type Definition struct {
 	Text string
-	// References are the schemas that it refers to, each after those that it refers to itself.
+	// References are the schemas that Text refers to, in dependency order.
 	References []Reference
-	// Tags are those that a registry keeps apart from the text.
+	// Tags are the field tags that a registry stores separately from the text.
 	Tags Tags
 }
 
-// Reference is another schema, under the name that it is referred to by.
+// Reference is another schema, with the name by which it is referred to.
 type Reference struct{ Name, Text string }
 
-// Tags gives fields their tags, by full name. In a name, * stands for one part and ** for any number.
+// Tags maps the full names of fields to their tags. In a name, * matches one part and ** matches any number of parts.
 type Tags map[string][]string
 
-// Trait returns [Personal] if the field of that name has the tag PII, PHI, PERSONAL, PRIVATE or
-// SENSITIVE, here or among its own.
+// Trait returns [Personal] if the named field has the tag PII, PHI, PERSONAL, PRIVATE or SENSITIVE, either in t or in
+// own. own contains the tags that the schema's text declares on the field.
 func (t Tags) Trait(name string, own ...string) Trait {
 	personal := slices.ContainsFunc(own, isPersonal)
 	for pattern, tags := range t {

@@ -162,7 +162,7 @@ func TestWhatDoesNotFitIsNamedAndNotQuoted(t *testing.T) {
 		schema.Schema
 		json, want string
 	}{
-		{order, `{"n":"Ana"}`, "body.n does not fit the type int"}, {order, `{}`, "body.n is missing"}, {order, `{"n":1,"m":"Ana"}`, "body.m is no field of Order"},
+		{order, `{"n":"Ana"}`, "body.n does not fit the type int"}, {order, `{}`, "body.n is missing"}, {order, `{"n":1,"m":"Ana"}`, "body.m is not a field of Order"},
 		{allProto, `{"link":{"kind":"Ana"}}`, "body.link.kind does not fit the type enum"}, {samples[4].Schema, `{"code":"Ana"}`, "/code fails pattern"},
 	} {
 		if _, err := tt.Encode(tt.json, limits); !strings.Contains(fmt.Sprint(err), tt.want) || strings.Contains(fmt.Sprint(err), "Ana") {

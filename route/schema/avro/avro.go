@@ -17,21 +17,21 @@ import (
 	"github.com/sakia-go/sakia/route/schema/internal/spelling"
 )
 
-// Schema is a [schema.Schema] for values with nothing around them.
+// Schema is a [schema.Schema] for bare Avro values, which have no container or wire format header.
 type Schema struct {
 	root   *node
 	parsed *library.Schema
 }
 
-// A node is a type, with the names in it resolved.
+// A node is an Avro type whose references to named types have been resolved.
 //
-// The library parses schemas, and values are walked here. Its decoder gives Go values, which lose a
-// union's branch and the bytes that an untouched field must keep.
+// The library only parses schemas, and this package walks the values itself. The library's decoder returns Go values,
+// which lose both the chosen branch of a union and the exact bytes that an unedited field must keep.
 type node struct {
 	*library.SchemaNode
-	logical  string // if it is valid
+	logical  string // the logical type, or "" if it is absent or invalid
 	fields   []field
-	element  *node // of an array or a map
+	element  *node // the element type of an array or a map
 	branches []*node
 }
 
@@ -99,7 +99,7 @@ func (r *resolver) resolve(def *library.SchemaNode, namespace string) *node {
 	case "enum", "fixed":
 		r.named[n.name()] = n
 	case "record", "error":
-		def.Type = "record" // an error is one in all but name
+		def.Type = "record" // an error type is encoded like a record
 		r.named[n.name()] = n
 		for i := range def.Fields {
 			f := &def.Fields[i]
@@ -139,10 +139,10 @@ func tagsIn(properties map[string]any) (tags []string) {
 	return tags
 }
 
-// trait is what the type's own tags say.
+// trait returns the trait that the type's own tags give it.
 func (n *node) trait() schema.Trait { return schema.Tags{}.Trait("", tagsIn(n.Props)...) }
 
-// nullBranch returns its index in a union, or -1.
+// nullBranch returns the index of a union's null branch, or -1.
 func (n *node) nullBranch() int {
 	return slices.IndexFunc(n.branches, func(b *node) bool { return b.Type == "null" })
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/sakia-go/sakia/route/schema/internal/spelling"
 )
 
-// A clock is a logical type that counts from the start of 1970, or from midnight.
+// A clock describes a date or time logical type, whose value counts units since 1970 or since midnight.
 type clock struct {
 	layout string
 	unit   time.Duration
@@ -59,7 +59,7 @@ func spellDuration(b []byte) string {
 
 func readDuration(text string) ([]byte, bool) {
 	var months, days, seconds, millis uint32
-	_, _ = fmt.Sscanf(text, durationLayout, &months, &days, &seconds, &millis) // checked by spelling it again
+	_, _ = fmt.Sscanf(text, durationLayout, &months, &days, &seconds, &millis) // validated below by formatting the result
 	b, _ := binary.Append(nil, binary.LittleEndian, []uint32{months, days, seconds*1000 + millis})
 	return b, spellDuration(b) == text
 }

@@ -20,7 +20,7 @@ import (
 
 const magic, syncSize = "Obj\x01", 16
 
-// Containers is the [schema.Finder] for container files, each of which has its schema in it.
+// Containers is the [schema.Finder] for Avro container files, which embed their schema.
 type Containers struct{}
 
 // Waits implements [schema.Finder].
@@ -43,8 +43,8 @@ func (Containers) Find(_ context.Context, data string) (schema.Schema, error) {
 	return container{s, cmp.Or(metadata["avro.codec"], "null")}, nil
 }
 
-// Container returns the schema of container files of s, compressed with deflate. As JSON, a file is an
-// array of its records.
+// Container returns a schema for deflate-compressed container files whose records have the schema s. As JSON, a file is
+// an array of its records.
 func (s *Schema) Container() schema.Schema { return container{s, "deflate"} }
 
 type container struct {
@@ -76,7 +76,7 @@ func openCodec(name string) (ocf.Codec, error) {
 	return nil, fmt.Errorf("its codec is %.20q; use null, deflate, snappy or zstandard", name)
 }
 
-// read calls record with d at each record of a file.
+// read calls record once for each record of a file, with d positioned at that record.
 func (c container) read(d *decoder, data string, record func()) {
 	file := newDecoder(data, d.Limits)
 	metadata, sync := file.header()
@@ -111,7 +111,7 @@ func (c container) Decode(data string, l schema.Limits) (schema.Value, error) {
 	return d.Value()
 }
 
-// Revise leaves out the file's own metadata, which is text that no rule has read.
+// Revise drops the file's custom metadata, because no redaction rule has inspected it.
 func (c container) Revise(data string, l schema.Limits, edits schema.Edits) (string, error) {
 	r := reviser{newDecoder("", l), edits}
 	var records [][]byte
@@ -128,7 +128,7 @@ func (c container) Revise(data string, l schema.Limits, edits schema.Edits) (str
 	return c.write(records)
 }
 
-// Encode takes a single record too.
+// Encode accepts an array of records, or a single record.
 func (c container) Encode(json string, l schema.Limits) (string, error) {
 	root, err := jsondoc.Parse(json, l.Depth)
 	if err != nil {

@@ -13,10 +13,12 @@ import (
 	"github.com/sakia-go/sakia/route/schema/internal/spelling"
 )
 
-// mostEmpty bounds the items that take no bytes, such as nulls, of which a few bytes can claim billions.
+// mostEmpty limits the number of items that occupy no bytes, such as nulls. Without a limit, a few bytes of input could
+// declare billions of them.
 const mostEmpty = 4096
 
-// A decoder takes only parts of the bytes that are there, so no length can make it allocate.
+// A decoder reads Avro values and writes them as JSON. It only slices its input, so a corrupt length cannot cause a
+// large allocation.
 type decoder struct {
 	spelling.Writer
 	rest  string
@@ -59,16 +61,16 @@ func (d *decoder) long() int64 {
 	return n
 }
 
-// choice reads the index of one of count branches or symbols. After an error it is -1.
+// choice reads the index of a union branch or an enum symbol, which must be below count. It returns -1 after an error.
 func (d *decoder) choice(count int) int {
 	if n := d.long(); n >= 0 && n < int64(count) && d.Err == nil {
 		return int(n)
 	}
-	d.Fail("it has a branch or a symbol that the schema does not")
+	d.Fail("it has a union branch or an enum symbol that is not in the schema")
 	return -1
 }
 
-// times yields count times, to read an item each.
+// times calls yield count times. Each call must read one item.
 func (d *decoder) times(count int64, yield func() bool) bool {
 	for ; count > 0 && d.Err == nil; count-- {
 		before := len(d.rest)
@@ -83,7 +85,7 @@ func (d *decoder) times(count int64, yield func() bool) bool {
 	return d.Err == nil
 }
 
-// items yields for each item of an array or a map, with a map's key. The caller reads the value.
+// items iterates over an array or a map, and yields each key of a map. The caller must read each item's value.
 func (d *decoder) items(isMap bool) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		item := func() bool {

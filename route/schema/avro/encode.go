@@ -15,8 +15,7 @@ import (
 	"github.com/sakia-go/sakia/route/schema/internal/spelling"
 )
 
-// Encode implements [schema.Schema]. A union takes the first branch that fits, and a field that is
-// missing its default.
+// Encode implements [schema.Schema]. A union uses the first branch that fits, and a missing field gets its default.
 func (s *Schema) Encode(json string, l schema.Limits) (string, error) {
 	v, err := jsondoc.Parse(json, l.Depth)
 	if err != nil {
@@ -44,11 +43,11 @@ func (n *node) encode(out []byte, v jsondoc.Value) ([]byte, *spelling.Misfit) {
 				items = appendBytes(items, item.Key())
 			}
 			if items, misfit = n.element.encode(items, item); misfit != nil {
-				return nil, misfit.Within("*") // a map's key may be personal
+				return nil, misfit.Within("*") // do not quote a map's key, which may be personal data
 			}
 		}
 		return appendItems(out, count, items), nil
-	case kind == jsondoc.Number && clocks[n.logical].unit != 0: // as its count, which is how most JSON has it
+	case kind == jsondoc.Number && clocks[n.logical].unit != 0: // a date or time as a plain count, as is usual in JSON
 		if count, err := strconv.ParseInt(v.Raw(), 10, n.bits()); err == nil {
 			return binary.AppendVarint(out, count), nil
 		}
@@ -60,7 +59,8 @@ func (n *node) encode(out []byte, v jsondoc.Value) ([]byte, *spelling.Misfit) {
 	return nil, &spelling.Misfit{Problem: "does not fit the type " + cmp.Or(n.logical, n.name())}
 }
 
-// takes reports whether JSON spells this type as v's kind of value, so that "7" picks no int in a union.
+// takes reports whether v is the kind of JSON value that represents this type. For example, the string "7" does not
+// select the int branch of a union.
 func (n *node) takes(v jsondoc.Value) bool {
 	numeric := n.Type == "int" || n.Type == "long" || n.Type == "float" || n.Type == "double"
 	switch v.Kind() {
@@ -92,7 +92,7 @@ func (n *node) encodeUnion(out []byte, v jsondoc.Value) ([]byte, *spelling.Misfi
 func (n *node) encodeRecord(out []byte, v jsondoc.Value) (_ []byte, misfit *spelling.Misfit) {
 	for member := range v.Children() {
 		if !slices.ContainsFunc(n.fields, func(f field) bool { return f.Name == member.Key() }) {
-			return nil, &spelling.Misfit{Path: "." + member.Key(), Problem: "is no field of " + n.name()}
+			return nil, &spelling.Misfit{Path: "." + member.Key(), Problem: "is not a field of " + n.name()}
 		}
 	}
 	for _, f := range n.fields {
@@ -139,7 +139,7 @@ func (n *node) bits() int {
 	return 64
 }
 
-// appendLeaf reads text as a value of the type.
+// appendLeaf parses text as a value of the type and appends its encoding. It reports whether the text was valid.
 func (n *node) appendLeaf(out []byte, text string) ([]byte, bool) {
 	switch n.Type {
 	case "null":

@@ -16,7 +16,7 @@ import (
 	"github.com/sakia-go/sakia/route/schema/internal/spelling"
 )
 
-// A reviser copies a value, and decodes it meanwhile so as to know each part's index.
+// A reviser copies a value and applies edits to it. It decodes the value as it goes, to track the index of each part.
 type reviser struct {
 	*decoder
 	edits schema.Edits
@@ -80,7 +80,8 @@ func (r reviser) container(out []byte, n *node) []byte {
 	return appendItems(out, count, items)
 }
 
-// textOf gives a pseudonym the form that the type can hold, so that copies can still be joined.
+// textOf returns an edit's new value. It converts a pseudonym to a form that the type can store, so that redacted
+// copies can still be joined on it.
 func (n *node) textOf(e schema.Edit) string {
 	switch {
 	case e.Hash == 0:
@@ -96,7 +97,8 @@ func (n *node) textOf(e schema.Edit) string {
 	return e.Text
 }
 
-// neutral appends the value that says least. A field's default would not do: it may look like data.
+// neutral appends a placeholder that carries no information, such as null, zero or an empty string. A field's default
+// is not used, because it may look like real data.
 func (r reviser) neutral(out []byte, n *node, depth int) []byte {
 	if depth > r.Depth || len(out)+n.Size > r.MessageSize || n.Type == "union" && len(n.branches) == 0 {
 		r.Fail("the type %s has no neutral value within the limits", n.name())
@@ -106,7 +108,7 @@ func (r reviser) neutral(out []byte, n *node, depth int) []byte {
 		return out
 	case n.Type == "union":
 		i := n.nullBranch()
-		if i < 0 { // a record may lead back here
+		if i < 0 { // prefer a branch that is not a record, since a record may be recursive
 			i = max(slices.IndexFunc(n.branches, func(b *node) bool { return b.Type != "record" }), 0)
 		}
 		return r.neutral(binary.AppendVarint(out, int64(i)), n.branches[i], depth)
@@ -129,5 +131,5 @@ func (r reviser) neutral(out []byte, n *node, depth int) []byte {
 	case n.Type == "fixed":
 		return append(out, make([]byte, n.Size)...)
 	}
-	return append(out, 0) // false, zero, or a length of nothing
+	return append(out, 0) // false, zero, or a length of zero
 }

@@ -1,4 +1,4 @@
-// Package jsonschema reads and writes JSON under a JSON Schema, as a registry holds it. Start with [Parse].
+// Package jsonschema reads and writes JSON values that have a JSON Schema in a schema registry. Start with [Parse].
 package jsonschema
 
 import (
@@ -21,7 +21,8 @@ type Schema struct {
 	tags schema.Tags
 }
 
-// Parse reads a schema. One that names no draft is read as draft 7. Nothing is fetched.
+// Parse reads a schema. A schema that declares no draft is read as draft 7. References are never fetched from the
+// network.
 func Parse(d schema.Definition) (*Schema, error) {
 	const own = "registry:///(schema)"
 	compiler := library.NewCompiler()
@@ -38,7 +39,8 @@ func Parse(d schema.Definition) (*Schema, error) {
 
 type references []schema.Reference
 
-// Load goes by the end of the address, since a reference's name is relative to whichever $id has it.
+// Load finds a reference by the end of its address, because a reference's name is relative to the $id of the schema
+// that contains it.
 func (all references) Load(address string) (any, error) {
 	address, _ = url.PathUnescape(address)
 	for _, r := range all {
@@ -69,10 +71,11 @@ func compileTags(_ *library.CompilerContext, keywords map[string]any) (library.S
 
 func (s *Schema) String() string { return strings.TrimSpace("JSON " + s.root.Title) }
 
-// A set is the schemas that apply to one value.
+// A set contains the schemas that apply to one value.
 type set []*library.Schema
 
-// expand adds those that they refer to, and the alternatives that are wanted.
+// expand returns s together with the schemas that it refers to. Alternatives (anyOf, oneOf, then and else) are included
+// if wanted returns true for them.
 func (s set) expand(wanted func(*library.Schema) bool) (all set) {
 	for pending := slices.Clone(s); len(pending) > 0; pending = pending[1:] {
 		one := pending[0]
@@ -94,7 +97,7 @@ func (s set) expand(wanted func(*library.Schema) bool) (all set) {
 
 func (s set) all() set { return s.expand(func(*library.Schema) bool { return true }) }
 
-// member returns the schemas of an object's member, from an expanded set.
+// member returns the schemas that apply to a member of an object. s must be expanded.
 func (s set) member(name string) (inner set) {
 	for _, one := range s {
 		before := len(inner)
@@ -113,7 +116,7 @@ func (s set) member(name string) (inner set) {
 	return inner
 }
 
-// element is member for an array.
+// element returns the schemas that apply to an element of an array. s must be expanded.
 func (s set) element(i int) (inner set) {
 	for _, one := range s {
 		listed, _ := one.Items.([]*library.Schema)
@@ -137,7 +140,7 @@ func (s set) child(parent, child jsondoc.Value, i int) set {
 	return s.element(i)
 }
 
-// Decode implements [schema.Schema]. A value that does not meet the schema is read all the same.
+// Decode implements [schema.Schema]. It does not validate the value against the schema.
 func (s *Schema) Decode(data string, l schema.Limits) (schema.Value, error) {
 	root, err := jsondoc.Parse(data, l.Depth)
 	if err != nil {
@@ -146,7 +149,8 @@ func (s *Schema) Decode(data string, l schema.Limits) (schema.Value, error) {
 	return schema.Value{JSON: root.Raw(), Traits: s.traits(nil, root, set{s.root}, "$")}, nil
 }
 
-// traits heeds a tag in any alternative, whichever the value meets.
+// traits appends the traits of v and its children. A tag in any alternative applies, whether or not the value matches
+// that alternative.
 func (s *Schema) traits(all []schema.Trait, v jsondoc.Value, applying set, path string) []schema.Trait {
 	applying = applying.all()
 	t := s.tags.Trait(path)

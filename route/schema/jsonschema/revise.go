@@ -16,7 +16,8 @@ import (
 	"github.com/sakia-go/sakia/route/schema/internal/spelling"
 )
 
-// Revise implements [schema.Schema]. It fails if the original meets the schema and the result cannot.
+// Revise implements [schema.Schema]. It fails if the original is valid under the schema but the result cannot be made
+// valid.
 func (s *Schema) Revise(data string, l schema.Limits, edits schema.Edits) (string, error) {
 	root, err := jsondoc.Parse(data, l.Depth)
 	if err != nil || len(edits) == 0 {
@@ -27,7 +28,7 @@ func (s *Schema) Revise(data string, l schema.Limits, edits schema.Edits) (strin
 		revised = set{s.root}.neutral(0)
 	}
 	if err := validation.Check(s.root, revised); err != nil && validation.Check(s.root, root.Raw()) == nil {
-		return "", fmt.Errorf("with neutral values %w", err)
+		return "", fmt.Errorf("with placeholders for the removed values, %w", err)
 	}
 	return revised, nil
 }
@@ -36,10 +37,10 @@ func (s set) accepts(json string) bool {
 	return !slices.ContainsFunc(s, func(one *library.Schema) bool { return validation.Check(one, json) != nil })
 }
 
-// revise returns v with its edits, or false if it has gone.
+// revise returns v with its edits applied, or false if v is removed.
 func revise(v jsondoc.Value, declared set, edits schema.Edits) (string, bool) {
 	if edit, edited := edits[v.Index()]; edited {
-		for _, candidate := range []string{jsondoc.Quote(edit.Text), spelling.Whole(edit, 54), spelling.Whole(edit, 32)} { // 54 bits are exact in JavaScript
+		for _, candidate := range []string{jsondoc.Quote(edit.Text), spelling.Whole(edit, 54), spelling.Whole(edit, 32)} { // a signed 54-bit integer is exact in JavaScript
 			if !edit.Remove && json.Valid([]byte(candidate)) && declared.accepts(candidate) {
 				return candidate, true
 			}
@@ -66,7 +67,8 @@ func revise(v jsondoc.Value, declared set, edits schema.Edits) (string, bool) {
 	return v.Raw()[:1] + strings.Join(parts, ",") + v.Raw()[len(v.Raw())-1:], true
 }
 
-// needs reports whether a child may not be left out, when so many before it stay.
+// needs reports whether the schemas require child to be present. before is the number of earlier children that are
+// kept.
 func (s set) needs(parent, child jsondoc.Value, before int) bool {
 	return slices.ContainsFunc(s, func(one *library.Schema) bool {
 		if parent.Kind() == jsondoc.Object {
@@ -90,7 +92,7 @@ var neutralByFormat = map[string]string{
 	"ipv4": "0.0.0.0", "ipv6": "::", "uri": "about:blank", "iri": "about:blank", "uuid": "00000000-0000-0000-0000-000000000000",
 }
 
-// neutral returns the first plain value that the schemas accept.
+// neutral returns the first placeholder value that the schemas accept, such as null, an empty string or zero.
 func (s set) neutral(depth int) string {
 	all := s.all()
 	var fitted, members, elements []string
@@ -114,10 +116,10 @@ func (s set) neutral(depth int) string {
 	return "null"
 }
 
-// neutralsOf returns values that meet each of a schema's constraints.
+// neutralsOf returns candidate placeholders, each of which satisfies one of the schema's constraints.
 func neutralsOf(one *library.Schema) (all []string) {
 	add := func(v any) {
-		text, _ := json.Marshal(v) // it has come from JSON
+		text, _ := json.Marshal(v) // cannot fail for a value that came from JSON
 		all = append(all, string(text))
 	}
 	if one.Const != nil {
@@ -156,7 +158,7 @@ func orNone(r *big.Rat) *big.Rat {
 	return r
 }
 
-// shortestMatch returns text that a pattern matches, with each open repeat taken at least so often.
+// shortestMatch returns a short text that matches re. Each * or + is repeated at least repeats times.
 func shortestMatch(re *syntax.Regexp, repeats int) (text string) {
 	switch re.Op {
 	case syntax.OpLiteral:

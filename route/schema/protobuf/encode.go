@@ -14,7 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route/schema/internal/spelling"
 )
 
-// Encode implements [schema.Schema]. A field may also go by its JSON name, and a number may be a string.
+// Encode implements [schema.Schema]. It also accepts a field's JSON name, and a number written as a string.
 func (s *Schema) Encode(json string, l schema.Limits) (string, error) {
 	v, err := jsondoc.Parse(json, l.Depth)
 	if err != nil {
@@ -46,7 +46,7 @@ func fill(m protoreflect.Message, object jsondoc.Value) *spelling.Misfit {
 func set(m protoreflect.Message, f protoreflect.FieldDescriptor, member jsondoc.Value) *spelling.Misfit {
 	switch {
 	case f == nil:
-		return &spelling.Misfit{Problem: "is no field of " + string(m.Descriptor().FullName())}
+		return &spelling.Misfit{Problem: "is not a field of " + string(m.Descriptor().FullName())}
 	case member.Kind() == jsondoc.Null:
 	case f.ContainingOneof() != nil && m.WhichOneof(f.ContainingOneof()) != nil:
 		return &spelling.Misfit{Problem: "is a second field of the oneof " + string(f.ContainingOneof().Name())}
@@ -56,9 +56,9 @@ func set(m protoreflect.Message, f protoreflect.FieldDescriptor, member jsondoc.
 			key, ok := read(f.MapKey(), entry.Key(), nil)
 			v, misfit := convert(f.MapValue(), entry, entries.NewValue)
 			if !ok {
-				return &spelling.Misfit{Problem: "has a key that is no " + f.MapKey().Kind().String()}
+				return &spelling.Misfit{Problem: "has a key that is not of type " + f.MapKey().Kind().String()}
 			} else if misfit != nil {
-				return misfit.Within("*") // a key may be personal
+				return misfit.Within("*") // do not quote a key, which may be personal data
 			}
 			entries.Set(key.MapKey(), v)
 		}
@@ -99,7 +99,7 @@ func convert(f protoreflect.FieldDescriptor, json jsondoc.Value, blank func() pr
 	return v, nil
 }
 
-// read reads text as a field's single value. blank makes the message, for a field that is one.
+// read parses text as a single value of a field. If the field is a message, blank creates an empty one.
 func read(f protoreflect.FieldDescriptor, text string, blank func() protoreflect.Message) (protoreflect.Value, bool) {
 	switch bits, signed := integer(f); {
 	case f.Message() != nil:
@@ -139,7 +139,7 @@ func sized[Short int32 | uint32, Long int64 | uint64](bits int, short Short, lon
 	return protoreflect.ValueOf(long)
 }
 
-// readMessage fills a message that JSON spells as a single value.
+// readMessage fills a message that is a single value in JSON: a wrapper, a Timestamp or a Decimal.
 func readMessage(m protoreflect.Message, text string) bool {
 	put := func(name protoreflect.Name, v protoreflect.Value) { m.Set(m.Descriptor().Fields().ByName(name), v) }
 	if inner := wrapped(m.Descriptor()); inner != nil {

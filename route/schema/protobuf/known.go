@@ -1,6 +1,6 @@
 package protobuf
 
-// Confluent's serializers take these imports as known too. Each package registers its descriptor.
+// Confluent's serializers also treat these imports as built in. Each package registers its descriptor.
 import (
 	_ "google.golang.org/genproto/googleapis/type/calendarperiod" // google/type/calendar_period.proto, and so on
 	_ "google.golang.org/genproto/googleapis/type/color"

@@ -26,19 +26,19 @@ import (
 	"github.com/sakia-go/sakia/route/schema"
 )
 
-// File is the message types of a schema, and of those that it imports.
+// File contains the message types of a schema and of its imports.
 type File struct {
-	files []protoreflect.FileDescriptor // its own first
+	files []protoreflect.FileDescriptor // the schema's own file is first
 	tags  schema.Tags
 }
 
-// confluent declares the imports that Confluent's serializers take as known, and so never register.
+// confluent contains the imports that Confluent's serializers treat as built in, and therefore never register.
 //
 //go:embed confluent
 var confluent embed.FS
 
-// Load reads a descriptor set, as protoc --include_imports -o writes it, or a .proto file. The
-// imports of that are looked for in its folder and those above.
+// Load reads a .proto file, or a descriptor set as written by protoc --include_imports -o. The imports of a .proto file
+// are searched for in its folder and then in each parent folder.
 func Load(path string) (*File, error) {
 	if strings.EqualFold(filepath.Ext(path), ".proto") {
 		return compileFile(path)
@@ -77,7 +77,7 @@ func compileFile(path string) (*File, error) {
 	}, filepath.Base(path))
 }
 
-// Parse reads a schema as a registry has it: the text of a .proto file, or its descriptor in Base64.
+// Parse reads a schema in the form that a registry stores: the text of a .proto file, or its descriptor in Base64.
 func Parse(d schema.Definition) (*File, error) {
 	const own = "(schema).proto"
 	all := append([]schema.Reference{{Name: own, Text: d.Text}}, d.References...)
@@ -97,7 +97,7 @@ func Parse(d schema.Definition) (*File, error) {
 
 func compile(tags schema.Tags, find func(name string) (protocompile.SearchResult, bool), names ...string) (*File, error) {
 	resolve := func(name string) (protocompile.SearchResult, error) {
-		// Google's own come first, since a registry may hold them in a form that no longer compiles.
+		// Prefer the built-in copies of Google's files, because a registry may store versions that do not compile.
 		if known, err := protoregistry.GlobalFiles.FindFileByPath(name); err == nil && strings.HasPrefix(name, "google/") {
 			return protocompile.SearchResult{Proto: protodesc.ToFileDescriptorProto(known)}, nil
 		} else if result, ok := find(name); ok {
@@ -116,7 +116,8 @@ func compile(tags schema.Tags, find func(name string) (protocompile.SearchResult
 	return f, err
 }
 
-// Message returns the type of a name, which may be without its package. "" is the file's first.
+// Message returns the message type with the given name, which may omit the package. "" selects the file's first
+// message.
 func (f *File) Message(name string) (*Schema, error) {
 	if name == "" {
 		return f.At([]int{0})
@@ -136,7 +137,8 @@ func (f *File) Message(name string) (*Schema, error) {
 	return nil, option.Unknown("message", name, names)
 }
 
-// At returns the type at a path of indexes: among the file's messages, then among those nested in it.
+// At returns the message type at a path of indexes. The first index selects a top-level message, and each later one
+// selects a nested message.
 func (f *File) At(indexes []int) (*Schema, error) {
 	s, among := &Schema{tags: f.tags}, f.files[0].Messages()
 	for _, i := range indexes {

@@ -18,12 +18,12 @@ const timestampType, decimalType = "google.protobuf.Timestamp", "confluent.type.
 type Schema struct {
 	message protoreflect.MessageDescriptor
 	tags    schema.Tags
-	traits  sync.Map // by field
+	traits  sync.Map // schema.Trait, keyed by field descriptor
 }
 
 func (s *Schema) String() string { return "Protobuf " + string(s.message.FullName()) }
 
-// Indexes returns the path that [File.At] takes.
+// Indexes returns the path of indexes for which [File.At] returns this type.
 func (s *Schema) Indexes() (path []int) {
 	for d := protoreflect.Descriptor(s.message); d.Parent() != nil; d = d.Parent() {
 		path = slices.Insert(path, 0, d.Index())
@@ -44,10 +44,11 @@ func (s *Schema) trait(f protoreflect.FieldDescriptor) schema.Trait {
 	return t
 }
 
-// tagsOf reads the options as bytes, which works whether or not their extension is declared.
+// tagsOf returns the tags in a descriptor's options. It parses their raw bytes, which works whether or not Confluent's
+// extension is declared.
 func tagsOf(d protoreflect.Descriptor) (tags []string) {
 	const debugRedact, meta, metaTags = 16, 1088, 3
-	options, _ := proto.Marshal(d.Options()) // they have been parsed, so they can be written
+	options, _ := proto.Marshal(d.Options()) // cannot fail for options that have been parsed
 	if _, isField := d.(protoreflect.FieldDescriptor); isField && slices.Contains(fieldsNumbered(debugRedact, options), "\x01") {
 		tags = append(tags, "SENSITIVE")
 	}
@@ -81,7 +82,7 @@ func wrapped(m protoreflect.MessageDescriptor) protoreflect.FieldDescriptor {
 	return m.Fields().ByName("value")
 }
 
-// isObject reports whether JSON spells a field's values as objects.
+// isObject reports whether a field's values are objects in JSON.
 func isObject(f protoreflect.FieldDescriptor) bool {
 	m := f.Message()
 	return m != nil && wrapped(m) == nil && m.FullName() != timestampType && m.FullName() != decimalType
@@ -126,7 +127,7 @@ func columnType(f protoreflect.FieldDescriptor) string {
 	return "string"
 }
 
-// integer returns the size of a field that is a whole number, or else 0.
+// integer returns the size and signedness of an integer field. For any other field, bits is 0.
 func integer(f protoreflect.FieldDescriptor) (bits int, signed bool) {
 	switch f.Kind() {
 	case protoreflect.Int32Kind, protoreflect.Sint32Kind, protoreflect.Sfixed32Kind:

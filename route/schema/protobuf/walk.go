@@ -18,7 +18,7 @@ import (
 	"github.com/sakia-go/sakia/route/schema/internal/spelling"
 )
 
-// A walker spells a message, and makes each edit once it has passed that value.
+// A walker writes a message as JSON. It applies each edit after it has written the value that the edit refers to.
 type walker struct {
 	spelling.Writer
 	*Schema
@@ -31,7 +31,7 @@ func (s *Schema) Decode(data string, l schema.Limits) (schema.Value, error) {
 	return w.Value()
 }
 
-// Revise implements [schema.Schema]. Fields that the schema does not know are left out: nothing has read them.
+// Revise implements [schema.Schema]. Unknown fields are dropped, because no redaction rule has inspected them.
 func (s *Schema) Revise(data string, l schema.Limits, edits schema.Edits) (string, error) {
 	w, m := s.walk(data, l, edits)
 	if w.Err != nil {
@@ -42,7 +42,7 @@ func (s *Schema) Revise(data string, l schema.Limits, edits schema.Edits) (strin
 
 func marshal(m proto.Message) (string, error) {
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(m)
-	return string(data), err // it names a field, and no value
+	return string(data), err // the error names a field, but quotes no value
 }
 
 func (s *Schema) walk(data string, l schema.Limits, edits schema.Edits) (*walker, proto.Message) {
@@ -84,7 +84,7 @@ func neutralise(m protoreflect.Message, f protoreflect.FieldDescriptor, depth in
 	}
 }
 
-// zero is not the field's default, which may look like data.
+// zero returns the zero value of a field's type. The field's default is not used, because it may look like real data.
 func zero(f protoreflect.FieldDescriptor) protoreflect.Value {
 	for _, text := range []string{"", "0", "false"} {
 		if v, ok := read(f, text, nil); ok {
@@ -94,7 +94,8 @@ func zero(f protoreflect.FieldDescriptor) protoreflect.Value {
 	return protoreflect.ValueOfEnum(f.Enum().Values().Get(0).Number())
 }
 
-// field returns the field's new value if it has changed, which is not valid if it has gone.
+// field writes a field and reports whether an edit changes it. If so, it returns the new value, or an invalid Value if
+// the field is removed.
 func (w *walker) field(m protoreflect.Message, f protoreflect.FieldDescriptor) (_ protoreflect.Value, changed bool) {
 	_, edited := w.edits[w.Index()]
 	switch v := m.Get(f); {
@@ -159,7 +160,8 @@ func (w *walker) value(v protoreflect.Value, f protoreflect.FieldDescriptor, t s
 	return protoreflect.Value{}, true
 }
 
-// textOf gives a pseudonym the form that the field can hold, so that copies can still be joined.
+// textOf returns an edit's new value. It converts a pseudonym to a form that the field can store, so that redacted
+// copies can still be joined on it.
 func textOf(e schema.Edit, f protoreflect.FieldDescriptor) string {
 	if inner := wrapped(f.Message()); inner != nil {
 		f = inner
@@ -197,7 +199,7 @@ func (w *walker) spell(v protoreflect.Value, f protoreflect.FieldDescriptor, t s
 		w.Text(string(f.Enum().Values().ByNumber(v.Enum()).Name()), t|schema.Coded)
 	case f.Enum() != nil:
 		w.Raw(strconv.Itoa(int(v.Enum())), t)
-	default: // a flag or a whole number
+	default: // a boolean or an integer
 		w.Raw(v.String(), t)
 	}
 }

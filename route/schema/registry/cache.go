@@ -7,31 +7,31 @@ import (
 )
 
 const (
-	// refusalAge spares the registry a request for each of a run of bad messages.
+	// refusalAge is how long an error is cached, so that a series of bad messages does not cause a request each.
 	refusalAge = 5 * time.Second
-	// mostEntries bounds what senders can make a cache hold.
+	// mostEntries limits the size of a cache, whose keys come from messages.
 	mostEntries = 10_000
 )
 
-// A cache keeps answers, and lets one caller at a time ask for each.
+// A cache stores the registry's responses. Concurrent callers for the same key share one request.
 type cache[K comparable, V any] struct {
 	mu      sync.Mutex
 	entries map[K]*entry[V]
 }
 
 type entry[V any] struct {
-	asked   chan struct{} // closed once the rest is set
+	asked   chan struct{} // closed once the other fields are set
 	settled bool
 	value   V
 	err     error
-	expires time.Time // zero for never
+	expires time.Time // zero means never
 }
 
 func (e *entry[V]) expired() bool {
 	return e.settled && !e.expires.IsZero() && time.Now().After(e.expires)
 }
 
-// has reports whether get would return at once.
+// has reports whether get would return immediately.
 func (c *cache[K, V]) has(key K) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -39,7 +39,8 @@ func (c *cache[K, V]) has(key K) bool {
 	return e != nil && e.settled && !e.expired()
 }
 
-// get returns the answer for a key, which is kept for age, or for ever if that is 0.
+// get returns the cached value for a key, and calls ask if there is none. A value is kept for age, or for ever if age
+// is 0.
 func (c *cache[K, V]) get(ctx context.Context, key K, age time.Duration, ask func() (V, error)) (value V, err error) {
 	e, mine := c.claim(key)
 	for ; !mine; e, mine = c.claim(key) {
@@ -48,7 +49,7 @@ func (c *cache[K, V]) get(ctx context.Context, key K, age time.Duration, ask fun
 		case <-ctx.Done():
 			return value, ctx.Err()
 		}
-		if e.settled { // else the one who asked has given up
+		if e.settled { // otherwise the caller that made the request was cancelled
 			return e.value, e.err
 		}
 	}
@@ -68,7 +69,7 @@ func (c *cache[K, V]) get(ctx context.Context, key K, age time.Duration, ask fun
 	return value, err
 }
 
-// claim returns a key's entry, and whether the caller is to fill it.
+// claim returns the entry for a key, and whether the caller must fill it.
 func (c *cache[K, V]) claim(key K) (_ *entry[V], mine bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,7 +80,7 @@ func (c *cache[K, V]) claim(key K) (_ *entry[V], mine bool) {
 	}
 	if len(c.entries) >= mostEntries {
 		for other := range c.entries {
-			delete(c.entries, other) // any will do
+			delete(c.entries, other) // evict an arbitrary entry
 			break
 		}
 	}

@@ -1,7 +1,8 @@
-// Package registry is the client of a schema registry that speaks Confluent's API, and reads values in
-// Confluent's wire format: Avro, Protobuf and JSON Schema.
+// Package registry is a client for schema registries that implement Confluent's API. It reads Avro, Protobuf and JSON
+// Schema values in Confluent's wire format.
 //
-// A registry that is down, or refuses the log-in, is waited for. A schema is fetched once. Start with [Open].
+// If the registry is down or rejects the credentials, requests are retried until it recovers. Each schema is fetched
+// once and cached. Start with [Open].
 package registry
 
 import (
@@ -23,20 +24,20 @@ import (
 
 const (
 	requestTimeout = 10 * time.Second
-	// latestAge is how soon a subject's new version is noticed.
+	// latestAge is how long a subject's latest version is cached.
 	latestAge = time.Minute
-	// mostReferences ends a schema that refers to itself.
+	// mostReferences limits the references of a schema, as a guard against endless chains.
 	mostReferences = 1000
 )
 
-// A registry is a connection, and the subject that IDs are looked up under. The subject tells the server which context
-// an ID is in, as it does for Confluent's deserializers.
+// A registry is a connection, together with the subject under which IDs are looked up. As with Confluent's
+// deserializers, the subject tells the server which context an ID belongs to.
 type registry struct {
 	*connection
 	subject subject
 }
 
-// A subject is kept in two parts, so that no message has to join them.
+// A subject is stored in two parts, to avoid a string concatenation for each message.
 type subject struct{ stem, suffix string }
 
 type schemaID struct {
@@ -108,17 +109,17 @@ func (r registry) For(topic string, keys bool) schema.Registry {
 
 func (r registry) String() string { return r.address }
 
-// Close ends the connections.
+// Close closes the idle connections.
 func (r registry) Close() error {
 	r.transport.CloseIdleConnections()
 	return nil
 }
 
-// ask makes a request until the registry has answered it, even if that is with a refusal.
+// ask retries a request until the registry gives a definitive response. That may be an error, such as an unknown ID.
 func (r registry) ask(ctx context.Context, request func() error) error {
 	for delay := (backoff.Delay{}); ; {
 		err := request()
-		// A 404 with no code of the registry's is from a wrong address, which is no message's fault.
+		// A 404 without a registry error code means that the URL is wrong. That is not the message's fault, so retry.
 		answer, _ := errors.AsType[*sr.ResponseError](err)
 		refused := answer != nil && (answer.StatusCode == http.StatusNotFound && answer.ErrorCode/100 == http.StatusNotFound ||
 			answer.StatusCode == http.StatusConflict || answer.StatusCode == http.StatusUnprocessableEntity)
@@ -158,12 +159,13 @@ func (r registry) fetch(ctx context.Context, id int) (*stored, error) {
 	})
 }
 
-// load gets the schema with s's ID. If that has references, it also returns the context that it is in, such as ":.lab:".
+// load fetches the schema with the ID s.id. If the schema has references, load also returns the schema's context, such
+// as ":.lab:".
 func (r registry) load(ctx context.Context, s *stored) (within string, err error) {
 	name := r.subject.stem + r.subject.suffix
 	scoped := sr.WithParams(ctx, sr.Subject(name))
 	err = r.ask(ctx, func() (err error) { s.Schema, err = r.client.SchemaByID(scoped, s.id); return err })
-	if err != nil && name != "" && ctx.Err() == nil { // some servers refuse an ID that another subject has
+	if err != nil && name != "" && ctx.Err() == nil { // some servers reject an ID that belongs to another subject
 		return contextOf(name), r.ask(ctx, func() (err error) {
 			s.Schema, err = r.client.SchemaByID(sr.WithParams(ctx, sr.Subject(contextOf(name))), s.id)
 			return err
@@ -175,7 +177,7 @@ func (r registry) load(ctx context.Context, s *stored) (within string, err error
 	err = r.ask(ctx, func() (err error) {
 		uses, err = r.client.SchemaVersionsByID(scoped, s.id)
 		if answer, ok := errors.AsType[*sr.ResponseError](err); ok && answer.StatusCode < http.StatusTooManyRequests {
-			return nil // a server without this call has no contexts either
+			return nil // a server without this endpoint has no contexts either
 		}
 		return err
 	})
@@ -187,7 +189,8 @@ func (r registry) load(ctx context.Context, s *stored) (within string, err error
 	return "", err
 }
 
-// contextOf returns the start of a subject such as :.lab:results-value, or "".
+// contextOf returns the context prefix of a subject, such as ":.lab:" for ":.lab:results-value". It returns "" if there
+// is none.
 func contextOf(subject string) string {
 	if rest, ok := strings.CutPrefix(subject, ":."); ok {
 		return subject[:len(":.")+strings.IndexByte(rest, ':')+1]
@@ -195,7 +198,8 @@ func contextOf(subject string) string {
 	return ""
 }
 
-// gather adds to d the tags of a schema, and what it refers to. A reference that names no context is within the schema's.
+// gather adds a schema's tags and references to d, recursively. A reference that names no context is in the same
+// context as the schema.
 func (r registry) gather(ctx context.Context, s *stored, of sr.Schema, within string, d *schema.Definition) error {
 	if of.SchemaMetadata != nil {
 		for name, tags := range of.SchemaMetadata.Tags {
@@ -213,7 +217,7 @@ func (r registry) gather(ctx context.Context, s *stored, of sr.Schema, within st
 			name = within + name
 		}
 		var found sr.SubjectSchema
-		err := r.ask(ctx, func() (err error) { // a soft delete leaves a version readable for the records that still need it
+		err := r.ask(ctx, func() (err error) { // include soft-deleted versions, which old records may still need
 			found, err = r.client.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), name, reference.Version)
 			return err
 		})
@@ -286,9 +290,10 @@ func (r registry) Register(ctx context.Context, subject, data string, from schem
 	return header(id) + data[headerSize:], nil
 }
 
-// register adds a schema to a subject. One from another registry brings its references, under the same subjects.
+// register adds a schema to a subject. If the schema comes from another registry, its references are registered first,
+// under their original subjects.
 func (r registry) register(ctx context.Context, subject string, one sr.Schema, s *stored, foreign bool) (found sr.SubjectSchema, err error) {
-	// Rules would have a consumer decrypt or migrate with keys and versions of the original's subject.
+	// Drop the rules. They would make a consumer decrypt or migrate with the keys and versions of the original subject.
 	one.SchemaRuleSet, one.References = nil, slices.Clone(one.References)
 	for i := 0; foreign && i < len(one.References); i++ {
 		reference := &one.References[i]

@@ -16,12 +16,14 @@ import (
 	"github.com/sakia-go/sakia/route/schema/protobuf"
 )
 
-// A value starts with a zero and its schema's ID. Protobuf then has the indexes of the message's type.
+// A value in the wire format starts with a zero byte and a four-byte schema ID. In Protobuf, the indexes of the message
+// type follow.
 const headerSize = 5
 
 func header(id int) string { return string(binary.BigEndian.AppendUint32([]byte{0}, uint32(id))) }
 
-// idOf takes no value for framed whose ID would be 0 or negative, such as a small number as a key.
+// idOf returns the schema ID of a value in the wire format. An ID that is 0 or negative is not accepted, so that a key
+// that is a small binary number is not mistaken for the wire format.
 func idOf(data string) (int, bool) {
 	if len(data) < headerSize || data[0] != 0 {
 		return 0, false
@@ -30,15 +32,15 @@ func idOf(data string) (int, bool) {
 	return id, id > 0
 }
 
-// A stored schema is one of the registry's.
+// A stored is a schema that has been fetched from the registry.
 type stored struct {
 	sr.Schema
 	id         int
 	references map[sr.SchemaReference]sr.Schema
 
-	only  schema.Schema // unless it is Protobuf
+	only  schema.Schema // for Avro and JSON Schema, which have one type
 	file  *protobuf.File
-	types sync.Map // of the file, by their indexes or names
+	types sync.Map // the Protobuf file's message types, keyed by indexes or by name
 }
 
 func (s *stored) parse(d schema.Definition) (err error) {
@@ -89,7 +91,8 @@ func (s *stored) schemaNamed(message string) (schema.Schema, error) {
 	return s.typed(message, func() (*protobuf.Schema, error) { return s.file.Message(message) }, "")
 }
 
-// typed returns one of a Protobuf file's types. Its values start with prefix, if that is given.
+// typed returns the schema for one of a Protobuf file's message types, and caches it under key. prefix is the wire
+// format header of its values. If prefix is empty, it is computed.
 func (s *stored) typed(key string, find func() (*protobuf.Schema, error), prefix string) (schema.Schema, error) {
 	if known, ok := s.types.Load(key); ok {
 		return known.(*framed), nil
@@ -113,7 +116,7 @@ func (s *stored) typed(key string, find func() (*protobuf.Schema, error), prefix
 	return f, nil
 }
 
-// A framed schema is for values that start with its prefix.
+// A framed schema wraps a schema for values that start with a wire format header, which is prefix.
 type framed struct {
 	schema.Schema
 	id     int

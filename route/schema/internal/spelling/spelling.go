@@ -1,4 +1,4 @@
-// Package spelling is how the binary formats spell their values in JSON, and read them back from it.
+// Package spelling converts the values of the binary formats to their JSON representation, and back.
 package spelling
 
 import (
@@ -15,17 +15,17 @@ import (
 	"github.com/sakia-go/sakia/route/schema"
 )
 
-// Writer builds a [schema.Value]. Once it has an error, its user should stop.
+// Writer builds a [schema.Value]. The caller should stop writing once Err is set.
 type Writer struct {
 	schema.Limits
 	Err    error
 	json   strings.Builder
 	traits []schema.Trait
 	depth  int
-	first  bool // nothing is in the open object or array yet
+	first  bool // the open object or array is still empty
 }
 
-// Fail keeps the first error.
+// Fail records an error, unless there already is one.
 func (w *Writer) Fail(format string, args ...any) {
 	if w.Err == nil {
 		w.Err = fmt.Errorf(format, args...)
@@ -40,7 +40,7 @@ func (w *Writer) Value() (schema.Value, error) {
 	return schema.Value{JSON: w.json.String(), Traits: w.traits}, w.Err
 }
 
-// Raw writes a value that is spelled already.
+// Raw writes a value that is already JSON.
 func (w *Writer) Raw(json string, t schema.Trait) {
 	w.traits = append(w.traits, t)
 	if w.json.WriteString(json); w.json.Len() > w.MessageSize {
@@ -63,7 +63,7 @@ func (w *Writer) Close(bracket string) {
 	w.depth, w.first = w.depth-1, false
 }
 
-// Element comes before each value of an array.
+// Element must be called before each value of an array.
 func (w *Writer) Element() {
 	if !w.first {
 		w.json.WriteByte(',')
@@ -71,14 +71,14 @@ func (w *Writer) Element() {
 	w.first = false
 }
 
-// Member comes before each value of an object.
+// Member must be called before each value of an object.
 func (w *Writer) Member(name string) {
 	w.Element()
 	w.json.WriteString(jsondoc.Quote(strings.ToValidUTF8(name, "\ufffd")))
 	w.json.WriteByte(':')
 }
 
-// Text writes a string. One that is not UTF-8 counts as binary, since no rule could read it.
+// Text writes a string. A string that is not valid UTF-8 is marked as binary, because no redaction rule could read it.
 func (w *Writer) Text(s string, t schema.Trait) {
 	if !utf8.ValidString(s) {
 		s, t = strings.ToValidUTF8(s, "\ufffd"), t|schema.Binary
@@ -86,12 +86,13 @@ func (w *Writer) Text(s string, t schema.Trait) {
 	w.Raw(jsondoc.Quote(s), t)
 }
 
-// Bytes writes bytes.
+// Bytes writes bytes as a Base64 string.
 func (w *Writer) Bytes(b []byte, t schema.Trait) {
 	w.Raw(`"`+base64.StdEncoding.EncodeToString(b)+`"`, t|schema.Binary)
 }
 
-// Float writes a number of 32 or 64 bits. JSON has none that is not finite, so those are strings.
+// Float writes a number of 32 or 64 bits. NaN and the infinities are written as strings, because JSON has no numbers
+// for them.
 func (w *Writer) Float(f float64, bits int, t schema.Trait) {
 	switch size := math.Abs(f); {
 	case math.IsNaN(f):
@@ -105,10 +106,10 @@ func (w *Writer) Float(f float64, bits int, t schema.Trait) {
 	}
 }
 
-// MostDigits bounds a decimal, since the time to spell one grows with the square of its length.
+// MostDigits limits the length of a decimal, because the time to format one is quadratic in its length.
 const MostDigits = 1000
 
-// Decimal writes a number that is given in two's complement, with scale places.
+// Decimal writes a decimal, given its unscaled value in two's complement and its number of decimal places.
 func (w *Writer) Decimal(unscaled []byte, scale int, t schema.Trait) {
 	if len(unscaled) > MostDigits || max(scale, -scale) > MostDigits {
 		w.Fail("a decimal has more than %d digits", MostDigits)
@@ -126,10 +127,10 @@ func powerOfTen(n int) *big.Rat {
 	return r
 }
 
-// Unscaled returns the two's complement of a decimal with scale places and at most precision digits.
-// It is in as few bytes as it takes, or in size if that is not 0.
+// Unscaled parses a decimal with the given precision and scale, and returns its unscaled value in two's complement. The
+// result has size bytes or, if size is 0, as few as are needed.
 func Unscaled(text string, precision, scale, size int) ([]byte, bool) {
-	// The float comes first, since an exact reading of 1e999999999 would take for ever.
+	// Parse it as a float first, because parsing 1e999999999 exactly would take far too long.
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil || f == 0 && strings.ContainsAny(text, "eE") || len(text) > 2*MostDigits {
 		return nil, false
@@ -149,7 +150,8 @@ func Unscaled(text string, precision, scale, size int) ([]byte, bool) {
 	return n.FillBytes(make([]byte, size)), true
 }
 
-// Time reads a time in a layout. It also takes a year alone, which is what redaction may leave.
+// Time parses a time in the given layout. It also accepts a year alone, because redaction may reduce a date to its
+// year.
 func Time(layout, text string) (time.Time, bool) {
 	t, err := time.Parse(layout, text)
 	if err != nil && strings.HasPrefix(layout, "2006") {
@@ -158,7 +160,7 @@ func Time(layout, text string) (time.Time, bool) {
 	return t, err == nil
 }
 
-// Whole returns an edit's value for a whole number of so many bits, its sign included.
+// Whole returns an edit's value for an integer field. bits is the size of the field, including the sign bit.
 func Whole(e schema.Edit, bits int) string {
 	if e.Hash == 0 {
 		return e.Text
@@ -166,12 +168,12 @@ func Whole(e schema.Edit, bits int) string {
 	return strconv.FormatUint(e.Hash>>(65-bits), 10)
 }
 
-// Misfit is the error of a JSON value that its schema has no place for.
+// Misfit is the error for a JSON value that does not fit its schema.
 type Misfit struct{ Path, Problem string }
 
 func (m *Misfit) Error() string { return "body" + m.Path + " " + m.Problem }
 
-// Within returns m as an error of the object or array that has its value under name.
+// Within returns a copy of m whose path starts with name, for use by the enclosing object or array.
 func (m *Misfit) Within(name string) *Misfit {
 	return &Misfit{"." + name + m.Path, m.Problem}
 }
