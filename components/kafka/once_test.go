@@ -127,7 +127,7 @@ func TestWhatATransactionCannotCoverIsRefusedWhenItIsAdded(t *testing.T) {
 		"only a send to Kafka can":   {once("in").To("direct:a"), dsl.From("direct:a").To("seda:b"), dsl.From("seda:b").To("stream:out")},
 		"only a send to Kafka":       {once("in").DeadLetterChannel("stream:err").To("kafka:out")},
 		"toD direct:${header.k}":     {once("in").ToD("direct:${header.k}")},
-		"different brokers":              {once("in").To("kafka:out?brokers=elsewhere:9092")},
+		"different brokers":          {once("in").To("kafka:out?brokers=elsewhere:9092")},
 		"keeps something of each":    {once("in").IdempotentConsumer(processors.Idempotence{Key: key, Memory: 10}, dsl.Steps().To("kafka:out"))},
 		"aggregate: route in":        {once("in").Aggregate(processors.Aggregation{Key: key, Strategy: processors.UseLatest(), Interval: time.Second}, dsl.Steps().Stop())},
 		"wherever a message says":    {once("in").RecipientList(key)},
