@@ -1,8 +1,8 @@
-// Package controlbus is the component for controlbus: URIs, with which a route starts and stops
-// routes, and switches taps and detours.
+// Package controlbus is the component for controlbus: URIs, with which a route starts and stops routes, and switches
+// taps and detours on and off.
 //
-// An order is entered in the audit log under the route's name, and lasts as any other does. Start
-// with [New].
+// Each command is recorded in the audit log under the sending route's name. It persists like a command from an
+// operator. Start with [New].
 package controlbus
 
 import (
@@ -16,11 +16,11 @@ import (
 )
 
 type options struct {
-	Command string `uri:"command,path" enum:"route,tap,detour" doc:"What is controlled."`
-	RouteID string `uri:"routeId" doc:"The route, or current for the one that sends."`
-	ID      string `uri:"id" doc:"The tap or the detour."`
-	Action  string `uri:"action" enum:"start,stop,resume,suspend,status" doc:"For a tap or a detour, start is on and stop is off. status makes the body Started or Stopped."`
-	Async   bool   `uri:"async" doc:"Has no effect: an order never waits for a route to finish its messages."`
+	Command string `uri:"command,path" enum:"route,tap,detour" doc:"Kind of object to control."`
+	RouteID string `uri:"routeId" doc:"ID of the route to control, or current for the route that sends the command."`
+	ID      string `uri:"id" doc:"ID of the tap or detour to control."`
+	Action  string `uri:"action" enum:"start,stop,resume,suspend,status" doc:"What to do. start and resume start a route or switch a tap or detour on. stop and suspend do the opposite. status sets the body to Started or Stopped."`
+	Async   bool   `uri:"async" doc:"Has no effect: a command never waits for a route to finish its messages. Accepted for compatibility with Camel."`
 }
 
 // New returns the component for controlbus: URIs.
@@ -40,27 +40,27 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 		on, off = route.DetourOn, route.DetourOff
 	}
 	return route.ProcessorFunc(func(ctx context.Context, ex *route.Exchange) error {
-		order := route.Command{Action: on, Target: cmp.Or(o.RouteID, o.ID)}
+		command := route.Command{Action: on, Target: cmp.Or(o.RouteID, o.ID)}
 		if o.RouteID == "current" {
-			order.Target = ex.RouteID()
+			command.Target = ex.RouteID()
 		}
 		if o.Action == "stop" || o.Action == "suspend" {
-			order.Action = off
+			command.Action = off
 		}
-		isOn, found := look(s.Engine(), o.Command, order.Target)
+		isOn, found := stateOf(s.Engine(), o.Command, command.Target)
 		switch {
-		case !found: // its name may come from the message
+		case !found: // do not quote the ID, which may come from the message
 			return route.Permanent(fmt.Errorf("there is no such %s", o.Command))
 		case o.Action == "status":
 			return ex.SetBody(map[bool]string{true: "Started", false: "Stopped"}[isOn])
-		case isOn == (order.Action == on): // or a route that repeats itself would fill the audit log
+		case isOn == (command.Action == on): // nothing to change; repeated commands would fill the audit log
 			return nil
 		}
-		return s.Engine().Control(ctx, "route "+ex.RouteID(), order)
+		return s.Engine().Control(ctx, "route "+ex.RouteID(), command)
 	}), nil
 }
 
-func look(e *route.Engine, kind, id string) (on, found bool) {
+func stateOf(e *route.Engine, kind, id string) (on, found bool) {
 	switch kind {
 	case "route":
 		routes := e.Routes()

@@ -1,6 +1,7 @@
 // Package cron is the component for cron: URIs, which start an exchange with a null body on a schedule.
 //
-// A time that passes while the last exchange runs, or while the engine is down, is left out. Start with [New].
+// A scheduled time is skipped if it passes while the previous exchange is running or while the engine is down. Start
+// with [New].
 package cron
 
 import (
@@ -11,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // a container may have no zones of its own
+	_ "time/tzdata" // a container may have no time zone database
 
 	"github.com/robfig/cron/v3"
 
@@ -21,8 +22,8 @@ import (
 
 type options struct {
 	Name     string `uri:"name,path" doc:"Name of the schedule."`
-	Schedule string `uri:"schedule" doc:"Five fields as in Unix, or six that start with the second, as in Quartz. A + stands for a space."`
-	Zone     string `uri:"timeZone" default:"Local" doc:"Such as Europe/Madrid."`
+	Schedule string `uri:"schedule" doc:"Cron expression: five fields as in Unix, or six that start with the second as in Quartz. A + stands for a space."`
+	Zone     string `uri:"timeZone" default:"Local" doc:"Time zone of the schedule, such as Europe/Madrid."`
 }
 
 type source struct {
@@ -65,21 +66,22 @@ func newSource(_ *route.Scope, o options) (route.Source, error) {
 	return source{o.Name, schedule, zone}, err
 }
 
-// next treats a change of the clocks as Unix cron does. A job with a set time of day runs once: at the change if its time
-// is skipped, and the first time if it is repeated. A job for every hour just goes by the clock.
+// next returns the next scheduled time. It handles daylight saving changes as Unix cron does. A job with a fixed time
+// of day runs once: at the moment of the change if its time is skipped, and at the first occurrence if its time is
+// repeated. A job that runs every hour simply follows the clock.
 func (s source) next(now time.Time) time.Time {
 	const everyHour = 1<<24 - 1
 	if spec, ok := s.schedule.(*cron.SpecSchedule); !ok || spec.Hour&everyHour == everyHour {
 		return s.schedule.Next(now)
 	}
-	// wall is what the clock shows, as a time in a zone that never changes.
+	// wall returns the wall-clock reading of t as a UTC time, which has no daylight saving changes.
 	wall := func(t time.Time) time.Time {
 		_, offset := t.Zone()
 		return t.UTC().Add(time.Duration(offset) * time.Second)
 	}
 	shown := wall(now)
 	if start, _ := now.ZoneBounds(); !start.IsZero() && wall(start.Add(-time.Nanosecond)).After(shown) {
-		shown = wall(start.Add(-time.Nanosecond)) // the clocks have gone back, and these times have had their turn
+		shown = wall(start.Add(-time.Nanosecond)) // the clocks went back; skip the times that have already occurred
 	}
 	due := s.schedule.Next(shown)
 	for at := now; ; {
@@ -97,7 +99,8 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 	defer lane.Close(in.Context())
 	for {
 		due := s.next(time.Now().In(s.zone))
-		// A long sleep would miss a change of the clock, or a machine's own sleep.
+		// Sleep a minute at a time. One long sleep would miss an adjustment of the system clock or a suspend of the
+		// machine.
 		for time.Now().Before(due) {
 			if err := backoff.Sleep(ctx, min(time.Until(due), time.Minute)); err != nil {
 				return err

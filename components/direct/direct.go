@@ -13,7 +13,7 @@ import (
 const scheme = "direct"
 
 type options struct {
-	Name   string   `uri:"name,path" doc:"Name of the route's entrance."`
+	Name   string   `uri:"name,path" doc:"Name that links the senders to the route that starts with from: direct:NAME."`
 	Tuning struct{} `inert:"synchronous block=true failIfNoConsumers=true"`
 }
 

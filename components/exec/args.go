@@ -15,11 +15,13 @@ const longestArgument = 128<<10 - 1
 
 type argument struct {
 	template route.Expression
-	// guarded says that a value from a message starts it, where the program could take it for an option.
+	// guarded is set if the argument starts with a value from a message and no -- precedes it, so the program could
+	// mistake the value for an option.
 	guarded bool
 }
 
-// parseArguments cuts the text into arguments before any is filled in. Two double quotes within quotes are one, as in Camel.
+// parseArguments splits text into arguments before any template is evaluated. As in Camel, two double quotes inside a
+// quoted argument stand for one.
 func parseArguments(s *route.Scope, text string) (all []argument, _ error) {
 	var word strings.Builder
 	var errs []error

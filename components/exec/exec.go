@@ -1,7 +1,8 @@
-// Package exec is the component for exec: URIs, which run a program for each message. The body is its input, and its
-// output becomes the body.
+// Package exec is the component for exec: URIs, which run a program for each message. The body is the program's
+// standard input, and its standard output becomes the new body.
 //
-// There is no shell. The route names the program, and a value from a message is never more than one argument. Start with [New].
+// No shell is involved. Only the route can name the program, and a value from a message never becomes more than one
+// argument. Start with [New].
 package exec
 
 import (
@@ -30,18 +31,18 @@ import (
 const mostStderr = 64 << 10
 
 type options struct {
-	Program   string        `uri:"executable,path" doc:"The program: a path, or a name on $PATH."`
-	Args      string        `uri:"args" doc:"Its arguments, with spaces between and double quotes around one that has spaces. Each is a Simple template."`
-	Dir       string        `uri:"workingDir" doc:"Folder that it runs in."`
-	Timeout   time.Duration `uri:"timeout" default:"1m" doc:"After this long it is killed, with the processes that it has started."`
-	MaxOutput option.Size   `uri:"maxOutput" doc:"It is killed if it writes more. The default is the limit on a message's size."`
-	Statuses  []string      `uri:"exitValues" default:"0" doc:"The exit statuses that are no failure, with commas between."`
-	UseStderr bool          `uri:"useStderrOnEmptyStdout" doc:"If it writes no output, make its error output the body."`
+	Program   string        `uri:"executable,path" doc:"Program to run: a path, or a name on $PATH."`
+	Args      string        `uri:"args" doc:"Arguments of the program, separated by spaces. Put double quotes around an argument that contains spaces. Each argument is a Simple template."`
+	Dir       string        `uri:"workingDir" doc:"Working directory of the program."`
+	Timeout   time.Duration `uri:"timeout" default:"1m" doc:"Time limit for the program. After it, the program and the processes that it has started are killed."`
+	MaxOutput option.Size   `uri:"maxOutput" doc:"Maximum size of the program's standard output. A program that writes more is killed. The default is the message size limit."`
+	Statuses  []string      `uri:"exitValues" default:"0" doc:"Exit statuses that count as a success, separated by commas."`
+	UseStderr bool          `uri:"useStderrOnEmptyStdout" doc:"If the program writes nothing to standard output, use its standard error as the body."`
 }
 
 // New returns the component for exec: URIs.
 func New() route.Component {
-	all := option.Names(option.Fields(reflect.TypeFor[options](), "uri")) // so that nothing is filled in before the arguments are apart
+	all := option.Names(option.Fields(reflect.TypeFor[options](), "uri")) // no template may be evaluated before args is split
 	return route.NewComponent("exec", route.Endpoints[options]{Path: route.LiteralPath, Templates: all, To: newCommand})
 }
 
@@ -65,7 +66,7 @@ func newCommand(s *route.Scope, o options) (route.Processor, error) {
 		}
 	}
 	if strings.ContainsRune(o.Program, filepath.Separator) && !filepath.IsAbs(o.Program) {
-		o.Program, _ = filepath.Abs(filepath.Join(o.Dir, o.Program)) // which fails only if there is no current folder, as LookPath then does
+		o.Program, _ = filepath.Abs(filepath.Join(o.Dir, o.Program)) // fails only without a working directory, and then LookPath fails too
 	}
 	path, err := exec.LookPath(o.Program)
 	if err != nil {
@@ -99,7 +100,7 @@ func (c command) Process(ctx context.Context, ex *route.Exchange) error {
 
 	cmd := exec.CommandContext(limited, c.Program, args...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Dir, input, stdout, stderr, time.Second
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SAKIA_") }) // which has the keys
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SAKIA_") }) // these contain Sakia's keys
 	procgroup.Apart(cmd)
 	err = cmd.Run()
 	status := cmd.ProcessState.ExitCode()
@@ -108,10 +109,11 @@ func (c command) Process(ctx context.Context, ex *route.Exchange) error {
 		return context.Cause(limited)
 	case errors.Is(err, exec.ErrWaitDelay):
 		return errors.Join(&java.Exception{Class: java.Exec, Err: errors.New("the program has ended, and left a process that may still write its output")}, cmd.Cancel())
-	case status < 0 || err != nil && !errors.As(err, new(*exec.ExitError)): // it has not started, or a signal has ended it
+	case status < 0 || err != nil && !errors.As(err, new(*exec.ExitError)): // it did not start, or a signal killed it
 		return &java.Exception{Class: java.Exec, Err: err}
 	}
-	// The error output may quote the message, so it goes into a header that no copy or store gets, and not into the error.
+	// Standard error may quote the message. So it goes into a hidden header, which no copy or store gets, and not into
+	// the error.
 	ex.Headers.Set("CamelExecExitValue", status)
 	ex.Hide(route.HiddenHeader{Header: route.Header{Name: "CamelExecStderr", Value: textio.Valid(stderr.kept.String())}})
 	if !slices.Contains(c.Statuses, strconv.Itoa(status)) {
@@ -122,7 +124,7 @@ func (c command) Process(ctx context.Context, ex *route.Exchange) error {
 	return ex.SetBody(stdout.kept.String())
 }
 
-// bounded keeps the start of what is written to it.
+// bounded is a writer that keeps the first room bytes, and calls full when it has to discard more.
 type bounded struct {
 	kept bytes.Buffer
 	room int

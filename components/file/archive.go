@@ -11,7 +11,8 @@ import (
 	"time"
 )
 
-// A moved file is watched for a while, in case a writer that had paused goes on with it there.
+// A moved file is watched for a while, because a writer that had only paused may keep appending to it in its new
+// location. watchFor limits how long each file is watched, and watchMost how many files are.
 const (
 	watchFor  = 10 * time.Minute
 	watchMost = 1000
@@ -21,8 +22,8 @@ type checksum [sha256.Size]byte
 
 func sumOf(content []byte) checksum { return sha256.Sum256(content) }
 
-// acknowledge records that f, which was as info says and had content, is safe, and moves it aside.
-// part is the end of the content that the last message carried.
+// acknowledge records that the message for f is safe, and moves the file aside. info and content describe the file as
+// it was read. part is the tail of content that the last message carried.
 func (s *source) acknowledge(f *file, info fs.FileInfo, content, part []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -32,7 +33,7 @@ func (s *source) acknowledge(f *file, info fs.FileInfo, content, part []byte) {
 	}
 }
 
-// finish remembers the key of a file that is safe, and then moves it, unless it is to stay.
+// finish stores the idempotent key of a file whose message is safe, and then calls move unless noop is set.
 func (s *source) finish(f *file, move func() error) {
 	if s.Noop && s.Idempotent == "false" {
 		f.done, f.routed = nil, 0
@@ -46,7 +47,7 @@ func (s *source) finish(f *file, move func() error) {
 	s.cleanUp(f)
 }
 
-// cleanUp tries the move that is owed. Until it works, the file is not routed again.
+// cleanUp attempts the pending move of f. Until the move succeeds, the file is not routed again.
 func (s *source) cleanUp(f *file) {
 	err := f.cleanUp()
 	if err != nil {
@@ -57,8 +58,8 @@ func (s *source) cleanUp(f *file) {
 	s.in.Report(f.subject(), err)
 }
 
-// moveAside archives the bytes that were routed, and removes the file unless it has other bytes by
-// now. Those stay, and are routed next.
+// moveAside archives the bytes that were routed, and removes the file. If the file has changed since it was read, it is
+// left in place, and its new bytes are routed next.
 func (s *source) moveAside(f *file, part []byte, whole bool) error {
 	isAsRouted := func() bool {
 		now, err := os.Stat(f.path)
@@ -96,7 +97,7 @@ func (s *source) moveAside(f *file, part []byte, whole bool) error {
 	return nil
 }
 
-// rename moves f into the archive and watches it there. That also catches a change in the instant
+// rename moves f into the archive and starts watching it there. The watch also catches a write that happened just
 // before the move.
 func (s *source) rename(f *file, archive folder, name string, content []byte) error {
 	if err := archive.MkdirAll(filepath.Dir(name), 0o750); err != nil {
@@ -114,7 +115,7 @@ func (s *source) rename(f *file, archive folder, name string, content []byte) er
 	}
 	moveLabel(f.path, to)
 	delete(s.files, f.path)
-	// Of two watches on one path, the older would take the newer file for a change.
+	// Drop any older watch on this path, which would mistake the new file for a change to the old one.
 	s.moved = slices.DeleteFunc(s.moved, func(other *file) bool { return other.path == to })
 	s.moved = append(s.moved[max(0, len(s.moved)-watchMost):], &file{
 		path: to, name: f.name, seen: f.seen, done: f.done, routed: f.routed, sum: f.sum, movedAt: time.Now(),
@@ -122,8 +123,8 @@ func (s *source) rename(f *file, archive folder, name string, content []byte) er
 	return nil
 }
 
-// lookAtMoved returns the moved files that have been written to since.
-func (s *source) lookAtMoved() (finished []*file) {
+// pollMoved returns the moved files that have been written to since their move and are stable again.
+func (s *source) pollMoved() (finished []*file) {
 	s.moved = slices.DeleteFunc(s.moved, func(f *file) bool { return time.Since(f.movedAt) > watchFor })
 	for _, f := range s.moved {
 		if f.isFinished() {

@@ -21,7 +21,8 @@ type browsedFile struct {
 	taken bool
 }
 
-// newBrowser shows the files of the folder and those that have been moved aside, by the time when they were last written.
+// newBrowser returns a browser that lists the files in the folder and those that have been moved aside, ordered by
+// modification time.
 func newBrowser(scope *route.Scope, o options) (route.Browser, error) {
 	if before, _, template := strings.Cut(o.Move, "${"); template {
 		o.Move = cmp.Or(filepath.Dir(before+"x"), ".")
@@ -68,7 +69,8 @@ func (s *source) list(dir string, recursive, taken bool) (all []browsedFile, err
 	return all, err
 }
 
-// show gives a file that is above the limit with no body.
+// show passes one file to visit, and deletes it if visit asks for that. A file above the size limit is passed without a
+// body.
 func (s *source) show(f browsedFile, limit int, visit func(route.Browsed) (bool, error)) (err error) {
 	var content []byte
 	if f.Size() <= int64(limit) {

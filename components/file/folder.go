@@ -12,7 +12,8 @@ import (
 	"github.com/sakia-go/sakia/internal/files"
 )
 
-// A folder writes files safely. No name, with ".." or through a link, leads out of it.
+// A folder writes files below one directory. No file name can escape that directory, either with ".." or through a
+// symbolic link.
 type folder struct{ *os.Root }
 
 func openFolder(dir string) (folder, error) {
@@ -23,8 +24,8 @@ func openFolder(dir string) (folder, error) {
 	return folder{root}, err
 }
 
-// freeName returns the name under which content replaces no other bytes: name itself, or else name
-// with a hash of the content. A message that is delivered again thus makes no second file.
+// freeName returns a name under which content can be stored without overwriting different content: name itself, or name
+// with a hash of the content added. A redelivered message gets the same name, and so creates no second file.
 func (f folder) freeName(name string, content []byte) (string, error) {
 	for _, candidate := range files.NamesFor(name, sumOf(content)) {
 		if free, err := f.isFreeFor(candidate, content); free || err != nil {
@@ -46,17 +47,18 @@ func (f folder) isFreeFor(name string, content []byte) (bool, error) {
 	return bytes.Equal(existing, content), err
 }
 
-// naming makes the choice of a name and the taking of it one step, where links cannot.
+// naming makes choosing a name and claiming it atomic within this process, for the cases that cannot use a hard link.
 var naming sync.Mutex
 
-// write stores content whole, under the name that choose gives. If that is "" it stores nothing.
-// Unless replace is set, a file that another process puts under that name meanwhile is spared.
+// write stores content atomically under the name that choose returns, or stores nothing if choose returns "". The
+// temporary file is created in the same directory as near. Unless replace is set, write does not overwrite a file that
+// another process creates under the chosen name in the meantime.
 func (f folder) write(near string, content []byte, replace bool, choose func() (string, error)) error {
 	dir := filepath.Dir(near)
 	if err := f.MkdirAll(dir, 0o750); err != nil {
 		return err
 	}
-	// Sources skip names that start with a dot, so nobody reads this before it is whole.
+	// Sources skip names that start with a dot, so no source reads this file before it is complete.
 	temporary := filepath.Join(dir, ".sakia-"+rand.Text())
 	defer f.Remove(temporary) //nolint:errcheck // after a rename it is gone already
 	if err := f.put(temporary, os.O_EXCL, content); err != nil {
@@ -84,7 +86,7 @@ func (f folder) publish(temporary string, content []byte, replace bool, choose f
 		case err == nil:
 			return nil
 		case !errors.Is(err, fs.ErrExist):
-			return f.Rename(temporary, name) // a file system without links
+			return f.Rename(temporary, name) // the file system has no hard links
 		}
 		if same, err := f.isFreeFor(name, content); same || err != nil {
 			return err
@@ -92,7 +94,7 @@ func (f folder) publish(temporary string, content []byte, replace bool, choose f
 	}
 }
 
-// keep stores content under name, or beside it if other bytes have that name.
+// keep stores content under name, or under a name with a hash suffix if a different file already has that name.
 func (f folder) keep(name string, content []byte) error {
 	return f.write(name, content, false, func() (string, error) { return f.freeName(name, content) })
 }
@@ -107,7 +109,7 @@ func (f folder) put(name string, flag int, content []byte) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// sync makes a new name outlast a power cut, on the systems that can.
+// sync flushes a directory, so that a new name in it survives a power cut. Not every system supports this.
 func (f folder) sync(dir string) {
 	if d, err := f.Open(dir); err == nil {
 		_, _ = d.Sync(), d.Close()

@@ -12,18 +12,19 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// remembered is the size of Camel's default repository.
+// remembered is the number of keys kept in memory. It is the size of Camel's default idempotent repository.
 const remembered = 1000
 
-// routedKeys are those of the files that an idempotent source has routed. The source's mutex guards them.
+// routedKeys stores the keys of the files that an idempotent source has routed. The source's mutex guards it.
 type routedKeys struct {
-	template route.Expression // nil for the file's path
+	template route.Expression // nil if the key is the file's path
 	name     string
-	store    state.Store // nil if they are in memory
+	store    state.Store // nil if the keys are kept in memory
 	recent   seen.Recent
 }
 
-// isIdempotent follows Camel, where a key or a repository implies it.
+// isIdempotent reports whether the source skips duplicates. As in Camel, setting a key or a repository implies that it
+// does.
 func (o options) isIdempotent() bool {
 	return o.Idempotent == "true" || o.Idempotent == "" && o.Key+o.Repository != ""
 }
@@ -61,12 +62,12 @@ func (k *routedKeys) remember(ctx context.Context, key string) error {
 		return nil
 	}
 	if err := k.store.Write(ctx, state.Batch{Put: []state.Value{{Key: seen.Key(k.name, key)}}}); err != nil {
-		return fmt.Errorf("storing its key: %w", err)
+		return fmt.Errorf("storing its idempotent key: %w", err)
 	}
 	return nil
 }
 
-// admitted returns those of the finished files that this look routes.
+// admitted selects the finished files that this poll routes. It applies maxMessagesPerPoll and skips duplicates.
 func (s *source) admitted(ctx context.Context, finished []*file) (admitted []*file, err error) {
 	if s.keys == nil {
 		if s.Most > 0 && len(finished) > s.Most {
@@ -76,7 +77,7 @@ func (s *source) admitted(ctx context.Context, finished []*file) (admitted []*fi
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	unfinished := map[string]bool{} // a file with one of these keys waits for the outcome
+	unfinished := map[string]bool{} // keys in flight; another file with such a key waits for the outcome
 	for _, f := range s.files {
 		if f.inFlight || f.cleanUp != nil {
 			unfinished[f.key] = true
@@ -85,7 +86,7 @@ func (s *source) admitted(ctx context.Context, finished []*file) (admitted []*fi
 	for _, f := range finished {
 		if s.Most > 0 && len(admitted) == s.Most {
 			break
-		} else if !f.movedAt.IsZero() { // the rest of a moved file is no repeat
+		} else if !f.movedAt.IsZero() { // bytes appended to a moved file are not a duplicate
 			admitted = append(admitted, f)
 			continue
 		}
@@ -97,9 +98,9 @@ func (s *source) admitted(ctx context.Context, finished []*file) (admitted []*fi
 			return nil, err
 		case repeat:
 			f.done = f.seen
-			s.in.Logger().Info("a file is left where it is, since one with its key has been routed", "route", s.in.RouteID(), "file", f.path)
+			s.in.Logger().Info("skipping a file, because a file with the same idempotent key has been routed", "route", s.in.RouteID(), "file", f.path)
 		case !unfinished[f.key]:
-			f.routed, unfinished[f.key], admitted = 0, true, append(admitted, f) // under a new key it is a new file
+			f.routed, unfinished[f.key], admitted = 0, true, append(admitted, f) // a new key makes it a new file, read from the start
 		}
 	}
 	return admitted, nil

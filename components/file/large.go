@@ -13,8 +13,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// deliverLarge routes a file that is above the size limit as a stream. If it changes afterwards, it
-// is routed again whole.
+// deliverLarge routes a file that is above the size limit as a stream. If the file changes afterwards, the whole file
+// is routed again.
 func (s *source) deliverLarge(ctx context.Context, lane *route.Lane, f *file) error {
 	info := f.seen
 	file, err := os.Open(f.path)
@@ -24,7 +24,7 @@ func (s *source) deliverLarge(ctx context.Context, lane *route.Lane, f *file) er
 	if hasWriter(file) {
 		return file.Close()
 	}
-	// Reading through this one descriptor, every try gets the file that was seen, whatever has its name.
+	// Every attempt reads through this descriptor, so it gets the same file even if another file takes over the name.
 	stop := context.AfterFunc(s.in.Context(), func() { _ = file.Close() })
 	ex := s.message(f.name, info, "")
 	ex.Headers.Set("CamelFileLength", int(info.Size()))

@@ -17,10 +17,11 @@ import (
 
 const labelVersion = 1
 
-// A label is the hidden file beside a dead letter, which has what a broker would keep in headers.
+// A label is the content of the hidden JSON file that is stored beside a dead letter. It contains the headers, which a
+// broker would store with the message but a plain file cannot.
 type label struct {
 	Version int `json:"version"`
-	// ID is the same if the source delivers the message again, so that it makes no second letter.
+	// ID stays the same if the source redelivers the message, so a redelivery creates no second dead letter.
 	ID      string            `json:"id"`
 	Headers map[string]string `json:"headers"`
 }
@@ -35,17 +36,18 @@ func labelOf(path string) string {
 	return dir + "." + name + suffix
 }
 
-// keepLetter stores a dead letter with its label. Two letters never share a name, even if their bytes are
-// the same. So one that fails again outlasts the file that it was read from.
+// keepLetter stores a dead letter and its label. Two dead letters never share a name, even if their content is the
+// same. So if a resent dead letter fails again, the new one is not removed together with the file that it was read
+// from.
 func (f folder) keepLetter(name string, content []byte, ex *route.Exchange, replace bool) error {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d %x", ex.Origin.Channel, ex.Origin.Position, ex.Origin.ID, ex.Resends(), sumOf(content)))
 	own := label{labelVersion, fmt.Sprintf("%x", sum[:12]), map[string]string{}}
 	for name, value := range ex.Outbound() {
 		own.Headers[name] = route.Text(value)
 	}
-	text, _ := json.MarshalIndent(own, "", "  ") // it has only text and a number
+	text, _ := json.MarshalIndent(own, "", "  ") // cannot fail for strings and a number
 	for _, candidate := range files.NamesFor(name, sum) {
-		// The label comes first, so that nobody reads the letter without it.
+		// Write the label first, so that nobody reads the dead letter without its headers.
 		err := f.write(candidate, append(text, '\n'), replace, func() (string, error) {
 			if !replace && (f.has(candidate) || f.has(labelOf(candidate))) {
 				return "", fs.ErrExist
@@ -71,12 +73,12 @@ func (f folder) has(name string) bool {
 
 func readLabel(text []byte, err error) (l label, _ error) {
 	if err == nil && (json.Unmarshal(text, &l) != nil || l.Version != labelVersion) {
-		err = errors.New("the hidden file beside it is damaged, or from a later Sakia")
+		err = errors.New("its hidden .sakia.json file of headers is damaged, or was written by a later version of Sakia")
 	}
 	return l, err
 }
 
-// addLabel gives a letter that is sent again the headers in its label, if it has one.
+// addLabel restores the headers of a dead letter from its label. It does nothing if the file has no label.
 func addLabel(ex *route.Exchange, path string) error {
 	l, err := readLabel(os.ReadFile(labelOf(path)))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -90,8 +92,8 @@ func addLabel(ex *route.Exchange, path string) error {
 	return nil
 }
 
-// moveLabel lets a label follow its file, or with no destination removes it. One that stays behind only
-// keeps its name from being used.
+// moveLabel moves a label along with its file, or removes the label if to is "". Errors are ignored, because the only
+// effect of a leftover label is that no new dead letter gets that name.
 func moveLabel(from, to string) {
 	if to == "" || os.Rename(labelOf(from), labelOf(to)) != nil {
 		_ = os.Remove(labelOf(from))

@@ -14,14 +14,15 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// polled is the paths that pollEnrich has taken, and that are not safe yet.
+// polled is the set of paths that pollEnrich has read and whose messages are not yet safe.
 type polled struct{ sync.Map }
 
-// newPoller returns what takes the first file of a folder, by name. It does not look in subfolders.
+// newPoller returns the poller for pollEnrich, which reads the first file of a folder in name order. It ignores
+// subfolders.
 func newPoller(scope *route.Scope, o options) (route.Poller, error) {
 	s, err := readerOf(o, nil)
 	if o.isIdempotent() {
-		err = errors.Join(err, errors.New("pollEnrich keeps no keys; follow it with an idempotentConsumer on the header CamelFileName"))
+		err = errors.Join(err, errors.New("pollEnrich does not support idempotent; follow it with an idempotentConsumer on the header CamelFileName"))
 	}
 	taken := route.Shared(scope, (*polled)(nil), func() *polled { return &polled{} })
 	return func(patience context.Context, ex *route.Exchange) (*route.Exchange, error) {
@@ -71,11 +72,12 @@ func (s *source) poll(ex *route.Exchange, taken *polled) (*route.Exchange, error
 	return nil, err
 }
 
-// candidates does not list a folder for one name, since one of claims may hold millions.
+// candidates returns the directory entries that a poll considers. With fileName set it does not list the folder,
+// because a folder that stores claim checks may contain millions of files.
 func (s *source) candidates() ([]fs.DirEntry, error) {
 	if s.FileName == "" {
 		return os.ReadDir(s.Dir)
-	} else if filepath.Base(s.FileName) != s.FileName { // it may come from a message
+	} else if filepath.Base(s.FileName) != s.FileName { // the name may come from a message, so refuse a path
 		return nil, nil
 	}
 	info, err := os.Lstat(filepath.Join(s.Dir, s.FileName))

@@ -44,7 +44,7 @@ func (s sink) Process(_ context.Context, ex *route.Exchange) error {
 	if err == nil {
 		return nil
 	}
-	// The name may have come from the message, so only the cause is kept.
+	// The file name may have come from the message, so remove it from the error and keep only the cause.
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {

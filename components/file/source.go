@@ -23,27 +23,28 @@ type source struct {
 	options
 	wanted func(name string) bool
 	in     *route.Intake
-	keys   *routedKeys // nil unless it is idempotent
-	// These are nil unless fileName or move is a template. Move then has the folder that leads it.
+	keys   *routedKeys // nil unless the source is idempotent
+	// These are nil unless fileName or move is a template. If move is a template, Move is only its fixed leading
+	// folder.
 	nameTemplate, moveTemplate route.Expression
 
-	// mu lets the lane's acknowledgements and the polling take turns with the files.
+	// mu guards the state of the files, which both the polling loop and the lane's acknowledgements change.
 	mu    sync.Mutex
 	files map[string]*file // by path
-	moved []*file          // recently, in case a writer still has one open
+	moved []*file          // recently moved files, watched in case a writer still has one open
 }
 
-// A file is what the source knows of one file.
+// A file is the state that the source keeps for one file.
 type file struct {
 	path, name string      // name is relative to the folder, with slashes
-	seen       fs.FileInfo // at the last look
+	seen       fs.FileInfo // at the last poll
 	done       fs.FileInfo // when it was last routed
 	routed     int64       // how many of its bytes have been acknowledged
-	sum        checksum    // of those bytes
+	sum        checksum    // of the acknowledged bytes
 	key        string      // for an idempotent source
 	inFlight   bool
-	cleanUp    func() error // the move that is still owed
-	movedAt    time.Time    // zero while it is in the folder
+	cleanUp    func() error // the pending move, or nil
+	movedAt    time.Time    // zero until the file is moved
 }
 
 func newSource(scope *route.Scope, o options) (route.Source, error) {
@@ -73,7 +74,7 @@ func readerOf(o options, moveTemplate route.Expression) (*source, error) {
 		o.Move = filepath.Join(o.Dir, o.Move)
 	}
 	if moveTemplate == nil && filepath.Clean(o.Move) == filepath.Clean(o.Dir) {
-		err = errors.Join(err, errors.New("move must name another folder than the one that is read"))
+		err = errors.Join(err, errors.New("move must name a different folder from the one that is read"))
 	}
 	return &source{options: o, wanted: wanted, moveTemplate: moveTemplate, files: map[string]*file{}}, err
 }
@@ -87,16 +88,17 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	defer func() {
 		lane.Close(in.Context())
 		for _, f := range s.files {
-			f.inFlight = false // abandoned, so it is read again
+			f.inFlight = false // its message was abandoned, so the file is read again
 		}
 	}()
 	if s.InitialDelay > 0 {
-		in.Ready() // what is put there meanwhile stays
+		in.Ready() // files that arrive during the delay are not lost
 		if err := backoff.Sleep(ctx, s.InitialDelay); err != nil {
 			return err
 		}
 	}
-	// A file is finished at its second look, so the first only takes note, and the second comes soon.
+	// A file counts as finished when two polls see it unchanged. So the first poll only records what is there, and the
+	// second follows within a second.
 	if _, err := s.look(); err != nil {
 		return err
 	}
@@ -120,7 +122,7 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	}
 }
 
-// look returns the files that have bytes to route, and have not changed since the last look.
+// look polls the folder. It returns the files that have bytes to route and have not changed since the last poll.
 func (s *source) look() ([]*file, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -128,9 +130,9 @@ func (s *source) look() ([]*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	finished := s.lookAtMoved()
+	finished := s.pollMoved()
 	present := map[string]bool{}
-	// The separator makes the walk follow the folder itself if that is a link.
+	// The trailing separator makes WalkDir follow the folder itself if it is a symbolic link.
 	err = filepath.WalkDir(s.Dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		name, _ := filepath.Rel(s.Dir, path)
 		switch {
@@ -188,8 +190,8 @@ func (f *file) isFinished() bool {
 	return unchanged(before, now) && !unchanged(f.done, now)
 }
 
-// deliver routes the bytes of f that have not been routed. A file that cannot be read stays where
-// it is and is reported, and the others go on.
+// deliver routes the bytes of f that have not been routed yet. A file that cannot be read is reported and left in
+// place, and does not block other files.
 func (s *source) deliver(ctx context.Context, lane *route.Lane, f *file) error {
 	info := f.seen
 	if info.Size() > int64(s.in.Limits().MessageSize) && s.in.Streams() && f.movedAt.IsZero() {
@@ -201,9 +203,9 @@ func (s *source) deliver(ctx context.Context, lane *route.Lane, f *file) error {
 	}
 	rest := content
 	if f.routed > 0 && f.routed <= int64(len(content)) && sumOf(content[:f.routed]) == f.sum {
-		rest = content[f.routed:] // it has grown
+		rest = content[f.routed:] // the file has grown
 	}
-	if len(rest) == 0 && f.routed > 0 { // only touched
+	if len(rest) == 0 && f.routed > 0 { // only the modification time has changed
 		s.acknowledge(f, info, content, nil)
 		return nil
 	}
@@ -232,7 +234,7 @@ func (s *source) message(name string, info fs.FileInfo, body string) *route.Exch
 	return ex
 }
 
-// read returns the content of a file, or nil if it is no longer as it was seen or is being written.
+// read returns the content of a file. It returns nil if the file has changed since it was seen, or is open for writing.
 func read(path string, seen fs.FileInfo, limit int) ([]byte, error) {
 	if seen.Size() > int64(limit) {
 		return nil, fmt.Errorf("it has %d bytes, above the limit of %d, and is left where it is; a streaming split could read it", seen.Size(), limit)

@@ -7,14 +7,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// hasWriter reports whether some process has the file open for writing, in which case Linux refuses
-// a read lease. It can tell only on a local file system, and to the file's owner or to root.
+// hasWriter reports whether some process has the file open for writing, in which case Linux refuses a read lease. This
+// works only on a local file system, and only if Sakia runs as the file's owner or as root.
 func hasWriter(file *os.File) bool {
 	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
 	if err == nil {
 		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
 	}
-	// NFS and SMB give the same answer when they simply grant no lease.
+	// NFS and SMB also return EAGAIN when they simply grant no lease.
 	return errors.Is(err, unix.EAGAIN) && isLocal(file)
 }
 

@@ -1,8 +1,8 @@
-// Package http is the component for http: and https: URIs, which make a request of each exchange and
-// give it the reply.
+// Package http is the component for http: and https: URIs, which send each exchange as an HTTP request and replace its
+// body with the response.
 //
-// A status outside okStatusCodeRange is a [StatusError]. No redirect is followed, and no cookie kept.
-// Start with [New] and [NewSecure].
+// A status outside okStatusCodeRange is a [StatusError]. Redirects are not followed, and cookies are not stored. Start
+// with [New] and [NewSecure].
 package http
 
 import (
@@ -26,24 +26,25 @@ import (
 )
 
 type options struct {
-	Address  string        `uri:"httpUri,path" doc:"host:port/path"`
-	Method   string        `uri:"httpMethod" enum:"GET,POST,PUT,PATCH,DELETE,HEAD,OPTIONS" doc:"The default is the header CamelHttpMethod, else POST if there is a body, else GET."`
-	Timeout  time.Duration `uri:"responseTimeout" default:"30s" doc:"For the whole request, from connecting to the end of the reply."`
-	Throw    bool          `uri:"throwExceptionOnFailure" default:"true" doc:"If false, any reply is a result."`
-	OK       statuses      `uri:"okStatusCodeRange" default:"200-299" doc:"Statuses and ranges of them, with commas between."`
-	Username string        `uri:"authUsername" doc:"For basic authentication."`
-	Password string        `uri:"authPassword" doc:"Its password."`
-	Token    string        `uri:"authBearerToken" doc:"For bearer authentication."`
+	Address  string        `uri:"httpUri,path" doc:"Server and path, as HOST:PORT/PATH."`
+	Method   string        `uri:"httpMethod" enum:"GET,POST,PUT,PATCH,DELETE,HEAD,OPTIONS" doc:"Request method. The default is the header CamelHttpMethod. Without that header, it is POST if the message has a body and GET if it has none."`
+	Timeout  time.Duration `uri:"responseTimeout" default:"30s" doc:"Time limit for the whole request, from connecting to the end of the response."`
+	Throw    bool          `uri:"throwExceptionOnFailure" default:"true" doc:"Fail the message if the response status is outside okStatusCodeRange. If false, every response counts as a success."`
+	OK       statuses      `uri:"okStatusCodeRange" default:"200-299" doc:"Statuses that count as a success: codes and ranges separated by commas, such as 200-299,404."`
+	Username string        `uri:"authUsername" doc:"User name for basic authentication."`
+	Password string        `uri:"authPassword" doc:"Password for basic authentication."`
+	Token    string        `uri:"authBearerToken" doc:"Token for bearer authentication."`
 	oauthOptions
 	web.TLS
-	Bridge      bool              `uri:"bridgeEndpoint" doc:"Act as a proxy: a request's parameters do not go on as headers too, a GET keeps its body, and the reply's cookies go back."`
-	Credentials bool              `uri:"forwardCredentials" doc:"Pass on the credentials that a platform-http request came with, such as Authorization and cookies."`
-	AuthMethod  string            `uri:"authMethod" enum:"Basic,Bearer" doc:"Makes no difference: it follows from what is given."`
-	Preemptive  bool              `uri:"authenticationPreemptive" doc:"Makes no difference: the log-in is always sent at once."`
+	Bridge      bool              `uri:"bridgeEndpoint" doc:"Act as a proxy. The incoming request's query parameters are not also sent as headers, a GET keeps its body, and the response's cookies are returned to the caller."`
+	Credentials bool              `uri:"forwardCredentials" doc:"Forward the credentials of the incoming platform-http request, such as Authorization and cookies."`
+	AuthMethod  string            `uri:"authMethod" enum:"Basic,Bearer" doc:"Makes no difference: the method follows from the credentials that are set. Accepted for compatibility with Camel."`
+	Preemptive  bool              `uri:"authenticationPreemptive" doc:"Makes no difference: credentials are always sent with the first request. Accepted for compatibility with Camel."`
 	Query       []route.URIOption `uri:",rest"`
 }
 
-// javaOnly are options of Camel's that would otherwise go to the server as parameters.
+// javaOnly lists Camel options that Sakia does not support. They are refused, because they would otherwise be sent to
+// the server as query parameters.
 var javaOnly = strings.Fields(`sslContextParameters x509HostnameVerifier httpClientConfigurer headerFilterStrategy cookieHandler followRedirects
 	connectTimeout connectionRequestTimeout soTimeout connectionClose copyHeaders proxyHost proxyPort proxyAuthHost proxyAuthPort proxyAuthUsername
 	proxyAuthPassword oauth2CachedTokensExpirationMarginSeconds`)
@@ -66,7 +67,7 @@ func (s *statuses) UnmarshalText(text []byte) error {
 	for part := range strings.SplitSeq(string(text), ",") {
 		var r [2]int
 		if n, _ := fmt.Sscanf(part+"-"+strings.TrimSpace(part), "%d-%d", &r[0], &r[1]); n < 2 || r[0] < 100 || r[1] < r[0] {
-			return errors.New("use such as 200-299,404")
+			return errors.New("use statuses and ranges such as 200-299,404")
 		}
 		*s = append(*s, r)
 	}
@@ -82,7 +83,7 @@ type sink struct {
 func newSink(scheme string, o options) (route.Processor, error) {
 	u, err := url.Parse(scheme + "://" + o.Address)
 	if err != nil || u.Hostname() == "" || u.User != nil || u.Fragment != "" {
-		return nil, errors.New("write host:port/path, and give a log-in as authUsername and authPassword")
+		return nil, errors.New("write host:port/path, and give credentials as authUsername and authPassword")
 	}
 	var query []string
 	for _, p := range o.Query {
@@ -96,10 +97,11 @@ func newSink(scheme string, o options) (route.Processor, error) {
 	return &sink{o, u, config}, errors.Join(err, o.checkOAuth())
 }
 
-// A server is the connections to one, and the time until which it has asked to be left alone.
+// A server holds the connections to one host, and the time until which that host has asked for no requests with
+// Retry-After.
 type server struct {
 	web.Client
-	restsUntil atomic.Int64
+	retryAt atomic.Int64
 }
 
 func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
@@ -108,7 +110,7 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 		web.TLS
 	}
 	to := route.Shared(ex.Scope(), key{s.url.Host, s.TLS}, func() *server { return &server{Client: web.NewClient(s.tls)} })
-	if rest := time.Until(time.UnixMilli(to.restsUntil.Load())); rest > 0 && backoff.Sleep(ctx, rest) != nil {
+	if rest := time.Until(time.UnixMilli(to.retryAt.Load())); rest > 0 && backoff.Sleep(ctx, rest) != nil {
 		return ctx.Err()
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, &java.Exception{Class: "java.net.SocketTimeoutException", Err: fmt.Errorf("no reply within %v", s.Timeout)})
@@ -127,7 +129,7 @@ func (s *sink) Process(ctx context.Context, ex *route.Exchange) error {
 	status := reply.StatusCode
 	route.Internal(private.Key).Answered(ex, "HTTP "+strconv.Itoa(status))
 	if rest := web.RetryAfter(reply.Header); rest > 0 && web.IsPassing(status) {
-		to.restsUntil.Store(time.Now().Add(rest).UnixMilli() + 1)
+		to.retryAt.Store(time.Now().Add(rest).UnixMilli() + 1)
 	}
 	if s.Throw && !slices.ContainsFunc(s.OK, func(r [2]int) bool { return r[0] <= status && status <= r[1] }) {
 		return s.failure(ex, reply, body)

@@ -21,7 +21,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// StatusError is a reply with a status that is not OK. Its text has nothing of the body.
+// StatusError is the error for a response whose status is outside okStatusCodeRange. Its text never includes the
+// response body.
 type StatusError struct {
 	Status int
 	Header http.Header
@@ -32,7 +33,8 @@ func (e *StatusError) Error() string {
 	return fmt.Sprintf("the server answers %d %s", e.Status, http.StatusText(e.Status))
 }
 
-// readBody returns a reply's body unpacked. A proxy passes its caller's Accept-Encoding on, so any usual coding may come.
+// readBody returns the decompressed body of a response. It handles all common encodings, because a proxy route forwards
+// its caller's Accept-Encoding.
 func readBody(reply *http.Response, limit int) (body string, err error) {
 	in := bufio.NewReader(reply.Body)
 	var plain io.Reader = in
@@ -41,13 +43,13 @@ func readBody(reply *http.Response, limit int) (body string, err error) {
 		case "gzip", "x-gzip":
 			plain, err = gzip.NewReader(in)
 		case "deflate":
-			if plain = flate.NewReader(in); start[0]&0x0f == 8 { // servers differ on whether it has zlib's frame
+			if plain = flate.NewReader(in); start[0]&0x0f == 8 { // some servers send deflate with a zlib header, and some without
 				plain, err = zlib.NewReader(in)
 			}
 		case "br":
 			plain = brotli.NewReader(in)
 		case "zstd":
-			decoder, _ := zstd.NewReader(in, zstd.WithDecoderConcurrency(1)) // only a wrong option fails
+			decoder, _ := zstd.NewReader(in, zstd.WithDecoderConcurrency(1)) // fails only for an invalid option
 			defer decoder.Close()
 			plain = decoder
 		}
@@ -69,16 +71,17 @@ func statusText(reply *http.Response) string {
 	return text
 }
 
-// take gives the exchange a reply.
+// take sets the exchange's body and headers from a response.
 func (s *sink) take(ex *route.Exchange, reply *http.Response, body string) error {
-	// These spoke of the request, and would steer the next one.
+	// These headers described the request. Left in place, they would affect the next request.
 	for _, name := range []string{"Content-Type", "Content-Encoding", "Authorization"} {
 		ex.Headers.Delete(name)
 	}
 	web.Take(ex, reply.Header, nil, web.IsCredential)
 	back := web.WithoutHop(reply.Header)
-	// A session that the route's own log-in has opened is not the caller's.
-	if ownLogIn := s.Token != "" || s.Username != "" || s.TokenURL != ""; ownLogIn || !s.Bridge && !s.Credentials {
+	// If the route authenticated with its own credentials, the session cookies belong to the route and must not reach
+	// the caller.
+	if ownCredentials := s.Token != "" || s.Username != "" || s.TokenURL != ""; ownCredentials || !s.Bridge && !s.Credentials {
 		maps.DeleteFunc(back, func(name string, _ []string) bool { return web.IsCredential(name) })
 	}
 	ex.Hide(route.HiddenHeader{Header: route.Header{Name: web.ReplyHeader, Value: back}, Secret: true})
@@ -90,10 +93,12 @@ func (s *sink) take(ex *route.Exchange, reply *http.Response, body string) error
 	return err
 }
 
-// failure takes a refused log-in for the endpoint's fault, and any other 4xx that will not pass for the message's.
+// failure returns the error for a status that is not OK. A 4xx is a permanent failure of the message, unless the status
+// is transient (see web.IsPassing) or is 401 or 403, which point to the endpoint's credentials.
 func (s *sink) failure(ex *route.Exchange, reply *http.Response, body string) error {
 	status, headers := reply.StatusCode, map[string]any{}
-	// Hidden, or else a route that handles the failure would answer its own caller with this status.
+	// The status headers are hidden. Otherwise a route that handles the failure would reply to its own caller with this
+	// status.
 	for name, value := range map[string]any{web.StatusHeader: status, web.StatusTextHeader: statusText(reply)} {
 		ex.Hide(route.HiddenHeader{Header: route.Header{Name: name, Value: value}, Shown: ex.Headers.Get(name)})
 	}

@@ -50,10 +50,12 @@ func cameWithBody(ex *route.Exchange) bool {
 	return ex.Header(web.ReplyHeader) == nil && strings.Trim(text(ex, "Content-Length"), "0") != ""
 }
 
-// unfitForQuery finds what must be escaped in a query that a route has written.
+// unfitForQuery matches the characters that must be escaped in a query that a route has built. It also matches existing
+// percent-escapes, so that they can be kept as they are.
 var unfitForQuery = regexp.MustCompile(`%[[:xdigit:]]{2}|[^\w\-.~!$&'()*+,;=:@/?]`)
 
-// target adds the exchange's path and query to the endpoint's. What is still as a request brought it keeps its spelling.
+// target returns the request URL: the endpoint's URL with the exchange's path and query added. A path or query that is
+// unchanged since it arrived in a platform-http request keeps its original encoding.
 func (s *sink) target(ex *route.Exchange) (*url.URL, error) {
 	u, path, query := *s.url, text(ex, web.PathHeader), text(ex, web.QueryHeader)
 	camePath, cameQuery, _ := strings.Cut(cmp.Or(text(ex, web.TargetHeader), text(ex, web.URIHeader)), "?")
@@ -61,7 +63,8 @@ func (s *sink) target(ex *route.Exchange) (*url.URL, error) {
 		return nil, errors.New(web.PathHeader + " may not lead out of the endpoint's path")
 	} else if raw := spelling(path, camePath); raw != "" {
 		u.RawPath, u.Path = strings.TrimSuffix(u.EscapedPath(), "/")+raw, strings.TrimSuffix(u.Path, "/")+path
-		// The library would spell a path with a character such as | anew. A forward proxy needs it to.
+		// net/http would re-encode a path that contains a character such as |. Setting Opaque prevents that, but does
+		// not work through a forward proxy.
 		if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: &u}); u.EscapedPath() != u.RawPath && proxy == nil && !strings.HasPrefix(u.RawPath, "//") {
 			u.Opaque = u.RawPath
 		}
@@ -82,7 +85,7 @@ func (s *sink) target(ex *route.Exchange) (*url.URL, error) {
 			return url.QueryEscape(found)
 		})
 	}
-	own := web.Parameters(u.RawQuery) // which a caller cannot override
+	own := web.Parameters(u.RawQuery) // the endpoint's parameters, which a caller cannot override
 	if query = web.WithoutParameters(query, func(name string) bool { return own[name] != nil }); query != "" && u.RawQuery != "" {
 		query += "&"
 	}
@@ -90,7 +93,7 @@ func (s *sink) target(ex *route.Exchange) (*url.URL, error) {
 	return &u, nil
 }
 
-// spelling returns the end of a raw path that stands for path, or "".
+// spelling returns the suffix of the encoded path raw that decodes to path, or "" if there is none.
 func spelling(path, raw string) string {
 	at := len(raw)
 	for range len(path) {
@@ -112,7 +115,7 @@ func (s *sink) header(ex *route.Exchange) http.Header {
 	for name, value := range web.Outbound(ex) {
 		switch canonical := http.CanonicalHeaderKey(name); {
 		case slices.Contains(parameters[name], value):
-		case canonical == "Content-Type" || canonical == "User-Agent" || canonical == "Authorization": // which have one value
+		case canonical == "Content-Type" || canonical == "User-Agent" || canonical == "Authorization": // these allow only one value
 			header.Set(name, value)
 		default:
 			header[name] = append(header[name], value)

@@ -1,5 +1,5 @@
-// Package jsonvalidator is the component for json-validator: URIs, which fail a message that does not
-// meet a JSON Schema. The schema may refer to other files, but not to the network. Start with [New].
+// Package jsonvalidator is the component for json-validator: URIs, which validate the body against a JSON Schema and
+// fail the message if it is invalid. The schema may refer to other files, but not to the network. Start with [New].
 package jsonvalidator
 
 import (
@@ -19,7 +19,7 @@ import (
 )
 
 type options struct {
-	Schema string `uri:"resourceUri,path" doc:"The schema's file. In a route file a relative path starts from that file's folder."`
+	Schema string `uri:"resourceUri,path" doc:"Path of the JSON Schema file. In a route file, a relative path starts from that file's folder."`
 }
 
 // New returns the component for json-validator: URIs. A schema is read when its route is added.
@@ -27,7 +27,7 @@ func New() route.Component {
 	return route.NewComponent("json-validator", route.Endpoints[options]{To: newValidator})
 }
 
-// loader reads schemas however they were saved.
+// loader reads schema files in any encoding that files.ReadText accepts.
 type loader struct{}
 
 func (loader) Load(url string) (any, error) {

@@ -1,7 +1,6 @@
 // Package log is the component for log: URIs, which write an exchange to the engine's logger.
 //
-// As in Camel, it shows the body unless told not to, so keep it away from personal data. Start
-// with [New].
+// As in Camel, the body is logged by default, so set showBody=false if it may contain personal data. Start with [New].
 package log
 
 import (
@@ -15,17 +14,17 @@ import (
 type sink struct {
 	Name           string `uri:"loggerName,path" doc:"Text of the log line."`
 	Level          string `uri:"level" enum:"TRACE,DEBUG,INFO,WARN,ERROR,OFF" default:"INFO" doc:"Level of the log line."`
-	ShowBody       bool   `uri:"showBody" default:"true" doc:"Show the body."`
-	ShowHeaders    bool   `uri:"showHeaders" doc:"Show the headers."`
-	ShowProperties bool   `uri:"showProperties" doc:"Show the properties."`
-	AllProperties  bool   `uri:"showAllProperties" doc:"The same."`
-	ShowVariables  bool   `uri:"showVariables" doc:"Show the variables."`
-	ShowError      bool   `uri:"showException" doc:"Show the error that has been caught."`
-	ShowCaught     bool   `uri:"showCaughtException" doc:"The same."`
-	ShowID         bool   `uri:"showExchangeId" doc:"Show the message's ID."`
-	ShowAll        bool   `uri:"showAll" doc:"Show the body, the headers and the properties."`
-	MaxChars       int    `uri:"maxChars" default:"10000" min:"1" doc:"Bytes of the body to show at most."`
-	// An exchange is one record of the log, in the logger's own layout.
+	ShowBody       bool   `uri:"showBody" default:"true" doc:"Log the body."`
+	ShowHeaders    bool   `uri:"showHeaders" doc:"Log the headers."`
+	ShowProperties bool   `uri:"showProperties" doc:"Log the exchange properties."`
+	AllProperties  bool   `uri:"showAllProperties" doc:"Log the exchange properties. It is the same as showProperties."`
+	ShowVariables  bool   `uri:"showVariables" doc:"Log the variables."`
+	ShowError      bool   `uri:"showException" doc:"Log the error that has been caught, if there is one."`
+	ShowCaught     bool   `uri:"showCaughtException" doc:"Log the error that has been caught, if there is one. It is the same as showException."`
+	ShowID         bool   `uri:"showExchangeId" doc:"Log the message's ID."`
+	ShowAll        bool   `uri:"showAll" doc:"Log the body, the headers and the exchange properties."`
+	MaxChars       int    `uri:"maxChars" default:"10000" min:"1" doc:"Maximum number of bytes of the body to log."`
+	// These Camel options are accepted and ignored. An exchange is always one log record, in the logger's own format.
 	Layout struct{} `inert:"multiline style plain marker skipBodyLineSeparator showBodyType showExchangePattern showStreams showCachedStreams showFiles showFuture showOut showRouteId showRouteGroup showStackTrace sourceLocationLoggerName logMask=false"`
 }
 
@@ -62,7 +61,7 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 		attrs = append(attrs, slog.String("id", ex.Origin.ID))
 	}
 	if ex.Stream() == nil && (s.ShowBody || s.ShowAll) {
-		body, _ := ex.Decoded() // or else the bytes
+		body, _ := ex.Decoded() // if decoding fails, this returns the raw bytes
 		attrs = append(attrs, slog.String("body", body[:min(len(body), s.MaxChars)]))
 	}
 	ex.Logger().LogAttrs(ctx, level, s.Name, attrs...)

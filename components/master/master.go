@@ -1,7 +1,7 @@
-// Package master is the component for master:NAME:URI, which reads URI on one instance only.
+// Package master is the component for master:NAME:URI, which reads URI on only one instance at a time.
 //
-// Of the instances that share a state layer, one leads and the others stand by. One of those takes
-// over within a second of the leader's stop, or within ten of its death. Start with [New].
+// Among the instances that share a state layer, one is the leader and the others stand by. A standby takes over within
+// a second if the leader stops, and within about ten seconds if it crashes. Start with [New].
 package master
 
 import (
@@ -42,13 +42,13 @@ func (s source) Read(ctx context.Context, in *route.Intake) error {
 		_, err := in.Lead(ctx, s.job, func(leading context.Context) {
 			in.Logger().Info("leading", "route", in.RouteID())
 			if readErr = s.Source.Read(leading, in); readErr == nil {
-				<-leading.Done() // a timer that has had all its ticks must not start again elsewhere
+				<-leading.Done() // stay leader, so that a finished timer does not start again on another instance
 			} else if leading.Err() != nil {
-				readErr = errors.New("the lead was lost, since the state layer did not answer")
+				readErr = errors.New("leadership was lost, because the state layer did not respond")
 			}
 		})
 		if err != nil {
-			return fmt.Errorf("asking for the lead: %w", err)
+			return fmt.Errorf("requesting leadership: %w", err)
 		} else if readErr != nil {
 			return readErr
 		}

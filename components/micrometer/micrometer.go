@@ -11,9 +11,9 @@ import (
 )
 
 type options struct {
-	Type      string `uri:"metricsType,path" doc:"counter:NAME. It is the label channel of sakia_counted_total."`
-	Name      string `uri:"metricsName" doc:"The name, for parameters that give it apart from the type."`
-	Increment int    `uri:"increment" default:"1" doc:"What each message adds."`
+	Type      string `uri:"metricsType,path" doc:"Type and name of the metric, as counter:NAME. NAME becomes the channel label of sakia_counted_total."`
+	Name      string `uri:"metricsName" doc:"Name of the counter, if metricsType is just counter."`
+	Increment int    `uri:"increment" default:"1" doc:"Amount that each message adds to the counter."`
 }
 
 // New returns the component for micrometer: URIs.

@@ -10,8 +10,8 @@ import (
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// segmentOf returns the first segment of a name, or the zero value. The text is decoded before it is taken apart, since
-// in some charsets a separator's byte also ends other characters.
+// segmentOf returns the first segment with the given name, or the zero value. The segment is decoded before it is split
+// into fields, because in some charsets a separator's byte can also be the last byte of another character.
 func segmentOf(text, name string, charset textio.Charset) edi.Segment {
 	if edi.Detect(text) != edi.HL7 {
 		return edi.Segment{}
@@ -25,12 +25,12 @@ func segmentOf(text, name string, charset textio.Charset) edi.Segment {
 
 func isBatch(text string) bool {
 	scanner := edi.Scan(text, edi.HL7)
-	first, _ := scanner.Next() // a header has its name whatever is wrong with it
+	first, _ := scanner.Next() // Name is set even if the header is malformed
 	return first.Name == "FHS" || first.Name == "BHS"
 }
 
-// messagesOf returns the messages of a batch, or else text itself. It fails if a trailer shows that some are missing.
-// What is within a message is left to the route.
+// messagesOf returns the messages of a batch, or text itself if it is not a batch. It fails if a trailer shows that
+// messages are missing. Errors within a message are left to the route.
 func messagesOf(text string) (messages []string, err error) {
 	if edi.Detect(text) != edi.HL7 {
 		return nil, errNotHL7
@@ -43,7 +43,7 @@ func messagesOf(text string) (messages []string, err error) {
 			err = cmp.Or(err, fatal)
 		case u.IsMessage():
 			messages = append(messages, u.Bare())
-		case u.Fault != nil && !u.IsUnfinished(): // the frame shows that the batch is whole
+		case u.Fault != nil && !u.IsUnfinished(): // a missing trailer is fine: the frame shows that the batch is complete
 			err = cmp.Or(err, errors.New(u.Fault.Problem))
 		}
 	}

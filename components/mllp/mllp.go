@@ -1,7 +1,7 @@
 // Package mllp is the component for mllp:HOST:PORT, which receives and sends HL7 v2 messages.
 //
-// A message is acknowledged only once all that follows from it is safe, and a send returns once the
-// receiver has accepted it. The bytes of a message stay as they came. Start with [New].
+// A received message is acknowledged only once everything that it caused is safe. A send returns once the receiver has
+// accepted the message. The bytes of a message are not changed. Start with [New].
 package mllp
 
 import (
@@ -22,16 +22,16 @@ import (
 const startOfBlock, endOfBlock = '\x0b', '\x1c'
 
 type options struct {
-	Address  string         `uri:"hostname,path" doc:"HOST:PORT. A bare port listens on every address."`
-	Port     string         `uri:"port" doc:"The port, if the host has none."`
+	Address  string         `uri:"hostname,path" doc:"Address to listen on or send to, as HOST:PORT. With only a port, a receiver listens on every interface."`
+	Port     string         `uri:"port" doc:"Port, if the hostname does not include one."`
 	Connect  time.Duration  `uri:"connectTimeout" default:"30s" doc:"How long a sender waits for a connection."`
-	Receive  time.Duration  `uri:"receiveTimeout" default:"15s" doc:"How long a sender waits for the acknowledgement, and a receiver for the rest of a message."`
-	Idle     time.Duration  `uri:"idleTimeout" doc:"A receiver closes a connection that is silent for this long. The default is never."`
-	Senders  int            `uri:"maxConcurrentConsumers" default:"50" min:"1" doc:"Connections that a receiver serves at once. More are closed."`
-	AutoAck  bool           `uri:"autoAck" default:"true" doc:"If false, a receiver sends only the acknowledgements that the route asks for."`
-	Charset  textio.Charset `uri:"charsetName" doc:"Charset that a receiver reads, whatever MSH-18 says, or that a sender writes."`
-	SSL      bool           `uri:"ssl" doc:"Use TLS. Giving one of the files below does so too."`
-	Required bool           `uri:"requireEndOfData" doc:"Makes no difference: a frame may end with or without its carriage return."`
+	Receive  time.Duration  `uri:"receiveTimeout" default:"15s" doc:"How long a sender waits for the acknowledgement, and how long a receiver waits for the rest of a message that has started to arrive."`
+	Idle     time.Duration  `uri:"idleTimeout" doc:"A receiver closes a connection that has been idle for this long. By default, idle connections stay open."`
+	Senders  int            `uri:"maxConcurrentConsumers" default:"50" min:"1" doc:"Maximum number of connections that a receiver serves concurrently. Further connections are closed immediately."`
+	AutoAck  bool           `uri:"autoAck" default:"true" doc:"Acknowledge messages automatically. If false, a receiver sends only the acknowledgements that the route asks for."`
+	Charset  textio.Charset `uri:"charsetName" doc:"Charset that a receiver decodes messages with, overriding MSH-18, or that a sender encodes them in."`
+	SSL      bool           `uri:"ssl" doc:"Use TLS. Setting caFile, certFile or keyFile also turns on TLS."`
+	Required bool           `uri:"requireEndOfData" doc:"Makes no difference: a frame is accepted with or without its final carriage return. Accepted for compatibility with Camel."`
 	web.TLS
 }
 
@@ -53,7 +53,7 @@ func New() route.Component {
 	})
 }
 
-// check completes the address, and returns the settings for TLS, or nil.
+// check normalises the address and returns the TLS configuration, which is nil if TLS is off.
 func (o *options) check() (*tls.Config, error) {
 	if o.Port != "" {
 		o.Address = net.JoinHostPort(o.Address, o.Port)
@@ -74,8 +74,8 @@ var (
 	errNotHL7   = errors.New("the message does not start with an MSH, BHS or FHS segment")
 )
 
-// readFrame passes over what precedes a frame, calls begun, and returns its content. Of one that is too
-// large it returns the start, having read the rest.
+// readFrame skips any bytes before the next frame, calls begun when the frame starts, and returns the frame's content.
+// If the frame is above limit, readFrame consumes all of it and returns its beginning with errTooLarge.
 func readFrame(in *bufio.Reader, limit int, begun func()) (content []byte, err error) {
 	for b := byte(0); b != startOfBlock; {
 		if b, err = in.ReadByte(); err != nil {
@@ -88,7 +88,7 @@ func readFrame(in *bufio.Reader, limit int, begun func()) (content []byte, err e
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return nil, err
 		}
-		if start := bytes.LastIndexByte(part, startOfBlock); start >= 0 { // the sender has given the last one up
+		if start := bytes.LastIndexByte(part, startOfBlock); start >= 0 { // the sender abandoned the previous frame
 			content, part = nil, part[start+1:]
 		}
 		if len(content) <= limit {

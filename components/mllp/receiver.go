@@ -60,14 +60,14 @@ func (r receiver) Read(ctx context.Context, in *route.Intake) error {
 	}
 }
 
-// serve takes a connection's frames one after another. At a shutdown it answers the one that it has.
+// serve processes the frames of one connection, one at a time. At shutdown it still acknowledges the current frame.
 func (r receiver) serve(ctx context.Context, in *route.Intake, socket *net.TCPConn) {
 	defer socket.Close()
 	defer context.AfterFunc(in.Context(), func() { _ = socket.Close() })()
 	defer context.AfterFunc(ctx, func() { _ = socket.CloseRead() })()
 	p := &peer{receiver: r, in: in, socket: socket, conn: socket}
 	if err := p.greet(); err != nil {
-		if !errors.Is(err, io.EOF) { // as from a probe of the port
+		if !errors.Is(err, io.EOF) { // EOF is normal for a health check of the port
 			p.warn("the TLS handshake has failed", err)
 		}
 		return
@@ -80,7 +80,7 @@ func (r receiver) serve(ctx context.Context, in *route.Intake, socket *net.TCPCo
 		content, err := readFrame(frames, in.Limits().MessageSize, func() { begun, _ = true, socket.SetReadDeadline(time.Now().Add(r.Receive)) })
 		if err != nil && !errors.Is(err, errTooLarge) {
 			if begun {
-				p.warn("a message has broken off", err)
+				p.warn("a message was cut off before the end of its frame", err)
 			}
 			return
 		}
@@ -100,7 +100,7 @@ type peer struct {
 	socket  *net.TCPConn
 	conn    net.Conn // the socket, or TLS over it
 	headers route.Headers
-	// hangUp ends the connection after this frame, and silent leaves the frame unanswered too.
+	// hangUp closes the connection after this frame. silent also suppresses the frame's acknowledgement.
 	hangUp, silent bool
 }
 
@@ -108,7 +108,7 @@ func (p *peer) warn(what string, err error) {
 	p.in.Logger().Warn("mllp: "+what, "from", p.socket.RemoteAddr().String(), "error", err)
 }
 
-// greet starts TLS if need be, and notes who is connected.
+// greet performs the TLS handshake, if TLS is on, and sets the headers that identify the peer.
 func (p *peer) greet() error {
 	p.headers.Add("CamelMllpLocalAddress", p.socket.LocalAddr().String())
 	p.headers.Add("CamelMllpRemoteAddress", p.socket.RemoteAddr().String())
@@ -131,7 +131,8 @@ func (p *peer) greet() error {
 	return nil
 }
 
-// take routes the messages of a frame, unless there is a flaw, and returns the frames to answer with.
+// take routes the messages of a frame, and returns the acknowledgement frames to send. If flaw is not nil, or the frame
+// is malformed, the messages are rejected without being routed.
 func (p *peer) take(content string, flaw error) (answers []string) {
 	messages, err := messagesOf(content)
 	if flaw = cmp.Or(flaw, err); flaw != nil && len(messages) == 0 {
@@ -148,7 +149,8 @@ func (p *peer) take(content string, flaw error) (answers []string) {
 	return answers
 }
 
-// answer routes one message, unless there is a flaw, and returns its acknowledgements.
+// answer routes one message and returns its acknowledgements. If flaw is not nil, it rejects the message without
+// routing it.
 func (p *peer) answer(message string, flaw error) (answers []string) {
 	charset := textio.Of(message, p.Charset)
 	msh := segmentOf(message, "MSH", charset)
@@ -159,7 +161,7 @@ func (p *peer) answer(message string, flaw error) (answers []string) {
 		v = p.route(msh, message)
 	}
 	if route.Abandoned(p.in.Context(), v.err) {
-		p.hangUp, p.silent = true, true // with no acknowledgement, the sender repeats it
+		p.hangUp, p.silent = true, true // without an acknowledgement, the sender sends the message again
 		return nil
 	}
 	codes := codesFor(msh, v.outcome)
@@ -174,7 +176,7 @@ func (p *peer) answer(message string, flaw error) (answers []string) {
 		codes = nil
 	}
 	if v.err != nil && codes == nil {
-		p.warn("a message has failed, and no acknowledgement is wanted that would tell its sender", v.err)
+		p.warn("a message has failed, and its sender is not told, because MSH-15, MSH-16 or autoAck turns the acknowledgement off", v.err)
 	} else if v.err != nil {
 		p.warn("a message is answered with "+codes[0], v.err)
 	}
@@ -184,18 +186,18 @@ func (p *peer) answer(message string, flaw error) (answers []string) {
 	return answers
 }
 
-// A verdict is how a message has ended.
+// A verdict is the result of routing a message, which determines its acknowledgement.
 type verdict struct {
 	outcome, reason string
 	err             error
 	auto            bool
-	// The route may ask for an acknowledgement by its bytes, its text or its code.
+	// The route may specify the acknowledgement as bytes, as text, or by its code.
 	data, text, code string
 }
 
 func (p *peer) route(msh edi.Segment, message string) verdict {
 	ex := route.NewExchange(nil)
-	_ = ex.SetBody(message) // text always can be set
+	_ = ex.SetBody(message) // setting a string cannot fail
 	ex.SetCharset(string(p.Charset))
 	ex.Headers = slices.Clone(p.headers)
 	for _, h := range headers {
@@ -215,7 +217,7 @@ func (p *peer) route(msh edi.Segment, message string) verdict {
 	switch f, ok := errors.AsType[*route.Failure](err); {
 	case err == nil:
 		return p.verdictOf(reply)
-	case ok && f.Unavailable(): // its error would name internal servers
+	case ok && f.Unavailable(): // do not pass on the error, which would name internal servers
 		return verdict{outcome: rejected, reason: "a destination is unavailable; send the message again later", err: err, auto: p.AutoAck}
 	case ok:
 		return verdict{outcome: failed, reason: f.Err.Error(), err: err, auto: p.AutoAck}
@@ -223,15 +225,17 @@ func (p *peer) route(msh edi.Segment, message string) verdict {
 	return verdict{outcome: failed, reason: err.Error(), err: err, auto: p.AutoAck}
 }
 
-// verdictOf reads what a route that has ended well asks for, in Camel's properties or in headers of the same names.
+// verdictOf returns the acknowledgement that a successful route asks for, through Camel's properties or through headers
+// of the same names.
 func (p *peer) verdictOf(reply *route.Exchange) verdict {
-	heard, _ := reply.Property(heardProperty).(string)
+	downstream, _ := reply.Property(downstreamAckProperty).(string)
 	asked := func(name string) string {
 		if value := reply.Property("CamelMllp" + name); value != nil {
 			return route.Text(value)
 		}
-		// What an mllp: step has heard from its own receiver is not an answer to this sender.
-		if value := route.Text(reply.Headers.Get("CamelMllp" + name)); !slices.Contains(strings.Split(heard, "\x1c"), value) {
+		// Ignore a header that an mllp: step set from its own receiver's acknowledgement. That acknowledgement is not
+		// meant for this sender.
+		if value := route.Text(reply.Headers.Get("CamelMllp" + name)); !slices.Contains(strings.Split(downstream, "\x1c"), value) {
 			return value
 		}
 		return ""
@@ -242,7 +246,7 @@ func (p *peer) verdictOf(reply *route.Exchange) verdict {
 		data: asked("Acknowledgement"), text: asked("AcknowledgementString"), code: strings.ToUpper(asked("AcknowledgementType")),
 	}
 	if v.code != "" && !slices.Contains([]string{accepted, failed, rejected, "CA", "CE", "CR"}, v.code) {
-		p.warn("a route has asked for an acknowledgement that HL7 lacks", errors.New("CamelMllpAcknowledgementType must be AA, AE, AR, CA, CE or CR"))
+		p.warn("a route has asked for an acknowledgement code that HL7 does not define", errors.New("CamelMllpAcknowledgementType must be AA, AE, AR, CA, CE or CR"))
 		v.code = ""
 	}
 	if is("ResetConnectionBeforeSend") || is("ResetConnectionAfterSend") {

@@ -22,18 +22,19 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// longestAcknowledgement leaves room for a reply to a query.
+// longestAcknowledgement is large because the reply to a query can contain its results.
 const longestAcknowledgement = 1 << 20
 
-// heardProperty has the values of the headers that a send has set, with the end of a block between them.
-const heardProperty = "CamelSakiaMllpHeard"
+// downstreamAckProperty stores the values of the acknowledgement headers that a send has set, separated by the
+// end-of-block byte. A receiver uses it to distinguish those headers from ones that the route has set.
+const downstreamAckProperty = "CamelSakiaMllpHeard"
 
 type sender struct {
 	*options
 	tls *tls.Config
 }
 
-// A parcel is a message or a batch, and then its acknowledgement.
+// A parcel is a message or a batch to send. It also receives the acknowledgement.
 type parcel struct {
 	content string
 	headers []edi.Segment // the MSH of each message
@@ -50,17 +51,17 @@ func (s sender) Process(ctx context.Context, ex *route.Exchange) error {
 	if err != nil {
 		return route.Permanent(err)
 	} else if strings.ContainsAny(content, string([]rune{startOfBlock, endOfBlock})) {
-		return route.Permanent(errors.New("the body has one of the bytes that mark a frame"))
+		return route.Permanent(errors.New("the body contains an MLLP framing byte (0x0B or 0x1C)"))
 	}
 	p := &parcel{content: content}
 	for _, message := range messages {
 		p.headers = append(p.headers, segmentOf(message, "MSH", textio.Of(message, s.Charset)))
 	}
-	// The protocol has one frame under way at a time.
+	// MLLP allows only one frame in flight on a connection.
 	err = batch.Write(ctx, ex, *s.options, p, 0, func() batch.Sink[*parcel] {
 		return batch.Sink[*parcel]{Subject: "mllp:" + s.Address, MostItems: 1, Commit: (&link{sender: s}).send}
 	})
-	if ctx.Err() == nil && p.answer != "" { // else the link may still have the parcel
+	if ctx.Err() == nil && p.answer != "" { // after a cancellation, the link may still be writing to p
 		route.Internal(private.Key).Answered(ex, fmt.Sprintf("MLLP %.2s", p.code))
 	}
 	if err == nil && p.answer != "" {
@@ -68,7 +69,7 @@ func (s sender) Process(ctx context.Context, ex *route.Exchange) error {
 		ex.Headers.Set("CamelMllpAcknowledgement", []byte(p.answer))
 		ex.Headers.Set("CamelMllpAcknowledgementString", text)
 		ex.Headers.Set("CamelMllpAcknowledgementType", p.code)
-		ex.Properties()[heardProperty] = p.code + "\x1c" + p.answer + "\x1c" + text
+		ex.Properties()[downstreamAckProperty] = p.code + "\x1c" + p.answer + "\x1c" + text
 	}
 	return err
 }
@@ -80,12 +81,13 @@ func (s sender) textOf(answer string) string {
 	return textio.Valid(answer)
 }
 
-// A link is a connection, which closes when its scope ends.
+// A link is a sender's connection. It is opened on first use, and closed when its scope ends.
 type link struct {
 	sender
 	conn    net.Conn
 	answers *bufio.Reader
-	// Many receivers answer a message that asks for no acknowledgement, and some do not. The first such message shows which.
+	// Many receivers acknowledge a message that asks for no acknowledgement, and some do not. The first such message
+	// shows which kind this receiver is.
 	answersAnyway, keepsSilent bool
 }
 
@@ -103,7 +105,7 @@ func (l *link) send(ctx context.Context, scope *route.Scope, parcels []*parcel) 
 	}
 	p := parcels[0]
 	if err := l.exchange(scope.Logger(), p); err != nil {
-		_, l.conn = l.conn.Close(), nil // or a late answer would be taken for the next message's
+		_, l.conn = l.conn.Close(), nil // a late acknowledgement must not be mistaken for the next message's
 		return err
 	}
 	// The receiver's own text is left out, since it may quote the message.
@@ -116,13 +118,13 @@ func (l *link) send(ctx context.Context, scope *route.Scope, parcels []*parcel) 
 	return batch.Refused(&java.Exception{Class: java.MLLPReject, Err: fmt.Errorf("the receiver answers %.2q", p.code)})
 }
 
-// wants reports whether some message of the parcel asks to hear of an outcome. A batch is always answered.
+// wants reports whether the parcel asks to be acknowledged for the given outcome. A batch is always acknowledged.
 func (p *parcel) wants(outcome string) bool {
 	return isBatch(p.content) || codesFor(p.headers[0], outcome) != nil
 }
 
 func (l *link) exchange(log *slog.Logger, p *parcel) error {
-	_ = l.conn.SetDeadline(time.Now().Add(l.Receive)) // if it is closed, the write says so
+	_ = l.conn.SetDeadline(time.Now().Add(l.Receive)) // if the connection is closed, the write reports it
 	p.answer, p.code = "", accepted
 	if _, err := l.conn.Write(frame(p.content)); err != nil || l.keepsSilent && !p.wants(accepted) && !p.wants(failed) {
 		return err
@@ -138,22 +140,24 @@ func (l *link) exchange(log *slog.Logger, p *parcel) error {
 		case err != nil:
 			return err
 		}
-		if awaited = l.hear(log, p, awaited, string(answer)); len(awaited) == 0 && p.answer != "" {
+		if awaited = l.applyAck(log, p, awaited, string(answer)); len(awaited) == 0 && p.answer != "" {
 			l.answersAnyway = l.answersAnyway || isPositive(p.code) && !p.wants(accepted)
 			return nil
 		}
 	}
 }
 
-// hear gives p the worst code in a frame, and returns the messages that are still unanswered.
-func (l *link) hear(log *slog.Logger, p *parcel, awaited []edi.Segment, answer string) []edi.Segment {
-	acknowledgements, _ := messagesOf(answer) // a wrong count does not change what they say
+// applyAck processes one frame of acknowledgements. It records the first negative code in p, or the positive code if
+// there is no negative one, and returns the messages that are still unacknowledged.
+func (l *link) applyAck(log *slog.Logger, p *parcel, awaited []edi.Segment, answer string) []edi.Segment {
+	acknowledgements, _ := messagesOf(answer) // a wrong count in the trailer does not invalidate them
 	for _, each := range acknowledgements {
 		msa := segmentOf(each, "MSA", textio.Of(each, l.Charset))
 		if msa.Name == "" {
 			continue
 		}
-		// A receiver that could not read a message has no ID to quote, and some answer a whole batch under its own.
+		// An acknowledgement covers all messages in two cases: it has no ID, because the receiver could not parse the
+		// message, or it has the ID of the batch.
 		ofAll := msa.Field(2) == "" || isBatch(p.content) && msa.Field(2) == segmentOf(p.content, "BHS", "").Field(11)
 		at := slices.IndexFunc(awaited, func(msh edi.Segment) bool { return msh.Field(10) == msa.Field(2) })
 		switch {
@@ -161,7 +165,7 @@ func (l *link) hear(log *slog.Logger, p *parcel, awaited []edi.Segment, answer s
 			awaited = slices.Delete(awaited, at, at+1)
 		case ofAll:
 			awaited = nil
-		default: // in the enhanced mode, the second answer to an earlier message
+		default: // in enhanced mode, the second acknowledgement of an earlier message
 			if !isPositive(msa.Field(1)) {
 				log.Warn("mllp: the receiver reports that a message has failed, after the send had ended", "to", l.Address)
 			}
@@ -171,7 +175,7 @@ func (l *link) hear(log *slog.Logger, p *parcel, awaited []edi.Segment, answer s
 			p.answer, p.code = answer, msa.Field(1)
 		}
 	}
-	if isBatch(answer) && isBatch(p.content) { // which may list only the messages that have failed
+	if isBatch(answer) && isBatch(p.content) { // a batch response may list only the messages that failed
 		p.answer = answer
 		return nil
 	}

@@ -47,7 +47,7 @@ func (e *endpoint) Read(ctx context.Context, in *route.Intake) error {
 	return nil
 }
 
-// admit returns nil if the route is stopped, and else counts a call in.
+// admit registers a request in e.calls and returns the route's intake. It returns nil if the route is stopped.
 func (e *endpoint) admit() *route.Intake {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -59,7 +59,7 @@ func (e *endpoint) admit() *route.Intake {
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	// An error says no more than its status: its text is for the log.
+	// An error response contains only the status text. The details go to the log.
 	if status := e.serve(w, r); status != 0 {
 		http.Error(w, http.StatusText(status), status)
 	}
@@ -88,7 +88,7 @@ func (e *endpoint) serve(w http.ResponseWriter, r *http.Request) (failure int) {
 	}
 
 	connection := http.NewResponseController(w)
-	_ = connection.SetReadDeadline(time.Now().Add(e.Timeout)) // the server's connections all have deadlines
+	_ = connection.SetReadDeadline(time.Now().Add(e.Timeout)) // this server's connections all support deadlines
 	defer context.AfterFunc(in.Context(), func() { _, _ = connection.SetReadDeadline(time.Now()), connection.SetWriteDeadline(time.Now()) })()
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, min(int64(e.MaxBody), int64(in.Limits().MessageSize))))
 	if errors.As(err, new(*http.MaxBytesError)) {

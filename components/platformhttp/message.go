@@ -19,12 +19,12 @@ import (
 
 var wildcard = regexp.MustCompile(`\{(\w+)\}`)
 
-// isSecret reports whether a header or a parameter is to be hidden, and logs the first time that one is.
+// isSecret reports whether a header or query parameter must be hidden. It logs each hidden name once.
 func (e *endpoint) isSecret(name string) bool {
 	if !web.MayBeSecret(name) || slices.ContainsFunc(e.Exposed, func(exposed string) bool { return strings.EqualFold(exposed, name) }) {
 		return false
 	}
-	web.LogOnce(e.scope, slog.LevelInfo, "a request has what may be a credential; it stays out of copies, logs, stores and dead letters unless exposeHeaders names it", name)
+	web.LogOnce(e.scope, slog.LevelInfo, "a request header or parameter looks like a credential; it is kept out of copies, logs, stores and dead letters unless exposeHeaders names it", name)
 	return true
 }
 
@@ -32,10 +32,10 @@ func (e *endpoint) toExchange(r *http.Request, body []byte) *route.Exchange {
 	ex := route.NewExchange(nil)
 	ex.Properties()[route.PatternProperty] = "InOut"
 	if len(body) > 0 || r.Method == http.MethodPost || r.Method == http.MethodPut {
-		_ = ex.SetBody(frozen.String(body)) // text always can be set
+		_ = ex.SetBody(frozen.String(body)) // setting a string cannot fail
 	}
 	query := web.Parameters(r.URL.RawQuery)
-	// With a media type of its choice, a link could have a browser run the reply as a page.
+	// Drop a Content-Type query parameter. Otherwise a crafted link could make a browser render the response as a page.
 	maps.DeleteFunc(query, func(name string, _ []string) bool { return strings.EqualFold(name, "Content-Type") })
 	web.Take(ex, query, nil, e.isSecret)
 	web.Take(ex, r.Header, web.WithoutHop(r.Header), e.isSecret)
@@ -55,7 +55,7 @@ func (e *endpoint) toExchange(r *http.Request, body []byte) *route.Exchange {
 	return ex
 }
 
-// takeForm lets expressions read a form's fields as headers. They are hidden, since they are a part of the body.
+// takeForm lets expressions read a form's fields as headers. The headers are hidden, because they are part of the body.
 func (e *endpoint) takeForm(ex *route.Exchange, form string) {
 	const mostFields = 256 // as in Vert.x
 	if strings.Count(form, "&") >= mostFields {
@@ -69,10 +69,11 @@ func (e *endpoint) takeForm(ex *route.Exchange, form string) {
 	}
 }
 
-// takeTarget sets the headers that have the query. Whatever lists them gets them without the secret parameters.
+// takeTarget sets the headers that contain the request's path and query. An expression that reads one by name gets the
+// full value. Anything that lists or copies headers gets the value without the secret parameters.
 func (e *endpoint) takeTarget(ex *route.Exchange, r *http.Request) {
 	path, _, _ := strings.Cut(r.RequestURI, "?")
-	if !strings.HasPrefix(path, "/") { // it is in the form that is meant for forward proxies
+	if !strings.HasPrefix(path, "/") { // an absolute URL, as clients send to a forward proxy
 		path = r.URL.EscapedPath()
 	}
 	site := map[bool]string{true: "http://", false: "https://"}[r.TLS == nil] + r.Host
@@ -97,8 +98,9 @@ func (e *endpoint) takeTarget(ex *route.Exchange, r *http.Request) {
 	}
 }
 
-// write leaves out the headers that came with the request, or a caller could choose those of the reply, unless a server
-// has sent them too. The request's media type stands only if nothing else says what the body is.
+// write sends the response. It omits the headers that arrived with the request, because a caller could otherwise choose
+// the response's headers. Such a header is kept only if an upstream server also sent it. The request's Content-Type is
+// reused only if nothing else determines the type of the body.
 func (e *endpoint) write(w http.ResponseWriter, request, reply *route.Exchange) error {
 	_, isJSON := reply.Value().(route.JSON)
 	header := http.Header{}
@@ -129,7 +131,7 @@ func (e *endpoint) write(w http.ResponseWriter, request, reply *route.Exchange) 
 	}
 	maps.Copy(w.Header(), header)
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, body) // a caller that has gone learns nothing more
+	_, _ = io.WriteString(w, body) // if the caller has disconnected, there is nobody to tell
 	return nil
 }
 

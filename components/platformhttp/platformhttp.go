@@ -1,8 +1,8 @@
-// Package platformhttp is the component for platform-http: URIs, which start a route with each request
-// and reply with its result.
+// Package platformhttp is the component for platform-http: URIs, which run a route for each HTTP request and respond
+// with its result.
 //
-// The reply comes once all that follows from the request is safe. A request's credentials and cookies
-// are hidden headers, which expressions can read and no tap or broker gets. Start with [New].
+// The response is sent once everything that the request caused is safe. A request's credentials and cookies become
+// hidden headers, which expressions can read but which never reach a tap or a broker. Start with [New].
 package platformhttp
 
 import (
@@ -27,28 +27,28 @@ import (
 )
 
 type options struct {
-	Path     string        `uri:"path,path" doc:"Such as /orders/{id}. Each {name} becomes a header."`
-	Methods  []string      `uri:"httpMethodRestrict" doc:"The methods to take. The default is all."`
-	Prefix   bool          `uri:"matchOnUriPrefix" doc:"Take the paths below too. The rest of the path is the header CamelHttpPath."`
-	Consumes []string      `uri:"consumes" doc:"The media types to take. The default is all."`
-	Produces string        `uri:"produces" doc:"The reply's media type, unless the route sets Content-Type."`
-	MaxBody  option.Size   `uri:"maxBodySize" default:"10MiB" doc:"A larger request gets 413."`
-	Timeout  time.Duration `uri:"requestTimeout" default:"30s" doc:"For reading the body, and for the route. After that it is given up, with 504."`
-	InFlight int           `uri:"inFlight" default:"200" min:"1" doc:"Requests that may be unfinished at once. More wait."`
-	Username string        `uri:"authUsername" doc:"Require basic authentication."`
-	Password string        `uri:"authPassword" doc:"Its password."`
-	Token    string        `uri:"authBearerToken" doc:"Require this bearer token. With both, either will do."`
-	Exposed  []string      `uri:"exposeHeaders" doc:"Headers and parameters that are not to be hidden, although their names look like those of credentials."`
+	Path     string        `uri:"path,path" doc:"Path to serve, such as /orders/{id}. Each {name} becomes a header."`
+	Methods  []string      `uri:"httpMethodRestrict" doc:"HTTP methods to accept, separated by commas. The default is all methods."`
+	Prefix   bool          `uri:"matchOnUriPrefix" doc:"Also serve every path below this one. The rest of the path is put in the header CamelHttpPath."`
+	Consumes []string      `uri:"consumes" doc:"Media types to accept, separated by commas. A request body of another type gets 415. The default is all types."`
+	Produces string        `uri:"produces" doc:"Media type of the response, unless the route sets Content-Type."`
+	MaxBody  option.Size   `uri:"maxBodySize" default:"10MiB" doc:"Maximum size of a request body. A larger request gets 413."`
+	Timeout  time.Duration `uri:"requestTimeout" default:"30s" doc:"Time limit for reading the request body and running the route. A route that takes longer is cancelled, and the caller gets 504."`
+	InFlight int           `uri:"inFlight" default:"200" min:"1" doc:"Maximum number of requests that are processed concurrently. Further requests wait."`
+	Username string        `uri:"authUsername" doc:"Require basic authentication with this user name."`
+	Password string        `uri:"authPassword" doc:"Password that basic authentication requires."`
+	Token    string        `uri:"authBearerToken" doc:"Require this bearer token. If authUsername is also set, a caller may use either method."`
+	Exposed  []string      `uri:"exposeHeaders" doc:"Headers and query parameters to treat as ordinary headers, although their names look like those of credentials."`
 	listening
 }
 
-// listening is the options that the routes on one port share.
+// listening holds the options that all routes on one port must agree on.
 type listening struct {
-	Host string `uri:"host" default:"0.0.0.0" doc:"The address to listen on."`
-	Port int    `uri:"port" default:"8080" min:"1" doc:"Its port."`
-	Cert string `uri:"certFile" doc:"PEM file of the certificate to serve TLS with."`
-	Key  string `uri:"keyFile" doc:"PEM file of its key."`
-	CA   string `uri:"caFile" doc:"PEM file of authorities. Callers then need a certificate from one."`
+	Host string `uri:"host" default:"0.0.0.0" doc:"Address to listen on."`
+	Port int    `uri:"port" default:"8080" min:"1" doc:"Port to listen on."`
+	Cert string `uri:"certFile" doc:"PEM file of the server's certificate. Setting it turns on TLS."`
+	Key  string `uri:"keyFile" doc:"PEM file of the private key for certFile."`
+	CA   string `uri:"caFile" doc:"PEM file of certificate authorities. If it is set, callers must present a client certificate that one of them has signed."`
 }
 
 // New returns the component for platform-http: URIs.
@@ -56,12 +56,12 @@ func New() route.Component {
 	return route.NewComponent("platform-http", route.Endpoints[options]{From: newSource})
 }
 
-// A server is one port. It listens from when its first route starts until the engine stops.
+// A server listens on one port, from the start of its first route until the engine stops.
 type server struct {
 	listening
 	endpoints claim.Table[struct{}, *endpoint]
-	// planned finds the conflicts of an endpoint that is being built. Nothing can be taken out of a ServeMux, so it is made
-	// anew when one has gone.
+	// planned is used to detect conflicts with an endpoint that is being built. A pattern cannot be removed from a
+	// ServeMux, so planned is rebuilt whenever an endpoint has been removed.
 	planned paths
 
 	mu      sync.Mutex
@@ -70,7 +70,7 @@ type server struct {
 	ended   sync.WaitGroup
 }
 
-// paths is a ServeMux with the endpoints that it has.
+// paths is a ServeMux together with the endpoints that are registered on it.
 type paths struct {
 	*http.ServeMux
 	endpoints []*endpoint
@@ -79,7 +79,7 @@ type paths struct {
 func pathsOf(endpoints []*endpoint) paths {
 	p := paths{http.NewServeMux(), endpoints}
 	for _, e := range endpoints {
-		_ = e.register(p.ServeMux) // each has been checked against those before it
+		_ = e.register(p.ServeMux) // each was checked for conflicts when it was added
 	}
 	return p
 }
@@ -93,7 +93,7 @@ func (s *server) add(scope *route.Scope, e *endpoint) error {
 		s.planned = pathsOf(others)
 	}
 	if err := e.register(s.planned.ServeMux); err != nil {
-		s.planned = paths{} // it may have some of the patterns
+		s.planned = paths{} // some of e's patterns may have been registered
 		return err
 	}
 	s.planned.endpoints = append(s.planned.endpoints, e)
@@ -128,7 +128,7 @@ func newSource(s *route.Scope, o options) (route.Source, error) {
 	case err != nil:
 		return nil, err
 	case e.server.listening != o.listening:
-		return nil, errors.New("another route has this port, with another host or other certificates")
+		return nil, errors.New("another route listens on this port with a different host or different certificates")
 	case (o.Username == "") != (o.Password == "") || o.CA != "" && o.Cert == "":
 		return nil, errors.New("authUsername needs authPassword, and caFile needs certFile")
 	case o.Cert != "":
@@ -139,7 +139,7 @@ func newSource(s *route.Scope, o options) (route.Source, error) {
 
 func (e *endpoint) register(mux *http.ServeMux) (err error) {
 	defer func() {
-		if recover() != nil { // which is how the standard library reports both
+		if recover() != nil { // ServeMux panics on an invalid pattern and on a conflict
 			err = errors.New("the path is not valid, or another route takes the same requests")
 		}
 	}()
@@ -162,8 +162,8 @@ func (e *endpoint) register(mux *http.ServeMux) (err error) {
 	return nil
 }
 
-// ServeHTTP lets a path with an empty segment, as in /api/a//b, through to a route that takes all below a prefix. The
-// library would redirect the caller, but it leaves an escaped slash alone.
+// ServeHTTP dispatches a request. It lets a path with an empty segment, such as /api/a//b, reach a route that matches a
+// prefix. ServeMux would redirect such a request, so the second slash is escaped to prevent that.
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	mux := s.mux()
 	if path := r.URL.EscapedPath(); strings.Contains(path, "//") {
@@ -184,7 +184,7 @@ func (s *server) start(config *tls.Config, logger *slog.Logger) error {
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(s.Host, strconv.Itoa(s.Port)))
 	if err != nil {
-		return fmt.Errorf("%w; the option port chooses another", err)
+		return fmt.Errorf("%w; choose another port with the option port", err)
 	} else if config != nil {
 		listener = tls.NewListener(listener, config)
 	}
@@ -193,11 +193,11 @@ func (s *server) start(config *tls.Config, logger *slog.Logger) error {
 		Handler: s, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 	}
-	s.ended.Go(func() { _ = s.running.Serve(listener) }) // it ends with Close
+	s.ended.Go(func() { _ = s.running.Serve(listener) }) // Serve returns when Close is called
 	return nil
 }
 
-// Close lets the last replies out.
+// Close stops the server, after waiting up to a second for the last responses to be written.
 func (s *server) Close() error {
 	if s.running == nil {
 		return nil
@@ -205,6 +205,6 @@ func (s *server) Close() error {
 	defer s.ended.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = s.running.Shutdown(ctx) // what it leaves is closed next
+	_ = s.running.Shutdown(ctx) // Close, below, ends any connection that remains
 	return s.running.Close()
 }

@@ -1,6 +1,6 @@
-// Package saga is the component for saga:complete and saga:compensate, which end the saga that a message is in.
+// Package saga is the component for saga:complete and saga:compensate, which end the saga that a message belongs to.
 //
-// They may be reached on any instance that shares the state layer. Start with [New].
+// A saga can be ended on any instance that shares the state layer. Start with [New].
 package saga
 
 import (
@@ -11,7 +11,7 @@ import (
 )
 
 type options struct {
-	Action string `uri:"action,path" enum:"complete,compensate" doc:"How the saga ends."`
+	Action string `uri:"action,path" enum:"complete,compensate" doc:"Whether to complete the saga or to compensate it."`
 }
 
 // New returns the component for saga: URIs. It needs a state layer.

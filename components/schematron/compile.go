@@ -19,8 +19,8 @@ const (
 	deepest = 200
 )
 
-// A compiler turns rules into a stylesheet that writes their report. Each pattern is a mode, in which the first rule that
-// matches a node has it.
+// A compiler translates Schematron rules into an XSLT stylesheet that writes an SVRL report. Each pattern becomes a
+// mode, in which a node is checked only by the first rule that matches it.
 type compiler struct {
 	strings.Builder
 	errs     []error
@@ -29,7 +29,7 @@ type compiler struct {
 	parameters map[string]string
 }
 
-// compile returns the stylesheet for a file of rules, or "" if the file is a stylesheet.
+// compile returns the stylesheet for a Schematron file, or "" if the file is already a stylesheet.
 func compile(path string) (string, error) {
 	schema, err := load(path, 0)
 	if err != nil || schema.Space == xsltNamespace {
@@ -42,7 +42,7 @@ func compile(path string) (string, error) {
 	return c.String(), errors.Join(c.errs...)
 }
 
-// load returns a file's root element, with what its includes name in their places.
+// load returns a file's root element, with each include replaced by the file that it names.
 func load(path string, depth int) (*xmldoc.Node, error) {
 	text, err := files.ReadText(path)
 	if err != nil {
@@ -62,7 +62,7 @@ func load(path string, depth int) (*xmldoc.Node, error) {
 			case href == "" || child.Name != "include" && child.Name != "extends":
 				err = resolve(child)
 			case child.Name == "extends" || strings.ContainsAny(href, ":#"):
-				err = fmt.Errorf("%s: only include can refer to another file, which must be a whole one beside it, and %s is not", path, href)
+				err = fmt.Errorf("%s: cannot load %s; only include can refer to another file, and only by a relative path with no #fragment", path, href)
 			default:
 				n.Children[i], err = load(filepath.Join(filepath.Dir(path), href), depth+1)
 			}
@@ -76,7 +76,7 @@ func children(n *xmldoc.Node, name string) []*xmldoc.Node {
 	return slices.DeleteFunc(slices.Clone(n.Children), func(child *xmldoc.Node) bool { return child.Space != isoNamespace || child.Name != name })
 }
 
-// print writes markup in which each %s is an attribute's value.
+// print writes markup. The value for each %s is escaped as an attribute value.
 func (c *compiler) print(format string, values ...string) {
 	escaped := make([]any, len(values))
 	for i, v := range values {
@@ -105,7 +105,7 @@ func (c *compiler) schema(schema *xmldoc.Node) {
 		c.errs = append(c.errs, fmt.Errorf("the queryBinding %s is not supported; use xslt2", binding))
 	}
 	prefixes := map[string]string{"xs": "http://www.w3.org/2001/XMLSchema"}
-	for prefix, uri := range schema.Prefixes { // which the file's own functions may use
+	for prefix, uri := range schema.Prefixes { // the file's own XSLT functions may use these
 		prefixes[prefix] = uri
 	}
 	for _, ns := range children(schema, "ns") {
@@ -137,7 +137,7 @@ func (c *compiler) schema(schema *xmldoc.Node) {
 	c.print(`</xsl:stylesheet>`)
 }
 
-// active returns the patterns of the default phase, and notes what is abstract.
+// active returns the patterns of the default phase, and records the abstract patterns and rules in c.abstract.
 func (c *compiler) active(schema *xmldoc.Node) (patterns []*xmldoc.Node) {
 	name, inPhase := attribute(schema, "defaultPhase"), map[string]bool{}
 	for _, phase := range children(schema, "phase") {
@@ -188,7 +188,7 @@ func (c *compiler) variable(let *xmldoc.Node) {
 func (c *compiler) extended(n *xmldoc.Node, name string) *xmldoc.Node {
 	found := c.abstract[attribute(n, name)]
 	if found == nil {
-		c.errs = append(c.errs, fmt.Errorf("nothing abstract has the ID %q", attribute(n, name)))
+		c.errs = append(c.errs, fmt.Errorf("no abstract pattern or rule has the ID %q", attribute(n, name)))
 		return &xmldoc.Node{}
 	}
 	return found
@@ -196,7 +196,7 @@ func (c *compiler) extended(n *xmldoc.Node, name string) *xmldoc.Node {
 
 func (c *compiler) pattern(p *xmldoc.Node, mode string) {
 	if c.parameters = map[string]string{}; attribute(p, "documents") != "" {
-		c.errs = append(c.errs, errors.New("a pattern on other documents is not supported"))
+		c.errs = append(c.errs, errors.New("a pattern with a documents attribute is not supported"))
 	} else if attribute(p, "is-a") != "" {
 		for _, parameter := range children(p, "param") {
 			c.parameters[strings.TrimSpace(attribute(parameter, "name"))] = attribute(parameter, "value")
@@ -216,7 +216,7 @@ func (c *compiler) pattern(p *xmldoc.Node, mode string) {
 	c.print(`<xsl:template match="@*|node()" mode="%s" priority="0">`+onward, mode, mode)
 }
 
-// rule writes what stands in n, which is the rule or one that it extends.
+// rule writes the children of n, which is either rule itself or an abstract rule that it extends.
 func (c *compiler) rule(n, rule *xmldoc.Node, depth int) {
 	for _, child := range n.Children {
 		switch {

@@ -1,8 +1,9 @@
-// Package schematron is the component for schematron: URIs, which hold a message to ISO Schematron rules, such as those of
-// EN 16931 for invoices. It needs Java and Saxon-HE. Start with [New].
+// Package schematron is the component for schematron: URIs, which validate the body against ISO Schematron rules, such
+// as those of EN 16931 for invoices. It needs Java and Saxon-HE. Start with [New].
 //
-// As in Camel, the outcome goes into the headers CamelSchematronValidationStatus and CamelSchematronValidationReport, and fails
-// the message only with abort. An assertion whose flag or role says warning or info is reported, and is no failure.
+// As in Camel, the result is put in the headers CamelSchematronValidationStatus and CamelSchematronValidationReport. A
+// broken rule fails the message only if abort is set. An assertion whose flag or role is warning or info appears in the
+// report, but does not count as a failure.
 package schematron
 
 import (
@@ -23,8 +24,8 @@ import (
 const reportNamespace = "http://purl.oclc.org/dsdl/svrl"
 
 type options struct {
-	Rules string `uri:"path,path" doc:"The .sch file, or a stylesheet that has been compiled from one. In a route file a relative path starts from that file's folder."`
-	Abort bool   `uri:"abort" doc:"Fail a message that breaks a rule."`
+	Rules string `uri:"path,path" doc:"Path of the .sch file, or of a stylesheet compiled from one. In a route file, a relative path starts from that file's folder."`
+	Abort bool   `uri:"abort" doc:"Fail a message that breaks a rule. By default, the result is only recorded in headers."`
 }
 
 // New returns the component for schematron: URIs. The rules are compiled when their route is added.
@@ -49,7 +50,7 @@ func (c checker) Process(ctx context.Context, ex *route.Exchange) error {
 	if err != nil {
 		return err
 	}
-	report, _ = textio.Decode(report, "") // Java writes no charset that is unknown here
+	report, _ = textio.Decode(report, "") // textio knows every charset that Java writes
 	document, err := xmldoc.Parse(report, deepest)
 	if err != nil || document.Root().Space != reportNamespace {
 		return errors.New("the stylesheet gives no Schematron report")
@@ -60,7 +61,7 @@ func (c checker) Process(ctx context.Context, ex *route.Exchange) error {
 		status = "FAILED"
 	}
 	ex.Headers.Set("CamelSchematronValidationStatus", status)
-	ex.Hide(route.HiddenHeader{Header: route.Header{Name: "CamelSchematronValidationReport", Value: report}}) // from copies and stores, since it may quote the message
+	ex.Hide(route.HiddenHeader{Header: route.Header{Name: "CamelSchematronValidationReport", Value: report}}) // kept out of copies and stores, since it may quote the message
 	if broken == nil || !c.abort {
 		return nil
 	} else if len(broken) > most {
@@ -72,11 +73,12 @@ func (c checker) Process(ctx context.Context, ex *route.Exchange) error {
 var (
 	mild   = regexp.MustCompile(`(?i)^(warn|warning|info|information|caution)$`)
 	severe = regexp.MustCompile(`(?i)^(fatal|error)$`)
-	// namespaces finds them in each of the ways in which a report spells a location.
+	// namespaces matches the namespace parts of a location, in each notation that reports use.
 	namespaces = regexp.MustCompile(`Q\{[^}]*\}|\*:|\[namespace-uri\(\)='[^']*'\]`)
 )
 
-// failures names each rule and its place. It leaves out an assertion's text, which may quote the message.
+// failures returns the name and location of each broken rule. It omits an assertion's text, which may quote the
+// message.
 func failures(report *xmldoc.Node) (all []string) {
 	for _, n := range report.Children {
 		level := cmp.Or(attribute(n, "flag"), attribute(n, "role"))

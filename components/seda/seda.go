@@ -1,8 +1,8 @@
-// Package seda is the component for seda: URIs, which are queues in memory between routes.
+// Package seda is the component for seda: URIs, which are in-memory queues between routes.
 //
-// The sender goes on as soon as a copy of its exchange is queued, and waits if the queue is full.
-// Its source is not acknowledged until the other route has finished, so a crash loses nothing that
-// came from a broker. Start with [New].
+// The sender continues as soon as a copy of its exchange is queued, and waits if the queue is full. The sender's source
+// message is not acknowledged until the reading route has finished, so a crash loses nothing that came from a broker.
+// Start with [New].
 package seda
 
 import (
@@ -22,32 +22,32 @@ import (
 
 const (
 	scheme = "seda"
-	// waitProperty is Camel's way to overrule waitForTaskToComplete.
+	// waitProperty is Camel's property for overriding waitForTaskToComplete.
 	waitProperty = "CamelAsyncWait"
-	// withinProperty has the names of the queues whose routes a message is in.
+	// withinProperty lists the queues whose routes are processing this message. It is used to avoid a deadlock.
 	withinProperty = "CamelSakiaSedaQueues"
 )
 
 type options struct {
 	Name      string        `uri:"name,path" doc:"Name of the queue."`
-	Size      int           `uri:"size" default:"1000" min:"1" doc:"Messages that the queue holds. Set it where the queue is read."`
-	Consumers int           `uri:"concurrentConsumers" default:"1" min:"1" doc:"Messages that the reading route works on at once. Above 1 they have no order."`
-	Multiple  bool          `uri:"multipleConsumers" doc:"Let several routes read the queue. Each gets every message."`
-	Wait      string        `uri:"waitForTaskToComplete" enum:"IfReplyExpected,Always,Never" default:"IfReplyExpected" doc:"When the sender waits, and goes on with the result. A reply is expected by platform-http and enrich, and under the pattern InOut."`
-	Timeout   time.Duration `uri:"timeout" doc:"How long a sender waits for the result. The default is as long as it takes."`
-	Block     string        `uri:"blockWhenFull" enum:"true" doc:"A sender always waits for room."`
+	Size      int           `uri:"size" default:"1000" min:"1" doc:"Capacity of the queue, in messages. Set it on the endpoint that reads the queue."`
+	Consumers int           `uri:"concurrentConsumers" default:"1" min:"1" doc:"Number of messages that the reading route processes concurrently. Above 1, their order is not kept."`
+	Multiple  bool          `uri:"multipleConsumers" doc:"Let several routes read the queue. Each route gets every message, and each must set this option."`
+	Wait      string        `uri:"waitForTaskToComplete" enum:"IfReplyExpected,Always,Never" default:"IfReplyExpected" doc:"Whether the sender waits for the reading route and continues with its result. A reply is expected by platform-http, by enrich, and under the exchange pattern InOut."`
+	Timeout   time.Duration `uri:"timeout" doc:"How long a sender waits for the result. The default is no limit."`
+	Block     string        `uri:"blockWhenFull" enum:"true" doc:"A sender always waits when the queue is full. Accepted for compatibility with Camel."`
 }
 
-// A reader is a route that reads a name, or else the box that pollEnrich takes from.
+// A reader is the consuming side of a queue. It is either a route with its queue, or a buffer that pollEnrich reads.
 type reader struct {
 	queue    *route.Queue
 	route    route.Processor
 	multiple bool
-	box      chan letter
+	box      chan buffered
 }
 
-// A letter is a message in a box, with the hold on its source.
-type letter struct {
+// A buffered is a message that waits for pollEnrich, with the function that releases the hold on its source message.
+type buffered struct {
 	ex      *route.Exchange
 	release func(error)
 }
@@ -82,7 +82,7 @@ func to(s *route.Scope, o options) (route.Processor, error) {
 			if cp.ExpectsReply() || wait == "Always" {
 				cp.Properties()[withinProperty] = within + " " + o.Name + " "
 			}
-			// A route that waited for a queue which it is itself reading from would wait for ever.
+			// Never wait for a queue whose route is already processing this message, because that would deadlock.
 			if (wait == "Always" || wait == "IfReplyExpected" && ex.ExpectsReply()) && !strings.Contains(within, " "+o.Name+" ") {
 				err = r.call(ctx, ex, cp, o.Timeout)
 			} else {
@@ -96,7 +96,7 @@ func to(s *route.Scope, o options) (route.Processor, error) {
 	}), nil
 }
 
-// call takes cp through the route in the queue's order, and gives ex its result or its failure.
+// call queues cp, waits until the route has processed it, and copies the result into ex. It returns the route's error.
 func (r reader) call(ctx context.Context, ex, cp *route.Exchange, timeout time.Duration) error {
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -118,7 +118,8 @@ func (r reader) call(ctx context.Context, ex, cp *route.Exchange, timeout time.D
 	return err
 }
 
-// logLoss tells of a failure, since a sender that has no source to hold would never learn of it.
+// logLoss logs a message that failed in the reading route. If the sender has no source message to hold, nothing else
+// would report the failure.
 func logLoss(ex *route.Exchange, err error, _ bool) {
 	if err != nil {
 		ex.Logger().Warn("a seda message did not finish", "message", ex.Origin.ID, "error", err)
@@ -126,7 +127,7 @@ func logLoss(ex *route.Exchange, err error, _ bool) {
 }
 
 func (r reader) post(ctx context.Context, ex *route.Exchange) error {
-	l := letter{ex.Copy(), ex.Hold()}
+	l := buffered{ex.Copy(), ex.Hold()}
 	select {
 	case r.box <- l:
 		return nil
@@ -136,17 +137,17 @@ func (r reader) post(ctx context.Context, ex *route.Exchange) error {
 	}
 }
 
-// boxOf returns the reader that a pollEnrich takes from. A new version of its route goes on with the same box.
+// boxOf returns the buffer that a pollEnrich reads. A new version of the polling route keeps the same buffer.
 func boxOf(s *route.Scope, o options) (reader, error) {
 	channels, engine := local.Of[reader](s, scheme), route.Internal(private.Key)
 	r, found := channels.Get(o.Name)
 	if engine.Owner(s) != nil {
 		if r, found = channels.Planned(o.Name); !found {
 			if r, _ = channels.Outgoing(o.Name); r.box == nil {
-				r = reader{box: make(chan letter, o.Size)}
+				r = reader{box: make(chan buffered, o.Size)}
 			}
 		}
-	} else if !found { // a name that a message gives makes no queue
+	} else if !found { // a name that comes from a message never creates a queue
 		return r, channels.Unread()
 	}
 	if r.box == nil {
@@ -172,9 +173,9 @@ func (r reader) discard(context.Context) error {
 func poll(s *route.Scope, o options) (route.Poller, error) {
 	c, err := boxOf(s, o)
 	return func(patience context.Context, ex *route.Exchange) (*route.Exchange, error) {
-		var l letter
+		var l buffered
 		select {
-		case l = <-c.box: // also when there is no patience at all
+		case l = <-c.box: // take a waiting message even if the timeout is zero
 		default:
 			select {
 			case l = <-c.box:
@@ -184,7 +185,7 @@ func poll(s *route.Scope, o options) (route.Poller, error) {
 		}
 		ex.WhenSafe(func(err error, release func(error)) {
 			if errors.As(err, new(*route.Failure)) && ex.Failure() != nil {
-				err = nil // it is in a dead letter
+				err = nil // the message has been dead-lettered
 			}
 			l.release(err)
 			release(nil)

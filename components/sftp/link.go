@@ -21,7 +21,8 @@ import (
 	"github.com/sakia-go/sakia/internal/netx"
 )
 
-// A link is a connection that is opened when it is needed, and closes when life ends.
+// A link is a connection to an SFTP server. It is opened on first use, reopened after a failure, and closed when the
+// context life ends.
 type link struct {
 	server
 	life context.Context
@@ -31,11 +32,11 @@ type link struct {
 	client *sftp.Client
 }
 
-// watched fails once the server has been silent for a while, if an answer is due.
+// A watched connection fails if the server stays silent for too long while a response is expected.
 type watched struct {
 	net.Conn
 	mu      sync.Mutex
-	silence time.Duration // 0 while none is
+	silence time.Duration // the longest allowed; 0 while no response is expected
 }
 
 func (w *watched) Read(p []byte) (int, error) {
@@ -53,18 +54,19 @@ func (w *watched) expect(silence time.Duration) {
 }
 
 func (w *watched) setDeadline() {
-	if _ = w.SetDeadline(time.Time{}); w.silence > 0 { // if it is closed, the read says so
+	if _ = w.SetDeadline(time.Time{}); w.silence > 0 { // if the connection is closed, the read reports it
 		_ = w.SetDeadline(time.Now().Add(w.silence))
 	}
 }
 
-// isAnswer reports whether an error is the server's word on one file. Any other is the connection's.
-func isAnswer(err error) bool {
+// isFileError reports whether err is the server's response about one file. Any other error means that the connection has
+// failed.
+func isFileError(err error) bool {
 	return errors.As(err, new(*sftp.StatusError)) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrExist) ||
 		errors.Is(err, syscall.ENOTDIR)
 }
 
-// do calls work with the client, for one caller at a time.
+// do calls work with the client, connecting first if necessary. Calls run one at a time.
 func (l *link) do(work func(*sftp.Client) error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -75,7 +77,7 @@ func (l *link) do(work func(*sftp.Client) error) error {
 	}
 	l.conn.expect(l.Silence)
 	err := work(l.client)
-	if l.conn.expect(0); err != nil && !isAnswer(err) {
+	if l.conn.expect(0); err != nil && !isFileError(err) {
 		_, _, l.client = l.conn.Close(), l.client.Close(), nil
 	}
 	return err
@@ -84,7 +86,7 @@ func (l *link) do(work func(*sftp.Client) error) error {
 func (l *link) open() error {
 	config, err := l.config()
 	if err != nil {
-		return errors.New(err.Error()) // a key file that is missing is not a file on the server
+		return errors.New(err.Error()) // drop the type, so that a missing key file is not mistaken for a missing remote file
 	}
 	socket, err := netx.Dial(l.life, (&net.Dialer{Timeout: l.Connect}).DialContext, "tcp", l.host)
 	if err != nil {
@@ -103,8 +105,9 @@ func (l *link) open() error {
 	return err
 }
 
-// freeName returns the name under which bytes with a checksum replace no others: name itself, or else name with their hash.
-// same says that the file there has those bytes already.
+// freeName returns a name under which content with the given size and checksum can be stored without overwriting
+// different content: name itself, or name with the hash added. same reports that the file of that name already has this
+// content.
 func freeName(c *sftp.Client, name string, size int64, sum [sha256.Size]byte) (free string, same bool, err error) {
 	for _, candidate := range files.NamesFor(name, sum) {
 		exists, same, err := compare(c, candidate, size, sum)
@@ -123,13 +126,13 @@ func compare(c *sftp.Client, name string, size int64, sum [sha256.Size]byte) (ex
 		return true, false, err
 	}
 	theirs, err := download(c, name, size, io.Discard)
-	if isAnswer(err) { // as in a folder that can only be written to
+	if isFileError(err) { // the file is unreadable, as in a write-only folder
 		return true, false, nil
 	}
 	return true, theirs == sum, err
 }
 
-// download copies a file that should have so many bytes, and returns its checksum. It stops at one byte more.
+// download copies a file that is expected to have size bytes, and returns its checksum. It reads at most size+1 bytes.
 func download(c *sftp.Client, name string, size int64, to io.Writer) (sum [sha256.Size]byte, _ error) {
 	file, err := c.Open(name)
 	if err != nil {
@@ -137,12 +140,13 @@ func download(c *sftp.Client, name string, size int64, to io.Writer) (sum [sha25
 	}
 	defer file.Close()
 	hash := sha256.New()
-	// The library has many requests under way only for a large read.
+	// Use a large buffer, because the library pipelines its requests only within one large read.
 	_, err = io.CopyBuffer(io.MultiWriter(to, hash), io.LimitReader(file, size+1), make([]byte, min(size+1, 2<<20)))
 	return [sha256.Size]byte(hash.Sum(nil)), err
 }
 
-// cause leaves out the name of the file, which may have come from a message, and the server's own text, which may repeat it.
+// cause strips the file name from err, because the name may have come from a message. It also strips the server's own
+// text, which may repeat the name.
 func cause(err error) error {
 	status, answered := errors.AsType[*sftp.StatusError](err)
 	for _, known := range []error{fs.ErrNotExist, fs.ErrPermission, fs.ErrExist} {
@@ -151,7 +155,7 @@ func cause(err error) error {
 		}
 	}
 	if answered {
-		return fmt.Errorf("the server answers with status %d, as it does when its disk is full or a name is too long", status.Code)
+		return fmt.Errorf("the server returned status %d; its disk may be full, or a name may be too long", status.Code)
 	} else if withPath, ok := errors.AsType[*fs.PathError](err); ok {
 		return withPath.Err
 	}

@@ -18,18 +18,19 @@ import (
 )
 
 type server struct {
-	Username   string        `uri:"username" doc:"The user, if the host has none before it."`
-	Password   string        `uri:"password" doc:"The user's password."`
-	KeyFile    string        `uri:"privateKeyFile" doc:"A private key to log in with, in OpenSSH's form or as PEM."`
-	Passphrase string        `uri:"privateKeyPassphrase" doc:"Its passphrase."`
-	KnownHosts string        `uri:"knownHostsFile" doc:"The file that has the server's key, as ssh-keyscan prints it. The default is ~/.ssh/known_hosts."`
-	Strict     string        `uri:"strictHostKeyChecking" enum:"yes" doc:"Always yes, since another server could otherwise pose as this one."`
-	Connect    time.Duration `uri:"connectTimeout" default:"10s" doc:"How long to wait for a connection and the log-in."`
-	Silence    time.Duration `uri:"timeout" default:"30s" doc:"How long the server may stay silent while an answer is due."`
-	host       string        // with its port
+	Username   string        `uri:"username" doc:"User name, if the URI has no USER@ before the host."`
+	Password   string        `uri:"password" doc:"Password for password or keyboard-interactive authentication."`
+	KeyFile    string        `uri:"privateKeyFile" doc:"File with the private key to authenticate with, in OpenSSH or PEM format."`
+	Passphrase string        `uri:"privateKeyPassphrase" doc:"Passphrase that decrypts privateKeyFile."`
+	KnownHosts string        `uri:"knownHostsFile" doc:"File that contains the server's host key, in the format that ssh-keyscan prints. The default is ~/.ssh/known_hosts."`
+	Strict     string        `uri:"strictHostKeyChecking" enum:"yes" doc:"The server's host key is always checked, because another server could otherwise impersonate it."`
+	Connect    time.Duration `uri:"connectTimeout" default:"10s" doc:"Time limit for connecting and authenticating."`
+	Silence    time.Duration `uri:"timeout" default:"30s" doc:"How long the server may stay silent while a response is expected."`
+	host       string        // HOST:PORT
 }
 
-// config reads the files anew for each connection, so that keys can change while routes run.
+// config returns the SSH configuration. It reads the key files again for each connection, so keys can be rotated while
+// routes run.
 func (s server) config() (*ssh.ClientConfig, error) {
 	c := &ssh.ClientConfig{User: s.Username}
 	if s.KeyFile != "" {
@@ -39,7 +40,7 @@ func (s server) config() (*ssh.ClientConfig, error) {
 		}
 		c.Auth = append(c.Auth, ssh.PublicKeys(signer))
 	}
-	if s.Password != "" { // many servers ask for a password only as a question
+	if s.Password != "" { // many servers accept a password only through keyboard-interactive authentication
 		c.Auth = append(c.Auth, ssh.Password(s.Password), ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
 			return slices.Repeat([]string{s.Password}, len(questions)), nil
 		}))
@@ -63,12 +64,13 @@ func (s server) signer() (ssh.Signer, error) {
 	return signer, err
 }
 
-// errHostKey is worded for the operator, who has to find out which it is.
-var errHostKey = errors.New("the server's key is not the one in the known hosts: either it has a new key, or another server poses as it")
+// errHostKey names both possible causes, because only the operator can find out which one applies.
+var errHostKey = errors.New("the server's key is not the one in the known hosts: either it has a new key, or another server is impersonating it")
 
-// checkHostWith also has the server present a key of a type that is known, and not just the type that the library likes best.
+// checkHostWith makes c verify the server's host key against the known hosts. It also restricts the host key algorithms
+// to the key types listed there. Otherwise the library could negotiate its preferred type, for which no key is known.
 func (s server) checkHostWith(c *ssh.ClientConfig) error {
-	home, _ := os.UserHomeDir() // without one, the error names the file that was looked for
+	home, _ := os.UserHomeDir() // without a home folder, the error below names the file that was tried
 	file := cmp.Or(s.KnownHosts, filepath.Join(home, ".ssh", "known_hosts"))
 	host, port, _ := net.SplitHostPort(s.host)
 	advice := fmt.Sprintf("add what ssh-keyscan -p %s %s prints to %s, once the server's owner has confirmed it", port, host, file)
@@ -76,8 +78,8 @@ func (s server) checkHostWith(c *ssh.ClientConfig) error {
 	if err != nil {
 		return fmt.Errorf("knownHostsFile: %w; %s", err, advice)
 	}
-	nobodys, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
-	known, _ := errors.AsType[*knownhosts.KeyError](check(s.host, &net.TCPAddr{}, nobodys))
+	dummyKey, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
+	known, _ := errors.AsType[*knownhosts.KeyError](check(s.host, &net.TCPAddr{}, dummyKey))
 	if known == nil || len(known.Want) == 0 {
 		return fmt.Errorf("the known hosts have no key for this server; %s", advice)
 	}
@@ -96,7 +98,8 @@ func (s server) checkHostWith(c *ssh.ClientConfig) error {
 	return nil
 }
 
-// readKnownHosts takes the file however it was saved. The library reads only from a file, and only plain UTF-8.
+// readKnownHosts reads a known_hosts file in any encoding that files.ReadText accepts. The library reads only plain
+// UTF-8, and only from a file, so any other encoding is converted into a temporary file.
 func readKnownHosts(name string) (ssh.HostKeyCallback, error) {
 	text, err := files.ReadText(name)
 	if err != nil {
@@ -108,7 +111,7 @@ func readKnownHosts(name string) (ssh.HostKeyCallback, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.Remove(plain.Name()) //nolint:errcheck // it has only public keys
+	defer os.Remove(plain.Name()) //nolint:errcheck // it contains only public keys
 	_, err = plain.WriteString(text)
 	if err = errors.Join(err, plain.Close()); err != nil {
 		return nil, err

@@ -27,7 +27,8 @@ type sink struct{ *options }
 
 func newSink(_ *route.Scope, o options) (route.Processor, error) {
 	err := o.check()
-	// toD escapes a message's text. A separator in that stays escaped, so that it names one folder.
+	// toD percent-encodes text from a message, so decode the folder here. If it contains an encoded path separator,
+	// leave it encoded, so that the text still names a single folder.
 	if plain, notEscaped := url.PathUnescape(o.Dir); notEscaped == nil && !strings.Contains(o.Dir, "%2F") && !strings.Contains(o.Dir, "%5C") {
 		o.Dir = plain
 	}
@@ -40,11 +41,11 @@ func newSink(_ *route.Scope, o options) (route.Processor, error) {
 	return sink{&o}, err
 }
 
-// An upload is a file on its way.
+// An upload is one file to be written, with the state that its retries share.
 type upload struct {
 	*options
 	name, data string
-	// renaming says that an earlier try may have given the file its name, and lost the answer.
+	// renaming is set if an earlier attempt may have renamed the file to its final name and then lost the response.
 	renaming bool
 }
 
@@ -66,7 +67,7 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 			switch err := l.do(all[0].send); {
 			case errors.Is(err, fs.ErrExist):
 				return route.Permanent(errors.New("a file of that name exists"))
-			case isAnswer(err):
+			case isFileError(err):
 				return batch.Refused(fmt.Errorf("writing the file: %w", cause(err)))
 			default:
 				return cause(err)
@@ -99,7 +100,8 @@ func (u *upload) send(c *sftp.Client) (err error) {
 }
 
 func (u *upload) write(c *sftp.Client, name string, sum [sha256.Size]byte) error {
-	// A try that broke off has left its file under the same name, so the next one clears it away.
+	// Every attempt uses the same temporary name, so a retry replaces the partial file that an interrupted attempt
+	// left.
 	temporary := beside(name, cmp.Or(u.TempName, fmt.Sprintf(".sakia-%x", sha256.Sum224(append(sum[:], name...)))))
 	if u.TempStart != "" {
 		temporary = beside(name, u.TempStart+"${file:name}")
@@ -112,20 +114,20 @@ func (u *upload) write(c *sftp.Client, name string, sum [sha256.Size]byte) error
 	switch {
 	case err != nil:
 	case u.FileExist != "Override":
-		err = c.Rename(temporary, name) // which fails if another writer has taken the name meanwhile
+		err = c.Rename(temporary, name) // fails if another writer has created that name in the meantime
 	case canReplace:
 		err = c.PosixRename(temporary, name)
 	default:
-		_ = c.Remove(name) // if it is there and stays, the rename fails
+		_ = c.Remove(name) // if an existing file cannot be removed, the rename fails
 		err = c.Rename(temporary, name)
 	}
-	if isAnswer(err) {
+	if isFileError(err) {
 		_ = c.Remove(temporary)
 	}
 	return err
 }
 
-// put returns once the file is on the server's disk, if the server can say so.
+// put writes a file. If the server supports fsync, put returns only once the file is on the server's disk.
 func put(c *sftp.Client, name, data string) error {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	file, err := c.OpenFile(name, flags)

@@ -24,29 +24,30 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// lastWord is how long a source that is stopping may still use its connection, to move the files that are safe.
-const lastWord = 3 * time.Second
+// stopGrace is how long a stopping source may keep using its connection, to move the files whose messages are safe.
+const stopGrace = 3 * time.Second
 
-// A source's link guards its files too. They outlast a read that fails.
+// A source polls a folder on a server. The mutex of its link also guards files and covered. The map of files survives a
+// Read that fails, so that a reconnection does not route a file again.
 type source struct {
 	*options
 	wanted func(name string) bool
 	in     *route.Intake
 	link   *link
 	files  map[string]*file // by name within the folder
-	// covered has how many files each done file stands for. It goes with the last of them.
+	// covered counts the files that each done file applies to. A done file is deleted with the last of its files.
 	covered map[string]int
 }
 
-// A file is one version of one, as far as size and time can tell.
+// A file is one version of a remote file. Versions are distinguished by size and modification time.
 type file struct {
 	name   string
 	info   fs.FileInfo
-	since  time.Time // it has been seen as it is
+	since  time.Time // when this version was first seen
 	sum    [sha256.Size]byte
 	routed bool
-	copy   *os.File // of one that is too large for memory
-	stuck  error    // why it stays where it is
+	copy   *os.File // a local copy, if the file is too large for memory
+	stuck  error    // why the file cannot be read or has not been moved
 }
 
 func newSource(_ *route.Scope, o options) (route.Source, error) {
@@ -61,7 +62,7 @@ func newSource(_ *route.Scope, o options) (route.Source, error) {
 	case strings.Contains(o.Move+o.FileName, "${"):
 		err = errors.Join(err, errors.New("on a source, move names a folder and fileName a file, and neither is a template"))
 	case path.Clean(o.Move) == o.Dir:
-		err = errors.Join(err, errors.New("move must name another folder than the one that is read"))
+		err = errors.Join(err, errors.New("move must name a different folder from the one that is read"))
 	}
 	return &source{options: &o, wanted: wanted, files: map[string]*file{}}, err
 }
@@ -69,7 +70,7 @@ func newSource(_ *route.Scope, o options) (route.Source, error) {
 func (s *source) Read(ctx context.Context, in *route.Intake) error {
 	life, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
-	defer context.AfterFunc(in.Context(), func() { time.AfterFunc(lastWord, hangUp) })()
+	defer context.AfterFunc(in.Context(), func() { time.AfterFunc(stopGrace, hangUp) })()
 	s.in, s.link = in, &link{server: s.server, life: life}
 	defer func() {
 		for _, f := range s.files {
@@ -85,7 +86,7 @@ func unchanged(before, now fs.FileInfo) bool {
 	return before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
 }
 
-// list adds the files of a folder within the one that is read.
+// list adds the files in dir to all. dir is relative to the folder that the source reads.
 func (s *source) list(c *sftp.Client, dir string, all map[string]fs.FileInfo) error {
 	entries, err := c.ReadDir(path.Join(s.Dir, dir))
 	if errors.Is(err, fs.ErrNotExist) && dir == "" {
@@ -96,7 +97,7 @@ func (s *source) list(c *sftp.Client, dir string, all map[string]fs.FileInfo) er
 		case entries[i].Mode().IsRegular():
 			all[name] = entries[i]
 		case entries[i].IsDir() && s.Recursive && !strings.HasPrefix(entries[i].Name(), ".") && path.Join(s.Dir, name) != path.Clean(s.Move):
-			if err = s.list(c, name, all); err == nil || isAnswer(err) {
+			if err = s.list(c, name, all); err == nil || isFileError(err) {
 				s.in.Advise("sftp: folder "+name, err)
 				err = nil
 			}
@@ -106,10 +107,10 @@ func (s *source) list(c *sftp.Client, dir string, all map[string]fs.FileInfo) er
 }
 
 func (s *source) isDoneFile(name string) bool {
-	if !ofTheFile.MatchString(s.DoneFile) {
+	if !nameVariable.MatchString(s.DoneFile) {
 		return path.Base(name) == s.DoneFile
 	}
-	around := ofTheFile.Split(s.DoneFile, -1)
+	around := nameVariable.Split(s.DoneFile, -1)
 	return strings.HasPrefix(path.Base(name), around[0]) && strings.HasSuffix(name, around[len(around)-1])
 }
 
@@ -118,7 +119,8 @@ func (s *source) wants(name string) bool {
 	return !strings.HasPrefix(base, ".") && s.wanted(base) && !s.isDoneFile(name) && (s.FileName == "" || s.FileName == name || s.FileName == base)
 }
 
-// look returns the files that are finished, by name, and tries again to move those that have been routed.
+// look polls the folder, and returns the finished files in name order. It also retries the move of files that have been
+// routed.
 func (s *source) look(context.Context) (due []*file, err error) {
 	err = s.link.do(func(c *sftp.Client) error {
 		present := map[string]fs.FileInfo{}
@@ -126,7 +128,7 @@ func (s *source) look(context.Context) (due []*file, err error) {
 			return fmt.Errorf("listing %s: %w", s.Dir, err)
 		}
 		maps.DeleteFunc(s.files, func(name string, f *file) bool { return present[name] == nil || !unchanged(f.info, present[name]) })
-		seen := slices.Sorted(maps.Keys(s.files)) // at an earlier look too
+		seen := slices.Sorted(maps.Keys(s.files)) // the files that an earlier poll also saw
 		s.covered = map[string]int{}
 		for name, info := range present {
 			if s.wants(name) {
@@ -155,7 +157,8 @@ func (s *source) look(context.Context) (due []*file, err error) {
 	return due, err
 }
 
-// open returns nil for a file that cannot be read or has changed meanwhile, and the others go on.
+// open downloads a file and returns its message. It returns nil for a file that cannot be read or has changed since the
+// poll, so that such a file does not block the others.
 func (s *source) open(_ context.Context, f *file) (ex *route.Exchange, err error) {
 	var content bytes.Buffer
 	size, limit := f.info.Size(), s.in.Limits().MessageSize
@@ -169,7 +172,7 @@ func (s *source) open(_ context.Context, f *file) (ex *route.Exchange, err error
 		} else if f.copy, f.stuck = os.CreateTemp("", "sakia-sftp-"); f.stuck != nil {
 			return nil
 		} else {
-			to, _ = f.copy, os.Remove(f.copy.Name()) // so that not even a crash leaves it behind, where the system allows that
+			to, _ = f.copy, os.Remove(f.copy.Name()) // unlink it now, where the system allows, so that a crash leaves nothing
 		}
 		var now fs.FileInfo
 		if f.sum, err = download(c, path.Join(s.Dir, f.name), size, to); err == nil {
@@ -178,7 +181,7 @@ func (s *source) open(_ context.Context, f *file) (ex *route.Exchange, err error
 		if err == nil && unchanged(f.info, now) {
 			ex = s.message(f, content.Bytes())
 			return nil
-		} else if f.discardCopy(); isAnswer(err) {
+		} else if f.discardCopy(); isFileError(err) {
 			f.stuck, err = cause(err), nil
 		}
 		return err
@@ -194,7 +197,7 @@ func (f *file) discardCopy() {
 
 func (s *source) message(f *file, content []byte) *route.Exchange {
 	ex := route.NewExchange(nil)
-	if _ = ex.SetBody(frozen.String(content)); f.copy != nil { // these always can be set
+	if _ = ex.SetBody(frozen.String(content)); f.copy != nil { // setting these body types cannot fail
 		local := f.copy
 		_ = ex.SetBody(&route.Stream{Open: func() (io.ReadCloser, error) { return files.Section(local, f.info.Size()), nil }})
 	}
@@ -209,7 +212,7 @@ func (s *source) message(f *file, content []byte) *route.Exchange {
 
 func (s *source) finish(_ context.Context, all []*file) error {
 	s.link.mu.Lock()
-	for _, f := range all { // first, so that no failure of the connection has one routed again
+	for _, f := range all { // mark them first, so that a connection failure cannot cause a file to be routed again
 		if f.discardCopy(); !f.routed && !s.Noop {
 			f.stuck = errors.New("it has been routed, and is yet to be moved aside")
 		}
@@ -226,12 +229,13 @@ func (s *source) finish(_ context.Context, all []*file) error {
 	})
 }
 
-// putAway returns only an error that concerns the other files too.
+// putAway moves or deletes a file that has been routed, and its done file. An error that affects only this file is
+// recorded in f.stuck. Only a connection error is returned.
 func (s *source) putAway(c *sftp.Client, f *file) error {
 	from := path.Join(s.Dir, f.name)
 	now, err := c.Lstat(from)
 	switch {
-	case err == nil && !unchanged(f.info, now): // it is routed again, whole
+	case err == nil && !unchanged(f.info, now): // the file has changed, so all of it is routed again
 		f.stuck = nil
 		return nil
 	case err == nil:
@@ -249,7 +253,7 @@ func (s *source) putAway(c *sftp.Client, f *file) error {
 		f.stuck = nil
 		delete(s.files, f.name)
 		s.covered[done]--
-	} else if isAnswer(err) {
+	} else if isFileError(err) {
 		f.stuck, err = fmt.Errorf("it has been routed, but cannot be moved aside: %w", cause(err)), nil
 	}
 	return err

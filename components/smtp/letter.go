@@ -15,37 +15,39 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-type letter struct {
-	From        string   `uri:"from" default:"sakia@localhost" doc:"The sender."`
-	To          string   `uri:"to" doc:"Recipients, with commas between."`
-	Cc          string   `uri:"cc" doc:"Likewise."`
-	Bcc         string   `uri:"bcc" doc:"Likewise."`
-	ReplyTo     string   `uri:"replyTo" doc:"The address for replies."`
-	Subject     string   `uri:"subject" doc:"The subject."`
+// A template holds the options that describe the mail: its addresses, subject, text and attachments.
+type template struct {
+	From        string   `uri:"from" default:"sakia@localhost" doc:"Sender address."`
+	To          string   `uri:"to" doc:"Recipient addresses, separated by commas."`
+	Cc          string   `uri:"cc" doc:"Addresses that get a copy, separated by commas."`
+	Bcc         string   `uri:"bcc" doc:"Addresses that get a blind copy, separated by commas."`
+	ReplyTo     string   `uri:"replyTo" doc:"Address that replies go to."`
+	Subject     string   `uri:"subject" doc:"Subject line of the mail."`
 	ContentType string   `uri:"contentType" default:"text/plain" doc:"Media type of the mail's text, such as text/html. It is sent as UTF-8."`
-	Attachment  string   `uri:"attachmentName" doc:"Attach the body under this file name, in the place of making it the mail's text."`
-	Text        string   `uri:"text" doc:"The mail's text then."`
-	Variables   []string `uri:"attachVariables" doc:"Variables to attach, each under its own name, such as report.csv."`
+	Attachment  string   `uri:"attachmentName" doc:"Attach the body as a file of this name, instead of sending it as the mail's text."`
+	Text        string   `uri:"text" doc:"Text of the mail when the body is sent as an attachment. It requires attachmentName."`
+	Variables   []string `uri:"attachVariables" doc:"Variables to attach as files, separated by commas. Each file is named after its variable, such as report.csv."`
 
-	HeaderRecipients bool `uri:"useHeaderRecipients" doc:"Let the headers To, Cc and Bcc take the place of all recipients."`
-	HeaderFrom       bool `uri:"useHeaderFrom" doc:"Let the header From take the option's place."`
-	HeaderReplyTo    bool `uri:"useHeaderReplyTo" doc:"Likewise for Reply-To."`
-	HeaderSubject    bool `uri:"useHeaderSubject" doc:"Likewise for Subject."`
+	HeaderRecipients bool `uri:"useHeaderRecipients" doc:"If the message has a To, Cc or Bcc header, use those headers instead of all of the options to, cc and bcc."`
+	HeaderFrom       bool `uri:"useHeaderFrom" doc:"If the message has a From header, use it instead of the option from."`
+	HeaderReplyTo    bool `uri:"useHeaderReplyTo" doc:"If the message has a Reply-To header, use it instead of the option replyTo."`
+	HeaderSubject    bool `uri:"useHeaderSubject" doc:"If the message has a Subject header, use it instead of the option subject."`
 }
 
-func (l letter) check() error {
+func (l template) check() error {
 	if _, _, err := mime.ParseMediaType(l.ContentType); err != nil {
 		return errors.New("contentType must be a media type, such as text/html")
 	} else if l.Text != "" && l.Attachment == "" {
 		return errors.New("text is for a mail whose body is attached; see attachmentName")
 	} else if l.HeaderRecipients && l.To+l.Cc+l.Bcc == "" {
-		l.To = l.From // so that the rest is checked
+		l.To = l.From // a placeholder recipient, so that the other addresses are still checked
 	}
 	return l.address(mail.NewMsg())
 }
 
-// address leaves the addresses out of its errors, since they may have come from a message.
-func (l letter) address(m *mail.Msg) error {
+// address sets the sender and the recipients of m. Its errors quote no address, because an address may have come from a
+// message.
+func (l template) address(m *mail.Msg) error {
 	if l.To+l.Cc+l.Bcc == "" {
 		return errors.New("there is no recipient; give to, or useHeaderRecipients and the header To")
 	}
@@ -57,7 +59,7 @@ func (l letter) address(m *mail.Msg) error {
 			continue
 		}
 		addresses, err := netmail.ParseAddressList(field.list)
-		if err != nil { // Camel takes semicolons too
+		if err != nil { // Camel also accepts semicolons
 			addresses, err = netmail.ParseAddressList(strings.ReplaceAll(field.list, ";", ","))
 		}
 		if err != nil || len(addresses) == 0 {
@@ -68,7 +70,7 @@ func (l letter) address(m *mail.Msg) error {
 	return nil
 }
 
-func (l letter) compose(ex *route.Exchange) (*mail.Msg, error) {
+func (l template) compose(ex *route.Exchange) (*mail.Msg, error) {
 	header := func(name string, allowed bool) string {
 		if !allowed {
 			return ""
@@ -84,7 +86,7 @@ func (l letter) compose(ex *route.Exchange) (*mail.Msg, error) {
 		return nil, err
 	}
 	m.Subject(strings.Join(strings.Fields(cmp.Or(header("Subject", l.HeaderSubject), l.Subject)), " "))
-	m.SetMessageID() // now, so that a mail which is sent again after a lost answer can be known
+	m.SetMessageID() // set once, so that a mail resent after a lost reply can be recognised as a duplicate
 	attach := func(name, data string) {
 		m.AttachReadSeeker(path.Base(strings.ReplaceAll(name, `\`, "/")), strings.NewReader(data))
 	}
@@ -106,7 +108,7 @@ func (l letter) compose(ex *route.Exchange) (*mail.Msg, error) {
 			attach(name, route.Text(v))
 		}
 	}
-	media, _, _ := mime.ParseMediaType(l.ContentType) // which has been checked
+	media, _, _ := mime.ParseMediaType(l.ContentType) // check has validated it
 	m.SetBodyString(mail.ContentType(media), text)
 	return m, nil
 }

@@ -1,7 +1,7 @@
 // Package smtp is the component for smtp: and smtps: URIs, which send each message as a mail.
 //
-// A send returns once the server has taken the mail. The URI says who gets it, unless an option lets a message's headers do so,
-// and no other header of the message goes into the mail. Start with [New] and [NewSecure].
+// A send returns once the server has accepted the mail. The URI sets the recipients, unless an option lets the
+// message's headers set them. No other header of the message is copied into the mail. Start with [New] and [NewSecure].
 package smtp
 
 import (
@@ -26,18 +26,18 @@ import (
 
 type options struct {
 	server
-	letter
+	template
 }
 
 type server struct {
-	Address  string        `uri:"host,path" doc:"HOST or HOST:PORT."`
-	Port     int           `uri:"port" doc:"The port, if the host has none. The default is 25, and 465 for smtps."`
-	Username string        `uri:"username" doc:"To log in with. It needs TLS."`
-	Password string        `uri:"password" doc:"Its password."`
-	StartTLS bool          `uri:"mail.smtp.starttls.enable" default:"true" doc:"Have smtp switch to TLS if the server offers it."`
-	Required bool          `uri:"mail.smtp.starttls.required" doc:"Send nothing unless it does. A log-in has the same effect."`
-	Auth     bool          `uri:"mail.smtp.auth" doc:"Makes no difference: it follows from username."`
-	Timeout  time.Duration `uri:"connectionTimeout" default:"30s" doc:"For connecting, and for each mail."`
+	Address  string        `uri:"host,path" doc:"Mail server, as HOST or HOST:PORT."`
+	Port     int           `uri:"port" doc:"Server port, if the host does not include one. The default is 25 for smtp and 465 for smtps."`
+	Username string        `uri:"username" doc:"User name for SMTP authentication. Authentication requires TLS."`
+	Password string        `uri:"password" doc:"Password for SMTP authentication."`
+	StartTLS bool          `uri:"mail.smtp.starttls.enable" default:"true" doc:"Upgrade an smtp connection to TLS if the server offers STARTTLS."`
+	Required bool          `uri:"mail.smtp.starttls.required" doc:"Send nothing unless the connection is upgraded with STARTTLS. Setting username has the same effect."`
+	Auth     bool          `uri:"mail.smtp.auth" doc:"Makes no difference: Sakia authenticates whenever username is set. Accepted for compatibility with Camel."`
+	Timeout  time.Duration `uri:"connectionTimeout" default:"30s" doc:"Time limit for connecting, and for sending each mail."`
 	web.TLS
 	secure bool
 }
@@ -57,7 +57,7 @@ func newComponent(scheme string, port int) route.Component {
 		given, _ := strconv.Atoi(u.Port())
 		o.Address, o.Port, o.Username, o.secure = u.Hostname(), cmp.Or(given, o.Port, port), cmp.Or(o.Username, u.User.Username()), scheme == "smtps"
 		if !o.secure && !o.StartTLS && (o.Required || o.Username != "") {
-			return nil, errors.New("a log-in and mail.smtp.starttls.required need mail.smtp.starttls.enable")
+			return nil, errors.New("username and mail.smtp.starttls.required need mail.smtp.starttls.enable")
 		}
 		_, err = o.client(nil)
 		return sink{&o}, errors.Join(err, o.check())
@@ -76,7 +76,7 @@ func (s sink) Process(ctx context.Context, ex *route.Exchange) error {
 	})
 }
 
-// client returns one that has its connection from dial.
+// client returns a mail client that gets its connection from dial.
 func (s server) client(dial func(*tls.Config) (net.Conn, error)) (*mail.Client, error) {
 	config, err := s.Config()
 	if err != nil {
@@ -99,7 +99,7 @@ func (s server) client(dial func(*tls.Config) (net.Conn, error)) (*mail.Client, 
 	return mail.NewClient(s.Address, options...)
 }
 
-// send has a connection for each batch, since servers close one that is idle.
+// send delivers a batch of mails. It opens a new connection for each batch, because servers close idle connections.
 func (s server) send(scope context.Context, _ *route.Scope, all []*mail.Msg) error {
 	ctx, hangUp := context.WithCancel(scope)
 	defer hangUp()
@@ -114,24 +114,24 @@ func (s server) send(scope context.Context, _ *route.Scope, all []*mail.Msg) err
 		err = client.DialWithContext(ctx)
 	}
 	if answer, ok := errors.AsType[*textproto.Error](err); ok && answer.Code >= 500 {
-		return batch.Refused(fmt.Errorf("the server refuses the connection or the log-in with %d", answer.Code))
+		return batch.Refused(fmt.Errorf("the server refuses the connection or the credentials with %d", answer.Code))
 	} else if err != nil {
 		return err
 	}
 	defer client.Close()
 	each := make(batch.Each, len(all))
-	var passing error // after which nothing more is sent, or it would overtake
+	var transient error // after a transient error nothing more is sent, so that mails stay in order
 	for i, m := range all {
-		if each[i] = passing; passing == nil {
+		if each[i] = transient; transient == nil {
 			if each[i] = outcome(m, client.Send(m)); !route.IsPermanent(each[i]) && !batch.IsRefused(each[i]) {
-				passing = each[i]
+				transient = each[i]
 			}
 		}
 	}
 	return each
 }
 
-// outcome leaves out the server's own text, which may quote an address.
+// outcome classifies the result of sending m. The error omits the server's own text, which may quote an address.
 func outcome(m *mail.Msg, err error) error {
 	e, ok := errors.AsType[*mail.SendError](err)
 	switch {
@@ -145,7 +145,7 @@ func outcome(m *mail.Msg, err error) error {
 	err = fmt.Errorf("the server answers %d while %s", e.ErrorCode(), e.Reason)
 	if e.ErrorCode() < 500 {
 		return err
-	} else if e.Reason == mail.ErrSMTPMailFrom || e.ErrorCode() == 530 { // the sender, or a missing log-in
+	} else if e.Reason == mail.ErrSMTPMailFrom || e.ErrorCode() == 530 { // the sender is refused, or authentication is required
 		return batch.Refused(err)
 	}
 	return route.Permanent(err)

@@ -14,7 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A row's values are nil, text, or [route.JSON].
+// A row is one row of a result. Each value is nil, a string or a [route.JSON].
 type row struct {
 	names  []string
 	values []any
@@ -47,7 +47,8 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, values ...any) (*sql.Rows, error)
 }
 
-// read returns up to most rows, and stops at the size of a message. If most is negative it needs them all.
+// read runs a query and returns up to most rows, stopping early once they exceed the message size limit. If most is
+// negative, all rows are required, and exceeding the limit is an error.
 func (o options) read(ctx context.Context, s *route.Scope, db querier, query string, values []any, most int) (all []row, err error) {
 	ctx, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
@@ -56,7 +57,7 @@ func (o options) read(ctx context.Context, s *route.Scope, db querier, query str
 		return nil, classify(err)
 	}
 	defer rows.Close()
-	names, _ := rows.Columns() // they are open
+	names, _ := rows.Columns() // fails only if rows is closed
 	types, _ := rows.ColumnTypes()
 	for size := 0; len(all) != most && rows.Next(); {
 		r, places := row{names, make([]any, len(names))}, make([]any, len(names))
@@ -88,7 +89,7 @@ func (d dataSource) fromColumn(v any, column *sql.ColumnType) any {
 	case nil, string:
 		return v
 	case []byte:
-		if kind == "XML" || kind != "BYTEA" && !d.isSQLite() { // lib/pq gives most types as their text
+		if kind == "XML" || kind != "BYTEA" && !d.isSQLite() { // lib/pq returns most types as text in a []byte
 			return string(v)
 		}
 		return base64.StdEncoding.EncodeToString(v)

@@ -1,8 +1,8 @@
-// Package sql is the component for sql: URIs, on PostgreSQL and SQLite. It polls for rows, looks them up,
-// and writes in batches.
+// Package sql is the component for sql: URIs, on PostgreSQL and SQLite. It polls for rows, runs queries, and writes in
+// batches.
 //
-// A statement is fixed when its route is added, and whatever comes from a message is a bound
-// parameter. Start with [New].
+// A statement's text is fixed when its route is added. Every value from a message is passed as a bound parameter. Start
+// with [New].
 package sql
 
 import (
@@ -35,21 +35,21 @@ type options struct {
 }
 
 type query struct {
-	Query string `uri:"query,path" doc:"The statement."`
+	Query string `uri:"query,path" doc:"SQL statement. Parameters are written as :#name or :#${expression}."`
 }
 
 type statementOptions struct {
-	Timeout   time.Duration `uri:"queryTimeout" default:"30s" doc:"For a statement, or a batch of them."`
-	Type      string        `uri:"outputType" enum:"SelectList,SelectOne" default:"SelectList" doc:"A JSON array of the rows; or the one row, or its one value."`
-	Header    string        `uri:"outputHeader" doc:"Put the result in this header, and leave the body."`
-	OnConsume string        `uri:"onConsume" doc:"What a source runs for each row once it is safe, such as an update that marks it."`
-	Delay     time.Duration `uri:"delay" default:"500" doc:"A source's wait between polls."`
-	Polls     int           `uri:"repeatCount" doc:"How many polls a source makes. The default, 0, is no limit."`
-	Most      int           `uri:"maxMessagesPerPoll" default:"1000" min:"1" doc:"Rows that one poll takes."`
+	Timeout   time.Duration `uri:"queryTimeout" default:"30s" doc:"Time limit for one statement, or for one batch of statements."`
+	Type      string        `uri:"outputType" enum:"SelectList,SelectOne" default:"SelectList" doc:"Form of a query's result. SelectList gives a JSON array of the rows. SelectOne gives the only row, or its value if it has one column."`
+	Header    string        `uri:"outputHeader" doc:"Put a query's result in this header, and keep the body unchanged."`
+	OnConsume string        `uri:"onConsume" doc:"Statement that a source runs for each row once the row's message is safe, such as an update that marks the row as processed."`
+	Delay     time.Duration `uri:"delay" default:"500" doc:"Time that a source waits between polls."`
+	Polls     int           `uri:"repeatCount" doc:"Number of polls that a source makes. The default, 0, means no limit."`
+	Most      int           `uri:"maxMessagesPerPoll" default:"1000" min:"1" doc:"Maximum number of rows that one poll reads."`
 	Tuning    struct{}      `inert:"useIterator=true useFixedDelay transacted backoffMultiplier backoffErrorThreshold allowNamedParameters=true usePlaceholder runLoggingLevel"`
 }
 
-// statements are the options in which a ${…} is bound, and never filled in.
+// statements lists the options in which a ${…} becomes a bound parameter and is never substituted as text.
 var statements = []string{"query", "onConsume"}
 
 // New returns the component for sql: URIs.
@@ -57,8 +57,11 @@ func New() route.Component {
 	return route.NewComponent("sql", route.Endpoints[options]{Path: route.LiteralPath, Templates: statements, From: newSource, To: newSink})
 }
 
-// NewWithDB is [New] on a pool of yours, so its URIs have no dataSource. The driver is pgx or lib/pq, also within a wrapper, or
-// modernc.org/sqlite. The pool stays yours to close, after the engine has stopped. A tap that sends to it competes with the main flow for its connections.
+// NewWithDB is like [New], but uses the given pool, so its URIs have no dataSource option. The driver must be pgx,
+// lib/pq or modernc.org/sqlite. A wrapper around pgx or lib/pq also works.
+//
+// The caller keeps ownership of the pool, and closes it after the engine has stopped. A tap that sends to this
+// component competes with the main flow for the pool's connections.
 func NewWithDB(db *sql.DB) route.Component {
 	type own struct {
 		query
@@ -73,9 +76,9 @@ func NewWithDB(db *sql.DB) route.Component {
 }
 
 type dataSource struct {
-	URL      string `uri:"dataSource" env:"SQL_URL" doc:"postgres://user@host/db, or sqlite:FILE. It may start with jdbc:."`
-	Username string `uri:"username" doc:"For PostgreSQL, if the URL has none."`
-	Password string `uri:"password" doc:"Likewise."`
+	URL      string `uri:"dataSource" env:"SQL_URL" doc:"Database to connect to, as postgres://user@host/db or sqlite:FILE. A jdbc: prefix is ignored."`
+	Username string `uri:"username" doc:"PostgreSQL user name. It overrides any user in dataSource."`
+	Password string `uri:"password" doc:"PostgreSQL password. It overrides any password in dataSource."`
 
 	pool *sql.DB
 	lent bool
@@ -95,7 +98,8 @@ func (d dataSource) check() error {
 	if d.lent && d.pool == nil {
 		return errors.New("the pool that was given to NewWithDB is nil")
 	} else if d.lent {
-		// These number no parameters, or have errors that would all be taken for an outage. Any other may wrap one that fits.
+		// These drivers do not support numbered parameters, or return errors that classify would all treat as an
+		// outage. Any other driver is allowed, because it may be a wrapper around a supported one.
 		if regexp.MustCompile(`(?i)mysql|mssql|go_ora|godror|sqlite3`).MatchString(d.driver()) {
 			return fmt.Errorf("the pool's driver is a %s; use pgx, lib/pq or modernc.org/sqlite", d.driver())
 		}
@@ -107,33 +111,35 @@ func (d dataSource) check() error {
 	return errors.New("dataSource must be postgres://user@host/db or sqlite:FILE")
 }
 
-// in returns the scope's pool, which connects when it is first used.
+// in returns the connection pool for scope s. The pool connects when it is first used.
 func (d dataSource) in(s *route.Scope) *sql.DB {
 	if d.pool != nil {
 		return d.pool
 	}
 	return route.Shared(s, d, func() (db *sql.DB) {
 		if !d.isSQLite() {
-			config, _ := pgx.ParseConfig(d.url()) // it has been checked
+			config, _ := pgx.ParseConfig(d.url()) // check has validated it
 			config.User, config.Password = cmp.Or(d.Username, config.User), cmp.Or(d.Password, config.Password)
 			db = pg.Open(*config)
 			db.SetMaxOpenConns(8)
 			return db
 		}
 		file := (&url.URL{Path: strings.TrimPrefix(d.url(), "sqlite:")}).EscapedPath()
-		db, _ = sql.Open("sqlite", "file:"+file+"?mode=rw&_txlock=immediate&_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)") // the driver is there
+		db, _ = sql.Open("sqlite", "file:"+file+"?mode=rw&_txlock=immediate&_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)") // fails only for an unregistered driver
 		db.SetMaxOpenConns(1)
 		return db
 	})
 }
 
-// A stateError is PostgreSQL's, from pgx or from lib/pq.
+// A stateError is a PostgreSQL error with an SQLSTATE, from pgx or from lib/pq.
 type stateError interface {
 	error
 	SQLState() string
 }
 
-// classify says whose fault an error is. A database's text about a value quotes it, and so is left out.
+// classify sorts a database error into one of three kinds. An error in the data becomes a permanent failure of the
+// message. An outage is returned unchanged, so that it is retried. Anything else, such as a syntax error, is marked
+// with batch.Refused. PostgreSQL's text for a data error quotes the value, so that text is left out.
 func classify(err error) error {
 	const busy, locked, ioError, full, cannotOpen, tooBig, constraint, mismatch = 5, 6, 10, 13, 14, 18, 19, 20
 	if e, ok := errors.AsType[stateError](err); ok && e.SQLState() == pg.ReadOnly { // as during a failover
@@ -178,7 +184,7 @@ func newSink(s *route.Scope, o options) (route.Processor, error) {
 	return &sink{o, st}, errors.Join(err, o.check())
 }
 
-// A write is a statement with its values, and then how many rows it has changed.
+// A write is a statement with its values. After it has run, changed is the number of rows that it affected.
 type write struct {
 	text    string
 	values  []any
@@ -213,7 +219,7 @@ func (s *sink) runIn(ctx context.Context, ex *route.Exchange, tx *sql.Tx, values
 	}
 	result, err := tx.ExecContext(ctx, s.text, values...)
 	if err == nil {
-		changed, _ := result.RowsAffected() // both drivers know it
+		changed, _ := result.RowsAffected() // all supported drivers report it
 		ex.Headers.Set(updateCountHeader, int(changed))
 	}
 	return classify(err)
@@ -231,11 +237,11 @@ func (o options) commit(ctx context.Context, s *route.Scope, writes []*write) er
 	for _, w := range writes {
 		result, err := tx.ExecContext(ctx, w.text, w.values...)
 		if err = classify(err); err != nil && len(writes) > 1 && errors.As(err, new(*java.Exception)) {
-			return route.Permanent(err) // so that the batch is halved, and other statements do not fail with this one
+			return route.Permanent(err) // makes the batcher split the batch, so that only this statement fails
 		} else if err != nil {
 			return err
 		}
-		w.changed, _ = result.RowsAffected() // both drivers know it
+		w.changed, _ = result.RowsAffected() // all supported drivers report it
 	}
 	return classify(tx.Commit())
 }
@@ -272,7 +278,7 @@ func newSource(s *route.Scope, o options) (route.Source, error) {
 	poll, pollErr := parse(s, o.Query)
 	consume, err := parse(s, o.OnConsume)
 	if len(poll.parameters) > 0 || o.Delay <= 0 {
-		pollErr = errors.New("a source's query has no message to take parameters from, and needs a delay above 0")
+		pollErr = errors.New("a source's query cannot have parameters, and its delay must be above 0")
 	}
 	return &source{o, poll, consume}, errors.Join(pollErr, err, o.check())
 }
@@ -293,7 +299,7 @@ func (s *source) Read(ctx context.Context, in *route.Intake) error {
 			}
 			writes := make([]*write, len(rows))
 			for i, r := range rows {
-				ex, _ := open(ctx, r) // it has been opened before
+				ex, _ := open(ctx, r) // this has already succeeded for the same row
 				values, err := s.consume.bind(ctx, ex, s.dataSource)
 				if writes[i] = (&write{text: s.consume.text, values: values}); err != nil {
 					return fmt.Errorf("onConsume: %w", err)

@@ -17,7 +17,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A statement has its parameters numbered as both databases read them.
+// A statement is SQL text whose parameters have been rewritten as $1, $2 and so on, which both databases accept.
 type statement struct {
 	text       string
 	parameters []parameter
@@ -31,7 +31,7 @@ type parameter struct {
 }
 
 var (
-	// A token is text in quotes or a comment, a parameter, an expression that is none, or a word.
+	// token matches quoted text, a comment, a parameter, a ${ that is not part of a parameter, or a word.
 	token     = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|:#(?:in:|\$(?:simple)?\{(?:[^{}]|\{[^{}]*\})*\}|\w+)|\$\{|\w+`)
 	rowsFirst = []string{"select", "with", "values", "table", "show", "explain", "pragma"}
 )
@@ -66,7 +66,8 @@ func parse(s *route.Scope, text string) (st statement, err error) {
 	return st, err
 }
 
-// bind returns the parameters' values. As in Camel, a name is a member of the body, else a header, else a variable.
+// bind returns the values of the parameters. As in Camel, a name is looked up first among the members of the body, then
+// among the headers, and then among the variables.
 func (st statement) bind(ctx context.Context, ex *route.Exchange, d dataSource) ([]any, error) {
 	var body jsondoc.Value
 	if slices.ContainsFunc(st.parameters, func(p parameter) bool { return p.expression == nil }) {
@@ -74,7 +75,7 @@ func (st statement) bind(ctx context.Context, ex *route.Exchange, d dataSource) 
 		if err != nil {
 			return nil, err
 		}
-		body, _ = jsondoc.Parse(view.Text(), ex.Limits().Depth) // other text has no members
+		body, _ = jsondoc.Parse(view.Text(), ex.Limits().Depth) // a body that is not JSON has no members
 	}
 	values := make([]any, len(st.parameters))
 	for i, p := range st.parameters {
@@ -96,8 +97,8 @@ func (st statement) bind(ctx context.Context, ex *route.Exchange, d dataSource) 
 	return values, nil
 }
 
-// value gives PostgreSQL text, which it reads as the column's type without losing a digit. SQLite goes
-// by the value's own type.
+// value converts v for the driver. PostgreSQL gets text, which it converts to the column's type without losing
+// precision. SQLite gets a typed value, because it stores a value according to the value's own type.
 func (d dataSource) value(v any) any {
 	if encoded, ok := v.(textio.Encoded); ok {
 		v = encoded.Text

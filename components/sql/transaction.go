@@ -19,18 +19,20 @@ type transaction struct {
 }
 
 func (t *transaction) Commit() error {
-	defer func() { _ = t.conn.Close() }() // which only gives it back to the pool
+	defer func() { _ = t.conn.Close() }() // this only returns the connection to the pool
 	return classify(t.Tx.Commit())
 }
 
 func (t *transaction) Rollback() {
-	_, _ = t.Tx.Rollback(), t.conn.Close() // if either fails, the database drops what a lost connection has not committed
+	_, _ = t.Tx.Rollback(), t.conn.Close() // if either fails, the connection is lost and the database rolls back
 }
 
-// subject names an outage, so that a batch and a transaction report the same one.
+// subject is the name under which an outage is reported. Batches and transactions share it, so that an outage is
+// reported once.
 const subject = "sql: the database"
 
-// begin waits for a database that is down, as a batch does, since nothing has been done yet.
+// begin starts a transaction. Like a batch, it retries until the database is available, which is safe because nothing
+// has been done yet.
 func (o options) begin(ctx context.Context, s *route.Scope, unit *txn.Unit) (*transaction, error) {
 	for delay := (backoff.Delay{}); ; {
 		t, err := o.tryBegin(ctx, s, unit)
@@ -55,14 +57,14 @@ func (o options) tryBegin(ctx context.Context, s *route.Scope, unit *txn.Unit) (
 	}
 	tx, err := conn.BeginTx(unit.Context, nil)
 	if err != nil {
-		_ = conn.Close() // it has done nothing
+		_ = conn.Close() // the connection is unused
 		return nil, err
 	}
 	return &transaction{tx, conn}, nil
 }
 
-// within runs work in the unit's transaction on this database. A statement that fails is undone alone, since PostgreSQL
-// would otherwise refuse all that follow, also after a doCatch.
+// within runs work in the unit's transaction on this database. A savepoint undoes a failed statement alone. Without it,
+// PostgreSQL would refuse every later statement of the transaction, even after a doCatch.
 func (o options) within(ctx context.Context, s *route.Scope, unit *txn.Unit, work func(context.Context, *sql.Tx) error) error {
 	return txn.Use(unit, o.dataSource, func() (*transaction, error) { return o.begin(ctx, s, unit) }, func(t *transaction) error {
 		ctx, cancel := context.WithTimeout(ctx, o.Timeout)

@@ -1,5 +1,6 @@
-// Package stream is the component for stream:in, stream:out and stream:err, which read and write
-// one message a line. A line that is unfinished when the process ends cannot be delivered again. Start with [New].
+// Package stream is the component for stream:in, stream:out and stream:err, which read and write one message per line.
+// Standard input cannot redeliver, so a line that is still being processed when the process ends is lost. Start with
+// [New].
 package stream
 
 import (
@@ -19,13 +20,12 @@ import (
 )
 
 type options struct {
-	Kind   string   `uri:"kind,path" enum:"in,out,err" doc:"Which standard stream."`
-	Prompt string   `uri:"promptMessage" doc:"What stream:in writes to standard output before it reads a line."`
+	Kind   string   `uri:"kind,path" enum:"in,out,err" doc:"Standard stream to use: input, output or error."`
+	Prompt string   `uri:"promptMessage" doc:"Prompt that stream:in writes to standard output before it reads each line."`
 	Pace   struct{} `inert:"promptDelay initialPromptDelay"`
 }
 
-// New returns the component for stream: URIs, on the given streams: as a rule os.Stdin, os.Stdout
-// and os.Stderr.
+// New returns the component for stream: URIs. The streams are usually os.Stdin, os.Stdout and os.Stderr.
 func New(in io.Reader, out, errOut io.Writer) route.Component {
 	var writing sync.Mutex
 	stdin := &source{stdin: in}
@@ -40,7 +40,7 @@ func New(in io.Reader, out, errOut io.Writer) route.Component {
 				}
 				writing.Lock()
 				defer writing.Unlock()
-				_, _ = io.WriteString(out, o.Prompt) // reading does not depend on it
+				_, _ = io.WriteString(out, o.Prompt) // a failed prompt does not prevent reading
 			}}, nil
 		},
 		To: func(_ *route.Scope, o options) (route.Processor, error) {
@@ -58,8 +58,8 @@ func New(in io.Reader, out, errOut io.Writer) route.Component {
 	})
 }
 
-// A source keeps the lines that it has read and that are not finished, for when a route that was stopped
-// or replaced reads again.
+// A source reads standard input. It keeps the lines that have been read but not acknowledged, and delivers them again
+// when a route that was stopped or replaced starts reading again.
 type source struct {
 	stdin   io.Reader
 	reading sync.Mutex
@@ -78,7 +78,7 @@ type line struct {
 	err    error
 }
 
-// prompting is the source as one route reads it.
+// prompting is the shared source together with one route's prompt.
 type prompting struct {
 	*source
 	prompt func()
@@ -110,7 +110,7 @@ func (s prompting) Read(ctx context.Context, in *route.Intake) error {
 		}
 	}
 	if s.end != nil && !errors.Is(s.end, io.EOF) {
-		in.Fault(fmt.Errorf("reading ended at line %d: %w", s.count, s.end)) // reading on would start in mid-line
+		in.Fault(fmt.Errorf("reading ended at line %d: %w", s.count, s.end)) // continuing would start in the middle of a line
 	}
 	return nil
 }

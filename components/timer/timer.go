@@ -1,5 +1,5 @@
-// Package timer is the component for timer: URIs, which start an exchange with a null body at
-// intervals. A tick is never started while the one before it runs. Start with [New].
+// Package timer is the component for timer: URIs, which start an exchange with a null body at regular intervals. A tick
+// never starts while the previous one is running. Start with [New].
 package timer
 
 import (
@@ -15,10 +15,10 @@ import (
 
 type source struct {
 	Name        string        `uri:"timerName,path" doc:"Name of the timer."`
-	Delay       delay         `uri:"delay" default:"1000" of:"duration" doc:"Wait before the first tick. If it is -1, no tick waits."`
-	Period      time.Duration `uri:"period" default:"1000" doc:"Wait between ticks."`
-	RepeatCount int           `uri:"repeatCount" doc:"How many ticks there are. The default, 0, is no limit."`
-	FixedRate   bool          `uri:"fixedRate" doc:"Keep to the schedule from the first tick on, and make up for the ticks that are late."`
+	Delay       delay         `uri:"delay" default:"1000" of:"duration" doc:"Time to wait before the first tick. A negative value, such as -1, fires all ticks without waiting and ignores period."`
+	Period      time.Duration `uri:"period" default:"1000" doc:"Time between ticks."`
+	RepeatCount int           `uri:"repeatCount" doc:"Number of ticks to fire. The default, 0, means no limit."`
+	FixedRate   bool          `uri:"fixedRate" doc:"Fire at a fixed rate measured from the first tick, and catch up on ticks that are late."`
 	Metadata    bool          `uri:"includeMetadata" doc:"Also set the headers CamelTimerFiredTime and CamelMessageTimestamp, and the property CamelTimerPeriod."`
 	Tuning      struct{}      `inert:"daemon synchronous"`
 }

@@ -1,5 +1,6 @@
-// Package validator is the component for validator: URIs, which fail a message that does not meet an XML Schema.
-// It needs Java. The schema may refer to other files, but not to the network. Start with [New].
+// Package validator is the component for validator: URIs, which validate the body against an XML Schema and fail the
+// message if it is invalid. It needs Java. The schema may refer to other files, but not to the network. Start with
+// [New].
 package validator
 
 import (
@@ -11,8 +12,8 @@ import (
 )
 
 type options struct {
-	Schema     string `uri:"resourceUri,path" doc:"The schema's file. In a route file a relative path starts from that file's folder."`
-	FailOnNull bool   `uri:"failOnNullBody" default:"true" doc:"If false, a null body passes."`
+	Schema     string `uri:"resourceUri,path" doc:"Path of the XML Schema file. In a route file, a relative path starts from that file's folder."`
+	FailOnNull bool   `uri:"failOnNullBody" default:"true" doc:"Fail a message whose body is null. If false, such a message passes without validation."`
 }
 
 // New returns the component for validator: URIs. A schema is compiled when its route is added.

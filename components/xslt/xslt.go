@@ -1,5 +1,5 @@
-// Package xslt is the component for xslt: and xslt-saxon: URIs, which make the body what a stylesheet of XSLT 1.0 to 3.0
-// gives for it. It needs Java and Saxon-HE. The stylesheet may read other files, but not the network. Start with [New].
+// Package xslt is the component for xslt: and xslt-saxon: URIs, which transform the body with an XSLT 1.0, 2.0 or 3.0
+// stylesheet. It needs Java and Saxon-HE. The stylesheet may read other files, but not the network. Start with [New].
 package xslt
 
 import (
@@ -13,13 +13,14 @@ import (
 )
 
 type options struct {
-	Stylesheet string   `uri:"resourceUri,path" doc:"The stylesheet's file. In a route file a relative path starts from that file's folder."`
-	Output     string   `uri:"output" enum:"string,bytes" doc:"Makes no difference: the body is the bytes that xsl:output asks for."`
+	Stylesheet string   `uri:"resourceUri,path" doc:"Path of the stylesheet. In a route file, a relative path starts from that file's folder."`
+	Output     string   `uri:"output" enum:"string,bytes" doc:"Makes no difference: the body is always the bytes that xsl:output specifies. Accepted for compatibility with Camel."`
 	Tuning     struct{} `inert:"allowStAX transformerCacheSize"`
-	Cached     string   `uri:"contentCache" enum:"true" doc:"Always true: a stylesheet is compiled when its route is added."`
+	Cached     string   `uri:"contentCache" enum:"true" doc:"A stylesheet is always compiled once, when its route is added. Accepted for compatibility with Camel."`
 }
 
-// New returns the component for xslt: URIs. A stylesheet's parameters get the properties, variables and headers of their names.
+// New returns the component for xslt: URIs. Each stylesheet parameter is set from the variable, property or header of
+// the same name.
 func New() route.Component {
 	return route.NewComponent("xslt", route.Endpoints[options]{To: func(s *route.Scope, o options) (route.Processor, error) {
 		stylesheet, err := jvm.Load(s, jvm.Stylesheets, o.Stylesheet, "")
@@ -30,14 +31,15 @@ func New() route.Component {
 			}
 			text, err := textio.Decode(result, "")
 			if err == nil && text == result {
-				return ex.SetValue(text) // which corrects a Content-Type
+				return ex.SetValue(text) // SetValue also corrects the charset in Content-Type
 			}
 			return ex.SetBody(result)
 		}), err
 	}}, "xslt-saxon")
 }
 
-// parameters lets the later of two values with one name win, so that a sender's header cannot take the place of what the route has set.
+// parameters returns the stylesheet's parameters as alternating names and values. If a name repeats, the later value
+// wins. Headers come first, so that a sender's header cannot override a property or variable that the route has set.
 func parameters(ex *route.Exchange) (all []string) {
 	add := func(name string, v any) {
 		if v != nil && xmldoc.IsName(name) {

@@ -1,9 +1,9 @@
 
 /** Validates against XML Schema 1.0. */
 class Schemas implements Worker.Engine {
-    /** The validator's text for these rules has only names. Any other may quote a value. */
+    /** Matches the validator's errors that contain only names. Any other error may quote a value. */
     static final String NAMES_ONLY = "(?s)cvc-(complex-type\\.(2\\.[134]|3\\.2\\.[12]|4)|elt\\.1|type\\.3\\.1\\.[12])[.:].*";
-    /** These only repeat that the value before them was wrong. */
+    /** Matches the errors that only repeat the preceding error about a wrong value. */
     static final String REPEATS = "(?s)cvc-(type\\.3\\.1\\.3|complex-type\\.2\\.2|attribute\\.3):.*";
     static final int MOST = 10;
 
@@ -13,15 +13,15 @@ class Schemas implements Worker.Engine {
         var inputs = (DOMImplementationLS) javax.xml.parsers.DocumentBuilderFactory.newDefaultInstance().newDocumentBuilder().getDOMImplementation();
         var factory = SchemaFactory.newDefaultInstance();
         factory.setProperty(XMLConstants.ACCESS_EXTERNAL_SCHEMA, "file");
-        factory.setProperty("http://www.oracle.com/xml/jaxp/properties/maxOccurLimit", "0"); // ISO 20022 and others count to 99,999
+        factory.setProperty("http://www.oracle.com/xml/jaxp/properties/maxOccurLimit", "0"); // ISO 20022 and others use maxOccurs up to 99,999
         factory.setErrorHandler(new DefaultHandler() {
-            public void warning(SAXParseException e) throws SAXException { throw e; } // as for an import that is missing
+            public void warning(SAXParseException e) throws SAXException { throw e; } // a missing import is only a warning
             public void error(SAXParseException e) throws SAXException { throw e; }
         });
         factory.setResourceResolver((type, namespace, publicId, reference, base) -> {
             LSInput input = inputs.createLSInput();
             try {
-                if (XMLConstants.XML_DTD_NS_URI.equals(type)) { // which W3C's own schemas name, and none needs
+                if (XMLConstants.XML_DTD_NS_URI.equals(type)) { // W3C's own schemas name a DTD, but none needs it
                     input.setCharacterStream(new StringReader(""));
                     return input;
                 } else if (reference == null) {

@@ -22,7 +22,7 @@ class Stylesheets implements Worker.Engine {
         return new SAXSource(new Worker.Parser(), input);
     }
 
-    /** While a stylesheet runs, a reference may have come from the message, so it is not quoted. */
+    /** Errors quote a reference only while compiling. At run time, it may have come from the message. */
     static boolean compiling;
 
     static URIResolver resolver(Path first) {
@@ -39,7 +39,7 @@ class Stylesheets implements Worker.Engine {
 
     public Worker.Resource load(Path path, String text) throws Exception {
         var factory = new net.sf.saxon.TransformerFactoryImpl();
-        factory.setFeature(XMLConstants.FEATURE_SECURE_PROCESSING, true); // no xsl:result-document, and no environment variables
+        factory.setFeature(XMLConstants.FEATURE_SECURE_PROCESSING, true); // disables xsl:result-document and environment variables
         factory.getConfiguration().setLineNumbering(true);
         factory.getConfiguration().setSourceParserClass(Worker.Parser.class.getName());
         factory.getConfiguration().setStyleParserClass(Worker.Parser.class.getName());
@@ -64,7 +64,7 @@ class Stylesheets implements Worker.Engine {
         var errors = new Errors();
         transformer.setErrorListener(errors);
         transformer.setURIResolver(resolver(path));
-        for (int i = 0; i < parameters.size(); i += 2) { // untyped, so that a stylesheet can take one as a number
+        for (int i = 0; i < parameters.size(); i += 2) { // untyped, so that a stylesheet can use a parameter as a number
             transformer.setParameter(parameters.get(i), new net.sf.saxon.s9api.XdmAtomicValue(parameters.get(i + 1), net.sf.saxon.s9api.ItemType.UNTYPED_ATOMIC).getUnderlyingValue());
         }
         var out = new ByteArrayOutputStream() {

@@ -14,7 +14,7 @@ import org.w3c.dom.ls.*;
 import org.xml.sax.*;
 import org.xml.sax.helpers.*;
 
-/** Answers the requests of jvm.go. The file of one engine follows this one, and uses its imports. */
+/** Serves the requests of jvm.go, which appends one engine's source to this file. The engine uses these imports. */
 public class Worker {
     /** A compiled schema or stylesheet. */
     interface Resource {
@@ -25,7 +25,7 @@ public class Worker {
         Resource load(Path path, String text) throws Exception;
     }
 
-    /** A failure whose text quotes nothing of a message. */
+    /** A failure whose text is safe to report, because it quotes no value from a message. */
     static class Refusal extends SAXException {
         Refusal(String text) { super(text); }
     }
@@ -36,10 +36,10 @@ public class Worker {
         Locale.setDefault(Locale.ROOT);
         var in = new DataInputStream(new BufferedInputStream(System.in));
         var out = new DataOutputStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)));
-        System.setErr(new PrintStream(OutputStream.nullOutputStream())); // where xsl:message would quote a message
+        System.setErr(new PrintStream(OutputStream.nullOutputStream())); // xsl:message writes here, and could quote a message
         System.setOut(System.err);
         Thread.currentThread().setContextClassLoader(Worker.class.getClassLoader());
-        // Every connection asks for its proxy first, so this closes whatever way to a network a resolver has missed.
+        // Every connection asks for its proxy first, so this blocks any network access that the resolvers have missed.
         ProxySelector.setDefault(new ProxySelector() {
             public List<java.net.Proxy> select(URI uri) { throw new IllegalStateException("no remote document is fetched"); }
             public void connectFailed(URI uri, SocketAddress address, IOException e) {}
@@ -88,12 +88,12 @@ public class Worker {
         return e instanceof SAXParseException at ? place(at.getSystemId(), at.getLineNumber()) + text : text;
     }
 
-    /** A parser that passes over an external DTD, and refuses an external entity. */
+    /** A parser that ignores an external DTD, and refuses an external entity. */
     public static class Parser extends XMLFilterImpl {
         public Parser() throws Exception { super(PARSERS.newSAXParser().getXMLReader()); }
 
         public InputSource resolveEntity(String publicId, String systemId) throws SAXException, IOException {
-            // Saxon hands over the argument of parse-xml-fragment as an entity, from memory.
+            // Saxon passes the argument of parse-xml-fragment as an in-memory entity.
             boolean isFragment = "http://www.saxonica.com/parse-xml-fragment/actual.xml".equals(systemId);
             InputSource fragment = isFragment ? super.resolveEntity(publicId, systemId) : null;
             if (fragment == null || fragment.getCharacterStream() == null) throw new Refusal("it has an external entity, and none is ever read");
@@ -105,7 +105,10 @@ public class Worker {
         }
     }
 
-    /** Returns the file that a resource refers to. A catalog.xml beside the first file may name a copy of what is remote. */
+    /**
+     * Returns the local file that a reference points to, or null if the reference is remote. A catalog.xml beside the
+     * main schema or stylesheet can map a remote URI to a local copy.
+     */
     static Path local(Path first, String base, String reference) throws Exception {
         URI uri = (base == null ? first.toUri() : new URI(base)).resolve(reference.replace(" ", "%20").replace('\\', '/'));
         Path catalog = first.resolveSibling("catalog.xml");
@@ -119,10 +122,10 @@ public class Worker {
     }
 
     static Refusal remote(String reference) {
-        return new Refusal(reference + " is remote, and is never fetched; save a copy, and name it in a catalog.xml beside the first file");
+        return new Refusal(reference + " is remote, and is never fetched; save a copy, and name it in a catalog.xml beside the main schema or stylesheet");
     }
 
-    /** A body on its way to an engine. It knows the element that is being read. */
+    /** A message body as a SAX source. It tracks the current element, for error messages and the depth limit. */
     static class Message extends XMLFilterImpl {
         final String text;
         final int mostBytes, deepest;

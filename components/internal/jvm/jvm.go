@@ -1,7 +1,7 @@
-// Package jvm runs XML Schema and XSLT in Java processes that stay up, since no Go library covers either. They are the
-// engines that Camel uses: the JDK's validator, and Saxon.
+// Package jvm runs XML Schema validation and XSLT in long-lived Java processes, because no Go library covers either. It
+// uses the same engines as Camel: the JDK's validator and Saxon.
 //
-// A process fetches nothing from a network, and reads no external entity. Its errors about a message quote no value.
+// A process fetches nothing from the network and reads no external entity. Its errors about a message quote no value.
 package jvm
 
 import (
@@ -29,7 +29,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Engine is the class that a process runs.
+// Engine is the name of the Java class that a process runs.
 type Engine string
 
 // The engines.
@@ -38,7 +38,7 @@ const (
 	Stylesheets Engine = "Stylesheets"
 )
 
-// longestJob ends a stylesheet that loops.
+// longestJob is the time limit for one request. It stops a stylesheet that loops forever.
 const longestJob = 5 * time.Minute
 
 var (
@@ -53,19 +53,21 @@ var (
 // Resource is a schema or a stylesheet.
 type Resource struct {
 	Engine Engine
-	// Path is its file. With Text, that is only what other files are found from.
+	// Path is the resource's file. If Text is set, Text is compiled instead, and Path only serves to resolve references
+	// to other files.
 	Path, Text string
 }
 
-// A refusal is an engine's word on a resource or a message.
+// A refusal is an engine's report that a resource or a message is invalid. The process is still usable afterwards.
 type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
-// errChanged is no message's fault.
+// errChanged means that a resource that compiled at load time fails to compile in another process. It is not a
+// permanent failure of the message.
 var errChanged = errors.New("a file has changed since the routes were loaded")
 
-// Load returns the resource in a file, or with the given text, once a process has compiled it.
+// Load compiles the resource in the file at path, or the given text if that is not empty, and returns it.
 func Load(s *route.Scope, e Engine, path, text string) (Resource, error) {
 	path, err := filepath.Abs(strings.TrimPrefix(path, "file:"))
 	if err == nil {
@@ -78,7 +80,8 @@ func Load(s *route.Scope, e Engine, path, text string) (Resource, error) {
 	return r, err
 }
 
-// Apply returns what the resource makes of the body, or an exception of the class if it refuses that. parameters are names and values in turn.
+// Apply validates or transforms the body, and returns the result. If the engine rejects the body, the error is a Java
+// exception of the given class. parameters alternates between names and values.
 func (r Resource) Apply(ctx context.Context, ex *route.Exchange, class string, parameters ...string) (string, error) {
 	text, err := ex.Decoded()
 	if err != nil {
@@ -92,7 +95,8 @@ func (r Resource) Apply(ctx context.Context, ex *route.Exchange, class string, p
 	return answer, err
 }
 
-// A pool starts a process when none is idle, up to one for each core. Each takes a few hundred megabytes.
+// A pool runs the processes of one engine. It starts a process when none is idle, up to one for each core and at most
+// four. Each process uses a few hundred megabytes.
 type pool struct {
 	slots chan struct{}
 	mu    sync.Mutex
@@ -123,7 +127,7 @@ func (p *pool) ask(ctx context.Context, r Resource, job []string) (string, error
 			return answer, err
 		} else if ending := worker.end(); ctx.Err() != nil || route.IsPermanent(err) || errors.Is(err, errChanged) {
 			return "", cmp.Or(ctx.Err(), err)
-		} else if !wasIdle { // else it may have died while it waited
+		} else if !wasIdle { // an idle process may have died while it waited, so that case is retried
 			return "", ending
 		}
 	}
@@ -141,12 +145,13 @@ func (p *pool) take(e Engine) (_ *process, wasIdle bool, err error) {
 	return worker, false, err
 }
 
-// Close ends the processes. Those of an engine that never runs end when their input closes, with the program or as garbage.
+// Close kills the processes. If the Sakia engine never runs, Close is not called. Its processes then exit when their
+// standard input closes, which happens at program exit or garbage collection.
 func (p *pool) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, worker := range p.idle {
-		_ = worker.end() // which only says that it was killed
+		_ = worker.end() // the error only says that it was killed
 	}
 	p.idle = nil
 	return nil
@@ -156,8 +161,8 @@ type process struct {
 	cmd    *exec.Cmd
 	in     *bufio.Writer
 	out    *bufio.Reader
-	log    *bytes.Buffer // has only what Java says before the worker runs
-	source string        // the file that Java starts from, until it has answered
+	log    *bytes.Buffer // what Java prints before the worker starts
+	source string        // the temporary source file, removed after the first response
 	known  map[Resource]string
 }
 
@@ -194,7 +199,7 @@ func start(e Engine) (_ *process, err error) {
 }
 
 func (p *process) end() error {
-	_ = p.cmd.Process.Kill() // it may have ended by itself
+	_ = p.cmd.Process.Kill() // it may have exited already
 	if err := p.cmd.Wait(); len(p.known) > 0 {
 		return fmt.Errorf("the Java process has ended: %w", err)
 	}
@@ -203,7 +208,8 @@ func (p *process) end() error {
 		strings.Join(strings.Fields(p.log.String()), " "))
 }
 
-// ask sends a count of strings, and each with its length. The answer is a byte that says whether it is a refusal, and one string.
+// ask sends one request and reads the response. A request is a count of strings, followed by each string with its
+// length. A response is an outcome byte, followed by one string with its length.
 func (p *process) ask(ctx context.Context, r Resource, job []string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, longestJob, route.Permanent(fmt.Errorf("it has not ended within %v", longestJob)))
 	defer cancel()
@@ -222,10 +228,10 @@ func (p *process) ask(ctx context.Context, r Resource, job []string) (string, er
 		Outcome byte
 		Length  uint32
 	}
-	const done, broken = 0, 2 // between them is a message that is refused
+	const done, broken = 0, 2 // 1 means the message is invalid, and 2 that the resource does not compile
 	err := cmp.Or(p.in.Flush(), binary.Read(p.out, binary.BigEndian, &head))
 	if err == nil && head.Outcome > broken {
-		err = errors.New("the Java process writes something else than answers")
+		err = errors.New("the Java process wrote output that is not a valid response")
 	}
 	var answer []byte
 	if err == nil {

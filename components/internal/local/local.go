@@ -1,4 +1,4 @@
-// Package local keeps the names of the channels within an engine, for direct: and seda:.
+// Package local is the registry of in-process channel names, which direct: and seda: use.
 package local
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Channels is the channels of one scheme that a route reads.
+// Channels maps the channel names of one scheme to their readers.
 type Channels[T any] struct {
 	claim.Table[string, T]
 	scheme string
@@ -26,8 +26,8 @@ func Of[T any](s *route.Scope, scheme string) *Channels[T] {
 	return route.Shared(s, key{scheme}, func() *Channels[T] { return &Channels[T]{scheme: scheme} })
 }
 
-// Read gives a name its reader, for as long as the route that is being built lasts. shares, unless it is nil, reports
-// whether it can read beside another.
+// Read registers reader under name, for the lifetime of the route that is being built. If the name already has a
+// reader, Read fails, unless shares is not nil and reports that the two readers can share the name.
 func (c *Channels[T]) Read(s *route.Scope, name string, reader T, shares func(other T) bool) error {
 	if other, taken := c.Planned(name); taken && (shares == nil || !shares(other)) {
 		return errors.New("another route already reads this")
@@ -36,12 +36,13 @@ func (c *Channels[T]) Read(s *route.Scope, name string, reader T, shares func(ot
 	return nil
 }
 
-// Unread is the error of a send to a name that has no reader. It does not quote the name, which a message may have given.
+// Unread returns the error for a send to a name that has no reader. The error does not quote the name, which may have
+// come from a message.
 func (c *Channels[T]) Unread() error {
 	return route.Permanent(fmt.Errorf("no route reads this %s: endpoint", c.scheme))
 }
 
-// Require makes it a mistake if no route reads name once all are added.
+// Require reports a load error if no route reads name once all routes have been added.
 func (c *Channels[T]) Require(s *route.Scope, name string) {
 	s.Defer(func() error {
 		if _, ok := c.Planned(name); ok {

@@ -4,5 +4,5 @@ package procgroup
 
 import "os/exec"
 
-// Apart does nothing here, so a kill reaches the program alone.
+// Apart does nothing on this system, so killing the program does not kill its child processes.
 func Apart(*exec.Cmd) {}

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// Apart keeps Ctrl-C from the program, so that the message in flight can finish. The end of the command's context kills the
-// processes that the program has started too.
+// Apart makes cmd run in its own process group. Ctrl-C then does not reach the program, so the message in flight can
+// finish. When the command's context ends, the whole group is killed, including the program's child processes.
 func Apart(cmd *exec.Cmd) {
 	if cmd.SysProcAttr = (&syscall.SysProcAttr{Setpgid: true}); cmd.Cancel != nil {
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

@@ -27,25 +27,28 @@ const (
 	URLHeader        = "CamelHttpUrl"
 	StatusHeader     = "CamelHttpResponseCode"
 	StatusTextHeader = "CamelHttpResponseText"
-	// TargetHeader is hidden. It has a request's path and query as they came, also once the route has removed CamelHttpUri.
+	// TargetHeader is a hidden header with the request's path and query exactly as they arrived. It remains even if the
+	// route removes CamelHttpUri.
 	TargetHeader = "CamelSakiaHttpTarget"
-	// ReplyHeader is hidden. It has the [http.Header] of the last reply, as far as a proxy passes it back.
+	// ReplyHeader is a hidden header with the [http.Header] of the last response, reduced to the headers that a proxy
+	// passes back to its caller.
 	ReplyHeader = "CamelSakiaHttpReply"
 )
 
-// OfTheHop reports whether a header concerns one connection, and not the message.
+// OfTheHop reports whether a header applies only to one connection (hop-by-hop), and not to the message.
 func OfTheHop(name string) bool {
 	return slices.Contains([]string{
 		"connection", "content-length", "expect", "host", "keep-alive", "proxy-authenticate", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade",
 	}, strings.ToLower(name))
 }
 
-// ofTheCall reports whether a header concerns one call, so that only a proxy passes it on.
+// ofTheCall reports whether a header applies only to one request and its response. Such a header is never sent as an
+// ordinary message header; at most, a proxy forwards it.
 func ofTheCall(name string) bool {
 	return OfTheHop(name) || strings.EqualFold(name, "Accept-Encoding") || strings.EqualFold(name, "Date")
 }
 
-// WithoutHop returns the headers that concern the message. Connection may name further ones that do not.
+// WithoutHop returns a copy of header without the hop-by-hop headers, including any that Connection names.
 func WithoutHop(header http.Header) http.Header {
 	rest := maps.Clone(header)
 	maps.DeleteFunc(rest, func(name string, _ []string) bool {
@@ -63,13 +66,14 @@ var (
 // MayBeSecret reports whether the name of a header or a query parameter could be that of a credential.
 func MayBeSecret(name string) bool { return secretName.MatchString(separators.Replace(name)) }
 
-// IsCredential is [MayBeSecret] without the tokens that only mark a place, such as pageToken.
+// IsCredential is like [MayBeSecret], but excludes tokens that only mark a position, such as pageToken.
 func IsCredential(name string) bool {
 	return MayBeSecret(name) && !cursorName.MatchString(separators.Replace(name))
 }
 
-// Take gives an exchange the headers or parameters of a request or a reply, in the place of its own of those names. Those
-// that are secret or concern one call are hidden. proxied has the ones that a proxy may pass on.
+// Take copies the headers or query parameters of a request or response into an exchange, replacing any headers of the
+// same names. Those that are secret or apply only to one call become hidden headers. proxied lists the headers that a
+// proxy may forward.
 func Take(ex *route.Exchange, header, proxied http.Header, isSecret func(name string) bool) {
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		values := header[name]
@@ -92,7 +96,7 @@ func Take(ex *route.Exchange, header, proxied http.Header, isSecret func(name st
 	}
 }
 
-// Value returns a header's values as Camel has them: a list only if there are several.
+// Value returns a header's values as Camel represents them: a string for one value, and a list for several.
 func Value(values []string) any {
 	if len(values) == 1 {
 		return values[0]
@@ -100,7 +104,8 @@ func Value(values []string) any {
 	return values
 }
 
-// Parameters reads a query. Unlike [url.ParseQuery] it keeps a parameter that has a semicolon or a stray percent sign.
+// Parameters parses a query. Unlike [url.ParseQuery], it keeps a parameter that contains a semicolon or a stray percent
+// sign.
 func Parameters(query string) http.Header {
 	unescape := func(text string) string {
 		if plain, err := url.QueryUnescape(text); err == nil {
@@ -117,7 +122,7 @@ func Parameters(query string) http.Header {
 	return all
 }
 
-// WithoutParameters returns a query without the parameters whose names match. The others keep their order and spelling.
+// WithoutParameters returns a query without the parameters whose names match. The others keep their order and encoding.
 func WithoutParameters(query string, match func(name string) bool) string {
 	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Keys(Parameters(pair))), match)
@@ -137,15 +142,15 @@ func Outbound(ex *route.Exchange) iter.Seq2[string, string] {
 	}
 }
 
-// logged is the lines that [LogOnce] has written.
+// logged is the set of names for which [LogOnce] has written one message.
 type logged struct {
 	sync.Mutex
 	names map[string]bool
 }
 
-// LogOnce logs a message the first time that it comes with a name.
+// LogOnce logs message with name, unless it has already logged that pair.
 func LogOnce(s *route.Scope, level slog.Level, message, name string) {
-	const most = 200 // since senders choose the names
+	const most = 200 // a limit is needed because senders choose the names
 	type key struct{ message string }
 	l := route.Shared(s, key{message}, func() *logged { return &logged{names: map[string]bool{}} })
 	l.Lock()
@@ -156,7 +161,8 @@ func LogOnce(s *route.Scope, level slog.Level, message, name string) {
 	}
 }
 
-// Body returns the bytes to send under a Content-Type. Text whose charset is known is converted to the one that it names.
+// Body returns the bytes to send with the given Content-Type. If the body's charset is known and contentType names a
+// different one, the body is converted.
 func Body(ex *route.Exchange, contentType string) (string, error) {
 	if wanted := textio.InContentType(contentType); ex.Charset() != "" && !wanted.Is(textio.Charset(ex.Charset())) && wanted.IsKnown() {
 		return ex.TextIn(string(wanted))

@@ -1,4 +1,4 @@
-// Package web is what the components on HTTP share.
+// Package web contains the code that the HTTP-based components share: TLS options, clients and header handling.
 package web
 
 import (
@@ -15,14 +15,15 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// TLS is the options of a client's TLS.
+// TLS holds an endpoint's TLS options.
 type TLS struct {
-	CA   string `uri:"caFile" doc:"PEM file of the authorities to trust, in the place of the system's."`
-	Cert string `uri:"certFile" doc:"PEM file of a certificate to present."`
-	Key  string `uri:"keyFile" doc:"PEM file of its key."`
+	CA   string `uri:"caFile" doc:"PEM file of the certificate authorities to trust, instead of the system's."`
+	Cert string `uri:"certFile" doc:"PEM file of the certificate to present to the other side."`
+	Key  string `uri:"keyFile" doc:"PEM file of the private key for certFile."`
 }
 
-// Config reads the files. The authorities are for a server's clients too.
+// Config reads the files and returns the TLS configuration. If a server uses it and CA is set, the server requires
+// client certificates that those certificate authorities have signed.
 func (o TLS) Config() (*tls.Config, error) {
 	c := &tls.Config{MinVersion: tls.VersionTLS12}
 	if o.CA != "" {
@@ -44,29 +45,29 @@ func (o TLS) Config() (*tls.Config, error) {
 	return c, nil
 }
 
-// Client follows no redirect, and can be kept with [route.Shared].
+// Client is an HTTP client that follows no redirects. It has a Close method, so it can be stored with [route.Shared].
 type Client struct{ *http.Client }
 
-// NewClient returns one with connections of its own. config may be nil.
+// NewClient returns a client with its own connection pool. config may be nil.
 func NewClient(config *tls.Config) Client {
 	t := http.DefaultTransport.(*http.Transport).Clone()
 	t.TLSClientConfig, t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout = config, 32, 2*time.Minute
 	return Client{&http.Client{Transport: t, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 }
 
-// ClientOf returns the scope's client for the SDKs of clouds.
+// ClientOf returns the client that the cloud SDKs share within a scope.
 func ClientOf(s *route.Scope) Client {
 	type key struct{}
 	return route.Shared(s, key{}, func() Client { return NewClient(nil) })
 }
 
-// Close ends the connections that are idle.
+// Close closes the idle connections.
 func (c Client) Close() error {
 	c.CloseIdleConnections()
 	return nil
 }
 
-// WithoutURL returns the cause of a request's failure. The URL may hold a key, or text from a message.
+// WithoutURL returns the cause of a failed request without the URL, which may contain a key or text from a message.
 func WithoutURL(err error) error {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		return wrapper.Err
@@ -74,7 +75,7 @@ func WithoutURL(err error) error {
 	return err
 }
 
-// IsPassing reports whether a status says that the same request may pass later.
+// IsPassing reports whether a status indicates a transient failure, so that the same request may succeed later.
 func IsPassing(status int) bool {
 	return status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusTooManyRequests
 }
