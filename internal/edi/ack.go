@@ -9,20 +9,22 @@ import (
 	"time"
 )
 
-// Verdict is what an acknowledgement is to say of a unit. One with a Fault or a Reason is rejected.
+// Verdict is what an acknowledgement reports about one unit. A unit with a Fault or a Reason is rejected.
 type Verdict struct {
 	Unit
-	// Reason is why a route has refused a message. Only HL7 has room for its text, and the other formats give Code.
+	// Reason is why a route rejected the message. Only an HL7 acknowledgement can carry that text. The other formats
+	// report Code instead.
 	Reason, Code string
 }
 
-// VerdictOn returns one that accepts the unit unless it has a fault. It does not keep the message's text.
+// VerdictOn returns a verdict that accepts u unless u has a Fault. The verdict does not keep the message's text.
 func VerdictOn(u Unit) *Verdict {
 	u.text = ""
 	return &Verdict{Unit: u}
 }
 
-// codes has the code for each kind of fault: EDIFACT's element 0085, and X12's elements 718, 716 and I18.
+// codes maps each kind of error to its acknowledgement code: EDIFACT's element 0085, and X12's elements 718, 716 and
+// I18.
 var codes = map[string][5]string{
 	"UN":  {refused: "18", broken: "12", noTrailer: "13", wrongCount: "29", wrongReference: "28"},
 	"ST":  {refused: "5", broken: "5", noTrailer: "2", wrongCount: "4", wrongReference: "3"},
@@ -30,7 +32,7 @@ var codes = map[string][5]string{
 	"ISA": {noTrailer: "023", wrongCount: "021", wrongReference: "001"},
 }
 
-// code returns that of a rejection, or "".
+// code returns the rejection code from the named table in codes, or "" if the unit is accepted.
 func (v *Verdict) code(table string) string {
 	if v.Fault != nil {
 		return codes[table][v.Fault.kind]
@@ -40,8 +42,8 @@ func (v *Verdict) code(table string) string {
 	return ""
 }
 
-// isAnswer reports whether a message is itself an acknowledgement. Answering one would go on for ever.
-func (u Unit) isAnswer() bool {
+// isAck reports whether a message is itself an acknowledgement. Acknowledging one would start an endless exchange.
+func (u Unit) isAck() bool {
 	switch header := u.Headers[messageLevel]; header.Name {
 	case "MSH":
 		return header.code(9) == "ACK"
@@ -52,9 +54,10 @@ func (u Unit) isAnswer() bool {
 	}
 }
 
-// Acknowledge answers units, in the order that [Walk] gave them, with ACK, CONTRL, or 997 or 999 as x12Type says. If that is
-// empty, a group that follows an implementation guide of version 5010 or later gets a 999. The result is "" if there is
-// nothing to answer.
+// Acknowledge returns the acknowledgement for verdicts, which must be in the order that [Walk] yielded their units. It
+// is an ACK for HL7, a CONTRL for EDIFACT, and a 997 or 999 for X12, as x12Type selects. If x12Type is empty, a group
+// that follows an implementation guide of version 5010 or later gets a 999, and any other a 997. The result is "" if
+// there is nothing to acknowledge.
 func Acknowledge(verdicts []*Verdict, x12Type string, now time.Time) (string, error) {
 	var out strings.Builder
 	var within []*Verdict
@@ -63,13 +66,13 @@ func Acknowledge(verdicts []*Verdict, x12Type string, now time.Time) (string, er
 		case v.Header().Format == HL7:
 			return acknowledgeHL7(verdicts, now), nil
 		case v.Headers[interchangeLevel].Name == "" || v.Header().Name == "ST" && v.Headers[groupLevel].Name == "":
-			return "", errors.New("a message has no envelope that would say who is to be answered")
+			return "", errors.New("a message cannot be acknowledged, because it has no envelope that names its sender")
 		case v.level != interchangeLevel:
-			if !v.isAnswer() {
+			if !v.isAck() {
 				within = append(within, v)
 			}
 			continue
-		case len(within) == 0 && i > 0 && verdicts[i-1].level != interchangeLevel: // it has only answers
+		case len(within) == 0 && i > 0 && verdicts[i-1].level != interchangeLevel: // it contains only acknowledgements
 		case v.Header().Format == EDIFACT:
 			out.WriteString(contrl(v, within, now))
 		default:
@@ -83,7 +86,8 @@ func Acknowledge(verdicts []*Verdict, x12Type string, now time.Time) (string, er
 	return out.String(), nil
 }
 
-// contrl answers an EDIFACT interchange. Action 7 accepts a level, and 4 rejects it with all that it holds.
+// contrl returns the CONTRL message for an EDIFACT interchange. Action 7 accepts a level, and action 4 rejects a level
+// with everything in it.
 func contrl(interchange *Verdict, within []*Verdict, now time.Time) string {
 	unb := interchange.Headers[interchangeLevel]
 	action := func(v *Verdict, fields ...string) []string {
@@ -117,7 +121,8 @@ func contrl(interchange *Verdict, within []*Verdict, now time.Time) string {
 		unb.join("UNH", "1", kind) + strings.Join(lines, "") + unb.join("UNT", strconv.Itoa(len(lines)+2), "1") + unb.join("UNZ", "1", control)
 }
 
-// functional answers an X12 interchange with a 997 or 999 for each group, or with TA1 if the interchange is at fault or empty.
+// functional acknowledges an X12 interchange with a 997 or 999 for each group. If the interchange itself is invalid or
+// empty, it returns a TA1 instead.
 func functional(interchange *Verdict, within []*Verdict, kind string, now time.Time) (string, error) {
 	isa := interchange.Headers[interchangeLevel]
 	var groups []x12Group
@@ -136,7 +141,7 @@ func functional(interchange *Verdict, within []*Verdict, kind string, now time.T
 	parties := [...]string{isa.code(7), isa.code(8), isa.code(5), isa.code(6)}
 	text, err := isa.interchange(parties, isa.Value(11, 1), isa.code(12), controlNumber(now), isa.code(15), now, ta1, groups)
 	if err != nil {
-		return "", fmt.Errorf("the answer: %w", err)
+		return "", fmt.Errorf("writing the acknowledgement: %w", err)
 	}
 	return text, nil
 }

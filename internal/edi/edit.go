@@ -28,7 +28,7 @@ func (s Segment) fixed(field int) bool {
 	return s.whole(field) && (s.Name != "ISA" || field == 11 || field >= 16)
 }
 
-// need is find where a path without (*) must lead somewhere.
+// need is like find, but fails if a path without (*) matches no segment.
 func (m *Message) need(p Path) ([]int, error) {
 	places, err := m.find(p)
 	if err == nil && places == nil && !p.IsList() {
@@ -37,8 +37,8 @@ func (m *Message) need(p Path) ([]int, error) {
 	return places, err
 }
 
-// Set returns the message with a value at a path. As in HAPI, text for a field or a component takes the place of its
-// first value alone. A structure takes the place of all of it.
+// Set returns the message with v at path p. As in HAPI, text that is set on a field or a component replaces only its
+// first value. A structure replaces the whole repeat, and a list the whole field.
 func (m *Message) Set(p Path, v Value) (*Message, error) {
 	var all []splice
 	places, err := m.need(p)
@@ -73,7 +73,7 @@ func (s Segment) write(p Path, at span, v Value) (_ splice, err error) {
 	case s.fixed(p.field):
 		return splice{}, errSeparators
 	case v.Structure != nil && (p.component > 0 || s.whole(p.field)):
-		return splice{}, errors.New("this place takes text, and the value is a structure")
+		return splice{}, errors.New("this path accepts only text, but the value is a structure")
 	case v.Structure != nil:
 		raw, err = s.spellField(*v.Structure)
 	default:
@@ -116,8 +116,8 @@ func (m *Message) AddRepeat(p Path, v Value) (*Message, error) {
 	return m.spliced(all)
 }
 
-// AddSegment returns the message with a new segment, whose name the path gives, after each that after names. Without
-// after, it goes to the end of each message.
+// AddSegment returns the message with a new segment, whose name p gives, inserted after each segment that after
+// matches. If after is nil, the segment is added at the end of each message.
 func (m *Message) AddSegment(p Path, after *Path, v Value) (*Message, error) {
 	var places []int
 	if after != nil {
@@ -144,14 +144,15 @@ func (m *Message) AddSegment(p Path, after *Path, v Value) (*Message, error) {
 		case v.Text != "":
 			return nil, errors.New(`a new segment takes a structure of its fields, such as {"f1": 1, "f3": "text"}`)
 		case !inMessage[i] || Segment{Name: p.steps[0].name, Syntax: seg.Syntax}.IsEnvelope():
-			return nil, errors.New("a new segment goes within a message, and is no header or trailer")
+			return nil, errors.New("a new segment must be within a message, and cannot be a header or a trailer")
 		}
 		all = append(all, seg.splice(span{from: len(seg.Raw), to: len(seg.Raw)}, seg.ending+raw))
 	}
 	return m.spliced(m.recount(all, places, 1))
 }
 
-// recount adds the splices that keep UNT and SE right, when the segment at each place is gained or lost.
+// recount adds the splices that correct the segment counts in UNT and SE. each is 1 if a segment is added at each of
+// places, and -1 if one is removed.
 func (m *Message) recount(all []splice, places []int, each int) []splice {
 	change := 0
 	for i, seg := range m.Segments {
@@ -169,8 +170,8 @@ func (m *Message) recount(all []splice, places []int, each int) []splice {
 	return all
 }
 
-// Remove returns the message without what a path names, if it has that. A segment or a numbered repeat goes with its
-// separator. A field or a component is left empty, so that those after it keep their places.
+// Remove returns the message without the part that p names, if that part exists. A segment or a numbered repeat is
+// removed together with its separator. A field or a component is emptied, so that the later ones keep their positions.
 func (m *Message) Remove(p Path) (*Message, error) {
 	var all []splice
 	places, err := m.find(p)
@@ -214,7 +215,7 @@ func (s Segment) emptying(p Path) (all []splice) {
 	return all
 }
 
-// within narrows a repeat as far as the path goes.
+// within narrows a repeat to the component and subcomponent that p names, if it names any.
 func (s Segment) within(at span, p Path) span {
 	if p.component > 0 {
 		at = s.narrow(at, s.Component, p.component-1)

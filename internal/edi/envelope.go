@@ -12,11 +12,12 @@ import (
 	"time"
 )
 
-// Bare returns a message as it is spelled, without the envelope around it.
+// Bare returns a message's original text, without the envelopes around it.
 func (u Unit) Bare() string { return u.text }
 
-// Alone returns a message that can be read by itself. An HL7 message names its own separators and charset. The other
-// formats have them in the envelope, so their message gets that again, with counts of one.
+// Alone returns a message in a form that can be parsed on its own. An HL7 message declares its own separators and
+// charset. EDIFACT and X12 declare them in the envelope, so such a message is wrapped in its envelopes again, with
+// counts of one.
 func (u Unit) Alone() string {
 	s, text := u.Headers[messageLevel].Syntax, u.text
 	if s.Format == HL7 {
@@ -37,7 +38,7 @@ func (u Unit) Alone() string {
 
 var trailers = map[string]string{"UNB": "UNZ", "UNG": "UNE", "UNH": "UNT", "ISA": "IEA", "GS": "GE", "ST": "SE", "BHS": "BTS", "FHS": "FTS"}
 
-// facts has the places of what an envelope says, under the names of the headers that a split gives them.
+// facts lists the envelope fields that a split turns into headers. Each name is the header's name without edi_.
 var facts = map[string][]struct {
 	name             string
 	field, component int
@@ -57,7 +58,7 @@ var facts = map[string][]struct {
 	"ST":  {{"type", 1, 1}, {"message", 2, 1}},
 }
 
-// Facts yields what a message's envelopes say of it, such as its sender and its control numbers.
+// Facts yields the values in a message's envelopes, such as its sender and its control numbers.
 func (u Unit) Facts() iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		if name := u.Headers[messageLevel].Name; (name == "UNO" || name == "TA1") && !yield("type", name) {
@@ -73,7 +74,7 @@ func (u Unit) Facts() iter.Seq2[string, string] {
 	}
 }
 
-// Envelope is what a new interchange says of itself.
+// Envelope holds the header values for a new interchange.
 type Envelope struct {
 	// Sender and Receiver are an ID, with an optional qualifier after a colon.
 	Sender, Receiver string
@@ -88,7 +89,8 @@ type Envelope struct {
 
 var lastControlNumber atomic.Int64
 
-// controlNumber returns nine digits that rise with the clock, and within a process repeat only after three years.
+// controlNumber returns a nine-digit number that increases with the clock. Within one process, a number repeats only
+// after about three years.
 func controlNumber(now time.Time) string {
 	for {
 		before := lastControlNumber.Load()
@@ -104,8 +106,8 @@ var groupTypes = map[string]string{
 	"832": "SC", "834": "BE", "835": "HP", "837": "HC", "846": "IB", "850": "PO", "855": "PR", "856": "SH", "860": "PC", "940": "OW", "945": "SW", "997": "FA", "999": "FA",
 }
 
-// Wrap returns one interchange with the messages of the texts, out of any envelope that they had. It writes each message's
-// trailer, and gives a message a new control number if it has none or that of another.
+// Wrap returns one interchange that contains all the messages in texts, without their old envelopes. It writes each
+// message's trailer. A message gets a new control number if it has none, or if an earlier message has the same one.
 func (e Envelope) Wrap(f Format, texts []string, now time.Time) (string, error) {
 	var messages []Unit
 	for _, text := range texts {
@@ -137,7 +139,7 @@ func (e Envelope) Wrap(f Format, texts []string, now time.Time) (string, error) 
 	return e.wrapEDIFACT(messages, now)
 }
 
-// finished returns the messages with right trailers and control numbers.
+// finished returns the text of the messages, with correct trailers and unique control numbers.
 func finished(messages []Unit) string {
 	var out strings.Builder
 	used, next := map[string]bool{"": true}, 0
@@ -163,7 +165,7 @@ func finished(messages []Unit) string {
 	return out.String()
 }
 
-// composite spells a value whose components have colons between them.
+// composite encodes a value whose components are separated by colons.
 func (s *Syntax) composite(value string) (_ string, err error) {
 	parts := strings.Split(value, ":")
 	for i := 0; i < len(parts) && err == nil; i++ {
@@ -188,7 +190,7 @@ func (e Envelope) wrapEDIFACT(messages []Unit, now time.Time) (string, error) {
 		}
 	}
 	advice := s.advice
-	if advice == "" && s.Field == '+' { // which keeps a * in the messages meaning what it meant
+	if advice == "" && s.Field == '+' { // an explicit UNA keeps the meaning of * in the messages unchanged
 		advice = "UNA:+.?" + string(rune(cmp.Or(s.Repeat, ' '))) + s.ending
 	}
 	return advice + s.join(fields...) + finished(messages) + s.join("UNZ", strconv.Itoa(len(messages)), fields[5]), nil
@@ -232,14 +234,15 @@ func (e Envelope) wrapX12(messages []Unit, now time.Time) (string, error) {
 	return s.interchange(parties, repeat, groups[0].version[:5], e.ControlNumber, usage, now, "", groups)
 }
 
-// An x12Group is a functional group that is to be written, of either messages or text.
+// An x12Group is a functional group to be written. It contains either messages or an acknowledgement.
 type x12Group struct {
 	kind, version, sender, receiver string
 	messages                        []Unit
-	answer                          string // one transaction set
+	answer                          string // the text of one 997 or 999 transaction set
 }
 
-// interchange writes ISA and IEA around a TA1 segment, or groups. A group has the control number of the interchange, counted on.
+// interchange writes ISA and IEA around a TA1 segment or around groups. The groups are numbered consecutively, starting
+// from the interchange's control number.
 func (s *Syntax) interchange(parties [4]string, repeat, version, control, usage string, now time.Time, ta1 string, groups []x12Group) (_ string, err error) {
 	isa := []string{"ISA", "00", "", "00", "", parties[0], parties[1], parties[2], parties[3], now.Format("060102"), now.Format("1504"), repeat, version, control, "0", usage, string(rune(s.Component))}
 	for n := 1; n < len(isa); n++ {

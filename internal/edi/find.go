@@ -5,16 +5,16 @@ import (
 	"strings"
 )
 
-// A scope is the segments from one place up to another.
+// A scope is a range of segment indexes. It includes from and excludes to.
 type scope struct{ from, to int }
 
-// A place is what a step of a path has led to. group is nil unless that is one of HL7's.
+// A place is the range of segments that one step of a path has matched. group is nil unless the range is an HL7 group.
 type place struct {
 	scope
 	group *node
 }
 
-// find returns the places of the segments that a path names.
+// find returns the indexes of the segments that a path matches.
 func (m *Message) find(p Path) (found []int, err error) {
 	places := []place{{scope: scope{0, len(m.Segments)}}}
 	for n, s := range p.steps {
@@ -46,8 +46,9 @@ func (m *Message) groupsIn(outer place, s step) (_ []place, err error) {
 	return outer.group.find(s.name, outer.scope, s.index == every), nil
 }
 
-// segmentsIn returns a step's segments, each with the section that it starts if more steps follow. With own, it leaves out
-// those of inner groups: an observation has notes of its own, and a specimen has observations.
+// segmentsIn returns the segments in outer that match step s. If more steps follow, each result extends over the
+// section that its segment starts. If own is set, segments that belong to inner groups are skipped: for example, an
+// observation has its own notes, and a specimen has its own observations.
 func (m *Message) segmentsIn(outer place, s step, own, more bool) (all []place) {
 	var groups []*node
 	if own && outer.group != nil {
@@ -68,7 +69,8 @@ func (m *Message) segmentsIn(outer place, s step, own, more bool) (all []place) 
 	return all
 }
 
-// sections has the segments that start a part of a message, from the outermost. One ends those of its depth and below.
+// sections gives the nesting depth of each segment that starts a section of a message, with 1 as the outermost. Such a
+// segment ends any open section of the same or a greater depth.
 var sections = func() map[Format]map[string]int {
 	all := map[Format]map[string]int{}
 	for f, depths := range map[Format]string{

@@ -10,9 +10,9 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 )
 
-// structures has the groups of HL7's usual messages, as version 2.5.1 orders them and HAPI names them. What stands before
-// a | can start its group, a * marks a group that repeats, and an = gives a name from another version. Segments that only
-// come before the first group are left out.
+// structures describes the groups of the common HL7 messages, in the order of version 2.5.1 and with HAPI's names. The
+// items before a | can start their group. A * marks a group that repeats, and an = introduces the name from another
+// version. Segments that occur only before the first group are omitted.
 const structures = `
 ORU(PATIENT_RESULT=RESPONSE*(PATIENT(PID | PD1 NTE NK1 VISIT(PV1 | PV2))
 	ORDER_OBSERVATION*(ORC OBR | NTE TIMING_QTY*(TQ1 | TQ2) CTD OBSERVATION*(OBX | NTE) FT1 CTI SPECIMEN*(SPM | OBX)) |) DSC)
@@ -35,7 +35,7 @@ DFT^P03(COMMON_ORDER*(ORC TIMING_QUANTITY*(TQ1 | TQ2) ORDER(OBR | NTE) OBSERVATI
 		FINANCIAL_COMMON_ORDER*(ORC FINANCIAL_TIMING_QUANTITY*(TQ1 | TQ2) FINANCIAL_ORDER(OBR | NTE) FINANCIAL_OBSERVATION*(OBX | NTE) |))
 	DG1 DRG GT1 INSURANCE*(IN1 | IN2 IN3 ROL) ACC)`
 
-// A shape is a message, a group or a segment in structures.
+// A shape is the definition of a message, a group or a segment, as parsed from structures.
 type shape struct {
 	names   []string
 	items   []*shape // nil for a segment
@@ -43,7 +43,7 @@ type shape struct {
 	repeats bool
 }
 
-// shapes has each message by its type, or by its type and event. groupNames has the names of all their groups.
+// shapes maps a message type, or a type and event such as OUL^R22, to its shape. groupNames lists all group names.
 var shapes, groupNames = func() (map[string]*shape, []string) {
 	messages, names, open := map[string]*shape{}, map[string]bool{}, []*shape{{}}
 	for _, token := range regexp.MustCompile(`([\w^=]+)(\*?)(\(?)|[|)]`).FindAllStringSubmatch(structures, -1) {
@@ -81,16 +81,17 @@ func (s *shape) has(name string) bool {
 	return slices.ContainsFunc(s.items, func(item *shape) bool { return slices.Contains(item.names, name) || item.has(name) })
 }
 
-// A node is a group as a message has it.
+// A node is one occurrence of a group in a message.
 type node struct {
 	scope
 	*shape
 	groups []*node
-	at     int // the item that the last segment was of
+	at     int // index of the item that matched the last segment
 }
 
-// grouped returns the groups of the HL7 message that has the segment at a place, or else of the next. As in HAPI, each
-// segment goes to the next item that can take it, and one that none can take stays in the group that is open.
+// grouped returns the tree of groups for the HL7 message that contains segment at, or for the next message if that
+// segment is outside any. As in HAPI, each segment is assigned to the next item that accepts it. A segment that no item
+// accepts stays in the current group.
 func (m *Message) grouped(at int, wanted string) (*node, error) {
 	for at > 0 && !m.Segments[at].IsEnvelope() {
 		at--
@@ -130,7 +131,7 @@ func (m *Message) grouped(at int, wanted string) (*node, error) {
 	return root, nil
 }
 
-// take moves on to the first item that can start with a segment, if there is one.
+// take advances to the next item that can start with segment, and reports whether there is one.
 func (n *node) take(segment string) bool {
 	for i := max(n.at, 0); i < len(n.items); i++ {
 		if (i > n.at || n.items[i].repeats) && n.items[i].startsWith(segment) {
@@ -141,7 +142,8 @@ func (n *node) take(segment string) bool {
 	return false
 }
 
-// find returns the groups of a name within n. Unless all are wanted, those are the first and its repeats, as in HAPI.
+// find returns the groups with the given name within n. Unless all is set, it returns only the first match and its
+// repeats, as HAPI does.
 func (n *node) find(name string, in scope, all bool) (found []place) {
 	for _, inner := range n.groups {
 		if slices.Contains(inner.names, name) && inner.from >= in.from && inner.from < in.to {

@@ -4,11 +4,12 @@ import (
 	"strings"
 )
 
-// longestHeader is as much as it takes to learn the separators.
+// longestHeader is the number of bytes that is always enough to determine the separators.
 const longestHeader = 256
 
-// readSyntax returns the syntax that text declares, or nil if text starts with no header. before is nil at the start.
-// If the separators cannot be used, the result is a guess, and problem says why.
+// readSyntax returns the syntax that text declares, or nil if text does not start with a header. before is the previous
+// syntax, which is nil at the start of the input. If the declared separators are unusable, the result is a guess, and
+// problem says why.
 func readSyntax(f Format, text string, before *Syntax) (_ *Syntax, problem string) {
 	text = text[:min(len(text), longestHeader)]
 	var s Syntax
@@ -31,10 +32,11 @@ func readSyntax(f Format, text string, before *Syntax) (_ *Syntax, problem strin
 	} else if f != HL7 && !isLineEnd(s.Terminator) {
 		s.wrapped = isWrapped(text, s.Terminator)
 	}
-	return new(s), problem // a copy, or every segment would allocate one
+	return new(s), problem // copy s here, so that it does not escape and allocate for every segment
 }
 
-// isWrapped tells lines of a fixed width from a segment on each line, where a line end within a note belongs to the note.
+// isWrapped reports whether the text has been wrapped into lines of a fixed width. The alternative is one segment on
+// each line, in which case a line end inside a note is part of the note.
 func isWrapped(head string, terminator byte) bool {
 	lines := strings.SplitN(head, "\n", 3)
 	for _, line := range lines[:len(lines)-1] {
@@ -68,7 +70,7 @@ func hl7Syntax(header string) (s Syntax, problem string) {
 	if len(all) < 3 || len(all) > 6 || !usable(all) || strings.ContainsFunc(all, func(r rune) bool { return r < ' ' }) {
 		return s, "the separators are missing, repeated or not ASCII"
 	}
-	var padded [6]byte // the last ones may be left out
+	var padded [6]byte // a message may omit the last separators
 	copy(padded[:], all)
 	s.Component, s.Repeat, s.Escape, s.Subcomponent, s.truncation = padded[1], padded[2], padded[3], padded[4], padded[5]
 	return s, ""
@@ -86,11 +88,11 @@ func x12Syntax(header string) (s Syntax, problem string) {
 	}
 	last := strings.TrimLeft(elements[16], "\r\n")
 	s.Field, s.Component, s.Terminator, s.Repeat = header[3], last[0], last[1], 0
-	if rest := strings.TrimLeft(last[1:], "\r\n"); rest != "" && rest[0] > ' ' && usable(rest[:1]) { // a line was wrapped just here
+	if rest := strings.TrimLeft(last[1:], "\r\n"); rest != "" && rest[0] > ' ' && usable(rest[:1]) { // the text was wrapped just before the terminator
 		s.Terminator = rest[0]
 	}
 	all := string([]byte{s.Field, s.Component, s.Terminator})
-	if r := strings.Trim(elements[11], "\r\n"); len(r) == 1 && usable(all+r) { // before version 4020 it is a letter
+	if r := strings.Trim(elements[11], "\r\n"); len(r) == 1 && usable(all+r) { // before version 4020, ISA-11 is a letter
 		s.Repeat = r[0]
 	}
 	if strings.IndexByte(header[:len(header)-len(last)], s.Terminator) >= 0 && usable(all) {
@@ -101,7 +103,8 @@ func x12Syntax(header string) (s Syntax, problem string) {
 	return s, ""
 }
 
-// bareX12Syntax is for a transaction set with no ISA, whose first segment shows the two separators that matter most.
+// bareX12Syntax returns the syntax of a transaction set that has no ISA. It infers the field separator and the
+// terminator from the first segment.
 func bareX12Syntax(text string) Syntax {
 	s := usual(X12)
 	s.Field, s.Repeat = text[2], 0
@@ -129,7 +132,7 @@ func edifactSyntax(text string, before *Syntax) (s Syntax, problem string) {
 	if s.Release == ' ' {
 		s.Release = 0
 	}
-	// Repeats came with version 4 of the syntax. Before it, their place in UNA was reserved.
+	// Version 4 of the syntax introduced repeats. In earlier versions, that position in UNA is reserved.
 	if header := text[min(len(s.advice), len(text)):]; strings.HasPrefix(header, "UNB") && len(header) > 9 {
 		if header[9] != '4' {
 			s.Repeat = 0

@@ -10,8 +10,8 @@ import (
 	"unicode/utf8"
 )
 
-// answering returns a header's syntax as an answer uses it, and the start of the answer's header, which has the parties the
-// other way round. The header may be the zero value.
+// answering returns the syntax and the first header fields for an acknowledgement of header, with sender and receiver
+// swapped. header may be the zero value.
 func answering(name string, header Segment, now time.Time) (Syntax, []string) {
 	s := usual(HL7)
 	if header.Syntax != nil {
@@ -22,12 +22,13 @@ func answering(name string, header Segment, now time.Time) (Syntax, []string) {
 
 func controlID() string { return rand.Text()[:20] }
 
-// ACK answers an HL7 message in its own separators and version. msh is the zero value if the message had none.
+// ACK returns the acknowledgement of an HL7 message, using the message's own separators and version. msh is the zero
+// value if the message had no MSH segment.
 func ACK(msh Segment, code, reason string, now time.Time) string {
 	s, header := answering("MSH", msh, now)
 	kind, component := "ACK", string(rune(s.Component))
 	if event := s.shortened(msh.Value(9, 2)); event != "" {
-		if kind += component + event; cmp.Or(msh.Value(12, 1), "2.5") >= "2.3.1" { // which brought in the structure's name
+		if kind += component + event; cmp.Or(msh.Value(12, 1), "2.5") >= "2.3.1" { // 2.3.1 added the message structure to MSH-9
 			kind += component + "ACK"
 		}
 	}
@@ -39,7 +40,7 @@ func ACK(msh Segment, code, reason string, now time.Time) string {
 	return s.join(header...) + strings.Join(msa, string(rune(s.Field))) + s.ending
 }
 
-// shortened spells text for MSA-3, which holds 80 characters on one line.
+// shortened escapes and truncates text for MSA-3, which allows 80 characters on one line.
 func (s *Syntax) shortened(text string) string {
 	const longest = 80
 	var out strings.Builder
@@ -60,7 +61,8 @@ func (s *Syntax) shortened(text string) string {
 	return out.String()
 }
 
-// InBatch wraps answers as a header wrapped what they answer, if it is not the zero value. Field 12 names what is answered.
+// InBatch wraps acknowledgements in an FHS or BHS envelope that responds to header. Field 12 of the new header refers
+// to the original's control ID. If header is the zero value, answers is returned unchanged.
 func InBatch(header Segment, answers string, count int, now time.Time) string {
 	if header.Name == "" {
 		return answers
@@ -69,13 +71,14 @@ func InBatch(header Segment, answers string, count int, now time.Time) string {
 	return s.join(append(fields, "", "", controlID(), header.Field(11))...) + answers + s.join(trailers[header.Name], strconv.Itoa(count))
 }
 
-// acknowledgeHL7 answers AE for a message that is at fault, and AR for one in a batch that is.
+// acknowledgeHL7 returns the ACKs for verdicts. An invalid or rejected message gets AE, and every message of an invalid
+// batch gets AR.
 func acknowledgeHL7(verdicts []*Verdict, now time.Time) string {
 	faults := map[int]*Error{} // by the offset of the header
 	var answered, asked bool
 	for _, v := range verdicts {
 		if v.IsMessage() {
-			answered, asked = answered || v.isAnswer(), asked || !v.isAnswer()
+			answered, asked = answered || v.isAck(), asked || !v.isAck()
 		} else if v.Fault != nil {
 			faults[v.Header().Offset] = v.Fault
 		}
@@ -83,7 +86,7 @@ func acknowledgeHL7(verdicts []*Verdict, now time.Time) string {
 	if answered && !asked {
 		return ""
 	}
-	var answers [3][]string // what the open file and batch have, and what is in neither
+	var answers [3][]string // ACKs of the open file, of the open batch, and outside both
 	for _, v := range verdicts {
 		code, reason, outer := "AA", v.Reason, 2
 		if v.Fault != nil {
@@ -102,7 +105,7 @@ func acknowledgeHL7(verdicts []*Verdict, now time.Time) string {
 		if header := v.Header(); !v.IsMessage() {
 			inner := answers[v.level]
 			answers[outer], answers[v.level] = append(answers[outer], InBatch(header, strings.Join(inner, ""), len(inner), now)), nil
-		} else if !v.isAnswer() {
+		} else if !v.isAck() {
 			answers[outer] = append(answers[outer], ACK(header, code, reason, now))
 		}
 	}

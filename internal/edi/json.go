@@ -16,6 +16,12 @@ import (
 //
 //	{"PID": [{"index": 1, "f3": [{"c1": "123", "c4": "H", "c4s2": "1.2.3"}]}]}
 //
+// Each segment name maps to the list of those segments, and index is a segment's position in the message. A field is a
+// list of repeats. A repeat is an object of components, in which a subcomponent after the first has a key such as c4s2.
+// Empty values are omitted.
+//
+//	{"PID": [{"index": 1, "f3": [{"c1": "123", "c4": "H", "c4s2": "1.2.3"}]}]}
+//
 // A name has the list of its segments, each with its place in the message. A field is the list of its repeats, and a repeat
 // has its components, with any subcomponent after the first beside them. What is empty is left out.
 func (m *Message) JSON() string {
@@ -66,8 +72,9 @@ func (s Segment) appendRepeat(out []byte, field int, repeat span) []byte {
 	return out
 }
 
-// FromJSON writes a structure in the form of [Message.JSON]. A list of one may be written without its brackets, and a
-// repeat of one value as that value. In the place of each segment's index, a list of such objects gives their order.
+// FromJSON converts a structure in the form of [Message.JSON] to a message. A list of one element may be written
+// without its brackets, and a repeat with one value may be written as that value. Instead of giving each segment an
+// index, root may be a list of such objects in message order.
 func FromJSON(f Format, root jsondoc.Value) (string, error) {
 	type entry struct {
 		name   string
@@ -122,11 +129,11 @@ func firstOf(fields jsondoc.Value, name, component string) string {
 	return ""
 }
 
-// adopt takes the separators that a header's own fields give.
+// adopt sets the separators from the fields of a header segment.
 func (s *Syntax) adopt(name string, fields jsondoc.Value) {
 	switch field := func(key string) string { return firstOf(fields, key, "c1") }; {
 	case s.Format == HL7 && isHL7Header(name):
-		*s, _ = hl7Syntax(name + cmp.Or(field("f1"), "|") + cmp.Or(field("f2"), `^~\&`)) // reading the result finds any problem
+		*s, _ = hl7Syntax(name + cmp.Or(field("f1"), "|") + cmp.Or(field("f2"), `^~\&`)) // any problem is found when the result is parsed
 	case s.Format == X12 && name == "ISA":
 		if s.Component, s.Repeat = cmp.Or(field("f16"), ":")[0], cmp.Or(field("f11"), "^")[0]; isAlphanumeric(s.Repeat) {
 			s.Repeat = 0
@@ -150,7 +157,7 @@ func put[T any](list []T, at int, v T) []T {
 	return list
 }
 
-// spellSegment writes one without its terminator. v may be nil.
+// spellSegment encodes a segment, without its terminator. v may be nil.
 func (s *Syntax) spellSegment(name string, v *jsondoc.Value) (_ string, err error) {
 	seg, fields := Segment{Name: name, Syntax: s}, []string{name}
 	if !isName(name) || v != nil && v.Kind() != jsondoc.Object {
@@ -223,7 +230,7 @@ func (s *Syntax) spellRepeat(v jsondoc.Value) (_ string, err error) {
 func (s *Syntax) spellValue(v jsondoc.Value) (string, error) {
 	switch v.Kind() {
 	case jsondoc.Object, jsondoc.Array:
-		return "", errors.New("a structure stands where a value is needed")
+		return "", errors.New("expected a value, but found an object or a list")
 	case jsondoc.Null:
 		return "", nil
 	}

@@ -5,16 +5,17 @@ import (
 	"strings"
 )
 
-// passwords has the fields of a header in which senders put one.
+// passwords lists the header fields in which senders put passwords.
 var passwords = map[string][]int{"MSH": {8}, "BHS": {8}, "FHS": {8}, "UNB": {6}, "UNG": {8}, "ISA": {2, 4}}
 
-// Keep returns the message with only what the paths name, in every segment and repeat for which they give no index.
-// Headers and trailers stay, without their passwords, and so does the first field of a segment that a path has picked by it.
+// Keep returns the message with only the parts that the paths name. A path without an index matches every segment and
+// every repeat. Headers and trailers are kept, without their passwords. If a path selects a segment by its first field,
+// as NAD[BY] does, that field is kept too.
 func (m *Message) Keep(paths []Path) (*Message, error) {
 	kept := map[int][]span{}
 	for _, p := range paths {
 		p = p.everywhere()
-		places, _ := m.find(p) // a message without that group has nothing in it to keep
+		places, _ := m.find(p) // an unknown group simply matches nothing
 		for _, i := range places {
 			seg := m.Segments[i]
 			if kept[i] = append(kept[i], span{to: len(seg.Name)}); p.field == 0 {
@@ -52,7 +53,7 @@ func (m *Message) Keep(paths []Path) (*Message, error) {
 	return m.spliced(m.recount(all, gone, -1))
 }
 
-// only returns the segment with nothing but the spans, and the separators that keep them in their places.
+// only returns the segment reduced to the spans, plus the separators that keep them in their positions.
 func (s Segment) only(spans []span) string {
 	slices.SortFunc(spans, func(a, b span) int { return a.from - b.from })
 	out, at := []byte(s.Name), s.Index(s.Raw, 0, len(s.Raw), s.Separators.Field)
@@ -65,7 +66,7 @@ func (s Segment) only(spans []span) string {
 			case 0:
 			case s.Release:
 				at++
-			case s.Separators.Field: // those within the field before it are not needed
+			case s.Separators.Field: // drop the trailing separators inside the previous field
 				for len(out) > written && out[len(out)-1] != c {
 					out = out[:len(out)-1]
 				}

@@ -11,7 +11,7 @@ import (
 // ErrUnknown is the error of a text that is in none of the three formats.
 var ErrUnknown = errors.New("it is not HL7 v2, EDIFACT or X12, which start with a segment such as MSH, UNB or ISA")
 
-// Message is the segments of a text: a message, a batch or an interchange. Nothing edits it.
+// Message is a parsed message, batch or interchange. It is immutable: each edit returns a new Message.
 type Message struct {
 	Text     string
 	Format   Format
@@ -35,7 +35,7 @@ func Parse(text string) (*Message, error) {
 	}
 }
 
-// Find returns the first segment of a name, however broken the others are, or the zero value.
+// Find returns the first segment with the given name, or the zero value. It ignores errors in other segments.
 func Find(text string, f Format, name string) Segment {
 	for scanner := Scan(text, f); ; {
 		if seg, err := scanner.Next(); seg.Name == name || errors.Is(err, io.EOF) {
@@ -44,7 +44,8 @@ func Find(text string, f Format, name string) Segment {
 	}
 }
 
-// Get returns the values at a path. It has several only if the path has a (*). A path to a segment gives its spelling.
+// Get returns the values at a path. There are several only if the path contains (*). A path to a whole segment gives
+// the segment's original text.
 func (m *Message) Get(p Path) (values []string, err error) {
 	places, err := m.find(p)
 	for _, i := range places {
@@ -57,7 +58,7 @@ func (m *Message) Get(p Path) (values []string, err error) {
 		for _, repeat := range repeats {
 			values = append(values, seg.value(p.field, repeat, max(p.component, 1), max(p.subcomponent, 1)))
 		}
-		if len(repeats) == 0 && p.repeat != every { // so that the lists of two fields stay in step
+		if len(repeats) == 0 && p.repeat != every { // keeps the lists for two fields aligned
 			values = append(values, "")
 		}
 	}
@@ -74,7 +75,7 @@ func (s Segment) splice(at span, text string) splice {
 	return splice{s.Offset + at.from, s.Offset + at.to, at.gap + text}
 }
 
-// spliced returns the message with splices, which are in the order of the text.
+// spliced returns the message with the splices applied. They must be sorted by position.
 func (m *Message) spliced(all []splice) (*Message, error) {
 	if len(all) == 0 {
 		return m, nil

@@ -8,9 +8,11 @@ import (
 	"strings"
 )
 
-// Path names segments, or a place in them, as HAPI's Terser does: /.PID-3(1)-1. Segments and repeats count from 0,
-// and fields and components from 1. Beyond HAPI, (*) is all and (last) the last, NAD[BY] is a NAD whose first field is
-// BY, and a segment may stand for the group that it starts, as in OBR(1)/OBX-5.
+// Path names segments, or a value within them, as HAPI's Terser does: /.PID-3(1)-1. Segments and repeats count from 0,
+// and fields and components from 1.
+//
+// The syntax extends HAPI's. (*) means all and (last) the last. NAD[BY] is a NAD whose first field is BY. A segment may
+// stand for the group that it starts, as in OBR(1)/OBX-5.
 type Path struct {
 	source                         string
 	steps                          []step
@@ -18,11 +20,11 @@ type Path struct {
 	repeat                         index
 }
 
-// An index is a place from 0, or one of these.
+// An index is a position counted from 0, or one of the constants below.
 type index int
 
 const (
-	unsaid index = -1 - iota // the first, unless the use says otherwise
+	unsaid index = -1 - iota // no index was given, which usually means the first
 	every
 	last
 )
@@ -31,7 +33,7 @@ type step struct {
 	name, qualifier string
 	isGroup         bool
 	index           index
-	searches        bool // within inner groups too
+	searches        bool // a leading dot: search inner groups too
 }
 
 var (

@@ -8,10 +8,10 @@ import (
 	"strings"
 )
 
-// layout may stand between segments. DOS ends a file with \x1a.
+// layout is the set of characters that are ignored between segments. DOS ends a file with \x1a.
 const layout = " \t\r\n\x1a"
 
-// Error is a fault at a place in a message.
+// Error is a syntax or envelope error, with its position in the input.
 type Error struct {
 	Format Format
 	// Segment counts from 1, and Offset is in bytes from 0.
@@ -25,7 +25,7 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("not valid %s at segment %d (byte %d): %s", e.Format, e.Segment, e.Offset, e.Problem)
 }
 
-// errShort asks for more of a stream.
+// errShort tells the caller to read more of the stream and try again.
 var errShort = errors.New("the text ends within a segment")
 
 // Scanner finds the segments of a text, and follows the separators that its headers declare.
@@ -42,7 +42,8 @@ type Scanner struct {
 // Scan returns a scanner at the start of text.
 func Scan(text string, f Format) Scanner { return Scanner{format: f, text: text, at: lead(text)} }
 
-// Next returns the next segment, or [io.EOF]. With an [*Error] it returns what it has passed over, and can go on.
+// Next returns the next segment, or [io.EOF]. With an [*Error], it returns the text that it skipped as a segment, and
+// scanning can continue.
 func (s *Scanner) Next() (Segment, error) {
 	rest := s.text[s.at:]
 	if s.more && len(rest) < longestHeader {
@@ -83,7 +84,7 @@ func (s *Scanner) inForce(declared *Syntax) *Syntax {
 	return new(usual(s.format))
 }
 
-// endingOf returns what ends a header, for the segments that are added under it.
+// endingOf returns the terminator and line end that follow a header. Segments that are added later get the same ending.
 func endingOf(header Segment) string {
 	end := 0
 	if header.Format != HL7 {
@@ -103,7 +104,7 @@ func endingOf(header Segment) string {
 
 var errNoSegment, errPackage = errors.New("expected a segment"), errors.New("a package does not have the length that its UNO segment gives")
 
-// segment returns the one that text starts with.
+// segment returns the first segment of text. more reports whether the stream continues after text.
 func (s *Syntax) segment(text string, more bool) (seg Segment, err error) {
 	seg.Syntax = s
 	var end, next int
@@ -138,7 +139,7 @@ func (s *Syntax) segment(text string, more bool) (seg Segment, err error) {
 	return seg, err
 }
 
-// skipLayout and trimEnd do the work of strings.Trim, whose sets of characters would take a fifth of the time.
+// skipLayout and trimEnd replace strings.Trim, which would spend a fifth of the scanning time on its character sets.
 func (s *Syntax) skipLayout(text string, at int) int {
 	for at < len(text) && text[at] <= ' ' && (strings.IndexByte(layout, text[at]) >= 0 || s.Format == HL7 && (text[at] == '\v' || text[at] == '\x1c')) {
 		at++
@@ -153,8 +154,9 @@ func trimEnd(text string, a, b byte) string {
 	return text
 }
 
-// endOfLine returns where an HL7 segment ends. Files have any line end, but where a carriage return is the terminator,
-// senders also leave line feeds within a report's text.
+// endOfLine returns where an HL7 segment ends. Files may use any line end. But if the message ends its segments with a
+// carriage return, a bare line feed may be part of a report's text, and ends the segment only if another segment
+// follows.
 func (s *Syntax) endOfLine(text string) int {
 	for at := 0; ; {
 		end := at
@@ -173,7 +175,8 @@ func (s *Syntax) endOfLine(text string) int {
 	}
 }
 
-// binaryEnd returns the end of the data in X12's BIN and BDS segments, which may hold a terminator, or else 0.
+// binaryEnd returns the end of the data in an X12 BIN or BDS segment, whose data may contain the terminator. It returns
+// 0 for any other segment.
 func (s *Syntax) binaryEnd(text string, more bool) int {
 	field := 0
 	if len(text) > 4 && text[3] == s.Field {
@@ -197,7 +200,8 @@ func (s *Syntax) binaryEnd(text string, more bool) int {
 	return 0
 }
 
-// binaryField returns the field of a segment that has no separators in it, because the one before gives its length.
+// binaryField returns the number of a segment's binary field, or 0 if it has none. The preceding field gives the binary
+// field's length, so separators have no meaning inside it.
 func binaryField(f Format, name string) int {
 	switch {
 	case f == X12 && name == "BIN":

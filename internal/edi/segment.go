@@ -5,18 +5,18 @@ import (
 	"strings"
 )
 
-// Segment is one segment as it is spelled. The zero value has no fields.
+// Segment is one segment in its original, encoded text. The zero value has no fields.
 type Segment struct {
 	Name string
-	// Raw goes from the name to the last field. Tail is the terminator and all else before the next segment.
+	// Raw runs from the name to the last field. Tail is the terminator and anything else before the next segment.
 	Raw, Tail string
-	// Offset is that of Raw in the whole text.
+	// Offset is the position of Raw in the whole text.
 	Offset int
 	*Syntax
 }
 
-// A span is a place in a segment's Raw. If the segment has no such place, it is empty, and gap has the separators that
-// would have to be written first.
+// A span is a range of bytes in a segment's Raw. If the segment is too short to contain the field or component, the
+// span is empty, and gap contains the separators that must be written before a value there.
 type span struct {
 	from, to int
 	gap      string
@@ -25,12 +25,12 @@ type span struct {
 // isHL7Header reports whether the field separator counts as the segment's field 1.
 func (s Segment) isHL7Header() bool { return isHL7Header(s.Name) && s.Format == HL7 }
 
-// whole reports whether a field is never taken apart, since it may hold separators.
+// whole reports whether a field must not be split into repeats and components, because it may contain separators.
 func (s Segment) whole(field int) bool {
 	return s.isHL7Header() && field <= 2 || s.Format == X12 && s.Name == "ISA" || field == binaryField(s.Format, s.Name)
 }
 
-// narrow returns part n of a span, from 0.
+// narrow splits a span at separator and returns part n, counted from 0.
 func (s Segment) narrow(in span, separator byte, n int) span {
 	for ; n > 0; n-- {
 		end := s.Index(s.Raw, in.from, in.to, separator)
@@ -43,7 +43,7 @@ func (s Segment) narrow(in span, separator byte, n int) span {
 	return in
 }
 
-// parts yields those of a span, with their places from 0.
+// parts splits a span at separator and yields each part with its index, counted from 0.
 func (s Segment) parts(in span, separator byte) iter.Seq2[int, span] {
 	return func(yield func(int, span) bool) {
 		for n, from := 0, in.from; from <= in.to; n++ {
@@ -86,7 +86,7 @@ func (s Segment) field(n int) span {
 	return at
 }
 
-// repeats returns those of a field. An empty field has none.
+// repeats returns the repeats of a field. An empty field has none.
 func (s Segment) repeats(field int, in span) (all []span) {
 	if in.from < in.to && s.whole(field) {
 		return []span{in}
@@ -114,7 +114,7 @@ func (s Segment) value(field int, repeat span, component, subcomponent int) stri
 	}
 }
 
-// Field returns a field as it is spelled, with all its repeats and components.
+// Field returns a field's encoded text, with all its repeats and components.
 func (s Segment) Field(n int) string {
 	if s.Syntax == nil {
 		return ""
@@ -138,7 +138,7 @@ func (s Segment) Value(field, component int) string {
 // code returns a field's first value without its padding.
 func (s Segment) code(field int) string { return strings.TrimSpace(s.Value(field, 1)) }
 
-// with returns Raw with another spelling for a field.
+// with returns Raw with one field replaced by the encoded text raw.
 func (s Segment) with(field int, raw string) string {
 	at := s.field(field)
 	return s.Raw[:at.from] + at.gap + raw + s.Raw[at.to:]

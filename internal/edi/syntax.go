@@ -1,5 +1,5 @@
-// Package edi reads and writes HL7 v2, EDIFACT and X12. All three are segments of fields, which may repeat and may have
-// components, so one [Scanner] serves expressions, redaction, splitting and MLLP.
+// Package edi reads and writes HL7 v2, EDIFACT and X12. All three consist of segments of fields, which may repeat and
+// may have components. So one [Scanner] serves expressions, redaction, splitting and MLLP.
 //
 // An error gives a position and a cause, and never quotes a value. Start with [Parse], or with [Walk] for a stream.
 package edi
@@ -13,7 +13,7 @@ import (
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// Format is one of the three formats, under the name that errors give it.
+// Format is one of the three formats. Its value is the name that errors use.
 type Format string
 
 // The formats.
@@ -23,7 +23,7 @@ const (
 	X12     Format = "X12"
 )
 
-// Detect returns the format that text starts as, or "".
+// Detect returns the format of text, judging by its first segment, or "" if it is none of the three.
 func Detect(text string) Format {
 	s := text[lead(text):]
 	if len(s) < 9 || isAlphanumeric(s[3]) || s[3] == ' ' || s[3] >= 0x80 {
@@ -43,32 +43,33 @@ func Detect(text string) Format {
 	return ""
 }
 
-// lead returns the length of what may stand before the first segment. \v opens an MLLP frame.
+// lead returns the length of the byte order mark and white space before the first segment. \v opens an MLLP frame.
 func lead(text string) int {
-	if text != "" && isAlphanumeric(text[0]) { // redaction asks this of every value, and the trim would first build a set
+	if text != "" && isAlphanumeric(text[0]) { // fast path: redaction calls this for every value, and TrimLeft is slow
 		return 0
 	}
 	return len(text) - len(strings.TrimLeft(strings.TrimPrefix(text, textio.ByteOrderMark), " \t\r\n\v"))
 }
 
-// Separators are the characters that have a meaning in a message. One that its format lacks is 0.
+// Separators are the characters that have a special meaning in a message. A separator that the format lacks is 0.
 type Separators struct {
 	Field, Repeat, Component, Subcomponent, Terminator byte
-	// Escape is HL7's, which comes in pairs. Release is EDIFACT's, which frees the next character.
+	// Escape is HL7's escape character, which encloses a code, as in \F\. Release is EDIFACT's, which makes the next
+	// character literal.
 	Escape, Release byte
 }
 
-// Syntax is how the segments under one header are spelled.
+// Syntax describes how the segments under one header are encoded.
 type Syntax struct {
 	Format Format
 	Separators
 	truncation byte   // HL7 2.7's fifth encoding character
-	wrapped    bool   // the text has been cut into lines of a fixed width, which mean nothing
+	wrapped    bool   // the text is wrapped at a fixed width, so line ends are ignored
 	advice     string // the UNA segment that has set the separators, with its line end
 	ending     string // what follows the header: its terminator, and any line end
 }
 
-// usual returns the syntax that a message has unless it says otherwise.
+// usual returns the default syntax of a format.
 func usual(f Format) Syntax {
 	switch f {
 	case HL7:
@@ -84,7 +85,8 @@ func (s *Separators) Special(c byte) bool {
 	return c != 0 && (c == s.Field || c == s.Repeat || c == s.Component || c == s.Subcomponent || c == s.Terminator || c == s.Escape || c == s.Release)
 }
 
-// Index returns the offset of the first separator in text[from:to] that is not released, or else to.
+// Index returns the offset of the first separator in text[from:to] that no release character escapes. It returns to if
+// there is none.
 func (s *Separators) Index(text string, from, to int, separator byte) int {
 	for at := from; separator != 0; {
 		i := strings.IndexByte(text[at:to], separator)
@@ -110,10 +112,11 @@ func (s *Syntax) escapable() [6]byte {
 	return [...]byte{s.Field, s.Repeat, s.Component, s.Subcomponent, s.Escape, s.truncation}
 }
 
-// Decode returns the value that raw spells. HL7's escapes for formatting, other than the line break, stay as they are.
+// Decode resolves the escapes in raw. HL7's formatting escapes, other than the line break, are kept as they are.
 func (s *Syntax) Decode(raw string) string { return s.DecodeWith(raw, nil) }
 
-// DecodeWith is [Syntax.Decode] where formatting, unless it is nil, gives the text for an HL7 escape that is no character.
+// DecodeWith is like [Syntax.Decode], but if formatting is not nil, it supplies the text for each HL7 escape that does
+// not stand for a character.
 func (s *Syntax) DecodeWith(raw string, formatting func(code string) string) string {
 	if strings.IndexByte(raw, s.Escape|s.Release) < 0 && (!s.wrapped || !strings.ContainsAny(raw, "\r\n")) {
 		return raw
@@ -161,10 +164,10 @@ func (s *Syntax) unescape(raw string, formatting func(string) string) (text stri
 	case code == "H" || code == "N" || code != "" && strings.IndexByte(".CMZ", code[0]) >= 0:
 		return raw[:length], length
 	}
-	return raw[:1], 1 // no escape at all, as in a Windows path
+	return raw[:1], 1 // not an escape, but a literal backslash as in a Windows path
 }
 
-// Quote returns a separator as a value has to spell it, or "" if the syntax has no way to.
+// Quote returns the escaped form of separator c, or "" if the syntax cannot escape it.
 func (s *Syntax) Quote(c byte) string {
 	if s.Release != 0 {
 		return string([]byte{s.Release, c})
@@ -177,7 +180,7 @@ func (s *Syntax) Quote(c byte) string {
 	return ""
 }
 
-// Encode returns a value as a segment spells it.
+// Encode escapes a value for use in a segment.
 func (s *Syntax) Encode(value string) (string, error) {
 	var out strings.Builder
 	for i := range len(value) {
@@ -199,7 +202,7 @@ func (s *Syntax) Encode(value string) (string, error) {
 	return out.String(), nil
 }
 
-// join returns a segment of fields that are spelled already, with its terminator. Empty fields at the end are left out.
+// join builds a segment, with its terminator, from fields that are already encoded. It omits trailing empty fields.
 func (s *Syntax) join(fields ...string) string {
 	for fields[len(fields)-1] == "" {
 		fields = fields[:len(fields)-1]
@@ -216,7 +219,7 @@ func isUpper(c byte) bool        { return 'A' <= c && c <= 'Z' }
 func isAlphanumeric(c byte) bool { return isDigit(c) || isUpper(c&^0x20) }
 func isDigits(s string) bool     { return s != "" && strings.Trim(s, "0123456789") == "" }
 
-// isName reports whether a segment can have the name.
+// isName reports whether s is a valid segment name.
 func isName(s string) bool {
 	return len(s) >= 2 && len(s) <= 3 && isUpper(s[0]) && (isUpper(s[1]) || isDigit(s[1])) && (isUpper(s[len(s)-1]) || isDigit(s[len(s)-1]))
 }

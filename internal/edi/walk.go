@@ -16,39 +16,43 @@ import (
 type fault int
 
 const (
-	refused fault = iota // by a route
+	refused fault = iota // rejected by a route
 	broken
 	noTrailer
 	wrongCount
 	wrongReference
 )
 
-// Unit is a message, a group or an interchange that has ended.
+// Unit is a message, a group or an interchange that has been read to its end.
 type Unit struct {
-	// Headers has those of the interchange, the group and the message. One that is absent is the zero value.
+	// Headers contains the header segments of the interchange, the group and the message. An absent header is the zero
+	// value.
 	Headers [3]Segment
-	// Count is how many segments, messages or groups it has, and Stated what its trailer says.
+	// Count is the number of segments, messages or groups in the unit. Stated is the count that its trailer gives.
 	Count  int
 	Stated string
 	// Fault is the first thing that is wrong with this unit itself, or nil.
 	Fault *Error
 
 	level level
-	text  string // of a message
+	text  string // set only for a message
 }
 
-// IsMessage tells a message from the group or the interchange around it.
+// IsMessage reports whether the unit is a message, rather than a group or an interchange.
 func (u Unit) IsMessage() bool { return u.level == messageLevel }
 
-// Header returns the unit's own.
+// Header returns the unit's own header segment.
 func (u Unit) Header() Segment { return u.Headers[u.level] }
 
-// IsUnfinished reports whether all that is wrong with the unit is that it has no trailer.
+// IsUnfinished reports whether the unit's only error is a missing trailer.
 func (u Unit) IsUnfinished() bool { return u.Fault != nil && u.Fault.kind == noTrailer }
 
-// Walk yields each message of a stream, and each group and interchange after what it holds. It checks counts and control
-// numbers, and keeps one message in memory, of up to limit bytes. The bytes may be in any charset that extends ASCII.
-// An error ends it: a segment that is in no message, a header that cannot be read, or the reader's.
+// Walk yields each message of a stream, and yields each group and interchange after its contents. It checks counts and
+// control numbers. It keeps one message in memory, of up to limit bytes. The bytes may be in any charset that extends
+// ASCII.
+//
+// The walk ends with an error at a segment outside any message, at a header that cannot be parsed, at a message above
+// limit, or when the reader fails.
 func Walk(r io.Reader, limit int) iter.Seq2[Unit, error] {
 	return func(yield func(Unit, error) bool) {
 		w := walker{reader: r, limit: limit, yield: yield}
@@ -67,10 +71,11 @@ type walker struct {
 
 	open     [3]*Unit
 	message  strings.Builder
-	packages int // in the open envelope
+	packages int // number of EDIFACT packages in the open envelope
 }
 
-// fill reads at least as much again as is left, so that a long segment is not scanned once for each block.
+// fill reads more of the stream. It at least doubles the unread text, so that a long segment is not rescanned for every
+// block.
 func (w *walker) fill() error {
 	rest := w.text[w.at:]
 	if len(rest) > w.limit+longestHeader {
@@ -83,7 +88,7 @@ func (w *walker) fill() error {
 	data := append(make([]byte, 0, len(rest)+size), rest...)
 	n, err := io.ReadFull(w.reader, data[len(rest):cap(data)])
 	w.before, w.at, w.text, w.more = w.before+w.at, 0, frozen.String(data[:len(rest)+n]), err == nil
-	if err == io.EOF || err == io.ErrUnexpectedEOF { // one that is wrapped is the reader's own failure
+	if err == io.EOF || err == io.ErrUnexpectedEOF { // not errors.Is: a wrapped EOF is a failure of the reader
 		return nil
 	}
 	return err
@@ -123,7 +128,7 @@ func (w *walker) run() error {
 }
 
 func (w *walker) take(seg Segment, flaw *Error) error {
-	if seg.wrapped && seg.Name != "UNO" && binaryField(w.format, seg.Name) == 0 { // a message by itself would not show that it is
+	if seg.wrapped && seg.Name != "UNO" && binaryField(w.format, seg.Name) == 0 { // unwrap now, since wrapping cannot be detected in a single message
 		seg.Raw, seg.Tail = Unwrap(seg.Raw), Unwrap(seg.Tail)
 	}
 	l, opens, closes := seg.role()
@@ -137,13 +142,13 @@ func (w *walker) take(seg Segment, flaw *Error) error {
 	switch {
 	case flaw != nil && (u == nil || l != messageLevel):
 		return flaw
-	case u == nil && closes && w.format == HL7: // whose headers are optional
+	case u == nil && closes && w.format == HL7: // HL7's batch headers are optional
 		return nil
 	case u == nil && closes:
 		return w.fault(seg.Offset, broken, "%s has no header", seg.Name)
-	case u == nil && w.format == X12 && (seg.Name == "ISB" || seg.Name == "ISE"): // which ask the network for a grade of service
+	case u == nil && w.format == X12 && (seg.Name == "ISB" || seg.Name == "ISE"): // these request a grade of service from the network
 		return nil
-	case u == nil && w.format == X12 && seg.Name == "TA1": // which answers an earlier interchange, and stands outside any group
+	case u == nil && w.format == X12 && seg.Name == "TA1": // it acknowledges an earlier interchange, and is outside any group
 		w.begin(messageLevel, seg)
 		w.message.WriteString(seg.Raw + seg.Tail)
 		w.end(messageLevel)
@@ -184,7 +189,8 @@ func (w *walker) begin(l level, header Segment) {
 	u.Headers[l], w.open[l] = header, u
 }
 
-// closeFrom ends what is open at a level and within it. Only an HL7 message has no trailer that would have done so.
+// closeFrom ends the open units at level outer and below. Each gets an error for its missing trailer, except an HL7
+// message, which never has a trailer.
 func (w *walker) closeFrom(outer level, offset int) {
 	for l := messageLevel; l >= outer; l-- {
 		if u := w.open[l]; u != nil {
@@ -205,7 +211,7 @@ func (w *walker) end(l level) {
 	w.stopped = w.stopped || !w.yield(*u, nil)
 }
 
-// references has the field of each header that its trailer repeats.
+// references gives the field of each header that contains the control number, which its trailer repeats.
 var references = map[string]int{"UNB": 5, "UNG": 5, "UNH": 1, "UNO": 1, "ISA": 13, "GS": 6, "ST": 2}
 
 func (w *walker) check(u *Unit, trailer Segment) *Error {
@@ -213,7 +219,7 @@ func (w *walker) check(u *Unit, trailer Segment) *Error {
 	u.Stated = strings.Clone(trailer.code(1))
 	stated, err := strconv.Atoi(u.Stated)
 	switch {
-	case header.Name == "UNO" || err != nil && w.format == HL7: // the scanner has checked the one, and the other's count is optional
+	case header.Name == "UNO" || err != nil && w.format == HL7: // the scanner has checked UNO's length, and HL7's count is optional
 	case err != nil:
 		return w.fault(trailer.Offset, wrongCount, "%s-1 is not a number", trailer.Name)
 	case header.Name == "FHS" && stated == 1: // a file of messages with no BHS is one batch

@@ -1,4 +1,5 @@
-// Package files reads small files as people save them, and writes files that appear whole.
+// Package files reads small text files in whatever encoding they were saved, writes files atomically, and checks and
+// generates file names.
 package files
 
 import (
@@ -21,8 +22,8 @@ func ReadText(path string) (string, error) {
 	return text, err
 }
 
-// Section returns a reader of the first bytes of r whose Close does nothing. Unlike [io.NopCloser] it keeps ReadAt and Size,
-// which a ZIP archive needs.
+// Section returns a reader of the first size bytes of r. Its Close does nothing. Unlike [io.NopCloser], it keeps the
+// methods ReadAt and Size, which reading a ZIP archive needs.
 func Section(r io.ReaderAt, size int64) io.ReadCloser {
 	return section{io.NewSectionReader(r, 0, size)}
 }
@@ -31,10 +32,10 @@ type section struct{ *io.SectionReader }
 
 func (section) Close() error { return nil }
 
-// Draft is a file that no reader sees until it is published.
+// Draft is a temporary file that readers do not see until it is published.
 type Draft struct{ *os.File }
 
-// NewDraft starts one in dir, which must be on the file system that it will be published on.
+// NewDraft creates a draft in dir, which must be on the same file system as the path that it will be published to.
 func NewDraft(dir string) (Draft, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return Draft{}, err
@@ -43,7 +44,7 @@ func NewDraft(dir string) (Draft, error) {
 	return Draft{file}, err
 }
 
-// Publish gives the draft its name, in the place of any file that has it. It is on disk by then.
+// Publish flushes the draft to disk and renames it to path, replacing any existing file.
 func (d Draft) Publish(path string) error {
 	dir := filepath.Dir(path)
 	if err := errors.Join(d.Sync(), d.Close(), os.MkdirAll(dir, 0o750)); err != nil {
@@ -62,7 +63,7 @@ func (d Draft) Publish(path string) error {
 // Discard removes the draft, unless it has been published.
 func (d Draft) Discard() { _, _ = d.Close(), os.Remove(d.Name()) }
 
-// Write makes a file appear whole.
+// Write writes a file atomically, so that readers see all of the content or none of it.
 func Write(path string, content []byte) error {
 	d, err := NewDraft(filepath.Dir(path))
 	if err != nil {

@@ -12,14 +12,14 @@ import (
 	"unicode"
 )
 
-// IsInside reports whether a name stays within its folder. It takes a backslash for a separator everywhere, since the name
-// may have come from Windows.
+// IsInside reports whether a relative name stays within its folder. It treats a backslash as a separator on every
+// system, because the name may have come from Windows.
 func IsInside(name string) bool {
 	name = strings.ReplaceAll(name, `\`, "/")
 	return filepath.IsLocal(name) && filepath.Clean(name) != "." && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
-// NameFromID returns a file name for a message that has none.
+// NameFromID derives a file name from a message's ID, for a message that has no file name.
 func NameFromID(id string) string {
 	name := strings.Map(func(r rune) rune {
 		if r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' || r == '_') {
@@ -30,7 +30,8 @@ func NameFromID(id string) string {
 	return cmp.Or(strings.TrimLeft(name[:min(len(name), 160)], ".-"), "message")
 }
 
-// NamesFor returns name, and then name with a short and with a whole hash, for when other bytes have the name.
+// NamesFor returns the names to try in order, in case a different file already has name: name itself, name with a short
+// hash, and name with the full hash.
 func NamesFor(name string, sum [sha256.Size]byte) []string {
 	const longestStem = 180 // leaves room for the hash within a file system's 255 bytes
 	ext := filepath.Ext(name)

@@ -1,5 +1,5 @@
-// Package headername knows the headers that steer the engine, and those that have two names.
-// Camel 4.22 calls Kafka's CamelKafkaKey and so on, where earlier versions and Sakia say kafka.KEY.
+// Package headername identifies the headers that control the engine, and maps between the two names of Kafka's headers.
+// Camel 4.22 uses names such as CamelKafkaKey, where earlier versions and Sakia use kafka.KEY.
 package headername
 
 import "strings"
@@ -12,9 +12,9 @@ var twins = [...]struct{ own, camel string }{
 	{"kafka.OVERRIDE_TOPIC", prefix + "OverrideTopic"}, {"kafka.OVERRIDE_TIMESTAMP", prefix + "OverrideTimestamp"},
 }
 
-// Own returns the name that a header is kept under.
+// Own returns the name under which Sakia stores a header, such as kafka.KEY for CamelKafkaKey.
 func Own(name string) string {
-	if len(name) <= len(prefix) || name[len("Camel")]|0x20 != 'k' { // which settles nearly every name
+	if len(name) <= len(prefix) || name[len("Camel")]|0x20 != 'k' { // a fast path for nearly every name
 		return name
 	}
 	for _, t := range twins {
@@ -25,7 +25,7 @@ func Own(name string) string {
 	return name
 }
 
-// Camel returns the name that Camel 4.22 has for a header.
+// Camel returns the name that Camel 4.22 uses for a header.
 func Camel(name string) string {
 	for _, t := range twins {
 		if strings.EqualFold(name, t.own) {
@@ -35,9 +35,9 @@ func Camel(name string) string {
 	return name
 }
 
-// Same reports whether two names mean one header.
+// Same reports whether two names refer to the same header.
 func Same(a, b string) bool {
-	if len(a) == len(b) { // the two names of a header never are
+	if len(a) == len(b) { // a Kafka header's two names always differ in length
 		return strings.EqualFold(a, b)
 	} else if len(a) < len(b) {
 		a, b = b, a
@@ -45,7 +45,7 @@ func Same(a, b string) bool {
 	return len(a) > len(prefix) && len(a)-len(b) <= len(prefix)-len("kafka.") && a[0]|0x20 == 'c' && strings.EqualFold(Own(a), b)
 }
 
-// Steers reports whether a header steers the engine, and so never crosses the wire.
+// Steers reports whether a header controls the engine. Such a header is never read from or written to a transport.
 func Steers(name string) bool {
 	return hasPrefixFold(name, "Camel") || hasPrefixFold(name, "kafka.")
 }

@@ -1,4 +1,4 @@
-// Package netx gives connections a context, for broker clients whose calls take none.
+// Package netx ties a connection's lifetime to a context, for client libraries whose calls accept no context.
 package netx
 
 import (

@@ -1,12 +1,13 @@
-// Package private has the argument of route.Internal. Only Sakia's own packages can import it, and so only they can make that call.
+// Package private defines the key that route.Internal requires, and types that its internal API uses. Only Sakia's own
+// packages can import this package, so only they can call route.Internal.
 package private
 
 // Access is the type of [Key].
 type Access struct{ _ struct{} }
 
-// Key is the argument.
+// Key is the argument to pass to route.Internal.
 var Key Access
 
-// Driver is "router" in the runner that the fault suite links to test that driver. Every route is then on Watermill's
-// Router, as one with middleware is.
+// Driver is empty, except in a runner that the fault suite builds, where the linker sets it to "router". Every route
+// then runs on Watermill's Router, as a route with middleware always does, so that the suite can test that driver.
 var Driver string

@@ -1,7 +1,7 @@
 package private
 
-// Stage takes the sends of one try of a message whose source commits them in a transaction.
+// Stage collects the sends from one attempt at a message, when the message's source commits them in a transaction.
 type Stage interface {
-	// Then has f called when that transaction has ended.
+	// Then registers f to be called when that transaction has ended.
 	Then(f func(committed bool))
 }

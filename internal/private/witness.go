@@ -2,29 +2,34 @@ package private
 
 import "github.com/sakia-go/sakia/route/uri"
 
-// Witness sees what one message, of type M, does outside the routes that are watched. Any goroutine may call it.
+// Witness observes the external effects of one message, of type M, as it runs through the routes that are being
+// watched. Shadowing uses it to compare two versions of a route. Its methods may be called from any goroutine.
 type Witness[M any] interface {
-	// Effect is called in the place of a send or the like. Unless the engine is a sandbox, it must call do.
+	// Effect is called instead of performing a send or another effect. Unless the engine is a sandbox, it must call do,
+	// which performs the effect.
 	Effect(m M, e Effect, do func() error) error
-	// Ended gets the result of the routing. Only the first call counts.
+	// Ended receives the result of routing the message. Only the first call counts.
 	Ended(m M, err error)
-	// Stuck is Ended for a failure that is about to be retried, perhaps for ever.
+	// Stuck is like Ended, for a failure that is about to be retried, possibly forever.
 	Stuck(m M, err error)
-	// Hold says that work goes on, as in a tap's queue, until release is called.
+	// Hold reports that work on the message continues, for example in a tap's queue, until release is called.
 	Hold() (release func())
-	// Excuse says that what a tap has sent is a matter of chance. For the tap "", it says so of the whole message.
+	// Excuse reports that a tap's output is not deterministic, so it should not be compared. If tap is "", that applies
+	// to the whole message.
 	Excuse(tap, why string)
 }
 
-// Effect is something that a message does outside itself: a send, a wait in a spool or a group, or a team's own Go code.
+// Effect is an external effect of a message: a send, a wait in a spool or a group, or a call to user-written Go code.
 type Effect struct {
-	// Target is what it reaches, and Options the rest of that URI. Both may hold text from the message, and the options secrets.
+	// Target is the destination, and Options is the rest of its URI. Both may contain text from the message, and the
+	// options may contain secrets.
 	Target  string
 	Options []uri.Option
-	// Step names it as the route has it.
+	// Step is the step's name as the route defines it.
 	Step string
-	// Tap is that whose copy the message is, or "".
+	// Tap is the ID of the tap that made this copy of the message, or "" for the original.
 	Tap string
-	// Replies says that it may change the message, and Last that no step follows it. Code marks a team's own.
+	// Replies is set if the effect may change the message, Last if no step follows it, and Code if it is user-written
+	// Go code.
 	Replies, Last, Code bool
 }

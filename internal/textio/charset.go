@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// Charset is the name of a character set, in any usual spelling. The empty name says nothing.
+// Charset is the name of a character set, in any common spelling. The empty name means that none is declared.
 type Charset string
 
 // The charsets that Sakia itself names.
@@ -26,10 +26,11 @@ const (
 	utf16BE     Charset = "UTF-16BE"
 )
 
-// ErrUnknown is the cause of every error about a name that no charset has.
+// ErrUnknown is wrapped by every error about an unknown charset name.
 var ErrUnknown = errors.New("unknown charset")
 
-// aliases has the names of HL7's table 0211, EDIFACT's syntax levels and Java's names, without their punctuation.
+// aliases maps the names in HL7's table 0211, EDIFACT's syntax levels and Java's names to standard names. Its keys have
+// no punctuation.
 var aliases = map[string]string{
 	"UTF8": "UTF-8", "UTF16": "UTF-16", "UTF16LE": "UTF-16LE", "UTF16BE": "UTF-16BE", "ASCII": "US-ASCII",
 	"UNICODE": "UTF-8", "UNICODEUTF8": "UTF-8", "UNICODEUTF16": "UTF-16", "ISOIR6": "US-ASCII", "ISOIR100": "ISO-8859-1", "ISOIR192": "UTF-8",
@@ -45,7 +46,8 @@ var (
 	numbered    = regexp.MustCompile(`^(?:(?:ISO)?8859(\d+)|(?:CP|WIN|WINDOWS)(125\d))$`)
 )
 
-// usual has the encodings of the names that most messages give, since reading a name costs more than reading a small message.
+// usual caches the encodings of the most common names, because looking up a name costs more than reading a small
+// message.
 var usual = sync.OnceValue(func() map[Charset]encoding.Encoding {
 	all := map[Charset]encoding.Encoding{}
 	for alias, name := range aliases {
@@ -58,7 +60,7 @@ var usual = sync.OnceValue(func() map[Charset]encoding.Encoding {
 	return all
 })
 
-// Encoding returns exactly the charset of that name.
+// Encoding returns the encoding that c names, without the substitutions that [Charset.AsSent] makes.
 func (c Charset) Encoding() (encoding.Encoding, error) {
 	if c == UTF8 {
 		return unicode.UTF8, nil
@@ -88,7 +90,7 @@ func (c Charset) lookUp() (encoding.Encoding, error) {
 	return e, nil
 }
 
-// Name returns the name for a Content-Type.
+// Name returns the charset's standard name, for use in a Content-Type.
 func (c Charset) Name() string {
 	e, _ := c.Encoding()
 	if name, err := ianaindex.MIME.Name(e); err == nil {
@@ -97,7 +99,7 @@ func (c Charset) Name() string {
 	return string(c)
 }
 
-// UnmarshalText makes a charset an option that is checked at load.
+// UnmarshalText lets an option have the type Charset, so that its value is checked at load time.
 func (c *Charset) UnmarshalText(name []byte) error {
 	if *c = Charset(name); !c.IsKnown() {
 		return errors.New("use the name of a charset, such as UTF-8, ISO-8859-1 or windows-1250")
@@ -105,13 +107,13 @@ func (c *Charset) UnmarshalText(name []byte) error {
 	return nil
 }
 
-// IsKnown reports whether some charset has the name.
+// IsKnown reports whether c names a supported charset.
 func (c Charset) IsKnown() bool {
 	_, err := c.Encoding()
 	return err == nil
 }
 
-// Is reports whether two names mean one charset.
+// Is reports whether two names refer to the same charset.
 func (c Charset) Is(other Charset) bool {
 	if c == other || c == "" || other == "" {
 		return c == other
@@ -121,8 +123,8 @@ func (c Charset) Is(other Charset) bool {
 	return err == nil && a == b
 }
 
-// AsSent returns the charset that senders mean when a message declares c. ISO-8859-1 stands for Windows-1252, as it
-// does in browsers, and ASCII says nothing of the bytes that it lacks.
+// AsSent returns the charset that senders actually use when they declare c. ISO-8859-1 becomes Windows-1252, as it does
+// in browsers. ASCII becomes "", because it does not say how to read any bytes above 127.
 func (c Charset) AsSent() Charset {
 	switch {
 	case c == "" || c == UTF8:
@@ -139,7 +141,7 @@ func (c Charset) AsSent() Charset {
 // IsUTF16 reports whether c is UTF-16, in either byte order.
 func (c Charset) IsUTF16() bool { return c.Is("UTF-16") || c.Is(utf16LE) || c.Is(utf16BE) }
 
-// Decode returns data as UTF-8. A byte order mark stays, and what is not valid becomes U+FFFD.
+// Decode converts data to UTF-8. A byte order mark is kept, and invalid bytes become U+FFFD.
 func (c Charset) Decode(data string) (string, error) {
 	e, err := c.Encoding()
 	if err != nil {
@@ -150,7 +152,8 @@ func (c Charset) Decode(data string) (string, error) {
 	return e.NewDecoder().String(data)
 }
 
-// Encode returns UTF-8 text in the charset. Its error gives the place of a character that the charset lacks.
+// Encode converts UTF-8 text to the charset. If the charset lacks a character, the error gives that character's
+// position.
 func (c Charset) Encode(text string) (string, error) {
 	e, err := c.Encoding()
 	if err != nil || e == unicode.UTF8 {
@@ -173,8 +176,9 @@ func (c Charset) lacks(text string, at int) error {
 	return fmt.Errorf("character %d of the text cannot be written in %s", utf8.RuneCountInString(before)+1, c)
 }
 
-// fromWindows1252 gives each of the five bytes that the library leaves undefined a character too, as browsers do. Text
-// in any other code page then comes back from [Charset.Encode] as it was, which redaction relies on.
+// fromWindows1252 decodes Windows-1252. Like browsers, it also maps the five bytes that the library leaves undefined.
+// Text in any other code page therefore survives a round trip through [Charset.Encode] unchanged, which redaction
+// relies on.
 func fromWindows1252(data string) string {
 	text := make([]byte, 0, len(data)+len(data)/8)
 	for i := range len(data) {

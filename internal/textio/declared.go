@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// headSize is how far into a message its declaration is looked for.
+// headSize is the number of bytes at the start of a message that are searched for a charset declaration.
 const headSize = 2048
 
 var (
@@ -26,7 +26,8 @@ func marked(data string) Charset {
 	return ""
 }
 
-// Within returns the charset that a message names itself: in its XML declaration, in MSH-18 or as EDIFACT's syntax level.
+// Within returns the charset that a message declares in its own content: in its XML declaration, in MSH-18 or as
+// EDIFACT's syntax level.
 func Within(data string) (c Charset) {
 	head := strings.TrimLeft(data[:min(len(data), headSize)], " \t\r\n\v")
 	var found []string
@@ -41,14 +42,15 @@ func Within(data string) (c Charset) {
 	if found != nil {
 		c = Charset(found[1])
 	}
-	if c != "" && c.IsUTF16() { // or its name could not have been read as ASCII
+	if c != "" && c.IsUTF16() { // the declaration was readable as ASCII, so it cannot be true
 		return ""
 	}
 	return c
 }
 
-// inMSH returns MSH-18 of the first message. Where it repeats, the first names the usual charset and the last one that
-// escape sequences switch to, which is how Japanese is sent.
+// inMSH returns the charset in MSH-18 of the first message. If the field repeats, the first repeat is the default
+// charset, and the last is one that escape sequences switch to. Japanese is sent that way, so the last is used if the
+// first is ASCII or empty.
 func inMSH(head string) Charset {
 	for line := range strings.FieldsFuncSeq(head, func(r rune) bool { return r == '\r' || r == '\n' }) {
 		if len(line) > 5 && strings.HasPrefix(line, "MSH") {

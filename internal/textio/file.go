@@ -9,10 +9,11 @@ import (
 	"strings"
 )
 
-// MaxFileSize is that of the largest file that [ReadFile] reads.
+// MaxFileSize is the size in bytes of the largest file that [ReadFile] reads.
 const MaxFileSize = 8 << 20
 
-// ReadFile returns a file as [Decode] reads it. Its lines end in LF, and an error leaves the path out.
+// ReadFile reads a file and decodes it with [Decode]. It converts all line ends to LF. Its errors do not include the
+// path.
 func ReadFile(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -30,7 +31,7 @@ func ReadFile(path string) (string, error) {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
 }
 
-// withoutPath drops the path from an error that will be given its place.
+// withoutPath removes the path from an error, because the caller adds the location itself.
 func withoutPath(err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		return e.Err

@@ -1,7 +1,7 @@
-// Package textio turns bytes into text, by one rule for files and for messages on every transport.
+// Package textio decodes bytes into text, by the same rules for files and for messages on every transport.
 //
-// A byte order mark comes first, then the charset that an option or a Content-Type gives, and then the one that the
-// message names itself. Start with [Decode].
+// A byte order mark takes precedence. Next comes the charset from an option or a Content-Type, and then the charset
+// that the message declares in its own content. Start with [Decode].
 package textio
 
 import (
@@ -14,10 +14,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ByteOrderMark may lead a text, and is no part of it.
+// ByteOrderMark may precede a text, but is not part of it.
 const ByteOrderMark = "\ufeff"
 
-// Declared returns the charset that is declared for data, or "". given is what an option or a Content-Type says.
+// Declared returns the charset that is declared for data, or "". given is the charset from an option or a Content-Type.
 func Declared(data string, given Charset) Charset {
 	if c := marked(data); c != "" {
 		return c
@@ -27,12 +27,13 @@ func Declared(data string, given Charset) Charset {
 	return Within(data).AsSent()
 }
 
-// Of returns the charset to read data in. The guesses for undeclared text are Sakia's own: charset.DetermineEncoding
-// looks at 1,024 bytes only, and knows no UTF-16 without a mark, so it would misread files that are in use.
+// Of returns the charset to decode data with, guessing if none is declared. It does not use charset.DetermineEncoding,
+// which examines only 1,024 bytes and does not detect UTF-16 without a byte order mark, and so would misread real
+// files.
 func Of(data string, given Charset) Charset {
 	c := Declared(data, given)
 	switch valid := utf8.ValidString(data); {
-	case c.Is("UTF-16"): // with no mark, so its bytes tell their order
+	case c.Is("UTF-16"): // there is no byte order mark, so infer the order from the bytes
 		return cmp.Or(unmarkedUTF16(data), utf16BE)
 	case c != "" && c != UTF8 && (!valid || c.IsKnown()):
 		return c
@@ -44,7 +45,7 @@ func Of(data string, given Charset) Charset {
 	return Windows1252
 }
 
-// unmarkedUTF16 goes by the first two characters, which are ASCII in every format that Sakia reads.
+// unmarkedUTF16 detects UTF-16 from the first two characters, which are ASCII in every format that Sakia reads.
 func unmarkedUTF16(data string) Charset {
 	switch {
 	case len(data) < 4:
@@ -56,7 +57,8 @@ func unmarkedUTF16(data string) Charset {
 	return ""
 }
 
-// isDamagedUTF8 reports whether more bytes continue a UTF-8 character than are invalid, as when one value was cut short.
+// isDamagedUTF8 reports whether data is mostly UTF-8, as when one value in it was truncated. The test is that it has
+// more valid continuation bytes than invalid bytes.
 func isDamagedUTF8(data string) bool {
 	valid := strings.ToValidUTF8(data, "")
 	return len(valid)-utf8.RuneCountInString(valid) > len(data)-len(valid)
@@ -70,7 +72,7 @@ func Decode(data string, given Charset) (text string, err error) {
 	return strings.TrimPrefix(data, ByteOrderMark), err
 }
 
-// Valid returns a value that has no declaration, such as a header or a field, as UTF-8.
+// Valid converts a value with no charset declaration, such as a header or a field, to valid UTF-8.
 func Valid(value string) string {
 	if utf8.ValidString(value) {
 		return value
@@ -80,8 +82,8 @@ func Valid(value string) string {
 	return fromWindows1252(value)
 }
 
-// NewReader is [Decode] for a stream. Undeclared bytes other than UTF-16 pass as they are, since what is yet to come could
-// prove a guess wrong; whoever reads a part of them decodes that part.
+// NewReader is like [Decode], for a stream. If no charset is declared and the stream is not UTF-16, its bytes pass
+// through unchanged, because later bytes could prove a guess wrong. The caller then decodes each part that it reads.
 func NewReader(r io.Reader, given Charset) io.Reader {
 	return newReader(r, func(head string) Charset { return cmp.Or(given.AsSent(), Within(head).AsSent()) })
 }
@@ -94,8 +96,8 @@ func NewLineReader(r io.Reader) io.Reader {
 func newReader(r io.Reader, declared func(head string) Charset) io.Reader {
 	in := bufio.NewReader(r)
 	var head string
-	for n := 1; n <= 4 && !strings.HasSuffix(head, "\n"); n++ { // a short line that is typed must not wait for the next
-		start, _ := in.Peek(max(n, min(in.Buffered(), headSize))) // a reader that fails here fails again
+	for n := 1; n <= 4 && !strings.HasSuffix(head, "\n"); n++ { // a short typed line must not block until the next one arrives
+		start, _ := in.Peek(max(n, min(in.Buffered(), headSize))) // a read error here recurs on the next read
 		head = string(start)
 	}
 	c := marked(head)
@@ -110,8 +112,8 @@ func newReader(r io.Reader, declared func(head string) Charset) io.Reader {
 	return in
 }
 
-// Encoded is a body that is not plain UTF-8, as an expression gives it. It is text to whatever reads it, and the same
-// bytes again when it becomes a body.
+// Encoded is the value that an expression gives for a body that is not plain UTF-8. It behaves as the decoded Text when
+// it is read, and restores the original bytes in Data when it becomes a body again.
 type Encoded struct {
 	Data, Text string
 	Charset    Charset
@@ -119,5 +121,5 @@ type Encoded struct {
 
 func (e Encoded) String() string { return e.Text }
 
-// MarshalText has JSON show the text.
+// MarshalText returns the decoded text, so that JSON shows the value as a string.
 func (e Encoded) MarshalText() ([]byte, error) { return []byte(e.Text), nil }

@@ -17,7 +17,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Fail returns an error in a body as the message's own fault.
+// Fail wraps an error in the body as a permanent failure of the message, with the exception class that Camel uses.
 func Fail(err error) error {
 	if e, ok := errors.AsType[*edi.Error](err); ok && e.Format == edi.HL7 {
 		return java.Raise(java.HL7, fmt.Errorf("body: %w", err))
@@ -25,7 +25,7 @@ func Fail(err error) error {
 	return java.Raise(java.InvalidPayload, fmt.Errorf("body: %w", err))
 }
 
-// Read returns the body's segments, which are kept until it changes.
+// Read parses the body into segments. The result is cached until the body changes.
 func Read(ctx context.Context, ex *route.Exchange) (*edi.Message, error) {
 	view, err := ex.View(ctx)
 	if err != nil {
@@ -38,8 +38,8 @@ func Read(ctx context.Context, ex *route.Exchange) (*edi.Message, error) {
 	return m, nil
 }
 
-// Write makes an edit of what [Read] has returned the body. It keeps the body's charset and its byte order mark, unless
-// the edit names another charset, as in MSH-18.
+// Write sets the body to after, which is an edited version of the message before that [Read] returned. It keeps the
+// body's charset and byte order mark, unless the edit declares another charset, for example in MSH-18.
 func Write(ex *route.Exchange, before, after *edi.Message) error {
 	if after == before {
 		return nil
@@ -59,19 +59,19 @@ func Write(ex *route.Exchange, before, after *edi.Message) error {
 	}
 	err := ex.SetBody(data)
 	if ex.SetCharset(given); data == after.Text {
-		_, _ = route.Parsed(ex, func(*route.Exchange) (*edi.Message, error) { return after, nil }) // for the next step
+		_, _ = route.Parsed(ex, func(*route.Exchange) (*edi.Message, error) { return after, nil }) // cache it for the next step
 	}
 	return err
 }
 
-// Unit is one of [edi.Walk], with the charset that its bytes were said to be in.
+// Unit is an [edi.Unit] together with the charset that was declared for the body.
 type Unit struct {
 	edi.Unit
 	charset textio.Charset
 }
 
-// Walk is [edi.Walk] on the body, which may be a stream. It reads bytes and not text, since each message of a batch may
-// name its own charset, and a package's length counts bytes.
+// Walk calls [edi.Walk] on the body, which may be a stream. It reads bytes rather than decoded text, because each
+// message of a batch may declare its own charset, and because the length of an EDIFACT package is in bytes.
 func Walk(ex *route.Exchange) iter.Seq2[Unit, error] {
 	return func(yield func(Unit, error) bool) {
 		body, err := ex.Open()
@@ -100,7 +100,8 @@ func Walk(ex *route.Exchange) iter.Seq2[Unit, error] {
 	}
 }
 
-// A short reader spares a small message the buffer of a stream.
+// A short reader reports its approximate length, so that edi.Walk does not allocate a full stream buffer for a small
+// message.
 type short struct {
 	io.Reader
 	about int
@@ -108,7 +109,8 @@ type short struct {
 
 func (s short) Len() int { return s.about }
 
-// watched tells a reader's own failure, which may pass, from a fault in what it has read.
+// A watched reader records its own read error. That distinguishes an I/O failure, which may be transient, from invalid
+// content.
 type watched struct {
 	io.Reader
 	err error
@@ -122,17 +124,17 @@ func (w *watched) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Charset returns the one that the unit's bytes were said to be in, or "".
+// Charset returns the charset that was declared for the unit's bytes, or "".
 func (u Unit) Charset() textio.Charset { return u.charset }
 
-// Part returns a message for a split, with what its envelopes say as headers.
+// Part returns the unit as one part of a split. The values in its envelopes become edi_* headers.
 func (u Unit) Part() parts.Part {
 	p := parts.Part{Data: u.Alone(), Charset: u.charset}
 	if u.Fault != nil {
 		p.Flaw = Fail(u.Fault)
 	}
 	for name, value := range u.Facts() {
-		if strings.ContainsFunc(value, func(r rune) bool { return r > '~' || r < ' ' }) { // finding the charset takes long
+		if strings.ContainsFunc(value, func(r rune) bool { return r > '~' || r < ' ' }) { // charset detection is slow, so skip it for ASCII
 			if text, err := textio.Decode(value, textio.Declared(p.Data, u.charset)); err == nil {
 				value = text
 			}
