@@ -23,7 +23,7 @@ import (
 	"github.com/sakia-go/sakia/route/admin"
 )
 
-// An adminServer is what --admin and its companions ask for.
+// An adminServer is the HTTP server for the console and the admin API, as the --admin flags configure it.
 type adminServer struct {
 	address, tokens, certificate, key string
 	config                            admin.Config
@@ -31,12 +31,12 @@ type adminServer struct {
 
 func (a *adminServer) attach(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&a.address, "admin", "", "serve the console, health, metrics and the control bus on `host:port`; the host defaults to loopback")
-	flags.StringVar(&a.tokens, "admin-tokens", "", "`file` with a line NAME ROLE SECRET for each caller; needed beyond loopback, and for the role deploy")
-	flags.StringVar(&a.certificate, "admin-cert", "", "serve TLS with this PEM `file`")
-	flags.StringVar(&a.key, "admin-key", "", "the certificate's key, as a PEM `file`")
-	flags.StringArrayVar(&a.config.Hosts, "admin-host", nil, "a further `name` that the server is reached by; may be repeated")
-	flags.StringArrayVar(&a.config.Allowed, "admin-allow", nil, "an endpoint that live taps and skipped messages may go to: a `URI`, or a prefix and *; may be repeated")
+	flags.StringVar(&a.address, "admin", "", "serve the web console, health checks, metrics and the admin API on `host:port`; the host defaults to loopback")
+	flags.StringVar(&a.tokens, "admin-tokens", "", "`file` of admin tokens, one NAME ROLE SECRET per line; required on a non-loopback address, and for the deploy role")
+	flags.StringVar(&a.certificate, "admin-cert", "", "serve the admin API over TLS, with the certificate in this PEM `file`")
+	flags.StringVar(&a.key, "admin-key", "", "PEM `file` with the private key for --admin-cert")
+	flags.StringArrayVar(&a.config.Hosts, "admin-host", nil, "an additional host `name` that the admin server accepts requests for; may be repeated")
+	flags.StringArrayVar(&a.config.Allowed, "admin-allow", nil, "allow live taps and skipped messages to be sent to this `URI`; a trailing * matches any name; may be repeated")
 }
 
 func (a *adminServer) configure() (err error) {
@@ -55,7 +55,8 @@ func (a *adminServer) configure() (err error) {
 	return cmp.Or(err, keysErr)
 }
 
-// hostPort completes an address that is only a port, with or without its colon.
+// hostPort splits an address into host and port. The address may be just a port, such as 8080 or :8080, in which case
+// the host is loopback.
 func hostPort(address string) (host, port string, err error) {
 	if !strings.Contains(address, ":") {
 		address = ":" + address
@@ -71,13 +72,13 @@ func (a *adminServer) listen() (listener net.Listener, scheme string, err error)
 	if err = cmp.Or(err, a.configure()); err != nil {
 		return nil, "", err
 	}
-	own, _ := os.Hostname() // without it, addresses still work
+	own, _ := os.Hostname() // if this fails, requests by IP address still work
 	a.config.Hosts = append(a.config.Hosts, host, own)
 	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(host, port))
 	if err != nil {
 		return nil, "", fmt.Errorf("--admin: %w", err)
 	} else if !address.IP.IsLoopback() && a.config.Tokens == nil {
-		return nil, "", errors.New("--admin: beyond loopback it needs --admin-tokens, since it can stop routes and show messages")
+		return nil, "", errors.New("--admin: a non-loopback address needs --admin-tokens, because the admin API can stop routes and show messages")
 	}
 	var pair tls.Certificate
 	if a.certificate != "" || a.key != "" {
@@ -111,7 +112,7 @@ func (a *adminServer) serve(engine *route.Engine, routes *deploy.Manager, logger
 		}
 	}()
 	return func() {
-		last, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond) // for a live tap's last line
+		last, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond) // lets a live tap send its last line
 		defer cancel()
 		_, _ = server.Shutdown(last), server.Close()
 		<-done

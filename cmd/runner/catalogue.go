@@ -9,7 +9,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A survey describes the routes in files, or with no file those of a running instance.
+// A survey collects the status of routes and taps for sakia taps and sakia graph. It loads them from files or, if no
+// file is named, asks a running instance.
 type survey struct {
 	loading
 	client
@@ -19,7 +20,7 @@ func (s *survey) attach(cmd *cobra.Command) *cobra.Command {
 	s.client.attach(s.loading.attach(cmd))
 	cmd.Args = func(_ *cobra.Command, paths []string) error {
 		if len(paths) > 0 && s.address != "" {
-			return errors.New("name either files or --admin")
+			return errors.New("give either route files or --admin, not both")
 		}
 		return nil
 	}
@@ -49,8 +50,8 @@ func (r Runner) tapsCommand() *cobra.Command {
 	var format listFormat
 	cmd := s.attach(&cobra.Command{
 		Use:     "taps [FILE|DIR...]",
-		Short:   "List who copies what, where to and why",
-		Long:    "List the taps in route files. With no file, list those of a running instance, with the volume that it has measured.",
+		Short:   "List the taps, with what each copies, where to and why",
+		Long:    tapsHelp,
 		Example: "  sakia taps routes/ --format markdown\n  sakia taps --admin :8080 --format csv",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			_, taps, err := s.take(cmd, paths)

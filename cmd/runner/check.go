@@ -14,8 +14,8 @@ func (r Runner) checkCommand() *cobra.Command {
 	l := &loading{Runner: r}
 	return l.attach(&cobra.Command{
 		Use:     "check FILE|DIR...",
-		Short:   "Load routes and report every mistake, without connecting to anything",
-		Long:    "Load routes and report every mistake, without connecting to anything.\nIf one of the files has the key governance, the taps are held to that policy.",
+		Short:   "Load routes and report every error, without connecting to anything",
+		Long:    checkHelp,
 		Example: "  sakia check routes/\n  sakia check routes/ governance.yaml",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			engine, project, err := l.loadOnly(cmd, paths)

@@ -23,12 +23,12 @@ import (
 	"github.com/sakia-go/sakia/route/admin"
 )
 
-// A client talks to a running instance.
-type client struct{ address, authority string }
+// A client calls the admin API of a running instance.
+type client struct{ address, caFile string }
 
 func (c *client) attach(cmd *cobra.Command) {
-	cmd.PersistentFlags().StringVar(&c.address, "admin", "", "the instance, as `host:port` or a URL; the default is $SAKIA_ADMIN, or :8080. A token comes from $SAKIA_TOKEN")
-	cmd.PersistentFlags().StringVar(&c.authority, "admin-ca", "", "PEM `file` of the authority to trust, in place of the system's")
+	cmd.PersistentFlags().StringVar(&c.address, "admin", "", "admin address of the running instance, as `host:port` or a URL (default $SAKIA_ADMIN, or :8080); the token is read from $SAKIA_TOKEN")
+	cmd.PersistentFlags().StringVar(&c.caFile, "admin-ca", "", "connect over TLS, and trust the certificate authority in this PEM `file` instead of the system's")
 }
 
 func (c *client) base() (string, error) {
@@ -37,22 +37,23 @@ func (c *client) base() (string, error) {
 		return strings.TrimSuffix(address, "/"), nil
 	}
 	host, port, err := hostPort(address)
-	if c.authority != "" {
+	if c.caFile != "" {
 		return "https://" + net.JoinHostPort(host, port), err
 	}
 	return "http://" + net.JoinHostPort(host, port), err
 }
 
-// open makes a request, which is a POST if it has an order, and returns the body of a good answer.
-func (c *client) open(ctx context.Context, path string, order any) (io.ReadCloser, error) {
+// open sends a request and returns the body of a 200 response. The request is a POST of payload as JSON, or a GET if
+// payload is nil.
+func (c *client) open(ctx context.Context, path string, payload any) (io.ReadCloser, error) {
 	base, err := c.base()
 	if err != nil {
 		return nil, err
 	}
 	method, body := http.MethodGet, []byte(nil)
-	if order != nil {
+	if payload != nil {
 		method = http.MethodPost
-		body, _ = json.Marshal(order) // it has only text, numbers and flags
+		body, _ = json.Marshal(payload) // cannot fail: a payload contains only strings, numbers and booleans
 	}
 	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
 	if err != nil {
@@ -65,24 +66,24 @@ func (c *client) open(ctx context.Context, path string, order any) (io.ReadClose
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	transport := &http.Transport{DisableKeepAlives: true, Proxy: http.ProxyFromEnvironment}
-	if order == nil { // an order may take long, but a list does so only on a server that hangs
+	if payload == nil { // a command may take a long time, but a GET is slow only if the server hangs
 		transport.ResponseHeaderTimeout = 30 * time.Second
 	}
-	if c.authority != "" {
-		pem, err := os.ReadFile(c.authority)
+	if c.caFile != "" {
+		pem, err := os.ReadFile(c.caFile)
 		if transport.TLSClientConfig = (&tls.Config{RootCAs: x509.NewCertPool()}); !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("--admin-ca: %w", cmp.Or(err, errors.New("the file has no PEM certificate")))
 		}
 	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return nil, workFailed{fmt.Errorf("no answer from %s: %w; is sakia running with --admin there?", request.URL.Host, err)}
+		return nil, workFailed{fmt.Errorf("no response from %s: %w; is sakia running with --admin there?", request.URL.Host, err)}
 	} else if response.StatusCode == http.StatusOK {
 		return response.Body, nil
 	}
 	defer response.Body.Close()
 	var refusal admin.Refusal
-	_ = json.NewDecoder(response.Body).Decode(&refusal) // else the status says it
+	_ = json.NewDecoder(response.Body).Decode(&refusal) // if this fails, the HTTP status is the error
 	err = errors.New(strings.Join(mapCells(strings.Split(cmp.Or(refusal.Error, response.Status), "\n"), shown.Printable), "\n"))
 	switch response.StatusCode {
 	case http.StatusBadRequest, http.StatusNotFound:
@@ -93,14 +94,14 @@ func (c *client) open(ctx context.Context, path string, order any) (io.ReadClose
 	return nil, workFailed{err}
 }
 
-func call[T any](ctx context.Context, c *client, path string, order any) (answer T, err error) {
-	body, err := c.open(ctx, path, order)
+func call[T any](ctx context.Context, c *client, path string, payload any) (answer T, err error) {
+	body, err := c.open(ctx, path, payload)
 	if err != nil {
 		return answer, err
 	}
 	defer body.Close()
 	if err := json.NewDecoder(body).Decode(&answer); err != nil {
-		return answer, workFailed{fmt.Errorf("the answer is cut short, or is not Sakia's: %w", err)}
+		return answer, workFailed{fmt.Errorf("the response is truncated or is not from Sakia's admin API: %w", err)}
 	}
 	return answer, nil
 }

@@ -24,38 +24,35 @@ type deployer struct {
 	to    int
 }
 
-const needsDeployRole = "It needs a token with the role deploy in $SAKIA_TOKEN, on loopback too."
-
 func (c *controller) deploying() []*cobra.Command {
 	d := &deployer{controller: c}
 	changing := func(cmd *cobra.Command, removes bool) *cobra.Command {
-		cmd.Long = cmd.Short + ".\n" + cmd.Long + "\n" + needsDeployRole
-		cmd.Flags().StringVar(&d.terms.Why, "why", "", "the reason, which the versions and the audit log keep")
-		cmd.Flags().BoolVar(&d.terms.Discard, "discard", false, "delete the spooled copies, open groups and other state that no step would own afterwards")
+		cmd.Flags().StringVar(&d.terms.Why, "why", "", "the reason for the change, which is recorded in the version history and the audit log")
+		cmd.Flags().BoolVar(&d.terms.Discard, "discard", false, "delete any state that no step would own after the change, such as spooled copies and open aggregation groups")
 		if removes {
-			cmd.Flags().BoolVar(&d.terms.Remove, "remove", false, "remove the routes that the instance's file of this name has and this one lacks")
+			cmd.Flags().BoolVar(&d.terms.Remove, "remove", false, "remove the routes that are in the instance's file of the same name but not in the new file")
 		}
 		return cmd
 	}
 	rollback := changing(&cobra.Command{
-		Use: "rollback [ROUTE]", Short: "Go back to an earlier version", Args: cobra.MaximumNArgs(1), RunE: d.rollback,
-		Long: "With no route it undoes the latest change. A rollback is a new version, so a second one undoes the first.",
+		Use: "rollback [ROUTE]", Short: "Roll routes back to an earlier version", Args: cobra.MaximumNArgs(1), RunE: d.rollback,
+		Long: ctlRollbackHelp,
 	}, false)
-	rollback.Flags().IntVar(&d.to, "to", 0, "go back to what was running at the version with this `number`")
+	rollback.Flags().IntVar(&d.to, "to", 0, "restore what was running at this version `number`")
 	return []*cobra.Command{
 		changing(&cobra.Command{
-			Use: "deploy FILE", Short: "Put a file's routes in the place of those with the same IDs, without a restart", Args: cobra.ExactArgs(1), RunE: d.deploy,
-			Long: "The version outlasts a restart and reaches every instance that shares the state, until the route changes in the instance's own files.",
+			Use: "deploy FILE", Short: "Replace or add routes from a file, without a restart", Args: cobra.ExactArgs(1), RunE: d.deploy,
+			Long: ctlDeployHelp,
 		}, true),
-		{Use: "versions [ROUTE]", Short: "List the versions that have been deployed", Args: cobra.MaximumNArgs(1), RunE: d.versions},
+		{Use: "versions [ROUTE]", Short: "List the versions that have been deployed", Long: ctlVersionsHelp, Args: cobra.MaximumNArgs(1), RunE: d.versions},
 		{
-			Use: "diff [FILE | VERSION [VERSION]]", Short: "Show how a file differs from what is running, or what a version has changed", Args: cobra.MaximumNArgs(2), RunE: d.diff,
-			Long: "Show how a file differs from what is running, what a version has changed, or how two versions differ. Secrets are masked.\n" + needsDeployRole,
+			Use: "diff [FILE | VERSION [VERSION]]", Short: "Compare a file with the running routes, or compare versions", Args: cobra.MaximumNArgs(2), RunE: d.diff,
+			Long: ctlDiffHelp,
 		},
 		rollback, c.shadowCommand(),
 		changing(&cobra.Command{
-			Use: "promote", Short: "Deploy the file of the last shadow", Args: cobra.NoArgs, RunE: d.promote,
-			Long: "It is refused if the live routes have changed since the shadow began.",
+			Use: "promote", Short: "Deploy the file that was most recently shadowed", Args: cobra.NoArgs, RunE: d.promote,
+			Long: ctlPromoteHelp,
 		}, true),
 	}
 }
@@ -68,7 +65,8 @@ func readText(file string) (deploy.Text, error) {
 	return deploy.Text{File: filepath.ToSlash(file), Text: text}, nil
 }
 
-// inLocalFile shows the mistakes that the instance has found in a file with the lines that they are in, as sakia check does.
+// inLocalFile formats the load errors that the instance found in an uploaded file as sakia check would, with excerpts
+// from the local file. It returns any other error unchanged.
 func inLocalFile(cmd *cobra.Command, file string, err error) error {
 	if err == nil || errors.As(err, new(workFailed)) {
 		return err

@@ -18,12 +18,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// lookPace is how often --dev looks at the files. Asking the system to tell would miss mounted and
-// remote folders.
-const lookPace = 200 * time.Millisecond
+// pollInterval is how often --dev polls the files. File system notifications would miss changes in mounted and remote
+// folders.
+const pollInterval = 200 * time.Millisecond
 
-// reload changes the routes that the files have changed. Under --dev it returns a new engine for a change that the running
-// one cannot make, such as the first use of a state layer. stops is when the running one was to stop.
+// reload loads the files again and replaces the routes that have changed. Some changes cannot be applied to a running
+// engine, such as the first use of a state layer. For such a change under --dev, reload returns a new engine to restart
+// with. In every other case it returns nil. stops holds the duration settings that the running engine was started with.
 func (c *running) reload(ctx context.Context, cmd *cobra.Command, routes *deploy.Manager, stops yaml.Duration, saves *fileWatch) *instance {
 	logger := c.state.logger
 	config, project, loadErr := c.project(cmd, c.paths, c.key)
@@ -39,12 +40,12 @@ func (c *running) reload(ctx context.Context, cmd *cobra.Command, routes *deploy
 			return nil
 		}
 	}
-	why := "the change would leave state behind, so the routes stay as they were; sakia ctl deploy --discard deletes it, and a restart keeps it"
+	why := "the change would leave state that no step owns, so the routes stay as they were; apply it with sakia ctl deploy --discard to delete that state, or restart to keep the state"
 	if project.Defaults == nil {
 		why, err = "the files cannot be loaded, so the routes stay as they were", loadErr
 	} else if !errors.Is(err, route.ErrOrphans) {
 		engine, mistakes := c.engine(config, project, loadErr, c.options...)
-		if why = "the change takes a restart, so the routes stay as they were"; mistakes != nil {
+		if why = "the change needs a restart, so the routes stay as they were"; mistakes != nil {
 			why, err = "the files have mistakes, so the routes stay as they were", mistakes
 		} else if c.dev {
 			return &instance{engine, project}
@@ -57,7 +58,7 @@ func (c *running) reload(ctx context.Context, cmd *cobra.Command, routes *deploy
 	return nil
 }
 
-// A fileWatch tells when the route files, or those that they name, have been saved.
+// A fileWatch detects changes to the route files and to the files that they refer to.
 type fileWatch struct {
 	paths, files []string
 	seen         string
@@ -67,22 +68,23 @@ func watchFiles(paths []string) *fileWatch {
 	return &fileWatch{paths: paths, seen: fingerprint(paths, nil)}
 }
 
-// include is given the files that a load has read.
+// include sets the files that the last load read, so that they are watched too.
 func (w *fileWatch) include(files []string) {
 	if slices.Equal(w.files, files) {
 		return
-	} else if w.seen == fingerprint(w.paths, w.files) { // else they have changed during the load, and are loaded again
+	} else if w.seen == fingerprint(w.paths, w.files) { // otherwise a file changed during the load, and await must still see that
 		w.seen = fingerprint(w.paths, files)
 	}
 	w.files = files
 }
 
-// await returns at a signal, or if it looks, once the files have changed and come to rest, since an editor may save in
-// several writes. It returns false if ctx ends first.
-func (w *fileWatch) await(ctx context.Context, looks bool, signals <-chan struct{}) bool {
-	var look <-chan time.Time
-	if looks {
-		look = time.Tick(lookPace)
+// await blocks until a reload is due, and returns false if ctx ends first. A reload is due when a signal arrives. If
+// polls is set, it is also due when the files have changed and then stayed the same for one interval, since an editor
+// may save in several writes.
+func (w *fileWatch) await(ctx context.Context, polls bool, signals <-chan struct{}) bool {
+	var poll <-chan time.Time
+	if polls {
+		poll = time.Tick(pollInterval)
 	}
 	for before := w.seen; ; {
 		select {
@@ -91,7 +93,7 @@ func (w *fileWatch) await(ctx context.Context, looks bool, signals <-chan struct
 		case <-signals:
 			w.seen = fingerprint(w.paths, w.files)
 			return true
-		case <-look:
+		case <-poll:
 		}
 		now := fingerprint(w.paths, w.files)
 		if now != w.seen && now == before {
@@ -102,18 +104,20 @@ func (w *fileWatch) await(ctx context.Context, looks bool, signals <-chan struct
 	}
 }
 
-// isCamels keeps XML that the routes themselves write to the folder from starting them again.
-func isCamels(file string) bool {
+// isCamelXML reports whether an XML file is one that Camel would load. Other XML files are not watched, because a route
+// that writes XML to the folder would otherwise trigger reloads.
+func isCamelXML(file string) bool {
 	kind, _ := routefile.KindOfFile(file) // a load reports any error
 	return kind != routefile.Other
 }
 
+// fingerprint returns the name, size and modification time of every watched file, as one string to compare.
 func fingerprint(paths, files []string) string {
 	files = slices.Concat(files, paths)
 	for _, path := range paths {
 		entries, _ := os.ReadDir(path) // a file has none
 		for _, e := range entries {
-			if ext := strings.ToLower(filepath.Ext(e.Name())); (ext == ".yaml" || ext == ".yml" || ext == ".xml" && isCamels(filepath.Join(path, e.Name()))) && e.Name()[0] != '.' {
+			if ext := strings.ToLower(filepath.Ext(e.Name())); (ext == ".yaml" || ext == ".yml" || ext == ".xml" && isCamelXML(filepath.Join(path, e.Name()))) && e.Name()[0] != '.' {
 				files = append(files, filepath.Join(path, e.Name()))
 			}
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
+// A letterTool holds the flags of the sakia dlq subcommands.
 type letterTool struct {
 	*inquiring
 	inquiry.Selection
@@ -33,8 +34,7 @@ func (r Runner) dlqCommand() *cobra.Command {
 	cmd := t.attach(&cobra.Command{
 		Use:   "dlq",
 		Short: "List, show, edit, redrive and discard dead letters",
-		Long: "Work on the dead letters in Kafka, RabbitMQ, folders and stores. Each command takes a channel's URI, or else works on all that\n" +
-			"the routes have used, and then the IDs of letters or of their messages. A queue's letters are first moved to the state layer.",
+		Long:  dlqHelp,
 		Example: `  sakia dlq list
   sakia dlq list kafka:lab.dead --since 6h --status open
   sakia dlq show 5f3a9c01d2e47b68
@@ -46,40 +46,40 @@ func (r Runner) dlqCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}, false)
-	list := t.command("list", "List the letters by their causes, with what has become of each", t.list)
-	show := t.command("show", "Print letters, unredacted, as they would be sent again", t.show)
-	show.Flags().BoolVar(&t.bare, "body", false, "write only the body of one letter, byte for byte")
-	show.Flags().BoolVar(&t.original, "original", false, "show an edited letter as it was")
-	edit := t.command("edit", "Change what a letter is sent again with; the original is kept", t.edit)
-	edit.Flags().StringVar(&t.body, "body", "", "the new body's `text`")
-	edit.Flags().StringVar(&t.file, "file", "", "the `file` with the new body, or - for standard input")
+	list := t.command("list", "List dead letters by cause, with the status of each", dlqListHelp, t.list)
+	show := t.command("show", "Print dead letters in full, unredacted", dlqShowHelp, t.show)
+	show.Flags().BoolVar(&t.bare, "body", false, "print only the body, byte for byte; exactly one dead letter must be selected")
+	show.Flags().BoolVar(&t.original, "original", false, "show an edited dead letter as it was before the edit")
+	edit := t.command("edit", "Change the body or headers that dead letters will be redriven with", dlqEditHelp, t.edit)
+	edit.Flags().StringVar(&t.body, "body", "", "replace the body with this `text`")
+	edit.Flags().StringVar(&t.file, "file", "", "replace the body with the content of this `file`, or of standard input if it is -")
 	edit.Flags().StringArrayVar(&t.headers, "header", nil, "set a header, as `name=value`; may be repeated")
-	edit.Flags().StringArrayVar(&t.removed, "remove-header", nil, "remove the header of this `name`; may be repeated")
+	edit.Flags().StringArrayVar(&t.removed, "remove-header", nil, "remove the header with this `name`; may be repeated")
 	edit.MarkFlagsMutuallyExclusive("body", "file")
-	redrive := t.command("redrive", "Send the open letters through their routes again, on an instance that runs on this state", func(cmd *cobra.Command, d *inquiry.Desk) error {
+	redrive := t.command("redrive", "Send dead letters through their routes again", dlqRedriveHelp, func(cmd *cobra.Command, d *inquiry.Desk) error {
 		return t.report(d.Redrive(cmd.Context(), t.Selection, t.redrive, t.dry))
 	})
-	redrive.Flags().StringVar(&t.redrive.Through, "through", "", "the `route` for letters that name none")
-	redrive.Flags().StringVar(&t.redrive.To, "to", "", "send them to this `URI` instead, which needs no running instance")
-	redrive.Flags().BoolVar(&t.redrive.WithoutHeaders, "without-headers", false, "also send letters whose headers are sealed with a key that has been lost")
-	discard := t.command("discard", "Give letters up", func(cmd *cobra.Command, d *inquiry.Desk) error {
+	redrive.Flags().StringVar(&t.redrive.Through, "through", "", "ID of the `route` to use for dead letters that do not record one")
+	redrive.Flags().StringVar(&t.redrive.To, "to", "", "send the dead letters to this `URI` instead of through their routes; needs no running instance")
+	redrive.Flags().BoolVar(&t.redrive.WithoutHeaders, "without-headers", false, "also send dead letters whose original headers cannot be restored because their encryption key is lost")
+	discard := t.command("discard", "Discard dead letters", dlqDiscardHelp, func(cmd *cobra.Command, d *inquiry.Desk) error {
 		return t.report(d.Discard(cmd.Context(), t.Selection, t.dry))
 	})
 	for _, c := range []*cobra.Command{edit, redrive, discard} {
-		c.Flags().BoolVar(&t.dry, "dry-run", false, "say what would be done with each letter, and do none of it")
-		c.Flags().BoolVar(&t.all, "all", false, "select every letter; redrive does that by default")
+		c.Flags().BoolVar(&t.dry, "dry-run", false, "print what would be done with each dead letter, without doing it")
+		c.Flags().BoolVar(&t.all, "all", false, "select every dead letter; this is the default for redrive")
 	}
 	cmd.AddCommand(list, show, edit, redrive, discard)
 	return cmd
 }
 
-func (t *letterTool) command(name, short string, do func(*cobra.Command, *inquiry.Desk) error) *cobra.Command {
-	cmd := t.endpoint.attach(&cobra.Command{Use: name + " [URI] [ID...]", Short: short, RunE: func(cmd *cobra.Command, args []string) error {
+func (t *letterTool) command(name, short, long string, do func(*cobra.Command, *inquiry.Desk) error) *cobra.Command {
+	cmd := t.endpoint.attach(&cobra.Command{Use: name + " [URI] [ID...]", Short: short, Long: long, RunE: func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && t.isURI(cmd, args[0]) {
 			t.Channel, args, t.makesState = args[0], args[1:], true
 		}
 		if t.IDs = append(t.IDs, args...); (name == "edit" || name == "discard") && t.PicksAll() && !t.all {
-			return errors.New("select some letters, or give --all")
+			return errors.New("select dead letters by ID or with flags such as --cause, or give --all")
 		}
 		return t.ask(cmd, func(ctx context.Context, d *inquiry.Desk) error {
 			known, err := inquiry.Locate(ctx, d.Engine, d.State, t.Channel, catalogue.Letters, catalogue.SomeLetters)
@@ -91,14 +91,15 @@ func (t *letterTool) command(name, short string, do func(*cobra.Command, *inquir
 	}})
 	attachPeriod(cmd, &t.Since, &t.Until)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&t.IDs, "id", nil, "the `ID` of a letter or of its message; may be repeated")
-	flags.StringVar(&t.Cause, "cause", "", "only letters whose route, step or error has this `text`")
-	flags.StringVar(&t.Where, "where", "", "only letters that match this `expr`")
-	flags.StringVar(&t.Status, "status", "", "only letters with this `status`: open, queued, redriven, 'failed again', discarded or erased")
+	flags.StringArrayVar(&t.IDs, "id", nil, "select the dead letter with this `ID`, or with this message ID; may be repeated")
+	flags.StringVar(&t.Cause, "cause", "", "select dead letters whose route, step or error contains this `text`")
+	flags.StringVar(&t.Where, "where", "", "select dead letters that match this `expr` expression")
+	flags.StringVar(&t.Status, "status", "", "select dead letters with this `status`: open, queued, redriven, 'failed again', discarded or erased")
 	return cmd
 }
 
-// isURI tells a channel from an ID, which may have a colon too.
+// isURI reports whether an argument is a channel's URI rather than an ID. An ID may contain a colon too, so the scheme
+// must be that of a known component.
 func (t *letterTool) isURI(cmd *cobra.Command, text string) bool {
 	scheme, _, found := strings.Cut(text, ":")
 	return strings.HasPrefix(text, "{{") || found && slices.ContainsFunc(t.endpoint.components(cmd), func(c route.Component) bool { return slices.Contains(c.Schemes(), scheme) })
@@ -139,7 +140,7 @@ func (t *letterTool) show(cmd *cobra.Command, d *inquiry.Desk) error {
 	var all []inquiry.Opened
 	notes, err := d.Show(cmd.Context(), t.Selection, shown.Whole, func(o inquiry.Opened) error {
 		if all = append(all, o); t.bare && len(all) > 1 {
-			return wrongUse{errors.New("--body needs a selection of one letter")}
+			return wrongUse{errors.New("--body needs a selection of exactly one dead letter")}
 		}
 		return nil
 	})
@@ -179,7 +180,7 @@ func writeBody(out io.Writer, o inquiry.Opened) error {
 	}
 	body := []byte(*cmp.Or(o.Message.Body, new("")))
 	if o.Message.Base64 {
-		body, _ = base64.StdEncoding.AppendDecode(nil, body) // it has just been encoded
+		body, _ = base64.StdEncoding.AppendDecode(nil, body) // cannot fail: the body has just been encoded
 	}
 	if isTerminal(out) {
 		printBody(out, string(body))

@@ -16,10 +16,9 @@ import (
 
 func (r Runner) schemaCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "schema",
-		Short: "Print a JSON Schema of route files, for editors",
-		Long: "Print a JSON Schema of route files, for editors. Most take it from a first line in the file:\n" +
-			"  # yaml-language-server: $schema=sakia.schema.json",
+		Use:     "schema",
+		Short:   "Print a JSON Schema of route files, for editors",
+		Long:    schemaHelp,
 		Example: "  sakia schema > sakia.schema.json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -34,7 +33,7 @@ func (r Runner) docCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "doc [NAME]",
 		Short:   "Print the options of a pattern or a component, or list them all",
-		Long:    "Print the options of a pattern, a component, a language or a format, or with no name list them all.\nA colon after the name picks the component.",
+		Long:    docHelp,
 		Example: "  sakia doc\n  sakia doc wireTap\n  sakia doc kafka\n  sakia doc log: --format markdown",
 		Args:    cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {

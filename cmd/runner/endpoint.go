@@ -14,7 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route/state/sqlite"
 )
 
-// An endpointTool is the part of a command that works on one URI, with no route file.
+// An endpointTool holds the flags of a command that works on one URI without a route file, such as sakia send.
 type endpointTool struct {
 	loading
 	dir string
@@ -22,11 +22,11 @@ type endpointTool struct {
 
 func (t *endpointTool) attach(cmd *cobra.Command) *cobra.Command {
 	t.attachSet(cmd)
-	cmd.Flags().StringVar(&t.dir, "properties", ".", "the `folder` of an application.properties with the brokers and their log-in")
+	cmd.Flags().StringVar(&t.dir, "properties", ".", "`folder` of the application.properties that has the broker addresses and credentials")
 	return cmd
 }
 
-// engineFor returns an engine for a tool, and the URI with its placeholders filled in.
+// engineFor returns an engine that is configured from the command's properties, and uri with its placeholders resolved.
 func (t *endpointTool) engineFor(cmd *cobra.Command, uri string, options ...route.Option) (*route.Engine, string, error) {
 	config, err := t.config(cmd)
 	if err != nil {
@@ -41,8 +41,8 @@ func (t *endpointTool) engineFor(cmd *cobra.Command, uri string, options ...rout
 	return newEngine(config, defaults, append(options, route.Internal(private.Key).Visiting())...), uri, present(cmd.ErrOrStderr(), err)
 }
 
-// runBeside runs an engine that may share its state with one that is running.
-// If it reads a store there, that is entered in the audit log.
+// runBeside runs a command's engine, which may share the state layer with a running instance. If the engine reads a
+// message store, the access is recorded in the audit log.
 func (l *stateLayer) runBeside(ctx context.Context, engine *route.Engine) (err error) {
 	if engine.UsesState() && !l.shared() {
 		if store, err := sqlite.Visit(ctx, l.location); err == nil {
@@ -62,7 +62,8 @@ func (l *stateLayer) runBeside(ctx context.Context, engine *route.Engine) (err e
 	return engine.Run(ctx)
 }
 
-// only returns the component for a scheme whose one source is a tool's own.
+// only returns an option that registers a component for scheme, whose only endpoint is source. A command uses it to
+// feed its own messages into a route.
 func only(scheme string, source route.Source) route.Option {
 	return route.With(route.NewComponent(scheme, route.Endpoints[route.URI]{From: func(*route.Scope, route.URI) (route.Source, error) { return source, nil }}))
 }

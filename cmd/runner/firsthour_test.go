@@ -36,7 +36,7 @@ func TestInitWritesAProjectThatWorks(t *testing.T) {
 	if copied := string(testenv.Must(os.ReadFile("audit/order.json"))); !strings.Contains(copied, "A-1001") || regexp.MustCompile("Ana|gold").MatchString(copied) {
 		t.Errorf("the copy is %s", copied)
 	}
-	expectRun(t, "", "init", 2, "is there already")
+	expectRun(t, "", "init", 2, "already exists")
 }
 
 func TestTraceShowsChangesAndFailures(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A notation spells a diagram. Each format takes IDs first, and then a quoted label.
+// A notation is the syntax of one diagram language. Its format strings take node IDs first, and then a quoted label.
 type notation struct {
 	begin, end, group, endGroup, step, channel, arrow, dashed string
 	quote                                                     func(string) string
@@ -41,7 +41,7 @@ func (r Runner) graphCommand() *cobra.Command {
 	cmd := s.attach(&cobra.Command{
 		Use:     "graph [FILE|DIR...]",
 		Short:   "Print the routes and their taps as a diagram",
-		Long:    "Print the routes in files as a diagram, or with no file those of a running instance.",
+		Long:    graphHelp,
 		Example: "  sakia graph routes/\n  sakia graph routes/ --format dot | dot -Tsvg > routes.svg",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			n, ok := notations[strings.ToLower(format)]
@@ -55,7 +55,7 @@ func (r Runner) graphCommand() *cobra.Command {
 			return err
 		},
 	})
-	cmd.Flags().StringVar(&format, "format", "mermaid", "mermaid or dot")
+	cmd.Flags().StringVar(&format, "format", "mermaid", "diagram language: mermaid, or dot for Graphviz")
 	return cmd
 }
 
@@ -64,10 +64,10 @@ type diagram struct {
 	out      io.Writer
 	route    string
 	channels []string
-	arrows   strings.Builder // they come last, or a channel would be drawn within the first route that names it
+	arrows   strings.Builder // written last, because an arrow would place a channel inside the first route that uses it
 }
 
-// An exit is where the next step is reached from.
+// An exit is a node from which an arrow leads to the next step, with that arrow's label and style.
 type exit struct {
 	id, label string
 	dashed    bool
@@ -103,7 +103,7 @@ func (d *diagram) join(from []exit, to string) {
 	}
 }
 
-// steps draws a branch, and returns its exits.
+// steps draws a sequence of steps, connects the first one to from, and returns the exits of the last one.
 func (d *diagram) steps(steps []route.StepStatus, from []exit) []exit {
 	for _, s := range steps {
 		id, name := fmt.Sprint(d.route, "s", s.Number), s.Name
@@ -118,7 +118,7 @@ func (d *diagram) steps(steps []route.StepStatus, from []exit) []exit {
 		for _, b := range s.Branches {
 			ends = append(ends, d.steps(b.Steps, []exit{{id, b.Label, s.Tap != ""}})...)
 		}
-		if s.Tap != "" { // the copy goes to the observer, and the original on
+		if s.Tap != "" { // the copy goes to the observer, while the original continues from the tap itself
 			own = slices.Clone(ends)
 			if len(own) == 0 {
 				own = []exit{{id, "copy", true}}

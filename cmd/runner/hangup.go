@@ -10,8 +10,8 @@ import (
 	"golang.org/x/term"
 )
 
-// hangUps tells the two meanings of SIGHUP apart. It asks sakia run to load its files again, unless it has come because
-// the terminal has closed. Then, and for any other command, it asks for a shutdown.
+// hangUps distinguishes the two meanings of SIGHUP. For sakia run, the signal requests a reload of the files. If the
+// terminal has closed, or if any other command is running, the signal requests a shutdown.
 type hangUps struct {
 	signals chan os.Signal
 	reload  chan struct{}
@@ -31,7 +31,7 @@ func watchHangUps(ctx context.Context, stop func()) context.Context {
 		for range h.signals {
 			switch closed := terminals() < atStart; {
 			case closed && ignored:
-				atStart = 0 // so that the next is taken for an order
+				atStart = 0 // so that the next SIGHUP counts as a reload request
 			case closed || !h.reloads.Load():
 				stop()
 			case len(h.reload) == 0:
@@ -42,7 +42,7 @@ func watchHangUps(ctx context.Context, stop func()) context.Context {
 	return context.WithValue(ctx, hangUpsKey{}, h)
 }
 
-// terminals counts the standard streams that are one. A terminal that has hung up no longer is.
+// terminals counts the standard streams that are terminals. A stream stops being one when its terminal hangs up.
 func terminals() (n int) {
 	for fd := range 3 {
 		if term.IsTerminal(fd) {
@@ -52,7 +52,8 @@ func terminals() (n int) {
 	return n
 }
 
-// reloadSignals makes SIGHUP a request to load the files again, and returns those. It is nil for a command that is not the process's own.
+// reloadSignals makes SIGHUP request a reload, and returns the channel that delivers those requests. It returns nil if
+// the command was not started by [Runner.Main], and so does not own the process's signals.
 func reloadSignals(ctx context.Context) <-chan struct{} {
 	h, ok := ctx.Value(hangUpsKey{}).(*hangUps)
 	if !ok {

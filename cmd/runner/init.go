@@ -21,7 +21,8 @@ const nextSteps = `  sakia test tests                  # runs the route on a tes
 func (r Runner) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "init [DIR]",
-		Short:   "Write a project to start from: a route, a test case and policies",
+		Short:   "Create a starter project with a route, a test case and policies",
+		Long:    initHelp,
 		Example: "  sakia init\n  sakia init orders",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -36,7 +37,7 @@ func (r Runner) initCommand() *cobra.Command {
 			if err := errors.Join(err, writeProject(dir, files)); err != nil {
 				return err
 			}
-			fmt.Fprint(cmd.ErrOrStderr(), "The project is written. Next:\n")
+			fmt.Fprint(cmd.ErrOrStderr(), "Created the project. Next:\n")
 			if dir != "." {
 				fmt.Fprintf(cmd.ErrOrStderr(), "  cd %q\n", dir)
 			}
@@ -48,16 +49,16 @@ func (r Runner) initCommand() *cobra.Command {
 
 func writeProject(dir string, files map[string][]byte) error {
 	if _, err := os.Lstat(filepath.Join(dir, ".gitignore")); err != nil {
-		files[".gitignore"] = []byte("# The state has the key for pseudonyms.\n.sakia/\noutbox/\naudit/\ndead/\n")
+		files[".gitignore"] = []byte("# .sakia/ contains the key for pseudonyms, so never commit it.\n.sakia/\noutbox/\naudit/\ndead/\n")
 	}
 	return writeNew(dir, files, "sakia init orders")
 }
 
-// writeNew writes nothing if one of the files is there already.
+// writeNew writes files below dir. If any of them already exists, it writes none, and the error suggests example.
 func writeNew(dir string, files map[string][]byte, example string) error {
 	for name := range files {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s is there already; name a new folder, as in: %s", filepath.Join(dir, name), example)
+			return fmt.Errorf("%s already exists; name a new folder, as in: %s", filepath.Join(dir, name), example)
 		}
 	}
 	for name, content := range files {

@@ -18,13 +18,15 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// An inquiring is the part of a command that asks an [inquiry.Desk], whether or not an engine is running on the state layer.
+// An inquiring is the shared part of the commands that query an [inquiry.Desk], such as sakia trace and sakia dlq. They
+// work whether or not an engine is running on the state layer.
 type inquiring struct {
 	*stateLayer
 	endpoint      endpointTool
 	format        listFormat
 	out, messages io.Writer
-	// makesState is set if the command works with none, as on the dead letters of routes that keep nothing.
+	// makesState lets the command create the state layer if there is none. sakia dlq needs that for the dead letters of
+	// routes that keep no state.
 	makesState bool
 }
 
@@ -32,16 +34,16 @@ func (r Runner) newInquiring() *inquiring {
 	return &inquiring{stateLayer: &stateLayer{}, endpoint: endpointTool{loading: loading{Runner: r}, dir: "."}}
 }
 
-// attach adds the flags. With brokers, those for reaching them too.
+// attach adds the --state and --format flags. If brokers is set, it also adds the flags for connecting to brokers.
 func (t *inquiring) attach(cmd *cobra.Command, brokers bool) *cobra.Command {
-	t.stateLayer.attach(cmd, "that the routes run with")
+	t.stateLayer.attach(cmd, "of the state layer that the routes use")
 	if t.format.attach(cmd); brokers {
 		t.endpoint.attach(cmd)
 	}
 	return cmd
 }
 
-// ask opens the state layer and runs do. It fills in the placeholders of the URIs first.
+// ask opens the state layer, resolves the placeholders in uris, and runs do.
 func (t *inquiring) ask(cmd *cobra.Command, do func(context.Context, *inquiry.Desk) error, uris ...*string) error {
 	err := t.visit(cmd)
 	if _, statErr := os.Stat(t.location); errors.Is(err, errNoState) && t.makesState && (t.given || statErr == nil) {
@@ -54,7 +56,7 @@ func (t *inquiring) ask(cmd *cobra.Command, do func(context.Context, *inquiry.De
 	return t.withDesk(cmd, do, uris...)
 }
 
-// withDesk is ask on a state layer that is open.
+// withDesk is like ask, for a state layer that is already open.
 func (t *inquiring) withDesk(cmd *cobra.Command, do func(context.Context, *inquiry.Desk) error, uris ...*string) error {
 	ctx := cmd.Context()
 	t.out, t.messages = cmd.OutOrStdout(), cmd.ErrOrStderr()
@@ -76,10 +78,10 @@ func (t *inquiring) withDesk(cmd *cobra.Command, do func(context.Context, *inqui
 	running, stop := context.WithCancel(ctx)
 	ended := make(chan error, 1)
 	go func() { ended <- engine.Run(running) }()
-	<-engine.Ready() // it has no route that could keep it from starting
+	<-engine.Ready() // the engine has no routes, so it always starts
 	err = do(ctx, &inquiry.Desk{Engine: engine, State: t.Store, Who: localUser(), StoreKeys: storeKeys, Compile: compileKey, Condition: lang.Expr})
 	stop()
-	<-ended // what it has left unfinished is still in its queue, and do has said so
+	<-ended // any unfinished message is still in its queue, and do has reported that
 	if err == nil || errors.Is(err, route.ErrInvalid) || errors.Is(err, route.ErrNotFound) || errors.As(err, new(wrongUse)) {
 		return err
 	}
@@ -99,7 +101,7 @@ func (t *inquiring) tell(notes ...string) {
 	}
 }
 
-// oneSearch does not repeat its arguments, which may be a person's ID.
+// oneSearch requires exactly one argument. Its error does not quote the arguments, which may identify a person.
 func oneSearch(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return fmt.Errorf("give one search, as KEY=VALUE; see %s --help", cmd.CommandPath())
@@ -108,8 +110,8 @@ func oneSearch(cmd *cobra.Command, args []string) error {
 }
 
 func attachPeriod(cmd *cobra.Command, since, until *string) {
-	cmd.Flags().StringVar(since, "since", "", "from this `time`: a date or a time, in UTC unless it has a zone; today; or how long ago, such as 6h")
-	cmd.Flags().StringVar(until, "until", "", "up to this `time`, which is left out")
+	cmd.Flags().StringVar(since, "since", "", "select from this `time` on: a date or timestamp (UTC unless it has a zone), today, yesterday, or an age such as 6h or 7d")
+	cmd.Flags().StringVar(until, "until", "", "select up to, but not including, this `time`; accepts the same forms as --since")
 }
 
 const millisecondsUTC = "2006-01-02T15:04:05.000Z"
@@ -117,10 +119,9 @@ const millisecondsUTC = "2006-01-02T15:04:05.000Z"
 func (r Runner) traceCommand() *cobra.Command {
 	t := r.newInquiring()
 	return t.attach(&cobra.Command{
-		Use:   "trace KEY=VALUE",
-		Short: "Show where the messages with a business key have been",
-		Long: "Show one timeline of the messages that have a business key, across stores and routes. A tap declares its keys.\n" +
-			"Give the value in clear or as its pseudonym. The key id is built in, and takes a message's ID or its position.",
+		Use:     "trace KEY=VALUE",
+		Short:   "Show what happened to the messages that have a business key",
+		Long:    traceHelp,
 		Example: "  sakia trace order=4711\n  sakia trace patient=MRN-700123 --format json\n  sakia trace id=clinical.lab.results/0/42",
 		Args:    oneSearch,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -17,11 +17,13 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// This file has the route tests that run routes with their real URIs, as a shadow does. Every endpoint is a mock.
+// This file implements isolated route tests. As in a shadow, the routes keep their real URIs, and every endpoint is
+// replaced by a mock.
 
-// isolation is the part of a case.json that asks for that.
+// isolation holds the settings in case.json that make a test case isolated.
 type isolation struct {
-	// Isolate has the IDs of the routes that run. Input enters the first, at its source or else at Enter.
+	// Isolate lists the IDs of the routes that run. The input enters the first of them at its source or, if Enter is
+	// set, at the later steps that Enter names, such as those after an aggregate.
 	Isolate []string `json:"isolate,omitempty"`
 	Enter   string   `json:"enter,omitempty"`
 	Ignore  []string `json:"ignore,omitempty"`
@@ -37,7 +39,7 @@ func (t *tester) recordIsolated(cmd *cobra.Command, c testCase) (got outcome, er
 	options := append(engineOptions(config, project.Defaults), route.Internal(private.Key).Sandbox(nil))
 	routes := filesOf(project).Only(route.NewEngine(options...), c.Isolate)
 	if !slices.ContainsFunc(routes, func(r route.Definition) bool { return r.Definition().ID == c.Isolate[0] }) {
-		return got, fmt.Errorf("case.json isolates route %s, which its files do not have", c.Isolate[0])
+		return got, fmt.Errorf("case.json isolates route %s, which is not in the case's route files", c.Isolate[0])
 	}
 	engine, stop, err := sandbox(routes, options...)
 	if err != nil {
@@ -68,7 +70,8 @@ func (o *outcome) add(trial shadow.Outcome) {
 	}
 }
 
-// overlook gives got the messages of o that it differs from only in fields that are ignored.
+// overlook hides differences in ignored fields. Where a message in got differs from the expected message in o only in
+// those fields, overlook replaces its body and headers with the expected ones.
 func (o outcome) overlook(got outcome, ignore []string) outcome {
 	level := func(want, have []message) {
 		for i := range min(len(want), len(have)) {
@@ -95,7 +98,8 @@ func (m message) exchange() *route.Exchange {
 	return plain.Exchange()
 }
 
-// writeCase writes a shadow's difference into a folder, and reports whether the new version fails it.
+// writeCase saves a difference that a shadow found as a test case in dir. It reports whether the new version fails that
+// case.
 func writeCase(dir string, routes []string, c shadow.Case) (shows bool, err error) {
 	settings := struct {
 		Routes []string `json:"routes"`
@@ -106,12 +110,12 @@ func writeCase(dir string, routes []string, c shadow.Case) (shows bool, err erro
 		to, absErr := filepath.Abs(path)
 		relative, relErr := filepath.Rel(from, to)
 		if err = cmp.Or(err, absErr, relErr); !routefile.Exists(path) {
-			return false, fmt.Errorf("%s is not here; say with --routes what the case is to load", path)
+			return false, fmt.Errorf("%s does not exist on this machine; use --routes to name the route files that the case should load", path)
 		}
 		settings.Routes = append(settings.Routes, filepath.ToSlash(relative))
 	}
 	if entries, _ := os.ReadDir(dir); slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ".json") }) {
-		return false, fmt.Errorf("%s has a case already; give another folder", dir)
+		return false, fmt.Errorf("%s already contains a test case; give another folder", dir)
 	}
 	type input struct {
 		shadow.Message

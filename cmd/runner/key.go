@@ -17,7 +17,8 @@ import (
 	"github.com/sakia-go/sakia/route/state"
 )
 
-// A stored key is one line: this version mark, a space, and the key as $SAKIA_KEY would give it.
+// keyFormat marks the version of a stored key. A stored key is one line: this mark, a space, and the key in the same
+// form as in $SAKIA_KEY.
 const keyFormat = "sakia-key-v1"
 
 func newKey() []byte { return []byte(rand.Text() + rand.Text()) }
@@ -30,7 +31,7 @@ func keyFromEnvironment() (key []byte, given bool, err error) {
 	return key, len(key) > 0 || err != nil, err
 }
 
-// encryptionKeys returns them as they are written.
+// encryptionKeys returns the value of $SAKIA_ENCRYPTION_KEYS, unparsed.
 func encryptionKeys() (string, error) {
 	keys, _, err := environment.Lookup("SAKIA_ENCRYPTION_KEYS")
 	return keys, err
@@ -54,7 +55,8 @@ func (l *stateLayer) keyPlace() string {
 	return filepath.Join(l.location, "key")
 }
 
-// knownKey returns $SAKIA_KEY, or else the key that is kept with the state, or else nil.
+// knownKey returns the key for pseudonyms: $SAKIA_KEY if it is set, and otherwise the key stored in the state layer. It
+// returns nil if there is neither.
 func (l *stateLayer) knownKey(ctx context.Context) ([]byte, error) {
 	key, given, err := keyFromEnvironment()
 	if given {
@@ -82,7 +84,7 @@ func keyError(err error) error {
 	return fmt.Errorf("the key for pseudonyms: %w; set SAKIA_KEY, or give another --state", err)
 }
 
-// pseudonymKey is knownKey, which makes one the first time.
+// pseudonymKey is like knownKey, but generates and stores a key if there is none.
 func (l *stateLayer) pseudonymKey(ctx context.Context) ([]byte, error) {
 	key, err := l.knownKey(ctx)
 	if _, given, _ := keyFromEnvironment(); key != nil && !given {
@@ -99,11 +101,12 @@ func (l *stateLayer) pseudonymKey(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, keyError(err)
 	}
-	l.logger.Warn("SAKIA_KEY is not set, so a key for pseudonyms and dead letters has been made; keep it, or pseudonyms will change and dead letters lose their headers", "in", l.keyPlace())
-	return l.knownKey(ctx) // another instance's may have come first
+	l.logger.Warn("SAKIA_KEY is not set, so a key for pseudonyms and dead letters has been made; back it up, because without it pseudonyms will change and dead letters will lose their headers", "in", l.keyPlace())
+	return l.knownKey(ctx) // read it back, since another instance may have stored its key first
 }
 
-// A lateRedactor is the profile phi under a key that is not needed before the first message is shown.
+// A lateRedactor redacts with the phi profile. It is built on first use, so that no key is loaded or generated until an
+// operator views a message.
 type lateRedactor func() *redact.Redactor
 
 func (r lateRedactor) Process(ctx context.Context, ex *route.Exchange) error {
@@ -112,12 +115,13 @@ func (r lateRedactor) Process(ctx context.Context, ex *route.Exchange) error {
 func (r lateRedactor) Pseudonym(value string) string { return r().Pseudonym(value) }
 func (r lateRedactor) String() string                { return r().String() }
 
-// redactor gives operators the pseudonyms that the observers and the commands have. With no state layer any key will do.
+// redactor returns the redactor for the admin API. It uses the same key as the taps and the commands, so operators see
+// the same pseudonyms everywhere. Without $SAKIA_KEY or a state layer, it uses a random key.
 func (l *stateLayer) redactor(ctx context.Context, engine *route.Engine) lateRedactor {
 	return sync.OnceValue(func() *redact.Redactor {
-		key, _, _ := keyFromEnvironment() // it has been checked
+		key, _, _ := keyFromEnvironment() // already validated
 		if engine.State() != nil {
-			key, _ = l.pseudonymKey(ctx) // the routes that need it report a failure
+			key, _ = l.pseudonymKey(ctx) // any failure is reported by the routes that need the key
 		}
 		if len(key) == 0 {
 			key = newKey()
@@ -126,12 +130,13 @@ func (l *stateLayer) redactor(ctx context.Context, engine *route.Engine) lateRed
 	})
 }
 
-// withKey has an engine seal its dead letters with the same secret, which it may ask for during a shutdown too.
+// withKey makes an engine encrypt the envelopes of its dead letters with the key for pseudonyms. The engine may need
+// the key during a shutdown, so the lookup ignores the cancellation of ctx.
 func (l *stateLayer) withKey(ctx context.Context) route.Option {
 	return route.WithKey(func() ([]byte, error) { return l.pseudonymKey(context.WithoutCancel(ctx)) })
 }
 
-// createKey makes the file appear whole, and leaves one that another process has just made.
+// createKey creates the key file atomically. If another process has just created the file, that file is kept.
 func createKey(path string, line []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -140,7 +145,7 @@ func createKey(path string, line []byte) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name()) //nolint:errcheck // the link is what stays
+	defer os.Remove(file.Name()) //nolint:errcheck // the key remains under its linked name
 	_, err = file.Write(line)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-const moduleSteps = `The Go needs a module, with Sakia's clone in the place of ../sakia:
+const moduleSteps = `The Go code needs a module. Run these commands in its folder, replacing ../sakia with the path of your clone of Sakia:
   go mod init routes
   go mod edit -require github.com/sakia-go/sakia@v0.0.0 -replace github.com/sakia-go/sakia=../sakia
   go mod tidy
@@ -29,10 +29,9 @@ type migrating struct {
 func (r Runner) migrateCommand() *cobra.Command {
 	m := &migrating{loading: loading{Runner: r}}
 	cmd := &cobra.Command{
-		Use:   "migrate DIR",
-		Short: "Say what each route of a Camel project needs, and write the routes as YAML or Go",
-		Long: "Read the XML, the YAML and the Camel K resources in and below a folder. For each route, say whether it runs as it is,\n" +
-			"runs with differences, needs Go functions in the place of beans and scripts, or does not run yet. It connects to nothing.",
+		Use:     "migrate DIR",
+		Short:   "Report what each route of a Camel project needs, and convert the routes to YAML or Go",
+		Long:    migrateHelp,
 		Example: "  sakia migrate orders-service\n  sakia migrate orders-service --yaml routes\n  sakia migrate orders-service --go orders",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -43,8 +42,8 @@ func (r Runner) migrateCommand() *cobra.Command {
 		RunE: m.run,
 	}
 	m.attachSet(cmd)
-	cmd.Flags().StringVar(&m.asYAML, "yaml", "", "write the routes as YAML to this `folder`")
-	cmd.Flags().StringVar(&m.asGo, "go", "", "write them as Go to this `folder`, with a function to fill in for each bean and processor")
+	cmd.Flags().StringVar(&m.asYAML, "yaml", "", "convert the routes to YAML, and write them to this `folder`")
+	cmd.Flags().StringVar(&m.asGo, "go", "", "convert the routes to Go, and write them to this `folder` with a function to fill in for each bean and processor")
 	return cmd
 }
 
@@ -53,9 +52,9 @@ func (m *migrating) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	} else if m.asYAML != "" && filepath.Clean(m.asYAML) == filepath.Clean(m.asGo) {
-		return errors.New("give --yaml and --go a folder each, or every route would be there twice")
+		return errors.New("--yaml and --go need different folders, or every route would be defined twice")
 	}
-	config.Key = func() ([]byte, error) { return newKey(), nil } // nothing is redacted with it
+	config.Key = func() ([]byte, error) { return newKey(), nil } // a throwaway key, since nothing is redacted
 	projects, err := migrate.Projects(args[0])
 	if err != nil {
 		return err
@@ -82,7 +81,7 @@ func (m *migrating) run(cmd *cobra.Command, args []string) error {
 			}
 			within := ""
 			if len(projects) > 1 {
-				within, _ = filepath.Rel(args[0], p.Dir) // it is below that
+				within, _ = filepath.Rel(args[0], p.Dir) // cannot fail: the project is below that folder
 			}
 			for name, content := range output.Files {
 				files[filepath.Join(dir, within, name)] = content
@@ -91,7 +90,7 @@ func (m *migrating) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	if !found && tally == (migrate.Tally{}) {
-		return fmt.Errorf("%s has no routes of Camel's; folders of tests and of builds are passed over", args[0])
+		return fmt.Errorf("%s contains no Camel routes; test and build folders are skipped", args[0])
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), tally)
 	return m.write(cmd, files, notes)

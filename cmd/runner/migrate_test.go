@@ -23,8 +23,8 @@ func TestMigrateSaysWhatEachRouteNeeds(t *testing.T) {
 	if want := string(testenv.Must(os.ReadFile("shop.txt"))); got.status != 0 || text != want {
 		t.Errorf("exit status %d, with %s and:\n%s\nwant 0, with:\n%s", got.status, got.stderr, text, want)
 	}
-	expectRun(t, "", "migrate shop --go "+out, 2, "is there already")
-	expectRun(t, "", "migrate "+t.TempDir(), 2, "has no routes of Camel's")
+	expectRun(t, "", "migrate shop --go "+out, 2, "already exists")
+	expectRun(t, "", "migrate "+t.TempDir(), 2, "contains no Camel routes")
 }
 
 func TestXMLAndTheYAMLThatIsWrittenFromItGiveCamelsResults(t *testing.T) {

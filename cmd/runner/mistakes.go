@@ -14,7 +14,7 @@ import (
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// A mistake is one line of a load's error.
+// A mistake is one line of the error from loading route files, with the position that the line starts with.
 type mistake struct {
 	text, file   string
 	line, column int
@@ -22,7 +22,8 @@ type mistake struct {
 
 var placed = regexp.MustCompile(`^(.+?)(?::(\d+))?(?::(\d+))?: `)
 
-// present returns the mistakes in err by file and line, without repeats, each above the line that it is in.
+// present formats load errors for the user. It sorts them by file and line, removes duplicates, and follows each with
+// an excerpt of the source line.
 func present(out io.Writer, err error) error {
 	if err == nil {
 		return nil
@@ -44,7 +45,7 @@ func present(out io.Writer, err error) error {
 	var read string
 	for _, m := range slices.Compact(all) {
 		if m.line > 0 && m.file != read {
-			text, _ := textio.ReadFile(m.file) // then it goes without
+			text, _ := textio.ReadFile(m.file) // if the file cannot be read, the excerpt is omitted
 			lines, read = strings.Split(text, "\n"), m.file
 		}
 		if texts = append(texts, styled(out, bold, m.text)); m.line > 0 && m.line <= len(lines) {
@@ -56,7 +57,8 @@ func present(out io.Writer, err error) error {
 
 var quoted = regexp.MustCompile(`(?:unknown \w+|is) "([^"]+)"|(\{\{[^}]+\}\})`)
 
-// excerpt returns the line, and under it carets at the word that the mistake quotes, or else at its column.
+// excerpt returns the source line with carets under it. The carets mark the word that the error quotes or, if it quotes
+// none, the error's column.
 func (m mistake) excerpt(out io.Writer, lines []string) string {
 	const widest, mostParameters = 120, 30
 	word := ""
@@ -64,7 +66,7 @@ func (m mistake) excerpt(out io.Writer, lines []string) string {
 		word = found[1] + found[2]
 	}
 	line := lines[m.line-1]
-	if !strings.Contains(line, word) { // an endpoint's mistake is placed at its uri, and may lie in its parameters
+	if !strings.Contains(line, word) { // an endpoint's error points at its uri, but the word may be in the parameters below
 		below := lines[m.line:min(m.line+mostParameters, len(lines))]
 		if i := slices.IndexFunc(below, func(line string) bool { return strings.Contains(line, word+":") || strings.HasSuffix(line, ": "+word) }); i >= 0 {
 			line, m.line, m.column = below[i], m.line+i+1, 0
@@ -86,22 +88,23 @@ func (m mistake) excerpt(out io.Writer, lines []string) string {
 		strings.Repeat(" ", start) + styled(out, red, strings.Repeat("^", width))
 }
 
-// Each of these has a part of a line that may be a secret as its first group. A name may be mistyped, so
-// no option's value in a URI is shown.
+// In each of these patterns, the first group matches a part of a source line that may be a secret. Every option value
+// in a URI is masked, because a secret option's name may be misspelt.
 var (
 	secretParts = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)[\w.-]*(?:pas|pw|secr|token\b|key\b|keys\b|jaas|info|conn|cred|auth)[\w.-]*["']?\s*:\s+([^\s{\[].*)`),
 		regexp.MustCompile(`[\w/]:([^\s/]\S*)@`), regexp.MustCompile(`://\S*?:(\S+)@`),
 		regexp.MustCompile(`[?&](?:amp;)?[\w.-]+=(RAW\(.*\)|[^&]*)`), regexp.MustCompile(`&([^&=]+)(?:&|$)`),
-		// In XML a bean's values are hidden whatever they are, since an argument has no name.
+		// In XML, all of a bean's values are masked, because a constructor argument has no name to judge it by.
 		regexp.MustCompile(`(?i)[\s:](?:value|[\w.-]*(?:pas|pw|secr|token\b|jaas|cred)[\w.-]*)\s*=\s*["']([^"]*)`), regexp.MustCompile(`<(?:value|prop\s[^>]*)>([^<]*)`),
-		regexp.MustCompile(`^\s*-?\s*["']?[\w.-]+\s*=\s*([^"'\s].*)`), // a resource's property, or an option on a line of its own
+		regexp.MustCompile(`^\s*-?\s*["']?[\w.-]+\s*=\s*([^"'\s].*)`), // a Camel K resource's property, or an option on its own line
 		regexp.MustCompile(`\{\{[^{}]*(?i:pas|secr|token|key)[^{}]*:([^{}]+)\}\}`),
 	}
 	propertyValue = regexp.MustCompile(`^\s*[^\s=:]*\s*[=:\s]\s*(.+)`)
 )
 
-// withoutSecrets masks letter for letter, so that columns stay. The word that the mistake quotes is shown anyway.
+// withoutSecrets replaces each character of a possible secret with an asterisk, so that columns do not shift. It does
+// not mask word, which the error message quotes anyway.
 func withoutSecrets(line, word string, isProperty bool) string {
 	patterns, hidden := secretParts, make([]bool, len(line))
 	if isProperty {

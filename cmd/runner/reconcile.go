@@ -28,9 +28,8 @@ func (r Runner) reconcileCommand() *cobra.Command {
 	t := &reconciler{inquiring: r.newInquiring()}
 	cmd := t.attach(&cobra.Command{
 		Use:   "reconcile SOURCE STORE",
-		Short: "Account for every message of a topic, a folder or a store in a message store",
-		Long: "Account for every message in a range of a Kafka topic or a folder, or in either of two stores: stored, filtered, sampled out, stub,\n" +
-			"tap disabled, erased or missing. It writes a signed report, which sakia store verify --report checks, and exits with 1 if any is missing.",
+		Short: "Check that a message store accounts for every message of a topic, a folder or another store",
+		Long:  reconcileHelp,
 		Example: `  sakia reconcile kafka:clinical.lab.results audit --since yesterday --until today --key seal.key
   sakia reconcile kafka:clinical.lab.results audit --offsets 0:100-199,1:5-
   sakia reconcile file:inbox audit --report inbox.json
@@ -40,11 +39,11 @@ func (r Runner) reconcileCommand() *cobra.Command {
 	}, true)
 	attachPeriod(cmd, &t.Since, &t.Until)
 	flags := cmd.Flags()
-	flags.StringVar(&t.Offsets, "offsets", "", "only this `range` of a topic, such as 100-199, or by partition 0:100-199,1:5-")
-	flags.StringVar(&t.Tap, "tap", "", "only the copies of the tap with this `ID`")
-	flags.StringVar(&t.Channel, "channel", "", "of two stores, only what came from this `channel`")
-	flags.StringVar(&t.key, "key", "", "PEM `file` of the Ed25519 key that signs the report; the default is one that is derived from SAKIA_KEY")
-	flags.StringVar(&t.report, "report", "", "the report's `file`; the default is reconcile-STORE-TIME.json")
+	flags.StringVar(&t.Offsets, "offsets", "", "check only this `range` of Kafka offsets, such as 100-199, or per partition 0:100-199,1:5-")
+	flags.StringVar(&t.Tap, "tap", "", "consider only the copies from the tap with this `ID`")
+	flags.StringVar(&t.Channel, "channel", "", "when comparing two stores, consider only the entries from this source `channel`")
+	flags.StringVar(&t.key, "key", "", "PEM `file` with the Ed25519 private key that signs the report (default: a key derived from $SAKIA_KEY)")
+	flags.StringVar(&t.report, "report", "", "write the report to this `file` (default reconcile-STORE-TIME.json)")
 	return cmd
 }
 
@@ -81,7 +80,7 @@ func (t *reconciler) run(cmd *cobra.Command, args []string) (err error) {
 			err = files.Write(path, file)
 		}
 		if printErr := printReport(t.out, t.format, report); err != nil || printErr != nil {
-			return cmp.Or(printErr, fmt.Errorf("the report is not written: %w", err))
+			return cmp.Or(printErr, fmt.Errorf("cannot write the report: %w", err))
 		}
 		_, fingerprint, err := inquiry.ReadReport(string(file), nil)
 		t.tell(fmt.Sprintf("the report is in %s, signed with the key %s", path, fingerprint))
@@ -89,7 +88,8 @@ func (t *reconciler) run(cmd *cobra.Command, args []string) (err error) {
 	}, &t.Source)
 }
 
-// printReport gives a list format the missing messages, and text the counts and no more of those than can be read.
+// printReport prints a reconciliation report. JSON has the whole report. A table has the counts and the first 100
+// ranges of missing messages. CSV and Markdown have only the missing messages.
 func printReport(out io.Writer, format listFormat, r inquiry.Report) error {
 	const mostRuns = 100
 	if format == "json" {
@@ -101,7 +101,7 @@ func printReport(out io.Writer, format listFormat, r inquiry.Report) error {
 			fmt.Fprintf(out, "%10d  %s\n", r.Counts[verdict], verdict)
 		}
 		if len(r.Missing) > mostRuns {
-			r.Notes, r.Missing = append(r.Notes, fmt.Sprintf("the report has %d more runs of missing messages", len(r.Missing)-mostRuns)), r.Missing[:mostRuns]
+			r.Notes, r.Missing = append(r.Notes, fmt.Sprintf("the report has %d more ranges of missing messages", len(r.Missing)-mostRuns)), r.Missing[:mostRuns]
 		}
 		defer func() {
 			for _, note := range r.Notes {
@@ -115,7 +115,8 @@ func printReport(out io.Writer, format listFormat, r inquiry.Report) error {
 	return printList(out, format, r.Missing, "missing from,first,last,messages,why", func(m inquiry.Missing) []string { return cells(m.Store, m.First, m.Last, m.Messages, m.Why) })
 }
 
-// readReport checks a report's signature, and needs nothing but the file and the key.
+// readReport reads a report and verifies its signature. It needs no state layer. If keyPath is empty, it uses the
+// public key in the report.
 func readReport(path, keyPath string, messages io.Writer) (inquiry.Report, error) {
 	var public ed25519.PublicKey
 	text, err := files.ReadText(path)
@@ -129,8 +130,8 @@ func readReport(path, keyPath string, messages io.Writer) (inquiry.Report, error
 	if err != nil {
 		return report, workFailed{fmt.Errorf("%s: %w", path, err)}
 	}
-	if fmt.Fprintf(messages, "%s is as it was signed, with the key %s\n", path, fingerprint); keyPath == "" {
-		fmt.Fprintln(messages, "that key is the file's own, so compare it with the one that its signer names; see --key")
+	if fmt.Fprintf(messages, "%s has a valid signature from the key %s\n", path, fingerprint); keyPath == "" {
+		fmt.Fprintln(messages, "that key was read from the report itself, so compare its fingerprint with the signer's, or give the signer's public key with --key")
 	}
 	return report, nil
 }

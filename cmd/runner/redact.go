@@ -28,19 +28,20 @@ func redactCommand() *cobra.Command {
 	c := &redacting{}
 	cmd := &cobra.Command{
 		Use:     "redact [FILE]",
-		Short:   "Take the personal data out of a file, or of standard input",
+		Short:   "Remove personal data from a file or from standard input",
+		Long:    redactHelp,
 		Example: "  sakia redact --profile phi admission.hl7\n  sakia redact --policy policy.yaml --explain invoice.xml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.profile, "profile", "", "`phi`, pii or tagged")
-	flags.StringVar(&c.policy, "policy", "", "a policy `file`; the other flags come before it")
-	flags.StringVar(&c.format, "format", "", "the input's `format`, if it is not to be detected")
-	flags.StringVar(&c.dates, "dates", "", "`year` or shift, for the strict form")
-	c.state.attach(cmd, "with the key for pseudonyms, if SAKIA_KEY is not set")
-	flags.BoolVar(&c.explain, "explain", false, "list each field with what is done to it and why, in place of the result")
-	flags.BoolVar(&c.decrypt, "decrypt", false, "restore the encrypted fields, with the keys in SAKIA_ENCRYPTION_KEYS")
+	flags.StringVar(&c.profile, "profile", "", "built-in `profile` to apply: phi (health data), pii (business data) or tagged (fields that the schema tags)")
+	flags.StringVar(&c.policy, "policy", "", "redaction policy `file`; --profile, --format and --dates override its settings")
+	flags.StringVar(&c.format, "format", "", "`format` of the input, such as json, xml or hl7 (default: detected from the content)")
+	flags.StringVar(&c.dates, "dates", "", "also redact every date, in this `mode`: year keeps only the year, and shift moves a patient's dates by a secret offset")
+	c.state.attach(cmd, "of the state layer that stores the key for pseudonyms; used if $SAKIA_KEY is not set")
+	flags.BoolVar(&c.explain, "explain", false, "instead of the redacted output, list each field with the action taken and the rule that applied")
+	flags.BoolVar(&c.decrypt, "decrypt", false, "instead of redacting, decrypt the fields that a policy encrypted, using the keys in $SAKIA_ENCRYPTION_KEYS")
 	return cmd
 }
 
@@ -72,14 +73,15 @@ func (c *redacting) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// transformer returns what the flags ask to be done with the input. It writes nothing if it fails.
+// transformer returns a function that redacts, explains or decrypts a body, as the flags specify. That function writes
+// nothing if it fails.
 func (c *redacting) transformer(cmd *cobra.Command) (func(body []byte, out io.Writer) error, error) {
 	ring, err := keyring()
 	switch {
 	case err != nil:
 		return nil, err
 	case c.decrypt && (c.explain || c.profile != "" || c.policy != ""):
-		return nil, errors.New("--decrypt takes no profile, policy or --explain")
+		return nil, errors.New("--decrypt cannot be combined with --profile, --policy or --explain")
 	case c.decrypt:
 		return func(body []byte, out io.Writer) error {
 			body, err := ring.Decrypt(body)
@@ -124,7 +126,7 @@ func (c *redacting) redactor(cmd *cobra.Command, ring redact.Keyring) (*redact.R
 	policy.Profile = cmp.Or(redact.Profile(strings.ToLower(c.profile)), policy.Profile)
 	policy.Format = cmp.Or(redact.Format(strings.ToLower(c.format)), policy.Format)
 	policy.Dates = cmp.Or(redact.Dates(strings.ToLower(c.dates)), policy.Dates)
-	if err := redact.New(policy, newKey()).Check(); err != nil { // before a key is made for nothing
+	if err := redact.New(policy, newKey()).Check(); err != nil { // validate first, so that a bad policy does not cause a key to be stored
 		return nil, err
 	}
 	if err := c.state.prepare(cmd, slog.LevelWarn); err != nil {

@@ -27,16 +27,15 @@ type replaying struct {
 
 func (r Runner) replayCommand() *cobra.Command {
 	p := &replaying{endpoint: endpointTool{loading: loading{Runner: r}}}
-	cmd := p.audited("replay NAME --to URI", "Send a selection of a message store to an endpoint", p.run)
-	cmd.Long = cmd.Short + ", in order, each with the header " + archive.ReplayedHeader + ".\nThe same command goes on where it stopped."
+	cmd := p.audited("replay NAME --to URI", "Send messages from a message store to an endpoint", replayHelp, p.run)
 	cmd.Example = "  sakia replay audit --since 2026-04-07 --until 2026-04-08 --to kafka:lab.again --rate 500"
-	p.attach(cmd, "that the routes run with")
+	p.attach(cmd, "of the state layer that the routes use")
 	flags := p.endpoint.attach(cmd).Flags()
-	flags.StringVar(&p.to, "to", "", "the endpoint's `URI`")
-	flags.Float64Var(&p.rate, "rate", 0, "at most `N` messages a second")
-	flags.BoolVar(&p.dry, "dry-run", false, "say what would be sent, and send nothing")
-	flags.BoolVar(&p.restart, "restart", false, "start from the beginning, and not from where this replay stopped")
-	_ = cmd.MarkFlagRequired("to") // it is there
+	flags.StringVar(&p.to, "to", "", "`URI` of the endpoint to send to")
+	flags.Float64Var(&p.rate, "rate", 0, "send at most `N` messages per second (default: no limit)")
+	flags.BoolVar(&p.dry, "dry-run", false, "print the number and range of the selected messages, without sending them")
+	flags.BoolVar(&p.restart, "restart", false, "start from the beginning instead of resuming an earlier replay")
+	_ = cmd.MarkFlagRequired("to") // cannot fail: the flag exists
 	return cmd
 }
 
@@ -51,7 +50,7 @@ func (p *replaying) run(cmd *cobra.Command, store *archive.Store, args []string)
 		Sent: func() { sent.Add(1) }, Done: func() { done.Store(true); stop() },
 	}
 	engine, to, err := p.endpoint.engineFor(cmd, p.to, route.WithLogger(p.logger), route.WithState(p.Store), p.withKey(ctx), only("replay", replay))
-	if u, _ := route.ParseURI(to); err == nil { // Add reports any mistake
+	if u, _ := route.ParseURI(to); err == nil { // Add reports an invalid URI
 		replay.To = u.String()
 		err = engine.Add(dsl.From("replay:" + args[0]).At("--to").ToD(to))
 	}
@@ -59,7 +58,7 @@ func (p *replaying) run(cmd *cobra.Command, store *archive.Store, args []string)
 		return wrongUse{err}
 	}
 	total, err := p.plan(ctx, replay)
-	replay.Unfit = func(int64, error) {} // the plan has counted them
+	replay.Unfit = func(int64, error) {} // plan has already counted the entries that --where fails on
 	if err == nil && p.restart && !p.dry {
 		err = replay.MoveTo(ctx, 0)
 	}
@@ -68,12 +67,12 @@ func (p *replaying) run(cmd *cobra.Command, store *archive.Store, args []string)
 	}
 	defer showProgress(p.messages, total, &sent)()
 	if err = engine.Run(ctx); err == nil && !done.Load() {
-		err = errors.New("interrupted; the same command goes on from here")
+		err = errors.New("interrupted; run the same command again to resume")
 	}
 	return err
 }
 
-// plan counts what is to be sent, and says so.
+// plan counts the messages that remain to be sent, and prints their number and range.
 func (p *replaying) plan(ctx context.Context, replay *archive.Replay) (total int64, err error) {
 	sel := replay.Selection
 	if !p.restart {
@@ -90,7 +89,7 @@ func (p *replaying) plan(ctx context.Context, replay *archive.Replay) (total int
 		}
 	}
 	if sel.After > 0 {
-		fmt.Fprintf(p.messages, "going on after entry %d; --restart starts afresh\n", sel.After)
+		fmt.Fprintf(p.messages, "resuming after entry %d; use --restart to start from the beginning\n", sel.After)
 	}
 	out, text := p.messages, count(int(total), "message")+" to send"
 	if p.dry {
@@ -103,7 +102,8 @@ func (p *replaying) plan(ctx context.Context, replay *archive.Replay) (total int
 	return total, nil
 }
 
-// showProgress draws a bar on a terminal, and elsewhere prints one now and then, until stop is called.
+// showProgress shows a progress bar until stop is called. On a terminal it redraws the bar in place. Otherwise it
+// prints a new line every ten seconds.
 func showProgress(out io.Writer, total int64, done *atomic.Int64) (stop func()) {
 	pace, end := 10*time.Second, "\n"
 	if isTerminal(out) {

@@ -15,6 +15,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
+// A running holds the flags and the state of sakia run.
 type running struct {
 	loading
 	state            stateLayer
@@ -35,19 +36,20 @@ func (r Runner) runCommand() *cobra.Command {
 	cmd := c.attach(&cobra.Command{
 		Use:     "run FILE|DIR...",
 		Short:   "Run routes and taps until stopped",
+		Long:    runHelp,
 		Example: "  sakia run routes.yaml --dev --trace\n  sakia run routes.yaml --admin :8080\n  sakia run routes/ --set region=eu --max-idle 2s",
 		RunE:    c.run,
 	})
 	flags := cmd.Flags()
-	c.state.attach(cmd, "for what must outlast the process; instances share the latter")
+	c.state.attach(cmd, "of the state layer, which keeps what must survive a restart; several instances can share PostgreSQL")
 	c.admin.attach(cmd)
-	flags.BoolVar(&c.dev, "dev", false, "load the files again whenever they are saved, as SIGHUP does; only the routes that have changed are replaced")
-	flags.BoolVar(&c.trace, "trace", false, "show each message step by step on standard error, unredacted")
-	flags.UintVar(&c.maxMessages, "max-messages", 0, "drain and exit after `N` messages")
-	flags.DurationVar(&c.maxIdle, "max-idle", 0, "drain and exit once no message has come for this long")
-	flags.DurationVar(&c.timeout, "shutdown-timeout", route.DefaultShutdownTimeout, "how long messages in flight and taps get to finish")
-	flags.UintVar(&c.maxSize, "max-message-size", 64, "largest message, in `MiB`")
-	flags.UintVar(&c.depth, "max-depth", 256, "deepest nesting, in `levels`")
+	flags.BoolVar(&c.dev, "dev", false, "reload the files whenever they are saved, and replace the routes that have changed")
+	flags.BoolVar(&c.trace, "trace", false, "print every step of every message to standard error, unredacted")
+	flags.UintVar(&c.maxMessages, "max-messages", 0, "shut down gracefully after `N` messages")
+	flags.DurationVar(&c.maxIdle, "max-idle", 0, "shut down gracefully when no message has arrived for this long")
+	flags.DurationVar(&c.timeout, "shutdown-timeout", route.DefaultShutdownTimeout, "how long a shutdown waits for in-flight messages and taps to finish")
+	flags.UintVar(&c.maxSize, "max-message-size", 64, "maximum size of a message, in `MiB`")
+	flags.UintVar(&c.depth, "max-depth", 256, "maximum nesting depth of a message body, and of routes that call routes, in `levels`")
 	return cmd
 }
 
@@ -71,7 +73,7 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 		tracer, c.state.withKey(ctx), route.WithState(&c.state), route.WithLogger(logger),
 		route.WithLimits(route.Limits{MessageSize: int(c.maxSize) << 20, Depth: int(c.depth)}),
 	}
-	c.stopping = func(d yaml.Duration) []route.Option { // a flag comes before a property
+	c.stopping = func(d yaml.Duration) []route.Option { // a flag overrides a property
 		given := cmd.Flags().Changed
 		if given("max-messages") {
 			d.MaxMessages = int(c.maxMessages)
@@ -90,7 +92,7 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 	saves := watchFiles(paths)
 	engine, project, err := c.load(cmd, paths, c.key, c.options...)
 	if err != nil {
-		return cmp.Or(c.state.err, err) // a state that could not be opened is no mistake in a file
+		return cmp.Or(c.state.err, err) // a failure to open the state layer is not an error in a file
 	} else if longest := project.Duration.Max; longest > 0 {
 		defer time.AfterFunc(longest, stop).Stop()
 	}
@@ -99,7 +101,7 @@ func (c *running) run(cmd *cobra.Command, paths []string) error {
 		if next, err = c.serve(cmd, next, saves); next == nil || ctx.Err() != nil {
 			return err
 		}
-		logger.Info("the change takes a restart, so the routes start again") // what was unfinished comes again
+		logger.Info("the change needs a restart, so the routes are restarting") // the sources redeliver any unfinished messages
 	}
 }
 
@@ -109,7 +111,8 @@ type instance struct {
 	project yaml.Project
 }
 
-// serve runs an engine until the command ends, or until --dev has the next one.
+// serve runs an engine until the command ends. If a change under --dev needs a restart, serve stops the engine and
+// returns the instance to run next.
 func (c *running) serve(cmd *cobra.Command, this *instance, saves *fileWatch) (next *instance, err error) {
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()

@@ -10,7 +10,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A scratch is a state layer and the options of an engine whose work is thrown away.
+// A scratch is a temporary state layer, with the options for an engine that uses it. Route tests and shadows run on
+// one.
 type scratch struct {
 	stateLayer
 	options []route.Option
@@ -28,7 +29,8 @@ func (s *scratch) remove() {
 	_ = os.RemoveAll(s.location) // nothing in it is needed
 }
 
-// sandbox runs routes where they can reach nothing. The options must have the one that makes the engine a sandbox.
+// sandbox starts an engine whose routes cannot reach any real endpoint. options must include the Sandbox option, which
+// provides that isolation.
 func sandbox(routes []route.Definition, options ...route.Option) (_ *route.Engine, stop func(), err error) {
 	s, err := newScratch()
 	if err != nil {
@@ -46,7 +48,7 @@ func sandbox(routes []route.Definition, options ...route.Option) (_ *route.Engin
 		stop()
 		return nil, nil, err
 	}
-	go func() { defer close(ended); _ = engine.Run(ctx) }() // what it leaves unfinished was going nowhere
+	go func() { defer close(ended); _ = engine.Run(ctx) }() // unfinished messages do not matter in a sandbox
 	<-engine.Ready()
 	return engine, stop, nil
 }

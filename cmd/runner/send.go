@@ -36,13 +36,15 @@ type sender struct {
 	finish   context.CancelCauseFunc
 
 	mu sync.Mutex
-	// sent counts the messages before the first failure, and overtook those that were on their way behind it.
+	// sent counts the messages that were sent before the first failure. overtook counts the later messages that were
+	// already in flight and were sent too.
 	sent, overtook int
 	failure        error
 	failedAt       int // the number of the first message that has failed
 }
 
-// These properties have a message's number, and its body as it was read.
+// These exchange properties store a message's sequence number and its original body. A body that differs after the send
+// is a reply.
 const numberProperty, bodyProperty = "SakiaSendNumber", "SakiaSendBody"
 
 var errAllSent = errors.New("all are sent")
@@ -52,19 +54,19 @@ func (r Runner) sendCommand() *cobra.Command {
 	cmd := s.attach(&cobra.Command{
 		Use:   "send URI [BODY...]",
 		Short: "Send messages to an endpoint",
-		Long:  "Send each BODY and each --file as a message, or else standard input. It returns once they are safe,\nand prints any reply.",
+		Long:  sendHelp,
 		Example: "  sakia send kafka:orders '{\"id\": 1}' --key 1 --header source=test\n  sakia send amqp:queue:orders --file order.json\n" +
 			"  sakia send kafka:orders --lines < orders.ndjson",
 		Args: cobra.MinimumNArgs(1),
 		RunE: s.run,
 	})
-	s.state.attach(cmd, "for a store: or a lake:")
+	s.state.attach(cmd, "of the state layer; used only for store: and lake: endpoints")
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&s.files, "file", "f", nil, "send this `file`; may be repeated")
-	flags.StringArrayVarP(&s.headers, "header", "H", nil, "add a header, as `name=value`; may be repeated")
-	flags.StringVar(&s.key, "key", "", "the messages' `key`")
-	flags.BoolVar(&s.lines, "lines", false, "send each line that is not empty as a message")
-	flags.DurationVar(&s.timeout, "timeout", 30*time.Second, "how long to wait for each message to be safe")
+	flags.StringArrayVarP(&s.files, "file", "f", nil, "send the content of this `file`; may be repeated")
+	flags.StringArrayVarP(&s.headers, "header", "H", nil, "add a header to every message, as `name=value`; may be repeated")
+	flags.StringVar(&s.key, "key", "", "message `key` to set on every message")
+	flags.BoolVar(&s.lines, "lines", false, "send each non-empty line as a separate message")
+	flags.DurationVar(&s.timeout, "timeout", 30*time.Second, "how long to wait for the endpoint to confirm each message")
 	return cmd
 }
 
@@ -94,7 +96,7 @@ func (s *sender) run(cmd *cobra.Command, args []string) error {
 	runErr := s.state.runBeside(ctx, engine)
 	if err := cmp.Or(s.failure, runErr, context.Cause(ctx)); !errors.Is(err, errAllSent) {
 		if err = fmt.Errorf("after %s: %w", count(s.sent, "message"), route.Cause(err)); s.overtook > 0 {
-			err = fmt.Errorf("%w; %d of the later ones were on their way, and have been sent too", err, s.overtook)
+			err = fmt.Errorf("%w; %d of the later messages were already in flight, and have been sent too", err, s.overtook)
 		}
 		return workFailed{err}
 	}
@@ -102,7 +104,8 @@ func (s *sender) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// route pipelines the sends. A failure is not retried: it ends the command, and nothing more is sent.
+// route returns the route that sends the messages, with several in flight at a time. A failure is not retried: it ends
+// the command, and nothing more is sent.
 func (s *sender) route(uri string) *dsl.Chain {
 	return dsl.From("send:send").At("sakia send").
 		OnException(dsl.Catch().Process(route.ProcessorFunc(func(_ context.Context, ex *route.Exchange) error {
@@ -127,7 +130,7 @@ func (s *sender) fail(number int, err error) {
 	s.finish(err)
 }
 
-// confirmed gets the messages in their order.
+// confirmed counts a message that the endpoint has confirmed, and prints any reply. It is called in input order.
 func (s *sender) confirmed(_ context.Context, ex *route.Exchange) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -142,16 +145,16 @@ func (s *sender) confirmed(_ context.Context, ex *route.Exchange) error {
 	return nil
 }
 
-// Read makes the command a source, whose lane is its input.
+// Read implements [route.Source]. It delivers the command's input as a single lane.
 func (s *sender) Read(ctx context.Context, in *route.Intake) error {
 	in.Ready()
 	patience, giveUp := context.WithCancel(in.Context())
 	defer giveUp()
-	// The clock runs while a message is unconfirmed, and starts again at each confirmation.
+	// The timeout runs while any message is unconfirmed, and restarts at each confirmation.
 	var waiting sync.Mutex
 	unconfirmed := 0
 	clock := time.AfterFunc(math.MaxInt64, func() {
-		s.fail(math.MaxInt, fmt.Errorf("the endpoint has not confirmed the next within %v", s.timeout))
+		s.fail(math.MaxInt, fmt.Errorf("the endpoint has not confirmed the next message within %v", s.timeout))
 		giveUp()
 	})
 	defer clock.Stop()
@@ -181,8 +184,8 @@ func (s *sender) Read(ctx context.Context, in *route.Intake) error {
 	return nil
 }
 
-// interruptible yields the messages until ctx ends. Reading standard input cannot be cancelled, so nothing
-// waits for that.
+// interruptible yields the messages until ctx ends. A read from standard input cannot be cancelled, so the reading
+// happens in a goroutine that is abandoned when ctx ends.
 func interruptible(ctx context.Context, messages iter.Seq2[*route.Exchange, error]) iter.Seq2[*route.Exchange, error] {
 	return func(yield func(*route.Exchange, error) bool) {
 		next := make(chan func() bool)
@@ -244,10 +247,11 @@ func (s *sender) read(bodies []string, limit int) iter.Seq2[*route.Exchange, err
 	}
 }
 
-// cut yields the input whole, byte for byte, or line by line. It reports whether more is wanted.
+// cut yields the input as one message, byte for byte, or with --lines as one message per line. It reports whether the
+// caller should continue.
 func (s *sender) cut(in io.Reader, fileName string, limit int, yield func(*route.Exchange, error) bool) bool {
 	if !s.lines {
-		body, err := io.ReadAll(io.LimitReader(in, int64(limit)+1)) // the engine refuses one above its limit
+		body, err := io.ReadAll(io.LimitReader(in, int64(limit)+1)) // the engine rejects a body above the limit
 		ex := route.NewExchange(body)
 		if fileName != "" {
 			ex.Headers.Add(route.FileNameHeader, fileName)

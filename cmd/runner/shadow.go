@@ -29,23 +29,21 @@ type shadower struct {
 func (c *controller) shadowCommand() *cobra.Command {
 	s := &shadower{controller: c}
 	cmd := &cobra.Command{
-		Use: "shadow [FILE]", Short: "Try a new version on copies of live traffic, or show how that has gone", Args: cobra.MaximumNArgs(1), RunE: s.run,
-		Long: "Run the routes that a file changes on copies of one instance's live traffic, and compare their output with the live routes'.\n" +
-			"The shadow sends nothing, and has no access to the live routes' state. It goes on for a day, or until it is stopped or promoted.\n" +
-			"With --for or --store the command waits, and prints the report. With no file it prints the report so far.\n" + needsDeployRole,
+		Use: "shadow [FILE]", Short: "Try a new version of routes on copies of live traffic, or print the report", Args: cobra.MaximumNArgs(1), RunE: s.run,
+		Long: ctlShadowHelp,
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&s.request.Ignore, "ignore", nil, "`fields` that do not count, such as processed_at, meta.id or MSH-7")
-	flags.StringVar(&s.request.For, "for", "", "end after this `duration`")
-	flags.StringVar(&s.request.Store, "store", "", "run both versions on the messages in the store of this `name`")
-	flags.StringVar(&s.request.Since, "since", "", "of those, the ones from this `time` on, such as 6h or 2026-04-07")
-	flags.StringVar(&s.request.Until, "until", "", "of those, the ones before this `time`")
-	flags.StringVar(&s.request.Channel, "channel", "", "of those, the ones from the channel of this `name`")
-	flags.StringVar(&s.request.Tap, "tap", "", "of those, the copies of the tap with this `ID`")
+	flags.StringSliceVar(&s.request.Ignore, "ignore", nil, "`fields` to leave out of the comparison, such as processed_at, meta.id or MSH-7")
+	flags.StringVar(&s.request.For, "for", "", "run the shadow for this `duration`, then print the report")
+	flags.StringVar(&s.request.Store, "store", "", "run both versions on the messages in the store with this `name`, instead of on live traffic")
+	flags.StringVar(&s.request.Since, "since", "", "with --store, use only the messages from this `time` on, such as 6h or 2026-04-07")
+	flags.StringVar(&s.request.Until, "until", "", "with --store, use only the messages before this `time`")
+	flags.StringVar(&s.request.Channel, "channel", "", "with --store, use only the messages from the source channel with this `name`")
+	flags.StringVar(&s.request.Tap, "tap", "", "with --store, use only the copies from the tap with this `ID`")
 	flags.BoolVar(&s.stop, "stop", false, "end the shadow, and print its report")
 	flags.IntVar(&s.save, "save", 0, "save the difference with this `number` as a redacted case for sakia test")
-	flags.StringVar(&s.into, "to", "", "the `folder` for that case")
-	flags.StringArrayVar(&s.routes, "routes", nil, "a `file` or folder that the case is to load; the default is the file that was shadowed")
+	flags.StringVar(&s.into, "to", "", "with --save, the `folder` to write the test case to")
+	flags.StringArrayVar(&s.routes, "routes", nil, "with --save, a route `file` or folder that the test case loads (default: the shadowed file); may be repeated")
 	cmd.MarkFlagsRequiredTogether("save", "to")
 	cmd.MarkFlagsMutuallyExclusive("save", "stop")
 	return cmd
@@ -56,9 +54,9 @@ func (s *shadower) run(cmd *cobra.Command, args []string) (err error) {
 	var r deploy.Report
 	switch {
 	case len(args) > 0 && (s.stop || given("save")):
-		return errors.New("--stop and --save are for the shadow that there is, and take no file")
+		return errors.New("--stop and --save apply to the current shadow, and take no file")
 	case len(args) == 0 && (q.Ignore != nil || q.For+q.Store+q.Since+q.Until+q.Channel+q.Tap != ""):
-		return errors.New("those flags start a shadow; name its file")
+		return errors.New("--ignore, --for, --store and the selection flags start a new shadow; name the file to shadow")
 	case given("routes") && !given("save"):
 		return errors.New("--routes is for --save")
 	case given("save"):
@@ -85,14 +83,15 @@ func (s *shadower) run(cmd *cobra.Command, args []string) (err error) {
 	return s.print(cmd, r)
 }
 
-// await returns the report once the shadow has ended. An interrupt ends it.
+// await polls until the shadow has ended, and returns its report. If the command is interrupted, await stops the
+// shadow.
 func (s *shadower) await(cmd *cobra.Command, r deploy.Report) (_ deploy.Report, err error) {
 	ctx := context.WithoutCancel(cmd.Context())
 	for started := r.Started; r.Ended == "" && err == nil; {
 		if backoff.Sleep(cmd.Context(), 200*time.Millisecond) != nil {
 			return call[deploy.Report](ctx, &s.client, "/api/shadow/stop", struct{}{})
 		} else if r, err = call[deploy.Report](ctx, &s.client, "/api/shadow", nil); err == nil && !r.Started.Equal(started) {
-			err = workFailed{errors.New("another shadow has taken its place")}
+			err = workFailed{errors.New("this shadow was replaced by a newer one")}
 		}
 	}
 	if err == nil && strings.HasPrefix(r.Ended, shadow.Unread) {
@@ -112,7 +111,7 @@ func (s *shadower) print(cmd *cobra.Command, r deploy.Report) error {
 	switch s.format {
 	case "json":
 		return printJSON(out, r)
-	case "csv": // which has room only for the rows
+	case "csv": // CSV can hold only the rows, so the summary goes to standard error
 		out = cmd.ErrOrStderr()
 	}
 	s.printNotes(cmd, r)
@@ -153,10 +152,10 @@ func (s *shadower) saveCase(cmd *cobra.Command) error {
 	}
 	shows, err := writeCase(s.into, s.routes, c)
 	if err == nil && !shows {
-		cmd.PrintErrln("warning: both versions pass the case as it is. The difference may depend on what redaction has changed, or lie in what a test does not compare")
+		cmd.PrintErrln("warning: both versions pass the case as it is. The difference may depend on data that redaction changed, or be in something that tests do not compare")
 	}
 	if err == nil {
-		cmd.PrintErrf("saved; it expects what the live version does. Run it with: sakia test %s\n", s.into)
+		cmd.PrintErrf("saved; the case expects the output of the live version. Run it with: sakia test %s\n", s.into)
 	}
 	return err
 }

@@ -116,7 +116,7 @@ func TestAShadowTouchesNothingAndGetsTheLiveReplies(t *testing.T) {
 	// Its case has the replies, so the test needs no server.
 	saved := filepath.Join(s.drafts, "case")
 	s.ctl(0, "^saved", "shadow", "--save", "1", "--to", saved)
-	s.ctl(2, "has a case already", "shadow", "--save", "1", "--to", saved)
+	s.ctl(2, "already contains a test case", "shadow", "--save", "1", "--to", saved)
 	test := func() (status int) {
 		return r.Execute(t.Context(), []string{"test", saved}, nil, io.Discard, io.Discard)
 	}

@@ -36,26 +36,27 @@ func spoolCommand() *cobra.Command {
 	t := &spoolTool{}
 	cmd := &cobra.Command{
 		Use:     "spool",
-		Short:   "List the durable taps' spools, and look after the copies that are set aside",
-		Long:    "List the durable taps' spools. A spool is named ID@DESTINATION; the ID alone will do if only one spool has it.",
+		Short:   "List the durable taps' spools, and manage the copies that are set aside",
+		Long:    spoolHelp,
 		Example: "  sakia spool --state /var/lib/sakia\n  sakia spool show WT-LAB-01\n  sakia spool resend WT-LAB-01\n  sakia spool discard WT-LAB-01",
 		Args:    cobra.NoArgs,
 		RunE:    t.action(t.list),
 	}
-	t.attach(cmd, "that the routes run with")
+	t.attach(cmd, "of the state layer that the routes use")
 	cmd.AddCommand(
-		&cobra.Command{Use: "show SPOOL", Short: "List the copies that are set aside, each with its reason", Args: cobra.ExactArgs(1), RunE: t.action(t.show)},
-		&cobra.Command{Use: "resend SPOOL", Short: "Put the copies that are set aside back in the spool", Args: cobra.ExactArgs(1), RunE: t.action(t.resend)},
-		&cobra.Command{Use: "discard SPOOL", Short: "Delete the copies that are set aside", Args: cobra.ExactArgs(1), RunE: t.action(t.discard)},
+		&cobra.Command{Use: "show SPOOL", Short: "List the copies that are set aside, each with its reason", Long: spoolShowHelp, Args: cobra.ExactArgs(1), RunE: t.action(t.show)},
+		&cobra.Command{Use: "resend SPOOL", Short: "Put the copies that are set aside back in the spool", Long: spoolResendHelp, Args: cobra.ExactArgs(1), RunE: t.action(t.resend)},
+		&cobra.Command{Use: "discard SPOOL", Short: "Delete the copies that are set aside", Long: spoolDiscardHelp, Args: cobra.ExactArgs(1), RunE: t.action(t.discard)},
 		&cobra.Command{
-			Use: "move SPOOL ID@DESTINATION", Short: "Give a spool's copies to another tap, after its id or uri has changed", Args: cobra.ExactArgs(2),
+			Use: "move SPOOL ID@DESTINATION", Short: "Move a spool's copies after a tap's id or uri has changed", Long: spoolMoveHelp, Args: cobra.ExactArgs(2),
 			Example: "  sakia spool move WT-LAB-01@kafka:obs.lba WT-LAB-01@kafka:obs.lab", RunE: t.action(t.move),
 		},
 	)
 	return cmd
 }
 
-// action returns a command that gives do the spool that its first argument names, and the others.
+// action returns a cobra RunE function. It opens the state layer and calls do with all the arguments and the spool that
+// the first one names. Actions that change a spool are recorded in the audit log.
 func (t *spoolTool) action(do func(context.Context, *spoolParts, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := t.visit(cmd); err != nil {
@@ -127,7 +128,8 @@ func (t *spoolTool) list(context.Context, *spoolParts, []string) error {
 	return table.Flush()
 }
 
-// show prints no content: a tap that does not redact has whole messages in its spool.
+// show lists the copies that are set aside. It never prints their content, because the spool of a tap without redaction
+// contains whole messages.
 func (t *spoolTool) show(ctx context.Context, s *spoolParts, _ []string) error {
 	table := tabwriter.NewWriter(t.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "SET ASIDE AT\tCOPY\tMESSAGE\tSIZE\tREASON")
@@ -166,7 +168,7 @@ func (t *spoolTool) discard(ctx context.Context, s *spoolParts, _ []string) erro
 func (t *spoolTool) move(ctx context.Context, s *spoolParts, args []string) error {
 	to := args[1]
 	if _, destination, _ := strings.Cut(to, "@"); !strings.Contains(destination, ":") || strings.Contains(destination, "?") || to == s.name {
-		return fmt.Errorf("%q is not the name of another spool; write it as /api/taps does, such as WT-1@kafka:audit", to)
+		return fmt.Errorf("%q is not the name of another spool; write it as ID@DESTINATION without URI options, such as WT-1@kafka:audit", to)
 	}
 	waiting, err := spool.Transfer(ctx, t, s.waiting, spool.NewPart(to))
 	var aside int64

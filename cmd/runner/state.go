@@ -20,14 +20,14 @@ import (
 	"github.com/sakia-go/sakia/route/state/sqlite"
 )
 
-// A stateLayer is the store behind --state. The engine gets it before it is open, so that a wrong
-// file is reported first, and routes that keep nothing leave no folder behind.
+// A stateLayer is the store that --state names. The engine receives it before it is opened. That way errors in route
+// files are reported first, and routes that keep no state do not create a folder.
 type stateLayer struct {
 	state.Store
 	location string
 	given    bool
 	logger   *slog.Logger
-	err      error // of opening it
+	err      error // the error from opening the store
 }
 
 func (l *stateLayer) attach(cmd *cobra.Command, purpose string) {
@@ -46,7 +46,7 @@ func (l *stateLayer) prepare(cmd *cobra.Command, level slog.Level) error {
 	return nil
 }
 
-// open opens the store, once. A server that is down is waited for.
+// open opens the store if it is not open yet. It retries for as long as the database is unreachable.
 func (l *stateLayer) open(ctx context.Context) error {
 	var delay backoff.Delay
 	for logged := (time.Time{}); l.Store == nil && l.err == nil; {
@@ -67,9 +67,10 @@ func (l *stateLayer) open(ctx context.Context) error {
 	return l.err
 }
 
-// openFor opens the store if the engine or the user asks for one. Otherwise it is opened only if it
-// is free, and either is there, with settings and spools of earlier runs, or is wanted for those of
-// the control bus. It returns the store, or nil if the engine is to run without.
+// openFor opens the store if the routes need one or the user gave --state. Otherwise the store is optional, and is
+// opened in two cases: if it already exists, since it may contain settings and spools from earlier runs, or if wanted
+// is set, so that the admin API can save its settings. If an optional store cannot be opened, for example because
+// another process has locked it, the engine runs without one. openFor then returns a nil store.
 func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine, wanted bool) (state.Store, error) {
 	if l.given || engine.UsesState() {
 		return l, l.open(ctx)
@@ -86,14 +87,14 @@ func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine, wanted b
 		})(engine)
 	}
 	if l.err != nil {
-		l.logger.Warn("running without state, so settings of the control bus are neither read nor kept", "problem", l.err)
+		l.logger.Warn("running without state, so settings from sakia ctl and the console are neither loaded nor saved", "problem", l.err)
 	}
 	return store, nil
 }
 
 var errNoState = errors.New("holds no state; give the --state that the routes run with")
 
-// visit opens the store for a command that may run beside the engine.
+// visit opens an existing store for a command that may run while an engine is using the store.
 func (l *stateLayer) visit(cmd *cobra.Command) (err error) {
 	if err := l.prepare(cmd, slog.LevelWarn); err != nil {
 		return err
@@ -109,7 +110,7 @@ func (l *stateLayer) visit(cmd *cobra.Command) (err error) {
 	return nil
 }
 
-// audit runs do, and enters it in the audit log under the name of the user who runs the command.
+// audit runs do, and records it in the audit log under the name of the operating system user.
 func (l *stateLayer) audit(ctx context.Context, action, target, detail string, do func() error) error {
 	return route.Audited(ctx, l.Store, localUser(), route.Command{Action: route.Action(action), Target: target, Value: detail}, do)
 }
@@ -126,7 +127,7 @@ func (l *stateLayer) GetAll(ctx context.Context, space string, ids []string) (ma
 	return state.GetAll(ctx, l.Store, space, ids)
 }
 
-// Unwrap is for [state.EvidenceOf].
+// Unwrap returns the underlying store, for [state.EvidenceOf].
 func (l *stateLayer) Unwrap() state.Store { return l.Store }
 
 func (l *stateLayer) close() {

@@ -38,10 +38,10 @@ type storeTool struct {
 func (t *storeTool) selecting(cmd *cobra.Command) *cobra.Command {
 	attachPeriod(cmd, &t.since, &t.until)
 	flags := cmd.Flags()
-	flags.StringVar(&t.Channel, "channel", "", "only what came from this `channel`")
-	flags.StringVar(&t.Tap, "tap", "", "only the copies of the tap with this `ID`")
-	flags.StringVar(&t.MessageID, "message-id", "", "only the message with this `ID`: as it was sent, or as it is shown redacted")
-	flags.StringVar(&t.where, "where", "", "only what matches this `expr`")
+	flags.StringVar(&t.Channel, "channel", "", "select entries from this source `channel`")
+	flags.StringVar(&t.Tap, "tap", "", "select the copies from the tap with this `ID`")
+	flags.StringVar(&t.MessageID, "message-id", "", "select the message with this `ID`, either the original ID or its pseudonym")
+	flags.StringVar(&t.where, "where", "", "select entries that match this `expr` expression")
 	return cmd
 }
 
@@ -57,9 +57,9 @@ func (t *storeTool) parseSelection() (err error) {
 	return err
 }
 
-// command gives do the store that its first argument names.
-func (t *storeTool) command(use, short string, args int, do func(*cobra.Command, *archive.Store, []string) error) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(args), RunE: func(cmd *cobra.Command, args []string) (err error) {
+// command returns a subcommand that opens the state layer and calls do with the store that the first argument names.
+func (t *storeTool) command(use, short, long string, args int, do func(*cobra.Command, *archive.Store, []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Long: long, Args: cobra.ExactArgs(args), RunE: func(cmd *cobra.Command, args []string) (err error) {
 		if err := t.parseSelection(); err != nil {
 			return err
 		} else if err := t.visit(cmd); err != nil {
@@ -67,7 +67,7 @@ func (t *storeTool) command(use, short string, args int, do func(*cobra.Command,
 		}
 		defer t.close()
 		t.out, t.messages = cmd.OutOrStdout(), cmd.ErrOrStderr()
-		if key, _ := t.knownKey(cmd.Context()); key != nil { // without it, an ID is found as it is stored
+		if key, _ := t.knownKey(cmd.Context()); key != nil { // without the key, an ID matches only as it is stored
 			t.Pseudonym = pseudonym.With(key)
 		}
 		var store *archive.Store
@@ -78,7 +78,7 @@ func (t *storeTool) command(use, short string, args int, do func(*cobra.Command,
 			} else if store, err = archive.Open(t.Store, args[0], keys); err != nil {
 				return err
 			}
-			// With seals, a store that is not there is one that has been removed.
+			// If there are seals or a report, a missing store has been deleted, and verify must report that.
 			if _, err := store.Head(cmd.Context()); errors.Is(err, route.ErrNotFound) && t.seals+t.report == "" {
 				return err
 			}
@@ -94,14 +94,15 @@ func (t *storeTool) command(use, short string, args int, do func(*cobra.Command,
 	}}
 }
 
-// audited is command for one that reads messages, and so is entered in the audit log with its selection.
-func (t *storeTool) audited(use, short string, do func(*cobra.Command, *archive.Store, []string) error) *cobra.Command {
-	return t.selecting(t.command(use, short, 1, func(cmd *cobra.Command, store *archive.Store, args []string) error {
+// audited is like command, for a subcommand that reads messages. It adds the selection flags, and records each use in
+// the audit log together with the selection.
+func (t *storeTool) audited(use, short, long string, do func(*cobra.Command, *archive.Store, []string) error) *cobra.Command {
+	return t.selecting(t.command(use, short, long, 1, func(cmd *cobra.Command, store *archive.Store, args []string) error {
 		asked := admin.Order{When: t.where, Search: admin.Search{Since: t.since, Until: t.until, Channel: t.Channel, Tap: t.Tap}}
 		asked.MessageID = archive.Internal(private.Key, store).AuditID(cmd.Context(), t.MessageID, t.Pseudonym)
 		action := cmd.Name()
 		if to := cmd.Flags().Lookup("to"); to != nil {
-			u, _ := route.ParseURI(to.Value.String()) // the command reports any mistake
+			u, _ := route.ParseURI(to.Value.String()) // the command itself reports an invalid URI
 			asked.To = u.String()
 		}
 		if dry, _ := cmd.Flags().GetBool("dry-run"); dry {
@@ -111,12 +112,14 @@ func (t *storeTool) audited(use, short string, do func(*cobra.Command, *archive.
 	}))
 }
 
+// wrongUse marks an error in the command line that is found only after the work has started. The exit status is 2.
 type wrongUse struct{ error }
 
 func (r Runner) storeCommand() *cobra.Command {
 	t := &storeTool{}
-	cmd := t.command("store", "List the message stores, and query, export, index, verify and seal them", 0, t.list)
-	cmd.Example = `  sakia store query audit --since 2026-04-07T14:00 --until 2026-04-07T15:00 --where 'body.critical'
+	cmd := t.command("store", "List the message stores, and query, export, index, verify and seal them", storeHelp, 0, t.list)
+	cmd.Example = `  sakia store --state /var/lib/sakia
+  sakia store query audit --since 2026-04-07T14:00 --until 2026-04-07T15:00 --where 'body.critical'
   sakia store query audit --since 6h
   sakia store index audit order=body.order patient=headers.patient_id
   sakia store verify --report reconcile-audit.json --key seal.pub
@@ -125,25 +128,26 @@ func (r Runner) storeCommand() *cobra.Command {
   sakia store seal audit --seals /mnt/seals --key seal.key
   sakia store hold audit 'case 2026/17'
   sakia store release audit`
-	t.attach(cmd, "that the routes run with")
+	t.attach(cmd, "of the state layer that the routes use")
 	t.format.attach(cmd)
-	query := t.audited("query NAME", "Print entries, oldest first", t.query)
-	export := t.audited("export NAME", "Write entries whole, as lines of JSON or in the format given", t.query)
+	query := t.audited("query NAME", "Print a store's entries, oldest first", storeQueryHelp, t.query)
+	export := t.audited("export NAME", "Export a store's entries in full, as lines of JSON", storeExportHelp, t.query)
 	for _, c := range []*cobra.Command{query, export} {
-		c.Flags().IntVar(&t.limit, "limit", 0, "at most `N` entries; the default is all, but 100 in a table")
+		c.Flags().IntVar(&t.limit, "limit", 0, "print at most `N` entries (default: 100 in a table, otherwise all)")
 	}
 	verify := t.verifyCommand()
-	index := t.command("index NAME [KEY=EXPR...]", "Make the entries that are there searchable by keys: those given, or else those that taps declare", 1, t.index(r))
+	index := t.command("index NAME [KEY=EXPR...]", "Index a store's existing entries by business key", storeIndexHelp, 1, t.index(r))
 	index.Args = cobra.MinimumNArgs(1)
-	seal := t.command("seal NAME --seals DIR --key FILE", "Sign the store's head now", 1, t.seal)
-	seal.Flags().StringVar(&t.authority, "timestamp-url", "", "have the RFC 3161 authority at this `URL` stamp the seal")
+	seal := t.command("seal NAME --seals DIR --key FILE", "Sign the hash of a store's newest entry", storeSealHelp, 1, t.seal)
+	seal.Flags().StringVar(&t.authority, "timestamp-url", "", "also get a timestamp for the seal from the RFC 3161 timestamp authority at this `URL`")
 	for _, c := range []*cobra.Command{verify, seal} {
-		c.Flags().StringVar(&t.seals, "seals", "", "`folder` of the seals")
-		c.Flags().StringVar(&t.key, "key", "", "PEM `file` of their Ed25519 key; to verify, the public one will do")
+		c.Flags().StringVar(&t.seals, "seals", "", "`folder` that contains the seals")
+		c.Flags().StringVar(&t.key, "key", "", "PEM `file` with the Ed25519 key; sealing needs the private key, and verifying needs only the public key")
 	}
-	_, _ = seal.MarkFlagRequired("seals"), seal.MarkFlagRequired("key") // they are there
+	_, _ = seal.MarkFlagRequired("seals"), seal.MarkFlagRequired("key") // cannot fail: the flags exist
 	cmd.AddCommand(query, export, index, verify, seal,
-		t.command("hold NAME REASON", "Stop retention and erasure, for a legal hold", 2, t.hold), t.command("release NAME", "Lift a legal hold", 1, t.hold))
+		t.command("hold NAME REASON", "Place a legal hold on a store, which suspends retention and erasure", storeHoldHelp, 2, t.hold),
+		t.command("release NAME", "Lift a legal hold", storeReleaseHelp, 1, t.hold))
 	return cmd
 }
 
@@ -159,7 +163,7 @@ func (t *storeTool) entries(ctx context.Context, store *archive.Store, each func
 	n := 0
 	for e, err := range store.Query(ctx, t.Selection) {
 		if n++; t.limit > 0 && n > t.limit {
-			fmt.Fprintf(t.messages, "there are more than %d; see --limit\n", t.limit)
+			fmt.Fprintf(t.messages, "there are more than %d entries; use --limit to see more\n", t.limit)
 			break
 		} else if err == nil {
 			err = each(admin.EntryOf(e))

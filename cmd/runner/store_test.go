@@ -172,7 +172,7 @@ func TestAStoreIsQueriedAndReplayed(t *testing.T) {
 		const replay = "replay audit --to stream:out --where body.n>248"
 		const both = `^\{"id":"M-249".*\n\{"id":"M-250".*\n(?s:.*)2 of 2 sent`
 		expectRun(t, "", replay+state, 0, both)
-		expectRun(t, "", replay+state, 0, `^going on after entry 250.*\n0 messages to send\n$`)
+		expectRun(t, "", replay+state, 0, `^resuming after entry 250.*\n0 messages to send\n$`)
 		expectRun(t, "", replay+" --restart"+state, 0, both)
 
 		testenv.Check(t, os.WriteFile("again.yaml", []byte("- from: {uri: 'store:audit?messageId=M-9', steps: [setBody: {header: sakia_replayed}, to: 'stream:out']}"), 0o600))

@@ -26,21 +26,20 @@ func (r Runner) subjectCommand() *cobra.Command {
 	t := &subjectTool{inquiring: r.newInquiring()}
 	cmd := t.attach(&cobra.Command{
 		Use:   "subject",
-		Short: "Export or erase all that is held on a person",
-		Long: "Export or erase a person's messages in the stores, spools, dead letters and lake files, and the taps' records of them.\n" +
-			"The person is named by a key that a tap declares. Both name the places that they cannot reach.",
+		Short: "Export or erase all the data that is stored about a person",
+		Long:  subjectHelp,
 		Example: `  sakia subject export patient=MRN-700123 > person.ndjson
   sakia subject erase patient=MRN-700123 --reason 'request 2026/41'
   sakia subject erase patient=MRN-700123 --reason 'request 2026/41' --undelivered --yes`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}, false)
-	export := t.endpoint.attach(&cobra.Command{Use: "export KEY=VALUE", Short: "Write it all, as lines of JSON or in the format given", Args: oneSearch, RunE: t.export})
-	erase := t.endpoint.attach(&cobra.Command{Use: "erase KEY=VALUE --reason TEXT", Short: "Show what will go, ask, and erase it", Args: oneSearch, RunE: t.erase})
-	erase.Flags().StringVar(&t.Reason, "reason", "", "why, such as the request's number; this `text` stays in the stores")
-	erase.Flags().BoolVar(&t.Undelivered, "undelivered", false, "also erase copies in spools, and dead letters that have not been sent again")
-	erase.Flags().BoolVar(&t.yes, "yes", false, "do not ask")
-	_ = erase.MarkFlagRequired("reason") // it is there
+	export := t.endpoint.attach(&cobra.Command{Use: "export KEY=VALUE", Short: "Export a person's data, as lines of JSON", Long: subjectExportHelp, Args: oneSearch, RunE: t.export})
+	erase := t.endpoint.attach(&cobra.Command{Use: "erase KEY=VALUE --reason TEXT", Short: "Erase a person's data, after confirmation", Long: subjectEraseHelp, Args: oneSearch, RunE: t.erase})
+	erase.Flags().StringVar(&t.Reason, "reason", "", "the reason for the erasure, such as the request's number; this `text` is kept in the stores")
+	erase.Flags().BoolVar(&t.Undelivered, "undelivered", false, "also erase copies in spools, and dead letters that have not been redriven")
+	erase.Flags().BoolVar(&t.yes, "yes", false, "erase without asking for confirmation")
+	_ = erase.MarkFlagRequired("reason") // cannot fail: the flag exists
 	cmd.AddCommand(export, erase)
 	return cmd
 }
@@ -77,7 +76,7 @@ func (t *subjectTool) erase(cmd *cobra.Command, args []string) error {
 			}
 			printAccount(t.messages, plan, "will be erased")
 			fmt.Fprintf(t.messages, "Erase these %d for good? Type yes to go on: ", plan.Going())
-			answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // an end of the input is a no
+			answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // end of input counts as no
 			if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "yes" && answer != "y" {
 				return false, errors.New("\nnothing is erased; --yes erases without asking")
 			}
@@ -93,7 +92,8 @@ func (t *subjectTool) erase(cmd *cobra.Command, args []string) error {
 	})
 }
 
-// printAccount says what happens to those that do not stay with verb.
+// printAccount prints how many of the person's items each location has, and their outcome. verb is the outcome of the
+// items that are not kept, such as "erased".
 func printAccount(out io.Writer, a inquiry.Account, verb string) {
 	if a.Refusal != "" {
 		verb = "stay"

@@ -24,7 +24,7 @@ var listFormats = []string{"table", "json", "csv", "markdown"}
 
 func (f *listFormat) attach(cmd *cobra.Command) {
 	*f = "table"
-	cmd.PersistentFlags().Var(f, "format", option.OneOf(listFormats))
+	cmd.PersistentFlags().Var(f, "format", "output format: "+option.OneOf(listFormats))
 }
 
 func (f *listFormat) String() string { return string(*f) }
@@ -37,8 +37,8 @@ func (f *listFormat) Set(name string) error {
 	return nil
 }
 
-// A list writes items as they are for JSON, and else as the rows that cells makes of them. Only a
-// table is kept until its end.
+// A list prints items in one of the list formats. For JSON it encodes each item directly, and for the other formats it
+// prints the row that cells returns. A table is buffered until end is called, and the other formats are streamed.
 type list[T any] struct {
 	out    io.Writer
 	format listFormat
@@ -66,7 +66,7 @@ func (l *list[T]) add(item T) error {
 		return l.row(l.cells(item))
 	}
 	var text strings.Builder
-	_ = printJSON(&text, item) // items have only what JSON can hold
+	_ = printJSON(&text, item) // cannot fail: every item type can be encoded
 	_, err := fmt.Fprint(l.out, strings.Repeat(",", min(l.items-1, 1)), strings.ReplaceAll("\n"+strings.TrimSpace(text.String()), "\n", "\n  "))
 	return err
 }
@@ -114,7 +114,7 @@ func printJSON[T any](out io.Writer, v T) error {
 	return err
 }
 
-// printableJSON escapes the controls above ASCII too, which JSON allows as they are and a terminal obeys.
+// printableJSON escapes non-ASCII control characters. JSON allows them unescaped, but a terminal would interpret them.
 func printableJSON(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -147,7 +147,7 @@ func markdownText(text string) string {
 
 // printLine writes a line of JSON.
 func printLine[T any](out io.Writer, v T) error {
-	line, _ := json.Marshal(v) // it has only text, numbers and times
+	line, _ := json.Marshal(v) // cannot fail: v contains only strings, numbers and times
 	_, err := fmt.Fprintln(out, printableJSON(string(line)))
 	return err
 }

@@ -25,19 +25,19 @@ func tapCommand() *cobra.Command {
 	t := &liveTap{}
 	cmd := &cobra.Command{
 		Use:     "tap ROUTE[/STEP]",
-		Short:   "Attach a tap to a running route, and watch its copies",
-		Long:    "Attach a tap to a running route, and watch its copies. They are redacted, and the tap expires.\nSTEP is a step's id, or its number in sakia graph.",
+		Short:   "Attach a temporary tap to a running route, and print its copies",
+		Long:    tapHelp,
 		Example: "  sakia tap lab --when 'body.status == \"final\"' --for 5m\n  sakia tap lab/2 --to kafka:debug.lab --for 1h",
 		Args:    cobra.ExactArgs(1),
 		RunE:    t.run,
 	}
 	t.attach(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&t.order.When, "when", "", "copy only what matches this `expr`")
-	flags.DurationVar(&t.lasts, "for", 5*time.Minute, "how long it lasts")
-	flags.StringVar(&t.order.To, "to", "", "send the copies to a `URI` that the instance allows, and return at once")
-	flags.BoolVar(&t.order.Raw, "raw", false, "do not redact; needs the role bodies")
-	flags.BoolVar(&t.headers, "headers", false, "show the headers too")
+	flags.StringVar(&t.order.When, "when", "", "copy only the messages that match this `expr` expression")
+	flags.DurationVar(&t.lasts, "for", 5*time.Minute, "how long the tap stays attached, up to 24h")
+	flags.StringVar(&t.order.To, "to", "", "send the copies to this `URI`, which --admin-allow must permit, and return immediately")
+	flags.BoolVar(&t.order.Raw, "raw", false, "do not redact the copies; needs a token with the bodies role")
+	flags.BoolVar(&t.headers, "headers", false, "also print each copy's headers")
 	flags.BoolVar(&t.json, "json", false, "print each copy as a line of JSON")
 	return cmd
 }
@@ -72,7 +72,7 @@ func (t *liveTap) run(cmd *cobra.Command, args []string) error {
 				return nil
 			}
 		case e.Message != nil && t.json:
-			line, _ := json.Marshal(e.Message) // it has just come from JSON
+			line, _ := json.Marshal(e.Message) // cannot fail: it was just decoded from JSON
 			fmt.Fprintln(cmd.OutOrStdout(), printableJSON(string(line)))
 		case e.Message != nil:
 			printMessage(cmd.OutOrStdout(), *e.Message, t.headers)
@@ -87,7 +87,8 @@ func (t *liveTap) run(cmd *cobra.Command, args []string) error {
 	}
 }
 
-// printMessage indents all lines but the first, so that no body can pass for another message.
+// printMessage prints a heading line and then the message. It indents the message, so that a body cannot imitate the
+// heading of another message.
 func printMessage(out io.Writer, m admin.Message, headers bool) {
 	note := fmt.Sprint(m.Size, " bytes")
 	if m.Body == nil {
@@ -98,7 +99,7 @@ func printMessage(out io.Writer, m admin.Message, headers bool) {
 	if m.Cut {
 		note += ", of which this is the start"
 	}
-	var text strings.Builder // so that the message appears at once
+	var text strings.Builder // buffered, so that the message appears in one write
 	fmt.Fprintf(&text, "%s %s (%s)\n", m.Time.Local().Format("15:04:05.000"), shown.Printable(m.Channel), note)
 	printContent(&text, m, headers)
 	_, _ = io.WriteString(out, text.String()) // a closed pipe ends the process

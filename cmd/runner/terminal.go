@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 )
 
-// These are parameters of the terminal's Select Graphic Rendition.
+// These are ANSI text styles (Select Graphic Rendition parameters).
 const bold, faint, red, green, yellow = "1", "2", "31", "32", "33"
 
 func isTerminal(out io.Writer) bool {
@@ -36,7 +36,8 @@ func newLogger(out io.Writer, level slog.Level) *slog.Logger {
 	return slog.New(slog.NewTextHandler(terse{out}, &slog.HandlerOptions{Level: level}))
 }
 
-// terse shortens the start of each line of a text handler, which has escaped all that a terminal acts on.
+// terse rewrites each line from a [slog.TextHandler] to start with a short time, a coloured level and the unquoted
+// message. The handler has already escaped any control characters.
 type terse struct{ out io.Writer }
 
 func (t terse) Write(line []byte) (int, error) {

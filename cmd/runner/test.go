@@ -20,8 +20,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// casePatience ends a case whose route waits for something that will not come, such as a broker.
-const casePatience = 30 * time.Second
+// caseTimeout ends a case whose route waits for something that is not available in a test, such as a broker.
+const caseTimeout = 30 * time.Second
 
 type tester struct {
 	loading
@@ -31,16 +31,13 @@ type tester struct {
 func (r Runner) testCommand() *cobra.Command {
 	t := &tester{loading: loading{Runner: r}}
 	cmd := t.attach(&cobra.Command{
-		Use:   "test DIR...",
-		Short: "Run route tests, without a broker",
-		Long: "Run every case in and below the folders. A case is a folder with route.yaml or route.xml, input.json and expect.json.\n" +
-			"Input enters at direct:in, and output is whatever reaches mock:NAME. A case.json can name a project's\n" +
-			`own files in the place of route.yaml: {"routes": ["../../routes"], "set": {"NAME": "VALUE"}}.` + "\n" +
-			`With "isolate": ["ROUTE"] input enters that route whatever it reads, and every endpoint is a mock, as in a case that sakia ctl shadow saves.`,
+		Use:     "test DIR...",
+		Short:   "Run route tests, without a broker",
+		Long:    testHelp,
 		Example: "  sakia test tests/\n  sakia test tests/orders --update",
 		RunE:    t.run,
 	})
-	cmd.Flags().BoolVar(&t.update, "update", false, "write each expect.json from what the routes do now")
+	cmd.Flags().BoolVar(&t.update, "update", false, "overwrite each expect.json with the routes' actual output")
 	return cmd
 }
 
@@ -91,7 +88,8 @@ func marksCase(file string) bool {
 	return name == "route.yaml" || name == "case.json" || name == "route.xml" && routefile.Exists(filepath.Join(filepath.Dir(file), "input.json"))
 }
 
-// check returns how a case differs from what it expects, or an error if one of its files is wrong.
+// check runs a case and returns the differences from the expected outcome. It returns an error if one of the case's
+// files is invalid.
 func (t *tester) check(cmd *cobra.Command, dir string) ([]string, error) {
 	c, err := readCase(dir, t.update, t.xml)
 	if err != nil {
@@ -115,7 +113,7 @@ func (t *tester) check(cmd *cobra.Command, dir string) ([]string, error) {
 	return c.want.compare(got), nil
 }
 
-// record runs a case on an engine and a state layer of its own.
+// record runs a case on its own engine and temporary state layer, and returns the outcome.
 func (t *tester) record(cmd *cobra.Command, c testCase) (got outcome, err error) {
 	var mu sync.Mutex
 	mocks := map[string][]message{}
@@ -140,9 +138,9 @@ func (t *tester) record(cmd *cobra.Command, c testCase) (got outcome, err error)
 		return got, err
 	}
 
-	ctx, stop := context.WithTimeout(cmd.Context(), casePatience+c.settle)
+	ctx, stop := context.WithTimeout(cmd.Context(), caseTimeout+c.settle)
 	var running sync.WaitGroup
-	running.Go(func() { _ = engine.Run(ctx) }) // what is unfinished by then shows in the outcome
+	running.Go(func() { _ = engine.Run(ctx) }) // unfinished messages show up as differences in the outcome
 	defer running.Wait()
 	defer stop()
 	got.Results, err = send(ctx, engine, c.inputs)
@@ -160,13 +158,13 @@ func send(ctx context.Context, engine *route.Engine, inputs []*route.Exchange) (
 	select {
 	case <-engine.Ready():
 	case <-ctx.Done():
-		return nil, workFailed{errors.New("a source has not connected; a case reads direct:in")}
+		return nil, workFailed{errors.New("a route's source has not connected; in a test case, the routes should read direct:in")}
 	}
 	results = []message{}
 	for i, ex := range inputs {
 		err := engine.Send(ctx, "direct:in", ex)
 		if ctx.Err() != nil {
-			return nil, workFailed{fmt.Errorf("input %d has not come back after %v; does the route send to a broker?", i+1, casePatience)}
+			return nil, workFailed{fmt.Errorf("input %d has not finished after %v; does the route send to a broker?", i+1, caseTimeout)}
 		} else if err != nil && !errors.As(err, new(*route.Failure)) && ex.Origin.Route == "" {
 			return nil, errors.New("no route reads direct:in")
 		}
@@ -179,7 +177,8 @@ func send(ctx context.Context, engine *route.Engine, inputs []*route.Exchange) (
 
 const defaultTestKey = "for route tests alone"
 
-// testKey gives the same pseudonyms in every run, so that they can be expected.
+// testKey returns $SAKIA_KEY or a fixed key, so that pseudonyms are the same in every run and can appear in
+// expect.json.
 func testKey() ([]byte, error) {
 	key, _, err := keyFromEnvironment()
 	return []byte(cmp.Or(string(key), defaultTestKey)), err

@@ -32,7 +32,7 @@ type testCase struct {
 	replies []map[string][]shadow.Message // for each input
 }
 
-// An outcome is what expect.json has.
+// An outcome is the result of running a case, in the form of expect.json.
 type outcome struct {
 	Results   []message            `json:"results"`
 	Mocks     map[string][]message `json:"mocks"`
@@ -46,8 +46,8 @@ type message struct {
 	err     error
 }
 
-// A value is a body or a header as text. Where Camel has a Java object, it records that object's
-// toString, so a structure matches that spelling as well as its JSON.
+// A value is a body or a header as text. Expectations recorded from Camel contain the toString of any Java object, such
+// as {a=1}. A structured value therefore matches either that form (inJava) or its JSON (text).
 type value struct{ text, inJava string }
 
 func valueOf(v any) value {
@@ -56,7 +56,7 @@ func valueOf(v any) value {
 
 func (v value) MarshalJSON() ([]byte, error) { return []byte(jsondoc.Quote(v.text)), nil }
 
-// UnmarshalJSON takes what is not a string as its JSON text.
+// UnmarshalJSON accepts any JSON value. A value that is not a string is kept as its JSON text.
 func (v *value) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, &v.text) != nil {
 		v.text = string(data)
@@ -119,7 +119,7 @@ func readCase(dir string, updating, xml bool) (c testCase, err error) {
 	for _, in := range inputs {
 		ex := route.NewExchange(nil)
 		if in.Body != nil {
-			_ = ex.SetBody(in.Body.text) // text always can be set
+			_ = ex.SetBody(in.Body.text) // cannot fail for a string
 			ex.SetCharset("UTF-8")
 		}
 		for _, name := range slices.Sorted(maps.Keys(in.Headers)) {
@@ -148,7 +148,7 @@ func readJSON[T any](dir, name string, into *T) error {
 		err = decoder.Decode(into)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s is a JSON %s, which does not fit", cmp.Or(wrong.Field, "the file"), wrong.Value)
+		err = fmt.Errorf("%s is a JSON %s, which is the wrong type", cmp.Or(wrong.Field, "the file"), wrong.Value)
 	}
 	return route.At(path, err)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// compare returns each way in which got differs from o, as a line.
+// compare returns one line for each difference between got and the expected outcome o.
 func (o outcome) compare(got outcome) []string {
 	lines := compareLists("result", o.Results, got.Results)
 	for _, name := range union(o.Mocks, got.Mocks) {
@@ -16,7 +16,7 @@ func (o outcome) compare(got outcome) []string {
 		if slices.Contains(o.Unordered, name) {
 			have = arrange(have, want)
 		}
-		if !strings.ContainsAny(name, ": ") { // else it is an endpoint of an isolated route
+		if !strings.ContainsAny(name, ": ") { // otherwise the name is the URI of an isolated route's endpoint
 			name = "mock:" + name
 		}
 		lines = append(lines, compareLists(name+", message", want, have)...)
@@ -28,7 +28,7 @@ func union[T any](a, b map[string]T) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
 }
 
-// arrange puts each message that has a match in like at the place of that match, as far as it can.
+// arrange reorders messages so that, where possible, each has the same index as the message in like that it matches.
 func arrange(messages, like []message) []message {
 	messages = slices.Clone(messages)
 	placed := make([]bool, len(messages))
@@ -95,7 +95,7 @@ func compareValues(what string, want, got *value) []string {
 	return []string{fmt.Sprintf("%s\n      want %s\n      got  %s", what, show(want, at), show(got, at))}
 }
 
-// show quotes a value, or of a long one the part around a position.
+// show quotes a value. If the value is long, show quotes only the part around the byte offset at.
 func show(v *value, at int) string {
 	const before, after = 40, 80
 	if v == nil {

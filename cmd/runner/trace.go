@@ -16,8 +16,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A stepTrace prints each step of each message, and what the step has changed. Messages overlap, so
-// each line has its message's number.
+// A stepTrace implements sakia run --trace. It prints each step of each message, and what the step changed. Messages
+// are processed concurrently, so each line starts with its message's number.
 type stepTrace struct {
 	out io.Writer
 
@@ -28,14 +28,16 @@ type stepTrace struct {
 	lastLine string
 }
 
-// A sighting is an exchange as it was last shown: a value for each header, member of the body and so on.
+// A sighting is a snapshot of an exchange as it was last printed, with one value for each header, property, variable
+// and field of the body.
 type sighting struct {
 	parts map[string]string
-	steps int // that it is in
+	steps int // how many nested steps the exchange is in
 }
 
 const (
-	// remembered bounds the messages that a trace knows; one that it has forgotten is shown whole again.
+	// remembered limits how many messages a trace keeps track of. A message that has been forgotten is printed in full
+	// again.
 	remembered           = 10_000
 	mostChanges, longest = 20, 200
 )
@@ -90,7 +92,7 @@ func (t *stepTrace) print(heading, label string, lines []string) {
 	fmt.Fprint(t.out, text.String())
 }
 
-// changes returns a line for each part of ex that is not as it was last seen.
+// changes returns a line for each part of ex that differs from the snapshot, and updates the snapshot.
 func (s *sighting) changes(ex *route.Exchange) (lines []string) {
 	now := partsOf(ex)
 	for _, name := range slices.Sorted(maps.Keys(now)) {
@@ -131,7 +133,7 @@ func partsOf(ex *route.Exchange) map[string]string {
 		add("header ", h.Name, h.Value)
 	}
 	for name, v := range ex.Properties() {
-		if !strings.HasPrefix(name, "Camel") && !strings.HasPrefix(name, "Sakia") { // the patterns' own books
+		if !strings.HasPrefix(name, "Camel") && !strings.HasPrefix(name, "Sakia") { // skip the patterns' internal bookkeeping
 			add("property ", name, v)
 		}
 	}

@@ -100,5 +100,5 @@ func TestSendStopsAtAFailureAndSaysHowFarItGot(t *testing.T) {
 	if expectRun(t, "a\nb\nc\nd\ne\n", "send --lines "+server.URL, 1, "^reply 1\nreply 2\nafter 2 messages: .*400"); calls.Load() != 3 {
 		t.Errorf("%d were sent", calls.Load())
 	}
-	expectRun(t, "", "send "+server.URL+"/hangs a b --timeout 100ms", 1, "after 0 messages: the endpoint has not confirmed the next within 100ms")
+	expectRun(t, "", "send "+server.URL+"/hangs a b --timeout 100ms", 1, "after 0 messages: the endpoint has not confirmed the next message within 100ms")
 }

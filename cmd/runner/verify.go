@@ -12,8 +12,8 @@ import (
 )
 
 func (t *storeTool) verifyCommand() *cobra.Command {
-	cmd := t.command("verify [NAME]", "Check the chain, and name the first entry that was changed, removed or reordered; or check a report", 1, t.verify)
-	cmd.Flags().StringVar(&t.report, "report", "", "check this `file` of sakia reconcile, with no state layer; with NAME, also that the store is still the one that it is about")
+	cmd := t.command("verify [NAME]", "Verify that a store or a reconciliation report has not been tampered with", storeVerifyHelp, 1, t.verify)
+	cmd.Flags().StringVar(&t.report, "report", "", "verify this report `file` from sakia reconcile")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if t.seals != "" && t.key == "" || t.key != "" && t.seals+t.report == "" {
 			return errors.New("--seals needs --key, and --key needs --seals or --report")

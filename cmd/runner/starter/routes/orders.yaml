@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../sakia.schema.json
-# The {{names}} are in application.properties. "sakia doc wireTap" lists a step's options.
+# The {{placeholders}} are defined in application.properties. "sakia doc wireTap" lists a step's options.
 - route:
     id: orders
     errorHandler:
