@@ -9,8 +9,9 @@ import (
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// Lookup returns a variable, or else the text of the file that NAME_FILE names, as containers and
-// systemd hand secrets over.
+// Lookup returns the value of the environment variable name. If that is unset or empty and name_FILE is set, Lookup
+// returns the content of that file, without trailing newlines. Containers and systemd pass secrets this way, as in
+// SAKIA_KEY_FILE=/secrets/key.
 func Lookup(name string) (value string, found bool, err error) {
 	value, found = os.LookupEnv(name)
 	path := os.Getenv(name + "_FILE")

@@ -13,13 +13,14 @@ import (
 	"github.com/sakia-go/sakia/internal/routefile"
 )
 
-// plainLanguages has the function for each language that takes only its text.
+// plainLanguages maps each language that has no options to the Go function that compiles its text.
 var plainLanguages = map[string]string{
 	"simple": "dsl.Simple", "constant": "dsl.Constant", "header": "dsl.Header", "exchangeProperty": "lang.Property", "variable": "lang.Variable",
 	"expr": "dsl.Expr", "jq": "dsl.JQ", "hl7terser": "dsl.Field", "field": "dsl.Field",
 }
 
-// expression takes a step's own, which may stand under the key expression or under its language.
+// expression consumes the step's expression and returns its Go code. In YAML, the expression is either under the key
+// expression or directly under the name of its language.
 func (k *keys) expression() string {
 	if n := k.take("expression"); n != nil {
 		return k.g.expression(n)
@@ -32,7 +33,7 @@ func (k *keys) expression() string {
 	return k.g.refuse(k.name + ", which has no expression that Sakia can read")
 }
 
-// notPlain finds what could make the loader read a token as a regular expression.
+// notPlain matches a token that the loader might interpret as a regular expression.
 var notPlain = regexp.MustCompile(`[\\\[+*?]|.\|.|\{\{`)
 
 func (g *generator) expression(n *yaml.Node) string {
@@ -88,7 +89,8 @@ func (g *generator) expression(n *yaml.Node) string {
 	return code
 }
 
-// compiled returns the short form of an expression if its struct has nothing but the text.
+// compiled returns the code for an expression. That is short(text) if the struct literal sets only the text, and
+// otherwise code that compiles the literal.
 func compiled(short, text, literal string) string {
 	if _, fields, _ := strings.Cut(literal, ": "); strings.TrimRight(fields, ",\n}") == text {
 		return call(short, text)
@@ -110,7 +112,7 @@ func (g *generator) namespaces(n *yaml.Node) string {
 	return "map[string]string{" + strings.Join(pairs, ", ") + "}"
 }
 
-// function returns the one to fill in that has that name.
+// function returns the code that refers to the stub function with that role and name.
 func (g *generator) function(r role, name string) string {
 	if i := slices.IndexFunc(g.functions, func(f *function) bool { return f.role == r && f.name == name }); i >= 0 {
 		return g.functions[i].adapted()
@@ -122,7 +124,7 @@ var strategies = map[string]string{
 	"UseLatest": "UseLatest", "UseOriginal": "UseOriginal", "GroupedBody": "GroupBodies", "GroupedMessage": "GroupMessages", "GroupedExchange": "GroupMessages",
 }
 
-// strategy takes the key aggregationStrategy. It returns "" if there is none.
+// strategy consumes the key aggregationStrategy and returns its Go code, or "" if the key is absent.
 func (k *keys) strategy() string {
 	if !k.has("aggregationStrategy") {
 		return ""
@@ -142,7 +144,8 @@ func (k *keys) strategy() string {
 	return k.g.refuse("the strategy " + name)
 }
 
-// beanProperty reports false for a bean whose properties are not a map in a file.
+// beanProperty returns a property of the bean that reference names. It reports false if the bean's properties cannot be
+// known, because the bean is not declared in a route file with a plain map of properties.
 func (g *generator) beanProperty(reference, property string) (string, bool) {
 	keys := g.beans[routefile.FunctionName(reference, "")]
 	properties := routefile.Get(keys, "properties")

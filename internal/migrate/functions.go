@@ -17,7 +17,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A role is what a route uses a function as. It is the name of the runner's field for those.
+// A role says how a route uses a function. Its value is the name of the runner.Runner field that registers such
+// functions.
 type role string
 
 const (
@@ -26,14 +27,14 @@ const (
 	asStrategy   role = "Strategies"
 )
 
-// A function is Go code that has to take the place of Java or of a script.
+// A function is a Go stub that the user must fill in to replace a Java method or a script.
 type function struct {
 	role role
-	// name is what the runner has it under, and identifier what Go calls it.
+	// name is the key under which the runner registers the function, and identifier is its name in Go.
 	name, identifier string
-	origin           string // what it replaces, for people
+	origin           string // what the function replaces, as shown in the report
 	script           string
-	provided         bool // by the runner that migrates
+	provided         bool // the runner that is migrating already has this function
 	shape
 	uses []*yaml.Node
 }
@@ -44,7 +45,8 @@ var (
 	predicates = strings.Fields("when filter validate onWhen handled continued retryWhile completionPredicate")
 )
 
-// findFunctions notes what the entries need in Go. It gives each script and class a name, and the loader a stand-in.
+// findFunctions records the Go functions that the entries need. It names each script and class, and registers a no-op
+// placeholder for it so that the routes can load.
 func (m *Migration) findFunctions(s *routefile.Survey) {
 	m.Survey, m.beans = *s, map[string]*yaml.Node{}
 	for _, e := range s.Entries {
@@ -65,7 +67,8 @@ func (m *Migration) findFunctions(s *routefile.Survey) {
 	}
 }
 
-// walk looks at what stands under a key. Through an expression key it keeps the name of the step.
+// walk finds the uses of Java and scripts in n, and rewrites them to refer to named functions. under is the key that n
+// is the value of. The key expression is skipped over, so that under still names the enclosing step.
 func (m *Migration) walk(under string, n *yaml.Node) {
 	if n.Kind == yaml.SequenceNode {
 		for _, item := range n.Content {
@@ -100,7 +103,7 @@ func (m *Migration) walk(under string, n *yaml.Node) {
 	}
 }
 
-// step makes each step that runs Java or a script a process step.
+// step rewrites a step that runs Java or a script as a process step.
 func (m *Migration) step(key, value *yaml.Node) {
 	var f *function
 	switch name := option.CamelCase(key.Value); name {
@@ -145,7 +148,7 @@ func beanEndpoint(uri, parameters *yaml.Node) (call [2]string, ok bool) {
 	return call, u.Scheme == "bean" && !strings.Contains(uri.Value, "{{") && !strings.Contains(u.Path, "${")
 }
 
-// classOf returns the class of what a route refers to, or "" if that is not known.
+// classOf returns the Java class of a bean reference, or "" if the class is not known.
 func (m *Migration) classOf(reference string) string {
 	name := routefile.Referred(reference)
 	if class, ok := strings.CutPrefix(name, "class:"); ok {
@@ -162,7 +165,8 @@ func (m *Migration) classOf(reference string) string {
 	return m.java.named(name)
 }
 
-// need returns the function for a bean's method, which stands under the key of that name.
+// need records that the node at uses a bean's method, and returns the function that replaces the method. under is the
+// enclosing key, which determines the function's result type.
 func (m *Migration) need(r role, at *yaml.Node, bean, method, under string) *function {
 	name := routefile.FunctionName(strings.NewReplacer("{{", "", "}}", "").Replace(bean), method)
 	class := m.classOf(bean)
@@ -181,7 +185,8 @@ func (m *Migration) needScript(r role, at *yaml.Node, language string, source *y
 	}, at)
 }
 
-// note returns f, or the function of its name and role that is known already.
+// note records that the node at uses f. It returns the function already known under the same name and role, or f if
+// there is none.
 func (m *Migration) note(f *function, at *yaml.Node) *function {
 	if i := slices.IndexFunc(m.functions, func(other *function) bool { return other.name == f.name && other.role == f.role }); i >= 0 {
 		m.functions[i].uses = append(m.functions[i].uses, at)
@@ -204,11 +209,12 @@ func (m *Migration) note(f *function, at *yaml.Node) *function {
 	return f
 }
 
-// reserved are the names that the written program has besides its functions.
+// reserved lists the identifiers that a stub must not use, because the generated program needs them.
 var reserved = strings.Fields("main init routes rules project fill endpoint all err context errors time slog dsl lang yaml route runner processors format wiretap " +
 	"string int bool error any byte len new nil true false append panic min max copy delete print close")
 
-// identifierFor returns orderServiceCheck for orderService.check(…), or that with a number if it is taken.
+// identifierFor returns a Go identifier for a function's name, such as orderServiceCheck for orderService.check(…). If
+// that identifier is taken, it adds a numbered suffix.
 func (m *Migration) identifierFor(name string) string {
 	name, _, _ = strings.Cut(name, "(")
 	words := strings.FieldsFunc(name, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) })

@@ -16,15 +16,16 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// A generator writes routes as calls of the builder. It takes each key that it expresses, and a key that is left over keeps
-// the route in YAML. So what it does not know is never dropped.
+// A generator converts routes to calls of the builder in package dsl. It removes each YAML key as it converts it. If
+// any key is left over, the whole route is kept in YAML, so a key that the generator does not know is never dropped.
 type generator struct {
 	*Migration
-	obstacle string            // the first in the current route
+	obstacle string            // the first thing in the current route that cannot be converted
 	rules    []string          // the statements that declare rules
-	ruleSets map[string]string // their variables, by their code
+	ruleSets map[string]string // the variable for each set of rules, keyed by the set's code
 }
 
+// refuse records that the current route cannot be converted because of what, and returns placeholder code.
 func (g *generator) refuse(what string) string {
 	g.obstacle = cmp.Or(g.obstacle, what)
 	return "nil"
@@ -34,7 +35,7 @@ func (g *generator) hasProperty(prefix string) bool {
 	return slices.ContainsFunc(g.Properties, func(p routefile.Property) bool { return strings.HasPrefix(option.CamelCase(p.Name), prefix) })
 }
 
-// route returns the statements that add a route, or else what keeps it in YAML.
+// route returns the statements that add a route. If the route cannot be converted, it returns the obstacle instead.
 func (g *generator) route(e routefile.Entry) (code, obstacle string) {
 	if nameOf(e) != "route" && nameOf(e) != "from" {
 		return "", "being a " + nameOf(e)
@@ -60,9 +61,9 @@ func (g *generator) route(e routefile.Entry) (code, obstacle string) {
 	from.done()
 	isOpenAPI := func(e routefile.Entry) bool { return routefile.Get(e.Value, "openApi") != nil }
 	if strings.Contains(start, `"direct`) && slices.ContainsFunc(g.shared, isOpenAPI) {
-		g.refuse("an openApi, which looks for its routes among the files")
+		g.refuse("an openApi, which finds its routes only in route files")
 	} else if g.hasProperty("camel.main.autoStartup") || g.hasProperty("camel.main.messageHistory") {
-		g.refuse("a camel.main.* setting that is for every route")
+		g.refuse("a camel.main.* setting that applies to every route")
 	}
 	sets := g.rulesOf(e, slices.ContainsFunc(calls, func(call string) bool { return strings.HasPrefix(call, "OnCompletion(") }))
 	if g.obstacle != "" {
@@ -79,10 +80,11 @@ func (g *generator) route(e routefile.Entry) (code, obstacle string) {
 	return comment(fmt.Sprintf("From %s:%d.", filepath.Base(e.File), e.Key.Line)) + "all = append(all, " + code + ")", ""
 }
 
-// rulesOf returns the chains of the shared rules that apply to a route, in the loader's order.
+// rulesOf returns a builder chain for each set of shared rules that applies to a route, in the order in which the
+// loader applies them. completes says that the route has its own onCompletion.
 func (g *generator) rulesOf(r routefile.Entry, completes bool) (sets []string) {
 	add := func(calls []string) {
-		if completes { // a route's own take their place
+		if completes { // the route's own onCompletion replaces the shared ones
 			calls = slices.DeleteFunc(calls, func(call string) bool { return strings.HasPrefix(call, "OnCompletion(") })
 		}
 		if len(calls) > 0 {
@@ -111,7 +113,7 @@ func (g *generator) rulesOf(r routefile.Entry, completes bool) (sets []string) {
 	return sets
 }
 
-// chain joins calls, one a line unless there is a single short one.
+// chain joins calls into a method chain, with one call per line unless there is only one short call.
 func chain(start string, calls []string) string {
 	const short = 80
 	if len(calls) == 1 && len(start+calls[0]) < short && !strings.Contains(calls[0], "\n") {
@@ -120,7 +122,7 @@ func chain(start string, calls []string) string {
 	return strings.Join(append([]string{start}, calls...), ".\n")
 }
 
-// call writes a call with those of the arguments that are not "".
+// call returns the code for a function call. It omits arguments that are "".
 func call(name string, arguments ...string) string {
 	arguments = slices.DeleteFunc(arguments, func(a string) bool { return a == "" })
 	if len(arguments) > 1 && strings.Contains(strings.Join(arguments[:len(arguments)-1], ""), "\n") || name == "Choice" {
@@ -129,7 +131,7 @@ func call(name string, arguments ...string) string {
 	return name + "(" + strings.Join(arguments, ", ") + ")"
 }
 
-// onlyIf returns code, or else the "" that leaves an argument or a field out.
+// onlyIf returns code if wanted is set. Otherwise it returns "", which omits an argument or a field.
 func onlyIf(wanted bool, code string) string { return either(wanted, code, "") }
 
 func either(first bool, a, b string) string {
@@ -139,7 +141,7 @@ func either(first bool, a, b string) string {
 	return b
 }
 
-// quote writes a string, between backquotes if that is easier to read.
+// quote returns a Go string literal, as a raw string if that is easier to read.
 func quote(text string) string {
 	if strings.ContainsAny(text, `"\`) && strconv.CanBackquote(text) {
 		return "`" + text + "`"
@@ -147,7 +149,8 @@ func quote(text string) string {
 	return strconv.Quote(text)
 }
 
-// text writes a string that may have placeholders. Those are filled in as the program starts, so no secret gets into the code.
+// text returns the code for a string that may contain placeholders. The generated program resolves them when it starts,
+// so no secret ends up in the code.
 func (g *generator) text(text string) string {
 	if strings.Contains(text, "{{") {
 		return "fill(" + quote(text) + ")"
@@ -182,7 +185,8 @@ func (g *generator) uri(text string, parameters *yaml.Node) string {
 	return quote(text)
 }
 
-// keys are those of one step or section that have not been expressed yet.
+// keys holds the YAML keys of one step or section that have not been converted yet. Most of its methods consume the key
+// that they read.
 type keys struct {
 	g      *generator
 	name   string
@@ -212,7 +216,8 @@ func (k *keys) has(key string) bool { return routefile.Get(k.left, key) != nil }
 
 func (k *keys) take(key string) *yaml.Node { return routefile.Take(k.left, key) }
 
-// done notes the keys that are left, other than notes and those that the loader passes over too.
+// done records an obstacle for any key that is left over, except descriptions, notes and keys that the loader also
+// ignores.
 func (k *keys) done() {
 	for key := range routefile.Pairs(k.left) {
 		if key.Value != "description" && key.Value != "note" && !option.InertOf(k.g.Shapes.Keys[k.name]).Has(key.Value) {
@@ -221,7 +226,7 @@ func (k *keys) done() {
 	}
 }
 
-// raw takes a key's text, or gives its default.
+// raw consumes a key and returns its text, or its default if the key is absent.
 func (k *keys) raw(key string) string {
 	f, _ := option.Find(k.fields, key)
 	if n := k.take(key); n != nil {
@@ -230,7 +235,7 @@ func (k *keys) raw(key string) string {
 	return f.Default
 }
 
-// fixed is raw for a value that decides what code is written, and so cannot be a placeholder.
+// fixed is like raw, for a value that determines which code is generated and therefore cannot be a placeholder.
 func (k *keys) fixed(key string) string {
 	text := k.raw(key)
 	if strings.Contains(text, "{{") {
@@ -245,7 +250,7 @@ func (k *keys) fixed(key string) string {
 }
 
 func (k *keys) is(key string) bool {
-	on, _ := option.Bool(k.fixed(key)) // the report has any mistake
+	on, _ := option.Bool(k.fixed(key)) // the loader reports an invalid value
 	return on
 }
 
@@ -253,7 +258,7 @@ func (k *keys) text(key string) string { return k.g.text(k.raw(key)) }
 
 func (k *keys) uri() string { return k.g.uri(k.raw("uri"), k.take("parameters")) }
 
-// callIf returns a call with a key's text, if that is given.
+// callIf returns a call of method with the key's text, or nil if the key is absent.
 func (k *keys) callIf(key, method string) []string {
 	if !k.has(key) {
 		return nil
@@ -261,7 +266,8 @@ func (k *keys) callIf(key, method string) []string {
 	return []string{call(method, k.text(key))}
 }
 
-// value writes a key as the type that it has, or returns "" if that would be the zero value.
+// value consumes a key and returns Go code of the key's type. It returns "" for a false boolean, and for an absent key
+// that has no default.
 func (k *keys) value(key string) string {
 	f, _ := option.Find(k.fields, key)
 	kind := append(option.Describe([]option.Field{f}), option.Info{})[0].Type
@@ -320,7 +326,9 @@ func (k *keys) duration(key string) string {
 	return fmt.Sprint(d.Milliseconds(), " * time.Millisecond")
 }
 
-// literal writes a struct. Each of its fields is given as FIELD=KEY, or as code with a colon after the field.
+// literal returns the code for a struct literal. Each of fields is either a list of FIELD=KEY pairs, such as
+// "Max=maximumRedeliveries Delay=redeliveryDelay", or a single field with its code, such as "Stream: true". A field
+// whose code is empty is omitted.
 func (k *keys) literal(name string, fields ...string) string {
 	var written []string
 	for _, field := range fields {

@@ -15,11 +15,11 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// classes has a project's Java sources by the names of their classes. They are searched and not parsed, since
-// all that comes of them is the first draft of a signature.
+// classes holds a project's Java sources by class name. The sources are searched with regular expressions instead of
+// being parsed, which is enough for the first draft of a Go signature.
 type classes struct {
 	sources map[string]javaSource
-	// structs has the Go declarations of the classes that signatures have named.
+	// structs holds the Go struct declaration for each class that a signature uses.
 	structs map[string]string
 }
 
@@ -50,7 +50,8 @@ func (c classes) builders() (files []string) {
 	return slices.Sorted(slices.Values(files))
 }
 
-// named returns the class that an annotation, or its own name, makes the bean of that name, or "".
+// named returns the class of the bean with that name, or "" if there is none. It looks for an annotation such as
+// @Component("name") first, and then for a class with the same name as the bean.
 func (c classes) named(bean string) string {
 	annotation := regexp.MustCompile(`@(?:Component|Service|Named|Identifier|BindToRegistry)\(\s*(?:value\s*=\s*)?"` + regexp.QuoteMeta(bean) + `"[^{;]*\bclass\s`)
 	names := slices.Sorted(maps.Keys(c.sources))
@@ -67,7 +68,7 @@ func (c classes) named(bean string) string {
 // A shape is the signature of a function.
 type shape struct {
 	in, out string // Go types
-	// wholeExchange says that it needs more than the body.
+	// wholeExchange says that the function needs the exchange, not just the body.
 	wholeExchange bool
 }
 
@@ -88,7 +89,8 @@ func resultFor(under string) string {
 	return "string"
 }
 
-// shapeOf returns the signature that fits a method. With no name that is the class's handler, or its only method.
+// shapeOf returns the Go signature that corresponds to a Java method. If method is empty, it uses the class's @Handler
+// method or its only public method.
 func (c classes) shapeOf(r role, class, method, under string) shape {
 	s := shape{in: "string", out: resultFor(under), wholeExchange: under == "process"}
 	name, arguments, _ := strings.Cut(method, "(")
@@ -123,7 +125,7 @@ var goTypes = map[string]string{
 	"byte": "byte", "InputStream": "[]byte", "File": "[]byte", "Date": "time.Time", "Instant": "time.Time", "Document": "string", "Object": "any",
 }
 
-// goType returns the Go type for one of Java's, and declares a struct for a class of the project's.
+// goType returns the Go type for a Java type. For a class in the project, it also declares a struct.
 func (c classes) goType(declared string) string {
 	if element, isArray := strings.CutSuffix(strings.TrimSpace(declared), "[]"); isArray {
 		return "[]" + c.goType(element)
@@ -147,7 +149,7 @@ func (c classes) goType(declared string) string {
 	fields, taken := "", map[string]bool{}
 	for _, f := range javaField.FindAllStringSubmatch(source.text, -1) {
 		exported, kind := strings.ToUpper(f[2][:1])+f[2][1:], c.goType(f[1])
-		if c.structs[kind] != "" { // which may contain this one
+		if c.structs[kind] != "" { // use a pointer, since the structs may be recursive
 			kind = "*" + kind
 		}
 		if !taken[exported] {
@@ -158,7 +160,7 @@ func (c classes) goType(declared string) string {
 	return name
 }
 
-// signature returns a function's first line, without its brace.
+// signature returns the first line of the function's declaration, without the opening brace.
 func (f *function) signature() string {
 	parameters, results := "ctx context.Context, ex *route.Exchange", "error"
 	switch {
@@ -174,7 +176,7 @@ func (f *function) signature() string {
 	return fmt.Sprintf("func %s(%s) %s", f.identifier, parameters, results)
 }
 
-// adapted returns the function as what its role needs.
+// adapted returns the code that adapts the function to the interface that its role requires.
 func (f *function) adapted() string {
 	adapter := map[role][2]string{asProcessor: {"dsl.JSON", "dsl.Func"}, asExpression: {"dsl.Value", "route.ExpressionFunc"}, asStrategy: {"dsl.Fold", "dsl.Fold"}}[f.role]
 	if f.wholeExchange {
@@ -183,10 +185,10 @@ func (f *function) adapted() string {
 	return adapter[0] + "(" + f.identifier + ")"
 }
 
-// declaration returns the function with a body that fails the message, which a panic does too.
+// declaration returns the function's stub. The stub panics, which fails the message.
 func (f *function) declaration() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "// %s takes the place of %s.\n", f.identifier, strings.Join(strings.Fields(f.origin), " "))
+	fmt.Fprintf(&out, "// %s replaces %s.\n", f.identifier, strings.Join(strings.Fields(f.origin), " "))
 	if f.script != "" {
 		out.WriteString("//\n" + comment("\t"+strings.ReplaceAll(strings.TrimSpace(f.script), "\n", "\n\t")))
 	}

@@ -1,7 +1,8 @@
-// Package migrate is sakia migrate. It reads a Camel project, says what each route needs in order to run, and writes the routes
-// as YAML or as Go.
+// Package migrate implements sakia migrate. It reads a Camel project, reports what each route needs in order to run,
+// and converts the routes to YAML or Go.
 //
-// Its verdicts come from loading the routes, with a stand-in for each piece of Java. Start with [Projects] and [Read].
+// The verdicts come from actually loading the routes, with a placeholder for each piece of Java. Start with [Projects]
+// and [Read].
 package migrate
 
 import (
@@ -23,28 +24,29 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Project is the files of routes that run together.
+// Project is a set of route files that run together.
 type Project struct {
-	// Dir is its folder.
+	// Dir is the project's folder.
 	Dir string
-	// Routes are the files to load, and Java are the sources of its classes.
+	// Routes lists the route files to load, and Java lists the project's Java source files.
 	Routes, Java []string
 }
 
 var (
-	// skipped are the folders that builds write, and those of tests.
+	// skipped matches hidden folders, build output and test folders.
 	skipped = regexp.MustCompile(`(^|/)(\.[^/.][^/]*|target|build|node_modules|src/test)$`)
-	// camelYAML finds what only a file of Camel's has.
+	// camelYAML matches text that only a Camel YAML file contains.
 	camelYAML = regexp.MustCompile(`(?m)^[ \t]{0,2}-\s+\{?["']?(route|from|rest|beans|templated-?[rR]oute|(route|rest)-?[cC]onfiguration|route-?[tT]emplate|error-?[hH]andler|on-?[eE]xception)["']?:|^kind: *["']?Kamelet\b|^apiVersion:\W*camel\.apache\.org/`)
 )
 
-// Projects returns those in and below a folder. A Maven or Gradle module is one. Elsewhere it is a folder that has an
-// application.properties or is a route test, or else the whole.
+// Projects returns the projects in and below a folder. Each Maven or Gradle module is a project. Outside such modules,
+// a folder is a project if it has an application.properties or is a route test. Any remaining files belong to a project
+// for dir itself.
 func Projects(dir string) ([]Project, error) {
 	dir = filepath.Clean(dir)
 	byDir := map[string]*Project{}
 	err := filepath.WalkDir(dir+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-		within, _ := filepath.Rel(dir, file) // it is below dir
+		within, _ := filepath.Rel(dir, file) // cannot fail: the file is below dir
 		if err != nil || entry.IsDir() && !skipped.MatchString(filepath.ToSlash(within)) {
 			return err
 		} else if entry.IsDir() {
@@ -84,7 +86,8 @@ func isWanted(file string) (bool, error) {
 	return false, nil
 }
 
-// nearest returns the closest folder from a file up to top that has one of the names in it, or "".
+// nearest searches from the folder of file upwards to top, and returns the first folder that contains one of the names.
+// It returns "" if there is none.
 func nearest(top, file string, names ...string) string {
 	for dir := filepath.Dir(file); ; dir = filepath.Dir(dir) {
 		if slices.ContainsFunc(names, func(name string) bool { return routefile.Exists(filepath.Join(dir, name)) }) {
@@ -95,7 +98,7 @@ func nearest(top, file string, names ...string) string {
 	}
 }
 
-// Migration is what has been found out about a project.
+// Migration is the result of analysing a project.
 type Migration struct {
 	Project
 	routefile.Survey
@@ -104,21 +107,23 @@ type Migration struct {
 	java      classes
 	functions []*function
 	scripts   int
-	// shared are the entries that routes may take a part of, such as rules and templates, and beans has the keys of each bean.
+	// shared lists the entries that routes may use, such as rules and templates. beans maps each bean's name to its
+	// definition.
 	shared []routefile.Entry
 	beans  map[string]*yamlv3.Node
-	// mistakes and warnings are the loader's and the engine's, each with its place in front.
+	// mistakes and warnings come from the loader and the engine. Each starts with its position in a file.
 	mistakes, warnings []string
 }
 
-// Read loads a project. check returns the mistakes that an engine finds in its routes, and also looks across them if asked.
+// Read loads and analyses a project. It calls check to get the errors that an engine finds in the loaded routes. If
+// whole is set, check must also validate the references between routes.
 func Read(p Project, c yaml.Config, check func(loaded yaml.Project, whole bool) error) *Migration {
 	m := &Migration{Project: p, config: c}
 	var javaErr, err error
 	if m.java, javaErr = readClasses(p.Java); len(p.Routes) > 0 {
 		m.config.Processors, m.config.Expressions, m.config.Strategies = cloned(c.Processors), cloned(c.Expressions), cloned(c.Strategies)
 		m.loaded, m.Survey, err = yaml.Survey(private.Key, m.config, m.findFunctions, p.Routes...)
-		if len(m.Entries) == 0 && !slices.ContainsFunc(p.Routes, isRouteFile) { // only beans or settings, for routes in Java
+		if len(m.Entries) == 0 && !slices.ContainsFunc(p.Routes, isRouteFile) { // the files have only beans or settings, for routes written in Java
 			return m
 		}
 		err = errors.Join(err, check(m.loaded, err == nil))
@@ -130,7 +135,7 @@ func Read(p Project, c yaml.Config, check func(loaded yaml.Project, whole bool) 
 }
 
 func isRouteFile(file string) bool {
-	kind, _ := routefile.KindOfFile(file) // it has been read before
+	kind, _ := routefile.KindOfFile(file) // the file has already been read successfully
 	return kind == routefile.Routes || kind == routefile.Other && !strings.HasPrefix(filepath.Base(file), "application.")
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/sakia-go/sakia/internal/routefile"
 )
 
-// Go returns the project as a runner of its own, with the routes in the builder's calls. A route that needs more than those,
-// such as a Kamelet, stays in YAML beside it.
+// Go converts the project to a custom runner whose routes are calls of the builder. A route that the builder cannot
+// express, such as one that uses a Kamelet, is written as YAML next to the Go code.
 func (m *Migration) Go() (Output, error) {
 	g := &generator{Migration: m, ruleSets: map[string]string{}}
 	var kept []routefile.Entry
@@ -29,11 +29,11 @@ func (m *Migration) Go() (Output, error) {
 			kept, notes = append(kept, e), append(notes, fmt.Sprintf("%s:%d: %s stays in YAML, because of %s", e.File, e.Key.Line, titleOf(e), obstacle))
 		}
 	}
-	if !slices.ContainsFunc(kept, isRoute) { // the rules are in Go too
+	if !slices.ContainsFunc(kept, isRoute) { // no route remains in YAML to need the rules
 		kept = slices.DeleteFunc(kept, func(e routefile.Entry) bool { return isRule(e) || nameOf(e) == "routeConfiguration" })
 	}
 	o, err := m.asFiles(kept)
-	if len(kept) == 0 { // a runner is given a folder or a file
+	if len(kept) == 0 { // a runner needs at least one route file to load
 		o.Files[o.freeName(m.Routes[0])] = []byte("# The routes are in routes.go. More can be added here.\n[]\n")
 	}
 	o.Notes = append(o.Notes, notes...)
@@ -45,10 +45,10 @@ func (m *Migration) Go() (Output, error) {
 		}
 	}
 	return o, errors.Join(err, m.addProgram(o, "Routes: routes,\n"),
-		o.addSource("routes.go", "// routes gets the project for its properties.\nfunc routes(project yaml.Project) (all []route.Definition, err error) {\n"+body+"\nreturn all, err\n}\n"))
+		o.addSource("routes.go", "// routes returns the routes. It uses project to resolve placeholders.\nfunc routes(project yaml.Project) (all []route.Definition, err error) {\n"+body+"\nreturn all, err\n}\n"))
 }
 
-// addProgram adds main, with these fields in its runner, and the functions to fill in.
+// addProgram adds main.go, whose runner.Runner has the given fields, and functions.go with the stubs to fill in.
 func (m *Migration) addProgram(o Output, fields string) error {
 	var declarations []string
 	for _, r := range []struct {
@@ -65,7 +65,7 @@ func (m *Migration) addProgram(o Output, fields string) error {
 			fields += fmt.Sprintf("%s: map[string]%s{\n%s},\n", r.role, r.kind, named)
 		}
 	}
-	err := o.addSource("main.go", "// main has the commands of sakia. Try: go run . check .\nfunc main() {\nrunner.Runner{\n"+fields+"}.Main()\n}\n")
+	err := o.addSource("main.go", "// main provides all the commands of sakia. Try: go run . check .\nfunc main() {\nrunner.Runner{\n"+fields+"}.Main()\n}\n")
 	for _, name := range slices.Sorted(maps.Keys(m.java.structs)) {
 		declarations = append(declarations, m.java.structs[name])
 	}
@@ -75,7 +75,7 @@ func (m *Migration) addProgram(o Output, fields string) error {
 	return errors.Join(err, o.addSource("functions.go", strings.Join(declarations, "\n")))
 }
 
-// imports has the packages that written code may use, the standard library's first.
+// imports lists the packages that generated code may use: first the standard library's, then Sakia's.
 var imports = [][]string{
 	{"context", "encoding/json", "errors", "log/slog", "time"},
 	{"cmd/runner", "dsl", "dsl/lang", "dsl/yaml", "processors", "processors/format", "processors/wiretap", "route"},
@@ -98,12 +98,13 @@ func (o Output) addSource(name, code string) error {
 	}
 	source, err := format.Source([]byte("package main\n\n" + code))
 	if o.Files[name] = source; err != nil {
-		return fmt.Errorf("the Go for %s is not valid, which is a fault of Sakia's: %w", name, err)
+		return fmt.Errorf("the generated Go code for %s is not valid, which is a bug in Sakia: %w", name, err)
 	}
 	return nil
 }
 
-// identifiers has those that code uses. One that a dot follows is there with the dot too.
+// identifiers returns the set of identifiers in code. An identifier that is followed by a dot is also included with the
+// dot, as in "dsl.".
 func identifiers(code string) map[string]bool {
 	var s scanner.Scanner
 	s.Init(token.NewFileSet().AddFile("", -1, len(code)), []byte(code), nil, 0)

@@ -15,7 +15,7 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Verdict is what a route needs in order to run. A later one implies more work.
+// Verdict says what a route needs in order to run. A higher value means more work.
 type Verdict int
 
 // The verdicts.
@@ -26,7 +26,8 @@ const (
 	Blocked
 )
 
-// Tally counts the routes of each verdict, and what keeps whole projects from running.
+// Tally counts the routes with each verdict. It also counts the errors outside any route (Mistakes) and the files with
+// routes in Camel's Java DSL (Builders).
 type Tally struct {
 	Routes             [Blocked + 1]int
 	Mistakes, Builders int
@@ -35,12 +36,12 @@ type Tally struct {
 func (t Tally) String() string {
 	text := fmt.Sprintf("Routes that run as they are: %d, with differences: %d, with Go functions: %d, not yet: %d.", t.Routes[AsItIs], t.Routes[WithDifferences], t.Routes[NeedsGo], t.Routes[Blocked])
 	if t.Mistakes > 0 {
-		text += fmt.Sprintf("\nMistakes outside the routes: %d. No route of a project runs while it has one.", t.Mistakes)
+		text += fmt.Sprintf("\nErrors outside the routes: %d. None of a project's routes can run until these are fixed.", t.Mistakes)
 	}
 	if t.Builders > 0 {
 		text += fmt.Sprintf("\nFiles with routes in Java, which are not read: %d.", t.Builders)
 	}
-	return text + "\nFor every route: a failure that no error handler takes is retried, where Camel logs it and goes on. docs/camel.md has all differences."
+	return text + "\nFor every route: Sakia retries an unhandled failure, whereas Camel logs it and continues. docs/camel.md lists all the differences."
 }
 
 func nameOf(e routefile.Entry) string { return option.CamelCase(e.Key.Value) }
@@ -53,7 +54,7 @@ func isRule(e routefile.Entry) bool {
 	return nameOf(e) == "errorHandler" || strings.HasPrefix(nameOf(e), "on") || strings.HasPrefix(nameOf(e), "intercept")
 }
 
-// sourceOf returns the keys of a route's from.
+// sourceOf returns the value of a route's from key.
 func sourceOf(e routefile.Entry) *yaml.Node {
 	if nameOf(e) == "from" {
 		return e.Value
@@ -77,7 +78,7 @@ func (m *Migration) configurationsOf(r routefile.Entry) (all []routefile.Entry) 
 	return all
 }
 
-// partsOf returns a route, and then the rules, the templates and the Kamelets that are a part of what it does.
+// partsOf returns a route's entry, followed by the rules, templates and Kamelets that the route uses.
 func (m *Migration) partsOf(r routefile.Entry) []routefile.Entry {
 	parts, templates := append([]routefile.Entry{r}, m.configurationsOf(r)...), []string{routefile.Value(r.Value, "routeTemplateRef")}
 	for n := range nodesOf(r.Value) {
@@ -103,7 +104,7 @@ func nodesOf(n *yaml.Node) func(func(*yaml.Node) bool) {
 	}
 }
 
-// titleOf names a route by its ID, or else by its source, without the options of that.
+// titleOf names a route for the report: by its ID if it has one, and otherwise by its source URI without options.
 func titleOf(e routefile.Entry) string {
 	from := sourceOf(e)
 	u, err := route.ParseURI(cmp.Or(routefile.Value(from, "uri"), routefile.Value(from)))
@@ -150,7 +151,7 @@ func (m *Migration) Report(out io.Writer, t *Tally) {
 		var needs []string
 		for _, f := range m.functions {
 			if !f.provided && slices.ContainsFunc(f.uses, func(n *yaml.Node) bool { return nodes[n] }) {
-				needs = append(needs, f.signature()+", in the place of "+f.origin)
+				needs = append(needs, f.signature()+", to replace "+f.origin)
 			}
 		}
 		mistakes, verdict := own(m.mistakes), AsItIs
@@ -169,10 +170,10 @@ func (m *Migration) Report(out io.Writer, t *Tally) {
 	}
 	if mistakes := rest(m.mistakes); len(mistakes) > 0 {
 		t.Mistakes += len(mistakes)
-		say(m.Dir+": these mistakes lie outside the routes, and keep them all from running", mistakes)
+		say(m.Dir+": these errors are outside the routes, and prevent all of them from running", mistakes)
 	}
 	if warnings := rest(m.warnings); len(warnings) > 0 {
-		say(m.Dir+": these differences lie outside the routes", warnings)
+		say(m.Dir+": these differences are outside the routes", warnings)
 	}
 	if builders := m.java.builders(); len(builders) > 0 {
 		t.Builders += len(builders)

@@ -9,7 +9,8 @@ import (
 	"github.com/sakia-go/sakia/internal/routefile"
 )
 
-// rule returns the call for what covers a whole route.
+// rule returns the builder call for a rule that covers a whole route: an error handler, onException, onCompletion or an
+// interceptor.
 func (g *generator) rule(name string, n *yaml.Node) []string {
 	if name == "errorHandler" {
 		return g.errorHandler(n)
@@ -41,7 +42,8 @@ func (g *generator) rule(name string, n *yaml.Node) []string {
 	return []string{k.finished(call(method(name), k.literal("dsl.Interception", "URI=uri When=onWhen Skip=skipSendToOriginalEndpoint After=afterUri", "Steps: "+k.nested())))}
 }
 
-// assignments writes those of the fields, given as names and code in turn, that have code.
+// assignments returns a statement that sets each field of the variable to. pairs alternates field names and code, and a
+// field whose code is empty is omitted.
 func assignments(to string, pairs ...string) (lines string) {
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
@@ -97,7 +99,7 @@ func (k *keys) exceptions(key string) (all []string) {
 	return all
 }
 
-// matchers is exceptions as a slice, or "" if there are none.
+// matchers is like exceptions, but returns the code for a slice, or "" if there are no exceptions.
 func (k *keys) matchers(key string) string {
 	if all := k.exceptions(key); all != nil {
 		return "[]processors.Matcher{" + strings.Join(all, ", ") + "}"

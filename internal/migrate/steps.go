@@ -13,7 +13,7 @@ import (
 	"github.com/sakia-go/sakia/internal/routefile"
 )
 
-// pattern returns the name of a step and what stands under it.
+// pattern returns a step's name and its value.
 func (g *generator) pattern(item *yaml.Node) (string, *yaml.Node) {
 	if item.Kind == yaml.ScalarNode {
 		return item.Value, nil
@@ -23,7 +23,8 @@ func (g *generator) pattern(item *yaml.Node) (string, *yaml.Node) {
 	return option.CamelCase(item.Content[0].Value), item.Content[1]
 }
 
-// routeSteps returns the calls for a route's own steps. Rules may stand among those, and a transacted covers them all.
+// routeSteps returns the calls for a route's top-level steps. Rules such as onException may appear among those steps,
+// and a transacted step covers all of them.
 func (g *generator) routeSteps(items []*yaml.Node) (calls []string) {
 	var steps []*yaml.Node
 	transacted := false
@@ -54,7 +55,7 @@ func (g *generator) steps(items []*yaml.Node) (calls []string) {
 		if items = items[1:]; k.is("disabled") {
 			continue
 		}
-		if _, isBlock := option.Find(k.fields, "steps"); isBlock && name != "wireTap" && !k.has("steps") { // it takes those that follow
+		if _, isBlock := option.Find(k.fields, "steps"); isBlock && name != "wireTap" && !k.has("steps") { // a block without steps contains the steps that follow it
 			routefile.Put(k.left, "steps", routefile.List(k.left, items...))
 			items = nil
 		}
@@ -69,14 +70,15 @@ func (g *generator) steps(items []*yaml.Node) (calls []string) {
 	return calls
 }
 
-// within takes the steps of a block, and writes them as a chain from start.
+// within consumes a block's steps, and returns them as a method chain that begins with start.
 func (k *keys) within(start string) string {
 	return chain(start, k.g.steps(routefile.Items(k.take("steps"))))
 }
 
 func (k *keys) nested() string { return k.within("dsl.Steps()") }
 
-// parts takes the parts of a pattern that have a key of their own, and may also stand among its steps.
+// parts consumes a pattern's clauses with that name, such as doCatch. A clause may be a key of the pattern or appear
+// among its steps.
 func (k *keys) parts(name string) (all []*keys) {
 	steps := routefile.List(k.left)
 	for _, item := range routefile.Items(k.take("steps")) {
@@ -93,7 +95,7 @@ func (k *keys) parts(name string) (all []*keys) {
 	return all
 }
 
-// finished returns code, once the keys that it was written from have been checked.
+// finished checks that no keys are left over, and returns code.
 func (k *keys) finished(code string) string {
 	k.take("id")
 	k.done()
@@ -113,7 +115,7 @@ func (k *keys) step(id string) string {
 		return code + k.variables()
 	case "validate":
 		cond := k.expression()
-		if identifiers(cond)["fill"] { // its error would quote what a placeholder gives
+		if identifiers(cond)["fill"] { // the validation error would quote the placeholder's value
 			k.g.refuse("a placeholder in validate")
 		}
 		return call("Validate", cond)
@@ -165,7 +167,7 @@ func (k *keys) step(id string) string {
 	return k.block(id)
 }
 
-// block returns the call for a step that decides where or when a message goes on.
+// block returns the call for a step that controls where or when a message continues.
 func (k *keys) block(id string) string {
 	name := onlyIf(id != "", "Name: "+k.g.text(id))
 	switch k.name {
@@ -241,7 +243,8 @@ func (k *keys) variables() string {
 	return ".Around(" + k.literal("processors.Variables", "Send=variableSend Receive=variableReceive") + ".Around)"
 }
 
-// endpoint takes an expression that gives a URI. The loader adapts one that is constant.
+// endpoint consumes an expression that yields a URI. A constant URI is treated like any other endpoint URI, since the
+// loader translates it too.
 func (k *keys) endpoint() string {
 	n := cmp.Or(routefile.Get(k.left, "expression"), k.left)
 	for _, language := range []string{"constant", "simple"} {
@@ -272,7 +275,8 @@ func (k *keys) fanout() (options []string) {
 	return append(options, onlyIf(k.is("stopOnException"), "dsl.StopOnError()"), onlyIf(k.is("shareUnitOfWork"), "dsl.ShareUnitOfWork()"))
 }
 
-// limit takes an aggregate's limit, which is fixed or an expression. With both, one is left over.
+// limit consumes an aggregate's limit, which is either a fixed value or an expression. If both are given, the
+// expression is left over, which keeps the route in YAML.
 func (k *keys) limit(key string) string {
 	if k.has(key) {
 		return call("dsl.Constant", k.value(key))
@@ -281,11 +285,11 @@ func (k *keys) limit(key string) string {
 }
 
 func (k *keys) closedKeys() string {
-	k.take("aggregationRepository") // the state layer takes its place
+	k.take("aggregationRepository") // the state layer replaces the repository
 	switch n := k.value("closeCorrelationKeyOnCompletion"); n {
 	case "-1":
 		return ""
-	case "0": // to Camel that is all of them
+	case "0": // in Camel, 0 means no limit
 		return "1_000_000"
 	default:
 		return n
@@ -323,12 +327,12 @@ func (k *keys) balancer() string {
 		case "weighted":
 			arguments := []string{strconv.FormatBool(b.is("roundRobin"))}
 			for text := range strings.SplitSeq(b.fixed("distributionRatio"), b.fixed("distributionRatioDelimiter")) {
-				weight, _ := strconv.Atoi(strings.TrimSpace(text)) // the report has any mistake
+				weight, _ := strconv.Atoi(strings.TrimSpace(text)) // the loader reports an invalid value
 				arguments = append(arguments, strconv.Itoa(weight))
 			}
 			return b.finished(call("processors.Weighted", arguments...))
 		case "failover":
-			further, _ := strconv.Atoi(b.value("maximumFailoverAttempts")) // value has checked it
+			further, _ := strconv.Atoi(b.value("maximumFailoverAttempts")) // already validated by value
 			return b.finished(b.literal("processors.Failover", "On: "+b.matchers("exception"), "Attempts: "+onlyIf(further >= 0, strconv.Itoa(further+1)),
 				"InTurn=roundRobin Sticky=sticky HandlerFirst=inheritErrorHandler") + ".Balancer()")
 		}
@@ -360,5 +364,5 @@ func (k *keys) format() string {
 			return f.finished("format.Gzip{}")
 		}
 	}
-	return "nil" // the key that is left names it
+	return "nil" // the leftover key names the unsupported format
 }

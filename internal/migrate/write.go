@@ -15,13 +15,14 @@ import (
 	"github.com/sakia-go/sakia/internal/routefile"
 )
 
-// Output is the files of one folder, by their names, and what the user is to know about them.
+// Output holds the files to write to one folder, by name, and notes about them for the user.
 type Output struct {
 	Files map[string][]byte
 	Notes []string
 }
 
-// YAML returns the project as route files. If it needs Go functions, a runner with those comes along.
+// YAML converts the project to YAML route files. If the routes need Go functions, the output also includes a runner
+// with stubs for them.
 func (m *Migration) YAML() (Output, error) {
 	o, err := m.asFiles(m.Entries)
 	if len(m.functions) > 0 {
@@ -30,10 +31,11 @@ func (m *Migration) YAML() (Output, error) {
 	return o, err
 }
 
-// asFiles returns entries with the properties, the files that they name, and any route test.
+// asFiles returns the entries as YAML files, together with the project's properties, the files that the routes refer
+// to, and the files of any route test.
 func (m *Migration) asFiles(entries []routefile.Entry) (Output, error) {
 	o := Output{Files: map[string][]byte{}}
-	var scopes []string // each becomes a file, since a file's rules are for its routes
+	var scopes []string // each scope gets its own file, since a file's rules apply to all its routes
 	documents := map[string][]*yaml.Node{}
 	for _, e := range entries {
 		scope := e.Scope
@@ -78,14 +80,14 @@ func (m *Migration) asFiles(entries []routefile.Entry) (Output, error) {
 		content, err := os.ReadFile(copied[written])
 		if err == nil && filepath.IsLocal(name) && o.Files[name] == nil {
 			o.Files[name] = content
-		} else if err == nil && !filepath.IsAbs(name) && !bytes.Equal(o.Files[name], content) { // the report has those that are missing
-			o.Notes = append(o.Notes, fmt.Sprintf("%s is not copied, since it would lie outside the folder or take a route file's name", written))
+		} else if err == nil && !filepath.IsAbs(name) && !bytes.Equal(o.Files[name], content) { // the report already lists missing files
+			o.Notes = append(o.Notes, fmt.Sprintf("%s is not copied, because it would be outside the output folder or have the same name as a route file", written))
 		}
 	}
 	return o, errors.Join(errs...)
 }
 
-// freeName returns the name of the YAML file for what a file had.
+// freeName returns an unused name for the YAML version of file.
 func (o Output) freeName(file string) string {
 	stem := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 	name := stem + ".yaml"
@@ -100,7 +102,7 @@ var (
 	nameEscapes  = strings.NewReplacer(`\`, `\\`, "\n", `\n`, " ", `\ `, ":", `\:`, "=", `\=`, "#", `\#`, "!", `\!`)
 )
 
-// propertiesFile has the properties of all the project's files, each with the value that counts.
+// propertiesFile merges the properties from all the project's files, each with its effective value.
 func (m *Migration) propertiesFile() []byte {
 	var text bytes.Buffer
 	for _, p := range m.Properties {

@@ -11,24 +11,24 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 )
 
-// listed has the key under which YAML lists the elements of a name, where the two differ.
+// listed maps "PARENT ELEMENT" to the YAML key that lists such elements, where the key differs from the element's name.
 var listed = map[string]string{
 	"routeTemplate templateParameter": "parameters", "routeTemplate templateBean": "beans", "templatedRoute parameter": "parameters",
 	"setHeaders setHeader": "headers", "setVariables setVariable": "variables",
 }
 
 var (
-	// bookkeeping is what Camel's tools add to the routes that they write.
+	// bookkeeping lists the attributes that Camel's tools add to the routes that they write. They are dropped.
 	bookkeeping = strings.Fields("customId generatedId sourceLineNumber sourceLocation")
-	// lineBreak is the white space that Camel takes out of a URI that is written on several lines.
+	// lineBreak matches the white space that Camel removes from a URI that spans several lines.
 	lineBreak = regexp.MustCompile(`\s*([?&])\s{2,}|\s{2,}([?&])\s*|\s*(&)\s+|\s+(&)`)
 )
 
-// attributes returns those of an element as a mapping.
+// attributes returns an element's attributes as a YAML mapping.
 func attributes(e *element) *yaml.Node {
 	n := Map(e.at)
 	for _, a := range e.attributes {
-		key, value := *a.key, *a.value // a definition may be used twice
+		key, value := *a.key, *a.value // copied, since a definition may be used twice
 		switch {
 		case strings.HasSuffix(a.space, "/schema/placeholder"):
 			value.Value = "{{" + value.Value + "}}"
@@ -42,13 +42,14 @@ func attributes(e *element) *yaml.Node {
 	return n
 }
 
-// convert returns an element as the keys of the step, language, format or section of that name.
+// convert returns the YAML value for an element. name is the step, language, format or section that the element
+// represents.
 func (r *reader) convert(e *element, name string) *yaml.Node {
 	n := attributes(e)
-	// A reference is converted for each use, so a small file could stand for a huge one.
+	// A definition is converted again for each reference to it, so a small file could expand to a huge one.
 	if r.spent++; r.spent > 4*mostValues {
 		if r.spent == 4*mostValues+1 {
-			r.failf(e.place(), "with their references, the files pass the limit of %d elements", 4*mostValues)
+			r.failf(e.place(), "with their references expanded, the files exceed the limit of %d elements", 4*mostValues)
 		}
 		return n
 	}
@@ -89,7 +90,7 @@ func (r *reader) convert(e *element, name string) *yaml.Node {
 		}
 	}
 	r.modernise(e, name, n)
-	// Of a YAML step that has no steps, those that follow are taken for its own.
+	// In YAML, a block without a steps key contains the steps that follow it. An empty list prevents that.
 	if _, isBlock := option.Find(fields, "steps"); isBlock && Get(n, "steps") == nil && slices.Contains(r.Steps, name) && !slices.Contains(openEnded, name) {
 		Put(n, "steps", List(e.at))
 	}
@@ -101,10 +102,11 @@ func (r *reader) convert(e *element, name string) *yaml.Node {
 	return n
 }
 
-// openEnded are the steps that may be written without any of their own.
+// openEnded lists the steps that may be written without nested steps.
 var openEnded = strings.Fields("transacted saga threads wireTap")
 
-// member adds a child that is one of its parent's keys, in the form that the key has.
+// member adds a child element that corresponds to the field f of its parent, in the YAML form that the field's type
+// requires.
 func (r *reader) member(n *yaml.Node, parent string, f option.Field, e *element) {
 	kind := option.Describe([]option.Field{f})[0].Type
 	switch name, many := strings.CutPrefix(kind, "[]"); {
@@ -140,7 +142,7 @@ func (r *reader) member(n *yaml.Node, parent string, f option.Field, e *element)
 	}
 }
 
-// expression returns a mapping with the one key that names the language.
+// expression converts a language element to a mapping whose only key is the language's name.
 func (r *reader) expression(e *element) *yaml.Node {
 	if language := e.get("language"); e.name == "language" && language != "" {
 		named := *e
@@ -152,7 +154,8 @@ func (r *reader) expression(e *element) *yaml.Node {
 	return n
 }
 
-// steps returns the step that an element is, and those that Camel 2 wrote within it and that now follow it.
+// steps converts an element to a step. Camel 2 allowed steps to be nested in delay, throttle and sample, and those are
+// returned as further steps after the first.
 func (r *reader) steps(e *element) []*yaml.Node {
 	var following []*yaml.Node
 	if slices.Contains([]string{"delay", "throttle", "sample"}, e.name) {

@@ -16,16 +16,16 @@ import (
 
 const maxDepth = 256
 
-// An element is one of an XML file, with the positions of its parts.
+// An element is an XML element, with the source positions of its parts.
 type element struct {
 	name, space string
 	file        string
 	at          *yaml.Node
 	attributes  []attribute
 	children    []*element
-	text        string     // that stands directly within it
-	textAt      *yaml.Node // where that begins
-	comment     string     // that stands before it
+	text        string     // the text directly inside the element
+	textAt      *yaml.Node // the position of that text
+	comment     string     // the comments before the element, in YAML syntax
 	prefixes    map[string]string
 }
 
@@ -36,7 +36,7 @@ type attribute struct {
 
 func (e *element) place() string { return Place(e.file, e.at) }
 
-// get returns the first of the attributes that is there, or "".
+// get returns the value of the first named attribute that the element has, or "".
 func (e *element) get(names ...string) string {
 	for _, name := range names {
 		if i := slices.IndexFunc(e.attributes, func(a attribute) bool { return a.space == "" && a.key.Value == name }); i >= 0 {
@@ -50,7 +50,8 @@ func (e *element) isCamel() bool {
 	return e.space == "" || strings.Contains(e.space, "camel.apache.org/") || strings.Contains(e.space, "activemq.apache.org/camel/")
 }
 
-// A cursor turns offsets into lines and columns. Since they come in order, it reads the text once.
+// A cursor converts byte offsets to lines and columns. The offsets must increase, so that the text is scanned only
+// once.
 type cursor struct {
 	text                 string
 	offset, line, column int
@@ -65,7 +66,8 @@ func (c *cursor) at(offset int) *yaml.Node {
 	return &yaml.Node{Line: c.line, Column: c.column}
 }
 
-// parse reads a file's text. If that stands within another file, its first character is at start.
+// parse parses XML text. start is the position of the text's first character in file, which matters if the XML is
+// embedded in a Camel K resource.
 func parse(file, text string, start *yaml.Node) (*element, error) {
 	if err := CheckSize(strings.Count(text, "<") + strings.Count(text, "=")); err != nil {
 		return nil, route.At(file, err)
@@ -87,7 +89,7 @@ func parse(file, text string, start *yaml.Node) (*element, error) {
 
 func cause(err *xmldoc.SyntaxError, text string) string {
 	switch {
-	case strings.Contains(err.Cause, "entity"): // its text could quote a part of a password
+	case strings.Contains(err.Cause, "entity"): // the parser's message could quote part of a password
 		return "write a & as &amp;, also between the options of a URI; only XML's own five entities are known"
 	case strings.Contains(text[:err.Offset], "\u00a0"):
 		return err.Cause + "; the file has non-breaking spaces, as text from a web page does, and XML's tags need plain ones"

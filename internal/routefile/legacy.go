@@ -12,7 +12,8 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 )
 
-// elementNames has today's name for those of Camel 2 and 3. A key may start with the name of the parent that it is for.
+// elementNames maps the element names of Camel 2 and 3 to those of Camel 4. A key of the form "PARENT NAME" applies
+// only inside that parent.
 var elementNames = map[string]string{
 	"loadBalance roundRobin": "roundRobinLoadBalancer", "loadBalance random": "randomLoadBalancer", "loadBalance failover": "failoverLoadBalancer",
 	"loadBalance sticky": "stickyLoadBalancer", "loadBalance topic": "topicLoadBalancer", "loadBalance weighted": "weightedLoadBalancer",
@@ -21,7 +22,7 @@ var elementNames = map[string]string{
 	"jacksonxml": "jacksonXml", "inOnly": "to", "inOut": "to",
 }
 
-// attributeNames is the same for attributes.
+// attributeNames maps the attribute names of Camel 2 and 3 to those of Camel 4, with keys as in elementNames.
 var attributeNames = map[string]string{
 	"headerName": "name", "propertyName": "name", "sagaOption optionName": "key", "operation uri": "path",
 	"strategyRef": "aggregationStrategy", "strategyMethodName": "aggregationStrategyMethodName", "aggregationRepositoryRef": "aggregationRepository",
@@ -29,14 +30,14 @@ var attributeNames = map[string]string{
 	"unmarshalTypeName": "unmarshalType", "method bean": "ref", "saga timeoutInMilliseconds": "timeout", "pollEnrich pollTimeout": "timeout", "sort comparatorRef": "comparator",
 }
 
-// classNames is the same for exceptions.
+// classNames replaces the old names of exception classes with their current names.
 var classNames = strings.NewReplacer(
 	"javax.jms.", "jakarta.jms.", "org.apache.camel.processor.validation.", "org.apache.camel.support.processor.",
 	"org.apache.camel.http.common.HttpO", "org.apache.camel.http.base.HttpO", "org.apache.camel.component.http.HttpO", "org.apache.camel.http.base.HttpO",
 	"org.apache.camel.component.http4.HttpO", "org.apache.camel.http.base.HttpO",
 )
 
-// respelled returns an element under the name that it has today.
+// respelled returns the element under its Camel 4 name.
 func respelled(parent string, e *element) *element {
 	name := cmp.Or(elementNames[parent+" "+e.name], elementNames[e.name], option.CamelCase(e.name))
 	if name == e.name {
@@ -49,7 +50,8 @@ func respelled(parent string, e *element) *element {
 	return &today
 }
 
-// special adds a child that does not become a key or a step of its parent in the usual way, and reports whether it was one.
+// special handles a child element that does not simply become a key or a step of its parent. It reports whether e was
+// such a child.
 func (r *reader) special(n *yaml.Node, parent string, e *element) bool {
 	switch {
 	case e.name == "when" && strings.HasPrefix(parent, "intercept") && Get(n, "onWhen") == nil && len(e.children) > 0:
@@ -59,7 +61,7 @@ func (r *reader) special(n *yaml.Node, parent string, e *element) bool {
 		}
 	case e.name == "custom" && e.get("ref") != "" && strings.HasSuffix(parent, "marshal"):
 		Put(n, "ref", Text(e.at, e.get("ref")))
-	case e.name == "route" && parent == "operation": // a route of its own, which has no from
+	case e.name == "route" && parent == "operation": // an inline route without a from becomes a direct: route
 		r.generated++
 		entrance := fmt.Sprint("direct:rest-", r.generated)
 		inner := *e
@@ -75,7 +77,8 @@ func (r *reader) special(n *yaml.Node, parent string, e *element) bool {
 	return true
 }
 
-// modernise gives the keys of an element today's names, and puts what they refer to in the place of references.
+// modernise renames an element's keys to their Camel 4 names, and replaces references with the definitions that they
+// refer to.
 func (r *reader) modernise(e *element, name string, n *yaml.Node) {
 	isLanguage := slices.Contains(r.Languages, name)
 	for key, value := range Pairs(n) {
@@ -92,7 +95,7 @@ func (r *reader) modernise(e *element, name string, n *yaml.Node) {
 	r.threadPool(e, name, n)
 	if ref := Take(n, "redeliveryPolicyRef"); ref != nil {
 		if policy := r.follow(ref, r.redeliveryPolicy, "redeliveryPolicyProfile", "bean"); policy != nil {
-			for key, value := range Pairs(Take(n, "redeliveryPolicy")) { // its own settings come before the profile's
+			for key, value := range Pairs(Take(n, "redeliveryPolicy")) { // inline settings override the profile's
 				Take(policy, key.Value)
 				policy.Content = append(policy.Content, key, value)
 			}
@@ -106,7 +109,7 @@ func (r *reader) modernise(e *element, name string, n *yaml.Node) {
 				Put(n, "errorHandler", handler)
 			}
 		}
-		if from := Get(n, "from"); from != nil && Get(n, "steps") != nil { // where Camel's YAML has them
+		if from := Get(n, "from"); from != nil && Get(n, "steps") != nil { // Camel's YAML nests the steps under from
 			if from.Kind == yaml.ScalarNode {
 				*from = *Under("uri", Text(from, from.Value))
 			}
@@ -161,7 +164,7 @@ func (r *reader) endpointReference(name string, n *yaml.Node) {
 			uri.Value = r.bridged(uri.Value)
 		}
 		id, isReference := strings.CutPrefix(Value(uri), "ref:")
-		if uri == nil || strings.Contains(id, "{") || !isReference && r.find(id, "endpoint") == nil { // a bare ID names one too
+		if uri == nil || strings.Contains(id, "{") || !isReference && r.find(id, "endpoint") == nil { // a bare ID is a reference too
 			continue
 		}
 		if found := r.follow(Text(uri, id), endpointURI, "endpoint"); found != nil {
@@ -178,7 +181,8 @@ func endpointURI(e *element) *yaml.Node {
 	return Text(e.at, uri)
 }
 
-// threadPool keeps what a named pool means for a step: that it is parallel, or how many threads it has.
+// threadPool replaces a step's reference to a thread pool with its effect: parallel processing, or the pool size of a
+// threads step.
 func (r *reader) threadPool(e *element, name string, n *yaml.Node) {
 	Take(n, "timeoutCheckerExecutorService")
 	ref := Take(n, "executorService")
@@ -195,7 +199,7 @@ func (r *reader) threadPool(e *element, name string, n *yaml.Node) {
 		Put(n, "parallelProcessing", Text(ref, "true"))
 		fallthrough
 	case name == "threads":
-		r.warnf(Place(e.file, ref), "%s: the pool %s is not used; Sakia works on up to 10 at once", name, ref.Value)
+		r.warnf(Place(e.file, ref), "%s: the pool %s is not used; Sakia processes up to 10 messages concurrently", name, ref.Value)
 	}
 }
 
@@ -205,7 +209,8 @@ var handlerKinds = map[string]string{
 	"DeadLetterChannel": "deadLetterChannel", "NoErrorHandler": "noErrorHandler",
 }
 
-// errorHandler reads any of the three ways to write one: with its kind as a child, as the attribute type, or as a builder's bean.
+// errorHandler converts an error handler. XML can give the handler's kind in three ways: as a child element, as the
+// attribute type, or as the class of a builder bean.
 func (r *reader) errorHandler(e *element) *yaml.Node {
 	kind, inner := e.get("type"), *e
 	switch {
@@ -233,7 +238,7 @@ func (r *reader) redeliveryPolicy(e *element) *yaml.Node {
 	return n
 }
 
-// asElement returns a bean as the element that has its properties as attributes.
+// asElement converts a bean to an element whose attributes are the bean's properties.
 func (r *reader) asElement(bean *element) element {
 	e := element{name: bean.name, file: bean.file, at: bean.at}
 	for _, p := range bean.children {
@@ -251,7 +256,7 @@ func (r *reader) asElement(bean *element) element {
 	return e
 }
 
-// exception returns the keys of throwException for a bean that is one.
+// exception returns the keys of a throwException step for a bean that is an exception.
 func (r *reader) exception(bean *element) *yaml.Node {
 	n := Map(bean.at, "exceptionType", classNames.Replace(bean.get("class", "type")))
 	if message := Get(r.beanKeys(bean), "constructors", "0"); message != nil {

@@ -9,9 +9,9 @@ import (
 	"github.com/sakia-go/sakia/internal/option"
 )
 
-// These functions are for trees that have no aliases. A new node takes the line and column of at.
+// These functions work on YAML trees without aliases. A new node gets the line and column of the argument at.
 
-// Text returns a single value, which is never null.
+// Text returns a string scalar. It is never null, even if value is empty.
 func Text(at *yaml.Node, value string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value, Line: at.Line, Column: at.Column}
 }
@@ -21,7 +21,7 @@ func List(at *yaml.Node, items ...*yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.SequenceNode, Content: items, Line: at.Line, Column: at.Column}
 }
 
-// Map returns a mapping of texts, given as names and values in turn.
+// Map returns a mapping of strings. pairs alternates keys and values.
 func Map(at *yaml.Node, pairs ...string) *yaml.Node {
 	n := &yaml.Node{Kind: yaml.MappingNode, Line: at.Line, Column: at.Column}
 	for _, text := range pairs {
@@ -30,16 +30,16 @@ func Map(at *yaml.Node, pairs ...string) *yaml.Node {
 	return n
 }
 
-// Under returns the mapping that has value under its one key.
+// Under returns a mapping with a single key and its value.
 func Under(key string, value *yaml.Node) *yaml.Node { return Put(Map(value), key, value) }
 
-// Put adds a key to a mapping, and returns that.
+// Put appends a key and its value to the mapping n, and returns n.
 func Put(n *yaml.Node, key string, value *yaml.Node) *yaml.Node {
 	n.Content = append(n.Content, Text(value, key), value)
 	return n
 }
 
-// Pairs yields the keys of a mapping with their values. Anything else has none.
+// Pairs yields the keys of a mapping with their values. It yields nothing for any other node, or for nil.
 func Pairs(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
 		for i := 0; n != nil && n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
@@ -50,7 +50,7 @@ func Pairs(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	}
 }
 
-// Items returns the entries of a list. Anything else but null counts as a list of one.
+// Items returns the items of a sequence. Null has no items, and any other node counts as a sequence of one.
 func Items(n *yaml.Node) []*yaml.Node {
 	if n == nil || n.Tag == "!!null" {
 		return nil
@@ -60,7 +60,8 @@ func Items(n *yaml.Node) []*yaml.Node {
 	return []*yaml.Node{n}
 }
 
-// Get follows keys, which the tree may have in kebab case. It returns nil if one is missing.
+// Get returns the node at a path of camel-case keys, or nil if a key is missing. The tree may spell the keys in kebab
+// case.
 func Get(n *yaml.Node, keys ...string) *yaml.Node {
 	if len(keys) == 0 {
 		return n
@@ -73,7 +74,7 @@ func Get(n *yaml.Node, keys ...string) *yaml.Node {
 	return nil
 }
 
-// Value is the text of what [Get] finds, or "".
+// Value returns the text of the node that [Get] finds, or "" if that is missing or null.
 func Value(n *yaml.Node, keys ...string) string {
 	if n = Get(n, keys...); n == nil || n.Tag == "!!null" {
 		return ""
@@ -91,14 +92,14 @@ func Take(n *yaml.Node, key string) *yaml.Node {
 	return value
 }
 
-// add appends to the list under a key, which it makes if need be.
+// add appends items to the sequence under key, and creates the sequence if necessary.
 func add(n *yaml.Node, key string, items ...*yaml.Node) {
 	if Get(n, key) == nil && len(items) > 0 {
 		Put(n, key, List(items[0]))
 	}
 	if list := Get(n, key); list != nil && list.Kind == yaml.SequenceNode {
 		list.Content = append(list.Content, items...)
-	} else if list != nil { // an attribute has the name too, which the loader refuses
+	} else if list != nil { // an attribute has the same name; the loader rejects the duplicate key
 		Put(n, key, List(list, items...))
 	}
 }

@@ -14,20 +14,20 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// IsResource reports whether a Kubernetes resource of that kind has routes.
+// IsResource reports whether a Kubernetes resource of that kind contains routes.
 func IsResource(kind string) bool {
 	return kind == "Pipe" || kind == "KameletBinding" || kind == "Integration"
 }
 
-// A resource is one that is being read.
+// A resource is the state of reading one Camel K resource.
 type resource struct {
 	*Set
 	file, scope, name string
 	deployment        []string // the names of the settings that are only for Kubernetes
 }
 
-// ReadResource adds what a Pipe, a KameletBinding or an Integration holds. Its tree must have no aliases.
-// It returns the sources that are in XML, for [Set.ReadXML].
+// ReadResource adds the routes and properties of a Pipe, a KameletBinding or an Integration. The tree must have no
+// aliases. ReadResource returns any embedded XML sources, which the caller passes to [Set.ReadXML].
 func (s *Set) ReadResource(file string, root *yaml.Node) []XML {
 	r := &resource{Set: s, file: file, scope: Place(file, root), name: Value(root, "metadata", "name")}
 	spec := Get(root, "spec")
@@ -38,7 +38,7 @@ func (s *Set) ReadResource(file string, root *yaml.Node) []XML {
 	for key, value := range Pairs(Get(root, "metadata", "annotations")) {
 		if trait, ok := strings.CutPrefix(key.Value, "trait.camel.apache.org/"); ok && trait == "camel.properties" {
 			list := []string{value.Value}
-			_ = json.Unmarshal([]byte(value.Value), &list) // or else it is a single one
+			_ = json.Unmarshal([]byte(value.Value), &list) // if it is not a JSON list, it is a single property
 			for _, property := range list {
 				r.property(Text(value, property))
 			}
@@ -62,7 +62,7 @@ func (r *resource) fail(n *yaml.Node, format string, args ...any) {
 	r.failf(Place(r.file, n), format, args...)
 }
 
-// only refuses the keys of a mapping other than those that are named.
+// only reports an error for each key of a mapping that is not in names, a space-separated list.
 func (r *resource) only(what string, n *yaml.Node, names string) {
 	for key := range Pairs(n) {
 		if valid := strings.Fields(names); !slices.Contains(valid, option.CamelCase(key.Value)) {
@@ -90,12 +90,12 @@ func (r *resource) integration(spec *yaml.Node) (sources []XML) {
 		content, name := Get(source, "content"), Value(source, "name")
 		switch language := strings.ToLower(Value(source, "language") + filepath.Ext(name)); {
 		case content == nil || Value(source, "compression") == "true":
-			r.fail(source, "the source %s is compressed or lies elsewhere; load it as a file of its own", name)
+			r.fail(source, "the source %s is compressed or has no inline content; load it as a separate file", name)
 		case strings.HasSuffix(language, "xml"):
 			sources = append(sources, XML{File: r.file, Text: content.Value, Start: &yaml.Node{Line: content.Line + 1, Column: 1}})
 		case strings.HasSuffix(language, "yaml") || strings.HasSuffix(language, "yml"):
 			var document yaml.Node
-			// The lines before it make its own the file's.
+			// Leading newlines make the line numbers match those of the enclosing file.
 			if err := yaml.Unmarshal([]byte(strings.Repeat("\n", content.Line)+content.Value), &document); err != nil || len(document.Content) == 0 {
 				r.fail(content, "the source %s is empty or not valid YAML", name)
 			} else {
@@ -119,7 +119,8 @@ func (r *resource) flows(list *yaml.Node) {
 	}
 }
 
-// settings reads the properties among a resource's traits and its configuration, and notes the rest.
+// settings reads the properties in a resource's traits and configuration. It collects the names of all other settings
+// for a warning.
 func (r *resource) settings(spec *yaml.Node) {
 	for _, c := range Items(Get(spec, "configuration")) {
 		if value := Get(c, "value"); Value(c, "type") == "property" && value != nil {
@@ -172,7 +173,8 @@ func (r *resource) pipe(spec *yaml.Node) (sources []XML) {
 	return sources
 }
 
-// endpoint returns the keys of a from or a to. A Kamelet gets the ID that Camel K gives it, by which properties address it.
+// endpoint converts a Pipe's source, step or sink to the keys of a from or a to. A Kamelet gets the same ID as in Camel
+// K, because properties address the Kamelet by that ID.
 func (r *resource) endpoint(n *yaml.Node, id string) *yaml.Node {
 	r.only(id, n, "ref uri properties dataTypes types")
 	ref, uri := Get(n, "ref"), Get(n, "uri")
@@ -199,7 +201,7 @@ func (r *resource) endpoint(n *yaml.Node, id string) *yaml.Node {
 	return keys
 }
 
-// conversion returns the steps that give a message the data type that an endpoint asks for.
+// conversion returns the steps that convert a message to the data type that an endpoint declares. side is in or out.
 func (r *resource) conversion(n *yaml.Node, side string) (steps []*yaml.Node) {
 	format := Get(n, "dataTypes", side, "format")
 	if format == nil {
@@ -245,7 +247,7 @@ func (r *resource) errorHandler(n *yaml.Node) (handler *yaml.Node) {
 	return handler
 }
 
-// oneURI returns an endpoint's parameters as options of its URI.
+// oneURI returns an endpoint's URI with its parameters added as options.
 func (r *resource) oneURI(keys *yaml.Node) *yaml.Node {
 	text := Value(keys, "uri")
 	for key, value := range Pairs(Get(keys, "parameters")) {
@@ -260,7 +262,7 @@ func (r *resource) oneURI(keys *yaml.Node) *yaml.Node {
 
 var modeline, modelineProperty = regexp.MustCompile(`(?m)^\s*(?:#|<!--) *camel-k:.*`), regexp.MustCompile(`\sproperty=(\S+)`)
 
-// ReadModeline adds the properties that a comment gives to Camel K's command line, as in "# camel-k: property=a=b".
+// ReadModeline adds the properties from Camel K modelines, which are comments such as "# camel-k: property=a=b".
 func (s *Set) ReadModeline(file, text string) {
 	for _, m := range modelineProperty.FindAllStringSubmatch(strings.Join(modeline.FindAllString(text, -1), " "), -1) {
 		if name, value, ok := strings.Cut(m[1], "="); ok {

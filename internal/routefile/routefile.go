@@ -1,8 +1,9 @@
-// Package routefile turns the other forms that Camel's routes are kept in into the entries of a YAML route file: XML, also
-// within Spring and Blueprint files, and Camel K's resources.
+// Package routefile converts Camel's other route formats to the entries of a YAML route file. It reads XML, including
+// Spring and Blueprint files, and Camel K resources.
 //
-// It defines no pattern. What an element may hold comes from the structs that package yaml decodes, and that package
-// reports what is wrong within an entry. Each node has the line and column that it came from. Start with [Set].
+// The package has no knowledge of individual patterns. What an element may contain is derived from the structs that
+// package yaml decodes into, and package yaml reports any errors within an entry. Every node keeps the line and column
+// of its source. Start with [Set].
 package routefile
 
 import (
@@ -20,43 +21,46 @@ import (
 // Entry is one of a route file's top-level keys, with its value.
 type Entry struct {
 	File string
-	// Scope is shared by the routes and the top-level rules that apply to them. It is the file, or a camelContext within one.
+	// Scope identifies the file, or the camelContext within a file. A top-level rule applies to the routes that have
+	// the same Scope.
 	Scope      string
 	Key, Value *yaml.Node
-	// Optional marks a bean in a file that has no routes. Nothing is wrong with it unless a route needs it.
+	// Optional marks a bean in a file that has no routes. Such a bean causes no error unless a route uses it.
 	Optional bool
 }
 
-// Property is one that a file other than application.properties gives.
+// Property is a property that is defined somewhere other than in application.properties.
 type Property struct {
 	Name, Value, Place string
-	// Default marks one that any other of its name replaces.
+	// Default marks a property that any other definition with the same name overrides.
 	Default bool
 }
 
 // Location is a properties file that a route file names.
 type Location struct {
-	// From is the route file, and Path is as that has it.
+	// From is the route file, and Path is the path as written there.
 	From, Path, Place string
 	Optional          bool
 }
 
-// Set is what some files hold.
+// Set collects the content of several files.
 type Set struct {
 	Entries    []Entry
 	Properties []Property
 	Locations  []Location
-	// Imported has the files that were read or looked for because another names them.
+	// Imported lists the files that other files import, whether or not they could be read.
 	Imported []string
-	// Each of the Errors and the Warnings has its place.
+	// Every error and warning starts with its position in a file.
 	Errors   []error
 	Warnings []string
 }
 
-// mostValues is far above what thousands of routes have. A value takes some 200 bytes once it is parsed.
+// mostValues limits the number of values in a file. It is far more than thousands of routes need. A parsed value uses
+// about 200 bytes.
 const mostValues = 250_000
 
-// CheckSize refuses a file of any form that is estimated to have too many values.
+// CheckSize returns an error if a file's estimated number of values is above the limit. It applies to YAML and XML
+// alike.
 func CheckSize(values int) error {
 	if values > mostValues {
 		return fmt.Errorf("the file has more than the limit of about %d values; split it", mostValues)
@@ -77,7 +81,7 @@ func (s *Set) warnf(place, format string, args ...any) {
 	}
 }
 
-// ClasspathRoot returns the src/main/resources or src/test/resources that a file lies in, or "".
+// ClasspathRoot returns the src/main/resources or src/test/resources folder that contains file, or "".
 func ClasspathRoot(file string) string {
 	for dir := filepath.Dir(file); ; dir = filepath.Join(dir, "..") {
 		whole, err := filepath.Abs(dir)
@@ -89,8 +93,9 @@ func ClasspathRoot(file string) string {
 	}
 }
 
-// Locate returns the file that a route file means by a path. That is the one beside it, unless there is none and Camel
-// would find one: on Maven's class path, or for file: in the working directory.
+// Locate resolves a path that appears in the route file from. A relative path is resolved against the route file's
+// folder. If no such file exists, Locate also looks where Camel would: on Maven's class path and, for a file: path, in
+// the working directory.
 func Locate(from, path string) string {
 	path, inWorkingDirectory := strings.CutPrefix(path, "file:")
 	if rest, ok := strings.CutPrefix(strings.Replace(path, "classpath*:", "classpath:", 1), "classpath:"); ok {
@@ -117,11 +122,11 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-// Survey is all that a load has read.
+// Survey is everything that a load has read. sakia migrate uses it.
 type Survey struct {
 	Entries    []Entry
 	Properties []Property
 	Shapes     Shapes
-	// Resources has the files that the routes name, such as schemas, by how they name them.
+	// Resources maps each path that the routes refer to, such as that of a schema, to the file that it resolves to.
 	Resources map[string]string
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/sakia-go/sakia/internal/java"
 )
 
-// These functions say what a text in a route file means. The loader and sakia migrate have to agree on that.
+// These functions interpret text in route files. They are shared so that the loader and sakia migrate agree.
 
-// Referred returns the name of a bean without the marks of a reference.
+// Referred returns the name in a bean reference, without any # or bean: prefix.
 func Referred(name string) string { return strings.TrimPrefix(strings.TrimLeft(name, "#"), "bean:") }
 
-// FunctionName returns the name under which a runner has the Go function for a bean's method, such as orders.check. The bean
-// may be a class, and may have the method in it, in any of Camel's ways.
+// FunctionName returns the name under which a runner registers the Go function for a bean's method, such as
+// orders.check. bean may be a class name. It may also include the method, as in orders?method=check or orders::check.
 func FunctionName(bean, method string) string {
 	bean = strings.TrimPrefix(Referred(bean), "class:")
 	bean, inline, _ := strings.Cut(strings.Replace(bean, "?method=", "::", 1), "::")
@@ -25,13 +25,15 @@ func FunctionName(bean, method string) string {
 	return strings.TrimSuffix(bean+"."+strings.TrimSuffix(cmp.Or(method, inline), "()"), ".")
 }
 
-// IsCamels reports whether a class is a part of Camel. Its examples keep their own classes in its package too.
+// IsCamels reports whether a class is part of Camel. Classes in org.apache.camel.example are not, since they belong to
+// Camel's example applications.
 func IsCamels(class string) bool {
 	class = strings.TrimPrefix(class, "#class:")
 	return strings.HasPrefix(class, "org.apache.camel.") && !strings.HasPrefix(class, "org.apache.camel.example")
 }
 
-// Configures reports whether the routeConfiguration with an ID is for a route whose routeConfigurationId has these patterns.
+// Configures reports whether the routeConfiguration with that ID applies to a route whose routeConfigurationId lists
+// these patterns.
 func Configures(id string, patterns []string) bool {
 	if patterns == nil {
 		return id == "" || id == "*"
@@ -41,10 +43,11 @@ func Configures(id string, patterns []string) bool {
 
 var escapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t")
 
-// Unescape returns a token or a delimiter with the characters that \n, \r and \t stand for.
+// Unescape replaces \n, \r and \t in a token or a delimiter with the characters that they represent.
 func Unescape(text string) string { return escapes.Replace(text) }
 
-// WithOption adds an option that is written as NAME=VALUE. The URI is not parsed, since it may have placeholders.
+// WithOption appends an option, written as NAME=VALUE, to a URI. It does not parse the URI, which may contain
+// placeholders.
 func WithOption(uri, option string) string {
 	if strings.Contains(uri, "?") {
 		return uri + "&" + option

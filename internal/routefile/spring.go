@@ -13,7 +13,8 @@ import (
 	"github.com/sakia-go/sakia/internal/java"
 )
 
-// container reads the root of a Spring or a Blueprint file. Its beans and its contexts of routes are left for later.
+// container reads the root element of a Spring or Blueprint file. Its beans and routeContext elements are read later,
+// by leftOver.
 func (r *reader) container(e *element) {
 	optional := r.optional[identity(e.file)]
 	if e.get("profile") != "" {
@@ -34,14 +35,14 @@ func (r *reader) container(e *element) {
 		case child.isCamel() || slices.Contains([]string{"bean", "beans", "description", "component-scan"}, child.name):
 			r.top(child, settings{})
 		default:
-			r.failf(child.place(), "%s is not supported; of what Spring and Blueprint declare, Sakia reads bean, import and property-placeholder", child.name)
+			r.failf(child.place(), "%s is not supported; from Spring and Blueprint, Sakia reads only bean, import and property-placeholder", child.name)
 		}
 	}
 }
 
 var placeholderClass = regexp.MustCompile(`PlaceholderConfigurer$|\.PropertiesFactoryBean$|\.PropertiesComponent$`)
 
-// placeholders notes the properties that an element has in it, and the files that it names.
+// placeholders records the properties that a placeholder element defines, and the properties files that it names.
 func (r *reader) placeholders(e *element) {
 	settings := *e
 	if e.name == "bean" {
@@ -70,12 +71,12 @@ func (r *reader) placeholders(e *element) {
 	collect(e)
 	for location := range strings.SplitSeq(locations, ",") {
 		path, flag, _ := strings.Cut(strings.TrimSpace(location), ";optional=")
-		if path != "" && !strings.HasPrefix(path, "blueprint:") && !strings.HasPrefix(path, "ref:") { // which name elements that are read anyway
+		if path != "" && !strings.HasPrefix(path, "blueprint:") && !strings.HasPrefix(path, "ref:") { // those name elements that are read anyway
 			lenient := flag == "true" || r.optional[identity(e.file)] || settings.get("ignoreMissingLocation", "ignore-resource-not-found", "ignoreResourceNotFound") == "true"
 			r.Locations = append(r.Locations, Location{From: e.file, Path: camelPlaceholders(path), Place: e.place(), Optional: lenient})
 		}
 	}
-	if id := e.get("persistent-id"); id != "" { // Karaf keeps its values in this file
+	if id := e.get("persistent-id"); id != "" { // Karaf stores the values in this file
 		r.Locations = append(r.Locations, Location{From: e.file, Path: id + ".cfg", Place: e.place(), Optional: true})
 	}
 }
@@ -84,7 +85,9 @@ var springPlaceholder = regexp.MustCompile(`\$\{([^{}]+)\}`)
 
 func camelPlaceholders(text string) string { return springPlaceholder.ReplaceAllString(text, "{{$1}}") }
 
-// bridged gives a URI the placeholders of Camel's for those of Spring's, if a bean joins the two. In its options a ${…} may be Simple.
+// bridged converts Spring's ${…} placeholders in a URI to Camel's {{…}}, if there is a
+// BridgePropertyPlaceholderConfigurer. It leaves the URI's options unchanged, because a ${…} there may be a Simple
+// expression.
 func (r *reader) bridged(uri string) string {
 	if !r.hasBridge {
 		return uri
@@ -96,14 +99,14 @@ func (r *reader) bridged(uri string) string {
 	return camelPlaceholders(base) + uri[len(base):]
 }
 
-// bean adds a bean's entry, and returns how others refer to it.
+// bean adds an entry for a bean, and returns a reference to it, such as #bean:NAME.
 func (r *reader) bean(e *element) (reference string) {
 	keys := r.beanKeys(e)
 	r.emit(e, "beans", List(e.at, keys))
 	return "#bean:" + Value(keys, "name")
 }
 
-// beanKeys returns a bean of Spring, Blueprint or Camel as YAML has it. One within it becomes an entry of its own.
+// beanKeys converts a Spring, Blueprint or Camel bean to its YAML form. A nested bean becomes a separate entry.
 func (r *reader) beanKeys(e *element) *yaml.Node {
 	name, _, _ := strings.Cut(e.get("id", "name"), ",")
 	class := e.get("class", "type", "interface", "factory-bean", "factory-ref", "parent")
@@ -149,7 +152,7 @@ func (r *reader) beanKeys(e *element) *yaml.Node {
 	return n
 }
 
-// valueOf returns a property's value as text. That of a list has commas between its items.
+// valueOf returns a property's value as text. The items of a list are joined with commas.
 func (r *reader) valueOf(e *element) string {
 	switch ref := e.get("ref", "value-ref"); {
 	case ref != "":

@@ -18,29 +18,29 @@ import (
 	"github.com/sakia-go/sakia/internal/textio"
 )
 
-// Shapes has the struct that each step, language, format and section of a route file is decoded into.
+// Shapes describes the structs that the steps, languages, formats and sections of a route file are decoded into.
 type Shapes struct {
 	Keys map[string]reflect.Type
-	// Steps and Languages name those of the Keys that are such.
+	// Steps and Languages list the names in Keys that are steps and languages.
 	Steps, Languages []string
 }
 
-// XML is a file to read.
+// XML is an XML document to read.
 type XML struct {
 	File, Text string
-	// Start is where the text begins, if it stands within a resource.
+	// Start is the position of Text in File, if the XML is embedded in a Camel K resource.
 	Start *yaml.Node
 }
 
-// Kind is what an XML file holds.
+// Kind classifies an XML file.
 type Kind int
 
 const (
-	// Other is a file that is not Camel's, such as a pom.xml.
+	// Other is a file that Camel would not load, such as a pom.xml.
 	Other Kind = iota
-	// Beans is a Spring or Blueprint file with nothing of Camel's in it.
+	// Beans is a Spring or Blueprint file without any Camel context.
 	Beans
-	// Routes is a file of Camel's.
+	// Routes is a file with Camel routes or other Camel definitions.
 	Routes
 )
 
@@ -48,13 +48,14 @@ var (
 	rootTag  = regexp.MustCompile(`(?s)^(?:[\s\x{a0}]+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*<(?:([\w.-]+):)?([\w.-]+)([^>]*)`)
 	comments = regexp.MustCompile(`(?s)<!--.*?-->`)
 	contexts = regexp.MustCompile(`<(?:[\w.-]+:)?(?:camel|route|rest|routeTemplate|routeConfiguration)Context[\s/>]`)
-	// holders only hold entries.
+	// holders lists the elements that are only containers for entries.
 	holders = strings.Fields("camel routes rests routeTemplates templatedRoutes routeConfigurations routeContext restContext routeTemplateContext routeConfigurationContext")
-	// entries are the elements that are the YAML entry of the same name.
+	// entries lists the elements that become the top-level YAML entry of the same name.
 	entries = strings.Fields("route rest restConfiguration routeTemplate templatedRoute routeConfiguration onException onCompletion intercept interceptFrom interceptSendToEndpoint")
 )
 
-// KindOf judges a text by its root, so that it can tell a damaged file of Camel's from a damaged one that is not.
+// KindOf classifies XML text by its root element. It does not parse the text, so a malformed Camel file is still
+// recognised and its errors can be reported.
 func KindOf(text string) Kind {
 	m := rootTag.FindStringSubmatch(text)
 	if m == nil {
@@ -75,7 +76,8 @@ func KindOf(text string) Kind {
 	return Other
 }
 
-// KindOfFile is [KindOf] for a file. Of one that is not Camel's it reads only the start, since that may be data of any size.
+// KindOfFile is like [KindOf] for a file. Unless the root is a Spring or Blueprint element, it reads only the start of
+// the file, because an unrelated XML file may be very large.
 func KindOfFile(file string) (Kind, error) {
 	const enough = 64 << 10 // for the comments before a root
 	f, err := os.Open(file)
@@ -96,20 +98,21 @@ type reader struct {
 	*Set
 	Shapes
 	roots    []*element
-	optional map[string]bool     // by each file that has been opened: it has only beans, and none imports it
+	optional map[string]bool     // for each opened file: true if it has only beans and is not imported
 	named    map[string]*element // the definitions that others refer to by ID
 	used     map[*element]bool
 	contexts int
-	// hasBridge says that Spring's placeholders may stand in routes.
+	// hasBridge says that routes may contain Spring's ${…} placeholders.
 	hasBridge bool
 
 	file, scope string
-	depth       int // of references
-	spent       int // elements that have been converted
-	generated   int // names
+	depth       int // how many references are being followed
+	spent       int // how many elements have been converted
+	generated   int // how many names have been generated
 }
 
-// ReadXML adds what the files hold, and the files that they import. Each is of the kind [Routes] or [Beans].
+// ReadXML adds the content of the files, and of the files that they import. Each file must be of the kind [Routes] or
+// [Beans].
 func (s *Set) ReadXML(shapes Shapes, files []XML) {
 	r := &reader{Set: s, Shapes: shapes, optional: map[string]bool{}, named: map[string]*element{}, used: map[*element]bool{}}
 	for _, f := range files {
@@ -122,7 +125,7 @@ func (s *Set) ReadXML(shapes Shapes, files []XML) {
 		r.enter(root.file, root.file)
 		r.top(root, settings{})
 	}
-	// These come last, since only now is it known which of them a context has taken in.
+	// Beans and route contexts are read last, when it is known which of them a camelContext has used.
 	for _, root := range r.roots {
 		r.enter(root.file, root.file)
 		r.leftOver(root)
@@ -130,7 +133,7 @@ func (s *Set) ReadXML(shapes Shapes, files []XML) {
 }
 
 func identity(file string) string {
-	whole, _ := filepath.Abs(file) // without a working directory no file could be read
+	whole, _ := filepath.Abs(file) // fails only without a working directory, and then no file can be read
 	return whole
 }
 
@@ -146,7 +149,7 @@ func (r *reader) open(f XML) {
 	r.index(root)
 }
 
-// index notes the definitions that have an ID, and opens what is imported.
+// index records the definitions that have an ID, and opens imported files.
 func (r *reader) index(holder *element) {
 	for _, e := range holder.children {
 		if r.hasBridge = r.hasBridge || strings.HasSuffix(e.get("class"), "BridgePropertyPlaceholderConfigurer"); e.name == "import" && !r.optional[identity(e.file)] {
@@ -175,7 +178,7 @@ func (r *reader) importFile(e *element) {
 	}
 	for _, file := range files {
 		_, opened := r.optional[identity(file)]
-		if r.optional[identity(file)] = false; opened || strings.Contains(e.get("resource"), "META-INF/cxf/") { // which is in CXF's jar
+		if r.optional[identity(file)] = false; opened || strings.Contains(e.get("resource"), "META-INF/cxf/") { // those files are in CXF's jar
 			continue
 		}
 		r.Imported = append(r.Imported, file)
@@ -187,7 +190,8 @@ func (r *reader) importFile(e *element) {
 	}
 }
 
-// find returns the definition of one of the kinds that has an ID, or nil. One in the current file comes first.
+// find returns the definition with that ID and one of the kinds, or nil, and marks it as used. A definition in the
+// current file takes precedence.
 func (r *reader) find(id string, kinds ...string) *element {
 	for _, kind := range kinds {
 		if e := cmp.Or(r.named[r.file+" "+kind+" "+id], r.named[kind+" "+id]); e != nil {
@@ -198,7 +202,8 @@ func (r *reader) find(id string, kinds ...string) *element {
 	return nil
 }
 
-// follow returns what convert makes of the definition that ref names, or nil after a mistake.
+// follow finds the definition that ref names, and returns the result of convert for it. If there is no such definition,
+// or the references form a cycle, follow records an error and returns nil.
 func (r *reader) follow(ref *yaml.Node, convert func(*element) *yaml.Node, kinds ...string) *yaml.Node {
 	const deepest = 8
 	e := r.find(strings.TrimPrefix(ref.Value, "#"), kinds...)
@@ -212,7 +217,7 @@ func (r *reader) follow(ref *yaml.Node, convert func(*element) *yaml.Node, kinds
 	r.depth++
 	defer func() { r.depth-- }()
 	n := convert(e)
-	if n != nil && e.file != r.file { // an entry has one file, so its lines would be taken for that one's
+	if n != nil && e.file != r.file { // an entry has one file, so positions from another file would be misleading
 		moveTo(n, ref)
 	}
 	return n
@@ -231,18 +236,18 @@ func (r *reader) emit(e *element, key string, value *yaml.Node) {
 	r.Entries = append(r.Entries, Entry{File: r.file, Scope: r.scope, Key: name, Value: value, Optional: r.optional[identity(r.file)]})
 }
 
-// settings are what a camelContext gives its routes.
+// settings are the defaults that a camelContext gives its routes.
 type settings struct {
 	autoStartup string
 }
 
 var (
-	// definitions only matter where something refers to them, or tune the JVM.
+	// definitions lists the elements that matter only where they are referred to, or that only tune the JVM.
 	definitions = strings.Fields("description endpoint dataFormats redeliveryPolicyProfile threadPool threadPoolProfile jmxAgent streamCaching template fluentTemplate consumerTemplate")
 	inJava      = strings.Fields("routeBuilder package packageScan contextScan component-scan")
 )
 
-// top reads an element that stands outside any route.
+// top reads an element that is outside any route.
 func (r *reader) top(e *element, s settings) {
 	reference, isReference := strings.CutSuffix(e.name, "ContextRef")
 	switch {
@@ -287,7 +292,8 @@ func (r *reader) top(e *element, s settings) {
 	}
 }
 
-// tuning has the attributes of a camelContext that can change a result, each with the value that does not. The others tune the JVM.
+// tuning lists the camelContext attributes that can change a result, each with the only value that Sakia supports.
+// Attributes that only tune the JVM are ignored.
 var tuning = map[string]string{"logMask": "false", "useDataType": "false", "delayer": "0", "caseInsensitiveHeaders": "true"}
 
 func (r *reader) context(e *element) {
@@ -315,7 +321,7 @@ func (r *reader) context(e *element) {
 	}
 }
 
-// leftOver reads the beans, and the contexts of routes that no camelContext has taken in.
+// leftOver reads the beans and the route contexts that nothing has used so far.
 func (r *reader) leftOver(holder *element) {
 	for _, e := range holder.children {
 		switch isBean := e.name == "bean" || e.name == "reference"; {
@@ -334,11 +340,11 @@ func (r *reader) leftOver(holder *element) {
 
 func (r *reader) noText(e *element) {
 	if strings.TrimSpace(e.text) != "" {
-		r.failf(Place(e.file, e.textAt), "%s: text cannot stand here; is a tag or the end of a comment missing?", e.name)
+		r.failf(Place(e.file, e.textAt), "%s: text is not allowed here; is a tag or the end of a comment missing?", e.name)
 	}
 }
 
-// namespaces returns the prefixes that an XPath uses, with what they stand for where it is written.
+// namespaces returns the prefixes that an XPath element uses, with the namespaces that they are bound to at that element.
 func namespaces(e *element) *yaml.Node {
 	used := Map(e.at)
 	for _, prefix := range slices.Sorted(maps.Keys(e.prefixes)) {
