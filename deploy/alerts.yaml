@@ -12,7 +12,7 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "Monitor {{ $labels.monitor }} is behind its sources, so its alerts may come late. Run: sakia ctl monitors"}
       - alert: SakiaLagGrowing
-        # Every instance reports the same lag. One that is shrinking needs nobody.
+        # Every instance reports the same lag. A lag that is shrinking needs no action.
         expr: |
           max by (channel, group) (sakia_consumer_lag) > 10000
           and max by (channel, group) (deriv(sakia_consumer_lag[5m])) >= 0

@@ -1,4 +1,4 @@
-# Build the Dockerfile's image where the cluster can pull it, and name it below. Then:
+# Build the Dockerfile's image, push it to a registry that the cluster can pull from, and set image below. Then run:
 #   kubectl create secret generic sakia --from-literal=key="$(openssl rand -hex 32)" \
 #     --from-literal=tokens="operator operate $(openssl rand -hex 16)"
 #   kubectl apply -f kubernetes.yaml

@@ -1,13 +1,13 @@
 package main
 
-// The patients are made up from these, and their phone numbers are from a range kept for fiction.
+// The fictional patients get these names. Their phone numbers are from a range that is reserved for fiction.
 var (
 	givenNames  = []string{"Amaia", "Björn", "Chidi", "Dolores", "Emeka", "Farida", "Gwendolyn"}
 	familyNames = []string{"Etxeberria", "Lindqvist", "Okonkwo", "Quintanilla", "Szabó"}
 )
 
-// Each body takes the ID, the time, the patient's number, given name, family name and phone number's
-// end, and the finding.
+// Each body is a format string. Its arguments are the message ID, the time, the patient's number, given name and family
+// name, the last digits of the phone number, and the finding.
 const (
 	subject = `"id":%[1]q,"subject":{"reference":"Patient/%[3]s","display":"%[4]s %[5]s"},`
 

@@ -1,4 +1,4 @@
-# The business flow. Each message goes on untouched, and a redacted copy reaches the observers.
+# The business flow. Each message is forwarded unchanged, and a wire tap sends a redacted copy to the observers.
 - route:
     id: lab-results
     errorHandler:

@@ -241,7 +241,7 @@ func (w *ward) isTheAuditTrailComplete(b browser.Browser) {
 	b.AwaitText("#reconcile", "1 of 7 messages are missing")
 	b.Picture("reconcile")
 	b.Press("Save the signed report")
-	w.expect("store verify audit --report "+b.Saved("reconcile-audit.json"), 0, `as it was signed.*seals cover`)
+	w.expect("store verify audit --report "+b.Saved("reconcile-audit.json"), 0, `has a valid signature.*seals cover`)
 }
 
 func (w *ward) whatIsHeldOnThisPerson(b browser.Browser) {

@@ -1,5 +1,5 @@
-// Command hospital runs four clinical taps and their observers through a simulated week, from which the
-// anomaly monitor learns, and then through a day on which things go wrong. It prints the alerts.
+// Command hospital runs four clinical taps and their observers on simulated traffic. It first sends a normal week, from
+// which the anomaly monitor learns, and then a day on which things go wrong. It prints the alerts.
 package main
 
 import (
@@ -17,11 +17,11 @@ import (
 var routes embed.FS
 
 func main() {
-	time.Local = time.UTC // so that the usual hours are the same wherever it runs
+	time.Local = time.UTC // so that the monitors see the same daily pattern in every time zone
 	var h hospital
-	flag.Float64Var(&h.daily, "messages", 10_000, "about `N` messages on a weekday")
-	flag.IntVar(&h.history, "history", 7, "how many `days` of the week before to send")
-	flag.BoolVar(&h.quiet, "quiet", false, "send a week in which nothing goes wrong, in the place of the day")
+	flag.Float64Var(&h.daily, "messages", 10_000, "send about `N` messages per weekday")
+	flag.IntVar(&h.history, "history", 7, "how many `days` of the preceding normal week to send")
+	flag.BoolVar(&h.quiet, "quiet", false, "send a week in which nothing goes wrong, instead of the day with incidents")
 	d, err := demo.Prepare(routes)
 	if err != nil {
 		log.Fatal(err)

@@ -1,4 +1,4 @@
-# What listens to the taps. Each route is a consumer group of its own, so none can slow another.
+# These routes consume the taps' copies. Each has its own consumer group, so none can slow another down.
 - route:
     id: audit
     from:
@@ -38,7 +38,7 @@
             time: {header: sent_at}
             steps: [to: "kafka:obs.alerts"]
 
-# Alerts are messages. This route could as well page somebody.
+# Alerts are ordinary messages. This route prints them, but it could page someone instead.
 - route:
     id: alerts
     from:

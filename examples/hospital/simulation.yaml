@@ -1,4 +1,4 @@
-# In the place of the hospital's systems.
+# This route simulates the hospital's systems. It publishes the generated traffic to their topics.
 - route:
     id: simulation
     from:

@@ -15,11 +15,12 @@ const day = 24 * time.Hour
 var (
 	badDay     = time.Date(2026, 4, 7, 0, 0, 0, 0, time.UTC)
 	weekBefore = badDay.Add(-7 * day)
-	// busy is each hour's share of a day, in percent.
+	// busy is the percentage of a day's messages that arrives in each hour.
 	busy = [24]float64{1, 1, 1, 1, 1, 2, 3, 5, 8, 9, 9, 8, 7, 6, 6, 6, 5, 5, 4, 3, 3, 2, 2, 2}
 )
 
-// A stream's share is of all messages. Each lab result is followed by a receipt, which makes up the rest.
+// A stream is one kind of clinical message. share is its fraction of all messages. The shares add up to less than 1,
+// because each lab result is also followed by a receipt.
 type stream struct {
 	topic, system, prefix, body string
 	share                       float64
@@ -32,18 +33,18 @@ var (
 	referrals     = stream{"clinical.referrals", "ADT-01", "RF", referral, 0.05}
 )
 
-// hospital makes up the traffic.
+// hospital generates the traffic.
 type hospital struct {
 	seed    uint64
 	daily   float64
 	history int
 	quiet   bool
-	// planted is told of each thing that should raise an alert.
+	// planted is called for each injected incident that should raise an alert.
 	planted func(at time.Time, kind, key string)
 
 	random *rand.Rand
 	count  int
-	due    []demo.Message // made, and not sent yet
+	due    []demo.Message // generated but not sent yet
 }
 
 func (h *hospital) messages(yield func(demo.Message) bool) {
@@ -52,7 +53,7 @@ func (h *hospital) messages(yield func(demo.Message) bool) {
 	if h.quiet {
 		end = badDay.Add(7 * day)
 	}
-	// The last receipts come after midnight.
+	// The loop includes the hour after the end, because the last receipts arrive after midnight.
 	for hour := weekBefore; !hour.After(end); hour = hour.Add(time.Hour) {
 		if hour.Before(end) && (!hour.Before(badDay) || hour.Sub(weekBefore) < time.Duration(h.history)*day) {
 			h.fill(hour, !h.quiet && !hour.Before(badDay))
@@ -67,7 +68,8 @@ func (h *hospital) messages(yield func(demo.Message) bool) {
 	yield(demo.Message{At: end.Add(45 * time.Minute)})
 }
 
-// fill makes an hour's messages. They come at random, at a rate that itself varies by some 5%.
+// fill generates one hour's messages, with incidents if bad is set. The messages arrive at random times, at a rate that
+// itself varies by about 5%.
 func (h *hospital) fill(hour time.Time, bad bool) {
 	for _, s := range []stream{lab, radiology, prescriptions, referrals} {
 		rate, critical := h.daily*s.share*busy[hour.Hour()]/100*(1+0.05*h.random.NormFloat64()), 0.03
@@ -89,7 +91,7 @@ func (h *hospital) fill(hour time.Time, bad bool) {
 		case s == referrals && clock == 20:
 			h.add(stream{s.topic, "CLINIC-77", s.prefix, s.body, 0}, hour, "", 0)
 			h.planted(hour, "sender", "CLINIC-77")
-		case s == lab && clock%2 == 0: // some come late, and some never
+		case s == lab && clock%2 == 0: // some receipts arrive late, and some never
 			at := hour.Add(time.Duration(h.random.IntN(60)) * time.Minute)
 			h.planted(at, "deadline", h.add(s, at, "critical", []time.Duration{0, 31 * time.Minute, 50 * time.Minute}[clock%3]))
 		}
@@ -106,7 +108,8 @@ func (h *hospital) fill(hour time.Time, bad bool) {
 	}
 }
 
-// add makes a message and, unless delay is 0, the record system's receipt for it.
+// add generates a message. Unless delay is 0, it also generates the medical record system's receipt, which arrives
+// after that delay.
 func (h *hospital) add(s stream, at time.Time, finding string, delay time.Duration) (id string) {
 	h.count++
 	id, patient := fmt.Sprintf("%s-2026-%d", s.prefix, h.count), h.random.IntN(40_000)

@@ -1,5 +1,5 @@
-// Command invoices taps a simulated day of invoices into a lake, an audit store, live figures and
-// encrypted copies for a partner. It prints the figures.
+// Command invoices taps a simulated day of invoices. The copies feed a data lake, an audit store and live summary
+// figures, and a partner gets encrypted copies. The command prints the figures.
 package main
 
 import (
@@ -39,8 +39,8 @@ func run() error {
 	return d.Run(morning, invoices(d.Seed, *count), map[string]string{"partnerKey": recipient})
 }
 
-// makeKeys writes seal.key and partner.key, and returns the latter's public half. In earnest they come
-// from openssl genpkey and age-keygen, and the partner keeps its own.
+// makeKeys writes seal.key and partner.key, and returns the partner's public key. In production you would create the
+// keys with openssl genpkey and age-keygen, and only the partner would have its private key.
 func makeKeys() (recipient string, err error) {
 	partner, err := age.GenerateX25519Identity()
 	if err != nil {

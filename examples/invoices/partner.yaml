@@ -1,4 +1,4 @@
-# The sealing partner must get each invoice whole, so its copy is encrypted and not redacted.
+# The partner that seals the invoices needs each one in full, so its copy is encrypted instead of redacted.
 tap:
   source_topic: edi.canonical.invoic.canonical
   consumer_group: tap-fanout

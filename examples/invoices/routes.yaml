@@ -1,5 +1,5 @@
-# The platform's intake. An invoice with a large attachment is kept whole in the folder claims, and
-# goes on without the attachment, under a claim check.
+# The platform's intake. An invoice with a large attachment is saved in full in the claims folder. It continues
+# without the attachment, and the header claim names the saved file (the Claim Check pattern).
 - route:
     id: intake
     from:
@@ -13,7 +13,7 @@
               - setBody: {jq: del(.attachment)}
         - to: kafka:edi.canonical.invoic.canonical
 
-# What reads the three topics of tap-config.yaml.
+# These routes consume the three observer topics of tap-config.yaml.
 - route:
     id: lake
     from:

@@ -16,8 +16,8 @@ const workingDay = 12 * time.Hour
 
 var morning = time.Date(2026, 4, 7, 8, 0, 0, 0, time.UTC)
 
-// The parties are made up. The IBANs are the standard's own examples, and the phone numbers are from a
-// range kept for fiction.
+// The parties are fictional. The IBANs are the standard's own examples, and the phone numbers are from a range that is
+// reserved for fiction.
 var (
 	sellers = []string{
 		`{"name":"Northwind Paper Ltd","vatNumber":"GB123456782","email":"billing@northwind.example","phone":"+44 7700 900101","iban":"GB82WEST12345698765432"}`,
@@ -31,7 +31,8 @@ var (
 	}
 )
 
-// invoices spreads count of them over a day. One in 500 has an attachment that is too large for Kafka.
+// invoices generates count invoices, spread over a working day. One in 500 has an attachment that is too large for
+// Kafka.
 func invoices(seed uint64, count int) iter.Seq[demo.Message] {
 	return func(yield func(demo.Message) bool) {
 		random := rand.New(rand.NewPCG(seed, 0))

@@ -1,5 +1,5 @@
-# A lab result goes on untouched to the medical record system, and a redacted copy reaches the
-# observers. The endpoints are Kafka topics unless --set says otherwise.
+# A lab result is forwarded unchanged to the medical record system, and a wire tap sends a redacted copy to the
+# observers. The endpoints are Kafka topics unless you override them with --set.
 - route:
     id: lab
     from:

@@ -20,7 +20,7 @@ import (
 //go:embed lab-result.json
 var labResult []byte
 
-// lab is the route. With kafka: or amqp: URIs it runs on brokers as it is.
+// lab returns the route. The same route runs on real brokers if you pass kafka: or amqp: URIs.
 func lab(source, observer, emr string, key []byte) *dsl.Chain {
 	return dsl.From(source).
 		WireTap(observer, wiretap.ID("WT-LAB-01"), wiretap.InBody, wiretap.MessageID(dsl.Expr("body.id"))).

@@ -1,5 +1,5 @@
-# Takes lab results over MLLP with TLS, and posts their observations to a FHIR server. The laboratory
-# gets its ACK once the server has them, and a result that is sent twice is stored once. A time with no zone is taken as UTC.
+# Receives lab results over MLLP with TLS, and posts their observations to a FHIR server. The laboratory gets its ACK
+# once the server has accepted them. A result that is sent twice is stored once. A time with no zone is read as UTC.
 - route:
     id: results-to-fhir
     from:

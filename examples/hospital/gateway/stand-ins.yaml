@@ -1,4 +1,4 @@
-# In the place of the laboratory and the FHIR server, so that the example runs by itself.
+# These routes simulate the laboratory and the FHIR server, so that the example runs by itself.
 - route:
     id: laboratory
     from:

@@ -10,8 +10,8 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// standIn returns a kafka: component that needs no broker, so that the same route files run with one
-// and without. Each route that reads a topic gets all of it, and nothing outlasts the process.
+// standIn returns an in-memory kafka: component, so that the same route files run with or without a broker. Every route
+// that reads a topic receives all of its messages, and nothing is persisted.
 func standIn() route.Component {
 	var all []*reader
 	from := func(u route.URI) route.Source {
@@ -63,7 +63,8 @@ type reader struct {
 	sent, safe atomic.Int64
 }
 
-// Mark lets a monitor know when it has caught up.
+// Mark returns a function that reports whether every message sent so far has been processed. A monitor uses it to know
+// when it has caught up.
 func (r *reader) Mark(*route.Scope) (func() bool, error) {
 	end := r.sent.Load()
 	return func() bool { return r.safe.Load() >= end }, nil

@@ -1,5 +1,5 @@
-// Package demo runs an example's route files on made-up traffic and a simulated clock, in a folder of
-// their own. It does what sakia run does, with a traffic: source added and a stand-in for Kafka.
+// Package demo runs an example's route files in a separate folder, with generated traffic and a simulated clock. It
+// does what sakia run does, but adds a traffic: source and an in-memory replacement for Kafka.
 package demo
 
 import (
@@ -28,25 +28,25 @@ import (
 	"github.com/sakia-go/sakia/route/state/sqlite"
 )
 
-// Demo is the flags that the examples share.
+// Demo holds the flags that the examples share.
 type Demo struct {
-	// Seed decides the traffic.
+	// Seed is the random seed for the traffic.
 	Seed                              uint64
 	dir, brokers, postgres, adminPort string
 	rate                              int
 	idle                              time.Duration
 }
 
-// Prepare reads the command line, and moves into a new folder that has the files.
+// Prepare parses the command line, copies files to the working folder, and makes that the current directory.
 func Prepare(files fs.FS) (d *Demo, err error) {
 	d = &Demo{}
-	flag.Uint64Var(&d.Seed, "seed", 1, "the same `number` gives the same traffic")
+	flag.Uint64Var(&d.Seed, "seed", 1, "random seed; the same `number` gives the same traffic")
 	flag.StringVar(&d.dir, "dir", "", "an empty `folder` to work in; the default is a temporary one")
-	flag.StringVar(&d.brokers, "brokers", "", "use Kafka at `host:port`, and not a stand-in within the process")
-	flag.StringVar(&d.postgres, "postgres", "", "keep the state in the empty database at this `URL`, and not in the folder")
+	flag.StringVar(&d.brokers, "brokers", "", "use Kafka at `host:port` instead of an in-memory replacement")
+	flag.StringVar(&d.postgres, "postgres", "", "keep the state in the empty database at this `URL` instead of in the folder")
 	flag.StringVar(&d.adminPort, "admin", "8080", "serve the console on this loopback `port`")
 	flag.IntVar(&d.rate, "rate", 3000, "send at most `N` messages a second")
-	flag.DurationVar(&d.idle, "max-idle", 0, "exit once no message has come for this long")
+	flag.DurationVar(&d.idle, "max-idle", 0, "exit when no message has arrived for this long")
 	if flag.Parse(); d.rate < 1 {
 		return nil, errors.New("-rate must be 1 or more")
 	} else if d.dir == "" {
@@ -58,7 +58,7 @@ func Prepare(files fs.FS) (d *Demo, err error) {
 	return d, errors.Join(err, os.Chdir(d.dir))
 }
 
-// Run sends the messages through the routes, and serves the console until it is interrupted. The
+// Run sends the messages through the routes, and serves the console until the process is interrupted. The simulated
 // clock starts at start.
 func (d *Demo) Run(start time.Time, messages iter.Seq[Message], properties map[string]string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -98,12 +98,12 @@ func (d *Demo) Run(start time.Time, messages iter.Seq[Message], properties map[s
 	}
 	server := &http.Server{Handler: admin.Handler(engine, admin.Config{Redact: redact.PHI(key), Expression: yaml.Expression}), ReadHeaderTimeout: 10 * time.Second}
 	defer server.Close()
-	go func() { _ = server.Serve(listener) }() // it ends with Close
+	go func() { _ = server.Serve(listener) }() // Serve returns when the server is closed
 	fmt.Fprintf(os.Stderr, "The console is at http://%s/ and the files are in %s\n", listener.Addr(), d.dir)
 	return engine.Run(ctx)
 }
 
-// secret returns $SAKIA_KEY, or else makes a key where the commands of sakia look for it.
+// secret returns $SAKIA_KEY. If that is not set, it generates a key and saves it where the sakia commands look for one.
 func secret() ([]byte, error) {
 	if key := os.Getenv("SAKIA_KEY"); key != "" {
 		return []byte(key), nil

@@ -10,23 +10,25 @@ import (
 	"github.com/sakia-go/sakia/route"
 )
 
-// Message is one of a simulation's. They come in the order of their times.
+// Message is one simulated message. A simulation must yield its messages in time order.
 type Message struct {
 	At time.Time
-	// Topic becomes the exchange's property of that name. A message with none only moves the clock.
+	// Topic is stored in the exchange property topic. A message without a Topic is not sent. If it is the last one, it
+	// advances the clock to its time.
 	Topic, Key, Body string
 	Headers          route.Headers
 }
 
-// furthestAhead is how far a message in flight may be ahead of the clock. Monitors do not believe more than a day.
+// furthestAhead is how far an in-flight message may be ahead of the simulated clock. Monitors distrust a message time
+// that is more than a day ahead.
 const furthestAhead = 12 * time.Hour
 
-// traffic is the source behind traffic: URIs. Its clock shows the time of the last message that is safe.
+// traffic is the source for traffic: URIs. Its clock shows the time of the last message that has been fully processed.
 type traffic struct {
 	messages iter.Seq[Message]
 	rate     int
 	clock    atomic.Int64
-	safe     atomic.Int64 // how many messages are
+	safe     atomic.Int64 // how many messages have been fully processed
 	ended    func(sent int)
 }
 
@@ -51,7 +53,7 @@ func (t *traffic) Read(ctx context.Context, in *route.Intake) error {
 		ex.Properties()["topic"] = last.Topic
 		if last.At.Sub(t.now()) > furthestAhead {
 			for t.safe.Load() < int64(sent) && ctx.Err() == nil {
-				_ = backoff.Sleep(ctx, time.Millisecond) // the loop looks at ctx
+				_ = backoff.Sleep(ctx, time.Millisecond) // the loop condition checks ctx
 			}
 			t.clock.Store(at)
 		}

@@ -1,4 +1,4 @@
-# Takes zips of invoices from a partner's SFTP server, and puts an answer to each file into its outbox.
+# Reads zip archives of invoices from a partner's SFTP server, and writes a response for each file to the outbox there.
 - errorHandler:
     deadLetterChannel: {deadLetterUri: "file:unreadable"}
 - route:
@@ -16,7 +16,7 @@
                   otherwise: {steps: [to: "direct:edifact"]}
               - to: sftp:{{partner}}/outbox?fileName=${file:name.noext}.answer.${file:ext}
 
-# An interchange has many invoices, and its CONTRL accepts or rejects each.
+# An EDIFACT interchange contains many invoices. The response is a CONTRL message that accepts or rejects each one.
 - route:
     id: edifact
     from:
@@ -28,7 +28,8 @@
               - setVariable: {name: total, field: {expression: "MOA[77]-1-2", resultType: Double}}
               - to: direct:by-amount
 
-# A UBL file is one invoice, and its answer is an ApplicationResponse. For all of EN 16931, name the official rules here.
+# A UBL file is one invoice, and the response is an ApplicationResponse. To validate all of EN 16931, replace
+# invoice.sch with the official Schematron rules.
 - route:
     id: ubl
     from:
