@@ -12,7 +12,7 @@ import (
 )
 
 type monitorKeys struct {
-	Time  *yaml.Node    `yaml:"time" of:"expression" doc:"An expression that gives a message's event time, in RFC 3339 or epoch milliseconds. The default is the first available of: the time it was tapped, its Kafka timestamp, and the current time."`
+	Time  *yaml.Node    `yaml:"time" of:"expression" doc:"An expression that gives a message's event time, as RFC 3339 text, Unix milliseconds or the result of expr's date function. The default is the first available of: the time it was tapped, its Kafka timestamp, and the current time."`
 	Grace time.Duration `yaml:"grace" doc:"How long after its event time a message may still arrive at the source. The default is 10s."`
 }
 
@@ -51,7 +51,7 @@ type anomaly struct {
 	Window  time.Duration `yaml:"window" doc:"The length of the time window in which messages are counted. The default is 1h."`
 	Share   *yaml.Node    `yaml:"share" of:"expression" doc:"A condition. The monitor watches the proportion of messages that match it."`
 	Sender  *yaml.Node    `yaml:"sender" of:"expression" doc:"An expression that identifies a message's sender. The monitor raises an alert for a value that it has not seen before."`
-	Backlog int           `yaml:"backlog" min:"1" doc:"Raise an alert when a consumer's lag is above this number of messages and keeps growing."`
+	Backlog int           `yaml:"backlog" min:"1" doc:"Raise an alert when a consumer's lag is at least this number of messages and keeps growing."`
 }
 
 func (s *anomaly) addTo(l *loader, c *dsl.Chain) {

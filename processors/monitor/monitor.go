@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -131,6 +132,10 @@ func (c Common) build(s *route.Scope, kind string, steps route.Processor, blank 
 	}), errors.Join(err, route.Check(c.Time))
 }
 
+// compactDate matches a time such as HL7's 20260407143215. Read as milliseconds, it would be off by decades or centuries, and the
+// monitor would never raise an alert. No real time in milliseconds matches, since those have 13 digits.
+var compactDate = regexp.MustCompile(`^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d\d){0,3}$`)
+
 func (c Common) timeOf(ctx context.Context, ex *route.Exchange, now time.Time, isEnd bool) (int64, error) {
 	given, err := text(ctx, c.Time, ex)
 	if header := func(name string) string { return route.Text(ex.Headers.Get(name)) }; c.Time == nil {
@@ -145,8 +150,9 @@ func (c Common) timeOf(ctx context.Context, ex *route.Exchange, now time.Time, i
 		return 0, err
 	case textErr == nil:
 		ms = t.UnixMilli()
-	case numberErr != nil && c.Time != nil:
-		return 0, route.Permanent(errors.New("the message's time is missing, or is neither RFC 3339 with its zone nor milliseconds"))
+	case c.Time != nil && (numberErr != nil || compactDate.MatchString(given)):
+		return 0, route.Permanent(errors.New(`the message's time is missing, or is neither RFC 3339 with its zone nor Unix milliseconds; ` +
+			`in expr, convert another form as in date(body.time, "20060102150405", "Europe/Madrid")`))
 	case numberErr != nil || ms <= 0 && c.Time == nil:
 		ms = now.UnixMilli()
 	}

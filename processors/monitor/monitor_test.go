@@ -89,6 +89,22 @@ func TestADeadlineSurvivesRestartsAndAlertsOnce(t *testing.T) {
 	expectOne(t, b.start(r), `"key":"next"`)
 }
 
+func TestATimeInHL7sFormIsNotTakenForMilliseconds(t *testing.T) {
+	converting := results
+	converting.Name, converting.Time = "converting", dsl.Expr(`date(body.at, "20060102150405", "Europe/Madrid")`)
+	h := newBench(t).start(dsl.From("direct:in").Choice(
+		dsl.When(dsl.Expr("body.convert")).Monitor(converting, dsl.Steps().To("mock:found")),
+		dsl.Otherwise().Monitor(results, dsl.Steps().To("mock:other"))))
+	for at, refused := range map[string]bool{"20260407": true, "202604071432": true, "20260407143215": true, "1775572335236": false} {
+		err := h.Engine.Send(t.Context(), "direct:in", route.NewExchange([]byte(`{"id":"a","done":true,"at":"`+at+`"}`)))
+		if strings.Contains(fmt.Sprint(err), "convert another form") != refused || (err == nil) == refused {
+			t.Errorf("the time %s gives the error %v", at, err)
+		}
+	}
+	h.Send("direct:in", `{"id":"b","done":false,"convert":true,"at":"20260407120000"}`)
+	expectOne(t, h, `"time":"2026-04-07T10:30:00Z"`)
+}
+
 func TestABacklogOnKafkaRaisesNoFalseAlarm(t *testing.T) {
 	k, b := testenv.NewKafka(t), newBench(t)
 	starts, ends := k.Topic(2), k.Topic(1)
