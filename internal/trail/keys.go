@@ -11,6 +11,7 @@ import (
 
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/internal/jsondoc"
+	"github.com/sakia-go/sakia/internal/xmldoc"
 	"github.com/sakia-go/sakia/route/state"
 )
 
@@ -102,8 +103,9 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Values converts the text of an expression's result to key values. A JSON array gives one value for each element, and
-// any other text is a single value.
+// Values converts the text of an expression's result to key values. A JSON array gives one value for each element. So
+// does a sequence of XML elements, which is what an XPath expression returns: the values are the elements' texts. Any other
+// text is a single value.
 func Values(text string) (all []string) {
 	add := func(value string) {
 		if value = strings.TrimSpace(value); value != "" {
@@ -119,6 +121,14 @@ func Values(text string) (all []string) {
 				} else if element.Kind() != jsondoc.Null {
 					add(element.Raw())
 				}
+			}
+			return all
+		}
+	}
+	if strings.HasPrefix(text, "<") {
+		if document, err := xmldoc.Parse("<values>"+text+"</values>", deepest); err == nil {
+			for _, element := range document.Root().Children {
+				add(element.String())
 			}
 			return all
 		}

@@ -55,6 +55,25 @@ func TestAKeyIsInClearOnlyIfRedactionLeavesIt(t *testing.T) {
 	}
 }
 
+func TestAKeyThatSelectsXMLElementsHasTheirTexts(t *testing.T) {
+	h, _ := withKeys(t, dsl.From("direct:in").WireTap("mock:copies", wiretap.Redact(redact.PII(keysSecret)),
+		wiretap.Key("order", dsl.XPath("//orderNumber")), wiretap.Key("status", dsl.XPath("/shipment/@status"))))
+	h.Send("direct:in", `<shipment xmlns="urn:example" status="open"><orderNumber>47</orderNumber><orderNumber> A&amp;1 </orderNumber></shipment>`)
+	if got := route.Text(h.Mock("mock:copies").Await(1)[0].Headers.Get(wiretap.KeysHeader)); got != "order=47&order=A%261&status=open" {
+		t.Errorf("the copy has the keys %q", got)
+	}
+}
+
+func TestACopyThatFailsIsReportedWithItsPosition(t *testing.T) {
+	h, _ := withKeys(t, dsl.From("direct:in").WireTap("mock:copies", wiretap.Redact(redact.PII(keysSecret))))
+	ex := route.NewExchange([]byte(`{"name":`))
+	ex.Origin.Position = "events/2/41"
+	testenv.Check(t, h.Engine.Send(t.Context(), "direct:in", ex))
+	if problems := fmt.Sprint(h.Engine.Health().Problems); !strings.Contains(problems, "the message at events/2/41: redact: not valid JSON") {
+		t.Errorf("the problems are %s", problems)
+	}
+}
+
 func TestWrongKeysAreRefusedWhenTheRouteIsAdded(t *testing.T) {
 	order := wiretap.Key("order", dsl.Expr("body.order"))
 	for want, options := range map[string][]wiretap.Option{

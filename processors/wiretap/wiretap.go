@@ -8,6 +8,7 @@ package wiretap
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -132,7 +133,7 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 		t.ledger.settle(dropped, nil)
 		return err
 	} else if cp.outcome != pending {
-		t.ledger.settle(cp.outcome, err)
+		t.ledger.settle(cp.outcome, located(ex, err))
 		return nil
 	}
 	job := t.job
@@ -176,6 +177,14 @@ func (t *tap) Process(ctx context.Context, ex *route.Exchange) error {
 // excuse tells a shadow that chance decided whether ex was copied, so that the shadow reports no difference for it.
 func (t *tap) excuse(ex *route.Exchange) { route.Internal(private.Key).Excuse(ex, t.scope.Tap(), "") }
 
+// located adds the message's position in its source to err, so that an operator can find the message whose copy failed.
+func located(ex *route.Exchange, err error) error {
+	if err == nil || ex == nil || ex.Origin.Position == "" {
+		return err
+	}
+	return fmt.Errorf("the message at %s: %w", ex.Origin.Position, err)
+}
+
 var errBufferFull = errors.New("the observer is not keeping up, and the buffer is full")
 
 func (t *tap) done(cp *route.Exchange, err error, abandoned bool) {
@@ -184,7 +193,7 @@ func (t *tap) done(cp *route.Exchange, err error, abandoned bool) {
 		t.ledger.settle(dropped, nil)
 		t.trail.lose(cp, trail.Dropped)
 	case err != nil:
-		t.ledger.settle(failed, err)
+		t.ledger.settle(failed, located(cp, err))
 		t.trail.lose(cp, trail.Failed)
 	case cp.Stopped:
 		t.ledger.settle(filtered, nil)
