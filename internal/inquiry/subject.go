@@ -55,13 +55,13 @@ func (a Account) Err() error {
 	reasons := slices.Clone(a.Faults)
 	for _, h := range a.Holdings {
 		if h.Stays != "" {
-			reasons = append(reasons, fmt.Sprintf("%s keeps %d: %s", h.Place, h.Count, h.Stays))
+			reasons = append(reasons, fmt.Sprintf("%s (%d kept): %s", h.Place, h.Count, h.Stays))
 		}
 	}
 	if a.Refusal != "" {
 		return fmt.Errorf("nothing is erased, since %s", a.Refusal)
 	} else if reasons != nil {
-		return fmt.Errorf("it is not complete: %s", strings.Join(reasons, "; "))
+		return fmt.Errorf("the result is incomplete: %s", strings.Join(reasons, "; "))
 	}
 	return nil
 }

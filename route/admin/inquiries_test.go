@@ -102,8 +102,9 @@ func TestWhatAnInquiryRefuses(t *testing.T) {
 		{"POST /api/dlq/list", `{"channel":"amqp:queue:orders"}`, 403, "--admin-allow"},
 		{"POST /api/dlq/redrive", `{"to":"file:/tmp"}`, 403, "--admin-allow"},
 		{"POST /api/dlq/discard", `{}`, 400, "set all to true"},
-		{"POST /api/dlq/show", `{"ids":["4711"]}`, 404, "no letter has"},
+		{"POST /api/dlq/show", `{"ids":["4711"]}`, 404, "matches no dead letter"},
 		{"POST /api/dlq/show", `{"ids":["dead/1"],"raw":true}`, 403, "bodies"},
+		{"POST /api/dlq/list", `{"ids":["dead/2"],"where":"body.order == 2"}`, 400, "fails on every dead letter"},
 		{"POST /api/dlq/list", `{"where":"body.patientId == 'MRN-1001'"}`, 200, `"letters": []`},
 		{"POST /api/subject/erase", `{"search":"order=4711","yes":true}`, 400, "reason"},
 	} {
