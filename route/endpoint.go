@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sakia-go/sakia/internal/catalogue"
+	"github.com/sakia-go/sakia/internal/edition"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/route/internal/errs"
@@ -27,7 +29,7 @@ func (s *Scope) resolve(u URI, later func(URIOption) bool) (endpoint, error) {
 	e := s.engine
 	c, ok := e.components[u.Scheme]
 	if !ok {
-		return endpoint{}, explain(u, option.Unknown("scheme", u.Scheme, slices.Collect(maps.Keys(e.components))))
+		return endpoint{}, explain(u, cmp.Or(edition.LacksScheme(u.Scheme), option.Unknown("scheme", u.Scheme, slices.Collect(maps.Keys(e.components)))))
 	}
 	options, path, err := c.options.Decode(u, s.Default, later)
 	if c.standsFor != nil {

@@ -19,6 +19,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"dsl/...":                         module + "(cmd|components)",
 		"dsl components/kafka":            "amqp|yaml|cobra|database/sql$|sqlite|sqlstore|pgx|prometheus|grpc|aws|smithy|Azure|avro|protobuf|protocompile|franz-go",
 		"components/lake":                 "aws|Azure",
+		"components/azureblob":            "apache/arrow", // which its SDK links from 1.8.1 on
 		"components/aws2s3":               "Azure|service/(sqs|sns)|sarama",
 		"dsl components/rabbitmq":         "sarama|yaml|cobra",
 		"route/state/sqlite":              "pgx",

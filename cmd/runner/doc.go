@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sakia-go/sakia/dsl/yaml"
+	"github.com/sakia-go/sakia/internal/edition"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/route"
 )
@@ -48,8 +49,10 @@ func (r Runner) docCommand() *cobra.Command {
 			found := slices.DeleteFunc(slices.Clone(topics), func(t yaml.Topic) bool {
 				return !strings.EqualFold(option.CamelCase(t.Name), option.CamelCase(name)) || isScheme && t.Kind != "component"
 			})
-			if len(found) == 0 && option.Nearest(name, namesOf(topics)) == "" {
-				return fmt.Errorf("nothing is named %q; sakia doc lists all", name)
+			if err := edition.LacksScheme(name); len(found) == 0 && err != nil {
+				return err
+			} else if len(found) == 0 && option.Nearest(name, namesOf(topics)) == "" {
+				return fmt.Errorf("no pattern, component, language or format is named %q; run sakia doc to list them", name)
 			} else if len(found) == 0 {
 				return option.Unknown("name", name, namesOf(topics))
 			}

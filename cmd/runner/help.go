@@ -5,6 +5,11 @@ package runner
 
 const needsDeployRole = "This command needs a token with the deploy role in $SAKIA_TOKEN, even on loopback."
 
+const rootHelp = `Sakia runs integration routes and wire taps that are written in Camel's YAML or XML.
+
+Every command writes data to standard output, and logs and errors to standard error. The exit status
+is 0 when the work is done, 1 when the work failed, and 2 for wrong usage or an invalid file.`
+
 const initHelp = `Create a starter project in DIR, or in the current folder. The project contains a route with a wire
 tap, a redaction policy, a governance policy, a test case, a sample message and a JSON Schema for
 editors. A .gitignore is added if the folder has none.

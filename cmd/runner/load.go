@@ -16,14 +16,13 @@ import (
 	"github.com/sakia-go/sakia/internal/private"
 	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
-	"github.com/sakia-go/sakia/route/schema/avro"
 )
 
 func (r Runner) components(cmd *cobra.Command) []route.Component {
 	return append(all.Components(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()), r.Components...)
 }
 
-// vocabulary has the names that this runner's route files can use.
+// vocabulary returns the components and steps that this runner's route files can use.
 func (r Runner) vocabulary(cmd *cobra.Command) yaml.Config {
 	return yaml.Config{Components: r.components(cmd), Steps: r.Steps}
 }
@@ -33,21 +32,21 @@ type loading struct {
 	Runner
 	set []string
 	xml bool
-	// preset has the properties that --set comes before.
+	// preset holds default properties, which --set overrides.
 	preset map[string]string
-	// stopping, if set, gives the engine's options for when it stops.
+	// stopping, if set, returns the engine options that decide when the engine stops.
 	stopping func(yaml.Duration) []route.Option
-	// made is kept from one load to the next, since a component may hold what it has read ahead.
+	// made holds the components, which are reused for each reload because one may have buffered input.
 	made []route.Component
 }
 
 func (l *loading) attachSet(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&l.set, "set", nil, "give a property, as `name=value`; may be repeated")
+	cmd.Flags().StringArrayVar(&l.set, "set", nil, "set a property for {{name}} placeholders or a camel.* setting, as `name=value`; may be repeated")
 }
 
 func (l *loading) attach(cmd *cobra.Command) *cobra.Command {
 	l.attachSet(cmd)
-	cmd.Flags().BoolVar(&l.xml, "xml", false, "load a folder's XML routes even if it has routes in YAML")
+	cmd.Flags().BoolVar(&l.xml, "xml", false, "also load a folder's XML routes when it has YAML routes too")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return fmt.Errorf("name a route file or a folder, as in: %s routes.yaml", cmd.CommandPath())
@@ -82,10 +81,11 @@ func newEngine(c yaml.Config, defaults route.Defaults, options ...route.Option) 
 }
 
 func engineOptions(c yaml.Config, defaults route.Defaults) []route.Option {
-	return []route.Option{route.With(c.Components...), route.WithDefaults(defaults), route.WithSchemas(avro.Containers{})}
+	return []route.Option{route.With(c.Components...), route.WithDefaults(defaults), avroContainers()}
 }
 
-// project reads the files. After a mistake it has what could be read. Its Defaults are nil if it has not got that far.
+// project reads the files. After an error, the project contains whatever could be read. Its Defaults are nil if loading
+// failed before the properties were read.
 func (l *loading) project(cmd *cobra.Command, paths []string, key func() ([]byte, error)) (yaml.Config, yaml.Project, error) {
 	config, err := l.config(cmd)
 	if err != nil {
@@ -119,14 +119,14 @@ func (l *loading) load(cmd *cobra.Command, paths []string, key func() ([]byte, e
 	return engine, project, present(cmd.ErrOrStderr(), err)
 }
 
-// engine builds a project's routes, and returns their mistakes together with those of its load.
+// engine builds a project's routes, and returns their errors joined with loadErr.
 func (l *loading) engine(config yaml.Config, project yaml.Project, loadErr error, options ...route.Option) (*route.Engine, error) {
 	if l.stopping != nil {
 		options = append(slices.Clip(options), l.stopping(project.Duration)...)
 	}
 	engine := newEngine(config, project.Defaults, options...)
 	err := engine.Add(project.Routes...)
-	if loadErr == nil { // else a route that could not be read would be reported as missing too
+	if loadErr == nil { // otherwise a route that could not be read would also be reported as missing
 		err = engine.Check()
 	}
 	return engine, errors.Join(loadErr, err)

@@ -15,7 +15,6 @@ import (
 	"github.com/sakia-go/sakia/dsl/yaml"
 	"github.com/sakia-go/sakia/processors/redact"
 	"github.com/sakia-go/sakia/route"
-	"github.com/sakia-go/sakia/route/schema/avro"
 )
 
 type redacting struct {
@@ -94,7 +93,7 @@ func (c *redacting) transformer(cmd *cobra.Command) (func(body []byte, out io.Wr
 	r, err := c.redactor(cmd, ring)
 	return func(body []byte, out io.Writer) error {
 		ex := route.NewExchange(body)
-		route.NewEngine(route.WithSchemas(avro.Containers{})).Scope().Adopt(ex)
+		route.NewEngine(avroContainers()).Scope().Adopt(ex)
 		if !c.explain {
 			if err := r.Process(cmd.Context(), ex); err != nil {
 				return err

@@ -22,6 +22,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sakia-go/sakia/dsl/yaml"
+	"github.com/sakia-go/sakia/internal/edition"
 	"github.com/sakia-go/sakia/processors"
 	"github.com/sakia-go/sakia/route"
 )
@@ -30,27 +31,28 @@ import (
 type Runner struct {
 	// Components are added to the built-in ones, and replace any of the same scheme.
 	Components []route.Component
-	// Processors are what route files can call, as process: {ref: NAME}, or in the place of a bean: see [yaml.Config].
+	// Processors are the functions that route files can call with process: {ref: NAME}, or instead of a Java bean. See [yaml.Config].
 	Processors map[string]route.Processor
-	// Expressions are what they can call as method: {ref: NAME}.
+	// Expressions are the functions that route files can call with method: {ref: NAME}.
 	Expressions map[string]route.Expression
-	// Steps are a team's own, with typed keys that check, doc and schema know. See [yaml.NewStep].
+	// Steps are additional steps with typed options, which check, doc and schema know like the built-in ones. See [yaml.NewStep].
 	Steps []yaml.Step
-	// Strategies are what they can name as an aggregationStrategy.
+	// Strategies are the aggregation strategies that route files can name in aggregationStrategy.
 	Strategies map[string]processors.Strategy
-	// Pure names those of the four above that have no side effects, so that sakia ctl shadow may run them.
+	// Pure names the processors, expressions, steps and strategies that have no side effects, so that sakia ctl shadow may run them.
 	Pure []string
-	// Routes, if set, gives routes in Go, which run, check and test add to those of the files. It is called for each load.
+	// Routes, if set, returns routes that are written in Go. The commands run, check and test add them to the routes of the
+	// files. It is called each time that the files are loaded.
 	Routes func(yaml.Project) ([]route.Definition, error)
 }
 
-// headroom is how much more garbage the runner lets gather than Go would. A route keeps little and
-// discards much, so the collector would run all the time. A higher GOGC would also multiply a heap that
-// is large already, and a ballast that nothing touches takes no memory itself.
+// headroom is the size of a ballast that makes the garbage collector run less often. A route keeps little memory and
+// allocates much, so the collector would otherwise run constantly. A higher GOGC would also multiply a heap that is
+// already large, whereas a ballast that is never touched uses no physical memory.
 const headroom = 40 << 20
 
 // Main runs the command that the process's arguments give, and exits. SIGINT and SIGTERM shut down
-// gracefully, and a second one ends the process at once. SIGHUP has sakia run load its files again.
+// gracefully, and a second one ends the process immediately. SIGHUP makes sakia run reload its files.
 func (r Runner) Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
@@ -69,6 +71,7 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 	root := &cobra.Command{
 		Use:           "sakia",
 		Short:         "Sakia runs integration routes and wire taps that are written in Camel's YAML or XML",
+		Long:          rootHelp,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Example:       "  sakia init orders\n  sakia run orders/routes --dev --trace\n  sakia doc wireTap",
@@ -92,7 +95,7 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.InitDefaultCompletionCmd() // here, since it keeps the output that is set now
+	root.InitDefaultCompletionCmd() // called here, because the command captures the output writer when it is created
 	giveExamples(root)
 	err := yaml.Config{Steps: r.Steps, Processors: r.Processors, Expressions: r.Expressions, Strategies: r.Strategies, Pure: r.Pure}.CheckSteps()
 	if err == nil {
@@ -108,7 +111,7 @@ func (r Runner) Execute(ctx context.Context, args []string, stdin io.Reader, std
 	return 2
 }
 
-// giveExamples gives each command that has no example of its own those lines of its parent's that are about it.
+// giveExamples fills in the examples of each command that has none, from the lines of its parent's examples that use it.
 func giveExamples(parent *cobra.Command) {
 	if parent.Name() == "completion" {
 		parent.Example = "  source <(sakia completion bash)\n  source <(sakia completion zsh)\n  sakia completion fish | source\n" +
@@ -126,21 +129,24 @@ func giveExamples(parent *cobra.Command) {
 	}
 }
 
-// workFailed marks an error that is not the fault of the command line or of a file.
+// workFailed marks an error that is not caused by the command line or a file, and so has the exit status 1.
 type workFailed struct{ error }
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
-		Short:   "Print the version",
+		Short:   "Print the version, the platform, and whether this is the full or the core build",
 		Example: "  sakia version",
 		Args:    cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			version := "(devel)"
+			version, build := "(devel)", "full"
+			if edition.Core {
+				build = "core"
+			}
 			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 				version = info.Main.Version
 			}
-			fmt.Fprintln(cmd.OutOrStdout(), "sakia", version, runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH)
+			fmt.Fprintln(cmd.OutOrStdout(), "sakia", version, runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH, build)
 		},
 	}
 }

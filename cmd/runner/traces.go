@@ -2,41 +2,16 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"os"
-	"time"
-
-	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
-	"go.opentelemetry.io/otel/sdk/resource"
-	"go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/sakia-go/sakia/route"
-	"github.com/sakia-go/sakia/route/tracing"
 )
 
-// traces returns the engine's option for tracing, which is on if OpenTelemetry's variables name a collector.
+// traces returns the engine option for tracing, which is on if OpenTelemetry's variables name a collector.
 func traces(ctx context.Context, logger *slog.Logger) (_ route.Option, flush func(), err error) {
 	if os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT") == "" && os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") == "" {
 		return route.WithTracer(nil), func() {}, nil
 	}
-	exporter, err := otlptracehttp.New(ctx)
-	var service *resource.Resource
-	if err == nil {
-		service, err = resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "sakia")), resource.WithFromEnv())
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("OpenTelemetry: %w", err)
-	}
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { logger.Warn("traces", "problem", err) }))
-	provider := trace.NewTracerProvider(trace.WithBatcher(exporter), trace.WithResource(service))
-	return tracing.With(provider), func() {
-		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
-		defer cancel()
-		if err := provider.Shutdown(last); err != nil {
-			otel.Handle(err)
-		}
-	}, nil
+	return exportTraces(ctx, logger)
 }

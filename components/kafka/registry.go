@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/sakia-go/sakia/internal/edition"
 	"github.com/sakia-go/sakia/internal/frozen"
 	"github.com/sakia-go/sakia/route"
 	"github.com/sakia-go/sakia/route/schema"
@@ -45,7 +46,7 @@ func (c *component) useRegistry(s *route.Scope, o options, reads bool) (schema.R
 	case o.URL == "":
 		return nil, nil
 	case c.openRegistry == nil:
-		return nil, errors.New("schemaRegistryURL needs the component to be made with kafka.Registry(registry.Open)")
+		return nil, cmp.Or(edition.Lacks("schemaRegistryURL"), errors.New("schemaRegistryURL needs the component to be made with kafka.Registry(registry.Open)"))
 	}
 	server, err := c.server(o)
 	if err != nil {

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/sakia-go/sakia/components/internal/oauth"
+	"github.com/sakia-go/sakia/internal/edition"
 )
 
 // Signer creates the token that authenticates to an Amazon MSK broker. jaas contains the settings of saslJaasConfig.
@@ -47,7 +49,7 @@ func (c *component) tokensFor(o cluster, l login, jaas map[string]string) (_ *to
 	case l.Mechanism != iamMechanism:
 		t.Fetch, err = l.clientCredentials()
 	case c.sign == nil:
-		err = errors.New("AWS_MSK_IAM needs the component to be made with kafka.IAM(mskiam.Sign)")
+		err = cmp.Or(edition.Lacks(iamMechanism), errors.New("AWS_MSK_IAM needs the component to be made with kafka.IAM(mskiam.Sign)"))
 	default:
 		t.Fetch = func(ctx context.Context) (string, time.Time, error) { return c.sign(ctx, o.addresses()[0], jaas) }
 	}

@@ -12,6 +12,7 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 
+	"github.com/sakia-go/sakia/internal/edition"
 	"github.com/sakia-go/sakia/internal/option"
 	"github.com/sakia-go/sakia/internal/routefile"
 	"github.com/sakia-go/sakia/route"
@@ -107,7 +108,7 @@ func (l *loader) componentSetting(name, key string) error {
 		for _, c := range l.Components {
 			schemes = append(schemes, c.Schemes()...)
 		}
-		if option.Nearest(scheme, schemes) == "" { // not a typo: only a route that uses the scheme is rejected
+		if edition.LacksScheme(scheme) != nil || option.Nearest(scheme, schemes) == "" { // not a typo: only a route that uses the scheme is rejected
 			return nil
 		}
 		return option.Unknown("component", scheme, schemes)

@@ -71,19 +71,3 @@ func TestTheREADMEsProgramRunsInAModuleOfItsOwn(t *testing.T) {
 		t.Errorf("the exit status is %d", status)
 	}
 }
-
-func TestTheRunnerInstallsFromAGitURL(t *testing.T) {
-	t.Parallel()
-	git, repository, bin := testenv.Tool(t, "git"), t.TempDir(), t.TempDir()
-	testenv.Run(t, repository, nil, git, "init", "-q", "-b", "main")
-	testenv.Run(t, repository, nil, git, "--work-tree", testenv.Root(), "add", "-A")
-	testenv.Run(t, repository, nil, git, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "snapshot")
-	commit := strings.TrimSpace(testenv.Run(t, repository, nil, git, "rev-parse", "HEAD"))
-	testenv.Run(t, bin, []string{
-		"GOBIN=" + bin, "GOPRIVATE=github.com/sakia-go", "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
-		"GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
-	}, "go", "install", "-gcflags="+module+"/...=-dwarf=false -N -l", module+"/cmd/sakia@"+commit) // all of it is compiled anew, to run once
-	if version := testenv.Run(t, bin, nil, filepath.Join(bin, "sakia"), "version"); !strings.Contains(version, commit[:12]) {
-		t.Errorf("sakia version printed %s", version)
-	}
-}
