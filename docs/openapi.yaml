@@ -397,7 +397,7 @@ paths:
                 to:
                   type: string
                   description: >-
-                    A topic or queue on the instance's own brokers, with no options, or an endpoint that is allowed
+                    A kafka or amqp URI without options, or an endpoint that is allowed
                     with --admin-allow.
             example: {"to": "store:skipped"}
       responses:
@@ -672,7 +672,7 @@ paths:
               type: object
               allOf: [{$ref: "#/components/schemas/DeadLetterSelection"}]
               properties:
-                through: {type: string, description: The route for dead letters that do not name one.}
+                through: {type: string, description: The route to send them through instead of the one in which they failed.}
                 to:
                   type: string
                   description: >-

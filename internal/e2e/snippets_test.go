@@ -13,24 +13,25 @@ import (
 	"testing"
 
 	"github.com/sakia-go/sakia/cmd/runner"
+	"github.com/sakia-go/sakia/components/all"
 	"github.com/sakia-go/sakia/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the manual's option tables, and api.txt")
 
 // pages lists every page of the manual, by its path from the root.
-func pages() (all []string) {
+func pages() (found []string) {
 	for _, pattern := range []string{"*.md", "examples/*.md", "docs/*.md", "docs/*/*.md"} {
-		all = append(all, testenv.Must(fs.Glob(os.DirFS(testenv.Root()), pattern))...)
+		found = append(found, testenv.Must(fs.Glob(os.DirFS(testenv.Root()), pattern))...)
 	}
-	return all
+	return found
 }
 
-func snippets(text, language string) (all []string) {
+func snippets(text, language string) (found []string) {
 	for _, m := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(text, -1) {
-		all = append(all, m[1])
+		found = append(found, m[1])
 	}
-	return all
+	return found
 }
 
 // splitPatterns takes the patterns' examples, which a test of their own runs, out of a page.
@@ -44,6 +45,9 @@ func manual(t *testing.T, language string, check func(page, snippet string)) {
 	found := false
 	for _, page := range pages() {
 		text, _ := splitPatterns(read(page))
+		if isWalkthrough(page) && language != "go" { // a test of their own runs these
+			continue
+		}
 		for _, snippet := range snippets(text, language) {
 			check(page, snippet)
 			found = true
@@ -86,6 +90,19 @@ func TestTheOptionTablesAreWhatSakiaDocPrints(t *testing.T) {
 			}
 			return "<!-- options " + name + " -->\n" + rows + "<!-- end -->"
 		}))
+	}
+}
+
+func TestEveryComponentHasAPageWithItsOptions(t *testing.T) {
+	index := read("docs/components/README.md")
+	for _, c := range all.Components(nil, nil, nil) {
+		scheme := c.Schemes()[0]
+		page := strings.NewReplacer("https", "http", "smtps", "smtp").Replace(scheme)
+		if !strings.Contains(index, "]("+page+".md)") {
+			t.Errorf("the list of components lacks %s", scheme)
+		} else if len(c.Options()) > 0 && !strings.Contains(read("docs/components", page+".md"), "<!-- options "+page+": -->") {
+			t.Errorf("the page of %s has no table of its options", scheme)
+		}
 	}
 }
 
