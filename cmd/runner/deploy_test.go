@@ -127,7 +127,7 @@ func TestADeployOutlastsARestartUntilTheFilesChangeThatRoute(t *testing.T) {
 		t.Error("the version has not kept its placeholder as it was written")
 	}
 	s.start().answers("/a", "hunter2", "/b", "b2", "/c", absent, "/d", "d2")
-	s.await("route b is as it was deployed")
+	s.await("route b is running its deployed version")
 	s.stop()
 
 	s.write(s.dir, "shop.yaml", "# a comment is no change\n"+saying("a", "a1", "b", "b3", "c", "c1"))

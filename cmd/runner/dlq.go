@@ -59,7 +59,7 @@ func (r Runner) dlqCommand() *cobra.Command {
 	redrive := t.command("redrive", "Send dead letters through their routes again", dlqRedriveHelp, func(cmd *cobra.Command, d *inquiry.Desk) error {
 		return t.report(d.Redrive(cmd.Context(), t.Selection, t.redrive, t.dry))
 	})
-	redrive.Flags().StringVar(&t.redrive.Through, "through", "", "ID of the `route` to use for dead letters that do not record one")
+	redrive.Flags().StringVar(&t.redrive.Through, "through", "", "send the dead letters through the `route` with this ID instead of the one in which they failed")
 	redrive.Flags().StringVar(&t.redrive.To, "to", "", "send the dead letters to this `URI` instead of through their routes; needs no running instance")
 	redrive.Flags().BoolVar(&t.redrive.WithoutHeaders, "without-headers", false, "also send dead letters whose original headers cannot be restored because their encryption key is lost")
 	discard := t.command("discard", "Discard dead letters", dlqDiscardHelp, func(cmd *cobra.Command, d *inquiry.Desk) error {

@@ -152,7 +152,7 @@ func TestStateOfVersion4OpensWhole(t *testing.T) {
 		expectRun(t, "", "trace patient=P-2"+state, 0, `(?s)received.*order=2.*WT-1 +copied.*validate +passed.*replayed +store:audit, entry 2`)
 		expectRun(t, "", "trace order=3"+state, 0, `WT-1 +filtered`)
 		expectRun(t, "", "reconcile all audit"+state, 0, `2  stored\n +1  filtered`)
-		expectRun(t, "", "subject erase patient=P-2 --reason asked --yes"+state, 1, `WT-1 has a keepAtLeast duty of 36600 days`)
+		expectRun(t, "", "subject erase patient=P-2 --reason asked --yes"+state, 1, `WT-1 has a minimum retention \(keepAtLeast\) of 36600 days`)
 		expectRun(t, "", "dlq list"+state, 0, `queued, edited`)
 		expectRun(t, "", "run routes.yaml --max-idle 1ms"+state, 0, `passed 4`)
 		expectRun(t, "", "trace order=4"+state, 0, `(?s)validate +failed.*dead letter.*edited.*queued.*redrive number 1.*redriven`)

@@ -89,10 +89,10 @@ func declared[O any](name string) []yaml.Step {
 
 func TestAStepThatIsDeclaredWronglyStopsTheRunner(t *testing.T) {
 	for want, steps := range map[string][]yaml.Step{
-		"none that route files have": declared[stampKeys]("split"),
-		"two steps named stamp":      append(declared[stampKeys]("stamp"), declared[stampKeys]("stamp")...),
-		"needs a struct":             declared[string]("stamp"),
-		"the field Text must be":     declared[struct{ Text string }]("stamp"),
+		"route files already use": declared[stampKeys]("split"),
+		"two steps named stamp":   append(declared[stampKeys]("stamp"), declared[stampKeys]("stamp")...),
+		"needs a struct":          declared[string]("stamp"),
+		"the field Text must be":  declared[struct{ Text string }]("stamp"),
 		"the key id is taken": declared[struct {
 			ID string `yaml:"id"`
 		}]("stamp"),

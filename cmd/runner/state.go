@@ -92,7 +92,7 @@ func (l *stateLayer) openFor(ctx context.Context, engine *route.Engine, wanted b
 	return store, nil
 }
 
-var errNoState = errors.New("holds no state; give the --state that the routes run with")
+var errNoState = errors.New("holds no state; give the --state that the routes run with, and if they run without that flag, add it so that they keep records")
 
 // visit opens an existing store for a command that may run while an engine is using the store.
 func (l *stateLayer) visit(cmd *cobra.Command) (err error) {

@@ -133,7 +133,7 @@ func TestOpenSSLAcceptsASealAndItsTimeStamp(t *testing.T) {
 	testenv.Run(t, ".", nil, "openssl", "genpkey", "-algorithm", "ed25519", "-out", "seal.key")
 	fillStore(t, 3, "", "")
 	const seal, command = "seals/audit-000000000003.seal", "store seal audit --seals seals --key seal.key --timestamp-url "
-	expectRun(t, "", command+down.URL, 1, "the seal has no time stamp: the authority answers 404")
+	expectRun(t, "", command+down.URL, 1, "the seal has no time stamp: the time-stamping authority responded with 404")
 	expectRun(t, "", command+authority, 0, seal)
 	testenv.Run(t, ".", nil, "openssl", "pkeyutl", "-verify", "-rawin", "-inkey", "seal.key", "-in", seal, "-sigfile", seal+".sig")
 	if out := testenv.Run(t, ".", nil, "openssl", "ts", "-verify", "-data", seal, "-in", seal+".tsr", "-CAfile", "authority.pem"); !strings.Contains(out, "Verification: OK") {
@@ -143,7 +143,7 @@ func TestOpenSSLAcceptsASealAndItsTimeStamp(t *testing.T) {
 	fillStore(t, 4, "more", "--set options=?sealKey=seal.key&sealTo=seals&timestampUrl="+authority)
 	expectRun(t, "", "store verify audit --seals seals --key seal.key", 0, "up to entry 7")
 	testenv.Check(t, os.Rename(seal+".tsr", "seals/audit-000000000007.seal.tsr"))
-	expectRun(t, "", "store verify audit --seals seals --key seal.key", 1, "the time stamp is for something else")
+	expectRun(t, "", "store verify audit --seals seals --key seal.key", 1, "the time stamp does not match the seal")
 }
 
 func TestAStoreIsQueriedAndReplayed(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 func TestAConditionThatFailsOnAStoreSaysSo(t *testing.T) {
 	inFolderWith(t, storeRoute)
 	fillStore(t, 3, "words", "")
-	expectRun(t, "", "store query audit --where int(body.text)>1", 1, "fails on every entry, of which there are 3; the first is entry 1")
+	expectRun(t, "", "store query audit --where int(body.text)>1", 1, "fails on every entry \\(3 in all\\); the first failure is at entry 1")
 	expectRun(t, "", "replay audit --to mock:out --where int(body.text)>1", 1, "fails on every entry")
 	fillStore(t, 1, "2", "")
 	expectRun(t, "", "store export audit --where int(body.text)>1", 0, `(?s)"seq":4.*fails on 3 of the entries`)

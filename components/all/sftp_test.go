@@ -130,7 +130,7 @@ func TestSFTPLogsInOnlyToTheServerThatItKnows(t *testing.T) {
 	other := testenv.Must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed([]byte(strings.Repeat("x", ed25519.SeedSize))))).PublicKey()
 	for _, c := range []struct{ known, password, want string }{
 		{knownhosts.Line([]string{"elsewhere"}, key), "right", "add what ssh-keyscan -p " + port(address) + " 127.0.0.1 prints"},
-		{knownhosts.Line([]string{address}, other), "right", "another server poses as it"},
+		{knownhosts.Line([]string{address}, other), "right", "another server is impersonating it"},
 		{knownhosts.Line([]string{address}, key), "wrong", "unable to authenticate"},
 		{"\ufeff" + knownhosts.Line([]string{address}, key) + "\r\n", "right", "<nil>"},
 	} {

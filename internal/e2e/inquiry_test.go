@@ -239,7 +239,7 @@ func TestAReconciliationAccountsForEachRecordOfATopic(t *testing.T) {
 	send(nil, final)
 	o.await(reconcile, `1  tap disabled`)
 	o.expect(reconcile+" --offsets 0-5", 0, `6 messages`)
-	o.expect(reconcile+" --offsets 0:5-99", 1, `offsets end before 9`)
+	o.expect(reconcile+" --offsets 0:5-99", 1, `whose next offset is 9`)
 	o.expect(reconcile+" --since 2099-01-01", 0, `nothing is proved`)
 	o.expect("reconcile all audit", 0, `7 messages`)
 	o.expect("reconcile kafka:"+topic+" all --tap lab", 2, `WT or WT-ALL`)
@@ -252,11 +252,11 @@ func TestAReconciliationAccountsForEachRecordOfATopic(t *testing.T) {
 	o.expect(reconcile+" --key own.key", 1, `audit +\S+/0/6 +\S+/0/7 +2 +no tap has a record.*2 of 9 messages are missing`)
 	o.expect("store verify audit --report report.json --key own.pub", 0, `seals cover them`)
 	o.state = o.dir + "/nowhere"
-	o.expect("store verify --report report.json --key own.pub", 0, `as it was signed.*2  missing`)
+	o.expect("store verify --report report.json --key own.pub", 0, `has a valid signature.*2  missing`)
 	o.expect("store verify --report report.json --key other.pub", 1, `signature is wrong`)
 	report := string(testenv.Must(os.ReadFile(o.dir + "/report.json")))
 	o.write("mailed.json", "\ufeff"+strings.ReplaceAll(report, "\n", "\r\n"))
-	o.expect("store verify --report mailed.json --key own.pub", 0, `as it was signed`)
+	o.expect("store verify --report mailed.json --key own.pub", 0, `has a valid signature`)
 	o.write("forged.json", strings.Replace(report, `"missing": 2`, `"missing": 0`, 1))
 	o.expect("store verify --report forged.json --key own.pub", 1, `signature is wrong`)
 }
@@ -359,7 +359,7 @@ func TestADutyKeepsWhatItCoversAndAnotherSecretIsNotAnEmptyResult(t *testing.T) 
       - to: store:operations?retention=30d`)
 	const erase = "subject erase patient=P-1 --reason asked --yes"
 	o.expect("run routes.yaml --max-messages 1 --set store=10y --set tap=1w", 0, "", result(1, "P-1", "final"))
-	o.expect(erase, 1, `audit +1 +stay: store:audit has a keepAtLeast duty of 3660 days.*copies +1 +stay: the tap WT-2 has a keepAtLeast duty of 7 days.*operations +1 +erased`)
+	o.expect(erase, 1, `audit +1 +stay: store:audit has a minimum retention \(keepAtLeast\) of 3660 days.*copies +1 +stay: the tap WT-2 has a minimum retention \(keepAtLeast\) of 7 days.*operations +1 +erased`)
 	key := o.state + "/key"
 	testenv.Check(t, os.Rename(key, key+".away"))
 	o.expect("trace patient=P-1", 1, `another secret`)

@@ -27,7 +27,7 @@ func TestAReplayThatIsKilledAndResumedDeliversEverything(t *testing.T) {
 	}
 	if k.Count(out) >= count {
 		t.Fatal("the replay has not kept to its rate")
-	} else if log := testenv.Run(t, state, nil, replay...); !strings.Contains(log, "going on after entry") {
+	} else if log := testenv.Run(t, state, nil, replay...); !strings.Contains(log, "resuming after entry") {
 		t.Errorf("it has not resumed:\n%s", log)
 	}
 	next := 0

@@ -2,7 +2,7 @@
 //
 // A message has a span in each route and for each send, and its context travels in the W3C headers
 // traceparent and tracestate. A tap's copy starts a trace of its own, which links to the original's
-// span. No span has anything of a message's content. Start with [With].
+// span. No span contains any of a message's content. Start with [With].
 package tracing
 
 import (
@@ -20,7 +20,7 @@ import (
 func With(provider trace.TracerProvider) route.Option {
 	tracer, w3c := provider.Tracer("github.com/sakia-go/sakia"), propagation.TraceContext{}
 	return route.WithTracer(func(ctx context.Context, s route.Span, ex *route.Exchange, p route.Processor) error {
-		// On a new lane only the headers have the context: behind a broker, a queue or a spool.
+		// After a broker, a queue or a spool, ctx has no span, so the trace continues from the message's headers.
 		called := trace.SpanContextFromContext(ctx).IsValid()
 		if !called {
 			ctx = w3c.Extract(ctx, carrier{ex})
@@ -29,12 +29,12 @@ func With(provider trace.TracerProvider) route.Option {
 		ctx, span := tracer.Start(ctx, name, options...)
 		defer span.End()
 		if parent := ex.Headers.Get("traceparent"); called && parent != nil {
-			defer ex.Headers.Set("traceparent", parent) // the caller goes on as itself
+			defer ex.Headers.Set("traceparent", parent) // restore the caller's own span for its later steps
 		}
 		w3c.Inject(ctx, carrier{ex})
 		err := p.Process(ctx, ex)
 		if err != nil || s.Kind == route.RouteSpan && ex.Failure() != nil {
-			span.SetStatus(codes.Error, "failed") // an error's text is the route's author's, and may quote the message
+			span.SetStatus(codes.Error, "failed") // not the error's text, which may quote the message
 		}
 		return err
 	})

@@ -11,7 +11,7 @@ export function failuresPage() {
     h('div', state.stuck.length ? state.stuck.map(stuck) : h('p.card.muted', 'Every lane is moving.')),
     h('h2.section', 'Problems'),
     table(['Since', 'Where', 'What', 'Main flow'], problems.map(p =>
-      [h('time', clock(p.since)), p.subject, p.cause, p.advisory ? badge('good', 'unaffected') : badge('bad', 'held up')]), 'Nothing is being waited out.'),
+      [h('time', clock(p.since)), p.subject, p.cause, p.advisory ? badge('good', 'unaffected') : badge('bad', 'held up')]), 'There are no problems.'),
     state.monitors.length > 0 && [
       h('h2.section', 'Monitors'),
       table(['Monitor', 'Kind', 'Route', 'State', 'Why'], state.monitors.map(m => [m.id, m.kind, m.route,

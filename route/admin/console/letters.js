@@ -63,7 +63,7 @@ async function act(verb, some) {
   const mostIDs = 400; // more IDs do not fit a request
   if (plan) ask(`${verb} ${count(plan.results.length)}?`, results(plan), verb, async () => {
     const same = plan.results.length > 0 && plan.results.length <= mostIDs ? {...some, ids: plan.results.map(r => r.id)} : some;
-    page.ask('api/dlq/' + action, same, outcome => [['A result for each letter. ', h('button', {onclick: list}, 'List again')], results(outcome)]);
+    page.ask('api/dlq/' + action, same, outcome => [['A result for each dead letter. ', h('button', {onclick: list}, 'List again')], results(outcome)]);
   });
 }
 
