@@ -128,7 +128,7 @@ func TestAReleasedStoreIsIndexedAndHasAPersonErased(t *testing.T) {
 		expectRun(t, "", "trace patient=MRN-700001"+state, 0, `^TIME.*\n(.*store:audit, entry [135].*\n){3}$`)
 		expectRun(t, "", "subject export"+person, 0, `store:audit +3 +exported\nstore:dead +1 +exported\nstore:originals +2 +exported`)
 
-		expectRun(t, "", "subject erase --reason asked --yes"+person, 1, `store:audit +3 +erased\nstore:dead +1 +stay: .*--undelivered\nstore:originals +2 +erased`)
+		expectRun(t, "", "subject erase --reason asked --yes"+person, 1, `store:audit +3 +erased\nstore:dead +1 +stay: .*--undelivered.*\nstore:originals +2 +erased`)
 		expectRun(t, "", "subject erase --reason asked --yes --undelivered"+person, 0, `store:dead +1 +erased`)
 		expectRun(t, "", verify, 0, `1 to 7 are whole\n3 of them are erased:\n  3 of patient=HASH-\w+, by \S+ at \S+: asked\nseals cover them up to entry 6`)
 		expectRun(t, "", "store query originals"+state, 0, `^SEQ.*\n(.*"LR-[246]".*\n){3}$`)

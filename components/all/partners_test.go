@@ -67,7 +67,7 @@ func TestAMailHasOnlyWhatItsURIGivesIt(t *testing.T) {
 			t.Errorf("\n got %s\nwant %s", got, want)
 		}
 	}
-	for _, c := range [][3]string{{"direct:trusting", "nobody@example.org", "answers 550"}, {"direct:trusting", "nobody", "To is not a list"}, {"direct:wrong", "", "log-in with 535"}} {
+	for _, c := range [][3]string{{"direct:trusting", "nobody@example.org", "answers 550"}, {"direct:trusting", "nobody", "To is not a list"}, {"direct:wrong", "", "credentials with 535"}} {
 		if err := fmt.Sprint(send(c[0], c[1])); !strings.Contains(err, c[2]) || strings.Contains(err, "nobody") {
 			t.Errorf("%s, want %q", err, c[2])
 		}

@@ -84,7 +84,7 @@ func (l *lake) openStore() error {
 		l.store, err = l.scope.To(u)
 	}
 	if err == nil && !filepath.IsLocal(l.Dir) {
-		err = errors.New("a folder in an object store may not start with / or lead upwards with ..")
+		err = errors.New("a folder in an object store may not start with / or use .. to lead upwards")
 	}
 	return err
 }

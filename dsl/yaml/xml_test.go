@@ -107,7 +107,7 @@ func TestAMistakeInXMLHasItsLineAndColumn(t *testing.T) {
 		`<setBody><groovy>a</groovy></setBody>`:                    `:3:10: setBody: groovy is not supported`,
 		`<to uri="mock:a?b=1&password=hunter2"/>`:                  `:3:28: not valid XML: write a & as &amp;`,
 		`<filter><simple>a</simple></choice>`:                      `:3:27: not valid XML: </choice> does not close <filter>`,
-		`stray<stop/>`:                                             `:3:1: route: text cannot stand here`,
+		`stray<stop/>`:                                             `:3:1: route: text is not allowed here`,
 		`<to ref="none"/>`:                                         `:3:10: no endpoint has the ID "none"`,
 		`<from uri="direct:b"/>`:                                   `:3:1: a route has one from`,
 		`<setBody><constant>a</constant><stop/></setBody>`:         `:3:32: setBody: unknown key "stop"`,

@@ -325,7 +325,7 @@ func TestAPersonIsErasedFromEveryPlaceAndNobodyElseIs(t *testing.T) {
 			o.expect("store hold whole lawsuit", 0, "")
 			o.expect(erase+" --yes", 1, `nothing is erased, since store:whole is under a legal hold: lawsuit`)
 			o.expect("store release whole", 0, "")
-			o.expect(erase, 1, `spool WT-LATE\S+ +11 +stay.*store:audit +10 +erased.*not complete`, "yes")
+			o.expect(erase, 1, `spool WT-LATE\S+ +11 +stay.*store:audit +10 +erased.*is incomplete`, "yes")
 			o.expect(erase+" --yes --undelivered", 0, `spool WT-LATE\S+ +11 +erased.*dead +2 +erased.*Out of reach.*file:\S+/in\n.*`+map[string]string{"sqlite": "backups", "postgres": "WAL"}[database])
 
 			o.expect("subject export"+person, 0, `^nothing is found`)

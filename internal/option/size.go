@@ -9,7 +9,7 @@ import (
 )
 
 // Size is a number of bytes. The unit is required, because a bare 500 could mean messages or megabytes. A comma is
-// rejected, because go-humanize would read 1,5GB as 15GB.
+// rejected, because the library would read 1,5GB as 15GB.
 type Size int64
 
 // UnmarshalText parses a size such as 500MB.

@@ -3,6 +3,7 @@ package testenv
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -84,9 +85,12 @@ type Process struct {
 func Start(t testing.TB, args ...string) *Process {
 	t.Helper()
 	p := Launch(t, args...)
-	Eventually(t, args[0]+" to run", func() bool { return strings.Contains(p.Log.String(), "running") })
+	Eventually(t, args[0]+" to run", func() bool { return runningLine.MatchString(p.Log.String()) })
 	return p
 }
+
+// runningLine matches the log line that an engine writes once its sources are connected, in JSON or as text.
+var runningLine = regexp.MustCompile(`"msg":"running"|running routes=`)
 
 // Launch starts a program in a new temporary folder.
 func Launch(t testing.TB, args ...string) *Process {
