@@ -30,14 +30,15 @@ func ExampleChain_Aggregate() {
 	r := dsl.From("stream:in").
 		Aggregate(processors.Aggregation{Key: dsl.Expr("body[:1]"), Strategy: processors.GroupBodies(), Size: dsl.Constant(2), Timeout: dsl.Constant("5s")}, dsl.Steps().To("stream:out"))
 
-	input := strings.NewReader("a1\nb1\nb2\na2")
-	engine := route.NewEngine(route.With(stream.New(input, os.Stdout, os.Stderr)), route.WithMaxMessages(4))
+	input := strings.NewReader("a1\nb1\nb2\na2\nc1") // the shutdown completes the group that is still open
+	engine := route.NewEngine(route.With(stream.New(input, os.Stdout, os.Stderr)), route.WithMaxMessages(5))
 	if err := cmp.Or(engine.Add(r), engine.Run(context.Background())); err != nil {
 		panic(err)
 	}
 	// Output:
 	// ["b1","b2"]
 	// ["a1","a2"]
+	// ["c1"]
 }
 
 func ExampleChain_Choice() {
@@ -444,8 +445,8 @@ func ExampleChain_Resequence() {
 	r := dsl.From("stream:in").
 		Resequence(processors.Resequencing{By: dsl.Expr("int(body)"), Size: 3}, dsl.Steps().To("stream:out"))
 
-	input := strings.NewReader("10\n2\n1")
-	engine := route.NewEngine(route.With(stream.New(input, os.Stdout, os.Stderr)), route.WithMaxMessages(3))
+	input := strings.NewReader("10\n2\n1\n5") // the last number starts a new batch, which the shutdown sends
+	engine := route.NewEngine(route.With(stream.New(input, os.Stdout, os.Stderr)), route.WithMaxMessages(4))
 	if err := cmp.Or(engine.Add(r), engine.Run(context.Background())); err != nil {
 		panic(err)
 	}
@@ -453,6 +454,7 @@ func ExampleChain_Resequence() {
 	// 1
 	// 2
 	// 10
+	// 5
 }
 
 func ExampleChain_RoutingSlip() {

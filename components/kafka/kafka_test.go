@@ -203,6 +203,7 @@ func TestABadObserverLeavesTheMainFlowAndItsCommits(t *testing.T) {
 			h.Start(dsl.From("kafka:" + in + "?groupId=" + out).WireTap("mock:observer").To("kafka:" + out))
 			testenv.ExpectOnceInOrder(t, k.Read(out, count), count)
 			awaitCommit(t, k, out, in, count)
+			testenv.Eventually(t, "the copies to fail", func() bool { return h.Engine.Taps()[0].Failed == tt.want.Failed })
 			if err, got := h.Stop(), h.Engine.Taps()[0].Ledger; err != nil || got != tt.want {
 				t.Errorf("Stop() = %v; the ledger is %+v, want %+v", err, got, tt.want)
 			}
