@@ -61,7 +61,6 @@ type picking struct {
 	period  route.Range
 	where   route.Expression
 	misfits archive.Misfits
-	fitted  bool            // whether the condition could be evaluated on any dead letter
 	found   map[string]bool // the IDs that have matched a dead letter
 	notes   []string
 }
@@ -107,7 +106,7 @@ func (p *picking) each(ctx context.Context, channels []channel, visit func(*lett
 			err = errors.Join(err, channelErr)
 		}
 	}
-	if p.misfits.Count > 0 && !p.fitted {
+	if p.misfits.All() {
 		return errors.Join(err, invalid("the condition fails on every dead letter: %w", errors.Unwrap(p.misfits.First)))
 	} else if p.misfits.Count > 0 {
 		p.notes = append(p.notes, fmt.Sprintf("the condition fails on %d of the dead letters, which are left out: %v", p.misfits.Count, errors.Unwrap(p.misfits.First)))
@@ -133,9 +132,7 @@ func (p *picking) picks(ctx context.Context, l *letter) bool {
 	}
 	seen, _ := p.see(ctx, l.current) // redact first, so that a condition cannot confirm a guess
 	match, err := route.Match(ctx, p.where, seen)
-	if p.fitted = p.fitted || err == nil; err != nil {
-		p.misfits.Add(0, err)
-	}
+	p.misfits.Add(0, err)
 	return match
 }
 

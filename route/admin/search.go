@@ -29,7 +29,6 @@ type searching struct {
 	// redacting lists the IDs of the taps that redact their copies.
 	redacting []string
 	misfits   archive.Misfits
-	fitted    bool
 }
 
 // newSearch validates a search request, and records it in the audit log.
@@ -78,15 +77,13 @@ func (q *searching) matches(e *archive.Entry) bool {
 		return true
 	}
 	match, err := route.Match(q.Context(), q.when, e.Message)
-	if q.fitted = q.fitted || err == nil; err != nil { // one store may have bodies of several formats
-		q.misfits.Add(e.Seq, err)
-	}
+	q.misfits.Add(e.Seq, err) // one store may have bodies of several formats
 	return match
 }
 
 // unfit returns the error of a condition that has failed on every entry.
 func (q *searching) unfit() error {
-	if q.misfits.Count == 0 || q.fitted || q.selection.After > 0 {
+	if !q.misfits.All() || q.selection.After > 0 {
 		return nil
 	}
 	return statusError{fmt.Errorf("the condition fails on every entry; the first is %w", q.misfits.First), http.StatusBadRequest}

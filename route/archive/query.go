@@ -63,14 +63,21 @@ type Misfits struct {
 	Count int64
 	// First is the first failure, with its entry's number.
 	First error
+
+	fitted bool // whether the condition could be evaluated on any entry
 }
 
-// Add counts an entry.
+// Add records the outcome of evaluating the condition on an entry. It counts the entry unless err is nil.
 func (m *Misfits) Add(seq int64, err error) {
-	if m.Count++; m.First == nil {
+	if err == nil {
+		m.fitted = true
+	} else if m.Count++; m.First == nil {
 		m.First = fmt.Errorf("entry %d: %w", seq, err)
 	}
 }
+
+// All reports whether the condition has failed on every entry that was given to Add, and there was at least one.
+func (m *Misfits) All() bool { return m.Count > 0 && !m.fitted }
 
 // Err returns an error that says how many entries were skipped, or nil if none were.
 func (m *Misfits) Err() error {
@@ -125,7 +132,6 @@ func (sel Selection) filter() state.Filter {
 func (s *Store) Query(ctx context.Context, sel Selection) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		var misfits Misfits
-		fitted := sel.After > 0
 		for r, err := range s.selected(ctx, sel) {
 			var e Entry
 			if err == nil && !hasMessage(r) {
@@ -135,10 +141,8 @@ func (s *Store) Query(ctx context.Context, sel Selection) iter.Seq2[Entry, error
 			}
 			if err == nil && sel.Where != nil {
 				match, unfit := route.Match(ctx, sel.Where, e.Message)
-				if fitted = fitted || unfit == nil; unfit != nil {
-					if misfits.Add(e.Seq, unfit); sel.Unfit != nil {
-						sel.Unfit(e.Seq, unfit)
-					}
+				if misfits.Add(e.Seq, unfit); unfit != nil && sel.Unfit != nil {
+					sel.Unfit(e.Seq, unfit)
 				}
 				if !match {
 					continue
@@ -148,7 +152,7 @@ func (s *Store) Query(ctx context.Context, sel Selection) iter.Seq2[Entry, error
 				return
 			}
 		}
-		if !fitted && misfits.Count > 0 {
+		if misfits.All() && sel.After <= 0 { // on an earlier page the condition may have worked
 			yield(Entry{}, fmt.Errorf("the condition fails on every entry (%d in all); the first failure is at %w", misfits.Count, route.Confidential(misfits.First)))
 		}
 	}
