@@ -1,5 +1,7 @@
 package runner
 
+import "github.com/sakia-go/sakia/route/archive"
+
 // This file contains the long help text of each command. docs/commands.md is generated from these texts, so each must
 // be a complete reference: what the command does, what its arguments are and what it prints.
 
@@ -90,7 +92,7 @@ const tailHelp = `Read the endpoint URI and print each message's body as it arri
 not redacted. A body that has a schema is printed as JSON.
 
 By default the command takes no messages away from other consumers. It reads Kafka in a new consumer
-group. On other brokers it reads a topic through a subscription named sakia.tail, which remains on
+group. On other brokers it reads a topic through a subscription named ` + tailName + `, which remains on
 the broker until you delete it.
 
 Reading a queue, a folder or a table consumes its messages, so the command refuses unless you pass
@@ -161,7 +163,7 @@ const storeReleaseHelp = `Lift the legal hold on the store NAME, so that retenti
 nothing if it succeeds.`
 
 const replayHelp = `Send the entries of the message store NAME that match the flags to an endpoint, in order. Each
-message gets the header sakia_replayed, with the store's name and the entry's number. The command
+message gets the header ` + archive.ReplayedHeader + `, with the store's name and the entry's number. The command
 prints how many messages it will send, and then its progress.
 
 The replay's position is saved in the state layer. If you run the command again with the same

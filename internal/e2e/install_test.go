@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,8 +31,9 @@ func TestTheCoreBuildInstallsFromAGitURL(t *testing.T) {
 	if version := testenv.Run(t, ".", nil, sakia, "version"); !strings.Contains(version, commit[:12]) || !strings.HasSuffix(version, " core\n") {
 		t.Errorf("sakia version printed %s", version)
 	}
+	modules := testenv.Run(t, ".", nil, "go", "version", "-m", sakia)
 	for _, library := range []string{"aws-sdk-go", "azure-sdk-for-go", "grpc", "parquet", "protocompile"} {
-		if strings.Contains(testenv.Run(t, ".", nil, "go", "version", "-m", sakia), library) {
+		if strings.Contains(modules, library) {
 			t.Errorf("the core build links %s", library)
 		}
 	}
@@ -50,9 +50,7 @@ func TestTheCoreBuildInstallsFromAGitURL(t *testing.T) {
 			return !ok && strings.Contains(output, "use the full build")
 		}
 		check := func(step, properties string) string {
-			routes := writeFile(t, "routes.yaml", `- from: {uri: "direct:in", steps: [`+step+`]}`)
-			testenv.Check(t, os.WriteFile(filepath.Join(filepath.Dir(routes), "application.properties"), []byte(properties), 0o600))
-			return "sakia check " + routes
+			return "sakia check " + writeRoutes(t, `- from: {uri: "direct:in", steps: [`+step+`]}`, properties)
 		}
 		for _, c := range all.Components(nil, nil, nil) {
 			for _, scheme := range c.Schemes() {

@@ -106,12 +106,17 @@ func TestEveryComponentHasAPageWithItsOptions(t *testing.T) {
 	}
 }
 
+// writeRoutes writes a route file with an application.properties beside it, and returns the route file's path.
+func writeRoutes(t *testing.T, routes, properties string) string {
+	path := writeFile(t, "routes.yaml", routes)
+	testenv.Check(t, os.WriteFile(filepath.Join(filepath.Dir(path), "application.properties"), []byte(properties), 0o600))
+	return path
+}
+
 func TestTheManualsFilesLoad(t *testing.T) {
 	check := func(page, routes, properties string) {
-		path := writeFile(t, "r.yaml", routes)
 		properties = regexp.MustCompile(`\{\{(env|secret):.*?\}\}`).ReplaceAllString(properties, "secret")
-		testenv.Check(t, os.WriteFile(filepath.Join(filepath.Dir(path), "application.properties"), []byte(properties), 0o600))
-		if out, ok := execute(t, "check", path); !ok {
+		if out, ok := execute(t, "check", writeRoutes(t, routes, properties)); !ok {
 			t.Errorf("%s: %s", page, out)
 		}
 	}

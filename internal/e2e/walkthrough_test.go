@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bufio"
-	"cmp"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -109,7 +108,9 @@ func (r *reader) follow(page string) {
 func (r *reader) localise(page string) string {
 	ports := map[string]string{}
 	page = regexp.MustCompile(`\b(808\d|2575)\b`).ReplaceAllStringFunc(page, func(port string) string {
-		ports[port] = cmp.Or(ports[port], strings.TrimPrefix(testenv.FreeAddress(), "127.0.0.1:"))
+		if ports[port] == "" {
+			ports[port] = strings.TrimPrefix(testenv.FreeAddress(), "127.0.0.1:")
+		}
 		return ports[port]
 	})
 	r.run("export SAKIA_ADMIN=:" + ports["8080"]) // sakia ctl's default is :8080
